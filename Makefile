@@ -1,0 +1,57 @@
+# `make` builds rootscan, rootscand and librootscan; mk/ holds the other targets.
+BUILD ?= build
+VERSION := $(shell sed -n 's/.*define ROOTSCAN_VERSION "\(.*\)"/\1/p' libclient/rootscan.h)
+SONAME := librootscan.so.0
+
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
+WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wstrict-prototypes \
+	-Wmissing-prototypes -Wold-style-definition -Wformat=2 -Wvla -Wundef -Wwrite-strings \
+	-Wimplicit-fallthrough -Wpointer-arith $(if $(WERROR),-Werror)
+LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -Ilibclient
+SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -U_FORTIFY_SOURCE)
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -fstack-protector-strong \
+	-pthread $(CPPFLAGS) $(CFLAGS) $(SANITIZERS)
+LINK = $(CC) -pthread $(CFLAGS) $(SANITIZERS) -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
+
+DAEMON_LIBS := -ldw -lelf -lunwind-ptrace -lunwind-generic -liberty -lseccomp -lcap
+CLI_LIBS := -ljansson
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
+DAEMON_MAIN := $(BUILD)/obj/daemon/main.o
+# All but the programs' main functions and the CLI, for the daemon, tests and benchmarks.
+INTERNALS := $(BUILD)/internals.a
+
+.PHONY: all clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+all: $(BUILD)/rootscan $(BUILD)/rootscand $(BUILD)/librootscan.so
+
+$(BUILD)/obj/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(COMPILE) -MMD -MP -c $< -o $@
+
+$(INTERNALS): $(filter-out $(DAEMON_MAIN), \
+		$(call objects,base arch/x86_64 lib* libheap/* daemon))
+	@rm -f $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/rootscand: $(DAEMON_MAIN) $(INTERNALS)
+	$(LINK) $^ $(DAEMON_LIBS) -o $@
+
+$(BUILD)/$(SONAME): $(call objects,base libclient) libclient/librootscan.map
+	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script,libclient/librootscan.map \
+		$(filter %.o,$^) -o $@
+
+$(BUILD)/librootscan.so: $(BUILD)/$(SONAME)
+	ln -sf $(SONAME) $@
+
+# Finds the library beside itself in the build folder, and in ../lib once installed.
+$(BUILD)/rootscan: $(call objects,cli) $(BUILD)/librootscan.so
+	$(LINK) $(filter %.o,$^) -L$(BUILD) -lrootscan $(CLI_LIBS) \
+		-Wl,-rpath,'$$ORIGIN:$$ORIGIN/../lib' -o $@
+
+clean:
+	rm -rf $(BUILD)
+
+include $(wildcard mk/*.mk)
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,33 @@
+/* The inner loop of every scan: which words, under a tagging scheme, fall within one span. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* A word passes if its tag, `word & tag_mask`, is `tag` or `other_tag`, and its reference,
+ * `word & ~tag_mask`, lies in [low, low + span). With `any_tag` set, the tag is not compared. */
+struct rs_sieve {
+	uint64_t tag_mask;
+	uint64_t tag;
+	uint64_t other_tag;
+	uint64_t any_tag;
+	uint64_t low;
+	uint64_t span;
+};
+
+/* The most words in one call of a kernel, and the spare entries that `hits` needs past `count`. */
+enum {
+	RS_SIEVE_WORDS = 1024,
+	RS_SIEVE_SLACK = 16
+};
+
+struct rs_kernel {
+	const char *name;
+	/* Writes the indices of the words that pass, ascending, and returns how many. */
+	size_t (*sift)(const struct rs_sieve *sieve, const uint64_t *words, size_t count,
+		       uint32_t *hits);
+};
+
+/* The kernels that this CPU can run: the scalar one first, the fastest last. */
+size_t rs_kernels(const struct rs_kernel **kernels);
+const struct rs_kernel *rs_kernel_best(void);

@@ -1,0 +1,31 @@
+/* Growable arrays. A zeroed one is empty. The macros evaluate `array` more than once. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdlib.h>
+
+/* The members of an array: `struct things { RS_ARRAY_OF(struct thing); };` */
+#define RS_ARRAY_OF(type) \
+	type *at;         \
+	size_t count;     \
+	size_t capacity
+
+/* `items` is the address of an array's `at`. False if memory ran out; the array is then intact. */
+bool rs_array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
+
+#define rs_array_reserve(array, wanted)   \
+	((wanted) <= (array)->capacity || \
+	 rs_array_grow(&(array)->at, &(array)->capacity, wanted, sizeof *(array)->at))
+
+/* Appends a value; false if memory ran out. */
+#define rs_array_push(array, ...)                       \
+	(rs_array_reserve(array, (array)->count + 1) && \
+	 ((array)->at[(array)->count] = (__VA_ARGS__), (array)->count++, true))
+
+#define rs_array_sort(array, compare)                                                      \
+	((array)->count ? qsort((array)->at, (array)->count, sizeof *(array)->at, compare) \
+			: (void)0)
+
+#define rs_array_free(array) \
+	((void)(free((array)->at), (array)->at = NULL, (array)->count = (array)->capacity = 0))

@@ -1,0 +1,323 @@
+/* librootscan: the threads, roots and heap of a running process.
+ *
+ * Connect, capture an image of a process, ask questions of it, and read each answer as records:
+ *
+ *	struct rootscan_client *client;
+ *	const struct rootscan_record *record;
+ *	int status = rootscan_connect(NULL, &client);
+ *
+ *	if (status == 0 && (status = rootscan_capture(client, pid, NULL)) == 0)
+ *		status = rootscan_ask_roots(client, NULL);
+ *	while (status >= 0 && (status = rootscan_next(client, &record)) > 0)
+ *		if (record->type == ROOTSCAN_RECORD_ROOT)
+ *			mark(record->root->value);
+ *	if (status < 0)
+ *		fprintf(stderr, "%s\n", rootscan_error(client));
+ *	rootscan_close(client);
+ *
+ * A function that returns int gives a negative enum rootscan_status on failure. A client belongs
+ * to one thread at a time; different clients are independent.
+ *
+ * Options begin with their size: set it to sizeof the struct. Zero is the default of every other
+ * field, and NULL gives all defaults. Later releases only append fields and add constants, so
+ * ignore records and flags that you do not know. */
+#ifndef ROOTSCAN_H
+#define ROOTSCAN_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define ROOTSCAN_VERSION "0.1.0"
+#define ROOTSCAN_SYSTEM_SOCKET "/run/rootscan/socket"
+#define ROOTSCAN_API __attribute__((visibility("default")))
+
+enum rootscan_status {
+	ROOTSCAN_OK = 0,
+	ROOTSCAN_EINVAL = -1, /* a wrong argument, or a call out of order */
+	ROOTSCAN_ENOMEM = -2,
+	ROOTSCAN_ESYSTEM = -3,    /* a system call failed */
+	ROOTSCAN_ENOPROCESS = -4, /* no such process or thread, or it has ended */
+	ROOTSCAN_EDENIED = -5,
+	ROOTSCAN_EBUSY = -6,        /* something else traces the process */
+	ROOTSCAN_EUNSUPPORTED = -7, /* a kernel thread, a 32-bit process, an unknown allocator */
+	ROOTSCAN_ELIMIT = -8,       /* a limit on pause, memory, size or number */
+	ROOTSCAN_EPROTOCOL = -9,
+	ROOTSCAN_EDAEMON = -10,  /* the daemon cannot be reached, or has gone */
+	ROOTSCAN_EAGAIN = -11,   /* nothing yet: poll rootscan_fd() */
+	ROOTSCAN_EEXPIRED = -12, /* a hold outlasted its lease, and the process ran on */
+	ROOTSCAN_EMISSING = -13, /* the image lacks what the question needs */
+	ROOTSCAN_ECORRUPT = -14, /* a file or a heap makes no sense */
+};
+
+/* Addresses in the target, from `start` up to but not including `end`. */
+struct rootscan_range {
+	uint64_t start;
+	uint64_t end;
+};
+
+/* ---- Connections ---- */
+
+struct rootscan_client;
+
+enum rootscan_connect_flag {
+	/* Start a private daemon even if the system has one. */
+	ROOTSCAN_CONNECT_PRIVATE = 1 << 0,
+	/* Never wait for an answer: rootscan_next() gives ROOTSCAN_EAGAIN instead, and the outcome
+	 * of rootscan_capture() is an answer like any other. */
+	ROOTSCAN_CONNECT_NONBLOCKING = 1 << 1,
+};
+
+struct rootscan_connect_opts {
+	size_t size;
+	uint64_t flags;
+	/* Use this daemon and no other. Default: the system's, or else a private one. */
+	const char *socket_path;
+	/* Folders with separate debug files, joined by colons. Default: /usr/lib/debug. */
+	const char *debug_path;
+};
+
+/* Sets `*client` even on failure, so that rootscan_error() can say why; always close it. */
+ROOTSCAN_API int rootscan_connect(const struct rootscan_connect_opts *opts,
+				  struct rootscan_client **client);
+ROOTSCAN_API void rootscan_close(struct rootscan_client *client);
+
+/* The cause and fix of the last failure, in one line. It may quote text from the target. */
+ROOTSCAN_API const char *rootscan_error(const struct rootscan_client *client);
+
+/* Becomes readable when rootscan_next(), having given ROOTSCAN_EAGAIN, is worth calling again. */
+ROOTSCAN_API int rootscan_fd(const struct rootscan_client *client);
+
+/* The library's version, which may be newer than ROOTSCAN_VERSION. */
+ROOTSCAN_API const char *rootscan_version(void);
+
+/* ---- Capturing ---- */
+
+enum rootscan_capture_flag {
+	/* Restart waits that have a timeout too. They see no EINTR, but start again in full. */
+	ROOTSCAN_CAPTURE_RESTART_TIMED_WAITS = 1 << 0,
+	ROOTSCAN_CAPTURE_DEBUG_REGISTERS = 1 << 1,
+	/* A diagnostic, of private daemons only: walk the stacks while the process is stopped. */
+	ROOTSCAN_CAPTURE_EAGER_UNWIND = 1 << 2,
+};
+
+enum rootscan_snapshot {
+	ROOTSCAN_SNAPSHOT_COPY,
+	ROOTSCAN_SNAPSHOT_FORK
+};
+
+struct rootscan_capture_opts {
+	size_t size;
+	uint64_t flags;
+	uint64_t max_pause_us; /* default: the daemon's */
+	uint64_t snapshot;     /* enum rootscan_snapshot; the summary names the way really used */
+	const pid_t *threads;  /* stop only these; default: all */
+	size_t thread_count;
+	const struct rootscan_range *ranges; /* memory to copy beside the stacks */
+	size_t range_count;
+};
+
+/* Stops the process, copies its registers and stacks, and lets it run on. The image replaces the
+ * client's last one. `pid` may be the id of any of its threads. */
+ROOTSCAN_API int rootscan_capture(struct rootscan_client *client, pid_t pid,
+				  const struct rootscan_capture_opts *opts);
+
+/* ---- Questions. Each starts an answer, and discards what is unread of the last. ---- */
+
+enum rootscan_register_group {
+	ROOTSCAN_REGISTERS_CONTROL = 1 << 0, /* rip, rsp, eflags, cs, ss */
+	ROOTSCAN_REGISTERS_INTEGER = 1 << 1,
+	ROOTSCAN_REGISTERS_SEGMENT = 1 << 2, /* with fs_base and gs_base */
+	ROOTSCAN_REGISTERS_FLOAT = 1 << 3,   /* x87 and SSE */
+	ROOTSCAN_REGISTERS_AVX = 1 << 4,
+	ROOTSCAN_REGISTERS_AVX512 = 1 << 5,
+	ROOTSCAN_REGISTERS_DEBUG = 1 << 6, /* needs ROOTSCAN_CAPTURE_DEBUG_REGISTERS */
+};
+
+enum rootscan_ask_flag {
+	/* Unwind: send each thread's frames, and name the frame of each root. */
+	ROOTSCAN_ASK_FRAMES = 1 << 0,
+};
+
+struct rootscan_threads_opts {
+	size_t size;
+	uint64_t flags;
+	uint64_t registers; /* groups to send; default: all but debug */
+};
+
+/* Answers, for each thread: the thread, its stacks, its frames. */
+ROOTSCAN_API int rootscan_ask_threads(struct rootscan_client *client,
+				      const struct rootscan_threads_opts *opts);
+
+/* Which words are references. A word's tag is `word & tag_mask`; roots come without it. */
+enum rootscan_scanner {
+	ROOTSCAN_SCAN_PLAIN,          /* all, as they are */
+	ROOTSCAN_SCAN_MASKED,         /* all */
+	ROOTSCAN_SCAN_TAGGED,         /* those whose tag is `tag_pattern` */
+	ROOTSCAN_SCAN_TAGGED_OR_ZERO, /* those whose tag is `tag_pattern` or zero */
+};
+
+/* The thread's stack that holds `address` is scanned up to there and no further. */
+struct rootscan_cold_end {
+	uint64_t tid;
+	uint64_t address;
+};
+
+struct rootscan_roots_opts {
+	size_t size;
+	uint64_t flags;
+	/* Groups to send with each thread; default: control, integer and segment. Every captured
+	 * register is scanned, whatever this says. */
+	uint64_t registers;
+	uint64_t scanner; /* enum rootscan_scanner */
+	uint64_t tag_mask;
+	uint64_t tag_pattern;
+	const struct rootscan_range *targets; /* where a root points; default: writable mappings */
+	size_t target_count;
+	const struct rootscan_cold_end *cold_ends;
+	size_t cold_end_count;
+	const struct rootscan_range *stacks; /* further stacks; name them in the capture too */
+	size_t stack_count;
+};
+
+/* Answers, for each thread: the thread, its stacks, its frames, its roots. Then each further stack
+ * and its roots. */
+ROOTSCAN_API int rootscan_ask_roots(struct rootscan_client *client,
+				    const struct rootscan_roots_opts *opts);
+
+/* ---- Answers. Strings are never NULL, and those from the target may hold any bytes. ---- */
+
+struct rootscan_register {
+	char name[16]; /* a vector register has the widest name asked for: xmm0, ymm0 or zmm0 */
+	uint32_t group;
+	uint32_t bits;
+	uint64_t value[8]; /* the least significant word first */
+};
+
+enum rootscan_thread_flag {
+	ROOTSCAN_THREAD_MAIN = 1 << 0,
+	/* It did not stop in time. Only the registers that /proc shows of it are known. */
+	ROOTSCAN_THREAD_NOT_STOPPED = 1 << 1,
+	/* Unwinding failed before the outermost frame. No root is lost by that. */
+	ROOTSCAN_THREAD_FRAMES_CUT_SHORT = 1 << 2,
+};
+
+struct rootscan_thread {
+	pid_t tid;
+	uint32_t flags;
+	const char *name;
+	uint64_t pc;
+	uint64_t sp;
+	const struct rootscan_register *registers;
+	size_t register_count;
+};
+
+enum rootscan_stack_kind {
+	ROOTSCAN_STACK_MAIN,
+	ROOTSCAN_STACK_PTHREAD,
+	ROOTSCAN_STACK_SIGNAL,
+	ROOTSCAN_STACK_FIBER,
+	ROOTSCAN_STACK_GIVEN,
+};
+
+/* The part of a stack that is scanned. A thread's first is the one that it runs on. */
+struct rootscan_stack {
+	pid_t tid; /* 0 for a given one */
+	uint32_t kind;
+	uint64_t start;
+	uint64_t end;
+};
+
+struct rootscan_frame {
+	pid_t tid;
+	uint32_t index; /* 0 is innermost */
+	uint64_t pc;    /* above frame 0, the return address */
+	uint64_t sp;
+	const char *function; /* "" if unknown */
+	uint64_t function_offset;
+	const char *module;     /* a path, or "" */
+	uint64_t module_offset; /* `pc` as an address in that file, for addr2line */
+};
+
+enum rootscan_source {
+	ROOTSCAN_SOURCE_REGISTER,
+	ROOTSCAN_SOURCE_STACK
+};
+
+struct rootscan_root {
+	pid_t tid; /* 0 if no thread owns it */
+	uint32_t source;
+	uint64_t value;
+	uint64_t slot; /* its address; 0 in a register */
+	/* The register that holds it; or, with a slot, the one that was saved there; or "". */
+	const char *register_name;
+	uint32_t lane;        /* the 64-bit word of a vector register */
+	int32_t frame;        /* the frame whose value it is; -1 if unknown or not asked for */
+	const char *function; /* of that frame, or "" */
+};
+
+/* What a report has to say about itself. */
+struct rootscan_note {
+	const char *code; /* stable, for programs */
+	const char *message;
+	uint32_t incomplete; /* 1 if it makes the answer incomplete */
+	pid_t tid;           /* or 0 */
+	uint64_t address;    /* or 0 */
+};
+
+/* The last record of every answer. */
+struct rootscan_summary {
+	uint32_t complete; /* if 0, the notes before it say why */
+	pid_t pid;
+	const char *name;
+	const char *snapshot; /* "copy" or "fork" */
+	uint64_t pause_us;    /* first interrupt to last detach, summed over all stops */
+	uint64_t stops;
+	uint64_t copied_bytes;
+	uint64_t threads;
+	uint64_t restarted_waits;   /* system calls from which the stop was hidden */
+	uint64_t interrupted_waits; /* those that got EINTR, as after SIGSTOP */
+	uint64_t roots;
+	const char *kernel; /* the scanner's: "scalar", "avx2" or "avx512"; "" if none ran */
+};
+
+enum rootscan_record_type {
+	ROOTSCAN_RECORD_SUMMARY = 1,
+	ROOTSCAN_RECORD_NOTE = 2,
+	ROOTSCAN_RECORD_THREAD = 3,
+	ROOTSCAN_RECORD_STACK = 4,
+	ROOTSCAN_RECORD_FRAME = 5,
+	ROOTSCAN_RECORD_ROOT = 6,
+};
+
+struct rootscan_record {
+	uint32_t type;
+	union {
+		const void *body;
+		const struct rootscan_summary *summary;
+		const struct rootscan_note *note;
+		const struct rootscan_thread *thread;
+		const struct rootscan_stack *stack;
+		const struct rootscan_frame *frame;
+		const struct rootscan_root *root;
+	};
+};
+
+/* Gives 1 and the answer's next record, which is valid until the next call on this client; or 0
+ * after the summary. A failure other than ROOTSCAN_EAGAIN ends the answer. */
+ROOTSCAN_API int rootscan_next(struct rootscan_client *client,
+			       const struct rootscan_record **record);
+
+/* A thread's register by name, or NULL. */
+ROOTSCAN_API const struct rootscan_register *
+rootscan_thread_register(const struct rootscan_thread *thread, const char *name);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

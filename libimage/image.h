@@ -1,0 +1,101 @@
+/* The image: a process at one instant. Every analysis is a function of one, and cannot tell a
+ * live capture from a file or a test's byte array. A zeroed image is empty. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "arch/x86_64/context.h"
+#include "libimage/mapping.h"
+#include "libimage/memory.h"
+#include "libimage/notes.h"
+
+enum {
+	RS_NAME_SIZE = 64
+};
+
+struct rs_thread {
+	pid_t tid;
+	char name[RS_NAME_SIZE];
+	bool main; /* the thread that the process began with */
+	struct rs_context context;
+};
+
+struct rs_threads {
+	RS_ARRAY_OF(struct rs_thread);
+};
+
+/* An open file of which the process maps code. */
+struct rs_mapped_file {
+	uint64_t device;
+	uint64_t inode;
+	int fd;
+};
+
+struct rs_mapped_files {
+	RS_ARRAY_OF(struct rs_mapped_file);
+};
+
+enum rs_file_kind {
+	RS_FILE_DEBUG = 1,
+	RS_FILE_BINARY = 2
+};
+
+/* A file that only the client may open. What comes back must be checked against what was asked. */
+struct rs_file_query {
+	enum rs_file_kind kind;
+	const uint8_t *build_id;
+	size_t build_id_size;
+	const char *path; /* of the module, as the process knew it */
+	const char *link; /* its .gnu_debuglink or .gnu_debugaltlink, or "" */
+	uint32_t attempt; /* 0 for the first candidate; one more after each that did not match */
+};
+
+/* Where an image gets what it was not captured with. Either function may be NULL. */
+struct rs_image_source {
+	/* Copies the readable prefix of whole pages and returns its length. During a hold any page
+	 * can be had; after it, only those that cannot change: read-only pages of files. */
+	size_t (*read)(struct rs_image_source *self, uint64_t address, void *into, size_t length);
+	/* A descriptor that the caller closes, or -1 once there are no more candidates. */
+	int (*open)(struct rs_image_source *self, const struct rs_file_query *query);
+};
+
+struct rs_storage {
+	void *base;
+	size_t size;
+};
+
+struct rs_storages {
+	RS_ARRAY_OF(struct rs_storage);
+};
+
+struct rs_image {
+	pid_t pid;
+	char name[RS_NAME_SIZE];
+	uint64_t auxv[128]; /* type and value in turn, ending in AT_NULL */
+	bool all_memory;    /* not just the stacks */
+	struct rs_threads threads;
+	struct rs_xsave_layout xsave_layout;
+	struct rs_mappings mappings;
+	struct rs_memory memory;
+	struct rs_mapped_files files;
+	struct rs_notes notes;
+	struct rs_image_source *source;
+	struct rs_storages storage; /* what the names, registers and extents point into */
+};
+
+void rs_image_free(struct rs_image *image);
+
+/* Zeroed pages that live as long as the image, and cost nothing until written. NULL on failure. */
+void *rs_image_allocate(struct rs_image *image, size_t size);
+
+/* Asks the source for the pages of `range` that are not captured, and keeps those that it gives.
+ * True if the whole range is captured now. Views stay valid. */
+bool rs_image_fetch(struct rs_image *image, struct rs_range range);
+
+/* The value of an entry of the auxiliary vector, or 0. */
+uint64_t rs_image_auxv(const struct rs_image *image, uint64_t type);
+const struct rs_thread *rs_image_thread(const struct rs_image *image, pid_t tid);
+/* The open file behind a mapping, or -1. It remains the image's. */
+int rs_image_file(const struct rs_image *image, const struct rs_mapping *mapping);

@@ -1,0 +1,47 @@
+/* The mappings of a process. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/cursor.h"
+#include "base/error.h"
+#include "base/range.h"
+
+enum rs_access {
+	RS_READ = 1,
+	RS_WRITE = 2,
+	RS_EXECUTE = 4,
+	RS_SHARED = 8
+};
+
+struct rs_mapping {
+	struct rs_range range;
+	uint32_t access; /* of enum rs_access */
+	uint64_t offset;
+	uint64_t device;
+	uint64_t inode; /* 0 for private anonymous memory */
+	/* As the kernel shows it: a path, perhaps ending in " (deleted)"; "[stack]"; or "". */
+	const char *name;
+};
+
+struct rs_mappings {
+	RS_ARRAY_OF(struct rs_mapping); /* sorted and disjoint */
+};
+
+/* Replaces `mappings` by those in the text of /proc/PID/maps. The names point into `text`, whose
+ * line ends are overwritten. */
+int rs_mappings_parse(struct rs_mappings *mappings, char *text, size_t length,
+		      struct rs_error *err);
+
+const struct rs_mapping *rs_mappings_find(const struct rs_mappings *mappings, uint64_t address);
+const struct rs_mapping *rs_mappings_named(const struct rs_mappings *mappings, const char *name);
+
+/* The writable mappings that adjoin one another around `address`, as far as they have its
+ * mapping's name: mlock and madvise split one stack or heap into several. Empty if none. */
+struct rs_range rs_mappings_area(const struct rs_mappings *mappings, uint64_t address);
+
+static inline bool rs_mapping_has_file(const struct rs_mapping *mapping)
+{
+	return mapping->name[0] == '/' || mapping->inode != 0;
+}

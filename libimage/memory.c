@@ -1,0 +1,106 @@
+#include "libimage/memory.h"
+
+#include <string.h>
+
+static bool continues(const struct rs_extent *before, const struct rs_extent *after)
+{
+	if (before->range.end != after->range.start)
+		return false;
+	if (!before->bytes || !after->bytes)
+		return before->bytes == after->bytes;
+	return before->bytes + rs_range_size(before->range) == after->bytes;
+}
+
+bool rs_memory_add(struct rs_memory *memory, struct rs_extent extent)
+{
+	size_t index = memory->count;
+
+	if (rs_range_size(extent.range) == 0)
+		return true;
+	if (index > 0 && memory->at[index - 1].range.end > extent.range.start)
+		index = rs_array_search(memory, extent.range.start);
+	if (index > 0 && memory->at[index - 1].content == extent.content &&
+	    continues(&memory->at[index - 1], &extent)) {
+		memory->at[index - 1].range.end = extent.range.end;
+		return true;
+	}
+	if (!rs_array_reserve(memory, memory->count + 1))
+		return false;
+	memmove(&memory->at[index + 1], &memory->at[index],
+		(memory->count - index) * sizeof extent);
+	memory->at[index] = extent;
+	memory->count++;
+	return true;
+}
+
+bool rs_memory_next(const struct rs_memory *memory, struct rs_range *rest, struct rs_extent *run)
+{
+	if (rest->start >= rest->end)
+		return false;
+	size_t index = rs_array_search(memory, rest->start);
+
+	*run = (struct rs_extent){ .range = *rest, .content = RS_MISSING };
+	if (index < memory->count) {
+		const struct rs_extent *extent = &memory->at[index];
+
+		if (extent->range.start > rest->start) {
+			run->range.end = rs_min(rest->end, extent->range.start);
+		} else {
+			run->range.end = rs_min(rest->end, extent->range.end);
+			run->content = extent->content;
+			if (extent->bytes)
+				run->bytes = extent->bytes + (rest->start - extent->range.start);
+		}
+	}
+	rest->start = run->range.end;
+	return true;
+}
+
+size_t rs_memory_read(const struct rs_memory *memory, uint64_t address, void *into, size_t length)
+{
+	struct rs_range rest = { address, address + rs_min(length, UINT64_MAX - address) };
+	struct rs_extent run;
+	size_t done = 0;
+
+	while (rs_memory_next(memory, &rest, &run) && run.content != RS_MISSING) {
+		size_t size = rs_range_size(run.range);
+
+		if (run.content == RS_PRESENT && run.bytes)
+			memcpy((uint8_t *)into + done, run.bytes, size);
+		else
+			memset((uint8_t *)into + done, 0, size);
+		done += size;
+	}
+	return done;
+}
+
+bool rs_memory_word(const struct rs_memory *memory, uint64_t address, uint64_t *word)
+{
+	return rs_memory_read(memory, address, word, sizeof *word) == sizeof *word;
+}
+
+const void *rs_memory_view(const struct rs_memory *memory, uint64_t address, uint64_t length)
+{
+	size_t index = rs_array_search(memory, address);
+
+	if (index == memory->count || length > UINT64_MAX - address)
+		return NULL;
+	const struct rs_extent *first = &memory->at[index];
+
+	if (first->range.start > address || !first->bytes)
+		return NULL;
+	for (; memory->at[index].range.end < address + length; index++)
+		if (index + 1 == memory->count ||
+		    !continues(&memory->at[index], &memory->at[index + 1]))
+			return NULL;
+	return first->bytes + (address - first->range.start);
+}
+
+bool rs_memory_list_missing(const struct rs_memory *memory, struct rs_range range,
+			    struct rs_ranges *missing)
+{
+	for (struct rs_extent run; rs_memory_next(memory, &range, &run);)
+		if (run.content == RS_MISSING && !rs_ranges_add(missing, run.range))
+			return false;
+	return true;
+}

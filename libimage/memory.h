@@ -1,0 +1,43 @@
+/* The memory of an image. A page of it is present, known to be zero, or not captured. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/range.h"
+
+enum rs_content {
+	RS_MISSING,
+	RS_PRESENT,
+	RS_ZERO
+};
+
+struct rs_extent {
+	struct rs_range range;
+	enum rs_content content;
+	/* Our copy, aligned as the range is, to 8 at least. A run of zeroes may have none. */
+	const uint8_t *bytes;
+};
+
+struct rs_memory {
+	RS_ARRAY_OF(struct rs_extent); /* sorted and disjoint; none is RS_MISSING */
+};
+
+/* Adds an extent that overlaps no other; fastest in ascending order. False if memory ran out. */
+bool rs_memory_add(struct rs_memory *memory, struct rs_extent extent);
+
+/* Takes the first run of one kind of content off `rest`. False once `rest` is empty. */
+bool rs_memory_next(const struct rs_memory *memory, struct rs_range *rest, struct rs_extent *run);
+
+/* Copies the captured prefix and returns its length. Never invents zeroes. */
+size_t rs_memory_read(const struct rs_memory *memory, uint64_t address, void *into, size_t length);
+bool rs_memory_word(const struct rs_memory *memory, uint64_t address, uint64_t *word);
+
+/* Our copy of a whole range, or NULL unless it is captured and lies in one piece. In an image of
+ * all memory, the captured pages of neighbouring mappings always do. */
+const void *rs_memory_view(const struct rs_memory *memory, uint64_t address, uint64_t length);
+
+/* Appends the parts of `range` that are not captured. False if memory ran out. */
+bool rs_memory_list_missing(const struct rs_memory *memory, struct rs_range range,
+			    struct rs_ranges *missing);

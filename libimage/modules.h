@@ -1,0 +1,53 @@
+/* The ELF objects of an image: their places, contents and symbols. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/range.h"
+#include "libimage/image.h"
+
+struct rs_module {
+	struct rs_range range; /* from its first segment to the end of its .bss */
+	uint64_t bias;         /* an address in the process, less the one in the file */
+	const char *path;      /* as the process knew it, without " (deleted)" */
+	const char *name;      /* the last part of that */
+	bool executable;       /* the program itself */
+	uint8_t build_id[64];
+	size_t build_id_size;
+	struct rs_range data;         /* spans its writable segments */
+	struct rs_range eh_frame_hdr; /* empty if it has none */
+	uint64_t tls_size;            /* of its TLS segment */
+	uint64_t tls_align;
+};
+
+struct rs_symbol {
+	const char *name; /* demangled; lives as long as the modules do */
+	uint64_t start;
+	uint64_t size;
+};
+
+struct rs_modules;
+
+/* Finds the modules from their headers. Symbols and debug files are loaded on first use. A module
+ * that cannot be understood is left out. The image must outlive the result. */
+int rs_modules_open(struct rs_image *image, struct rs_modules **modules, struct rs_error *err);
+void rs_modules_close(struct rs_modules *modules);
+
+/* In order of address. */
+size_t rs_modules_count(const struct rs_modules *modules);
+const struct rs_module *rs_modules_at(const struct rs_modules *modules, size_t index);
+const struct rs_module *rs_modules_find(const struct rs_modules *modules, uint64_t address);
+
+/* Reads as rs_memory_read does; but pages of a module that the process never wrote, and that were
+ * therefore not captured, come from the module's file or else from the image's source. */
+size_t rs_modules_read(struct rs_modules *modules, uint64_t address, void *into, size_t length);
+
+/* The function or variable that holds `address`. Never a mere neighbour of it. */
+bool rs_modules_symbol(struct rs_modules *modules, uint64_t address, struct rs_symbol *symbol);
+
+/* A symbol that `module` itself defines, by its linker name. */
+bool rs_modules_lookup(struct rs_modules *modules, const struct rs_module *module, const char *name,
+		       struct rs_symbol *symbol);

@@ -1,0 +1,67 @@
+#include "libimage/notes.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+/* So that a flood of one kind does not crowd out the others. */
+enum {
+	MOST_OF_ONE_CODE = 8
+};
+
+static void add(struct rs_notes *notes, const struct rs_note *note)
+{
+	size_t alike = 0;
+
+	notes->incomplete |= note->gap;
+	for (size_t i = 0; i < notes->count; i++) {
+		if (strcmp(notes->at[i].code, note->code) != 0)
+			continue;
+		if (notes->at[i].tid == note->tid &&
+		    strcmp(notes->at[i].message, note->message) == 0)
+			return;
+		alike++;
+	}
+	if (alike < MOST_OF_ONE_CODE && notes->count < RS_NOTES_MAX)
+		notes->at[notes->count++] = *note;
+	else
+		notes->dropped++;
+}
+
+__attribute__((format(printf, 4, 0))) static void
+add_formatted(struct rs_notes *notes, struct rs_note *note, const char *code, const char *format,
+	      va_list arguments)
+{
+	snprintf(note->code, sizeof note->code, "%s", code);
+	vsnprintf(note->message, sizeof note->message, format, arguments);
+	add(notes, note);
+}
+
+void rs_notes_gap(struct rs_notes *notes, const char *code, pid_t tid, uint64_t address,
+		  const char *format, ...)
+{
+	struct rs_note note = { .gap = true, .tid = tid, .address = address };
+	va_list arguments;
+
+	va_start(arguments, format);
+	add_formatted(notes, &note, code, format, arguments);
+	va_end(arguments);
+}
+
+void rs_notes_remark(struct rs_notes *notes, const char *code, const char *format, ...)
+{
+	struct rs_note note = { .gap = false };
+	va_list arguments;
+
+	va_start(arguments, format);
+	add_formatted(notes, &note, code, format, arguments);
+	va_end(arguments);
+}
+
+void rs_notes_append(struct rs_notes *notes, const struct rs_notes *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		add(notes, &more->at[i]);
+	notes->dropped += more->dropped;
+	notes->incomplete |= more->incomplete;
+}

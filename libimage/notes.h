@@ -1,0 +1,33 @@
+/* What a report has to say about itself: gaps, which make it incomplete, and remarks. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum {
+	RS_NOTES_MAX = 48
+};
+
+struct rs_note {
+	char code[32]; /* stable, for programs; docs/output.md lists them */
+	char message[320];
+	bool gap;
+	pid_t tid;        /* or 0 */
+	uint64_t address; /* or 0 */
+};
+
+/* Of fixed size, so that noting cannot fail and may be done while a target is stopped. */
+struct rs_notes {
+	struct rs_note at[RS_NOTES_MAX];
+	size_t count;
+	size_t dropped; /* notes past the first few of their code */
+	bool incomplete;
+};
+
+void rs_notes_gap(struct rs_notes *notes, const char *code, pid_t tid, uint64_t address,
+		  const char *format, ...) __attribute__((format(printf, 5, 6)));
+void rs_notes_remark(struct rs_notes *notes, const char *code, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+void rs_notes_append(struct rs_notes *notes, const struct rs_notes *more);
