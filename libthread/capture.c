@@ -1,0 +1,188 @@
+#include "libthread/capture.h"
+
+#include <errno.h>
+
+#include "libthread/files.h"
+#include "libthread/pause.h"
+#include "libthread/registers.h"
+#include "libthread/stack_plan.h"
+#include "libthread/survey.h"
+
+enum {
+	ATTEMPTS = 8,
+	SPARE_THREADS = 64
+};
+
+#define SPARE_BYTES (128 * RS_KIB)
+
+struct attempt {
+	const struct rs_capture_plan *plan;
+	struct rs_image *image;
+	struct rs_space *space;
+	struct rs_survey survey;
+	struct rs_stop stop;
+	struct rs_arena arena;
+	struct rs_ranges wanted;
+	struct rs_copy copy;
+};
+
+/* Everything that can be done while the process runs. */
+static int prepare(struct attempt *attempt, struct rs_error *err)
+{
+	const struct rs_capture_plan *plan = attempt->plan;
+	struct rs_survey *survey = &attempt->survey;
+	struct rs_image *image = attempt->image;
+	uint64_t bytes;
+
+	if (rs_survey_take(survey, plan->target, &plan->selected, &image->mappings, err) < 0 ||
+	    rs_survey_measure(survey, &image->mappings, &plan->ranges, &bytes, err) < 0)
+		return err->code;
+	rs_files_open(&survey->space, image);
+	rs_xsave_layout_of_cpu(&image->xsave_layout);
+
+	size_t threads = survey->threads.count + survey->threads.count / 8 + SPARE_THREADS;
+
+	bytes += bytes / 8 + threads * image->xsave_layout.useful_size + SPARE_BYTES;
+	if (!rs_array_reserve(&image->threads, threads) ||
+	    !rs_array_reserve(&attempt->wanted, threads + plan->ranges.count) ||
+	    !rs_array_reserve(&attempt->copy.plan, threads) ||
+	    !rs_arena_prepare(&attempt->arena, bytes))
+		return rs_fail_memory(err);
+	rs_fault_in((uint8_t *)image->threads.at, threads * sizeof *image->threads.at);
+	return rs_stop_reserve(&attempt->stop, threads, err);
+}
+
+/* Opened anew in the stop: the process may have replaced its program since the survey. */
+static int read_space(struct attempt *attempt, struct rs_error *err)
+{
+	struct rs_image *image = attempt->image;
+	pid_t tid = rs_stop_witness(&attempt->stop)->tid;
+	int status = rs_space_open(attempt->space, tid);
+
+	if (status == 0 && rs_space_read_mappings(attempt->space, &attempt->survey.maps_text,
+						  &image->mappings, err) < 0)
+		return err->code;
+	if (status < 0 || image->mappings.count == 0) {
+		if (rs_stop_check_intact(&attempt->stop, err) < 0)
+			return err->code;
+		return rs_fail_os(err, status < 0 ? -status : EACCES,
+				  "cannot open the memory of thread %d", tid);
+	}
+	RS_AUTO_CLOSE int auxv = rs_proc_open(attempt->space->dir, 0, "auxv");
+
+	rs_proc_read_all(auxv, image->auxv, sizeof image->auxv - 2 * sizeof *image->auxv);
+	return RS_OK;
+}
+
+static int plan_copy(struct attempt *attempt, struct rs_error *err)
+{
+	const struct rs_image *image = attempt->image;
+	const struct rs_ranges *ranges = &attempt->plan->ranges;
+
+	for (size_t i = 0; i < image->threads.count; i++)
+		if (!rs_stack_guess(&image->mappings, &image->threads.at[i], &attempt->wanted))
+			return rs_fail_memory(err);
+	for (size_t i = 0; i < ranges->count; i++)
+		if (!rs_ranges_add(&attempt->wanted, ranges->at[i]))
+			return rs_fail_memory(err);
+	return rs_plan_ranges(&attempt->wanted, attempt->space, &attempt->arena, &attempt->copy,
+			      err);
+}
+
+static int copy_while_stopped(void *context, struct rs_error *err)
+{
+	struct attempt *attempt = context;
+	const struct rs_capture_plan *plan = attempt->plan;
+
+	if (rs_registers_capture(&attempt->stop, plan->debug_registers, &attempt->arena, err) < 0 ||
+	    read_space(attempt, err) < 0 || plan_copy(attempt, err) < 0 ||
+	    rs_copy_run(&attempt->copy, attempt->space, &attempt->stop, err) < 0)
+		return err->code;
+	return plan->while_stopped ? plan->while_stopped(plan->context, attempt->image, err)
+				   : RS_OK;
+}
+
+/* Gives the image its own copy of the text that its mappings' names point into. */
+static int keep_mapping_names(struct attempt *attempt, struct rs_error *err)
+{
+	const struct rs_maps_text *text = &attempt->survey.maps_text;
+	struct rs_mappings *mappings = &attempt->image->mappings;
+	char *kept = rs_image_allocate(attempt->image, text->count);
+
+	if (!kept)
+		return rs_fail_memory(err);
+	memcpy(kept, text->at, text->count);
+	for (size_t i = 0; i < mappings->count; i++)
+		mappings->at[i].name = kept + (mappings->at[i].name - text->at);
+	return RS_OK;
+}
+
+static int finish(struct attempt *attempt, struct rs_error *err)
+{
+	const struct rs_target *target = attempt->plan->target;
+	struct rs_image *image = attempt->image;
+
+	image->pid = target->pid;
+	memcpy(image->name, target->name, sizeof image->name);
+	for (size_t i = 0; i < image->threads.count; i++)
+		rs_survey_name_thread(&attempt->survey, target, &image->threads.at[i]);
+	rs_files_open(attempt->space, image);
+	if (keep_mapping_names(attempt, err) < 0)
+		return err->code;
+	return rs_copy_commit(&attempt->copy, image, err);
+}
+
+static void account(const struct attempt *attempt, struct rs_capture_cost *cost)
+{
+	cost->stops += attempt->stop.began_us != 0;
+	cost->pause_us += attempt->stop.pause_us;
+	cost->copied_bytes += attempt->copy.bytes;
+	cost->restarted_waits += attempt->stop.restarted_waits;
+	cost->interrupted_waits += attempt->stop.interrupted_waits;
+}
+
+static int capture_once(const struct rs_capture_plan *plan, struct rs_image *image,
+			struct rs_space *space, struct rs_capture_cost *cost, struct rs_error *err)
+{
+	struct attempt attempt = {
+		.plan = plan,
+		.image = image,
+		.space = space,
+		.survey.space = RS_NO_SPACE,
+		.stop = { .target = plan->target,
+			  .selected = plan->selected,
+			  .max_pause_us = plan->max_pause_us,
+			  .restart_timed_waits = plan->restart_timed_waits },
+		.arena.image = image,
+	};
+	int status = prepare(&attempt, err);
+
+	if (status == RS_OK)
+		status = rs_pause(&attempt.stop, copy_while_stopped, &attempt, err);
+	if (status == RS_OK)
+		status = finish(&attempt, err);
+	account(&attempt, cost);
+	rs_survey_free(&attempt.survey);
+	rs_stop_free(&attempt.stop);
+	rs_ranges_free(&attempt.wanted);
+	rs_copy_free(&attempt.copy);
+	if (status < 0) {
+		rs_image_free(image);
+		rs_space_close(space);
+	}
+	return status;
+}
+
+int rs_capture(const struct rs_capture_plan *plan, struct rs_image *image, struct rs_space *space,
+	       struct rs_capture_cost *cost, struct rs_error *err)
+{
+	*space = RS_NO_SPACE;
+	for (int i = 0; i < ATTEMPTS; i++) {
+		int status = capture_once(plan, image, space, cost, err);
+
+		if (status != RS_EAGAIN)
+			return status;
+	}
+	err->code = RS_EBUSY; /* to a client, RS_EAGAIN means that it should poll */
+	return err->code;
+}

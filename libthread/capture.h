@@ -1,0 +1,36 @@
+/* Capturing an image of a live process. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "libimage/image.h"
+#include "libthread/proc.h"
+#include "libthread/space.h"
+#include "libthread/target.h"
+
+struct rs_capture_plan {
+	const struct rs_target *target;
+	struct rs_tids selected; /* sorted; if empty, all threads */
+	struct rs_ranges ranges; /* to copy beside the stacks */
+	uint64_t max_pause_us;
+	bool restart_timed_waits;
+	bool debug_registers;
+	/* If set, runs on the tracing thread once the registers and memory are copied. */
+	int (*while_stopped)(void *context, const struct rs_image *image, struct rs_error *err);
+	void *context;
+};
+
+/* What our stops have cost the process. */
+struct rs_capture_cost {
+	uint64_t stops;
+	uint64_t pause_us;
+	uint64_t copied_bytes;
+	uint64_t restarted_waits;
+	uint64_t interrupted_waits;
+};
+
+/* Fills an empty image, and opens `space` for reading more later. Adds to `cost`, even when it
+ * fails; the image is then empty again. */
+int rs_capture(const struct rs_capture_plan *plan, struct rs_image *image, struct rs_space *space,
+	       struct rs_capture_cost *cost, struct rs_error *err);

@@ -1,0 +1,24 @@
+/* Copying whole pages from a stopped process into an image. */
+#pragma once
+
+#include <stdint.h>
+
+#include "libimage/image.h"
+#include "libthread/space.h"
+#include "libthread/stop.h"
+
+struct rs_copy {
+	/* What to copy and where to, in order of address. Zero extents are only recorded. */
+	struct rs_memory plan;
+	struct rs_ranges unreadable;
+	uint64_t bytes;
+};
+
+/* The part that needs the process stopped. A page that cannot be read costs only itself. */
+int rs_copy_run(struct rs_copy *copy, const struct rs_space *space, const struct rs_stop *stop,
+		struct rs_error *err);
+
+/* Enters what was copied into the image, and notes what was not. */
+int rs_copy_commit(struct rs_copy *copy, struct rs_image *image, struct rs_error *err);
+
+void rs_copy_free(struct rs_copy *copy);

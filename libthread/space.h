@@ -1,0 +1,42 @@
+/* The address space of a live process: its mappings, which pages exist, and their bytes. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "libimage/mapping.h"
+
+/* The descriptors stay bound to this address space, even if the process replaces its program. */
+struct rs_space {
+	pid_t tid; /* any live thread: a dead main thread has no address space */
+	int dir;   /* /proc/TID */
+	int memory;
+	int pagemap;
+};
+
+#define RS_NO_SPACE ((struct rs_space){ .dir = -1, .memory = -1, .pagemap = -1 })
+
+/* The text of the maps file, which parsed mappings point into. */
+struct rs_maps_text {
+	RS_ARRAY_OF(char);
+};
+
+/* 0, or a negative errno value. Close the space after a failure too. */
+int rs_space_open(struct rs_space *space, pid_t tid);
+void rs_space_close(struct rs_space *space);
+
+/* Leaves `mappings` empty if the thread has ended. */
+int rs_space_read_mappings(const struct rs_space *space, struct rs_maps_text *text,
+			   struct rs_mappings *mappings, struct rs_error *err);
+
+/* Appends the pages of `range` that are in memory or in swap. Touches none of them. */
+int rs_space_existing(const struct rs_space *space, struct rs_range range, struct rs_ranges *pages,
+		      struct rs_error *err);
+
+/* Copies the readable prefix, whatever its protection, and returns its length. */
+size_t rs_space_read(const struct rs_space *space, uint64_t address, void *into, size_t length);
+
+/* Whether reading might have an effect or block for good: device memory and the kernel's own. */
+bool rs_mapping_is_device(const struct rs_mapping *mapping);

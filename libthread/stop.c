@@ -1,0 +1,353 @@
+#include "libthread/stop.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "libthread/waits.h"
+
+/* Restarts a system call unless a signal handler runs, in which case EINTR is right. */
+enum {
+	ERESTARTNOHAND = 514
+};
+
+#define POLL_US RS_MILLISECOND
+/* How long everyone else stays stopped for a thread in an uninterruptible wait. */
+#define PATIENCE_US (50 * RS_MILLISECOND)
+
+static long trace(enum __ptrace_request request, pid_t tid, uintptr_t address, uintptr_t data)
+{
+	return ptrace(request, tid, address, data);
+}
+
+/* Looks at a tracee's state without collecting it (.assume.death-releases). __WCLONE keeps this
+ * from matching a mere child of ours. Leaves `si_pid` zero if there is no news. */
+static int peek(idtype_t which, pid_t tid, siginfo_t *info)
+{
+	info->si_pid = info->si_code = 0;
+	return waitid(which, (id_t)tid, info,
+		      WEXITED | WSTOPPED | WNOHANG | WNOWAIT | (int)__WCLONE);
+}
+
+static int changed(const struct rs_stop *stop, struct rs_error *err)
+{
+	return rs_fail(err, RS_EAGAIN,
+		       "process %d (%s) kept replacing its program or all its threads while being "
+		       "stopped; try again once it has started",
+		       stop->target->pid, stop->target->name);
+}
+
+int rs_stop_reserve(struct rs_stop *stop, size_t threads, struct rs_error *err)
+{
+	if (!rs_array_reserve(&stop->tracees, threads) || !rs_array_reserve(&stop->listed, threads))
+		return rs_fail_memory(err);
+	explicit_bzero(stop->tracees.at, threads * sizeof *stop->tracees.at);
+	return RS_OK;
+}
+
+int rs_stop_check_time(const struct rs_stop *stop, struct rs_error *err)
+{
+	if (stop->began_us == 0 || rs_now_us() - stop->began_us < stop->max_pause_us)
+		return RS_OK;
+	return rs_fail(err, RS_ELIMIT,
+		       "capturing process %d (%s) reached the pause limit of %.3g ms, so it was "
+		       "resumed; raise --max-pause",
+		       stop->target->pid, stop->target->name, (double)stop->max_pause_us / 1e3);
+}
+
+static bool is_thread_of_target(const struct rs_stop *stop, pid_t tid)
+{
+	char name[16];
+
+	snprintf(name, sizeof name, "%d", tid);
+	return faccessat(stop->target->tasks, name, F_OK, 0) == 0;
+}
+
+static int seize(struct rs_stop *stop, pid_t tid, struct rs_error *err)
+{
+	/* Threads born from now on start out stopped, so that a relay of them cannot outrun us. */
+	uintptr_t options = stop->selected.count == 0 ? PTRACE_O_TRACECLONE : 0;
+
+	if (!rs_array_reserve(&stop->tracees, stop->tracees.count + 1))
+		return rs_fail_memory(err);
+	if (trace(PTRACE_SEIZE, tid, 0, options) == 0) {
+		/* The id may have passed to another process since we listed it. */
+		if (!is_thread_of_target(stop, tid))
+			return changed(stop, err);
+	} else if (errno == ESRCH) {
+		return RS_OK;
+	} else if (errno != EPERM) {
+		return rs_fail_os(err, errno, "cannot trace thread %d", tid);
+	} else {
+		siginfo_t info;
+
+		/* EPERM also stands for a thread that was born ours, and for a dead one. */
+		if (peek(P_PID, tid, &info) < 0) {
+			if (rs_proc_state_is_dead(rs_proc_thread_state(stop->target->tasks, tid)))
+				return RS_OK;
+			return rs_target_refused(stop->target, tid, err);
+		}
+	}
+	stop->tracees.at[stop->tracees.count++] = (struct rs_tracee){ .tid = tid };
+	return RS_OK;
+}
+
+static int list(struct rs_stop *stop, struct rs_error *err)
+{
+	if (stop->selected.count > 0) {
+		stop->listed.count = 0;
+		for (size_t i = 0; i < stop->selected.count; i++)
+			if (is_thread_of_target(stop, stop->selected.at[i]) &&
+			    !rs_array_push(&stop->listed, stop->selected.at[i]))
+				return rs_fail_memory(err);
+		return RS_OK;
+	}
+	int status = rs_proc_list_threads(stop->target->tasks, &stop->listed);
+
+	if (status == -ENOMEM)
+		return rs_fail_memory(err);
+	return status < 0 ? rs_target_ended(stop->target, err) : RS_OK;
+}
+
+static int seize_new(struct rs_stop *stop, struct rs_error *err)
+{
+	size_t known = stop->tracees.count;
+	int status = list(stop, err);
+
+	rs_array_sort(&stop->tracees, rs_tid_compare);
+	for (size_t i = 0; status == RS_OK && i < stop->listed.count; i++)
+		if (known == 0 || !bsearch(&stop->listed.at[i], stop->tracees.at, known,
+					   sizeof *stop->tracees.at, rs_tid_compare))
+			status = seize(stop, stop->listed.at[i], err);
+	return status;
+}
+
+/* Done as soon as a thread has stopped, so that the wait survives our death too. */
+static void hide_interruption(struct rs_stop *stop, const struct rs_tracee *tracee)
+{
+	enum rs_wait wait = rs_wait_interrupted(&tracee->registers);
+
+	if (wait == RS_WAIT_UNTIMED || (wait == RS_WAIT_TIMED && stop->restart_timed_waits)) {
+		trace(PTRACE_POKEUSER, tracee->tid, offsetof(struct user, regs.rax),
+		      (uintptr_t)-ERESTARTNOHAND);
+		stop->restarted_waits++;
+	} else if (wait != RS_WAIT_NONE) {
+		stop->interrupted_waits++;
+	}
+}
+
+static bool reap_if_dead(const siginfo_t *info)
+{
+	siginfo_t reaped;
+
+	return (info->si_code == CLD_EXITED || info->si_code == CLD_KILLED ||
+		info->si_code == CLD_DUMPED) &&
+	       waitid(P_PID, (id_t)info->si_pid, &reaped, WEXITED | WNOHANG | (int)__WCLONE) == 0;
+}
+
+/* Looks whether a thread has stopped or died, without waiting. */
+static void observe(struct rs_stop *stop, struct rs_tracee *tracee)
+{
+	struct iovec registers = { &tracee->registers, sizeof tracee->registers };
+	siginfo_t info = { 0 };
+
+	if (peek(P_PID, tracee->tid, &info) < 0 || reap_if_dead(&info)) {
+		tracee->state = RS_TRACEE_GONE;
+		return;
+	}
+	if (info.si_pid == 0 ||
+	    trace(PTRACE_GETREGSET, tracee->tid, NT_PRSTATUS, (uintptr_t)&registers) < 0)
+		return;
+	int event = info.si_status >> 8;
+	bool job_control = event == PTRACE_EVENT_STOP && (info.si_status & 0xff) != SIGTRAP;
+
+	tracee->state = RS_TRACEE_STOPPED;
+	tracee->signal = event == 0 ? info.si_status : 0;
+	if (registers.iov_len != sizeof tracee->registers)
+		stop->foreign = true;
+	else if (!job_control) /* there, the EINTR is SIGSTOP's doing and not ours */
+		hide_interruption(stop, tracee);
+}
+
+/* Decides from /proc about a thread that has been silent for a while. */
+static void judge_silent(struct rs_stop *stop, struct rs_tracee *tracee, uint64_t waiting_since)
+{
+	char state = rs_proc_thread_state(stop->target->tasks, tracee->tid);
+	uint64_t now = rs_now_us();
+
+	/* The death of a main thread is not reported while other threads live. */
+	if (rs_proc_state_is_dead(state))
+		tracee->state = RS_TRACEE_GONE;
+	else if (state == 'D' && now - waiting_since > rs_min(PATIENCE_US, stop->max_pause_us / 4))
+		tracee->state = RS_TRACEE_STUCK;
+}
+
+static bool await_news(void)
+{
+	struct timespec limit = rs_timespec(POLL_US);
+	sigset_t child;
+
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	return sigtimedwait(&child, NULL, &limit) == SIGCHLD;
+}
+
+static int await_stops(struct rs_stop *stop, size_t first, struct rs_error *err)
+{
+	uint64_t waiting_since = 0;
+
+	for (bool silent = false;; silent = !await_news()) {
+		size_t stopping = 0;
+
+		for (size_t i = first; i < stop->tracees.count; i++) {
+			struct rs_tracee *tracee = &stop->tracees.at[i];
+
+			if (tracee->state == RS_TRACEE_STOPPING)
+				observe(stop, tracee);
+			if (tracee->state == RS_TRACEE_STOPPING && silent)
+				judge_silent(stop, tracee, waiting_since);
+			stopping += tracee->state == RS_TRACEE_STOPPING;
+		}
+		if (stopping == 0)
+			return RS_OK;
+		if (rs_stop_check_time(stop, err) < 0)
+			return err->code;
+		if (waiting_since == 0)
+			waiting_since = rs_now_us();
+	}
+}
+
+static void forget_gone(struct rs_stop *stop)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < stop->tracees.count; i++)
+		if (stop->tracees.at[i].state != RS_TRACEE_GONE && kept++ != i)
+			stop->tracees.at[kept - 1] = stop->tracees.at[i];
+	stop->tracees.count = kept;
+}
+
+/* One round: stops the listed threads that we do not have yet, and counts them in `found`. */
+static int stop_new(struct rs_stop *stop, size_t *found, struct rs_error *err)
+{
+	size_t first = stop->tracees.count;
+	int status = seize_new(stop, err);
+
+	*found = stop->tracees.count - first;
+	if (status < 0) {
+		stop->tracees.count = first; /* those were never interrupted */
+		return status;
+	}
+	if (stop->began_us == 0)
+		stop->began_us = rs_now_us();
+	for (size_t i = first; i < stop->tracees.count; i++)
+		trace(PTRACE_INTERRUPT, stop->tracees.at[i].tid, 0, 0);
+	status = await_stops(stop, first, err);
+	forget_gone(stop);
+	return status;
+}
+
+static bool has_all(const struct rs_stop *stop, size_t found)
+{
+	if (stop->selected.count > 0)
+		return true;
+	size_t threads = rs_proc_count_threads(stop->target->tasks);
+
+	/* The count spares us a second listing. It also proves a listing whole, since the kernel
+	 * may pass over live threads when one ends during it. */
+	return threads == stop->tracees.count || (found == 0 && threads == stop->listed.count);
+}
+
+int rs_stop_threads(struct rs_stop *stop, struct rs_error *err)
+{
+	size_t found;
+
+	do {
+		if (rs_stop_check_time(stop, err) < 0 || stop_new(stop, &found, err) < 0)
+			return err->code;
+	} while (!has_all(stop, found));
+	if (stop->foreign)
+		return rs_target_not_64_bit(stop->target, err);
+	return stop->tracees.count > 0 ? RS_OK : changed(stop, err);
+}
+
+const struct rs_tracee *rs_stop_witness(const struct rs_stop *stop)
+{
+	for (size_t i = 0; i < stop->tracees.count; i++)
+		if (stop->tracees.at[i].state == RS_TRACEE_STOPPED)
+			return &stop->tracees.at[i];
+	return &stop->tracees.at[0];
+}
+
+int rs_stop_check_intact(const struct rs_stop *stop, struct rs_error *err)
+{
+	const struct rs_tracee *witness = rs_stop_witness(stop);
+	unsigned long message;
+
+	if (witness->state == RS_TRACEE_STOPPED
+		    ? trace(PTRACE_GETEVENTMSG, witness->tid, 0, (uintptr_t)&message) < 0
+		    : rs_proc_state_is_dead(
+			      rs_proc_thread_state(stop->target->tasks, witness->tid)))
+		return changed(stop, err);
+	return RS_OK;
+}
+
+static void detach(struct rs_tracee *tracee)
+{
+	if (tracee->state != RS_TRACEE_STOPPED)
+		return;
+	trace(PTRACE_DETACH, tracee->tid, 0, (uintptr_t)tracee->signal);
+	tracee->state = RS_TRACEE_GONE;
+}
+
+/* After a stop that was given up, threads that we woke are still on their way to it. Were we to
+ * leave now, their waits would keep the EINTR. */
+static void release_latecomers(struct rs_stop *stop)
+{
+	uint64_t give_up = rs_now_us() + PATIENCE_US;
+
+	do {
+		for (size_t i = 0; i < stop->tracees.count; i++) {
+			if (stop->tracees.at[i].state == RS_TRACEE_STOPPING) {
+				observe(stop, &stop->tracees.at[i]);
+				detach(&stop->tracees.at[i]);
+			}
+			if (stop->tracees.at[i].state == RS_TRACEE_STUCK)
+				stop->tracees.at[i].state = RS_TRACEE_GONE;
+		}
+		forget_gone(stop);
+	} while (stop->tracees.count > 0 && (await_news() || rs_now_us() < give_up));
+}
+
+void rs_stop_release(struct rs_stop *stop)
+{
+	for (size_t i = 0; i < stop->tracees.count; i++) {
+		if (stop->tracees.at[i].state == RS_TRACEE_STUCK)
+			observe(stop, &stop->tracees.at[i]);
+		detach(&stop->tracees.at[i]);
+	}
+	release_latecomers(stop);
+	stop->pause_us = stop->began_us ? rs_now_us() - stop->began_us : 0;
+}
+
+void rs_stop_free(struct rs_stop *stop)
+{
+	rs_array_free(&stop->tracees);
+	rs_array_free(&stop->listed);
+}
+
+void rs_stop_reap_killed(void)
+{
+	siginfo_t info;
+
+	while (peek(P_ALL, 0, &info) == 0 && reap_if_dead(&info))
+		continue;
+}

@@ -1,0 +1,56 @@
+#include "libthread/waits.h"
+
+#include <errno.h>
+#include <linux/io_uring.h>
+#include <stdbool.h>
+#include <sys/syscall.h>
+
+#ifndef IORING_ENTER_EXT_ARG
+#define IORING_ENTER_EXT_ARG (1U << 3)
+#endif
+
+static enum rs_wait timed_if(bool timed)
+{
+	return timed ? RS_WAIT_TIMED : RS_WAIT_UNTIMED;
+}
+
+/* .assume.no-effect: each call below gives EINTR only if it has done nothing. Were that false, a
+ * restart would do something twice. Hence a list, on which close and connect must never be. */
+enum rs_wait rs_wait_interrupted(const struct user_regs_struct *registers)
+{
+	if ((long long)registers->orig_rax < 0 || (long long)registers->rax != -EINTR)
+		return RS_WAIT_NONE;
+	switch (registers->orig_rax) {
+	case SYS_epoll_wait:
+	case SYS_epoll_pwait:
+		return timed_if((int)registers->r10 >= 0);
+	case SYS_epoll_pwait2:
+	case SYS_semtimedop:
+		return timed_if(registers->r10 != 0);
+	case SYS_semop:
+		return RS_WAIT_UNTIMED;
+	case SYS_rt_sigtimedwait:
+		return timed_if(registers->rdx != 0);
+	case SYS_io_getevents:
+		return timed_if(registers->r8 != 0);
+	case SYS_io_uring_enter:
+		/* Had it submitted anything, it would have returned that number. */
+		return timed_if(registers->r10 & IORING_ENTER_EXT_ARG);
+	/* These give EINTR on a socket that has SO_RCVTIMEO or SO_SNDTIMEO. */
+	case SYS_accept:
+	case SYS_accept4:
+	case SYS_read:
+	case SYS_readv:
+	case SYS_recvfrom:
+	case SYS_recvmsg:
+	case SYS_recvmmsg:
+	case SYS_write:
+	case SYS_writev:
+	case SYS_sendto:
+	case SYS_sendmsg:
+	case SYS_sendmmsg:
+		return RS_WAIT_TIMED;
+	default:
+		return RS_WAIT_OTHER;
+	}
+}

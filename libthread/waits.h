@@ -1,0 +1,14 @@
+/* System calls that a stop makes fail with EINTR, where the kernel restarts all others. */
+#pragma once
+
+#include <sys/user.h>
+
+enum rs_wait {
+	RS_WAIT_NONE,    /* the thread has not been given EINTR */
+	RS_WAIT_UNTIMED, /* restarting it hides the stop */
+	RS_WAIT_TIMED,   /* it may be restarted, but its timeout starts again in full */
+	RS_WAIT_OTHER,   /* it may have had an effect, and is never restarted */
+};
+
+/* Judges a stopped thread by its registers. */
+enum rs_wait rs_wait_interrupted(const struct user_regs_struct *registers);
