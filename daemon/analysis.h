@@ -14,9 +14,9 @@ struct rs_channel;
 struct rs_analysis {
 	struct rs_image *image;
 	struct rs_channel *client;
-	struct rootscan_summary capture; /* what every summary says of the capture */
+	struct rootscan_summary capture;      /* what every summary says of the capture */
 	const struct rs_frames *eager_frames; /* one for each thread of the image, or NULL */
-	struct rs_modules *modules; /* NULL until rs_answer_modules() */
+	struct rs_modules *modules;           /* NULL until rs_answer_modules() */
 };
 
 struct rs_answer {

@@ -1,0 +1,144 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <stddef.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/user.h>
+
+#include "base/util.h"
+#include "daemon/sandbox.h"
+
+/* A rule serves its role and those that fork it, whose filters lie beneath its own. */
+struct rule {
+	enum rs_role role;
+	int call;
+	unsigned condition_count;
+	struct scmp_arg_cmp conditions[2];
+};
+
+#define NEW_NAMESPACES                                                                             \
+	(CLONE_NEWNS | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | \
+	 CLONE_NEWCGROUP)
+
+// clang-format off
+#define IS(index, value) { index, SCMP_CMP_EQ, value, 0 }
+#define HAS(index, bits) { index, SCMP_CMP_MASKED_EQ, bits, bits }
+#define LACKS(index, bits) { index, SCMP_CMP_MASKED_EQ, bits, 0 }
+#define ALLOW(role, name) { role, SCMP_SYS(name), 0, { { 0 } } }
+#define ALLOW_IF(role, name, condition) { role, SCMP_SYS(name), 1, { condition } }
+#define ALLOW_IF_BOTH(role, name, first, second) { role, SCMP_SYS(name), 2, { first, second } }
+// clang-format on
+
+static const struct rule rules[] = {
+	/* The analyser computes, and uses the descriptors that it was given. */
+	ALLOW(RS_ANALYSER, read),
+	ALLOW(RS_ANALYSER, pread64),
+	ALLOW(RS_ANALYSER, write),
+	ALLOW(RS_ANALYSER, lseek),
+	ALLOW(RS_ANALYSER, close),
+	ALLOW(RS_ANALYSER, dup),
+	ALLOW(RS_ANALYSER, fstat),
+	ALLOW_IF(RS_ANALYSER, newfstatat, HAS(3, AT_EMPTY_PATH)),
+	ALLOW_IF(RS_ANALYSER, fcntl, IS(1, F_GETFD)),
+	ALLOW_IF(RS_ANALYSER, fcntl, IS(1, F_DUPFD_CLOEXEC)),
+	ALLOW(RS_ANALYSER, sendmsg),
+	ALLOW(RS_ANALYSER, sendto),
+	ALLOW(RS_ANALYSER, recvmsg),
+	ALLOW(RS_ANALYSER, recvfrom),
+	ALLOW(RS_ANALYSER, poll),
+	ALLOW(RS_ANALYSER, ppoll),
+	ALLOW(RS_ANALYSER, brk),
+	ALLOW_IF(RS_ANALYSER, mmap, LACKS(2, PROT_EXEC)),
+	ALLOW_IF(RS_ANALYSER, mprotect, LACKS(2, PROT_EXEC)),
+	ALLOW(RS_ANALYSER, mremap),
+	ALLOW(RS_ANALYSER, munmap),
+	ALLOW(RS_ANALYSER, madvise),
+	ALLOW_IF(RS_ANALYSER, clone, HAS(0, CLONE_THREAD)),
+	ALLOW(RS_ANALYSER, futex),
+	ALLOW(RS_ANALYSER, set_robust_list),
+	ALLOW(RS_ANALYSER, rseq),
+	ALLOW(RS_ANALYSER, sched_yield),
+	ALLOW(RS_ANALYSER, sched_getaffinity),
+	ALLOW(RS_ANALYSER, rt_sigaction),
+	ALLOW(RS_ANALYSER, rt_sigprocmask),
+	ALLOW(RS_ANALYSER, rt_sigreturn),
+	ALLOW(RS_ANALYSER, sigaltstack),
+	ALLOW(RS_ANALYSER, restart_syscall),
+	ALLOW(RS_ANALYSER, clock_gettime),
+	ALLOW(RS_ANALYSER, getpid),
+	ALLOW(RS_ANALYSER, gettid),
+	ALLOW(RS_ANALYSER, getrandom),
+	ALLOW(RS_ANALYSER, sysinfo),
+	ALLOW(RS_ANALYSER, exit),
+	ALLOW(RS_ANALYSER, exit_group),
+
+	/* The tracer reads. The one thing that it can change in a target is rax, to hide an EINTR.
+	 */
+	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_SEIZE)),
+	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_INTERRUPT)),
+	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_DETACH)),
+	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_GETREGSET)),
+	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_GETEVENTMSG)),
+	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_PEEKUSER)),
+	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_PEEKDATA)),
+	ALLOW_IF_BOTH(RS_TRACER, ptrace, IS(0, PTRACE_POKEUSER),
+		      IS(2, offsetof(struct user, regs.rax))),
+	ALLOW(RS_TRACER, process_vm_readv),
+	ALLOW(RS_TRACER, pidfd_open),
+	ALLOW_IF(RS_TRACER, openat, LACKS(2, O_ACCMODE | O_CREAT | O_TRUNC)),
+	ALLOW(RS_TRACER, newfstatat),
+	ALLOW(RS_TRACER, faccessat),
+	ALLOW(RS_TRACER, faccessat2),
+	ALLOW(RS_TRACER, getdents64),
+	ALLOW(RS_TRACER, waitid),
+	ALLOW(RS_TRACER, wait4),
+	ALLOW(RS_TRACER, rt_sigtimedwait),
+	ALLOW(RS_TRACER, timer_create),
+	ALLOW(RS_TRACER, timer_settime),
+	ALLOW(RS_TRACER, timer_delete),
+	ALLOW(RS_TRACER, setpriority),
+	ALLOW_IF(RS_TRACER, tgkill, IS(2, 0)),
+	/* It also starts, confines and ends the analyser. */
+	ALLOW_IF(RS_TRACER, socketpair, IS(0, AF_UNIX)),
+	ALLOW_IF(RS_TRACER, clone, LACKS(0, NEW_NAMESPACES)),
+	ALLOW(RS_TRACER, kill),
+	ALLOW(RS_TRACER, getuid),
+	ALLOW(RS_TRACER, geteuid),
+	ALLOW(RS_TRACER, getgid),
+	ALLOW(RS_TRACER, getppid),
+	ALLOW(RS_TRACER, setgroups),
+	ALLOW(RS_TRACER, setresuid),
+	ALLOW(RS_TRACER, setresgid),
+	ALLOW(RS_TRACER, capget),
+	ALLOW(RS_TRACER, capset),
+	ALLOW(RS_TRACER, prctl),
+	ALLOW(RS_TRACER, seccomp),
+
+	ALLOW(RS_SUPERVISOR, accept4),
+	ALLOW(RS_SUPERVISOR, getsockopt),
+	ALLOW(RS_SUPERVISOR, unlink),
+};
+
+int rs_sandbox_filter_calls(enum rs_role role, struct rs_error *err)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+
+	if (!filter)
+		return rs_fail_memory(err);
+	/* A filter cannot see the flags of clone3; this answer makes glibc use clone. */
+	int status = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
+
+	for (size_t i = 0; status == 0 && i < RS_COUNT(rules); i++)
+		if (rules[i].role >= role)
+			status = seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, rules[i].call,
+							rules[i].condition_count,
+							rules[i].conditions);
+	if (status == 0)
+		status = seccomp_load(filter);
+	seccomp_release(filter);
+	return status < 0 ? rs_fail_os(err, -status, "cannot load the daemon's seccomp filter")
+			  : RS_OK;
+}
