@@ -1,0 +1,75 @@
+/* The messages between the library and the daemon (docs/protocol.md). wire.c has their tables. */
+#pragma once
+
+#include "libclient/codec.h"
+#include "libclient/rootscan.h"
+
+#define RS_WIRE_MAGIC UINT64_C(0x6e616373746f6f72) /* "rootscan" */
+
+enum {
+	RS_WIRE_OLDEST_VERSION = 1,
+	RS_WIRE_VERSION = 1,
+	RS_MAX_BODY = 512, /* no table's struct is larger */
+};
+
+/* Types below RS_MESSAGE_HELLO are records: enum rootscan_record_type, with the public structs. */
+enum rs_message_type {
+	RS_MESSAGE_HELLO = 0x100,     /* struct rs_hello */
+	RS_MESSAGE_ERROR = 0x101,     /* struct rs_wire_error */
+	RS_MESSAGE_NEED_FILE = 0x102, /* struct rs_need_file */
+	RS_MESSAGE_FILE = 0x103,      /* no fields (a NULL body); one descriptor or none */
+
+	/* Requests. The `size` of their options does not travel, and is decoded as zero. */
+	RS_MESSAGE_CAPTURE = 0x200, /* struct rs_capture_request */
+	RS_MESSAGE_THREADS = 0x201, /* struct rootscan_threads_opts */
+	RS_MESSAGE_ROOTS = 0x202,   /* struct rootscan_roots_opts */
+
+	/* From here on, types are the daemon's own and never reach a client. */
+	RS_MESSAGE_INTERNAL = 0x10000,
+};
+
+struct rs_hello {
+	uint64_t magic;
+	uint32_t oldest_version;
+	uint32_t newest_version;
+	const char *release; /* ROOTSCAN_VERSION, for people */
+};
+
+struct rs_wire_error {
+	int32_t code; /* enum rs_status */
+	const char *message;
+};
+
+enum rs_need_kind {
+	RS_NEED_DEBUG = 1,
+	RS_NEED_BINARY = 2
+};
+
+struct rs_need_file {
+	uint32_t kind; /* enum rs_need_kind */
+	const uint8_t *build_id;
+	size_t build_id_size;
+	const char *path; /* of the module, as the process knew it */
+	const char *link; /* its .gnu_debuglink or .gnu_debugaltlink, or "" */
+	uint32_t attempt; /* 0 for the first candidate that exists */
+};
+
+struct rs_capture_request {
+	pid_t pid;
+	struct rootscan_capture_opts opts;
+};
+
+/* What this build says first. */
+extern const struct rs_hello rs_own_hello;
+
+/* NULL for a type that this build does not know. */
+const struct rs_table *rs_wire_table(uint32_t type);
+
+static inline bool rs_wire_is_record(uint32_t type)
+{
+	return type < RS_MESSAGE_HELLO;
+}
+
+/* The newest version that both speak, or RS_EPROTOCOL with both sides' versions and the fix. */
+int rs_wire_agree(const struct rs_hello *client, const struct rs_hello *daemon,
+		  struct rs_error *err);
