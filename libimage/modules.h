@@ -40,6 +40,7 @@ void rs_modules_close(struct rs_modules *modules);
 size_t rs_modules_count(const struct rs_modules *modules);
 const struct rs_module *rs_modules_at(const struct rs_modules *modules, size_t index);
 const struct rs_module *rs_modules_find(const struct rs_modules *modules, uint64_t address);
+size_t rs_modules_index(const struct rs_modules *modules, const struct rs_module *module);
 
 /* Reads as rs_memory_read does; but pages of a module that the process never wrote, and that were
  * therefore not captured, come from the module's file or else from the image's source. */
@@ -48,6 +49,7 @@ size_t rs_modules_read(struct rs_modules *modules, uint64_t address, void *into,
 /* The function or variable that holds `address`. Never a mere neighbour of it. */
 bool rs_modules_symbol(struct rs_modules *modules, uint64_t address, struct rs_symbol *symbol);
 
-/* A symbol that `module` itself defines, by its linker name. */
+/* A symbol that `module` itself defines, by its linker name. The start of a thread-local one is its
+ * offset in the module's TLS block. */
 bool rs_modules_lookup(struct rs_modules *modules, const struct rs_module *module, const char *name,
 		       struct rs_symbol *symbol);

@@ -1,0 +1,179 @@
+/* Files come from the image or from its source, as descriptors: nothing here opens a path. */
+#include "libimage/module_files.h"
+
+#include <elfutils/libdwelf.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "libimage/module_state.h"
+
+enum {
+	CANDIDATES_MAX = 32
+};
+
+static void open_file(struct rs_elf_file *file, int fd, bool owns_fd)
+{
+	*file = (struct rs_elf_file){ .sought = true, .owns_fd = owns_fd, .fd = fd };
+	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+}
+
+static void close_file(struct rs_elf_file *file)
+{
+	elf_end(file->elf);
+	if (file->owns_fd)
+		rs_close(&file->fd);
+	*file = (struct rs_elf_file){ .sought = true };
+}
+
+static bool matches(Elf *elf, const struct rs_file_query *query, const GElf_Word *checksum)
+{
+	const void *id = NULL;
+	size_t size = 0;
+
+	if (elf_kind(elf) != ELF_K_ELF)
+		return false;
+	if (query->build_id_size > 0)
+		return dwelf_elf_gnu_build_id(elf, &id) == (ssize_t)query->build_id_size &&
+		       memcmp(id, query->build_id, query->build_id_size) == 0;
+	if (!checksum) /* a binary of which only the path is known */
+		return true;
+	const char *bytes = elf_rawfile(elf, &size);
+
+	return bytes && crc32_z(0, (const Bytef *)bytes, size) == *checksum;
+}
+
+static void ask(struct rs_image *image, struct rs_elf_file *file, struct rs_file_query query,
+		const GElf_Word *checksum)
+{
+	file->sought = true;
+	if (!image->source || !image->source->open)
+		return;
+	for (query.attempt = 0; query.attempt < CANDIDATES_MAX; query.attempt++) {
+		int fd = image->source->open(image->source, &query);
+
+		if (fd < 0)
+			return;
+		open_file(file, fd, true);
+		if (matches(file->elf, &query, checksum))
+			return;
+		close_file(file);
+	}
+}
+
+static struct rs_file_query query_for(const struct rs_module *module, enum rs_file_kind kind)
+{
+	return (struct rs_file_query){ .kind = kind,
+				       .build_id = module->build_id,
+				       .build_id_size = module->build_id_size,
+				       .path = module->path,
+				       .link = "" };
+}
+
+Elf *rs_module_binary(struct rs_image *image, struct rs_module_state *state, bool may_ask)
+{
+	if (state->binary.sought || !rs_mapping_has_file(state->first_mapping))
+		return state->binary.elf;
+	int fd = rs_image_file(image, state->first_mapping);
+
+	if (fd >= 0)
+		open_file(&state->binary, fd, false);
+	else if (may_ask)
+		ask(image, &state->binary, query_for(&state->module, RS_FILE_BINARY), NULL);
+	return state->binary.elf;
+}
+
+Elf *rs_module_elf(struct rs_modules *modules, const struct rs_module *module)
+{
+	/* Without a build id, a file at the same path may be another. Only a module whose pages
+	 * cannot be had otherwise takes that risk, in rs_module_read_missing. */
+	return rs_module_binary(modules->image, rs_module_state(modules, module),
+				module->build_id_size > 0);
+}
+
+Elf *rs_module_debug_elf(struct rs_modules *modules, const struct rs_module *module)
+{
+	struct rs_elf_file *debug = &rs_module_state(modules, module)->debug;
+
+	if (debug->sought)
+		return debug->elf;
+	struct rs_file_query query = query_for(module, RS_FILE_DEBUG);
+	Elf *binary = rs_module_elf(modules, module);
+	GElf_Word checksum = 0;
+	const char *link = binary ? dwelf_elf_gnu_debuglink(binary, &checksum) : NULL;
+
+	query.link = link ? link : "";
+	if (link || module->build_id_size > 0)
+		ask(modules->image, debug, query, &checksum);
+	debug->sought = true;
+	return debug->elf;
+}
+
+static Dwarf *begin_dwarf(Elf *elf)
+{
+	return elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+}
+
+static void join_shared_dwarf(struct rs_image *image, struct rs_module_state *state)
+{
+	struct rs_file_query query = query_for(&state->module, RS_FILE_DEBUG);
+	const void *id = NULL;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(state->dwarf, &query.link, &id);
+
+	if (size <= 0 || (size_t)size > sizeof state->module.build_id)
+		return;
+	query.build_id = id;
+	query.build_id_size = (size_t)size;
+	ask(image, &state->shared_debug, query, NULL);
+	state->shared_dwarf = begin_dwarf(state->shared_debug.elf);
+	if (state->shared_dwarf)
+		dwarf_setalt(state->dwarf, state->shared_dwarf);
+}
+
+Dwarf *rs_module_dwarf(struct rs_modules *modules, const struct rs_module *module)
+{
+	struct rs_module_state *state = rs_module_state(modules, module);
+
+	if (state->dwarf_sought)
+		return state->dwarf;
+	state->dwarf_sought = true;
+	state->dwarf = begin_dwarf(rs_module_elf(modules, module));
+	if (!state->dwarf)
+		state->dwarf = begin_dwarf(rs_module_debug_elf(modules, module));
+	if (state->dwarf)
+		join_shared_dwarf(modules->image, state);
+	return state->dwarf;
+}
+
+struct rs_range rs_module_section(struct rs_modules *modules, const struct rs_module *module,
+				  const char *name)
+{
+	Elf *elf = rs_module_elf(modules, module);
+	size_t names;
+
+	if (!elf)
+		elf = rs_module_debug_elf(modules, module);
+	if (!elf || elf_getshdrstrndx(elf, &names) != 0)
+		return (struct rs_range){ 0 };
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+
+		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC))
+			continue;
+		const char *found = elf_strptr(elf, names, header.sh_name);
+		uint64_t start = module->bias + header.sh_addr;
+
+		if (found && strcmp(found, name) == 0)
+			return rs_range_overlap((struct rs_range){ start, start + header.sh_size },
+						module->range);
+	}
+	return (struct rs_range){ 0 };
+}
+
+void rs_module_close_files(struct rs_module_state *state)
+{
+	dwarf_end(state->dwarf);
+	dwarf_end(state->shared_dwarf);
+	close_file(&state->shared_debug);
+	close_file(&state->debug);
+	close_file(&state->binary);
+}

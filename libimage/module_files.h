@@ -1,0 +1,19 @@
+/* The files behind a module, for readers of ELF and DWARF. Each is loaded on first use, lives as
+ * long as the modules do, and is NULL if it cannot be had. Add the module's bias to addresses. */
+#pragma once
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+#include "libimage/modules.h"
+
+/* The file that the process mapped. */
+Elf *rs_module_elf(struct rs_modules *modules, const struct rs_module *module);
+/* Its separate debug file, verified by build id or else by checksum. */
+Elf *rs_module_debug_elf(struct rs_modules *modules, const struct rs_module *module);
+/* The debugging information of either, joined to the file that dwz split off it. */
+Dwarf *rs_module_dwarf(struct rs_modules *modules, const struct rs_module *module);
+
+/* Where a section lies in the process. Empty if that is unknown. */
+struct rs_range rs_module_section(struct rs_modules *modules, const struct rs_module *module,
+				  const char *name);

@@ -1,0 +1,70 @@
+/* What the files that implement modules.h share. */
+#pragma once
+
+#include "libimage/module_files.h"
+
+struct rs_elf_file {
+	bool sought;
+	bool owns_fd;
+	int fd;
+	Elf *elf;
+};
+
+struct rs_symbol_table;
+
+struct rs_module_state {
+	struct rs_module module; /* first, for rs_array_search */
+	const struct rs_mapping *first_mapping;
+	char *path;
+	struct rs_range dynamic;
+	struct rs_elf_file binary;
+	struct rs_elf_file debug;
+	struct rs_elf_file shared_debug; /* dwz's */
+	bool dwarf_sought;
+	Dwarf *dwarf;
+	Dwarf *shared_dwarf;
+	struct rs_symbol_table *symbols;
+};
+
+struct rs_modules {
+	RS_ARRAY_OF(struct rs_module_state); /* sorted and disjoint */
+	struct rs_image *image;
+};
+
+static inline struct rs_module_state *rs_module_state(struct rs_modules *modules,
+						      const struct rs_module *module)
+{
+	return &modules->at[rs_modules_index(modules, module)];
+}
+
+/* The module's file. Unless `may_ask`, only if the image has it or the client gave it before. */
+Elf *rs_module_binary(struct rs_image *image, struct rs_module_state *state, bool may_ask);
+void rs_module_close_files(struct rs_module_state *state);
+
+/* Copies a prefix of what `mapping`, one of the module's, holds at `address`, which is not
+ * captured. Returns its length. */
+size_t rs_module_read_missing(struct rs_image *image, struct rs_module_state *state,
+			      const struct rs_mapping *mapping, uint64_t address, void *into,
+			      size_t length);
+
+/* Fills in a module from the headers in its first mapping. False unless they describe an object
+ * that is loaded there. */
+bool rs_module_read_headers(struct rs_image *image, struct rs_module_state *state);
+
+/* The dynamic symbols as they lie in the process. The caller frees both, even on failure. */
+struct rs_dynamic_symbols {
+	Elf64_Sym *symbols;
+	size_t count;
+	char *names;
+	size_t names_size; /* without a final zero, which is added */
+};
+
+bool rs_module_read_dynamic_symbols(struct rs_modules *modules, const struct rs_module_state *state,
+				    struct rs_dynamic_symbols *dynamic);
+void rs_symbol_table_free(struct rs_symbol_table *table);
+
+static inline bool rs_mappings_share_file(const struct rs_mapping *a, const struct rs_mapping *b)
+{
+	return a->device == b->device && a->inode == b->inode &&
+	       (a->inode != 0 || strcmp(a->name, b->name) == 0);
+}

@@ -1,0 +1,201 @@
+#include "libimage/modules.h"
+
+#include <string.h>
+
+#include "arch/x86_64/abi.h"
+#include "libimage/module_state.h"
+
+enum {
+	NEIGHBOURS = 4,            /* among which a loaded object has a second mapping */
+	FETCH_SIZE = 16 * RS_PAGE, /* each fetch is a round trip to the tracer */
+};
+
+/* Spares us from reading the first page of every data file. */
+static bool may_begin_module(const struct rs_mappings *mappings, size_t index)
+{
+	const struct rs_mapping *first = &mappings->at[index];
+
+	if (strcmp(first->name, "[vdso]") == 0)
+		return true;
+	if (!rs_mapping_has_file(first) || first->offset != 0 || (first->access & RS_SHARED))
+		return false;
+	if (first->access & RS_EXECUTE)
+		return true;
+	for (size_t i = index + 1; i < mappings->count && i <= index + NEIGHBOURS; i++)
+		if (rs_mappings_share_file(first, &mappings->at[i]))
+			return true;
+	return false;
+}
+
+static bool set_path(struct rs_module_state *state)
+{
+	static const char deleted[] = " (deleted)";
+	const char *name = state->first_mapping->name;
+	size_t length = strlen(name);
+
+	if (length >= sizeof deleted && strcmp(name + length - strlen(deleted), deleted) == 0)
+		length -= strlen(deleted);
+	state->path = strndup(name, length);
+	if (!state->path)
+		return false;
+	const char *slash = strrchr(state->path, '/');
+
+	state->module.path = state->path;
+	state->module.name = slash ? slash + 1 : state->path;
+	return true;
+}
+
+static void release(struct rs_module_state *state)
+{
+	rs_symbol_table_free(state->symbols);
+	rs_module_close_files(state);
+	free(state->path);
+}
+
+/* False only if memory ran out. */
+static bool try_module(struct rs_modules *modules, const struct rs_mapping *first)
+{
+	struct rs_module_state state = { .first_mapping = first };
+
+	if (!rs_array_reserve(modules, modules->count + 1) || !set_path(&state))
+		return false;
+	if (rs_module_read_headers(modules->image, &state))
+		modules->at[modules->count++] = state;
+	else
+		release(&state);
+	return true;
+}
+
+int rs_modules_open(struct rs_image *image, struct rs_modules **modules, struct rs_error *err)
+{
+	struct rs_modules *found = calloc(1, sizeof *found);
+
+	*modules = NULL;
+	if (!found)
+		return rs_fail_memory(err);
+	found->image = image;
+	elf_version(EV_CURRENT);
+	for (size_t i = 0; i < image->mappings.count; i++) {
+		const struct rs_mapping *mapping = &image->mappings.at[i];
+
+		if (rs_modules_find(found, mapping->range.start) ||
+		    !may_begin_module(&image->mappings, i))
+			continue;
+		if (!try_module(found, mapping)) {
+			rs_modules_close(found);
+			return rs_fail_memory(err);
+		}
+	}
+	*modules = found;
+	return 0;
+}
+
+void rs_modules_close(struct rs_modules *modules)
+{
+	if (!modules)
+		return;
+	for (size_t i = 0; i < modules->count; i++)
+		release(&modules->at[i]);
+	rs_array_free(modules);
+	free(modules);
+}
+
+size_t rs_modules_count(const struct rs_modules *modules)
+{
+	return modules->count;
+}
+
+const struct rs_module *rs_modules_at(const struct rs_modules *modules, size_t index)
+{
+	return &modules->at[index].module;
+}
+
+const struct rs_module *rs_modules_find(const struct rs_modules *modules, uint64_t address)
+{
+	size_t index = rs_array_search(modules, address);
+
+	if (index >= modules->count || !rs_range_holds(modules->at[index].module.range, address))
+		return NULL;
+	return &modules->at[index].module;
+}
+
+size_t rs_modules_index(const struct rs_modules *modules, const struct rs_module *module)
+{
+	return (size_t)((const struct rs_module_state *)module - modules->at);
+}
+
+static size_t read_file(Elf *elf, uint64_t offset, void *into, size_t length)
+{
+	size_t size = 0;
+	const char *bytes = elf ? elf_rawfile(elf, &size) : NULL;
+	struct rs_cursor file = rs_cursor_over(bytes, size);
+
+	if (!bytes || !rs_cursor_skip(&file, offset))
+		return 0;
+	length = rs_min(length, file.left);
+	return rs_cursor_copy(&file, into, length) ? length : 0;
+}
+
+size_t rs_module_read_missing(struct rs_image *image, struct rs_module_state *state,
+			      const struct rs_mapping *mapping, uint64_t address, void *into,
+			      size_t length)
+{
+	uint64_t offset = mapping->offset + (address - mapping->range.start);
+	/* Data, even if read-only by now, is known to be as in the file only where an image of all
+	 * memory left it out. */
+	bool written = (mapping->access & RS_WRITE) || rs_range_holds(state->module.data, address);
+	bool as_in_file = rs_mappings_share_file(mapping, state->first_mapping) &&
+			  (!written || image->all_memory);
+	size_t got = 0;
+
+	length = rs_min(length, mapping->range.end - address);
+	if (as_in_file && !written)
+		got = read_file(rs_module_binary(image, state, false), offset, into, length);
+	if (got > 0)
+		return got;
+	struct rs_range wanted = { address, address + length };
+
+	if (!written && address != state->first_mapping->range.start) {
+		wanted.start = rs_align_down(address, FETCH_SIZE);
+		wanted.end = rs_align_up(wanted.end, FETCH_SIZE);
+	}
+	rs_image_fetch(image, rs_range_overlap(wanted, mapping->range));
+	got = rs_memory_read(&image->memory, address, into, length);
+	if (got == 0 && as_in_file)
+		got = read_file(rs_module_binary(image, state, true), offset, into, length);
+	return got;
+}
+
+static size_t read_missing(struct rs_modules *modules, uint64_t address, void *into, size_t length)
+{
+	struct rs_image *image = modules->image;
+	const struct rs_mapping *mapping = rs_mappings_find(&image->mappings, address);
+	const struct rs_module *module =
+		mapping ? rs_modules_find(modules, rs_align_down(address, RS_PAGE)) : NULL;
+	struct rs_range rest = { address, address + length };
+	struct rs_extent run;
+
+	if (!module || !rs_memory_next(&image->memory, &rest, &run))
+		return 0;
+	return rs_module_read_missing(image, rs_module_state(modules, module), mapping, address,
+				      into, rs_range_size(run.range));
+}
+
+size_t rs_modules_read(struct rs_modules *modules, uint64_t address, void *into, size_t length)
+{
+	size_t done = 0;
+
+	length = rs_min(length, UINT64_MAX - address);
+	while (done < length) {
+		uint8_t *next = (uint8_t *)into + done;
+		size_t got = rs_memory_read(&modules->image->memory, address + done, next,
+					    length - done);
+
+		if (got == 0)
+			got = read_missing(modules, address + done, next, length - done);
+		if (got == 0)
+			break;
+		done += got;
+	}
+	return done;
+}

@@ -1,0 +1,236 @@
+/* One sorted table of symbols for each module, built on first use. */
+#include <libiberty/demangle.h>
+#include <string.h>
+
+#include "libimage/module_state.h"
+
+struct entry {
+	uint64_t start;
+	uint64_t size;
+	uint64_t reach;   /* the highest end of this entry and those before it: symbols can nest */
+	const char *name; /* the linker's, perhaps with a version */
+	char *shown;      /* made on first use */
+	uint8_t binding;
+	uint8_t type;
+};
+
+struct rs_symbol_table {
+	RS_ARRAY_OF(struct entry); /* by start; of aliases, the best name comes last */
+	char *dynamic_names;
+};
+
+static void add(struct rs_symbol_table *table, const struct rs_module *module,
+		const Elf64_Sym *symbol, const char *name)
+{
+	struct entry entry = { .start = symbol->st_value,
+			       .size = symbol->st_size,
+			       .name = name,
+			       .binding = ELF64_ST_BIND(symbol->st_info),
+			       .type = ELF64_ST_TYPE(symbol->st_info) };
+
+	if (!name || !name[0] || symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS ||
+	    entry.type == STT_SECTION || entry.type == STT_FILE)
+		return;
+	if (entry.type != STT_TLS) {
+		entry.start += module->bias;
+		if (entry.start < module->range.start || entry.start > module->range.end ||
+		    entry.size > module->range.end - entry.start)
+			return;
+	}
+	(void)rs_array_push(table, entry); /* without memory, an address stays nameless */
+}
+
+/* True if the file has symbols in a section of this type. */
+static bool add_section(struct rs_symbol_table *table, const struct rs_module *module, Elf *elf,
+			GElf_Word type)
+{
+	size_t before = table->count;
+
+	for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		GElf_Sym symbol;
+
+		if (!gelf_getshdr(section, &header) || header.sh_type != type)
+			continue;
+		Elf_Data *data = elf_getdata(section, NULL);
+
+		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
+			add(table, module, &symbol,
+			    elf_strptr(elf, header.sh_link, symbol.st_name));
+		break;
+	}
+	return table->count > before;
+}
+
+static void add_from_memory(struct rs_symbol_table *table, struct rs_modules *modules,
+			    const struct rs_module_state *state)
+{
+	struct rs_dynamic_symbols dynamic = { 0 };
+
+	if (rs_module_read_dynamic_symbols(modules, state, &dynamic))
+		for (size_t i = 0; i < dynamic.count; i++)
+			if (dynamic.symbols[i].st_name < dynamic.names_size)
+				add(table, &state->module, &dynamic.symbols[i],
+				    dynamic.names + dynamic.symbols[i].st_name);
+	table->dynamic_names = dynamic.names;
+	free(dynamic.symbols);
+}
+
+/* Positive if `a` has the name that a programmer would sooner know: read, not __libc_read. */
+static int compare_aliases(const struct entry *a, const struct entry *b)
+{
+	int order = rs_compare(a->binding != STB_LOCAL, b->binding != STB_LOCAL);
+
+	if (order == 0)
+		order = rs_compare(strspn(b->name, "_"), strspn(a->name, "_"));
+	if (order == 0)
+		order = rs_compare(strcspn(b->name, "@"), strcspn(a->name, "@"));
+	return order != 0 ? order : strcmp(b->name, a->name);
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct entry *a = left;
+	const struct entry *b = right;
+
+	if (a->start != b->start)
+		return rs_compare(a->start, b->start);
+	return a->size != b->size ? rs_compare(b->size, a->size) : compare_aliases(a, b);
+}
+
+static struct rs_symbol_table *table_of(struct rs_modules *modules, const struct rs_module *module)
+{
+	struct rs_module_state *state = rs_module_state(modules, module);
+
+	if (state->symbols)
+		return state->symbols;
+	struct rs_symbol_table *table = calloc(1, sizeof *table);
+	Elf *binary = rs_module_elf(modules, module);
+	uint64_t reach = 0;
+
+	if (!table)
+		return NULL;
+	if (!add_section(table, module, binary, SHT_SYMTAB) &&
+	    !add_section(table, module, rs_module_debug_elf(modules, module), SHT_SYMTAB) &&
+	    !add_section(table, module, binary, SHT_DYNSYM))
+		add_from_memory(table, modules, state);
+	rs_array_sort(table, compare_entries);
+	for (size_t i = 0; i < table->count; i++) {
+		if (table->at[i].type != STT_TLS)
+			reach = rs_max(reach, table->at[i].start + table->at[i].size);
+		table->at[i].reach = reach;
+	}
+	state->symbols = table;
+	return table;
+}
+
+void rs_symbol_table_free(struct rs_symbol_table *table)
+{
+	if (!table)
+		return;
+	for (size_t i = 0; i < table->count; i++)
+		free(table->at[i].shown);
+	rs_array_free(table);
+	free(table->dynamic_names);
+	free(table);
+}
+
+/* Drops the version, and what compilers append to the copies and pieces of a function. */
+static char *source_name(const char *name)
+{
+	static const char *const suffixes[] = { ".cold",       ".constprop.", ".isra.", ".llvm.",
+						".localalias", ".lto_priv.",  ".part." };
+	char *plain = strndup(name, strcspn(name, "@"));
+
+	if (!plain)
+		return NULL;
+	for (size_t i = 0; i < RS_COUNT(suffixes); i++) {
+		char *suffix = strstr(plain, suffixes[i]);
+
+		if (!suffix || suffix == plain)
+			continue;
+		const char *rest = suffix + strlen(suffixes[i]);
+
+		if (*rest == '\0' || strchr(".0123456789", *rest))
+			*suffix = '\0';
+	}
+	char *demangled = cplus_demangle(plain, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
+
+	if (!demangled)
+		return plain;
+	free(plain);
+	return demangled;
+}
+
+static bool describe(struct entry *entry, struct rs_symbol *symbol)
+{
+	if (!entry)
+		return false;
+	if (!entry->shown)
+		entry->shown = source_name(entry->name);
+	*symbol = (struct rs_symbol){ entry->shown ? entry->shown : entry->name, entry->start,
+				      entry->size };
+	return true;
+}
+
+static struct entry *holder_of(struct rs_symbol_table *table, uint64_t address)
+{
+	size_t low = 0;
+
+	for (size_t high = table->count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (table->at[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (; low > 0 && table->at[low - 1].reach > address; low--) {
+		struct entry *entry = &table->at[low - 1];
+
+		if (entry->type != STT_TLS && address - entry->start < entry->size)
+			return entry;
+	}
+	return NULL;
+}
+
+bool rs_modules_symbol(struct rs_modules *modules, uint64_t address, struct rs_symbol *symbol)
+{
+	const struct rs_module *module = rs_modules_find(modules, address);
+	struct rs_symbol_table *table = module ? table_of(modules, module) : NULL;
+
+	return table && describe(holder_of(table, address), symbol);
+}
+
+/* 0 unless the entry has this name; more for what the linker would choose. */
+static int fitness(const struct entry *entry, const char *name, size_t length)
+{
+	if (strncmp(entry->name, name, length) != 0)
+		return 0;
+	const char *version = entry->name + length;
+
+	if (version[0] != '\0' && version[0] != '@')
+		return 0;
+	bool current = version[0] == '\0' || version[1] == '@';
+
+	return entry->binding == STB_LOCAL ? 1 : 2 + current;
+}
+
+bool rs_modules_lookup(struct rs_modules *modules, const struct rs_module *module, const char *name,
+		       struct rs_symbol *symbol)
+{
+	struct rs_symbol_table *table = table_of(modules, module);
+	size_t length = strlen(name);
+	struct entry *best = NULL;
+	int best_fitness = 0;
+
+	for (size_t i = 0; table && i < table->count; i++) {
+		int fit = fitness(&table->at[i], name, length);
+
+		if (fit > best_fitness) {
+			best = &table->at[i];
+			best_fitness = fit;
+		}
+	}
+	return describe(best, symbol);
+}

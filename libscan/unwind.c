@@ -1,0 +1,237 @@
+/* An image as an address space of libunwind. */
+#include "libscan/unwind.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+#include "libimage/module_files.h"
+#include "libscan/walk.h"
+
+/* Exported for remote unwinders, libunwind-ptrace among them, but in no installed header. */
+#define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
+int search_unwind_table(unw_addr_space_t space, unw_word_t pc, unw_dyn_info_t *table,
+			unw_proc_info_t *info, int need_unwind_info, void *argument);
+
+/* libunwind reads a search table as target memory. One that we built appears at this address,
+ * which is not canonical and so cannot be the target's. */
+#define BUILT_TABLE (UINT64_C(1) << 62)
+
+struct eh_frame_hdr {
+	uint8_t version;
+	uint8_t pointer_encoding;
+	uint8_t count_encoding;
+	uint8_t table_encoding;
+	int32_t eh_frame;
+	uint32_t count;
+};
+
+/* As in .eh_frame_hdr: both are offsets from the table's base. */
+struct entry {
+	int32_t function;
+	int32_t description;
+};
+
+struct entries {
+	RS_ARRAY_OF(struct entry);
+};
+
+struct table {
+	bool loaded;
+	uint64_t base;
+	uint64_t address;
+	uint64_t count;
+	struct entries built;
+};
+
+struct rs_unwinder {
+	struct rs_image *image;
+	struct rs_modules *modules;
+	unw_addr_space_t space;
+	struct rs_walker walker;
+	struct table *tables; /* one for each module */
+	size_t table_count;
+	const struct entry *shown; /* at BUILT_TABLE, during a search */
+	size_t shown_count;
+	bool out_of_memory;
+};
+
+static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *word, int write,
+		      void *argument)
+{
+	struct rs_unwinder *unwinder = argument;
+	uint64_t index = (address - BUILT_TABLE) / sizeof(struct entry);
+
+	(void)space;
+	if (write)
+		return -UNW_EINVAL;
+	if (unwinder->shown && index < unwinder->shown_count) {
+		memcpy(word, &unwinder->shown[index], sizeof *word);
+		return 0;
+	}
+	return rs_modules_read(unwinder->modules, address, word, sizeof *word) == sizeof *word
+		       ? 0
+		       : -UNW_EINVAL;
+}
+
+static int search(struct rs_unwinder *unwinder, const struct table *table, uint64_t pc,
+		  unw_proc_info_t *info, int need_unwind_info)
+{
+	unw_dyn_info_t remote = {
+		.start_ip = pc,
+		.end_ip = pc + 1,
+		.format = UNW_INFO_FORMAT_REMOTE_TABLE,
+		.u.rti = { .segbase = table->base,
+			   .table_len = table->count * sizeof(struct entry) / sizeof(unw_word_t),
+			   .table_data = table->address },
+	};
+
+	unwinder->shown = table->built.at;
+	unwinder->shown_count = table->built.count;
+	int rc =
+		search_unwind_table(unwinder->space, pc, &remote, info, need_unwind_info, unwinder);
+
+	unwinder->shown = NULL;
+	return rc;
+}
+
+static bool use_linked_table(struct rs_unwinder *unwinder, struct rs_range place,
+			     struct table *table)
+{
+	struct eh_frame_hdr header;
+
+	if (rs_range_size(place) < sizeof header ||
+	    rs_modules_read(unwinder->modules, place.start, &header, sizeof header) < sizeof header)
+		return false;
+	if (header.version != 1 || header.pointer_encoding != (DW_EH_PE_pcrel | DW_EH_PE_sdata4) ||
+	    header.count_encoding != DW_EH_PE_udata4 ||
+	    header.table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
+	    header.count > (rs_range_size(place) - sizeof header) / sizeof(struct entry))
+		return false;
+	table->base = place.start;
+	table->address = place.start + sizeof header;
+	table->count = header.count;
+	return true;
+}
+
+/* Has libunwind decode one description, by a search of a table that holds nothing else. It fills
+ * in the function's bounds before it finds that they miss the address sought. */
+static bool add_entry(struct rs_unwinder *unwinder, struct table *table, int32_t description)
+{
+	struct entry entry = { .description = description };
+	struct table single = { .base = table->base,
+				.address = BUILT_TABLE,
+				.count = 1,
+				.built = { .at = &entry, .count = 1 } };
+	unw_proc_info_t info = { 0 };
+
+	search(unwinder, &single, table->base, &info, 0);
+	int64_t function = (int64_t)(info.start_ip - table->base);
+
+	if (info.start_ip >= info.end_ip || function < INT32_MIN || function > INT32_MAX)
+		return true;
+	entry.function = (int32_t)function;
+	return rs_array_push(&table->built, entry);
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct entry *a = left;
+	const struct entry *b = right;
+
+	return (a->function > b->function) - (a->function < b->function);
+}
+
+/* gcc links static programs without a search table. */
+static void build_table(struct rs_unwinder *unwinder, struct rs_range eh_frame, struct table *table)
+{
+	struct {
+		uint32_t length; /* of what follows it */
+		uint32_t parent; /* 0 in a common entry, which describes no function */
+	} head;
+	uint64_t size = rs_min(rs_range_size(eh_frame), INT32_MAX);
+
+	table->base = eh_frame.start;
+	table->address = BUILT_TABLE;
+	for (uint64_t at = 0; at + sizeof head <= size; at += sizeof head.length + head.length) {
+		if (rs_modules_read(unwinder->modules, table->base + at, &head, sizeof head) <
+			    sizeof head ||
+		    head.length == 0)
+			break;
+		if (head.parent != 0 && !add_entry(unwinder, table, (int32_t)at))
+			unwinder->out_of_memory = true;
+	}
+	rs_array_sort(&table->built, compare_entries);
+	table->count = table->built.count;
+}
+
+static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info,
+			  int need_unwind_info, void *argument)
+{
+	struct rs_unwinder *unwinder = argument;
+	struct rs_modules *modules = unwinder->modules;
+	const struct rs_module *module = rs_modules_find(modules, pc);
+
+	(void)space;
+	if (!module)
+		return -UNW_ENOINFO;
+	struct table *table = &unwinder->tables[rs_modules_index(modules, module)];
+
+	if (!table->loaded && !use_linked_table(unwinder, module->eh_frame_hdr, table))
+		build_table(unwinder, rs_module_section(modules, module, ".eh_frame"), table);
+	table->loaded = true;
+	return search(unwinder, table, pc, info, need_unwind_info);
+}
+
+static bool is_code(const struct rs_walk_source *source, uint64_t address)
+{
+	const struct rs_unwinder *unwinder = source->argument;
+	const struct rs_mapping *mapping = rs_mappings_find(&unwinder->image->mappings, address);
+
+	return mapping && (mapping->access & RS_EXECUTE);
+}
+
+int rs_unwinder_open(struct rs_image *image, struct rs_modules *modules,
+		     struct rs_unwinder **unwinder, struct rs_error *err)
+{
+	unw_accessors_t accessors = { .find_proc_info = find_proc_info, .access_mem = access_mem };
+	struct rs_unwinder *made = calloc(1, sizeof *made);
+
+	*unwinder = NULL;
+	if (!made)
+		return rs_fail_memory(err);
+	made->image = image;
+	made->modules = modules;
+	made->tables = calloc(rs_modules_count(modules) + 1, sizeof *made->tables);
+	made->space = unw_create_addr_space(&accessors, 0);
+	struct rs_walk_source source = { made->space, made, is_code };
+	int rc = made->tables && made->space ? rs_walker_open(&made->walker, &source, err)
+					     : rs_fail_memory(err);
+
+	made->table_count = made->tables ? rs_modules_count(modules) : 0;
+	if (rc < 0)
+		rs_unwinder_close(made);
+	else
+		*unwinder = made;
+	return rc;
+}
+
+void rs_unwinder_close(struct rs_unwinder *unwinder)
+{
+	if (!unwinder)
+		return;
+	rs_walker_close(&unwinder->walker);
+	if (unwinder->space)
+		unw_destroy_addr_space(unwinder->space);
+	for (size_t i = 0; i < unwinder->table_count; i++)
+		rs_array_free(&unwinder->tables[i].built);
+	free(unwinder->tables);
+	free(unwinder);
+}
+
+int rs_unwind(struct rs_unwinder *unwinder, const struct rs_thread *thread,
+	      struct rs_frames *frames, struct rs_error *err)
+{
+	int rc = rs_walk(&unwinder->walker, &thread->context, frames, err);
+
+	return unwinder->out_of_memory ? rs_fail_memory(err) : rc;
+}

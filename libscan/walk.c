@@ -1,0 +1,347 @@
+/* We keep the registers ourselves and give libunwind a fresh cursor for each frame. That lets a
+ * walk go on after code without call frame information, where libunwind's own guess loses the stack
+ * pointer, and keys its cache by call site, so that a return address is never taken for an
+ * interrupted instruction. */
+#include "libscan/walk.h"
+
+#include <string.h>
+#include <sys/ucontext.h>
+
+#include "arch/x86_64/abi.h"
+
+enum {
+	REGISTERS = UNW_X86_64_R15 + 1,
+	FRAMES_MAX = 1 << 20,         /* more than a full stack of the default size holds */
+	SIGNAL_DESCENTS_MAX = 64,     /* changes to a stack at a lower address */
+	READS_PER_STEP_MAX = 1 << 22, /* a DWARF expression can loop */
+};
+
+const char *const rs_callee_saved_names[RS_CALLEE_SAVED] = { "rbx", "rbp", "r12",
+							     "r13", "r14", "r15" };
+static const int callee_saved[RS_CALLEE_SAVED] = { UNW_X86_64_RBX, UNW_X86_64_RBP, UNW_X86_64_R12,
+						   UNW_X86_64_R13, UNW_X86_64_R14, UNW_X86_64_R15 };
+
+struct slot {
+	bool known;
+	uint64_t value;
+	uint64_t saved_at;
+};
+
+struct state {
+	uint64_t pc;
+	uint64_t sp;
+	bool interrupted;
+	bool by_frame_pointer;
+	struct slot registers[REGISTERS]; /* by DWARF number; rsp's is unused */
+};
+
+struct step {
+	const struct rs_walk_source *source;
+	const struct state *from;
+	uint32_t reads;
+};
+
+enum outcome {
+	STEPPED,
+	OUTERMOST,
+	FAILED,
+	NO_INFORMATION
+};
+
+static bool read_word(const struct rs_walk_source *source, uint64_t address, uint64_t *word)
+{
+	return unw_get_accessors(source->space)
+		       ->access_mem(source->space, address, word, 0, source->argument) == 0;
+}
+
+static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info,
+			  int need_unwind_info, void *argument)
+{
+	const struct rs_walk_source *source = ((struct step *)argument)->source;
+	int rc = unw_get_accessors(source->space)
+			 ->find_proc_info(source->space, pc, info, need_unwind_info,
+					  source->argument);
+
+	(void)space;
+	return rc < 0 ? -UNW_ESTOPUNWIND : 0; /* UNW_ENOINFO would make libunwind guess */
+}
+
+static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *word, int write,
+		      void *argument)
+{
+	struct step *step = argument;
+
+	(void)space;
+	if (write || ++step->reads > READS_PER_STEP_MAX || !read_word(step->source, address, word))
+		return -UNW_EINVAL;
+	return 0;
+}
+
+static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int write,
+		      void *argument)
+{
+	const struct state *from = ((struct step *)argument)->from;
+
+	(void)space;
+	if (write)
+		return -UNW_EREADONLYREG;
+	if (number == UNW_X86_64_RIP)
+		*value = from->interrupted ? from->pc : from->pc - 1;
+	else if (number == UNW_X86_64_RSP)
+		*value = from->sp;
+	else if (number >= 0 && number < REGISTERS && from->registers[number].known)
+		*value = from->registers[number].value;
+	else
+		return -UNW_EBADREG;
+	return 0;
+}
+
+static int no_dynamic_info(unw_addr_space_t space, unw_word_t *list, void *argument)
+{
+	(void)space;
+	(void)argument;
+	*list = 0;
+	return -UNW_ENOINFO;
+}
+
+int rs_walker_open(struct rs_walker *walker, const struct rs_walk_source *source,
+		   struct rs_error *err)
+{
+	unw_accessors_t accessors = { .find_proc_info = find_proc_info,
+				      .get_dyn_info_list_addr = no_dynamic_info,
+				      .access_mem = access_mem,
+				      .access_reg = access_reg };
+
+	*walker = (struct rs_walker){ *source, unw_create_addr_space(&accessors, 0) };
+	if (!walker->space)
+		return rs_fail_memory(err);
+	unw_set_caching_policy(walker->space, UNW_CACHE_GLOBAL);
+	return 0;
+}
+
+void rs_walker_close(struct rs_walker *walker)
+{
+	if (walker->space)
+		unw_destroy_addr_space(walker->space);
+	walker->space = NULL;
+}
+
+static struct slot recover(unw_cursor_t *cursor, const struct state *from, int number)
+{
+	struct slot slot = { 0 };
+	unw_save_loc_t place;
+
+	slot.known = unw_get_reg(cursor, number, &slot.value) == 0;
+	if (!slot.known || unw_get_save_loc(cursor, number, &place) < 0)
+		return slot;
+	if (place.type == UNW_SLT_MEMORY)
+		slot.saved_at = place.u.addr;
+	else if (place.type == UNW_SLT_REG && place.u.regnum >= 0 && place.u.regnum < REGISTERS)
+		slot.saved_at = from->registers[place.u.regnum].saved_at;
+	return slot;
+}
+
+static enum outcome step_by_information(const struct rs_walker *walker, const struct state *from,
+					struct state *to)
+{
+	struct step step = { .source = &walker->source, .from = from };
+	unw_cursor_t cursor;
+	int rc = unw_init_remote(&cursor, walker->space, &step);
+
+	if (rc == 0)
+		rc = unw_step(&cursor);
+	if (rc == -UNW_ESTOPUNWIND)
+		return NO_INFORMATION;
+	if (rc <= 0)
+		return rc == 0 ? OUTERMOST : FAILED;
+	if (unw_get_reg(&cursor, UNW_REG_IP, &to->pc) < 0 ||
+	    unw_get_reg(&cursor, UNW_REG_SP, &to->sp) < 0)
+		return FAILED;
+	/* On x86-64 this tells of the frame that the cursor has just left. */
+	to->interrupted = unw_is_signal_frame(&cursor) > 0;
+	if (to->interrupted) {
+		for (int number = 0; number < REGISTERS; number++)
+			to->registers[number] = recover(&cursor, from, number);
+		return STEPPED;
+	}
+	for (size_t i = 0; i < RS_CALLEE_SAVED; i++)
+		to->registers[callee_saved[i]] = recover(&cursor, from, callee_saved[i]);
+	return to->pc == 0 ? OUTERMOST : STEPPED;
+}
+
+static bool code_is(const struct rs_walk_source *source, uint64_t pc, const char *code,
+		    size_t length)
+{
+	for (size_t done = 0; done < length; done += RS_WORD) {
+		uint64_t word;
+
+		if (!read_word(source, pc + done, &word) ||
+		    memcmp(&word, code + done, rs_min(RS_WORD, length - done)) != 0)
+			return false;
+	}
+	return true;
+}
+
+static bool at_signal_return(const struct rs_walk_source *source, const struct state *state)
+{
+	static const char code[] = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"; /* mov $15, %rax; syscall */
+
+	return code_is(source, state->pc, code, sizeof code - 1);
+}
+
+/* Whether the return address is on top of the stack. */
+static bool is_frameless(const struct rs_walk_source *source, const struct state *state)
+{
+	static const char *const instructions[] = {
+		"\xff\x25",         /* the jump of a PLT entry */
+		"\xf3\x0f\x1e\xfa", /* endbr64 */
+		"\x55\x48\x89\xe5", /* push %rbp; mov %rsp, %rbp */
+		"\xc3",             /* ret */
+	};
+
+	if (!state->interrupted)
+		return false;
+	for (size_t i = 0; i < RS_COUNT(instructions); i++)
+		if (code_is(source, state->pc, instructions[i], strlen(instructions[i])))
+			return true;
+	return !source->is_code(source, state->pc); /* a call through a bad pointer */
+}
+
+static struct slot load(const struct rs_walk_source *source, uint64_t address)
+{
+	struct slot slot = { .saved_at = address };
+
+	slot.known = read_word(source, address, &slot.value);
+	return slot.known ? slot : (struct slot){ 0 };
+}
+
+static enum outcome step_by_signal_context(const struct rs_walk_source *source,
+					   const struct state *from, struct state *to)
+{
+	static const uint64_t index[REGISTERS] = { REG_RAX, REG_RDX, REG_RCX, REG_RBX,
+						   REG_RSI, REG_RDI, REG_RBP, REG_RSP,
+						   REG_R8,  REG_R9,  REG_R10, REG_R11,
+						   REG_R12, REG_R13, REG_R14, REG_R15 };
+	uint64_t saved = from->sp + offsetof(ucontext_t, uc_mcontext.gregs);
+
+	for (size_t i = 0; i < REGISTERS; i++)
+		to->registers[i] = load(source, saved + index[i] * RS_WORD);
+	to->sp = to->registers[UNW_X86_64_RSP].value;
+	to->interrupted = true;
+	return read_word(source, saved + REG_RIP * RS_WORD, &to->pc) ? STEPPED : FAILED;
+}
+
+static enum outcome step_by_return(const struct rs_walk_source *source, const struct state *from,
+				   struct state *to)
+{
+	for (size_t i = 0; i < RS_CALLEE_SAVED; i++)
+		to->registers[callee_saved[i]] = from->registers[callee_saved[i]];
+	to->sp = from->sp + RS_WORD;
+	return read_word(source, from->sp, &to->pc) ? STEPPED : FAILED;
+}
+
+/* Says nothing of where the other registers were saved, so they become unknown. */
+static enum outcome step_by_frame_pointer(const struct rs_walk_source *source,
+					  const struct state *from, struct state *to)
+{
+	struct slot base = from->registers[UNW_X86_64_RBP];
+
+	if (base.known && base.value == 0 && from->by_frame_pointer)
+		return OUTERMOST;
+	if (!base.known || base.value < from->sp || base.value % RS_WORD != 0)
+		return FAILED;
+	to->registers[UNW_X86_64_RBP] = load(source, base.value);
+	to->sp = base.value + 2 * RS_WORD;
+	to->by_frame_pointer = true;
+	return read_word(source, base.value + RS_WORD, &to->pc) ? STEPPED : FAILED;
+}
+
+static enum outcome step_out(const struct rs_walker *walker, const struct state *from,
+			     struct state *to)
+{
+	const struct rs_walk_source *source = &walker->source;
+	enum outcome outcome = step_by_information(walker, from, to);
+
+	if (outcome != NO_INFORMATION)
+		return outcome;
+	if (at_signal_return(source, from))
+		return step_by_signal_context(source, from, to);
+	if (is_frameless(source, from))
+		return step_by_return(source, from, to);
+	return step_by_frame_pointer(source, from, to);
+}
+
+static bool is_caller(const struct rs_walk_source *source, const struct state *from,
+		      const struct state *to)
+{
+	uint64_t word;
+
+	/* vfork holds its return address in a register, and so has a frame of no size. */
+	return (to->sp > from->sp || (to->sp == from->sp && from->interrupted)) &&
+	       read_word(source, to->sp - RS_WORD, &word) && source->is_code(source, to->pc - 1);
+}
+
+/* Only a signal leads to a lower stack address, so every loop has such a step. */
+static bool may_loop(const struct rs_frames *frames, const struct state *to, unsigned *descents)
+{
+	if (to->sp > frames->at[frames->count - 1].sp)
+		return false;
+	for (size_t i = 0; i < frames->count; i++)
+		if (frames->at[i].sp == to->sp)
+			return true;
+	return ++*descents > SIGNAL_DESCENTS_MAX;
+}
+
+static struct state innermost(const struct rs_context *context)
+{
+	const struct user_regs_struct *r = &context->general;
+	const uint64_t values[REGISTERS] = { r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
+					     r->rbp, r->rsp, r->r8,  r->r9,  r->r10, r->r11,
+					     r->r12, r->r13, r->r14, r->r15 };
+	bool known = !context->partial && (context->groups & RS_GROUP_INTEGER);
+	struct state state = { .pc = r->rip, .sp = r->rsp, .interrupted = true };
+
+	for (size_t i = 0; i < REGISTERS; i++)
+		state.registers[i] = (struct slot){ .known = known, .value = values[i] };
+	return state;
+}
+
+static struct rs_frame frame_of(const struct state *state)
+{
+	struct rs_frame frame = { .pc = state->pc,
+				  .sp = state->sp,
+				  .interrupted = state->interrupted };
+
+	for (size_t i = 0; i < RS_CALLEE_SAVED; i++)
+		frame.saved_at[i] = state->registers[callee_saved[i]].saved_at;
+	return frame;
+}
+
+int rs_walk(const struct rs_walker *walker, const struct rs_context *context,
+	    struct rs_frames *frames, struct rs_error *err)
+{
+	struct state state = innermost(context);
+	unsigned descents = 0;
+
+	frames->count = 0;
+	frames->cut_short = true;
+	if (state.sp == 0) /* nothing is known of this thread */
+		return 0;
+	while (frames->count < FRAMES_MAX) {
+		struct state next = { 0 };
+
+		if (!rs_array_push(frames, frame_of(&state)))
+			return rs_fail_memory(err);
+		enum outcome outcome = step_out(walker, &state, &next);
+
+		if (outcome != STEPPED) {
+			frames->cut_short = outcome != OUTERMOST;
+			break;
+		}
+		if (next.interrupted ? may_loop(frames, &next, &descents)
+				     : !is_caller(&walker->source, &state, &next))
+			break;
+		state = next;
+	}
+	return 0;
+}
