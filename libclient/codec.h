@@ -39,20 +39,24 @@ struct rs_field {
 };
 
 #define RS_MEMBER(type, member) (((type *)0)->member)
-#define RS_FIELD(type, member, ...) \
-	{ .name = #member, .offset = offsetof(type, member), __VA_ARGS__ }
+#define RS_FIELD(type, member, ...)                                            \
+	{                                                                      \
+		.name = #member, .offset = offsetof(type, member), __VA_ARGS__ \
+	}
 
 /* The rows of a table. */
-#define RS_NUMBER(type, member) \
-	RS_FIELD(type, member, \
-		 .kind = _Generic(RS_MEMBER(type, member), uint64_t: RS_FIELD_U64, \
-				  uint32_t: RS_FIELD_U32, int32_t: RS_FIELD_I32))
+#define RS_NUMBER(type, member)                                     \
+	RS_FIELD(type, member,                                      \
+		 .kind = _Generic(RS_MEMBER(type, member), uint64_t \
+				  : RS_FIELD_U64, uint32_t          \
+				  : RS_FIELD_U32, int32_t           \
+				  : RS_FIELD_I32))
 #define RS_FLAGS(type, member, known) \
 	RS_FIELD(type, member, .kind = RS_FIELD_FLAGS, .limit = (known))
 #define RS_CHOICE(type, member, last) \
 	RS_FIELD(type, member, .kind = RS_FIELD_CHOICE, .limit = (last))
 #define RS_STRING(type, member) RS_FIELD(type, member, .kind = RS_FIELD_STRING)
-#define RS_ITEMS(type, member, count) \
+#define RS_ITEMS(type, member, count)                                                         \
 	RS_FIELD(type, member, .kind = RS_FIELD_ARRAY, .count_offset = offsetof(type, count), \
 		 .item_size = sizeof *RS_MEMBER(type, member))
 
@@ -72,7 +76,7 @@ struct rs_table {
  *	static const struct rs_table fetch_table = {
  *		.type = RS_MESSAGE_INTERNAL + 1, .name = "FETCH", .request = true,
  *		RS_LAYOUT(struct fetch, RS_NUMBER(struct fetch, address)) }; */
-#define RS_LAYOUT(type, ...) \
+#define RS_LAYOUT(type, ...)                                                      \
 	.size = sizeof(type), .fields = (const struct rs_field[]){ __VA_ARGS__ }, \
 	.field_count = RS_COUNT(((const struct rs_field[]){ __VA_ARGS__ }))
 

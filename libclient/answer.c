@@ -1,0 +1,193 @@
+/* The conversation: one request at a time, and the records of its answer. */
+#include <string.h>
+#include <sys/socket.h>
+
+#include "libclient/client.h"
+#include "libclient/debug_files.h"
+
+enum {
+	KEEP_READING = 0,
+	HAVE_RECORD = 1,
+	FATE_SIZE = 48,
+};
+
+/* After the shutdown, reads give what the daemon had sent and then the end. */
+static int defer_hang_up(const struct rootscan_client *client, int rc)
+{
+	return rc == RS_EDAEMON && shutdown(client->channel.fd, SHUT_RD) == 0 ? 0 : rc;
+}
+
+int rs_client_send(struct rootscan_client *client, uint32_t type, const void *body, int fd)
+{
+	return defer_hang_up(client,
+			     rs_channel_send(&client->channel, type, body, fd, &client->error));
+}
+
+int rs_client_receive(struct rootscan_client *client, int timeout_ms, struct rs_message *message)
+{
+	char fate[FATE_SIZE];
+	int rc = rs_channel_receive(&client->channel, timeout_ms, message, &client->error);
+
+	if (rc != RS_EDAEMON)
+		return rc;
+	rs_private_daemon_fate(&client->daemon, fate, sizeof fate);
+	return rs_fail(&client->error, RS_EDAEMON,
+		       "the daemon went away%s before it had answered: it was killed, overran a "
+		       "limit or crashed; see its log or standard error, and connect again",
+		       fate);
+}
+
+int rs_client_take_error(struct rootscan_client *client, const struct rs_message *message)
+{
+	struct rs_wire_error error;
+	int rc = rs_message_decode(message, RS_MESSAGE_ERROR, &error, &client->error);
+
+	if (rc < 0)
+		return rc;
+	rc = rs_fail(&client->error, (enum rs_status)error.code, "%s", error.message);
+	for (char *at = client->error.message; (at = strpbrk(at, "\n\r"));)
+		*at = ' ';
+	return rc;
+}
+
+static int check_connected(struct rootscan_client *client)
+{
+	if (!client)
+		return RS_EINVAL;
+	if (client->breakage.code != RS_OK)
+		client->error = client->breakage;
+	return client->breakage.code;
+}
+
+static struct rs_message first_queued(const struct rootscan_client *client)
+{
+	struct rs_header header;
+
+	memcpy(&header, client->queue, sizeof header);
+	return (struct rs_message){ header.type, header.length, client->queue, -1 };
+}
+
+static void drop_first_queued(struct rootscan_client *client)
+{
+	size_t length = first_queued(client).length;
+
+	client->queued -= length;
+	memmove(client->queue, client->queue + length, client->queued);
+}
+
+static int send_first_queued(struct rootscan_client *client)
+{
+	struct rs_message request = first_queued(client);
+	int rc = rs_channel_forward(&client->channel, &request, &client->error);
+
+	client->answering = request.type;
+	drop_first_queued(client);
+	return defer_hang_up(client, rc) < 0 ? rs_client_break(client) : 0;
+}
+
+int rs_client_request(struct rootscan_client *client, uint32_t type, const void *body)
+{
+	int rc = check_connected(client);
+
+	if (rc < 0)
+		return rc;
+	size_t room = sizeof client->queue - client->queued;
+
+	if (room < RS_MAX_MESSAGE)
+		return rs_fail(&client->error, RS_ELIMIT,
+			       "too many requests are waiting; call rootscan_next() first");
+	int length = rs_encode(rs_wire_table(type), body, client->queue + client->queued, room,
+			       &client->error);
+
+	if (length < 0)
+		return length;
+	client->queued += (size_t)length;
+	client->asked = true;
+	return client->answering ? 0 : send_first_queued(client);
+}
+
+/* Goes on to the next request if there is one, and otherwise gives `outcome`. */
+static int end_answer(struct rootscan_client *client, int outcome)
+{
+	/* Questions behind a capture that failed get its error, never an older image's answer. */
+	if (outcome < 0 && client->answering == RS_MESSAGE_CAPTURE)
+		while (client->queued > 0 && first_queued(client).type != RS_MESSAGE_CAPTURE)
+			drop_first_queued(client);
+	if (client->queued > 0)
+		return send_first_queued(client);
+	client->answering = 0;
+	client->outcome = outcome;
+	return outcome;
+}
+
+static int on_record(struct rootscan_client *client, const struct rs_message *message)
+{
+	const struct rs_table *table = rs_wire_table(message->type);
+	bool wanted = table && client->queued == 0;
+
+	if (wanted &&
+	    rs_decode(table, message->bytes, message->length, client->body, &client->error) < 0)
+		return rs_client_break(client);
+	client->record = (struct rootscan_record){ .type = message->type, .body = client->body };
+	if (message->type == ROOTSCAN_RECORD_SUMMARY && end_answer(client, 0) < 0)
+		return client->error.code;
+	return wanted ? HAVE_RECORD : KEEP_READING;
+}
+
+static int on_need_file(struct rootscan_client *client, const struct rs_message *message)
+{
+	struct rs_need_file need;
+
+	if (rs_message_decode(message, RS_MESSAGE_NEED_FILE, &need, &client->error) < 0)
+		return rs_client_break(client);
+	/* An answer that is being discarded ends sooner without its files. */
+	RS_AUTO_CLOSE int fd = client->queued ? -1 : rs_open_debug_file(client->debug_path, &need);
+
+	if (rs_client_send(client, RS_MESSAGE_FILE, NULL, fd) < 0)
+		return rs_client_break(client);
+	return KEEP_READING;
+}
+
+static int read_message(struct rootscan_client *client)
+{
+	struct rs_message message;
+	int rc = rs_client_receive(client, client->nonblocking ? 0 : RS_WAIT_FOREVER, &message);
+
+	if (rc < 0)
+		return rc == RS_EAGAIN ? rc : rs_client_break(client);
+	if (rs_wire_is_record(message.type))
+		return on_record(client, &message);
+	if (message.type == RS_MESSAGE_NEED_FILE)
+		return on_need_file(client, &message);
+	if (message.type == RS_MESSAGE_ERROR)
+		return end_answer(client, rs_client_take_error(client, &message));
+	/* It may expect a reply, so to skip it could leave both sides waiting. */
+	rs_error_set(&client->error, RS_EPROTOCOL, 0,
+		     "the daemon sent an unexpected message of type %#x; upgrade librootscan",
+		     message.type);
+	return rs_client_break(client);
+}
+
+int rootscan_next(struct rootscan_client *client, const struct rootscan_record **record)
+{
+	int rc = check_connected(client);
+
+	if (record)
+		*record = NULL;
+	if (rc < 0)
+		return rc;
+	if (!record)
+		return rs_fail(&client->error, RS_EINVAL,
+			       "rootscan_next() got NULL; give it a place for the record");
+	if (!client->asked)
+		return rs_fail(&client->error, RS_EINVAL,
+			       "there is no answer to read; capture a process and ask first");
+	if (!client->answering)
+		return client->outcome;
+	do
+		rc = read_message(client);
+	while (rc == KEEP_READING);
+	if (rc == HAVE_RECORD)
+		*record = &client->record;
+	return rc;
+}

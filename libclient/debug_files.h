@@ -1,0 +1,8 @@
+/* Finds the separate debug files that the daemon asks for. */
+#pragma once
+
+#include "libclient/wire.h"
+
+/* Opens the candidate that `need` numbers, or gives -1. Nothing in `need` is trusted: its names
+ * only fill in fixed patterns, and only regular ELF files count. Does not allocate or lock. */
+int rs_open_debug_file(const char *debug_path, const struct rs_need_file *need);

@@ -1,0 +1,86 @@
+/* The requests of the public interface, and their options. */
+#include <string.h>
+
+#include "libclient/client.h"
+
+enum {
+	MAX_OPTIONS_SIZE = 4096 /* more is taken for a size that was never set */
+};
+
+int rs_copy_options(void *ours, size_t size, const void *theirs, struct rs_error *err)
+{
+	const uint8_t *bytes = theirs;
+	size_t their_size;
+
+	memset(ours, 0, size);
+	if (!theirs)
+		return 0;
+	memcpy(&their_size, theirs, sizeof their_size);
+	if (their_size == 0 || their_size > MAX_OPTIONS_SIZE || their_size % RS_WORD != 0)
+		return rs_fail(err, RS_EINVAL,
+			       "the options have a size of %zu; set `size` to sizeof the struct",
+			       their_size);
+	for (size_t at = size; at < their_size; at++)
+		if (bytes[at] != 0)
+			return rs_fail(err, RS_EINVAL,
+				       "an option is set that librootscan " ROOTSCAN_VERSION
+				       " does not know; leave it zero, or upgrade the library");
+	memcpy(ours, theirs, rs_min(size, their_size));
+	return 0;
+}
+
+static int skip_answer(struct rootscan_client *client)
+{
+	const struct rootscan_record *record;
+	int rc;
+
+	do
+		rc = rootscan_next(client, &record);
+	while (rc > 0);
+	return rc;
+}
+
+int rootscan_capture(struct rootscan_client *client, pid_t pid,
+		     const struct rootscan_capture_opts *opts)
+{
+	struct rs_capture_request request = { .pid = pid };
+
+	if (!client)
+		return RS_EINVAL;
+	int rc = rs_copy_options(&request.opts, sizeof request.opts, opts, &client->error);
+
+	if (rc == 0)
+		rc = rs_client_request(client, RS_MESSAGE_CAPTURE, &request);
+	return rc < 0 || client->nonblocking ? rc : skip_answer(client);
+}
+
+/* A question is a request that consists of its options. */
+static int ask(struct rootscan_client *client, uint32_t type, const void *opts)
+{
+	_Alignas(max_align_t) uint8_t body[RS_MAX_BODY];
+
+	if (!client)
+		return RS_EINVAL;
+	int rc = rs_copy_options(body, rs_wire_table(type)->size, opts, &client->error);
+
+	return rc < 0 ? rc : rs_client_request(client, type, body);
+}
+
+int rootscan_ask_threads(struct rootscan_client *client, const struct rootscan_threads_opts *opts)
+{
+	return ask(client, RS_MESSAGE_THREADS, opts);
+}
+
+int rootscan_ask_roots(struct rootscan_client *client, const struct rootscan_roots_opts *opts)
+{
+	return ask(client, RS_MESSAGE_ROOTS, opts);
+}
+
+const struct rootscan_register *rootscan_thread_register(const struct rootscan_thread *thread,
+							 const char *name)
+{
+	for (size_t i = 0; thread && name && i < thread->register_count; i++)
+		if (strcmp(thread->registers[i].name, name) == 0)
+			return &thread->registers[i];
+	return NULL;
+}

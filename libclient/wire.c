@@ -1,0 +1,156 @@
+/* One table for each message. The order of its rows is the order on the wire: only append. */
+#include "libclient/wire.h"
+
+#include <string.h>
+
+enum {
+	CAPTURE_FLAGS = ROOTSCAN_CAPTURE_RESTART_TIMED_WAITS | ROOTSCAN_CAPTURE_DEBUG_REGISTERS |
+			ROOTSCAN_CAPTURE_EAGER_UNWIND,
+	ASK_FLAGS = ROOTSCAN_ASK_FRAMES,
+	REGISTER_GROUPS = ROOTSCAN_REGISTERS_CONTROL | ROOTSCAN_REGISTERS_INTEGER |
+			  ROOTSCAN_REGISTERS_SEGMENT | ROOTSCAN_REGISTERS_FLOAT |
+			  ROOTSCAN_REGISTERS_AVX | ROOTSCAN_REGISTERS_AVX512 |
+			  ROOTSCAN_REGISTERS_DEBUG,
+};
+
+/* Callers print a register's name and index its value by its width. */
+static bool thread_is_valid(const void *body)
+{
+	const struct rootscan_thread *thread = body;
+
+	for (size_t i = 0; i < thread->register_count; i++) {
+		const struct rootscan_register *reg = &thread->registers[i];
+
+		if (!memchr(reg->name, '\0', sizeof reg->name) || reg->bits > 8 * sizeof reg->value)
+			return false;
+	}
+	return true;
+}
+
+/* Anything else would read as success, or as an answer that is still to come. */
+static bool error_is_valid(const void *body)
+{
+	const struct rs_wire_error *error = body;
+
+	return error->code < 0 && error->code != RS_EAGAIN;
+}
+
+/* A table's rows name members of the struct that BODY stands for. */
+#define NUMBER(member) RS_NUMBER(BODY, member)
+#define FLAGS(member, known) RS_FLAGS(BODY, member, known)
+#define CHOICE(member, last) RS_CHOICE(BODY, member, last)
+#define STRING(member) RS_STRING(BODY, member)
+#define ITEMS(member, count) RS_ITEMS(BODY, member, count)
+#define ROWS(...) RS_LAYOUT(BODY, __VA_ARGS__)
+#define RECORD(kind, ...)                                                  \
+	[ROOTSCAN_RECORD_##kind] = &(const struct rs_table)                \
+	{                                                                  \
+		.type = ROOTSCAN_RECORD_##kind, .name = #kind, __VA_ARGS__ \
+	}
+#define MESSAGE(kind, ...)                                            \
+	[RS_MESSAGE_##kind] = &(const struct rs_table)                \
+	{                                                             \
+		.type = RS_MESSAGE_##kind, .name = #kind, __VA_ARGS__ \
+	}
+#define REQUEST(kind, ...) MESSAGE(kind, .request = true, __VA_ARGS__)
+
+static const struct rs_table *const tables[] = {
+#define BODY struct rootscan_summary
+	RECORD(SUMMARY,
+	       ROWS(NUMBER(complete), NUMBER(pid), STRING(name), STRING(snapshot), NUMBER(pause_us),
+		    NUMBER(stops), NUMBER(copied_bytes), NUMBER(threads), NUMBER(restarted_waits),
+		    NUMBER(interrupted_waits), NUMBER(roots), STRING(kernel))),
+#undef BODY
+
+#define BODY struct rootscan_note
+	RECORD(NOTE, ROWS(STRING(code), STRING(message), NUMBER(incomplete), NUMBER(tid),
+			  NUMBER(address))),
+#undef BODY
+
+#define BODY struct rootscan_thread
+	RECORD(THREAD, .valid = thread_is_valid,
+	       ROWS(NUMBER(tid), NUMBER(flags), STRING(name), NUMBER(pc), NUMBER(sp),
+		    ITEMS(registers, register_count))),
+#undef BODY
+
+#define BODY struct rootscan_stack
+	RECORD(STACK, ROWS(NUMBER(tid), NUMBER(kind), NUMBER(start), NUMBER(end))),
+#undef BODY
+
+#define BODY struct rootscan_frame
+	RECORD(FRAME, ROWS(NUMBER(tid), NUMBER(index), NUMBER(pc), NUMBER(sp), STRING(function),
+			   NUMBER(function_offset), STRING(module), NUMBER(module_offset))),
+#undef BODY
+
+#define BODY struct rootscan_root
+	RECORD(ROOT, ROWS(NUMBER(tid), NUMBER(source), NUMBER(value), NUMBER(slot),
+			  STRING(register_name), NUMBER(lane), NUMBER(frame), STRING(function))),
+#undef BODY
+
+#define BODY struct rs_hello
+	MESSAGE(HELLO, ROWS(NUMBER(magic), NUMBER(oldest_version), NUMBER(newest_version),
+			    STRING(release))),
+#undef BODY
+
+#define BODY struct rs_wire_error
+	MESSAGE(ERROR, .valid = error_is_valid, ROWS(NUMBER(code), STRING(message))),
+#undef BODY
+
+#define BODY struct rs_need_file
+	MESSAGE(NEED_FILE, ROWS(NUMBER(kind), ITEMS(build_id, build_id_size), STRING(path),
+				STRING(link), NUMBER(attempt))),
+#undef BODY
+
+	MESSAGE(FILE, .field_count = 0),
+
+#define BODY struct rs_capture_request
+	REQUEST(CAPTURE,
+		ROWS(NUMBER(pid), FLAGS(opts.flags, CAPTURE_FLAGS), NUMBER(opts.max_pause_us),
+		     CHOICE(opts.snapshot, ROOTSCAN_SNAPSHOT_FORK),
+		     ITEMS(opts.threads, opts.thread_count), ITEMS(opts.ranges, opts.range_count))),
+#undef BODY
+
+#define BODY struct rootscan_threads_opts
+	REQUEST(THREADS, ROWS(FLAGS(flags, ASK_FLAGS), FLAGS(registers, REGISTER_GROUPS))),
+#undef BODY
+
+#define BODY struct rootscan_roots_opts
+	REQUEST(ROOTS, ROWS(FLAGS(flags, ASK_FLAGS), FLAGS(registers, REGISTER_GROUPS),
+			    CHOICE(scanner, ROOTSCAN_SCAN_TAGGED_OR_ZERO), NUMBER(tag_mask),
+			    NUMBER(tag_pattern), ITEMS(targets, target_count),
+			    ITEMS(cold_ends, cold_end_count), ITEMS(stacks, stack_count))),
+#undef BODY
+};
+
+const struct rs_hello rs_own_hello = {
+	.magic = RS_WIRE_MAGIC,
+	.oldest_version = RS_WIRE_OLDEST_VERSION,
+	.newest_version = RS_WIRE_VERSION,
+	.release = ROOTSCAN_VERSION,
+};
+
+const struct rs_table *rs_wire_table(uint32_t type)
+{
+	return type < RS_COUNT(tables) ? tables[type] : NULL;
+}
+
+int rs_wire_agree(const struct rs_hello *client, const struct rs_hello *daemon,
+		  struct rs_error *err)
+{
+	uint64_t newest = rs_min(client->newest_version, daemon->newest_version);
+
+	if (client->magic != RS_WIRE_MAGIC || daemon->magic != RS_WIRE_MAGIC)
+		return rs_fail(err, RS_EPROTOCOL,
+			       "the other end of the socket is not rootscan; check its path");
+	if (newest >= rs_max(client->oldest_version, daemon->oldest_version) && newest <= INT32_MAX)
+		return (int)newest;
+	return rs_fail(
+		err, RS_EPROTOCOL,
+		"protocol mismatch: the client (release %.32s) speaks versions %u to %u, the "
+		"daemon (release %.32s) %u to %u; %s",
+		client->release, client->oldest_version, client->newest_version, daemon->release,
+		daemon->oldest_version, daemon->newest_version,
+		client->newest_version < daemon->newest_version
+			? "upgrade rootscan and librootscan"
+			: "upgrade rootscand and restart it");
+}
