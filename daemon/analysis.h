@@ -27,6 +27,11 @@ struct rs_answer {
 	struct rs_error err; /* sent instead if it fails */
 };
 
+void rs_answer_begin(struct rs_answer *answer, struct rs_analysis *analysis);
+
+/* Sends the notes and the summary, or the error if `status` is negative. Fails if it cannot. */
+int rs_answer_end(struct rs_answer *answer, int status);
+
 /* Queues a record: `body` is the public struct of `type`. */
 int rs_answer_put(struct rs_answer *answer, enum rootscan_record_type type, const void *body);
 

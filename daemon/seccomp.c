@@ -99,6 +99,7 @@ static const struct rule rules[] = {
 	ALLOW(RS_TRACER, timer_create),
 	ALLOW(RS_TRACER, timer_settime),
 	ALLOW(RS_TRACER, timer_delete),
+	ALLOW(RS_TRACER, getpriority),
 	ALLOW(RS_TRACER, setpriority),
 	ALLOW_IF(RS_TRACER, tgkill, IS(2, 0)),
 	/* It also starts, confines and ends the analyser. */

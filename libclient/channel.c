@@ -194,7 +194,7 @@ int rs_channel_forward(struct rs_channel *channel, const struct rs_message *mess
 static bool is_possible_length(uint32_t length)
 {
 	return length >= sizeof(struct rs_header) && length <= RS_MAX_MESSAGE &&
-	       length % RS_WORD == 0;
+	       length % RS_WIRE_WORD == 0;
 }
 
 static struct rs_header next_header(const struct rs_channel *channel)

@@ -26,7 +26,7 @@ struct rootscan_client {
 	/* Requests wait here until the answer before them has ended, since a daemon in mid-answer
 	 * expects only FILE. The largest capture and the largest question fit together. */
 	size_t queued;
-	_Alignas(RS_WORD) uint8_t queue[2 * RS_MAX_MESSAGE];
+	_Alignas(RS_WIRE_WORD) uint8_t queue[2 * RS_MAX_MESSAGE];
 };
 
 /* Copies a caller's options, of whatever release, over the `size` bytes of `ours`. */

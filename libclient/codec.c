@@ -5,7 +5,7 @@
 
 #include "base/cursor.h"
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(size_t) == RS_WORD,
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(size_t) == RS_WIRE_WORD,
 	       "words and items are copied to the wire as they lie in memory");
 
 /* What is left of the space for a message: whole words. */
@@ -18,9 +18,9 @@ static bool put_word(struct writer *out, uint64_t word)
 {
 	if (out->left == 0)
 		return false;
-	memcpy(out->at, &word, RS_WORD);
-	out->at += RS_WORD;
-	out->left -= RS_WORD;
+	memcpy(out->at, &word, RS_WIRE_WORD);
+	out->at += RS_WIRE_WORD;
+	out->left -= RS_WIRE_WORD;
 	return true;
 }
 
@@ -29,9 +29,9 @@ static bool put_padded(struct writer *out, const void *bytes, size_t length)
 {
 	if (length > out->left)
 		return false;
-	size_t padded = rs_align_up(length, RS_WORD);
+	size_t padded = rs_align_up(length, RS_WIRE_WORD);
 
-	memset(out->at + padded - RS_WORD, 0, RS_WORD);
+	memset(out->at + padded - RS_WIRE_WORD, 0, RS_WIRE_WORD);
 	memcpy(out->at, bytes, length);
 	out->at += padded;
 	out->left -= padded;
@@ -104,7 +104,7 @@ static int fail_to_put(const struct rs_table *table, const struct rs_field *fiel
 int rs_encode(const struct rs_table *table, const void *body, void *into, size_t room,
 	      struct rs_error *err)
 {
-	size_t capacity = rs_align_down(rs_min(room, RS_MAX_MESSAGE), RS_WORD);
+	size_t capacity = rs_align_down(rs_min(room, RS_MAX_MESSAGE), RS_WIRE_WORD);
 	struct writer out = { .at = into, .left = capacity };
 
 	if (!put_word(&out, 0))
@@ -127,7 +127,7 @@ static bool take_string(struct rs_cursor *in, uint64_t length, void *member)
 {
 	struct rs_cursor text;
 
-	if (length >= in->left || !rs_cursor_take(in, rs_align_up(length + 1, RS_WORD), &text))
+	if (length >= in->left || !rs_cursor_take(in, rs_align_up(length + 1, RS_WIRE_WORD), &text))
 		return false;
 	set_pointer(member, text.at);
 	if (length == 0)
@@ -146,7 +146,7 @@ static bool take_array(struct rs_cursor *in, uint64_t count, const struct rs_fie
 	if (count == 0)
 		return true;
 	if (item_size != field->item_size || count > in->left ||
-	    !rs_cursor_take(in, rs_align_up(count * item_size, RS_WORD), &items))
+	    !rs_cursor_take(in, rs_align_up(count * item_size, RS_WIRE_WORD), &items))
 		return false;
 	set_pointer(body + field->offset, items.at);
 	memcpy(body + field->count_offset, &count, sizeof count);
@@ -233,7 +233,7 @@ int rs_decode(const struct rs_table *table, const void *message, size_t length, 
 	if (table->size > 0)
 		memset(body, 0, table->size);
 	if (!rs_cursor_copy(&in, &header, sizeof header) || header.length != length ||
-	    length % RS_WORD != 0)
+	    length % RS_WIRE_WORD != 0)
 		return fail_malformed(table, "length", err);
 	if (header.type != table->type)
 		return rs_fail(

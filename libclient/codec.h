@@ -10,12 +10,12 @@
 #include "base/util.h"
 
 enum {
-	RS_WORD = 8,
+	RS_WIRE_WORD = 8,
 	RS_MAX_MESSAGE = 1 << 20,
 };
 
 struct rs_header {
-	uint32_t length; /* with the header; a multiple of RS_WORD */
+	uint32_t length; /* with the header; a multiple of RS_WIRE_WORD */
 	uint32_t type;
 };
 

@@ -16,7 +16,7 @@ int rs_copy_options(void *ours, size_t size, const void *theirs, struct rs_error
 	if (!theirs)
 		return 0;
 	memcpy(&their_size, theirs, sizeof their_size);
-	if (their_size == 0 || their_size > MAX_OPTIONS_SIZE || their_size % RS_WORD != 0)
+	if (their_size == 0 || their_size > MAX_OPTIONS_SIZE || their_size % RS_WIRE_WORD != 0)
 		return rs_fail(err, RS_EINVAL,
 			       "the options have a size of %zu; set `size` to sizeof the struct",
 			       their_size);

@@ -1,0 +1,115 @@
+#include "daemon/analyser.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include "daemon/link.h"
+#include "daemon/remote_source.h"
+#include "daemon/sandbox.h"
+#include "libscan/stacks.h"
+
+/* The target is more urgent than our report on it. */
+enum {
+	NICENESS = 5
+};
+
+static int confine(struct rs_error *err)
+{
+	pid_t tracer = getppid();
+
+	if (getpriority(PRIO_PROCESS, 0) < NICENESS)
+		setpriority(PRIO_PROCESS, 0, NICENESS);
+	if (rs_sandbox_drop_privileges(RS_ANALYSER, err) < 0)
+		return err->code;
+	/* Only now, since a change of user clears it. */
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != tracer)
+		return rs_fail_os(err, errno, "the analyser cannot follow its tracer");
+	return rs_sandbox_filter_calls(RS_ANALYSER, err);
+}
+
+static int dispatch(struct rs_answer *answer, const struct rs_message *question)
+{
+	union {
+		struct rootscan_threads_opts threads;
+		struct rootscan_roots_opts roots;
+		uint8_t any[RS_MAX_BODY];
+	} opts;
+
+	if (rs_message_decode(question, question->type, &opts, &answer->err) < 0)
+		return answer->err.code;
+	switch (question->type) {
+	case RS_MESSAGE_THREADS:
+		return rs_answer_threads(answer, &opts.threads);
+	case RS_MESSAGE_ROOTS:
+		return rs_answer_roots(answer, &opts.roots);
+	default:
+		return rs_fail(&answer->err, RS_EPROTOCOL, "message %u is no question",
+			       question->type);
+	}
+}
+
+static int conclude(struct rs_answer *answer, int status, struct rs_channel *link)
+{
+	if (rs_answer_end(answer, status) < 0)
+		return answer->err.code;
+	return rs_link_send(link, RS_LINK_DONE, NULL, &answer->err);
+}
+
+static int answer_question(struct rs_analysis *analysis, struct rs_channel *link)
+{
+	struct rs_answer answer;
+	struct rs_message question;
+
+	rs_answer_begin(&answer, analysis);
+	if (rs_channel_receive(link, RS_WAIT_FOREVER, &question, &answer.err) < 0)
+		return answer.err.code;
+	/* Fetching pages and files reuses the link's buffer, which the options would point into. */
+	RS_AUTO_FREE void *kept = malloc(question.length);
+
+	if (!kept)
+		return conclude(&answer, rs_fail_memory(&answer.err), link);
+	question.bytes = memcpy(kept, question.bytes, question.length);
+	return conclude(&answer, dispatch(&answer, &question), link);
+}
+
+static int answer_capture(struct rs_analysis *analysis, struct rs_channel *link, bool may_recapture)
+{
+	RS_CLEANUP(rs_ranges_free) struct rs_ranges missing = { 0 };
+	struct rs_answer answer;
+
+	rs_answer_begin(&answer, analysis);
+	int status =
+		may_recapture ? rs_stacks_missing(analysis->image, &missing, &answer.err) : RS_OK;
+
+	if (status < 0 || missing.count == 0)
+		return conclude(&answer, status, link);
+	struct rs_link_recapture better = { missing.at,
+					    rs_min(missing.count, RS_LINK_MOST_RANGES) };
+
+	return rs_link_send(link, RS_LINK_RECAPTURE, &better, &answer.err);
+}
+
+int rs_analyser_serve(struct rs_analysis *analysis, int link_fd, bool may_recapture)
+{
+	struct rs_remote_source source;
+	struct rs_channel link;
+	struct rs_error err;
+
+	if (rs_channel_open(&link, link_fd, &err) < 0)
+		return EXIT_FAILURE;
+	if (confine(&err) < 0) {
+		rs_channel_send_error(analysis->client, &err, &err);
+		rs_link_send(&link, RS_LINK_DONE, NULL, &err);
+		return EXIT_FAILURE;
+	}
+	rs_remote_source_init(&source, &link);
+	analysis->image->source = &source.source;
+	int status = answer_capture(analysis, &link, may_recapture);
+
+	while (status == RS_OK)
+		status = answer_question(analysis, &link);
+	analysis->image->source = NULL;
+	return EXIT_SUCCESS;
+}

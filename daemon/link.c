@@ -1,0 +1,29 @@
+#include "daemon/link.h"
+
+/* In the order of enum rs_link_type. */
+static const struct rs_table tables[] = {
+	{ .type = RS_LINK_DONE, .name = "DONE" },
+	{ .type = RS_LINK_RECAPTURE,
+	  .name = "RECAPTURE",
+	  RS_LAYOUT(struct rs_link_recapture,
+		    RS_ITEMS(struct rs_link_recapture, ranges, range_count)) },
+	{ .type = RS_LINK_FETCH,
+	  .name = "FETCH",
+	  RS_LAYOUT(struct rs_range, RS_NUMBER(struct rs_range, start),
+		    RS_NUMBER(struct rs_range, end)) },
+	{ .type = RS_LINK_PAGES,
+	  .name = "PAGES",
+	  RS_LAYOUT(struct rs_link_pages, RS_ITEMS(struct rs_link_pages, bytes, size)) },
+};
+
+int rs_link_send(struct rs_channel *link, enum rs_link_type type, const void *body,
+		 struct rs_error *err)
+{
+	return rs_channel_send_table(link, &tables[type - RS_LINK_DONE], body, -1, err);
+}
+
+int rs_link_decode(const struct rs_message *message, enum rs_link_type type, void *body,
+		   struct rs_error *err)
+{
+	return rs_decode(&tables[type - RS_LINK_DONE], message->bytes, message->length, body, err);
+}

@@ -1,0 +1,33 @@
+/* The messages between a tracer and its analyser, beside the client's that the tracer passes on.
+ * The tracer trusts none of them: an analyser has parsed a target's memory. */
+#pragma once
+
+#include "base/range.h"
+#include "libclient/channel.h"
+
+enum rs_link_type {
+	RS_LINK_DONE = RS_MESSAGE_INTERNAL, /* the answer has been sent in full */
+	RS_LINK_RECAPTURE, /* struct rs_link_recapture, instead of the answer to a capture */
+	RS_LINK_FETCH,     /* struct rs_range, of at most RS_LINK_MOST_BYTES */
+	RS_LINK_PAGES,     /* struct rs_link_pages: the tracer's reply to that */
+};
+
+enum {
+	RS_LINK_MOST_BYTES = RS_MAX_MESSAGE / 2,
+	RS_LINK_MOST_RANGES = 32768
+};
+
+struct rs_link_recapture {
+	const struct rs_range *ranges; /* to copy in addition */
+	size_t range_count;
+};
+
+struct rs_link_pages {
+	const uint8_t *bytes;
+	size_t size;
+};
+
+int rs_link_send(struct rs_channel *link, enum rs_link_type type, const void *body,
+		 struct rs_error *err);
+int rs_link_decode(const struct rs_message *message, enum rs_link_type type, void *body,
+		   struct rs_error *err);

@@ -1,0 +1,157 @@
+#include "daemon/relay.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "daemon/analyser.h"
+#include "daemon/link.h"
+
+int rs_relay_start(struct rs_session *session, struct rs_analysis *analysis, bool may_recapture,
+		   struct rs_error *err)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return rs_fail_os(err, errno, "cannot make a socket for the analyser");
+	RS_AUTO_CLOSE int theirs = ends[1];
+
+	if (rs_channel_open(&session->link, ends[0], err) < 0)
+		return err->code;
+	pid_t child = fork();
+
+	if (child < 0)
+		return rs_fail_os(err, errno, "cannot start the analyser");
+	if (child == 0) {
+		/* These descriptors would let it read the live target. */
+		rs_session_reset(session);
+		_exit(rs_analyser_serve(analysis, theirs, may_recapture));
+	}
+	session->analyser = child;
+	return RS_OK;
+}
+
+/* Returns the analyser's wait status. */
+static int end_analyser(struct rs_session *session)
+{
+	int status = 0;
+
+	rs_channel_close(&session->link);
+	if (session->analyser > 0) {
+		kill(session->analyser, SIGKILL);
+		waitpid(session->analyser, &status, 0);
+	}
+	session->analyser = 0;
+	return status;
+}
+
+void rs_relay_stop(struct rs_session *session)
+{
+	end_analyser(session);
+}
+
+static int analyser_died(struct rs_session *session, struct rs_error *err)
+{
+	int status = end_analyser(session);
+
+	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
+		return rs_fail(err, RS_EDAEMON,
+			       "the analyser was killed, perhaps for lack of memory; the target is "
+			       "unharmed, so see the kernel's log and try again");
+	return rs_fail(
+		err, RS_EDAEMON,
+		"the analyser crashed (wait status %#x); the target is unharmed, but this is "
+		"a bug in rootscan, so please report it",
+		(unsigned)status);
+}
+
+/* Also watches the client, so that no work goes on for one that has gone. */
+static int receive(struct rs_session *session, struct rs_message *message, struct rs_error *err)
+{
+	for (;;) {
+		struct pollfd watched[] = { { .fd = session->link.fd, .events = POLLIN },
+					    { .fd = session->client.fd } };
+		int status = rs_channel_receive(&session->link, 0, message, err);
+
+		if (status != RS_EAGAIN)
+			return status == RS_EDAEMON ? analyser_died(session, err) : status;
+		if (poll(watched, RS_COUNT(watched), -1) < 0 && errno != EINTR)
+			return rs_fail_os(err, errno, "cannot wait for the analyser");
+		if (watched[1].revents)
+			return rs_fail(err, RS_EDAEMON, "the client has gone");
+	}
+}
+
+static int send_pages(struct rs_session *session, const struct rs_message *request,
+		      struct rs_error *err)
+{
+	static uint8_t bytes[RS_LINK_MOST_BYTES];
+	struct rs_link_pages pages = { .bytes = bytes };
+	struct rs_range range;
+
+	if (rs_link_decode(request, RS_LINK_FETCH, &range, err) < 0)
+		return err->code;
+	if (rs_ranges_hold(&session->unchanging, range.start)) {
+		size_t index = rs_array_search(&session->unchanging, range.start);
+
+		range = rs_range_overlap(range, session->unchanging.at[index]);
+		pages.size = rs_space_read(&session->space, range.start, bytes,
+					   rs_min(rs_range_size(range), sizeof bytes));
+	}
+	return rs_link_send(&session->link, RS_LINK_PAGES, &pages, err);
+}
+
+static int ask_client_for_file(struct rs_session *session, const struct rs_message *request,
+			       struct rs_error *err)
+{
+	struct rs_message reply;
+
+	if (rs_channel_forward(&session->client, request, err) < 0 ||
+	    rs_channel_receive(&session->client, RS_WAIT_FOREVER, &reply, err) < 0)
+		return err->code;
+	if (reply.type != RS_MESSAGE_FILE)
+		return rs_fail(
+			err, RS_EPROTOCOL,
+			"the client sent message %#x where FILE was due; see docs/protocol.md",
+			reply.type);
+	return rs_channel_forward(&session->link, &reply, err);
+}
+
+static int add_wanted(const struct rs_message *request, struct rs_ranges *wanted,
+		      struct rs_error *err)
+{
+	struct rs_link_recapture better;
+
+	if (rs_link_decode(request, RS_LINK_RECAPTURE, &better, err) < 0)
+		return err->code;
+	for (size_t i = 0; i < better.range_count; i++)
+		if (!rs_ranges_add(wanted, better.ranges[i]))
+			return rs_fail_memory(err);
+	return RS_RELAY_RECAPTURE;
+}
+
+int rs_relay_answer(struct rs_session *session, struct rs_ranges *wanted, struct rs_error *err)
+{
+	struct rs_message message;
+	int status;
+
+	while ((status = receive(session, &message, err)) == RS_OK &&
+	       message.type != RS_LINK_DONE) {
+		if (message.type == RS_LINK_FETCH)
+			status = send_pages(session, &message, err);
+		else if (message.type == RS_MESSAGE_NEED_FILE)
+			status = ask_client_for_file(session, &message, err);
+		else if (message.type == RS_LINK_RECAPTURE && wanted)
+			status = add_wanted(&message, wanted, err);
+		else
+			status = rs_fail(err, RS_EPROTOCOL,
+					 "the analyser sent message %#x out of turn", message.type);
+		if (status != RS_OK)
+			break;
+	}
+	if (status < 0)
+		rs_relay_stop(session);
+	return status;
+}

@@ -1,0 +1,23 @@
+/* A tracer's state: one client, its last capture, and the analyser that has the image. */
+#pragma once
+
+#include "daemon/settings.h"
+#include "libclient/channel.h"
+#include "libthread/capture.h"
+
+struct rs_session {
+	const struct rs_settings *settings;
+	struct rs_channel client;
+	struct rs_target target;
+	struct rs_space space;
+	struct rs_ranges unchanging; /* what the analyser may fetch while the target runs */
+	pid_t analyser;              /* or 0 */
+	struct rs_channel link;
+};
+
+/* Captures, and has a new analyser answer. The session must have been reset. */
+int rs_session_capture(struct rs_session *session, const struct rs_capture_request *request,
+		       struct rs_error *err);
+
+/* Ends the analyser and lets go of the target. */
+void rs_session_reset(struct rs_session *session);

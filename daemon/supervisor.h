@@ -1,0 +1,12 @@
+/* The supervisor: admits clients, and gives each connection a tracer of its own. */
+#pragma once
+
+#include "base/error.h"
+#include "daemon/settings.h"
+
+/* Serves until SIGTERM or SIGINT. */
+int rs_supervise_listener(int listener, const struct rs_settings *settings, struct rs_error *err);
+
+/* Serves one connection until it closes. */
+int rs_supervise_connection(int connection, const struct rs_settings *settings,
+			    struct rs_error *err);

@@ -1,0 +1,12 @@
+/* The tracer: the privileged process behind one connection. It reads the client's requests, makes
+ * the captures, and leaves every question to an analyser. */
+#pragma once
+
+#include "base/error.h"
+#include "daemon/settings.h"
+
+/* Runs in a child of the supervisor until the client has gone. Returns an exit status. */
+int rs_tracer_serve(int connection, const struct rs_settings *settings);
+
+/* Tells a client why it is not served, without waiting for it, and closes the connection. */
+void rs_tracer_refuse(int connection, const struct rs_error *why);
