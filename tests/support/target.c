@@ -1,0 +1,65 @@
+#include "tests/support/target.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "tests/support/files.h"
+#include "tests/support/test.h"
+
+static void free_facts(void *object)
+{
+	struct target *target = object;
+
+	rs_array_free(&target->facts);
+}
+
+static struct fact parse_fact(char *line)
+{
+	struct fact fact = { .kind = strsep(&line, " ") };
+
+	if (line) {
+		fact.first = strtoull(line, &line, 0);
+		fact.second = strtoull(line, NULL, 0);
+	}
+	return fact;
+}
+
+struct target *target_start_command(const char *const argv[])
+{
+	struct target *target = defer(free_facts, allocate(sizeof *target));
+
+	target->process = process_start(argv);
+	target->pid = target->process->pid;
+	target->pid_text = format("%d", target->pid);
+	for (char *line; (line = process_read_line(target->process));) {
+		if (strcmp(line, "ready") == 0)
+			return target;
+		if (strcmp(line, "skip") == 0)
+			skip();
+		assert_true(rs_array_push(&target->facts, parse_fact(line)));
+	}
+	fail_msg("%s ended before it was ready", argv[0]);
+	return NULL;
+}
+
+struct target *target_start(const char *name)
+{
+	const char *path = target_path(name);
+	const char *plugin = format("%s.so", path);
+
+	return target_start_command(ARGV(path, access(plugin, F_OK) == 0 ? plugin : NULL));
+}
+
+const struct fact *target_fact(const struct target *target, const char *kind)
+{
+	for (size_t i = 0; i < target->facts.count; i++)
+		if (strcmp(target->facts.at[i].kind, kind) == 0)
+			return &target->facts.at[i];
+	fail_msg("the target has printed no \"%s\"", kind);
+	return NULL;
+}
+
+void target_finish(struct target *target)
+{
+	assert_int_equal(process_finish(target->process), 0);
+}
