@@ -1,0 +1,52 @@
+#include "arch/x86_64/kernel.h"
+
+#include <stdbool.h>
+
+#include "arch/x86_64/kernel_variants.h"
+
+/* Nothing branches on the data, in which references and other words mix unpredictably. */
+size_t rs_sift_from(const struct rs_sieve *sieve, const uint64_t *words, size_t first, size_t count,
+		    uint32_t *hits)
+{
+	size_t found = 0;
+
+	for (size_t i = first; i < count; i++) {
+		uint64_t tag = words[i] & sieve->tag_mask;
+		bool passes = (words[i] ^ tag) - sieve->low < sieve->span;
+
+		if (!sieve->any_tag)
+			passes &= (tag == sieve->tag) | (tag == sieve->other_tag);
+		hits[found] = (uint32_t)i;
+		found += passes;
+	}
+	return found;
+}
+
+static size_t sift_scalar(const struct rs_sieve *sieve, const uint64_t *words, size_t count,
+			  uint32_t *hits)
+{
+	return rs_sift_from(sieve, words, 0, count, hits);
+}
+
+size_t rs_kernels(const struct rs_kernel **kernels)
+{
+	static const struct rs_kernel all[] = {
+		{ "scalar", sift_scalar },
+		{ "avx2", rs_sift_avx2 },
+		{ "avx512", rs_sift_avx512 },
+	};
+
+	*kernels = all;
+	/* The builtin also checks that the operating system saves the registers in question. */
+	if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("popcnt"))
+		return 1;
+	return __builtin_cpu_supports("avx512f") ? 3 : 2;
+}
+
+const struct rs_kernel *rs_kernel_best(void)
+{
+	const struct rs_kernel *kernels;
+	size_t count = rs_kernels(&kernels);
+
+	return &kernels[count - 1];
+}

@@ -1,0 +1,65 @@
+#include "arch/x86_64/kernel_variants.h"
+
+#include <immintrin.h>
+
+#define AVX2 __attribute__((target("avx2,popcnt")))
+
+enum {
+	LANES = 4,
+	STEP = 4 * LANES
+};
+
+/* AVX2 compares only signed numbers. Adding this to both sides gives the unsigned order. */
+static const uint64_t sign_bit = UINT64_C(1) << 63;
+
+/* For each set of lanes, its members in order: the stand-in for a compress instruction. */
+static const _Alignas(64) uint32_t members[1 << LANES][LANES] = {
+	{ 0 }, { 0 },    { 1 },    { 0, 1 },    { 2 },    { 0, 2 },    { 1, 2 },    { 0, 1, 2 },
+	{ 3 }, { 0, 3 }, { 1, 3 }, { 0, 1, 3 }, { 2, 3 }, { 0, 2, 3 }, { 1, 2, 3 }, { 0, 1, 2, 3 },
+};
+
+AVX2 static inline __m256i splat(uint64_t value)
+{
+	return _mm256_set1_epi64x((long long)value);
+}
+
+/* One bit for each of four words, set if it passes. */
+AVX2 static inline unsigned passing(struct rs_sieve sieve, const uint64_t *words)
+{
+	__m256i word = _mm256_loadu_si256((const __m256i_u *)words);
+	__m256i reference = _mm256_andnot_si256(splat(sieve.tag_mask), word);
+	__m256i offset = _mm256_sub_epi64(reference, splat(sieve.low + sign_bit));
+	__m256i passes = _mm256_cmpgt_epi64(splat(sieve.span + sign_bit), offset);
+
+	if (!sieve.any_tag) {
+		__m256i tag = _mm256_xor_si256(word, reference);
+		__m256i first = _mm256_cmpeq_epi64(tag, splat(sieve.tag));
+		__m256i other = _mm256_cmpeq_epi64(tag, splat(sieve.other_tag));
+
+		passes = _mm256_and_si256(passes, _mm256_or_si256(first, other));
+	}
+	return (unsigned)_mm256_movemask_pd(_mm256_castsi256_pd(passes));
+}
+
+AVX2 size_t rs_sift_avx2(const struct rs_sieve *sieve, const uint64_t *words, size_t count,
+			 uint32_t *hits)
+{
+	/* A vector store may alias anything; a copy lets the constants stay in registers. */
+	const struct rs_sieve constants = *sieve;
+	__m128i base = _mm_setzero_si128();
+	size_t found = 0;
+	size_t done = 0;
+
+	for (; done + STEP <= count; done += STEP) {
+#pragma GCC unroll 4
+		for (size_t lane = 0; lane < STEP; lane += LANES) {
+			unsigned set = passing(constants, words + done + lane);
+			__m128i lanes = _mm_load_si128((const __m128i *)members[set]);
+
+			_mm_storeu_si128((__m128i_u *)(hits + found), _mm_add_epi32(base, lanes));
+			found += (size_t)__builtin_popcount(set);
+			base = _mm_add_epi32(base, _mm_set1_epi32(LANES));
+		}
+	}
+	return found + rs_sift_from(sieve, words, done, count, hits + found);
+}
