@@ -1,6 +1,33 @@
-# Each tests/unit/*_test.c and tests/live/*_test.c is one cmocka program.
-TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/*_test.c))
+# Each tests/*/*_test.c is one cmocka program; each tests/*/*_test.sh reports in the same form.
+VARIANTS ?= plain sanitized
+SANITIZED_BUILD := $(BUILD)/sanitized
+
+ALL_TESTS := $(wildcard tests/*/*_test.c tests/*/*_test.sh)
+# A name is that of a file, with or without _test, or of a folder.
+tests_named = $(or $(filter $(1) tests/$(1)/% $(foreach end,.c .sh _test.c _test.sh,%/$(1)$(end)), \
+	$(ALL_TESTS)),$(error No test is named "$(1)"; there are: $(basename $(notdir $(ALL_TESTS)))))
+CHOSEN_TESTS = $(sort $(if $(TESTS),$(foreach name,$(TESTS),$(call tests_named,$(name))),$(ALL_TESTS)))
+test_programs = $(patsubst %.c,$(1)/%,$(filter %.c,$(CHOSEN_TESTS)))
+
+tests_plain = $(filter %.sh,$(CHOSEN_TESTS)) $(call test_programs,$(BUILD))
+tests_sanitized = $(call test_programs,$(SANITIZED_BUILD))
 
 $(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.o $(call objects,tests/support) $(INTERNALS)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(DAEMON_LIBS) $(CLI_LIBS) -lcmocka -o $@
+
+.PHONY: test test-programs test-targets test-build-plain test-build-sanitized
+test-programs: all test-targets $(call test_programs,$(BUILD))
+
+test-build-plain: test-programs examples
+
+test-build-sanitized:
+	@$(MAKE) test-programs BUILD=$(SANITIZED_BUILD) SANITIZE=address,undefined \
+		CFLAGS='-O1 -g -fno-omit-frame-pointer'
+
+test:
+	@$(call setup,build test)
+	@echo "Building the tests: $(VARIANTS)"
+	@$(MAKE) -s $(PARALLEL) $(addprefix test-build-,$(VARIANTS))
+	@BUILD=$(BUILD) scripts/run-tests.sh $(BUILD)/test-logs \
+		$(foreach variant,$(VARIANTS),$(tests_$(variant)))

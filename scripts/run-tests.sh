@@ -1,0 +1,77 @@
+#!/bin/bash
+# Usage: scripts/run-tests.sh LOG_FOLDER PROGRAM...
+# Runs test programs in parallel, shows the output of those that fail, and sums up their cases.
+# A program reports in subunit's text form: "test: NAME", then "success: NAME" or "skip: NAME".
+set -uo pipefail
+
+logs=$1
+shift
+time_limit=${TEST_TIMEOUT:-120}
+job_limit=${TEST_JOBS:-$(nproc)}
+export CMOCKA_MESSAGE_OUTPUT=subunit
+export UBSAN_OPTIONS=print_stacktrace=1${UBSAN_OPTIONS:+:$UBSAN_OPTIONS}
+
+# What is wrong with a run apart from its failed cases, if anything.
+fault() {
+	local log=$1 status=$2 started=$3 failed=$4
+
+	if ((status == 124)); then
+		echo "not done after $time_limit s"
+	# A report from a daemon or another child need not change the program's exit status.
+	elif grep -aqE 'ERROR: [A-Za-z]+Sanitizer|: runtime error: ' "$log"; then
+		echo "a sanitizer's report"
+	elif ((status != 0 && failed == 0)); then
+		echo "exit status $status"
+	elif ((started == 0)); then
+		echo "no case ran"
+	fi
+}
+
+run() {
+	local program=$1 log=$2 begin=$SECONDS status=0 started passed skipped failed reason verdict=ok
+
+	# timeout leads a process group, and ends all of it.
+	timeout --kill-after 5 "$time_limit" "$program" >"$log" 2>&1 </dev/null &
+	local group=$!
+	trap 'kill -- "-$group"; exit 1' TERM
+	wait "$group" 2>>"$log" || status=$?
+	kill -KILL -- "-$group" 2>/dev/null
+
+	started=$(grep -ac '^test: ' "$log")
+	passed=$(grep -ac '^success: ' "$log")
+	skipped=$(grep -ac '^skip: ' "$log")
+	failed=$((started > passed + skipped ? started - passed - skipped : 0))
+	reason=$(fault "$log" "$status" "$started" "$failed")
+	[[ -z $reason ]] || ((failed > 0)) || failed=1
+	((failed == 0)) || verdict=FAIL
+
+	echo "$passed $failed $skipped" >"$log.counts"
+	printf '%-4s %4d s  %s%s\n' $verdict $((SECONDS - begin)) "$program" "${reason:+: $reason}"
+	sed -n 's/^skip: /             skipped: /p' "$log"
+}
+
+log_of() {
+	echo "$logs/${1//\//-}.log"
+}
+
+mkdir -p "$logs"
+trap 'jobs -p | xargs -r kill; exit 130' INT TERM
+for program; do
+	while (($(jobs -pr | wc -l) >= job_limit)); do wait -n; done
+	rm -f "$(log_of "$program").counts"
+	run "$program" "$(log_of "$program")" &
+done
+wait
+
+total_passed=0 total_failed=0 total_skipped=0
+for program; do
+	log=$(log_of "$program")
+	read -r passed failed skipped <"$log.counts" || passed=0 failed=1 skipped=0
+	if ((failed > 0)); then
+		printf '\n---- %s\n' "$log"
+		grep -av '^success: ' "$log" | tail -n 100
+	fi
+	((total_passed += passed, total_failed += failed, total_skipped += skipped))
+done
+echo "$total_passed passed, $total_failed failed, $total_skipped skipped"
+((total_failed == 0 && total_passed + total_skipped > 0))
