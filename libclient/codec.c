@@ -38,10 +38,18 @@ static bool put_padded(struct writer *out, const void *bytes, size_t length)
 	return true;
 }
 
+/* An empty string or array. */
+static bool put_empty(struct writer *out)
+{
+	static const uint64_t zeros[2];
+
+	return put_padded(out, zeros, sizeof zeros);
+}
+
 static bool put_string(struct writer *out, const char *text)
 {
 	if (!text || !*text)
-		return put_word(out, 0) && put_word(out, 0);
+		return put_empty(out);
 	size_t length = strlen(text);
 
 	return put_word(out, length) && put_padded(out, text, length + 1);
@@ -51,7 +59,7 @@ static bool put_array(struct writer *out, const void *items, size_t count, size_
 {
 	/* All zero when empty, so that a peer that does not know the field can accept it. */
 	if (count == 0)
-		return put_word(out, 0) && put_word(out, 0);
+		return put_empty(out);
 	return items && count <= RS_MAX_MESSAGE && put_word(out, count) &&
 	       put_word(out, item_size) && put_padded(out, items, count * item_size);
 }

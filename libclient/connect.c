@@ -86,7 +86,7 @@ static int greet(struct rootscan_client *client)
 	struct rs_hello hello;
 	int rc = rs_client_send(client, RS_MESSAGE_HELLO, &rs_own_hello, -1);
 
-	if (rc == 0)
+	if (rc >= 0)
 		rc = rs_client_receive(client, PATIENCE_MS, &message);
 	if (rc == RS_EAGAIN)
 		return rs_fail(err, RS_EDAEMON,

@@ -74,7 +74,7 @@ STEP void scrub(void)
 	do {                                                        \
 		char line[64];                                      \
 		int len = snprintf(line, sizeof line, __VA_ARGS__); \
-		CHECK(write(1, line, len) == len);                  \
+		CHECK(write(1, line, (size_t)len) == len);          \
 	} while (0)
 
 STEP void *declare(const char *fact, void *block, size_t size)

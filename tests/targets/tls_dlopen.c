@@ -35,7 +35,7 @@ int main(int argc, char **argv)
 {
 	CHECK(argc == 2);
 	void *module = dlopen(argv[1], RTLD_NOW);
-	CHECK(module && (plugin_slots = dlsym(module, "plugin_slots")));
+	CHECK(module && (*(void **)&plugin_slots = dlsym(module, "plugin_slots")));
 	spawn(worker);
 	setup();
 	ready();
