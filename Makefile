@@ -46,7 +46,7 @@ $(BUILD)/librootscan.so: $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) $@
 
 # Finds the library beside itself in the build folder, and in ../lib once installed.
-$(BUILD)/rootscan: $(call objects,cli) $(BUILD)/librootscan.so
+$(BUILD)/rootscan: $(call objects,cli) $(BUILD)/obj/base/array.o $(BUILD)/librootscan.so
 	$(LINK) $(filter %.o,$^) -L$(BUILD) -lrootscan $(CLI_LIBS) \
 		-Wl,-rpath,'$$ORIGIN:$$ORIGIN/../lib' -o $@
 

@@ -1,0 +1,14 @@
+#include "cli/command.h"
+
+#include <strings.h>
+
+const struct command *const commands[] = { &threads_command, &roots_command, NULL };
+
+const struct command *command_named(const char *name)
+{
+	const struct command *const *command = commands;
+
+	while (*command && strcasecmp((*command)->name, name) != 0)
+		command++;
+	return *command;
+}

@@ -1,0 +1,30 @@
+/* The commands. To add one, give it a file, declare it here and list it in command.c. */
+#pragma once
+
+#include "cli/settings.h"
+#include "cli/status.h"
+
+struct example {
+	const char *arguments;
+	const char *purpose;
+};
+
+struct command {
+	const char *name;
+	const char *operands; /* their names, for the help and for errors */
+	size_t min_operands;
+	size_t max_operands;
+	const char *summary;            /* part of a line */
+	const char *description;        /* whole lines */
+	unsigned option_groups;         /* of enum option_group, beside OPTIONS_GENERAL */
+	const struct example *examples; /* ends with an empty one */
+	enum exit_status (*run)(const struct settings *settings);
+};
+
+extern const struct command threads_command;
+extern const struct command roots_command;
+
+/* Ends with NULL. */
+extern const struct command *const commands[];
+
+const struct command *command_named(const char *name);

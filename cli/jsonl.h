@@ -1,0 +1,23 @@
+/* JSON Lines on stdout, written field by field so that no record is built in memory. Keys and
+ * types are the program's own, and need no escaping. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+void jsonl_begin(const char *type);
+void jsonl_end(void);
+
+void jsonl_begin_object(const char *key);
+void jsonl_end_object(void);
+
+/* Takes any bytes: those that are not UTF-8 become U+FFFD. */
+void jsonl_string(const char *key, const char *value);
+void jsonl_number(const char *key, uint64_t value);
+void jsonl_bool(const char *key, bool value);
+/* As a string, since JSON's numbers lose bits above 53. */
+void jsonl_hex(const char *key, uint64_t value);
+void jsonl_wide_hex(const char *key, const uint64_t *words, unsigned bits);
+
+/* For a key that is not the program's own. A field with the key NULL must follow. */
+void jsonl_foreign_key(const char *key);

@@ -1,0 +1,28 @@
+#include "cli/names.h"
+
+#include "base/util.h"
+#include "rootscan.h"
+
+/* A newer library may know more constants. */
+#define NAME_IN(names, index) ((index) < RS_COUNT(names) ? (names)[index] : "unknown")
+
+const char *stack_kind_name(uint32_t kind)
+{
+	static const char *const names[] = {
+		[ROOTSCAN_STACK_MAIN] = "main",     [ROOTSCAN_STACK_PTHREAD] = "pthread",
+		[ROOTSCAN_STACK_SIGNAL] = "signal", [ROOTSCAN_STACK_FIBER] = "fiber",
+		[ROOTSCAN_STACK_GIVEN] = "given",
+	};
+
+	return NAME_IN(names, kind);
+}
+
+const char *source_name(uint32_t source)
+{
+	static const char *const names[] = {
+		[ROOTSCAN_SOURCE_REGISTER] = "register",
+		[ROOTSCAN_SOURCE_STACK] = "stack",
+	};
+
+	return NAME_IN(names, source);
+}

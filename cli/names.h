@@ -1,0 +1,7 @@
+/* The words for the library's constants, the same in text and in JSON. */
+#pragma once
+
+#include <stdint.h>
+
+const char *stack_kind_name(uint32_t kind);
+const char *source_name(uint32_t source);

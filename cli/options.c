@@ -1,0 +1,70 @@
+#include "cli/options.h"
+
+#include "base/util.h"
+#include "cli/settings.h"
+
+#define FIELD(name) offsetof(struct settings, name)
+
+/* Choices stand in the order of the enum that settings.h names for their field. */
+const struct option_spec options[] = {
+	{ OPTIONS_THREADS, KIND_IDS, FIELD(threads), "thread", 0, "TID,...",
+	  "stop and report only these threads" },
+	{ OPTIONS_THREADS, KIND_REGISTERS, FIELD(registers), "registers", 0, "GROUP,...",
+	  "show these: control, integer, segment, float, avx,\navx512, debug, all" },
+	{ OPTIONS_THREADS, KIND_CHOICE, FIELD(unwind), "unwind", 0, "none|lazy|eager",
+	  "walk the stacks: never, after the pause, or (as a\ndiagnostic) during it" },
+
+	{ OPTIONS_SCAN, KIND_FLAG, FIELD(frames), "frames", 0, NULL,
+	  "name each root's frame; the same as --unwind lazy" },
+	{ OPTIONS_SCAN, KIND_RANGES, FIELD(targets), "range", 0, "START-END,...",
+	  "report only roots that point here\n(default: all writable mappings)" },
+	{ OPTIONS_SCAN, KIND_RANGES, FIELD(stacks), "stack", 0, "START-END,...",
+	  "scan this memory as a further stack" },
+	{ OPTIONS_SCAN, KIND_COLD_ENDS, FIELD(cold_ends), "cold-end", 0, "TID:ADDRESS,...",
+	  "scan that thread's stack only up to ADDRESS" },
+	{ OPTIONS_SCAN, KIND_CHOICE, FIELD(scanner), "scanner", 0,
+	  "plain|masked|tagged|tagged-or-zero", "which words are references (default: plain)" },
+	{ OPTIONS_SCAN, KIND_HEX, FIELD(tag_mask), "tag-mask", 0, "HEX",
+	  "the bits of a word that are its tag" },
+	{ OPTIONS_SCAN, KIND_HEX, FIELD(tag_pattern), "tag-pattern", 0, "HEX",
+	  "the tag of a reference (default: 0)" },
+
+	{ OPTIONS_CAPTURE, KIND_CHOICE, FIELD(snapshot), "snapshot", 0, "copy|fork",
+	  "how memory is captured (default: copy)" },
+	{ OPTIONS_CAPTURE, KIND_DURATION, FIELD(max_pause_us), "max-pause", 0, "DURATION",
+	  "the longest pause to allow, such as 50ms or 2s" },
+	{ OPTIONS_CAPTURE, KIND_FLAG, FIELD(restart_timed_waits), "restart-timed-waits", 0, NULL,
+	  "spare waits with a timeout their EINTR; their\ntimeout then starts again" },
+
+	{ OPTIONS_DAEMON, KIND_PATH, FIELD(socket_path), "socket", 0, "PATH",
+	  "use this daemon and no other" },
+	{ OPTIONS_DAEMON, KIND_FLAG, FIELD(private_daemon), "private", 0, NULL,
+	  "start a private daemon even if the system has one" },
+	{ OPTIONS_DAEMON, KIND_FOLDERS, FIELD(debug_dirs), "debug-dir", 0, "DIR",
+	  "look here for separate debug files; may be\nrepeated (default: /usr/lib/debug)" },
+
+	{ OPTIONS_GENERAL, KIND_FLAG, FIELD(json), "json", 0, NULL, "write JSON Lines" },
+	{ OPTIONS_GENERAL, KIND_CHOICE, FIELD(color), "color", 0, "auto|always|never",
+	  "auto: on a terminal, unless NO_COLOR is set" },
+	{ OPTIONS_GENERAL, KIND_FLAG, FIELD(help), "help", 'h', NULL, "show this help" },
+	{ OPTIONS_GENERAL, KIND_FLAG, FIELD(version), "version", 'V', NULL, "show the version" },
+};
+
+const size_t option_count = RS_COUNT(options);
+
+const char *option_group_title(enum option_group group)
+{
+	switch (group) {
+	case OPTIONS_THREADS:
+		return "Threads";
+	case OPTIONS_SCAN:
+		return "Scanning (addresses and tags are hexadecimal)";
+	case OPTIONS_CAPTURE:
+		return "Capture";
+	case OPTIONS_DAEMON:
+		return "Daemon";
+	case OPTIONS_GENERAL:
+		break;
+	}
+	return "General";
+}

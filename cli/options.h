@@ -1,0 +1,43 @@
+/* The table of options, from which both the parser and the help work. */
+#pragma once
+
+#include <stddef.h>
+
+/* A command takes whole groups. */
+enum option_group {
+	OPTIONS_GENERAL = 1 << 0,
+	OPTIONS_DAEMON = 1 << 1,
+	OPTIONS_CAPTURE = 1 << 2,
+	OPTIONS_THREADS = 1 << 3,
+	OPTIONS_SCAN = 1 << 4,
+};
+
+/* A kind of value, and the type of the field of struct settings that takes it. */
+enum option_kind {
+	KIND_FLAG,      /* bool */
+	KIND_CHOICE,    /* struct choice */
+	KIND_PATH,      /* const char * */
+	KIND_FOLDERS,   /* struct words */
+	KIND_HEX,       /* uint64_t */
+	KIND_DURATION,  /* uint64_t, in microseconds */
+	KIND_REGISTERS, /* uint64_t */
+	KIND_IDS,       /* struct ids */
+	KIND_RANGES,    /* struct ranges */
+	KIND_COLD_ENDS, /* struct cold_ends */
+};
+
+struct option_spec {
+	enum option_group group;
+	enum option_kind kind;
+	size_t field; /* an offset in struct settings */
+	const char *name;
+	char letter;       /* or 0 */
+	const char *value; /* its name, or its choices joined by "|"; NULL for a flag */
+	const char *help;
+};
+
+/* In the order of the help. */
+extern const struct option_spec options[];
+extern const size_t option_count;
+
+const char *option_group_title(enum option_group group);

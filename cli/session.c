@@ -1,0 +1,121 @@
+#include "cli/session.h"
+
+#include <string.h>
+
+#include "base/util.h"
+#include "cli/output.h"
+#include "cli/values.h"
+
+static enum exit_status outcome(const struct rootscan_client *client, int rc)
+{
+	if (rc >= 0)
+		return EXIT_DONE;
+	/* The library's arguments are the user's. */
+	return fail(rc == ROOTSCAN_EINVAL ? EXIT_USAGE : EXIT_FAILED, "%s", rootscan_error(client));
+}
+
+/* NULL if there are none. */
+static char *join_folders(const struct words *folders)
+{
+	char *path = NULL;
+
+	for (size_t i = 0; i < folders->count; i++) {
+		RS_AUTO_FREE char *before = path;
+
+		need_memory(asprintf(&path, "%s%s%s", before ? before : "", before ? ":" : "",
+				     folders->at[i]) >= 0);
+	}
+	return path;
+}
+
+enum exit_status session_connect(const struct settings *settings, struct rootscan_client **client)
+{
+	/* Only a private daemon unwinds eagerly. */
+	bool is_private = settings->private_daemon || settings->unwind.index == UNWIND_EAGER;
+	RS_AUTO_FREE char *debug_path = join_folders(&settings->debug_dirs);
+	const struct rootscan_connect_opts opts = {
+		.size = sizeof opts,
+		.flags = is_private ? ROOTSCAN_CONNECT_PRIVATE : 0,
+		.socket_path = settings->socket_path,
+		.debug_path = debug_path,
+	};
+
+	*client = NULL;
+	if (is_private && settings->socket_path)
+		return fail(EXIT_USAGE,
+			    "%s starts a daemon, and --socket names another; leave one out",
+			    settings->private_daemon ? "--private" : "--unwind eager");
+	int rc = rootscan_connect(&opts, client);
+
+	return outcome(*client, rc);
+}
+
+enum exit_status session_capture(struct rootscan_client *client, const struct settings *settings,
+				 pid_t pid)
+{
+	struct rootscan_capture_opts opts = {
+		.size = sizeof opts,
+		.max_pause_us = settings->max_pause_us,
+		.snapshot = settings->snapshot.index,
+		.threads = settings->threads.at,
+		.thread_count = settings->threads.count,
+		.ranges = settings->stacks.at,
+		.range_count = settings->stacks.count,
+	};
+
+	if (settings->restart_timed_waits)
+		opts.flags |= ROOTSCAN_CAPTURE_RESTART_TIMED_WAITS;
+	if (settings->registers & ROOTSCAN_REGISTERS_DEBUG)
+		opts.flags |= ROOTSCAN_CAPTURE_DEBUG_REGISTERS;
+	if (settings->unwind.index == UNWIND_EAGER)
+		opts.flags |= ROOTSCAN_CAPTURE_EAGER_UNWIND;
+	return outcome(client, rootscan_capture(client, pid, &opts));
+}
+
+enum exit_status session_answer(struct rootscan_client *client, const struct settings *settings,
+				const struct question *question)
+{
+	const struct rootscan_record *record;
+	bool complete = false;
+	int rc = question->ask(client, settings);
+
+	while (rc >= 0 && !output_failed() && (rc = rootscan_next(client, &record)) > 0) {
+		question->show(record, question->view);
+		if (record->type == ROOTSCAN_RECORD_SUMMARY)
+			complete = record->summary->complete;
+	}
+	if (rc < 0)
+		return outcome(client, rc);
+	return complete ? EXIT_DONE : EXIT_INCOMPLETE;
+}
+
+static enum exit_status parse_target(const char *target, pid_t *pid)
+{
+	if (parse_id(target, pid))
+		return EXIT_DONE;
+	if (!target[strspn(target, " \t\r\n")])
+		return fail(EXIT_USAGE, "the target is empty; give the id of a running process");
+	if (!target[strspn(target, "0123456789 \t\r\n")])
+		return fail(EXIT_USAGE, "'%s' is not a process id; give one id, as `ps` shows it",
+			    target);
+	return fail(
+		EXIT_USAGE,
+		"'%s' is not a process id; give a number, which `pgrep NAME` finds for a program",
+		target);
+}
+
+enum exit_status session_run(const struct settings *settings, const struct question *question)
+{
+	struct rootscan_client *client = NULL;
+	pid_t pid = 0;
+	enum exit_status status = parse_target(settings->operands.at[0], &pid);
+
+	if (status == EXIT_DONE)
+		status = session_connect(settings, &client);
+	if (status == EXIT_DONE)
+		status = session_capture(client, settings, pid);
+	if (status == EXIT_DONE)
+		status = session_answer(client, settings, question);
+	rootscan_close(client);
+	return status;
+}

@@ -1,0 +1,26 @@
+/* What commands share: connecting, capturing the target, and reading an answer. */
+#pragma once
+
+#include "cli/settings.h"
+#include "cli/status.h"
+
+/* A question to the library, and how its answer is shown. */
+struct question {
+	/* Returns what the rootscan_ask function does. */
+	int (*ask)(struct rootscan_client *client, const struct settings *settings);
+	void (*show)(const struct rootscan_record *record, void *view);
+	void *view;
+};
+
+/* Each of these reports its own failure. */
+
+/* Close `*client` whatever the outcome. */
+enum exit_status session_connect(const struct settings *settings, struct rootscan_client **client);
+enum exit_status session_capture(struct rootscan_client *client, const struct settings *settings,
+				 pid_t pid);
+/* Gives EXIT_INCOMPLETE if the summary says so. */
+enum exit_status session_answer(struct rootscan_client *client, const struct settings *settings,
+				const struct question *question);
+
+/* All three, for a command with one question about its first operand. */
+enum exit_status session_run(const struct settings *settings, const struct question *question);

@@ -1,0 +1,66 @@
+/* What the command line says. Zero is the default of every field. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/array.h"
+#include "rootscan.h"
+
+enum unwind {
+	UNWIND_NONE,
+	UNWIND_LAZY,
+	UNWIND_EAGER,
+};
+
+/* The index of a word among an option's choices. */
+struct choice {
+	bool given;
+	unsigned index;
+};
+
+struct words {
+	RS_ARRAY_OF(const char *);
+};
+
+struct ids {
+	RS_ARRAY_OF(pid_t);
+};
+
+struct ranges {
+	RS_ARRAY_OF(struct rootscan_range);
+};
+
+struct cold_ends {
+	RS_ARRAY_OF(struct rootscan_cold_end);
+};
+
+struct settings {
+	const struct command *command; /* NULL if none is named */
+	struct words operands;         /* those after the command's name */
+	bool help;
+	bool version;
+
+	bool json;
+	struct choice color; /* enum color_mode */
+
+	const char *socket_path;
+	bool private_daemon;
+	struct words debug_dirs;
+
+	struct choice snapshot; /* enum rootscan_snapshot */
+	uint64_t max_pause_us;
+	bool restart_timed_waits;
+
+	struct ids threads;
+	uint64_t registers;   /* of enum rootscan_register_group */
+	struct choice unwind; /* enum unwind */
+
+	bool frames;
+	struct ranges targets;
+	struct ranges stacks;
+	struct cold_ends cold_ends;
+	struct choice scanner; /* enum rootscan_scanner */
+	uint64_t tag_mask;
+	uint64_t tag_pattern;
+};

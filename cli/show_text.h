@@ -1,0 +1,15 @@
+/* Records as text for people. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "rootscan.h"
+
+struct text_view {
+	bool registers;     /* whether to show each thread's */
+	bool frames;        /* whether roots have a column for theirs */
+	uint32_t last_type; /* of the record shown last, or 0 */
+};
+
+/* For struct question, with a struct text_view. */
+void show_text(const struct rootscan_record *record, void *view);

@@ -1,0 +1,33 @@
+#include "cli/status.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli/text.h"
+
+enum exit_status fail(enum exit_status status, const char *format, ...)
+{
+	char *message;
+	va_list arguments;
+
+	va_start(arguments, format);
+	int length = vasprintf(&message, format, arguments);
+
+	va_end(arguments);
+	if (length < 0)
+		exit_out_of_memory();
+	/* Where both streams go to one place, the message follows what was reported. */
+	fflush(stdout);
+	fputs("rootscan: ", stderr);
+	text_escape(stderr, message);
+	fputc('\n', stderr);
+	free(message);
+	return status;
+}
+
+_Noreturn void exit_out_of_memory(void)
+{
+	fputs("rootscan: out of memory; free some, or raise rootscan's memory limit\n", stderr);
+	exit(EXIT_FAILED);
+}

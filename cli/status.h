@@ -1,0 +1,25 @@
+/* Exit statuses, and the one line on stderr that explains a failure. */
+#pragma once
+
+#include <stdbool.h>
+
+enum exit_status {
+	EXIT_DONE = 0,
+	EXIT_LEAKS = 1,
+	EXIT_USAGE = 2,
+	EXIT_FAILED = 3,
+	EXIT_INCOMPLETE = 4,
+};
+
+/* Prints the message, escaped for a terminal, and returns `status`. */
+enum exit_status fail(enum exit_status status, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+_Noreturn void exit_out_of_memory(void);
+
+/* Ends the program unless an allocation has succeeded. */
+static inline bool need_memory(bool allocated)
+{
+	if (!allocated)
+		exit_out_of_memory();
+	return true;
+}

@@ -1,0 +1,41 @@
+/* The pieces of a text report. They write to stdout unless they take a stream. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+enum color_mode {
+	COLOR_AUTO,
+	COLOR_ALWAYS,
+	COLOR_NEVER,
+};
+
+enum style {
+	STYLE_PLAIN,
+	STYLE_HEADING,
+	STYLE_FAINT,
+	STYLE_ADDRESS,
+	STYLE_FUNCTION,
+	STYLE_WARNING,
+};
+
+/* The columns that text_address() fills, for an address of user space. */
+enum {
+	ADDRESS_WIDTH = 14
+};
+
+void text_choose_color(enum color_mode mode);
+void text_style(enum style style);
+
+/* Writes any bytes so that a terminal shows them and obeys none. Returns the columns filled. */
+size_t text_escape(FILE *stream, const char *text);
+/* The same, in a style. */
+size_t text_styled(enum style style, const char *text);
+/* Goes from column `used` to column `width`, or one further if that is passed. */
+void text_pad(size_t used, size_t width);
+
+void text_address(uint64_t address);
+void text_size(uint64_t bytes);                    /* 1.5 MiB */
+void text_duration(uint64_t microseconds);         /* 1.5 ms */
+void text_count(uint64_t count, const char *noun); /* 1 root, 1,500 roots */
