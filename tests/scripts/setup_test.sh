@@ -50,6 +50,21 @@ test_user_without_sudo_is_told_the_way_out() {
 	assert_contains "$output" SETUP=no
 }
 
+test_new_server_runs_neither_now_nor_at_boot() {
+	unshare --map-root-user --mount true || skip "no user namespaces"
+	cp "$checkout/scripts/install-packages.sh" .
+	printf '%s\n' 'test new new-server' 'test old old-server' >packages.txt
+	mkdir sbin init.d
+	touch init.d/old-server
+	stand_in apt-get 'touch init.d/new-server; /usr/sbin/policy-rc.d; echo $? >policy-answer'
+	stand_in update-rc.d 'echo "$*" >>at-boot'
+	PATH=$PWD:$PATH unshare --map-root-user --mount sh -ec \
+		'mount --bind init.d /etc/init.d; mount --bind sbin /usr/sbin; ./install-packages.sh new old'
+	assert_equal "$(cat policy-answer)" 101
+	assert_equal "$(cat at-boot)" "new-server disable"
+	assert_equal "$(ls sbin)" ""
+}
+
 test_unknown_group_is_refused() {
 	local output
 

@@ -3,10 +3,16 @@
 
 # shellcheck disable=SC2034 # for the tests
 checkout=$PWD
+skip_status=77
 
 fail() {
 	echo "$*" >&2
 	exit 1
+}
+
+skip() {
+	echo "$*" >&2
+	exit $skip_status
 }
 
 assert_equal() {
@@ -36,13 +42,14 @@ run_cases() {
 			cd "$folder"
 			"$name"
 		)
-		# shellcheck disable=SC2181 # a condition around the case would turn its set -e off
-		if (($? == 0)); then
-			echo "success: $name"
-		else
+		case $? in
+		0) echo "success: $name" ;;
+		"$skip_status") echo "skip: $name" ;;
+		*)
 			echo "failure: $name"
 			status=1
-		fi
+			;;
+		esac
 		rm -rf "$folder"
 	done
 	return $status
