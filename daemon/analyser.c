@@ -80,8 +80,8 @@ static int answer_capture(struct rs_analysis *analysis, struct rs_channel *link,
 	struct rs_answer answer;
 
 	rs_answer_begin(&answer, analysis);
-	int status =
-		may_recapture ? rs_stacks_missing(analysis->image, &missing, &answer.err) : RS_OK;
+	int status = may_recapture ? rs_stacks_missing(&analysis->subject, &missing, &answer.err)
+				   : RS_OK;
 
 	if (status < 0 || missing.count == 0)
 		return conclude(&answer, status, link);
@@ -105,11 +105,11 @@ int rs_analyser_serve(struct rs_analysis *analysis, int link_fd, bool may_recapt
 		return EXIT_FAILURE;
 	}
 	rs_remote_source_init(&source, &link);
-	analysis->image->source = &source.source;
+	analysis->subject.image->source = &source.source;
 	int status = answer_capture(analysis, &link, may_recapture);
 
 	while (status == RS_OK)
 		status = answer_question(analysis, &link);
-	analysis->image->source = NULL;
+	analysis->subject.image->source = NULL;
 	return EXIT_SUCCESS;
 }

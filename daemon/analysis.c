@@ -7,24 +7,13 @@
 void rs_answer_begin(struct rs_answer *answer, struct rs_analysis *analysis)
 {
 	answer->analysis = analysis;
-	answer->notes = analysis->image->notes;
+	answer->notes = analysis->subject.image->notes;
 	answer->summary = analysis->capture;
 }
 
 int rs_answer_put(struct rs_answer *answer, enum rootscan_record_type type, const void *body)
 {
 	return rs_channel_put(answer->analysis->client, type, body, &answer->err);
-}
-
-int rs_answer_modules(struct rs_answer *answer, struct rs_modules **modules)
-{
-	struct rs_analysis *analysis = answer->analysis;
-
-	if (!analysis->modules &&
-	    rs_modules_open(analysis->image, &analysis->modules, &answer->err) < 0)
-		return answer->err.code;
-	*modules = analysis->modules;
-	return RS_OK;
 }
 
 static int put_notes(struct rs_answer *answer)

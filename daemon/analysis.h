@@ -5,18 +5,15 @@
 
 #include "base/error.h"
 #include "libclient/rootscan.h"
-#include "libimage/image.h"
-#include "libimage/modules.h"
-#include "libscan/unwind.h"
+#include "libscan/subject.h"
 
 struct rs_channel;
 
 struct rs_analysis {
-	struct rs_image *image;
+	struct rs_subject subject;
 	struct rs_channel *client;
 	struct rootscan_summary capture;      /* what every summary says of the capture */
 	const struct rs_frames *eager_frames; /* one for each thread of the image, or NULL */
-	struct rs_modules *modules;           /* NULL until rs_answer_modules() */
 };
 
 struct rs_answer {
@@ -34,9 +31,6 @@ int rs_answer_end(struct rs_answer *answer, int status);
 
 /* Queues a record: `body` is the public struct of `type`. */
 int rs_answer_put(struct rs_answer *answer, enum rootscan_record_type type, const void *body);
-
-/* Opens the image's modules on first use. They remain the analysis's. */
-int rs_answer_modules(struct rs_answer *answer, struct rs_modules **modules);
 
 int rs_answer_threads(struct rs_answer *answer, const struct rootscan_threads_opts *opts);
 int rs_answer_roots(struct rs_answer *answer, const struct rootscan_roots_opts *opts);

@@ -157,7 +157,7 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, boo
 		rs_notes_remark(&image.notes, "snapshot-fallback",
 				"copied instead of forking: this daemon makes no fork snapshots");
 
-	struct rs_analysis analysis = { .image = &image,
+	struct rs_analysis analysis = { .subject.image = &image,
 					.client = &session->client,
 					.capture = summarise(&image, &job->cost),
 					.eager_frames = job->eager.at };

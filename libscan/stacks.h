@@ -1,8 +1,7 @@
-/* The stacks that a thread has live frames on. */
+/* The stacks that a thread has live frames on (docs/roots.md). */
 #pragma once
 
-#include "base/error.h"
-#include "libimage/image.h"
+#include "libscan/subject.h"
 
 /* The values are those of enum rootscan_stack_kind. */
 enum rs_stack_kind {
@@ -15,12 +14,14 @@ enum rs_stack_kind {
 
 struct rs_stack {
 	struct rs_range live;  /* from the hot end to the cold end; may be empty */
-	struct rs_range whole; /* with the dead part; the same as `live` where that is unknown */
+	struct rs_range whole; /* with the dead part; for a fiber, all that it may lie in */
+	uint64_t sp;           /* or 0 if that is unknown, and so all of it counts as live */
 	enum rs_stack_kind kind;
+	bool capped; /* a fiber whose cold end was not found (.assume.fiber-depth) */
 };
 
 enum {
-	RS_STACKS_MAX = 6
+	RS_STACKS_MAX = 8
 };
 
 struct rs_stacks {
@@ -28,15 +29,15 @@ struct rs_stacks {
 	size_t count;
 };
 
-/* The stack that a thread was born with, whole. Empty if that cannot be told. */
-struct rs_stack rs_stack_home(const struct rs_image *image, const struct rs_thread *thread);
-
-void rs_stacks_find(const struct rs_image *image, const struct rs_thread *thread,
-		    struct rs_stacks *stacks);
+/* Stacks may overlap: one can be a local array on another. Fails only for lack of memory. */
+int rs_stacks_find(struct rs_subject *subject, const struct rs_thread *thread,
+		   struct rs_stacks *stacks, struct rs_error *err);
 
 /* Ends the stack that holds `cold_end` there. False if none holds it. */
 bool rs_stacks_limit(struct rs_stacks *stacks, uint64_t cold_end);
 
-/* Appends the parts of all threads' stacks that another capture should copy. */
-int rs_stacks_missing(const struct rs_image *image, struct rs_ranges *missing,
-		      struct rs_error *err);
+/* If the thread is on a fiber that lies in `bounds`, these are that fiber's. */
+void rs_stacks_bound_fiber(struct rs_stacks *stacks, struct rs_range bounds);
+
+/* Appends the stacks that another capture should copy, since parts of them are missing. */
+int rs_stacks_missing(struct rs_subject *subject, struct rs_ranges *missing, struct rs_error *err);

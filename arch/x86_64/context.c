@@ -1,0 +1,189 @@
+#include "arch/x86_64/context.h"
+
+#include <cpuid.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/util.h"
+
+enum component {
+	X87 = 0,
+	SSE = 1,
+	YMM_HIGH = 2,
+	OPMASK = 5,
+	ZMM_HIGH = 6,
+	ZMM_16_TO_31 = 7
+};
+
+enum {
+	LEGACY_SIZE = 512,
+	HEADER_SIZE = 64,
+	XSAVE_LEAF = 0xd,
+	X87_INITIAL_CONTROL = 0x37f
+};
+
+void rs_xsave_layout_of_cpu(struct rs_xsave_layout *layout)
+{
+	static const enum component wanted[] = { YMM_HIGH, OPMASK, ZMM_HIGH, ZMM_16_TO_31 };
+	uint32_t size, offset, features, unused, enabled;
+
+	*layout = (struct rs_xsave_layout){ .useful_size = LEGACY_SIZE };
+	__cpuid(1, size, offset, features, unused);
+	if (!(features & bit_OSXSAVE))
+		return;
+	__asm__ volatile("xgetbv" : "=a"(enabled), "=d"(unused) : "c"(0));
+	layout->useful_size += HEADER_SIZE;
+	for (size_t i = 0; i < RS_COUNT(wanted); i++) {
+		if (!(enabled >> wanted[i] & 1))
+			continue;
+		__cpuid_count(XSAVE_LEAF, wanted[i], size, offset, features, unused);
+		layout->offset[wanted[i]] = offset;
+		layout->size[wanted[i]] = size;
+		layout->useful_size = (uint32_t)rs_max(layout->useful_size, offset + size);
+	}
+}
+
+struct listing {
+	const struct rs_context *context;
+	const struct rs_xsave_layout *layout;
+	uint32_t groups;
+	struct rs_register *out;
+	size_t count;
+};
+
+/* `number` is appended to the name unless it is negative. */
+static struct rs_register *add(struct listing *list, const char *name, int number, uint32_t group,
+			       uint32_t bits)
+{
+	struct rs_register *reg = &list->out[list->count++];
+
+	*reg = (struct rs_register){ .group = group, .bits = bits };
+	char *end = stpcpy(reg->name, name);
+
+	if (number >= 10)
+		*end++ = (char)('0' + number / 10);
+	if (number >= 0)
+		*end = (char)('0' + number % 10);
+	return reg;
+}
+
+#define GENERAL(name, group, in_proc)                                                     \
+	{                                                                                 \
+#name, offsetof(struct user_regs_struct, name), RS_GROUP_##group, in_proc \
+	}
+
+static void list_general(struct listing *list)
+{
+	static const struct {
+		const char *name;
+		size_t offset;
+		uint32_t group;
+		bool in_proc; /* known of a thread that did not stop */
+	} general[] = {
+		GENERAL(rip, CONTROL, true),      GENERAL(rsp, CONTROL, true),
+		GENERAL(eflags, CONTROL, false),  GENERAL(cs, CONTROL, false),
+		GENERAL(ss, CONTROL, false),      GENERAL(rax, INTEGER, false),
+		GENERAL(rbx, INTEGER, false),     GENERAL(rcx, INTEGER, false),
+		GENERAL(rdx, INTEGER, true),      GENERAL(rsi, INTEGER, true),
+		GENERAL(rdi, INTEGER, true),      GENERAL(rbp, INTEGER, false),
+		GENERAL(r8, INTEGER, true),       GENERAL(r9, INTEGER, true),
+		GENERAL(r10, INTEGER, true),      GENERAL(r11, INTEGER, false),
+		GENERAL(r12, INTEGER, false),     GENERAL(r13, INTEGER, false),
+		GENERAL(r14, INTEGER, false),     GENERAL(r15, INTEGER, false),
+		GENERAL(orig_rax, INTEGER, true), GENERAL(ds, SEGMENT, false),
+		GENERAL(es, SEGMENT, false),      GENERAL(fs, SEGMENT, false),
+		GENERAL(gs, SEGMENT, false),      GENERAL(fs_base, SEGMENT, false),
+		GENERAL(gs_base, SEGMENT, false),
+	};
+
+	for (size_t i = 0; i < RS_COUNT(general); i++)
+		if ((list->groups & general[i].group) &&
+		    (!list->context->partial || general[i].in_proc))
+			memcpy(add(list, general[i].name, -1, general[i].group, 64)->value,
+			       (const char *)&list->context->general + general[i].offset, 8);
+}
+
+static bool has(const struct listing *list, enum component component, uint32_t least_size)
+{
+	const struct rs_xsave_layout *layout = list->layout;
+
+	return layout->offset[component] != 0 && layout->size[component] >= least_size &&
+	       (uint64_t)layout->offset[component] + least_size <= list->context->xsave_size;
+}
+
+/* A component that XSTATE_BV leaves out is in its initial state, whatever the area holds. */
+static bool in_use(const struct listing *list, enum component component)
+{
+	return list->context->xsave_size < LEGACY_SIZE + HEADER_SIZE ||
+	       (list->context->xsave[LEGACY_SIZE] >> component & 1);
+}
+
+static void copy(const struct listing *list, enum component component, size_t offset, void *into,
+		 size_t size)
+{
+	if (in_use(list, component))
+		memcpy(into, list->context->xsave + list->layout->offset[component] + offset, size);
+}
+
+#define LEGACY(member) offsetof(struct user_fpregs_struct, member)
+
+static void list_x87(struct listing *list)
+{
+	struct rs_register *control = add(list, "fcw", -1, RS_GROUP_FLOAT, 16);
+
+	control->value[0] = X87_INITIAL_CONTROL;
+	copy(list, X87, LEGACY(cwd), control->value, 2);
+	copy(list, X87, LEGACY(swd), add(list, "fsw", -1, RS_GROUP_FLOAT, 16)->value, 2);
+	copy(list, X87, LEGACY(ftw), add(list, "ftw", -1, RS_GROUP_FLOAT, 16)->value, 1);
+	copy(list, X87, LEGACY(fop), add(list, "fop", -1, RS_GROUP_FLOAT, 16)->value, 2);
+	copy(list, X87, LEGACY(rip), add(list, "fip", -1, RS_GROUP_FLOAT, 64)->value, 8);
+	copy(list, X87, LEGACY(rdp), add(list, "fdp", -1, RS_GROUP_FLOAT, 64)->value, 8);
+	memcpy(add(list, "mxcsr", -1, RS_GROUP_FLOAT, 32)->value,
+	       list->context->xsave + LEGACY(mxcsr), 4);
+	for (int i = 0; i < 8; i++)
+		copy(list, X87, LEGACY(st_space) + 16 * (size_t)i,
+		     add(list, "st", i, RS_GROUP_FLOAT, 80)->value, 10);
+}
+
+static void list_vectors(struct listing *list)
+{
+	bool zmm = (list->groups & RS_GROUP_AVX512) && has(list, YMM_HIGH, 256) &&
+		   has(list, OPMASK, 64) && has(list, ZMM_HIGH, 512) &&
+		   has(list, ZMM_16_TO_31, 1024);
+	bool ymm = zmm || ((list->groups & RS_GROUP_AVX) && has(list, YMM_HIGH, 256));
+
+	for (int i = 0; i < 16 && (ymm || (list->groups & RS_GROUP_FLOAT)); i++) {
+		struct rs_register *reg = zmm   ? add(list, "zmm", i, RS_GROUP_AVX512, 512)
+					  : ymm ? add(list, "ymm", i, RS_GROUP_AVX, 256)
+						: add(list, "xmm", i, RS_GROUP_FLOAT, 128);
+
+		copy(list, SSE, LEGACY(xmm_space) + 16 * (size_t)i, reg->value, 16);
+		if (ymm)
+			copy(list, YMM_HIGH, 16 * (size_t)i, &reg->value[2], 16);
+		if (zmm)
+			copy(list, ZMM_HIGH, 32 * (size_t)i, &reg->value[4], 32);
+	}
+	for (int i = 0; zmm && i < 16; i++)
+		copy(list, ZMM_16_TO_31, 64 * (size_t)i,
+		     add(list, "zmm", 16 + i, RS_GROUP_AVX512, 512)->value, 64);
+	for (int i = 0; zmm && i < 8; i++)
+		copy(list, OPMASK, 8 * (size_t)i, add(list, "k", i, RS_GROUP_AVX512, 64)->value, 8);
+}
+
+size_t rs_context_registers(const struct rs_context *context, const struct rs_xsave_layout *layout,
+			    uint32_t groups, struct rs_register out[RS_REGISTERS_MAX])
+{
+	struct listing list = { context, layout, groups & context->groups, out, 0 };
+
+	list_general(&list);
+	if (context->xsave && context->xsave_size >= LEGACY_SIZE) {
+		if (list.groups & RS_GROUP_FLOAT)
+			list_x87(&list);
+		list_vectors(&list);
+	}
+	/* dr4 and dr5 are other names for dr6 and dr7. */
+	for (int i = 0; (list.groups & RS_GROUP_DEBUG) && i < 8; i++)
+		if (i != 4 && i != 5)
+			add(&list, "dr", i, RS_GROUP_DEBUG, 64)->value[0] = context->debug[i];
+	return list.count;
+}

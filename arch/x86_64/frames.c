@@ -1,0 +1,56 @@
+#include "arch/x86_64/frames.h"
+
+#include <string.h>
+#include <sys/ucontext.h>
+
+#include "arch/x86_64/abi.h"
+
+/* The words of struct rt_sigframe. */
+enum {
+	FLAGS = 1,
+	LINK,
+	STACK_START,
+	STACK_FLAGS,
+	STACK_SIZE,
+	REGISTERS,
+	VECTOR_STATE = REGISTERS + NGREG
+};
+
+enum {
+	UC_FP_XSTATE = 1,
+	UC_ALWAYS = 2 | 4, /* UC_SIGCONTEXT_SS and UC_STRICT_RESTORE_SS */
+	FRAME_SIZE = 440,
+	MOST_PADDING = 128
+};
+
+_Static_assert(VECTOR_STATE + 1 == RS_SIGNAL_FRAME_WORDS, "the last word that we read");
+
+bool rs_signal_frame_may_follow(uint64_t flags)
+{
+	return (flags & ~(uint64_t)UC_FP_XSTATE) == UC_ALWAYS;
+}
+
+bool rs_signal_frame_parse(const uint64_t words[RS_SIGNAL_FRAME_WORDS], uint64_t address,
+			   struct rs_signal_frame *frame)
+{
+	*frame = (struct rs_signal_frame){
+		.alternate_stack = { words[STACK_START], words[STACK_START] + words[STACK_SIZE] },
+		.interrupted_sp = words[REGISTERS + REG_RSP],
+	};
+	/* get_sigframe puts the vector state just above, which also tells a frame from a copy. */
+	return rs_signal_frame_may_follow(words[FLAGS]) && words[LINK] == 0 &&
+	       (uint16_t)words[REGISTERS + REG_CSGSFS] == RS_USER_CS &&
+	       words[VECTOR_STATE] - address - FRAME_SIZE < MOST_PADDING;
+}
+
+bool rs_is_fiber_exit(const uint8_t code[RS_FIBER_EXIT_BYTES])
+{
+	static const uint8_t endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa };
+	/* __start_context: mov %rbx,%rsp; mov (%rsp),%rdi; test %rdi,%rdi */
+	static const uint8_t start[] = {
+		0x48, 0x89, 0xdc, 0x48, 0x8b, 0x3c, 0x24, 0x48, 0x85, 0xff
+	};
+	size_t skip = memcmp(code, endbr64, sizeof endbr64) == 0 ? sizeof endbr64 : 0;
+
+	return memcmp(code + skip, start, sizeof start) == 0;
+}

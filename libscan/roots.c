@@ -1,0 +1,71 @@
+#include "libscan/roots.h"
+
+#include <inttypes.h>
+
+#include "arch/x86_64/abi.h"
+
+struct run {
+	const struct rs_root_scan *scan;
+	const char *register_name;
+	uint64_t address; /* of the first word; 0 for a register */
+};
+
+static int visit_word(void *context, size_t index, uint64_t reference)
+{
+	const struct run *run = context;
+	struct rs_root root = { .value = reference, .register_name = run->register_name };
+
+	if (run->address != 0)
+		root.slot = run->address + index * RS_WORD;
+	else
+		root.lane = (uint32_t)index;
+	return run->scan->visit(run->scan->context, &root);
+}
+
+int rs_scan_registers(const struct rs_root_scan *scan, const struct rs_thread *thread)
+{
+	struct rs_register registers[RS_REGISTERS_MAX];
+	size_t count = rs_context_registers(&thread->context, &scan->image->xsave_layout,
+					    RS_GROUPS_ALL, registers);
+	int status = RS_OK;
+
+	for (size_t i = 0; status >= 0 && i < count; i++) {
+		struct run run = { scan, registers[i].name, 0 };
+
+		status = rs_area_scan(scan->scanner, registers[i].value, registers[i].bits / 64,
+				      visit_word, &run);
+	}
+	return status;
+}
+
+int rs_scan_memory(const struct rs_root_scan *scan, struct rs_range range, pid_t tid)
+{
+	struct rs_range rest = { rs_align_up(rs_min(range.start, INT64_MAX), RS_WORD),
+				 rs_align_down(range.end, RS_WORD) };
+	struct rs_extent extent;
+	int status = RS_OK;
+
+	while (status >= 0 && rs_memory_next(&scan->image->memory, &rest, &extent)) {
+		struct run run = { scan, "", extent.range.start };
+
+		if (extent.content == RS_PRESENT)
+			status = rs_area_scan(scan->scanner, (const void *)extent.bytes,
+					      rs_range_size(extent.range) / RS_WORD, visit_word,
+					      &run);
+		else if (extent.content == RS_MISSING)
+			rs_notes_gap(scan->notes, "memory-not-captured", tid, extent.range.start,
+				     "%" PRIu64 " bytes at 0x%" PRIx64
+				     " may hold roots, but were not captured",
+				     rs_range_size(extent.range), extent.range.start);
+	}
+	return status;
+}
+
+bool rs_writable_ranges(const struct rs_mappings *mappings, struct rs_ranges *writable)
+{
+	for (size_t i = 0; i < mappings->count; i++)
+		if ((mappings->at[i].access & RS_WRITE) &&
+		    !rs_ranges_add(writable, mappings->at[i].range))
+			return false;
+	return true;
+}

@@ -1,0 +1,26 @@
+#include "libscan/subject.h"
+
+int rs_subject_open_modules(struct rs_subject *subject, struct rs_error *err)
+{
+	return subject->modules ? RS_OK : rs_modules_open(subject->image, &subject->modules, err);
+}
+
+int rs_subject_unwind(struct rs_subject *subject, const struct rs_thread *thread,
+		      struct rs_frames *frames, struct rs_error *err)
+{
+	if (rs_subject_open_modules(subject, err) < 0 ||
+	    (!subject->unwinder &&
+	     rs_unwinder_open(subject->image, subject->modules, &subject->unwinder, err) < 0))
+		return err->code;
+	return rs_unwind(subject->unwinder, thread, frames, err);
+}
+
+void rs_subject_close(struct rs_subject *subject)
+{
+	if (subject->unwinder)
+		rs_unwinder_close(subject->unwinder);
+	if (subject->modules)
+		rs_modules_close(subject->modules);
+	subject->unwinder = NULL;
+	subject->modules = NULL;
+}

@@ -1,0 +1,21 @@
+/* An image, with the tools that read it. Each is made when it is first needed. */
+#pragma once
+
+#include "libimage/image.h"
+#include "libimage/modules.h"
+#include "libscan/unwind.h"
+
+struct rs_subject {
+	struct rs_image *image; /* not owned */
+	struct rs_modules *modules;
+	struct rs_unwinder *unwinder;
+};
+
+/* Sets `subject->modules`. */
+int rs_subject_open_modules(struct rs_subject *subject, struct rs_error *err);
+
+/* rs_unwind(), which also opens the modules. */
+int rs_subject_unwind(struct rs_subject *subject, const struct rs_thread *thread,
+		      struct rs_frames *frames, struct rs_error *err);
+
+void rs_subject_close(struct rs_subject *subject);
