@@ -9,10 +9,11 @@
 
 enum {
 	REGISTERS_PER_LINE = 3,
-	REGISTER_NAME_WIDTH = 8,
+	REGISTER_NAME_WIDTH = 9,
 	WORD_DIGITS = 16,
 	FRAME_INDEX_WIDTH = 5,
 	FUNCTION_WIDTH = 40,
+	SOURCE_WIDTH = 10,
 	ROOT_PLACE_WIDTH = 28,
 };
 
@@ -115,7 +116,7 @@ static void show_root_heading(const struct text_view *view)
 {
 	put_string("  ");
 	text_pad(text_styled(STYLE_FAINT, "ROOT"), ADDRESS_WIDTH + 2);
-	text_pad(text_styled(STYLE_FAINT, "SOURCE"), sizeof "register  " - 1);
+	text_pad(text_styled(STYLE_FAINT, "SOURCE"), SOURCE_WIDTH);
 	size_t used = text_styled(STYLE_FAINT, "HELD IN");
 
 	if (view->frames) {
@@ -150,7 +151,7 @@ static void show_root(const struct rootscan_root *root, const struct text_view *
 	put_string("  ");
 	text_address(root->value);
 	put_string("  ");
-	text_pad(text_escape(stdout, source_name(root->source)), sizeof "register  " - 1);
+	text_pad(text_escape(stdout, source_name(root->source)), SOURCE_WIDTH);
 	size_t used = put_root_place(root);
 
 	if (root->frame >= 0) {
