@@ -1,8 +1,10 @@
 #include "daemon/eager_unwind.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <libunwind-ptrace.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 
 #include "libscan/walk.h"
 
@@ -30,8 +32,9 @@ static int walk(const struct rs_walk_source *source, const struct rs_context *co
 int rs_unwind_eagerly(pid_t tid, struct rs_frames *frames, struct rs_error *err)
 {
 	struct rs_context context = { .groups = RS_GROUPS_GENERAL };
+	struct iovec general = { &context.general, sizeof context.general };
 
-	if (ptrace(PTRACE_GETREGS, tid, NULL, &context.general) < 0)
+	if (ptrace(PTRACE_GETREGSET, tid, (void *)NT_PRSTATUS, &general) < 0)
 		return rs_fail_os(err, errno, "read the registers of thread %d", tid);
 	struct rs_walk_source source = {
 		.space = unw_create_addr_space(&_UPT_accessors, 0),
