@@ -1,0 +1,232 @@
+/* Pins each message as docs/protocol.md gives it. A field may be appended without touching this
+ * file; any other change that makes it fail breaks clients that are already built. */
+#include "tests/unit/unit.h"
+
+#include "libclient/client.h"
+
+#define WORDS(...) (const uint64_t[]){ __VA_ARGS__ }, RS_COUNT(((const uint64_t[]){ __VA_ARGS__ }))
+#define LETTER(letter) 1, letter /* a string of one character */
+
+static const struct rootscan_register rax = { "rax", 2, 64, { 9 } };
+static const struct rootscan_range range = { 7, 8 };
+
+static const struct pinned {
+	uint32_t type;
+	const void *body;
+	const uint64_t *words; /* after the header */
+	size_t count;
+} pinned[] = {
+	{ 1,
+	  &(const struct rootscan_summary){ .complete = 1,
+					    .pid = 2,
+					    .name = "n",
+					    .snapshot = "s",
+					    .pause_us = 3,
+					    .stops = 4,
+					    .copied_bytes = 5,
+					    .threads = 6,
+					    .restarted_waits = 7,
+					    .interrupted_waits = 8,
+					    .roots = 9,
+					    .kernel = "k" },
+	  WORDS(1, 2, LETTER('n'), LETTER('s'), 3, 4, 5, 6, 7, 8, 9, LETTER('k')) },
+	{ 2,
+	  &(const struct rootscan_note){
+		  .code = "c", .message = "m", .incomplete = 1, .tid = 2, .address = 3 },
+	  WORDS(LETTER('c'), LETTER('m'), 1, 2, 3) },
+	{ 3,
+	  &(const struct rootscan_thread){ .tid = 1,
+					   .flags = 2,
+					   .name = "n",
+					   .pc = 3,
+					   .sp = 4,
+					   .registers = &rax,
+					   .register_count = 1 },
+	  WORDS(1, 2, LETTER('n'), 3, 4, 1, 88, 0x786172, 0, 0x4000000002, 9, 0, 0, 0, 0, 0, 0,
+		0) },
+	{ 4,
+	  &(const struct rootscan_stack){
+		  .tid = 1, .kind = ROOTSCAN_STACK_GIVEN, .start = 2, .end = 3 },
+	  WORDS(1, 4, 2, 3) },
+	{ 5,
+	  &(const struct rootscan_frame){ .tid = 1,
+					  .index = 2,
+					  .pc = 3,
+					  .sp = 4,
+					  .function = "f",
+					  .function_offset = 5,
+					  .module = "m",
+					  .module_offset = 6 },
+	  WORDS(1, 2, 3, 4, LETTER('f'), 5, LETTER('m'), 6) },
+	{ 6,
+	  &(const struct rootscan_root){ .tid = 2,
+					 .source = ROOTSCAN_SOURCE_STACK,
+					 .value = 3,
+					 .slot = 4,
+					 .register_name = "r",
+					 .lane = 5,
+					 .frame = -1,
+					 .function = "f" },
+	  WORDS(2, 1, 3, 4, LETTER('r'), 5, UINT64_MAX, LETTER('f')) },
+	{ 0x100,
+	  &(const struct rs_hello){ .magic = RS_WIRE_MAGIC,
+				    .oldest_version = 1,
+				    .newest_version = 2,
+				    .release = "r" },
+	  WORDS(0x6e616373746f6f72, 1, 2, LETTER('r')) },
+	{ 0x101, &(const struct rs_wire_error){ .code = RS_ECORRUPT, .message = "m" },
+	  WORDS((uint64_t)-14, LETTER('m')) },
+	{ 0x102,
+	  &(const struct rs_need_file){ .kind = RS_NEED_DEBUG,
+					.build_id = (const uint8_t *)"\xab\xcd",
+					.build_id_size = 2,
+					.path = "p",
+					.link = "l",
+					.attempt = 3 },
+	  WORDS(1, 2, 1, 0xcdab, LETTER('p'), LETTER('l'), 3) },
+	{ 0x103, NULL, NULL, 0 },
+	{ 0x200,
+	  &(const struct rs_capture_request){ .pid = 3,
+					      .opts = { .flags = ROOTSCAN_CAPTURE_DEBUG_REGISTERS,
+							.max_pause_us = 4,
+							.snapshot = ROOTSCAN_SNAPSHOT_FORK,
+							.threads = (const pid_t[]){ 5, 6 },
+							.thread_count = 2,
+							.ranges = &range,
+							.range_count = 1 } },
+	  WORDS(3, 2, 4, 1, 2, 4, 0x600000005, 1, 16, 7, 8) },
+	{ 0x201,
+	  &(const struct rootscan_threads_opts){ .flags = ROOTSCAN_ASK_FRAMES,
+						 .registers = ROOTSCAN_REGISTERS_DEBUG },
+	  WORDS(1, 64) },
+	{ 0x202,
+	  &(const struct rootscan_roots_opts){
+		  .flags = ROOTSCAN_ASK_FRAMES,
+		  .registers = ROOTSCAN_REGISTERS_AVX,
+		  .scanner = ROOTSCAN_SCAN_TAGGED,
+		  .tag_mask = 7,
+		  .tag_pattern = 3,
+		  .targets = &range,
+		  .target_count = 1,
+		  .cold_ends = &(const struct rootscan_cold_end){ .tid = 4, .address = 5 },
+		  .cold_end_count = 1 },
+	  WORDS(1, 16, 2, 7, 3, 1, 16, 7, 8, 1, 16, 4, 5, 0, 0) },
+};
+
+static _Alignas(max_align_t) uint8_t body[RS_MAX_BODY];
+static uint64_t message[128];
+static struct rs_error err;
+
+static size_t encode(uint32_t type, const void *from, uint64_t *into)
+{
+	int length = rs_encode(rs_wire_table(type), from, into, sizeof message, &err);
+
+	assert_true(length > 0);
+	return (size_t)length;
+}
+
+static int round_trip(uint32_t type, const void *from)
+{
+	return rs_decode(rs_wire_table(type), message, encode(type, from, message), body, &err);
+}
+
+static void messages_keep_their_layout(void **state)
+{
+	uint64_t again[RS_COUNT(message)];
+
+	(void)state;
+	for (const struct pinned *pin = pinned; pin < pinned + RS_COUNT(pinned); pin++) {
+		size_t length = encode(pin->type, pin->body, message);
+
+		assert_int_equal(message[0], (uint64_t)pin->type << 32 | length);
+		assert_true(length / RS_WIRE_WORD > pin->count);
+		for (size_t i = 1; i < length / RS_WIRE_WORD; i++)
+			assert_int_equal(message[i], i <= pin->count ? pin->words[i - 1] : 0);
+		assert_int_equal(round_trip(pin->type, pin->body), RS_OK);
+		assert_int_equal(encode(pin->type, body, again), length);
+		assert_memory_equal(again, message, length);
+	}
+}
+
+static void every_table_fits_the_shared_buffers(void **state)
+{
+	(void)state;
+	for (uint32_t type = 0; type < RS_MESSAGE_INTERNAL; type++) {
+		const struct rs_table *table = rs_wire_table(type);
+
+		if (!table)
+			continue;
+		assert_int_equal(table->type, type);
+		assert_true(table->size <= RS_MAX_BODY);
+		assert_int_equal(table->request, type >= RS_MESSAGE_CAPTURE);
+	}
+	assert_null(rs_wire_table(0));
+	assert_null(rs_wire_table(UINT32_MAX));
+}
+
+static void contents_that_would_mislead_a_caller_are_refused(void **state)
+{
+	const struct rootscan_register registers[] = { { .name = "zmm0", .bits = 513 },
+						       { .name = "0123456789abcdef" } };
+	const int32_t codes[] = { RS_OK, 1, RS_EAGAIN };
+
+	(void)state;
+	for (size_t i = 0; i < RS_COUNT(registers); i++) {
+		struct rootscan_thread thread = { .registers = &registers[i], .register_count = 1 };
+
+		assert_int_equal(round_trip(ROOTSCAN_RECORD_THREAD, &thread), RS_EPROTOCOL);
+	}
+	for (size_t i = 0; i < RS_COUNT(codes); i++)
+		assert_int_equal(
+			round_trip(RS_MESSAGE_ERROR, &(struct rs_wire_error){ .code = codes[i] }),
+			RS_EPROTOCOL);
+}
+
+static void peers_agree_on_the_newest_common_version(void **state)
+{
+	const struct rs_hello early = { RS_WIRE_MAGIC, 1, 3, "early" };
+	const struct rs_hello middle = { RS_WIRE_MAGIC, 2, 4, "middle" };
+	const struct rs_hello late = { RS_WIRE_MAGIC, 4, 5, "late" };
+	const struct rs_hello stranger = { 1, 1, 3, "" };
+
+	(void)state;
+	assert_int_equal(rs_wire_agree(&early, &middle, &err), 3);
+	assert_int_equal(rs_wire_agree(&late, &middle, &err), 4);
+	assert_failure(rs_wire_agree(&early, &late, &err), &err, RS_EPROTOCOL,
+		       "upgrade rootscan and librootscan");
+	assert_failure(rs_wire_agree(&late, &early, &err), &err, RS_EPROTOCOL, "upgrade rootscand");
+	assert_failure(rs_wire_agree(&early, &stranger, &err), &err, RS_EPROTOCOL, "not rootscan");
+}
+
+static void options_of_other_releases_are_accepted(void **state)
+{
+	uint64_t theirs[] = { 16, 5, 6, 0 };
+	uint64_t ours[] = { 9, 9, 9 };
+
+	(void)state;
+	assert_int_equal(rs_copy_options(ours, sizeof ours, theirs, &err), RS_OK);
+	assert_int_equal(ours[1], 5);
+	assert_int_equal(ours[2], 0);
+	theirs[0] = sizeof theirs;
+	assert_int_equal(rs_copy_options(ours, sizeof ours, theirs, &err), RS_OK);
+	assert_int_equal(ours[2], 6);
+	theirs[3] = 1;
+	assert_failure(rs_copy_options(ours, sizeof ours, theirs, &err), &err, RS_EINVAL,
+		       "upgrade the library");
+	theirs[0] = 0;
+	assert_failure(rs_copy_options(ours, sizeof ours, theirs, &err), &err, RS_EINVAL,
+		       "set `size`");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(messages_keep_their_layout),
+		cmocka_unit_test(every_table_fits_the_shared_buffers),
+		cmocka_unit_test(contents_that_would_mislead_a_caller_are_refused),
+		cmocka_unit_test(peers_agree_on_the_newest_common_version),
+		cmocka_unit_test(options_of_other_releases_are_accepted),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
