@@ -1,21 +1,23 @@
 #include "tests/support/daemon.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <unistd.h>
 
-#include "base/util.h"
 #include "tests/support/files.h"
 #include "tests/support/test.h"
 
-static bool is_listening(const char *path)
+int connect_when_listening(const char *path)
 {
-	RS_AUTO_CLOSE int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 
-	assert_true(strlen(path) < sizeof address.sun_path);
+	assert_true(fd >= 0 && strlen(path) < sizeof address.sun_path);
 	memcpy(address.sun_path, path, strlen(path) + 1);
-	return connect(probe, (const struct sockaddr *)&address, sizeof address) == 0;
+	await(connect(fd, (const struct sockaddr *)&address, sizeof address) == 0);
+	return fd;
 }
 
 struct daemon daemon_start(const char *option)
@@ -24,7 +26,7 @@ struct daemon daemon_start(const char *option)
 	struct process *process =
 		process_start(ARGV(build_path("rootscand"), "--socket", path, option));
 
-	await(is_listening(path));
+	close(connect_when_listening(path));
 	return (struct daemon){ process, path };
 }
 

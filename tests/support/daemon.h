@@ -9,6 +9,9 @@ struct daemon {
 	const char *socket_path;
 };
 
+/* A connected Unix socket, which the caller closes. */
+int connect_when_listening(const char *path);
+
 /* Starts `rootscand --socket` and waits until it listens. `option` is a further one, or NULL. */
 struct daemon daemon_start(const char *option);
 

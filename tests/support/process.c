@@ -36,6 +36,8 @@ static void become_child(int input, int output)
 	if (setpgid(0, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ||
 	    dup2(input, STDIN_FILENO) < 0 || dup2(output, STDOUT_FILENO) < 0)
 		_exit(EXIT_NOT_STARTED);
+	/* For programs that are not ours, where Yama restricts tracing. It outlasts an exec. */
+	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 }
 
 struct process *process_fork(void)

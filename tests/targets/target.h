@@ -5,11 +5,12 @@
  *   live 0xADDR SIZE   a malloc block that must not be reported as leaked
  *   leak 0xADDR SIZE   a malloc block that must be, directly or indirectly
  *   root TID 0xVALUE   a block address among that thread's register or stack roots
+ *   decoy TID 0xVALUE  a block address that must not be among them
  *   ready              all facts are printed and every thread is in position
  *   skip               instead of all this, if the CPU lacks a feature
  * SIZE is the size requested. Every leak is declared; any other finding is false.
  *
- * A case may print other facts of that shape, a word and up to two numbers, for its own test.
+ * With fact(), a case may print further ones for its own test.
  *
  * To keep the facts true, handle leaked or register-only addresses inside a STEP function
  * and nowhere else. Its caller then wipes the traces with scrub(), park() or ready(). */
@@ -94,6 +95,15 @@ STEP void *leak(size_t size)
 STEP void *root(void *block)
 {
 	SAY("root %d 0x%lx\n", gettid(), (uintptr_t)block);
+	return block;
+}
+STEP void fact(const char *kind, uintptr_t first, uintptr_t second)
+{
+	SAY("%s 0x%lx 0x%lx\n", kind, first, second);
+}
+STEP void *decoy(void *block)
+{
+	fact("decoy", gettid(), (uintptr_t)block);
 	return block;
 }
 STEP uintptr_t hide(void *block)
