@@ -24,13 +24,30 @@ static struct rs_range span_of(const struct rs_frames *frames, size_t index,
 	return span;
 }
 
-/* Sorts, and lets the lower of two that overlap give way: an alternate stack can lie in a frame. */
-static void make_disjoint(struct rs_slot_owners *owners)
+/* Sorts, and lets the lower of two that overlap give way. It goes on above any that it encloses,
+ * since an alternate stack can lie in a frame. */
+static bool make_disjoint(struct rs_slot_owners *owners)
 {
+	size_t count = owners->count;
+	struct rs_slot_owner enclosing = { 0 };
+
 	rs_array_sort(owners, rs_range_compare);
-	for (size_t i = 1; i < owners->count; i++)
-		owners->at[i - 1].range.end =
-			rs_min(owners->at[i - 1].range.end, owners->at[i].range.start);
+	for (size_t i = 0; i < count; i++) {
+		uint64_t next = i + 1 < count ? owners->at[i + 1].range.start : UINT64_MAX;
+		struct rs_slot_owner *owner = &owners->at[i];
+
+		if (owner->range.end >= enclosing.range.end)
+			enclosing = *owner;
+		owner->range.end = rs_min(owner->range.end, next);
+		struct rs_slot_owner rest = enclosing;
+
+		rest.range = (struct rs_range){ owner->range.end, rs_min(rest.range.end, next) };
+		if (rest.range.start < rest.range.end && !rs_array_push(owners, rest))
+			return false;
+	}
+	if (owners->count > count)
+		rs_array_sort(owners, rs_range_compare);
+	return true;
 }
 
 bool rs_slot_map_build(struct rs_slot_map *map, const struct rs_frames *frames,
@@ -52,9 +69,7 @@ bool rs_slot_map_build(struct rs_slot_map *map, const struct rs_frames *frames,
 				return false;
 		}
 	}
-	make_disjoint(&map->frames);
-	make_disjoint(&map->saves);
-	return true;
+	return make_disjoint(&map->frames) && make_disjoint(&map->saves);
 }
 
 static const struct rs_slot_owner *find(const struct rs_slot_owners *owners, uint64_t slot)
