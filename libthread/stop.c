@@ -89,12 +89,15 @@ static int seize(struct rs_stop *stop, pid_t tid, struct rs_error *err)
 	} else {
 		siginfo_t info;
 
-		/* EPERM also stands for a thread that was born ours, and for a dead one. */
-		if (peek(P_PID, tid, &info) < 0) {
-			if (rs_proc_state_is_dead(rs_proc_thread_state(stop->target->tasks, tid)))
-				return RS_OK;
+		/* EPERM also stands for a thread that was born ours, and for a dead one. A main
+		 * thread that died in our hands is both, and stays so. */
+		bool ours = peek(P_PID, tid, &info) == 0;
+
+		if ((!ours || tid == stop->target->pid) &&
+		    rs_proc_state_is_dead(rs_proc_thread_state(stop->target->tasks, tid)))
+			return RS_OK;
+		if (!ours)
 			return rs_target_refused(stop->target, tid, err);
-		}
 	}
 	stop->tracees.at[stop->tracees.count++] = (struct rs_tracee){ .tid = tid };
 	return RS_OK;
@@ -117,6 +120,13 @@ static int list(struct rs_stop *stop, struct rs_error *err)
 	return status < 0 ? rs_target_ended(stop->target, err) : RS_OK;
 }
 
+/* The first `count` tracees must be sorted. */
+static bool is_among_tracees(const struct rs_stop *stop, size_t count, pid_t tid)
+{
+	return count > 0 &&
+	       bsearch(&tid, stop->tracees.at, count, sizeof *stop->tracees.at, rs_tid_compare);
+}
+
 static int seize_new(struct rs_stop *stop, struct rs_error *err)
 {
 	size_t known = stop->tracees.count;
@@ -124,8 +134,7 @@ static int seize_new(struct rs_stop *stop, struct rs_error *err)
 
 	rs_array_sort(&stop->tracees, rs_tid_compare);
 	for (size_t i = 0; status == RS_OK && i < stop->listed.count; i++)
-		if (known == 0 || !bsearch(&stop->listed.at[i], stop->tracees.at, known,
-					   sizeof *stop->tracees.at, rs_tid_compare))
+		if (!is_among_tracees(stop, known, stop->listed.at[i]))
 			status = seize(stop, stop->listed.at[i], err);
 	return status;
 }
@@ -263,7 +272,17 @@ static bool has_all(const struct rs_stop *stop, size_t found)
 
 	/* The count spares us a second listing. It also proves a listing whole, since the kernel
 	 * may pass over live threads when one ends during it. */
-	return threads == stop->tracees.count || (found == 0 && threads == stop->listed.count);
+	if (threads == stop->tracees.count)
+		return true;
+	if (found > 0 || threads != stop->listed.count)
+		return false;
+	/* The others are dead. Only if they are still there did we count them, and not threads
+	 * that they started before they ended. */
+	for (size_t i = 0; i < stop->listed.count; i++)
+		if (!is_among_tracees(stop, stop->tracees.count, stop->listed.at[i]) &&
+		    !is_thread_of_target(stop, stop->listed.at[i]))
+			return false;
+	return true;
 }
 
 int rs_stop_threads(struct rs_stop *stop, struct rs_error *err)
