@@ -189,6 +189,15 @@ static bool at_signal_return(const struct rs_walk_source *source, const struct s
 	return code_is(source, state->pc, code, sizeof code - 1);
 }
 
+/* glibc ends the information of clone before its system call, which returns on two stacks. */
+static bool after_clone(const struct rs_walk_source *source, const struct state *state)
+{
+	static const char code[] = "\x0f\x05\x48\x85\xc0\x7c"; /* syscall; test %rax, %rax; jl */
+
+	return state->interrupted && state->registers[UNW_X86_64_RAX].known &&
+	       code_is(source, state->pc - 2, code, sizeof code - 1);
+}
+
 /* Whether the return address is on top of the stack. */
 static bool is_frameless(const struct rs_walk_source *source, const struct state *state)
 {
@@ -266,6 +275,10 @@ static enum outcome step_out(const struct rs_walker *walker, const struct state 
 		return outcome;
 	if (at_signal_return(source, from))
 		return step_by_signal_context(source, from, to);
+	if (after_clone(source, from))
+		return from->registers[UNW_X86_64_RAX].value == 0
+			       ? OUTERMOST
+			       : step_by_return(source, from, to);
 	if (is_frameless(source, from))
 		return step_by_return(source, from, to);
 	return step_by_frame_pointer(source, from, to);
