@@ -1,5 +1,6 @@
 /* Frames, and the frame that each root belongs to. */
 #include <string.h>
+#include <sys/syscall.h>
 
 #include "tests/support/answer.h"
 #include "tests/support/daemon.h"
@@ -179,7 +180,7 @@ static void a_failed_walk_is_marked_and_loses_no_root(void **state)
 	await_all_threads(target->pid, 'S');
 	struct rootscan_client *client = connect_private();
 	const struct answer *answer = scan_with(client, target->pid);
-	const struct rootscan_root *beyond = find_root(answer, lost->first, lost->second);
+	const struct rootscan_root *beyond = find_root_at(answer, lost->second);
 
 	assert_string_equal(call_chain(answer, lost->first), "above without_frame_pointer ");
 	assert_int_equal(thread_in(answer, lost->first)->flags, ROOTSCAN_THREAD_FRAMES_CUT_SHORT);
@@ -196,6 +197,34 @@ static void a_static_stripped_program_is_walked_to_its_end(void **state)
 	assert_true(answer->frames.count >= 3 * answer->threads.count);
 	for (size_t i = 0; i < answer->threads.count; i++)
 		assert_false(answer->threads.at[i].flags & ROOTSCAN_THREAD_FRAMES_CUT_SHORT);
+}
+
+/* Asserts that their walks reached the end, and gives their number. */
+static size_t check_threads_in_clone(const struct answer *answer)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < answer->threads.count; i++) {
+		const struct rootscan_thread *thread = &answer->threads.at[i];
+		const struct rootscan_register *call = rootscan_thread_register(thread, "orig_rax");
+
+		if (call && (call->value[0] == SYS_clone || call->value[0] == SYS_clone3)) {
+			assert_false(thread->flags & ROOTSCAN_THREAD_FRAMES_CUT_SHORT);
+			count++;
+		}
+	}
+	return count;
+}
+
+static void threads_on_both_sides_of_clone_are_walked(void **state)
+{
+	struct target *target = target_start("thread_churn");
+	struct rootscan_client *client = connect_private();
+	size_t caught = 0;
+
+	(void)state;
+	await((caught += check_threads_in_clone(scan_with(client, target->pid))) >= 20);
+	target_finish(target);
 }
 
 static const struct answer *unwound(pid_t pid, uint64_t capture_flags)
@@ -257,6 +286,7 @@ int main(void)
 		live_test(a_frame_pointer_bridges_code_without_unwind_tables),
 		live_test(a_failed_walk_is_marked_and_loses_no_root),
 		live_test(a_static_stripped_program_is_walked_to_its_end),
+		live_test(threads_on_both_sides_of_clone_are_walked),
 		live_test(a_shared_daemon_refuses_eager_unwinding),
 		BOTH_WAYS(call_chain),
 		BOTH_WAYS(signal_stacks),

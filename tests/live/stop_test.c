@@ -13,6 +13,7 @@
 
 enum {
 	REPEATS = 100,
+	DESCRIPTOR_SIZE = 2048,
 	UNTIMED_WAITS = 3,
 	TIMED_WAITS = 3
 };
@@ -138,6 +139,25 @@ static bool has_root(const struct answer *answer, uint64_t value)
 	return false;
 }
 
+/* A thread that has yet to start has its argument only in its descriptor, so scan those too. */
+static const struct answer *roots_with_descriptors(struct rootscan_client *client)
+{
+	const struct answer *threads = ask_threads(client, NULL);
+	size_t count = threads->threads.count;
+	struct rootscan_range *descriptors = allocate(count * sizeof *descriptors);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct rootscan_register *pointer =
+			rootscan_thread_register(&threads->threads.at[i], "fs_base");
+
+		if (pointer)
+			descriptors[i] =
+				(struct rootscan_range){ pointer->value[0],
+							 pointer->value[0] + DESCRIPTOR_SIZE };
+	}
+	return ask_roots(client, OPTIONS(roots, .stacks = descriptors, .stack_count = count));
+}
+
 /* A relay's baton is always with one of its threads, so to miss it is to have missed a thread. */
 static void no_thread_of_a_relay_escapes(void **state)
 {
@@ -150,7 +170,7 @@ static void no_thread_of_a_relay_escapes(void **state)
 	(void)state;
 	for (int i = 0; i < REPEATS; i++) {
 		assert_ok(client, rootscan_capture(client, target->pid, NULL));
-		const struct answer *answer = ask_roots(client, NULL);
+		const struct answer *answer = roots_with_descriptors(client);
 
 		assert_true(answer->threads.count > RELAYS);
 		for (size_t relay = 0; relay < RELAYS; relay++)

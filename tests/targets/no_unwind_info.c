@@ -1,6 +1,7 @@
 /* Two threads wait above a function that has no call frame information, as JIT code has none. In
  * "framed TID" it keeps a frame pointer. In "lost TID" rbp holds rubbish, so no walk gets past it.
- * The blocks on both sides of that function are roots in either. */
+ * The blocks on both sides of that function are roots in either, and each fact also gives the
+ * slot of the older one. */
 #include "target.h"
 
 void with_frame_pointer(void (*callee)(void));
@@ -25,7 +26,7 @@ static void above(void)
 STEP void below(const char *name, void (*opaque)(void (*)(void)))
 {
 	slot held = root(live(48));
-	fact(name, gettid(), (uintptr_t)held);
+	fact(name, gettid(), (uintptr_t)&held);
 	scrub();
 	opaque(above);
 	free(held);
