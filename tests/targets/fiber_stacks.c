@@ -57,7 +57,7 @@ static void deep_body(void)
 static void *worker(void *arg)
 {
 	slot held = root(live(48));
-	fact("deep", gettid(), 0);
+	fact("deep", (uintptr_t)gettid(), 0);
 	enter(&deep, deep_body, map(LARGE, PROT_READ | PROT_WRITE, MAP_PRIVATE), LARGE);
 	free(held);
 	return arg;

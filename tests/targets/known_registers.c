@@ -14,10 +14,10 @@ static void *worker(void *arg)
 		    : __builtin_cpu_supports("avx")   ? 256
 						      : 128;
 
-	for (int i = 0; i < 8; i++)
+	for (size_t i = 0; i < 8; i++)
 		words[i] = base + 8 * i;
-	fact("words", gettid(), base);
-	fact("width", width, 0);
+	fact("words", (uintptr_t)gettid(), base);
+	fact("width", (uintptr_t)width, 0);
 	fact("fs_base", pthread_self(), 0);
 	CHECK(pthread_setname_np(pthread_self(), "known") == 0);
 	CHECK(syscall(SYS_arch_prctl, ARCH_SET_GS, base) == 0);

@@ -26,7 +26,7 @@ static void above(void)
 STEP void below(const char *name, void (*opaque)(void (*)(void)))
 {
 	slot held = root(live(48));
-	fact(name, gettid(), (uintptr_t)&held);
+	fact(name, (uintptr_t)gettid(), (uintptr_t)&held);
 	scrub();
 	opaque(above);
 	free(held);

@@ -3,7 +3,7 @@
  * The decoys lie just above an alternate stack, or in the dead part of the interrupted one. */
 #include "target.h"
 
-#define SS_AUTODISARM (1U << 31)
+#define SS_AUTODISARM INT32_MIN /* glibc's headers lack it */
 enum {
 	STACK = 128 << 10,
 	WORDS = STACK / sizeof(slot)
@@ -66,7 +66,7 @@ static void handler(int number)
 
 STEP void wait_on(const char *name, slot *stack, int flags)
 {
-	fact(name, gettid(), (uintptr_t)(stack + WORDS));
+	fact(name, (uintptr_t)gettid(), (uintptr_t)(stack + WORDS));
 	use_stack(stack, flags);
 	interrupted();
 }

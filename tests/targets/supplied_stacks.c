@@ -35,10 +35,10 @@ int main(void)
 	*(slot *)(stacks + 2 * STACK) = blocks[2] = live(48);
 	start(stacks);
 	start(stacks + STACK);
-	fact("stack", tids[0], (uintptr_t)stacks + STACK);
+	fact("stack", (uintptr_t)tids[0], (uintptr_t)stacks + STACK);
 	for (int i = 0; i < 2; i++) {
-		fact("decoy", tids[i], (uintptr_t)blocks[1 - i]);
-		fact("decoy", tids[i], (uintptr_t)blocks[2]);
+		fact("decoy", (uintptr_t)tids[i], (uintptr_t)blocks[1 - i]);
+		fact("decoy", (uintptr_t)tids[i], (uintptr_t)blocks[2]);
 	}
 	ready();
 	return verdict();

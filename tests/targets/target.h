@@ -103,7 +103,7 @@ STEP void fact(const char *kind, uintptr_t first, uintptr_t second)
 }
 STEP void *decoy(void *block)
 {
-	fact("decoy", gettid(), (uintptr_t)block);
+	fact("decoy", (uintptr_t)gettid(), (uintptr_t)block);
 	return block;
 }
 STEP uintptr_t hide(void *block)

@@ -11,7 +11,7 @@ static void *worker(void *arg)
 	int status;
 
 	parent = gettid();
-	fact("stuck", parent, 0);
+	fact("stuck", (uintptr_t)parent, 0);
 	/* NOLINTNEXTLINE(*vfork): its wait is the point */
 	pid_t child = vfork();
 	if (child == 0) {
