@@ -1,0 +1,6 @@
+/* The sections of `make bench`. Each prints one table, and ends the program if a measured tool
+ * fails or answers wrongly. To add one, write it in a file of its own and list it in main.c. */
+#pragma once
+
+void bench_pause(void);
+void bench_kernels(void);

@@ -1,0 +1,26 @@
+# bench/*.c make the driver; each of bench/programs/ is a target or a yardstick that it starts.
+BENCH := $(BUILD)/bench
+BENCH_PROGRAMS := $(addprefix $(BENCH)/,floor workload workload-bdwgc)
+
+$(BENCH)/bench: $(call objects,bench) $(INTERNALS)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(CLI_LIBS) -o $@
+
+$(BENCH)/floor: $(BUILD)/obj/bench/programs/floor.o $(INTERNALS)
+	@mkdir -p $(@D)
+	$(LINK) $^ -o $@
+
+$(BENCH)/workload-bdwgc: WORKLOAD_FLAGS := -DWITH_BDWGC -lgc
+
+$(filter $(BENCH)/workload%,$(BENCH_PROGRAMS)): bench/programs/workload.c base/clock.h mk/bench.mk
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) $< $(WORKLOAD_FLAGS) -o $@
+
+.PHONY: bench bench-programs
+bench-programs: all $(BENCH)/bench $(BENCH_PROGRAMS)
+
+# SECTIONS="pause kernels" runs only those.
+bench:
+	@$(call setup,build bench)
+	@$(MAKE) -s $(PARALLEL) bench-programs
+	@$(BENCH)/bench $(SECTIONS)
