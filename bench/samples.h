@@ -26,6 +26,7 @@ static inline void samples_add(struct samples *samples, uint64_t value)
 
 static inline double samples_median(const struct samples *samples)
 {
-	return (double)(samples->at[(samples->count - 1) / 2] + samples->at[samples->count / 2]) /
-	       2;
+	uint64_t sum = samples->at[(samples->count - 1) / 2] + samples->at[samples->count / 2];
+
+	return (double)sum / 2;
 }
