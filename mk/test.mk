@@ -16,6 +16,9 @@ $(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.o $(call objects,tests/support)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(DAEMON_LIBS) $(CLI_LIBS) -lcmocka -o $@
 
+# SIMDe does wrapping arithmetic in signed types, and passes vectors by value.
+$(BUILD)/obj/tests/unit/kernel_test.o: LANGUAGE += -fwrapv -Wno-psabi
+
 .PHONY: test test-programs test-targets test-build-plain test-build-sanitized
 test-programs: all test-targets $(call test_programs,$(BUILD))
 

@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 
 /* The AVX-512 kernel's own source over SIMDe's intrinsics, for CPUs that lack the real ones. */
-#pragma GCC diagnostic ignored "-Wpsabi" /* vectors pass only between static functions */
 #define SIMDE_FLOAT32_TYPE float /* else it pastes literals that clang-tidy blames on this file */
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512.h>

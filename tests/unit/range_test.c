@@ -76,6 +76,13 @@ static void overlaps_match_the_model(void **state)
 	}
 }
 
+/* Has ASan fail an impossible allocation as libc does, instead of aborting. */
+__attribute__((visibility("default"))) const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+	return "allocator_may_return_null=1";
+}
+
 static void an_impossible_reservation_leaves_the_set_intact(void **state)
 {
 	RS_CLEANUP(rs_ranges_free) struct rs_ranges set = { 0 };
