@@ -180,6 +180,26 @@ static void no_thread_of_a_relay_escapes(void **state)
 	target_finish(target);
 }
 
+static void a_process_that_keeps_executing_is_captured_or_called_busy(void **state)
+{
+	struct target *target = target_start("exec_loop");
+	struct rootscan_client *client = connect_private();
+	int captures = 0;
+
+	(void)state;
+	for (int i = 0; i < REPEATS; i++) {
+		int status = rootscan_capture(client, target->pid, NULL);
+
+		if (status == ROOTSCAN_EBUSY)
+			continue;
+		assert_ok(client, status);
+		assert_in_range(ask_roots(client, NULL)->threads.count, 1, 3);
+		captures++;
+	}
+	assert_true(captures > 0);
+	target_finish(target);
+}
+
 static void only_selected_threads_are_stopped(void **state)
 {
 	struct target *target = target_start_command(ARGV(target_path("waits"), "timed"));
@@ -294,6 +314,7 @@ int main(void)
 		live_test(a_thread_that_cannot_stop_is_marked_and_let_go),
 		live_test(a_dead_main_thread_is_left_out),
 		live_test(no_thread_of_a_relay_escapes),
+		live_test(a_process_that_keeps_executing_is_captured_or_called_busy),
 		live_test(only_selected_threads_are_stopped),
 		live_test(a_thread_of_another_process_cannot_be_selected),
 		live_test(a_thread_id_stands_for_its_process),
