@@ -180,9 +180,12 @@ int rs_capture(const struct rs_capture_plan *plan, struct rs_image *image, struc
 	for (int i = 0; i < ATTEMPTS; i++) {
 		int status = capture_once(plan, image, space, cost, err);
 
-		if (status != RS_EAGAIN)
+		/* A dead main thread refuses too, and an exec may give its id to a live one before
+		 * we see why. A true refusal lasts. */
+		if (status != RS_EAGAIN && status != RS_EDENIED)
 			return status;
 	}
-	err->code = RS_EBUSY; /* to a client, RS_EAGAIN means that it should poll */
+	if (err->code == RS_EAGAIN) /* to a client, that means that it should poll */
+		err->code = RS_EBUSY;
 	return err->code;
 }
