@@ -67,11 +67,9 @@ int rs_registers_capture(const struct rs_stop *stop, bool debug_registers, struc
 				"most of its registers are unknown; try again when it has left "
 				"that wait");
 		} else if (!read_vector_state(thread.tid, area, size, &thread.context)) {
-			int cause = errno;
-
-			if (rs_stop_check_intact(stop, err) < 0)
-				return err->code;
-			return rs_fail_os(err, cause, "cannot read the registers of thread %d",
+			if (errno == ESRCH)
+				return rs_stop_changed(stop, err);
+			return rs_fail_os(err, errno, "cannot read the registers of thread %d",
 					  thread.tid);
 		} else if (debug_registers) {
 			read_debug_registers(thread.tid, &thread.context);

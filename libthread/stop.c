@@ -37,7 +37,7 @@ static int peek(idtype_t which, pid_t tid, siginfo_t *info)
 		      WEXITED | WSTOPPED | WNOHANG | WNOWAIT | (int)__WCLONE);
 }
 
-static int changed(const struct rs_stop *stop, struct rs_error *err)
+int rs_stop_changed(const struct rs_stop *stop, struct rs_error *err)
 {
 	return rs_fail(err, RS_EAGAIN,
 		       "process %d (%s) kept replacing its program or all its threads while being "
@@ -81,7 +81,7 @@ static int seize(struct rs_stop *stop, pid_t tid, struct rs_error *err)
 	if (trace(PTRACE_SEIZE, tid, 0, options) == 0) {
 		/* The id may have passed to another process since we listed it. */
 		if (!is_thread_of_target(stop, tid))
-			return changed(stop, err);
+			return rs_stop_changed(stop, err);
 	} else if (errno == ESRCH) {
 		return RS_OK;
 	} else if (errno != EPERM) {
@@ -295,7 +295,7 @@ int rs_stop_threads(struct rs_stop *stop, struct rs_error *err)
 	} while (!has_all(stop, found));
 	if (stop->foreign)
 		return rs_target_not_64_bit(stop->target, err);
-	return stop->tracees.count > 0 ? RS_OK : changed(stop, err);
+	return stop->tracees.count > 0 ? RS_OK : rs_stop_changed(stop, err);
 }
 
 const struct rs_tracee *rs_stop_witness(const struct rs_stop *stop)
@@ -306,16 +306,25 @@ const struct rs_tracee *rs_stop_witness(const struct rs_stop *stop)
 	return &stop->tracees.at[0];
 }
 
+/* An exec gives the main thread's id to another, so to find a stopped thread there is not enough.
+ */
+static bool is_where_it_stopped(const struct rs_tracee *tracee)
+{
+	struct user_regs_struct now = { 0 };
+	struct iovec into = { &now, sizeof now };
+
+	return trace(PTRACE_GETREGSET, tracee->tid, NT_PRSTATUS, (uintptr_t)&into) == 0 &&
+	       now.rip == tracee->registers.rip && now.rsp == tracee->registers.rsp;
+}
+
 int rs_stop_check_intact(const struct rs_stop *stop, struct rs_error *err)
 {
 	const struct rs_tracee *witness = rs_stop_witness(stop);
-	unsigned long message;
 
-	if (witness->state == RS_TRACEE_STOPPED
-		    ? trace(PTRACE_GETEVENTMSG, witness->tid, 0, (uintptr_t)&message) < 0
-		    : rs_proc_state_is_dead(
-			      rs_proc_thread_state(stop->target->tasks, witness->tid)))
-		return changed(stop, err);
+	if (witness->state == RS_TRACEE_STOPPED ? !is_where_it_stopped(witness)
+						: rs_proc_state_is_dead(rs_proc_thread_state(
+							  stop->target->tasks, witness->tid)))
+		return rs_stop_changed(stop, err);
 	return RS_OK;
 }
 

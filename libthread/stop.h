@@ -62,6 +62,9 @@ int rs_stop_check_time(const struct rs_stop *stop, struct rs_error *err);
 /* A thread through which to read the process: a stopped one, if there is any. */
 const struct rs_tracee *rs_stop_witness(const struct rs_stop *stop);
 
+/* Fails with RS_EAGAIN, for a thread that was killed after it had stopped. */
+int rs_stop_changed(const struct rs_stop *stop, struct rs_error *err);
+
 /* RS_EAGAIN if the threads have been killed since they stopped, as an exec also does. */
 int rs_stop_check_intact(const struct rs_stop *stop, struct rs_error *err);
 

@@ -180,6 +180,14 @@ static void no_thread_of_a_relay_escapes(void **state)
 	target_finish(target);
 }
 
+static bool is_on_a_stack(const struct answer *answer, uint64_t address)
+{
+	for (size_t i = 0; i < answer->stacks.count; i++)
+		if (answer->stacks.at[i].start <= address && address < answer->stacks.at[i].end)
+			return true;
+	return false;
+}
+
 static void a_process_that_keeps_executing_is_captured_or_called_busy(void **state)
 {
 	struct target *target = target_start("exec_loop");
@@ -193,7 +201,12 @@ static void a_process_that_keeps_executing_is_captured_or_called_busy(void **sta
 		if (status == ROOTSCAN_EBUSY)
 			continue;
 		assert_ok(client, status);
-		assert_in_range(ask_roots(client, NULL)->threads.count, 1, 3);
+		const struct answer *answer = ask_roots(client, NULL);
+
+		/* Registers from before an exec would point at no stack of the new program. */
+		assert_in_range(answer->threads.count, 1, 3);
+		for (size_t t = 0; t < answer->threads.count; t++)
+			assert_true(is_on_a_stack(answer, answer->threads.at[t].sp));
 		captures++;
 	}
 	assert_true(captures > 0);
