@@ -10,6 +10,7 @@
 
 #include "base/util.h"
 #include "daemon/sandbox.h"
+#include "libthread/pages.h"
 
 /* A rule serves its role and those that fork it, whose filters lie beneath its own. */
 struct rule {
@@ -87,6 +88,7 @@ static const struct rule rules[] = {
 		      IS(2, offsetof(struct user, regs.rax))),
 	ALLOW(RS_TRACER, process_vm_readv),
 	ALLOW(RS_TRACER, pidfd_open),
+	ALLOW_IF(RS_TRACER, ioctl, IS(1, RS_PAGEMAP_SCAN)),
 	ALLOW_IF(RS_TRACER, openat, LACKS(2, O_ACCMODE | O_CREAT | O_TRUNC)),
 	ALLOW(RS_TRACER, newfstatat),
 	ALLOW(RS_TRACER, faccessat),

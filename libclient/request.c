@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "libclient/client.h"
+#include "libclient/suppressions.h"
 
 enum {
 	MAX_OPTIONS_SIZE = 4096 /* more is taken for a size that was never set */
@@ -74,6 +75,18 @@ int rootscan_ask_threads(struct rootscan_client *client, const struct rootscan_t
 int rootscan_ask_roots(struct rootscan_client *client, const struct rootscan_roots_opts *opts)
 {
 	return ask(client, RS_MESSAGE_ROOTS, opts);
+}
+
+int rootscan_ask_leaks(struct rootscan_client *client, const struct rootscan_leaks_opts *opts)
+{
+	return ask(client, RS_MESSAGE_LEAKS, opts);
+}
+
+int rootscan_check_suppressions(struct rootscan_client *client, const char *text)
+{
+	RS_CLEANUP(rs_suppressions_free) struct rs_suppressions rules = { 0 };
+
+	return client ? rs_suppressions_parse(&rules, text ? text : "", &client->error) : RS_EINVAL;
 }
 
 const struct rootscan_register *rootscan_thread_register(const struct rootscan_thread *thread,

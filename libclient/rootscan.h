@@ -103,6 +103,13 @@ enum rootscan_capture_flag {
 	ROOTSCAN_CAPTURE_DEBUG_REGISTERS = 1 << 1,
 	/* A diagnostic, of private daemons only: walk the stacks while the process is stopped. */
 	ROOTSCAN_CAPTURE_EAGER_UNWIND = 1 << 2,
+	/* Copy every page that may hold a pointer, as questions about the heap need. */
+	ROOTSCAN_CAPTURE_ALL_MEMORY = 1 << 3,
+	/* Wait until the process exits, and capture it then. For a nonblocking client, a record of
+	 * progress with the phase "running" says that the process is being watched. */
+	ROOTSCAN_CAPTURE_AT_EXIT = 1 << 4,
+	/* Put records of progress into this answer and into those about this image. */
+	ROOTSCAN_CAPTURE_PROGRESS = 1 << 5,
 };
 
 enum rootscan_snapshot {
@@ -141,6 +148,10 @@ enum rootscan_register_group {
 enum rootscan_ask_flag {
 	/* Unwind: send each thread's frames, and name the frame of each root. */
 	ROOTSCAN_ASK_FRAMES = 1 << 0,
+	/* Of roots: scan TLS, keys, globals and mappings too. Needs all memory. */
+	ROOTSCAN_ASK_ALL_SOURCES = 1 << 1,
+	/* Of leaks: send nothing that the blocks hold. */
+	ROOTSCAN_ASK_NO_CONTENTS = 1 << 2,
 };
 
 struct rootscan_threads_opts {
@@ -188,6 +199,35 @@ struct rootscan_roots_opts {
  * and its roots. */
 ROOTSCAN_API int rootscan_ask_roots(struct rootscan_client *client,
 				    const struct rootscan_roots_opts *opts);
+
+/* The verdict on a block of the heap. */
+enum rootscan_state {
+	ROOTSCAN_STATE_REACHABLE,
+	ROOTSCAN_STATE_POSSIBLE,   /* reached, but only through a pointer into a block's middle */
+	ROOTSCAN_STATE_INDIRECT,   /* reached only from leaked blocks */
+	ROOTSCAN_STATE_LEAKED,     /* reached from nowhere; or the first block of a lost cycle */
+	ROOTSCAN_STATE_SUPPRESSED, /* one of the last three, but a suppression excuses it */
+};
+
+#define ROOTSCAN_STATE_BIT(state) (UINT64_C(1) << (state))
+
+struct rootscan_leaks_opts {
+	size_t size;
+	uint64_t flags;
+	/* The bits of the states whose groups are sent, of leaked, possible and suppressed.
+	 * Default: leaked. */
+	uint64_t group_states;
+	uint64_t block_states;    /* likewise for single blocks, of any state; default: none */
+	const char *suppressions; /* the text of suppression files */
+};
+
+/* Needs all memory. Answers with the groups, largest first, then the blocks in order of address. */
+ROOTSCAN_API int rootscan_ask_leaks(struct rootscan_client *client,
+				    const struct rootscan_leaks_opts *opts);
+
+/* Checks the text of a suppression file, before any process is stopped. The error names the line.
+ */
+ROOTSCAN_API int rootscan_check_suppressions(struct rootscan_client *client, const char *text);
 
 /* ---- Answers. Strings are never NULL, and those from the target may hold any bytes. ---- */
 
@@ -245,7 +285,11 @@ struct rootscan_frame {
 
 enum rootscan_source {
 	ROOTSCAN_SOURCE_REGISTER,
-	ROOTSCAN_SOURCE_STACK
+	ROOTSCAN_SOURCE_STACK,
+	ROOTSCAN_SOURCE_TLS,     /* static or dynamic, or the thread's descriptor */
+	ROOTSCAN_SOURCE_KEY,     /* a value of pthread_setspecific */
+	ROOTSCAN_SOURCE_GLOBAL,  /* the data of a program or library */
+	ROOTSCAN_SOURCE_MAPPING, /* memory that the program mapped itself */
 };
 
 struct rootscan_root {
@@ -258,6 +302,45 @@ struct rootscan_root {
 	uint32_t lane;        /* the 64-bit word of a vector register */
 	int32_t frame;        /* the frame whose value it is; -1 if unknown or not asked for */
 	const char *function; /* of that frame, or "" */
+	const char *module;   /* for a global, the path of its program or library; else "" */
+	const char *symbol;   /* the variable, or "" */
+	uint64_t
+		offset; /* of the slot in that variable, or else its address in the module's file */
+};
+
+/* Blocks of one state, size and shape. */
+struct rootscan_group {
+	uint32_t id; /* from 1 */
+	uint32_t state;
+	uint64_t size; /* of each block */
+	/* "text", "zeros", or a letter for each of the first words: p for a pointer to a block, m
+	 * for one into a module, and . for anything else. */
+	const char *shape;
+	const char *type; /* what the blocks seem to be, or "" */
+	uint64_t blocks;
+	uint64_t indirect_blocks; /* that these hold in turn */
+	uint64_t indirect_bytes;
+	uint64_t bytes;            /* of the blocks and of what they hold */
+	uint32_t cycle;            /* 1 if each block is part of a cycle */
+	const uint64_t *addresses; /* of the first few */
+	size_t address_count;
+	const uint8_t *preview; /* the first bytes of the first */
+	size_t preview_size;
+	const char *suppression; /* a line for a suppression file that matches the group */
+};
+
+struct rootscan_block {
+	uint64_t address; /* as malloc returned it */
+	uint64_t size;    /* usable */
+	uint32_t state;
+	uint32_t group; /* its id, for a block that heads a leak or is possible; else 0 */
+};
+
+/* Comes only when asked for, at most ten times a second, and may come anywhere in an answer. */
+struct rootscan_progress {
+	const char *phase; /* "running", "preparing", "marking" and the like */
+	uint64_t done;
+	uint64_t total; /* 0 if unknown */
 };
 
 /* What a report has to say about itself. */
@@ -283,6 +366,22 @@ struct rootscan_summary {
 	uint64_t interrupted_waits; /* those that got EINTR, as after SIGSTOP */
 	uint64_t roots;
 	const char *kernel; /* the scanner's: "scalar", "avx2" or "avx512"; "" if none ran */
+
+	/* Of a heap. Bytes are usable sizes. */
+	const char *allocator; /* such as "glibc"; several are joined by "+" */
+	uint64_t blocks;
+	uint64_t bytes;
+	uint64_t leaked_blocks; /* directly and indirectly */
+	uint64_t leaked_bytes;
+	uint64_t indirect_blocks;
+	uint64_t indirect_bytes;
+	uint64_t possible_blocks;
+	uint64_t possible_bytes;
+	uint64_t reachable_blocks;
+	uint64_t reachable_bytes;
+	uint64_t suppressed_blocks;
+	uint64_t suppressed_bytes;
+	uint64_t unsplit_bytes; /* in the program's own mappings: scanned as roots, not as blocks */
 };
 
 enum rootscan_record_type {
@@ -292,6 +391,9 @@ enum rootscan_record_type {
 	ROOTSCAN_RECORD_STACK = 4,
 	ROOTSCAN_RECORD_FRAME = 5,
 	ROOTSCAN_RECORD_ROOT = 6,
+	ROOTSCAN_RECORD_PROGRESS = 7,
+	ROOTSCAN_RECORD_GROUP = 8,
+	ROOTSCAN_RECORD_BLOCK = 9,
 };
 
 struct rootscan_record {
@@ -304,6 +406,9 @@ struct rootscan_record {
 		const struct rootscan_stack *stack;
 		const struct rootscan_frame *frame;
 		const struct rootscan_root *root;
+		const struct rootscan_progress *progress;
+		const struct rootscan_group *group;
+		const struct rootscan_block *block;
 	};
 };
 

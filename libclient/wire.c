@@ -5,8 +5,9 @@
 
 enum {
 	CAPTURE_FLAGS = ROOTSCAN_CAPTURE_RESTART_TIMED_WAITS | ROOTSCAN_CAPTURE_DEBUG_REGISTERS |
-			ROOTSCAN_CAPTURE_EAGER_UNWIND,
-	ASK_FLAGS = ROOTSCAN_ASK_FRAMES,
+			ROOTSCAN_CAPTURE_EAGER_UNWIND | ROOTSCAN_CAPTURE_ALL_MEMORY |
+			ROOTSCAN_CAPTURE_AT_EXIT | ROOTSCAN_CAPTURE_PROGRESS,
+	STATES = ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_SUPPRESSED + 1) - 1,
 	REGISTER_GROUPS = ROOTSCAN_REGISTERS_CONTROL | ROOTSCAN_REGISTERS_INTEGER |
 			  ROOTSCAN_REGISTERS_SEGMENT | ROOTSCAN_REGISTERS_FLOAT |
 			  ROOTSCAN_REGISTERS_AVX | ROOTSCAN_REGISTERS_AVX512 |
@@ -59,7 +60,11 @@ static const struct rs_table *const tables[] = {
 	RECORD(SUMMARY,
 	       ROWS(NUMBER(complete), NUMBER(pid), STRING(name), STRING(snapshot), NUMBER(pause_us),
 		    NUMBER(stops), NUMBER(copied_bytes), NUMBER(threads), NUMBER(restarted_waits),
-		    NUMBER(interrupted_waits), NUMBER(roots), STRING(kernel))),
+		    NUMBER(interrupted_waits), NUMBER(roots), STRING(kernel), STRING(allocator),
+		    NUMBER(blocks), NUMBER(bytes), NUMBER(leaked_blocks), NUMBER(leaked_bytes),
+		    NUMBER(indirect_blocks), NUMBER(indirect_bytes), NUMBER(possible_blocks),
+		    NUMBER(possible_bytes), NUMBER(reachable_blocks), NUMBER(reachable_bytes),
+		    NUMBER(suppressed_blocks), NUMBER(suppressed_bytes), NUMBER(unsplit_bytes))),
 #undef BODY
 
 #define BODY struct rootscan_note
@@ -84,7 +89,23 @@ static const struct rs_table *const tables[] = {
 
 #define BODY struct rootscan_root
 	RECORD(ROOT, ROWS(NUMBER(tid), NUMBER(source), NUMBER(value), NUMBER(slot),
-			  STRING(register_name), NUMBER(lane), NUMBER(frame), STRING(function))),
+			  STRING(register_name), NUMBER(lane), NUMBER(frame), STRING(function),
+			  STRING(module), STRING(symbol), NUMBER(offset))),
+#undef BODY
+
+#define BODY struct rootscan_progress
+	RECORD(PROGRESS, ROWS(STRING(phase), NUMBER(done), NUMBER(total))),
+#undef BODY
+
+#define BODY struct rootscan_group
+	RECORD(GROUP, ROWS(NUMBER(id), NUMBER(state), NUMBER(size), STRING(shape), STRING(type),
+			   NUMBER(blocks), NUMBER(indirect_blocks), NUMBER(indirect_bytes),
+			   NUMBER(bytes), NUMBER(cycle), ITEMS(addresses, address_count),
+			   ITEMS(preview, preview_size), STRING(suppression))),
+#undef BODY
+
+#define BODY struct rootscan_block
+	RECORD(BLOCK, ROWS(NUMBER(address), NUMBER(size), NUMBER(state), NUMBER(group))),
 #undef BODY
 
 #define BODY struct rs_hello
@@ -111,14 +132,21 @@ static const struct rs_table *const tables[] = {
 #undef BODY
 
 #define BODY struct rootscan_threads_opts
-	REQUEST(THREADS, ROWS(FLAGS(flags, ASK_FLAGS), FLAGS(registers, REGISTER_GROUPS))),
+	REQUEST(THREADS,
+		ROWS(FLAGS(flags, ROOTSCAN_ASK_FRAMES), FLAGS(registers, REGISTER_GROUPS))),
 #undef BODY
 
 #define BODY struct rootscan_roots_opts
-	REQUEST(ROOTS, ROWS(FLAGS(flags, ASK_FLAGS), FLAGS(registers, REGISTER_GROUPS),
+	REQUEST(ROOTS, ROWS(FLAGS(flags, ROOTSCAN_ASK_FRAMES | ROOTSCAN_ASK_ALL_SOURCES),
+			    FLAGS(registers, REGISTER_GROUPS),
 			    CHOICE(scanner, ROOTSCAN_SCAN_TAGGED_OR_ZERO), NUMBER(tag_mask),
 			    NUMBER(tag_pattern), ITEMS(targets, target_count),
 			    ITEMS(cold_ends, cold_end_count), ITEMS(stacks, stack_count))),
+#undef BODY
+
+#define BODY struct rootscan_leaks_opts
+	REQUEST(LEAKS, ROWS(FLAGS(flags, ROOTSCAN_ASK_NO_CONTENTS), FLAGS(group_states, STATES),
+			    FLAGS(block_states, STATES), STRING(suppressions))),
 #undef BODY
 };
 

@@ -23,6 +23,7 @@ enum rs_message_type {
 	RS_MESSAGE_CAPTURE = 0x200, /* struct rs_capture_request */
 	RS_MESSAGE_THREADS = 0x201, /* struct rootscan_threads_opts */
 	RS_MESSAGE_ROOTS = 0x202,   /* struct rootscan_roots_opts */
+	RS_MESSAGE_LEAKS = 0x203,   /* struct rootscan_leaks_opts */
 
 	/* From here on, types are the daemon's own and never reach a client. */
 	RS_MESSAGE_INTERNAL = 0x10000,

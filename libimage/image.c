@@ -11,6 +11,7 @@ void rs_image_free(struct rs_image *image)
 		munmap(image->storage.at[i].base, image->storage.at[i].size);
 	for (size_t i = 0; i < image->files.count; i++)
 		rs_close(&image->files.at[i].fd);
+	rs_mirror_free(&image->mirror);
 	rs_array_free(&image->storage);
 	rs_array_free(&image->files);
 	rs_array_free(&image->memory);

@@ -9,6 +9,7 @@
 #include "arch/x86_64/context.h"
 #include "libimage/mapping.h"
 #include "libimage/memory.h"
+#include "libimage/mirror.h"
 #include "libimage/notes.h"
 
 enum {
@@ -79,6 +80,7 @@ struct rs_image {
 	struct rs_xsave_layout xsave_layout;
 	struct rs_mappings mappings;
 	struct rs_memory memory;
+	struct rs_mirror mirror; /* holds that memory, in an image of all of it */
 	struct rs_mapped_files files;
 	struct rs_notes notes;
 	struct rs_image_source *source;

@@ -45,3 +45,11 @@ static inline bool rs_mapping_has_file(const struct rs_mapping *mapping)
 {
 	return mapping->name[0] == '/' || mapping->inode != 0;
 }
+
+/* Private memory whose untouched pages are zero. */
+bool rs_mapping_is_anonymous(const struct rs_mapping *mapping);
+/* Shared, and backed by no disk. */
+bool rs_mapping_is_shared_memory(const struct rs_mapping *mapping);
+bool rs_mapping_is_hugetlb(const struct rs_mapping *mapping);
+/* Whether reading might have an effect or block for good: device memory and the kernel's own. */
+bool rs_mapping_is_device(const struct rs_mapping *mapping);

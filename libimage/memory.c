@@ -104,3 +104,13 @@ bool rs_memory_list_missing(const struct rs_memory *memory, struct rs_range rang
 			return false;
 	return true;
 }
+
+uint64_t rs_memory_present_size(const struct rs_memory *memory)
+{
+	uint64_t size = 0;
+
+	for (size_t i = 0; i < memory->count; i++)
+		if (memory->at[i].content == RS_PRESENT)
+			size += rs_range_size(memory->at[i].range);
+	return size;
+}

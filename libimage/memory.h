@@ -34,10 +34,11 @@ bool rs_memory_next(const struct rs_memory *memory, struct rs_range *rest, struc
 size_t rs_memory_read(const struct rs_memory *memory, uint64_t address, void *into, size_t length);
 bool rs_memory_word(const struct rs_memory *memory, uint64_t address, uint64_t *word);
 
-/* Our copy of a whole range, or NULL unless it is captured and lies in one piece. In an image of
- * all memory, the captured pages of neighbouring mappings always do. */
+/* Our copy of a whole range, or NULL unless it is captured and lies in one piece. */
 const void *rs_memory_view(const struct rs_memory *memory, uint64_t address, uint64_t length);
 
 /* Appends the parts of `range` that are not captured. False if memory ran out. */
 bool rs_memory_list_missing(const struct rs_memory *memory, struct rs_range range,
 			    struct rs_ranges *missing);
+
+uint64_t rs_memory_present_size(const struct rs_memory *memory);

@@ -2,7 +2,9 @@
 
 #include <errno.h>
 
+#include "libthread/budget.h"
 #include "libthread/files.h"
+#include "libthread/memory_plan.h"
 #include "libthread/pause.h"
 #include "libthread/registers.h"
 #include "libthread/stack_plan.h"
@@ -23,8 +25,44 @@ struct attempt {
 	struct rs_stop stop;
 	struct rs_arena arena;
 	struct rs_ranges wanted;
+	struct rs_memory outline;
 	struct rs_copy copy;
 };
+
+static void fault_in_plan(const struct rs_capture_plan *plan, const struct rs_memory *placed)
+{
+	uint64_t total = rs_memory_present_size(placed);
+	uint64_t done = 0;
+
+	for (const struct rs_extent *extent = placed->at; extent < placed->at + placed->count;
+	     extent++)
+		for (uint64_t at = 0; extent->bytes && at < rs_range_size(extent->range);
+		     at += RS_TILE) {
+			uint64_t size = rs_min(RS_TILE, rs_range_size(extent->range) - at);
+
+			rs_fault_in((uint8_t *)extent->bytes + at, size);
+			done += size;
+			if (plan->preparing)
+				plan->preparing(plan->context, done, total);
+		}
+}
+
+/* Gives the pages that exist now their room. The stop plans anew, and finds most of it ready. */
+static int prepare_mirror(struct attempt *attempt, struct rs_error *err)
+{
+	const struct rs_space *space = &attempt->survey.space;
+	struct rs_image *image = attempt->image;
+	struct rs_notes ignored = { 0 };
+
+	if (rs_outline_all(space, &image->mappings, &attempt->outline, &ignored, err) < 0 ||
+	    rs_budget_check(attempt->plan, space, &attempt->outline, err) < 0)
+		return err->code;
+	if (!rs_mirror_place(&image->mirror, &attempt->outline, &attempt->copy.plan))
+		return rs_fail_memory(err);
+	fault_in_plan(attempt->plan, &attempt->copy.plan);
+	attempt->copy.plan.count = 0;
+	return RS_OK;
+}
 
 /* Everything that can be done while the process runs. */
 static int prepare(struct attempt *attempt, struct rs_error *err)
@@ -32,10 +70,12 @@ static int prepare(struct attempt *attempt, struct rs_error *err)
 	const struct rs_capture_plan *plan = attempt->plan;
 	struct rs_survey *survey = &attempt->survey;
 	struct rs_image *image = attempt->image;
-	uint64_t bytes;
+	uint64_t bytes = 0;
 
 	if (rs_survey_take(survey, plan->target, &plan->selected, &image->mappings, err) < 0 ||
-	    rs_survey_measure(survey, &image->mappings, &plan->ranges, &bytes, err) < 0)
+	    (plan->all_memory
+		     ? prepare_mirror(attempt, err)
+		     : rs_survey_measure(survey, &image->mappings, &plan->ranges, &bytes, err)) < 0)
 		return err->code;
 	rs_files_open(&survey->space, image);
 	rs_xsave_layout_of_cpu(&image->xsave_layout);
@@ -76,9 +116,17 @@ static int read_space(struct attempt *attempt, struct rs_error *err)
 
 static int plan_copy(struct attempt *attempt, struct rs_error *err)
 {
-	const struct rs_image *image = attempt->image;
+	struct rs_image *image = attempt->image;
 	const struct rs_ranges *ranges = &attempt->plan->ranges;
 
+	if (attempt->plan->all_memory) {
+		if (rs_outline_all(attempt->space, &image->mappings, &attempt->outline,
+				   &image->notes, err) < 0)
+			return err->code;
+		return rs_mirror_place(&image->mirror, &attempt->outline, &attempt->copy.plan)
+			       ? RS_OK
+			       : rs_fail_memory(err);
+	}
 	for (size_t i = 0; i < image->threads.count; i++)
 		if (!rs_stack_guess(&image->mappings, &image->threads.at[i], &attempt->wanted))
 			return rs_fail_memory(err);
@@ -123,6 +171,7 @@ static int finish(struct attempt *attempt, struct rs_error *err)
 	struct rs_image *image = attempt->image;
 
 	image->pid = target->pid;
+	image->all_memory = attempt->plan->all_memory;
 	memcpy(image->name, target->name, sizeof image->name);
 	for (size_t i = 0; i < image->threads.count; i++)
 		rs_survey_name_thread(&attempt->survey, target, &image->threads.at[i]);
@@ -165,6 +214,7 @@ static int capture_once(const struct rs_capture_plan *plan, struct rs_image *ima
 	rs_survey_free(&attempt.survey);
 	rs_stop_free(&attempt.stop);
 	rs_ranges_free(&attempt.wanted);
+	rs_array_free(&attempt.outline);
 	rs_copy_free(&attempt.copy);
 	if (status < 0) {
 		rs_image_free(image);

@@ -20,7 +20,7 @@ static int open_if_mapped(int handle, const struct rs_mapping *mapping)
 	return rs_proc_open(AT_FDCWD, O_NONBLOCK | O_NOCTTY, "/proc/self/fd/%d", owned);
 }
 
-static int open_mapped(const struct rs_space *space, const struct rs_mapping *mapping)
+int rs_files_open_mapped(const struct rs_space *space, const struct rs_mapping *mapping)
 {
 	/* This reaches deleted files too, but takes CAP_CHECKPOINT_RESTORE. */
 	int fd = open_if_mapped(rs_proc_open(space->dir, O_PATH, "map_files/%" PRIx64 "-%" PRIx64,
@@ -47,7 +47,7 @@ void rs_files_open(const struct rs_space *space, struct rs_image *image)
 		    rs_image_file(image, mapping) >= 0)
 			continue;
 		struct rs_mapped_file file = { mapping->device, mapping->inode,
-					       open_mapped(space, mapping) };
+					       rs_files_open_mapped(space, mapping) };
 
 		if (file.fd >= 0 && !rs_array_push(&image->files, file))
 			rs_close(&file.fd);

@@ -27,16 +27,13 @@ struct rs_maps_text {
 int rs_space_open(struct rs_space *space, pid_t tid);
 void rs_space_close(struct rs_space *space);
 
+/* Reads a file such as "smaps"; leaves `text` empty if the thread has ended. */
+int rs_space_read_text(const struct rs_space *space, const char *name, struct rs_maps_text *text,
+		       struct rs_error *err);
+
 /* Leaves `mappings` empty if the thread has ended. */
 int rs_space_read_mappings(const struct rs_space *space, struct rs_maps_text *text,
 			   struct rs_mappings *mappings, struct rs_error *err);
 
-/* Appends the pages of `range` that are in memory or in swap. Touches none of them. */
-int rs_space_existing(const struct rs_space *space, struct rs_range range, struct rs_ranges *pages,
-		      struct rs_error *err);
-
 /* Copies the readable prefix, whatever its protection, and returns its length. */
 size_t rs_space_read(const struct rs_space *space, uint64_t address, void *into, size_t length);
-
-/* Whether reading might have an effect or block for good: device memory and the kernel's own. */
-bool rs_mapping_is_device(const struct rs_mapping *mapping);

@@ -1,6 +1,8 @@
 #include "libthread/stack_plan.h"
 
 #include "arch/x86_64/abi.h"
+#include "libthread/memory_plan.h"
+#include "libthread/pages.h"
 
 /* The C library's thread descriptor starts at the thread pointer, and is smaller than this. */
 #define DESCRIPTOR_SIZE RS_PAGE
@@ -67,11 +69,6 @@ static void round_to_pages(struct rs_ranges *ranges)
 	rs_ranges_normalise(ranges);
 }
 
-static bool add_extent(struct rs_memory *plan, struct rs_range range, enum rs_content content)
-{
-	return rs_memory_add(plan, (struct rs_extent){ .range = range, .content = content });
-}
-
 static int sort_pages(struct rs_range range, const struct rs_mapping *mapping,
 		      const struct rs_space *space, struct rs_memory *plan, struct rs_error *err)
 {
@@ -80,15 +77,12 @@ static int sort_pages(struct rs_range range, const struct rs_mapping *mapping,
 	if (rs_mapping_is_device(mapping))
 		return RS_OK;
 	if (rs_range_size(range) <= WORTH_ASKING || rs_mapping_has_file(mapping))
-		return add_extent(plan, range, RS_PRESENT) ? RS_OK : rs_fail_memory(err);
-	if (rs_space_existing(space, range, &existing, err) < 0)
+		return rs_memory_add(plan, (struct rs_extent){ range, RS_PRESENT, NULL })
+			       ? RS_OK
+			       : rs_fail_memory(err);
+	if (rs_pages_existing(space, range, RS_PAGES_ALL, &existing, err) < 0)
 		return err->code;
-	for (size_t i = 0; i < existing.count; range.start = existing.at[i++].end)
-		if (!add_extent(plan, (struct rs_range){ range.start, existing.at[i].start },
-				RS_ZERO) ||
-		    !add_extent(plan, existing.at[i], RS_PRESENT))
-			return rs_fail_memory(err);
-	return add_extent(plan, range, RS_ZERO) ? RS_OK : rs_fail_memory(err);
+	return rs_outline_with_zeroes(plan, range, &existing) ? RS_OK : rs_fail_memory(err);
 }
 
 /* Makes a plan whose extents have no room yet. */
@@ -131,10 +125,7 @@ int rs_measure_ranges(struct rs_ranges *wanted, const struct rs_space *space,
 	struct rs_memory plan = { 0 };
 	int status = outline(wanted, space, mappings, &plan, err);
 
-	*bytes = 0;
-	for (size_t i = 0; i < plan.count; i++)
-		if (plan.at[i].content == RS_PRESENT)
-			*bytes += rs_range_size(plan.at[i].range);
+	*bytes = rs_memory_present_size(&plan);
 	rs_array_free(&plan);
 	return status;
 }

@@ -1,0 +1,14 @@
+/* Which pages to copy for an image of all memory (docs/leaks.md). */
+#pragma once
+
+#include "libimage/image.h"
+#include "libthread/space.h"
+
+/* Replaces `outline` by extents without room. What has to be left out goes to `notes`. */
+int rs_outline_all(const struct rs_space *space, const struct rs_mappings *mappings,
+		   struct rs_memory *outline, struct rs_notes *notes, struct rs_error *err);
+
+/* Adds the pages of `existing`, which lie in `range`, and the rest of it as zeroes. False if memory
+ * ran out. */
+bool rs_outline_with_zeroes(struct rs_memory *outline, struct rs_range range,
+			    const struct rs_ranges *existing);

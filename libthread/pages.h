@@ -1,0 +1,24 @@
+/* Which pages of a live process exist, in memory or in swap. Asking touches none of them. */
+#pragma once
+
+#include "libthread/space.h"
+
+/* The ioctl of that name, which is newer than the headers that we build with. */
+#define RS_PAGEMAP_SCAN 0xc0606610UL
+
+enum rs_page_choice {
+	RS_PAGES_ALL,
+	RS_PAGES_WRITTEN /* of a private mapping of a file: those that are no longer the file's */
+};
+
+/* Appends to `pages`. */
+int rs_pages_existing(const struct rs_space *space, struct rs_range range,
+		      enum rs_page_choice choice, struct rs_ranges *pages, struct rs_error *err);
+
+/* Whether the kernel skips what is empty, as it does from Linux 6.7. Before, asking about a
+ * terabyte of reserved addresses takes a second. */
+bool rs_pages_can_skip(const struct rs_space *space);
+
+/* Appends the mappings that have no page at all. This walks all of the process's page tables. */
+int rs_pages_list_empty(const struct rs_space *space, struct rs_ranges *empty,
+			struct rs_error *err);
