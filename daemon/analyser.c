@@ -34,6 +34,7 @@ static int dispatch(struct rs_answer *answer, const struct rs_message *question)
 	union {
 		struct rootscan_threads_opts threads;
 		struct rootscan_roots_opts roots;
+		struct rootscan_leaks_opts leaks;
 		uint8_t any[RS_MAX_BODY];
 	} opts;
 
@@ -44,6 +45,8 @@ static int dispatch(struct rs_answer *answer, const struct rs_message *question)
 		return rs_answer_threads(answer, &opts.threads);
 	case RS_MESSAGE_ROOTS:
 		return rs_answer_roots(answer, &opts.roots);
+	case RS_MESSAGE_LEAKS:
+		return rs_answer_leaks(answer, &opts.leaks);
 	default:
 		return rs_fail(&answer->err, RS_EPROTOCOL, "message %u is no question",
 			       question->type);
@@ -80,14 +83,17 @@ static int answer_capture(struct rs_analysis *analysis, struct rs_channel *link,
 	struct rs_answer answer;
 
 	rs_answer_begin(&answer, analysis);
-	int status = may_recapture ? rs_stacks_missing(&analysis->subject, &missing, &answer.err)
-				   : RS_OK;
+	int status = RS_OK;
 
-	if (status < 0 || missing.count == 0)
+	if (may_recapture)
+		status = analysis->subject.image->all_memory
+				 ? rs_analysis_read_heap(analysis, &answer.err)
+				 : rs_stacks_missing(&analysis->subject, &missing, &answer.err);
+	struct rs_link_recapture better = { missing.at, rs_min(missing.count, RS_LINK_MOST_RANGES),
+					    analysis->heap.unsettled_at };
+
+	if (status < 0 || (better.range_count == 0 && better.unsettled_at == 0))
 		return conclude(&answer, status, link);
-	struct rs_link_recapture better = { missing.at,
-					    rs_min(missing.count, RS_LINK_MOST_RANGES) };
-
 	return rs_link_send(link, RS_LINK_RECAPTURE, &better, &answer.err);
 }
 

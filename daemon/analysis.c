@@ -16,6 +16,14 @@ int rs_answer_put(struct rs_answer *answer, enum rootscan_record_type type, cons
 	return rs_channel_put(answer->analysis->client, type, body, &answer->err);
 }
 
+void rs_send_progress(void *context, const char *phase, uint64_t done, uint64_t total)
+{
+	struct rs_error ignored; /* the next send fails too */
+
+	rs_channel_send(context, ROOTSCAN_RECORD_PROGRESS,
+			&(struct rootscan_progress){ phase, done, total }, -1, &ignored);
+}
+
 static int put_notes(struct rs_answer *answer)
 {
 	const struct rs_notes *notes = &answer->notes;

@@ -5,15 +5,28 @@
 
 #include "base/error.h"
 #include "libclient/rootscan.h"
-#include "libscan/subject.h"
+#include "libheap/verdicts.h"
 
 struct rs_channel;
+
+enum rs_stage {
+	RS_STAGE_IMAGE,
+	RS_STAGE_HEAP,
+	RS_STAGE_SOURCES,
+	RS_STAGE_VERDICTS
+};
 
 struct rs_analysis {
 	struct rs_subject subject;
 	struct rs_channel *client;
 	struct rootscan_summary capture;      /* what every summary says of the capture */
 	const struct rs_frames *eager_frames; /* one for each thread of the image, or NULL */
+	struct rs_progress progress;
+
+	enum rs_stage stage; /* how many of these have been worked out */
+	struct rs_heap heap;
+	struct rs_sources sources;
+	struct rs_verdicts verdicts;
 };
 
 struct rs_answer {
@@ -32,5 +45,15 @@ int rs_answer_end(struct rs_answer *answer, int status);
 /* Queues a record: `body` is the public struct of `type`. */
 int rs_answer_put(struct rs_answer *answer, enum rootscan_record_type type, const void *body);
 
+/* An rs_progress that sends records to the channel in `context`. */
+void rs_send_progress(void *context, const char *phase, uint64_t done, uint64_t total);
+
+int rs_analysis_read_heap(struct rs_analysis *analysis, struct rs_error *err);
+/* An answer calls one of these, which also gives it the heap's notes. The first puts up with an
+ * allocator that cannot be read. */
+int rs_answer_need_sources(struct rs_answer *answer);
+int rs_answer_need_verdicts(struct rs_answer *answer);
+
 int rs_answer_threads(struct rs_answer *answer, const struct rootscan_threads_opts *opts);
 int rs_answer_roots(struct rs_answer *answer, const struct rootscan_roots_opts *opts);
+int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *opts);

@@ -13,6 +13,7 @@ struct job {
 	const struct rootscan_roots_opts *opts;
 	struct rs_thread_report report;
 	struct rs_slot_map slots;
+	const struct rs_sources *sources; /* if all were asked for */
 	struct rs_ranges targets;
 	struct rs_ranges scanned; /* of this thread's stacks */
 	struct rs_ranges fresh;
@@ -31,6 +32,20 @@ static void free_job(struct job *job)
 	rs_ranges_free(&job->fresh);
 }
 
+static void name_global(struct rs_modules *modules, struct rootscan_root *root)
+{
+	const struct rs_module *module = rs_modules_find(modules, root->slot);
+	struct rs_symbol symbol;
+
+	if (!module)
+		return;
+	if (!rs_modules_symbol(modules, root->slot, &symbol))
+		symbol = (struct rs_symbol){ .name = "", .start = module->bias };
+	root->module = module->path;
+	root->symbol = symbol.name;
+	root->offset = root->slot - symbol.start;
+}
+
 static int send_root(void *context, const struct rs_root *root)
 {
 	struct job *job = context;
@@ -42,7 +57,10 @@ static int send_root(void *context, const struct rs_root *root)
 					.lane = root->lane,
 					.frame = -1 };
 
-	if (job->owner != 0 && job->report.frames.count > 0) {
+	if (job->source == ROOTSCAN_SOURCE_GLOBAL)
+		name_global(job->answer->analysis->subject.modules, &record);
+	if (job->source <= ROOTSCAN_SOURCE_STACK && job->owner != 0 &&
+	    job->report.frames.count > 0) {
 		const struct rs_slot_owner *slot = rs_slot_map_find(&job->slots, root->slot);
 
 		if (job->source == ROOTSCAN_SOURCE_REGISTER) {
@@ -87,6 +105,17 @@ static int prepare(struct job *job)
 	if (opts->target_count == 0 && !rs_writable_ranges(&image->mappings, &job->targets))
 		return rs_fail_memory(err);
 	rs_ranges_normalise(&job->targets);
+	if (opts->flags & ROOTSCAN_ASK_ALL_SOURCES) {
+		const struct rs_analysis *analysis = job->answer->analysis;
+
+		if (rs_answer_need_sources(job->answer) < 0)
+			return err->code;
+		job->sources = &analysis->sources;
+		if (analysis->heap.unreadable.code != RS_OK)
+			rs_notes_remark(&job->answer->notes, "heap-unread",
+					"the allocator is unknown, so its memory counts among the "
+					"mappings");
+	}
 	if (rs_area_scanner_init(&job->scanner, tagging, &job->targets, err) < 0)
 		return err->code;
 	for (size_t i = 0; i < opts->cold_end_count; i++)
@@ -159,6 +188,14 @@ static int scan_thread(struct job *job, size_t index)
 
 	job->source = ROOTSCAN_SOURCE_STACK;
 	job->scanned.count = 0;
+	/* Static TLS, at the cold end of a thread's stack, then comes under its own name. */
+	for (size_t i = 0; job->sources && i < report->stacks.count; i++) {
+		const struct rs_source *last =
+			rs_sources_at(job->sources, report->stacks.at[i].live.end - 1);
+
+		if (last && last->kind == RS_SOURCE_TLS)
+			report->stacks.at[i].live.end = last->range.start;
+	}
 	for (size_t i = 0; status >= 0 && i < report->stacks.count; i++)
 		status = scan_stack(job, report->stacks.at[i].live);
 	return status;
@@ -175,6 +212,22 @@ static int scan_given_stack(struct job *job, struct rootscan_range given)
 	return rs_scan_memory(&job->scan, (struct rs_range){ given.start, given.end }, 0);
 }
 
+static int scan_other_sources(struct job *job)
+{
+	int status = RS_OK;
+
+	job->scan.notes = NULL; /* finding the sources has noted what matters */
+	for (size_t i = 0; status >= 0 && i < job->sources->list.count; i++) {
+		const struct rs_source *source = &job->sources->list.at[i];
+
+		job->owner = source->tid;
+		job->source = (enum rootscan_source)source->kind;
+		if (source->kind != RS_SOURCE_STACK)
+			status = rs_scan_memory(&job->scan, source->range, source->tid);
+	}
+	return status;
+}
+
 int rs_answer_roots(struct rs_answer *answer, const struct rootscan_roots_opts *opts)
 {
 	RS_CLEANUP(free_job) struct job job = { .answer = answer, .opts = opts };
@@ -184,5 +237,5 @@ int rs_answer_roots(struct rs_answer *answer, const struct rootscan_roots_opts *
 		status = scan_thread(&job, i);
 	for (size_t i = 0; status >= 0 && i < opts->stack_count; i++)
 		status = scan_given_stack(&job, opts->stacks[i]);
-	return status;
+	return status >= 0 && job.sources ? scan_other_sources(&job) : status;
 }

@@ -20,6 +20,7 @@ enum {
 struct rs_link_recapture {
 	const struct rs_range *ranges; /* to copy in addition */
 	size_t range_count;
+	uint64_t unsettled_at; /* or 0: as struct rs_heap has it */
 };
 
 struct rs_link_pages {

@@ -119,7 +119,7 @@ static int ask_client_for_file(struct rs_session *session, const struct rs_messa
 	return rs_channel_forward(&session->link, &reply, err);
 }
 
-static int add_wanted(const struct rs_message *request, struct rs_ranges *wanted,
+static int add_wanted(const struct rs_message *request, struct rs_recapture *wanted,
 		      struct rs_error *err)
 {
 	struct rs_link_recapture better;
@@ -127,12 +127,13 @@ static int add_wanted(const struct rs_message *request, struct rs_ranges *wanted
 	if (rs_link_decode(request, RS_LINK_RECAPTURE, &better, err) < 0)
 		return err->code;
 	for (size_t i = 0; i < better.range_count; i++)
-		if (!rs_ranges_add(wanted, better.ranges[i]))
+		if (!rs_ranges_add(wanted->ranges, better.ranges[i]))
 			return rs_fail_memory(err);
+	wanted->unsettled_at = better.unsettled_at;
 	return RS_RELAY_RECAPTURE;
 }
 
-int rs_relay_answer(struct rs_session *session, struct rs_ranges *wanted, struct rs_error *err)
+int rs_relay_answer(struct rs_session *session, struct rs_recapture *wanted, struct rs_error *err)
 {
 	struct rs_message message;
 	int status;

@@ -8,12 +8,18 @@ enum {
 	RS_RELAY_RECAPTURE = 1
 };
 
+/* Why the analyser wants another capture. */
+struct rs_recapture {
+	struct rs_ranges *ranges; /* gets those to copy in addition */
+	uint64_t unsettled_at;
+};
+
 /* Forks an analyser, which begins by answering the capture. */
 int rs_relay_start(struct rs_session *session, struct rs_analysis *analysis, bool may_recapture,
 		   struct rs_error *err);
 
 /* Serves the analyser until it has answered the client. If `wanted` is given, it may instead ask
- * for another capture: the result is then RS_RELAY_RECAPTURE, with more ranges in `wanted`. */
-int rs_relay_answer(struct rs_session *session, struct rs_ranges *wanted, struct rs_error *err);
+ * for another capture: the result is then RS_RELAY_RECAPTURE. */
+int rs_relay_answer(struct rs_session *session, struct rs_recapture *wanted, struct rs_error *err);
 
 void rs_relay_stop(struct rs_session *session);

@@ -6,7 +6,9 @@
 #include "daemon/relay.h"
 
 enum {
-	MOST_CAPTURES = 4
+	MOST_CAPTURES_OF_STACKS = 4,
+	MOST_CAPTURES_OF_HEAP = 24,
+	MOST_ALIKE = 3 /* a heap that stays unsettled at one address is corrupt */
 };
 
 struct eager_frames {
@@ -19,6 +21,7 @@ struct job {
 	struct rs_capture_plan plan;
 	struct rs_capture_cost cost;
 	struct eager_frames eager;
+	struct rs_progress progress;
 };
 
 static void free_eager(struct eager_frames *eager)
@@ -69,6 +72,10 @@ static int check_request(const struct rs_settings *settings,
 			err, RS_EDENIED,
 			"eager unwinding parses a target's files with the tracer's rights, so "
 			"only a private daemon offers it; leave out --socket");
+	if ((opts->flags & ROOTSCAN_CAPTURE_ALL_MEMORY) && opts->thread_count > 0)
+		return rs_fail(err, RS_EINVAL,
+			       "all memory can be copied only with all threads stopped; leave out "
+			       "--thread");
 	for (size_t i = 0; i < opts->range_count; i++)
 		if (opts->ranges[i].start > opts->ranges[i].end)
 			return rs_fail(err, RS_EINVAL,
@@ -96,12 +103,17 @@ static int make_plan(struct rs_session *session, struct job *job, struct rs_erro
 {
 	const struct rootscan_capture_opts *opts = job->opts;
 
+	if (opts->flags & ROOTSCAN_CAPTURE_PROGRESS)
+		job->progress =
+			(struct rs_progress){ rs_send_progress, &session->client, rs_now_us() };
 	job->plan = (struct rs_capture_plan){
 		.target = &session->target,
 		.max_pause_us = opts->max_pause_us ? opts->max_pause_us
 						   : session->settings->default_pause_us,
 		.restart_timed_waits = opts->flags & ROOTSCAN_CAPTURE_RESTART_TIMED_WAITS,
 		.debug_registers = opts->flags & ROOTSCAN_CAPTURE_DEBUG_REGISTERS,
+		.all_memory = opts->flags & ROOTSCAN_CAPTURE_ALL_MEMORY,
+		.progress = &job->progress,
 		.while_stopped =
 			opts->flags & ROOTSCAN_CAPTURE_EAGER_UNWIND ? unwind_eagerly : NULL,
 		.context = &job->eager,
@@ -160,7 +172,8 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, boo
 	struct rs_analysis analysis = { .subject.image = &image,
 					.client = &session->client,
 					.capture = summarise(&image, &job->cost),
-					.eager_frames = job->eager.at };
+					.eager_frames = job->eager.at,
+					.progress = job->progress };
 	uint64_t paused = job->cost.pause_us - paused_before;
 
 	/* The limit is on all stops together, so another must be likely to fit in the rest. */
@@ -178,14 +191,20 @@ int rs_session_capture(struct rs_session *session, const struct rs_capture_reque
 	    make_plan(session, &job, err) < 0 ||
 	    rs_target_open(&session->target, request->pid, err) < 0)
 		return err->code;
-	for (int left = MOST_CAPTURES - 1;; left--) {
-		int status = capture_for_analyser(session, &job, left == 0, err);
+	struct rs_recapture wanted = { .ranges = &job.plan.ranges };
+	int left = job.plan.all_memory ? MOST_CAPTURES_OF_HEAP : MOST_CAPTURES_OF_STACKS;
+
+	for (int alike = 1;; rs_relay_stop(session)) {
+		uint64_t unsettled_before = wanted.unsettled_at;
+		bool last = --left == 0 || alike == MOST_ALIKE;
+		int status = capture_for_analyser(session, &job, last, err);
 
 		if (status == RS_OK)
-			status = rs_relay_answer(session, left > 0 ? &job.plan.ranges : NULL, err);
+			status = rs_relay_answer(session, last ? NULL : &wanted, err);
 		if (status != RS_RELAY_RECAPTURE)
 			return status;
-		rs_relay_stop(session);
+		alike = unsettled_before != 0 && wanted.unsettled_at == unsettled_before ? alike + 1
+											 : 1;
 	}
 }
 

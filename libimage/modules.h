@@ -53,3 +53,6 @@ bool rs_modules_symbol(struct rs_modules *modules, uint64_t address, struct rs_s
  * offset in the module's TLS block. */
 bool rs_modules_lookup(struct rs_modules *modules, const struct rs_module *module, const char *name,
 		       struct rs_symbol *symbol);
+
+/* By its name: a part of the C library, its loader included. */
+bool rs_module_is_libc(const struct rs_module *module);

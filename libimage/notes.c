@@ -1,5 +1,6 @@
 #include "libimage/notes.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -56,6 +57,13 @@ void rs_notes_remark(struct rs_notes *notes, const char *code, const char *forma
 	va_start(arguments, format);
 	add_formatted(notes, &note, code, format, arguments);
 	va_end(arguments);
+}
+
+void rs_notes_missing(struct rs_notes *notes, pid_t tid, struct rs_range range)
+{
+	rs_notes_gap(notes, "memory-not-captured", tid, range.start,
+		     "%" PRIu64 " bytes at 0x%" PRIx64 " may hold roots, but were not captured",
+		     rs_range_size(range), range.start);
 }
 
 void rs_notes_append(struct rs_notes *notes, const struct rs_notes *more)

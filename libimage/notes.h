@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/range.h"
+
 enum {
 	RS_NOTES_MAX = 48
 };
@@ -30,4 +32,6 @@ void rs_notes_gap(struct rs_notes *notes, const char *code, pid_t tid, uint64_t 
 		  const char *format, ...) __attribute__((format(printf, 5, 6)));
 void rs_notes_remark(struct rs_notes *notes, const char *code, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
+/* The gap of memory that may hold roots, but is not in the image. */
+void rs_notes_missing(struct rs_notes *notes, pid_t tid, struct rs_range range);
 void rs_notes_append(struct rs_notes *notes, const struct rs_notes *more);

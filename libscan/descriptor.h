@@ -1,7 +1,7 @@
 /* The C library's record of a thread, at which the thread pointer (fs_base) points. */
 #pragma once
 
-#include "libimage/memory.h"
+#include "libscan/subject.h"
 
 /* glibc's struct pthread has about 2,300 bytes, and musl's 200. */
 #define RS_DESCRIPTOR_SIZE UINT64_C(2304)
@@ -12,3 +12,36 @@ bool rs_is_descriptor(const struct rs_memory *memory, uint64_t address);
 /* The block that holds the thread's stack, its static TLS and the descriptor, with any guard.
  * Empty if the descriptor names none, as a main thread's does not. */
 struct rs_range rs_descriptor_stack_block(const struct rs_memory *memory, uint64_t descriptor);
+
+enum {
+	RS_KEY_TABLES = 32
+};
+
+/* glibc's first table of the values of keys. The pointers to all RS_KEY_TABLES tables follow it.
+ * Empty if there is none. */
+struct rs_range rs_descriptor_keys(const struct rs_memory *memory, uint64_t descriptor);
+
+/* glibc's dtv, which says where each module's TLS is. Its entries count from 1. */
+struct rs_tls_vector {
+	uint64_t address;
+	uint64_t count; /* 0 with another C library */
+};
+
+struct rs_tls_vector rs_descriptor_tls_vector(const struct rs_memory *memory, uint64_t descriptor);
+/* The block that was allocated for an entry of dynamic TLS, or 0. */
+uint64_t rs_tls_vector_allocation(const struct rs_memory *memory, struct rs_tls_vector vector,
+				  uint64_t entry);
+
+struct rs_descriptor {
+	uint64_t address;
+	const struct rs_thread *thread; /* NULL if it has ended */
+	struct rs_range static_tls;
+};
+
+struct rs_descriptors {
+	RS_ARRAY_OF(struct rs_descriptor);
+};
+
+/* In an image of all memory: those of its threads, and those that glibc keeps of ended ones. */
+int rs_descriptors_list(struct rs_subject *subject, struct rs_descriptors *descriptors,
+			struct rs_error *err);

@@ -1,7 +1,5 @@
 #include "libscan/roots.h"
 
-#include <inttypes.h>
-
 #include "arch/x86_64/abi.h"
 
 struct run {
@@ -52,11 +50,8 @@ int rs_scan_memory(const struct rs_root_scan *scan, struct rs_range range, pid_t
 			status = rs_area_scan(scan->scanner, (const void *)extent.bytes,
 					      rs_range_size(extent.range) / RS_WORD, visit_word,
 					      &run);
-		else if (extent.content == RS_MISSING)
-			rs_notes_gap(scan->notes, "memory-not-captured", tid, extent.range.start,
-				     "%" PRIu64 " bytes at 0x%" PRIx64
-				     " may hold roots, but were not captured",
-				     rs_range_size(extent.range), extent.range.start);
+		else if (extent.content == RS_MISSING && scan->notes)
+			rs_notes_missing(scan->notes, tid, extent.range);
 	}
 	return status;
 }

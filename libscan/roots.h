@@ -19,7 +19,7 @@ struct rs_root_scan {
 	const struct rs_area_scanner *scanner;
 	rs_root_visit *visit;
 	void *context;
-	struct rs_notes *notes; /* gets a gap for memory that the image lacks */
+	struct rs_notes *notes; /* gets a gap for memory that the image lacks; may be NULL */
 };
 
 int rs_scan_registers(const struct rs_root_scan *scan, const struct rs_thread *thread);

@@ -1,7 +1,6 @@
 #include "libscan/stacks.h"
 
 #include "arch/x86_64/abi.h"
-#include "arch/x86_64/frames.h"
 #include "libscan/descriptor.h"
 
 /* .assume.fiber-depth: a fiber whose cold end we cannot find uses no more than a thread's usual
@@ -30,35 +29,48 @@ static struct rs_stack home_of(const struct rs_image *image, const struct rs_thr
 
 	/* The block comes first: in the child of a fork, the main thread may be any pthread. */
 	if (block.end == 0 && (thread->main || rs_range_holds(main_area, sp)))
-		return (struct rs_stack){ .whole = main_area, .kind = RS_STACK_MAIN };
+		return (struct rs_stack){ .whole = main_area,
+					  .kind = RS_STACK_MAIN,
+					  .exact = true };
 	if (thread->context.partial)
 		whole = rs_mappings_area(mappings, sp);
 	else if (block.end == 0 && (!rs_range_holds(whole, sp) || pointer - sp > DEEPEST_FIBER))
 		whole = (struct rs_range){ 0 };
-	return (struct rs_stack){ .whole = whole, .kind = RS_STACK_PTHREAD };
+	return (struct rs_stack){ .whole = whole,
+				  .kind = RS_STACK_PTHREAD,
+				  .exact = block.end != 0 };
 }
 
-/* Finds the frame of the signal that brought the thread onto the alternate stack at `sp`. */
-static bool find_signal_frame(const struct rs_memory *memory, struct rs_range above,
-			      struct rs_signal_frame *frame)
+bool rs_next_signal_frame(const struct rs_memory *memory, struct rs_range *rest,
+			  struct rs_signal_frame *frame)
 {
-	uint64_t sp = above.start;
 	uint64_t words[RS_SIGNAL_FRAME_WORDS];
 
-	/* The handler's return has popped the frame's first word, just before rt_sigreturn. */
-	for (struct rs_extent run; rs_memory_next(memory, &above, &run);)
+	/* By its second word: the handler's return pops the first, just before rt_sigreturn. */
+	for (struct rs_extent run; rs_memory_next(memory, rest, &run);)
 		for (uint64_t at = rs_align_up(run.range.start, 16);
-		     run.content == RS_PRESENT && at < run.range.end; at += 16) {
+		     run.content == RS_PRESENT && at + RS_WORD <= run.range.end; at += 16) {
 			memcpy(words, run.bytes + (at - run.range.start), RS_WORD);
 			if (rs_signal_frame_may_follow(words[0]) &&
 			    rs_memory_read(memory, at - RS_WORD, words, sizeof words) ==
 				    sizeof words &&
-			    rs_signal_frame_parse(words, at - RS_WORD, frame) &&
-			    rs_range_holds(frame->alternate_stack, sp) &&
-			    rs_range_holds(frame->alternate_stack, at) &&
-			    !rs_range_holds(frame->alternate_stack, frame->interrupted_sp))
+			    rs_signal_frame_parse(words, at - RS_WORD, frame)) {
+				rest->start = at + 16;
 				return true;
+			}
 		}
+	return false;
+}
+
+/* Finds the frame of the signal that brought the thread onto an alternate stack. */
+static bool find_signal_frame(const struct rs_memory *memory, struct rs_range above,
+			      struct rs_signal_frame *frame)
+{
+	for (struct rs_range rest = above; rs_next_signal_frame(memory, &rest, frame);)
+		if (rs_range_holds(frame->alternate_stack, above.start) &&
+		    rs_range_holds(frame->alternate_stack, frame->registers.start) &&
+		    !rs_range_holds(frame->alternate_stack, frame->interrupted_sp))
+			return true;
 	return false;
 }
 
@@ -145,7 +157,9 @@ int rs_stacks_find(struct rs_subject *subject, const struct rs_thread *thread,
 		    !find_signal_frame(&image->memory, above, &frame))
 			break;
 		add(stacks,
-		    (struct rs_stack){ .whole = frame.alternate_stack, .kind = RS_STACK_SIGNAL },
+		    (struct rs_stack){ .whole = frame.alternate_stack,
+				       .kind = RS_STACK_SIGNAL,
+				       .exact = true },
 		    sp, frame.alternate_stack.end);
 		/* If that is a local array, a stale frame in it must not cost us what lies above.
 		 */
@@ -163,6 +177,7 @@ int rs_stacks_find(struct rs_subject *subject, const struct rs_thread *thread,
 	struct rs_stack fiber = { .whole = rs_mappings_area(&image->mappings, sp),
 				  .kind = RS_STACK_FIBER };
 
+	fiber.exact = fiber_end != 0;
 	fiber.capped = fiber_end == 0 && above.end < fiber.whole.end;
 	if (fiber.whole.end != 0)
 		add(stacks, fiber, sp, fiber_end ? fiber_end : above.end);

@@ -1,6 +1,7 @@
 /* The stacks that a thread has live frames on (docs/roots.md). */
 #pragma once
 
+#include "arch/x86_64/frames.h"
 #include "libscan/subject.h"
 
 /* The values are those of enum rootscan_stack_kind. */
@@ -17,6 +18,7 @@ struct rs_stack {
 	struct rs_range whole; /* with the dead part; for a fiber, all that it may lie in */
 	uint64_t sp;           /* or 0 if that is unknown, and so all of it counts as live */
 	enum rs_stack_kind kind;
+	bool exact;  /* its bounds are known, not guessed; of a fiber, only its cold end */
 	bool capped; /* a fiber whose cold end was not found (.assume.fiber-depth) */
 };
 
@@ -41,3 +43,7 @@ void rs_stacks_bound_fiber(struct rs_stacks *stacks, struct rs_range bounds);
 
 /* Appends the stacks that another capture should copy, since parts of them are missing. */
 int rs_stacks_missing(struct rs_subject *subject, struct rs_ranges *missing, struct rs_error *err);
+
+/* Takes `rest` up to and including the next signal frame, which may be stale. */
+bool rs_next_signal_frame(const struct rs_memory *memory, struct rs_range *rest,
+			  struct rs_signal_frame *frame);

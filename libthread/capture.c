@@ -42,8 +42,7 @@ static void fault_in_plan(const struct rs_capture_plan *plan, const struct rs_me
 
 			rs_fault_in((uint8_t *)extent->bytes + at, size);
 			done += size;
-			if (plan->preparing)
-				plan->preparing(plan->context, done, total);
+			rs_progress_report(plan->progress, "preparing", done, total);
 		}
 }
 

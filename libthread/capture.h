@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/progress.h"
 #include "libimage/image.h"
 #include "libthread/proc.h"
 #include "libthread/space.h"
@@ -16,9 +17,8 @@ struct rs_capture_plan {
 	uint64_t max_pause_us;
 	bool restart_timed_waits;
 	bool debug_registers;
-	bool all_memory; /* not just the stacks and `ranges` */
-	/* If set, hears now and then how many of the image's bytes are ready for the stop. */
-	void (*preparing)(void *context, uint64_t done, uint64_t total);
+	bool all_memory;              /* not just the stacks and `ranges` */
+	struct rs_progress *progress; /* or NULL; told nothing during the stop */
 	/* If set, runs on the tracing thread once the registers and memory are copied. */
 	int (*while_stopped)(void *context, const struct rs_image *image, struct rs_error *err);
 	void *context;

@@ -36,6 +36,9 @@ bool rs_signal_frame_parse(const uint64_t words[RS_SIGNAL_FRAME_WORDS], uint64_t
 	*frame = (struct rs_signal_frame){
 		.alternate_stack = { words[STACK_START], words[STACK_START] + words[STACK_SIZE] },
 		.interrupted_sp = words[REGISTERS + REG_RSP],
+		.interrupted_pc = words[REGISTERS + REG_RIP],
+		.registers = { address + REGISTERS * RS_WORD,
+			       address + (REGISTERS + REG_RIP) * RS_WORD },
 	};
 	/* get_sigframe puts the vector state just above, which also tells a frame from a copy. */
 	return rs_signal_frame_may_follow(words[FLAGS]) && words[LINK] == 0 &&

@@ -20,6 +20,8 @@ static inline uint64_t rs_first_frame_place(uint64_t address)
 struct rs_signal_frame {
 	struct rs_range alternate_stack; /* as it was when the signal came */
 	uint64_t interrupted_sp;
+	uint64_t interrupted_pc;
+	struct rs_range registers; /* where the general ones were saved */
 };
 
 /* Cheap, and true of the word after the return address in every signal frame. */

@@ -1,0 +1,63 @@
+/* What the answers about a heap share. Each stage is worked out once for an image. */
+#include "daemon/analysis.h"
+
+int rs_analysis_read_heap(struct rs_analysis *analysis, struct rs_error *err)
+{
+	const struct rs_image *image = analysis->subject.image;
+
+	if (!image->all_memory)
+		return rs_fail(
+			err, RS_EMISSING,
+			"this image has only stacks; capture with ROOTSCAN_CAPTURE_ALL_MEMORY");
+	if (analysis->stage >= RS_STAGE_HEAP)
+		return RS_OK;
+	rs_heap_free(&analysis->heap);
+	if (rs_heap_read(&analysis->heap, &analysis->subject, err) < 0)
+		return err->code;
+	analysis->stage = RS_STAGE_HEAP;
+	return RS_OK;
+}
+
+int rs_answer_need_sources(struct rs_answer *answer)
+{
+	struct rs_analysis *analysis = answer->analysis;
+	struct rs_heap *heap = &analysis->heap;
+
+	if (rs_analysis_read_heap(analysis, &answer->err) < 0)
+		return answer->err.code;
+	if (analysis->stage < RS_STAGE_SOURCES) {
+		rs_sources_free(&analysis->sources);
+		if (rs_sources_find(&analysis->sources, heap, &heap->notes, &answer->err) < 0)
+			return answer->err.code;
+		analysis->stage = RS_STAGE_SOURCES;
+	}
+	rs_notes_append(&answer->notes, &heap->notes);
+	return RS_OK;
+}
+
+int rs_answer_need_verdicts(struct rs_answer *answer)
+{
+	struct rs_analysis *analysis = answer->analysis;
+	const struct rs_heap *heap = &analysis->heap;
+
+	if (rs_answer_need_sources(answer) < 0)
+		return answer->err.code;
+	if (heap->unreadable.code != RS_OK) {
+		answer->err = heap->unreadable;
+		return answer->err.code;
+	}
+	if (analysis->stage < RS_STAGE_VERDICTS) {
+		/* After a failure the marks are of no use, so the next try begins with the heap. */
+		analysis->stage = RS_STAGE_IMAGE;
+		rs_verdicts_free(&analysis->verdicts);
+		if (rs_verdicts_reach(&analysis->verdicts, heap, &analysis->sources,
+				      &analysis->progress, &answer->err) < 0)
+			return answer->err.code;
+		analysis->stage = RS_STAGE_VERDICTS;
+	}
+	answer->summary.allocator = heap->allocators;
+	answer->summary.blocks = heap->blocks.count;
+	answer->summary.bytes = heap->blocks.bytes;
+	answer->summary.unsplit_bytes = analysis->sources.unsplit_bytes;
+	return RS_OK;
+}

@@ -1,0 +1,156 @@
+/* The answer to LEAKS. */
+#include "daemon/analysis.h"
+#include "libclient/suppressions.h"
+#include "libheap/groups.h"
+
+_Static_assert((int)RS_STATE_SUPPRESSED == ROOTSCAN_STATE_SUPPRESSED, "states travel as they are");
+
+struct job {
+	struct rs_answer *answer;
+	const struct rootscan_leaks_opts *opts;
+	struct rs_suppressions rules;
+	struct rs_groups groups;
+	uint8_t *states; /* the verdicts, with the suppressed blocks marked so */
+};
+
+static void free_job(struct job *job)
+{
+	rs_suppressions_free(&job->rules);
+	rs_groups_free(&job->groups);
+	free(job->states);
+}
+
+static struct rs_leak_facts facts_of(const struct rs_group_key *key, const uint8_t *contents,
+				     size_t size)
+{
+	return (struct rs_leak_facts){ key->size, key->shape, key->type, contents, size };
+}
+
+static bool is_suppressed(void *context, const struct rs_group_key *key, const struct rs_look *look)
+{
+	struct rs_leak_facts facts = facts_of(key, look->preview, look->preview_size);
+
+	return rs_suppressions_match(context, &facts);
+}
+
+static void count(struct rootscan_summary *summary, const struct rs_group *group)
+{
+	uint64_t blocks = group->blocks + group->held_blocks;
+
+	summary->reachable_blocks -= blocks;
+	summary->reachable_bytes -= rs_group_bytes(group);
+	if (group->key.state == RS_STATE_POSSIBLE) {
+		summary->possible_blocks += blocks;
+		summary->possible_bytes += rs_group_bytes(group);
+	} else if (group->key.state == RS_STATE_SUPPRESSED) {
+		summary->suppressed_blocks += blocks;
+		summary->suppressed_bytes += rs_group_bytes(group);
+	} else {
+		summary->leaked_blocks += blocks;
+		summary->leaked_bytes += rs_group_bytes(group);
+		summary->indirect_blocks += group->held_blocks;
+		summary->indirect_bytes += group->held_bytes;
+	}
+}
+
+static int send_group(const struct job *job, const struct rs_group *group)
+{
+	bool contents = !(job->opts->flags & ROOTSCAN_ASK_NO_CONTENTS);
+	struct rs_leak_facts facts =
+		facts_of(&group->key, group->look.preview, contents ? group->common : 0);
+	char suppression[RS_SUPPRESSION_LINE_SIZE];
+	struct rootscan_group record = { .id = group->id,
+					 .state = group->key.state,
+					 .size = group->key.size,
+					 .shape = group->key.shape,
+					 .type = group->key.type,
+					 .blocks = group->blocks,
+					 .indirect_blocks = group->held_blocks,
+					 .indirect_bytes = group->held_bytes,
+					 .bytes = rs_group_bytes(group),
+					 .cycle = group->key.cycle,
+					 .addresses = group->addresses,
+					 .address_count = rs_min(group->blocks, RS_GROUP_ADDRESSES),
+					 .preview = group->look.preview,
+					 .preview_size = contents ? group->look.preview_size : 0,
+					 .suppression = suppression };
+
+	/* What one block alone begins with says little about the next run's. */
+	if (group->blocks == 1)
+		facts.contents_size = rs_min(facts.contents_size, 4);
+	rs_suppression_write(&facts, suppression);
+	return rs_answer_put(job->answer, ROOTSCAN_RECORD_GROUP, &record);
+}
+
+static int mark_suppressed(struct job *job)
+{
+	const struct rs_analysis *analysis = job->answer->analysis;
+	const struct rs_verdicts *verdicts = &analysis->verdicts;
+	const struct rs_blocks *blocks = &analysis->heap.blocks;
+
+	job->states = malloc(blocks->count + 1);
+	if (!job->states)
+		return rs_fail_memory(&job->answer->err);
+	memcpy(job->states, verdicts->states, blocks->count);
+	for (size_t i = 0; i < verdicts->findings.count; i++) {
+		const struct rs_finding *finding = &verdicts->findings.at[i];
+
+		if (job->groups.of_finding[i]->key.state != RS_STATE_SUPPRESSED)
+			continue;
+		job->states[rs_blocks_rank(blocks, finding->start)] = RS_STATE_SUPPRESSED;
+		for (size_t k = 0; k < finding->held_blocks; k++)
+			job->states[rs_blocks_rank(blocks,
+						   verdicts->indirect.at[finding->held_at + k])] =
+				RS_STATE_SUPPRESSED;
+	}
+	return RS_OK;
+}
+
+static int send_blocks(struct job *job)
+{
+	const struct rs_analysis *analysis = job->answer->analysis;
+	const struct rs_findings *findings = &analysis->verdicts.findings;
+	struct rs_block_walk walk = { .blocks = &analysis->heap.blocks };
+	int status = mark_suppressed(job);
+
+	for (size_t rank = 0, finding = 0; status == RS_OK && rank < walk.blocks->count; rank++) {
+		struct rootscan_block block = { .address = rs_block_walk_next(&walk),
+						.state = job->states[rank] };
+
+		if (finding < findings->count && findings->at[finding].start == block.address)
+			block.group = job->groups.of_finding[finding++]->id;
+		if (job->opts->block_states & ROOTSCAN_STATE_BIT(block.state)) {
+			block.size = rs_blocks_size(walk.blocks, block.address);
+			status = rs_answer_put(job->answer, ROOTSCAN_RECORD_BLOCK, &block);
+		}
+	}
+	return status;
+}
+
+int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *opts)
+{
+	RS_CLEANUP(free_job) struct job job = { .answer = answer, .opts = opts };
+	struct rs_analysis *analysis = answer->analysis;
+	uint64_t shown =
+		opts->group_states ? opts->group_states : ROOTSCAN_STATE_BIT(RS_STATE_LEAKED);
+
+	if (rs_suppressions_parse(&job.rules, opts->suppressions, &answer->err) < 0 ||
+	    rs_answer_need_verdicts(answer) < 0 ||
+	    rs_groups_fold(&job.groups, &analysis->heap, &analysis->verdicts.findings,
+			   is_suppressed, &job.rules, &answer->err) < 0)
+		return answer->err.code;
+	answer->summary.reachable_blocks = answer->summary.blocks;
+	answer->summary.reachable_bytes = answer->summary.bytes;
+	for (size_t i = 0; i < job.groups.count; i++) {
+		const struct rs_group *group = job.groups.at[i];
+
+		count(&answer->summary, group);
+		if ((shown & ROOTSCAN_STATE_BIT(group->key.state)) && send_group(&job, group) < 0)
+			return answer->err.code;
+	}
+	for (size_t i = 0; i < job.rules.count; i++)
+		if (!job.rules.at[i].used)
+			rs_notes_remark(&answer->notes, "suppression-unused",
+					"nothing matches %.250s", job.rules.at[i].line);
+	return opts->block_states ? send_blocks(&job) : RS_OK;
+}

@@ -1,0 +1,210 @@
+#include "libheap/blocks.h"
+
+static struct rs_tile *make_tile(struct rs_blocks *blocks, uint64_t address)
+{
+	struct rs_tile *tile = calloc(1, sizeof *tile);
+
+	if (!tile || !rs_array_push(&blocks->tiles, tile)) {
+		free(tile);
+		return NULL;
+	}
+	tile->address = rs_align_down(address, RS_TILE);
+	tile->bytes = rs_mirror_at(blocks->mirror, tile->address);
+	return rs_tile_map_put(&blocks->map, address, tile) ? tile : NULL;
+}
+
+/* The bits of `range` in the cell that holds its start. */
+static uint64_t bits_of(struct rs_range range)
+{
+	uint64_t from = -rs_cell_bit(range.start);
+
+	return range.end / RS_CELL > range.start / RS_CELL ? from
+							   : from & (rs_cell_bit(range.end) - 1);
+}
+
+static uint64_t cell_end(uint64_t address)
+{
+	return (address | (RS_CELL - 1)) + 1;
+}
+
+static bool is_vacant(const struct rs_blocks *blocks, struct rs_range rest)
+{
+	while (rest.start < rest.end) {
+		const struct rs_tile *tile = rs_blocks_tile(blocks, rest.start);
+		bool cells = tile && tile->cells;
+
+		if (cells ? (rs_tile_cell(tile, rest.start)->inside & bits_of(rest)) != 0
+			  : tile && tile->carried)
+			return false;
+		rest.start = cells ? cell_end(rest.start) : rs_tile_end(rest.start);
+	}
+	return true;
+}
+
+/* Sets or clears the part of a block that lies in `tile`. */
+static void flip(struct rs_tile *tile, struct rs_range block, uint64_t carried)
+{
+	struct rs_range rest = rs_range_overlap(
+		block, (struct rs_range){ tile->address, tile->address + RS_TILE });
+
+	if (rest.start == block.start)
+		rs_tile_cell(tile, block.start)->starts ^= rs_cell_bit(block.start);
+	else
+		tile->carried = carried;
+	for (; tile->cells && rest.start < rest.end; rest.start = cell_end(rest.start))
+		rs_tile_cell(tile, rest.start)->inside ^= bits_of(rest);
+}
+
+static enum rs_added add_anywhere(struct rs_blocks *blocks, struct rs_range block)
+{
+	if (!is_vacant(blocks, block))
+		return RS_OVERLAPS;
+	blocks->cells.huge = true;
+	for (uint64_t at = block.start; at < block.end; at = rs_tile_end(at)) {
+		struct rs_tile *tile = rs_tile_map_get(&blocks->map, at);
+
+		if (!tile && !(tile = make_tile(blocks, at)))
+			return RS_NO_ROOM;
+		if (!tile->cells && (at == block.start || block.end < rs_tile_end(at)) &&
+		    !(tile->cells =
+			      rs_pool_take(&blocks->cells, RS_TILE_CELLS * sizeof *tile->cells)))
+			return RS_NO_ROOM;
+		flip(tile, block, block.start);
+	}
+	return RS_ADDED;
+}
+
+enum rs_added rs_blocks_add(struct rs_blocks *blocks, struct rs_range block)
+{
+	const struct rs_tile *tile = rs_blocks_tile(blocks, block.start);
+	uint64_t words = (block.end - block.start) / RS_WORD;
+	uint64_t shift = block.start / RS_WORD % 64;
+
+	/* Most blocks are small, and this way takes no branch that depends on where they lie. */
+	if (tile && tile->cells && words < 64 && block.start % RS_TILE < RS_TILE - RS_CELL) {
+		struct rs_cell *cell = rs_tile_cell(tile, block.start);
+		uint64_t run = (UINT64_C(1) << words) - 1;
+		uint64_t here = run << shift;
+		uint64_t next = run >> 1 >> (63 - shift);
+
+		if ((cell[0].inside & here) | (cell[1].inside & next))
+			return RS_OVERLAPS;
+		cell[0].starts |= UINT64_C(1) << shift;
+		cell[0].inside |= here;
+		cell[1].inside |= next;
+	} else {
+		enum rs_added added = add_anywhere(blocks, block);
+
+		if (added != RS_ADDED)
+			return added;
+	}
+	blocks->count++;
+	blocks->bytes += block.end - block.start;
+	return RS_ADDED;
+}
+
+uint64_t rs_blocks_size(const struct rs_blocks *blocks, uint64_t start)
+{
+	const struct rs_tile *tile = rs_blocks_tile(blocks, start);
+
+	if (!tile || !tile->cells || start % RS_WORD != 0 ||
+	    !(rs_tile_cell(tile, start)->starts & rs_cell_bit(start)))
+		return 0;
+	for (uint64_t at = start + RS_WORD;; at = tile->cells ? cell_end(at) : rs_tile_end(at)) {
+		if (at % RS_TILE == 0 &&
+		    (!(tile = rs_blocks_tile(blocks, at)) || tile->carried != start))
+			return at - start;
+		const struct rs_cell *cell = tile->cells ? rs_tile_cell(tile, at) : NULL;
+		uint64_t ends = cell ? (cell->starts | ~cell->inside) & -rs_cell_bit(at) : 0;
+
+		if (ends != 0)
+			return rs_align_down(at, RS_CELL) +
+			       (uint64_t)__builtin_ctzll(ends) * RS_WORD - start;
+	}
+}
+
+uint64_t rs_blocks_remove(struct rs_blocks *blocks, uint64_t start)
+{
+	struct rs_range block = { start, start + rs_blocks_size(blocks, start) };
+
+	for (uint64_t at = block.start; at < block.end; at = rs_tile_end(at))
+		flip(rs_tile_map_get(&blocks->map, at), block, 0);
+	blocks->count -= block.end != start;
+	blocks->bytes -= block.end - start;
+	return block.end - start;
+}
+
+uint64_t rs_blocks_next(const struct rs_blocks *blocks, struct rs_range range)
+{
+	for (range.start = rs_align_up(range.start, RS_WORD); range.start < range.end;) {
+		const struct rs_tile *tile = rs_blocks_tile(blocks, range.start);
+		bool cells = tile && tile->cells;
+		uint64_t starts =
+			cells ? rs_tile_cell(tile, range.start)->starts & bits_of(range) : 0;
+
+		if (starts != 0)
+			return rs_align_down(range.start, RS_CELL) +
+			       (uint64_t)__builtin_ctzll(starts) * RS_WORD;
+		range.start = cells ? cell_end(range.start) : rs_tile_end(range.start);
+	}
+	return 0;
+}
+
+static int compare_tiles(const void *left, const void *right)
+{
+	return rs_compare((*(struct rs_tile *const *)left)->address,
+			  (*(struct rs_tile *const *)right)->address);
+}
+
+bool rs_blocks_seal(struct rs_blocks *blocks)
+{
+	uint32_t rank = 0;
+
+	rs_array_sort(&blocks->tiles, compare_tiles);
+	for (size_t t = 0; t < blocks->tiles.count; t++) {
+		struct rs_cell *cells = blocks->tiles.at[t]->cells;
+		uint32_t back = 0;
+
+		for (size_t i = 0; cells && i < RS_TILE_CELLS; i++) {
+			cells[i].rank = rank;
+			cells[i].back = back;
+			rank += (uint32_t)__builtin_popcountll(cells[i].starts);
+			back = cells[i].starts ? 1 : back + (back != 0);
+		}
+	}
+	return blocks->count < INT32_MAX;
+}
+
+void rs_blocks_free(struct rs_blocks *blocks)
+{
+	for (size_t i = 0; i < blocks->tiles.count; i++)
+		free(blocks->tiles.at[i]);
+	rs_array_free(&blocks->tiles);
+	rs_tile_map_free(&blocks->map);
+	rs_pool_free(&blocks->cells);
+}
+
+uint64_t rs_block_walk_next(struct rs_block_walk *walk)
+{
+	const struct rs_tiles *tiles = &walk->blocks->tiles;
+
+	while (walk->left == 0) {
+		if (walk->tile == tiles->count)
+			return 0;
+		const struct rs_tile *tile = tiles->at[walk->tile];
+
+		if (!tile->cells || walk->cell == RS_TILE_CELLS) {
+			walk->tile++;
+			walk->cell = 0;
+			continue;
+		}
+		const struct rs_cell *cell = &tile->cells[walk->cell];
+
+		walk->base = tile->address + walk->cell++ * RS_CELL;
+		walk->left = walk->unmarked_only ? cell->starts & ~cell->marks : cell->starts;
+	}
+	uint64_t start = walk->base + (uint64_t)__builtin_ctzll(walk->left) * RS_WORD;
+
+	walk->left &= walk->left - 1;
+	return start;
+}

@@ -1,0 +1,123 @@
+/* The blocks of a heap, as bitmaps over its addresses: any word leads to its block in one cache
+ * miss. Blocks begin and end at multiples of 8. A zeroed index, given its mirror, is empty. */
+#pragma once
+
+#include "arch/x86_64/abi.h"
+#include "libimage/mirror.h"
+
+#define RS_CELL (64 * RS_WORD)
+#define RS_TILE_CELLS (RS_TILE / RS_CELL)
+
+/* A bit for each of 64 words. */
+struct rs_cell {
+	uint64_t starts;
+	uint64_t inside;
+	uint64_t marks; /* at the starts */
+	uint32_t rank;  /* the number of blocks that start before the cell */
+	uint32_t back;  /* how many cells back in this tile the last start is; 0 if there is none */
+};
+
+struct rs_tile {
+	uint64_t address;
+	const uint8_t *bytes;  /* NULL if it has no page */
+	struct rs_cell *cells; /* NULL if it lies wholly in one block */
+	uint64_t carried;      /* the block that reaches into it from below */
+};
+
+struct rs_tiles {
+	RS_ARRAY_OF(struct rs_tile *);
+};
+
+struct rs_blocks {
+	const struct rs_mirror *mirror;
+	struct rs_tile_map map;
+	struct rs_tiles tiles; /* in order of address, once sealed */
+	struct rs_pool cells;
+	uint64_t count;
+	uint64_t bytes;
+};
+
+enum rs_added {
+	RS_ADDED,
+	RS_OVERLAPS, /* another block; nothing has changed */
+	RS_NO_ROOM
+};
+
+/* `block` is not empty, and lies in user space. */
+enum rs_added rs_blocks_add(struct rs_blocks *blocks, struct rs_range block);
+/* Removes the block that starts at `start`, and gives its size; or 0 if none does. */
+uint64_t rs_blocks_remove(struct rs_blocks *blocks, uint64_t start);
+/* The size of the block that starts there, or 0. Any word may be given. */
+uint64_t rs_blocks_size(const struct rs_blocks *blocks, uint64_t start);
+/* The first start within `range`, or 0. */
+uint64_t rs_blocks_next(const struct rs_blocks *blocks, struct rs_range range);
+
+/* After the last change. False if there are more blocks than a rank can count. */
+bool rs_blocks_seal(struct rs_blocks *blocks);
+void rs_blocks_free(struct rs_blocks *blocks);
+
+/* ---- Of a sealed index ---- */
+
+static inline const struct rs_tile *rs_blocks_tile(const struct rs_blocks *blocks, uint64_t address)
+{
+	return rs_tile_map_get(&blocks->map, address);
+}
+
+static inline struct rs_cell *rs_tile_cell(const struct rs_tile *tile, uint64_t address)
+{
+	return &tile->cells[address % RS_TILE / RS_CELL];
+}
+
+static inline uint64_t rs_cell_bit(uint64_t address)
+{
+	return UINT64_C(1) << (address / RS_WORD % 64);
+}
+
+/* The cell of a block's start. */
+static inline struct rs_cell *rs_blocks_cell(const struct rs_blocks *blocks, uint64_t start)
+{
+	return rs_tile_cell(rs_blocks_tile(blocks, start), start);
+}
+
+/* The start of the block that holds `address`, or 0. Any word may be given. */
+static inline uint64_t rs_blocks_find(const struct rs_blocks *blocks, uint64_t address)
+{
+	const struct rs_tile *tile = rs_blocks_tile(blocks, address);
+
+	if (!tile || !tile->cells)
+		return tile ? tile->carried : 0;
+	const struct rs_cell *cell = rs_tile_cell(tile, address);
+	uint64_t bit = rs_cell_bit(address);
+	uint64_t starts = cell->starts & (bit | (bit - 1));
+	uint64_t base = rs_align_down(address, RS_CELL);
+
+	if (!(cell->inside & bit))
+		return 0;
+	if (starts == 0) {
+		if (cell->back == 0)
+			return tile->carried;
+		base -= cell->back * RS_CELL;
+		starts = (cell - cell->back)->starts;
+	}
+	return base + (63 - (uint64_t)__builtin_clzll(starts)) * RS_WORD;
+}
+
+/* Numbers the blocks from 0, in order of address. */
+static inline uint32_t rs_blocks_rank(const struct rs_blocks *blocks, uint64_t start)
+{
+	const struct rs_cell *cell = rs_blocks_cell(blocks, start);
+
+	return cell->rank + (uint32_t)__builtin_popcountll(cell->starts & (rs_cell_bit(start) - 1));
+}
+
+/* Goes through the blocks in order of address: `while ((start = rs_block_walk_next(&walk)))`. */
+struct rs_block_walk {
+	const struct rs_blocks *blocks;
+	bool unmarked_only;
+	size_t tile;
+	size_t cell; /* the next one */
+	uint64_t base;
+	uint64_t left; /* the starts of the last one that are still to come */
+};
+
+uint64_t rs_block_walk_next(struct rs_block_walk *walk);

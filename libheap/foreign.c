@@ -1,0 +1,119 @@
+#include "libheap/foreign.h"
+
+#include <stdio.h>
+
+#include "libheap/survey.h"
+
+/* By a symbol, or by text that a stripped static build still has. */
+static const struct {
+	const char *name;
+	const char *symbol;
+	const char *text;
+} signatures[] = {
+	{ "jemalloc", "mallctl", "<jemalloc>: " },
+	{ "tcmalloc", "tc_malloc", "tcmalloc: " },
+	{ "mimalloc", "mi_malloc", "mimalloc: " },
+	{ "musl", "__libc_malloc_impl", "MUSL_LOCPATH" },
+	{ "AddressSanitizer's allocator", "__asan_init", NULL },
+	{ "ThreadSanitizer's allocator", "__tsan_init", NULL },
+	{ "LeakSanitizer's allocator", "__lsan_init", NULL },
+	{ "Scudo", "__scudo_print_stats", "Scudo ERROR" },
+	{ "snmalloc", "sn_malloc", NULL },
+	{ "rpmalloc", "rpmalloc", NULL },
+	{ "Go's allocator", "runtime.mallocgc", "\xff Go buildinf:" },
+};
+
+static bool defines(const struct rs_heap *heap, const struct rs_module *module, const char *name)
+{
+	struct rs_symbol symbol;
+
+	return rs_modules_lookup(heap->subject->modules, module, name, &symbol);
+}
+
+static const char *name_of(const struct rs_heap *heap, const struct rs_module *module)
+{
+	for (size_t i = 0; i < RS_COUNT(signatures); i++)
+		if (defines(heap, module, signatures[i].symbol))
+			return signatures[i].name;
+	for (size_t i = 0; i < RS_COUNT(signatures); i++)
+		if (signatures[i].text &&
+		    rs_survey_module_has_text(heap, module, signatures[i].text))
+			return signatures[i].name;
+	return NULL;
+}
+
+static bool is_read(const struct rs_heap *heap, const char *name)
+{
+	return name && strstr(heap->allocators, name);
+}
+
+/* The module whose malloc the C library calls in place of its own: its address is then in the
+ * library's offset table. */
+static const struct rs_module *find_replacement(const struct rs_heap *heap,
+						const struct rs_module *libc)
+{
+	struct rs_modules *modules = heap->subject->modules;
+
+	for (uint64_t at = libc->data.start; at < libc->data.end; at += RS_WORD) {
+		uint64_t word = rs_heap_word(heap, at);
+		const struct rs_module *module = rs_modules_find(modules, word);
+		struct rs_symbol symbol;
+
+		if (module && module != libc && !rs_range_holds(module->data, word) &&
+		    !rs_module_is_libc(module) &&
+		    rs_modules_lookup(modules, module, "malloc", &symbol) && symbol.start == word)
+			return module;
+	}
+	return NULL;
+}
+
+static void refuse(struct rs_heap *heap, const char *name, const struct rs_module *module)
+{
+	const struct rs_image *image = heap->subject->image;
+
+	rs_error_set(
+		&heap->unreadable, RS_EUNSUPPORTED, 0,
+		"process %d (%s) allocates with %s%s%.200s, which rootscan cannot read; it reads "
+		"the heap of glibc, so run the program with that",
+		image->pid, image->name, name ? name : "an unknown allocator", module ? " in " : "",
+		module ? module->path : "");
+}
+
+void rs_heap_check_foreign(struct rs_heap *heap)
+{
+	struct rs_modules *modules = heap->subject->modules;
+	const struct rs_module *libc = NULL;
+	const struct rs_module *program = NULL;
+	bool found = heap->allocators[0] != '\0';
+
+	for (size_t i = 0; i < rs_modules_count(modules); i++) {
+		const struct rs_module *module = rs_modules_at(modules, i);
+
+		if (module->executable)
+			program = module;
+		if (!libc && rs_module_is_libc(module) && strncmp(module->name, "libc", 4) == 0 &&
+		    defines(heap, module, "gnu_get_libc_version"))
+			libc = module;
+		if (!found && strstr(module->name, "musl")) {
+			refuse(heap, "musl", module);
+			return;
+		}
+	}
+	const struct rs_module *replacement = libc ? find_replacement(heap, libc) : NULL;
+	const char *name = replacement ? name_of(heap, replacement) : NULL;
+
+	if (replacement && !is_read(heap, name) && (name || heap->blocks.count == 0)) {
+		refuse(heap, name, replacement);
+	} else if (replacement && !name) {
+		rs_notes_gap(
+			&heap->notes, "allocator-replaced", 0, 0,
+			"%.150s replaces malloc; only the blocks of %s were checked, which are all "
+			"if it merely passes calls on",
+			replacement->path, heap->allocators);
+	} else if (!found && !libc) {
+		refuse(heap, program ? name_of(heap, program) : NULL, program);
+	} else if (!found) {
+		snprintf(heap->allocators, sizeof heap->allocators, "glibc");
+		rs_notes_remark(&heap->notes, "heap-unused", "the process has never called malloc");
+	}
+}

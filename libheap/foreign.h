@@ -1,0 +1,7 @@
+/* Allocators that no reader has read. Their heaps must never pass for free of leaks. */
+#pragma once
+
+#include "libheap/heap.h"
+
+/* After all readers: sets `unreadable`, or adds a note, if the process has such an allocator. */
+void rs_heap_check_foreign(struct rs_heap *heap);

@@ -1,0 +1,48 @@
+/* Findings of one state, size and shape, folded into groups. */
+#pragma once
+
+#include "libheap/shape.h"
+#include "libheap/verdicts.h"
+
+enum {
+	RS_GROUP_ADDRESSES = 4
+};
+
+struct rs_group_key {
+	uint64_t size;
+	const char *type; /* one pointer for each name */
+	char shape[RS_SHAPE_WORDS + 1];
+	uint8_t state;
+	bool cycle;
+	uint8_t padding[5];
+};
+
+struct rs_group {
+	struct rs_group_key key;
+	uint32_t id;
+	uint64_t blocks;
+	uint64_t held_blocks;
+	uint64_t held_bytes;
+	uint64_t addresses[RS_GROUP_ADDRESSES];
+	struct rs_look look; /* of the first block */
+	size_t common;       /* how many bytes of that preview all blocks share */
+};
+
+/* Whether the user has excused a block. */
+typedef bool rs_excuse(void *context, const struct rs_group_key *key, const struct rs_look *look);
+
+struct rs_groups {
+	RS_ARRAY_OF(struct rs_group *); /* largest first, which is also by id */
+	struct rs_group **of_finding;
+};
+
+/* Free the groups after a failure too. */
+int rs_groups_fold(struct rs_groups *groups, const struct rs_heap *heap,
+		   const struct rs_findings *findings, rs_excuse *excuse, void *context,
+		   struct rs_error *err);
+void rs_groups_free(struct rs_groups *groups);
+
+static inline uint64_t rs_group_bytes(const struct rs_group *group)
+{
+	return group->blocks * group->key.size + group->held_bytes;
+}

@@ -1,0 +1,48 @@
+#include "libheap/heap.h"
+
+#include <stdio.h>
+
+#include "libheap/allocator.h"
+#include "libheap/foreign.h"
+
+static const struct rs_allocator *const allocators[] = { &rs_glibc_allocator };
+
+int rs_heap_read(struct rs_heap *heap, struct rs_subject *subject, struct rs_error *err)
+{
+	const struct rs_mirror *mirror = &subject->image->mirror;
+
+	*heap = (struct rs_heap){
+		.subject = subject, .mirror = mirror, .blocks.mirror = mirror, .err = err
+	};
+	if (rs_subject_open_modules(subject, err) < 0)
+		return err->code;
+	for (size_t i = 0; i < RS_COUNT(allocators); i++) {
+		size_t length = strlen(heap->allocators);
+		int found = allocators[i]->read(heap);
+
+		if (found < 0)
+			return found;
+		if (found)
+			snprintf(heap->allocators + length, sizeof heap->allocators - length,
+				 "%s%s", length ? "+" : "", allocators[i]->name);
+		rs_ranges_normalise(&heap->claimed);
+	}
+	rs_ranges_normalise(&heap->metadata);
+	if (!rs_blocks_seal(&heap->blocks))
+		rs_error_set(
+			&heap->unreadable, RS_ELIMIT, 0,
+			"the heap has more than %d blocks, which is more than rootscan can number",
+			INT32_MAX);
+	else
+		rs_heap_check_foreign(heap);
+	heap->err = NULL;
+	return RS_OK;
+}
+
+void rs_heap_free(struct rs_heap *heap)
+{
+	rs_blocks_free(&heap->blocks);
+	rs_ranges_free(&heap->claimed);
+	rs_ranges_free(&heap->metadata);
+	rs_array_free(&heap->held);
+}

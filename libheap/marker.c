@@ -1,0 +1,218 @@
+#include "libheap/marker.h"
+
+enum {
+	BATCH_SPANS = 32,
+	BATCH_WORDS = 2 * RS_SIEVE_WORDS,
+	WORTH_SIEVING = 64, /* words */
+	LINE_WORDS = 8,
+	PREFETCHED_LINES = 4,
+	BATCHES_PER_REPORT = 4096,
+};
+
+/* Beyond this, a block is worth asking which of its pages exist. */
+#define LARGE (64 * RS_KIB)
+
+void rs_marker_init(struct rs_marker *marker, const struct rs_heap *heap, uint8_t *touched_flags)
+{
+	const struct rs_tiles *tiles = &heap->blocks.tiles;
+
+	*marker = (struct rs_marker){ .heap = heap, .sieve.any_tag = 1 };
+	marker->touched_flags = touched_flags;
+	if (tiles->count > 0) {
+		marker->sieve.low = tiles->at[0]->address;
+		marker->sieve.span =
+			tiles->at[tiles->count - 1]->address + RS_TILE - marker->sieve.low;
+	}
+}
+
+void rs_marker_free(struct rs_marker *marker)
+{
+	rs_array_free(&marker->stack);
+	rs_array_free(&marker->touched);
+}
+
+static inline void push(struct rs_marker *marker, const uint8_t *bytes, uint64_t size)
+{
+	if (!rs_array_push(&marker->stack, (struct rs_span){ (const void *)bytes, size / RS_WORD }))
+		marker->failed = true;
+}
+
+void rs_marker_add_range(struct rs_marker *marker, struct rs_range range)
+{
+	for (struct rs_extent run;
+	     rs_memory_next(&marker->heap->subject->image->memory, &range, &run);)
+		if (run.content == RS_PRESENT)
+			push(marker, run.bytes, rs_range_size(run.range));
+}
+
+static void push_any_block(struct rs_marker *marker, const struct rs_tile *tile, uint64_t start)
+{
+	uint64_t size = rs_blocks_size(&marker->heap->blocks, start);
+
+	if (size > LARGE || start + size > rs_tile_end(start))
+		rs_marker_add_range(marker, (struct rs_range){ start, start + size });
+	else if (tile->bytes)
+		push(marker, tile->bytes + start % RS_TILE, size);
+}
+
+static inline void push_block(struct rs_marker *marker, const struct rs_tile *tile,
+			      const struct rs_cell *cell, uint64_t start)
+{
+	uint64_t shift = start / RS_WORD % 64;
+
+	if (!tile->bytes || start % RS_TILE >= RS_TILE - RS_CELL) {
+		push_any_block(marker, tile, start);
+		return;
+	}
+	/* Where blocks end, among the 64 words that follow the start. */
+	uint64_t ends = (cell[0].starts | ~cell[0].inside) >> shift >> 1 |
+			(cell[1].starts | ~cell[1].inside) << (63 - shift);
+
+	if (ends != 0)
+		push(marker, tile->bytes + start % RS_TILE,
+		     ((uint64_t)__builtin_ctzll(ends) + 1) * RS_WORD);
+	else
+		push_any_block(marker, tile, start);
+}
+
+static inline bool claim(struct rs_marker *marker, struct rs_cell *cell, uint64_t start)
+{
+	if (cell->marks & rs_cell_bit(start))
+		return false;
+	cell->marks |= rs_cell_bit(start);
+	marker->marked++;
+	return true;
+}
+
+static void meet_interior(struct rs_marker *marker, uint64_t word)
+{
+	const struct rs_blocks *blocks = &marker->heap->blocks;
+	uint64_t start = rs_blocks_find(blocks, word);
+
+	if (start == 0)
+		return;
+	const struct rs_tile *tile = rs_blocks_tile(blocks, start);
+	struct rs_cell *cell = rs_tile_cell(tile, start);
+
+	if (marker->interior) {
+		if (claim(marker, cell, start))
+			push_block(marker, tile, cell, start);
+	} else if (!(cell->marks & rs_cell_bit(start))) {
+		uint8_t *flag = &marker->touched_flags[rs_blocks_rank(blocks, start)];
+
+		if (!*flag && !rs_array_push(&marker->touched, start))
+			marker->failed = true;
+		*flag = 1;
+	}
+}
+
+static inline void meet(struct rs_marker *marker, const struct rs_tile *tile, uint64_t word)
+{
+	struct rs_cell *cell = tile->cells ? rs_tile_cell(tile, word) : NULL;
+
+	if (!cell || word % RS_WORD != 0 || !(cell->starts & rs_cell_bit(word)))
+		meet_interior(marker, word);
+	else if (claim(marker, cell, word))
+		push_block(marker, tile, cell, word);
+}
+
+void rs_marker_add_word(struct rs_marker *marker, uint64_t word)
+{
+	const struct rs_tile *tile = rs_blocks_tile(&marker->heap->blocks, word);
+
+	if (tile)
+		meet(marker, tile, word);
+}
+
+void rs_marker_add_opaque(struct rs_marker *marker, uint64_t start)
+{
+	claim(marker, rs_blocks_cell(&marker->heap->blocks, start), start);
+}
+
+struct spans {
+	struct rs_span at[BATCH_SPANS];
+	size_t count;
+};
+
+struct pointers {
+	uint64_t words[BATCH_WORDS];
+	const struct rs_tile *tiles[BATCH_WORDS];
+	size_t count;
+};
+
+static void take_spans(struct rs_marker *marker, struct spans *spans)
+{
+	size_t words = 0;
+
+	for (spans->count = 0;
+	     spans->count < BATCH_SPANS && marker->stack.count > 0 && words < RS_SIEVE_WORDS;) {
+		struct rs_span *top = &marker->stack.at[marker->stack.count - 1];
+		struct rs_span span = { top->words, rs_min(top->count, RS_SIEVE_WORDS) };
+
+		top->words += span.count;
+		top->count -= span.count;
+		marker->stack.count -= top->count == 0;
+		for (size_t line = 0; line < PREFETCHED_LINES; line++)
+			__builtin_prefetch(span.words + rs_min(line * LINE_WORDS, span.count - 1));
+		__builtin_prefetch(span.words + span.count - 1);
+		words += span.count;
+		spans->at[spans->count++] = span;
+	}
+}
+
+static void find_pointers(const struct rs_marker *marker, const struct spans *spans,
+			  struct pointers *found)
+{
+	const struct rs_sieve sieve = marker->sieve;
+	uint32_t hits[RS_SIEVE_WORDS + RS_SIEVE_SLACK];
+	size_t count = 0;
+
+	for (const struct rs_span *span = spans->at; span < spans->at + spans->count; span++) {
+		size_t hit_count =
+			span->count >= WORTH_SIEVING
+				? rs_kernel_best()->sift(&sieve, span->words, span->count, hits)
+				: 0;
+
+		for (size_t i = 0; i < hit_count; i++)
+			found->words[count++] = span->words[hits[i]];
+		for (size_t i = 0; span->count < WORTH_SIEVING && i < span->count; i++) {
+			found->words[count] = span->words[i];
+			count += span->words[i] - sieve.low < sieve.span;
+		}
+	}
+	found->count = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct rs_tile *tile = rs_blocks_tile(&marker->heap->blocks, found->words[i]);
+
+		if (tile && tile->cells) {
+			__builtin_prefetch(rs_tile_cell(tile, found->words[i]));
+			__builtin_prefetch(rs_tile_cell(tile, found->words[i]) + 1);
+		}
+		found->words[found->count] = found->words[i];
+		found->tiles[found->count] = tile;
+		found->count += tile != NULL;
+	}
+}
+
+int rs_marker_run(struct rs_marker *marker, struct rs_error *err)
+{
+	struct spans spans[2];
+	struct pointers pointers[2];
+
+	spans[0].count = pointers[0].count = 0;
+	/* Each stage works on what the one before it asked the cache for a round earlier. */
+	for (size_t round = 0; !marker->failed; round++) {
+		size_t old = round % 2;
+
+		if (marker->stack.count + spans[old].count + pointers[old].count == 0)
+			return RS_OK;
+		take_spans(marker, &spans[1 - old]);
+		find_pointers(marker, &spans[old], &pointers[1 - old]);
+		for (size_t i = 0; i < pointers[old].count; i++)
+			meet(marker, pointers[old].tiles[i], pointers[old].words[i]);
+		if (round % BATCHES_PER_REPORT == 0)
+			rs_progress_report(marker->progress, "marking", marker->marked,
+					   marker->heap->blocks.count);
+	}
+	return rs_fail_memory(err);
+}

@@ -1,0 +1,40 @@
+/* Marking what can be reached. Its cost is cache misses, so it works in batches and prefetches
+ * both the blocks that it will scan and the cells of the pointers that it has found. */
+#pragma once
+
+#include "arch/x86_64/kernel.h"
+#include "base/progress.h"
+#include "libheap/heap.h"
+
+/* Words of our copy that are still to be scanned. */
+struct rs_span {
+	const uint64_t *words;
+	size_t count;
+};
+
+struct rs_marker {
+	const struct rs_heap *heap;
+	struct rs_progress *progress;
+	/* Whether a pointer into a block's middle marks it. If not, the block goes to `touched`. */
+	bool interior;
+	uint8_t *touched_flags; /* by rank; not owned */
+	struct rs_addresses touched;
+	uint64_t marked;
+
+	struct {
+		RS_ARRAY_OF(struct rs_span);
+	} stack;
+	struct rs_sieve sieve;
+	bool failed; /* for lack of memory */
+};
+
+void rs_marker_init(struct rs_marker *marker, const struct rs_heap *heap, uint8_t *touched_flags);
+void rs_marker_free(struct rs_marker *marker);
+
+/* Each of these only queues work. */
+void rs_marker_add_word(struct rs_marker *marker, uint64_t word);
+void rs_marker_add_range(struct rs_marker *marker, struct rs_range range);
+/* Marks a block and leaves its contents alone. */
+void rs_marker_add_opaque(struct rs_marker *marker, uint64_t start);
+
+int rs_marker_run(struct rs_marker *marker, struct rs_error *err);

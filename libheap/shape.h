@@ -1,0 +1,17 @@
+/* What a block looks like, in a form that is the same from run to run. */
+#pragma once
+
+#include "libheap/heap.h"
+
+enum {
+	RS_SHAPE_WORDS = 8,
+	RS_PREVIEW_SIZE = RS_SHAPE_WORDS * 8
+};
+
+struct rs_look {
+	char shape[RS_SHAPE_WORDS + 1]; /* as struct rootscan_group has it */
+	uint8_t preview[RS_PREVIEW_SIZE];
+	size_t preview_size;
+};
+
+void rs_block_look(const struct rs_heap *heap, uint64_t start, uint64_t size, struct rs_look *look);
