@@ -44,7 +44,9 @@ static int put_notes(struct rs_answer *answer)
 		return RS_OK;
 	snprintf(more, sizeof more, "%zu more notes like these were left out", notes->dropped);
 	return rs_answer_put(answer, ROOTSCAN_RECORD_NOTE,
-			     &(struct rootscan_note){ .code = "more-notes", .message = more });
+			     &(struct rootscan_note){ .code = "more-notes",
+						      .incomplete = notes->incomplete,
+						      .message = more });
 }
 
 int rs_answer_end(struct rs_answer *answer, int status)

@@ -190,11 +190,12 @@ static int scan_thread(struct job *job, size_t index)
 	job->scanned.count = 0;
 	/* Static TLS, at the cold end of a thread's stack, then comes under its own name. */
 	for (size_t i = 0; job->sources && i < report->stacks.count; i++) {
-		const struct rs_source *last =
-			rs_sources_at(job->sources, report->stacks.at[i].live.end - 1);
+		struct rs_range *live = &report->stacks.at[i].live;
 
-		if (last && last->kind == RS_SOURCE_TLS)
-			report->stacks.at[i].live.end = last->range.start;
+		for (const struct rs_source *last;
+		     (last = rs_sources_at(job->sources, live->end - 1)) &&
+		     (last->kind == RS_SOURCE_TLS || last->kind == RS_SOURCE_KEY);)
+			live->end = last->range.start;
 	}
 	for (size_t i = 0; status >= 0 && i < report->stacks.count; i++)
 		status = scan_stack(job, report->stacks.at[i].live);

@@ -22,7 +22,8 @@ static struct rs_stack home_of(const struct rs_image *image, const struct rs_thr
 	uint64_t sp = thread->context.general.rsp;
 	struct rs_range block = rs_descriptor_stack_block(&image->memory, pointer);
 	struct rs_range whole = { rs_max(rs_mappings_area(mappings, pointer).start, block.start),
-				  pointer };
+				  block.end ? rs_min(block.end, pointer + RS_DESCRIPTOR_SIZE)
+					    : pointer };
 	const struct rs_mapping *main = rs_mappings_named(mappings, "[stack]");
 	struct rs_range main_area =
 		main ? rs_mappings_area(mappings, main->range.start) : (struct rs_range){ 0 };
