@@ -32,6 +32,13 @@ static const struct option_spec *option_with_code(int code)
 	return NULL;
 }
 
+static int argument_of(const struct option_spec *option)
+{
+	if (option->kind == KIND_VARIANT)
+		return optional_argument;
+	return option->value ? required_argument : no_argument;
+}
+
 static void describe_options(const struct parser *parser)
 {
 	/* Operands come in their order, and a missing value differs from an unknown option. */
@@ -40,7 +47,7 @@ static void describe_options(const struct parser *parser)
 	for (size_t i = 0; i < option_count; i++) {
 		parser->long_options[i] = (struct option){
 			.name = options[i].name,
-			.has_arg = options[i].value ? required_argument : no_argument,
+			.has_arg = argument_of(&options[i]),
 			.val = code_of(i),
 		};
 		if (options[i].letter)
@@ -90,7 +97,7 @@ static enum exit_status check_command(const struct parser *parser)
 	const struct words *operands = &parser->settings->operands;
 
 	if (!command)
-		return fail(EXIT_USAGE, "no command was given; try `rootscan roots PID`, or "
+		return fail(EXIT_USAGE, "no command was given; try `rootscan leaks PID`, or "
 					"`rootscan --help`");
 	for (size_t i = 0; i < option_count; i++)
 		if (parser->given[i] &&

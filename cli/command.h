@@ -17,10 +17,12 @@ struct command {
 	const char *summary;            /* part of a line */
 	const char *description;        /* whole lines */
 	unsigned option_groups;         /* of enum option_group, beside OPTIONS_GENERAL */
+	bool reads_heap;                /* so that all memory is captured */
 	const struct example *examples; /* ends with an empty one */
 	enum exit_status (*run)(const struct settings *settings);
 };
 
+extern const struct command leaks_command;
 extern const struct command threads_command;
 extern const struct command roots_command;
 

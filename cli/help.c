@@ -44,7 +44,8 @@ static void put_options(unsigned groups)
 
 		used += printf("--%s", option->name);
 		if (option->value)
-			used += printf(" %s", option->value);
+			used += printf(option->kind == KIND_VARIANT ? "[=%s]" : " %s",
+				       option->value);
 		put_explanation(used, option->help);
 	}
 }
@@ -71,8 +72,8 @@ void help_overview(void)
 	for (const struct command *const *command = commands; *command; command++)
 		put_example(*command, (*command)->examples);
 	put_heading("Exit status");
-	put_string(
-		"  0 done, 2 wrong usage, 3 failed, 4 done but incomplete (the report says why)\n");
+	put_string("  0 done, 1 leaks found, 2 wrong usage, 3 failed,\n"
+		   "  4 done but incomplete (the report says why)\n");
 }
 
 void help_command(const struct command *command)

@@ -147,3 +147,24 @@ void jsonl_wide_hex(const char *key, const uint64_t *words, unsigned bits)
 	put_wide_hex(words, bits);
 	put_char('"');
 }
+
+void jsonl_hex_list(const char *key, const uint64_t *values, size_t count)
+{
+	put_key(key);
+	put_char('[');
+	for (size_t i = 0; i < count; i++) {
+		if (i > 0)
+			put_char(',');
+		jsonl_hex(NULL, values[i]);
+	}
+	put_char(']');
+}
+
+void jsonl_bytes(const char *key, const uint8_t *bytes, size_t count)
+{
+	put_key(key);
+	put_char('"');
+	for (size_t i = 0; i < count; i++)
+		put_hex(bytes[i], 2);
+	put_char('"');
+}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 void jsonl_begin(const char *type);
@@ -18,6 +19,9 @@ void jsonl_bool(const char *key, bool value);
 /* As a string, since JSON's numbers lose bits above 53. */
 void jsonl_hex(const char *key, uint64_t value);
 void jsonl_wide_hex(const char *key, const uint64_t *words, unsigned bits);
+void jsonl_hex_list(const char *key, const uint64_t *values, size_t count);
+/* As a string with two hexadecimal digits for each. */
+void jsonl_bytes(const char *key, const uint8_t *bytes, size_t count);
 
 /* For a key that is not the program's own. A field with the key NULL must follow. */
 void jsonl_foreign_key(const char *key);

@@ -20,9 +20,21 @@ const char *stack_kind_name(uint32_t kind)
 const char *source_name(uint32_t source)
 {
 	static const char *const names[] = {
-		[ROOTSCAN_SOURCE_REGISTER] = "register",
-		[ROOTSCAN_SOURCE_STACK] = "stack",
+		[ROOTSCAN_SOURCE_REGISTER] = "register", [ROOTSCAN_SOURCE_STACK] = "stack",
+		[ROOTSCAN_SOURCE_TLS] = "tls",           [ROOTSCAN_SOURCE_KEY] = "key",
+		[ROOTSCAN_SOURCE_GLOBAL] = "global",     [ROOTSCAN_SOURCE_MAPPING] = "mapping",
 	};
 
 	return NAME_IN(names, source);
+}
+
+const char *state_name(uint32_t state)
+{
+	static const char *const names[] = {
+		[ROOTSCAN_STATE_REACHABLE] = "reachable",   [ROOTSCAN_STATE_POSSIBLE] = "possible",
+		[ROOTSCAN_STATE_INDIRECT] = "indirect",     [ROOTSCAN_STATE_LEAKED] = "leaked",
+		[ROOTSCAN_STATE_SUPPRESSED] = "suppressed",
+	};
+
+	return NAME_IN(names, state);
 }

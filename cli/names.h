@@ -5,3 +5,4 @@
 
 const char *stack_kind_name(uint32_t kind);
 const char *source_name(uint32_t source);
+const char *state_name(uint32_t state);

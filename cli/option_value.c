@@ -58,8 +58,9 @@ static bool store_one(const struct option_spec *option, const char *text, void *
 		*(bool *)field = true;
 		return true;
 	case KIND_CHOICE:
-		choice->given = true;
-		return parse_choice(text, option->value, &choice->index);
+	case KIND_VARIANT:
+		*choice = (struct choice){ .given = true };
+		return !text || parse_choice(text, option->value, &choice->index);
 	case KIND_PATH:
 		*(const char **)field = text;
 		return *text != '\0';

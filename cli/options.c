@@ -7,6 +7,13 @@
 
 /* Choices stand in the order of the enum that settings.h names for their field. */
 const struct option_spec options[] = {
+	{ OPTIONS_LEAKS, KIND_FLAG, FIELD(possible), "possible", 0, NULL,
+	  "also show the groups of possibly leaked blocks" },
+	{ OPTIONS_LEAKS, KIND_VARIANT, FIELD(blocks), "blocks", 0, "lost|all",
+	  "list each leaked, indirect and possible block,\nor every block" },
+	{ OPTIONS_LEAKS, KIND_FLAG, FIELD(no_contents), "no-contents", 0, NULL,
+	  "show nothing that the blocks hold" },
+
 	{ OPTIONS_THREADS, KIND_IDS, FIELD(threads), "thread", 0, "TID,...",
 	  "stop and report only these threads" },
 	{ OPTIONS_THREADS, KIND_REGISTERS, FIELD(registers), "registers", 0, "GROUP,...",
@@ -14,6 +21,8 @@ const struct option_spec options[] = {
 	{ OPTIONS_THREADS, KIND_CHOICE, FIELD(unwind), "unwind", 0, "none|lazy|eager",
 	  "walk the stacks: never, after the pause, or (as a\ndiagnostic) during it" },
 
+	{ OPTIONS_SCAN, KIND_FLAG, FIELD(all_sources), "all", 0, NULL,
+	  "also scan TLS, keys, globals and mappings" },
 	{ OPTIONS_SCAN, KIND_FLAG, FIELD(frames), "frames", 0, NULL,
 	  "name each root's frame; the same as --unwind lazy" },
 	{ OPTIONS_SCAN, KIND_RANGES, FIELD(targets), "range", 0, "START-END,...",
@@ -55,6 +64,8 @@ const size_t option_count = RS_COUNT(options);
 const char *option_group_title(enum option_group group)
 {
 	switch (group) {
+	case OPTIONS_LEAKS:
+		return "Leaks";
 	case OPTIONS_THREADS:
 		return "Threads";
 	case OPTIONS_SCAN:

@@ -10,12 +10,14 @@ enum option_group {
 	OPTIONS_CAPTURE = 1 << 2,
 	OPTIONS_THREADS = 1 << 3,
 	OPTIONS_SCAN = 1 << 4,
+	OPTIONS_LEAKS = 1 << 5,
 };
 
 /* A kind of value, and the type of the field of struct settings that takes it. */
 enum option_kind {
 	KIND_FLAG,      /* bool */
 	KIND_CHOICE,    /* struct choice */
+	KIND_VARIANT,   /* struct choice; the first, if no value follows an "=" */
 	KIND_PATH,      /* const char * */
 	KIND_FOLDERS,   /* struct words */
 	KIND_HEX,       /* uint64_t */

@@ -14,7 +14,8 @@ static int ask(struct rootscan_client *client, const struct settings *settings)
 {
 	const struct rootscan_roots_opts opts = {
 		.size = sizeof opts,
-		.flags = unwinds(settings) ? ROOTSCAN_ASK_FRAMES : 0,
+		.flags = (unwinds(settings) ? ROOTSCAN_ASK_FRAMES : 0) |
+			 (settings->all_sources ? ROOTSCAN_ASK_ALL_SOURCES : 0),
 		.registers = settings->registers,
 		.scanner = settings->scanner.index,
 		.tag_mask = settings->tag_mask,

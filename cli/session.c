@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "cli/command.h"
 #include "cli/output.h"
 #include "cli/values.h"
 
@@ -12,6 +13,11 @@ static enum exit_status outcome(const struct rootscan_client *client, int rc)
 		return EXIT_DONE;
 	/* The library's arguments are the user's. */
 	return fail(rc == ROOTSCAN_EINVAL ? EXIT_USAGE : EXIT_FAILED, "%s", rootscan_error(client));
+}
+
+static bool needs_all_memory(const struct settings *settings)
+{
+	return settings->command->reads_heap || settings->all_sources;
 }
 
 /* NULL if there are none. */
@@ -63,6 +69,8 @@ enum exit_status session_capture(struct rootscan_client *client, const struct se
 		.range_count = settings->stacks.count,
 	};
 
+	if (needs_all_memory(settings))
+		opts.flags |= ROOTSCAN_CAPTURE_ALL_MEMORY;
 	if (settings->restart_timed_waits)
 		opts.flags |= ROOTSCAN_CAPTURE_RESTART_TIMED_WAITS;
 	if (settings->registers & ROOTSCAN_REGISTERS_DEBUG)

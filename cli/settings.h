@@ -13,6 +13,11 @@ enum unwind {
 	UNWIND_EAGER,
 };
 
+enum listed_blocks {
+	BLOCKS_LOST,
+	BLOCKS_ALL,
+};
+
 /* The index of a word among an option's choices. */
 struct choice {
 	bool given;
@@ -56,6 +61,7 @@ struct settings {
 	uint64_t registers;   /* of enum rootscan_register_group */
 	struct choice unwind; /* enum unwind */
 
+	bool all_sources;
 	bool frames;
 	struct ranges targets;
 	struct ranges stacks;
@@ -63,4 +69,8 @@ struct settings {
 	struct choice scanner; /* enum rootscan_scanner */
 	uint64_t tag_mask;
 	uint64_t tag_pattern;
+
+	bool possible;
+	struct choice blocks; /* enum listed_blocks */
+	bool no_contents;
 };

@@ -66,10 +66,45 @@ static void show_root(const struct rootscan_root *root)
 		if (*root->register_name)
 			jsonl_string("saved_register", root->register_name);
 	}
+	if (*root->module) {
+		jsonl_string("module", root->module);
+		jsonl_string("symbol", root->symbol);
+		jsonl_hex("offset", root->offset);
+	}
 	if (root->frame >= 0) {
 		jsonl_number("frame", (uint64_t)root->frame);
 		jsonl_string("function", root->function);
 	}
+}
+
+static void show_group(const struct rootscan_group *group)
+{
+	jsonl_begin("group");
+	jsonl_number("id", group->id);
+	jsonl_string("state", state_name(group->state));
+	jsonl_number("size", group->size);
+	jsonl_string("shape", group->shape);
+	if (*group->type)
+		jsonl_string("block_type", group->type);
+	jsonl_number("blocks", group->blocks);
+	jsonl_number("indirect_blocks", group->indirect_blocks);
+	jsonl_number("indirect_bytes", group->indirect_bytes);
+	jsonl_number("bytes", group->bytes);
+	jsonl_bool("cycle", group->cycle);
+	jsonl_hex_list("addresses", group->addresses, group->address_count);
+	if (group->preview_size)
+		jsonl_bytes("preview", group->preview, group->preview_size);
+	jsonl_string("suppression", group->suppression);
+}
+
+static void show_block(const struct rootscan_block *block)
+{
+	jsonl_begin("block");
+	jsonl_hex("address", block->address);
+	jsonl_number("size", block->size);
+	jsonl_string("state", state_name(block->state));
+	if (block->group)
+		jsonl_number("group", block->group);
 }
 
 static void show_note(const struct rootscan_note *note)
@@ -82,6 +117,24 @@ static void show_note(const struct rootscan_note *note)
 		jsonl_number("tid", (uint64_t)note->tid);
 	if (note->address)
 		jsonl_hex("address", note->address);
+}
+
+static void show_heap_totals(const struct rootscan_summary *summary)
+{
+	jsonl_string("allocator", summary->allocator);
+	jsonl_number("blocks", summary->blocks);
+	jsonl_number("bytes", summary->bytes);
+	jsonl_number("leaked_blocks", summary->leaked_blocks);
+	jsonl_number("leaked_bytes", summary->leaked_bytes);
+	jsonl_number("indirect_blocks", summary->indirect_blocks);
+	jsonl_number("indirect_bytes", summary->indirect_bytes);
+	jsonl_number("possible_blocks", summary->possible_blocks);
+	jsonl_number("possible_bytes", summary->possible_bytes);
+	jsonl_number("reachable_blocks", summary->reachable_blocks);
+	jsonl_number("reachable_bytes", summary->reachable_bytes);
+	jsonl_number("suppressed_blocks", summary->suppressed_blocks);
+	jsonl_number("suppressed_bytes", summary->suppressed_bytes);
+	jsonl_number("unsplit_bytes", summary->unsplit_bytes);
 }
 
 static void show_summary(const struct rootscan_summary *summary)
@@ -101,6 +154,8 @@ static void show_summary(const struct rootscan_summary *summary)
 		jsonl_number("roots", summary->roots);
 		jsonl_string("kernel", summary->kernel);
 	}
+	if (*summary->allocator)
+		show_heap_totals(summary);
 }
 
 void show_json(const struct rootscan_record *record, void *view)
@@ -118,6 +173,12 @@ void show_json(const struct rootscan_record *record, void *view)
 		break;
 	case ROOTSCAN_RECORD_ROOT:
 		show_root(record->root);
+		break;
+	case ROOTSCAN_RECORD_GROUP:
+		show_group(record->group);
+		break;
+	case ROOTSCAN_RECORD_BLOCK:
+		show_block(record->block);
 		break;
 	case ROOTSCAN_RECORD_NOTE:
 		show_note(record->note);
