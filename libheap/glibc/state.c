@@ -63,9 +63,25 @@ static int find_arenas(struct glibc *glibc)
 	return found;
 }
 
-/* Whether `at` may be mp_.sbrk_base, whose value is `base`. */
-static bool is_parameters(const struct rs_heap *heap, uint64_t at, uint64_t base)
+/* By the arena's size or else by the first chunk, so that one corrupt header does not hide it. */
+static bool begins_main_arena(const struct glibc *glibc, uint64_t base)
 {
+	const struct rs_heap *heap = glibc->heap;
+	uint64_t top_at = glibc->arenas.at[0].top_at;
+	uint64_t top = rs_heap_word(heap, top_at);
+	uint64_t size = rs_heap_word(heap, top_at + ARENA_SYSTEM_MEMORY_AT);
+	uint64_t first = rs_align_up(base, CHUNK_HEADER);
+
+	return base + size == top + chunk_size(heap, top) ||
+	       (rs_heap_word(heap, first) == 0 &&
+		(rs_heap_word(heap, first + CHUNK_SIZE_AT) & 15) == PREV_INUSE &&
+		chunk_size(heap, first) >= CHUNK_LEAST && chunk_size(heap, first) <= size);
+}
+
+/* Whether `at` may be mp_.sbrk_base, whose value is `base`. */
+static bool is_parameters(const struct glibc *glibc, uint64_t at, uint64_t base)
+{
+	const struct rs_heap *heap = glibc->heap;
 	uint64_t bins = rs_heap_word(heap, at + CACHE_BINS_AT);
 	uint64_t most_bytes = rs_heap_word(heap, at + CACHE_MOST_BYTES_AT);
 	uint64_t mapped = rs_heap_word(heap, at + MAPPED_BYTES_AT);
@@ -82,8 +98,7 @@ static bool is_parameters(const struct rs_heap *heap, uint64_t at, uint64_t base
 	       (mapped | most_mapped) % RS_PAGE == 0 && most_mapped >> RS_ADDRESS_BITS == 0 &&
 	       most >> 32 <= 1 && (uint32_t)counts <= (uint32_t)most + UINT64_C(64) &&
 	       ((uint32_t)most == 0 || most_mapped != 0) &&
-	       (base == 0 ? counts >> 32 != 0 && bins == 64
-			  : rs_heap_is_mapped(heap, (struct rs_range){ base, base + 1 }));
+	       (base == 0 ? counts >> 32 != 0 && bins == 64 : begins_main_arena(glibc, base));
 }
 
 /* mp_ and main_arena are neighbours, since one file defines both with initial values. */
@@ -98,7 +113,7 @@ static int find_parameters(struct glibc *glibc)
 	bool grown = rs_heap_word(heap, glibc->arenas.at[0].top_at + ARENA_SYSTEM_MEMORY_AT) != 0;
 
 	while (rs_word_walk_next(&walk)) {
-		if ((grown && walk.word == 0) || !is_parameters(heap, walk.address, walk.word))
+		if ((grown && walk.word == 0) || !is_parameters(glibc, walk.address, walk.word))
 			continue;
 		glibc->counts_known = true;
 		glibc->first_break = walk.word;
