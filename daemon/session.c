@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/team.h"
 #include "daemon/eager_unwind.h"
 #include "daemon/relay.h"
 
@@ -114,6 +115,7 @@ static int make_plan(struct rs_session *session, struct job *job, struct rs_erro
 		.debug_registers = opts->flags & ROOTSCAN_CAPTURE_DEBUG_REGISTERS,
 		.all_memory = opts->flags & ROOTSCAN_CAPTURE_ALL_MEMORY,
 		.progress = &job->progress,
+		.jobs = rs_team_default_size(),
 		.while_stopped =
 			opts->flags & ROOTSCAN_CAPTURE_EAGER_UNWIND ? unwind_eagerly : NULL,
 		.context = &job->eager,

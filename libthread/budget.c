@@ -10,6 +10,7 @@
 enum {
 	SAMPLES = 4,
 	PIECES = 512,
+	MOST_SPEED_UP = 4, /* from threads, before the memory bus is full */
 	ANALYSIS_SHARE = 8 /* the analyser's tables need about an eighth more */
 };
 
@@ -77,7 +78,8 @@ int rs_budget_check(const struct rs_capture_plan *plan, const struct rs_space *s
 			"are available, so nothing was stopped; free some, or run rootscan "
 			"outside this control group",
 			target->pid, target->name, (double)needed / RS_MIB, (double)room / RS_MIB);
-	uint64_t pause_us = estimate_copy_us(space, outline, bytes);
+	uint64_t pause_us = estimate_copy_us(space, outline, bytes) /
+			    rs_min(rs_max(plan->jobs, 1), MOST_SPEED_UP);
 
 	if (pause_us > plan->max_pause_us)
 		return rs_fail(

@@ -29,23 +29,6 @@ struct attempt {
 	struct rs_copy copy;
 };
 
-static void fault_in_plan(const struct rs_capture_plan *plan, const struct rs_memory *placed)
-{
-	uint64_t total = rs_memory_present_size(placed);
-	uint64_t done = 0;
-
-	for (const struct rs_extent *extent = placed->at; extent < placed->at + placed->count;
-	     extent++)
-		for (uint64_t at = 0; extent->bytes && at < rs_range_size(extent->range);
-		     at += RS_TILE) {
-			uint64_t size = rs_min(RS_TILE, rs_range_size(extent->range) - at);
-
-			rs_fault_in((uint8_t *)extent->bytes + at, size);
-			done += size;
-			rs_progress_report(plan->progress, "preparing", done, total);
-		}
-}
-
 /* Gives the pages that exist now their room. The stop plans anew, and finds most of it ready. */
 static int prepare_mirror(struct attempt *attempt, struct rs_error *err)
 {
@@ -58,7 +41,7 @@ static int prepare_mirror(struct attempt *attempt, struct rs_error *err)
 		return err->code;
 	if (!rs_mirror_place(&image->mirror, &attempt->outline, &attempt->copy.plan))
 		return rs_fail_memory(err);
-	fault_in_plan(attempt->plan, &attempt->copy.plan);
+	rs_copy_fault_in(&attempt->copy, attempt->plan->progress);
 	attempt->copy.plan.count = 0;
 	return RS_OK;
 }
@@ -202,6 +185,7 @@ static int capture_once(const struct rs_capture_plan *plan, struct rs_image *ima
 			  .max_pause_us = plan->max_pause_us,
 			  .restart_timed_waits = plan->restart_timed_waits },
 		.arena.image = image,
+		.copy.jobs = plan->jobs,
 	};
 	int status = prepare(&attempt, err);
 

@@ -15,6 +15,7 @@ struct rs_capture_plan {
 	struct rs_tids selected; /* sorted; if empty, all threads */
 	struct rs_ranges ranges; /* to copy beside the stacks */
 	uint64_t max_pause_us;
+	size_t jobs; /* the most threads to copy on */
 	bool restart_timed_waits;
 	bool debug_registers;
 	bool all_memory;              /* not just the stacks and `ranges` */

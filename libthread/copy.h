@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "base/progress.h"
 #include "libimage/image.h"
 #include "libthread/space.h"
 #include "libthread/stop.h"
@@ -10,9 +11,13 @@
 struct rs_copy {
 	/* What to copy and where to, in order of address. Zero extents are only recorded. */
 	struct rs_memory plan;
+	size_t jobs; /* the most threads to work on */
 	struct rs_ranges unreadable;
 	uint64_t bytes;
 };
+
+/* Has the kernel back the plan's room with pages, which takes longer than the copy itself. */
+void rs_copy_fault_in(struct rs_copy *copy, struct rs_progress *progress);
 
 /* The part that needs the process stopped. A page that cannot be read costs only itself. */
 int rs_copy_run(struct rs_copy *copy, const struct rs_space *space, const struct rs_stop *stop,

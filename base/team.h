@@ -1,0 +1,15 @@
+/* Work on several threads at once. */
+#pragma once
+
+#include <stddef.h>
+
+enum {
+	RS_TEAM_MOST = 64
+};
+
+/* The CPUs that we may run on, up to where more threads stop helping with memory. */
+size_t rs_team_default_size(void);
+
+/* Runs `work` on up to `size` threads, and returns when all have. Member 0 is the caller's thread.
+ * Others may fail to start, so members must share out the work as they go. */
+void rs_team_run(size_t size, void (*work)(void *context, size_t member), void *context);
