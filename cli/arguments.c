@@ -6,6 +6,7 @@
 #include "base/util.h"
 #include "cli/command.h"
 #include "cli/option_value.h"
+#include "cli/values.h"
 
 enum {
 	OPERAND = 1,      /* getopt's code for one */
@@ -69,6 +70,15 @@ static enum exit_status take_operand(struct settings *settings, const char *word
 	return EXIT_DONE;
 }
 
+/* getopt would take the value in "--blocks all" for an operand. */
+static bool value_stands_apart(const struct option_spec *option, const char *next)
+{
+	unsigned index;
+
+	return option && option->kind == KIND_VARIANT && !optarg && next &&
+	       parse_choice(next, option->value, &index);
+}
+
 /* `word` is the argument from which getopt made `code`. */
 static enum exit_status take(const struct parser *parser, int code, const char *word)
 {
@@ -129,6 +139,8 @@ enum exit_status arguments_parse(int argc, char **argv, struct settings *setting
 
 		if (code == -1)
 			break;
+		if (value_stands_apart(option_with_code(code), argv[optind]))
+			optarg = argv[optind++];
 		status = take(&parser, code, word);
 	}
 	for (int i = optind; status == EXIT_DONE && i < argc; i++)
@@ -142,6 +154,7 @@ void arguments_release(struct settings *settings)
 {
 	rs_array_free(&settings->operands);
 	rs_array_free(&settings->debug_dirs);
+	rs_array_free(&settings->suppressions);
 	rs_array_free(&settings->threads);
 	rs_array_free(&settings->targets);
 	rs_array_free(&settings->stacks);

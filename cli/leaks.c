@@ -1,15 +1,24 @@
 /* rootscan leaks */
 #include "cli/command.h"
 #include "cli/options.h"
+#include "cli/output.h"
+#include "cli/rules_file.h"
 #include "cli/session.h"
 #include "cli/show_json.h"
-#include "cli/show_text.h"
+#include "cli/show_leaks.h"
+#include "cli/text.h"
 
 #define STATE(name) ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_##name)
 
+enum {
+	DEFAULT_TOP = 10
+};
+
 struct hunt {
 	const struct settings *settings;
-	struct text_view text;
+	struct leaks_view text;
+	struct rules given;     /* all files of --suppressions */
+	struct rules generated; /* for --write-suppressions */
 	bool found_leaks;
 };
 
@@ -23,13 +32,28 @@ static uint64_t listed_states(const struct settings *settings)
 						    : lost;
 }
 
-static int ask(struct rootscan_client *client, const struct settings *settings)
+static enum exit_status prepare(struct rootscan_client *client, void *view)
 {
+	struct hunt *hunt = view;
+	const struct settings *settings = hunt->settings;
+	enum exit_status status = EXIT_DONE;
+
+	for (size_t i = 0; status == EXIT_DONE && i < settings->suppressions.count; i++)
+		status = rules_read(client, settings->suppressions.at[i], &hunt->given);
+	if (status == EXIT_DONE && settings->write_suppressions)
+		status = rules_check_destination(client, settings->write_suppressions);
+	return status;
+}
+
+static int ask(struct rootscan_client *client, const struct settings *settings, void *view)
+{
+	const struct hunt *hunt = view;
 	const struct rootscan_leaks_opts opts = {
 		.size = sizeof opts,
 		.flags = settings->no_contents ? ROOTSCAN_ASK_NO_CONTENTS : 0,
 		.group_states = STATE(LEAKED) | (settings->possible ? STATE(POSSIBLE) : 0),
 		.block_states = listed_states(settings),
+		.suppressions = hunt->given.at,
 	};
 
 	return rootscan_ask_leaks(client, &opts);
@@ -41,18 +65,47 @@ static void show(const struct rootscan_record *record, void *view)
 
 	if (record->type == ROOTSCAN_RECORD_SUMMARY)
 		hunt->found_leaks = record->summary->leaked_blocks > 0;
+	if (record->type == ROOTSCAN_RECORD_GROUP && hunt->settings->write_suppressions)
+		rules_add_group(&hunt->generated, record->group);
 	if (hunt->settings->json)
 		show_json(record, NULL);
 	else
-		show_text(record, &hunt->text);
+		show_leaks(record, &hunt->text);
+}
+
+static enum exit_status conclude(struct rootscan_client *client, void *view)
+{
+	const struct hunt *hunt = view;
+	const char *path = hunt->settings->write_suppressions;
+	size_t added = 0;
+
+	if (!path)
+		return EXIT_DONE;
+	enum exit_status status = rules_write(client, path, &hunt->generated, &added);
+
+	if (status == EXIT_DONE && !hunt->settings->json) {
+		put_string("Added ");
+		text_count(added, "rule");
+		put_string(" to ");
+		text_escape(stdout, path);
+		put_string(".\n");
+	}
+	return status;
 }
 
 static enum exit_status run(const struct settings *settings)
 {
-	struct hunt hunt = { .settings = settings };
-	const struct question question = { ask, show, &hunt };
+	struct hunt hunt = { .settings = settings,
+			     .text.top = settings->top ? settings->top : DEFAULT_TOP };
+	const struct question question = { ask, show, &hunt, prepare, conclude };
+
+	if (settings->top && settings->json)
+		return fail(EXIT_USAGE,
+			    "--top shortens the text, and --json has every group; leave one out");
 	enum exit_status status = session_run(settings, &question);
 
+	rules_free(&hunt.given);
+	rules_free(&hunt.generated);
 	return status == EXIT_DONE && hunt.found_leaks ? EXIT_LEAKS : status;
 }
 
@@ -72,6 +125,9 @@ const struct command leaks_command = {
 	.examples =
 		(const struct example[]){
 			{ "4242", "What process 4242 has lost" },
+			{ "4242 --write-suppressions known.supp",
+			  "Accept the leaks that it has now" },
+			{ "4242 --suppressions known.supp", "Report only new ones" },
 			{ "4242 --blocks --json", "Each lost block, for a program to read" },
 			{ NULL, NULL },
 		},

@@ -14,6 +14,8 @@ static const struct {
 	bool is_list;
 } kinds[] = {
 	[KIND_PATH] = { "a path", false },
+	[KIND_PATHS] = { "a path", false },
+	[KIND_LIMIT] = { "a whole number above zero, or all", false },
 	[KIND_FOLDERS] = { "a folder that exists, with no colon in its path", false },
 	[KIND_HEX] = { "a hexadecimal number of up to 64 bits, such as 0x7", false },
 	[KIND_DURATION] = { "a time above zero with its unit (us, ms, s or min), such as 50ms",
@@ -64,6 +66,10 @@ static bool store_one(const struct option_spec *option, const char *text, void *
 	case KIND_PATH:
 		*(const char **)field = text;
 		return *text != '\0';
+	case KIND_PATHS:
+		return *text && need_memory(rs_array_push((struct words *)field, text));
+	case KIND_LIMIT:
+		return parse_limit(text, field);
 	case KIND_FOLDERS:
 		return is_searchable_folder(text) &&
 		       need_memory(rs_array_push((struct words *)field, text));

@@ -7,12 +7,18 @@
 
 /* Choices stand in the order of the enum that settings.h names for their field. */
 const struct option_spec options[] = {
+	{ OPTIONS_LEAKS, KIND_LIMIT, FIELD(top), "top", 0, "N|all",
+	  "show only the largest groups (default: 10)" },
 	{ OPTIONS_LEAKS, KIND_FLAG, FIELD(possible), "possible", 0, NULL,
 	  "also show the groups of possibly leaked blocks" },
 	{ OPTIONS_LEAKS, KIND_VARIANT, FIELD(blocks), "blocks", 0, "lost|all",
 	  "list each leaked, indirect and possible block,\nor every block" },
 	{ OPTIONS_LEAKS, KIND_FLAG, FIELD(no_contents), "no-contents", 0, NULL,
 	  "show nothing that the blocks hold" },
+	{ OPTIONS_LEAKS, KIND_PATHS, FIELD(suppressions), "suppressions", 0, "FILE",
+	  "excuse the leaks that its rules match; may be\nrepeated" },
+	{ OPTIONS_LEAKS, KIND_PATH, FIELD(write_suppressions), "write-suppressions", 0, "FILE",
+	  "add a rule for each group to this file" },
 
 	{ OPTIONS_THREADS, KIND_IDS, FIELD(threads), "thread", 0, "TID,...",
 	  "stop and report only these threads" },

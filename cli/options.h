@@ -19,6 +19,8 @@ enum option_kind {
 	KIND_CHOICE,    /* struct choice */
 	KIND_VARIANT,   /* struct choice; the first, if no value follows an "=" */
 	KIND_PATH,      /* const char * */
+	KIND_PATHS,     /* struct words */
+	KIND_LIMIT,     /* uint64_t; UINT64_MAX for "all" */
 	KIND_FOLDERS,   /* struct words */
 	KIND_HEX,       /* uint64_t */
 	KIND_DURATION,  /* uint64_t, in microseconds */

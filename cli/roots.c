@@ -10,7 +10,7 @@ static bool unwinds(const struct settings *settings)
 	return settings->frames || settings->unwind.index != UNWIND_NONE;
 }
 
-static int ask(struct rootscan_client *client, const struct settings *settings)
+static int ask(struct rootscan_client *client, const struct settings *settings, void *view)
 {
 	const struct rootscan_roots_opts opts = {
 		.size = sizeof opts,
@@ -28,6 +28,7 @@ static int ask(struct rootscan_client *client, const struct settings *settings)
 		.stack_count = settings->stacks.count,
 	};
 
+	(void)view;
 	return rootscan_ask_roots(client, &opts);
 }
 
@@ -56,7 +57,9 @@ static enum exit_status run(const struct settings *settings)
 {
 	struct text_view view = { .registers = settings->registers != 0,
 				  .frames = unwinds(settings) };
-	const struct question question = { ask, settings->json ? show_json : show_text, &view };
+	const struct question question = { .ask = ask,
+					   .show = settings->json ? show_json : show_text,
+					   .view = &view };
 	const char *problem = contradiction(settings);
 
 	return problem ? fail(EXIT_USAGE, "%s", problem) : session_run(settings, &question);
@@ -70,6 +73,7 @@ const struct command roots_command = {
 	.summary = "the pointers in registers and stacks",
 	.description =
 		"Shows every word in a register or on a stack that points into writable memory.\n"
+		"With --all, thread-local storage, globals and mappings are scanned too.\n"
 		"TARGET is the id of a process, or of one of its threads.\n",
 	.option_groups = OPTIONS_THREADS | OPTIONS_SCAN | OPTIONS_CAPTURE | OPTIONS_DAEMON,
 	.examples =

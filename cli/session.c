@@ -1,10 +1,12 @@
 #include "cli/session.h"
 
+#include <poll.h>
 #include <string.h>
 
 #include "base/util.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "cli/values.h"
 
 static enum exit_status outcome(const struct rootscan_client *client, int rc)
@@ -13,6 +15,24 @@ static enum exit_status outcome(const struct rootscan_client *client, int rc)
 		return EXIT_DONE;
 	/* The library's arguments are the user's. */
 	return fail(rc == ROOTSCAN_EINVAL ? EXIT_USAGE : EXIT_FAILED, "%s", rootscan_error(client));
+}
+
+/* As rootscan_next(), but waits for the record, and shows progress meanwhile. */
+static int next_record(struct rootscan_client *client, const struct rootscan_record **record)
+{
+	for (;;) {
+		int rc = rootscan_next(client, record);
+
+		if (rc == ROOTSCAN_EAGAIN) {
+			poll(&(struct pollfd){ .fd = rootscan_fd(client), .events = POLLIN }, 1,
+			     -1);
+		} else if (rc > 0 && (*record)->type == ROOTSCAN_RECORD_PROGRESS) {
+			progress_draw((*record)->progress);
+		} else {
+			progress_erase();
+			return rc;
+		}
+	}
 }
 
 static bool needs_all_memory(const struct settings *settings)
@@ -41,7 +61,8 @@ enum exit_status session_connect(const struct settings *settings, struct rootsca
 	RS_AUTO_FREE char *debug_path = join_folders(&settings->debug_dirs);
 	const struct rootscan_connect_opts opts = {
 		.size = sizeof opts,
-		.flags = is_private ? ROOTSCAN_CONNECT_PRIVATE : 0,
+		/* A blocking capture would skip its records of progress. */
+		.flags = ROOTSCAN_CONNECT_NONBLOCKING | (is_private ? ROOTSCAN_CONNECT_PRIVATE : 0),
 		.socket_path = settings->socket_path,
 		.debug_path = debug_path,
 	};
@@ -71,13 +92,21 @@ enum exit_status session_capture(struct rootscan_client *client, const struct se
 
 	if (needs_all_memory(settings))
 		opts.flags |= ROOTSCAN_CAPTURE_ALL_MEMORY;
+	if (progress_wanted())
+		opts.flags |= ROOTSCAN_CAPTURE_PROGRESS;
 	if (settings->restart_timed_waits)
 		opts.flags |= ROOTSCAN_CAPTURE_RESTART_TIMED_WAITS;
 	if (settings->registers & ROOTSCAN_REGISTERS_DEBUG)
 		opts.flags |= ROOTSCAN_CAPTURE_DEBUG_REGISTERS;
 	if (settings->unwind.index == UNWIND_EAGER)
 		opts.flags |= ROOTSCAN_CAPTURE_EAGER_UNWIND;
-	return outcome(client, rootscan_capture(client, pid, &opts));
+	const struct rootscan_record *record;
+	int rc = rootscan_capture(client, pid, &opts);
+
+	/* Every answer about the image repeats the capture's notes. */
+	while (rc >= 0 && (rc = next_record(client, &record)) > 0)
+		continue;
+	return outcome(client, rc);
 }
 
 enum exit_status session_answer(struct rootscan_client *client, const struct settings *settings,
@@ -85,16 +114,20 @@ enum exit_status session_answer(struct rootscan_client *client, const struct set
 {
 	const struct rootscan_record *record;
 	bool complete = false;
-	int rc = question->ask(client, settings);
+	int rc = question->ask(client, settings, question->view);
 
-	while (rc >= 0 && !output_failed() && (rc = rootscan_next(client, &record)) > 0) {
+	while (rc >= 0 && !output_failed() && (rc = next_record(client, &record)) > 0) {
 		question->show(record, question->view);
 		if (record->type == ROOTSCAN_RECORD_SUMMARY)
 			complete = record->summary->complete;
 	}
 	if (rc < 0)
 		return outcome(client, rc);
-	return complete ? EXIT_DONE : EXIT_INCOMPLETE;
+	enum exit_status status = rc == 0 && !output_failed() && question->conclude
+					  ? question->conclude(client, question->view)
+					  : EXIT_DONE;
+
+	return status == EXIT_DONE && !complete ? EXIT_INCOMPLETE : status;
 }
 
 static enum exit_status parse_target(const char *target, pid_t *pid)
@@ -120,6 +153,8 @@ enum exit_status session_run(const struct settings *settings, const struct quest
 
 	if (status == EXIT_DONE)
 		status = session_connect(settings, &client);
+	if (status == EXIT_DONE && question->prepare)
+		status = question->prepare(client, question->view);
 	if (status == EXIT_DONE)
 		status = session_capture(client, settings, pid);
 	if (status == EXIT_DONE)

@@ -7,9 +7,12 @@
 /* A question to the library, and how its answer is shown. */
 struct question {
 	/* Returns what the rootscan_ask function does. */
-	int (*ask)(struct rootscan_client *client, const struct settings *settings);
+	int (*ask)(struct rootscan_client *client, const struct settings *settings, void *view);
 	void (*show)(const struct rootscan_record *record, void *view);
 	void *view;
+	/* If set, the first runs before anything is stopped, and the second after the summary. */
+	enum exit_status (*prepare)(struct rootscan_client *client, void *view);
+	enum exit_status (*conclude)(struct rootscan_client *client, void *view);
 };
 
 /* Each of these reports its own failure. */

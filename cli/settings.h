@@ -70,7 +70,10 @@ struct settings {
 	uint64_t tag_mask;
 	uint64_t tag_pattern;
 
+	uint64_t top;
 	bool possible;
 	struct choice blocks; /* enum listed_blocks */
 	bool no_contents;
+	struct words suppressions;
+	const char *write_suppressions;
 };

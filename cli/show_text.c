@@ -144,9 +144,32 @@ static size_t put_root_place(const struct rootscan_root *root)
 	return ADDRESS_WIDTH + text_escape(stdout, text);
 }
 
-static void show_root(const struct rootscan_root *root, const struct text_view *view)
+static void put_variable(const struct rootscan_root *root)
 {
-	if (view->last_type != ROOTSCAN_RECORD_ROOT)
+	put_string("  ");
+	if (*root->symbol) {
+		text_styled(STYLE_FUNCTION, root->symbol);
+		if (root->offset)
+			put_offset(root->offset);
+		put_string(" in ");
+	}
+	text_escape(stdout, basename(root->module));
+	if (!*root->symbol)
+		put_offset(root->offset);
+}
+
+static void show_root(const struct rootscan_root *root, struct text_view *view)
+{
+	bool leaves_threads =
+		!view->of_process && !root->tid && root->source > ROOTSCAN_SOURCE_STACK;
+
+	if (leaves_threads) {
+		put_char('\n');
+		text_styled(STYLE_HEADING, "Outside the threads");
+		put_char('\n');
+		view->of_process = true;
+	}
+	if (leaves_threads || view->last_type != ROOTSCAN_RECORD_ROOT)
 		show_root_heading(view);
 	put_string("  ");
 	text_address(root->value);
@@ -159,6 +182,8 @@ static void show_root(const struct rootscan_root *root, const struct text_view *
 		put_frame_index((uint32_t)root->frame);
 		put_function(root->function);
 	}
+	if (*root->module)
+		put_variable(root);
 	put_char('\n');
 }
 
@@ -170,12 +195,34 @@ static void show_note(const struct rootscan_note *note)
 	put_char('\n');
 }
 
-static void show_summary(const struct rootscan_summary *summary)
+void show_process_name(const struct rootscan_summary *summary)
 {
 	text_style(STYLE_HEADING);
 	printf("Process %d \"", summary->pid);
 	text_escape(stdout, summary->name);
 	put_string("\": ");
+}
+
+void show_capture_cost(const struct rootscan_summary *summary)
+{
+	put_string("Paused ");
+	text_duration(summary->pause_us);
+	if (summary->stops > 1) {
+		put_string(" in ");
+		text_count(summary->stops, "stop");
+	}
+	put_string(", copied ");
+	text_size(summary->copied_bytes);
+	put_string(".\n");
+	if (summary->interrupted_waits) {
+		text_count(summary->interrupted_waits, "wait");
+		put_string(" got EINTR, as after SIGSTOP; see --restart-timed-waits.\n");
+	}
+}
+
+static void show_summary(const struct rootscan_summary *summary)
+{
+	show_process_name(summary);
 	if (*summary->kernel) {
 		text_count(summary->roots, "root");
 		put_string(" in ");
@@ -184,15 +231,8 @@ static void show_summary(const struct rootscan_summary *summary)
 	text_style(STYLE_PLAIN);
 	if (!summary->complete)
 		text_styled(STYLE_WARNING, " (incomplete)");
-	put_string(". Paused ");
-	text_duration(summary->pause_us);
-	put_string(", copied ");
-	text_size(summary->copied_bytes);
-	put_string(".\n");
-	if (summary->interrupted_waits) {
-		text_count(summary->interrupted_waits, "wait");
-		put_string(" got EINTR, as after SIGSTOP; see --restart-timed-waits.\n");
-	}
+	put_string(". ");
+	show_capture_cost(summary);
 }
 
 /* Whether a blank line goes before the record. */

@@ -8,8 +8,13 @@
 struct text_view {
 	bool registers;     /* whether to show each thread's */
 	bool frames;        /* whether roots have a column for theirs */
+	bool of_process;    /* whether the roots that no thread owns have begun */
 	uint32_t last_type; /* of the record shown last, or 0 */
 };
 
 /* For struct question, with a struct text_view. */
 void show_text(const struct rootscan_record *record, void *view);
+
+/* The parts that every summary has. The first leaves the style of a heading on. */
+void show_process_name(const struct rootscan_summary *summary);
+void show_capture_cost(const struct rootscan_summary *summary);

@@ -139,15 +139,31 @@ void text_duration(uint64_t microseconds)
 	put_scaled(microseconds, 1000, (const char *const[]){ "us", "ms", "s", NULL });
 }
 
-void text_count(uint64_t count, const char *noun)
+size_t text_number_width(uint64_t number)
+{
+	size_t digits = 1;
+
+	while ((number /= 10) != 0)
+		digits++;
+	return digits + (digits - 1) / 3;
+}
+
+void text_number(uint64_t number, size_t width)
 {
 	char digits[24];
-	int length = snprintf(digits, sizeof digits, "%" PRIu64, count);
+	int length = snprintf(digits, sizeof digits, "%" PRIu64, number);
 
+	for (size_t used = text_number_width(number); used < width; used++)
+		put_char(' ');
 	for (int i = 0; i < length; i++) {
 		if (i > 0 && (length - i) % 3 == 0)
 			put_char(',');
 		put_char(digits[i]);
 	}
+}
+
+void text_count(uint64_t count, const char *noun)
+{
+	text_number(count, 0);
 	printf(" %s%s", noun, count == 1 ? "" : "s");
 }

@@ -5,7 +5,7 @@
 #include "cli/show_json.h"
 #include "cli/show_text.h"
 
-static int ask(struct rootscan_client *client, const struct settings *settings)
+static int ask(struct rootscan_client *client, const struct settings *settings, void *view)
 {
 	bool unwinds = !settings->unwind.given || settings->unwind.index != UNWIND_NONE;
 	struct rootscan_threads_opts opts = {
@@ -18,13 +18,16 @@ static int ask(struct rootscan_client *client, const struct settings *settings)
 	if (!opts.registers && !settings->json)
 		opts.registers = ROOTSCAN_REGISTERS_CONTROL | ROOTSCAN_REGISTERS_INTEGER |
 				 ROOTSCAN_REGISTERS_SEGMENT;
+	(void)view;
 	return rootscan_ask_threads(client, &opts);
 }
 
 static enum exit_status run(const struct settings *settings)
 {
 	struct text_view view = { .registers = true };
-	const struct question question = { ask, settings->json ? show_json : show_text, &view };
+	const struct question question = { .ask = ask,
+					   .show = settings->json ? show_json : show_text,
+					   .view = &view };
 
 	return session_run(settings, &question);
 }

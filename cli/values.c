@@ -46,6 +46,15 @@ bool parse_id(const char *text, pid_t *id)
 	return true;
 }
 
+bool parse_limit(const char *text, uint64_t *limit)
+{
+	unsigned index;
+
+	*limit = UINT64_MAX;
+	return parse_choice(text, "all", &index) ||
+	       (take_number(text, 10, '\0', limit) && *limit > 0);
+}
+
 bool parse_hex(const char *text, uint64_t *value)
 {
 	return take_number(text, 16, '\0', value) != NULL;

@@ -6,8 +6,9 @@
 
 #include "rootscan.h"
 
-bool parse_id(const char *text, pid_t *id);        /* of a process or thread */
-bool parse_hex(const char *text, uint64_t *value); /* with or without 0x */
+bool parse_id(const char *text, pid_t *id);          /* of a process or thread */
+bool parse_hex(const char *text, uint64_t *value);   /* with or without 0x */
+bool parse_limit(const char *text, uint64_t *limit); /* above zero; UINT64_MAX for "all" */
 bool parse_duration(const char *text, uint64_t *microseconds);
 bool parse_range(const char *text, struct rootscan_range *range);
 bool parse_cold_end(const char *text, struct rootscan_cold_end *cold_end);

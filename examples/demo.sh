@@ -1,6 +1,6 @@
 #!/bin/bash
 # Usage: examples/demo.sh BUILD_FOLDER
-# Starts demo_target and shows its roots. The target ends with this script, which holds its input.
+# Starts demo_target and shows its roots and leaks. It ends with this script, which holds its input.
 set -euo pipefail
 
 build=$1
@@ -14,3 +14,9 @@ done
 
 printf '\n$ %s roots %d\n' "$build/rootscan" "$pid"
 "$build/rootscan" roots "$pid"
+
+printf '\nIt has also lost 200 sessions with their buffers, 1,000 request lines, and 50 pairs of\n'
+printf 'blocks that point to each other.\n'
+printf '\n$ %s leaks %d\n' "$build/rootscan" "$pid"
+# The status is 1 when leaks are found.
+"$build/rootscan" leaks "$pid" || [[ $? == 1 ]]

@@ -1,4 +1,5 @@
 /* A process to look at: each of its two threads keeps a heap block alive from its stack.
+ * It also leaks in three common ways.
  * It says where the blocks are, then "ready", and ends when its standard input does. */
 #include <err.h>
 #include <pthread.h>
@@ -9,12 +10,64 @@
 
 static pthread_barrier_t all_allocated;
 
-static void *allocate(const char *purpose)
+static void *new_block(size_t size)
 {
-	void *block = malloc(64);
+	void *block = calloc(1, size);
 
 	if (!block)
-		err(EXIT_FAILURE, "malloc");
+		err(EXIT_FAILURE, "calloc");
+	return block;
+}
+
+struct session {
+	long id;
+	char *volatile buffer;
+};
+
+struct peer {
+	struct peer *volatile other;
+	long references;
+	long spare[3];
+};
+
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): these leaks are the point. */
+static void *lose_blocks(void *unused)
+{
+	for (int i = 0; i < 200; i++) {
+		struct session *volatile session = new_block(sizeof *session);
+
+		session->id = i + 1;
+		session->buffer = new_block(4096);
+	}
+	for (int i = 0; i < 1000; i++) {
+		char *volatile line = new_block(56);
+
+		snprintf(line, 56, "GET /orders/%d HTTP/1.1", i);
+	}
+	for (int i = 0; i < 50; i++) {
+		struct peer *first = new_block(sizeof *first);
+
+		first->other = new_block(sizeof *first);
+		first->other->other = first;
+		first->references = first->other->references = 1;
+	}
+	return unused;
+}
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
+
+static pthread_t start_thread(void *(*body)(void *))
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, body, NULL) != 0)
+		errx(EXIT_FAILURE, "cannot start a thread");
+	return thread;
+}
+
+static void *allocate(const char *purpose)
+{
+	void *block = new_block(64);
+
 	printf("%s is at %p\n", purpose, block);
 	pthread_barrier_wait(&all_allocated);
 	return block;
@@ -40,15 +93,14 @@ static void *serve_request(void *unused)
 
 int main(void)
 {
-	pthread_t worker;
-
 	/* Under Yama this lets the same user's other processes trace us. Without Yama it fails. */
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	pthread_barrier_init(&all_allocated, NULL, 2);
-	if (pthread_create(&worker, NULL, serve_request, NULL) != 0)
-		errx(EXIT_FAILURE, "cannot start a thread");
+	pthread_t worker = start_thread(serve_request);
 	void *volatile settings = allocate("main's settings block");
 
+	/* In a thread that ends, so that no stale pointer to a lost block stays on a stack. */
+	pthread_join(start_thread(lose_blocks), NULL);
 	if (puts("ready") < 0 || fflush(stdout) != 0)
 		err(EXIT_FAILURE, "cannot write");
 	wait_for_end_of_input();

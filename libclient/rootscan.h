@@ -34,6 +34,7 @@ extern "C" {
 
 #define ROOTSCAN_VERSION "0.1.0"
 #define ROOTSCAN_SYSTEM_SOCKET "/run/rootscan/socket"
+#define ROOTSCAN_MAX_SUPPRESSIONS_SIZE 262144 /* bytes, of the text for one question */
 #define ROOTSCAN_API __attribute__((visibility("default")))
 
 enum rootscan_status {

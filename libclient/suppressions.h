@@ -5,9 +5,10 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "base/util.h"
+#include "libclient/rootscan.h"
 
 enum {
-	RS_SUPPRESSIONS_MOST_BYTES = 256 * 1024,
+	RS_SUPPRESSIONS_MOST_BYTES = ROOTSCAN_MAX_SUPPRESSIONS_SIZE,
 	RS_SUPPRESSION_LINE_SIZE = 1024
 };
 
