@@ -26,7 +26,7 @@ static int confine(struct rs_error *err)
 	/* Only now, since a change of user clears it. */
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != tracer)
 		return rs_fail_os(err, errno, "the analyser cannot follow its tracer");
-	return rs_sandbox_filter_calls(RS_ANALYSER, err);
+	return rs_sandbox_filter_calls(RS_ANALYSER, false, err);
 }
 
 static int dispatch(struct rs_answer *answer, const struct rs_message *question)

@@ -2,6 +2,8 @@
  * its parent's filter beneath its own. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/error.h"
 
 enum rs_role {
@@ -14,4 +16,4 @@ enum rs_role {
 int rs_sandbox_drop_privileges(enum rs_role role, struct rs_error *err);
 
 /* Loads the role's allowlist. Any other system call then fails with EPERM. */
-int rs_sandbox_filter_calls(enum rs_role role, struct rs_error *err);
+int rs_sandbox_filter_calls(enum rs_role role, bool private_daemon, struct rs_error *err);

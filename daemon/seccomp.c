@@ -124,7 +124,25 @@ static const struct rule rules[] = {
 	ALLOW(RS_SUPERVISOR, unlink),
 };
 
-int rs_sandbox_filter_calls(enum rs_role role, struct rs_error *err)
+/* For watching a process until it exits. PTRACE_CONT can send any signal. */
+static const struct rule private_rules[] = {
+	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_CONT)),
+	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_LISTEN)),
+	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_GETEVENTMSG)),
+};
+
+static int allow(scmp_filter_ctx filter, enum rs_role role, const struct rule *list, size_t count)
+{
+	int status = 0;
+
+	for (const struct rule *rule = list; status == 0 && rule < list + count; rule++)
+		if (rule->role >= role)
+			status = seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, rule->call,
+							rule->condition_count, rule->conditions);
+	return status;
+}
+
+int rs_sandbox_filter_calls(enum rs_role role, bool private_daemon, struct rs_error *err)
 {
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
 
@@ -133,11 +151,10 @@ int rs_sandbox_filter_calls(enum rs_role role, struct rs_error *err)
 	/* A filter cannot see the flags of clone3; this answer makes glibc use clone. */
 	int status = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
 
-	for (size_t i = 0; status == 0 && i < RS_COUNT(rules); i++)
-		if (rules[i].role >= role)
-			status = seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, rules[i].call,
-							rules[i].condition_count,
-							rules[i].conditions);
+	if (status == 0)
+		status = allow(filter, role, rules, RS_COUNT(rules));
+	if (status == 0 && private_daemon)
+		status = allow(filter, role, private_rules, RS_COUNT(private_rules));
 	if (status == 0)
 		status = seccomp_load(filter);
 	seccomp_release(filter);

@@ -23,6 +23,8 @@ struct job {
 	struct rs_capture_cost cost;
 	struct eager_frames eager;
 	struct rs_progress progress;
+	struct rs_exit_watch watch;
+	struct rs_progress watching;
 };
 
 static void free_eager(struct eager_frames *eager)
@@ -37,6 +39,7 @@ static void free_job(struct job *job)
 	rs_array_free(&job->plan.selected);
 	rs_ranges_free(&job->plan.ranges);
 	free_eager(&job->eager);
+	rs_exit_watch_free(&job->watch);
 }
 
 static int unwind_eagerly(void *context, const struct rs_image *image, struct rs_error *err)
@@ -73,6 +76,14 @@ static int check_request(const struct rs_settings *settings,
 			err, RS_EDENIED,
 			"eager unwinding parses a target's files with the tracer's rights, so "
 			"only a private daemon offers it; leave out --socket");
+	if ((opts->flags & ROOTSCAN_CAPTURE_AT_EXIT) && !settings->private_daemon)
+		return rs_fail(err, RS_EDENIED,
+			       "a process that is watched until it exits may execute a set-uid "
+			       "program, so "
+			       "only a private daemon offers that; leave out --socket");
+	if ((opts->flags & ROOTSCAN_CAPTURE_AT_EXIT) && opts->thread_count > 0)
+		return rs_fail(err, RS_EINVAL,
+			       "a capture at exit takes all threads; leave out --thread");
 	if ((opts->flags & ROOTSCAN_CAPTURE_ALL_MEMORY) && opts->thread_count > 0)
 		return rs_fail(err, RS_EINVAL,
 			       "all memory can be copied only with all threads stopped; leave out "
@@ -120,6 +131,15 @@ static int make_plan(struct rs_session *session, struct job *job, struct rs_erro
 			opts->flags & ROOTSCAN_CAPTURE_EAGER_UNWIND ? unwind_eagerly : NULL,
 		.context = &job->eager,
 	};
+	if (opts->flags & ROOTSCAN_CAPTURE_AT_EXIT) {
+		job->watch = (struct rs_exit_watch){ .target = &session->target,
+						     .client = session->client.fd,
+						     .restart_timed_waits =
+							     job->plan.restart_timed_waits };
+		job->watching = (struct rs_progress){ rs_send_progress, &session->client, 0 };
+		job->plan.at_exit = &job->watch;
+		job->plan.watching = &job->watching;
+	}
 	for (size_t i = 0; i < opts->range_count; i++)
 		if (!rs_ranges_add(&job->plan.ranges,
 				   (struct rs_range){ opts->ranges[i].start, opts->ranges[i].end }))
@@ -198,7 +218,7 @@ int rs_session_capture(struct rs_session *session, const struct rs_capture_reque
 
 	for (int alike = 1;; rs_relay_stop(session)) {
 		uint64_t unsettled_before = wanted.unsettled_at;
-		bool last = --left == 0 || alike == MOST_ALIKE;
+		bool last = job.plan.at_exit || --left == 0 || alike == MOST_ALIKE;
 		int status = capture_for_analyser(session, &job, last, err);
 
 		if (status == RS_OK)

@@ -43,7 +43,7 @@ static int confine(struct supervisor *supervisor, struct rs_error *err)
 		return rs_fail_os(err, errno, "cannot watch for signals");
 	if (rs_sandbox_drop_privileges(RS_SUPERVISOR, err) < 0)
 		return err->code;
-	return rs_sandbox_filter_calls(RS_SUPERVISOR, err);
+	return rs_sandbox_filter_calls(RS_SUPERVISOR, supervisor->settings->private_daemon, err);
 }
 
 static int authorise(int connection, struct rs_error *err)

@@ -72,7 +72,7 @@ int rs_tracer_serve(int connection, const struct rs_settings *settings)
 
 	if (rs_channel_open(&session.client, connection, &err) < 0)
 		return EXIT_FAILURE;
-	int status = rs_sandbox_filter_calls(RS_TRACER, &err);
+	int status = rs_sandbox_filter_calls(RS_TRACER, settings->private_daemon, &err);
 
 	if (status == RS_OK)
 		status = greet(&session.client, &err);

@@ -107,7 +107,8 @@ enum rootscan_capture_flag {
 	/* Copy every page that may hold a pointer, as questions about the heap need. */
 	ROOTSCAN_CAPTURE_ALL_MEMORY = 1 << 3,
 	/* Wait until the process exits, and capture it then. For a nonblocking client, a record of
-	 * progress with the phase "running" says that the process is being watched. */
+	 * progress with the phase "running" says that the process is being watched. Of private
+	 * daemons only. */
 	ROOTSCAN_CAPTURE_AT_EXIT = 1 << 4,
 	/* Put records of progress into this answer and into those about this image. */
 	ROOTSCAN_CAPTURE_PROGRESS = 1 << 5,

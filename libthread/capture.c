@@ -190,7 +190,8 @@ static int capture_once(const struct rs_capture_plan *plan, struct rs_image *ima
 	int status = prepare(&attempt, err);
 
 	if (status == RS_OK)
-		status = rs_pause(&attempt.stop, copy_while_stopped, &attempt, err);
+		status = (plan->at_exit ? rs_pause_here : rs_pause)(
+			&attempt.stop, copy_while_stopped, &attempt, err);
 	if (status == RS_OK)
 		status = finish(&attempt, err);
 	account(&attempt, cost);
@@ -206,10 +207,39 @@ static int capture_once(const struct rs_capture_plan *plan, struct rs_image *ima
 	return status;
 }
 
+struct last_capture {
+	const struct rs_capture_plan *plan;
+	struct rs_image *image;
+	struct rs_space *space;
+	struct rs_capture_cost *cost;
+};
+
+static int capture_ending(void *context, struct rs_error *err)
+{
+	const struct last_capture *last = context;
+	const struct rs_target *target = last->plan->target;
+	pid_t lost = last->plan->at_exit->lost;
+	int status = capture_once(last->plan, last->image, last->space, last->cost, err);
+
+	if (status == RS_EAGAIN)
+		return rs_fail(
+			err, RS_ENOPROCESS,
+			"process %d (%s) was killed during its capture; let it exit by itself",
+			target->pid, target->name);
+	if (status == RS_OK && lost != 0)
+		rs_notes_gap(&last->image->notes, "thread-lost", lost, 0,
+			     "a thread was killed and ended before the capture, so what only it "
+			     "held looks leaked; join the threads before the program exits");
+	return status;
+}
+
 int rs_capture(const struct rs_capture_plan *plan, struct rs_image *image, struct rs_space *space,
 	       struct rs_capture_cost *cost, struct rs_error *err)
 {
 	*space = RS_NO_SPACE;
+	if (plan->at_exit)
+		return rs_pause_at_exit(plan->at_exit, plan->watching, capture_ending,
+					&(struct last_capture){ plan, image, space, cost }, err);
 	for (int i = 0; i < ATTEMPTS; i++) {
 		int status = capture_once(plan, image, space, cost, err);
 

@@ -6,6 +6,7 @@
 
 #include "base/progress.h"
 #include "libimage/image.h"
+#include "libthread/exit_watch.h"
 #include "libthread/proc.h"
 #include "libthread/space.h"
 #include "libthread/target.h"
@@ -20,6 +21,10 @@ struct rs_capture_plan {
 	bool debug_registers;
 	bool all_memory;              /* not just the stacks and `ranges` */
 	struct rs_progress *progress; /* or NULL; told nothing during the stop */
+	/* If set, the capture waits for the process to end, and tells `watching` when it begins to.
+	 */
+	struct rs_exit_watch *at_exit;
+	struct rs_progress *watching;
 	/* If set, runs on the tracing thread once the registers and memory are copied. */
 	int (*while_stopped)(void *context, const struct rs_image *image, struct rs_error *err);
 	void *context;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
@@ -14,6 +15,9 @@
 
 struct pause {
 	struct rs_stop *stop;
+	struct rs_exit_watch *watch; /* instead of `stop` */
+	struct rs_progress *progress;
+	atomic_bool following; /* the watch must see every death itself */
 	rs_pause_work *work;
 	void *context;
 	struct rs_error *err;
@@ -21,11 +25,8 @@ struct pause {
 	pid_t tracing_thread;
 };
 
-static void *trace(void *argument)
+static int stop_and_work(struct pause *pause)
 {
-	struct pause *pause = argument;
-
-	pause->tracing_thread = gettid();
 	/* If we may: so that threads which we release do not take the CPU from us while others
 	 * still wait for theirs. This changes only the calling thread. */
 	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
@@ -35,6 +36,26 @@ static void *trace(void *argument)
 	if (pause->status == RS_OK)
 		pause->status = rs_stop_check_intact(pause->stop, pause->err);
 	rs_stop_release(pause->stop);
+	return pause->status;
+}
+
+static int watch_and_work(struct pause *pause)
+{
+	if (rs_exit_watch_begin(pause->watch, pause->err) < 0)
+		return pause->err->code;
+	pause->following = true;
+	pause->progress->tell(pause->progress->context, "running", 0, 0);
+	if (rs_exit_watch_follow(pause->watch, pause->err) < 0)
+		return pause->err->code;
+	return pause->work(pause->context, pause->err);
+}
+
+static void *trace(void *argument)
+{
+	struct pause *pause = argument;
+
+	pause->tracing_thread = gettid();
+	pause->status = pause->watch ? watch_and_work(pause) : stop_and_work(pause);
 	return NULL;
 }
 
@@ -45,7 +66,8 @@ static void join(pthread_t thread, const struct pause *pause)
 
 		if (pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &limit) != ETIMEDOUT)
 			break;
-		rs_stop_reap_killed();
+		if (!pause->following)
+			rs_stop_reap_killed();
 	}
 	/* A join returns before the kernel has detached the tracees that the thread left. */
 	while (tgkill(getpid(), pause->tracing_thread, 0) == 0)
@@ -70,7 +92,8 @@ static int run_on_thread(struct pause *pause)
 	return failure ? rs_fail_os(pause->err, failure, "cannot start a thread") : pause->status;
 }
 
-int rs_pause(struct rs_stop *stop, rs_pause_work *work, void *context, struct rs_error *err)
+static int run_bounded(int (*run)(struct pause *), struct rs_stop *stop, rs_pause_work *work,
+		       void *context, struct rs_error *err)
 {
 	struct pause pause = { .stop = stop, .work = work, .context = context, .err = err };
 	struct sigevent death = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL };
@@ -83,9 +106,29 @@ int rs_pause(struct rs_stop *stop, rs_pause_work *work, void *context, struct rs
 	if (timer_create(CLOCK_MONOTONIC, &death, &timer) < 0)
 		return rs_fail_os(err, errno, "cannot create the timer that bounds the pause");
 	int status = timer_settime(timer, 0, &deadline, NULL) == 0
-			     ? run_on_thread(&pause)
+			     ? run(&pause)
 			     : rs_fail_os(err, errno, "cannot set the timer that bounds the pause");
 
 	timer_delete(timer);
 	return status;
+}
+
+int rs_pause(struct rs_stop *stop, rs_pause_work *work, void *context, struct rs_error *err)
+{
+	return run_bounded(run_on_thread, stop, work, context, err);
+}
+
+int rs_pause_here(struct rs_stop *stop, rs_pause_work *work, void *context, struct rs_error *err)
+{
+	return run_bounded(stop_and_work, stop, work, context, err);
+}
+
+int rs_pause_at_exit(struct rs_exit_watch *watch, struct rs_progress *progress, rs_pause_work *work,
+		     void *context, struct rs_error *err)
+{
+	struct pause pause = {
+		.watch = watch, .progress = progress, .work = work, .context = context, .err = err
+	};
+
+	return run_on_thread(&pause);
 }

@@ -5,6 +5,8 @@
  * (.assume.death-releases). */
 #pragma once
 
+#include "base/progress.h"
+#include "libthread/exit_watch.h"
 #include "libthread/stop.h"
 
 /* Runs on the tracing thread, with every thread of the stop stopped. */
@@ -12,3 +14,11 @@ typedef int rs_pause_work(void *context, struct rs_error *err);
 
 /* Stops the threads, does `work`, and releases them. */
 int rs_pause(struct rs_stop *stop, rs_pause_work *work, void *context, struct rs_error *err);
+
+/* Waits, however long, until the process ends, and then runs `work` on the thread that watched it.
+ * The threads stay at their exit stops until `work` releases them or returns. */
+int rs_pause_at_exit(struct rs_exit_watch *watch, struct rs_progress *progress, rs_pause_work *work,
+		     void *context, struct rs_error *err);
+
+/* rs_pause() for such work, which is on a tracing thread already. */
+int rs_pause_here(struct rs_stop *stop, rs_pause_work *work, void *context, struct rs_error *err);

@@ -12,30 +12,12 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "libthread/tracing.h"
 #include "libthread/waits.h"
-
-/* Restarts a system call unless a signal handler runs, in which case EINTR is right. */
-enum {
-	ERESTARTNOHAND = 514
-};
 
 #define POLL_US RS_MILLISECOND
 /* How long everyone else stays stopped for a thread in an uninterruptible wait. */
 #define PATIENCE_US (50 * RS_MILLISECOND)
-
-static long trace(enum __ptrace_request request, pid_t tid, uintptr_t address, uintptr_t data)
-{
-	return ptrace(request, tid, address, data);
-}
-
-/* Looks at a tracee's state without collecting it (.assume.death-releases). __WCLONE keeps this
- * from matching a mere child of ours. Leaves `si_pid` zero if there is no news. */
-static int peek(idtype_t which, pid_t tid, siginfo_t *info)
-{
-	info->si_pid = info->si_code = 0;
-	return waitid(which, (id_t)tid, info,
-		      WEXITED | WSTOPPED | WNOHANG | WNOWAIT | (int)__WCLONE);
-}
 
 int rs_stop_changed(const struct rs_stop *stop, struct rs_error *err)
 {
@@ -78,7 +60,7 @@ static int seize(struct rs_stop *stop, pid_t tid, struct rs_error *err)
 
 	if (!rs_array_reserve(&stop->tracees, stop->tracees.count + 1))
 		return rs_fail_memory(err);
-	if (trace(PTRACE_SEIZE, tid, 0, options) == 0) {
+	if (rs_trace(PTRACE_SEIZE, tid, 0, options) == 0) {
 		/* The id may have passed to another process since we listed it. */
 		if (!is_thread_of_target(stop, tid))
 			return rs_stop_changed(stop, err);
@@ -91,7 +73,7 @@ static int seize(struct rs_stop *stop, pid_t tid, struct rs_error *err)
 
 		/* EPERM also stands for a thread that was born ours, and for a dead one. A main
 		 * thread that died in our hands is both, and stays so. */
-		bool ours = peek(P_PID, tid, &info) == 0;
+		bool ours = rs_trace_peek(P_PID, tid, &info) == 0;
 
 		if ((!ours || tid == stop->target->pid) &&
 		    rs_proc_state_is_dead(rs_proc_thread_state(stop->target->tasks, tid)))
@@ -144,22 +126,10 @@ static void hide_interruption(struct rs_stop *stop, const struct rs_tracee *trac
 {
 	enum rs_wait wait = rs_wait_interrupted(&tracee->registers);
 
-	if (wait == RS_WAIT_UNTIMED || (wait == RS_WAIT_TIMED && stop->restart_timed_waits)) {
-		trace(PTRACE_POKEUSER, tracee->tid, offsetof(struct user, regs.rax),
-		      (uintptr_t)-ERESTARTNOHAND);
+	if (rs_wait_restart(tracee->tid, wait, stop->restart_timed_waits))
 		stop->restarted_waits++;
-	} else if (wait != RS_WAIT_NONE) {
+	else if (wait != RS_WAIT_NONE)
 		stop->interrupted_waits++;
-	}
-}
-
-static bool reap_if_dead(const siginfo_t *info)
-{
-	siginfo_t reaped;
-
-	return (info->si_code == CLD_EXITED || info->si_code == CLD_KILLED ||
-		info->si_code == CLD_DUMPED) &&
-	       waitid(P_PID, (id_t)info->si_pid, &reaped, WEXITED | WNOHANG | (int)__WCLONE) == 0;
 }
 
 /* Looks whether a thread has stopped or died, without waiting. */
@@ -168,12 +138,12 @@ static void observe(struct rs_stop *stop, struct rs_tracee *tracee)
 	struct iovec registers = { &tracee->registers, sizeof tracee->registers };
 	siginfo_t info = { 0 };
 
-	if (peek(P_PID, tracee->tid, &info) < 0 || reap_if_dead(&info)) {
+	if (rs_trace_peek(P_PID, tracee->tid, &info) < 0 || rs_trace_reap_if_dead(&info)) {
 		tracee->state = RS_TRACEE_GONE;
 		return;
 	}
 	if (info.si_pid == 0 ||
-	    trace(PTRACE_GETREGSET, tracee->tid, NT_PRSTATUS, (uintptr_t)&registers) < 0)
+	    rs_trace(PTRACE_GETREGSET, tracee->tid, NT_PRSTATUS, (uintptr_t)&registers) < 0)
 		return;
 	int event = info.si_status >> 8;
 	bool job_control = event == PTRACE_EVENT_STOP && (info.si_status & 0xff) != SIGTRAP;
@@ -182,7 +152,7 @@ static void observe(struct rs_stop *stop, struct rs_tracee *tracee)
 	tracee->signal = event == 0 ? info.si_status : 0;
 	if (registers.iov_len != sizeof tracee->registers)
 		stop->foreign = true;
-	else if (!job_control) /* there, the EINTR is SIGSTOP's doing and not ours */
+	else if (!job_control && event != PTRACE_EVENT_EXIT) /* there, the EINTR is not our doing */
 		hide_interruption(stop, tracee);
 }
 
@@ -199,21 +169,11 @@ static void judge_silent(struct rs_stop *stop, struct rs_tracee *tracee, uint64_
 		tracee->state = RS_TRACEE_STUCK;
 }
 
-static bool await_news(void)
-{
-	struct timespec limit = rs_timespec(POLL_US);
-	sigset_t child;
-
-	sigemptyset(&child);
-	sigaddset(&child, SIGCHLD);
-	return sigtimedwait(&child, NULL, &limit) == SIGCHLD;
-}
-
 static int await_stops(struct rs_stop *stop, size_t first, struct rs_error *err)
 {
 	uint64_t waiting_since = 0;
 
-	for (bool silent = false;; silent = !await_news()) {
+	for (bool silent = false;; silent = !rs_trace_await_news(POLL_US)) {
 		size_t stopping = 0;
 
 		for (size_t i = first; i < stop->tracees.count; i++) {
@@ -258,7 +218,7 @@ static int stop_new(struct rs_stop *stop, size_t *found, struct rs_error *err)
 	if (stop->began_us == 0)
 		stop->began_us = rs_now_us();
 	for (size_t i = first; i < stop->tracees.count; i++)
-		trace(PTRACE_INTERRUPT, stop->tracees.at[i].tid, 0, 0);
+		rs_trace(PTRACE_INTERRUPT, stop->tracees.at[i].tid, 0, 0);
 	status = await_stops(stop, first, err);
 	forget_gone(stop);
 	return status;
@@ -310,11 +270,10 @@ const struct rs_tracee *rs_stop_witness(const struct rs_stop *stop)
  */
 static bool is_where_it_stopped(const struct rs_tracee *tracee)
 {
-	struct user_regs_struct now = { 0 };
-	struct iovec into = { &now, sizeof now };
+	struct user_regs_struct now;
 
-	return trace(PTRACE_GETREGSET, tracee->tid, NT_PRSTATUS, (uintptr_t)&into) == 0 &&
-	       now.rip == tracee->registers.rip && now.rsp == tracee->registers.rsp;
+	return rs_trace_registers(tracee->tid, &now) && now.rip == tracee->registers.rip &&
+	       now.rsp == tracee->registers.rsp;
 }
 
 int rs_stop_check_intact(const struct rs_stop *stop, struct rs_error *err)
@@ -332,7 +291,7 @@ static void detach(struct rs_tracee *tracee)
 {
 	if (tracee->state != RS_TRACEE_STOPPED)
 		return;
-	trace(PTRACE_DETACH, tracee->tid, 0, (uintptr_t)tracee->signal);
+	rs_trace(PTRACE_DETACH, tracee->tid, 0, (uintptr_t)tracee->signal);
 	tracee->state = RS_TRACEE_GONE;
 }
 
@@ -352,7 +311,8 @@ static void release_latecomers(struct rs_stop *stop)
 				stop->tracees.at[i].state = RS_TRACEE_GONE;
 		}
 		forget_gone(stop);
-	} while (stop->tracees.count > 0 && (await_news() || rs_now_us() < give_up));
+	} while (stop->tracees.count > 0 &&
+		 (rs_trace_await_news(POLL_US) || rs_now_us() < give_up));
 }
 
 void rs_stop_release(struct rs_stop *stop)
@@ -376,6 +336,6 @@ void rs_stop_reap_killed(void)
 {
 	siginfo_t info;
 
-	while (peek(P_ALL, 0, &info) == 0 && reap_if_dead(&info))
+	while (rs_trace_peek(P_ALL, 0, &info) == 0 && rs_trace_reap_if_dead(&info))
 		continue;
 }

@@ -2,12 +2,19 @@
 
 #include <errno.h>
 #include <linux/io_uring.h>
-#include <stdbool.h>
+#include <stddef.h>
 #include <sys/syscall.h>
+
+#include "libthread/tracing.h"
 
 #ifndef IORING_ENTER_EXT_ARG
 #define IORING_ENTER_EXT_ARG (1U << 3)
 #endif
+
+/* Restarts a system call unless a signal handler runs, in which case EINTR is right. */
+enum {
+	ERESTARTNOHAND = 514
+};
 
 static enum rs_wait timed_if(bool timed)
 {
@@ -53,4 +60,12 @@ enum rs_wait rs_wait_interrupted(const struct user_regs_struct *registers)
 	default:
 		return RS_WAIT_OTHER;
 	}
+}
+
+bool rs_wait_restart(pid_t tid, enum rs_wait wait, bool timed_too)
+{
+	if (wait != RS_WAIT_UNTIMED && !(wait == RS_WAIT_TIMED && timed_too))
+		return false;
+	rs_trace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rax), (uintptr_t)-ERESTARTNOHAND);
+	return true;
 }

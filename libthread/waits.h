@@ -1,6 +1,8 @@
 /* System calls that a stop makes fail with EINTR, where the kernel restarts all others. */
 #pragma once
 
+#include <stdbool.h>
+#include <sys/types.h>
 #include <sys/user.h>
 
 enum rs_wait {
@@ -12,3 +14,6 @@ enum rs_wait {
 
 /* Judges a stopped thread by its registers. */
 enum rs_wait rs_wait_interrupted(const struct user_regs_struct *registers);
+
+/* Has a stopped thread restart its wait, if that is of a kind that may be; and says so. */
+bool rs_wait_restart(pid_t tid, enum rs_wait wait, bool timed_too);

@@ -1,0 +1,244 @@
+#include "libthread/exit_watch.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "libthread/tracing.h"
+#include "libthread/waits.h"
+
+#define OPTIONS (PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT)
+#define CLIENT_POLL_US (50 * RS_MILLISECOND)
+/* For a thread that has killed the others to show why. */
+#define KILLER_PATIENCE_US (2 * RS_SECOND)
+
+enum killer {
+	KILLER_UNKNOWN,
+	KILLER_EXEC,
+	KILLER_EXIT
+};
+
+static size_t index_of(const struct rs_tids *tids, pid_t tid)
+{
+	size_t i = 0;
+
+	while (i < tids->count && tids->at[i] != tid)
+		i++;
+	return i;
+}
+
+static int note_departure(struct rs_exit_watch *watch, pid_t tid, struct rs_error *err)
+{
+	if (index_of(&watch->departed, tid) < watch->departed.count)
+		return RS_OK;
+	return rs_array_push(&watch->departed, tid) ? RS_OK : rs_fail_memory(err);
+}
+
+/* Gives 1 if the thread was not ours before. */
+static int seize(struct rs_exit_watch *watch, pid_t tid, struct rs_error *err)
+{
+	const struct rs_target *target = watch->target;
+	siginfo_t info;
+
+	if (rs_trace(PTRACE_SEIZE, tid, 0, OPTIONS) == 0)
+		return 1;
+	if (errno != EPERM && errno != ESRCH)
+		return rs_fail_os(err, errno, "cannot trace thread %d", tid);
+	if (rs_trace_peek(P_PID, tid, &info) == 0)
+		return 0;
+	if (!rs_proc_state_is_dead(rs_proc_thread_state(target->tasks, tid)))
+		return rs_target_refused(target, tid, err);
+	return tid == target->pid ? note_departure(watch, tid, err) : 0;
+}
+
+int rs_exit_watch_begin(struct rs_exit_watch *watch, struct rs_error *err)
+{
+	struct rs_tids tids = { 0 };
+	int status = RS_OK;
+
+	/* Threads that are born of seized ones are ours already, so this comes to an end. */
+	for (bool found = true; found && status >= 0;) {
+		found = false;
+		status = rs_proc_list_threads(watch->target->tasks, &tids);
+		if (status < 0)
+			status = status == -ENOMEM ? rs_fail_memory(err)
+						   : rs_target_ended(watch->target, err);
+		for (size_t i = 0; status >= 0 && i < tids.count; i++) {
+			status = seize(watch, tids.at[i], err);
+			found |= status > 0;
+		}
+	}
+	rs_array_free(&tids);
+	return status < 0 ? status : RS_OK;
+}
+
+static enum killer find_killer(const struct rs_target *target, struct rs_tids *tids)
+{
+	enum killer killer = KILLER_UNKNOWN;
+
+	if (rs_proc_list_threads(target->tasks, tids) < 0)
+		return killer;
+	for (size_t i = 0; i < tids->count; i++) {
+		struct rs_proc_text text;
+
+		rs_proc_read(&text, target->tasks, "%d/syscall", tids->at[i]);
+		long call = strtol(text.bytes, NULL, 10);
+
+		if (call == SYS_exit_group)
+			return KILLER_EXIT;
+		/* One that has stopped was killed on its way into an exec. */
+		if ((call == SYS_execve || call == SYS_execveat) &&
+		    rs_proc_thread_state(target->tasks, tids->at[i]) != 't')
+			killer = KILLER_EXEC;
+	}
+	return killer;
+}
+
+/* A thread that is killed with status 0 looks the same after another's exec as after another's
+ * exit_group(0). The first waits for its death; the second comes to an exit stop. */
+static enum killer await_killer(const struct rs_target *target)
+{
+	uint64_t give_up = rs_now_us() + KILLER_PATIENCE_US;
+	struct rs_tids tids = { 0 };
+	enum killer killer;
+
+	while ((killer = find_killer(target, &tids)) == KILLER_UNKNOWN && rs_now_us() < give_up)
+		rs_trace_await_news(RS_MILLISECOND);
+	rs_array_free(&tids);
+	return killer;
+}
+
+/* Gives 1 if the whole process ends with this thread, and otherwise lets the thread go. */
+static int on_exit_stop(struct rs_exit_watch *watch, pid_t tid, struct rs_error *err)
+{
+	struct user_regs_struct registers;
+	unsigned long status;
+
+	if (!rs_trace_registers(tid, &registers) ||
+	    rs_trace(PTRACE_GETEVENTMSG, tid, 0, (uintptr_t)&status) < 0)
+		return 0;
+	if (registers.orig_rax == SYS_exit_group ||
+	    rs_proc_count_threads(watch->target->tasks) == watch->departed.count + 1)
+		return 1;
+	if (registers.orig_rax != SYS_exit) {
+		/* A seccomp filter can kill a single thread, with SIGSYS. */
+		if (status != 0 && status != SIGSYS)
+			return 1;
+		if (status == 0 && !watch->replacing) {
+			enum killer killer = await_killer(watch->target);
+
+			if (killer == KILLER_EXIT)
+				return 1;
+			watch->replacing = killer == KILLER_EXEC;
+		}
+		watch->lost = tid;
+	}
+	rs_trace(PTRACE_CONT, tid, 0, 0);
+	return note_departure(watch, tid, err);
+}
+
+static void on_exec(struct rs_exit_watch *watch, pid_t tid)
+{
+	struct rs_target *target = watch->target;
+	siginfo_t info;
+
+	/* Until this stop is collected, the kernel refuses requests for a thread that has taken
+	 * the main thread's id. It carries no signal. */
+	waitid(P_PID, (id_t)tid, &info, WSTOPPED | WNOHANG | (int)__WCLONE);
+	watch->departed.count = 0;
+	watch->replacing = false;
+	watch->lost = 0;
+	rs_proc_thread_name(target->tasks, tid, target->name, sizeof target->name);
+	rs_trace(PTRACE_CONT, tid, 0, 0);
+}
+
+static bool is_stop_signal(int signal)
+{
+	return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+/* A traced thread is woken even by a signal that it ignores, which must not show as an EINTR. */
+static void on_signal(const struct rs_exit_watch *watch, pid_t tid, int signal)
+{
+	struct user_regs_struct registers;
+
+	if (!is_stop_signal(signal) && rs_trace_registers(tid, &registers))
+		rs_wait_restart(tid, rs_wait_interrupted(&registers), watch->restart_timed_waits);
+	rs_trace(PTRACE_CONT, tid, 0, (uintptr_t)signal);
+}
+
+/* A birth, or a job-control stop or its end. */
+static void on_trap(const struct rs_exit_watch *watch, pid_t tid, int signal)
+{
+	/* A clone without CLONE_THREAD is reported like a thread, if it has no SIGCHLD. */
+	if (rs_proc_thread_state(watch->target->tasks, tid) == 'X')
+		rs_trace(PTRACE_DETACH, tid, 0, 0);
+	else
+		rs_trace(is_stop_signal(signal) ? PTRACE_LISTEN : PTRACE_CONT, tid, 0, 0);
+}
+
+static void on_death(struct rs_exit_watch *watch, pid_t tid)
+{
+	struct rs_tids *departed = &watch->departed;
+	size_t index = index_of(departed, tid);
+
+	if (index < departed->count)
+		departed->at[index] = departed->at[--departed->count];
+}
+
+/* Gives 1 if the process is ending. */
+static int on_news(struct rs_exit_watch *watch, const siginfo_t *info, struct rs_error *err)
+{
+	pid_t tid = info->si_pid;
+
+	if (info->si_code != CLD_TRAPPED) {
+		if (rs_trace_reap_if_dead(info))
+			on_death(watch, tid);
+		return 0;
+	}
+	switch (info->si_status >> 8) {
+	case 0:
+		on_signal(watch, tid, info->si_status);
+		return 0;
+	case PTRACE_EVENT_EXIT:
+		return on_exit_stop(watch, tid, err);
+	case PTRACE_EVENT_EXEC:
+		on_exec(watch, tid);
+		return 0;
+	case PTRACE_EVENT_STOP:
+		on_trap(watch, tid, info->si_status & 0xff);
+		return 0;
+	default:
+		rs_trace(PTRACE_CONT, tid, 0, 0);
+		return 0;
+	}
+}
+
+int rs_exit_watch_follow(struct rs_exit_watch *watch, struct rs_error *err)
+{
+	struct pollfd client = { .fd = watch->client, .events = POLLRDHUP };
+	int status = 0;
+
+	while (status == 0) {
+		siginfo_t info;
+
+		if (poll(&client, 1, 0) > 0)
+			return rs_fail(err, RS_EDAEMON, "the client has gone");
+		if (rs_trace_peek(P_ALL, 0, &info) < 0)
+			return rs_fail(err, RS_ENOPROCESS,
+				       "process %d (%s) was killed before it could be captured; "
+				       "let it exit by itself",
+				       watch->target->pid, watch->target->name);
+		if (info.si_pid == 0)
+			rs_trace_await_news(CLIENT_POLL_US);
+		else
+			status = on_news(watch, &info, err);
+	}
+	return status < 0 ? status : RS_OK;
+}
+
+void rs_exit_watch_free(struct rs_exit_watch *watch)
+{
+	rs_array_free(&watch->departed);
+}
