@@ -114,6 +114,12 @@ static enum exit_status check_command(const struct parser *parser)
 		    !(options[i].group & (command->option_groups | OPTIONS_GENERAL)))
 			return fail(EXIT_USAGE, "%s does not take --%s; see `rootscan %s --help`",
 				    command->name, options[i].name, command->name);
+	if (parser->settings->at_exit)
+		return operands->count > 0 ? EXIT_DONE
+					   : fail(EXIT_USAGE,
+						  "the command is missing; write `rootscan %s "
+						  "--at-exit -- COMMAND...`",
+						  command->name);
 	if (operands->count < command->min_operands)
 		return fail(EXIT_USAGE, "an argument is missing; write `rootscan %s %s`",
 			    command->name, command->operands);

@@ -91,6 +91,7 @@ void launch_wait(struct launch *launch)
 	if (keys_ignored) {
 		signal(SIGINT, on_interrupt);
 		signal(SIGQUIT, on_quit);
+		keys_ignored = false;
 	}
 }
 

@@ -129,6 +129,7 @@ const struct command leaks_command = {
 			  "Accept the leaks that it has now" },
 			{ "4242 --suppressions known.supp", "Report only new ones" },
 			{ "4242 --blocks --json", "Each lost block, for a program to read" },
+			{ "--at-exit -- ./test -v", "What ./test has lost when it exits" },
 			{ NULL, NULL },
 		},
 	.run = run,

@@ -9,6 +9,10 @@
 const struct option_spec options[] = {
 	{ OPTIONS_LEAKS, KIND_LIMIT, FIELD(top), "top", 0, "N|all",
 	  "show only the largest groups (default: 10)" },
+	{ OPTIONS_LEAKS, KIND_FLAG, FIELD(at_exit), "at-exit", 0, NULL,
+	  "run the command after --, and check it as it exits" },
+	{ OPTIONS_LEAKS, KIND_PATH, FIELD(output_path), "output", 'o', "FILE",
+	  "write the report there, not to standard output" },
 	{ OPTIONS_LEAKS, KIND_FLAG, FIELD(possible), "possible", 0, NULL,
 	  "also show the groups of possibly leaked blocks" },
 	{ OPTIONS_LEAKS, KIND_VARIANT, FIELD(blocks), "blocks", 0, "lost|all",

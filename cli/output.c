@@ -1,21 +1,41 @@
 #include "cli/output.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 static int write_error;
+static sighandler_t on_broken_pipe, on_file_too_large;
 
 void output_start(void)
 {
 	static char buffer[64 * 1024];
 
 	/* The connection is closed in order first, and a file at its size limit gets a message. */
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
+	on_broken_pipe = signal(SIGPIPE, SIG_IGN);
+	on_file_too_large = signal(SIGXFSZ, SIG_IGN);
 	setvbuf(stdout, buffer, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof buffer);
 	setvbuf(stderr, NULL, _IOLBF, 0);
+}
+
+void output_restore_signals(void)
+{
+	signal(SIGPIPE, on_broken_pipe);
+	signal(SIGXFSZ, on_file_too_large);
+}
+
+enum exit_status output_redirect(const char *path)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0666);
+
+	if (fd < 0 || dup2(fd, STDOUT_FILENO) < 0)
+		return fail(EXIT_FAILED, "cannot write to %s: %s; give --output another file", path,
+			    strerror(errno));
+	if (fd != STDOUT_FILENO)
+		close(fd);
+	return EXIT_DONE;
 }
 
 bool output_failed(void)

@@ -9,6 +9,12 @@
 
 void output_start(void);
 
+/* For a child: gives back the signals that output_start() ignores. */
+void output_restore_signals(void);
+
+/* Makes a file standard output. */
+enum exit_status output_redirect(const char *path);
+
 /* Call it after each record, so that a report ends as soon as it cannot be written. */
 bool output_failed(void);
 

@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "cli/text.h"
 #include "cli/values.h"
 
 static enum exit_status outcome(const struct rootscan_client *client, int rc)
@@ -15,6 +16,12 @@ static enum exit_status outcome(const struct rootscan_client *client, int rc)
 		return EXIT_DONE;
 	/* The library's arguments are the user's. */
 	return fail(rc == ROOTSCAN_EINVAL ? EXIT_USAGE : EXIT_FAILED, "%s", rootscan_error(client));
+}
+
+static bool says_running(const struct rootscan_record *record)
+{
+	return record->type == ROOTSCAN_RECORD_PROGRESS &&
+	       strcmp(record->progress->phase, "running") == 0;
 }
 
 /* As rootscan_next(), but waits for the record, and shows progress meanwhile. */
@@ -26,7 +33,8 @@ static int next_record(struct rootscan_client *client, const struct rootscan_rec
 		if (rc == ROOTSCAN_EAGAIN) {
 			poll(&(struct pollfd){ .fd = rootscan_fd(client), .events = POLLIN }, 1,
 			     -1);
-		} else if (rc > 0 && (*record)->type == ROOTSCAN_RECORD_PROGRESS) {
+		} else if (rc > 0 && (*record)->type == ROOTSCAN_RECORD_PROGRESS &&
+			   !says_running(*record)) {
 			progress_draw((*record)->progress);
 		} else {
 			progress_erase();
@@ -54,31 +62,40 @@ static char *join_folders(const struct words *folders)
 	return path;
 }
 
+/* The option that needs a private daemon, or NULL. */
+static const char *private_option(const struct settings *settings)
+{
+	if (settings->private_daemon)
+		return "--private";
+	if (settings->at_exit)
+		return "--at-exit";
+	return settings->unwind.index == UNWIND_EAGER ? "--unwind eager" : NULL;
+}
+
 enum exit_status session_connect(const struct settings *settings, struct rootscan_client **client)
 {
-	/* Only a private daemon unwinds eagerly. */
-	bool is_private = settings->private_daemon || settings->unwind.index == UNWIND_EAGER;
+	const char *private_by = private_option(settings);
 	RS_AUTO_FREE char *debug_path = join_folders(&settings->debug_dirs);
 	const struct rootscan_connect_opts opts = {
 		.size = sizeof opts,
 		/* A blocking capture would skip its records of progress. */
-		.flags = ROOTSCAN_CONNECT_NONBLOCKING | (is_private ? ROOTSCAN_CONNECT_PRIVATE : 0),
+		.flags = ROOTSCAN_CONNECT_NONBLOCKING | (private_by ? ROOTSCAN_CONNECT_PRIVATE : 0),
 		.socket_path = settings->socket_path,
 		.debug_path = debug_path,
 	};
 
 	*client = NULL;
-	if (is_private && settings->socket_path)
+	if (private_by && settings->socket_path)
 		return fail(EXIT_USAGE,
 			    "%s starts a daemon, and --socket names another; leave one out",
-			    settings->private_daemon ? "--private" : "--unwind eager");
+			    private_by);
 	int rc = rootscan_connect(&opts, client);
 
 	return outcome(*client, rc);
 }
 
 enum exit_status session_capture(struct rootscan_client *client, const struct settings *settings,
-				 pid_t pid)
+				 pid_t pid, struct launch *launch)
 {
 	struct rootscan_capture_opts opts = {
 		.size = sizeof opts,
@@ -94,6 +111,8 @@ enum exit_status session_capture(struct rootscan_client *client, const struct se
 		opts.flags |= ROOTSCAN_CAPTURE_ALL_MEMORY;
 	if (progress_wanted())
 		opts.flags |= ROOTSCAN_CAPTURE_PROGRESS;
+	if (settings->at_exit)
+		opts.flags |= ROOTSCAN_CAPTURE_AT_EXIT;
 	if (settings->restart_timed_waits)
 		opts.flags |= ROOTSCAN_CAPTURE_RESTART_TIMED_WAITS;
 	if (settings->registers & ROOTSCAN_REGISTERS_DEBUG)
@@ -105,7 +124,10 @@ enum exit_status session_capture(struct rootscan_client *client, const struct se
 
 	/* Every answer about the image repeats the capture's notes. */
 	while (rc >= 0 && (rc = next_record(client, &record)) > 0)
-		continue;
+		if (says_running(record) && launch_release(launch) != EXIT_DONE)
+			return EXIT_FAILED;
+	if (rc == 0)
+		launch_wait(launch);
 	return outcome(client, rc);
 }
 
@@ -148,17 +170,28 @@ static enum exit_status parse_target(const char *target, pid_t *pid)
 enum exit_status session_run(const struct settings *settings, const struct question *question)
 {
 	struct rootscan_client *client = NULL;
+	const struct words *operands = &settings->operands;
+	struct launch launch = { .gate = -1 };
 	pid_t pid = 0;
-	enum exit_status status = parse_target(settings->operands.at[0], &pid);
+	enum exit_status status = settings->at_exit
+					  ? launch_prepare(&launch, operands->at, operands->count)
+					  : parse_target(operands->at[0], &pid);
 
+	/* After the fork, so that a command keeps the standard output that we were given. */
+	if (status == EXIT_DONE && settings->output_path) {
+		status = output_redirect(settings->output_path);
+		text_choose_color((enum color_mode)settings->color.index);
+	}
 	if (status == EXIT_DONE)
 		status = session_connect(settings, &client);
 	if (status == EXIT_DONE && question->prepare)
 		status = question->prepare(client, question->view);
 	if (status == EXIT_DONE)
-		status = session_capture(client, settings, pid);
+		status = session_capture(client, settings, settings->at_exit ? launch.pid : pid,
+					 &launch);
 	if (status == EXIT_DONE)
 		status = session_answer(client, settings, question);
 	rootscan_close(client);
-	return status;
+	launch_wait(&launch);
+	return launch_judge(&launch, status);
 }

@@ -1,6 +1,7 @@
 /* What commands share: connecting, capturing the target, and reading an answer. */
 #pragma once
 
+#include "cli/launch.h"
 #include "cli/settings.h"
 #include "cli/status.h"
 
@@ -19,8 +20,9 @@ struct question {
 
 /* Close `*client` whatever the outcome. */
 enum exit_status session_connect(const struct settings *settings, struct rootscan_client **client);
+/* With --at-exit, this runs the command of `launch` to its end. */
 enum exit_status session_capture(struct rootscan_client *client, const struct settings *settings,
-				 pid_t pid);
+				 pid_t pid, struct launch *launch);
 /* Gives EXIT_INCOMPLETE if the summary says so. */
 enum exit_status session_answer(struct rootscan_client *client, const struct settings *settings,
 				const struct question *question);

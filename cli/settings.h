@@ -47,6 +47,7 @@ struct settings {
 	bool version;
 
 	bool json;
+	const char *output_path;
 	struct choice color; /* enum color_mode */
 
 	const char *socket_path;
@@ -71,6 +72,7 @@ struct settings {
 	uint64_t tag_pattern;
 
 	uint64_t top;
+	bool at_exit; /* the operands are a command */
 	bool possible;
 	struct choice blocks; /* enum listed_blocks */
 	bool no_contents;

@@ -36,7 +36,8 @@ static int prepare_mirror(struct attempt *attempt, struct rs_error *err)
 	struct rs_image *image = attempt->image;
 	struct rs_notes ignored = { 0 };
 
-	if (rs_outline_all(space, &image->mappings, &attempt->outline, &ignored, err) < 0 ||
+	if (rs_outline_all(space, &image->mappings, attempt->plan->at_exit != NULL,
+			   &attempt->outline, &ignored, err) < 0 ||
 	    rs_budget_check(attempt->plan, space, &attempt->outline, err) < 0)
 		return err->code;
 	if (!rs_mirror_place(&image->mirror, &attempt->outline, &attempt->copy.plan))
@@ -102,8 +103,8 @@ static int plan_copy(struct attempt *attempt, struct rs_error *err)
 	const struct rs_ranges *ranges = &attempt->plan->ranges;
 
 	if (attempt->plan->all_memory) {
-		if (rs_outline_all(attempt->space, &image->mappings, &attempt->outline,
-				   &image->notes, err) < 0)
+		if (rs_outline_all(attempt->space, &image->mappings, attempt->plan->at_exit != NULL,
+				   &attempt->outline, &image->notes, err) < 0)
 			return err->code;
 		return rs_mirror_place(&image->mirror, &attempt->outline, &attempt->copy.plan)
 			       ? RS_OK

@@ -14,6 +14,8 @@
 
 struct planner {
 	const struct rs_space *space;
+	const struct rs_mappings *mappings;
+	bool ending;
 	struct rs_memory *outline;
 	struct rs_notes *notes;
 	struct rs_ranges empty; /* mappings that need no asking */
@@ -115,6 +117,16 @@ static int plan_shared(struct planner *planner, const struct rs_mapping *mapping
 	return plan_found(planner, range, false);
 }
 
+/* A file's code, or the headers before it. */
+static bool is_code_or_headers(const struct rs_mappings *mappings, const struct rs_mapping *mapping)
+{
+	const struct rs_mapping *next = mapping + 1;
+
+	return (mapping->access & RS_EXECUTE) ||
+	       (next < mappings->at + mappings->count && next->inode == mapping->inode &&
+		(next->access & RS_EXECUTE));
+}
+
 static int plan_mapping(struct planner *planner, const struct rs_mapping *mapping)
 {
 	bool anonymous = rs_mapping_is_anonymous(mapping);
@@ -124,11 +136,14 @@ static int plan_mapping(struct planner *planner, const struct rs_mapping *mappin
 	if (mapping->access & RS_SHARED)
 		return plan_shared(planner, mapping);
 	if (strcmp(mapping->name, "[vdso]") == 0)
-		return RS_OK;
+		return !planner->ending || add(planner->outline, mapping->range, RS_PRESENT)
+			       ? RS_OK
+			       : rs_fail_memory(planner->err);
 	/* A page that is still the file's holds no address of this run. */
-	if (find_pages(planner, mapping->range,
-		       anonymous || (mapping->access & RS_WRITE) ? RS_PAGES_ALL
-								 : RS_PAGES_WRITTEN) < 0)
+	bool all = anonymous || (mapping->access & RS_WRITE) ||
+		   (planner->ending && is_code_or_headers(planner->mappings, mapping));
+
+	if (find_pages(planner, mapping->range, all ? RS_PAGES_ALL : RS_PAGES_WRITTEN) < 0)
 		return planner->err->code;
 	return plan_found(planner, mapping->range, anonymous);
 }
@@ -143,10 +158,15 @@ static bool is_vast(const struct rs_mappings *mappings)
 	return reserved >= VAST;
 }
 
-int rs_outline_all(const struct rs_space *space, const struct rs_mappings *mappings,
+int rs_outline_all(const struct rs_space *space, const struct rs_mappings *mappings, bool ending,
 		   struct rs_memory *outline, struct rs_notes *notes, struct rs_error *err)
 {
-	struct planner planner = { .space = space, .outline = outline, .notes = notes, .err = err };
+	struct planner planner = { .space = space,
+				   .mappings = mappings,
+				   .ending = ending,
+				   .outline = outline,
+				   .notes = notes,
+				   .err = err };
 	int status = is_vast(mappings) && !rs_pages_can_skip(space)
 			     ? rs_pages_list_empty(space, &planner.empty, err)
 			     : RS_OK;
