@@ -94,7 +94,8 @@ void rs_heap_check_foreign(struct rs_heap *heap)
 		if (!libc && rs_module_is_libc(module) && strncmp(module->name, "libc", 4) == 0 &&
 		    defines(heap, module, "gnu_get_libc_version"))
 			libc = module;
-		if (!found && strstr(module->name, "musl")) {
+		if (!found && rs_module_is_libc(module) &&
+		    rs_survey_module_has_text(heap, module, "musl libc")) {
 			refuse(heap, "musl", module);
 			return;
 		}

@@ -6,9 +6,8 @@ enum {
 	MOST_ARENAS = 1 << 16
 };
 
-/* Offsets in struct malloc_par from its member sbrk_base. Releases differ only further up. */
-#define MAPPED_CHUNKS_AT (-UINT64_C(32))
-#define MOST_MAPPED_CHUNKS_AT (-UINT64_C(24))
+/* Offsets in struct malloc_par from its member sbrk_base. */
+#define COUNTS_AT (-UINT64_C(40)) /* three words of ints, with n_mmaps and n_mmaps_max */
 #define MAPPED_BYTES_AT (-UINT64_C(16))
 #define MOST_MAPPED_BYTES_AT (-UINT64_C(8))
 #define CACHE_BINS_AT UINT64_C(8)
@@ -86,8 +85,6 @@ static bool is_parameters(const struct glibc *glibc, uint64_t at, uint64_t base)
 	uint64_t most_bytes = rs_heap_word(heap, at + CACHE_MOST_BYTES_AT);
 	uint64_t mapped = rs_heap_word(heap, at + MAPPED_BYTES_AT);
 	uint64_t most_mapped = rs_heap_word(heap, at + MOST_MAPPED_BYTES_AT);
-	uint64_t counts = rs_heap_word(heap, at + MAPPED_CHUNKS_AT);
-	uint64_t most = rs_heap_word(heap, at + MOST_MAPPED_CHUNKS_AT);
 
 	/* The cache's two limits say the same in different units, unless it takes large chunks. */
 	bool limits_agree = bins >= 1 && bins <= 64 && most_bytes <= 8 * RS_MIB &&
@@ -96,9 +93,19 @@ static bool is_parameters(const struct glibc *glibc, uint64_t at, uint64_t base)
 
 	return limits_agree && rs_heap_word(heap, at + CACHE_COUNT_AT) <= UINT16_MAX &&
 	       (mapped | most_mapped) % RS_PAGE == 0 && most_mapped >> RS_ADDRESS_BITS == 0 &&
-	       most >> 32 <= 1 && (uint32_t)counts <= (uint32_t)most + UINT64_C(64) &&
-	       ((uint32_t)most == 0 || most_mapped != 0) &&
-	       (base == 0 ? counts >> 32 != 0 && bins == 64 : begins_main_arena(glibc, base));
+	       (base == 0 ? bins == 64 && rs_heap_word(heap, at + COUNTS_AT + RS_WORD) != 0
+			  : begins_main_arena(glibc, base));
+}
+
+/* From 2.35, a further int moves n_mmaps down by four bytes, to where earlier releases have the
+ * upper half of arena_max, which is 0. */
+static uint64_t count_mapped_chunks(const struct rs_heap *heap, uint64_t at)
+{
+	uint64_t moved = rs_heap_word(heap, at + COUNTS_AT) >> 32;
+
+	if (rs_heap_word(heap, at + MAPPED_BYTES_AT) == 0)
+		return 0;
+	return moved != 0 ? moved : (uint32_t)rs_heap_word(heap, at + COUNTS_AT + RS_WORD);
 }
 
 /* mp_ and main_arena are neighbours, since one file defines both with initial values. */
@@ -117,12 +124,10 @@ static int find_parameters(struct glibc *glibc)
 			continue;
 		glibc->counts_known = true;
 		glibc->first_break = walk.word;
-		glibc->mapped_chunks =
-			(uint32_t)rs_heap_word(heap, walk.address + MAPPED_CHUNKS_AT);
+		glibc->mapped_chunks = count_mapped_chunks(heap, walk.address);
 		glibc->mapped_bytes = rs_heap_word(heap, walk.address + MAPPED_BYTES_AT);
-		return rs_heap_claim_metadata(heap,
-					      (struct rs_range){ walk.address + MAPPED_CHUNKS_AT,
-								 walk.address + RS_WORD });
+		return rs_heap_claim_metadata(heap, (struct rs_range){ walk.address + COUNTS_AT,
+								       walk.address + RS_WORD });
 	}
 	return RS_OK;
 }
