@@ -219,7 +219,7 @@ static int capture_ending(void *context, struct rs_error *err)
 {
 	const struct last_capture *last = context;
 	const struct rs_target *target = last->plan->target;
-	pid_t lost = last->plan->at_exit->lost;
+	const struct rs_exit_watch *watch = last->plan->at_exit;
 	int status = capture_once(last->plan, last->image, last->space, last->cost, err);
 
 	if (status == RS_EAGAIN)
@@ -227,10 +227,10 @@ static int capture_ending(void *context, struct rs_error *err)
 			err, RS_ENOPROCESS,
 			"process %d (%s) was killed during its capture; let it exit by itself",
 			target->pid, target->name);
-	if (status == RS_OK && lost != 0)
-		rs_notes_gap(&last->image->notes, "thread-lost", lost, 0,
+	if (status == RS_OK && (watch->lost || last->image->threads.count < watch->remaining))
+		rs_notes_gap(&last->image->notes, "thread-lost", 0, 0,
 			     "a thread was killed and ended before the capture, so what only it "
-			     "held looks leaked; join the threads before the program exits");
+			     "held may look leaked; join the threads before the program exits");
 	return status;
 }
 

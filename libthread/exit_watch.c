@@ -132,7 +132,7 @@ static int on_exit_stop(struct rs_exit_watch *watch, pid_t tid, struct rs_error 
 				return 1;
 			watch->replacing = killer == KILLER_EXEC;
 		}
-		watch->lost = tid;
+		watch->lost = true;
 	}
 	rs_trace(PTRACE_CONT, tid, 0, 0);
 	return note_departure(watch, tid, err);
@@ -148,7 +148,7 @@ static void on_exec(struct rs_exit_watch *watch, pid_t tid)
 	waitid(P_PID, (id_t)tid, &info, WSTOPPED | WNOHANG | (int)__WCLONE);
 	watch->departed.count = 0;
 	watch->replacing = false;
-	watch->lost = 0;
+	watch->lost = false;
 	rs_proc_thread_name(target->tasks, tid, target->name, sizeof target->name);
 	rs_trace(PTRACE_CONT, tid, 0, 0);
 }
@@ -185,6 +185,8 @@ static void on_death(struct rs_exit_watch *watch, pid_t tid)
 
 	if (index < departed->count)
 		departed->at[index] = departed->at[--departed->count];
+	else
+		watch->lost = true;
 }
 
 /* Gives 1 if the process is ending. */
@@ -235,6 +237,8 @@ int rs_exit_watch_follow(struct rs_exit_watch *watch, struct rs_error *err)
 		else
 			status = on_news(watch, &info, err);
 	}
+	/* A thread that is killed while it exits passes its exit stop. It counts until reaped. */
+	watch->remaining = rs_proc_count_threads(watch->target->tasks) - watch->departed.count;
 	return status < 0 ? status : RS_OK;
 }
 

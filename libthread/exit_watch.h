@@ -18,7 +18,8 @@ struct rs_exit_watch {
 
 	struct rs_tids departed; /* past their exit stop, but still counted by the kernel */
 	bool replacing;          /* an exec is killing the other threads */
-	pid_t lost;              /* a thread that was killed and got away; or 0 */
+	bool lost;               /* a thread was killed and got away */
+	size_t remaining;        /* at the end: the threads that a capture should find */
 };
 
 /* Seizes every thread, and stops none. */

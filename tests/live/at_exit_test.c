@@ -14,7 +14,8 @@
 enum {
 	LEAKS = 1,
 	USAGE = 2,
-	FAILED = 3
+	FAILED = 3,
+	INCOMPLETE = 4
 };
 
 /* Runs a shell line, in an empty folder, in which `rootscan` is this build's. */
@@ -58,6 +59,25 @@ static void finds_the_declared_leak(void **state)
 	assert_int_equal(json_array_size(blocks), 1);
 	assert_contains(outcome.out,
 			format("leak %s ", text_field(json_array_get(blocks, 0), "address")));
+}
+
+static void an_exit_amid_new_threads_accuses_none(void **state)
+{
+	(void)state;
+	const char *folder = temporary_folder();
+	int complete = 0;
+
+	for (int i = 0; i < 20; i++) {
+		struct outcome outcome =
+			shell_in(folder, format(CHECKED "%s amid-churn", target_path("endings")));
+
+		assert_string_equal(outcome.err, "");
+		if (outcome.status == INCOMPLETE)
+			continue;
+		complete++;
+		assert_int_equal(number_field(summary_of(report_in(folder)), "leaked_blocks"), 1);
+	}
+	assert_true(complete > 0);
 }
 
 static void the_command_keeps_its_streams(void **state)
@@ -249,7 +269,9 @@ int main(void)
 		ENDING("children", 3, NULL),
 		ENDING("ignored-signal", 3, NULL),
 		ENDING("abort", 3, "killed by signal 6"),
+		ENDING("kill", 3, "killed by signal 9"),
 		ENDING("fail", 3, "exit status 7"),
+		live_test(an_exit_amid_new_threads_accuses_none),
 		live_test(the_command_keeps_its_streams),
 		live_test(the_command_inherits_nothing_of_ours),
 		live_test(a_refusal_runs_nothing),
