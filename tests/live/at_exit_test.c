@@ -67,7 +67,7 @@ static void an_exit_amid_new_threads_accuses_none(void **state)
 	const char *folder = temporary_folder();
 	int complete = 0;
 
-	for (int i = 0; i < 20; i++) {
+	for (int i = 0; i < 500 && complete < 10; i++) {
 		struct outcome outcome =
 			shell_in(folder, format(CHECKED "%s amid-churn", target_path("endings")));
 
@@ -147,11 +147,9 @@ struct watched {
 /* The command prints its id and then copies its input. */
 static struct watched watch_cat(void)
 {
-	struct process *process =
-		process_start(ARGV("sh", "-c",
-				   "exec env --default-signal \"$0\" leaks --max-pause 200ms -o "
-				   "/dev/null --at-exit -- sh -c 'echo $$; exec cat' 2>&1",
-				   build_path("rootscan")));
+	const char *line = "exec env --default-signal \"$0\" leaks --max-pause 200ms -o /dev/null "
+			   "--at-exit -- sh -c 'echo $$; exec cat' 2>&1";
+	struct process *process = process_start(ARGV("sh", "-c", line, build_path("rootscan")));
 	pid_t command = (pid_t)strtol(process_read_line(process), NULL, 10);
 
 	assert_int_not_equal(thread_tracer(command), 0);
