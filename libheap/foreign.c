@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "libheap/glibc/glibc.h"
 #include "libheap/survey.h"
 
 /* By a symbol, or by text that a stripped static build still has. */
@@ -113,6 +114,12 @@ void rs_heap_check_foreign(struct rs_heap *heap)
 			replacement->path, heap->allocators);
 	} else if (!found && !libc) {
 		refuse(heap, program ? name_of(heap, program) : NULL, program);
+	} else if (!found && !rs_glibc_is_unused(heap, libc)) {
+		rs_error_set(
+			&heap->unreadable, RS_EUNSUPPORTED, 0,
+			"the main arena of %.200s was not found in process %d; it was overwritten, "
+			"or that glibc is not one of 2.28 to 2.43, which rootscan reads",
+			libc->path, heap->subject->image->pid);
 	} else if (!found) {
 		snprintf(heap->allocators, sizeof heap->allocators, "glibc");
 		rs_notes_remark(&heap->notes, "heap-unused", "the process has never called malloc");

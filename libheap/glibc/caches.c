@@ -7,6 +7,7 @@
 
 enum {
 	SMALL_CACHE_BINS = 64,
+	ALL_CACHE_BINS = 76,
 	NEIGHBOURS = 4
 };
 
@@ -17,9 +18,9 @@ struct cache_layout {
 };
 
 static const struct cache_layout layouts[] = {
-	{ 64, 64 },  /* until 2.29 */
-	{ 128, 64 }, /* counts of two bytes */
-	{ 152, 76 }, /* from 2.42, with bins for large chunks */
+	{ 64, 64 },              /* until 2.29 */
+	{ 128, 64 },             /* counts of two bytes */
+	{ 152, ALL_CACHE_BINS }, /* from 2.42, with bins for large chunks */
 };
 
 /* From 2.32, a link is mixed with its own address. A plain one is 0 or leads to a block of the
@@ -73,8 +74,9 @@ static const struct cache_layout *layout_of(const struct rs_heap *heap, uint64_t
 					     CHUNK_HEADER) -
 				 RS_WORD;
 
-		/* malloc does not split off a rest of 16 bytes. */
-		if (size == least || size == least + CHUNK_HEADER)
+		/* malloc does not split off a rest of 16 bytes, and 2.43 may ask for 16 more. */
+		if (size >= least &&
+		    size - least <= (layouts[i].bins == ALL_CACHE_BINS ? 2 : 1) * CHUNK_HEADER)
 			return &layouts[i];
 	}
 	return NULL;
@@ -106,11 +108,40 @@ static bool is_arena(const struct glibc *glibc, uint64_t word)
 	return false;
 }
 
-/* The thread-local variables `tcache` and `thread_arena` are neighbours. */
+/* From 2.42, a bin counts its free places, so all empty bins have one count, which is not 0. A
+ * thread may be changing one bin, and another may be corrupt. */
+static bool counts_places(const struct rs_heap *heap, uint64_t cache,
+			  const struct cache_layout *layout)
+{
+	uint16_t places[ALL_CACHE_BINS] = { 0 };
+	uint64_t most = 0;
+	int odd = 0;
+
+	if (!layout || layout->bins != ALL_CACHE_BINS)
+		return false;
+	rs_memory_read(&heap->subject->image->memory, cache, places, sizeof places);
+	for (size_t bin = 0; bin < ALL_CACHE_BINS; bin++)
+		most = rs_max(most, places[bin]);
+	for (size_t bin = 0; bin < ALL_CACHE_BINS; bin++) {
+		uint64_t head = rs_heap_word(heap, cache + layout->heads_at + bin * RS_WORD);
+
+		odd += head == 0 ? places[bin] != most
+				 : !rs_heap_is_mapped(heap,
+						      (struct rs_range){ head, head + RS_WORD });
+	}
+	return most != 0 && odd <= 2;
+}
+
+/* Until 2.42, the thread-local variables `tcache` and `thread_arena` are neighbours. Later ones
+ * give `tcache` an initial value, which moves it to another section. */
 static int find_cache_of(struct glibc *glibc, struct rs_range tls)
 {
 	for (struct rs_word_walk walk = rs_word_walk_over(glibc->heap, tls);
 	     rs_word_walk_next(&walk);) {
+		const struct cache_layout *own = layout_of(glibc->heap, walk.word);
+
+		if (counts_places(glibc->heap, walk.word, own))
+			return read_cache(glibc, walk.word, own);
 		for (uint64_t step = 1; step <= 2 * NEIGHBOURS && is_arena(glibc, walk.word);
 		     step++) {
 			uint64_t away = (step + 1) / 2 * RS_WORD;

@@ -65,6 +65,9 @@ static inline uint64_t chunk_size(const struct rs_heap *heap, uint64_t chunk)
 /* state.c: gives 1 and fills in the arenas and counts, if `glibc->module` has a main arena. */
 int rs_glibc_find_state(struct glibc *glibc);
 
+/* state.c: whether `module` has a main arena that no call has set up yet. */
+bool rs_glibc_is_unused(const struct rs_heap *heap, const struct rs_module *module);
+
 /* arenas.c: adds every chunk that looks in use. */
 int rs_glibc_walk_arenas(struct glibc *glibc);
 

@@ -29,26 +29,35 @@ static uint64_t mapping_end(const struct rs_heap *heap, uint64_t base, uint64_t 
 	return end == chunk + size || end == chunk + size + CHUNK_HEADER ? end : 0;
 }
 
-/* memalign leaves the first header, and makes another before the aligned address. The pages
- * between are untouched, so a far one is at the end of the next page that holds anything. */
+/* mremap keeps an aligned chunk's offset, but not its alignment. Only zeroes precede its header,
+ * which ends a page; they exist if the pages are locked or huge. */
+static uint64_t find_moved(const struct rs_heap *heap, uint64_t base, uint64_t limit)
+{
+	/* The first header still has the size of the mapping as it was made. */
+	struct rs_range rest = { base + RS_PAGE,
+				 base + rs_min(limit - base, chunk_size(heap, base)) };
+
+	for (struct rs_extent run; rs_memory_next(&heap->subject->image->memory, &rest, &run);)
+		for (uint64_t chunk = run.range.start + RS_PAGE - CHUNK_HEADER;
+		     run.content == RS_PRESENT && chunk < run.range.end; chunk += RS_PAGE) {
+			if (mapping_end(heap, base, chunk, limit))
+				return chunk;
+			if (rs_heap_word(heap, chunk + CHUNK_SIZE_AT) != 0)
+				return base;
+		}
+	return base;
+}
+
+/* memalign leaves the first header, and makes another before the aligned address. */
 static uint64_t find_aligned(const struct rs_heap *heap, uint64_t base, uint64_t limit)
 {
-	struct rs_range rest = { base + RS_PAGE, limit };
-
 	for (uint64_t offset = 2 * CHUNK_LEAST; offset <= RS_PAGE; offset *= 2)
 		if (mapping_end(heap, base, base + offset - CHUNK_HEADER, limit))
 			return base + offset - CHUNK_HEADER;
 	for (uint64_t alignment = 2 * RS_PAGE; alignment < limit - base; alignment *= 2)
 		if (mapping_end(heap, base, rs_align_up(base + 1, alignment) - CHUNK_HEADER, limit))
 			return rs_align_up(base + 1, alignment) - CHUNK_HEADER;
-	/* mremap keeps the offset, but not the alignment. */
-	for (struct rs_extent run; rs_memory_next(&heap->subject->image->memory, &rest, &run);)
-		if (run.content == RS_PRESENT)
-			return mapping_end(heap, base, run.range.start + RS_PAGE - CHUNK_HEADER,
-					   limit)
-				       ? run.range.start + RS_PAGE - CHUNK_HEADER
-				       : base;
-	return base;
+	return find_moved(heap, base, limit);
 }
 
 /* Sets `*next` to the next page that is worth a look. */

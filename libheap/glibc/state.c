@@ -14,6 +14,8 @@ enum {
 #define CACHE_MOST_BYTES_AT UINT64_C(16)
 #define CACHE_COUNT_AT UINT64_C(24)
 
+static const uint64_t heads[] = { ARENA_HEAD_WITH_FASTBINS, ARENA_HEAD_WITHOUT };
+
 /* An empty bin links to itself, taken for a chunk. No size leads to the last, so it always is. */
 static bool is_arena(const struct rs_heap *heap, uint64_t top_at)
 {
@@ -47,7 +49,6 @@ static int follow_ring(struct glibc *glibc, uint64_t main, uint64_t head)
 
 static int find_arenas(struct glibc *glibc)
 {
-	static const uint64_t heads[] = { ARENA_HEAD_WITH_FASTBINS, ARENA_HEAD_WITHOUT };
 	struct rs_word_walk walk = rs_word_walk_over(glibc->heap, glibc->module->data);
 	int found = 0;
 
@@ -149,4 +150,18 @@ int rs_glibc_find_state(struct glibc *glibc)
 			return glibc->heap->err->code;
 	}
 	return found > 0 && find_parameters(glibc) < 0 ? glibc->heap->err->code : found;
+}
+
+bool rs_glibc_is_unused(const struct rs_heap *heap, const struct rs_module *module)
+{
+	for (struct rs_word_walk walk = rs_word_walk_over(heap, module->data);
+	     rs_word_walk_next(&walk);) {
+		uint64_t top_at = walk.address - ARENA_NEXT_AT;
+
+		/* It begins as a ring of one, without a top chunk. */
+		for (size_t i = 0; i < RS_COUNT(heads); i++)
+			if (walk.word == top_at - heads[i] && rs_heap_word(heap, top_at) == 0)
+				return true;
+	}
+	return false;
 }
