@@ -10,16 +10,46 @@
 #include "daemon/sandbox.h"
 #include "libscan/stacks.h"
 
-/* The target is more urgent than our report on it. */
+/* The target is more urgent than our report on it, unless it is waiting for that. */
 enum {
 	NICENESS = 5
 };
 
-static int confine(struct rs_error *err)
+/* The tracer's other descriptors would let us read the live target. */
+static int keep_only_own_descriptors(const struct rs_analysis *analysis, int link,
+				     struct rs_error *err)
+{
+	const struct rs_mapped_files *files = &analysis->subject.image->files;
+	RS_CLEANUP(rs_ranges_free) struct rs_ranges kept = { 0 };
+	RS_CLEANUP(rs_ranges_free) struct rs_ranges others = { 0 };
+	bool listed = true;
+
+	for (size_t i = 0; listed && i < files->count + 2; i++) {
+		uint64_t fd = (uint64_t)(i == 0   ? link
+					 : i == 1 ? analysis->client->fd
+						  : files->at[i - 2].fd);
+
+		listed = rs_ranges_add(&kept, (struct rs_range){ fd, fd + 1 });
+	}
+	rs_ranges_normalise(&kept);
+	if (!listed || !rs_ranges_add_outside(
+			       &others, (struct rs_range){ STDERR_FILENO + 1, INT32_MAX }, &kept))
+		return rs_fail_memory(err);
+	for (size_t i = 0; i < others.count; i++)
+		if (close_range((unsigned)others.at[i].start, (unsigned)others.at[i].end - 1, 0) <
+		    0)
+			return rs_fail_os(err, errno,
+					  "the analyser cannot close the tracer's descriptors");
+	return RS_OK;
+}
+
+static int confine(const struct rs_analysis *analysis, int link, struct rs_error *err)
 {
 	pid_t tracer = getppid();
 
-	if (getpriority(PRIO_PROCESS, 0) < NICENESS)
+	if (keep_only_own_descriptors(analysis, link, err) < 0)
+		return err->code;
+	if (!analysis->held && getpriority(PRIO_PROCESS, 0) < NICENESS)
 		setpriority(PRIO_PROCESS, 0, NICENESS);
 	if (rs_sandbox_drop_privileges(RS_ANALYSER, err) < 0)
 		return err->code;
@@ -35,6 +65,7 @@ static int dispatch(struct rs_answer *answer, const struct rs_message *question)
 		struct rootscan_threads_opts threads;
 		struct rootscan_roots_opts roots;
 		struct rootscan_leaks_opts leaks;
+		struct rs_read_request read;
 		uint8_t any[RS_MAX_BODY];
 	} opts;
 
@@ -47,6 +78,8 @@ static int dispatch(struct rs_answer *answer, const struct rs_message *question)
 		return rs_answer_roots(answer, &opts.roots);
 	case RS_MESSAGE_LEAKS:
 		return rs_answer_leaks(answer, &opts.leaks);
+	case RS_MESSAGE_READ:
+		return rs_answer_read(answer, opts.read.address, opts.read.size);
 	default:
 		return rs_fail(&answer->err, RS_EPROTOCOL, "message %u is no question",
 			       question->type);
@@ -57,7 +90,7 @@ static int conclude(struct rs_answer *answer, int status, struct rs_channel *lin
 {
 	if (rs_answer_end(answer, status) < 0)
 		return answer->err.code;
-	return rs_link_send(link, RS_LINK_DONE, NULL, &answer->err);
+	return rs_link_send(link, RS_LINK_DONE, &(struct rs_link_done){ status }, &answer->err);
 }
 
 static int answer_question(struct rs_analysis *analysis, struct rs_channel *link)
@@ -77,6 +110,23 @@ static int answer_question(struct rs_analysis *analysis, struct rs_channel *link
 	return conclude(&answer, dispatch(&answer, &question), link);
 }
 
+/* During a hold, what is missing can simply be had. One stack may lead to another. */
+static int fetch_stacks(struct rs_subject *subject, struct rs_error *err)
+{
+	RS_CLEANUP(rs_ranges_free) struct rs_ranges missing = { 0 };
+	bool fetched = true;
+
+	for (int round = 0; fetched && round < RS_STACKS_MAX; round++) {
+		missing.count = 0;
+		if (rs_stacks_missing(subject, &missing, err) < 0)
+			return err->code;
+		fetched = false;
+		for (size_t i = 0; i < missing.count; i++)
+			fetched |= rs_image_fetch(subject->image, missing.at[i]);
+	}
+	return RS_OK;
+}
+
 static int answer_capture(struct rs_analysis *analysis, struct rs_channel *link, bool may_recapture)
 {
 	RS_CLEANUP(rs_ranges_free) struct rs_ranges missing = { 0 };
@@ -85,6 +135,8 @@ static int answer_capture(struct rs_analysis *analysis, struct rs_channel *link,
 	rs_answer_begin(&answer, analysis);
 	int status = RS_OK;
 
+	if (analysis->held)
+		return conclude(&answer, fetch_stacks(&analysis->subject, &answer.err), link);
 	if (may_recapture)
 		status = analysis->subject.image->all_memory
 				 ? rs_analysis_read_heap(analysis, &answer.err)
@@ -105,9 +157,9 @@ int rs_analyser_serve(struct rs_analysis *analysis, int link_fd, bool may_recapt
 
 	if (rs_channel_open(&link, link_fd, &err) < 0)
 		return EXIT_FAILURE;
-	if (confine(&err) < 0) {
+	if (confine(analysis, link_fd, &err) < 0) {
 		rs_channel_send_error(analysis->client, &err, &err);
-		rs_link_send(&link, RS_LINK_DONE, NULL, &err);
+		rs_link_send(&link, RS_LINK_DONE, &(struct rs_link_done){ err.code }, &err);
 		return EXIT_FAILURE;
 	}
 	rs_remote_source_init(&source, &link);

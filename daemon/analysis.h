@@ -22,6 +22,7 @@ struct rs_analysis {
 	struct rootscan_summary capture;      /* what every summary says of the capture */
 	const struct rs_frames *eager_frames; /* one for each thread of the image, or NULL */
 	struct rs_progress progress;
+	bool held; /* the capture began a hold */
 
 	enum rs_stage stage; /* how many of these have been worked out */
 	struct rs_heap heap;
@@ -57,3 +58,4 @@ int rs_answer_need_verdicts(struct rs_answer *answer);
 int rs_answer_threads(struct rs_answer *answer, const struct rootscan_threads_opts *opts);
 int rs_answer_roots(struct rs_answer *answer, const struct rootscan_roots_opts *opts);
 int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *opts);
+int rs_answer_read(struct rs_answer *answer, uint64_t address, uint64_t size);

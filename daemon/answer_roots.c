@@ -208,6 +208,9 @@ static int scan_given_stack(struct job *job, struct rootscan_range given)
 
 	job->owner = 0;
 	job->source = ROOTSCAN_SOURCE_STACK;
+	if (job->answer->analysis->held)
+		rs_image_fetch(job->answer->analysis->subject.image,
+			       (struct rs_range){ given.start, given.end });
 	if (rs_answer_put(job->answer, ROOTSCAN_RECORD_STACK, &record) < 0)
 		return job->answer->err.code;
 	return rs_scan_memory(&job->scan, (struct rs_range){ given.start, given.end }, 0);

@@ -2,7 +2,9 @@
 
 /* In the order of enum rs_link_type. */
 static const struct rs_table tables[] = {
-	{ .type = RS_LINK_DONE, .name = "DONE" },
+	{ .type = RS_LINK_DONE,
+	  .name = "DONE",
+	  RS_LAYOUT(struct rs_link_done, RS_NUMBER(struct rs_link_done, status)) },
 	{ .type = RS_LINK_RECAPTURE,
 	  .name = "RECAPTURE",
 	  RS_LAYOUT(struct rs_link_recapture,

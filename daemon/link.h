@@ -6,7 +6,8 @@
 #include "libclient/channel.h"
 
 enum rs_link_type {
-	RS_LINK_DONE = RS_MESSAGE_INTERNAL, /* the answer has been sent in full */
+	RS_LINK_DONE =
+		RS_MESSAGE_INTERNAL, /* struct rs_link_done: the answer has been sent in full */
 	RS_LINK_RECAPTURE, /* struct rs_link_recapture, instead of the answer to a capture */
 	RS_LINK_FETCH,     /* struct rs_range, of at most RS_LINK_MOST_BYTES */
 	RS_LINK_PAGES,     /* struct rs_link_pages: the tracer's reply to that */
@@ -15,6 +16,10 @@ enum rs_link_type {
 enum {
 	RS_LINK_MOST_BYTES = RS_MAX_MESSAGE / 2,
 	RS_LINK_MOST_RANGES = 32768
+};
+
+struct rs_link_done {
+	int32_t status;
 };
 
 struct rs_link_recapture {

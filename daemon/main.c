@@ -31,7 +31,7 @@ static const char usage[] =
 
 static int serve_socket(const char *path, const struct rs_settings *settings, struct rs_error *err)
 {
-	umask(S_IRWXG | S_IRWXO);
+	umask(S_IXUSR | S_IXGRP | S_IXOTH); /* anyone may connect: the policy decides the rest */
 	int listener = rs_listen(path, err);
 
 	if (listener < 0)
@@ -65,7 +65,7 @@ int main(int argc, char **argv)
 			settings.allow_fork = true;
 			break;
 		case 'p':
-			settings.private_daemon = settings.allow_fork = true;
+			settings = RS_PRIVATE_SETTINGS;
 			break;
 		case 'h':
 			return fputs(usage, stdout) < 0 ? EXIT_FAILED : 0;

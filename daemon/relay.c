@@ -9,6 +9,10 @@
 #include "daemon/analyser.h"
 #include "daemon/link.h"
 
+enum {
+	LAST_WORD_MS = 100
+};
+
 int rs_relay_start(struct rs_session *session, struct rs_analysis *analysis, bool may_recapture,
 		   struct rs_error *err)
 {
@@ -24,11 +28,8 @@ int rs_relay_start(struct rs_session *session, struct rs_analysis *analysis, boo
 
 	if (child < 0)
 		return rs_fail_os(err, errno, "cannot start the analyser");
-	if (child == 0) {
-		/* These descriptors would let it read the live target. */
-		rs_session_reset(session);
+	if (child == 0)
 		_exit(rs_analyser_serve(analysis, theirs, may_recapture));
-	}
 	session->analyser = child;
 	return RS_OK;
 }
@@ -79,7 +80,9 @@ static int receive(struct rs_session *session, struct rs_message *message, struc
 			return status == RS_EDAEMON ? analyser_died(session, err) : status;
 		if (poll(watched, RS_COUNT(watched), -1) < 0 && errno != EINTR)
 			return rs_fail_os(err, errno, "cannot wait for the analyser");
-		if (watched[1].revents)
+		/* A client may leave on the summary, just before the analyser says that it is done.
+		 */
+		if (watched[1].revents && poll(watched, 1, LAST_WORD_MS) <= 0)
 			return rs_fail(err, RS_EDAEMON, "the client has gone");
 	}
 }
@@ -93,12 +96,16 @@ static int send_pages(struct rs_session *session, const struct rs_message *reque
 
 	if (rs_link_decode(request, RS_LINK_FETCH, &range, err) < 0)
 		return err->code;
-	if (rs_ranges_hold(&session->unchanging, range.start)) {
-		size_t index = rs_array_search(&session->unchanging, range.start);
+	bool unchanging = rs_ranges_hold(&session->unchanging, range.start);
+	const struct rs_ranges *allowed = unchanging ? &session->unchanging : &session->readable;
 
-		range = rs_range_overlap(range, session->unchanging.at[index]);
+	if (rs_ranges_hold(allowed, range.start) && (unchanging || rs_hold_lasts(&session->hold))) {
+		range = rs_range_overlap(range, allowed->at[rs_array_search(allowed, range.start)]);
 		pages.size = rs_space_read(&session->space, range.start, bytes,
 					   rs_min(rs_range_size(range), sizeof bytes));
+		/* Asked again, since the lease may have ended during the read. */
+		if (!unchanging && !rs_hold_lasts(&session->hold))
+			pages.size = 0;
 	}
 	return rs_link_send(&session->link, RS_LINK_PAGES, &pages, err);
 }
@@ -108,9 +115,13 @@ static int ask_client_for_file(struct rs_session *session, const struct rs_messa
 {
 	struct rs_message reply;
 
-	if (rs_channel_forward(&session->client, request, err) < 0 ||
-	    rs_channel_receive(&session->client, RS_WAIT_FOREVER, &reply, err) < 0)
+	if (rs_channel_forward(&session->client, request, err) < 0)
 		return err->code;
+	if (rs_channel_receive(&session->client, session->client.send_timeout_ms, &reply, err) < 0)
+		return err->code == RS_EAGAIN
+			       ? rs_fail(err, RS_ELIMIT,
+					 "the client left an answer unread for too long; ask again")
+			       : err->code;
 	if (reply.type != RS_MESSAGE_FILE)
 		return rs_fail(
 			err, RS_EPROTOCOL,
@@ -151,6 +162,12 @@ int rs_relay_answer(struct rs_session *session, struct rs_recapture *wanted, str
 					 "the analyser sent message %#x out of turn", message.type);
 		if (status != RS_OK)
 			break;
+	}
+	if (status == RS_OK) {
+		struct rs_link_done done = { 0 };
+
+		status = rs_link_decode(&message, RS_LINK_DONE, &done, err);
+		session->answer_status = done.status;
 	}
 	if (status < 0)
 		rs_relay_stop(session);

@@ -25,8 +25,6 @@ static size_t read_pages(struct rs_image_source *self, uint64_t address, void *i
 			break;
 		memcpy((uint8_t *)into + done, pages.bytes, pages.size);
 		done += pages.size;
-		if (pages.size < wanted)
-			break;
 	}
 	return done;
 }

@@ -1,7 +1,9 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/nsfs.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <signal.h>
 #include <stddef.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
@@ -94,6 +96,13 @@ static const struct rule rules[] = {
 	ALLOW(RS_TRACER, faccessat),
 	ALLOW(RS_TRACER, faccessat2),
 	ALLOW(RS_TRACER, getdents64),
+	ALLOW(RS_TRACER, flock),
+	/* It judges the client, and opens files in its name. */
+	ALLOW_IF(RS_TRACER, ioctl, IS(1, NS_GET_PARENT)),
+	ALLOW_IF(RS_TRACER, ioctl, IS(1, NS_GET_OWNER_UID)),
+	ALLOW(RS_TRACER, setfsuid),
+	ALLOW(RS_TRACER, setfsgid),
+	ALLOW(RS_TRACER, getegid),
 	ALLOW(RS_TRACER, waitid),
 	ALLOW(RS_TRACER, wait4),
 	ALLOW(RS_TRACER, rt_sigtimedwait),
@@ -106,7 +115,8 @@ static const struct rule rules[] = {
 	/* It also starts, confines and ends the analyser. */
 	ALLOW_IF(RS_TRACER, socketpair, IS(0, AF_UNIX)),
 	ALLOW_IF(RS_TRACER, clone, LACKS(0, NEW_NAMESPACES)),
-	ALLOW(RS_TRACER, kill),
+	ALLOW_IF(RS_TRACER, kill, IS(1, SIGKILL)),
+	ALLOW(RS_TRACER, close_range),
 	ALLOW(RS_TRACER, getuid),
 	ALLOW(RS_TRACER, geteuid),
 	ALLOW(RS_TRACER, getgid),

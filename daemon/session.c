@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "base/team.h"
 #include "daemon/eager_unwind.h"
 #include "daemon/relay.h"
+#include "daemon/request.h"
 
 enum {
 	MOST_CAPTURES_OF_STACKS = 4,
@@ -19,6 +19,7 @@ struct eager_frames {
 /* One request, over as many captures as the analyser asks for. */
 struct job {
 	const struct rootscan_capture_opts *opts;
+	bool hold;
 	struct rs_capture_plan plan;
 	struct rs_capture_cost cost;
 	struct eager_frames eager;
@@ -36,8 +37,7 @@ static void free_eager(struct eager_frames *eager)
 
 static void free_job(struct job *job)
 {
-	rs_array_free(&job->plan.selected);
-	rs_ranges_free(&job->plan.ranges);
+	rs_request_free_plan(&job->plan);
 	free_eager(&job->eager);
 	rs_exit_watch_free(&job->watch);
 }
@@ -59,79 +59,20 @@ static int unwind_eagerly(void *context, const struct rs_image *image, struct rs
 	return RS_OK;
 }
 
-static int check_request(const struct rs_settings *settings,
-			 const struct rs_capture_request *request, struct rs_error *err)
+/* Gives the plan what the job's flags need of us. */
+static void add_hooks(struct rs_session *session, struct job *job)
 {
-	const struct rootscan_capture_opts *opts = &request->opts;
+	uint64_t flags = job->opts->flags;
 
-	if (request->pid <= 0)
-		return rs_fail(err, RS_EINVAL, "%d is no PID; give a positive number",
-			       request->pid);
-	if (opts->max_pause_us > settings->longest_pause_us)
-		return rs_fail(err, RS_ELIMIT,
-			       "this daemon allows pauses of at most %.10g s; lower --max-pause",
-			       (double)settings->longest_pause_us / 1e6);
-	if ((opts->flags & ROOTSCAN_CAPTURE_EAGER_UNWIND) && !settings->private_daemon)
-		return rs_fail(
-			err, RS_EDENIED,
-			"eager unwinding parses a target's files with the tracer's rights, so "
-			"only a private daemon offers it; leave out --socket");
-	if ((opts->flags & ROOTSCAN_CAPTURE_AT_EXIT) && !settings->private_daemon)
-		return rs_fail(err, RS_EDENIED,
-			       "a process that is watched until it exits may execute a set-uid "
-			       "program, so "
-			       "only a private daemon offers that; leave out --socket");
-	if ((opts->flags & ROOTSCAN_CAPTURE_AT_EXIT) && opts->thread_count > 0)
-		return rs_fail(err, RS_EINVAL,
-			       "a capture at exit takes all threads; leave out --thread");
-	if ((opts->flags & ROOTSCAN_CAPTURE_ALL_MEMORY) && opts->thread_count > 0)
-		return rs_fail(err, RS_EINVAL,
-			       "all memory can be copied only with all threads stopped; leave out "
-			       "--thread");
-	for (size_t i = 0; i < opts->range_count; i++)
-		if (opts->ranges[i].start > opts->ranges[i].end)
-			return rs_fail(err, RS_EINVAL,
-				       "a range ends before it starts; swap its ends");
-	return RS_OK;
-}
-
-static int select_threads(const struct rootscan_capture_opts *opts, struct rs_tids *selected,
-			  struct rs_error *err)
-{
-	size_t distinct = 0;
-
-	for (size_t i = 0; i < opts->thread_count; i++)
-		if (!rs_array_push(selected, opts->threads[i]))
-			return rs_fail_memory(err);
-	rs_array_sort(selected, rs_tid_compare);
-	for (size_t i = 0; i < selected->count; i++)
-		if (i == 0 || selected->at[i] != selected->at[i - 1])
-			selected->at[distinct++] = selected->at[i];
-	selected->count = distinct;
-	return RS_OK;
-}
-
-static int make_plan(struct rs_session *session, struct job *job, struct rs_error *err)
-{
-	const struct rootscan_capture_opts *opts = job->opts;
-
-	if (opts->flags & ROOTSCAN_CAPTURE_PROGRESS)
+	if (flags & ROOTSCAN_CAPTURE_PROGRESS)
 		job->progress =
 			(struct rs_progress){ rs_send_progress, &session->client, rs_now_us() };
-	job->plan = (struct rs_capture_plan){
-		.target = &session->target,
-		.max_pause_us = opts->max_pause_us ? opts->max_pause_us
-						   : session->settings->default_pause_us,
-		.restart_timed_waits = opts->flags & ROOTSCAN_CAPTURE_RESTART_TIMED_WAITS,
-		.debug_registers = opts->flags & ROOTSCAN_CAPTURE_DEBUG_REGISTERS,
-		.all_memory = opts->flags & ROOTSCAN_CAPTURE_ALL_MEMORY,
-		.progress = &job->progress,
-		.jobs = rs_team_default_size(),
-		.while_stopped =
-			opts->flags & ROOTSCAN_CAPTURE_EAGER_UNWIND ? unwind_eagerly : NULL,
-		.context = &job->eager,
-	};
-	if (opts->flags & ROOTSCAN_CAPTURE_AT_EXIT) {
+	job->plan.progress = &job->progress;
+	if (flags & ROOTSCAN_CAPTURE_EAGER_UNWIND) {
+		job->plan.while_stopped = unwind_eagerly;
+		job->plan.context = &job->eager;
+	}
+	if (flags & ROOTSCAN_CAPTURE_AT_EXIT) {
 		job->watch = (struct rs_exit_watch){ .target = &session->target,
 						     .client = session->client.fd,
 						     .restart_timed_waits =
@@ -140,40 +81,48 @@ static int make_plan(struct rs_session *session, struct job *job, struct rs_erro
 		job->plan.at_exit = &job->watch;
 		job->plan.watching = &job->watching;
 	}
-	for (size_t i = 0; i < opts->range_count; i++)
-		if (!rs_ranges_add(&job->plan.ranges,
-				   (struct rs_range){ opts->ranges[i].start, opts->ranges[i].end }))
-			return rs_fail_memory(err);
-	return select_threads(opts, &job->plan.selected, err);
 }
 
-static int list_unchanging(const struct rs_mappings *mappings, struct rs_ranges *unchanging,
-			   struct rs_error *err)
+static int list_fetchable(struct rs_session *session, const struct rs_mappings *mappings,
+			  struct rs_error *err)
 {
-	unchanging->count = 0;
-	for (size_t i = 0; i < mappings->count; i++) {
-		const struct rs_mapping *mapping = &mappings->at[i];
+	session->unchanging.count = session->readable.count = 0;
+	for (const struct rs_mapping *mapping = mappings->at;
+	     mapping < mappings->at + mappings->count; mapping++) {
+		bool unchanging =
+			(mapping->access & (RS_READ | RS_WRITE | RS_SHARED)) == RS_READ &&
+			(rs_mapping_has_file(mapping) || strcmp(mapping->name, "[vdso]") == 0);
 
-		if ((mapping->access & (RS_READ | RS_WRITE | RS_SHARED)) == RS_READ &&
-		    (rs_mapping_has_file(mapping) || strcmp(mapping->name, "[vdso]") == 0) &&
-		    !rs_mapping_is_device(mapping) && !rs_ranges_add(unchanging, mapping->range))
+		if (!rs_mapping_is_device(mapping) &&
+		    (!rs_ranges_add(&session->readable, mapping->range) ||
+		     (unchanging && !rs_ranges_add(&session->unchanging, mapping->range))))
 			return rs_fail_memory(err);
 	}
 	return RS_OK;
 }
 
-static struct rootscan_summary summarise(const struct rs_image *image,
+static struct rootscan_summary summarise(const struct rs_target *target, size_t threads,
 					 const struct rs_capture_cost *cost)
 {
-	return (struct rootscan_summary){ .pid = image->pid,
-					  .name = image->name,
+	return (struct rootscan_summary){ .complete = 1,
+					  .pid = target->known_as,
+					  .name = target->name,
 					  .snapshot = "copy",
 					  .pause_us = cost->pause_us,
 					  .stops = cost->stops,
 					  .copied_bytes = cost->copied_bytes,
-					  .threads = image->threads.count,
+					  .threads = threads,
 					  .restarted_waits = cost->restarted_waits,
 					  .interrupted_waits = cost->interrupted_waits };
+}
+
+/* For an answer that no analyser gives. */
+static int send_summary(struct rs_session *session, size_t threads,
+			const struct rs_capture_cost *cost, struct rs_error *err)
+{
+	struct rootscan_summary summary = summarise(&session->target, threads, cost);
+
+	return rs_channel_send(&session->client, ROOTSCAN_RECORD_SUMMARY, &summary, -1, err);
 }
 
 /* Captures, and starts an analyser on the image, which is then the analyser's alone. */
@@ -184,8 +133,12 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, boo
 	uint64_t paused_before = job->cost.pause_us;
 
 	rs_space_close(&session->space);
-	if (rs_capture(&job->plan, &image, &session->space, &job->cost, err) < 0 ||
-	    list_unchanging(&image.mappings, &session->unchanging, err) < 0)
+	int status = job->hold ? rs_hold_begin(&session->hold, &job->plan, &image, &session->space,
+					       &job->cost, err)
+			       : rs_capture(&job->plan, &image, &session->space, &job->cost, err);
+
+	session->pause_us = job->cost.pause_us;
+	if (status < 0 || list_fetchable(session, &image.mappings, err) < 0)
 		return err->code;
 	if (job->opts->snapshot == ROOTSCAN_SNAPSHOT_FORK)
 		rs_notes_remark(&image.notes, "snapshot-fallback",
@@ -193,7 +146,9 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, boo
 
 	struct rs_analysis analysis = { .subject.image = &image,
 					.client = &session->client,
-					.capture = summarise(&image, &job->cost),
+					.capture = summarise(&session->target, image.threads.count,
+							     &job->cost),
+					.held = job->hold,
 					.eager_frames = job->eager.at,
 					.progress = job->progress };
 	uint64_t paused = job->cost.pause_us - paused_before;
@@ -204,22 +159,24 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, boo
 			      err);
 }
 
-int rs_session_capture(struct rs_session *session, const struct rs_capture_request *request,
-		       struct rs_error *err)
+static int check_only(struct rs_session *session, struct job *job, struct rs_error *err)
 {
-	RS_CLEANUP(free_job) struct job job = { .opts = &request->opts };
+	size_t threads = 0;
 
-	if (check_request(session->settings, request, err) < 0 ||
-	    make_plan(session, &job, err) < 0 ||
-	    rs_target_open(&session->target, request->pid, err) < 0)
+	if (rs_capture_check(&job->plan, &threads, &job->cost.copied_bytes, err) < 0)
 		return err->code;
-	struct rs_recapture wanted = { .ranges = &job.plan.ranges };
-	int left = job.plan.all_memory ? MOST_CAPTURES_OF_HEAP : MOST_CAPTURES_OF_STACKS;
+	return send_summary(session, threads, &job->cost, err);
+}
+
+static int capture_until_settled(struct rs_session *session, struct job *job, struct rs_error *err)
+{
+	struct rs_recapture wanted = { .ranges = &job->plan.ranges };
+	int left = job->plan.all_memory ? MOST_CAPTURES_OF_HEAP : MOST_CAPTURES_OF_STACKS;
 
 	for (int alike = 1;; rs_relay_stop(session)) {
 		uint64_t unsettled_before = wanted.unsettled_at;
-		bool last = job.plan.at_exit || --left == 0 || alike == MOST_ALIKE;
-		int status = capture_for_analyser(session, &job, last, err);
+		bool last = job->hold || job->plan.at_exit || --left == 0 || alike == MOST_ALIKE;
+		int status = capture_for_analyser(session, job, last, err);
 
 		if (status == RS_OK)
 			status = rs_relay_answer(session, last ? NULL : &wanted, err);
@@ -230,10 +187,46 @@ int rs_session_capture(struct rs_session *session, const struct rs_capture_reque
 	}
 }
 
+int rs_session_capture(struct rs_session *session, const struct rs_capture_request *request,
+		       struct rs_error *err)
+{
+	RS_CLEANUP(free_job) struct job job = { .opts = &request->opts, .hold = request->hold };
+	int status = rs_request_plan(session, request, &job.plan, err);
+
+	if (status == RS_OK) {
+		add_hooks(session, &job);
+		status = request->opts.flags & ROOTSCAN_CAPTURE_CHECK_ONLY
+				 ? check_only(session, &job, err)
+				 : capture_until_settled(session, &job, err);
+	}
+	if (status < 0)
+		rs_session_reset(session);
+	return status;
+}
+
+int rs_session_resume(struct rs_session *session, struct rs_error *err)
+{
+	struct rs_capture_cost cost;
+
+	if (!session->hold.begun)
+		return rs_fail(err, RS_EINVAL,
+			       "nothing is suspended; call rootscan_suspend() first");
+	int status = rs_hold_end(&session->hold, &cost, err);
+
+	session->pause_us = cost.pause_us;
+	return status < 0 ? status : send_summary(session, 0, &cost, err);
+}
+
 void rs_session_reset(struct rs_session *session)
 {
+	struct rs_capture_cost cost;
+	struct rs_error ignored;
+
+	if (session->hold.begun)
+		rs_hold_end(&session->hold, &cost, &ignored);
 	rs_relay_stop(session);
 	rs_space_close(&session->space);
 	rs_target_close(&session->target);
 	rs_ranges_free(&session->unchanging);
+	rs_ranges_free(&session->readable);
 }

@@ -1,23 +1,34 @@
 /* A tracer's state: one client, its last capture, and the analyser that has the image. */
 #pragma once
 
+#include "daemon/peer.h"
 #include "daemon/settings.h"
 #include "libclient/channel.h"
-#include "libthread/capture.h"
+#include "libthread/hold.h"
 
 struct rs_session {
 	const struct rs_settings *settings;
 	struct rs_channel client;
+	struct rs_peer peer; /* not known to a private daemon, which has its rights */
+	struct rs_hold hold;
 	struct rs_target target;
 	struct rs_space space;
 	struct rs_ranges unchanging; /* what the analyser may fetch while the target runs */
+	struct rs_ranges readable;   /* and during a hold */
 	pid_t analyser;              /* or 0 */
 	struct rs_channel link;
+
+	/* Of the last request, for the audit. */
+	uint64_t pause_us;
+	int32_t answer_status;
 };
 
 /* Captures, and has a new analyser answer. The session must have been reset. */
 int rs_session_capture(struct rs_session *session, const struct rs_capture_request *request,
 		       struct rs_error *err);
+
+/* Ends a hold, and answers the client unless it fails. */
+int rs_session_resume(struct rs_session *session, struct rs_error *err);
 
 /* Ends the analyser and lets go of the target. */
 void rs_session_reset(struct rs_session *session);

@@ -1,19 +1,51 @@
-/* How a daemon was told to behave. */
+/* How a daemon was told to behave (docs/configuration.md). */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/clock.h"
+#include "base/util.h"
 
 struct rs_settings {
-	bool private_daemon; /* it serves the one client that started it, with that client's rights
-			      */
+	bool private_daemon; /* it serves only the client that started it, with that one's rights */
 	bool allow_fork;
-	uint64_t default_pause_us;
+	bool has_yama_exempt_group;
+	gid_t yama_exempt_group;
+
+	uint64_t connections;
+	uint64_t connections_per_user;
+	uint64_t longest_message;  /* in bytes */
+	uint64_t default_pause_us; /* also the default lease, as far as that may go */
 	uint64_t longest_pause_us;
+	uint64_t longest_hold_us;
+	uint64_t longest_wait_us; /* for a turn at a target */
+	uint64_t largest_image;   /* in bytes; 0 for whatever is free */
+	uint64_t idle_us;         /* for a client that neither asks nor reads; 0 for no limit */
+	uint64_t drain_us;        /* for clients to finish after SIGTERM */
 };
 
-#define RS_DEFAULT_SETTINGS                                       \
-	((struct rs_settings){ .default_pause_us = 2 * RS_SECOND, \
-			       .longest_pause_us = 3600 * RS_SECOND })
+#define RS_DEFAULT_SETTINGS                                        \
+	((struct rs_settings){ .connections = 1024,                \
+			       .connections_per_user = 128,        \
+			       .longest_message = RS_MIB,          \
+			       .default_pause_us = 2 * RS_SECOND,  \
+			       .longest_pause_us = 60 * RS_SECOND, \
+			       .longest_hold_us = 60 * RS_SECOND,  \
+			       .longest_wait_us = 30 * RS_SECOND,  \
+			       .idle_us = 600 * RS_SECOND,         \
+			       .drain_us = 10 * RS_SECOND })
+
+/* A private daemon can do nothing that its client could not do itself. */
+#define RS_PRIVATE_SETTINGS                                          \
+	((struct rs_settings){ .private_daemon = true,               \
+			       .allow_fork = true,                   \
+			       .connections = 1,                     \
+			       .connections_per_user = 1,            \
+			       .longest_message = RS_MIB,            \
+			       .default_pause_us = 2 * RS_SECOND,    \
+			       .longest_pause_us = 3600 * RS_SECOND, \
+			       .longest_hold_us = 3600 * RS_SECOND,  \
+			       .longest_wait_us = 30 * RS_SECOND,    \
+			       .drain_us = 10 * RS_SECOND })

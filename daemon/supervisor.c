@@ -46,38 +46,23 @@ static int confine(struct supervisor *supervisor, struct rs_error *err)
 	return rs_sandbox_filter_calls(RS_SUPERVISOR, supervisor->settings->private_daemon, err);
 }
 
-static int authorise(int connection, struct rs_error *err)
-{
-	struct ucred peer;
-	socklen_t size = sizeof peer;
-
-	if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
-		return rs_fail_os(err, errno, "cannot tell who has connected");
-	if (peer.uid != 0 && peer.uid != geteuid())
-		return rs_fail(err, RS_EDENIED,
-			       "this daemon serves only root and its own user; use --private");
-	return RS_OK;
-}
-
 static void admit(struct supervisor *supervisor, int connection)
 {
 	struct rs_error err;
 
-	if (authorise(connection, &err) == RS_OK) {
-		pid_t tracer = fork();
+	pid_t tracer = fork();
 
-		if (tracer == 0) {
-			rs_close(&supervisor->listener);
-			rs_close(&supervisor->signals);
-			_exit(rs_tracer_serve(connection, supervisor->settings));
-		}
-		if (tracer > 0) {
-			supervisor->tracers++;
-			close(connection);
-			return;
-		}
-		rs_error_set(&err, RS_ESYSTEM, errno, "the daemon cannot start a tracer");
+	if (tracer == 0) {
+		rs_close(&supervisor->listener);
+		rs_close(&supervisor->signals);
+		_exit(rs_tracer_serve(connection, -1, supervisor->settings));
 	}
+	if (tracer > 0) {
+		supervisor->tracers++;
+		close(connection);
+		return;
+	}
+	rs_error_set(&err, RS_ESYSTEM, errno, "the daemon cannot start a tracer");
 	rs_tracer_refuse(connection, &err);
 }
 

@@ -1,11 +1,18 @@
 #include "daemon/tracer.h"
 
+#include <errno.h>
+#include <grp.h>
+#include <poll.h>
+
+#include "daemon/audit.h"
 #include "daemon/relay.h"
 #include "daemon/sandbox.h"
 #include "daemon/session.h"
+#include "libclient/deadline.h"
 
 enum {
-	GREETING_TIMEOUT_MS = 10000
+	GREETING_TIMEOUT_MS = 10000,
+	DRAINING_IDLE_MS = 1000 /* enough to ask about an image that was just captured */
 };
 
 void rs_tracer_refuse(int connection, const struct rs_error *why)
@@ -37,52 +44,155 @@ static int greet(struct rs_channel *client, struct rs_error *err)
 	return rs_channel_send(client, RS_MESSAGE_HELLO, &rs_own_hello, -1, err);
 }
 
-static int handle(struct rs_session *session, const struct rs_message *request,
-		  struct rs_error *err)
-{
-	const struct rs_table *table = rs_wire_table(request->type);
-	struct rs_capture_request capture;
+struct tracer {
+	struct rs_session session;
+	int drain; /* hangs up when the daemon is to end */
+	bool draining;
+};
 
-	if (!table || !table->request)
-		return rs_fail(err, RS_EUNSUPPORTED,
-			       "rootscand " ROOTSCAN_VERSION
-			       " does not know request %#x; upgrade it",
-			       request->type);
-	if (request->type == RS_MESSAGE_CAPTURE) {
+static int capture(struct tracer *tracer, const struct rs_message *message, struct rs_error *err)
+{
+	struct rs_session *session = &tracer->session;
+	struct rs_capture_request request = { 0 };
+	int status = RS_OK;
+
+	if (session->hold.begun) {
+		status = rs_fail(err, RS_EINVAL,
+				 "a process is still suspended; call rootscan_resume() first");
+	} else {
 		/* First, so that no question is answered from an older image after a failure. */
 		rs_session_reset(session);
-		if (rs_message_decode(request, RS_MESSAGE_CAPTURE, &capture, err) < 0)
-			return err->code;
-		return rs_session_capture(session, &capture, err);
+		session->target.pid = session->target.known_as = 0;
+		status = rs_message_decode(message, RS_MESSAGE_CAPTURE, &request, err);
 	}
+	if (status == RS_OK && tracer->draining)
+		status = rs_fail(err, RS_EDAEMON, "the daemon is shutting down; connect again");
+	if (status == RS_OK)
+		status = rs_session_capture(session, &request, err);
+	rs_audit(session, request.hold ? "SUSPEND" : "CAPTURE", request.pid, status, err);
+	return status;
+}
+
+static int ask(struct rs_session *session, const struct rs_message *question, struct rs_error *err)
+{
 	if (session->analyser == 0)
 		return rs_fail(err, RS_EINVAL, "there is no image to ask; capture a process first");
 	/* Should the analyser have died, the relay finds that out and says so. */
-	rs_channel_forward(&session->link, request, err);
+	rs_channel_forward(&session->link, question, err);
 	return rs_relay_answer(session, NULL, err);
 }
 
-int rs_tracer_serve(int connection, const struct rs_settings *settings)
+static int handle(struct tracer *tracer, const struct rs_message *request, struct rs_error *err)
 {
-	struct rs_session session = { .settings = settings,
-				      .target = RS_NO_TARGET,
-				      .space = RS_NO_SPACE };
+	struct rs_session *session = &tracer->session;
+	const struct rs_table *table = rs_wire_table(request->type);
+	int status;
+
+	session->pause_us = 0;
+	session->answer_status = RS_OK;
+	if (request->length > session->settings->longest_message)
+		status = rs_fail(err, RS_ELIMIT,
+				 "the request has %u bytes, and this daemon takes at most %zu; "
+				 "send fewer ranges or suppressions, or raise its max_message",
+				 request->length, (size_t)session->settings->longest_message);
+	else if (!table || !table->request)
+		status = rs_fail(err, RS_EUNSUPPORTED,
+				 "rootscand " ROOTSCAN_VERSION
+				 " does not know request %#x; upgrade it",
+				 request->type);
+	else if (request->type == RS_MESSAGE_CAPTURE)
+		return capture(tracer, request, err);
+	else if (request->type == RS_MESSAGE_RESUME)
+		status = rs_session_resume(session, err);
+	else
+		status = ask(session, request, err);
+	rs_audit(session, table ? table->name : "UNKNOWN", session->target.known_as, status, err);
+	return status;
+}
+
+static int await_request(struct tracer *tracer, struct rs_message *request, struct rs_error *err)
+{
+	struct rs_session *session = &tracer->session;
+	uint64_t since = rs_now_us();
+
+	for (;;) {
+		struct pollfd watched[] = { { .fd = session->client.fd, .events = POLLIN },
+					    { .fd = tracer->draining ? -1 : tracer->drain } };
+		bool hurry = tracer->draining && !session->hold.begun;
+		int idle_ms = hurry ? DRAINING_IDLE_MS : session->client.send_timeout_ms;
+		int wait_ms =
+			idle_ms < 0 ? -1
+				    : rs_timeout_until(since + (uint64_t)idle_ms * RS_MILLISECOND);
+		int ready = poll(watched, RS_COUNT(watched),
+				 rs_channel_has_message(&session->client) ? 0 : wait_ms);
+
+		if (ready < 0 && errno != EINTR)
+			return rs_fail_os(err, errno, "cannot wait for a request");
+		if (watched[1].revents) {
+			tracer->draining = true;
+			since = rs_now_us();
+		}
+		int status = rs_channel_receive(&session->client, 0, request, err);
+
+		if (status != RS_EAGAIN)
+			return status;
+		if (wait_ms == 0)
+			return rs_fail(err, RS_ELIMIT,
+				       "the daemon closed the connection after %.10g s without a "
+				       "request%s; connect again",
+				       idle_ms / 1e3, hurry ? ", since it is shutting down" : "");
+	}
+}
+
+static int meet_peer(struct rs_session *session, struct rs_error *err)
+{
+	const struct rs_peer *peer = &session->peer;
+
+	if (rs_peer_open(&session->peer, session->client.fd, err) < 0)
+		return err->code;
+	/* For opening files in its name. A daemon that cannot do this can serve only its own user.
+	 */
+	if (setgroups(peer->groups.count, peer->groups.at) < 0 && peer->identity.uid != 0 &&
+	    peer->identity.uid != geteuid())
+		return rs_fail(err, RS_EDENIED,
+			       "this daemon has no privilege, and serves only its own user; use "
+			       "--private");
+	return RS_OK;
+}
+
+int rs_tracer_serve(int connection, int drain, const struct rs_settings *settings)
+{
+	struct tracer tracer = { .session = { .settings = settings,
+					      .peer = RS_NO_PEER,
+					      .target = RS_NO_TARGET,
+					      .space = RS_NO_SPACE },
+				 .drain = drain };
+	struct rs_session *session = &tracer.session;
 	struct rs_message request;
 	struct rs_error err;
 
-	if (rs_channel_open(&session.client, connection, &err) < 0)
+	if (rs_channel_open(&session->client, connection, &err) < 0)
 		return EXIT_FAILURE;
-	int status = rs_sandbox_filter_calls(RS_TRACER, settings->private_daemon, &err);
+	if (settings->idle_us != 0)
+		session->client.send_timeout_ms =
+			(int)rs_min(settings->idle_us / RS_MILLISECOND, INT32_MAX);
+	int status = settings->private_daemon ? RS_OK : meet_peer(session, &err);
 
 	if (status == RS_OK)
-		status = greet(&session.client, &err);
+		status = rs_sandbox_filter_calls(RS_TRACER, settings->private_daemon, &err);
+	if (status == RS_OK)
+		status = greet(&session->client, &err);
+	if (status < 0 && status != RS_EDAEMON)
+		rs_audit(session, "HELLO", 0, status, &err);
 	while (status == RS_OK) {
-		status = rs_channel_receive(&session.client, RS_WAIT_FOREVER, &request, &err);
-		if (status == RS_OK && handle(&session, &request, &err) < 0)
-			status = rs_channel_send_error(&session.client, &err, &err);
+		status = await_request(&tracer, &request, &err);
+		if (status == RS_OK && handle(&tracer, &request, &err) < 0)
+			status = rs_channel_send_error(&session->client, &err, &err);
 	}
-	rs_session_reset(&session);
+	rs_session_reset(session);
+	rs_peer_close(&session->peer);
+	session->client.send_timeout_ms = 0;
 	if (status != RS_EDAEMON)
-		rs_channel_send_error(&session.client, &err, &err);
+		rs_channel_send_error(&session->client, &err, &err);
 	return EXIT_SUCCESS;
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/un.h>
@@ -12,7 +13,8 @@
 #define DEFAULT_DEBUG_PATH "/usr/lib/debug"
 
 enum {
-	CONNECT_FLAGS = ROOTSCAN_CONNECT_PRIVATE | ROOTSCAN_CONNECT_NONBLOCKING,
+	CONNECT_FLAGS = ROOTSCAN_CONNECT_PRIVATE | ROOTSCAN_CONNECT_NONBLOCKING |
+			ROOTSCAN_CONNECT_ALLOW_TRACING,
 	/* For what a working daemon does at once: accepting, greeting, reading a request. */
 	PATIENCE_S = 10,
 	PATIENCE_MS = PATIENCE_S * 1000,
@@ -136,6 +138,9 @@ static int establish(struct rootscan_client *client, const struct rootscan_conne
 
 	if (fd < 0)
 		return fd;
+	/* This covers its children too. Without Yama it fails, and is not needed. */
+	if (client->daemon.pid != 0 && (opts.flags & ROOTSCAN_CONNECT_ALLOW_TRACING))
+		prctl(PR_SET_PTRACER, client->daemon.pid);
 	rc = open_channel(client, fd);
 	return rc < 0 ? rc : greet(client);
 }

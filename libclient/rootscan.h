@@ -71,6 +71,9 @@ enum rootscan_connect_flag {
 	/* Never wait for an answer: rootscan_next() gives ROOTSCAN_EAGAIN instead, and the outcome
 	 * of rootscan_capture() is an answer like any other. */
 	ROOTSCAN_CONNECT_NONBLOCKING = 1 << 1,
+	/* Let a private daemon trace the calling process under Yama, so that it can hold itself.
+	 * This replaces what the process has set with PR_SET_PTRACER. */
+	ROOTSCAN_CONNECT_ALLOW_TRACING = 1 << 2,
 };
 
 struct rootscan_connect_opts {
@@ -112,6 +115,9 @@ enum rootscan_capture_flag {
 	ROOTSCAN_CAPTURE_AT_EXIT = 1 << 4,
 	/* Put records of progress into this answer and into those about this image. */
 	ROOTSCAN_CAPTURE_PROGRESS = 1 << 5,
+	/* Stop nothing and make no image, but fail as the capture would. The summary has the number
+	 * of threads and the likely `copied_bytes`. */
+	ROOTSCAN_CAPTURE_CHECK_ONLY = 1 << 6,
 };
 
 enum rootscan_snapshot {
@@ -128,12 +134,36 @@ struct rootscan_capture_opts {
 	size_t thread_count;
 	const struct rootscan_range *ranges; /* memory to copy beside the stacks */
 	size_t range_count;
+	const pid_t *running; /* of a hold: threads that are neither stopped nor scanned */
+	size_t running_count;
 };
 
 /* Stops the process, copies its registers and stacks, and lets it run on. The image replaces the
  * client's last one. `pid` may be the id of any of its threads. */
 ROOTSCAN_API int rootscan_capture(struct rootscan_client *client, pid_t pid,
 				  const struct rootscan_capture_opts *opts);
+
+/* ---- Holding, for collectors. These three wait for their answer even if the client does not. ----
+ */
+
+/* A capture after which the threads stay stopped until rootscan_resume(), or until the lease ends:
+ * `max_pause_us`, from the first interrupt. Ask questions and read memory in between.
+ *
+ * A process may suspend itself. The calling thread then keeps running, and its roots are those of
+ * its registers and stack at this call. Until rootscan_resume() has returned, no function of this
+ * library allocates or locks, except those that connect, close or check suppressions. */
+ROOTSCAN_API int rootscan_suspend(struct rootscan_client *client, pid_t pid,
+				  const struct rootscan_capture_opts *opts);
+
+/* Gives 0 only if the threads were stopped from the suspend until now. After any failure, above all
+ * ROOTSCAN_EEXPIRED, they have run on, and what was learnt is stale: do not sweep. `pause_us` may
+ * be NULL. */
+ROOTSCAN_API int rootscan_resume(struct rootscan_client *client, uint64_t *pause_us);
+
+/* Copies memory of the image; during a hold, any of the process's. All of it, or ROOTSCAN_EMISSING.
+ * Like a question, it discards what is unread of the last answer. */
+ROOTSCAN_API int rootscan_read(struct rootscan_client *client, uint64_t address, void *into,
+			       size_t size);
 
 /* ---- Questions. Each starts an answer, and discards what is unread of the last. ---- */
 
@@ -338,6 +368,13 @@ struct rootscan_block {
 	uint32_t group; /* its id, for a block that heads a leak or is possible; else 0 */
 };
 
+/* A piece of what rootscan_read() asked for. */
+struct rootscan_memory {
+	uint64_t address;
+	const uint8_t *bytes;
+	size_t size;
+};
+
 /* Comes only when asked for, at most ten times a second, and may come anywhere in an answer. */
 struct rootscan_progress {
 	const char *phase; /* "running", "preparing", "marking" and the like */
@@ -396,6 +433,7 @@ enum rootscan_record_type {
 	ROOTSCAN_RECORD_PROGRESS = 7,
 	ROOTSCAN_RECORD_GROUP = 8,
 	ROOTSCAN_RECORD_BLOCK = 9,
+	ROOTSCAN_RECORD_MEMORY = 10,
 };
 
 struct rootscan_record {
@@ -411,6 +449,7 @@ struct rootscan_record {
 		const struct rootscan_progress *progress;
 		const struct rootscan_group *group;
 		const struct rootscan_block *block;
+		const struct rootscan_memory *memory;
 	};
 };
 

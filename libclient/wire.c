@@ -6,7 +6,8 @@
 enum {
 	CAPTURE_FLAGS = ROOTSCAN_CAPTURE_RESTART_TIMED_WAITS | ROOTSCAN_CAPTURE_DEBUG_REGISTERS |
 			ROOTSCAN_CAPTURE_EAGER_UNWIND | ROOTSCAN_CAPTURE_ALL_MEMORY |
-			ROOTSCAN_CAPTURE_AT_EXIT | ROOTSCAN_CAPTURE_PROGRESS,
+			ROOTSCAN_CAPTURE_AT_EXIT | ROOTSCAN_CAPTURE_PROGRESS |
+			ROOTSCAN_CAPTURE_CHECK_ONLY,
 	STATES = ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_SUPPRESSED + 1) - 1,
 	REGISTER_GROUPS = ROOTSCAN_REGISTERS_CONTROL | ROOTSCAN_REGISTERS_INTEGER |
 			  ROOTSCAN_REGISTERS_SEGMENT | ROOTSCAN_REGISTERS_FLOAT |
@@ -108,6 +109,10 @@ static const struct rs_table *const tables[] = {
 	RECORD(BLOCK, ROWS(NUMBER(address), NUMBER(size), NUMBER(state), NUMBER(group))),
 #undef BODY
 
+#define BODY struct rootscan_memory
+	RECORD(MEMORY, ROWS(NUMBER(address), ITEMS(bytes, size))),
+#undef BODY
+
 #define BODY struct rs_hello
 	MESSAGE(HELLO, ROWS(NUMBER(magic), NUMBER(oldest_version), NUMBER(newest_version),
 			    STRING(release))),
@@ -128,7 +133,9 @@ static const struct rs_table *const tables[] = {
 	REQUEST(CAPTURE,
 		ROWS(NUMBER(pid), FLAGS(opts.flags, CAPTURE_FLAGS), NUMBER(opts.max_pause_us),
 		     CHOICE(opts.snapshot, ROOTSCAN_SNAPSHOT_FORK),
-		     ITEMS(opts.threads, opts.thread_count), ITEMS(opts.ranges, opts.range_count))),
+		     ITEMS(opts.threads, opts.thread_count), ITEMS(opts.ranges, opts.range_count),
+		     ITEMS(opts.running, opts.running_count), CHOICE(hold, 1), NUMBER(caller_tid),
+		     ITEMS(caller_registers, caller_register_count))),
 #undef BODY
 
 #define BODY struct rootscan_threads_opts
@@ -147,6 +154,12 @@ static const struct rs_table *const tables[] = {
 #define BODY struct rootscan_leaks_opts
 	REQUEST(LEAKS, ROWS(FLAGS(flags, ROOTSCAN_ASK_NO_CONTENTS), FLAGS(group_states, STATES),
 			    FLAGS(block_states, STATES), STRING(suppressions))),
+#undef BODY
+
+	REQUEST(RESUME, .field_count = 0),
+
+#define BODY struct rs_read_request
+	REQUEST(READ, ROWS(NUMBER(address), NUMBER(size))),
 #undef BODY
 };
 

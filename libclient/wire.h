@@ -24,6 +24,8 @@ enum rs_message_type {
 	RS_MESSAGE_THREADS = 0x201, /* struct rootscan_threads_opts */
 	RS_MESSAGE_ROOTS = 0x202,   /* struct rootscan_roots_opts */
 	RS_MESSAGE_LEAKS = 0x203,   /* struct rootscan_leaks_opts */
+	RS_MESSAGE_RESUME = 0x204,  /* no fields */
+	RS_MESSAGE_READ = 0x205,    /* struct rs_read_request */
 
 	/* From here on, types are the daemon's own and never reach a client. */
 	RS_MESSAGE_INTERNAL = 0x10000,
@@ -58,6 +60,19 @@ struct rs_need_file {
 struct rs_capture_request {
 	pid_t pid;
 	struct rootscan_capture_opts opts;
+	uint64_t hold;                    /* 1 for rootscan_suspend() */
+	pid_t caller_tid;                 /* of a process that holds itself, or 0 */
+	const uint64_t *caller_registers; /* rip, rsp, rbx, rbp, r12 to r15, fs_base */
+	size_t caller_register_count;
+};
+
+enum {
+	RS_CALLER_REGISTERS = 9
+};
+
+struct rs_read_request {
+	uint64_t address;
+	uint64_t size;
 };
 
 /* What this build says first. */

@@ -62,22 +62,35 @@ static uint64_t estimate_copy_us(const struct rs_space *space, const struct rs_m
 	return (uint64_t)(best * (double)bytes);
 }
 
+int rs_budget_check_size(const struct rs_capture_plan *plan, uint64_t bytes, struct rs_error *err)
+{
+	if (plan->largest_image == 0 || bytes <= plan->largest_image)
+		return RS_OK;
+	return rs_fail(err, RS_ELIMIT,
+		       "an image of process %d (%s) takes %.1f MiB, and this daemon allows %.1f "
+		       "MiB; raise its max_memory, or use --private",
+		       plan->target->known_as, plan->target->name, (double)bytes / RS_MIB,
+		       (double)plan->largest_image / RS_MIB);
+}
+
 int rs_budget_check(const struct rs_capture_plan *plan, const struct rs_space *space,
-		    const struct rs_memory *outline, struct rs_error *err)
+		    const struct rs_memory *outline, uint64_t bytes, struct rs_error *err)
 {
 	RS_AUTO_CLOSE int self = rs_proc_open(AT_FDCWD, O_DIRECTORY, "/proc/self");
-	uint64_t bytes = rs_memory_present_size(outline);
 	uint64_t needed = bytes + bytes / ANALYSIS_SHARE;
-	uint64_t room = rs_memory_headroom(self);
+	uint64_t room = bytes > SAMPLE ? rs_memory_headroom(self) : UINT64_MAX;
 	const struct rs_target *target = plan->target;
 
+	if (rs_budget_check_size(plan, bytes, err) < 0)
+		return err->code;
 	if (needed > room)
 		return rs_fail(
 			err, RS_ELIMIT,
 			"an image of process %d (%s) needs %.0f MiB of memory, and only %.0f MiB "
 			"are available, so nothing was stopped; free some, or run rootscan "
 			"outside this control group",
-			target->pid, target->name, (double)needed / RS_MIB, (double)room / RS_MIB);
+			target->known_as, target->name, (double)needed / RS_MIB,
+			(double)room / RS_MIB);
 	uint64_t pause_us = estimate_copy_us(space, outline, bytes) /
 			    rs_min(rs_max(plan->jobs, 1), MOST_SPEED_UP);
 
@@ -87,7 +100,7 @@ int rs_budget_check(const struct rs_capture_plan *plan, const struct rs_space *s
 			"copying the %.0f MiB of process %d (%s) would pause it for at least "
 			"%.4g ms, and the limit is %.4g ms, so nothing was stopped; raise "
 			"--max-pause",
-			(double)bytes / RS_MIB, target->pid, target->name, (double)pause_us / 1e3,
-			(double)plan->max_pause_us / 1e3);
+			(double)bytes / RS_MIB, target->known_as, target->name,
+			(double)pause_us / 1e3, (double)plan->max_pause_us / 1e3);
 	return RS_OK;
 }

@@ -5,10 +5,12 @@
 #include "libthread/budget.h"
 #include "libthread/files.h"
 #include "libthread/memory_plan.h"
+#include "libthread/namespaces.h"
 #include "libthread/pause.h"
 #include "libthread/registers.h"
 #include "libthread/stack_plan.h"
 #include "libthread/survey.h"
+#include "libthread/turn.h"
 
 enum {
 	ATTEMPTS = 8,
@@ -27,19 +29,33 @@ struct attempt {
 	struct rs_ranges wanted;
 	struct rs_memory outline;
 	struct rs_copy copy;
+	const struct rs_capture_cost *earlier; /* attempts */
+	bool handed_over;
 };
+
+/* Gives the bytes that the stop is likely to copy, and refuses too many. */
+static int measure(struct attempt *attempt, uint64_t *bytes, struct rs_error *err)
+{
+	const struct rs_capture_plan *plan = attempt->plan;
+	struct rs_survey *survey = &attempt->survey;
+	struct rs_mappings *mappings = &attempt->image->mappings;
+	struct rs_notes ignored = { 0 };
+
+	if (rs_survey_take(survey, plan->target, &plan->selected, mappings, err) < 0 ||
+	    (plan->all_memory ? rs_outline_all(&survey->space, mappings, plan->at_exit != NULL,
+					       &attempt->outline, &ignored, err)
+			      : rs_survey_measure(survey, mappings, &plan->ranges, bytes, err)) < 0)
+		return err->code;
+	if (plan->all_memory)
+		*bytes = rs_memory_present_size(&attempt->outline);
+	return rs_budget_check(plan, &survey->space, &attempt->outline, *bytes, err);
+}
 
 /* Gives the pages that exist now their room. The stop plans anew, and finds most of it ready. */
 static int prepare_mirror(struct attempt *attempt, struct rs_error *err)
 {
-	const struct rs_space *space = &attempt->survey.space;
 	struct rs_image *image = attempt->image;
-	struct rs_notes ignored = { 0 };
 
-	if (rs_outline_all(space, &image->mappings, attempt->plan->at_exit != NULL,
-			   &attempt->outline, &ignored, err) < 0 ||
-	    rs_budget_check(attempt->plan, space, &attempt->outline, err) < 0)
-		return err->code;
 	if (!rs_mirror_place(&image->mirror, &attempt->outline, &attempt->copy.plan))
 		return rs_fail_memory(err);
 	rs_copy_fault_in(&attempt->copy, attempt->plan->progress);
@@ -55,11 +71,11 @@ static int prepare(struct attempt *attempt, struct rs_error *err)
 	struct rs_image *image = attempt->image;
 	uint64_t bytes = 0;
 
-	if (rs_survey_take(survey, plan->target, &plan->selected, &image->mappings, err) < 0 ||
-	    (plan->all_memory
-		     ? prepare_mirror(attempt, err)
-		     : rs_survey_measure(survey, &image->mappings, &plan->ranges, &bytes, err)) < 0)
+	if (measure(attempt, &bytes, err) < 0 ||
+	    (plan->all_memory && prepare_mirror(attempt, err) < 0))
 		return err->code;
+	if (plan->all_memory)
+		bytes = 0;
 	rs_files_open(&survey->space, image);
 	rs_xsave_layout_of_cpu(&image->xsave_layout);
 
@@ -82,6 +98,7 @@ static int read_space(struct attempt *attempt, struct rs_error *err)
 	pid_t tid = rs_stop_witness(&attempt->stop)->tid;
 	int status = rs_space_open(attempt->space, tid);
 
+	attempt->space->reader = attempt->plan->target->reader;
 	if (status == 0 && rs_space_read_mappings(attempt->space, &attempt->survey.maps_text,
 						  &image->mappings, err) < 0)
 		return err->code;
@@ -94,7 +111,10 @@ static int read_space(struct attempt *attempt, struct rs_error *err)
 	RS_AUTO_CLOSE int auxv = rs_proc_open(attempt->space->dir, 0, "auxv");
 
 	rs_proc_read_all(auxv, image->auxv, sizeof image->auxv - 2 * sizeof *image->auxv);
-	return RS_OK;
+	/* Last, so that it covers what was opened and read, even if that thread is not stopped. */
+	return attempt->plan->authorise
+		       ? attempt->plan->authorise(attempt->plan->authority, tid, err)
+		       : RS_OK;
 }
 
 static int plan_copy(struct attempt *attempt, struct rs_error *err)
@@ -120,19 +140,6 @@ static int plan_copy(struct attempt *attempt, struct rs_error *err)
 			      err);
 }
 
-static int copy_while_stopped(void *context, struct rs_error *err)
-{
-	struct attempt *attempt = context;
-	const struct rs_capture_plan *plan = attempt->plan;
-
-	if (rs_registers_capture(&attempt->stop, plan->debug_registers, &attempt->arena, err) < 0 ||
-	    read_space(attempt, err) < 0 || plan_copy(attempt, err) < 0 ||
-	    rs_copy_run(&attempt->copy, attempt->space, &attempt->stop, err) < 0)
-		return err->code;
-	return plan->while_stopped ? plan->while_stopped(plan->context, attempt->image, err)
-				   : RS_OK;
-}
-
 /* Gives the image its own copy of the text that its mappings' names point into. */
 static int keep_mapping_names(struct attempt *attempt, struct rs_error *err)
 {
@@ -153,10 +160,10 @@ static int finish(struct attempt *attempt, struct rs_error *err)
 	const struct rs_target *target = attempt->plan->target;
 	struct rs_image *image = attempt->image;
 
-	image->pid = target->pid;
+	image->pid = target->known_as;
 	image->all_memory = attempt->plan->all_memory;
 	memcpy(image->name, target->name, sizeof image->name);
-	for (size_t i = 0; i < image->threads.count; i++)
+	for (size_t i = 0; target->pid_depth == 0 && i < image->threads.count; i++)
 		rs_survey_name_thread(&attempt->survey, target, &image->threads.at[i]);
 	rs_files_open(attempt->space, image);
 	if (keep_mapping_names(attempt, err) < 0)
@@ -173,6 +180,103 @@ static void account(const struct attempt *attempt, struct rs_capture_cost *cost)
 	cost->interrupted_waits += attempt->stop.interrupted_waits;
 }
 
+/* Threads that end right after the stop would leave no trace of their other ids. */
+static int translate_ids(struct attempt *attempt, struct rs_error *err)
+{
+	const struct rs_target *target = attempt->plan->target;
+	struct rs_image *image = attempt->image;
+
+	for (size_t i = 0; i < image->notes.count; i++)
+		if (image->notes.at[i].tid != 0)
+			image->notes.at[i].tid = rs_pid_at_depth(
+				target->tasks, image->notes.at[i].tid, target->pid_depth);
+	for (struct rs_thread *thread = image->threads.at;
+	     thread < image->threads.at + image->threads.count; thread++) {
+		rs_survey_name_thread(&attempt->survey, target, thread);
+		thread->tid = rs_pid_at_depth(target->tasks, thread->tid, target->pid_depth);
+		if (thread->tid == 0)
+			return rs_stop_changed(&attempt->stop, err);
+	}
+	return RS_OK;
+}
+
+static int hand_over(struct attempt *attempt, struct rs_error *err)
+{
+	struct rs_capture_cost so_far = *attempt->earlier;
+
+	if (finish(attempt, err) < 0 || rs_stop_check_intact(&attempt->stop, err) < 0)
+		return err->code;
+	account(attempt, &so_far);
+	so_far.pause_us += rs_now_us() - attempt->stop.began_us;
+	attempt->handed_over = true;
+	return attempt->plan->keep_stopped(attempt->plan->keeper, &attempt->stop, &so_far, err);
+}
+
+static int copy_while_stopped(void *context, struct rs_error *err)
+{
+	struct attempt *attempt = context;
+	const struct rs_capture_plan *plan = attempt->plan;
+
+	if (read_space(attempt, err) < 0 ||
+	    rs_registers_capture(&attempt->stop, plan->debug_registers, &attempt->arena, err) < 0)
+		return err->code;
+	if (plan->caller.tid != 0 && !rs_array_push(&attempt->image->threads, plan->caller))
+		return rs_fail_memory(err);
+	if (plan_copy(attempt, err) < 0 ||
+	    rs_budget_check_size(plan, rs_memory_present_size(&attempt->copy.plan), err) < 0 ||
+	    rs_copy_run(&attempt->copy, attempt->space, &attempt->stop, err) < 0 ||
+	    (plan->while_stopped && plan->while_stopped(plan->context, attempt->image, err) < 0) ||
+	    (plan->target->pid_depth > 0 && translate_ids(attempt, err) < 0))
+		return err->code;
+	return plan->keep_stopped ? hand_over(attempt, err) : RS_OK;
+}
+
+static int pause_in_turn(struct attempt *attempt, struct rs_error *err)
+{
+	const struct rs_capture_plan *plan = attempt->plan;
+
+	if (plan->at_exit)
+		return rs_pause_here(&attempt->stop, copy_while_stopped, attempt, err);
+	RS_AUTO_CLOSE int turn = rs_turn_take(plan->target, plan->longest_wait_us, err);
+	int status = turn < 0 ? turn : rs_pause(&attempt->stop, copy_while_stopped, attempt, err);
+
+	if (status == RS_EAGAIN && attempt->handed_over)
+		return rs_fail(err, RS_ENOPROCESS,
+			       "process %d (%s) was killed or replaced its program during the "
+			       "hold; discard what was learnt",
+			       plan->target->known_as, plan->target->name);
+	return status;
+}
+
+static void free_attempt(struct attempt *attempt)
+{
+	rs_survey_free(&attempt->survey);
+	rs_stop_free(&attempt->stop);
+	rs_ranges_free(&attempt->wanted);
+	rs_array_free(&attempt->outline);
+	rs_copy_free(&attempt->copy);
+}
+
+int rs_capture_check(const struct rs_capture_plan *plan, size_t *threads, uint64_t *bytes,
+		     struct rs_error *err)
+{
+	RS_CLEANUP(rs_image_free) struct rs_image image = { 0 };
+	RS_CLEANUP(free_attempt)
+	struct attempt attempt = { .plan = plan, .image = &image, .survey.space = RS_NO_SPACE };
+	struct rs_proc_text status;
+
+	if (measure(&attempt, bytes, err) < 0) {
+		if (err->code == RS_EAGAIN)
+			err->code = RS_EBUSY;
+		return err->code;
+	}
+	*threads = attempt.survey.threads.count;
+	rs_proc_read(&status, attempt.survey.space.dir, "status");
+	return rs_proc_number(&status, "TracerPid", 10, 0) != 0
+		       ? rs_target_refused(plan->target, attempt.survey.space.tid, err)
+		       : RS_OK;
+}
+
 static int capture_once(const struct rs_capture_plan *plan, struct rs_image *image,
 			struct rs_space *space, struct rs_capture_cost *cost, struct rs_error *err)
 {
@@ -183,24 +287,21 @@ static int capture_once(const struct rs_capture_plan *plan, struct rs_image *ima
 		.survey.space = RS_NO_SPACE,
 		.stop = { .target = plan->target,
 			  .selected = plan->selected,
+			  .spared = plan->spared,
 			  .max_pause_us = plan->max_pause_us,
 			  .restart_timed_waits = plan->restart_timed_waits },
 		.arena.image = image,
+		.earlier = cost,
 		.copy.jobs = plan->jobs,
 	};
 	int status = prepare(&attempt, err);
 
 	if (status == RS_OK)
-		status = (plan->at_exit ? rs_pause_here : rs_pause)(
-			&attempt.stop, copy_while_stopped, &attempt, err);
-	if (status == RS_OK)
+		status = pause_in_turn(&attempt, err);
+	if (status == RS_OK && !attempt.handed_over)
 		status = finish(&attempt, err);
 	account(&attempt, cost);
-	rs_survey_free(&attempt.survey);
-	rs_stop_free(&attempt.stop);
-	rs_ranges_free(&attempt.wanted);
-	rs_array_free(&attempt.outline);
-	rs_copy_free(&attempt.copy);
+	free_attempt(&attempt);
 	if (status < 0) {
 		rs_image_free(image);
 		rs_space_close(space);
@@ -226,7 +327,7 @@ static int capture_ending(void *context, struct rs_error *err)
 		return rs_fail(
 			err, RS_ENOPROCESS,
 			"process %d (%s) was killed during its capture; let it exit by itself",
-			target->pid, target->name);
+			target->known_as, target->name);
 	if (status == RS_OK && (watch->lost || last->image->threads.count < watch->remaining))
 		rs_notes_gap(&last->image->notes, "thread-lost", 0, 0,
 			     "a thread was killed and ended before the capture, so what only it "

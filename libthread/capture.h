@@ -11,12 +11,20 @@
 #include "libthread/space.h"
 #include "libthread/target.h"
 
+struct rs_stop;
+struct rs_capture_cost;
+
 struct rs_capture_plan {
 	const struct rs_target *target;
 	struct rs_tids selected; /* sorted; if empty, all threads */
+	struct rs_tids spared;   /* sorted: those that keep running */
+	struct rs_thread
+		caller; /* unless its id is 0, a spared one that waits with these registers */
 	struct rs_ranges ranges; /* to copy beside the stacks */
 	uint64_t max_pause_us;
-	size_t jobs; /* the most threads to copy on */
+	uint64_t longest_wait_us; /* for our turn */
+	uint64_t largest_image;   /* or 0 */
+	size_t jobs;              /* the most threads to copy on */
 	bool restart_timed_waits;
 	bool debug_registers;
 	bool all_memory;              /* not just the stacks and `ranges` */
@@ -28,6 +36,14 @@ struct rs_capture_plan {
 	/* If set, runs on the tracing thread once the registers and memory are copied. */
 	int (*while_stopped)(void *context, const struct rs_image *image, struct rs_error *err);
 	void *context;
+	/* If set, judges a stopped thread. Nothing of the process is kept unless it agrees. */
+	int (*authorise)(void *authority, pid_t tid, struct rs_error *err);
+	void *authority;
+	/* If set, runs on the tracing thread once the image is whole, and may take it and the
+	 * space. */
+	int (*keep_stopped)(void *keeper, const struct rs_stop *stop,
+			    const struct rs_capture_cost *so_far, struct rs_error *err);
+	void *keeper;
 };
 
 /* What our stops have cost the process. */
@@ -43,3 +59,7 @@ struct rs_capture_cost {
  * fails; the image is then empty again. */
 int rs_capture(const struct rs_capture_plan *plan, struct rs_image *image, struct rs_space *space,
 	       struct rs_capture_cost *cost, struct rs_error *err);
+
+/* Finds what would refuse a capture, without stopping anything. Gives its likely size. */
+int rs_capture_check(const struct rs_capture_plan *plan, size_t *threads, uint64_t *bytes,
+		     struct rs_error *err);

@@ -26,6 +26,9 @@ struct pass {
 	struct rs_copy *copy;
 	const struct rs_space *space;
 	const struct rs_stop *stop;
+	/* The fast way looks the thread up on each call. One that is not stopped may by then run a
+	 * set-uid program, while the slow way stays bound to what was authorised. */
+	bool pinned;
 	struct rs_progress *progress;
 	uint64_t total;
 	struct rs_error *err; /* member 0's */
@@ -124,8 +127,9 @@ static void copy_batch(struct pass *pass, struct batch *batch)
 {
 	for (size_t next = 0; next < batch->count; next++) {
 		size_t left = batch->count - next;
-		ssize_t got = process_vm_readv(pass->space->tid, &batch->local[next], left,
-					       &batch->remote[next], left, 0);
+		ssize_t got = pass->pinned ? process_vm_readv(pass->space->tid, &batch->local[next],
+							      left, &batch->remote[next], left, 0)
+					   : 0;
 		size_t done = got > 0 ? (size_t)got : 0;
 
 		for (; next < batch->count && done >= batch->local[next].iov_len; next++)
@@ -154,7 +158,11 @@ static void copy_batches(void *context, size_t member)
 int rs_copy_run(struct rs_copy *copy, const struct rs_space *space, const struct rs_stop *stop,
 		struct rs_error *err)
 {
-	struct pass pass = { .copy = copy, .space = space, .stop = stop, .err = err };
+	struct pass pass = { .copy = copy,
+			     .space = space,
+			     .stop = stop,
+			     .pinned = rs_stop_witness(stop)->state == RS_TRACEE_STOPPED,
+			     .err = err };
 
 	run_pass(&pass, copy_batches);
 	copy->bytes += pass.taken;

@@ -231,7 +231,7 @@ int rs_exit_watch_follow(struct rs_exit_watch *watch, struct rs_error *err)
 			return rs_fail(err, RS_ENOPROCESS,
 				       "process %d (%s) was killed before it could be captured; "
 				       "let it exit by itself",
-				       watch->target->pid, watch->target->name);
+				       watch->target->known_as, watch->target->name);
 		if (info.si_pid == 0)
 			rs_trace_await_news(CLIENT_POLL_US);
 		else

@@ -8,7 +8,8 @@
 
 /* Opens for reading what `handle` (O_PATH, and consumed) names, if it is the mapped file. Looking
  * first keeps us from opening a device or a pipe that has since been put at its path. */
-static int open_if_mapped(int handle, const struct rs_mapping *mapping)
+static int open_if_mapped(const struct rs_space *space, int handle,
+			  const struct rs_mapping *mapping)
 {
 	RS_AUTO_CLOSE int owned = handle;
 	struct stat status;
@@ -17,24 +18,49 @@ static int open_if_mapped(int handle, const struct rs_mapping *mapping)
 	if (owned < 0 || fstat(owned, &status) < 0 || !S_ISREG(status.st_mode) ||
 	    status.st_ino != mapping->inode)
 		return -1;
-	return rs_proc_open(AT_FDCWD, O_NONBLOCK | O_NOCTTY, "/proc/self/fd/%d", owned);
+	return rs_identity_reopen(space->reader, owned);
+}
+
+struct path {
+	int from;
+	const char *text;
+};
+
+static int look_up(const void *argument)
+{
+	const struct path *path = argument;
+
+	return rs_proc_open(path->from, O_PATH, ".%s", path->text);
+}
+
+/* The process chooses its paths and where they lead, so they are followed with the reader's rights.
+ */
+static int open_by_path(const struct rs_space *space, int root, const struct rs_mapping *mapping)
+{
+	RS_AUTO_CLOSE int owned = root;
+
+	return open_if_mapped(
+		space,
+		rs_identity_run(space->reader, look_up, &(struct path){ owned, mapping->name }),
+		mapping);
 }
 
 int rs_files_open_mapped(const struct rs_space *space, const struct rs_mapping *mapping)
 {
 	/* This reaches deleted files too, but takes CAP_CHECKPOINT_RESTORE. */
-	int fd = open_if_mapped(rs_proc_open(space->dir, O_PATH, "map_files/%" PRIx64 "-%" PRIx64,
+	int fd = open_if_mapped(space,
+				rs_proc_open(space->dir, O_PATH, "map_files/%" PRIx64 "-%" PRIx64,
 					     mapping->range.start, mapping->range.end),
 				mapping);
 
 	/* The kernel gives a path from the root of the process's mount namespace if that is
 	 * another, and from our root if the process is merely in a chroot. */
 	if (fd < 0)
-		fd = open_if_mapped(rs_proc_open(space->dir, O_PATH, "root%s", mapping->name),
-				    mapping);
+		fd = open_by_path(space, rs_proc_open(space->dir, O_PATH, "root"), mapping);
 	if (fd < 0)
-		fd = open_if_mapped(rs_proc_open(AT_FDCWD, O_PATH, "%s", mapping->name), mapping);
-	return fd >= 0 ? fd : open_if_mapped(rs_proc_open(space->dir, O_PATH, "exe"), mapping);
+		fd = open_by_path(space, rs_proc_open(AT_FDCWD, O_PATH, "/"), mapping);
+	return fd >= 0 ? fd
+		       : open_if_mapped(space, rs_proc_open(space->dir, O_PATH, "exe"), mapping);
 }
 
 void rs_files_open(const struct rs_space *space, struct rs_image *image)

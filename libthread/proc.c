@@ -173,3 +173,24 @@ void rs_proc_thread_name(int tasks, pid_t tid, char *name, size_t size)
 
 	name[length > 0 ? length - 1 : 0] = '\0'; /* over the line end */
 }
+
+int rs_proc_yama_scope(void)
+{
+	struct rs_proc_text scope;
+
+	rs_proc_read(&scope, AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope");
+	return (int)strtol(scope.bytes, NULL, 10);
+}
+
+bool rs_proc_ids_are(const struct rs_proc_text *status, const char *key, uint64_t own)
+{
+	struct rs_cursor ids;
+	uint64_t id;
+
+	if (!rs_proc_field(status, key, &ids))
+		return false;
+	for (int i = 0; i < 3; i++)
+		if (!rs_cursor_number(&ids, 10, &id) || id != own)
+			return false;
+	return true;
+}

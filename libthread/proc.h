@@ -35,6 +35,11 @@ bool rs_proc_field(const struct rs_proc_text *text, const char *key, struct rs_c
 uint64_t rs_proc_number(const struct rs_proc_text *text, const char *key, unsigned base,
 			uint64_t otherwise);
 
+/* Whether the real, effective and saved ids under `key` all equal `own`. */
+bool rs_proc_ids_are(const struct rs_proc_text *status, const char *key, uint64_t own);
+/* 0 without Yama. */
+int rs_proc_yama_scope(void);
+
 /* Parses a task's syscall file into a partial context. False if the task is running. */
 bool rs_proc_parse_syscall(const struct rs_proc_text *text, struct rs_context *context);
 

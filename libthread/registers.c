@@ -57,6 +57,8 @@ int rs_registers_capture(const struct rs_stop *stop, bool debug_registers, struc
 		};
 		uint8_t *area = rs_arena_take(arena, size);
 
+		if (tracee->state == RS_TRACEE_SPARED)
+			continue;
 		if (!area)
 			return rs_fail_memory(err);
 		if (tracee->state != RS_TRACEE_STOPPED) {

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "libimage/mapping.h"
+#include "libthread/identity.h"
 
 /* The descriptors stay bound to this address space, even if the process replaces its program. */
 struct rs_space {
@@ -14,6 +15,7 @@ struct rs_space {
 	int dir;   /* /proc/TID */
 	int memory;
 	int pagemap;
+	const struct rs_identity *reader; /* as struct rs_target has it */
 };
 
 #define RS_NO_SPACE ((struct rs_space){ .dir = -1, .memory = -1, .pagemap = -1 })

@@ -24,7 +24,7 @@ int rs_stop_changed(const struct rs_stop *stop, struct rs_error *err)
 	return rs_fail(err, RS_EAGAIN,
 		       "process %d (%s) kept replacing its program or all its threads while being "
 		       "stopped; try again once it has started",
-		       stop->target->pid, stop->target->name);
+		       stop->target->known_as, stop->target->name);
 }
 
 int rs_stop_reserve(struct rs_stop *stop, size_t threads, struct rs_error *err)
@@ -42,7 +42,8 @@ int rs_stop_check_time(const struct rs_stop *stop, struct rs_error *err)
 	return rs_fail(err, RS_ELIMIT,
 		       "capturing process %d (%s) reached the pause limit of %.3g ms, so it was "
 		       "resumed; raise --max-pause",
-		       stop->target->pid, stop->target->name, (double)stop->max_pause_us / 1e3);
+		       stop->target->known_as, stop->target->name,
+		       (double)stop->max_pause_us / 1e3);
 }
 
 static bool is_thread_of_target(const struct rs_stop *stop, pid_t tid)
@@ -109,6 +110,12 @@ static bool is_among_tracees(const struct rs_stop *stop, size_t count, pid_t tid
 	       bsearch(&tid, stop->tracees.at, count, sizeof *stop->tracees.at, rs_tid_compare);
 }
 
+static bool is_spared(const struct rs_stop *stop, pid_t tid)
+{
+	return stop->spared.count > 0 &&
+	       bsearch(&tid, stop->spared.at, stop->spared.count, sizeof tid, rs_tid_compare);
+}
+
 static int seize_new(struct rs_stop *stop, struct rs_error *err)
 {
 	size_t known = stop->tracees.count;
@@ -116,7 +123,8 @@ static int seize_new(struct rs_stop *stop, struct rs_error *err)
 
 	rs_array_sort(&stop->tracees, rs_tid_compare);
 	for (size_t i = 0; status == RS_OK && i < stop->listed.count; i++)
-		if (!is_among_tracees(stop, known, stop->listed.at[i]))
+		if (!is_among_tracees(stop, known, stop->listed.at[i]) &&
+		    !is_spared(stop, stop->listed.at[i]))
 			status = seize(stop, stop->listed.at[i], err);
 	return status;
 }
@@ -236,8 +244,8 @@ static bool has_all(const struct rs_stop *stop, size_t found)
 		return true;
 	if (found > 0 || threads != stop->listed.count)
 		return false;
-	/* The others are dead. Only if they are still there did we count them, and not threads
-	 * that they started before they ended. */
+	/* The others are dead or spared. Only if they are still there did we count them, and not
+	 * threads that they started before they ended. */
 	for (size_t i = 0; i < stop->listed.count; i++)
 		if (!is_among_tracees(stop, stop->tracees.count, stop->listed.at[i]) &&
 		    !is_thread_of_target(stop, stop->listed.at[i]))
@@ -255,6 +263,11 @@ int rs_stop_threads(struct rs_stop *stop, struct rs_error *err)
 	} while (!has_all(stop, found));
 	if (stop->foreign)
 		return rs_target_not_64_bit(stop->target, err);
+	/* A process that holds itself may have no other thread. The one that asks stands in. */
+	if (stop->tracees.count == 0 && stop->spared.count > 0 &&
+	    !rs_array_push(&stop->tracees, (struct rs_tracee){ .tid = stop->spared.at[0],
+							       .state = RS_TRACEE_SPARED }))
+		return rs_fail_memory(err);
 	return stop->tracees.count > 0 ? RS_OK : rs_stop_changed(stop, err);
 }
 
@@ -307,7 +320,7 @@ static void release_latecomers(struct rs_stop *stop)
 				observe(stop, &stop->tracees.at[i]);
 				detach(&stop->tracees.at[i]);
 			}
-			if (stop->tracees.at[i].state == RS_TRACEE_STUCK)
+			if (stop->tracees.at[i].state != RS_TRACEE_STOPPING)
 				stop->tracees.at[i].state = RS_TRACEE_GONE;
 		}
 		forget_gone(stop);

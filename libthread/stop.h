@@ -19,7 +19,8 @@
 enum rs_tracee_state {
 	RS_TRACEE_STOPPING,
 	RS_TRACEE_STOPPED,
-	RS_TRACEE_STUCK, /* it did not stop in time, but can run no code of its own either */
+	RS_TRACEE_STUCK,  /* it did not stop in time, but can run no code of its own either */
+	RS_TRACEE_SPARED, /* not traced, and listed only as the witness */
 	RS_TRACEE_GONE,
 };
 
@@ -38,6 +39,7 @@ struct rs_stop {
 	/* Set by the caller. */
 	const struct rs_target *target;
 	struct rs_tids selected; /* sorted, not owned; if empty, all threads */
+	struct rs_tids spared;   /* likewise: those that keep running */
 	uint64_t max_pause_us;
 	bool restart_timed_waits;
 

@@ -25,6 +25,7 @@ static int look_through(struct rs_survey *survey, const struct rs_target *target
 	rs_space_close(&survey->space);
 	int status = rs_space_open(&survey->space, tid);
 
+	survey->space.reader = target->reader;
 	if (status == 0)
 		return rs_space_read_mappings(&survey->space, &survey->maps_text, mappings, err);
 	if (status == -ESRCH || status == -ENOENT ||
@@ -32,7 +33,7 @@ static int look_through(struct rs_survey *survey, const struct rs_target *target
 		return RS_OK;
 	if (status == -EACCES || status == -EPERM)
 		return rs_target_refused(target, tid, err);
-	return rs_fail_os(err, -status, "cannot open the memory of process %d", target->pid);
+	return rs_fail_os(err, -status, "cannot open the memory of process %d", target->known_as);
 }
 
 static int find_mappings(struct rs_survey *survey, const struct rs_target *target,
@@ -61,11 +62,7 @@ static int check_selection(const struct rs_target *target, const struct rs_tids 
 {
 	for (size_t i = 0; i < selected->count; i++)
 		if (rs_proc_state_is_dead(rs_proc_thread_state(target->tasks, selected->at[i])))
-			return rs_fail(
-				err, RS_ENOPROCESS,
-				"process %d (%s) has no live thread %d; list its threads with "
-				"`rootscan threads %d`",
-				target->pid, target->name, selected->at[i], target->pid);
+			return rs_target_lacks_thread(target, selected->at[i], err);
 	return RS_OK;
 }
 

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "libthread/proc.h"
+#include "libthread/namespaces.h"
 
 enum {
 	PF_KTHREAD = 0x00200000,
@@ -17,10 +17,10 @@ enum {
 
 #define AS_ROOT "run rootscan as root (in a container, with the capability SYS_PTRACE)"
 
-static int no_such_process(pid_t id, struct rs_error *err)
+int rs_target_unknown(pid_t named, struct rs_error *err)
 {
 	return rs_fail(err, RS_ENOPROCESS,
-		       "no such process: %d; find the PID with `pgrep NAME` or `ps -e`", id);
+		       "no such process: %d; find the PID with `pgrep NAME` or `ps -e`", named);
 }
 
 static bool is_kernel_thread(const struct rs_target *target)
@@ -41,15 +41,21 @@ static bool is_kernel_thread(const struct rs_target *target)
 	return rs_cursor_number(&in, 10, &flags) && (flags & PF_KTHREAD);
 }
 
-int rs_target_open(struct rs_target *target, pid_t id, struct rs_error *err)
+int rs_target_open(struct rs_target *target, pid_t id, pid_t named, unsigned pid_depth,
+		   struct rs_error *err)
 {
 	struct rs_proc_text status;
 
 	*target = RS_NO_TARGET;
+	if (rs_proc_read(&status, AT_FDCWD, "/proc/self/status") == -ENOENT ||
+	    rs_pid_depth(&status) != 0)
+		return rs_fail(err, RS_EUNSUPPORTED,
+			       "/proc is missing, or shows another PID namespace than rootscand's; "
+			       "mount its own, as `unshare --mount-proc` does");
 	rs_proc_read(&status, AT_FDCWD, "/proc/%d/status", id);
 	target->pid = (pid_t)rs_proc_number(&status, "Tgid", 10, 0);
 	if (target->pid <= 0)
-		return no_such_process(id, err);
+		return rs_target_unknown(named, err);
 	target->pidfd = (int)syscall(SYS_pidfd_open, target->pid, 0);
 	if (target->pidfd < 0 && errno != ESRCH && errno != EINVAL && errno != ENOENT)
 		return rs_fail_os(err, errno, "cannot pin process %d (rootscan needs Linux 5.10)",
@@ -57,7 +63,9 @@ int rs_target_open(struct rs_target *target, pid_t id, struct rs_error *err)
 	target->dir = rs_proc_open(AT_FDCWD, O_DIRECTORY, "/proc/%d", target->pid);
 	target->tasks = rs_proc_open(target->dir, O_DIRECTORY, "task");
 	if (target->pidfd < 0 || target->tasks < 0)
-		return no_such_process(id, err);
+		return rs_target_unknown(named, err);
+	target->pid_depth = pid_depth;
+	target->known_as = rs_pid_at_depth(target->tasks, target->pid, pid_depth);
 	rs_proc_thread_name(target->tasks, target->pid, target->name, sizeof target->name);
 	/* If it still lives, the folder that we opened after pinning it is its own. */
 	if (poll(&(struct pollfd){ .fd = target->pidfd, .events = POLLIN }, 1, 0) != 0)
@@ -66,7 +74,7 @@ int rs_target_open(struct rs_target *target, pid_t id, struct rs_error *err)
 		return rs_fail(err, RS_EUNSUPPORTED,
 			       "process %d (%s) is a kernel thread, which has no user memory; "
 			       "give the PID of a program",
-			       target->pid, target->name);
+			       target->known_as, target->name);
 	return RS_OK;
 }
 
@@ -77,11 +85,19 @@ void rs_target_close(struct rs_target *target)
 	rs_close(&target->tasks);
 }
 
+int rs_target_lacks_thread(const struct rs_target *target, pid_t named, struct rs_error *err)
+{
+	return rs_fail(err, RS_ENOPROCESS,
+		       "process %d (%s) has no live thread %d; list its threads with `rootscan "
+		       "threads %d`",
+		       target->known_as, target->name, named, target->known_as);
+}
+
 int rs_target_ended(const struct rs_target *target, struct rs_error *err)
 {
 	return rs_fail(err, RS_ENOPROCESS,
 		       "process %d (%s) has ended; give the PID of one that still runs",
-		       target->pid, target->name);
+		       target->known_as, target->name);
 }
 
 int rs_target_not_64_bit(const struct rs_target *target, struct rs_error *err)
@@ -89,7 +105,7 @@ int rs_target_not_64_bit(const struct rs_target *target, struct rs_error *err)
 	return rs_fail(err, RS_EUNSUPPORTED,
 		       "process %d (%s) is a 32-bit process, and rootscan reads only x86-64 ones; "
 		       "use a 64-bit build of it",
-		       target->pid, target->name);
+		       target->known_as, target->name);
 }
 
 static int traced_by(const struct rs_target *target, pid_t tracer, struct rs_error *err)
@@ -105,29 +121,7 @@ static int traced_by(const struct rs_target *target, pid_t tracer, struct rs_err
 		err, RS_EBUSY,
 		"process %d (%s) is already traced by process %d (%s), and can have only one "
 		"tracer; detach that one, or try again when it has finished",
-		target->pid, target->name, tracer, name);
-}
-
-static int yama_scope(void)
-{
-	struct rs_proc_text scope;
-
-	rs_proc_read(&scope, AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope");
-	return (int)strtol(scope.bytes, NULL, 10);
-}
-
-/* Whether the real, effective and saved ids under `key` all equal `own`. */
-static bool has_ids(const struct rs_proc_text *status, const char *key, uint64_t own)
-{
-	struct rs_cursor ids;
-	uint64_t id;
-
-	if (!rs_proc_field(status, key, &ids))
-		return false;
-	for (int i = 0; i < 3; i++)
-		if (!rs_cursor_number(&ids, 10, &id) || id != own)
-			return false;
-	return true;
+		target->known_as, target->name, tracer, name);
 }
 
 static const char *cause_of_refusal(const struct rs_target *target,
@@ -135,7 +129,7 @@ static const char *cause_of_refusal(const struct rs_target *target,
 {
 	struct rs_proc_text own;
 	struct stat memory;
-	int scope = yama_scope();
+	int scope = rs_proc_yama_scope();
 
 	rs_proc_read(&own, AT_FDCWD, "/proc/self/status");
 	uint64_t capabilities = rs_proc_number(&own, "CapEff", 16, 0);
@@ -147,7 +141,7 @@ static const char *cause_of_refusal(const struct rs_target *target,
 	if (capabilities >> CAP_SYS_PTRACE & 1)
 		return "a security module or a user namespace forbids it, in spite of "
 		       "CAP_SYS_PTRACE; see the kernel's log, or run rootscan on the host";
-	if (!has_ids(status, "Uid", getuid()) || !has_ids(status, "Gid", getgid()))
+	if (!rs_proc_ids_are(status, "Uid", getuid()) || !rs_proc_ids_are(status, "Gid", getgid()))
 		return "it belongs to another user or group, and rootscan lacks "
 		       "CAP_SYS_PTRACE; " AS_ROOT;
 	if (rs_proc_number(status, "CapPrm", 16, 0) & ~capabilities)
@@ -172,6 +166,6 @@ int rs_target_refused(const struct rs_target *target, pid_t tid, struct rs_error
 
 	if (tracer != 0)
 		return traced_by(target, tracer, err);
-	return rs_fail(err, RS_EDENIED, "not permitted to trace process %d (%s): %s", target->pid,
-		       target->name, cause_of_refusal(target, &status));
+	return rs_fail(err, RS_EDENIED, "not permitted to trace process %d (%s): %s",
+		       target->known_as, target->name, cause_of_refusal(target, &status));
 }

@@ -1,0 +1,98 @@
+/* Holding a process. It may be our own, with a thread stopped inside malloc or holding any lock,
+ * so nothing that is called from here may allocate or lock. */
+#include <signal.h>
+#include <string.h>
+
+#include "libclient/client.h"
+
+/* Reads the answer to its end, waiting even if the client otherwise does not. */
+static int await_answer(struct rootscan_client *client,
+			void (*take)(const struct rootscan_record *record, void *context),
+			void *context)
+{
+	bool nonblocking = client->nonblocking;
+	const struct rootscan_record *record;
+	int rc;
+
+	client->nonblocking = false;
+	while ((rc = rootscan_next(client, &record)) > 0)
+		if (take)
+			take(record, context);
+	client->nonblocking = nonblocking;
+	return rc;
+}
+
+int rootscan_suspend(struct rootscan_client *client, pid_t pid,
+		     const struct rootscan_capture_opts *opts)
+{
+	uint64_t registers[RS_CALLER_REGISTERS];
+	struct rs_capture_request request = { .pid = pid, .hold = 1 };
+
+	if (!client)
+		return RS_EINVAL;
+	/* What our callers keep in registers is either still there, or saved above this stack
+	 * pointer. That frame lasts until the answer has come, since `request` lives in it. */
+	__asm__ volatile(
+		"lea 0(%%rip), %%rax; mov %%rax, 0(%1); mov %%rsp, 8(%1)\n"
+		"mov %%rbx, 16(%1); mov %%rbp, 24(%1); mov %%r12, 32(%1); mov %%r13, 40(%1)\n"
+		"mov %%r14, 48(%1); mov %%r15, 56(%1); mov %%fs:0, %%rax; mov %%rax, 64(%1)"
+		: "=m"(registers)
+		: "D"(registers)
+		: "rax");
+	if (pid > 0 && tgkill(getpid(), pid, 0) == 0) {
+		request.caller_tid = gettid();
+		request.caller_registers = registers;
+		request.caller_register_count = RS_COUNT(registers);
+	}
+	int rc = rs_copy_options(&request.opts, sizeof request.opts, opts, &client->error);
+
+	if (rc == 0)
+		rc = rs_client_request(client, RS_MESSAGE_CAPTURE, &request);
+	if (rc == 0)
+		rc = await_answer(client, NULL, &request);
+	return rc;
+}
+
+static void take_pause(const struct rootscan_record *record, void *pause_us)
+{
+	if (record->type == ROOTSCAN_RECORD_SUMMARY)
+		*(uint64_t *)pause_us = record->summary->pause_us;
+}
+
+int rootscan_resume(struct rootscan_client *client, uint64_t *pause_us)
+{
+	int rc = rs_client_request(client, RS_MESSAGE_RESUME, NULL);
+
+	return rc < 0 ? rc : await_answer(client, pause_us ? take_pause : NULL, pause_us);
+}
+
+struct reading {
+	uint8_t *into;
+	struct rs_read_request rest;
+};
+
+static void take_memory(const struct rootscan_record *record, void *context)
+{
+	struct reading *reading = context;
+
+	if (record->type != ROOTSCAN_RECORD_MEMORY ||
+	    record->memory->address != reading->rest.address ||
+	    record->memory->size - 1 >= reading->rest.size)
+		return;
+	reading->into = mempcpy(reading->into, record->memory->bytes, record->memory->size);
+	reading->rest.address += record->memory->size;
+	reading->rest.size -= record->memory->size;
+}
+
+int rootscan_read(struct rootscan_client *client, uint64_t address, void *into, size_t size)
+{
+	struct reading reading = { into, { address, size } };
+	int rc = rs_client_request(client, RS_MESSAGE_READ, &reading.rest);
+
+	if (rc == 0)
+		rc = await_answer(client, take_memory, &reading);
+	if (rc == 0 && reading.rest.size != 0)
+		return rs_fail(&client->error, RS_EPROTOCOL,
+			       "the daemon sent less memory than was asked for; upgrade rootscand");
+	return rc;
+}

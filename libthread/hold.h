@@ -1,0 +1,39 @@
+/* A capture after which the process stays stopped, until it is released or its lease ends. The
+ * capture runs on a thread of its own, so nothing that we wait for can lengthen the hold. */
+#pragma once
+
+#include <pthread.h>
+
+#include "libthread/capture.h"
+
+/* A zeroed one holds nothing. */
+struct rs_hold {
+	bool begun; /* and not yet ended, though its lease may have */
+
+	/* The rest is private. */
+	pthread_t thread;
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	bool ready; /* the image has been handed over, or the capture has failed */
+	bool holding;
+	bool release;
+	struct rs_capture_plan plan;
+	struct rs_image image;
+	struct rs_space space;
+	struct rs_capture_cost cost;
+	struct rs_image *image_out;
+	struct rs_space *space_out;
+	struct rs_capture_cost *cost_out;
+	struct rs_error err;
+	int status;
+};
+
+/* As rs_capture(). The plan's `max_pause_us` is the lease, and its target must outlive the hold. */
+int rs_hold_begin(struct rs_hold *hold, const struct rs_capture_plan *plan, struct rs_image *image,
+		  struct rs_space *space, struct rs_capture_cost *cost, struct rs_error *err);
+
+/* If true, the threads have been stopped all the time since the capture. */
+bool rs_hold_lasts(struct rs_hold *hold);
+
+/* Lets the process run. RS_EEXPIRED if it did so before. `cost` is that of the whole hold. */
+int rs_hold_end(struct rs_hold *hold, struct rs_capture_cost *cost, struct rs_error *err);

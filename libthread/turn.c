@@ -1,0 +1,43 @@
+#include "libthread/turn.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/file.h>
+
+#include "base/clock.h"
+#include "libthread/proc.h"
+
+/* Anyone can take the lock. One who then traces nothing for this long is not waited for. */
+#define IDLE_HOLDER_US (500 * RS_MILLISECOND)
+
+enum {
+	LOOK_EVERY_MS = 2 /* which also lets the process run between two stops */
+};
+
+int rs_turn_take(const struct rs_target *target, uint64_t patience_us, struct rs_error *err)
+{
+	int lock = rs_proc_open(target->dir, O_DIRECTORY, "task");
+	uint64_t began = rs_now_us();
+	uint64_t last_traced = began;
+	struct rs_proc_text status;
+
+	if (lock < 0)
+		return rs_target_ended(target, err);
+	while (flock(lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK &&
+	       rs_now_us() - last_traced < IDLE_HOLDER_US) {
+		if (rs_now_us() - began > patience_us) {
+			close(lock);
+			return rs_fail(err, RS_EBUSY,
+				       "other clients have kept process %d (%s) busy for %.3g s; "
+				       "try again "
+				       "when they have finished",
+				       target->known_as, target->name, (double)patience_us / 1e6);
+		}
+		rs_proc_read(&status, target->dir, "status");
+		if (rs_proc_number(&status, "TracerPid", 10, 0) != 0)
+			last_traced = rs_now_us();
+		poll(NULL, 0, LOOK_EVERY_MS);
+	}
+	return lock;
+}

@@ -1,0 +1,8 @@
+/* Taking turns at a process, which can have only one tracer. */
+#pragma once
+
+#include "libthread/target.h"
+
+/* Waits until no other rootscan, of whatever daemon, is stopping the process. Gives a descriptor
+ * whose closing ends our turn, or RS_EBUSY after `patience_us`. */
+int rs_turn_take(const struct rs_target *target, uint64_t patience_us, struct rs_error *err);
