@@ -4,13 +4,20 @@ TARGETS := $(BUILD)/tests/targets
 TARGET_FLAGS = -O2 -g -pthread -D_GNU_SOURCE -Wall -Wextra $(if $(WERROR),-Werror)
 
 .PHONY: test-targets
-test-targets: $(patsubst %.c,$(BUILD)/%,$(wildcard tests/targets/*.c)) $(TARGETS)/tls_dlopen.so
+test-targets: $(patsubst tests/targets/%.c,$(TARGETS)/%,$(wildcard tests/targets/*.c)) \
+	$(addprefix $(TARGETS)/,tls_dlopen.so own_malloc.so cached_sizes_static_pie \
+		ended_threads_static_pie)
 
-$(TARGETS)/static_stripped: TARGET_FLAGS += -static -s
+$(TARGETS)/static_stripped: TARGET_FLAGS += -static -s $(TARGET_STATIC)
+$(TARGETS)/static_stripped: override TARGET_LOADER :=
 
 $(TARGETS)/%: tests/targets/%.c tests/targets/target.h mk/targets.mk
 	@mkdir -p $(@D)
-	$(CC) $(TARGET_FLAGS) $< -o $@
+	$(CC) $(TARGET_FLAGS) $(TARGET_LOADER) $< -ldl -o $@
+
+$(TARGETS)/%_static_pie: tests/targets/%.c tests/targets/target.h mk/targets.mk
+	@mkdir -p $(@D)
+	$(CC) $(TARGET_FLAGS) -static-pie -s $(TARGET_STATIC) -DSTATIC $< -o $@
 
 $(TARGETS)/%.so: tests/targets/%.c mk/targets.mk
 	@mkdir -p $(@D)

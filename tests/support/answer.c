@@ -16,6 +16,7 @@ static void free_answer(void *object)
 	rs_array_free(&answer->stacks);
 	rs_array_free(&answer->frames);
 	rs_array_free(&answer->roots);
+	rs_array_free(&answer->blocks);
 	rs_array_free(&answer->notes);
 }
 
@@ -45,6 +46,8 @@ static void keep_root(struct answer *answer, struct rootscan_root root)
 {
 	keep_text(&root.register_name);
 	keep_text(&root.function);
+	keep_text(&root.module);
+	keep_text(&root.symbol);
 	assert_true(rs_array_push(&answer->roots, root));
 }
 
@@ -60,6 +63,7 @@ static void keep_summary(struct answer *answer, struct rootscan_summary summary)
 	keep_text(&summary.name);
 	keep_text(&summary.snapshot);
 	keep_text(&summary.kernel);
+	keep_text(&summary.allocator);
 	answer->summary = summary;
 }
 
@@ -78,6 +82,9 @@ static void keep(struct answer *answer, const struct rootscan_record *record)
 		break;
 	case ROOTSCAN_RECORD_ROOT:
 		keep_root(answer, *record->root);
+		break;
+	case ROOTSCAN_RECORD_BLOCK:
+		assert_true(rs_array_push(&answer->blocks, *record->block));
 		break;
 	case ROOTSCAN_RECORD_NOTE:
 		keep_note(answer, *record->note);
@@ -139,6 +146,24 @@ const struct answer *scan_with(struct rootscan_client *client, pid_t pid)
 const struct answer *scan(pid_t pid)
 {
 	return scan_with(connect_private(), pid);
+}
+
+const struct answer *scan_heap(struct rootscan_client *client, pid_t pid)
+{
+	const uint64_t all = ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_SUPPRESSED + 1) - 1;
+
+	assert_ok(client, rootscan_capture(client, pid,
+					   OPTIONS(capture, .flags = ROOTSCAN_CAPTURE_ALL_MEMORY)));
+	assert_ok(client, rootscan_ask_leaks(client, OPTIONS(leaks, .block_states = all)));
+	return read_answer(client);
+}
+
+const struct rootscan_block *find_block(const struct answer *answer, uint64_t address)
+{
+	for (size_t i = 0; i < answer->blocks.count; i++)
+		if (answer->blocks.at[i].address == address)
+			return &answer->blocks.at[i];
+	return NULL;
 }
 
 const struct rootscan_root *find_root(const struct answer *answer, uint64_t tid, uint64_t value)

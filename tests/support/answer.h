@@ -14,6 +14,7 @@ struct answer {
 	ANSWER_RECORDS(struct rootscan_stack) stacks;
 	ANSWER_RECORDS(struct rootscan_frame) frames;
 	ANSWER_RECORDS(struct rootscan_root) roots;
+	ANSWER_RECORDS(struct rootscan_block) blocks;
 	ANSWER_RECORDS(struct rootscan_note) notes;
 	struct rootscan_summary summary;
 };
@@ -38,12 +39,16 @@ const struct answer *ask_roots(struct rootscan_client *client,
 const struct answer *scan_with(struct rootscan_client *client, pid_t pid);
 const struct answer *scan(pid_t pid);
 
+/* Captures all memory of `pid`, and asks for its blocks in every state. */
+const struct answer *scan_heap(struct rootscan_client *client, pid_t pid);
+
 /* Each gives the first match, or NULL. A `tid` is as wide as the numbers of a target's facts. */
 const struct rootscan_root *find_root(const struct answer *answer, uint64_t tid, uint64_t value);
 const struct rootscan_root *find_root_at(const struct answer *answer, uint64_t slot);
 const struct rootscan_frame *find_frame(const struct answer *answer, uint64_t tid,
 					const char *function);
 const struct rootscan_stack *find_stack(const struct answer *answer, uint64_t tid, uint32_t kind);
+const struct rootscan_block *find_block(const struct answer *answer, uint64_t address);
 const struct rootscan_note *find_note(const struct answer *answer, const char *code);
 
 /* The thread, which must be there. */

@@ -19,7 +19,9 @@ const char *build_path(const char *name)
 
 const char *target_path(const char *name)
 {
-	return build_path(format("tests/targets/%s", name));
+	const char *folder = getenv("TEST_TARGETS");
+
+	return format("%s/%s", folder ? folder : build_path("tests/targets"), name);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)

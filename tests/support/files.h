@@ -4,7 +4,7 @@
 /* A file of the build that this test belongs to, such as "rootscan". */
 const char *build_path(const char *name);
 
-/* The program built from tests/targets/NAME.c. */
+/* The program built from tests/targets/NAME.c; from the folder TEST_TARGETS if that is set. */
 const char *target_path(const char *name);
 
 /* A new, empty folder, removed with its contents after the test. */

@@ -26,6 +26,11 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#if defined __GLIBC__ && __GLIBC_MINOR__ < 30
+#include <sys/syscall.h>
+#define gettid() ((pid_t)syscall(SYS_gettid))
+#endif
+
 #define STEP static __attribute__((noinline, unused))
 #define INLINE static inline __attribute__((always_inline))
 #define CHECK(ok) ((ok) ? (void)0 : (dprintf(2, "line %d: %s\n", __LINE__, #ok), _exit(1)))
@@ -118,6 +123,12 @@ STEP void control(void)
 	static _Atomic int count;
 	leak(112);
 	kept[count++] = live(112);
+}
+
+STEP void skip_unless(int possible)
+{
+	if (!possible)
+		_exit(write(1, "skip\n", 5) != 5);
 }
 
 STEP void *map(size_t size, int prot, int flags)

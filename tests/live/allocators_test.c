@@ -1,0 +1,116 @@
+/* An allocator without a reader is an error that names it. */
+#include <string.h>
+
+#include "tests/support/daemon.h"
+#include "tests/support/files.h"
+#include "tests/support/leaks.h"
+#include "tests/support/target.h"
+#include "tests/support/test.h"
+
+struct foreign {
+	const char *named;
+	const char *compiler; /* with its options */
+	const char *preload;
+};
+
+static void assert_refused(struct target *target, const char *cause)
+{
+	struct rootscan_client *client =
+		captured(target->pid, OPTIONS(capture, .flags = ROOTSCAN_CAPTURE_ALL_MEMORY));
+	const struct rootscan_record *record;
+	int status = rootscan_ask_leaks(client, NULL);
+
+	while (status >= 0 && (status = rootscan_next(client, &record)) > 0)
+		assert_int_not_equal(record->type, ROOTSCAN_RECORD_SUMMARY);
+	assert_status(client, status, ROOTSCAN_EUNSUPPORTED);
+	assert_contains(rootscan_error(client), cause);
+	target_finish(target);
+}
+
+/* Skips the test if the compiler or a library is missing. */
+static const char *compile(const char *compiler)
+{
+	const char *program = format("%s/program", temporary_folder());
+	const char *source = format("%s.c", program);
+
+	write_file(source,
+		   "#include <stdlib.h>\n#include <unistd.h>\n#include <sys/prctl.h>\n"
+		   "void *volatile kept;\n"
+		   "int main(void) { char c; prctl(PR_SET_PTRACER, -1L); kept = malloc(9);\n"
+		   "return write(1, \"ready\\n\", 6) != 6 || read(0, &c, 1) != 0; }\n");
+	if (run(ARGV("sh", "-c", format("%s -o %s %s", compiler, program, source))).status != 0)
+		skip();
+	return program;
+}
+
+static void is_named(void **state)
+{
+	const struct foreign *foreign = *state;
+	const char *program =
+		foreign->compiler ? compile(foreign->compiler) : target_path("one_leak");
+	const char *preload = format("LD_PRELOAD=%s", foreign->preload ? foreign->preload : "");
+
+	if (strstr(run(ARGV("env", preload, "true")).err, "cannot be preloaded"))
+		skip();
+	assert_refused(
+		target_start_command(ARGV("env", preload, "ASAN_OPTIONS=detect_leaks=0", program)),
+		format("allocates with %s", foreign->named));
+}
+
+static struct target *start_with_own_malloc(const char *variable)
+{
+	return target_start_command(ARGV("env", variable,
+					 format("LD_PRELOAD=%s", target_path("own_malloc.so")),
+					 target_path("one_leak")));
+}
+
+static void a_home_made_malloc_is_named_by_its_file(void **state)
+{
+	(void)state;
+	assert_refused(start_with_own_malloc("OWN_MALLOC=1"),
+		       format("an unknown allocator in %s", target_path("own_malloc.so")));
+	assert_refused(target_start_command(ARGV(target_path("own_malloc"))),
+		       format("an unknown allocator in %s", target_path("own_malloc")));
+}
+
+static void a_forwarding_malloc_gives_verdicts_and_a_note(void **state)
+{
+	struct target *target = start_with_own_malloc("FORWARD_MALLOC=1");
+	const struct answer *answer = scan_heap(connect_private(), target->pid);
+	const struct rootscan_note *note = find_note(answer, "allocator-replaced");
+
+	(void)state;
+	assert_non_null(note);
+	assert_contains(note->message, "own_malloc.so");
+	assert_declared_leaks(answer, target);
+	target_finish(target);
+}
+
+static void a_lost_arena_is_not_taken_for_an_unused_one(void **state)
+{
+	(void)state;
+	assert_refused(target_start_command(ARGV(target_path("corrupt_heap"), "arena")),
+		       "the main arena of");
+}
+
+#define FOREIGN(name, ...) live_test_with(name, is_named, (&(struct foreign){ __VA_ARGS__ }))
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		FOREIGN("jemalloc", "jemalloc", .preload = "libjemalloc.so.2"),
+		FOREIGN("tcmalloc", "tcmalloc", .preload = "libtcmalloc_minimal.so.4"),
+		FOREIGN("mimalloc", "mimalloc", .preload = "libmimalloc.so"),
+		FOREIGN("jemalloc static", "jemalloc",
+			.compiler = "cc -static -s -pthread -Wl,-u,malloc -ljemalloc -lm"),
+		FOREIGN("musl", "musl", .compiler = "musl-gcc"),
+		FOREIGN("musl static", "musl", .compiler = "musl-gcc -static"),
+		FOREIGN("musl stripped", "an unknown allocator", .compiler = "musl-gcc -static -s"),
+		FOREIGN("asan", "AddressSanitizer", .compiler = "cc -fsanitize=address"),
+		live_test(a_lost_arena_is_not_taken_for_an_unused_one),
+		live_test(a_home_made_malloc_is_named_by_its_file),
+		live_test(a_forwarding_malloc_gives_verdicts_and_a_note),
+	};
+
+	return cmocka_run_group_tests_name("allocators", tests, NULL, NULL);
+}

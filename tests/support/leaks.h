@@ -1,0 +1,8 @@
+/* Verdicts against the facts that a target declares. */
+#pragma once
+
+#include "tests/support/answer.h"
+#include "tests/support/target.h"
+
+/* An incomplete answer may lack blocks, but may not accuse any. */
+void assert_declared_leaks(const struct answer *answer, const struct target *target);

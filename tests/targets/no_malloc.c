@@ -1,0 +1,8 @@
+/* Never calls malloc. */
+#include "target.h"
+
+int main(void)
+{
+	ready();
+	return verdict();
+}
