@@ -17,7 +17,7 @@ STEP void churn(size_t size)
 		free((void *)blocks[i]);
 }
 
-STEP void setup(void)
+STEP void churn_all(void)
 {
 	control();
 	for (size_t size = 400000; size >= 40; size = size * 2 / 3)
@@ -26,7 +26,7 @@ STEP void setup(void)
 
 static void *worker(void *arg)
 {
-	setup();
+	churn_all();
 	park();
 	return arg;
 }
@@ -34,7 +34,7 @@ static void *worker(void *arg)
 int main(void)
 {
 	spawn(worker);
-	setup();
+	churn_all();
 	ready();
 	return verdict();
 }

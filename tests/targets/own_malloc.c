@@ -8,14 +8,14 @@ void *__libc_realloc(void *block, size_t size);
 void __libc_free(void *block);
 
 static _Alignas(16) char pool[16 << 20];
-static _Atomic size_t used;
+static size_t used; /* its programs have one thread */
 
 static int in_pool(const void *block)
 {
 	return (size_t)((const char *)block - pool) < sizeof pool;
 }
 
-__attribute__((noipa)) static void *take(size_t size)
+__attribute__((noinline)) static void *take(size_t size)
 {
 	if (getenv("FORWARD_MALLOC"))
 		return __libc_malloc(size);
@@ -24,6 +24,7 @@ __attribute__((noipa)) static void *take(size_t size)
 	return end <= sizeof pool / 2 ? pool + end - rounded : NULL;
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the header's are reserved */
 void *malloc(size_t size)
 {
 	return take(size);
@@ -48,7 +49,15 @@ void free(void *block)
 	if (!in_pool(block))
 		__libc_free(block);
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 #ifndef PLUGIN
-#include "one_leak.c"
+#include "target.h"
+
+int main(void)
+{
+	leak(48);
+	ready();
+	return verdict();
+}
 #endif
