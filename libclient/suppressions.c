@@ -26,6 +26,17 @@ static bool at_end(struct parser *parser)
 	return parser->line.left == 0 || *parser->line.at == '#';
 }
 
+/* What a word processor or a shell's habits leave. Taken literally, it would never match. */
+static int check_bare_word(struct parser *parser, const char *word)
+{
+	if (strstr(word, "\xc2\xa0"))
+		return REFUSE(parser, "\"%.40s\" has a no-break space; type a plain one", word);
+	if (word[0] == '\'' || strncmp(word, "\xe2\x80", 2) == 0)
+		return REFUSE(parser, "%.40s is not in plain double quotes; use them, " EXAMPLE,
+			      word);
+	return RS_OK;
+}
+
 /* A word, or anything in double quotes. Backslashes are left for fnmatch, and also guard a quote.
  */
 static int take_word(struct parser *parser, char word[RS_SUPPRESSION_LINE_SIZE])
@@ -46,7 +57,7 @@ static int take_word(struct parser *parser, char word[RS_SUPPRESSION_LINE_SIZE])
 	word[length] = '\0';
 	if (quoted && !rs_cursor_literal(line, "\""))
 		return REFUSE(parser, "the quote before %.40s is not closed; add one", word);
-	return RS_OK;
+	return quoted ? RS_OK : check_bare_word(parser, word);
 }
 
 static int parse_size(struct parser *parser, const char *value, struct rs_suppression *rule)
@@ -71,6 +82,9 @@ static int parse_condition(struct parser *parser, struct rs_suppression *rule, b
 
 	if (take_word(parser, key) < 0)
 		return parser->err->code;
+	if (!key[0])
+		return REFUSE(parser, "%s",
+			      "an = has no condition before it; put a value with = in quotes");
 	bool size = strcasecmp(key, "size") == 0;
 	struct rs_glob *glob = strcasecmp(key, "shape") == 0  ? &rule->shape
 			       : strcasecmp(key, "type") == 0 ? &rule->type
@@ -152,13 +166,13 @@ int rs_suppressions_parse(struct rs_suppressions *rules, const char *text, struc
 	return RS_OK;
 }
 
-/* The printable characters that the contents begin with. */
+/* The characters, other than controls, that the contents begin with. */
 static void leading_text(const struct rs_leak_facts *facts, char *text, size_t size)
 {
 	size_t length = 0;
 
 	for (; length < rs_min(facts->contents_size, size - 1) && facts->contents[length] >= ' ' &&
-	       facts->contents[length] <= '~';
+	       facts->contents[length] != 0x7f;
 	     length++)
 		text[length] = (char)facts->contents[length];
 	text[length] = '\0';
@@ -185,6 +199,11 @@ bool rs_suppressions_match(struct rs_suppressions *rules, const struct rs_leak_f
 	return matched;
 }
 
+static bool is_printable(char character)
+{
+	return character >= ' ' && character <= '~';
+}
+
 static char *write_glob(char *out, const char *key, const char *text, bool prefix)
 {
 	enum {
@@ -193,7 +212,7 @@ static char *write_glob(char *out, const char *key, const char *text, bool prefi
 	size_t i = 0;
 
 	out = stpcpy(stpcpy(out, key), "=\"");
-	for (; i < LONGEST && text[i] >= ' ' && text[i] <= '~'; i++) {
+	for (; i < LONGEST && is_printable(text[i]); i++) {
 		if (strchr("\"\\*?[", text[i]))
 			*out++ = '\\';
 		*out++ = text[i];
@@ -211,7 +230,7 @@ void rs_suppression_write(const struct rs_leak_facts *facts, char line[RS_SUPPRE
 	if (facts->type[0])
 		out = write_glob(out, " type", facts->type, false);
 	leading_text(facts, text, sizeof text);
-	if (text[0] && strcmp(facts->shape, "text") == 0)
+	if (is_printable(text[0]) && strcmp(facts->shape, "text") == 0)
 		write_glob(out, " text", text, true);
 }
 

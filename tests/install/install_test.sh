@@ -106,6 +106,7 @@ test_demo_shows_the_blocks_that_it_names() {
 	for block in "${blocks[@]}"; do
 		assert_contains "${output#*rootscan roots}" "$block"
 	done
+	assert_contains "${output#*rootscan leaks}" "leaked in 1,500 blocks."
 }
 
 run_cases

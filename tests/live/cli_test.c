@@ -1,86 +1,28 @@
-/* The rootscan command, as a user runs it. */
+/* The commands threads and roots, and what they say when a capture fails. */
 #include <elf.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 
 #include "base/util.h"
-#include "libclient/channel.h"
+#include "tests/support/cli.h"
 #include "tests/support/daemon.h"
 #include "tests/support/files.h"
 #include "tests/support/json_lines.h"
+#include "tests/support/mock_daemon.h"
 #include "tests/support/target.h"
 #include "tests/support/test.h"
 #include "tests/support/threads.h"
 
-enum {
-	USAGE = 2,
-	FAILED = 3,
-	INCOMPLETE = 4
-};
-
-/* Above any kernel's pid_max. */
-#define NO_PID "2147483647"
-#define ESCAPE "\033"
 #define REPLACEMENT "\xef\xbf\xbd"
 
 /* Memory that a forked target has at the same address. */
 static uint64_t object[2];
 static uint64_t further_stack[4];
-
-/* Runs a shell line in which `rootscan` is this build's. */
-static struct outcome shell(const char *line)
-{
-	return run(ARGV("sh", "-c", format("rootscan() { \"$0\" \"$@\"; }; %s", line),
-			build_path("rootscan")));
-}
-
-/* With a private daemon, so that one installed on the machine plays no part. */
-static struct outcome rootscan(const char *arguments)
-{
-	return shell(format("LC_ALL=C.UTF-8 rootscan --private %s", arguments));
-}
-
-static char *output(struct outcome outcome)
-{
-	assert_string_equal(outcome.err, "");
-	assert_int_equal(outcome.status, 0);
-	return outcome.out;
-}
-
-static json_t *report(const char *arguments)
-{
-	return parse_json_lines(output(rootscan(format("--json %s", arguments))));
-}
-
-static size_t count_of(const json_t *records, const char *type)
-{
-	return json_array_size(records_of_type(records, type));
-}
-
-static json_t *first_of(const json_t *records, const char *type)
-{
-	assert_true(count_of(records, type) > 0);
-	return json_array_get(records_of_type(records, type), 0);
-}
-
-/* One line on stderr, with the cause, a semicolon and the fix. */
-static void assert_failure(struct outcome outcome, int status, const char *cause)
-{
-	assert_contains(outcome.err, cause);
-	assert_contains(outcome.err, "; ");
-	assert_memory_equal(outcome.err, "rootscan: ", strlen("rootscan: "));
-	assert_string_equal(strchrnul(outcome.err, '\n'), "\n");
-	assert_string_equal(outcome.out, "");
-	assert_int_equal(outcome.status, status);
-}
 
 static void *announce_and_wait(void *name)
 {
@@ -114,89 +56,6 @@ static struct pair start_pair(const char *name, bool dumpable)
 	assert_non_null(line);
 	await_all_threads(process->pid, 'S');
 	return (struct pair){ process->pid, (pid_t)strtol(line, NULL, 10) };
-}
-
-static void wrong_usage_is_explained(void **state)
-{
-	static const char *const cases[][2] = {
-		{ "", "no command" },
-		{ "rots " NO_PID, "no command 'rots'" },
-		{ "roots", "rootscan roots TARGET" },
-		{ "roots " NO_PID " 7", "'7' is one argument too many" },
-		{ "roots nginx", "'nginx' is not a process id" },
-		{ "roots ''", "target is empty" },
-		{ "roots 0", "'0' is not a process id" },
-		{ "roots 4294967296", "not a process id" },
-		{ "roots '" NO_PID " 7'", "give one id" },
-		{ "roots -- -5", "'-5' is not a process id" },
-		{ "roots '" ESCAPE "[2J\n'", "'\\x1b[2J\\x0a'" },
-		{ "roots --nope", "no option '--nope'" },
-		{ "roots -x", "no option '-x'" },
-		{ "roots --json=1", "--json takes no value" },
-		{ "roots --thread", "--thread needs a value" },
-		{ "threads --frames", "threads does not take --frames" },
-		{ "roots --thread 1,,2", "--thread cannot be ''" },
-		{ "roots --thread 1,-2", "--thread cannot be '-2'" },
-		{ "roots --registers sse", "control|integer" },
-		{ "roots --snapshot move", "give copy|fork" },
-		{ "roots --max-pause 50", "with its unit" },
-		{ "roots --max-pause 0ms", "above zero" },
-		{ "roots --max-pause nanms", "--max-pause cannot be" },
-		{ "roots --max-pause 99999999999999999999s", "--max-pause cannot be" },
-		{ "roots --range 20-10", "START below END" },
-		{ "roots --range 10--20", "--range cannot be" },
-		{ "roots --stack 10", "--stack cannot be" },
-		{ "roots --cold-end 0x10", "--cold-end cannot be" },
-		{ "roots --tag-mask 10000000000000000", "64 bits" },
-		{ "roots --debug-dir /dev/null", "a folder" },
-		{ "roots --socket ''", "give a path" },
-		{ "roots " NO_PID " --socket x", "leave one out" },
-		{ "roots " NO_PID " --frames --unwind none", "leave one out" },
-		{ "roots " NO_PID " --tag-mask 7", "add --scanner" },
-		{ "roots " NO_PID " --scanner tagged", "add --tag-mask" },
-		{ "roots " NO_PID " --scanner masked --tag-mask 7 --tag-pattern 1", "ignores" },
-		{ "roots " NO_PID " --scanner tagged --tag-mask 7 --tag-pattern 8", "outside" },
-	};
-
-	(void)state;
-	for (size_t i = 0; i < RS_COUNT(cases); i++)
-		assert_failure(rootscan(cases[i][0]), USAGE, cases[i][1]);
-}
-
-static void help_fits_the_command(void **state)
-{
-	(void)state;
-	const char *roots = output(rootscan("roots --help"));
-
-	assert_contains(output(rootscan("-h")), "threads TARGET");
-	assert_contains(roots, "--cold-end TID:ADDRESS");
-	assert_contains(roots, "Examples\n");
-	assert_string_equal(output(rootscan("help roots")), roots);
-	assert_null(strstr(output(rootscan("threads --help")), "--cold-end"));
-	assert_string_equal(output(rootscan("--version")), "rootscan " ROOTSCAN_VERSION "\n");
-}
-
-/* What the shell line writes to a terminal. */
-static const char *on_terminal(const char *line)
-{
-	RS_AUTO_CLOSE int master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
-	char *text = allocate(LINE_MAX);
-
-	assert_true(master >= 0 && unlockpt(master) == 0);
-	output(shell(format("unset NO_COLOR; export TERM=xterm; %s >%s", line, ptsname(master))));
-	for (size_t length = 0; !strstr(text, "Exit status"); length++)
-		assert_true(length < LINE_MAX - 1 && read(master, text + length, 1) == 1);
-	return text;
-}
-
-static void color_is_for_terminals(void **state)
-{
-	(void)state;
-	assert_contains(on_terminal("rootscan -h"), ESCAPE);
-	assert_null(strstr(on_terminal("NO_COLOR=1 rootscan -h"), ESCAPE));
-	assert_null(strstr(on_terminal("rootscan -h --color never"), ESCAPE));
-	assert_null(strstr(output(shell("rootscan -h")), ESCAPE));
-	assert_contains(output(shell("NO_COLOR=1 rootscan -h --color always")), ESCAPE);
 }
 
 static void missing_process_is_named(void **state)
@@ -306,40 +165,6 @@ static void missing_capability_is_named(void **state)
 	assert_failure(shell(format("%s '%s/rootscan' --private roots %d", become_nobody, folder,
 				    pair.pid)),
 		       FAILED, "lacks CAP_SYS_PTRACE");
-}
-
-struct reply {
-	uint32_t type;
-	const void *body;
-};
-
-/* Runs rootscan against a daemon that sends these replies, whatever it is asked. */
-static struct outcome against_mock(const struct reply *replies, const char *arguments)
-{
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	RS_AUTO_CLOSE int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-
-	assert_true(snprintf(address.sun_path, sizeof address.sun_path, "%s/socket",
-			     temporary_folder()) < (int)sizeof address.sun_path);
-	assert_int_equal(bind(listener, (struct sockaddr *)&address, sizeof address), 0);
-	assert_int_equal(listen(listener, 1), 0);
-	if (process_fork()->pid == 0) {
-		struct rs_channel channel;
-		struct rs_message request;
-		struct rs_error err;
-		bool answered = true;
-		int rc = rs_channel_open(&channel, accept(listener, NULL, NULL), &err);
-
-		for (; rc >= 0 && replies->type; replies++) {
-			if (answered)
-				rs_channel_receive(&channel, RS_WAIT_FOREVER, &request, &err);
-			rc = rs_channel_send(&channel, replies->type, replies->body, -1, &err);
-			answered = replies->type == RS_MESSAGE_HELLO ||
-				   replies->type == ROOTSCAN_RECORD_SUMMARY;
-		}
-		_exit(0);
-	}
-	return shell(format("rootscan %s --socket '%s' " NO_PID, arguments, address.sun_path));
 }
 
 static void protocol_mismatch_is_named(void **state)
@@ -529,6 +354,20 @@ static void known_root_is_shown_through_a_socket(void **state)
 	target_finish(target);
 }
 
+static void all_sources_include_globals(void **state)
+{
+	(void)state;
+	further_stack[1] = (uintptr_t)object;
+	const char *arguments = format("roots %d --range %p-%p", start_pair("worker", true).pid,
+				       (void *)object, (void *)(object + 1));
+
+	assert_null(strstr(output(rootscan(arguments)), "global"));
+	assert_contains(output(rootscan(format("%s --all", arguments))),
+			"  further_stack+0x8 in cli_test\n");
+	assert_contains(output(rootscan(format("%s --all --json", arguments))),
+			"/cli_test\",\"symbol\":\"further_stack\",\"offset\":\"0x8\"");
+}
+
 static void failed_output_is_never_success(void **state)
 {
 	(void)state;
@@ -557,9 +396,6 @@ static void failed_output_is_never_success(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		live_test(wrong_usage_is_explained),
-		live_test(help_fits_the_command),
-		live_test(color_is_for_terminals),
 		live_test(missing_process_is_named),
 		live_test(thread_id_stands_for_its_process),
 		live_test(kernel_thread_is_refused),
@@ -575,6 +411,7 @@ int main(void)
 		live_test(scanning_follows_the_options),
 		live_test(cold_end_bounds_the_stack),
 		live_test(known_root_is_shown_through_a_socket),
+		live_test(all_sources_include_globals),
 		live_test(failed_output_is_never_success),
 	};
 

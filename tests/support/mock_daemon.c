@@ -1,0 +1,46 @@
+#include "tests/support/mock_daemon.h"
+
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "libclient/channel.h"
+#include "tests/support/cli.h"
+#include "tests/support/files.h"
+#include "tests/support/test.h"
+
+const char *mock_daemon_start(const struct reply *replies)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	RS_AUTO_CLOSE int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	assert_true(snprintf(address.sun_path, sizeof address.sun_path, "%s/socket",
+			     temporary_folder()) < (int)sizeof address.sun_path);
+	assert_int_equal(bind(listener, (struct sockaddr *)&address, sizeof address), 0);
+	assert_int_equal(listen(listener, 1), 0);
+	if (process_fork()->pid == 0) {
+		struct rs_channel channel;
+		struct rs_message request;
+		struct rs_error err;
+		bool answered = true;
+		int rc = rs_channel_open(&channel, accept(listener, NULL, NULL), &err);
+
+		for (; rc >= 0 && replies->type; replies++) {
+			if (answered)
+				rs_channel_receive(&channel, RS_WAIT_FOREVER, &request, &err);
+			rc = rs_channel_send(&channel, replies->type, replies->body, -1, &err);
+			answered = replies->type == RS_MESSAGE_HELLO ||
+				   replies->type == ROOTSCAN_RECORD_SUMMARY;
+		}
+		while (rc >= 0)
+			rc = rs_channel_receive(&channel, RS_WAIT_FOREVER, &request, &err);
+		_exit(0);
+	}
+	return format("%s", address.sun_path);
+}
+
+struct outcome against_mock(const struct reply *replies, const char *arguments)
+{
+	return shell(
+		format("rootscan %s --socket '%s' " NO_PID, arguments, mock_daemon_start(replies)));
+}
