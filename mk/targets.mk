@@ -11,7 +11,7 @@ test-targets: $(patsubst tests/targets/%.c,$(TARGETS)/%,$(wildcard tests/targets
 $(TARGETS)/static_stripped: TARGET_FLAGS += -static -s $(TARGET_STATIC)
 $(TARGETS)/static_stripped: override TARGET_LOADER :=
 
-$(TARGETS)/%: tests/targets/%.c tests/targets/target.h mk/targets.mk
+$(TARGETS)/%: tests/targets/%.c $(wildcard tests/targets/*.h) mk/targets.mk
 	@mkdir -p $(@D)
 	$(CC) $(TARGET_FLAGS) $(TARGET_LOADER) $< -ldl -o $@
 

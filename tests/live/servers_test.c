@@ -66,6 +66,15 @@ static void assert_scan_shows(pid_t pid, const char *function)
 	assert_untraced(pid);
 }
 
+static void assert_no_leak(pid_t pid)
+{
+	const struct answer *answer = scan_heap(connect_private(), pid);
+
+	assert_complete(answer);
+	assert_true(answer->summary.reachable_blocks > 0);
+	assert_int_equal(answer->summary.leaked_blocks, 0);
+}
+
 struct server {
 	const char *socket_path;
 	const char *request;
@@ -84,7 +93,7 @@ static void assert_serves(const struct server *server)
 	assert_contains(reply, server->reply);
 }
 
-static void check_server(const char *const argv[], struct server server)
+static pid_t check_server(const char *const argv[], struct server server)
 {
 	pid_t pid = process_start(argv)->pid;
 
@@ -92,6 +101,7 @@ static void check_server(const char *const argv[], struct server server)
 	assert_scan_shows(pid, server.event_loop);
 	assert_serves(&server);
 	assert_frames_equal_eu_stacks(pid);
+	return pid;
 }
 
 static void nginx(void **state)
@@ -129,8 +139,9 @@ static void memcached(void **state)
 
 	(void)state;
 	/* It heeds -u only when root starts it, and then insists on it. */
-	check_server(ARGV(require_program("memcached"), "-s", path, "-u", "root"),
-		     (struct server){ path, "version\r\n", "VERSION", "event_base_loop" });
+	assert_no_leak(
+		check_server(ARGV(require_program("memcached"), "-s", path, "-u", "root"),
+			     (struct server){ path, "version\r\n", "VERSION", "event_base_loop" }));
 }
 
 static void python3(void **state)
@@ -145,6 +156,7 @@ static void python3(void **state)
 
 	(void)state;
 	assert_scan_shows(target->pid, "PyEval_EvalCode");
+	assert_no_leak(target->pid);
 	assert_frames_equal_eu_stacks(target->pid);
 	assert_int_equal(kill(target->pid, SIGCONT), 0);
 	target_finish(target);

@@ -1,0 +1,98 @@
+/* Every target gives exactly the leaks that it declares, and is unharmed by the scan. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "tests/support/answer.h"
+#include "tests/support/cases.h"
+#include "tests/support/daemon.h"
+#include "tests/support/target.h"
+#include "tests/support/test.h"
+#include "tests/support/threads.h"
+
+enum {
+	REPEATS = 20
+};
+
+static bool is_lost(const struct rootscan_block *block)
+{
+	return block->state == ROOTSCAN_STATE_LEAKED || block->state == ROOTSCAN_STATE_INDIRECT;
+}
+
+/* An incomplete answer may lack blocks, but may not accuse any. */
+static void assert_declared_leaks(const struct answer *answer, const struct target *target)
+{
+	uint64_t leaks = 0;
+
+	for (size_t i = 0; i < target->facts.count; i++) {
+		const struct fact *fact = &target->facts.at[i];
+		bool leak = strcmp(fact->kind, "leak") == 0;
+
+		if (!leak && strcmp(fact->kind, "live") != 0)
+			continue;
+		const struct rootscan_block *block = find_block(answer, fact->first);
+
+		leaks += block && is_lost(block) && leak;
+		if (answer->summary.complete &&
+		    (!block || block->size < fact->second || is_lost(block) != leak))
+			fail_msg("\"%s 0x%" PRIx64 " %" PRIu64 "\" has state %d", fact->kind,
+				 fact->first, fact->second, block ? (int)block->state : -1);
+	}
+	assert_int_equal(answer->summary.leaked_blocks, leaks);
+	assert_int_equal(answer->summary.blocks, answer->blocks.count);
+}
+
+static void check(const char *name, int scans, bool must_be_complete)
+{
+	struct target *target = target_start(name);
+	struct rootscan_client *client = connect_private();
+
+	while (scans-- > 0) {
+		const struct answer *answer = scan_heap(client, target->pid);
+
+		if (must_be_complete)
+			assert_complete(answer);
+		assert_declared_leaks(answer, target);
+	}
+	assert_untraced(target->pid);
+	target_finish(target);
+}
+
+static void scan_case(void **state)
+{
+	check(*state, 1, true);
+}
+
+static void a_moving_pointer_is_never_missed(void **state)
+{
+	(void)state;
+	check("moving_pointer", REPEATS, true);
+}
+
+static void passing_threads_cause_no_false_leak(void **state)
+{
+	(void)state;
+	check("thread_churn", REPEATS, false);
+}
+
+/* One of its threads cannot be stopped. */
+static void a_vfork_causes_no_false_leak(void **state)
+{
+	(void)state;
+	check("vfork_parent", 1, false);
+}
+
+#define CASE(name) live_test_with(#name, scan_case, #name)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		EACH_CASE(CASE),
+		CASE(known_registers),
+		CASE(tagged_words),
+		live_test(a_moving_pointer_is_never_missed),
+		live_test(passing_threads_cause_no_false_leak),
+		live_test(a_vfork_causes_no_false_leak),
+	};
+
+	return cmocka_run_group_tests_name("leaks", tests, NULL, NULL);
+}

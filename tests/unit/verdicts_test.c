@@ -1,0 +1,169 @@
+/* The verdicts on synthetic images against those of their graphs. */
+#include "libheap/verdicts.h"
+#include "tests/support/graph.h"
+#include "tests/unit/unit.h"
+
+enum {
+	ROUNDS = 100,
+	MOST_BLOCKS = 150,
+	MOST_ROOTS = 24
+};
+
+#define ROOTS_AT UINT64_C(0x400000)
+#define HEAP_AT UINT64_C(0x7f0000000000)
+
+struct world {
+	struct rs_image image;
+	struct rs_subject subject;
+	struct rs_heap heap;
+	struct rs_sources sources;
+	struct rs_verdicts verdicts;
+	struct graph *graph;
+};
+
+static void free_world(void *object)
+{
+	struct world *world = object;
+
+	rs_verdicts_free(&world->verdicts);
+	rs_sources_free(&world->sources);
+	rs_heap_free(&world->heap);
+	rs_image_free(&world->image);
+}
+
+/* Gives the end of the last block. Blocks often adjoin each other, or the end of a tile. */
+static uint64_t lay_out(struct graph *graph)
+{
+	uint64_t at = HEAP_AT;
+
+	for (uint64_t left = random_of(1, 10, MOST_BLOCKS); left > 0; left--) {
+		uint64_t start =
+			random_below(40)
+				? at + random_of(0, 0, RS_WORD, RS_CELL)
+				: rs_max(at, rs_tile_end(at) - random_of(1, 2, 64, 65) * RS_WORD);
+		uint64_t words = random_below(100) ? random_of(1, 2, 3, 5, 63, 64, 65, 513,
+							       1 + random_below(9000))
+						   : 2 * RS_TILE / RS_WORD;
+
+		graph_add_node(graph, start, words * RS_WORD);
+		at = start + words * RS_WORD;
+	}
+	return at;
+}
+
+/* Stores a pointer to, into or just beside a block, unless the slot is taken. */
+static void point(struct world *world, uint64_t from, uint64_t slot, size_t to)
+{
+	struct node node = world->graph->nodes.at[to % world->graph->nodes.count];
+	uint64_t word =
+		node.address + (random_below(3) ? 0
+						: random_of(1, node.size - 1, node.size, UINT64_MAX,
+							    random_below(node.size)));
+
+	if (rs_heap_word(&world->heap, slot) != 0)
+		return;
+	memcpy((uint8_t *)rs_mirror_at(&world->image.mirror, slot), &word, sizeof word);
+	graph_add_edge(world->graph, from, word);
+}
+
+static void link_blocks(struct world *world)
+{
+	uint64_t most = random_of(2, 3, 5);
+
+	for (size_t i = 0; i < world->graph->nodes.count; i++) {
+		struct node node = world->graph->nodes.at[i];
+		uint64_t words = node.size / RS_WORD;
+
+		for (uint64_t left = random_below(most); left > 0; left--)
+			point(world, node.address,
+			      node.address + random_of(0, words - 1, random_below(words)) * RS_WORD,
+			      random_below(6) ? i / 6 * 6 + random_below(6) : random_word());
+	}
+	for (uint64_t left = random_below(MOST_ROOTS); left > 0; left--)
+		point(world, 0, ROOTS_AT + random_below(RS_PAGE / RS_WORD) * RS_WORD,
+		      random_word());
+}
+
+static struct world *make_world(void)
+{
+	struct world *world = defer(free_world, allocate(sizeof *world));
+	struct rs_mirror *mirror = &world->image.mirror;
+
+	world->graph = graph_new();
+	world->subject.image = &world->image;
+	world->heap = (struct rs_heap){ .subject = &world->subject,
+					.mirror = mirror,
+					.blocks.mirror = mirror };
+	struct rs_extent extents[] = {
+		{ { ROOTS_AT, ROOTS_AT + RS_PAGE }, RS_PRESENT, NULL },
+		{ { HEAP_AT, rs_align_up(lay_out(world->graph), RS_PAGE) }, RS_PRESENT, NULL },
+	};
+
+	assert_true(rs_mirror_place(
+		mirror, &(struct rs_memory){ .at = extents, .count = RS_COUNT(extents) },
+		&world->image.memory));
+	assert_true(rs_array_push(&world->sources.list,
+				  (struct rs_source){ extents[0].range, RS_SOURCE_GLOBAL, 0 }));
+	for (size_t i = 0; i < world->graph->nodes.count; i++) {
+		struct node node = world->graph->nodes.at[i];
+
+		assert_int_equal(
+			rs_blocks_add(&world->heap.blocks,
+				      (struct rs_range){ node.address, node.address + node.size }),
+			RS_ADDED);
+	}
+	assert_true(rs_blocks_seal(&world->heap.blocks));
+	link_blocks(world);
+	graph_judge(world->graph);
+	return world;
+}
+
+/* Adds the number of blocks in each state to `seen`. */
+static void check(const struct world *world, uint64_t *seen)
+{
+	const struct rs_findings *findings = &world->verdicts.findings;
+	uint64_t indirect_bytes = 0;
+	uint64_t held_bytes = 0;
+	size_t found = 0;
+
+	for (size_t i = 0; i < world->graph->nodes.count; i++) {
+		struct node node = world->graph->nodes.at[i];
+
+		assert_int_equal(world->verdicts.states[i], node.state);
+		seen[node.state]++;
+		indirect_bytes += node.state == RS_STATE_INDIRECT ? node.size : 0;
+		if (node.state != RS_STATE_LEAKED && node.state != RS_STATE_POSSIBLE)
+			continue;
+		assert_true(found < findings->count);
+		assert_int_equal(findings->at[found].start, node.address);
+		assert_int_equal(findings->at[found].state, node.state);
+		held_bytes += findings->at[found++].held_bytes;
+	}
+	assert_int_equal(found, findings->count);
+	assert_int_equal(held_bytes, indirect_bytes);
+}
+
+static void verdicts_match_the_graph(void **state)
+{
+	uint64_t seen[RS_STATE_SUPPRESSED] = { 0 };
+	struct rs_error err;
+
+	for (int round = 0; round < ROUNDS; round++) {
+		struct world *world = make_world();
+
+		assert_int_equal(rs_verdicts_reach(&world->verdicts, &world->heap, &world->sources,
+						   &(struct rs_progress){ 0 }, &err),
+				 RS_OK);
+		check(world, seen);
+		clean_up(state);
+	}
+	for (size_t i = 0; i < RS_COUNT(seen); i++)
+		assert_true(seen[i] > ROUNDS);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = { live_test(verdicts_match_the_graph) };
+
+	return cmocka_run_group_tests_name("verdicts", tests, NULL, NULL);
+}
