@@ -1,4 +1,7 @@
 /* rootscan leaks */
+#include <string.h>
+#include <sys/stat.h>
+
 #include "cli/command.h"
 #include "cli/options.h"
 #include "cli/output.h"
@@ -93,6 +96,25 @@ static enum exit_status conclude(struct rootscan_client *client, void *view)
 	return status;
 }
 
+static bool is_same_file(const char *first, const char *second)
+{
+	struct stat a, b;
+
+	if (!first || !second)
+		return false;
+	if (stat(first, &a) != 0 || stat(second, &b) != 0)
+		return strcmp(first, second) == 0;
+	return S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static bool output_would_erase_rules(const struct settings *settings)
+{
+	for (size_t i = 0; i < settings->suppressions.count; i++)
+		if (is_same_file(settings->output_path, settings->suppressions.at[i]))
+			return true;
+	return is_same_file(settings->output_path, settings->write_suppressions);
+}
+
 static enum exit_status run(const struct settings *settings)
 {
 	struct hunt hunt = { .settings = settings,
@@ -102,6 +124,10 @@ static enum exit_status run(const struct settings *settings)
 	if (settings->top && settings->json)
 		return fail(EXIT_USAGE,
 			    "--top shortens the text, and --json has every group; leave one out");
+	if (output_would_erase_rules(settings))
+		return fail(EXIT_USAGE,
+			    "--output would overwrite the suppressions in %s; give it another file",
+			    settings->output_path);
 	enum exit_status status = session_run(settings, &question);
 
 	rules_free(&hunt.given);

@@ -107,6 +107,8 @@ static void bad_files_are_refused_before_the_capture(void **state)
 		{ "echo >a; printf '#\\nleak size=x' >b; leaks --suppressions a --suppressions b",
 		  "b, line 2: \"x\" is no size" },
 		{ "echo leak >s; leaks --write-suppressions s", "s, line 1:" },
+		{ "echo >s; leaks --suppressions s -o ./s", "would overwrite" },
+		{ "leaks --write-suppressions s -o s", "would overwrite" },
 		{ "leaks --write-suppressions .", "no regular file" },
 		{ "leaks --write-suppressions none/s", "cannot write none/s" },
 		{ "ln -s none s; leaks --write-suppressions s", "cannot write s" },
