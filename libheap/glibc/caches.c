@@ -226,6 +226,20 @@ static int hold_list(struct glibc *glibc, uint64_t block)
 	return RS_OK;
 }
 
+/* Around mremap and munmap, an aligned chunk is known only by the start of its mapping, where the
+ * header from before its alignment remains. */
+static int hold_mapped(struct rs_heap *heap, uint64_t base)
+{
+	if (base % RS_PAGE != 0 ||
+	    (rs_heap_word(heap, base + CHUNK_SIZE_AT) & CHUNK_FLAGS) != IS_MMAPPED ||
+	    !rs_ranges_hold(&heap->claimed, base))
+		return RS_OK;
+	uint64_t size = rs_min(chunk_size(heap, base), 4 * RS_GIB);
+	uint64_t block = rs_blocks_next(&heap->blocks, (struct rs_range){ base, base + size });
+
+	return block != 0 ? rs_heap_hold(heap, block) : RS_OK;
+}
+
 /* Inside the library, a block may be known only by its chunk, its end or a mixed link. */
 static int hold_busy_blocks(struct glibc *glibc)
 {
@@ -235,7 +249,8 @@ static int hold_busy_blocks(struct glibc *glibc)
 		uint64_t word = glibc->busy_words.at[i];
 		const struct cache_layout *layout = layout_of(heap, word);
 
-		if (hold_list(glibc, word) < 0 || hold_list(glibc, word + CHUNK_HEADER) < 0)
+		if (hold_list(glibc, word) < 0 || hold_list(glibc, word + CHUNK_HEADER) < 0 ||
+		    hold_mapped(heap, word) < 0)
 			return heap->err->code;
 		/* The cache of a thread that is ending. */
 		for (uint64_t bin = 0; layout && bin < layout->bins; bin++)
