@@ -49,7 +49,6 @@ static int read_bytes(const char *path, struct rules *file)
 
 	if (fd < 0)
 		return errno;
-	append_string(file, "");
 	while (file->count <= MOST_BYTES && (length = read(fd, bytes, sizeof bytes)) > 0)
 		append(file, bytes, (size_t)length);
 	return length < 0 ? errno : 0;
@@ -66,6 +65,7 @@ static size_t line_of(const char *text, const char *place)
 
 static enum exit_status load(struct rootscan_client *client, const char *path, struct rules *file)
 {
+	append_string(file, "");
 	int reason = read_bytes(path, file);
 
 	if (reason)
@@ -210,7 +210,7 @@ enum exit_status rules_write(struct rootscan_client *client, const char *path,
 {
 	RS_CLEANUP(close_destination) struct destination file = { .folder = -1 };
 
-	if (open_destination(client, path, &file) != EXIT_DONE)
+	if (open_destination(client, path, &file) != EXIT_DONE || !file.text.at)
 		return EXIT_FAILED;
 	*added = merge(&file.text, rules);
 	if (file.text.count > MOST_BYTES)

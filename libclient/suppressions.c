@@ -31,7 +31,7 @@ static int check_bare_word(struct parser *parser, const char *word)
 {
 	if (strstr(word, "\xc2\xa0"))
 		return REFUSE(parser, "\"%.40s\" has a no-break space; type a plain one", word);
-	if (word[0] == '\'' || strncmp(word, "\xe2\x80", 2) == 0)
+	if (strspn(word, "'") > 0 || strncmp(word, "\xe2\x80", 2) == 0)
 		return REFUSE(parser, "%.40s is not in plain double quotes; use them, " EXAMPLE,
 			      word);
 	return RS_OK;
@@ -77,8 +77,8 @@ static int parse_size(struct parser *parser, const char *value, struct rs_suppre
 
 static int parse_condition(struct parser *parser, struct rs_suppression *rule, bool *has_size)
 {
-	char key[RS_SUPPRESSION_LINE_SIZE];
-	char value[RS_SUPPRESSION_LINE_SIZE];
+	char key[RS_SUPPRESSION_LINE_SIZE] = "";
+	char value[RS_SUPPRESSION_LINE_SIZE] = "";
 
 	if (take_word(parser, key) < 0)
 		return parser->err->code;
@@ -111,7 +111,7 @@ static int parse_condition(struct parser *parser, struct rs_suppression *rule, b
 static int parse_rule(struct parser *parser, struct rs_suppressions *rules)
 {
 	struct rs_cursor whole = parser->line;
-	char word[RS_SUPPRESSION_LINE_SIZE];
+	char word[RS_SUPPRESSION_LINE_SIZE] = "";
 	bool has_size = false;
 
 	if (whole.left >= sizeof word)

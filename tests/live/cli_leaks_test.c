@@ -141,6 +141,7 @@ static void incomplete_outranks_leaks_and_strings_stay_text(void **state)
 /* Starts `leaks` on the terminal, against a daemon that reports progress and then sends `last`. */
 static struct process *start_on(const struct terminal *terminal, struct reply last)
 {
+	const char *line = "TERM=xterm exec \"$0\" leaks --socket \"$1\" " NO_PID " 2>\"$2\"";
 	const struct reply replies[] = {
 		{ RS_MESSAGE_HELLO, &rs_own_hello },
 		{ ROOTSCAN_RECORD_PROGRESS, &(struct rootscan_progress){ "copy" ESCAPE, 1, 2 } },
@@ -150,9 +151,8 @@ static struct process *start_on(const struct terminal *terminal, struct reply la
 
 	/* A shell has its background jobs, as this test may be, ignore it. */
 	signal(SIGINT, SIG_DFL);
-	return process_start(
-		ARGV("sh", "-c", "TERM=xterm exec \"$0\" leaks --socket \"$1\" " NO_PID " 2>\"$2\"",
-		     build_path("rootscan"), mock_daemon_start(replies), terminal->path));
+	return process_start(ARGV("sh", "-c", line, build_path("rootscan"),
+				  mock_daemon_start(replies), terminal->path));
 }
 
 static void interrupt_erases_the_progress_bar(void **state)
