@@ -1,13 +1,17 @@
 #include "daemon/listener.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <systemd/sd-daemon.h>
 
 #include "base/util.h"
+#include "libclient/rootscan.h"
 
 static bool is_abandoned_socket(const struct sockaddr_un *address)
 {
@@ -19,7 +23,7 @@ static bool is_abandoned_socket(const struct sockaddr_un *address)
 	       errno == ECONNREFUSED;
 }
 
-int rs_listen(const char *path, struct rs_error *err)
+static int listen_at(const char *path, struct rs_error *err)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	size_t length = strlen(path);
@@ -46,4 +50,45 @@ int rs_listen(const char *path, struct rs_error *err)
 			       "choose another path",
 			       path);
 	return rs_fail_os(err, cause, "cannot listen on %s", path);
+}
+
+static int adopt(struct rs_listener *listener, int passed, struct rs_error *err)
+{
+	if (passed != 1 || sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_STREAM, 1, NULL, 0) <= 0)
+		return rs_fail(err, RS_EINVAL,
+			       "systemd must pass one listening Unix socket; give rootscand.socket "
+			       "one ListenStream=PATH, and Accept=no");
+	if (fcntl(SD_LISTEN_FDS_START, F_SETFL, O_NONBLOCK) < 0)
+		return rs_fail_os(err, errno, "cannot use the socket that systemd passed");
+	listener->fd = SD_LISTEN_FDS_START;
+	return RS_OK;
+}
+
+int rs_listener_open(struct rs_listener *listener, const char *path, struct rs_error *err)
+{
+	int passed = path ? 0 : sd_listen_fds(true);
+
+	*listener = (struct rs_listener){ .fd = -1 };
+	if (passed != 0)
+		return adopt(listener, passed, err);
+	if (!path) {
+		path = ROOTSCAN_SYSTEM_SOCKET;
+		umask(0);
+		mkdir(dirname((char[]){ ROOTSCAN_SYSTEM_SOCKET }), 0755);
+	}
+	umask(S_IXUSR | S_IXGRP | S_IXOTH); /* anyone may connect: the policy decides the rest */
+	int fd = listen_at(path, err);
+
+	if (fd < 0)
+		return fd;
+	*listener = (struct rs_listener){ fd, path };
+	return RS_OK;
+}
+
+void rs_listener_close(struct rs_listener *listener)
+{
+	/* First, while no new daemon can have taken the path. */
+	if (listener->fd >= 0 && listener->path)
+		unlink(listener->path);
+	rs_close(&listener->fd);
 }

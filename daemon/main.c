@@ -1,10 +1,10 @@
 /* rootscand: its command line. */
+#include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/listener.h"
+#include "daemon/config.h"
 #include "daemon/log.h"
 #include "daemon/supervisor.h"
 #include "libclient/rootscan.h"
@@ -20,52 +20,96 @@ static const char usage[] =
 	"Serves rootscan and librootscan in the foreground. Nothing needs it to be running:\n"
 	"without one, each client starts a private daemon with its own rights.\n"
 	"\n"
-	"  --socket PATH  listen there (default " ROOTSCAN_SYSTEM_SOCKET ")\n"
-	"  --allow-fork   let clients ask for fork snapshots\n"
-	"  --private      serve the connection on descriptor 3; for librootscan's use\n"
+	"  --socket PATH   listen there (default: systemd's, or " ROOTSCAN_SYSTEM_SOCKET ")\n"
+	"  --config FILE   read limits there (default " RS_CONFIG_PATH ")\n"
+	"  --check-config  only say whether the configuration is valid\n"
+	"  --allow-fork    let clients ask for fork snapshots\n"
+	"  --private       serve the connection on descriptor 3; for librootscan's use\n"
 	"  --help, --version\n"
 	"\n"
 	"Example:\n"
 	"  rootscand --socket /tmp/rootscan.sock &\n"
 	"  rootscan roots --socket /tmp/rootscan.sock 1234\n";
 
-static int serve_socket(const char *path, const struct rs_settings *settings, struct rs_error *err)
+struct command {
+	const char *socket; /* both NULL for the default */
+	const char *config;
+	bool check_config;
+	bool allow_fork;
+	bool private_daemon;
+};
+
+static int report(const struct rs_error *err, int exit_status)
 {
-	umask(S_IXUSR | S_IXGRP | S_IXOTH); /* anyone may connect: the policy decides the rest */
-	int listener = rs_listen(path, err);
+	rs_log("%s", err->message);
+	return exit_status;
+}
 
-	if (listener < 0)
-		return listener;
-	int status = rs_supervise_listener(listener, settings, err);
+static int serve_socket(const struct command *command)
+{
+	struct rs_settings settings = RS_DEFAULT_SETTINGS;
+	const char *config = command->config ? command->config : RS_CONFIG_PATH;
+	bool absent = !command->config && access(config, F_OK) < 0 && errno == ENOENT;
+	struct rs_listener listener;
+	struct rs_error err;
 
-	unlink(path);
-	return status;
+	if (!absent && rs_config_read(config, &settings, &err) < 0)
+		return report(&err, EXIT_USAGE);
+	if (command->check_config) {
+		printf("%s %s\n", config,
+		       absent ? "does not exist; the defaults apply" : "is valid");
+		return fflush(stdout) == 0 ? 0 : EXIT_FAILED;
+	}
+	settings.allow_fork |= command->allow_fork;
+	if (rs_listener_open(&listener, command->socket, &err) < 0 ||
+	    rs_supervise_listener(listener, &settings, &err) < 0)
+		return report(&err, EXIT_FAILED);
+	return 0;
+}
+
+static int serve_privately(const struct command *command)
+{
+	struct rs_error err;
+
+	if (command->socket || command->config || command->check_config) {
+		rs_log("a private daemon has no socket and no configuration; leave out --private");
+		return EXIT_USAGE;
+	}
+	if (rs_supervise_connection(PRIVATE_CONNECTION, &RS_PRIVATE_SETTINGS, &err) < 0)
+		return report(&err, EXIT_FAILED);
+	return 0;
 }
 
 int main(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "socket", required_argument, NULL, 's' },
+		{ "config", required_argument, NULL, 'c' },
+		{ "check-config", no_argument, NULL, 'k' },
 		{ "allow-fork", no_argument, NULL, 'f' },
 		{ "private", no_argument, NULL, 'p' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
 		{ 0 },
 	};
-	struct rs_settings settings = RS_DEFAULT_SETTINGS;
-	const char *path = ROOTSCAN_SYSTEM_SOCKET;
-	struct rs_error err;
+	struct command command = { 0 };
 
 	for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
 		switch (option) {
 		case 's':
-			path = optarg;
+			command.socket = optarg;
+			break;
+		case 'c':
+			command.config = optarg;
+			break;
+		case 'k':
+			command.check_config = true;
 			break;
 		case 'f':
-			settings.allow_fork = true;
+			command.allow_fork = true;
 			break;
 		case 'p':
-			settings = RS_PRIVATE_SETTINGS;
+			command.private_daemon = true;
 			break;
 		case 'h':
 			return fputs(usage, stdout) < 0 ? EXIT_FAILED : 0;
@@ -80,12 +124,6 @@ int main(int argc, char **argv)
 		rs_log("unexpected argument \"%s\"; see rootscand --help", argv[optind]);
 		return EXIT_USAGE;
 	}
-	int status = settings.private_daemon
-			     ? rs_supervise_connection(PRIVATE_CONNECTION, &settings, &err)
-			     : serve_socket(path, &settings, &err);
-
-	if (status < 0)
-		rs_log("%s", err.message);
 	/* Not exit: the seccomp filter would refuse a sanitizer's handlers their system calls. */
-	_exit(status < 0 ? EXIT_FAILED : 0);
+	_exit(command.private_daemon ? serve_privately(&command) : serve_socket(&command));
 }

@@ -132,6 +132,9 @@ static const struct rule rules[] = {
 	ALLOW(RS_SUPERVISOR, accept4),
 	ALLOW(RS_SUPERVISOR, getsockopt),
 	ALLOW(RS_SUPERVISOR, unlink),
+	ALLOW(RS_SUPERVISOR, setitimer),
+	/* sd_notify makes a socket for each message. */
+	ALLOW_IF(RS_SUPERVISOR, socket, IS(0, AF_UNIX)),
 };
 
 /* For watching a process until it exits. PTRACE_CONT can send any signal. */

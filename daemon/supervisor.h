@@ -2,10 +2,12 @@
 #pragma once
 
 #include "base/error.h"
+#include "daemon/listener.h"
 #include "daemon/settings.h"
 
-/* Serves until SIGTERM or SIGINT. */
-int rs_supervise_listener(int listener, const struct rs_settings *settings, struct rs_error *err);
+/* Serves until SIGTERM or SIGINT, then drains. Closes the listener. */
+int rs_supervise_listener(struct rs_listener listener, const struct rs_settings *settings,
+			  struct rs_error *err);
 
 /* Serves one connection until it closes. */
 int rs_supervise_connection(int connection, const struct rs_settings *settings,
