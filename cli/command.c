@@ -2,7 +2,8 @@
 
 #include <strings.h>
 
-const struct command *const commands[] = { &leaks_command, &threads_command, &roots_command, NULL };
+const struct command *const commands[] = { &leaks_command, &threads_command, &roots_command,
+					   &doctor_command, NULL };
 
 const struct command *command_named(const char *name)
 {

@@ -25,6 +25,7 @@ struct command {
 extern const struct command leaks_command;
 extern const struct command threads_command;
 extern const struct command roots_command;
+extern const struct command doctor_command;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

@@ -24,8 +24,7 @@ static bool says_running(const struct rootscan_record *record)
 	       strcmp(record->progress->phase, "running") == 0;
 }
 
-/* As rootscan_next(), but waits for the record, and shows progress meanwhile. */
-static int next_record(struct rootscan_client *client, const struct rootscan_record **record)
+int session_next(struct rootscan_client *client, const struct rootscan_record **record)
 {
 	for (;;) {
 		int rc = rootscan_next(client, record);
@@ -123,7 +122,7 @@ enum exit_status session_capture(struct rootscan_client *client, const struct se
 	int rc = rootscan_capture(client, pid, &opts);
 
 	/* Every answer about the image repeats the capture's notes. */
-	while (rc >= 0 && (rc = next_record(client, &record)) > 0)
+	while (rc >= 0 && (rc = session_next(client, &record)) > 0)
 		if (says_running(record) && launch_release(launch) != EXIT_DONE)
 			return EXIT_FAILED;
 	if (rc == 0)
@@ -138,7 +137,7 @@ enum exit_status session_answer(struct rootscan_client *client, const struct set
 	bool complete = false;
 	int rc = question->ask(client, settings, question->view);
 
-	while (rc >= 0 && !output_failed() && (rc = next_record(client, &record)) > 0) {
+	while (rc >= 0 && !output_failed() && (rc = session_next(client, &record)) > 0) {
 		question->show(record, question->view);
 		if (record->type == ROOTSCAN_RECORD_SUMMARY)
 			complete = record->summary->complete;

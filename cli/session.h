@@ -16,6 +16,9 @@ struct question {
 	enum exit_status (*conclude)(struct rootscan_client *client, void *view);
 };
 
+/* As rootscan_next(), but waits for the record, and shows progress meanwhile. */
+int session_next(struct rootscan_client *client, const struct rootscan_record **record);
+
 /* Each of these reports its own failure. */
 
 /* Close `*client` whatever the outcome. */
