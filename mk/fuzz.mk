@@ -1,0 +1,22 @@
+# Each tests/fuzz/NAME_fuzz.c is one libFuzzer program, built by clang in a folder of its own.
+FUZZERS ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
+FUZZ_SECONDS ?= 5
+FUZZ_SEED ?= 1
+FUZZ_BUILD := $(BUILD)/fuzz
+
+$(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/obj/tests/fuzz/%_fuzz.o $(BUILD)/obj/tests/fuzz/fuzz.o \
+		$(INTERNALS)
+	@mkdir -p $(@D)
+	$(LINK) -fsanitize=fuzzer $^ $(DAEMON_LIBS) -o $@
+
+.PHONY: fuzz fuzz-programs
+fuzz-programs: $(FUZZERS:%=$(BUILD)/tests/fuzz/%_fuzz)
+
+fuzz:
+	@$(call setup,build test fuzz)
+	@echo "Building the fuzzers"
+	@$(MAKE) -s $(PARALLEL) test-targets
+	@$(MAKE) -s $(PARALLEL) fuzz-programs BUILD=$(FUZZ_BUILD) CC=clang \
+		SANITIZE=fuzzer-no-link,address,undefined CFLAGS='-O1 -g -fno-omit-frame-pointer'
+	@ln -sfn ../../tests/targets $(FUZZ_BUILD)/tests/targets
+	@tests/fuzz/run.sh $(FUZZ_BUILD)/tests/fuzz $(FUZZ_SECONDS) $(FUZZ_SEED) $(FUZZERS)

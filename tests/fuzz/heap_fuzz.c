@@ -1,0 +1,225 @@
+/* The input chooses a captured process and edits words of its allocator's memory. The image then
+ * goes through every stage of a leak check. Edits are relative, so that they mean the same
+ * wherever the process was loaded. */
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/wait.h>
+
+#include "libheap/groups.h"
+#include "libthread/capture.h"
+#include "tests/fuzz/fuzz.h"
+
+enum {
+	MOST_EDITS = 32
+};
+
+/* A program of tests/targets/ with a small heap, and a variable for it, such as LD_PRELOAD. */
+static const struct recipe {
+	const char *target;
+	const char *variable;
+} recipes[] = {
+	{ "freed_chunks", NULL },
+	{ "freed_chunks", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0" },
+	{ "static_stripped", NULL },
+	{ "tls_dlopen", NULL },
+	{ "interior_pointers",
+	  "GLIBC_TUNABLES=glibc.malloc.mmap_threshold=0:glibc.malloc.top_pad=0" },
+};
+
+static struct specimen {
+	struct rs_image image;
+	struct rs_subject subject;
+	struct rs_addresses sites; /* the allocator's words that are not zero */
+} specimens[RS_COUNT(recipes)];
+
+enum operation {
+	SET,
+	ADD,
+	FLIP_BIT,
+	COPY,         /* another site's word */
+	POINT,        /* at another site */
+	POINT_MASKED, /* as glibc's singly linked lists do */
+	OPERATIONS
+};
+
+struct edit {
+	uint16_t site;
+	uint8_t operation;
+	int8_t words_away;
+	uint16_t other_site;
+	int16_t small;
+	uint64_t large;
+};
+
+/* Gives its PID once it is ready. It ends when `*input` is closed. */
+static pid_t start_target(const struct recipe *recipe, int *input)
+{
+	char own[PATH_MAX] = "";
+	char path[PATH_MAX];
+	char plugin[PATH_MAX + 3];
+	char line[128] = "";
+	int in[2];
+	int out[2];
+
+	require(readlink("/proc/self/exe", own, sizeof own - 1) > 0);
+	snprintf(path, sizeof path, "%s/../targets/%s", dirname(own), recipe->target);
+	snprintf(plugin, sizeof plugin, "%s.so", path);
+	require(pipe2(in, O_CLOEXEC) == 0 && pipe2(out, O_CLOEXEC) == 0);
+	pid_t pid = fork();
+
+	if (pid == 0) {
+		dup2(in[0], STDIN_FILENO);
+		dup2(out[1], STDOUT_FILENO);
+		execle(path, path, plugin, NULL, (const char *[]){ recipe->variable, NULL });
+		_exit(1);
+	}
+	close(in[0]);
+	close(out[1]);
+	FILE *facts = fdopen(out[0], "r");
+
+	while (strcmp(line, "ready\n") != 0)
+		require(facts && fgets(line, sizeof line, facts));
+	fclose(facts);
+	*input = in[1];
+	return pid;
+}
+
+static void capture(const struct recipe *recipe, struct rs_image *image)
+{
+	struct rs_target target;
+	const struct rs_capture_plan plan = {
+		.target = &target, .max_pause_us = 60 * RS_SECOND, .jobs = 1, .all_memory = true
+	};
+	struct rs_capture_cost cost = { 0 };
+	struct rs_space space = RS_NO_SPACE;
+	struct rs_error err;
+	int input;
+	pid_t pid = start_target(recipe, &input);
+
+	if (rs_target_open(&target, pid, pid, 0, &err) < 0 ||
+	    rs_capture(&plan, image, &space, &cost, &err) < 0)
+		fuzz_fail(__FILE__, __LINE__, err.message);
+	rs_space_close(&space);
+	rs_target_close(&target);
+	close(input);
+	waitpid(pid, NULL, 0);
+}
+
+static void find_sites(struct specimen *specimen)
+{
+	RS_CLEANUP(rs_heap_free) struct rs_heap heap = { 0 };
+	struct rs_error err;
+
+	require(rs_heap_read(&heap, &specimen->subject, &err) == RS_OK);
+	require(heap.unreadable.code == RS_OK && heap.blocks.count > 0);
+	for (size_t i = 0; i < heap.claimed.count; i++)
+		for (uint64_t at = heap.claimed.at[i].start; at < heap.claimed.at[i].end;
+		     at += RS_WORD)
+			if (rs_heap_word(&heap, at) != 0)
+				require(rs_array_push(&specimen->sites, at));
+	require(specimen->sites.count > 0);
+}
+
+void fuzz_prepare(void)
+{
+	for (size_t i = 0; i < RS_COUNT(recipes); i++) {
+		uint8_t seed[1 + OPERATIONS * sizeof(struct edit)] = { (uint8_t)i };
+
+		capture(&recipes[i], &specimens[i].image);
+		specimens[i].subject.image = &specimens[i].image;
+		find_sites(&specimens[i]);
+		for (size_t k = 0; k < OPERATIONS; k++) {
+			struct edit edit = { .site = (uint16_t)(3 * k), .operation = (uint8_t)k };
+
+			memcpy(seed + 1 + k * sizeof edit, &edit, sizeof edit);
+			fuzz_add_seed(seed, 1 + (k + 1) * sizeof edit);
+		}
+	}
+}
+
+static uint64_t edited(const struct specimen *specimen, const struct edit *edit, uint64_t address)
+{
+	uint64_t word = rs_mirror_word(&specimen->image.mirror, address);
+	uint64_t other = specimen->sites.at[edit->other_site % specimen->sites.count];
+	uint64_t near_other = other + (uint64_t)(edit->small % 64);
+
+	switch (edit->operation % OPERATIONS) {
+	case SET:
+		return edit->large;
+	case ADD:
+		return word + (uint64_t)edit->small;
+	case FLIP_BIT:
+		return word ^ UINT64_C(1) << (edit->large % 64);
+	case COPY:
+		return rs_mirror_word(&specimen->image.mirror, other);
+	case POINT:
+		return near_other;
+	default:
+		return near_other ^ address >> 12;
+	}
+}
+
+static bool excuses_nothing(void *context, const struct rs_group_key *key,
+			    const struct rs_look *look)
+{
+	(void)context;
+	(void)key;
+	(void)look;
+	return false;
+}
+
+static void check_leaks(struct rs_subject *subject)
+{
+	RS_CLEANUP(rs_heap_free) struct rs_heap heap = { 0 };
+	RS_CLEANUP(rs_sources_free) struct rs_sources sources = { 0 };
+	RS_CLEANUP(rs_verdicts_free) struct rs_verdicts verdicts = { 0 };
+	RS_CLEANUP(rs_groups_free) struct rs_groups groups = { 0 };
+	struct rs_error err;
+	uint64_t grouped = 0;
+	uint64_t unreached = 0;
+
+	require(rs_heap_read(&heap, subject, &err) == RS_OK);
+	require(rs_sources_find(&sources, &heap, &heap.notes, &err) == RS_OK);
+	if (heap.unreadable.code != RS_OK)
+		return;
+	require(rs_verdicts_reach(&verdicts, &heap, &sources, NULL, &err) == RS_OK);
+	require(rs_groups_fold(&groups, &heap, &verdicts.findings, excuses_nothing, NULL, &err) ==
+		RS_OK);
+	for (size_t i = 0; i < groups.count; i++)
+		grouped += groups.at[i]->blocks + groups.at[i]->held_blocks;
+	for (size_t rank = 0; rank < heap.blocks.count; rank++)
+		unreached += verdicts.states[rank] != RS_STATE_REACHABLE;
+	require(grouped == unreached);
+}
+
+void fuzz_one(const uint8_t *data, size_t size)
+{
+	struct {
+		uint64_t *place;
+		uint64_t word;
+	} undo[MOST_EDITS];
+	size_t count = 0;
+	struct edit edit;
+
+	if (size == 0)
+		return;
+	struct specimen *specimen = &specimens[data[0] % RS_COUNT(specimens)];
+
+	for (size_t at = 1; at + sizeof edit <= size && count < MOST_EDITS; at += sizeof edit) {
+		memcpy(&edit, data + at, sizeof edit);
+		uint64_t address = specimen->sites.at[edit.site % specimen->sites.count] +
+				   (uint64_t)(edit.words_away % 8) * RS_WORD;
+		uint64_t *place = (void *)rs_memory_view(&specimen->image.memory, address, RS_WORD);
+
+		if (!place || (const void *)place != rs_mirror_at(&specimen->image.mirror, address))
+			continue;
+		undo[count].place = place;
+		undo[count++].word = *place;
+		*place = edited(specimen, &edit, address);
+	}
+	check_leaks(&specimen->subject);
+	while (count-- > 0)
+		*undo[count].place = undo[count].word;
+}
