@@ -19,6 +19,7 @@ CLI_LIBS := -ljansson
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 DAEMON_MAIN := $(BUILD)/obj/daemon/main.o
+CLI_OBJECTS := $(call objects,cli) $(BUILD)/obj/base/array.o
 # All but the programs' main functions and the CLI, for the daemon, tests and benchmarks.
 INTERNALS := $(BUILD)/internals.a
 
@@ -47,7 +48,7 @@ $(BUILD)/librootscan.so: $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) $@
 
 # Finds the library beside itself in the build folder, and in ../lib once installed.
-$(BUILD)/rootscan: $(call objects,cli) $(BUILD)/obj/base/array.o $(BUILD)/librootscan.so
+$(BUILD)/rootscan: $(CLI_OBJECTS) $(BUILD)/librootscan.so
 	$(LINK) $(filter %.o,$^) -L$(BUILD) -lrootscan $(CLI_LIBS) \
 		-Wl,-rpath,'$$ORIGIN:$$ORIGIN/../lib' -o $@
 

@@ -7,8 +7,23 @@ prefix = $(if $(filter-out /%,$(firstword $(expanded_prefix))),$(CURDIR)/)$(expa
 root = $(DESTDIR)$(prefix)
 refresh_loader_cache = $(if $(DESTDIR),,if [ "$$(id -u)" = 0 ]; then $(LDCONFIG); fi)
 
-INSTALLED := bin/rootscan bin/rootscand include/rootscan.h lib/$(SONAME) lib/librootscan.so \
-	lib/pkgconfig/rootscan.pc
+# rootscand reads one path whatever the prefix, so only a system-wide installation writes there.
+config = $(if $(filter /usr /usr/local,$(prefix:/=)),$(DESTDIR)$(CONFIG_PATH))
+man_path = share/man/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
+
+UNITS := lib/systemd/system
+BASH_COMPLETION := share/bash-completion/completions/rootscan
+ZSH_COMPLETION := share/zsh/site-functions/_rootscan
+FISH_COMPLETION := share/fish/vendor_completions.d/rootscan.fish
+
+INSTALLED = bin/rootscan bin/rootscand include/rootscan.h lib/$(SONAME) lib/librootscan.so \
+	lib/pkgconfig/rootscan.pc lib/sysusers.d/rootscan.conf $(UNITS)/rootscand.socket \
+	$(UNITS)/rootscand.service share/rootscan/rootscand.conf $(BASH_COMPLETION) \
+	$(ZSH_COMPLETION) $(FISH_COMPLETION) $(foreach page,$(MAN_PAGES),$(call man_path,$(page))) \
+	$(addprefix share/doc/rootscan/,$(notdir $(wildcard docs/*.md)))
+
+# $(call install_data,FILE,PATH_UNDER_PREFIX)
+install_data = install -D -m 644 $(1) "$(root)/$(strip $(2))"
 
 .PHONY: install uninstall
 install: all
@@ -19,6 +34,17 @@ install: all
 	install -D -m 644 /dev/null "$(root)/lib/pkgconfig/rootscan.pc"
 	sed -e 's|@PREFIX@|$(subst &,\&,$(prefix))|; s|@VERSION@|$(VERSION)|; /^prefix=/s| |\\ |g' \
 		libclient/rootscan.pc.in >"$(root)/lib/pkgconfig/rootscan.pc"
+	install -D -m 644 -t "$(root)/$(UNITS)" systemd/rootscand.socket systemd/rootscand.service
+	sed -i 's|^ExecStart=rootscand|ExecStart="$(subst &,\&,$(prefix))/bin/rootscand"|' \
+		"$(root)/$(UNITS)/rootscand.service"
+	$(call install_data,systemd/rootscan.sysusers,lib/sysusers.d/rootscan.conf)
+	$(call install_data,systemd/rootscand.conf,share/rootscan/rootscand.conf)
+	$(if $(config),[ -e "$(config)" ] || install -D -m 644 systemd/rootscand.conf "$(config)")
+	$(call install_data,$(BUILD)/packaging/rootscan.bash,$(BASH_COMPLETION))
+	$(call install_data,$(BUILD)/packaging/rootscan.zsh,$(ZSH_COMPLETION))
+	$(call install_data,$(BUILD)/packaging/rootscan.fish,$(FISH_COMPLETION))
+	$(foreach page,$(MAN_PAGES),$(call install_data,$(page),$(call man_path,$(page))) &&) true
+	install -D -m 644 -t "$(root)/share/doc/rootscan" docs/*.md
 	$(refresh_loader_cache)
 
 uninstall:

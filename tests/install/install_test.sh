@@ -97,6 +97,110 @@ test_destdir_stages_and_uninstall_removes() {
 	assert_equal "$(find stage -not -type d)" ""
 }
 
+test_configuration_is_installed_once_and_only_system_wide() {
+	local config=stage/etc/rootscan/rootscand.conf
+
+	project_make install DESTDIR="$PWD/stage" PREFIX=/opt/rootscan
+	[[ ! -e stage/etc ]] || fail "a private prefix reached /etc"
+	project_make install DESTDIR="$PWD/stage" PREFIX=/usr/local
+	stage/usr/local/bin/rootscand --check-config --config $config
+	assert_contains "$(cat stage/usr/local/lib/systemd/system/rootscand.service)" \
+		'ExecStart="/usr/local/bin/rootscand"'
+	echo "max_pause = 1s" >$config
+	project_make install DESTDIR="$PWD/stage" PREFIX=/usr/local
+	assert_equal "$(cat $config)" "max_pause = 1s"
+}
+
+test_deb_scans_a_process() {
+	local package
+
+	command -v dpkg-shlibdeps >/dev/null || skip "needs dpkg-dev"
+	package=$(project_make deb SETUP=no)
+	dpkg-deb --raw-extract "$package" root
+	assert_equal "$(cat root/DEBIAN/conffiles)" /etc/rootscan/rootscand.conf
+	assert_contains "$(dpkg-deb --field "$package" Depends)" libseccomp2
+	assert_equal "$(dpkg-deb --contents "$package" | grep -vc ' root/root ')" 0
+	(cd root && md5sum --quiet --check DEBIAN/md5sums)
+	ls root/usr/lib/{sysusers.d/rootscan.conf,systemd/system/rootscand.{socket,service}} >/dev/null
+	start_target
+	assert_contains "$(root/usr/bin/rootscan roots --private --json "$pid")" "\"$block\""
+	assert_contains "$(ldd root/usr/bin/rootscan)" "$PWD/root/"
+}
+
+# Usage: assert_manual_has SECTION PAGE WORD...
+assert_manual_has() {
+	local page word
+
+	page=$(LC_ALL=C MANWIDTH=200 man --warnings=w --manpath "$prefix/share/man" "$1" "$2" 2>warnings)
+	assert_equal "$(cat warnings)" ""
+	(($# > 2)) || fail "nothing to look for"
+	for word in "${@:3}"; do
+		assert_contains "$page" "$word"
+	done
+}
+
+options_in_help() {
+	"$prefix/bin/$1" "${@:2}" --help | grep -oP '^  (-\w, )?\K--[\w-]+'
+}
+
+# shellcheck disable=SC2046 # one word for each name
+test_manual_has_all_that_the_help_has() {
+	local command
+
+	install_here
+	for command in $("$prefix/bin/rootscan" --help | sed -n '/^Commands/,/^$/s/^  \(\w\+\).*/\1/p'); do
+		assert_manual_has 1 rootscan "rootscan $command [" $(options_in_help rootscan "$command")
+	done
+	assert_manual_has 1 rootscan "rootscan doctor 4242"
+	assert_manual_has 8 rootscand $(options_in_help rootscand)
+	assert_manual_has 5 rootscand.conf /etc/rootscan/rootscand.conf "max_pause = "
+	assert_manual_has 3 librootscan "rootscan_connect("
+}
+
+# The arguments are the words after "rootscan", as bash splits them.
+bash_offers() {
+	COMP_WORDS=(rootscan "$@") COMP_CWORD=$#
+	_rootscan || true
+	echo "${COMPREPLY[*]}"
+}
+
+test_bash_completion() {
+	install_here
+	# shellcheck disable=SC1091
+	source "$prefix/share/bash-completion/completions/rootscan"
+	assert_equal "$(bash_offers doc)" doctor
+	assert_equal "$(bash_offers leaks --at-e)" --at-exit
+	assert_equal "$(bash_offers doctor --at-e)" ""
+	assert_equal "$(bash_offers threads --unwind "")" "none lazy eager"
+	assert_equal "$(bash_offers threads --unwind = l)" lazy
+	assert_equal "$(bash_offers leaks -o "")" ""
+	assert_contains " $(bash_offers roots "") " " $$ "
+}
+
+test_fish_completion() {
+	command -v fish >/dev/null || skip "needs fish"
+	install_here
+	assert_equal "$(HOME=$PWD fish --no-config -c "source prefix/share/fish/*/rootscan.fish
+		complete -C 'rootscan doc'; complete -C 'rootscan threads --unwind l'" | cut -f 1)" \
+		$'doctor\nlazy'
+}
+
+# zsh completes only on a terminal.
+test_zsh_completion() {
+	command -v zsh >/dev/null || skip "needs zsh"
+	install_here
+	timeout 60 zsh -f <<-'END' || fail "the line was not completed"
+		zmodload zsh/zpty
+		zpty shell zsh -fi
+		zpty -w shell 'fpath=($PWD/prefix/share/zsh/site-functions $fpath); autoload compinit'
+		zpty -w shell 'compinit -uD; rootscan() { echo "got $*." }; echo ready$((1 + 1))'
+		zpty -r shell line '*ready2*'
+		zpty -w shell $'rootscan thre\t--unw\tl\t'
+		zpty -r shell line '*got *.*'
+		[[ $line == *'got threads --unwind=lazy.'* ]]
+	END
+}
+
 test_demo_shows_the_blocks_that_it_names() {
 	local output blocks
 

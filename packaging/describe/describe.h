@@ -1,0 +1,16 @@
+/* Writers of the parts that follow from cli/'s tables. Each writes to stdout. */
+#pragma once
+
+#include "cli/command.h"
+#include "cli/options.h"
+
+void describe_manual(void);
+void describe_bash(void);
+void describe_zsh(void);
+void describe_fish(void);
+
+/* Without a command, whether the option is a general one. */
+static inline bool takes(const struct command *command, const struct option_spec *option)
+{
+	return option->group & (OPTIONS_GENERAL | (command ? command->option_groups : 0));
+}

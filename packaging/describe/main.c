@@ -1,0 +1,28 @@
+/* Runs during the build, so that the manual and the completions never repeat cli/'s tables. */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "packaging/describe/describe.h"
+
+static const struct {
+	const char *name;
+	void (*write)(void);
+} formats[] = {
+	{ "manual", describe_manual },
+	{ "bash", describe_bash },
+	{ "zsh", describe_zsh },
+	{ "fish", describe_fish },
+};
+
+int main(int argc, char **argv)
+{
+	for (size_t i = 0; argc == 2 && i < RS_COUNT(formats); i++) {
+		if (strcmp(argv[1], formats[i].name) == 0) {
+			formats[i].write();
+			return fclose(stdout) == 0 ? EXIT_DONE : EXIT_FAILED;
+		}
+	}
+	fputs("Usage: describe manual|bash|zsh|fish\n", stderr);
+	return EXIT_USAGE;
+}

@@ -1,0 +1,81 @@
+/* The sections of rootscan(1) on commands and options. */
+#include <stdio.h>
+
+#include "packaging/describe/describe.h"
+
+static void put_escaped(const char *text)
+{
+	for (; *text; text++) {
+		if (*text == '\\')
+			fputs("\\e", stdout);
+		else if (*text == '-')
+			fputs("\\-", stdout);
+		else if (*text == '\'')
+			fputs("\\(aq", stdout);
+		else if (*text == '`')
+			fputs("\\(ga", stdout);
+		else if (*text == '\n' && text[1] == '.')
+			fputs("\n\\&", stdout);
+		else
+			putchar(*text);
+	}
+}
+
+/* `markup` is roff; `text` is not. */
+static void put(const char *markup, const char *text)
+{
+	fputs(markup, stdout);
+	put_escaped(text);
+}
+
+static void put_command(const struct command *command)
+{
+	put(".SS rootscan ", command->name);
+	put(" [OPTION]... ", command->operands);
+	put("\n\\&", command->description);
+	for (const struct example *example = command->examples; example->arguments; example++) {
+		put(".PP\n.RS 4\n.EX\n# ", example->purpose);
+		put("\nrootscan ", command->name);
+		put(" ", example->arguments);
+		puts("\n.EE\n.RE");
+	}
+}
+
+static void put_group(const struct option_spec *first)
+{
+	const char *before = "\nFor \\fB";
+
+	put(".SS ", option_group_title(first->group));
+	for (const struct command *const *command = commands; *command; command++) {
+		if (takes(*command, first)) {
+			put(before, (*command)->name);
+			before = "\\fR, \\fB";
+		}
+	}
+	puts("\\fR.");
+}
+
+static void put_option(const struct option_spec *option)
+{
+	fputs(".TP\n", stdout);
+	if (option->letter)
+		printf("\\fB\\-%c\\fR, ", option->letter);
+	put("\\fB\\-\\-", option->name);
+	if (option->value)
+		put(option->kind == KIND_VARIANT ? "\\fR[=\\fI" : " \\fI", option->value);
+	put(option->kind == KIND_VARIANT ? "\\fR]\n\\&" : "\\fR\n\\&", option->help);
+	putchar('\n');
+}
+
+void describe_manual(void)
+{
+	puts(".SH COMMANDS");
+	for (const struct command *const *command = commands; *command; command++)
+		put_command(*command);
+	puts(".SH OPTIONS");
+	for (size_t i = 0; i < option_count; i++) {
+		if (i == 0 || options[i - 1].group != options[i].group)
+			put_group(&options[i]);
+		put_option(&options[i]);
+	}
+}
