@@ -88,7 +88,7 @@ static bool parse_quantity(const char *text, const struct quantity *quantity, ui
 	while (unit->name && strcasecmp(rest, unit->name) != 0)
 		unit++;
 	amount = amount * (double)unit->scale + 0.5;
-	if (amount < (double)quantity->least || amount >= (double)quantity->most + 1)
+	if (!unit->name || amount < (double)quantity->least || amount >= (double)quantity->most + 1)
 		return false;
 	*value = (uint64_t)amount;
 	return true;
