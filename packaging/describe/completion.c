@@ -6,7 +6,7 @@
 
 static bool has_choices(const struct option_spec *option)
 {
-	return option->kind == KIND_CHOICE || option->kind == KIND_VARIANT;
+	return option->value && (option->kind == KIND_CHOICE || option->kind == KIND_VARIANT);
 }
 
 static bool takes_path(const struct option_spec *option)
@@ -38,7 +38,7 @@ static void put_bash_options(const struct command *command)
 {
 	printf("\t\t[%s]='", command ? command->name : "-");
 	for (size_t i = 0; i < option_count; i++)
-		if (takes(command, &options[i]))
+		if (command ? takes(command, &options[i]) : options[i].group == OPTIONS_GENERAL)
 			printf("--%s ", options[i].name);
 	puts("'");
 }

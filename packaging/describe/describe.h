@@ -9,8 +9,7 @@ void describe_bash(void);
 void describe_zsh(void);
 void describe_fish(void);
 
-/* Without a command, whether the option is a general one. */
 static inline bool takes(const struct command *command, const struct option_spec *option)
 {
-	return option->group & (OPTIONS_GENERAL | (command ? command->option_groups : 0));
+	return option->group & (OPTIONS_GENERAL | command->option_groups);
 }
