@@ -15,6 +15,13 @@ enum {
 	NICENESS = 5
 };
 
+/* With the daemon's stderr, an analyser could forge audit lines. A sanitizer reports there. */
+#ifdef __SANITIZE_ADDRESS__
+#define FIRST_CLOSED (STDERR_FILENO + 1)
+#else
+#define FIRST_CLOSED 0
+#endif
+
 /* The tracer's other descriptors would let us read the live target. */
 static int keep_only_own_descriptors(const struct rs_analysis *analysis, int link,
 				     struct rs_error *err)
@@ -32,8 +39,8 @@ static int keep_only_own_descriptors(const struct rs_analysis *analysis, int lin
 		listed = rs_ranges_add(&kept, (struct rs_range){ fd, fd + 1 });
 	}
 	rs_ranges_normalise(&kept);
-	if (!listed || !rs_ranges_add_outside(
-			       &others, (struct rs_range){ STDERR_FILENO + 1, INT32_MAX }, &kept))
+	if (!listed ||
+	    !rs_ranges_add_outside(&others, (struct rs_range){ FIRST_CLOSED, INT32_MAX }, &kept))
 		return rs_fail_memory(err);
 	for (size_t i = 0; i < others.count; i++)
 		if (close_range((unsigned)others.at[i].start, (unsigned)others.at[i].end - 1, 0) <

@@ -69,6 +69,19 @@ bool rs_peer_is_unchanged(const struct rs_peer *peer, int dir)
 	return false;
 }
 
+/* By now the client may be running a privileged program, and stop doing so before we can tell. Only
+ * capabilities that such an exec would have cleared are sure to be its own: the ambient ones. */
+static uint64_t own_capabilities(const struct rs_peer *peer, const struct rs_proc_text *status)
+{
+	uint64_t effective = rs_proc_number(status, "CapEff", 16, 0);
+
+	if (!rs_peer_is_unchanged(peer, peer->dir))
+		return 0;
+	return rs_namespace_root_is(peer->dir, peer->identity.uid)
+		       ? effective
+		       : effective & rs_proc_number(status, "CapAmb", 16, 0);
+}
+
 int rs_peer_open(struct rs_peer *peer, int connection, struct rs_error *err)
 {
 	struct rs_proc_text status;
@@ -87,15 +100,16 @@ int rs_peer_open(struct rs_peer *peer, int connection, struct rs_error *err)
 	RS_AUTO_CLOSE int pidfd = pin(connection, peer->pid);
 
 	peer->dir = rs_proc_open(AT_FDCWD, O_DIRECTORY, "/proc/%d", peer->pid);
-	rs_proc_read(&status, peer->dir, "status");
+	/* The groups come first there, and would hide which PID namespace the client is in. */
+	if (rs_proc_read(&status, peer->dir, "status") == -EFBIG)
+		return rs_fail(err, RS_EDENIED,
+			       "the client is in too many groups to be judged; leave some, or use "
+			       "--private");
+	/* Before the namespace is opened: moving into a new one gives them all, but only there. */
+	peer->capabilities = own_capabilities(peer, &status);
 	peer->user_namespace = rs_proc_open(peer->dir, 0, "ns/user");
 	peer->pid_namespace = rs_proc_open(peer->dir, 0, "ns/pid");
 	peer->pid_depth = rs_pid_depth(&status);
-	/* Read before the namespace was opened: moving into a new one gives them all, but only
-	 * there. */
-	peer->capabilities = rs_proc_number(&status, "CapEff", 16, 0);
-	if (!rs_peer_is_unchanged(peer, peer->dir))
-		peer->capabilities = 0;
 	if (pidfd < 0 || status.length == 0 ||
 	    poll(&(struct pollfd){ .fd = pidfd, .events = POLLIN }, 1, 0) != 0)
 		return rs_fail(err, RS_EDENIED,

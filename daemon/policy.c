@@ -21,7 +21,7 @@ const char *rs_policy_objection(const struct rs_policy_facts *facts)
 	if (!facts->peer_is_over && facts->more_capable)
 		return "it has capabilities that you lack; ask as root";
 	if (!facts->dumpable)
-		return "it is not dumpable, as after a change of user; ask as root";
+		return "it is root's, or not dumpable, as after a change of user; ask as root";
 	if (facts->yama_scope >= 3)
 		return "Yama forbids all tracing (kernel.yama.ptrace_scope is 3); boot with a "
 		       "lower setting";
@@ -75,15 +75,15 @@ static bool can_read_program(const struct rs_peer *peer, int dir)
 }
 
 /* The files of a task that is not dumpable belong to root, or to the root of its user namespace.
- * Of that root's own tasks we cannot tell, but it has every right over them. */
-static bool is_dumpable(int dir)
+ * Of that root's own tasks we cannot tell, so they count only for one with every right there. */
+static bool is_dumpable(int dir, bool peer_is_over)
 {
 	struct stat folder;
 	struct stat memory;
 
 	return fstat(dir, &folder) == 0 && fstatat(dir, "mem", &memory, 0) == 0 &&
 	       memory.st_uid == folder.st_uid && memory.st_gid == folder.st_gid &&
-	       memory.st_uid != 0;
+	       memory.st_uid != 0 && (peer_is_over || !rs_namespace_root_is(dir, memory.st_uid));
 }
 
 static void gather(const struct rs_peer *peer, const struct rs_settings *settings, int dir,
@@ -93,7 +93,7 @@ static void gather(const struct rs_peer *peer, const struct rs_settings *setting
 	struct rs_proc_text status;
 	uid_t owner = (uid_t)-1;
 
-	rs_proc_read(&status, dir, "status");
+	bool whole = rs_proc_read(&status, dir, "status") >= 0;
 	bool within = rs_namespace_within(space, peer->user_namespace, &owner);
 	bool peer_lives =
 		faccessat(peer->dir, "task", F_OK, 0) == 0; /* so its PID is still its own */
@@ -103,12 +103,12 @@ static void gather(const struct rs_peer *peer, const struct rs_settings *setting
 			rs_peer_is_unchanged(peer, dir) && can_read_program(peer, dir);
 	facts->same_ids = rs_proc_ids_are(&status, "Uid", peer->identity.uid) &&
 			  rs_proc_ids_are(&status, "Gid", peer->identity.gid);
-	facts->dumpable = is_dumpable(dir);
 	facts->same_user_namespace = rs_namespace_same(space, peer->user_namespace);
 	facts->more_capable =
-		rs_proc_number(&status, "CapPrm", 16, UINT64_MAX) & ~peer->capabilities;
+		!whole || (rs_proc_number(&status, "CapPrm", 16, UINT64_MAX) & ~peer->capabilities);
 	facts->peer_is_over = within && (owner == peer->identity.uid ||
 					 (peer->capabilities >> CAP_SYS_PTRACE & 1));
+	facts->dumpable = is_dumpable(dir, facts->peer_is_over);
 	facts->yama_scope = rs_proc_yama_scope();
 	facts->yama_exempt = settings->has_yama_exempt_group &&
 			     rs_peer_in_group(peer, settings->yama_exempt_group);

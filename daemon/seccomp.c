@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stddef.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/user.h>
@@ -80,12 +81,12 @@ static const struct rule rules[] = {
 
 	/* The tracer reads. The one thing that it can change in a target is rax, to hide an EINTR.
 	 */
-	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_SEIZE)),
+	ALLOW_IF_BOTH(RS_TRACER, ptrace, IS(0, PTRACE_SEIZE),
+		      LACKS(3, PTRACE_O_EXITKILL | PTRACE_O_SUSPEND_SECCOMP)),
 	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_INTERRUPT)),
 	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_DETACH)),
 	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_GETREGSET)),
 	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_PEEKUSER)),
-	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_PEEKDATA)),
 	ALLOW_IF_BOTH(RS_TRACER, ptrace, IS(0, PTRACE_POKEUSER),
 		      IS(2, offsetof(struct user, regs.rax))),
 	ALLOW(RS_TRACER, process_vm_readv),
@@ -126,7 +127,10 @@ static const struct rule rules[] = {
 	ALLOW(RS_TRACER, setresgid),
 	ALLOW(RS_TRACER, capget),
 	ALLOW(RS_TRACER, capset),
-	ALLOW(RS_TRACER, prctl),
+	ALLOW_IF(RS_TRACER, prctl, IS(0, PR_SET_DUMPABLE)),
+	ALLOW_IF(RS_TRACER, prctl, IS(0, PR_SET_PDEATHSIG)),
+	ALLOW_IF(RS_TRACER, prctl, IS(0, PR_SET_NO_NEW_PRIVS)),
+	ALLOW_IF(RS_TRACER, prctl, IS(0, PR_CAPBSET_READ)),
 	ALLOW(RS_TRACER, seccomp),
 
 	ALLOW(RS_SUPERVISOR, accept4),
@@ -137,8 +141,9 @@ static const struct rule rules[] = {
 	ALLOW_IF(RS_SUPERVISOR, socket, IS(0, AF_UNIX)),
 };
 
-/* For watching a process until it exits. PTRACE_CONT can send any signal. */
+/* For eager unwinding, and watching a process until it exits. PTRACE_CONT can send any signal. */
 static const struct rule private_rules[] = {
+	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_PEEKDATA)),
 	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_CONT)),
 	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_LISTEN)),
 	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_GETEVENTMSG)),

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/nsfs.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
@@ -28,6 +29,25 @@ bool rs_namespace_within(int inner, int outer, uid_t *owner)
 			return false;
 	}
 	return at >= 0;
+}
+
+bool rs_namespace_root_is(int dir, uid_t uid)
+{
+	struct rs_proc_text map;
+
+	if (rs_proc_read(&map, dir, "uid_map") < 0)
+		return false;
+	/* Each line has an id inside, that id as we see it, and a count. */
+	for (char *at = map.bytes; *at && *at != '\n'; at += *at == '\n') {
+		unsigned long inside = strtoul(at, &at, 10);
+		unsigned long outside = strtoul(at, &at, 10);
+
+		if (strtoul(at, &at, 10) == 0)
+			break;
+		if (inside == 0)
+			return outside == uid;
+	}
+	return false;
 }
 
 /* NSpid lists a task's ids from our namespace down to its own. Gives how many it read. */

@@ -9,6 +9,9 @@
 bool rs_namespace_within(int inner, int outer, uid_t *owner);
 bool rs_namespace_same(int a, int b);
 
+/* Whether our user `uid` is root in the user namespace of the task in `dir`. */
+bool rs_namespace_root_is(int dir, uid_t uid);
+
 /* How many PID namespaces below ours a task is. */
 unsigned rs_pid_depth(const struct rs_proc_text *status);
 
