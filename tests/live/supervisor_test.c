@@ -135,13 +135,14 @@ static void others_cannot_lock_root_out(void **state)
 
 	defer(be_root_again, state);
 	act_as(60001);
-	RS_AUTO_CLOSE int other = connect_when_listening(daemon.socket_path);
+	int other = connect_when_listening(daemon.socket_path);
 
 	act_as(60002);
 	assert_refused(&daemon, "try again later");
 	act_as(0);
 	connect_to(&daemon);
 	assert_refused(&daemon, "try again later");
+	close(other);
 }
 
 static void drain_lets_a_hold_finish_and_takes_no_new_capture(void **state)
@@ -207,12 +208,13 @@ static void lack_of_descriptors_is_waited_out(void **state)
 	assert_int_equal(prlimit(pid, RLIMIT_NOFILE, NULL, &usual), 0);
 	assert_int_equal(prlimit(pid, RLIMIT_NOFILE, &(struct rlimit){ 3, usual.rlim_max }, NULL),
 			 0);
-	RS_AUTO_CLOSE int waiting = connect_when_listening(daemon.socket_path);
+	int waiting = connect_when_listening(daemon.socket_path);
 
 	assert_contains(process_read_line(daemon.process), "Too many open files");
 	await(state_of(pid) == 'S'); /* which a busy loop never is */
 	assert_int_equal(prlimit(pid, RLIMIT_NOFILE, &usual, NULL), 0);
 	await(first_tracer(&daemon) != 0);
+	close(waiting);
 }
 
 static void blocked_log_costs_only_lines(void **state)

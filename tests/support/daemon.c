@@ -23,8 +23,8 @@ int connect_when_listening(const char *path)
 struct daemon daemon_start(const char *option)
 {
 	const char *path = format("%s/socket", temporary_folder());
-	struct process *process =
-		process_start(ARGV(build_path("rootscand"), "--socket", path, option));
+	struct process *process = process_start(
+		ARGV(build_path("rootscand"), "--socket", path, "--config", "/dev/null", option));
 
 	close(connect_when_listening(path));
 	return (struct daemon){ process, path };

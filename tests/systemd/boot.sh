@@ -56,7 +56,7 @@ add_product() {
 		Wants=systemd-journald.service
 		After=systemd-journald.service
 		[Service]
-		ExecStart=bash -c 'bash tests/systemd/guest.sh; echo "guest status: \$?"; reboot -f'
+		ExecStart=bash -c 'bash tests/systemd/guest.sh 2> >(cat); echo "guest status: \$?"; reboot -f'
 		StandardOutput=tty
 		TTYPath=/dev/ttyS0
 	EOF

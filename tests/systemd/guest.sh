@@ -32,8 +32,8 @@ status_has() {
 	[[ $(status_of "$1" "$2") == "$3" ]]
 }
 
-child_of() {
-	grep -sl "^PPid:.$1\$" /proc/[0-9]*/status | cut -d / -f 3 | grep .
+last_child_of() {
+	awk '{ print $NF }' "/proc/$1/task/$1/children" | grep .
 }
 
 journal_has() {
@@ -103,7 +103,7 @@ test_processes_have_only_their_privileges() {
 	hold_for 3
 	assert_equal "$(status_of "$(service MainPID)" Uid)" "$(id -u rootscan)"
 	assert_equal "$(status_of "$tracer" CapEff)" $capabilities
-	await child_of "$tracer" >children
+	await last_child_of "$tracer" >children
 	analyser=$(<children)
 	await status_has "$analyser" Uid 65534
 	await status_has "$analyser" CapPrm 0000000000000000
@@ -130,14 +130,14 @@ test_deleted_program_in_a_home_has_names() {
 	cp /usr/bin/cycles /home/program
 	start_target "${alice[@]}" /home/program
 	rm /home/program
-	assert_contains "$(rootscan threads $target)" main
-	assert_contains "$("${alice[@]}" rootscan threads $target)" main
+	assert_contains "$(rootscan threads --json $target)" '"function":"main"'
+	assert_contains "$("${alice[@]}" rootscan threads --json $target)" '"function":"main"'
 }
 
 test_owner_reaches_into_its_namespaces() {
 	prepare 0
 	start_target "${alice[@]}" unshare -r -p -f cycles
-	target=$(child_of $target)
+	target=$(last_child_of $target)
 	assert_finds_the_leaks "${alice[@]}"
 	assert_scans nsenter -p"/proc/$target/ns/pid" rootscan threads 1
 }
@@ -171,7 +171,8 @@ test_yama_1_private_daemon_names_the_way_out() {
 	assert_scans rootscan threads --private $target
 	start_target "${alice[@]}" cycles
 	assert_scans "${alice[@]}" rootscan threads --private $target
-	assert_contains "$("${alice[@]}" rootscan leaks --at-exit -- cycles 2>&1 </dev/null || true)" leaked
+	assert_contains "$(failure_of "${alice[@]}" rootscan leaks --json --at-exit -- cycles </dev/null)" \
+		'"complete":true'
 }
 
 test_yama_2_admits_only_root_and_the_exempt() {
