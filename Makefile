@@ -13,7 +13,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -fstack-protec
 	-pthread $(CPPFLAGS) $(CFLAGS) $(SANITIZERS)
 LINK = $(CC) -pthread $(CFLAGS) $(SANITIZERS) -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 
-DAEMON_LIBS := -ldw -lelf -lz -lunwind-ptrace -lunwind-generic -liberty -lseccomp -lcap \
+DAEMON_LIBS := -ldw -lelf -lz -lzstd -lunwind-ptrace -lunwind-generic -liberty -lseccomp -lcap \
 	-linih -lsystemd
 CLI_LIBS := -ljansson
 

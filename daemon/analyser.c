@@ -54,6 +54,7 @@ static int confine(const struct rs_analysis *analysis, int link, struct rs_error
 {
 	pid_t tracer = getppid();
 
+	signal(SIGXFSZ, SIG_IGN); /* so that it is an error like a full disk */
 	if (keep_only_own_descriptors(analysis, link, err) < 0)
 		return err->code;
 	if (!analysis->held && getpriority(PRIO_PROCESS, 0) < NICENESS)
@@ -73,6 +74,7 @@ static int dispatch(struct rs_answer *answer, const struct rs_message *question)
 		struct rootscan_roots_opts roots;
 		struct rootscan_leaks_opts leaks;
 		struct rs_read_request read;
+		struct rootscan_record_opts record;
 		uint8_t any[RS_MAX_BODY];
 	} opts;
 
@@ -87,6 +89,8 @@ static int dispatch(struct rs_answer *answer, const struct rs_message *question)
 		return rs_answer_leaks(answer, &opts.leaks);
 	case RS_MESSAGE_READ:
 		return rs_answer_read(answer, opts.read.address, opts.read.size);
+	case RS_MESSAGE_RECORD:
+		return rs_answer_record(answer, &opts.record);
 	default:
 		return rs_fail(&answer->err, RS_EPROTOCOL, "message %u is no question",
 			       question->type);
@@ -142,6 +146,8 @@ static int answer_capture(struct rs_analysis *analysis, struct rs_channel *link,
 	rs_answer_begin(&answer, analysis);
 	int status = RS_OK;
 
+	if (analysis->open)
+		return conclude(&answer, rs_answer_open(&answer, analysis->open), link);
 	if (analysis->held)
 		return conclude(&answer, fetch_stacks(&analysis->subject, &answer.err), link);
 	if (may_recapture)
@@ -170,11 +176,11 @@ int rs_analyser_serve(struct rs_analysis *analysis, int link_fd, bool may_recapt
 		return EXIT_FAILURE;
 	}
 	rs_remote_source_init(&source, &link);
-	analysis->subject.image->source = &source.source;
+	analysis->source = analysis->subject.image->source = &source.source;
 	int status = answer_capture(analysis, &link, may_recapture);
 
 	while (status == RS_OK)
 		status = answer_question(analysis, &link);
-	analysis->subject.image->source = NULL;
+	analysis->source = analysis->subject.image->source = NULL;
 	return EXIT_SUCCESS;
 }

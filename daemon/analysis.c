@@ -6,9 +6,14 @@
 
 void rs_answer_begin(struct rs_answer *answer, struct rs_analysis *analysis)
 {
+	const struct rs_image *image = analysis->subject.image;
+
 	answer->analysis = analysis;
-	answer->notes = analysis->subject.image->notes;
+	answer->notes = image->notes;
 	answer->summary = analysis->capture;
+	answer->summary.captured_at_us = image->captured_at_us;
+	answer->summary.resident_bytes =
+		image->residence.anonymous + image->residence.files + image->residence.shared;
 }
 
 int rs_answer_put(struct rs_answer *answer, enum rootscan_record_type type, const void *body)

@@ -16,12 +16,20 @@ enum rs_stage {
 	RS_STAGE_VERDICTS
 };
 
+struct rs_open_plan {
+	uint64_t most_bytes;
+	bool debug_files;
+};
+
 struct rs_analysis {
 	struct rs_subject subject;
 	struct rs_channel *client;
 	struct rootscan_summary capture;      /* what every summary says of the capture */
 	const struct rs_frames *eager_frames; /* one for each thread of the image, or NULL */
 	struct rs_progress progress;
+	struct rs_image_source *source;  /* the tracer, and through it the client */
+	const struct rs_open_plan *open; /* if set, the image is still to be read from a file */
+	char content_hash[17];
 	bool held; /* the capture began a hold */
 
 	enum rs_stage stage; /* how many of these have been worked out */
@@ -59,3 +67,5 @@ int rs_answer_threads(struct rs_answer *answer, const struct rootscan_threads_op
 int rs_answer_roots(struct rs_answer *answer, const struct rootscan_roots_opts *opts);
 int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *opts);
 int rs_answer_read(struct rs_answer *answer, uint64_t address, uint64_t size);
+int rs_answer_open(struct rs_answer *answer, const struct rs_open_plan *plan);
+int rs_answer_record(struct rs_answer *answer, const struct rootscan_record_opts *opts);

@@ -6,9 +6,9 @@ int rs_analysis_read_heap(struct rs_analysis *analysis, struct rs_error *err)
 	const struct rs_image *image = analysis->subject.image;
 
 	if (!image->all_memory)
-		return rs_fail(
-			err, RS_EMISSING,
-			"this image has only stacks; capture with ROOTSCAN_CAPTURE_ALL_MEMORY");
+		return rs_fail(err, RS_EMISSING,
+			       "the heap was not captured: this image has only stacks; record "
+			       "without --only roots, or capture with ROOTSCAN_CAPTURE_ALL_MEMORY");
 	if (analysis->stage >= RS_STAGE_HEAP)
 		return RS_OK;
 	rs_heap_free(&analysis->heap);

@@ -5,6 +5,8 @@
 
 _Static_assert((int)RS_STATE_SUPPRESSED == ROOTSCAN_STATE_SUPPRESSED, "states travel as they are");
 
+#define NO_FINDINGS (ROOTSCAN_STATE_BIT(RS_STATE_REACHABLE) | ROOTSCAN_STATE_BIT(RS_STATE_INDIRECT))
+
 struct job {
 	struct rs_answer *answer;
 	const struct rootscan_leaks_opts *opts;
@@ -106,12 +108,31 @@ static int mark_suppressed(struct job *job)
 	return RS_OK;
 }
 
+static int group_the_rest(struct job *job, uint64_t states)
+{
+	struct rs_analysis *analysis = job->answer->analysis;
+	struct rs_block_walk walk = { .blocks = &analysis->heap.blocks };
+	int status = RS_OK;
+
+	for (size_t rank = 0; status == RS_OK && rank < walk.blocks->count; rank++) {
+		uint64_t start = rs_block_walk_next(&walk);
+
+		if (states & ROOTSCAN_STATE_BIT(job->states[rank]))
+			status = rs_groups_add_block(&job->groups, &analysis->heap, start,
+						     job->states[rank], &job->answer->err);
+		if (rank % 65536 == 0)
+			rs_progress_report(&analysis->progress, "grouping", rank,
+					   walk.blocks->count);
+	}
+	return status;
+}
+
 static int send_blocks(struct job *job)
 {
 	const struct rs_analysis *analysis = job->answer->analysis;
 	const struct rs_findings *findings = &analysis->verdicts.findings;
 	struct rs_block_walk walk = { .blocks = &analysis->heap.blocks };
-	int status = mark_suppressed(job);
+	int status = RS_OK;
 
 	for (size_t rank = 0, finding = 0; status == RS_OK && rank < walk.blocks->count; rank++) {
 		struct rootscan_block block = { .address = rs_block_walk_next(&walk),
@@ -136,15 +157,21 @@ int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *
 
 	if (rs_suppressions_parse(&job.rules, opts->suppressions, &answer->err) < 0 ||
 	    rs_answer_need_verdicts(answer) < 0 ||
-	    rs_groups_fold(&job.groups, &analysis->heap, &analysis->verdicts.findings,
-			   is_suppressed, &job.rules, &answer->err) < 0)
+	    rs_groups_add_findings(&job.groups, &analysis->heap, &analysis->verdicts.findings,
+				   is_suppressed, &job.rules, &answer->err) < 0)
 		return answer->err.code;
+	if (((shown & NO_FINDINGS) || opts->block_states) && mark_suppressed(&job) < 0)
+		return answer->err.code;
+	if ((shown & NO_FINDINGS) && group_the_rest(&job, shown & NO_FINDINGS) < 0)
+		return answer->err.code;
+	rs_groups_order(&job.groups);
 	answer->summary.reachable_blocks = answer->summary.blocks;
 	answer->summary.reachable_bytes = answer->summary.bytes;
 	for (size_t i = 0; i < job.groups.count; i++) {
 		const struct rs_group *group = job.groups.at[i];
 
-		count(&answer->summary, group);
+		if (!(NO_FINDINGS & ROOTSCAN_STATE_BIT(group->key.state)))
+			count(&answer->summary, group);
 		if ((shown & ROOTSCAN_STATE_BIT(group->key.state)) && send_group(&job, group) < 0)
 			return answer->err.code;
 	}

@@ -16,7 +16,8 @@ static const struct rs_table tables[] = {
 		    RS_NUMBER(struct rs_range, end)) },
 	{ .type = RS_LINK_PAGES,
 	  .name = "PAGES",
-	  RS_LAYOUT(struct rs_link_pages, RS_ITEMS(struct rs_link_pages, bytes, size)) },
+	  RS_LAYOUT(struct rs_link_pages, RS_ITEMS(struct rs_link_pages, bytes, size),
+		    RS_NUMBER(struct rs_link_pages, hold_ended)) },
 };
 
 int rs_link_send(struct rs_channel *link, enum rs_link_type type, const void *body,

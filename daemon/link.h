@@ -31,6 +31,7 @@ struct rs_link_recapture {
 struct rs_link_pages {
 	const uint8_t *bytes;
 	size_t size;
+	uint32_t hold_ended;
 };
 
 int rs_link_send(struct rs_channel *link, enum rs_link_type type, const void *body,

@@ -107,6 +107,7 @@ static int send_pages(struct rs_session *session, const struct rs_message *reque
 		if (!unchanging && !rs_hold_lasts(&session->hold))
 			pages.size = 0;
 	}
+	pages.hold_ended = !rs_hold_lasts(&session->hold);
 	return rs_link_send(&session->link, RS_LINK_PAGES, &pages, err);
 }
 

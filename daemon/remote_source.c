@@ -4,7 +4,7 @@
 
 #include "daemon/link.h"
 
-_Static_assert((int)RS_FILE_DEBUG == RS_NEED_DEBUG && (int)RS_FILE_BINARY == RS_NEED_BINARY,
+_Static_assert((int)RS_FILE_DEBUG == RS_NEED_DEBUG && (int)RS_FILE_OUTPUT == RS_NEED_OUTPUT,
 	       "kinds of file travel as they are");
 
 static size_t read_pages(struct rs_image_source *self, uint64_t address, void *into, size_t length)
@@ -21,7 +21,10 @@ static size_t read_pages(struct rs_image_source *self, uint64_t address, void *i
 
 		if (rs_link_send(link, RS_LINK_FETCH, &range, &err) < 0 ||
 		    rs_channel_receive(link, RS_WAIT_FOREVER, &reply, &err) < 0 ||
-		    rs_link_decode(&reply, RS_LINK_PAGES, &pages, &err) < 0 || pages.size == 0)
+		    rs_link_decode(&reply, RS_LINK_PAGES, &pages, &err) < 0)
+			break;
+		self->ended = pages.hold_ended;
+		if (pages.size == 0)
 			break;
 		memcpy((uint8_t *)into + done, pages.bytes, pages.size);
 		done += pages.size;

@@ -39,6 +39,13 @@ static int check_request(const struct rs_settings *settings,
 			err, RS_EINVAL,
 			"threads can keep running only in a hold that does not copy all memory; "
 			"use rootscan_suspend() without ROOTSCAN_CAPTURE_ALL_MEMORY");
+	if ((opts->flags & ROOTSCAN_CAPTURE_STREAM) &&
+	    (!request->hold || (opts->flags & ROOTSCAN_CAPTURE_ALL_MEMORY) ||
+	     opts->thread_count + opts->running_count > 0 || request->caller_tid != 0))
+		return rs_fail(err, RS_EINVAL,
+			       "streaming needs a hold of all threads, and copies no memory; use "
+			       "rootscan_suspend() on another process, without "
+			       "ROOTSCAN_CAPTURE_ALL_MEMORY");
 	if (request->caller_tid != 0 && request->caller_register_count < RS_CALLER_REGISTERS)
 		return rs_fail(err, RS_EINVAL,
 			       "the calling thread's registers are missing; see docs/protocol.md");
@@ -172,6 +179,7 @@ int rs_request_plan(struct rs_session *session, const struct rs_capture_request 
 		.restart_timed_waits = opts->flags & ROOTSCAN_CAPTURE_RESTART_TIMED_WAITS,
 		.debug_registers = opts->flags & ROOTSCAN_CAPTURE_DEBUG_REGISTERS,
 		.all_memory = opts->flags & ROOTSCAN_CAPTURE_ALL_MEMORY,
+		.list_memory = opts->flags & ROOTSCAN_CAPTURE_STREAM,
 		.authorise = settings->private_daemon ? NULL : authorise,
 		.authority = session,
 	};

@@ -1,10 +1,12 @@
 #include "daemon/session.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 #include "daemon/eager_unwind.h"
 #include "daemon/relay.h"
 #include "daemon/request.h"
+#include "libthread/headroom.h"
 
 enum {
 	MOST_CAPTURES_OF_STACKS = 4,
@@ -108,6 +110,7 @@ static struct rootscan_summary summarise(const struct rs_target *target, size_t 
 					  .pid = target->known_as,
 					  .name = target->name,
 					  .snapshot = "copy",
+					  .origin = "live",
 					  .pause_us = cost->pause_us,
 					  .stops = cost->stops,
 					  .copied_bytes = cost->copied_bytes,
@@ -201,6 +204,31 @@ int rs_session_capture(struct rs_session *session, const struct rs_capture_reque
 	}
 	if (status < 0)
 		rs_session_reset(session);
+	return status;
+}
+
+int rs_session_open(struct rs_session *session, const struct rootscan_open_opts *opts,
+		    struct rs_error *err)
+{
+	RS_AUTO_CLOSE int self = rs_proc_open(AT_FDCWD, O_DIRECTORY, "/proc/self");
+	uint64_t allowed = session->settings->largest_image;
+	struct rs_open_plan plan = { .most_bytes = rs_min(rs_memory_headroom(self),
+							  allowed ? allowed : UINT64_MAX),
+				     .debug_files = opts->flags & ROOTSCAN_OPEN_DEBUG_FILES };
+	struct rs_image image = { 0 };
+	struct rs_analysis analysis = { .subject.image = &image,
+					.client = &session->client,
+					.open = &plan };
+
+	if (opts->flags & ROOTSCAN_OPEN_PROGRESS)
+		analysis.progress =
+			(struct rs_progress){ rs_send_progress, &session->client, rs_now_us() };
+	int status = rs_relay_start(session, &analysis, false, err);
+
+	if (status == RS_OK)
+		status = rs_relay_answer(session, NULL, err);
+	if (session->answer_status < 0) /* half an image must answer no question */
+		rs_relay_stop(session);
 	return status;
 }
 

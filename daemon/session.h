@@ -27,6 +27,10 @@ struct rs_session {
 int rs_session_capture(struct rs_session *session, const struct rs_capture_request *request,
 		       struct rs_error *err);
 
+/* Has a new analyser read the client's file. The session must have been reset. */
+int rs_session_open(struct rs_session *session, const struct rootscan_open_opts *opts,
+		    struct rs_error *err);
+
 /* Ends a hold, and answers the client unless it fails. */
 int rs_session_resume(struct rs_session *session, struct rs_error *err);
 

@@ -50,27 +50,42 @@ struct tracer {
 	bool draining;
 };
 
-static int capture(struct tracer *tracer, const struct rs_message *message, struct rs_error *err)
+static int drop_image(struct tracer *tracer, struct rs_error *err)
 {
 	struct rs_session *session = &tracer->session;
-	struct rs_capture_request request = { 0 };
-	int status = RS_OK;
 
-	if (session->hold.begun) {
-		status = rs_fail(err, RS_EINVAL,
-				 "a process is still suspended; call rootscan_resume() first");
-	} else {
-		/* First, so that no question is answered from an older image after a failure. */
-		rs_session_reset(session);
-		session->target.pid = session->target.known_as = 0;
-		status = rs_message_decode(message, RS_MESSAGE_CAPTURE, &request, err);
-	}
-	if (status == RS_OK && tracer->draining)
-		status = rs_fail(err, RS_EDAEMON, "the daemon is shutting down; connect again");
+	if (session->hold.begun)
+		return rs_fail(err, RS_EINVAL,
+			       "a process is still suspended; call rootscan_resume() first");
+	/* First, so that no question is answered from an older image after a failure. */
+	rs_session_reset(session);
+	session->target.pid = session->target.known_as = 0;
+	return tracer->draining
+		       ? rs_fail(err, RS_EDAEMON, "the daemon is shutting down; connect again")
+		       : RS_OK;
+}
+
+static int capture(struct tracer *tracer, const struct rs_message *message, struct rs_error *err)
+{
+	struct rs_capture_request request = { 0 };
+	int status = drop_image(tracer, err);
+
 	if (status == RS_OK)
-		status = rs_session_capture(session, &request, err);
-	rs_audit(session, request.hold ? "SUSPEND" : "CAPTURE", request.pid, status, err);
+		status = rs_message_decode(message, RS_MESSAGE_CAPTURE, &request, err);
+	if (status == RS_OK)
+		status = rs_session_capture(&tracer->session, &request, err);
+	rs_audit(&tracer->session, request.hold ? "SUSPEND" : "CAPTURE", request.pid, status, err);
 	return status;
+}
+
+static int open_file(struct tracer *tracer, const struct rs_message *message, struct rs_error *err)
+{
+	struct rootscan_open_opts opts;
+
+	if (drop_image(tracer, err) < 0 ||
+	    rs_message_decode(message, RS_MESSAGE_OPEN, &opts, err) < 0)
+		return err->code;
+	return rs_session_open(&tracer->session, &opts, err);
 }
 
 static int ask(struct rs_session *session, const struct rs_message *question, struct rs_error *err)
@@ -102,6 +117,8 @@ static int handle(struct tracer *tracer, const struct rs_message *request, struc
 				 request->type);
 	else if (request->type == RS_MESSAGE_CAPTURE)
 		return capture(tracer, request, err);
+	else if (request->type == RS_MESSAGE_OPEN)
+		status = open_file(tracer, request, err);
 	else if (request->type == RS_MESSAGE_RESUME)
 		status = rs_session_resume(session, err);
 	else

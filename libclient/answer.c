@@ -81,6 +81,8 @@ static int send_first_queued(struct rootscan_client *client)
 	int rc = rs_channel_forward(&client->channel, &request, &client->error);
 
 	client->answering = request.type;
+	if (request.type == RS_MESSAGE_CAPTURE && client->input_fd < 0)
+		client->sysroot[0] = '\0';
 	drop_first_queued(client);
 	return defer_hang_up(client, rc) < 0 ? rs_client_break(client) : 0;
 }
@@ -106,12 +108,17 @@ int rs_client_request(struct rootscan_client *client, uint32_t type, const void 
 	return client->answering ? 0 : send_first_queued(client);
 }
 
+static bool makes_image(uint32_t request)
+{
+	return request == RS_MESSAGE_CAPTURE || request == RS_MESSAGE_OPEN;
+}
+
 /* Goes on to the next request if there is one, and otherwise gives `outcome`. */
 static int end_answer(struct rootscan_client *client, int outcome)
 {
 	/* Questions behind a capture that failed get its error, never an older image's answer. */
-	if (outcome < 0 && client->answering == RS_MESSAGE_CAPTURE)
-		while (client->queued > 0 && first_queued(client).type != RS_MESSAGE_CAPTURE)
+	if (outcome < 0 && makes_image(client->answering))
+		while (client->queued > 0 && !makes_image(first_queued(client).type))
 			drop_first_queued(client);
 	if (client->queued > 0)
 		return send_first_queued(client);
@@ -134,14 +141,31 @@ static int on_record(struct rootscan_client *client, const struct rs_message *me
 	return wanted ? HAVE_RECORD : KEEP_READING;
 }
 
+static int take_file(struct rootscan_client *client, const struct rs_need_file *need)
+{
+	int *offered = need->kind == RS_NEED_INPUT && client->answering == RS_MESSAGE_OPEN
+			       ? &client->input_fd
+		       : need->kind == RS_NEED_OUTPUT && client->answering == RS_MESSAGE_RECORD
+			       ? &client->output_fd
+			       : NULL;
+
+	if (offered) {
+		int fd = *offered;
+
+		*offered = -1;
+		return fd;
+	}
+	/* Even for an answer that is being discarded: the daemon asks for each file only once. */
+	return rs_open_debug_file(client->debug_path, client->sysroot, need);
+}
+
 static int on_need_file(struct rootscan_client *client, const struct rs_message *message)
 {
 	struct rs_need_file need;
 
 	if (rs_message_decode(message, RS_MESSAGE_NEED_FILE, &need, &client->error) < 0)
 		return rs_client_break(client);
-	/* An answer that is being discarded ends sooner without its files. */
-	RS_AUTO_CLOSE int fd = client->queued ? -1 : rs_open_debug_file(client->debug_path, &need);
+	RS_AUTO_CLOSE int fd = take_file(client, &need);
 
 	if (rs_client_send(client, RS_MESSAGE_FILE, NULL, fd) < 0)
 		return rs_client_break(client);

@@ -13,6 +13,9 @@ struct rootscan_client {
 	pid_t owner; /* a forked child's copy must not end the connection */
 	bool nonblocking;
 	char debug_path[PATH_MAX];
+	char sysroot[PATH_MAX]; /* "" unless the image is a file's */
+	int input_fd;           /* these two wait until the daemon asks for them; or -1 */
+	int output_fd;
 
 	struct rs_error error;
 	struct rs_error breakage; /* why the connection is of no more use, unless its code is 0 */
@@ -34,6 +37,9 @@ int rs_copy_options(void *ours, size_t size, const void *theirs, struct rs_error
 
 /* Sends or queues a request, whose answer rootscan_next() then gives. */
 int rs_client_request(struct rootscan_client *client, uint32_t type, const void *body);
+
+/* The same for a request that makes a new image, which a blocking client waits for. */
+int rs_client_take_image(struct rootscan_client *client, uint32_t type, const void *body);
 
 /* Sends a message at once. If the daemon has hung up, that is left for the next receive to find,
  * since it may have said why. */

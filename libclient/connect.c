@@ -158,7 +158,7 @@ int rootscan_connect(const struct rootscan_connect_opts *opts, struct rootscan_c
 		return RS_ENOMEM;
 	*client = made;
 	made->channel.fd = -1;
-	made->daemon.pidfd = -1;
+	made->daemon.pidfd = made->input_fd = made->output_fd = -1;
 	made->owner = getpid();
 	return establish(made, opts) < 0 ? rs_client_break(made) : 0;
 }
@@ -187,6 +187,8 @@ void rootscan_close(struct rootscan_client *client)
 	if (client->owner == getpid())
 		rs_private_daemon_reap(&client->daemon);
 	rs_close(&client->daemon.pidfd);
+	rs_close(&client->input_fd);
+	rs_close(&client->output_fd);
 	munmap(client, sizeof *client);
 }
 

@@ -116,12 +116,17 @@ static void search_by_link(struct search *search, const char *module, const char
 	consider_below(search, folder, name);
 }
 
-int rs_open_debug_file(const char *debug_path, const struct rs_need_file *need)
+int rs_open_debug_file(const char *debug_path, const char *sysroot, const struct rs_need_file *need)
 {
 	struct search search = { .debug_path = debug_path, .to_skip = need->attempt, .fd = -1 };
 
+	if (need->kind == RS_NEED_BINARY && *sysroot && need->path[0] == '/' &&
+	    !climbs(need->path)) {
+		consider(&search, "%s%s", sysroot, need->path);
+		consider(&search, "%s%s", sysroot, strrchr(need->path, '/'));
+	}
 	if (need->kind != RS_NEED_DEBUG)
-		return -1;
+		return search.fd;
 	search_by_build_id(&search, need->build_id, need->build_id_size);
 	search_by_alt_link(&search, need->link);
 	search_by_link(&search, need->path, need->link);

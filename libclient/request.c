@@ -41,6 +41,13 @@ static int skip_answer(struct rootscan_client *client)
 	return rc;
 }
 
+int rs_client_take_image(struct rootscan_client *client, uint32_t type, const void *body)
+{
+	int rc = rs_client_request(client, type, body);
+
+	return rc < 0 || client->nonblocking ? rc : skip_answer(client);
+}
+
 int rootscan_capture(struct rootscan_client *client, pid_t pid,
 		     const struct rootscan_capture_opts *opts)
 {
@@ -50,9 +57,7 @@ int rootscan_capture(struct rootscan_client *client, pid_t pid,
 		return RS_EINVAL;
 	int rc = rs_copy_options(&request.opts, sizeof request.opts, opts, &client->error);
 
-	if (rc == 0)
-		rc = rs_client_request(client, RS_MESSAGE_CAPTURE, &request);
-	return rc < 0 || client->nonblocking ? rc : skip_answer(client);
+	return rc < 0 ? rc : rs_client_take_image(client, RS_MESSAGE_CAPTURE, &request);
 }
 
 /* A question is a request that consists of its options. */

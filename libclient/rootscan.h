@@ -118,6 +118,9 @@ enum rootscan_capture_flag {
 	/* Stop nothing and make no image, but fail as the capture would. The summary has the number
 	 * of threads and the likely `copied_bytes`. */
 	ROOTSCAN_CAPTURE_CHECK_ONLY = 1 << 6,
+	/* For rootscan_suspend(): list all memory without copying it. rootscan_ask_record() then
+	 * writes it straight from the process, which needs no room for an image. */
+	ROOTSCAN_CAPTURE_STREAM = 1 << 7,
 };
 
 enum rootscan_snapshot {
@@ -142,6 +145,42 @@ struct rootscan_capture_opts {
  * client's last one. `pid` may be the id of any of its threads. */
 ROOTSCAN_API int rootscan_capture(struct rootscan_client *client, pid_t pid,
 				  const struct rootscan_capture_opts *opts);
+
+/* ---- Files (docs/recordings.md). The caller's descriptor stays open, and is the caller's. ---- */
+
+enum rootscan_open_flag {
+	ROOTSCAN_OPEN_PROGRESS = 1 << 0,
+	/* Prefer this machine's debug files to the names in a recording. A core always uses them.
+	 */
+	ROOTSCAN_OPEN_DEBUG_FILES = 1 << 1,
+};
+
+struct rootscan_open_opts {
+	size_t size;
+	uint64_t flags;
+	const char *sysroot; /* under which a core's programs and libraries are; default: / */
+};
+
+/* As rootscan_capture(), but reads the image from a recording or a core file, plain or in zstd. A
+ * question about something that it lacks fails with ROOTSCAN_EMISSING. */
+ROOTSCAN_API int rootscan_open(struct rootscan_client *client, int fd,
+			       const struct rootscan_open_opts *opts);
+
+enum rootscan_recording_flag {
+	/* Keep only what the questions about threads and roots read, as for any image of stacks. */
+	ROOTSCAN_RECORDING_ONLY_ROOTS = 1 << 0,
+	ROOTSCAN_RECORDING_ZSTD = 1 << 1,
+};
+
+struct rootscan_record_opts {
+	size_t size;
+	uint64_t flags;
+};
+
+/* A question that writes the image to an empty file or a pipe. The file is whole once the summary
+ * has come; to make that atomic, write to a temporary one and rename it. */
+ROOTSCAN_API int rootscan_ask_record(struct rootscan_client *client, int fd,
+				     const struct rootscan_record_opts *opts);
 
 /* ---- Holding, for collectors. These three wait for their answer even if the client does not. ----
  */
@@ -246,8 +285,8 @@ enum rootscan_state {
 struct rootscan_leaks_opts {
 	size_t size;
 	uint64_t flags;
-	/* The bits of the states whose groups are sent, of leaked, possible and suppressed.
-	 * Default: leaked. */
+	/* The bits of the states whose groups are sent; default: leaked. Those of indirect blocks
+	 * repeat what the groups of leaks say that they hold. */
 	uint64_t group_states;
 	uint64_t block_states;    /* likewise for single blocks, of any state; default: none */
 	const char *suppressions; /* the text of suppression files */
@@ -345,8 +384,8 @@ struct rootscan_group {
 	uint32_t id; /* from 1 */
 	uint32_t state;
 	uint64_t size; /* of each block */
-	/* "text", "zeros", or a letter for each of the first words: p for a pointer to a block, m
-	 * for one into a module, and . for anything else. */
+	/* "text", "zeros", or a letter for each of the first words: p for a pointer into the heap,
+	 * m for one into a module, and . for anything else. */
 	const char *shape;
 	const char *type; /* what the blocks seem to be, or "" */
 	uint64_t blocks;
@@ -421,6 +460,12 @@ struct rootscan_summary {
 	uint64_t suppressed_blocks;
 	uint64_t suppressed_bytes;
 	uint64_t unsplit_bytes; /* in the program's own mappings: scanned as roots, not as blocks */
+
+	const char *origin;       /* "live", "recording" or "core" */
+	uint64_t captured_at_us;  /* since 1970; 0 if unknown */
+	uint64_t resident_bytes;  /* the process's RSS then; 0 if unknown */
+	const char *content_hash; /* of a file, however it is compressed: 16 hex digits; else "" */
+	uint64_t written_bytes;   /* of a new recording, without its holes */
 };
 
 enum rootscan_record_type {

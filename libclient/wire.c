@@ -7,7 +7,7 @@ enum {
 	CAPTURE_FLAGS = ROOTSCAN_CAPTURE_RESTART_TIMED_WAITS | ROOTSCAN_CAPTURE_DEBUG_REGISTERS |
 			ROOTSCAN_CAPTURE_EAGER_UNWIND | ROOTSCAN_CAPTURE_ALL_MEMORY |
 			ROOTSCAN_CAPTURE_AT_EXIT | ROOTSCAN_CAPTURE_PROGRESS |
-			ROOTSCAN_CAPTURE_CHECK_ONLY,
+			ROOTSCAN_CAPTURE_CHECK_ONLY | ROOTSCAN_CAPTURE_STREAM,
 	STATES = ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_SUPPRESSED + 1) - 1,
 	REGISTER_GROUPS = ROOTSCAN_REGISTERS_CONTROL | ROOTSCAN_REGISTERS_INTEGER |
 			  ROOTSCAN_REGISTERS_SEGMENT | ROOTSCAN_REGISTERS_FLOAT |
@@ -65,7 +65,9 @@ static const struct rs_table *const tables[] = {
 		    NUMBER(blocks), NUMBER(bytes), NUMBER(leaked_blocks), NUMBER(leaked_bytes),
 		    NUMBER(indirect_blocks), NUMBER(indirect_bytes), NUMBER(possible_blocks),
 		    NUMBER(possible_bytes), NUMBER(reachable_blocks), NUMBER(reachable_bytes),
-		    NUMBER(suppressed_blocks), NUMBER(suppressed_bytes), NUMBER(unsplit_bytes))),
+		    NUMBER(suppressed_blocks), NUMBER(suppressed_bytes), NUMBER(unsplit_bytes),
+		    STRING(origin), NUMBER(captured_at_us), NUMBER(resident_bytes),
+		    STRING(content_hash), NUMBER(written_bytes))),
 #undef BODY
 
 #define BODY struct rootscan_note
@@ -160,6 +162,15 @@ static const struct rs_table *const tables[] = {
 
 #define BODY struct rs_read_request
 	REQUEST(READ, ROWS(NUMBER(address), NUMBER(size))),
+#undef BODY
+
+#define BODY struct rootscan_open_opts
+	REQUEST(OPEN, ROWS(FLAGS(flags, ROOTSCAN_OPEN_PROGRESS | ROOTSCAN_OPEN_DEBUG_FILES))),
+#undef BODY
+
+#define BODY struct rootscan_record_opts
+	REQUEST(RECORD,
+		ROWS(FLAGS(flags, ROOTSCAN_RECORDING_ONLY_ROOTS | ROOTSCAN_RECORDING_ZSTD))),
 #undef BODY
 };
 

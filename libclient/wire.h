@@ -26,6 +26,8 @@ enum rs_message_type {
 	RS_MESSAGE_LEAKS = 0x203,   /* struct rootscan_leaks_opts */
 	RS_MESSAGE_RESUME = 0x204,  /* no fields */
 	RS_MESSAGE_READ = 0x205,    /* struct rs_read_request */
+	RS_MESSAGE_OPEN = 0x206,    /* struct rootscan_open_opts */
+	RS_MESSAGE_RECORD = 0x207,  /* struct rootscan_record_opts */
 
 	/* From here on, types are the daemon's own and never reach a client. */
 	RS_MESSAGE_INTERNAL = 0x10000,
@@ -45,7 +47,9 @@ struct rs_wire_error {
 
 enum rs_need_kind {
 	RS_NEED_DEBUG = 1,
-	RS_NEED_BINARY = 2
+	RS_NEED_BINARY = 2,
+	RS_NEED_INPUT = 3, /* the file of OPEN */
+	RS_NEED_OUTPUT = 4 /* the file of RECORD */
 };
 
 struct rs_need_file {

@@ -21,15 +21,10 @@ static void keep(void *group)
 	(void)group;
 }
 
-static void free_tree(void **tree)
+static struct rs_group *find_or_make(struct rs_groups *groups, const struct rs_group_key *key,
+				     const struct rs_look *look)
 {
-	tdestroy(*tree, keep);
-}
-
-static struct rs_group *group_for(struct rs_groups *groups, void **tree,
-				  const struct rs_group_key *key, const struct rs_look *look)
-{
-	struct rs_group **found = tfind(key, tree, compare_keys);
+	struct rs_group **found = tfind(key, &groups->tree, compare_keys);
 
 	if (found)
 		return *found;
@@ -40,7 +35,7 @@ static struct rs_group *group_for(struct rs_groups *groups, void **tree,
 		return NULL;
 	}
 	*group = (struct rs_group){ .key = *key, .look = *look, .common = look->preview_size };
-	return tsearch(group, tree, compare_keys) ? group : NULL;
+	return tsearch(group, &groups->tree, compare_keys) ? group : NULL;
 }
 
 static void join(struct rs_group *group, const struct rs_finding *finding,
@@ -58,40 +53,68 @@ static void join(struct rs_group *group, const struct rs_finding *finding,
 	group->common = common;
 }
 
-int rs_groups_fold(struct rs_groups *groups, const struct rs_heap *heap,
-		   const struct rs_findings *findings, rs_excuse *excuse, void *context,
-		   struct rs_error *err)
+static struct rs_group *add(struct rs_groups *groups, const struct rs_heap *heap,
+			    const struct rs_finding *finding, rs_excuse *excuse, void *context)
 {
-	RS_CLEANUP(free_tree) void *tree = NULL;
+	struct rs_group_key key = { .size = rs_blocks_size(&heap->blocks, finding->start),
+				    .type = "",
+				    .state = finding->state,
+				    .cycle = finding->cycle };
+	struct rs_look look;
+	uint64_t hash;
 
+	rs_block_look(heap, finding->start, key.size, &look);
+	memcpy(key.shape, look.shape, sizeof key.shape);
+	if (excuse && excuse(context, &key, &look))
+		key.state = RS_STATE_SUPPRESSED;
+	memcpy(&hash, key.shape, sizeof hash);
+	hash = (hash ^ key.size << 3 ^ key.state ^ (uintptr_t)key.type) *
+	       UINT64_C(0x9e3779b97f4a7c15);
+
+	struct rs_group **group = &groups->recent[(hash >> 52) % RS_RECENT_GROUPS];
+
+	if (!*group || compare_keys(*group, &key) != 0)
+		*group = find_or_make(groups, &key, &look);
+	if (*group)
+		join(*group, finding, &look);
+	return *group;
+}
+
+int rs_groups_add_findings(struct rs_groups *groups, const struct rs_heap *heap,
+			   const struct rs_findings *findings, rs_excuse *excuse, void *context,
+			   struct rs_error *err)
+{
 	groups->of_finding = calloc(findings->count + 1, sizeof(struct rs_group *));
 	if (!groups->of_finding)
 		return rs_fail_memory(err);
 	for (size_t i = 0; i < findings->count; i++) {
-		const struct rs_finding *finding = &findings->at[i];
-		struct rs_group_key key = { .size = rs_blocks_size(&heap->blocks, finding->start),
-					    .type = "",
-					    .state = finding->state,
-					    .cycle = finding->cycle };
-		struct rs_look look;
-
-		rs_block_look(heap, finding->start, key.size, &look);
-		memcpy(key.shape, look.shape, sizeof key.shape);
-		if (excuse(context, &key, &look))
-			key.state = RS_STATE_SUPPRESSED;
-		groups->of_finding[i] = group_for(groups, &tree, &key, &look);
+		groups->of_finding[i] = add(groups, heap, &findings->at[i], excuse, context);
 		if (!groups->of_finding[i])
 			return rs_fail_memory(err);
-		join(groups->of_finding[i], finding, &look);
 	}
+	return RS_OK;
+}
+
+int rs_groups_add_block(struct rs_groups *groups, const struct rs_heap *heap, uint64_t start,
+			enum rs_state state, struct rs_error *err)
+{
+	return add(groups, heap, &(struct rs_finding){ .start = start, .state = (uint8_t)state },
+		   NULL, NULL)
+		       ? RS_OK
+		       : rs_fail_memory(err);
+}
+
+void rs_groups_order(struct rs_groups *groups)
+{
 	rs_array_sort(groups, compare_largest_first);
 	for (size_t i = 0; i < groups->count; i++)
 		groups->at[i]->id = (uint32_t)i + 1;
-	return RS_OK;
 }
 
 void rs_groups_free(struct rs_groups *groups)
 {
+	tdestroy(groups->tree, keep);
+	groups->tree = NULL;
 	for (size_t i = 0; i < groups->count; i++)
 		free(groups->at[i]);
 	rs_array_free(groups);

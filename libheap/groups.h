@@ -31,15 +31,26 @@ struct rs_group {
 /* Whether the user has excused a block. */
 typedef bool rs_excuse(void *context, const struct rs_group_key *key, const struct rs_look *look);
 
-struct rs_groups {
-	RS_ARRAY_OF(struct rs_group *); /* largest first, which is also by id */
-	struct rs_group **of_finding;
+enum {
+	RS_RECENT_GROUPS = 4096
 };
 
-/* Free the groups after a failure too. */
-int rs_groups_fold(struct rs_groups *groups, const struct rs_heap *heap,
-		   const struct rs_findings *findings, rs_excuse *excuse, void *context,
-		   struct rs_error *err);
+/* A zeroed one is empty. Free it after a failure too. */
+struct rs_groups {
+	RS_ARRAY_OF(struct rs_group *);
+	struct rs_group **of_finding;
+	void *tree;
+	struct rs_group *recent[RS_RECENT_GROUPS]; /* by a hash of the key */
+};
+
+int rs_groups_add_findings(struct rs_groups *groups, const struct rs_heap *heap,
+			   const struct rs_findings *findings, rs_excuse *excuse, void *context,
+			   struct rs_error *err);
+/* Adds a block that is no finding. */
+int rs_groups_add_block(struct rs_groups *groups, const struct rs_heap *heap, uint64_t start,
+			enum rs_state state, struct rs_error *err);
+/* Puts the largest first, and numbers them. */
+void rs_groups_order(struct rs_groups *groups);
 void rs_groups_free(struct rs_groups *groups);
 
 static inline uint64_t rs_group_bytes(const struct rs_group *group)

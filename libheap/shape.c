@@ -26,7 +26,7 @@ static char kind_of_word(const struct rs_heap *heap, uint64_t word)
 {
 	if (word < RS_PAGE)
 		return '.';
-	if (rs_blocks_find(&heap->blocks, word) != 0)
+	if (rs_ranges_hold(&heap->claimed, word))
 		return 'p';
 	return rs_modules_find(heap->subject->modules, word) ? 'm' : '.';
 }

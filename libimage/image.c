@@ -12,6 +12,9 @@ void rs_image_free(struct rs_image *image)
 	for (size_t i = 0; i < image->files.count; i++)
 		rs_close(&image->files.at[i].fd);
 	rs_mirror_free(&image->mirror);
+	rs_array_free(&image->uncopied);
+	rs_ranges_free(&image->consulted);
+	rs_array_free(&image->attachments);
 	rs_array_free(&image->storage);
 	rs_array_free(&image->files);
 	rs_array_free(&image->memory);
@@ -93,4 +96,15 @@ int rs_image_file(const struct rs_image *image, const struct rs_mapping *mapping
 		    image->files.at[i].inode == mapping->inode)
 			return image->files.at[i].fd;
 	return -1;
+}
+
+struct rs_cursor rs_image_attachment(const struct rs_image *image, uint64_t module,
+				     enum rs_attachment_kind kind)
+{
+	for (size_t i = 0; i < image->attachments.count; i++)
+		if (image->attachments.at[i].module == module &&
+		    image->attachments.at[i].kind == kind)
+			return rs_cursor_over(image->attachments.at[i].bytes,
+					      image->attachments.at[i].size);
+	return rs_cursor_over(NULL, 0);
 }

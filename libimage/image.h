@@ -40,7 +40,9 @@ struct rs_mapped_files {
 
 enum rs_file_kind {
 	RS_FILE_DEBUG = 1,
-	RS_FILE_BINARY = 2
+	RS_FILE_BINARY = 2,
+	RS_FILE_INPUT = 3, /* these two are those that the request is about */
+	RS_FILE_OUTPUT = 4
 };
 
 /* A file that only the client may open. What comes back must be checked against what was asked. */
@@ -60,6 +62,7 @@ struct rs_image_source {
 	size_t (*read)(struct rs_image_source *self, uint64_t address, void *into, size_t length);
 	/* A descriptor that the caller closes, or -1 once there are no more candidates. */
 	int (*open)(struct rs_image_source *self, const struct rs_file_query *query);
+	bool ended; /* the last read found that there is no hold any more */
 };
 
 struct rs_storage {
@@ -71,17 +74,49 @@ struct rs_storages {
 	RS_ARRAY_OF(struct rs_storage);
 };
 
+/* What a recording keeps in place of a module's files. The values are stored. */
+enum rs_attachment_kind {
+	RS_ATTACHED_SYMBOLS = 1,
+	RS_ATTACHED_SECTIONS = 2,
+	RS_ATTACHED_DWARF = 3,
+	RS_ATTACHED_SHARED_DWARF = 4,
+};
+
+struct rs_attachment {
+	uint64_t module; /* where it starts */
+	uint32_t kind;
+	const uint8_t *bytes;
+	size_t size;
+};
+
+struct rs_attachments {
+	RS_ARRAY_OF(struct rs_attachment);
+};
+
+/* The kernel's count of a process's pages, in bytes; all zero if unknown. */
+struct rs_residence {
+	uint64_t anonymous;
+	uint64_t files;
+	uint64_t shared;
+	uint64_t swapped;
+};
+
 struct rs_image {
 	pid_t pid;
 	char name[RS_NAME_SIZE];
-	uint64_t auxv[128]; /* type and value in turn, ending in AT_NULL */
-	bool all_memory;    /* not just the stacks */
+	uint64_t auxv[128];      /* type and value in turn, ending in AT_NULL */
+	bool all_memory;         /* not just the stacks */
+	uint64_t captured_at_us; /* since 1970; 0 if unknown */
+	struct rs_residence residence;
 	struct rs_threads threads;
 	struct rs_xsave_layout xsave_layout;
 	struct rs_mappings mappings;
 	struct rs_memory memory;
-	struct rs_mirror mirror; /* holds that memory, in an image of all of it */
+	struct rs_mirror mirror;    /* holds that memory, in an image of all of it */
+	struct rs_memory uncopied;  /* all memory, without bytes, while the source can give those */
+	struct rs_ranges consulted; /* normal: the pages of modules that have been read */
 	struct rs_mapped_files files;
+	struct rs_attachments attachments;
 	struct rs_notes notes;
 	struct rs_image_source *source;
 	struct rs_storages storage; /* what the names, registers and extents point into */
@@ -101,3 +136,6 @@ uint64_t rs_image_auxv(const struct rs_image *image, uint64_t type);
 const struct rs_thread *rs_image_thread(const struct rs_image *image, pid_t tid);
 /* The open file behind a mapping, or -1. It remains the image's. */
 int rs_image_file(const struct rs_image *image, const struct rs_mapping *mapping);
+/* Empty if there is none. */
+struct rs_cursor rs_image_attachment(const struct rs_image *image, uint64_t module,
+				     enum rs_attachment_kind kind);

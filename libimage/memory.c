@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "arch/x86_64/abi.h"
+
 static bool continues(const struct rs_extent *before, const struct rs_extent *after)
 {
 	if (before->range.end != after->range.start)
@@ -113,4 +115,44 @@ uint64_t rs_memory_present_size(const struct rs_memory *memory)
 		if (memory->at[i].content == RS_PRESENT)
 			size += rs_range_size(memory->at[i].range);
 	return size;
+}
+
+bool rs_memory_add_outside(struct rs_memory *memory, const struct rs_memory *from,
+			   const struct rs_ranges *left_out)
+{
+	RS_CLEANUP(rs_ranges_free) struct rs_ranges kept = { 0 };
+
+	for (size_t i = 0; i < from->count; i++) {
+		struct rs_extent whole = from->at[i];
+
+		kept.count = 0;
+		if (!rs_ranges_add_outside(&kept, whole.range, left_out))
+			return false;
+		for (size_t k = 0; k < kept.count; k++) {
+			struct rs_extent part = { kept.at[k], whole.content, whole.bytes };
+
+			if (part.bytes)
+				part.bytes += part.range.start - whole.range.start;
+			if (!rs_memory_add(memory, part))
+				return false;
+		}
+	}
+	return true;
+}
+
+static bool is_zero_page(const uint8_t *bytes, size_t size)
+{
+	static const uint8_t zeroes[RS_PAGE];
+
+	return size >= RS_PAGE && memcmp(bytes, zeroes, RS_PAGE) == 0;
+}
+
+size_t rs_alike_pages(const uint8_t *bytes, size_t size, bool *zero)
+{
+	size_t length = RS_PAGE;
+
+	*zero = is_zero_page(bytes, size);
+	while (length < size && is_zero_page(bytes + length, size - length) == *zero)
+		length += RS_PAGE;
+	return rs_min(length, size);
 }

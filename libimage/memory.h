@@ -42,3 +42,10 @@ bool rs_memory_list_missing(const struct rs_memory *memory, struct rs_range rang
 			    struct rs_ranges *missing);
 
 uint64_t rs_memory_present_size(const struct rs_memory *memory);
+
+/* Adds the extents of `from` without the normal set `left_out`. False if memory ran out. */
+bool rs_memory_add_outside(struct rs_memory *memory, const struct rs_memory *from,
+			   const struct rs_ranges *left_out);
+
+/* The length of the leading pages that are all zero, or none of which is. Part of a page is not. */
+size_t rs_alike_pages(const uint8_t *bytes, size_t size, bool *zero);

@@ -113,6 +113,17 @@ static Dwarf *begin_dwarf(Elf *elf)
 	return elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
 }
 
+static void open_attached(const struct rs_image *image, const struct rs_module *module,
+			  enum rs_attachment_kind kind, struct rs_elf_file *file)
+{
+	struct rs_cursor attached = rs_image_attachment(image, module->range.start, kind);
+
+	if (attached.left > 0 && !file->elf)
+		*file = (struct rs_elf_file){
+			.sought = true, .elf = elf_memory((char *)attached.at, attached.left)
+		};
+}
+
 static void join_shared_dwarf(struct rs_image *image, struct rs_module_state *state)
 {
 	struct rs_file_query query = query_for(&state->module, RS_FILE_DEBUG);
@@ -124,6 +135,7 @@ static void join_shared_dwarf(struct rs_image *image, struct rs_module_state *st
 	query.build_id = id;
 	query.build_id_size = (size_t)size;
 	ask(image, &state->shared_debug, query, NULL);
+	open_attached(image, &state->module, RS_ATTACHED_SHARED_DWARF, &state->shared_debug);
 	state->shared_dwarf = begin_dwarf(state->shared_debug.elf);
 	if (state->shared_dwarf)
 		dwarf_setalt(state->dwarf, state->shared_dwarf);
@@ -139,33 +151,63 @@ Dwarf *rs_module_dwarf(struct rs_modules *modules, const struct rs_module *modul
 	state->dwarf = begin_dwarf(rs_module_elf(modules, module));
 	if (!state->dwarf)
 		state->dwarf = begin_dwarf(rs_module_debug_elf(modules, module));
+	if (!state->dwarf) {
+		open_attached(modules->image, module, RS_ATTACHED_DWARF, &state->attached);
+		state->dwarf = begin_dwarf(state->attached.elf);
+	}
 	if (state->dwarf)
 		join_shared_dwarf(modules->image, state);
 	return state->dwarf;
 }
 
+Elf *rs_module_shared_dwarf_elf(struct rs_modules *modules, const struct rs_module *module)
+{
+	return rs_module_state(modules, module)->shared_debug.elf;
+}
+
+/* Each is its address in the file, its size, and its name with a final zero. */
+struct rs_bytes rs_module_pack_sections(struct rs_modules *modules, const struct rs_module *module)
+{
+	struct rs_cursor recorded =
+		rs_image_attachment(modules->image, module->range.start, RS_ATTACHED_SECTIONS);
+	Elf *elf = recorded.left ? NULL : rs_module_elf(modules, module);
+	struct rs_bytes packed = { 0 };
+	size_t names;
+
+	rs_bytes_append(&packed, recorded.at, recorded.left);
+	if (!elf && recorded.left == 0)
+		elf = rs_module_debug_elf(modules, module);
+	for (Elf_Scn *section = NULL;
+	     elf && elf_getshdrstrndx(elf, &names) == 0 && (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		const char *name = gelf_getshdr(section, &header) && (header.sh_flags & SHF_ALLOC)
+					   ? elf_strptr(elf, names, header.sh_name)
+					   : NULL;
+
+		if (!name)
+			continue;
+		rs_bytes_append(&packed, (uint64_t[]){ header.sh_addr, header.sh_size },
+				2 * sizeof(uint64_t));
+		rs_bytes_append(&packed, name, strlen(name) + 1);
+	}
+	return packed;
+}
+
 struct rs_range rs_module_section(struct rs_modules *modules, const struct rs_module *module,
 				  const char *name)
 {
-	Elf *elf = rs_module_elf(modules, module);
-	size_t names;
+	RS_CLEANUP(rs_bytes_free) struct rs_bytes packed = rs_module_pack_sections(modules, module);
+	struct rs_cursor in = rs_cursor_over(packed.at, packed.count);
+	struct rs_cursor found;
+	uint64_t address;
+	uint64_t size;
 
-	if (!elf)
-		elf = rs_module_debug_elf(modules, module);
-	if (!elf || elf_getshdrstrndx(elf, &names) != 0)
-		return (struct rs_range){ 0 };
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		GElf_Shdr header;
-
-		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC))
-			continue;
-		const char *found = elf_strptr(elf, names, header.sh_name);
-		uint64_t start = module->bias + header.sh_addr;
-
-		if (found && strcmp(found, name) == 0)
-			return rs_range_overlap((struct rs_range){ start, start + header.sh_size },
+	while (rs_cursor_u64(&in, &address) && rs_cursor_u64(&in, &size) &&
+	       rs_cursor_until(&in, '\0', &found))
+		if (rs_cursor_literal(&found, name) && found.left == 0)
+			return rs_range_overlap((struct rs_range){ module->bias + address,
+								   module->bias + address + size },
 						module->range);
-	}
 	return (struct rs_range){ 0 };
 }
 
@@ -174,6 +216,7 @@ void rs_module_close_files(struct rs_module_state *state)
 	dwarf_end(state->dwarf);
 	dwarf_end(state->shared_dwarf);
 	close_file(&state->shared_debug);
+	close_file(&state->attached);
 	close_file(&state->debug);
 	close_file(&state->binary);
 }

@@ -5,6 +5,7 @@
 #include <elfutils/libdw.h>
 #include <gelf.h>
 
+#include "base/bytes.h"
 #include "libimage/modules.h"
 
 /* The file that the process mapped. */
@@ -17,3 +18,11 @@ Dwarf *rs_module_dwarf(struct rs_modules *modules, const struct rs_module *modul
 /* Where a section lies in the process. Empty if that is unknown. */
 struct rs_range rs_module_section(struct rs_modules *modules, const struct rs_module *module,
 				  const char *name);
+
+/* For a recording (docs/recordings.md); the caller frees the bytes. With `only_named`, the symbols
+ * are those that have been asked for so far. */
+struct rs_bytes rs_module_pack_symbols(struct rs_modules *modules, const struct rs_module *module,
+				       bool only_named);
+struct rs_bytes rs_module_pack_sections(struct rs_modules *modules, const struct rs_module *module);
+/* After rs_module_dwarf(): dwz's file, if it has one. */
+Elf *rs_module_shared_dwarf_elf(struct rs_modules *modules, const struct rs_module *module);

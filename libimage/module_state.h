@@ -20,6 +20,7 @@ struct rs_module_state {
 	struct rs_elf_file binary;
 	struct rs_elf_file debug;
 	struct rs_elf_file shared_debug; /* dwz's */
+	struct rs_elf_file attached;     /* to a recording */
 	bool dwarf_sought;
 	Dwarf *dwarf;
 	Dwarf *shared_dwarf;

@@ -52,6 +52,20 @@ static void release(struct rs_module_state *state)
 	free(state->path);
 }
 
+/* Without memory for this, a recording merely lacks some frames. */
+static void note_consulted(struct rs_image *image, uint64_t address, size_t length)
+{
+	struct rs_range pages = { rs_align_down(address, RS_PAGE),
+				  rs_align_up(address + length, RS_PAGE) };
+	size_t index = rs_array_search(&image->consulted, address);
+
+	if (length == 0 || (rs_ranges_hold(&image->consulted, address) &&
+			    image->consulted.at[index].end >= pages.end))
+		return;
+	rs_ranges_add(&image->consulted, pages);
+	rs_ranges_normalise(&image->consulted);
+}
+
 /* False only if memory ran out. */
 static bool try_module(struct rs_modules *modules, const struct rs_mapping *first)
 {
@@ -59,10 +73,12 @@ static bool try_module(struct rs_modules *modules, const struct rs_mapping *firs
 
 	if (!rs_array_reserve(modules, modules->count + 1) || !set_path(&state))
 		return false;
-	if (rs_module_read_headers(modules->image, &state))
+	if (rs_module_read_headers(modules->image, &state)) {
 		modules->at[modules->count++] = state;
-	else
+		note_consulted(modules->image, first->range.start, 1);
+	} else {
 		release(&state);
+	}
 	return true;
 }
 
@@ -151,8 +167,10 @@ size_t rs_module_read_missing(struct rs_image *image, struct rs_module_state *st
 	length = rs_min(length, mapping->range.end - address);
 	if (as_in_file && !written)
 		got = read_file(rs_module_binary(image, state, false), offset, into, length);
-	if (got > 0)
+	if (got > 0) {
+		note_consulted(image, address, got);
 		return got;
+	}
 	struct rs_range wanted = { address, address + length };
 
 	if (!written && address != state->first_mapping->range.start) {
@@ -163,6 +181,7 @@ size_t rs_module_read_missing(struct rs_image *image, struct rs_module_state *st
 	got = rs_memory_read(&image->memory, address, into, length);
 	if (got == 0 && as_in_file)
 		got = read_file(rs_module_binary(image, state, true), offset, into, length);
+	note_consulted(image, address, got);
 	return got;
 }
 
@@ -191,6 +210,8 @@ size_t rs_modules_read(struct rs_modules *modules, uint64_t address, void *into,
 		size_t got = rs_memory_read(&modules->image->memory, address + done, next,
 					    length - done);
 
+		if (got > 0 && rs_modules_find(modules, address + done))
+			note_consulted(modules->image, address + done, got);
 		if (got == 0)
 			got = read_missing(modules, address + done, next, length - done);
 		if (got == 0)

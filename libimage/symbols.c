@@ -76,6 +76,21 @@ static void add_from_memory(struct rs_symbol_table *table, struct rs_modules *mo
 	free(dynamic.symbols);
 }
 
+/* Each is an Elf64_Sym, then its name with a final zero. */
+static bool add_recorded(struct rs_symbol_table *table, const struct rs_image *image,
+			 const struct rs_module *module)
+{
+	struct rs_cursor in = rs_image_attachment(image, module->range.start, RS_ATTACHED_SYMBOLS);
+	struct rs_cursor name;
+	Elf64_Sym symbol;
+
+	if (in.left == 0 || in.at[in.left - 1] != '\0')
+		return false;
+	while (rs_cursor_copy(&in, &symbol, sizeof symbol) && rs_cursor_until(&in, '\0', &name))
+		add(table, module, &symbol, (const char *)name.at);
+	return true;
+}
+
 /* Positive if `a` has the name that a programmer would sooner know: read, not __libc_read. */
 static int compare_aliases(const struct entry *a, const struct entry *b)
 {
@@ -112,6 +127,7 @@ static struct rs_symbol_table *table_of(struct rs_modules *modules, const struct
 		return NULL;
 	if (!add_section(table, module, binary, SHT_SYMTAB) &&
 	    !add_section(table, module, rs_module_debug_elf(modules, module), SHT_SYMTAB) &&
+	    !add_recorded(table, modules->image, module) &&
 	    !add_section(table, module, binary, SHT_DYNSYM))
 		add_from_memory(table, modules, state);
 	rs_array_sort(table, compare_entries);
@@ -122,6 +138,29 @@ static struct rs_symbol_table *table_of(struct rs_modules *modules, const struct
 	}
 	state->symbols = table;
 	return table;
+}
+
+struct rs_bytes rs_module_pack_symbols(struct rs_modules *modules, const struct rs_module *module,
+				       bool only_named)
+{
+	const struct rs_symbol_table *table =
+		only_named ? rs_module_state(modules, module)->symbols : table_of(modules, module);
+	struct rs_bytes packed = { 0 };
+
+	for (size_t i = 0; table && i < table->count; i++) {
+		const struct entry *entry = &table->at[i];
+		Elf64_Sym symbol = { .st_info = (uint8_t)ELF64_ST_INFO(entry->binding, entry->type),
+				     .st_shndx = 1,
+				     .st_value = entry->start -
+						 (entry->type == STT_TLS ? 0 : module->bias),
+				     .st_size = entry->size };
+
+		if (only_named && !entry->shown)
+			continue;
+		rs_bytes_append(&packed, &symbol, sizeof symbol);
+		rs_bytes_append(&packed, entry->name, strlen(entry->name) + 1);
+	}
+	return packed;
 }
 
 void rs_symbol_table_free(struct rs_symbol_table *table)

@@ -130,6 +130,9 @@ static int plan_copy(struct attempt *attempt, struct rs_error *err)
 			       ? RS_OK
 			       : rs_fail_memory(err);
 	}
+	if (attempt->plan->list_memory && rs_outline_all(attempt->space, &image->mappings, false,
+							 &image->uncopied, &image->notes, err) < 0)
+		return err->code;
 	for (size_t i = 0; i < image->threads.count; i++)
 		if (!rs_stack_guess(&image->mappings, &image->threads.at[i], &attempt->wanted))
 			return rs_fail_memory(err);
@@ -155,12 +158,26 @@ static int keep_mapping_names(struct attempt *attempt, struct rs_error *err)
 	return RS_OK;
 }
 
+static struct rs_residence read_residence(const struct rs_space *space)
+{
+	struct rs_proc_text status;
+
+	rs_proc_read(&status, space->dir, "status");
+	return (struct rs_residence){ rs_proc_number(&status, "RssAnon", 10, 0) * RS_KIB,
+				      rs_proc_number(&status, "RssFile", 10, 0) * RS_KIB,
+				      rs_proc_number(&status, "RssShmem", 10, 0) * RS_KIB,
+				      rs_proc_number(&status, "VmSwap", 10, 0) * RS_KIB };
+}
+
 static int finish(struct attempt *attempt, struct rs_error *err)
 {
 	const struct rs_target *target = attempt->plan->target;
 	struct rs_image *image = attempt->image;
 
 	image->pid = target->known_as;
+	image->captured_at_us = rs_calendar_us();
+	if (!attempt->plan->all_memory)
+		image->residence = read_residence(attempt->space);
 	image->all_memory = attempt->plan->all_memory;
 	memcpy(image->name, target->name, sizeof image->name);
 	for (size_t i = 0; target->pid_depth == 0 && i < image->threads.count; i++)
@@ -220,6 +237,8 @@ static int copy_while_stopped(void *context, struct rs_error *err)
 	if (read_space(attempt, err) < 0 ||
 	    rs_registers_capture(&attempt->stop, plan->debug_registers, &attempt->arena, err) < 0)
 		return err->code;
+	if (plan->all_memory) /* it must agree with the pages; otherwise it can wait */
+		attempt->image->residence = read_residence(attempt->space);
 	if (plan->caller.tid != 0 && !rs_array_push(&attempt->image->threads, plan->caller))
 		return rs_fail_memory(err);
 	if (plan_copy(attempt, err) < 0 ||

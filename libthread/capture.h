@@ -27,6 +27,7 @@ struct rs_capture_plan {
 	size_t jobs;              /* the most threads to copy on */
 	bool restart_timed_waits;
 	bool debug_registers;
+	bool list_memory;             /* without copying it: the image gets `uncopied` */
 	bool all_memory;              /* not just the stacks and `ranges` */
 	struct rs_progress *progress; /* or NULL; told nothing during the stop */
 	/* If set, the capture waits for the process to end, and tells `watching` when it begins to.

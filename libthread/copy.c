@@ -171,24 +171,9 @@ int rs_copy_run(struct rs_copy *copy, const struct rs_space *space, const struct
 
 int rs_copy_commit(struct rs_copy *copy, struct rs_image *image, struct rs_error *err)
 {
-	RS_CLEANUP(rs_ranges_free) struct rs_ranges kept = { 0 };
-
 	rs_ranges_normalise(&copy->unreadable);
-	for (size_t i = 0; i < copy->plan.count; i++) {
-		struct rs_extent whole = copy->plan.at[i];
-
-		kept.count = 0;
-		if (!rs_ranges_add_outside(&kept, whole.range, &copy->unreadable))
-			return rs_fail_memory(err);
-		for (size_t k = 0; k < kept.count; k++) {
-			struct rs_extent part = { kept.at[k], whole.content, whole.bytes };
-
-			if (part.bytes)
-				part.bytes += part.range.start - whole.range.start;
-			if (!rs_memory_add(&image->memory, part))
-				return rs_fail_memory(err);
-		}
-	}
+	if (!rs_memory_add_outside(&image->memory, &copy->plan, &copy->unreadable))
+		return rs_fail_memory(err);
 	for (size_t i = 0; i < copy->unreadable.count; i++)
 		rs_notes_gap(&image->notes, "unreadable-memory", 0, copy->unreadable.at[i].start,
 			     "%" PRIu64 " bytes at 0x%" PRIx64 " could not be read",

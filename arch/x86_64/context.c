@@ -18,6 +18,7 @@ enum component {
 enum {
 	LEGACY_SIZE = 512,
 	HEADER_SIZE = 64,
+	ENABLED_AT = 464, /* where ptrace and core files put XCR0 */
 	XSAVE_LEAF = 0xd,
 	X87_INITIAL_CONTROL = 0x37f
 };
@@ -186,4 +187,51 @@ size_t rs_context_registers(const struct rs_context *context, const struct rs_xs
 		if (i != 4 && i != 5)
 			add(&list, "dr", i, RS_GROUP_DEBUG, 64)->value[0] = context->debug[i];
 	return list.count;
+}
+
+static const struct rs_xsave_layout intel = {
+	.offset = { [YMM_HIGH] = 576, [OPMASK] = 1088, [ZMM_HIGH] = 1152, [ZMM_16_TO_31] = 1664 },
+	.size = { [YMM_HIGH] = 256, [OPMASK] = 64, [ZMM_HIGH] = 512, [ZMM_16_TO_31] = 1024 },
+};
+
+size_t rs_xsave_make_portable(const struct rs_context *context,
+			      const struct rs_xsave_layout *layout,
+			      uint8_t area[RS_XSAVE_PORTABLE_SIZE])
+{
+	const struct listing list = { .context = context, .layout = layout };
+	uint8_t enabled = 1 << X87 | 1 << SSE;
+	size_t size = LEGACY_SIZE + HEADER_SIZE;
+
+	if (!context->xsave || context->xsave_size < LEGACY_SIZE)
+		return 0;
+	memset(area, 0, RS_XSAVE_PORTABLE_SIZE);
+	memcpy(area, context->xsave, ENABLED_AT);
+	if (context->xsave_size < size)
+		return LEGACY_SIZE;
+	for (enum component component = YMM_HIGH; component <= ZMM_16_TO_31; component++) {
+		if (intel.size[component] == 0 || !has(&list, component, intel.size[component]))
+			continue;
+		copy(&list, component, 0, area + intel.offset[component], intel.size[component]);
+		enabled |= (uint8_t)(1 << component);
+		size = intel.offset[component] + intel.size[component];
+	}
+	area[ENABLED_AT] = enabled;
+	area[LEGACY_SIZE] = context->xsave[LEGACY_SIZE] & enabled;
+	return size;
+}
+
+void rs_xsave_layout_guess(const uint8_t *area, size_t size, struct rs_xsave_layout *layout)
+{
+	/* AMD leaves no room for MPX, so its area is smaller. */
+	uint32_t shift = size < RS_XSAVE_PORTABLE_SIZE ? 256 : 0;
+
+	*layout = (struct rs_xsave_layout){ .useful_size = (uint32_t)size };
+	for (enum component component = YMM_HIGH; size > LEGACY_SIZE && component <= ZMM_16_TO_31;
+	     component++) {
+		if (intel.size[component] == 0 || !(area[ENABLED_AT] >> component & 1))
+			continue;
+		layout->offset[component] =
+			intel.offset[component] - (component == YMM_HIGH ? 0 : shift);
+		layout->size[component] = intel.size[component];
+	}
 }

@@ -57,3 +57,15 @@ void rs_xsave_layout_of_cpu(struct rs_xsave_layout *layout);
  * the greatest width that `groups` and the CPU give it: xmm0, ymm0 or zmm0. */
 size_t rs_context_registers(const struct rs_context *context, const struct rs_xsave_layout *layout,
 			    uint32_t groups, struct rs_register out[RS_REGISTERS_MAX]);
+
+enum {
+	RS_XSAVE_PORTABLE_SIZE = 2688
+};
+
+/* Writes the vector state at Intel's offsets, which every debugger reads. Gives its size, or 0. */
+size_t rs_xsave_make_portable(const struct rs_context *context,
+			      const struct rs_xsave_layout *layout,
+			      uint8_t area[RS_XSAVE_PORTABLE_SIZE]);
+
+/* For a core file that does not state its layout: by the area's size and components. */
+void rs_xsave_layout_guess(const uint8_t *area, size_t size, struct rs_xsave_layout *layout);

@@ -5,6 +5,7 @@
 #include "tests/support/answer.h"
 #include "tests/support/cases.h"
 #include "tests/support/daemon.h"
+#include "tests/support/leaks.h"
 #include "tests/support/target.h"
 #include "tests/support/test.h"
 #include "tests/support/threads.h"
@@ -16,29 +17,6 @@ enum {
 static bool is_lost(const struct rootscan_block *block)
 {
 	return block->state == ROOTSCAN_STATE_LEAKED || block->state == ROOTSCAN_STATE_INDIRECT;
-}
-
-/* An incomplete answer may lack blocks, but may not accuse any. */
-static void assert_declared_leaks(const struct answer *answer, const struct target *target)
-{
-	uint64_t leaks = 0;
-
-	for (size_t i = 0; i < target->facts.count; i++) {
-		const struct fact *fact = &target->facts.at[i];
-		bool leak = strcmp(fact->kind, "leak") == 0;
-
-		if (!leak && strcmp(fact->kind, "live") != 0)
-			continue;
-		const struct rootscan_block *block = find_block(answer, fact->first);
-
-		leaks += block && is_lost(block) && leak;
-		if (answer->summary.complete &&
-		    (!block || block->size < fact->second || is_lost(block) != leak))
-			fail_msg("\"%s 0x%" PRIx64 " %" PRIu64 "\" has state %d", fact->kind,
-				 fact->first, fact->second, block ? (int)block->state : -1);
-	}
-	assert_int_equal(answer->summary.leaked_blocks, leaks);
-	assert_int_equal(answer->summary.blocks, answer->blocks.count);
 }
 
 static void check(const char *name, int scans, bool must_be_complete)

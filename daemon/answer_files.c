@@ -1,0 +1,96 @@
+/* The answers to OPEN and RECORD. The client opens the file; we get its descriptor. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/team.h"
+#include "daemon/analysis.h"
+#include "libimage/module_files.h"
+#include "librecord/read.h"
+#include "librecord/write.h"
+
+static int get_file(struct rs_answer *answer, enum rs_file_kind kind)
+{
+	struct rs_image_source *client = answer->analysis->source;
+	int fd = client->open(client, &(struct rs_file_query){ .kind = kind });
+
+	return fd >= 0 ? fd
+		       : rs_fail(&answer->err, RS_EPROTOCOL,
+				 "the client sent no file; see docs/protocol.md");
+}
+
+static int note_missing_binaries(struct rs_answer *answer)
+{
+	struct rs_subject *subject = &answer->analysis->subject;
+
+	if (rs_subject_open_modules(subject, &answer->err) < 0)
+		return answer->err.code;
+	for (size_t i = 0; i < rs_modules_count(subject->modules); i++) {
+		const struct rs_module *module = rs_modules_at(subject->modules, i);
+
+		if (module->path[0] == '/' && !rs_module_elf(subject->modules, module))
+			rs_notes_remark(&subject->image->notes, "binary-not-found",
+					"%.180s %s, so names and frames may be missing; give the "
+					"process's files with --sysroot",
+					module->path,
+					module->build_id_size
+						? "is not there with the core's build id"
+						: "has no build id to check");
+	}
+	return RS_OK;
+}
+
+int rs_answer_open(struct rs_answer *answer, const struct rs_open_plan *plan)
+{
+	struct rs_analysis *analysis = answer->analysis;
+	struct rs_image *image = analysis->subject.image;
+	RS_AUTO_CLOSE int fd = get_file(answer, RS_FILE_INPUT);
+	struct rs_file_facts facts;
+
+	if (fd < 0 || rs_file_read(fd, plan->most_bytes, &analysis->progress, image, &facts,
+				   &answer->err) < 0)
+		return answer->err.code;
+	/* A recording answers alike everywhere, unless more is asked for. */
+	if (facts.recording && !plan->debug_files)
+		image->source = NULL;
+	if (!facts.recording && note_missing_binaries(answer) < 0)
+		return answer->err.code;
+	snprintf(analysis->content_hash, sizeof analysis->content_hash, "%016" PRIx64,
+		 facts.content_hash);
+	analysis->capture =
+		(struct rootscan_summary){ .pid = image->pid,
+					   .name = image->name,
+					   .snapshot = facts.provenance.snapshot,
+					   .pause_us = facts.provenance.pause_us,
+					   .stops = facts.provenance.stops,
+					   .copied_bytes = facts.provenance.copied_bytes,
+					   .threads = image->threads.count,
+					   .restarted_waits = facts.provenance.restarted_waits,
+					   .interrupted_waits = facts.provenance.interrupted_waits,
+					   .origin = facts.recording ? "recording" : "core",
+					   .content_hash = analysis->content_hash };
+	rs_answer_begin(answer, analysis);
+	return RS_OK;
+}
+
+int rs_answer_record(struct rs_answer *answer, const struct rootscan_record_opts *opts)
+{
+	struct rs_analysis *analysis = answer->analysis;
+	const struct rootscan_summary *capture = &analysis->capture;
+	RS_AUTO_CLOSE int fd = get_file(answer, RS_FILE_OUTPUT);
+	struct rs_recording_plan plan = {
+		.fd = fd,
+		.only_roots = opts->flags & ROOTSCAN_RECORDING_ONLY_ROOTS,
+		.zstd_jobs = opts->flags & ROOTSCAN_RECORDING_ZSTD ? rs_team_default_size() : 0,
+		.provenance = { capture->snapshot, capture->pause_us, capture->stops,
+				capture->copied_bytes, capture->restarted_waits,
+				capture->interrupted_waits },
+		.progress = &analysis->progress,
+		.notes = &answer->notes,
+	};
+
+	if (analysis->heap.unsettled_at != 0)
+		rs_notes_append(&answer->notes, &analysis->heap.notes);
+	return fd < 0 ? fd
+		      : rs_recording_write(&analysis->subject, &plan,
+					   &answer->summary.written_bytes, &answer->err);
+}

@@ -1,0 +1,170 @@
+#include "librecord/gather.h"
+
+#include "arch/x86_64/abi.h"
+#include "libimage/module_files.h"
+#include "libscan/descriptor.h"
+#include "libscan/stacks.h"
+
+#define LARGEST_DWARF_FILE (512 * RS_MIB)
+
+/* Asks what `threads` and `roots` would, so that the image learns which pages and names they use.
+ */
+static int rehearse(struct rs_subject *subject, struct rs_ranges *stack_pages, struct rs_error *err)
+{
+	const struct rs_threads *threads = &subject->image->threads;
+	struct rs_frames frames = { 0 };
+	struct rs_symbol symbol;
+	struct rs_stacks stacks;
+	int status = RS_OK;
+
+	for (size_t t = 0; status == RS_OK && t < threads->count; t++) {
+		uint64_t descriptor = threads->at[t].context.general.fs_base;
+
+		status = rs_stacks_find(subject, &threads->at[t], &stacks, err);
+		if (status == RS_OK)
+			status = rs_subject_unwind(subject, &threads->at[t], &frames, err);
+		for (size_t i = 0; status == RS_OK && i < frames.count; i++)
+			rs_modules_symbol(subject->modules, rs_frame_site(&frames.at[i]), &symbol);
+		for (size_t i = 0; status == RS_OK && i <= stacks.count; i++) {
+			struct rs_range range =
+				i < stacks.count
+					? stacks.at[i].live
+					: (struct rs_range){ descriptor,
+							     descriptor + RS_DESCRIPTOR_SIZE };
+
+			if (!rs_ranges_add(stack_pages,
+					   (struct rs_range){ rs_align_down(range.start, RS_PAGE),
+							      rs_align_up(range.end, RS_PAGE) }))
+				status = rs_fail_memory(err);
+		}
+	}
+	rs_array_free(&frames);
+	return status;
+}
+
+/* Adds what `from` has of `range`. */
+static bool keep_captured(struct rs_memory *memory, const struct rs_memory *from,
+			  struct rs_range range)
+{
+	for (struct rs_extent run; rs_memory_next(from, &range, &run);)
+		if (run.content != RS_MISSING && !rs_memory_add(memory, run))
+			return false;
+	return true;
+}
+
+static bool want_missing(struct rs_memory *memory, struct rs_range range)
+{
+	for (struct rs_extent run; rs_memory_next(memory, &range, &run);)
+		if (run.content == RS_MISSING &&
+		    !rs_memory_add(memory, (struct rs_extent){ run.range, RS_PRESENT, NULL }))
+			return false;
+	return true;
+}
+
+static int gather_for_roots(struct rs_gathering *gathering, struct rs_subject *subject,
+			    struct rs_error *err)
+{
+	RS_CLEANUP(rs_ranges_free) struct rs_ranges wanted = { 0 };
+	const struct rs_image *image = subject->image;
+	bool done = true;
+
+	if (rehearse(subject, &wanted, err) < 0)
+		return err->code;
+	/* An image of stacks has nothing else but what its capture named. */
+	if (!image->all_memory)
+		done = rs_ranges_add(&wanted, (struct rs_range){ 0, UINT64_MAX });
+	rs_ranges_normalise(&wanted);
+	for (size_t i = 0; done && i < wanted.count; i++)
+		done = keep_captured(&gathering->memory, &image->memory, wanted.at[i]);
+	for (size_t i = 0; done && i < image->consulted.count; i++)
+		done = want_missing(&gathering->memory, image->consulted.at[i]);
+	return done ? RS_OK : rs_fail_memory(err);
+}
+
+static int gather_all(struct rs_gathering *gathering, const struct rs_subject *subject,
+		      struct rs_error *err)
+{
+	const struct rs_image *image = subject->image;
+	const struct rs_mappings *mappings = &image->mappings;
+	bool done = keep_captured(&gathering->memory,
+				  image->uncopied.count ? &image->uncopied : &image->memory,
+				  (struct rs_range){ 0, UINT64_MAX });
+
+	for (const struct rs_mapping *mapping = mappings->at;
+	     done && mapping < mappings->at + mappings->count; mapping++)
+		if ((mapping->access & RS_READ) && !rs_mapping_is_anonymous(mapping) &&
+		    rs_modules_find(subject->modules, mapping->range.start))
+			done = want_missing(&gathering->memory, mapping->range);
+	return done ? RS_OK : rs_fail_memory(err);
+}
+
+static bool attach(struct rs_gathering *gathering, const struct rs_module *module,
+		   enum rs_attachment_kind kind, const void *bytes, size_t size)
+{
+	return size == 0 ||
+	       rs_array_push(&gathering->attachments,
+			     (struct rs_attachment){ module->range.start, kind, bytes, size });
+}
+
+static bool attach_made(struct rs_gathering *gathering, const struct rs_module *module,
+			enum rs_attachment_kind kind, struct rs_bytes made)
+{
+	if (!made.failed && rs_array_push(&gathering->made, made))
+		return attach(gathering, module, kind, made.at, made.count);
+	rs_bytes_free(&made);
+	return false;
+}
+
+static bool attach_dwarf(struct rs_gathering *gathering, struct rs_modules *modules,
+			 const struct rs_module *module, struct rs_notes *notes)
+{
+	Dwarf *dwarf = rs_module_is_libc(module) ? NULL : rs_module_dwarf(modules, module);
+	Elf *files[] = { dwarf ? dwarf_getelf(dwarf) : NULL,
+			 rs_module_shared_dwarf_elf(modules, module) };
+
+	for (size_t i = 0; i < RS_COUNT(files) && files[i]; i++) {
+		size_t size = 0;
+		const char *bytes = elf_rawfile(files[i], &size);
+
+		if (size > LARGEST_DWARF_FILE) {
+			rs_notes_remark(notes, "types-not-recorded",
+					"the debugging information of %.200s is too large to "
+					"record; give it with --debug-dir",
+					module->path);
+			break;
+		}
+		if (!attach(gathering, module,
+			    i == 0 ? RS_ATTACHED_DWARF : RS_ATTACHED_SHARED_DWARF, bytes, size))
+			return false;
+	}
+	return true;
+}
+
+int rs_gather(struct rs_gathering *gathering, struct rs_subject *subject, bool only_roots,
+	      struct rs_notes *notes, struct rs_error *err)
+{
+	if (rs_subject_open_modules(subject, err) < 0 ||
+	    (only_roots ? gather_for_roots(gathering, subject, err)
+			: gather_all(gathering, subject, err)) < 0)
+		return err->code;
+	for (size_t i = 0; i < rs_modules_count(subject->modules); i++) {
+		const struct rs_module *module = rs_modules_at(subject->modules, i);
+
+		if (!attach_made(gathering, module, RS_ATTACHED_SYMBOLS,
+				 rs_module_pack_symbols(subject->modules, module, only_roots)) ||
+		    !attach_made(gathering, module, RS_ATTACHED_SECTIONS,
+				 rs_module_pack_sections(subject->modules, module)) ||
+		    (!only_roots && !attach_dwarf(gathering, subject->modules, module, notes)))
+			return rs_fail_memory(err);
+	}
+	return RS_OK;
+}
+
+void rs_gathering_free(struct rs_gathering *gathering)
+{
+	for (size_t i = 0; i < gathering->made.count; i++)
+		rs_bytes_free(&gathering->made.at[i]);
+	rs_array_free(&gathering->made);
+	rs_array_free(&gathering->attachments);
+	rs_array_free(&gathering->memory);
+}

@@ -1,0 +1,105 @@
+#include "librecord/input.h"
+
+#include <errno.h>
+#include <string.h>
+
+static ssize_t read_file(struct rs_input *input, void *into, size_t size)
+{
+	size_t done = 0;
+
+	for (ssize_t got = 1; got != 0 && done<size; done += got> 0 ? (size_t)got : 0) {
+		got = read(input->fd, (uint8_t *)into + done, size - done);
+		if (got < 0 && errno != EINTR)
+			return rs_fail_os(input->err, errno, "cannot read the file");
+	}
+	return (ssize_t)done;
+}
+
+int rs_input_open(struct rs_input *input, int fd, struct rs_error *err)
+{
+	uint32_t magic = 0;
+
+	input->fd = fd;
+	input->err = err;
+	lseek(fd, 0, SEEK_SET); /* a pipe is read from where it is */
+	ssize_t got = read_file(input, input->buffer, sizeof magic);
+
+	if (got < 0)
+		return (int)got;
+	memcpy(&magic, input->buffer, (size_t)got);
+	input->pending = (ZSTD_inBuffer){ input->buffer, (size_t)got, 0 };
+	if (magic != ZSTD_MAGICNUMBER &&
+	    (magic & ZSTD_MAGIC_SKIPPABLE_MASK) != ZSTD_MAGIC_SKIPPABLE_START)
+		return RS_OK;
+	input->zstd = ZSTD_createDCtx();
+	return input->zstd ? RS_OK : rs_fail_memory(err);
+}
+
+static ssize_t decompress(struct rs_input *input, void *into, size_t size)
+{
+	ZSTD_outBuffer out = { into, size, 0 };
+
+	for (;;) {
+		size_t status = ZSTD_decompressStream(input->zstd, &out, &input->pending);
+
+		if (ZSTD_isError(status))
+			return rs_fail(
+				input->err, RS_ECORRUPT,
+				"the file cannot be decompressed (%s); get another copy of it",
+				ZSTD_getErrorName(status));
+		if (out.pos == size)
+			return (ssize_t)size;
+		if (input->pending.pos < input->pending.size)
+			continue;
+		ssize_t got = read_file(input, input->buffer, sizeof input->buffer);
+
+		if (got <= 0)
+			return got < 0 ? got : (ssize_t)out.pos;
+		input->pending = (ZSTD_inBuffer){ input->buffer, (size_t)got, 0 };
+	}
+}
+
+static ssize_t read_plain(struct rs_input *input, void *into, size_t size)
+{
+	size_t kept = rs_min(size, input->pending.size - input->pending.pos);
+
+	memcpy(into, input->buffer + input->pending.pos, kept);
+	input->pending.pos += kept;
+	ssize_t got = read_file(input, (uint8_t *)into + kept, size - kept);
+
+	return got < 0 ? got : got + (ssize_t)kept;
+}
+
+static ssize_t read_next(struct rs_input *input, void *into, size_t size)
+{
+	ssize_t got = input->ended  ? 0
+		      : input->zstd ? decompress(input, into, size)
+				    : read_plain(input, into, size);
+
+	input->position += got > 0 ? (size_t)got : 0;
+	input->ended |= got < (ssize_t)size;
+	return got;
+}
+
+ssize_t rs_input_read(struct rs_input *input, uint64_t position, void *into, size_t size)
+{
+	static uint8_t skipped[128 * RS_KIB];
+
+	if (position < input->position || position > INT64_MAX)
+		return rs_fail(input->err, RS_ECORRUPT,
+			       "the file is corrupt: its parts overlap; get another copy of it");
+	if (position > input->position && input->position > 0 && !input->zstd &&
+	    lseek(input->fd, (off_t)position, SEEK_SET) >= 0)
+		input->position = position;
+	while (input->position < position && !input->ended)
+		if (read_next(input, skipped, rs_min(sizeof skipped, position - input->position)) <
+		    0)
+			return input->err->code;
+	return size > 0 ? read_next(input, into, size) : 0;
+}
+
+void rs_input_free(struct rs_input *input)
+{
+	ZSTD_freeDCtx(input->zstd);
+	input->zstd = NULL;
+}

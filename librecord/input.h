@@ -1,0 +1,26 @@
+/* A file being read from start to end, through zstd if it begins as that does. */
+#pragma once
+
+#include <stdbool.h>
+#include <zstd.h>
+
+#include "base/error.h"
+#include "base/util.h"
+
+struct rs_input {
+	int fd;
+	uint64_t position; /* after decompression */
+	bool ended;        /* a read came short */
+	struct rs_error *err;
+
+	ZSTD_DCtx *zstd;
+	ZSTD_inBuffer pending;
+	uint8_t buffer[128 * RS_KIB];
+};
+
+/* Free the input after a failure too. */
+int rs_input_open(struct rs_input *input, int fd, struct rs_error *err);
+/* Reads at `position`, which must not lie behind us. Gives the length, which is short only where
+ * the file ends, or a negative status. */
+ssize_t rs_input_read(struct rs_input *input, uint64_t position, void *into, size_t size);
+void rs_input_free(struct rs_input *input);

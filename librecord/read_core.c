@@ -1,0 +1,205 @@
+/* Core files of the kernel's and of gdb's, from which the image has to be inferred. */
+
+#include "arch/x86_64/abi.h"
+#include "librecord/reader.h"
+
+static struct rs_range range_of(const Elf64_Phdr *segment)
+{
+	return (struct rs_range){ segment->p_vaddr, segment->p_vaddr + segment->p_memsz };
+}
+
+/* Keeps only the pages that are not zero: a core has every page of a mapping, touched or not. */
+static int keep_piece(struct rs_reader *reader, uint64_t address, const uint8_t *bytes, size_t size)
+{
+	struct rs_memory outline = { 0 };
+	bool done = true;
+
+	for (size_t at = 0, run; done && at < size; at += run) {
+		bool zero;
+
+		run = rs_alike_pages(bytes + at, size - at, &zero);
+		done = rs_memory_add(&outline,
+				     (struct rs_extent){ { address + at, address + at + run },
+							 zero ? RS_ZERO : RS_PRESENT,
+							 NULL });
+	}
+	int status = rs_reader_spend(reader, rs_memory_present_size(&outline) +
+						     outline.count * sizeof *outline.at);
+
+	if (status == RS_OK &&
+	    (!done || !rs_mirror_place(&reader->image->mirror, &outline, &reader->image->memory)))
+		status = rs_fail_memory(reader->err);
+	for (const struct rs_extent *run = outline.at;
+	     status == RS_OK && run && run < outline.at + outline.count; run++)
+		if (run->content == RS_PRESENT)
+			rs_reader_checksum(reader,
+					   memcpy((void *)rs_mirror_at(&reader->image->mirror,
+								       run->range.start),
+						  bytes + (run->range.start - address),
+						  rs_range_size(run->range)),
+					   rs_range_size(run->range));
+	rs_array_free(&outline);
+	return status;
+}
+
+static int read_load(struct rs_reader *reader, const Elf64_Phdr *segment, uint8_t *buffer)
+{
+	uint64_t end = segment->p_vaddr +
+		       rs_align_down(rs_min(segment->p_filesz, segment->p_memsz), RS_PAGE);
+
+	for (uint64_t at = segment->p_vaddr;
+	     !reader->input.ended && at < end && end >> RS_ADDRESS_BITS == 0;
+	     at = rs_tile_end(at)) {
+		ssize_t got =
+			rs_input_read(&reader->input, segment->p_offset + (at - segment->p_vaddr),
+				      buffer, rs_min(end, rs_tile_end(at)) - at);
+
+		if (got < 0 ||
+		    keep_piece(reader, at, buffer, rs_align_down((size_t)got, RS_PAGE)) < 0)
+			return reader->err->code;
+		rs_progress_report(reader->progress, "reading", reader->input.position,
+				   reader->segments.at[reader->segments.count - 1].p_offset);
+	}
+	return RS_OK;
+}
+
+static int list_segments(struct rs_reader *reader)
+{
+	struct rs_mappings *mappings = &reader->image->mappings;
+
+	for (size_t i = 0; i < reader->segments.count; i++) {
+		const Elf64_Phdr *segment = &reader->segments.at[i];
+		struct rs_mapping mapping = { .range = range_of(segment),
+					      .access = (segment->p_flags & PF_R ? RS_READ : 0U) |
+							(segment->p_flags & PF_W ? RS_WRITE : 0U) |
+							(segment->p_flags & PF_X ? RS_EXECUTE : 0U),
+					      .name = "" };
+
+		if (segment->p_type == PT_LOAD && segment->p_memsz > 0 &&
+		    !rs_array_push(mappings, mapping))
+			return rs_fail_memory(reader->err);
+	}
+	rs_array_sort(mappings, rs_range_compare);
+	for (size_t i = 0; i < mappings->count; i++)
+		if (!rs_reader_is_pages(mappings->at[i].range,
+					i > 0 ? mappings->at[i - 1].range.end : 0))
+			return rs_reader_corrupt(reader, "its %s overlap or are not whole pages",
+						 "segments");
+	return RS_OK;
+}
+
+static int name_files(struct rs_reader *reader)
+{
+	struct rs_mappings *mappings = &reader->image->mappings;
+	size_t listed = mappings->count;
+	uint64_t floor = 0;
+
+	rs_array_sort(&reader->files, rs_range_compare);
+	for (size_t f = 0; f < reader->files.count; f++) {
+		struct rs_mapping file = reader->files.at[f];
+		size_t i = rs_range_search(mappings->at, listed, sizeof file, file.range.start);
+
+		if (!rs_reader_is_pages(file.range, floor))
+			return rs_reader_corrupt(reader, "its %s overlap or are not whole pages",
+						 "mapped files");
+		floor = file.range.end;
+		/* gdb leaves out what the file has, and with it whether that is code. */
+		file.access = RS_READ | RS_EXECUTE;
+		if ((i == listed || mappings->at[i].range.start >= file.range.end) &&
+		    !rs_array_push(mappings, file))
+			return rs_fail_memory(reader->err);
+		for (; i < listed && mappings->at[i].range.start < file.range.end; i++) {
+			mappings->at[i].name = file.name;
+			mappings->at[i].offset =
+				file.offset + (mappings->at[i].range.start - file.range.start);
+		}
+	}
+	rs_array_sort(mappings, rs_range_compare);
+	return RS_OK;
+}
+
+static void name_mapping_at(struct rs_image *image, uint64_t address, const char *name)
+{
+	struct rs_mapping *mapping =
+		(struct rs_mapping *)rs_mappings_find(&image->mappings, address);
+
+	if (mapping && mapping->name[0] == '\0')
+		mapping->name = name;
+}
+
+/* The kernel writes nothing of a mapping that was never touched, nor of one that a filter or
+ * MADV_DONTDUMP excludes. Only one that cannot be written is safely taken for the former. */
+static int infer_the_rest(struct rs_reader *reader)
+{
+	struct rs_image *image = reader->image;
+
+	name_mapping_at(image, rs_image_auxv(image, AT_RANDOM), "[stack]");
+	name_mapping_at(image, rs_image_auxv(image, AT_SYSINFO_EHDR), "[vdso]");
+	name_mapping_at(image, UINT64_C(0xffffffffff600000), "[vsyscall]");
+	for (size_t i = 0; i < reader->segments.count; i++) {
+		const Elf64_Phdr *segment = &reader->segments.at[i];
+		const struct rs_mapping *mapping =
+			rs_mappings_find(&image->mappings, segment->p_vaddr);
+
+		if (segment->p_type != PT_LOAD || segment->p_filesz != 0 || segment->p_memsz == 0 ||
+		    !mapping || !rs_mapping_is_anonymous(mapping))
+			continue;
+		if (segment->p_flags & PF_W)
+			rs_notes_gap(
+				&image->notes, "core-filtered", 0, segment->p_vaddr,
+				"the core lacks the %.0f KiB at %#lx, which were never touched, or "
+				"were left out by coredump_filter or MADV_DONTDUMP",
+				(double)segment->p_memsz / RS_KIB, segment->p_vaddr);
+		else if (!rs_memory_add(&image->memory,
+					(struct rs_extent){ range_of(segment), RS_ZERO, NULL }))
+			return rs_fail_memory(reader->err);
+	}
+	for (size_t i = 0; i < image->threads.count; i++) {
+		image->threads.at[i].main = image->threads.at[i].tid == image->pid;
+		memcpy(image->threads.at[i].name, image->name, sizeof image->name);
+	}
+	image->all_memory = true;
+	return RS_OK;
+}
+
+static int read_late_notes(struct rs_reader *reader, const Elf64_Phdr *segment)
+{
+	struct rs_elf_note note;
+	struct rs_cursor notes;
+
+	if (rs_reader_keep(reader, segment->p_offset, segment->p_filesz, &notes) < 0)
+		return reader->err->code;
+	rs_reader_checksum(reader, notes.at, notes.left);
+	for (struct rs_cursor rest = notes; rs_note_next(&rest, &note);)
+		if (rs_note_is(&note, RS_NOTE_OWNER, RS_NOTE_SEAL))
+			return rs_reader_corrupt(reader,
+						 "it is a recording, but its list of %s is lost",
+						 "contents");
+	return rs_core_notes_read(notes, reader->image, &reader->files, reader->err);
+}
+
+int rs_read_core(struct rs_reader *reader, size_t first_segment)
+{
+	RS_AUTO_FREE uint8_t *buffer = malloc(RS_TILE);
+	int status = buffer ? list_segments(reader) : rs_fail_memory(reader->err);
+
+	for (size_t i = first_segment;
+	     status == RS_OK && !reader->input.ended && i < reader->segments.count; i++) {
+		const Elf64_Phdr *segment = &reader->segments.at[i];
+
+		if (segment->p_type == PT_LOAD)
+			status = read_load(reader, segment, buffer);
+		else if (segment->p_type == PT_NOTE)
+			status = read_late_notes(reader, segment);
+	}
+	if (status < 0)
+		return status;
+	if (reader->image->threads.count == 0)
+		return rs_reader_corrupt(
+			reader, "%s",
+			reader->input.ended ? "it ends before the notes that describe its threads"
+					    : "it describes no thread");
+	if (reader->input.ended)
+		rs_reader_note_truncation(reader);
+	return name_files(reader) < 0 ? reader->err->code : infer_the_rest(reader);
+}

@@ -1,0 +1,57 @@
+#include "librecord/reader.h"
+
+#include <zlib.h>
+
+#include "arch/x86_64/abi.h"
+
+#define FNV_PRIME UINT64_C(0x100000001b3)
+
+int rs_reader_spend(struct rs_reader *reader, uint64_t bytes)
+{
+	if (bytes > reader->room)
+		return rs_fail(reader->err, RS_ELIMIT,
+			       "the file needs at least %.0f MiB more memory than is available or "
+			       "allowed; use a larger machine, or raise the daemon's max_memory",
+			       (double)(bytes - reader->room) / RS_MIB + 1);
+	reader->room -= bytes;
+	return RS_OK;
+}
+
+int rs_reader_keep(struct rs_reader *reader, uint64_t offset, uint64_t size, struct rs_cursor *kept)
+{
+	if (rs_reader_spend(reader, rs_max(size, RS_PAGE)) < 0)
+		return reader->err->code;
+	void *bytes = rs_image_allocate(reader->image, size);
+	ssize_t got = bytes ? rs_input_read(&reader->input, offset, bytes, size)
+			    : rs_fail_memory(reader->err);
+
+	*kept = rs_cursor_over(bytes, got > 0 ? (size_t)got : 0);
+	return got < 0 ? (int)got : RS_OK;
+}
+
+uint32_t rs_reader_checksum(struct rs_reader *reader, const void *bytes, size_t size)
+{
+	uint32_t checksum = (uint32_t)crc32_z(0, bytes, size);
+	uint64_t mixed = (reader->facts->content_hash ^ checksum) * FNV_PRIME;
+
+	reader->facts->content_hash = mixed << 29 | mixed >> 35;
+	return checksum;
+}
+
+void rs_reader_note_truncation(struct rs_reader *reader)
+{
+	const Elf64_Phdr *last = &reader->segments.at[reader->segments.count - 1];
+
+	rs_notes_gap(&reader->image->notes, "file-truncated", 0, 0,
+		     "the file ends before its full %.1f MiB, so the memory at the highest "
+		     "addresses is missing; %s",
+		     (double)(last->p_offset + last->p_filesz) / RS_MIB,
+		     reader->facts->recording ? "its checksums are too"
+					      : "see `ulimit -c` and the room on the disk");
+}
+
+bool rs_reader_is_pages(struct rs_range range, uint64_t floor)
+{
+	return range.start >= floor && range.start < range.end &&
+	       (range.start | range.end) % RS_PAGE == 0;
+}

@@ -1,0 +1,24 @@
+/* A file being written from start to end: with holes for zeroes, or through zstd. */
+#pragma once
+
+#include <zstd.h>
+
+#include "base/error.h"
+#include "base/util.h"
+
+struct rs_sink {
+	int fd;
+	uint64_t position; /* before compression */
+	uint64_t written;  /* to the file, without holes */
+	int sparse;
+	ZSTD_CCtx *zstd;
+	struct rs_error *err;
+};
+
+/* Free the sink after a failure too. */
+int rs_sink_open(struct rs_sink *sink, int fd, size_t zstd_jobs, struct rs_error *err);
+int rs_sink_write(struct rs_sink *sink, const void *bytes, size_t size);
+/* Fills with zeroes up to `position`. The file must not end there. */
+int rs_sink_skip_to(struct rs_sink *sink, uint64_t position);
+int rs_sink_finish(struct rs_sink *sink);
+void rs_sink_free(struct rs_sink *sink);
