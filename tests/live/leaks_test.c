@@ -14,11 +14,6 @@ enum {
 	REPEATS = 20
 };
 
-static bool is_lost(const struct rootscan_block *block)
-{
-	return block->state == ROOTSCAN_STATE_LEAKED || block->state == ROOTSCAN_STATE_INDIRECT;
-}
-
 static void check(const char *name, int scans, bool must_be_complete)
 {
 	struct target *target = target_start(name);
