@@ -251,8 +251,9 @@ static pid_t fork_sleeper(bool undumpable)
 	must(prctl(PR_SET_DUMPABLE, !undumpable) == 0);
 	pid_t child = fork();
 
-	while (child == 0)
-		pause();
+	if (child == 0)
+		for (;;)
+			pause();
 	must(child > 0 && prctl(PR_SET_DUMPABLE, 1) == 0);
 	return child;
 }
