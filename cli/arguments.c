@@ -22,7 +22,12 @@ struct parser {
 
 static int code_of(size_t index)
 {
-	return options[index].letter ? options[index].letter : FIRST_CODE + (int)index;
+	size_t first = 0;
+
+	/* Groups may share an option, each with its own help. To getopt they are one. */
+	while (strcmp(options[first].name, options[index].name) != 0)
+		first++;
+	return options[first].letter ? options[first].letter : FIRST_CODE + (int)first;
 }
 
 static const struct option_spec *option_with_code(int code)
@@ -101,6 +106,15 @@ static enum exit_status take(const struct parser *parser, int code, const char *
 		    option->value);
 }
 
+static bool takes_option(const struct command *command, size_t index)
+{
+	for (size_t i = 0; i < option_count; i++)
+		if (code_of(i) == code_of(index) &&
+		    (options[i].group & (command->option_groups | OPTIONS_GENERAL)))
+			return true;
+	return false;
+}
+
 static enum exit_status check_command(const struct parser *parser)
 {
 	const struct command *command = parser->settings->command;
@@ -110,8 +124,7 @@ static enum exit_status check_command(const struct parser *parser)
 		return fail(EXIT_USAGE, "no command was given; try `rootscan leaks PID`, or "
 					"`rootscan --help`");
 	for (size_t i = 0; i < option_count; i++)
-		if (parser->given[i] &&
-		    !(options[i].group & (command->option_groups | OPTIONS_GENERAL)))
+		if (parser->given[i] && !takes_option(command, i))
 			return fail(EXIT_USAGE, "%s does not take --%s; see `rootscan %s --help`",
 				    command->name, options[i].name, command->name);
 	if (parser->settings->at_exit)

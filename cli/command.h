@@ -4,6 +4,8 @@
 #include "cli/settings.h"
 #include "cli/status.h"
 
+#define TARGET_HELP "TARGET is the id of a process or thread, a recording, or a core file.\n"
+
 struct example {
 	const char *arguments;
 	const char *purpose;
@@ -25,6 +27,7 @@ struct command {
 extern const struct command leaks_command;
 extern const struct command threads_command;
 extern const struct command roots_command;
+extern const struct command record_command;
 extern const struct command doctor_command;
 
 /* Ends with NULL. */

@@ -144,8 +144,7 @@ const struct command leaks_command = {
 	.description =
 		"Finds the heap blocks that the program can no longer reach, and shows them in\n"
 		"groups of one size and shape, largest first. The exit status is 1 if any are "
-		"found.\n"
-		"TARGET is the id of a process, or of one of its threads.\n",
+		"found.\n" TARGET_HELP,
 	.option_groups = OPTIONS_LEAKS | OPTIONS_CAPTURE | OPTIONS_DAEMON,
 	.reads_heap = true,
 	.examples =

@@ -16,6 +16,7 @@ static const struct {
 	[KIND_PATH] = { "a path", false },
 	[KIND_PATHS] = { "a path", false },
 	[KIND_LIMIT] = { "a whole number above zero, or all", false },
+	[KIND_FOLDER] = { "a folder that exists", false },
 	[KIND_FOLDERS] = { "a folder that exists, with no colon in its path", false },
 	[KIND_HEX] = { "a hexadecimal number of up to 64 bits, such as 0x7", false },
 	[KIND_DURATION] = { "a time above zero with its unit (us, ms, s or min), such as 50ms",
@@ -41,11 +42,11 @@ static bool store_registers(const char *text, uint64_t *groups)
 	return true;
 }
 
-static bool is_searchable_folder(const char *path)
+static bool is_folder(const char *path)
 {
 	struct stat file;
 
-	return !strchr(path, ':') && stat(path, &file) == 0 && S_ISDIR(file.st_mode);
+	return stat(path, &file) == 0 && S_ISDIR(file.st_mode);
 }
 
 static bool store_one(const struct option_spec *option, const char *text, void *field)
@@ -70,8 +71,11 @@ static bool store_one(const struct option_spec *option, const char *text, void *
 		return *text && need_memory(rs_array_push((struct words *)field, text));
 	case KIND_LIMIT:
 		return parse_limit(text, field);
+	case KIND_FOLDER:
+		*(const char **)field = text;
+		return is_folder(text);
 	case KIND_FOLDERS:
-		return is_searchable_folder(text) &&
+		return !strchr(text, ':') && is_folder(text) &&
 		       need_memory(rs_array_push((struct words *)field, text));
 	case KIND_HEX:
 		return parse_hex(text, field);

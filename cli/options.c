@@ -24,6 +24,13 @@ const struct option_spec options[] = {
 	{ OPTIONS_LEAKS, KIND_PATH, FIELD(write_suppressions), "write-suppressions", 0, "FILE",
 	  "add a rule for each group to this file" },
 
+	{ OPTIONS_RECORD, KIND_PATH, FIELD(output_path), "output", 'o', "FILE",
+	  "the recording; compressed if it ends in .zst" },
+	{ OPTIONS_RECORD, KIND_CHOICE, FIELD(only), "only", 0, "roots",
+	  "keep only what threads and roots read" },
+	{ OPTIONS_RECORD, KIND_FLAG, FIELD(stream), "stream", 0, NULL,
+	  "write while the process is stopped: a longer\npause, but no copy in memory" },
+
 	{ OPTIONS_THREADS, KIND_IDS, FIELD(threads), "thread", 0, "TID,...",
 	  "stop and report only these threads" },
 	{ OPTIONS_THREADS, KIND_REGISTERS, FIELD(registers), "registers", 0, "GROUP,...",
@@ -61,6 +68,8 @@ const struct option_spec options[] = {
 	  "start a private daemon even if the system has one" },
 	{ OPTIONS_DAEMON, KIND_FOLDERS, FIELD(debug_dirs), "debug-dir", 0, "DIR",
 	  "look here for separate debug files; may be\nrepeated (default: /usr/lib/debug)" },
+	{ OPTIONS_DAEMON, KIND_FOLDER, FIELD(sysroot), "sysroot", 0, "DIR",
+	  "a core file's binaries are under this (default: /)" },
 
 	{ OPTIONS_GENERAL, KIND_FLAG, FIELD(json), "json", 0, NULL, "write JSON Lines" },
 	{ OPTIONS_GENERAL, KIND_CHOICE, FIELD(color), "color", 0, "auto|always|never",
@@ -76,6 +85,8 @@ const char *option_group_title(enum option_group group)
 	switch (group) {
 	case OPTIONS_LEAKS:
 		return "Leaks";
+	case OPTIONS_RECORD:
+		return "Recording";
 	case OPTIONS_THREADS:
 		return "Threads";
 	case OPTIONS_SCAN:

@@ -11,6 +11,7 @@ enum option_group {
 	OPTIONS_THREADS = 1 << 3,
 	OPTIONS_SCAN = 1 << 4,
 	OPTIONS_LEAKS = 1 << 5,
+	OPTIONS_RECORD = 1 << 6,
 };
 
 /* A kind of value, and the type of the field of struct settings that takes it. */
@@ -21,6 +22,7 @@ enum option_kind {
 	KIND_PATH,      /* const char * */
 	KIND_PATHS,     /* struct words */
 	KIND_LIMIT,     /* uint64_t; UINT64_MAX for "all" */
+	KIND_FOLDER,    /* const char * */
 	KIND_FOLDERS,   /* struct words */
 	KIND_HEX,       /* uint64_t */
 	KIND_DURATION,  /* uint64_t, in microseconds */

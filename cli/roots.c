@@ -73,8 +73,8 @@ const struct command roots_command = {
 	.summary = "the pointers in registers and stacks",
 	.description =
 		"Shows every word in a register or on a stack that points into writable memory.\n"
-		"With --all, thread-local storage, globals and mappings are scanned too.\n"
-		"TARGET is the id of a process, or of one of its threads.\n",
+		"With --all, thread-local storage, globals and mappings are scanned "
+		"too.\n" TARGET_HELP,
 	.option_groups = OPTIONS_THREADS | OPTIONS_SCAN | OPTIONS_CAPTURE | OPTIONS_DAEMON,
 	.examples =
 		(const struct example[]){

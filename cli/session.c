@@ -1,5 +1,7 @@
 #include "cli/session.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 
@@ -8,9 +10,8 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/text.h"
-#include "cli/values.h"
 
-static enum exit_status outcome(const struct rootscan_client *client, int rc)
+enum exit_status session_outcome(const struct rootscan_client *client, int rc)
 {
 	if (rc >= 0)
 		return EXIT_DONE;
@@ -44,6 +45,8 @@ int session_next(struct rootscan_client *client, const struct rootscan_record **
 
 static bool needs_all_memory(const struct settings *settings)
 {
+	if (settings->only.given || settings->stream)
+		return false;
 	return settings->command->reads_heap || settings->all_sources;
 }
 
@@ -90,11 +93,21 @@ enum exit_status session_connect(const struct settings *settings, struct rootsca
 			    private_by);
 	int rc = rootscan_connect(&opts, client);
 
-	return outcome(*client, rc);
+	return session_outcome(*client, rc);
 }
 
-enum exit_status session_capture(struct rootscan_client *client, const struct settings *settings,
-				 pid_t pid, struct launch *launch)
+enum exit_status session_connect_for(const struct settings *settings, const struct target *target,
+				     struct rootscan_client **client)
+{
+	struct settings adjusted = *settings;
+
+	/* A file needs no privilege, so it takes nothing from the system's daemon. */
+	if (target->path && !settings->socket_path)
+		adjusted.private_daemon = true;
+	return session_connect(&adjusted, client);
+}
+
+static struct rootscan_capture_opts capture_options(const struct settings *settings)
 {
 	struct rootscan_capture_opts opts = {
 		.size = sizeof opts,
@@ -118,6 +131,15 @@ enum exit_status session_capture(struct rootscan_client *client, const struct se
 		opts.flags |= ROOTSCAN_CAPTURE_DEBUG_REGISTERS;
 	if (settings->unwind.index == UNWIND_EAGER)
 		opts.flags |= ROOTSCAN_CAPTURE_EAGER_UNWIND;
+	if (settings->stream)
+		opts.flags |= ROOTSCAN_CAPTURE_STREAM;
+	return opts;
+}
+
+enum exit_status session_capture(struct rootscan_client *client, const struct settings *settings,
+				 pid_t pid, struct launch *launch)
+{
+	const struct rootscan_capture_opts opts = capture_options(settings);
 	const struct rootscan_record *record;
 	int rc = rootscan_capture(client, pid, &opts);
 
@@ -127,7 +149,48 @@ enum exit_status session_capture(struct rootscan_client *client, const struct se
 			return EXIT_FAILED;
 	if (rc == 0)
 		launch_wait(launch);
-	return outcome(client, rc);
+	return session_outcome(client, rc);
+}
+
+enum exit_status session_suspend(struct rootscan_client *client, const struct settings *settings,
+				 pid_t pid)
+{
+	struct rootscan_capture_opts opts = capture_options(settings);
+
+	/* A terminal that is slow or stopped must not prolong the hold. */
+	opts.flags &= ~(uint64_t)ROOTSCAN_CAPTURE_PROGRESS;
+	return session_outcome(client, rootscan_suspend(client, pid, &opts));
+}
+
+static enum exit_status open_file(struct rootscan_client *client, const struct settings *settings,
+				  const char *path)
+{
+	RS_AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+	bool names_files = settings->debug_dirs.count > 0 || settings->sysroot;
+	const struct rootscan_open_opts opts = {
+		.size = sizeof opts,
+		.flags = (progress_wanted() ? ROOTSCAN_OPEN_PROGRESS : 0) |
+			 (names_files ? ROOTSCAN_OPEN_DEBUG_FILES : 0),
+		.sysroot = settings->sysroot,
+	};
+	const struct rootscan_record *record;
+
+	if (fd < 0)
+		return fail(EXIT_FAILED, "cannot open %s: %s; check the path and its permissions",
+			    path, strerror(errno));
+	int rc = rootscan_open(client, fd, &opts);
+
+	while (rc >= 0 && (rc = session_next(client, &record)) > 0)
+		;
+	return rc < 0 ? fail(EXIT_FAILED, "%s: %s", path, rootscan_error(client)) : EXIT_DONE;
+}
+
+enum exit_status session_image(struct rootscan_client *client, const struct settings *settings,
+			       const struct target *target)
+{
+	if (target->path)
+		return open_file(client, settings, target->path);
+	return session_capture(client, settings, target->pid, &(struct launch){ .gate = -1 });
 }
 
 enum exit_status session_answer(struct rootscan_client *client, const struct settings *settings,
@@ -143,7 +206,7 @@ enum exit_status session_answer(struct rootscan_client *client, const struct set
 			complete = record->summary->complete;
 	}
 	if (rc < 0)
-		return outcome(client, rc);
+		return session_outcome(client, rc);
 	enum exit_status status = rc == 0 && !output_failed() && question->conclude
 					  ? question->conclude(client, question->view)
 					  : EXIT_DONE;
@@ -151,43 +214,30 @@ enum exit_status session_answer(struct rootscan_client *client, const struct set
 	return status == EXIT_DONE && !complete ? EXIT_INCOMPLETE : status;
 }
 
-static enum exit_status parse_target(const char *target, pid_t *pid)
-{
-	if (parse_id(target, pid))
-		return EXIT_DONE;
-	if (!target[strspn(target, " \t\r\n")])
-		return fail(EXIT_USAGE, "the target is empty; give the id of a running process");
-	if (!target[strspn(target, "0123456789 \t\r\n")])
-		return fail(EXIT_USAGE, "'%s' is not a process id; give one id, as `ps` shows it",
-			    target);
-	return fail(
-		EXIT_USAGE,
-		"'%s' is not a process id; give a number, which `pgrep NAME` finds for a program",
-		target);
-}
-
 enum exit_status session_run(const struct settings *settings, const struct question *question)
 {
 	struct rootscan_client *client = NULL;
 	const struct words *operands = &settings->operands;
 	struct launch launch = { .gate = -1 };
-	pid_t pid = 0;
+	struct target target = { 0 };
 	enum exit_status status = settings->at_exit
 					  ? launch_prepare(&launch, operands->at, operands->count)
-					  : parse_target(operands->at[0], &pid);
+					  : target_parse(operands->at[0], &target);
 
+	if (status == EXIT_DONE)
+		status = target_check_options(settings, &target, 1);
 	/* After the fork, so that a command keeps the standard output that we were given. */
 	if (status == EXIT_DONE && settings->output_path) {
 		status = output_redirect(settings->output_path);
 		text_choose_color((enum color_mode)settings->color.index);
 	}
 	if (status == EXIT_DONE)
-		status = session_connect(settings, &client);
+		status = session_connect_for(settings, &target, &client);
 	if (status == EXIT_DONE && question->prepare)
 		status = question->prepare(client, question->view);
 	if (status == EXIT_DONE)
-		status = session_capture(client, settings, settings->at_exit ? launch.pid : pid,
-					 &launch);
+		status = settings->at_exit ? session_capture(client, settings, launch.pid, &launch)
+					   : session_image(client, settings, &target);
 	if (status == EXIT_DONE)
 		status = session_answer(client, settings, question);
 	rootscan_close(client);

@@ -4,6 +4,7 @@
 #include "cli/launch.h"
 #include "cli/settings.h"
 #include "cli/status.h"
+#include "cli/target.h"
 
 /* A question to the library, and how its answer is shown. */
 struct question {
@@ -21,8 +22,19 @@ int session_next(struct rootscan_client *client, const struct rootscan_record **
 
 /* Each of these reports its own failure. */
 
+/* The exit status for what a function of the library returned. */
+enum exit_status session_outcome(const struct rootscan_client *client, int rc);
 /* Close `*client` whatever the outcome. */
 enum exit_status session_connect(const struct settings *settings, struct rootscan_client **client);
+/* The same, but a file gets a private daemon unless --socket names one. */
+enum exit_status session_connect_for(const struct settings *settings, const struct target *target,
+				     struct rootscan_client **client);
+/* Gives the client an image: it captures a process, or opens a file. */
+enum exit_status session_image(struct rootscan_client *client, const struct settings *settings,
+			       const struct target *target);
+/* Holds the process until rootscan_resume(). */
+enum exit_status session_suspend(struct rootscan_client *client, const struct settings *settings,
+				 pid_t pid);
 /* With --at-exit, this runs the command of `launch` to its end. */
 enum exit_status session_capture(struct rootscan_client *client, const struct settings *settings,
 				 pid_t pid, struct launch *launch);
@@ -30,5 +42,5 @@ enum exit_status session_capture(struct rootscan_client *client, const struct se
 enum exit_status session_answer(struct rootscan_client *client, const struct settings *settings,
 				const struct question *question);
 
-/* All three, for a command with one question about its first operand. */
+/* All of it, for a command with one question about its first operand. */
 enum exit_status session_run(const struct settings *settings, const struct question *question);

@@ -53,6 +53,7 @@ struct settings {
 	const char *socket_path;
 	bool private_daemon;
 	struct words debug_dirs;
+	const char *sysroot;
 
 	struct choice snapshot; /* enum rootscan_snapshot */
 	uint64_t max_pause_us;
@@ -70,6 +71,9 @@ struct settings {
 	struct choice scanner; /* enum rootscan_scanner */
 	uint64_t tag_mask;
 	uint64_t tag_pattern;
+
+	bool stream;
+	struct choice only; /* roots */
 
 	uint64_t top;
 	bool at_exit; /* the operands are a command */

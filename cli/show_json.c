@@ -150,6 +150,15 @@ static void show_summary(const struct rootscan_summary *summary)
 	jsonl_number("threads", summary->threads);
 	jsonl_number("restarted_waits", summary->restarted_waits);
 	jsonl_number("interrupted_waits", summary->interrupted_waits);
+	jsonl_string("origin", summary->origin);
+	if (summary->captured_at_us)
+		jsonl_number("captured_at_us", summary->captured_at_us);
+	if (summary->resident_bytes)
+		jsonl_number("resident_bytes", summary->resident_bytes);
+	if (*summary->content_hash)
+		jsonl_string("content_hash", summary->content_hash);
+	if (summary->written_bytes)
+		jsonl_number("written_bytes", summary->written_bytes);
 	if (*summary->kernel) {
 		jsonl_number("roots", summary->roots);
 		jsonl_string("kernel", summary->kernel);

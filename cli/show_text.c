@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <time.h>
 
 #include "cli/names.h"
 #include "cli/output.h"
@@ -203,8 +204,25 @@ void show_process_name(const struct rootscan_summary *summary)
 	put_string("\": ");
 }
 
+static void show_file_origin(const struct rootscan_summary *summary)
+{
+	time_t seconds = (time_t)(summary->captured_at_us / 1000000);
+	struct tm local;
+	char when[64];
+
+	put_string(strcmp(summary->origin, "core") == 0 ? "From a core file" : "From a recording");
+	if (seconds && localtime_r(&seconds, &local) &&
+	    strftime(when, sizeof when, "%F %T %Z", &local))
+		printf(" of %s", when);
+	put_string(".\n");
+}
+
 void show_capture_cost(const struct rootscan_summary *summary)
 {
+	if (*summary->content_hash) {
+		show_file_origin(summary);
+		return;
+	}
 	put_string("Paused ");
 	text_duration(summary->pause_us);
 	if (summary->stops > 1) {

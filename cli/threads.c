@@ -40,8 +40,7 @@ const struct command threads_command = {
 	.summary = "the registers and frames of every thread",
 	.description =
 		"Shows the registers, stacks and frames of every thread. The stacks are walked\n"
-		"after the process has resumed. TARGET is the id of a process, or of one of its\n"
-		"threads.\n",
+		"after the process has resumed.\n" TARGET_HELP,
 	.option_groups = OPTIONS_THREADS | OPTIONS_CAPTURE | OPTIONS_DAEMON,
 	.examples =
 		(const struct example[]){
