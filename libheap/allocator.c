@@ -29,6 +29,11 @@ int rs_heap_add(struct rs_heap *heap, uint64_t start, uint64_t usable_size)
 	return added == RS_NO_ROOM ? rs_fail_memory(heap->err) : RS_OK;
 }
 
+int rs_heap_allow_padding(struct rs_heap *heap, struct rs_range range)
+{
+	return rs_ranges_add(&heap->padded, range) ? RS_OK : rs_fail_memory(heap->err);
+}
+
 int rs_heap_hold(struct rs_heap *heap, uint64_t start)
 {
 	return rs_array_push(&heap->held, start) ? RS_OK : rs_fail_memory(heap->err);

@@ -12,6 +12,7 @@ struct rs_allocator {
 };
 
 extern const struct rs_allocator rs_glibc_allocator;
+extern const struct rs_allocator rs_mimalloc_allocator;
 
 /* These give RS_OK, or a negative status with `heap->err` set. */
 
@@ -22,6 +23,9 @@ int rs_heap_claim_metadata(struct rs_heap *heap, struct rs_range range);
 /* A block in use, or one that only seems so until rs_heap_cached() is told. An overlap with
  * another block is reported as a fault. Both numbers are multiples of 8. */
 int rs_heap_add(struct rs_heap *heap, uint64_t start, uint64_t usable_size);
+/* A block in `range` may have been handed out rounded up to an alignment that nothing records. A
+ * pointer to any such address counts as one to its start. */
+int rs_heap_allow_padding(struct rs_heap *heap, struct rs_range range);
 /* Keeps the block at `start`, if there is one in the end, from being taken for a leak. */
 int rs_heap_hold(struct rs_heap *heap, uint64_t start);
 

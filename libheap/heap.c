@@ -5,7 +5,8 @@
 #include "libheap/allocator.h"
 #include "libheap/foreign.h"
 
-static const struct rs_allocator *const allocators[] = { &rs_glibc_allocator };
+static const struct rs_allocator *const allocators[] = { &rs_mimalloc_allocator,
+							 &rs_glibc_allocator };
 
 int rs_heap_read(struct rs_heap *heap, struct rs_subject *subject, struct rs_error *err)
 {
@@ -28,12 +29,13 @@ int rs_heap_read(struct rs_heap *heap, struct rs_subject *subject, struct rs_err
 		rs_ranges_normalise(&heap->claimed);
 	}
 	rs_ranges_normalise(&heap->metadata);
+	rs_ranges_normalise(&heap->padded);
 	if (!rs_blocks_seal(&heap->blocks))
 		rs_error_set(
 			&heap->unreadable, RS_ELIMIT, 0,
 			"the heap has more than %d blocks, which is more than rootscan can number",
 			INT32_MAX);
-	else
+	else if (heap->unreadable.code == RS_OK)
 		rs_heap_check_foreign(heap);
 	heap->err = NULL;
 	return RS_OK;
@@ -44,5 +46,6 @@ void rs_heap_free(struct rs_heap *heap)
 	rs_blocks_free(&heap->blocks);
 	rs_ranges_free(&heap->claimed);
 	rs_ranges_free(&heap->metadata);
+	rs_ranges_free(&heap->padded);
 	rs_array_free(&heap->held);
 }

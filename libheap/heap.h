@@ -15,6 +15,7 @@ struct rs_heap {
 	struct rs_blocks blocks;
 	struct rs_ranges claimed;  /* all of the allocators' memory, which holds no root */
 	struct rs_ranges metadata; /* the part of that which can never be a block */
+	struct rs_ranges padded;   /* where blocks may begin with padding of unknown length */
 	uint64_t cached_bytes;     /* freed, but kept in a cache for the next request */
 	struct rs_addresses held;  /* blocks that an allocator is handing out or taking back */
 	struct rs_notes notes;

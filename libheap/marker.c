@@ -84,6 +84,13 @@ static inline bool claim(struct rs_marker *marker, struct rs_cell *cell, uint64_
 	return true;
 }
 
+/* Whether `word` is `start` rounded up to a power of two, in a block that may be padded so. */
+static bool follows_padding(const struct rs_heap *heap, uint64_t start, uint64_t word)
+{
+	return heap->padded.count > 0 && word - start < (word & -word) &&
+	       rs_ranges_hold(&heap->padded, start);
+}
+
 static void meet_interior(struct rs_marker *marker, uint64_t word)
 {
 	const struct rs_blocks *blocks = &marker->heap->blocks;
@@ -94,7 +101,7 @@ static void meet_interior(struct rs_marker *marker, uint64_t word)
 	const struct rs_tile *tile = rs_blocks_tile(blocks, start);
 	struct rs_cell *cell = rs_tile_cell(tile, start);
 
-	if (marker->interior) {
+	if (marker->interior || follows_padding(marker->heap, start, word)) {
 		if (claim(marker, cell, start))
 			push_block(marker, tile, cell, start);
 	} else if (!(cell->marks & rs_cell_bit(start))) {

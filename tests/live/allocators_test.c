@@ -100,7 +100,6 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		FOREIGN("jemalloc", "jemalloc", .preload = "libjemalloc.so.2"),
 		FOREIGN("tcmalloc", "tcmalloc", .preload = "libtcmalloc_minimal.so.4"),
-		FOREIGN("mimalloc", "mimalloc", .preload = "libmimalloc.so"),
 		FOREIGN("jemalloc static", "jemalloc",
 			.compiler = "cc -static -s -pthread -Wl,-u,malloc -ljemalloc -lm"),
 		FOREIGN("musl", "musl", .compiler = "musl-gcc"),

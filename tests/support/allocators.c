@@ -7,6 +7,7 @@
 
 static const struct allocator allocators[] = {
 	{ "glibc", "", "" },
+	{ "mimalloc", "libmimalloc.so.2", "" },
 };
 
 static const struct allocator *current = allocators;

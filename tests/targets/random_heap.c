@@ -39,6 +39,10 @@ static size_t any_size(void)
 	return below(&chance, limits[below(&chance, sizeof limits / sizeof *limits)]);
 }
 
+/* mimalloc does not record where in its slot a block with a greater alignment begins. */
+extern int mi_version(void) __attribute__((weak));
+#define ALIGNMENTS (mi_version ? 1 : 11)
+
 static void *any_block(size_t size)
 {
 	void *block = NULL;
@@ -46,7 +50,7 @@ static void *any_block(size_t size)
 	case 0:
 		return calloc(1, size);
 	case 1:
-		CHECK(posix_memalign(&block, 16UL << below(&chance, 11), size) == 0);
+		CHECK(posix_memalign(&block, 16UL << below(&chance, ALIGNMENTS), size) == 0);
 		return block;
 	default:
 		return malloc(size);
