@@ -1,10 +1,16 @@
-# Each examples/*.c is one program, which may use the public library.
+# Each examples/*.c is one program, and so is examples/collector/. They use the public library.
+LINK_EXAMPLE = $(LINK) $(filter %.o,$^) -L$(BUILD) -lrootscan -Wl,-rpath,'$$ORIGIN/..' -o $@
+
 $(BUILD)/examples/%: $(BUILD)/obj/examples/%.o $(BUILD)/librootscan.so
 	@mkdir -p $(@D)
-	$(LINK) $< -L$(BUILD) -lrootscan -Wl,-rpath,'$$ORIGIN/..' -o $@
+	$(LINK_EXAMPLE)
+
+$(BUILD)/examples/collector: $(call objects,examples/collector) $(BUILD)/librootscan.so
+	@mkdir -p $(@D)
+	$(LINK_EXAMPLE)
 
 .PHONY: examples demo
-examples: $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
+examples: $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c)) $(BUILD)/examples/collector
 
 demo:
 	@$(call setup,build)
