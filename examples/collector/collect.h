@@ -16,5 +16,6 @@ struct collector {
 	uint64_t pause_us; /* of the last collection */
 };
 
-/* Gives 1 after a collection, 0 if it had to be given up and freed nothing, or a rootscan_status. */
+/* Gives 1 after a collection, 0 if it had to be given up and freed nothing, or a rootscan_status.
+ */
 int collect(struct collector *collector);

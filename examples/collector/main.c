@@ -25,7 +25,8 @@ static size_t collections = 1000;
 
 static _Noreturn void usage(void)
 {
-	fputs("Usage: collector [--socket PATH] [--ignore-threads] [--ignore-fibers] [COLLECTIONS]\n"
+	fputs("Usage: collector [--socket PATH] [--ignore-threads] [--ignore-fibers] "
+	      "[COLLECTIONS]\n"
 	      "Collects inside the mutator, or with --socket from another process.\n",
 	      stderr);
 	exit(EXIT_USAGE);
@@ -113,7 +114,8 @@ int main(int argc, char **argv)
 	parse_arguments(argc, argv);
 	struct rootscan_connect_opts opts = {
 		.size = sizeof opts,
-		.flags = socket_path ? 0 : ROOTSCAN_CONNECT_PRIVATE | ROOTSCAN_CONNECT_ALLOW_TRACING,
+		.flags =
+			socket_path ? 0 : ROOTSCAN_CONNECT_PRIVATE | ROOTSCAN_CONNECT_ALLOW_TRACING,
 		.socket_path = socket_path,
 	};
 	uint64_t *pauses = calloc(collections, sizeof *pauses);

@@ -4,9 +4,9 @@
 
 #include "heap.h"
 
-/* Starts threads and fibers that make, change, trade and drop lists until `heap->finished`.
+/* Starts threads and fibers that make, change, trade and drop lists until `finished` is set.
  * Gives a list for the calling thread to keep. */
-struct cell * mutators_start(struct heap *heap);
+struct cell *mutators_start(struct heap *shared);
 void mutators_join(void);
 
 void list_check(const struct cell *list);

@@ -46,7 +46,7 @@ static void frees_garbage_and_nothing_live(void **state)
 
 	/* In runs that are short enough for the patience of run(). */
 	for (uint64_t done = 0, count; done < wanted; done += count) {
-		count = wanted - done < 1000 ? wanted - done : 500;
+		count = wanted - done < 200 ? wanted - done : 100;
 		struct outcome outcome = run_collector(*state, format("%" PRIu64, count));
 
 		if (outcome.status != 0)
@@ -78,7 +78,8 @@ static void the_short_client_prints_roots(void **state)
 	target_finish(target);
 }
 
-#define in_mode(test, ...) live_test_with(#test " " #__VA_ARGS__, test, (&(struct mode){ __VA_ARGS__ }))
+#define in_mode(test, ...) \
+	live_test_with(#test " " #__VA_ARGS__, test, (&(struct mode){ __VA_ARGS__ }))
 
 int main(void)
 {

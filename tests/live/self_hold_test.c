@@ -21,15 +21,15 @@ static _Thread_local volatile size_t forbidden_calls;
 
 /* The sanitizers replace these functions themselves. */
 #ifndef __SANITIZE_ADDRESS__
-#define INTERPOSE(result, name, parameters, arguments)                 \
-	__attribute__((visibility("default"))) result name parameters  \
-	{                                                              \
-		static __typeof__(name) *_Atomic real;                 \
-                                                                       \
-		if (!real)                                             \
+#define INTERPOSE(result, name, parameters, arguments)                                    \
+	__attribute__((visibility("default"))) result name parameters                     \
+	{                                                                                 \
+		static __typeof__(name) *_Atomic real;                                    \
+                                                                                          \
+		if (!real)                                                                \
 			real = __extension__(__typeof__(name) *) dlsym(RTLD_NEXT, #name); \
-		forbidden_calls++;                                     \
-		return real arguments;                                 \
+		forbidden_calls++;                                                        \
+		return real arguments;                                                    \
 	}
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved. */

@@ -111,6 +111,10 @@ static const struct pinned {
 	  &(const struct rootscan_block){
 		  .address = 1, .size = 3, .state = ROOTSCAN_STATE_INDIRECT, .group = 4 },
 	  WORDS(1, 3, 2, 4) },
+	{ 10,
+	  &(const struct rootscan_memory){
+		  .address = 3, .bytes = (const uint8_t *)"\xab\xcd", .size = 2 },
+	  WORDS(3, 2, 1, 0xcdab) },
 	{ 0x100,
 	  &(const struct rs_hello){ .magic = RS_WIRE_MAGIC,
 				    .oldest_version = 1,
@@ -169,6 +173,18 @@ static const struct pinned {
 		  .block_states = ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_SUPPRESSED),
 		  .suppressions = "s" },
 	  WORDS(4, 2, 16, LETTER('s')) },
+	{ 0x200, &(const struct rs_capture_request){ .opts.flags = ROOTSCAN_CAPTURE_CHECK_ONLY },
+	  WORDS(0, 64) },
+	{ 0x200,
+	  &(const struct rs_capture_request){
+		  .opts = { .running = (const pid_t[]){ 5 }, .running_count = 1 },
+		  .hold = 1,
+		  .caller_tid = 6,
+		  .caller_registers = (const uint64_t[]){ 7, 9 },
+		  .caller_register_count = 2 },
+	  WORDS(0, 0, 0, 0, 0, 0, 0, 0, 1, 4, 5, 1, 6, 2, 8, 7, 9) },
+	{ 0x204, NULL, NULL, 0 },
+	{ 0x205, &(const struct rs_read_request){ .address = 1, .size = 2 }, WORDS(1, 2) },
 };
 
 static _Alignas(max_align_t) uint8_t body[RS_MAX_BODY];
