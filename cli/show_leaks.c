@@ -1,5 +1,7 @@
 #include "cli/show_leaks.h"
 
+#include <string.h>
+
 #include <inttypes.h>
 
 #include "cli/names.h"
@@ -106,6 +108,8 @@ static void show_conclusion(const struct rootscan_summary *heap)
 		text_size(heap->leaked_bytes);
 		put_string(" leaked in ");
 		text_count(heap->leaked_blocks, "block");
+	} else if (strcmp(heap->allocator, "none") == 0) {
+		put_string("Nothing was checked: the process has no malloc");
 	} else {
 		put_string(heap->suppressed_blocks ? "No leaks but suppressed ones"
 						   : "No leaks found");

@@ -1,5 +1,6 @@
 /* What the answers about a heap share. Each stage is worked out once for an image. */
 #include "daemon/analysis.h"
+#include "libheap/runtimes.h"
 
 int rs_analysis_read_heap(struct rs_analysis *analysis, struct rs_error *err)
 {
@@ -29,6 +30,7 @@ int rs_answer_need_sources(struct rs_answer *answer)
 		rs_sources_free(&analysis->sources);
 		if (rs_sources_find(&analysis->sources, heap, &heap->notes, &answer->err) < 0)
 			return answer->err.code;
+		rs_heap_note_runtimes(heap, analysis->sources.unsplit_bytes);
 		analysis->stage = RS_STAGE_SOURCES;
 	}
 	rs_notes_append(&answer->notes, &heap->notes);

@@ -11,8 +11,13 @@ struct rs_allocator {
 	int (*read)(struct rs_heap *heap);
 };
 
+extern const struct rs_allocator rs_musl_allocator;
 extern const struct rs_allocator rs_glibc_allocator;
 extern const struct rs_allocator rs_mimalloc_allocator;
+
+/* All of them, in the order in which they read. */
+extern const struct rs_allocator *const rs_allocators[];
+extern const size_t rs_allocator_count;
 
 /* These give RS_OK, or a negative status with `heap->err` set. */
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "libheap/glibc/glibc.h"
+#include "libheap/runtimes.h"
 #include "libheap/survey.h"
 
 /* By a symbol, or by text that a stripped static build still has. */
@@ -14,14 +15,12 @@ static const struct {
 	{ "jemalloc", "mallctl", "<jemalloc>: " },
 	{ "tcmalloc", "tc_malloc", "tcmalloc: " },
 	{ "mimalloc", "mi_malloc", "mimalloc: " },
-	{ "musl", "__libc_malloc_impl", "MUSL_LOCPATH" },
 	{ "AddressSanitizer's allocator", "__asan_init", NULL },
 	{ "ThreadSanitizer's allocator", "__tsan_init", NULL },
 	{ "LeakSanitizer's allocator", "__lsan_init", NULL },
 	{ "Scudo", "__scudo_print_stats", "Scudo ERROR" },
 	{ "snmalloc", "sn_malloc", NULL },
 	{ "rpmalloc", "rpmalloc", NULL },
-	{ "Go's allocator", "runtime.mallocgc", "\xff Go buildinf:" },
 };
 
 static bool defines(const struct rs_heap *heap, const struct rs_module *module, const char *name)
@@ -71,13 +70,36 @@ static const struct rs_module *find_replacement(const struct rs_heap *heap,
 static void refuse(struct rs_heap *heap, const char *name, const struct rs_module *module)
 {
 	const struct rs_image *image = heap->subject->image;
+	char readers[sizeof heap->allocators] = "";
 
+	for (size_t i = 0, length = 0; i < rs_allocator_count; i++, length = strlen(readers))
+		snprintf(readers + length, sizeof readers - length, "%s%s", length ? ", " : "",
+			 rs_allocators[i]->name);
 	rs_error_set(
 		&heap->unreadable, RS_EUNSUPPORTED, 0,
-		"process %d (%s) allocates with %s%s%.200s, which rootscan cannot read; it reads "
-		"the heap of glibc, so run the program with that",
+		"process %d (%s) allocates with %s%s%.200s, which rootscan cannot read; run the "
+		"program with one that it can: %s",
 		image->pid, image->name, name ? name : "an unknown allocator", module ? " in " : "",
-		module ? module->path : "");
+		module ? module->path : "", readers);
+}
+
+/* musl's is its loader too, and may go by that name. */
+static bool is_main_libc(const struct rs_heap *heap, const struct rs_module *module)
+{
+	return rs_module_is_libc(module) &&
+	       (strncmp(module->name, "libc", 4) == 0 ||
+		strncmp(module->name, "ld-musl", 7) == 0) &&
+	       defines(heap, module, "__libc_start_main");
+}
+
+static void check_without_libc(struct rs_heap *heap, const struct rs_module *program)
+{
+	const char *name = program ? name_of(heap, program) : NULL;
+
+	if (program && !name && rs_module_is_go(heap, program))
+		snprintf(heap->allocators, sizeof heap->allocators, RS_NO_ALLOCATOR);
+	else
+		refuse(heap, name, program);
 }
 
 void rs_heap_check_foreign(struct rs_heap *heap)
@@ -87,19 +109,15 @@ void rs_heap_check_foreign(struct rs_heap *heap)
 	const struct rs_module *program = NULL;
 	bool found = heap->allocators[0] != '\0';
 
+	if (heap->unreadable.code != RS_OK)
+		return;
 	for (size_t i = 0; i < rs_modules_count(modules); i++) {
 		const struct rs_module *module = rs_modules_at(modules, i);
 
 		if (module->executable)
 			program = module;
-		if (!libc && rs_module_is_libc(module) && strncmp(module->name, "libc", 4) == 0 &&
-		    defines(heap, module, "gnu_get_libc_version"))
+		if (!libc && is_main_libc(heap, module))
 			libc = module;
-		if (!found && rs_module_is_libc(module) &&
-		    rs_survey_module_has_text(heap, module, "musl libc")) {
-			refuse(heap, "musl", module);
-			return;
-		}
 	}
 	const struct rs_module *replacement = libc ? find_replacement(heap, libc) : NULL;
 	const char *name = replacement ? name_of(heap, replacement) : NULL;
@@ -113,7 +131,7 @@ void rs_heap_check_foreign(struct rs_heap *heap)
 			"if it merely passes calls on",
 			replacement->path, heap->allocators);
 	} else if (!found && !libc) {
-		refuse(heap, program ? name_of(heap, program) : NULL, program);
+		check_without_libc(heap, program);
 	} else if (!found && !rs_glibc_is_unused(heap, libc)) {
 		rs_error_set(
 			&heap->unreadable, RS_EUNSUPPORTED, 0,

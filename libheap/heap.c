@@ -5,8 +5,9 @@
 #include "libheap/allocator.h"
 #include "libheap/foreign.h"
 
-static const struct rs_allocator *const allocators[] = { &rs_mimalloc_allocator,
-							 &rs_glibc_allocator };
+const struct rs_allocator *const rs_allocators[] = { &rs_mimalloc_allocator, &rs_musl_allocator,
+						     &rs_glibc_allocator };
+const size_t rs_allocator_count = RS_COUNT(rs_allocators);
 
 int rs_heap_read(struct rs_heap *heap, struct rs_subject *subject, struct rs_error *err)
 {
@@ -17,15 +18,15 @@ int rs_heap_read(struct rs_heap *heap, struct rs_subject *subject, struct rs_err
 	};
 	if (rs_subject_open_modules(subject, err) < 0)
 		return err->code;
-	for (size_t i = 0; i < RS_COUNT(allocators); i++) {
+	for (size_t i = 0; i < rs_allocator_count; i++) {
 		size_t length = strlen(heap->allocators);
-		int found = allocators[i]->read(heap);
+		int found = rs_allocators[i]->read(heap);
 
 		if (found < 0)
 			return found;
 		if (found)
 			snprintf(heap->allocators + length, sizeof heap->allocators - length,
-				 "%s%s", length ? "+" : "", allocators[i]->name);
+				 "%s%s", length ? "+" : "", rs_allocators[i]->name);
 		rs_ranges_normalise(&heap->claimed);
 	}
 	rs_ranges_normalise(&heap->metadata);

@@ -92,12 +92,12 @@ static void bury(struct finder *finder, struct rs_range range)
 
 static void offer_keys(struct finder *finder, const struct rs_descriptor *descriptor)
 {
-	struct rs_range first = rs_descriptor_keys(&finder->image->memory, descriptor->address);
+	struct rs_range first = descriptor->keys;
 
 	if (!descriptor->thread || first.end == 0)
 		return;
 	offer(finder, first, RS_SOURCE_KEY, descriptor->thread->tid);
-	for (uint64_t i = 1; i < RS_KEY_TABLES; i++)
+	for (uint64_t i = 1; descriptor->more_keys && i < RS_KEY_TABLES; i++)
 		offer(finder,
 		      make_opaque(finder, rs_heap_word(finder->heap, first.end + i * RS_WORD)),
 		      RS_SOURCE_KEY, descriptor->thread->tid);
@@ -120,7 +120,7 @@ static void offer_tls(struct finder *finder, const struct rs_descriptor *descrip
 			offer(finder, block, RS_SOURCE_TLS, tid);
 	}
 	offer(finder,
-	      (struct rs_range){ descriptor->address, descriptor->address + RS_DESCRIPTOR_SIZE },
+	      (struct rs_range){ descriptor->address, descriptor->address + descriptor->size },
 	      RS_SOURCE_TLS, tid);
 	if (tid != 0) {
 		offer(finder, descriptor->static_tls, RS_SOURCE_TLS, tid);

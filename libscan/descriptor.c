@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "arch/x86_64/abi.h"
+#include "libscan/musl_thread.h"
 
 /* In glibc's struct pthread, these follow a header whose size the ABI has fixed. */
 #define LIST_AT UINT64_C(704)
@@ -11,7 +12,7 @@
 #define ENTRY_SIZE UINT64_C(16) /* of the dtv */
 #define MOST_TLS_MODULES 65536
 
-/* Above the descriptor lie only padding for the TLS's alignment, and musl's table of keys. */
+/* Above the descriptor lie only padding for the TLS's alignment. */
 #define MOST_ABOVE (3 * RS_PAGE)
 
 bool rs_is_descriptor(const struct rs_memory *memory, uint64_t address)
@@ -21,10 +22,14 @@ bool rs_is_descriptor(const struct rs_memory *memory, uint64_t address)
 	return rs_memory_word(memory, address, &first) && first == address && address != 0;
 }
 
-/* glibc keeps stackblock and stackblock_size side by side, and musl map_base and map_size. Their
- * offset differs among versions, so we look for the pair that encloses the descriptor. */
+/* glibc keeps stackblock and stackblock_size side by side. Their offset differs
+ * among versions, so we look for the pair that encloses the descriptor. */
 struct rs_range rs_descriptor_stack_block(const struct rs_memory *memory, uint64_t descriptor)
 {
+	struct rs_musl_thread musl;
+
+	if (rs_musl_thread_read(memory, descriptor, &musl))
+		return musl.stack;
 	uint64_t words[RS_DESCRIPTOR_SIZE / RS_WORD];
 	size_t count = rs_memory_read(memory, descriptor, words, sizeof words) / RS_WORD;
 
@@ -136,6 +141,23 @@ static bool follow_list(const struct rs_image *image, uint64_t head, size_t know
 	return true;
 }
 
+static void find_parts(const struct rs_memory *memory, struct rs_descriptor *descriptor,
+		       uint64_t most_tls, bool is_static)
+{
+	struct rs_musl_thread musl;
+
+	if (rs_musl_thread_read(memory, descriptor->address, &musl)) {
+		descriptor->size = RS_MUSL_THREAD_SIZE;
+		descriptor->static_tls = rs_musl_thread_static_tls(memory, &musl, most_tls);
+		descriptor->keys = rs_musl_thread_keys(&musl, is_static);
+	} else {
+		descriptor->size = RS_DESCRIPTOR_SIZE;
+		descriptor->static_tls = static_tls(memory, descriptor->address, most_tls);
+		descriptor->keys = rs_descriptor_keys(memory, descriptor->address);
+		descriptor->more_keys = descriptor->keys.end != 0;
+	}
+}
+
 int rs_descriptors_list(struct rs_subject *subject, struct rs_descriptors *descriptors,
 			struct rs_error *err)
 {
@@ -170,7 +192,6 @@ int rs_descriptors_list(struct rs_subject *subject, struct rs_descriptors *descr
 					return rs_fail_memory(err);
 	}
 	for (size_t i = 0; i < descriptors->count; i++)
-		descriptors->at[i].static_tls =
-			static_tls(&image->memory, descriptors->at[i].address, most_tls);
+		find_parts(&image->memory, &descriptors->at[i], most_tls, is_static);
 	return RS_OK;
 }

@@ -10,7 +10,8 @@
 bool rs_is_descriptor(const struct rs_memory *memory, uint64_t address);
 
 /* The block that holds the thread's stack, its static TLS and the descriptor, with any guard.
- * Empty if the descriptor names none, as a main thread's does not. */
+ * musl may keep the last two elsewhere. Empty if the descriptor names none, as a main thread's does
+ * not. */
 struct rs_range rs_descriptor_stack_block(const struct rs_memory *memory, uint64_t descriptor);
 
 enum {
@@ -35,7 +36,10 @@ uint64_t rs_tls_vector_allocation(const struct rs_memory *memory, struct rs_tls_
 struct rs_descriptor {
 	uint64_t address;
 	const struct rs_thread *thread; /* NULL if it has ended */
+	uint64_t size;
 	struct rs_range static_tls;
+	struct rs_range keys; /* the table of their values, or the first; may be empty */
+	bool more_keys;       /* the pointers to all RS_KEY_TABLES tables follow that one */
 };
 
 struct rs_descriptors {

@@ -35,6 +35,8 @@ static struct rs_stack home_of(const struct rs_image *image, const struct rs_thr
 					  .exact = true };
 	if (thread->context.partial)
 		whole = rs_mappings_area(mappings, sp);
+	else if (block.end != 0 && !rs_range_holds(block, pointer))
+		whole = rs_range_overlap(block, rs_mappings_area(mappings, block.end - 1));
 	else if (block.end == 0 && (!rs_range_holds(whole, sp) || pointer - sp > DEEPEST_FIBER))
 		whole = (struct rs_range){ 0 };
 	return (struct rs_stack){ .whole = whole,

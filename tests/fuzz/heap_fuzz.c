@@ -24,6 +24,7 @@ static const struct recipe {
 	{ "freed_chunks", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0" },
 	{ "static_stripped", NULL },
 	{ "tls_dlopen", NULL },
+	{ "interior_pointers_musl", NULL },
 	{ "interior_pointers",
 	  "GLIBC_TUNABLES=glibc.malloc.mmap_threshold=0:glibc.malloc.top_pad=0" },
 };

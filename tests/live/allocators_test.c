@@ -93,6 +93,19 @@ static void a_lost_arena_is_not_taken_for_an_unused_one(void **state)
 		       "the main arena of");
 }
 
+/* It never calls free, so the linker gives it a malloc that keeps no records. */
+static void musls_simple_malloc_is_refused_with_the_fix(void **state)
+{
+	(void)state;
+	assert_refused(target_start_command(ARGV(compile("musl-gcc -static -s"))), "-Wl,-u,free");
+}
+
+static void a_refusal_lists_the_readers(void **state)
+{
+	(void)state;
+	assert_refused(start_with_own_malloc("OWN_MALLOC=1"), "musl, glibc");
+}
+
 #define FOREIGN(name, ...) live_test_with(name, is_named, (&(struct foreign){ __VA_ARGS__ }))
 
 int main(void)
@@ -102,10 +115,9 @@ int main(void)
 		FOREIGN("tcmalloc", "tcmalloc", .preload = "libtcmalloc_minimal.so.4"),
 		FOREIGN("jemalloc static", "jemalloc",
 			.compiler = "cc -static -s -pthread -Wl,-u,malloc -ljemalloc -lm"),
-		FOREIGN("musl", "musl", .compiler = "musl-gcc"),
-		FOREIGN("musl static", "musl", .compiler = "musl-gcc -static"),
-		FOREIGN("musl stripped", "an unknown allocator", .compiler = "musl-gcc -static -s"),
 		FOREIGN("asan", "AddressSanitizer", .compiler = "cc -fsanitize=address"),
+		live_test(musls_simple_malloc_is_refused_with_the_fix),
+		live_test(a_refusal_lists_the_readers),
 		live_test(a_lost_arena_is_not_taken_for_an_unused_one),
 		live_test(a_home_made_malloc_is_named_by_its_file),
 		live_test(a_forwarding_malloc_gives_verdicts_and_a_note),

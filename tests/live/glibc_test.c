@@ -82,32 +82,12 @@ static void misses_a_damaged_mapped_chunk_aloud(void **state)
 
 static void names_the_source_of_each_root(void **state)
 {
-	static const char *const sources[] = { [ROOTSCAN_SOURCE_TLS] = "tls",
-					       [ROOTSCAN_SOURCE_KEY] = "key",
-					       [ROOTSCAN_SOURCE_GLOBAL] = "global",
-					       [ROOTSCAN_SOURCE_MAPPING] = "mapping" };
 	struct target *target = target_start("root_sources");
-	const struct answer *answer = ask_roots(
-		captured(target->pid, OPTIONS(capture, .flags = ROOTSCAN_CAPTURE_ALL_MEMORY)),
-		OPTIONS(roots, .flags = ROOTSCAN_ASK_ALL_SOURCES));
-	size_t checked = 0;
-
-	(void)state;
-	for (size_t i = 0; i < target->facts.count; i++) {
-		const struct fact *fact = &target->facts.at[i];
-		const struct rootscan_root *root = find_root(answer, fact->first, fact->second);
-
-		if (strcmp(fact->kind, "live") == 0 || strcmp(fact->kind, "leak") == 0)
-			continue;
-		assert_non_null(root);
-		assert_in_range(root->source, ROOTSCAN_SOURCE_TLS, ROOTSCAN_SOURCE_MAPPING);
-		assert_string_equal(sources[root->source], fact->kind);
-		checked++;
-	}
-	assert_int_equal(checked, 12);
+	const struct answer *answer = assert_declared_sources(target);
 	const struct rootscan_root *global =
 		find_root(answer, 0, target_fact(target, "global")->second);
 
+	(void)state;
 	assert_string_equal(global->symbol, "in_globals");
 	assert_int_equal(global->offset, 16);
 	assert_contains(global->module, "root_sources");

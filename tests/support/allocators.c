@@ -8,6 +8,8 @@
 static const struct allocator allocators[] = {
 	{ "glibc", "", "" },
 	{ "mimalloc", "libmimalloc.so.2", "" },
+	{ "musl", "", "_musl" },
+	{ "musl", "", "_musl_static" },
 };
 
 static const struct allocator *current = allocators;

@@ -31,3 +31,29 @@ void assert_declared_leaks(const struct answer *answer, const struct target *tar
 	assert_int_equal(answer->summary.leaked_blocks, leaks);
 	assert_int_equal(answer->summary.blocks, answer->blocks.count);
 }
+
+const struct answer *assert_declared_sources(const struct target *target)
+{
+	static const char *const sources[] = { [ROOTSCAN_SOURCE_TLS] = "tls",
+					       [ROOTSCAN_SOURCE_KEY] = "key",
+					       [ROOTSCAN_SOURCE_GLOBAL] = "global",
+					       [ROOTSCAN_SOURCE_MAPPING] = "mapping" };
+	const struct answer *answer = ask_roots(
+		captured(target->pid, OPTIONS(capture, .flags = ROOTSCAN_CAPTURE_ALL_MEMORY)),
+		OPTIONS(roots, .flags = ROOTSCAN_ASK_ALL_SOURCES));
+	size_t checked = 0;
+
+	for (size_t i = 0; i < target->facts.count; i++) {
+		const struct fact *fact = &target->facts.at[i];
+		const struct rootscan_root *root = find_root(answer, fact->first, fact->second);
+
+		if (strcmp(fact->kind, "live") == 0 || strcmp(fact->kind, "leak") == 0)
+			continue;
+		assert_non_null(root);
+		assert_in_range(root->source, ROOTSCAN_SOURCE_TLS, ROOTSCAN_SOURCE_MAPPING);
+		assert_string_equal(sources[root->source], fact->kind);
+		checked++;
+	}
+	assert_int_equal(checked, 12);
+	return answer;
+}

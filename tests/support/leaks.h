@@ -6,3 +6,6 @@
 
 /* An incomplete answer may lack blocks, but may not accuse any. */
 void assert_declared_leaks(const struct answer *answer, const struct target *target);
+
+/* Each root of tests/targets/root_sources.c has the source that its fact names. Gives them all. */
+const struct answer *assert_declared_sources(const struct target *target);

@@ -3,7 +3,9 @@
  * The decoys lie just above an alternate stack, or in the dead part of the interrupted one. */
 #include "target.h"
 
+#ifndef SS_AUTODISARM
 #define SS_AUTODISARM INT32_MIN /* glibc's headers lack it */
+#endif
 enum {
 	STACK = 128 << 10,
 	WORDS = STACK / sizeof(slot)

@@ -1,0 +1,153 @@
+/* Programs on musl, dynamic and static: their roots, their leaks, and damage to their heaps. */
+#include <string.h>
+
+#include "base/util.h"
+#include "tests/support/daemon.h"
+#include "tests/support/files.h"
+#include "tests/support/leaks.h"
+#include "tests/support/target.h"
+#include "tests/support/test.h"
+
+static struct target *start_shapes(const char *argument)
+{
+	return target_start_command(ARGV(target_path("slot_shapes_musl"), argument));
+}
+
+static const struct answer *check_verdicts(const struct target *target)
+{
+	const struct answer *answer = scan_heap(connect_private(), target->pid);
+
+	assert_complete(answer);
+	assert_string_equal(answer->summary.allocator, "musl");
+	assert_declared_leaks(answer, target);
+	return answer;
+}
+
+static void gives_what_is_declared(void **state)
+{
+	struct target *target = target_start(*state);
+	const struct answer *roots = scan(target->pid);
+
+	assert_complete(roots);
+	assert_declared_roots(roots, target);
+	check_verdicts(target);
+	target_finish(target);
+}
+
+static void sizes_are_those_asked_for_rounded_up(void **state)
+{
+	struct target *target = start_shapes(NULL);
+	const struct answer *answer = check_verdicts(target);
+
+	(void)state;
+	for (const struct fact *fact = target->facts.at;
+	     fact < target->facts.at + target->facts.count; fact++)
+		if (strcmp(fact->kind, "spare") != 0)
+			assert_int_equal(find_block(answer, fact->first)->size,
+					 rs_max(rs_align_up(fact->second, 8), 16));
+	assert_non_null(find_block(answer, target_fact(target, "spare")->first));
+	target_finish(target);
+}
+
+static void the_first_threads_tls_is_no_leak_once_it_has_ended(void **state)
+{
+	struct target *target = start_shapes("orphan");
+
+	(void)state;
+	check_verdicts(target);
+	target_finish(target);
+}
+
+static void reports_the_damaged_address(void **state)
+{
+	struct target *target = start_shapes(*state);
+	const struct answer *answer = scan_heap(connect_private(), target->pid);
+	const struct rootscan_note *note = find_note(answer, "heap-corrupt");
+	const struct fact *damage = target_fact(target, "damage");
+
+	assert_false(answer->summary.complete);
+	assert_non_null(note);
+	assert_in_range(note->address, damage->first, damage->first + damage->second);
+	target_finish(target);
+}
+
+static void names_the_source_of_each_root(void **state)
+{
+	struct target *target = target_start("root_sources_musl");
+
+	(void)state;
+	assert_declared_sources(target);
+	target_finish(target);
+}
+
+static void a_supplied_stack_has_its_own_bounds(void **state)
+{
+	struct target *target = target_start(*state);
+	const struct fact *top = target_fact(target, "stack");
+	const struct rootscan_stack *stack =
+		find_stack(scan(target->pid), top->first, ROOTSCAN_STACK_PTHREAD);
+
+	assert_non_null(stack);
+	assert_in_range(stack->end, top->second - 2048, top->second);
+	target_finish(target);
+}
+
+static void causes_no_false_leak(void **state)
+{
+	struct target *target = target_start(*state);
+
+	for (int i = 0; i < 5; i++)
+		assert_declared_leaks(scan_heap(connect_private(), target->pid), target);
+	target_finish(target);
+}
+
+#define DYNAMIC(name) live_test_with(#name, gives_what_is_declared, #name "_musl")
+#define BOTH(name) \
+	DYNAMIC(name), live_test_with(#name " static", gives_what_is_declared, #name "_musl_static")
+#define DAMAGE(kind) live_test_with("damaged " #kind, reports_the_damaged_address, #kind)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		BOTH(already_stopped),
+		BOTH(arena_heaps),
+		BOTH(arena_pointers),
+		BOTH(call_chain),
+		BOTH(cycles),
+		BOTH(dead_stack),
+		BOTH(epoll_eintr),
+
+		BOTH(general_registers),
+		BOTH(heap_stacks),
+		BOTH(interior_pointers),
+		BOTH(mmap_roots),
+		BOTH(mmapped_chunks),
+		BOTH(moving_pointer),
+		BOTH(no_unwind_info),
+		BOTH(red_zone),
+		BOTH(root_sources),
+		BOTH(shared_untouched),
+		BOTH(signal_stacks),
+		BOTH(slot_shapes),
+		BOTH(sparse_reservation),
+		BOTH(static_stripped),
+		BOTH(supplied_stacks),
+		BOTH(tagged_words),
+		BOTH(vector_registers),
+		BOTH(zombie_leader),
+		DYNAMIC(tls_dlopen),
+		DAMAGE(overflow),
+		DAMAGE(underflow),
+		DAMAGE(group),
+		DAMAGE(areas),
+		live_test(sizes_are_those_asked_for_rounded_up),
+		live_test(the_first_threads_tls_is_no_leak_once_it_has_ended),
+		live_test(names_the_source_of_each_root),
+		live_test_with("thread_churn", causes_no_false_leak, "thread_churn_musl"),
+		live_test_with("vfork_parent", causes_no_false_leak, "vfork_parent_musl"),
+		live_test_with("supplied stack", a_supplied_stack_has_its_own_bounds,
+			       "supplied_stacks_musl"),
+	};
+
+	return cmocka_run_group_tests_name("musl", tests, NULL, NULL);
+}
