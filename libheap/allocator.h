@@ -13,6 +13,7 @@ struct rs_allocator {
 
 extern const struct rs_allocator rs_musl_allocator;
 extern const struct rs_allocator rs_glibc_allocator;
+extern const struct rs_allocator rs_tcmalloc_allocator;
 extern const struct rs_allocator rs_mimalloc_allocator;
 
 /* All of them, in the order in which they read. */

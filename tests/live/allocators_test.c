@@ -112,7 +112,6 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		FOREIGN("jemalloc", "jemalloc", .preload = "libjemalloc.so.2"),
-		FOREIGN("tcmalloc", "tcmalloc", .preload = "libtcmalloc_minimal.so.4"),
 		FOREIGN("jemalloc static", "jemalloc",
 			.compiler = "cc -static -s -pthread -Wl,-u,malloc -ljemalloc -lm"),
 		FOREIGN("asan", "AddressSanitizer", .compiler = "cc -fsanitize=address"),

@@ -7,6 +7,7 @@
 
 static const struct allocator allocators[] = {
 	{ "glibc", "", "" },
+	{ "tcmalloc", "libtcmalloc_minimal.so.4", "" },
 	{ "mimalloc", "libmimalloc.so.2", "" },
 	{ "musl", "", "_musl" },
 	{ "musl", "", "_musl_static" },
