@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "libheap/glibc/glibc.h"
+#include "libheap/musl/absent.h"
 #include "libheap/runtimes.h"
 #include "libheap/survey.h"
 
@@ -96,6 +97,8 @@ static void check_without_libc(struct rs_heap *heap, const struct rs_module *pro
 {
 	const char *name = program ? name_of(heap, program) : NULL;
 
+	if (!name && rs_musl_explain_absence(heap))
+		return;
 	if (program && !name && rs_module_is_go(heap, program))
 		snprintf(heap->allocators, sizeof heap->allocators, RS_NO_ALLOCATOR);
 	else
@@ -132,13 +135,15 @@ void rs_heap_check_foreign(struct rs_heap *heap)
 			replacement->path, heap->allocators);
 	} else if (!found && !libc) {
 		check_without_libc(heap, program);
-	} else if (!found && !rs_glibc_is_unused(heap, libc)) {
+	} else if (found || rs_musl_explain_absence(heap)) {
+		return;
+	} else if (!rs_glibc_is_unused(heap, libc)) {
 		rs_error_set(
 			&heap->unreadable, RS_EUNSUPPORTED, 0,
 			"the main arena of %.200s was not found in process %d; it was overwritten, "
 			"or that glibc is not one of 2.28 to 2.43, which rootscan reads",
 			libc->path, heap->subject->image->pid);
-	} else if (!found) {
+	} else {
 		snprintf(heap->allocators, sizeof heap->allocators, "glibc");
 		rs_notes_remark(&heap->notes, "heap-unused", "the process has never called malloc");
 	}

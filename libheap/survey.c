@@ -5,20 +5,16 @@
 bool rs_survey_module_has_text(const struct rs_heap *heap, const struct rs_module *module,
 			       const char *text)
 {
-	static const char *const sections[] = { ".rodata", ".go.buildinfo" };
 	struct rs_modules *modules = heap->subject->modules;
+	struct rs_range rest = rs_module_section(modules, module, ".rodata");
 	size_t length = strlen(text);
 	char window[65536];
 
-	for (size_t i = 0; i < RS_COUNT(sections); i++) {
-		struct rs_range rest = rs_module_section(modules, module, sections[i]);
-
-		for (size_t got = sizeof window; got == sizeof window; rest.start += got - length) {
-			got = rs_modules_read(modules, rest.start, window,
-					      rs_min(sizeof window, rs_range_size(rest)));
-			if (memmem(window, got, text, length))
-				return true;
-		}
+	for (size_t got = sizeof window; got == sizeof window; rest.start += got - length) {
+		got = rs_modules_read(modules, rest.start, window,
+				      rs_min(sizeof window, rs_range_size(rest)));
+		if (memmem(window, got, text, length))
+			return true;
 	}
 	return false;
 }

@@ -1,5 +1,7 @@
 # Targets built with musl: NAME_musl is dynamic, and NAME_musl_static is static and stripped.
 MUSL_CC ?= musl-gcc
+# TARGETS is set here only by the command line.
+MUSL_FOLDER := $(or $(TARGETS),$(BUILD)/tests/targets)
 MUSL_TARGETS := already_stopped arena_heaps arena_pointers busy_heap call_chain cycles dead_stack \
 	epoll_eintr general_registers heap_stacks interior_pointers mmap_roots \
 	mmapped_chunks moving_pointer no_unwind_info random_heap red_zone root_sources \
@@ -7,22 +9,31 @@ MUSL_TARGETS := already_stopped arena_heaps arena_pointers busy_heap call_chain 
 	supplied_stacks tagged_words thread_churn vector_registers vfork_parent zombie_leader
 MUSL_FILES := $(MUSL_TARGETS:=_musl) $(MUSL_TARGETS:=_musl_static) tls_dlopen_musl tls_dlopen_musl.so
 
-test-targets: $(addprefix $(BUILD)/tests/targets/,$(MUSL_FILES))
+test-targets: $(addprefix $(MUSL_FOLDER)/,$(MUSL_FILES))
 
 # musl's threads have stacks of 128 KiB, unless the program asks for more.
-$(addprefix $(BUILD)/tests/targets/signal_stacks_,musl musl_static): \
+$(addprefix $(MUSL_FOLDER)/signal_stacks_,musl musl_static): \
 	TARGET_FLAGS += -Wl,-z,stack-size=1048576
 
 musl_sources = tests/targets/%.c $(wildcard tests/targets/*.h) mk/allocator-musl.mk
 
-$(BUILD)/tests/targets/%_musl: $(musl_sources)
+$(MUSL_FOLDER)/%_musl: $(musl_sources)
 	@mkdir -p $(@D)
 	$(MUSL_CC) $(TARGET_FLAGS) $< -o $@
 
-$(BUILD)/tests/targets/%_musl_static: $(musl_sources)
+$(MUSL_FOLDER)/%_musl_static: $(musl_sources)
 	@mkdir -p $(@D)
 	$(MUSL_CC) $(TARGET_FLAGS) -static -s -Wl,-u,free $< -o $@
 
-$(BUILD)/tests/targets/%_musl.so: $(musl_sources)
+$(MUSL_FOLDER)/%_musl.so: $(musl_sources)
 	@mkdir -p $(@D)
 	$(MUSL_CC) $(TARGET_FLAGS) -shared -fPIC -DPLUGIN $< -o $@
+
+# Runs the same tests with another musl: MUSL_CC is the musl-gcc that it installed.
+other_musl_targets = $(abspath $(BUILD))/musl/targets-$(firstword $(shell echo $(MUSL_CC) | cksum))
+
+.PHONY: test-musl
+test-musl: all $(patsubst %,$(BUILD)/tests/live/%_test,musl random_heap busy)
+	@$(MAKE) -s $(PARALLEL) test-targets TARGETS=$(other_musl_targets)
+	@TEST_TARGETS=$(other_musl_targets) scripts/run-tests.sh $(other_musl_targets)/logs \
+		$(filter %_test,$^)

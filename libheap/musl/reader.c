@@ -2,6 +2,7 @@
 #include <elf.h>
 
 #include "libheap/busy.h"
+#include "libheap/musl/absent.h"
 #include "libheap/musl/musl.h"
 #include "libheap/survey.h"
 #include "libscan/musl_thread.h"
@@ -114,16 +115,25 @@ static int read_musl(struct rs_heap *heap)
 		    (musl.context = find_context(heap, module)) != 0)
 			return read_instance(&musl, module);
 	}
-	if (heap->allocators[0] == '\0' && heap->unreadable.code == RS_OK)
-		rs_error_set(&heap->unreadable, RS_EUNSUPPORTED, 0,
-			     "process %d (%s) runs on musl, but the state of musl's malloc was not "
-			     "found: %sit was overwritten, or that musl is older than 1.2.1",
-			     image->pid, image->name,
-			     is_static ? "the program has not allocated yet, has a malloc of its "
-					 "own, or never calls free and so was linked with one that "
-					 "keeps no records (link it with -Wl,-u,free); or else "
-				       : "");
 	return 0;
+}
+
+bool rs_musl_explain_absence(struct rs_heap *heap)
+{
+	const struct rs_image *image = heap->subject->image;
+	bool is_static = rs_image_auxv(image, AT_BASE) == 0;
+
+	if (!survey_threads(&(struct musl){ .heap = heap }))
+		return false;
+	rs_error_set(&heap->unreadable, RS_EUNSUPPORTED, 0,
+		     "process %d (%s) runs on musl, but the state of musl's malloc was not "
+		     "found: %sit was overwritten, or that musl is older than 1.2.1",
+		     image->pid, image->name,
+		     is_static ? "the program has not allocated yet, has a malloc of its "
+				 "own, or never calls free and so was linked with one that "
+				 "keeps no records (link it with -Wl,-u,free); or else "
+			       : "");
+	return true;
 }
 
 const struct rs_allocator rs_musl_allocator = { "musl", read_musl };

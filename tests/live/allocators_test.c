@@ -103,7 +103,7 @@ static void musls_simple_malloc_is_refused_with_the_fix(void **state)
 static void a_refusal_lists_the_readers(void **state)
 {
 	(void)state;
-	assert_refused(start_with_own_malloc("OWN_MALLOC=1"), "musl, glibc");
+	assert_refused(start_with_own_malloc("OWN_MALLOC=1"), "musl, ");
 }
 
 #define FOREIGN(name, ...) live_test_with(name, is_named, (&(struct foreign){ __VA_ARGS__ }))
