@@ -28,6 +28,8 @@ extern const struct command leaks_command;
 extern const struct command threads_command;
 extern const struct command roots_command;
 extern const struct command record_command;
+extern const struct command diff_command;
+extern const struct command watch_command;
 extern const struct command doctor_command;
 
 /* Ends with NULL. */

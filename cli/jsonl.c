@@ -126,6 +126,14 @@ void jsonl_number(const char *key, uint64_t value)
 	put_decimal(value);
 }
 
+void jsonl_signed(const char *key, int64_t value)
+{
+	put_key(key);
+	if (value < 0)
+		put_char('-');
+	put_decimal(value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
 void jsonl_bool(const char *key, bool value)
 {
 	put_key(key);

@@ -15,6 +15,7 @@ void jsonl_end_object(void);
 /* Takes any bytes: those that are not UTF-8 become U+FFFD. */
 void jsonl_string(const char *key, const char *value);
 void jsonl_number(const char *key, uint64_t value);
+void jsonl_signed(const char *key, int64_t value);
 void jsonl_bool(const char *key, bool value);
 /* As a string, since JSON's numbers lose bits above 53. */
 void jsonl_hex(const char *key, uint64_t value);

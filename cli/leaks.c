@@ -39,10 +39,8 @@ static enum exit_status prepare(struct rootscan_client *client, void *view)
 {
 	struct hunt *hunt = view;
 	const struct settings *settings = hunt->settings;
-	enum exit_status status = EXIT_DONE;
+	enum exit_status status = rules_read_once(client, &settings->suppressions, &hunt->given);
 
-	for (size_t i = 0; status == EXIT_DONE && i < settings->suppressions.count; i++)
-		status = rules_read(client, settings->suppressions.at[i], &hunt->given);
 	if (status == EXIT_DONE && settings->write_suppressions)
 		status = rules_check_destination(client, settings->write_suppressions);
 	return status;

@@ -19,8 +19,10 @@ static const struct {
 	[KIND_FOLDER] = { "a folder that exists", false },
 	[KIND_FOLDERS] = { "a folder that exists, with no colon in its path", false },
 	[KIND_HEX] = { "a hexadecimal number of up to 64 bits, such as 0x7", false },
-	[KIND_DURATION] = { "a time above zero with its unit (us, ms, s or min), such as 50ms",
+	[KIND_DURATION] = { "a time above zero with its unit (us, ms, s, min or h), such as 50ms",
 			    false },
+	[KIND_SIZE] = { "a size above zero, in bytes or in K, M, G or T, such as 512M", false },
+	[KIND_TEXT] = { "some text", false },
 	[KIND_REGISTERS] = { REGISTER_GROUPS "|all, joined by commas", true },
 	[KIND_IDS] = { "thread ids, such as 4242,4243", true },
 	[KIND_RANGES] = { "hexadecimal START-END with START below END, such as 0x7f00-0x8000",
@@ -65,6 +67,7 @@ static bool store_one(const struct option_spec *option, const char *text, void *
 		*choice = (struct choice){ .given = true };
 		return !text || parse_choice(text, option->value, &choice->index);
 	case KIND_PATH:
+	case KIND_TEXT:
 		*(const char **)field = text;
 		return *text != '\0';
 	case KIND_PATHS:
@@ -81,6 +84,8 @@ static bool store_one(const struct option_spec *option, const char *text, void *
 		return parse_hex(text, field);
 	case KIND_DURATION:
 		return parse_duration(text, field);
+	case KIND_SIZE:
+		return parse_size(text, field);
 	case KIND_REGISTERS:
 		return store_registers(text, field);
 	case KIND_IDS:

@@ -4,6 +4,11 @@
 #include "cli/settings.h"
 
 #define FIELD(name) offsetof(struct settings, name)
+#define SUPPRESSIONS_OPTION(group)                                                 \
+	{                                                                          \
+		group, KIND_PATHS, FIELD(suppressions), "suppressions", 0, "FILE", \
+			"excuse the leaks that its rules match; may be\nrepeated"  \
+	}
 
 /* Choices stand in the order of the enum that settings.h names for their field. */
 const struct option_spec options[] = {
@@ -19,8 +24,7 @@ const struct option_spec options[] = {
 	  "list each leaked, indirect and possible block,\nor every block" },
 	{ OPTIONS_LEAKS, KIND_FLAG, FIELD(no_contents), "no-contents", 0, NULL,
 	  "show nothing that the blocks hold" },
-	{ OPTIONS_LEAKS, KIND_PATHS, FIELD(suppressions), "suppressions", 0, "FILE",
-	  "excuse the leaks that its rules match; may be\nrepeated" },
+	SUPPRESSIONS_OPTION(OPTIONS_LEAKS),
 	{ OPTIONS_LEAKS, KIND_PATH, FIELD(write_suppressions), "write-suppressions", 0, "FILE",
 	  "add a rule for each group to this file" },
 
@@ -30,6 +34,25 @@ const struct option_spec options[] = {
 	  "keep only what threads and roots read" },
 	{ OPTIONS_RECORD, KIND_FLAG, FIELD(stream), "stream", 0, NULL,
 	  "write while the process is stopped: a longer\npause, but no copy in memory" },
+
+	{ OPTIONS_DIFF, KIND_LIMIT, FIELD(top), "top", 0, "N|all",
+	  "show only the rows that grew most (default: 10)" },
+	SUPPRESSIONS_OPTION(OPTIONS_DIFF),
+
+	{ OPTIONS_WATCH, KIND_DURATION, FIELD(every_us), "every", 0, "DURATION",
+	  "the time from scan to scan (default: 60s)" },
+	{ OPTIONS_WATCH, KIND_LIMIT, FIELD(count), "count", 0, "N|all", "end after so many scans" },
+	{ OPTIONS_WATCH, KIND_SIZE, FIELD(record_above), "record-above", 0, "SIZE",
+	  "record each scan that finds more resident memory" },
+	{ OPTIONS_WATCH, KIND_FOLDER, FIELD(record_to), "record-to", 0, "DIR",
+	  "the folder for those recordings" },
+	{ OPTIONS_WATCH, KIND_LIMIT, FIELD(keep), "keep", 0, "N|all",
+	  "keep only the last of them (default: 3)" },
+	{ OPTIONS_WATCH, KIND_PATH, FIELD(prometheus), "prometheus", 0, "FILE",
+	  "write metrics there, for node_exporter" },
+	{ OPTIONS_WATCH, KIND_TEXT, FIELD(name), "name", 0, "TEXT",
+	  "what to call the process (default: its own name)" },
+	SUPPRESSIONS_OPTION(OPTIONS_WATCH),
 
 	{ OPTIONS_THREADS, KIND_IDS, FIELD(threads), "thread", 0, "TID,...",
 	  "stop and report only these threads" },
@@ -87,6 +110,10 @@ const char *option_group_title(enum option_group group)
 		return "Leaks";
 	case OPTIONS_RECORD:
 		return "Recording";
+	case OPTIONS_DIFF:
+		return "Comparing";
+	case OPTIONS_WATCH:
+		return "Watching";
 	case OPTIONS_THREADS:
 		return "Threads";
 	case OPTIONS_SCAN:

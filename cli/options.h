@@ -12,6 +12,8 @@ enum option_group {
 	OPTIONS_SCAN = 1 << 4,
 	OPTIONS_LEAKS = 1 << 5,
 	OPTIONS_RECORD = 1 << 6,
+	OPTIONS_DIFF = 1 << 8,
+	OPTIONS_WATCH = 1 << 9,
 };
 
 /* A kind of value, and the type of the field of struct settings that takes it. */
@@ -26,6 +28,8 @@ enum option_kind {
 	KIND_FOLDERS,   /* struct words */
 	KIND_HEX,       /* uint64_t */
 	KIND_DURATION,  /* uint64_t, in microseconds */
+	KIND_SIZE,      /* uint64_t, in bytes */
+	KIND_TEXT,      /* const char * */
 	KIND_REGISTERS, /* uint64_t */
 	KIND_IDS,       /* struct ids */
 	KIND_RANGES,    /* struct ranges */

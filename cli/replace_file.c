@@ -34,14 +34,15 @@ static bool write_all(int fd, const char *contents, size_t size)
 	return true;
 }
 
-static int replace_through(char *temporary, const char *path, const char *contents, size_t size)
+static int replace_through(char *temporary, const char *path, const char *contents, size_t size,
+			   bool public)
 {
 	RS_AUTO_CLOSE int fd = mkstemp(temporary);
 
 	if (fd < 0)
 		return errno;
-	if (take_attributes(fd, path) && write_all(fd, contents, size) && fsync(fd) == 0 &&
-	    rename(temporary, path) == 0)
+	if ((public ? fchmod(fd, 0644) == 0 : take_attributes(fd, path)) &&
+	    write_all(fd, contents, size) && fsync(fd) == 0 && rename(temporary, path) == 0)
 		return 0;
 	int reason = errno;
 
@@ -49,7 +50,7 @@ static int replace_through(char *temporary, const char *path, const char *conten
 	return reason;
 }
 
-int replace_file(const char *path, const char *contents, size_t size)
+static int replace(const char *path, const char *contents, size_t size, bool public)
 {
 	char *temporary;
 	sigset_t all;
@@ -60,9 +61,19 @@ int replace_file(const char *path, const char *contents, size_t size)
 	/* So that Ctrl-C leaves no temporary file behind. */
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, &before);
-	int reason = replace_through(temporary, path, contents, size);
+	int reason = replace_through(temporary, path, contents, size, public);
 
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	free(temporary);
 	return reason;
+}
+
+int replace_file(const char *path, const char *contents, size_t size)
+{
+	return replace(path, contents, size, false);
+}
+
+int replace_public_file(const char *path, const char *contents, size_t size)
+{
+	return replace(path, contents, size, true);
 }

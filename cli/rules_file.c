@@ -104,6 +104,20 @@ enum exit_status rules_read(struct rootscan_client *client, const char *path, st
 	return EXIT_DONE;
 }
 
+enum exit_status rules_read_once(struct rootscan_client *client, const struct words *paths,
+				 struct rules *rules)
+{
+	enum exit_status status = EXIT_DONE;
+
+	if (rules->at)
+		return EXIT_DONE;
+	for (size_t i = 0; status == EXIT_DONE && i < paths->count; i++)
+		status = rules_read(client, paths->at[i], rules);
+	if (status != EXIT_DONE)
+		rules_free(rules);
+	return status;
+}
+
 void rules_add_group(struct rules *rules, const struct rootscan_group *group)
 {
 	char comment[96];

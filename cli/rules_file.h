@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "cli/settings.h"
 #include "cli/status.h"
 #include "rootscan.h"
 
@@ -12,6 +13,10 @@ struct rules {
 
 /* Checks the file, and appends it. */
 enum exit_status rules_read(struct rootscan_client *client, const char *path, struct rules *rules);
+
+/* All of these files, unless an earlier call has read them. */
+enum exit_status rules_read_once(struct rootscan_client *client, const struct words *paths,
+				 struct rules *rules);
 
 /* Appends the rule that matches the group, and a comment on it. */
 void rules_add_group(struct rules *rules, const struct rootscan_group *group);

@@ -11,10 +11,26 @@
 #include "cli/progress.h"
 #include "cli/text.h"
 
+static int abandon_fd = -1;
+static int last_code;
+
+void session_abandon_on(int fd)
+{
+	abandon_fd = fd;
+}
+
+int session_failure(void)
+{
+	return last_code;
+}
+
 enum exit_status session_outcome(const struct rootscan_client *client, int rc)
 {
 	if (rc >= 0)
 		return EXIT_DONE;
+	if (rc == ROOTSCAN_EAGAIN)
+		return EXIT_FAILED;
+	last_code = rc;
 	/* The library's arguments are the user's. */
 	return fail(rc == ROOTSCAN_EINVAL ? EXIT_USAGE : EXIT_FAILED, "%s", rootscan_error(client));
 }
@@ -25,16 +41,25 @@ static bool says_running(const struct rootscan_record *record)
 	       strcmp(record->progress->phase, "running") == 0;
 }
 
+/* False if the wait is abandoned. */
+static bool await_daemon(const struct rootscan_client *client)
+{
+	struct pollfd events[] = { { .fd = rootscan_fd(client), .events = POLLIN },
+				   { .fd = abandon_fd, .events = POLLIN } };
+
+	poll(events, RS_COUNT(events), -1);
+	return !events[1].revents;
+}
+
 int session_next(struct rootscan_client *client, const struct rootscan_record **record)
 {
 	for (;;) {
 		int rc = rootscan_next(client, record);
 
-		if (rc == ROOTSCAN_EAGAIN) {
-			poll(&(struct pollfd){ .fd = rootscan_fd(client), .events = POLLIN }, 1,
-			     -1);
-		} else if (rc > 0 && (*record)->type == ROOTSCAN_RECORD_PROGRESS &&
-			   !says_running(*record)) {
+		if (rc == ROOTSCAN_EAGAIN && await_daemon(client))
+			continue;
+		if (rc > 0 && (*record)->type == ROOTSCAN_RECORD_PROGRESS &&
+		    !says_running(*record)) {
 			progress_draw((*record)->progress);
 		} else {
 			progress_erase();

@@ -20,6 +20,12 @@ struct question {
 /* As rootscan_next(), but waits for the record, and shows progress meanwhile. */
 int session_next(struct rootscan_client *client, const struct rootscan_record **record);
 
+/* Once `fd` is readable, waits for the daemon end with ROOTSCAN_EAGAIN: a failure without a
+ * message, after which the client can only be closed. */
+void session_abandon_on(int fd);
+/* The library's code for the last failure that session_outcome() has reported. */
+int session_failure(void);
+
 /* Each of these reports its own failure. */
 
 /* The exit status for what a function of the library returned. */

@@ -75,6 +75,14 @@ struct settings {
 	bool stream;
 	struct choice only; /* roots */
 
+	uint64_t every_us;
+	uint64_t count;
+	uint64_t record_above;
+	const char *record_to;
+	uint64_t keep;
+	const char *prometheus;
+	const char *name;
+
 	uint64_t top;
 	bool at_exit; /* the operands are a command */
 	bool possible;

@@ -107,7 +107,7 @@ static void show_block(const struct rootscan_block *block)
 		jsonl_number("group", block->group);
 }
 
-static void show_note(const struct rootscan_note *note)
+void show_json_begin_note(const struct rootscan_note *note)
 {
 	jsonl_begin("note");
 	jsonl_string("code", note->code);
@@ -117,6 +117,19 @@ static void show_note(const struct rootscan_note *note)
 		jsonl_number("tid", (uint64_t)note->tid);
 	if (note->address)
 		jsonl_hex("address", note->address);
+}
+
+void show_json_footprint(const struct rootscan_summary *summary)
+{
+	if (summary->captured_at_us)
+		jsonl_number("captured_at_us", summary->captured_at_us);
+	if (summary->resident_bytes)
+		jsonl_number("resident_bytes", summary->resident_bytes);
+	jsonl_number("pause_us", summary->pause_us);
+	jsonl_number("bytes", summary->bytes);
+	jsonl_number("blocks", summary->blocks);
+	jsonl_number("leaked_bytes", summary->leaked_bytes);
+	jsonl_number("leaked_blocks", summary->leaked_blocks);
 }
 
 static void show_heap_totals(const struct rootscan_summary *summary)
@@ -190,7 +203,7 @@ void show_json(const struct rootscan_record *record, void *view)
 		show_block(record->block);
 		break;
 	case ROOTSCAN_RECORD_NOTE:
-		show_note(record->note);
+		show_json_begin_note(record->note);
 		break;
 	case ROOTSCAN_RECORD_SUMMARY:
 		show_summary(record->summary);

@@ -5,3 +5,7 @@
 
 /* For struct question. It needs no view. */
 void show_json(const struct rootscan_record *record, void *view);
+
+/* For records with further fields: a note without its end, and how large a process was and when. */
+void show_json_begin_note(const struct rootscan_note *note);
+void show_json_footprint(const struct rootscan_summary *summary);

@@ -188,7 +188,7 @@ static void show_root(const struct rootscan_root *root, struct text_view *view)
 	put_char('\n');
 }
 
-static void show_note(const struct rootscan_note *note)
+void show_note(const struct rootscan_note *note)
 {
 	text_styled(note->incomplete ? STYLE_WARNING : STYLE_HEADING,
 		    note->incomplete ? "Incomplete: " : "Note: ");

@@ -15,6 +15,8 @@ struct text_view {
 /* For struct question, with a struct text_view. */
 void show_text(const struct rootscan_record *record, void *view);
 
+void show_note(const struct rootscan_note *note);
+
 /* The parts that every summary has. The first leaves the style of a heading on. */
 void show_process_name(const struct rootscan_summary *summary);
 void show_capture_cost(const struct rootscan_summary *summary);

@@ -6,6 +6,13 @@
 
 #include "cli/text.h"
 
+static char last_message[1024];
+
+const char *last_failure(void)
+{
+	return last_message;
+}
+
 enum exit_status fail(enum exit_status status, const char *format, ...)
 {
 	char *message;
@@ -22,6 +29,7 @@ enum exit_status fail(enum exit_status status, const char *format, ...)
 	fputs("rootscan: ", stderr);
 	text_escape(stderr, message);
 	fputc('\n', stderr);
+	snprintf(last_message, sizeof last_message, "%s", message);
 	free(message);
 	return status;
 }

@@ -14,6 +14,8 @@ enum exit_status {
 /* Prints the message, escaped for a terminal, and returns `status`. */
 enum exit_status fail(enum exit_status status, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+/* The last such message, or its start. */
+const char *last_failure(void);
 _Noreturn void exit_out_of_memory(void);
 
 /* Ends the program unless an allocation has succeeded. */

@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <wchar.h>
 
+#include "base/clock.h"
 #include "base/util.h"
 #include "cli/output.h"
 
@@ -115,23 +116,32 @@ void text_address(uint64_t address)
 	text_style(STYLE_PLAIN);
 }
 
-static void put_scaled(uint64_t value, unsigned step, const char *const *units)
+static size_t put_scaled(uint64_t value, unsigned step, const char *const *units)
 {
 	double scaled = (double)value;
 
-	if (value < step) {
-		printf("%" PRIu64 " %s", value, *units);
-		return;
-	}
+	if (value < step)
+		return (size_t)printf("%" PRIu64 " %s", value, *units);
 	/* What would be rounded up to a whole step takes the next unit too. */
 	for (; units[1] && scaled >= step - 0.05; units++)
 		scaled /= step;
-	printf("%.1f %s", scaled, *units);
+	return (size_t)printf("%.1f %s", scaled, *units);
 }
 
-void text_size(uint64_t bytes)
+size_t text_time(uint64_t since_1970_us)
 {
-	put_scaled(bytes, 1024, (const char *const[]){ "B", "KiB", "MiB", "GiB", "TiB", NULL });
+	time_t seconds = (time_t)(since_1970_us / RS_SECOND);
+	struct tm local = { 0 };
+	char text[32];
+
+	localtime_r(&seconds, &local);
+	return fwrite_unlocked(text, 1, strftime(text, sizeof text, "%F %T", &local), stdout);
+}
+
+size_t text_size(uint64_t bytes)
+{
+	return put_scaled(bytes, 1024,
+			  (const char *const[]){ "B", "KiB", "MiB", "GiB", "TiB", NULL });
 }
 
 void text_duration(uint64_t microseconds)

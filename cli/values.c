@@ -60,22 +60,39 @@ bool parse_hex(const char *text, uint64_t *value)
 	return take_number(text, 16, '\0', value) != NULL;
 }
 
-bool parse_duration(const char *text, uint64_t *microseconds)
+/* A decimal number and one of `units`, each of which has its scale. */
+static bool parse_quantity(const char *text, const char *units, const double *scales,
+			   uint64_t *value)
 {
-	static const double scales[] = { 1, 1e3, 1e6, 60e6 };
 	unsigned unit;
 	char *rest;
 
 	text = skip_spaces(text);
 	double amount = strtod(text, &rest);
 
-	if (rest != text + strspn(text, "0123456789.") || !parse_choice(rest, "us|ms|s|min", &unit))
+	if (rest != text + strspn(text, "0123456789.") || !parse_choice(rest, units, &unit))
 		return false;
 	amount *= scales[unit];
 	if (amount < 1 || amount > 1e15)
 		return false;
-	*microseconds = (uint64_t)(amount + 0.5);
+	*value = (uint64_t)(amount + 0.5);
 	return true;
+}
+
+bool parse_duration(const char *text, uint64_t *microseconds)
+{
+	static const double scales[] = { 1, 1e3, 1e6, 60e6, 3600e6 };
+
+	return parse_quantity(text, "us|ms|s|min|h", scales, microseconds);
+}
+
+bool parse_size(const char *text, uint64_t *bytes)
+{
+	static const double scales[] = { 1, 0x1p10, 0x1p20, 0x1p30, 0x1p40 };
+
+	return parse_quantity(text, "|K|M|G|T", scales, bytes) ||
+	       parse_quantity(text, "B|KB|MB|GB|TB", scales, bytes) ||
+	       parse_quantity(text, "B|KiB|MiB|GiB|TiB", scales, bytes);
 }
 
 bool parse_range(const char *text, struct rootscan_range *range)

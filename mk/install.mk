@@ -18,7 +18,8 @@ FISH_COMPLETION := share/fish/vendor_completions.d/rootscan.fish
 
 INSTALLED = bin/rootscan bin/rootscand include/rootscan.h lib/$(SONAME) lib/librootscan.so \
 	lib/pkgconfig/rootscan.pc lib/sysusers.d/rootscan.conf $(UNITS)/rootscand.socket \
-	$(UNITS)/rootscand.service share/rootscan/rootscand.conf $(BASH_COMPLETION) \
+	$(UNITS)/rootscand.service $(UNITS)/rootscan-watch@.service \
+	share/rootscan/rootscand.conf $(BASH_COMPLETION) \
 	$(ZSH_COMPLETION) $(FISH_COMPLETION) $(foreach page,$(MAN_PAGES),$(call man_path,$(page))) \
 	$(addprefix share/doc/rootscan/,$(notdir $(wildcard docs/*.md)))
 
@@ -37,6 +38,9 @@ install: all
 	install -D -m 644 -t "$(root)/$(UNITS)" systemd/rootscand.socket systemd/rootscand.service
 	sed -i 's|^ExecStart=rootscand|ExecStart="$(subst &,\&,$(prefix))/bin/rootscand"|' \
 		"$(root)/$(UNITS)/rootscand.service"
+	$(call install_data,systemd/rootscan-watch@.service,$(UNITS)/rootscan-watch@.service)
+	sed -i 's|exec rootscan |exec "$(subst &,\&,$(prefix))/bin/rootscan" |' \
+		"$(root)/$(UNITS)/rootscan-watch@.service"
 	$(call install_data,systemd/rootscan.sysusers,lib/sysusers.d/rootscan.conf)
 	$(call install_data,systemd/rootscand.conf,share/rootscan/rootscand.conf)
 	$(if $(config),[ -e "$(config)" ] || install -D -m 644 systemd/rootscand.conf "$(config)")

@@ -16,6 +16,8 @@ $(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.o $(call objects,tests/support)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(DAEMON_LIBS) $(CLI_LIBS) -lcmocka -o $@
 
+$(BUILD)/tests/unit/trend_test: $(BUILD)/obj/cli/watch_trend.o
+
 # SIMDe does wrapping arithmetic in signed types, and passes vectors by value.
 $(BUILD)/obj/tests/unit/kernel_test.o: LANGUAGE += -fwrapv -Wno-psabi
 

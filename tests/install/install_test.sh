@@ -106,6 +106,8 @@ test_configuration_is_installed_once_and_only_system_wide() {
 	stage/usr/local/bin/rootscand --check-config --config $config
 	assert_contains "$(cat stage/usr/local/lib/systemd/system/rootscand.service)" \
 		'ExecStart="/usr/local/bin/rootscand"'
+	assert_contains "$(cat stage/usr/local/lib/systemd/system/rootscan-watch@.service)" \
+		'exec "/usr/local/bin/rootscan" watch'
 	echo "max_pause = 1s" >$config
 	project_make install DESTDIR="$PWD/stage" PREFIX=/usr/local
 	assert_equal "$(cat $config)" "max_pause = 1s"

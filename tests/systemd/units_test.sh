@@ -24,4 +24,29 @@ test_listens_where_clients_look() {
 		"SYSTEM_SOCKET \"$(sed -n 's/^ListenStream=//p' "$checkout/systemd/rootscand.socket")\""
 }
 
+# Runs the template's shell line, with stand-ins for the two programs that it calls.
+start_watch() {
+	local line
+
+	line=$(sed -n "/^ExecStart=/,/'\$/{s/^ExecStart=[^']*'//; s/['\\\\]\$//; s/[\$][\$]/\$/g; p}" \
+		"$checkout/systemd/rootscan-watch@.service" | tr -d '\n')
+	printf '#!/bin/sh\necho %s\n' "$1" >systemctl
+	printf '#!/bin/sh\necho "$*"\n' >rootscan
+	chmod +x systemctl rootscan
+	PATH=$PWD SERVICE=web METRICS=/m OPTIONS="--every 1h" /bin/sh -fc "$line"
+}
+
+test_template_watches_the_main_process() {
+	assert_equal "$(start_watch 42)" \
+		"watch 42 --socket /run/rootscan/socket --name web --prometheus /m/rootscan-web.prom --every 1h"
+	assert_contains "$(failure_of start_watch 0)" "web has no main process"
+}
+
+test_template_is_valid() {
+	command -v systemd-analyze >/dev/null || skip "no systemd-analyze"
+	cp "$checkout"/systemd/{rootscan-watch@.service,rootscand.socket} .
+	printf '[Service]\nExecStart=/bin/true\n' >rootscand.service
+	assert_equal "$(systemd-analyze verify --man=no ./rootscan-watch@web.service 2>&1)" ""
+}
+
 run_cases
