@@ -33,5 +33,5 @@ test-sysroot: all $(GLIBC_TESTS:%=$(BUILD)/tests/live/%_test)
 	@$(MAKE) -s $(PARALLEL) test-targets TARGETS=$(sysroot_targets) \
 		CC='$(CC) --sysroot=$(abspath $(SYSROOT)) $(addprefix -B,$(sysroot_libs))' \
 		TARGET_LOADER='$(sysroot_link)' TARGET_STATIC='$(sysroot_static)'
-	@TEST_TARGETS=$(sysroot_targets) scripts/run-tests.sh $(sysroot_targets)/logs \
-		$(filter %_test,$^)
+	@ALLOCATOR_ONLY=glibc TEST_TARGETS=$(sysroot_targets) \
+		scripts/run-tests.sh $(sysroot_targets)/logs $(filter %_test,$^)

@@ -100,7 +100,7 @@ enum page_state {
 };
 
 /* pages.c: what the entry for a slice of a segment describes. */
-enum page_state rs_mimalloc_page(const struct rs_heap *heap, const struct layout *layout,
+enum page_state rs_mimalloc_page(const struct mimalloc *mimalloc, const struct layout *layout,
 				 struct rs_range segment, uint64_t slice, struct page *page);
 /* pages.c: adds the blocks of a sound page and gives 1; or reports a fault and gives 0. */
 int rs_mimalloc_read_page(struct mimalloc *mimalloc, const struct page *page);

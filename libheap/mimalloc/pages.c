@@ -70,16 +70,18 @@ static bool is_sound(const struct rs_heap *heap, struct rs_range segment, const 
 
 /* Each entry is judged alone, since a thread may be splitting or joining runs of slices. It does
  * that, and sets up and clears pages, only where no slot is used. */
-enum page_state rs_mimalloc_page(const struct rs_heap *heap, const struct layout *layout,
+enum page_state rs_mimalloc_page(const struct mimalloc *mimalloc, const struct layout *layout,
 				 struct rs_range segment, uint64_t slice, struct page *page)
 {
+	const struct rs_heap *heap = mimalloc->heap;
 	const struct page_layout *members = layout->page;
 	uint64_t entry = segment.start + layout->table_at + slice * members->size;
 	uint64_t start = segment.start + slice * SLICE;
 	uint64_t used =
 		field(heap, entry + members->used_at, layout->first_slot == AS_RECORDED ? 2 : 4);
 
-	if (used == 0)
+	/* At rest an empty page is checked too: a double free may have made it seem so. */
+	if (used == 0 && (mimalloc->busy || field(heap, entry + PAGE_CAPACITY_AT, 2) == 0))
 		return NO_PAGE;
 	*page = (struct page){
 		.entry = entry,

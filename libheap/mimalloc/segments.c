@@ -88,7 +88,7 @@ static struct fit measure_fit(const struct mimalloc *mimalloc, const struct layo
 
 		for (uint64_t k = count_entries(mimalloc->heap, layout, segment); k-- > 1;) {
 			enum page_state state =
-				rs_mimalloc_page(mimalloc->heap, layout, segment, k, &page);
+				rs_mimalloc_page(mimalloc, layout, segment, k, &page);
 
 			fit.score += (state == SOUND_PAGE) - (state == UNSOUND_PAGE);
 			fit.digest += state == SOUND_PAGE ? page.first_slot : 0;
@@ -151,7 +151,7 @@ static int read_segment(struct mimalloc *mimalloc, struct rs_range segment)
 
 	for (uint64_t slice = 1; slice < entries; slice++) {
 		enum page_state state =
-			rs_mimalloc_page(heap, mimalloc->layout, segment, slice, &page);
+			rs_mimalloc_page(mimalloc, mimalloc->layout, segment, slice, &page);
 		int read = 0;
 
 		if (state == NO_PAGE)

@@ -23,6 +23,7 @@ static const struct recipe {
 	{ "freed_chunks", NULL },
 	{ "freed_chunks", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0" },
 	{ "static_stripped", NULL },
+	{ "interior_pointers", "LD_PRELOAD=libmimalloc.so.2" },
 	{ "tls_dlopen", NULL },
 	{ "interior_pointers_musl", NULL },
 	{ "interior_pointers",

@@ -13,20 +13,6 @@ struct foreign {
 	const char *preload;
 };
 
-static void assert_refused(struct target *target, const char *cause)
-{
-	struct rootscan_client *client =
-		captured(target->pid, OPTIONS(capture, .flags = ROOTSCAN_CAPTURE_ALL_MEMORY));
-	const struct rootscan_record *record;
-	int status = rootscan_ask_leaks(client, NULL);
-
-	while (status >= 0 && (status = rootscan_next(client, &record)) > 0)
-		assert_int_not_equal(record->type, ROOTSCAN_RECORD_SUMMARY);
-	assert_status(client, status, ROOTSCAN_EUNSUPPORTED);
-	assert_contains(rootscan_error(client), cause);
-	target_finish(target);
-}
-
 /* Skips the test if the compiler or a library is missing. */
 static const char *compile(const char *compiler)
 {

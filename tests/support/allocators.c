@@ -1,6 +1,8 @@
 #include "tests/support/allocators.h"
 
+#include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/util.h"
 #include "tests/support/files.h"
@@ -17,16 +19,23 @@ static const struct allocator *current = allocators;
 
 int run_under_allocators(const char *group, const struct CMUnitTest *tests, size_t count)
 {
+	const char *only = getenv("ALLOCATOR_ONLY");
+	bool known = false;
 	int failed = 0;
 
 	for (size_t i = 0; i < RS_COUNT(allocators); i++) {
 		char name[64];
 
 		current = &allocators[i];
+		if (only && strcmp(only, current->name) != 0)
+			continue;
+		known = true;
 		snprintf(name, sizeof name, "%s under %s", group, current->name);
 		failed += _cmocka_run_group_tests(name, tests, count, NULL, NULL);
 	}
-	return failed;
+	if (!known)
+		print_error("ALLOCATOR_ONLY=%s names no allocator\n", only);
+	return failed + !known;
 }
 
 const struct allocator *current_allocator(void)

@@ -10,7 +10,8 @@ struct allocator {
 	const char *suffix;  /* of the targets that are built for it, or "" */
 };
 
-/* Runs the tests once under each allocator, and gives the number that failed. */
+/* Runs the tests once under each allocator, and gives the number that failed.
+ * ALLOCATOR_ONLY=NAME picks one. */
 int run_under_allocators(const char *group, const struct CMUnitTest *tests, size_t count);
 
 const struct allocator *current_allocator(void);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "tests/support/daemon.h"
 #include "tests/support/test.h"
 
 static bool is_lost(const struct rootscan_block *block)
@@ -56,4 +57,18 @@ const struct answer *assert_declared_sources(const struct target *target)
 	}
 	assert_int_equal(checked, 12);
 	return answer;
+}
+
+void assert_refused(struct target *target, const char *cause)
+{
+	struct rootscan_client *client =
+		captured(target->pid, OPTIONS(capture, .flags = ROOTSCAN_CAPTURE_ALL_MEMORY));
+	const struct rootscan_record *record;
+	int status = rootscan_ask_leaks(client, NULL);
+
+	while (status >= 0 && (status = rootscan_next(client, &record)) > 0)
+		assert_int_not_equal(record->type, ROOTSCAN_RECORD_SUMMARY);
+	assert_status(client, status, ROOTSCAN_EUNSUPPORTED);
+	assert_contains(rootscan_error(client), cause);
+	target_finish(target);
 }

@@ -9,3 +9,6 @@ void assert_declared_leaks(const struct answer *answer, const struct target *tar
 
 /* Each root of tests/targets/root_sources.c has the source that its fact names. Gives them all. */
 const struct answer *assert_declared_sources(const struct target *target);
+
+/* A check for leaks fails as unsupported, with `cause` in its message. Ends the target. */
+void assert_refused(struct target *target, const char *cause);
