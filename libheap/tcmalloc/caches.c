@@ -21,6 +21,7 @@ struct search {
 	struct rs_addresses caches;
 	struct rs_blocks seen;     /* the same, as a set */
 	struct rs_ranges handling; /* normal: a byte at each register's value, inside the module */
+	bool damaged[UINT8_MAX + 1]; /* by class_id */
 };
 
 static void free_search(struct search *search)
@@ -31,59 +32,99 @@ static void free_search(struct search *search)
 }
 
 /* With `moving`, a thread may have changed the list but not yet its length. */
-static void free_list(const struct tcmalloc *tcmalloc, uint64_t link, uint64_t class,
-		      uint64_t length, bool moving)
+static int free_list(struct search *search, uint64_t head_at, uint64_t class_id, uint64_t length,
+		     bool moving)
 {
+	const struct tcmalloc *tcmalloc = search->tcmalloc;
 	struct rs_heap *heap = tcmalloc->heap;
+	uint64_t size = tcmalloc->classes[class_id].size;
+	uint64_t link = head_at;
 	uint64_t count = 0;
+	uint64_t block;
 
-	for (uint64_t block; (block = rs_heap_word(heap, link)) != 0; link = block, count++) {
-		if (rs_blocks_size(&heap->blocks, block) != tcmalloc->classes[class].size) {
-			rs_heap_fault(heap, link, tcmalloc->busy,
-				      "a link in a cache leads to 0x%" PRIx64
-				      ", which is no such block or was freed twice",
-				      block);
-			return;
-		}
+	for (; rs_blocks_size(&heap->blocks, block = rs_heap_word(heap, link)) == size; count++) {
 		rs_heap_cached(heap, block);
+		link = block;
 	}
-	if (count != length && !moving)
+	if (block == 0 && (count == length || moving))
+		return RS_OK;
+	if (block != 0)
+		rs_heap_fault(heap, link, tcmalloc->busy,
+			      "a link in a cache leads to 0x%" PRIx64
+			      ", which is no such block or was freed twice",
+			      block);
+	else
 		rs_heap_fault(heap, link, tcmalloc->busy,
 			      "a list of %" PRIu64 " free blocks ends after %" PRIu64, length,
 			      count);
+	/* The list may have strayed into live blocks, whose pointers must still count. */
+	search->damaged[class_id] = true;
+	heap->cached_bytes -= count * size;
+	for (block = head_at; count > 0; count--) {
+		block = rs_heap_word(heap, block);
+		if (rs_heap_add(heap, block, size) < 0)
+			return heap->err->code;
+	}
+	return RS_OK;
 }
 
-static int read_batches(const struct tcmalloc *tcmalloc, uint64_t class)
+static int read_batches(struct search *search, uint64_t class_id)
 {
+	const struct tcmalloc *tcmalloc = search->tcmalloc;
 	struct rs_heap *heap = tcmalloc->heap;
-	uint64_t list = central_list(tcmalloc, class);
+	uint64_t list = central_list(tcmalloc, class_id);
 	uint64_t count = (uint32_t)rs_heap_word(heap, list + CENTRAL_BATCH_COUNT_AT);
-	uint64_t locked = is_class_locked(tcmalloc, class);
+	uint64_t locked = is_class_locked(tcmalloc, class_id);
+	int status = RS_OK;
 
 	if (count > MOST_BATCHES) {
 		rs_heap_fault(heap, list + CENTRAL_BATCH_COUNT_AT, false,
 			      "a central cache counts %" PRIu64 " batches", count);
+		search->damaged[class_id] = true;
 		return RS_OK;
 	}
 	/* The count changes first. So under the lock the last slot may be stale, and the one behind
 	 * it may be the only way to a batch. */
-	for (uint64_t i = 0; i < rs_min(count + locked, MOST_BATCHES); i++) {
+	for (uint64_t i = 0; status == RS_OK && i < rs_min(count + locked, MOST_BATCHES); i++) {
 		uint64_t slot = list + CENTRAL_BATCHES_AT + i * BATCH_SIZE;
 
-		if (i + locked < count)
-			free_list(tcmalloc, slot, class, tcmalloc->classes[class].batch, false);
-		else if (rs_heap_hold(heap, rs_heap_word(heap, slot)) < 0)
-			return heap->err->code;
+		status = i + locked < count ? free_list(search, slot, class_id,
+							tcmalloc->classes[class_id].batch, false)
+					    : rs_heap_hold(heap, rs_heap_word(heap, slot));
+	}
+	return status;
+}
+
+/* Any block of its size may be on the lost part of a damaged list. */
+static int hold_damaged_classes(const struct search *search)
+{
+	const struct tcmalloc *tcmalloc = search->tcmalloc;
+	struct rs_heap *heap = tcmalloc->heap;
+
+	if (!memchr(search->damaged, true, sizeof search->damaged))
+		return RS_OK;
+	rs_ranges_normalise(&heap->claimed);
+	for (size_t i = 0; i < heap->claimed.count; i++) {
+		struct rs_range rest = heap->claimed.at[i];
+
+		for (uint64_t block; (block = rs_blocks_next(&heap->blocks, rest)) != 0;) {
+			uint64_t span = span_of_page(tcmalloc, block >> tcmalloc->page_shift);
+
+			if (search->damaged[class_of_span(heap, span)] &&
+			    rs_heap_hold(heap, block) < 0)
+				return heap->err->code;
+			rest.start = block + rs_blocks_size(&heap->blocks, block);
+		}
 	}
 	return RS_OK;
 }
 
 static bool is_cache(const struct tcmalloc *tcmalloc, uint64_t cache)
 {
-	for (uint64_t class = 1; class < tcmalloc->class_count; class ++)
+	for (uint64_t class_id = 1; class_id < tcmalloc->class_count; class_id++)
 		if ((uint32_t)rs_heap_word(tcmalloc->heap,
-					   cache + class * LIST_SIZE + LIST_BLOCK_SIZE_AT) !=
-		    tcmalloc->classes[class].size)
+					   cache + class_id * LIST_SIZE + LIST_BLOCK_SIZE_AT) !=
+		    tcmalloc->classes[class_id].size)
 			return false;
 	return cache % RS_WORD == 0;
 }
@@ -152,25 +193,28 @@ static int find_handled_by(struct search *search, const struct rs_thread *thread
 	return room ? RS_OK : rs_fail_memory(heap->err);
 }
 
-static int read_cache(const struct search *search, uint64_t cache)
+static int read_cache(struct search *search, uint64_t cache)
 {
 	const struct tcmalloc *tcmalloc = search->tcmalloc;
 	struct rs_heap *heap = tcmalloc->heap;
+	size_t handled = rs_array_search(&search->handling, cache);
+	bool moving = handled < search->handling.count &&
+		      search->handling.at[handled].start < cache + CACHE_SIZE;
+	int status = rs_heap_claim_metadata(heap, (struct rs_range){ cache, cache + CACHE_SIZE });
 
-	for (uint64_t class = 1; class < tcmalloc->class_count; class ++) {
-		uint64_t list = cache + class * LIST_SIZE;
+	for (uint64_t class_id = 1; status == RS_OK && class_id < tcmalloc->class_count;
+	     class_id++) {
+		uint64_t list = cache + class_id * LIST_SIZE;
 		uint64_t head = rs_heap_word(heap, list);
+		uint64_t length = (uint32_t)rs_heap_word(heap, list + LIST_LENGTH_AT);
 
 		/* free makes a block the head before it writes the link. Until then the program's
 		 * data is in that place, and may well lead to a live block of the same class. */
-		if (head == 0 || !rs_ranges_hold(&search->handling, head))
-			free_list(tcmalloc, list, class,
-				  (uint32_t)rs_heap_word(heap, list + LIST_LENGTH_AT),
-				  tcmalloc->busy);
-		else if (rs_heap_hold(heap, head) < 0)
-			return heap->err->code;
+		status = head != 0 && rs_ranges_hold(&search->handling, head)
+				 ? rs_heap_hold(heap, head)
+				 : free_list(search, list, class_id, length, moving);
 	}
-	return rs_heap_claim_metadata(heap, (struct rs_range){ cache, cache + CACHE_SIZE });
+	return status;
 }
 
 int rs_tcmalloc_read_caches(struct tcmalloc *tcmalloc)
@@ -189,7 +233,7 @@ int rs_tcmalloc_read_caches(struct tcmalloc *tcmalloc)
 	rs_ranges_normalise(&search.handling);
 	for (size_t i = 0; status == RS_OK && i < search.caches.count; i++)
 		status = read_cache(&search, search.caches.at[i]);
-	for (uint64_t class = 1; status == RS_OK && class < tcmalloc->class_count; class ++)
-		status = read_batches(tcmalloc, class);
-	return status;
+	for (uint64_t class_id = 1; status == RS_OK && class_id < tcmalloc->class_count; class_id++)
+		status = read_batches(&search, class_id);
+	return status == RS_OK ? hold_damaged_classes(&search) : status;
 }

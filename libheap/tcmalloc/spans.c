@@ -22,7 +22,7 @@ struct span {
 	uint64_t address;
 	struct rs_range pages;
 	uint64_t given_out;
-	uint64_t class;
+	uint64_t class_id;
 	uint64_t location;
 };
 
@@ -37,7 +37,7 @@ static bool mark_listed(const struct tcmalloc *tcmalloc, const struct span *span
 			bool *listed)
 {
 	struct rs_heap *heap = tcmalloc->heap;
-	uint64_t size = tcmalloc->classes[span->class].size;
+	uint64_t size = tcmalloc->classes[span->class_id].size;
 	uint64_t link = span->address + SPAN_OBJECTS_AT;
 	uint64_t count = 0;
 
@@ -55,7 +55,7 @@ static bool mark_listed(const struct tcmalloc *tcmalloc, const struct span *span
 		listed[offset / size] = true;
 	}
 	/* Under the lock, the difference is on its way to or from a thread. */
-	if (count + span->given_out == slots || is_class_locked(tcmalloc, span->class))
+	if (count + span->given_out == slots || is_class_locked(tcmalloc, span->class_id))
 		return true;
 	rs_heap_fault(heap, link, false,
 		      "a span of %" PRIu64 " blocks has given out %" PRIu64 " and lists %" PRIu64,
@@ -66,7 +66,7 @@ static bool mark_listed(const struct tcmalloc *tcmalloc, const struct span *span
 static int add_small_blocks(const struct tcmalloc *tcmalloc, const struct span *span)
 {
 	struct rs_heap *heap = tcmalloc->heap;
-	uint64_t size = tcmalloc->classes[span->class].size;
+	uint64_t size = tcmalloc->classes[span->class_id].size;
 	uint64_t slots = rs_range_size(span->pages) / size;
 	bool listed[UINT16_MAX];
 
@@ -97,13 +97,13 @@ static bool read_span(const struct tcmalloc *tcmalloc, uint64_t address, uint64_
 		.address = address,
 		.pages = { page << tcmalloc->page_shift, (page + length) << tcmalloc->page_shift },
 		.given_out = bits & UINT16_MAX,
-		.class = bits >> 16 & UINT8_MAX,
+		.class_id = class_of_span(heap, address),
 		.location = bits >> 24 & 3,
 	};
 	return address % RS_WORD == 0 && rs_heap_word(heap, address) == page && length != 0 &&
 	       length >> (RS_ADDRESS_BITS - tcmalloc->page_shift) == 0 &&
-	       span->location <= LAST_LOCATION && span->class < tcmalloc->class_count &&
-	       (span->class == 0 || length == tcmalloc->classes[span->class].pages) &&
+	       span->location <= LAST_LOCATION && span->class_id < tcmalloc->class_count &&
+	       (span->class_id == 0 || length == tcmalloc->classes[span->class_id].pages) &&
 	       rs_heap_is_mapped(heap, span->pages);
 }
 
@@ -116,9 +116,9 @@ static int add_span(struct tcmalloc *tcmalloc, const struct span *span)
 {
 	if (span->location != IN_USE)
 		return RS_OK;
-	if (span->class == 1 && rs_tcmalloc_hold_extension(tcmalloc, span->pages.start) < 0)
+	if (span->class_id == 1 && rs_tcmalloc_hold_extension(tcmalloc, span->pages.start) < 0)
 		return tcmalloc->heap->err->code;
-	return span->class != 0
+	return span->class_id != 0
 		       ? add_small_blocks(tcmalloc, span)
 		       : rs_heap_add(tcmalloc->heap, span->pages.start, rs_range_size(span->pages));
 }

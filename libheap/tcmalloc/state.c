@@ -108,11 +108,11 @@ static bool read_size_map(struct tcmalloc *tcmalloc, uint64_t at)
 	while (last->pages != last->size >> tcmalloc->page_shift)
 		if (++tcmalloc->page_shift > LARGEST_CLASS_SHIFT)
 			return false;
-	for (const struct size_class *class = &tcmalloc->classes[1]; class <= last; class ++)
-		if (class->size <= class[-1].size || class->size % RS_WORD != 0 ||
-		    class->pages > UINT16_MAX ||
-		    (class->pages << tcmalloc->page_shift) < class->size ||
-		    (class->pages << tcmalloc->page_shift) / class->size > UINT16_MAX)
+	for (const struct size_class *entry = &tcmalloc->classes[1]; entry <= last; entry++)
+		if (entry->size <= entry[-1].size || entry->size % RS_WORD != 0 ||
+		    entry->pages > UINT16_MAX ||
+		    (entry->pages << tcmalloc->page_shift) < entry->size ||
+		    (entry->pages << tcmalloc->page_shift) / entry->size > UINT16_MAX)
 			return false;
 	return last->size == LARGEST_CLASS;
 }
@@ -132,14 +132,15 @@ static struct rs_range find_size_map(struct tcmalloc *tcmalloc)
 /* Any span of small blocks, or 0. */
 static uint64_t find_span(const struct tcmalloc *tcmalloc)
 {
-	for (uint64_t class = 1; class < tcmalloc->class_count; class ++)
+	for (uint64_t class_id = 1; class_id < tcmalloc->class_count; class_id++)
 		for (uint64_t ring = CENTRAL_FULL_SPANS_AT; ring <= CENTRAL_OPEN_SPANS_AT;
 		     ring += SPAN_SIZE) {
-			uint64_t span = rs_heap_word(tcmalloc->heap, central_list(tcmalloc, class) +
-									     ring + SPAN_NEXT_AT);
+			uint64_t span =
+				rs_heap_word(tcmalloc->heap, central_list(tcmalloc, class_id) +
+								     ring + SPAN_NEXT_AT);
 
 			if (rs_heap_word(tcmalloc->heap, span + SPAN_LENGTH_AT) ==
-			    tcmalloc->classes[class].pages)
+			    tcmalloc->classes[class_id].pages)
 				return span;
 		}
 	return 0;

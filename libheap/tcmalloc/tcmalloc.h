@@ -46,15 +46,20 @@ struct tcmalloc {
 	unsigned type_lookups;
 };
 
-static inline uint64_t central_list(const struct tcmalloc *tcmalloc, uint64_t class)
+static inline uint64_t central_list(const struct tcmalloc *tcmalloc, uint64_t class_id)
 {
-	return tcmalloc->central + class * CENTRAL_SIZE;
+	return tcmalloc->central + class_id * CENTRAL_SIZE;
 }
 
 /* Whether a thread is changing the batches or the spans of a class. */
-static inline bool is_class_locked(const struct tcmalloc *tcmalloc, uint64_t class)
+static inline bool is_class_locked(const struct tcmalloc *tcmalloc, uint64_t class_id)
 {
-	return (uint32_t)rs_heap_word(tcmalloc->heap, central_list(tcmalloc, class)) != 0;
+	return (uint32_t)rs_heap_word(tcmalloc->heap, central_list(tcmalloc, class_id)) != 0;
+}
+
+static inline uint8_t class_of_span(const struct rs_heap *heap, uint64_t span)
+{
+	return (uint8_t)(rs_heap_word(heap, span + SPAN_BITS_AT) >> 16);
 }
 
 /* The span that the page map names for a page, or 0. Any number may be given. */

@@ -25,6 +25,7 @@ static const struct recipe {
 	{ "static_stripped", NULL },
 	{ "interior_pointers", "LD_PRELOAD=libmimalloc.so.2" },
 	{ "tls_dlopen", NULL },
+	{ "freed_chunks", "LD_PRELOAD=libtcmalloc_minimal.so.4" },
 	{ "interior_pointers_musl", NULL },
 	{ "interior_pointers",
 	  "GLIBC_TUNABLES=glibc.malloc.mmap_threshold=0:glibc.malloc.top_pad=0" },

@@ -1,0 +1,26 @@
+# A target with tcmalloc linked in, and the tests of heaps under conda-forge's builds of it.
+TCMALLOC_VERSIONS ?= 2.9.1 2.17.2 2.18.1
+TCMALLOC_TESTS := $(patsubst %,$(BUILD)/tests/live/%_test,tcmalloc random_heap busy)
+TCMALLOC_STATIC := $(BUILD)/tests/targets/tcmalloc_heap_static
+
+test-targets: $(TCMALLOC_STATIC)
+
+$(TCMALLOC_STATIC): tests/targets/tcmalloc_heap.c tests/targets/target.h mk/allocator-tcmalloc.mk
+	@mkdir -p $(@D)
+	$(CC) $(TARGET_FLAGS) -static -s $< -ltcmalloc_minimal -lstdc++ -lm -o $@
+
+.PHONY: test-tcmalloc
+test-tcmalloc: all $(TCMALLOC_TESTS) $(TCMALLOC_STATIC) \
+		$(addprefix $(BUILD)/tests/targets/,tcmalloc_heap random_heap busy_heap)
+	@command -v micromamba >/dev/null || { echo "skipped: micromamba is not installed"; exit; }; \
+	status=0; \
+	for version in $(TCMALLOC_VERSIONS); do \
+		prefix=$(abspath $(BUILD))/tcmalloc/$$version; \
+		[ -e $$prefix/lib/libtcmalloc.so.4 ] || micromamba create -q -y -p $$prefix \
+			--override-channels -c conda-forge gperftools=$$version || exit; \
+		mkdir -p $$prefix/only && ln -sf $$prefix/lib/libtcmalloc*.so.4 $$prefix/only; \
+		echo "With gperftools $$version:"; \
+		ALLOCATOR_ONLY=tcmalloc LD_LIBRARY_PATH=$$prefix/only \
+			scripts/run-tests.sh $$prefix/logs $(TCMALLOC_TESTS) || status=1; \
+	done; \
+	exit $$status

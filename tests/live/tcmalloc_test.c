@@ -1,0 +1,150 @@
+/* The shapes that tcmalloc's heap can take, sound and corrupt. TCMALLOC_STRIDE=1 scans after every
+ * instruction of a series of calls. */
+#include <string.h>
+#include <unistd.h>
+
+#include "tests/support/allocators.h"
+#include "tests/support/cli.h"
+#include "tests/support/daemon.h"
+#include "tests/support/files.h"
+#include "tests/support/leaks.h"
+
+#define MINIMAL "libtcmalloc_minimal.so.4"
+#define FULL "libtcmalloc.so.4"
+/* The break of a static program is so low that plain numbers would point into large blocks. */
+#define HIGH_HEAP "TCMALLOC_SKIP_SBRK=1"
+
+enum {
+	QUICK_STRIDE = 503,
+	FIRST_STEPS = 50 /* all scanned: they cover a free */
+};
+
+struct setting {
+	const char *shape;
+	const char *preload;
+	const char *variable;
+	const char *suffix; /* of a target that has tcmalloc linked in */
+};
+
+static struct target *start(const struct setting *setting)
+{
+	const char *program =
+		target_path(format("tcmalloc_heap%s", setting->suffix ? setting->suffix : ""));
+
+	return target_start_command(
+		ARGV("env", format("LD_PRELOAD=%s", setting->preload ? setting->preload : ""),
+		     setting->variable ? setting->variable : "UNUSED=", program, setting->shape));
+}
+
+static void gives_declared_verdicts(void **state)
+{
+	const struct setting *setting = *state;
+	struct target *target = start(setting);
+	const struct answer *answer = scan_heap(connect_private(), target->pid);
+
+	assert_complete(answer);
+	assert_string_equal(answer->summary.allocator, strcmp(setting->shape, "beside_glibc") == 0
+							       ? "tcmalloc+glibc"
+							       : "tcmalloc");
+	assert_declared_leaks(answer, target);
+	for (size_t i = 0; i < target->facts.count; i++)
+		if (strcmp(target->facts.at[i].kind, "freed") == 0)
+			assert_null(find_block(answer, target->facts.at[i].first));
+	target_finish(target);
+}
+
+static void damage_is_located_and_accuses_nothing(void **state)
+{
+	struct target *target = start(*state);
+	const struct answer *answer = scan_heap(connect_private(), target->pid);
+
+	assert_declared_leaks(answer, target);
+	assert_false(answer->summary.complete);
+	assert_non_null(find_note(answer, "heap-corrupt"));
+	assert_int_equal(find_note(answer, "heap-corrupt")->address,
+			 target_fact(target, "damage")->first);
+	target_finish(target);
+}
+
+static void no_instruction_shows_a_leak(void **state)
+{
+	struct target *target = start(*state);
+	struct rootscan_client *client = connect_private();
+	unsigned stride = repeats("TCMALLOC_STRIDE", QUICK_STRIDE);
+	unsigned scans = 0;
+	unsigned unsettled = 0;
+
+	for (; process_read_line(target->process); scans++) {
+		const struct answer *answer = scan_heap(client, target->pid);
+		unsigned steps = scans < FIRST_STEPS ? 1 : stride;
+
+		if (!find_note(answer, "heap-unsettled"))
+			assert_complete(answer);
+		assert_declared_leaks(answer, target);
+		unsettled += !answer->summary.complete;
+		assert_int_equal(write(target->process->input, &steps, sizeof steps), sizeof steps);
+	}
+	print_message("%u scans, %u unsettled\n", scans, unsettled);
+	assert_true(scans > FIRST_STEPS && unsettled <= scans / 10);
+	target_finish(target);
+}
+
+static void a_recording_gives_the_same_verdicts(void **state)
+{
+	struct target *target = start(*state);
+	const char *file = format("%s/recording", temporary_folder());
+
+	output(rootscan(format("record %d -o %s", target->pid, file)));
+	target_finish(target);
+	json_t *summary = summary_of(
+		parse_json_lines(output_with(LEAKS, rootscan(format("leaks --json %s", file)))));
+
+	assert_int_equal(number_field(summary, "leaked_blocks"), 2);
+}
+
+static void the_debugging_build_is_refused(void **state)
+{
+	struct target *target = start(*state);
+
+	assert_failure(rootscan(format("leaks %d", target->pid)), FAILED,
+		       "allocates with tcmalloc");
+	target_finish(target);
+}
+
+#define CASE(name, test, ...) live_test_with(name, test, (&(struct setting){ __VA_ARGS__ }))
+#define SOUND(name)                                                                      \
+	CASE(name, gives_declared_verdicts, name, .preload = MINIMAL),                   \
+		CASE(name " full", gives_declared_verdicts, name, .preload = FULL),      \
+		CASE(name " static", gives_declared_verdicts, name, .suffix = "_static", \
+		     .variable = HIGH_HEAP)
+#define TUNED(name, library, setting) \
+	CASE(setting, gives_declared_verdicts, name, .preload = (library), .variable = (setting))
+#define DAMAGED(name) CASE(name, damage_is_located_and_accuses_nothing, name, .preload = MINIMAL)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		SOUND("all_sizes"),
+		SOUND("aligned"),
+		SOUND("freed"),
+		SOUND("released"),
+		SOUND("stale"),
+		SOUND("in_threads"),
+		TUNED("all_sizes", MINIMAL, HIGH_HEAP),
+		TUNED("freed", MINIMAL, "TCMALLOC_AGGRESSIVE_DECOMMIT=1"),
+		TUNED("freed", MINIMAL, "TCMALLOC_TRANSFER_NUM_OBJ=512"),
+		TUNED("freed", FULL, "TCMALLOC_SAMPLE_PARAMETER=4096"),
+		CASE("beside glibc", gives_declared_verdicts, "beside_glibc",
+		     .preload = "libc.so.6:" MINIMAL),
+		DAMAGED("wild_link"),
+		DAMAGED("cut_list"),
+		DAMAGED("looped_list"),
+		DAMAGED("span_link"),
+		CASE("stepped", no_instruction_shows_a_leak, "stepped", .preload = MINIMAL),
+		CASE("recorded", a_recording_gives_the_same_verdicts, "freed", .preload = MINIMAL),
+		CASE("debugging build", the_debugging_build_is_refused, "aligned",
+		     .preload = "libtcmalloc_minimal_debug.so.4"),
+	};
+
+	return cmocka_run_group_tests_name("tcmalloc", tests, NULL, NULL);
+}
