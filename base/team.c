@@ -16,10 +16,12 @@ struct member {
 	size_t index;
 };
 
-size_t rs_team_default_size(void)
+size_t rs_team_size(size_t wanted)
 {
 	cpu_set_t allowed;
 
+	if (wanted != 0)
+		return rs_min(wanted, RS_TEAM_MOST);
 	/* It fails only on a machine with more CPUs than the set has room for. */
 	if (sched_getaffinity(0, sizeof allowed, &allowed) < 0)
 		return MOST_BY_DEFAULT;

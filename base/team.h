@@ -7,8 +7,9 @@ enum {
 	RS_TEAM_MOST = 64
 };
 
-/* The CPUs that we may run on, up to where more threads stop helping with memory. */
-size_t rs_team_default_size(void);
+/* `wanted` within our limit; if it is 0, the CPUs that we may run on, up to where more threads stop
+ * helping with memory. */
+size_t rs_team_size(size_t wanted);
 
 /* Runs `work` on up to `size` threads, and returns when all have. Member 0 is the caller's thread.
  * Others may fail to start, so members must share out the work as they go. */

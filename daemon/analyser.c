@@ -75,6 +75,8 @@ static int dispatch(struct rs_answer *answer, const struct rs_message *question)
 		struct rootscan_leaks_opts leaks;
 		struct rs_read_request read;
 		struct rootscan_record_opts record;
+		struct rootscan_heap_opts heap;
+		struct rootscan_why_opts why;
 		uint8_t any[RS_MAX_BODY];
 	} opts;
 
@@ -91,6 +93,10 @@ static int dispatch(struct rs_answer *answer, const struct rs_message *question)
 		return rs_answer_read(answer, opts.read.address, opts.read.size);
 	case RS_MESSAGE_RECORD:
 		return rs_answer_record(answer, &opts.record);
+	case RS_MESSAGE_HEAP:
+		return rs_answer_heap(answer, &opts.heap);
+	case RS_MESSAGE_WHY:
+		return rs_answer_why(answer, &opts.why);
 	default:
 		return rs_fail(&answer->err, RS_EPROTOCOL, "message %u is no question",
 			       question->type);

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "libclient/rootscan.h"
-#include "libheap/verdicts.h"
+#include "libheap/audit/retention.h"
 
 struct rs_channel;
 
@@ -13,7 +13,9 @@ enum rs_stage {
 	RS_STAGE_IMAGE,
 	RS_STAGE_HEAP,
 	RS_STAGE_SOURCES,
-	RS_STAGE_VERDICTS
+	RS_STAGE_VERDICTS,
+	RS_STAGE_GRAPH,
+	RS_STAGE_RETENTION
 };
 
 struct rs_open_plan {
@@ -27,6 +29,7 @@ struct rs_analysis {
 	struct rootscan_summary capture;      /* what every summary says of the capture */
 	const struct rs_frames *eager_frames; /* one for each thread of the image, or NULL */
 	struct rs_progress progress;
+	size_t jobs;                     /* the most threads to work on */
 	struct rs_image_source *source;  /* the tracer, and through it the client */
 	const struct rs_open_plan *open; /* if set, the image is still to be read from a file */
 	char content_hash[17];
@@ -36,6 +39,10 @@ struct rs_analysis {
 	struct rs_heap heap;
 	struct rs_sources sources;
 	struct rs_verdicts verdicts;
+	struct rs_types types;
+	struct rs_owners owners;
+	struct rs_digraph graph;
+	struct rs_retention retention;
 };
 
 struct rs_answer {
@@ -62,6 +69,11 @@ int rs_analysis_read_heap(struct rs_analysis *analysis, struct rs_error *err);
  * allocator that cannot be read. */
 int rs_answer_need_sources(struct rs_answer *answer);
 int rs_answer_need_verdicts(struct rs_answer *answer);
+int rs_answer_need_graph(struct rs_answer *answer);
+int rs_answer_need_retention(struct rs_answer *answer);
+
+/* Fills in the module, symbol and offset of a root in a global. */
+void rs_root_name_global(struct rs_modules *modules, struct rootscan_root *root);
 
 int rs_answer_threads(struct rs_answer *answer, const struct rootscan_threads_opts *opts);
 int rs_answer_roots(struct rs_answer *answer, const struct rootscan_roots_opts *opts);
@@ -69,3 +81,5 @@ int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *
 int rs_answer_read(struct rs_answer *answer, uint64_t address, uint64_t size);
 int rs_answer_open(struct rs_answer *answer, const struct rs_open_plan *plan);
 int rs_answer_record(struct rs_answer *answer, const struct rootscan_record_opts *opts);
+int rs_answer_heap(struct rs_answer *answer, const struct rootscan_heap_opts *opts);
+int rs_answer_why(struct rs_answer *answer, const struct rootscan_why_opts *opts);

@@ -37,6 +37,26 @@ int rs_answer_need_sources(struct rs_answer *answer)
 	return RS_OK;
 }
 
+static void count_verdicts(struct rootscan_summary *summary, const struct rs_heap *heap,
+			   const struct rs_findings *findings)
+{
+	for (const struct rs_finding *finding = findings->at;
+	     finding && finding < findings->at + findings->count; finding++) {
+		uint64_t size = rs_blocks_size(&heap->blocks, finding->start);
+		bool possible = finding->state == RS_STATE_POSSIBLE;
+
+		*(possible ? &summary->possible_blocks : &summary->leaked_blocks) +=
+			1 + finding->held_blocks;
+		*(possible ? &summary->possible_bytes : &summary->leaked_bytes) +=
+			size + finding->held_bytes;
+		summary->indirect_blocks += finding->held_blocks;
+		summary->indirect_bytes += finding->held_bytes;
+	}
+	summary->reachable_blocks =
+		summary->blocks - summary->leaked_blocks - summary->possible_blocks;
+	summary->reachable_bytes = summary->bytes - summary->leaked_bytes - summary->possible_bytes;
+}
+
 int rs_answer_need_verdicts(struct rs_answer *answer)
 {
 	struct rs_analysis *analysis = answer->analysis;
@@ -55,11 +75,51 @@ int rs_answer_need_verdicts(struct rs_answer *answer)
 		if (rs_verdicts_reach(&analysis->verdicts, heap, &analysis->sources,
 				      &analysis->progress, &answer->err) < 0)
 			return answer->err.code;
+		analysis->types.heap = heap;
 		analysis->stage = RS_STAGE_VERDICTS;
 	}
 	answer->summary.allocator = heap->allocators;
 	answer->summary.blocks = heap->blocks.count;
 	answer->summary.bytes = heap->blocks.bytes;
 	answer->summary.unsplit_bytes = analysis->sources.unsplit_bytes;
+	count_verdicts(&answer->summary, heap, &analysis->verdicts.findings);
+	return RS_OK;
+}
+
+int rs_answer_need_graph(struct rs_answer *answer)
+{
+	struct rs_analysis *analysis = answer->analysis;
+
+	if (rs_answer_need_verdicts(answer) < 0)
+		return answer->err.code;
+	if (analysis->stage >= RS_STAGE_GRAPH)
+		return RS_OK;
+	rs_owners_free(&analysis->owners);
+	rs_graph_free(&analysis->graph);
+	rs_progress_report(&analysis->progress, "naming", 0, 0);
+	if (rs_types_assign(&analysis->types, &analysis->sources, &answer->err) < 0 ||
+	    rs_owners_find(&analysis->owners, &analysis->heap, &analysis->sources,
+			   &analysis->verdicts, &answer->err) < 0 ||
+	    rs_graph_build(&analysis->graph, &analysis->heap, &analysis->sources, &analysis->owners,
+			   analysis->jobs, &answer->err) < 0)
+		return answer->err.code;
+	analysis->stage = RS_STAGE_GRAPH;
+	return RS_OK;
+}
+
+int rs_answer_need_retention(struct rs_answer *answer)
+{
+	struct rs_analysis *analysis = answer->analysis;
+
+	if (rs_answer_need_graph(answer) < 0)
+		return answer->err.code;
+	if (analysis->stage >= RS_STAGE_RETENTION)
+		return RS_OK;
+	rs_retention_free(&analysis->retention);
+	if (rs_retention_find(&analysis->retention, &analysis->graph, &analysis->owners,
+			      &analysis->types, analysis->jobs, &analysis->progress,
+			      &answer->err) < 0)
+		return answer->err.code;
+	analysis->stage = RS_STAGE_RETENTION;
 	return RS_OK;
 }

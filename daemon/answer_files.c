@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/team.h"
 #include "daemon/analysis.h"
 #include "libimage/module_files.h"
 #include "librecord/read.h"
@@ -80,7 +79,7 @@ int rs_answer_record(struct rs_answer *answer, const struct rootscan_record_opts
 	struct rs_recording_plan plan = {
 		.fd = fd,
 		.only_roots = opts->flags & ROOTSCAN_RECORDING_ONLY_ROOTS,
-		.zstd_jobs = opts->flags & ROOTSCAN_RECORDING_ZSTD ? rs_team_default_size() : 0,
+		.zstd_jobs = opts->flags & ROOTSCAN_RECORDING_ZSTD ? analysis->jobs : 0,
 		.provenance = { capture->snapshot, capture->pause_us, capture->stops,
 				capture->copied_bytes, capture->restarted_waits,
 				capture->interrupted_waits },

@@ -35,24 +35,21 @@ static bool is_suppressed(void *context, const struct rs_group_key *key, const s
 	return rs_suppressions_match(context, &facts);
 }
 
-static void count(struct rootscan_summary *summary, const struct rs_group *group)
+/* The summary has the verdicts without suppressions. */
+static void count_suppressed(struct rootscan_summary *summary, const struct rs_finding *finding,
+			     uint64_t size)
 {
-	uint64_t blocks = group->blocks + group->held_blocks;
-
-	summary->reachable_blocks -= blocks;
-	summary->reachable_bytes -= rs_group_bytes(group);
-	if (group->key.state == RS_STATE_POSSIBLE) {
-		summary->possible_blocks += blocks;
-		summary->possible_bytes += rs_group_bytes(group);
-	} else if (group->key.state == RS_STATE_SUPPRESSED) {
-		summary->suppressed_blocks += blocks;
-		summary->suppressed_bytes += rs_group_bytes(group);
-	} else {
-		summary->leaked_blocks += blocks;
-		summary->leaked_bytes += rs_group_bytes(group);
-		summary->indirect_blocks += group->held_blocks;
-		summary->indirect_bytes += group->held_bytes;
+	summary->suppressed_blocks += 1 + finding->held_blocks;
+	summary->suppressed_bytes += size + finding->held_bytes;
+	if (finding->state == RS_STATE_POSSIBLE) {
+		summary->possible_blocks--;
+		summary->possible_bytes -= size;
+		return;
 	}
+	summary->leaked_blocks -= 1 + finding->held_blocks;
+	summary->leaked_bytes -= size + finding->held_bytes;
+	summary->indirect_blocks -= finding->held_blocks;
+	summary->indirect_bytes -= finding->held_bytes;
 }
 
 static int send_group(const struct job *job, const struct rs_group *group)
@@ -150,13 +147,18 @@ static int send_blocks(struct job *job)
 
 int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *opts)
 {
-	RS_CLEANUP(free_job) struct job job = { .answer = answer, .opts = opts };
+	RS_CLEANUP(free_job)
+	struct job job = { .answer = answer,
+			   .opts = opts,
+			   .groups.types = &answer->analysis->types };
 	struct rs_analysis *analysis = answer->analysis;
 	uint64_t shown =
 		opts->group_states ? opts->group_states : ROOTSCAN_STATE_BIT(RS_STATE_LEAKED);
 
 	if (rs_suppressions_parse(&job.rules, opts->suppressions, &answer->err) < 0 ||
 	    rs_answer_need_verdicts(answer) < 0 ||
+	    ((shown & NO_FINDINGS) &&
+	     rs_types_assign(&analysis->types, &analysis->sources, &answer->err) < 0) ||
 	    rs_groups_add_findings(&job.groups, &analysis->heap, &analysis->verdicts.findings,
 				   is_suppressed, &job.rules, &answer->err) < 0)
 		return answer->err.code;
@@ -165,13 +167,13 @@ int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *
 	if ((shown & NO_FINDINGS) && group_the_rest(&job, shown & NO_FINDINGS) < 0)
 		return answer->err.code;
 	rs_groups_order(&job.groups);
-	answer->summary.reachable_blocks = answer->summary.blocks;
-	answer->summary.reachable_bytes = answer->summary.bytes;
+	for (size_t i = 0; i < analysis->verdicts.findings.count; i++)
+		if (job.groups.of_finding[i]->key.state == RS_STATE_SUPPRESSED)
+			count_suppressed(&answer->summary, &analysis->verdicts.findings.at[i],
+					 job.groups.of_finding[i]->key.size);
 	for (size_t i = 0; i < job.groups.count; i++) {
 		const struct rs_group *group = job.groups.at[i];
 
-		if (!(NO_FINDINGS & ROOTSCAN_STATE_BIT(group->key.state)))
-			count(&answer->summary, group);
 		if ((shown & ROOTSCAN_STATE_BIT(group->key.state)) && send_group(&job, group) < 0)
 			return answer->err.code;
 	}

@@ -32,7 +32,7 @@ static void free_job(struct job *job)
 	rs_ranges_free(&job->fresh);
 }
 
-static void name_global(struct rs_modules *modules, struct rootscan_root *root)
+void rs_root_name_global(struct rs_modules *modules, struct rootscan_root *root)
 {
 	const struct rs_module *module = rs_modules_find(modules, root->slot);
 	struct rs_symbol symbol;
@@ -58,7 +58,7 @@ static int send_root(void *context, const struct rs_root *root)
 					.frame = -1 };
 
 	if (job->source == ROOTSCAN_SOURCE_GLOBAL)
-		name_global(job->answer->analysis->subject.modules, &record);
+		rs_root_name_global(job->answer->analysis->subject.modules, &record);
 	if (job->source <= ROOTSCAN_SOURCE_STACK && job->owner != 0 &&
 	    job->report.frames.count > 0) {
 		const struct rs_slot_owner *slot = rs_slot_map_find(&job->slots, root->slot);

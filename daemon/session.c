@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "base/team.h"
 #include "daemon/eager_unwind.h"
 #include "daemon/relay.h"
 #include "daemon/request.h"
@@ -152,6 +153,7 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, boo
 					.capture = summarise(&session->target, image.threads.count,
 							     &job->cost),
 					.held = job->hold,
+					.jobs = job->plan.jobs,
 					.eager_frames = job->eager.at,
 					.progress = job->progress };
 	uint64_t paused = job->cost.pause_us - paused_before;
@@ -218,7 +220,8 @@ int rs_session_open(struct rs_session *session, const struct rootscan_open_opts 
 	struct rs_image image = { 0 };
 	struct rs_analysis analysis = { .subject.image = &image,
 					.client = &session->client,
-					.open = &plan };
+					.open = &plan,
+					.jobs = rs_team_size(opts->jobs) };
 
 	if (opts->flags & ROOTSCAN_OPEN_PROGRESS)
 		analysis.progress =

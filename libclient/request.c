@@ -87,6 +87,16 @@ int rootscan_ask_leaks(struct rootscan_client *client, const struct rootscan_lea
 	return ask(client, RS_MESSAGE_LEAKS, opts);
 }
 
+int rootscan_ask_heap(struct rootscan_client *client, const struct rootscan_heap_opts *opts)
+{
+	return ask(client, RS_MESSAGE_HEAP, opts);
+}
+
+int rootscan_ask_why(struct rootscan_client *client, const struct rootscan_why_opts *opts)
+{
+	return ask(client, RS_MESSAGE_WHY, opts);
+}
+
 int rootscan_check_suppressions(struct rootscan_client *client, const char *text)
 {
 	RS_CLEANUP(rs_suppressions_free) struct rs_suppressions rules = { 0 };

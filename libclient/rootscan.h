@@ -139,6 +139,8 @@ struct rootscan_capture_opts {
 	size_t range_count;
 	const pid_t *running; /* of a hold: threads that are neither stopped nor scanned */
 	size_t running_count;
+	uint64_t jobs; /* threads to copy and analyse on, at most 64; default: the CPUs, at most 16
+			*/
 };
 
 /* Stops the process, copies its registers and stacks, and lets it run on. The image replaces the
@@ -159,6 +161,7 @@ struct rootscan_open_opts {
 	size_t size;
 	uint64_t flags;
 	const char *sysroot; /* under which a core's programs and libraries are; default: / */
+	uint64_t jobs;       /* as for a capture */
 };
 
 /* As rootscan_capture(), but reads the image from a recording or a core file, plain or in zstd. A
@@ -223,6 +226,12 @@ enum rootscan_ask_flag {
 	ROOTSCAN_ASK_ALL_SOURCES = 1 << 1,
 	/* Of leaks: send nothing that the blocks hold. */
 	ROOTSCAN_ASK_NO_CONTENTS = 1 << 2,
+	/* Of the heap: send the paths of retention too. */
+	ROOTSCAN_ASK_PATHS = 1 << 3,
+	/* Of why: send who points at the block, not a path. */
+	ROOTSCAN_ASK_REFERRERS = 1 << 4,
+	/* Of why: prefer a path from a variable to a shorter one from a stack or mapping. */
+	ROOTSCAN_ASK_VARIABLES_FIRST = 1 << 5,
 };
 
 struct rootscan_threads_opts {
@@ -299,6 +308,32 @@ ROOTSCAN_API int rootscan_ask_leaks(struct rootscan_client *client,
 /* Checks the text of a suppression file, before any process is stopped. The error names the line.
  */
 ROOTSCAN_API int rootscan_check_suppressions(struct rootscan_client *client, const char *text);
+
+struct rootscan_heap_opts {
+	size_t size;
+	uint64_t flags;
+	uint64_t limit; /* of owners, of types and of holders, and a tenth of the paths; default:
+			   1000 */
+};
+
+/* Needs all memory. Answers with the uses of resident memory; then owners, types, at most 100
+ * holders and, if asked, paths, each largest first. */
+ROOTSCAN_API int rootscan_ask_heap(struct rootscan_client *client,
+				   const struct rootscan_heap_opts *opts);
+
+struct rootscan_why_opts {
+	size_t size;
+	uint64_t flags;
+	uint64_t address; /* anywhere in a block */
+	const char *
+		type; /* instead: the nearest block with this name, or one that matches as a glob */
+};
+
+/* Needs all memory. Answers with a root and the steps from there, the block itself last; a leak's
+ * path has no root. For referrers: the block as one step, then the roots and blocks that point at
+ * it. */
+ROOTSCAN_API int rootscan_ask_why(struct rootscan_client *client,
+				  const struct rootscan_why_opts *opts);
 
 /* ---- Answers. Strings are never NULL, and those from the target may hold any bytes. ---- */
 
@@ -407,6 +442,78 @@ struct rootscan_block {
 	uint32_t group; /* its id, for a block that heads a leak or is possible; else 0 */
 };
 
+/* In the records below, a type's name ends in a question mark if it is a guess. */
+
+/* One use of memory. Together they are the summary's `resident_bytes` and `swapped_bytes`. */
+struct rootscan_usage {
+	/* "reachable", "leaked", "cached", "free", "metadata", "stacks", "globals", "mappings",
+	 * "shared" or "files" */
+	const char *kind;
+	uint64_t bytes;
+};
+
+/* A variable, a thread or a mapping that keeps blocks alive. Every block counts for one owner. */
+struct rootscan_owner {
+	uint32_t id;
+	const char *name;
+	uint32_t source;          /* enum rootscan_source */
+	uint32_t leaked;          /* 1 for the one that stands for all leaks */
+	pid_t tid;                /* or 0 */
+	const char *module;       /* of a global, or "" */
+	uint64_t address;         /* of a global or a named mapping, or 0 */
+	uint64_t retained_blocks; /* that only it keeps */
+	uint64_t retained_bytes;
+	uint64_t shared_blocks; /* that it keeps together with others */
+	uint64_t shared_bytes;
+	const char *shared_with; /* the foremost of those, or "" */
+	const char *type;        /* what its memory mostly is */
+	uint64_t type_blocks;
+};
+
+struct rootscan_type {
+	const char *name;
+	uint64_t blocks;
+	uint64_t bytes;
+	uint64_t retained_bytes; /* with what only such blocks keep */
+	const char *owner;       /* of most of them */
+};
+
+/* A single block that keeps much. Of a list or tree, only the head is one. */
+struct rootscan_holder {
+	uint64_t address;
+	uint64_t size;
+	const char *type;
+	uint64_t retained_blocks;
+	uint64_t retained_bytes;
+	const char *owner;
+};
+
+/* A node of the tree of retention: an owner, or the blocks of one type below its parent. A parent
+ * comes before its children. */
+struct rootscan_path {
+	uint32_t id;
+	uint32_t parent; /* 0 at the top */
+	uint32_t owner;  /* its id; 0 for the node that sums up those left out */
+	uint32_t shared; /* 1 for the top node of what an owner keeps together with others */
+	const char *name;
+	uint64_t blocks; /* its own, and those of children that were left out */
+	uint64_t bytes;
+	uint64_t retained_blocks;
+	uint64_t retained_bytes;
+};
+
+/* A block on a path, with the pointer to it in the block before. Or a referrer, with its pointer.
+ */
+struct rootscan_step {
+	uint64_t address;
+	uint64_t size;
+	const char *type;
+	uint32_t state;
+	uint64_t slot;      /* the pointer's address; 0 in a path's first step */
+	uint64_t value;     /* of that pointer, which may lead into a block's middle */
+	const char *member; /* the slot's name, such as "items[3].next"; or "" */
+};
+
 /* A piece of what rootscan_read() asked for. */
 struct rootscan_memory {
 	uint64_t address;
@@ -466,6 +573,7 @@ struct rootscan_summary {
 	uint64_t resident_bytes;  /* the process's RSS then; 0 if unknown */
 	const char *content_hash; /* of a file, however it is compressed: 16 hex digits; else "" */
 	uint64_t written_bytes;   /* of a new recording, without its holes */
+	uint64_t swapped_bytes;   /* of an audit */
 };
 
 enum rootscan_record_type {
@@ -479,6 +587,13 @@ enum rootscan_record_type {
 	ROOTSCAN_RECORD_GROUP = 8,
 	ROOTSCAN_RECORD_BLOCK = 9,
 	ROOTSCAN_RECORD_MEMORY = 10,
+	ROOTSCAN_RECORD_USAGE = 11,
+	ROOTSCAN_RECORD_OWNER = 12,
+	ROOTSCAN_RECORD_TYPE = 13,
+	ROOTSCAN_RECORD_HOLDER = 14,
+	ROOTSCAN_RECORD_PATH = 15,
+	ROOTSCAN_RECORD_STEP = 16,
+	ROOTSCAN_RECORD_REFERRER = 17,
 };
 
 struct rootscan_record {
@@ -495,6 +610,13 @@ struct rootscan_record {
 		const struct rootscan_group *group;
 		const struct rootscan_block *block;
 		const struct rootscan_memory *memory;
+		const struct rootscan_usage *usage;
+		const struct rootscan_owner *owner;
+		const struct rootscan_type *block_type;
+		const struct rootscan_holder *holder;
+		const struct rootscan_path *path;
+		const struct rootscan_step *step;
+		const struct rootscan_step *referrer;
 	};
 };
 

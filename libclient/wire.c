@@ -67,7 +67,7 @@ static const struct rs_table *const tables[] = {
 		    NUMBER(possible_bytes), NUMBER(reachable_blocks), NUMBER(reachable_bytes),
 		    NUMBER(suppressed_blocks), NUMBER(suppressed_bytes), NUMBER(unsplit_bytes),
 		    STRING(origin), NUMBER(captured_at_us), NUMBER(resident_bytes),
-		    STRING(content_hash), NUMBER(written_bytes))),
+		    STRING(content_hash), NUMBER(written_bytes), NUMBER(swapped_bytes))),
 #undef BODY
 
 #define BODY struct rootscan_note
@@ -115,6 +115,41 @@ static const struct rs_table *const tables[] = {
 	RECORD(MEMORY, ROWS(NUMBER(address), ITEMS(bytes, size))),
 #undef BODY
 
+#define BODY struct rootscan_usage
+	RECORD(USAGE, ROWS(STRING(kind), NUMBER(bytes))),
+#undef BODY
+
+#define BODY struct rootscan_owner
+	RECORD(OWNER, ROWS(NUMBER(id), STRING(name), NUMBER(source), NUMBER(leaked), NUMBER(tid),
+			   STRING(module), NUMBER(address), NUMBER(retained_blocks),
+			   NUMBER(retained_bytes), NUMBER(shared_blocks), NUMBER(shared_bytes),
+			   STRING(shared_with), STRING(type), NUMBER(type_blocks))),
+#undef BODY
+
+#define BODY struct rootscan_type
+	RECORD(TYPE, ROWS(STRING(name), NUMBER(blocks), NUMBER(bytes), NUMBER(retained_bytes),
+			  STRING(owner))),
+#undef BODY
+
+#define BODY struct rootscan_holder
+	RECORD(HOLDER, ROWS(NUMBER(address), NUMBER(size), STRING(type), NUMBER(retained_blocks),
+			    NUMBER(retained_bytes), STRING(owner))),
+#undef BODY
+
+#define BODY struct rootscan_path
+	RECORD(PATH, ROWS(NUMBER(id), NUMBER(parent), NUMBER(owner), NUMBER(shared), STRING(name),
+			  NUMBER(blocks), NUMBER(bytes), NUMBER(retained_blocks),
+			  NUMBER(retained_bytes))),
+#undef BODY
+
+#define BODY struct rootscan_step
+#define STEP_ROWS                                                                      \
+	ROWS(NUMBER(address), NUMBER(size), STRING(type), NUMBER(state), NUMBER(slot), \
+	     NUMBER(value), STRING(member))
+	RECORD(STEP, STEP_ROWS),
+	RECORD(REFERRER, STEP_ROWS),
+#undef BODY
+
 #define BODY struct rs_hello
 	MESSAGE(HELLO, ROWS(NUMBER(magic), NUMBER(oldest_version), NUMBER(newest_version),
 			    STRING(release))),
@@ -137,7 +172,7 @@ static const struct rs_table *const tables[] = {
 		     CHOICE(opts.snapshot, ROOTSCAN_SNAPSHOT_FORK),
 		     ITEMS(opts.threads, opts.thread_count), ITEMS(opts.ranges, opts.range_count),
 		     ITEMS(opts.running, opts.running_count), CHOICE(hold, 1), NUMBER(caller_tid),
-		     ITEMS(caller_registers, caller_register_count))),
+		     ITEMS(caller_registers, caller_register_count), NUMBER(opts.jobs))),
 #undef BODY
 
 #define BODY struct rootscan_threads_opts
@@ -165,12 +200,22 @@ static const struct rs_table *const tables[] = {
 #undef BODY
 
 #define BODY struct rootscan_open_opts
-	REQUEST(OPEN, ROWS(FLAGS(flags, ROOTSCAN_OPEN_PROGRESS | ROOTSCAN_OPEN_DEBUG_FILES))),
+	REQUEST(OPEN, ROWS(FLAGS(flags, ROOTSCAN_OPEN_PROGRESS | ROOTSCAN_OPEN_DEBUG_FILES),
+			   NUMBER(jobs))),
 #undef BODY
 
 #define BODY struct rootscan_record_opts
 	REQUEST(RECORD,
 		ROWS(FLAGS(flags, ROOTSCAN_RECORDING_ONLY_ROOTS | ROOTSCAN_RECORDING_ZSTD))),
+#undef BODY
+
+#define BODY struct rootscan_heap_opts
+	REQUEST(HEAP, ROWS(FLAGS(flags, ROOTSCAN_ASK_PATHS), NUMBER(limit))),
+#undef BODY
+
+#define BODY struct rootscan_why_opts
+	REQUEST(WHY, ROWS(FLAGS(flags, ROOTSCAN_ASK_REFERRERS | ROOTSCAN_ASK_VARIABLES_FIRST),
+			  NUMBER(address), STRING(type))),
 #undef BODY
 };
 

@@ -28,6 +28,8 @@ enum rs_message_type {
 	RS_MESSAGE_READ = 0x205,    /* struct rs_read_request */
 	RS_MESSAGE_OPEN = 0x206,    /* struct rootscan_open_opts */
 	RS_MESSAGE_RECORD = 0x207,  /* struct rootscan_record_opts */
+	RS_MESSAGE_HEAP = 0x208,    /* struct rootscan_heap_opts */
+	RS_MESSAGE_WHY = 0x209,     /* struct rootscan_why_opts */
 
 	/* From here on, types are the daemon's own and never reach a client. */
 	RS_MESSAGE_INTERNAL = 0x10000,

@@ -165,6 +165,7 @@ bool rs_blocks_seal(struct rs_blocks *blocks)
 		struct rs_cell *cells = blocks->tiles.at[t]->cells;
 		uint32_t back = 0;
 
+		blocks->tiles.at[t]->first_rank = rank;
 		for (size_t i = 0; cells && i < RS_TILE_CELLS; i++) {
 			cells[i].rank = rank;
 			cells[i].back = back;
@@ -184,6 +185,35 @@ void rs_blocks_free(struct rs_blocks *blocks)
 	rs_pool_free(&blocks->cells);
 }
 
+uint64_t rs_blocks_select(const struct rs_blocks *blocks, uint32_t rank)
+{
+	struct rs_tile *const *tile = blocks->tiles.at;
+
+	/* In both searches, the last whose first rank is not above. */
+	for (size_t left = blocks->tiles.count; left > 1; left -= left / 2)
+		tile += tile[left / 2]->first_rank <= rank ? left / 2 : 0;
+	const struct rs_cell *cell = (*tile)->cells;
+
+	for (size_t left = RS_TILE_CELLS; left > 1; left /= 2)
+		cell += cell[left / 2].rank <= rank ? left / 2 : 0;
+	uint64_t starts = cell->starts;
+
+	for (uint32_t skipped = cell->rank; skipped < rank; skipped++)
+		starts &= starts - 1;
+	return (*tile)->address + (uint64_t)(cell - (*tile)->cells) * RS_CELL +
+	       (uint64_t)__builtin_ctzll(starts) * RS_WORD;
+}
+
+struct rs_range rs_blocks_span(const struct rs_blocks *blocks)
+{
+	const struct rs_tiles *tiles = &blocks->tiles;
+
+	return tiles->count == 0
+		       ? (struct rs_range){ 0 }
+		       : (struct rs_range){ tiles->at[0]->address,
+					    tiles->at[tiles->count - 1]->address + RS_TILE };
+}
+
 uint64_t rs_block_walk_next(struct rs_block_walk *walk)
 {
 	const struct rs_tiles *tiles = &walk->blocks->tiles;
@@ -194,7 +224,7 @@ uint64_t rs_block_walk_next(struct rs_block_walk *walk)
 		const struct rs_tile *tile = tiles->at[walk->tile];
 
 		if (!tile->cells || walk->cell == RS_TILE_CELLS) {
-			walk->tile++;
+			walk->tile = walk->one_tile ? tiles->count : walk->tile + 1;
 			walk->cell = 0;
 			continue;
 		}

@@ -22,6 +22,7 @@ struct rs_tile {
 	const uint8_t *bytes;  /* NULL if it has no page */
 	struct rs_cell *cells; /* NULL if it lies wholly in one block */
 	uint64_t carried;      /* the block that reaches into it from below */
+	uint32_t first_rank;
 };
 
 struct rs_tiles {
@@ -110,10 +111,17 @@ static inline uint32_t rs_blocks_rank(const struct rs_blocks *blocks, uint64_t s
 	return cell->rank + (uint32_t)__builtin_popcountll(cell->starts & (rs_cell_bit(start) - 1));
 }
 
+/* The start of the block with this rank. */
+uint64_t rs_blocks_select(const struct rs_blocks *blocks, uint32_t rank);
+
+/* Whole tiles that hold every block. */
+struct rs_range rs_blocks_span(const struct rs_blocks *blocks);
+
 /* Goes through the blocks in order of address: `while ((start = rs_block_walk_next(&walk)))`. */
 struct rs_block_walk {
 	const struct rs_blocks *blocks;
 	bool unmarked_only;
+	bool one_tile;
 	size_t tile;
 	size_t cell; /* the next one */
 	uint64_t base;

@@ -65,6 +65,11 @@ static struct rs_group *add(struct rs_groups *groups, const struct rs_heap *heap
 
 	rs_block_look(heap, finding->start, key.size, &look);
 	memcpy(key.shape, look.shape, sizeof key.shape);
+	const struct rs_type *type =
+		groups->types ? rs_type_of(groups->types, finding->start, key.size, &look) : NULL;
+
+	if (type && type->evidence != RS_BY_LOOK)
+		key.type = type->name;
 	if (excuse && excuse(context, &key, &look))
 		key.state = RS_STATE_SUPPRESSED;
 	memcpy(&hash, key.shape, sizeof hash);

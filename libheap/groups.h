@@ -1,7 +1,7 @@
 /* Findings of one state, size and shape, folded into groups. */
 #pragma once
 
-#include "libheap/shape.h"
+#include "libheap/types/types.h"
 #include "libheap/verdicts.h"
 
 enum {
@@ -38,6 +38,7 @@ enum {
 /* A zeroed one is empty. Free it after a failure too. */
 struct rs_groups {
 	RS_ARRAY_OF(struct rs_group *);
+	struct rs_types *types; /* if set, groups have names too */
 	struct rs_group **of_finding;
 	void *tree;
 	struct rs_group *recent[RS_RECENT_GROUPS]; /* by a hash of the key */

@@ -17,6 +17,7 @@ struct rs_heap {
 	struct rs_ranges metadata; /* the part of that which can never be a block */
 	struct rs_ranges padded;   /* where blocks may begin with padding of unknown length */
 	uint64_t cached_bytes;     /* freed, but kept in a cache for the next request */
+	uint64_t header_bytes;     /* beside the blocks, and not in `metadata` */
 	struct rs_addresses held;  /* blocks that an allocator is handing out or taking back */
 	struct rs_notes notes;
 	/* Where the heap makes no sense while a thread is at work on it, so that another capture is

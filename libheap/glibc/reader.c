@@ -40,6 +40,8 @@ static int read_glibc(struct rs_heap *heap)
 {
 	RS_CLEANUP(free_copies) struct copies copies = { 0 };
 
+	uint64_t others_blocks = heap->blocks.count;
+
 	if (find_copies(heap, &copies) < 0)
 		return heap->err->code;
 	for (size_t i = 0; i < copies.count; i++) {
@@ -55,6 +57,7 @@ static int read_glibc(struct rs_heap *heap)
 	for (size_t i = 0; i < copies.count; i++)
 		if (rs_glibc_read_caches(&copies.at[i]) < 0)
 			return heap->err->code;
+	heap->header_bytes += (heap->blocks.count - others_blocks) * RS_WORD;
 	return copies.count > 0;
 }
 

@@ -1,0 +1,34 @@
+#include "base/table.h"
+
+#include <stdint.h>
+#include <sys/mman.h>
+
+enum {
+	HEAD = 64 /* holds the size, and keeps the items on cache lines */
+};
+
+void *rs_table_allocate(size_t count, size_t item_size)
+{
+	size_t size;
+
+	if (__builtin_mul_overflow(count, item_size, &size) ||
+	    __builtin_add_overflow(size, HEAD, &size))
+		return NULL;
+	size_t *head = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (head == MAP_FAILED)
+		return NULL;
+	madvise(head, size, MADV_HUGEPAGE);
+	*head = size;
+	return (uint8_t *)head + HEAD;
+}
+
+void rs_table_free(void *pointer)
+{
+	uint8_t **items = pointer;
+
+	if (*items)
+		munmap(*items - HEAD, *(size_t *)(void *)(*items - HEAD));
+	*items = NULL;
+}

@@ -1,0 +1,308 @@
+#include "libheap/audit/retention.h"
+
+#include <search.h>
+#include <stdatomic.h>
+
+#include "base/table.h"
+#include "base/team.h"
+
+enum {
+	DEEPEST_FOLD = 24,
+	MOST_FOLDS = 1 << 18, /* beyond the owners' own */
+	RECENT_STEPS = 1 << 14,
+	AHEAD = 16
+};
+
+struct block_facts {
+	uint32_t type;
+	uint32_t words; /* UINT32_MAX if there are more */
+};
+
+/* By number. */
+struct tally {
+	uint64_t bytes;
+	uint32_t blocks;
+	uint32_t fold;
+};
+
+/* From a fold, by a block of some type, to another fold. */
+struct step {
+	uint32_t from;
+	uint32_t type;
+	uint32_t to;
+};
+
+struct folder {
+	struct rs_retention *retention;
+	const struct rs_digraph *graph;
+	const struct rs_owners *owners;
+	struct rs_types *types;
+	struct rs_progress *progress;
+	struct rs_error *err;
+
+	atomic_int next_task;
+	int status;
+	struct rs_start *starts;
+	struct rs_dominators tree;
+	struct block_facts *facts; /* by rank */
+	struct tally *tallies;
+	void *steps;
+	struct step recent[RECENT_STEPS];
+};
+
+static void name_blocks(struct folder *folder)
+{
+	const struct rs_heap *heap = folder->types->heap;
+	struct rs_block_walk walk = { .blocks = &heap->blocks };
+	struct rs_look look;
+
+	for (size_t rank = 0; rank < heap->blocks.count; rank++) {
+		uint64_t start = rs_block_walk_next(&walk);
+		uint64_t size = rs_blocks_size(&heap->blocks, start);
+
+		rs_block_look(heap, start, size, &look);
+		folder->facts[rank] =
+			(struct block_facts){ rs_type_of(folder->types, start, size, &look)->id,
+					      (uint32_t)rs_min(size / RS_WORD, UINT32_MAX) };
+	}
+}
+
+/* The two need nothing of each other. */
+static void name_or_dominate(void *context, size_t member)
+{
+	struct folder *folder = context;
+
+	(void)member;
+	for (int task; (task = folder->next_task++) < 2;) {
+		if (task == 0)
+			folder->status =
+				rs_dominators_find(&folder->tree, folder->graph, folder->starts,
+						   folder->owners->count, folder->err);
+		else
+			name_blocks(folder);
+	}
+}
+
+static int compare_steps(const void *left, const void *right)
+{
+	return memcmp(left, right, 2 * sizeof(uint32_t));
+}
+
+/* Nodes of one structure may differ in size, by a tail. */
+static bool is_same_kind(const struct rs_type *a, const struct rs_type *b)
+{
+	return a == b || (a->evidence == RS_BY_LOOK && b->evidence == RS_BY_LOOK &&
+			  strchr(a->shape, 'p') && strcmp(a->shape, b->shape) == 0);
+}
+
+static uint32_t make_step(struct folder *folder, uint32_t from, const struct rs_type *type)
+{
+	struct rs_retention *folds = folder->retention;
+
+	for (uint32_t above = from; folds->at[above].type; above = folds->at[above].parent)
+		if (is_same_kind(folds->at[above].type, type))
+			return above;
+	struct rs_fold fold = { .parent = from,
+				.owner = folds->at[from].owner,
+				.depth = folds->at[from].depth + 1,
+				.type = type };
+
+	if (folds->at[from].type &&
+	    (fold.depth > DEEPEST_FOLD || folds->count > 2 * folder->owners->count + MOST_FOLDS))
+		return from;
+	folder->types->failed |= !rs_array_push(folds, fold);
+	return folder->types->failed ? from : (uint32_t)folds->count - 1;
+}
+
+static uint32_t take_step(struct folder *folder, uint32_t from, uint32_t type)
+{
+	struct step *recent = &folder->recent[(from * 0x9e3779b1U + type * 0x85ebca6bU) >> 18];
+
+	if (recent->from == from && recent->type == type)
+		return recent->to;
+	*recent = (struct step){ from, type, 0 };
+	struct step **known = tfind(recent, &folder->steps, compare_steps);
+
+	if (known)
+		return recent->to = (*known)->to;
+	struct step *step = malloc(sizeof *step);
+
+	recent->to = make_step(folder, from, folder->types->at[type - 1]);
+	if (!step || !tsearch(memcpy(step, recent, sizeof *step), &folder->steps, compare_steps)) {
+		free(step);
+		folder->types->failed = true;
+	}
+	return recent->to;
+}
+
+static void fold_blocks(struct folder *folder)
+{
+	const struct rs_blocks *blocks = &folder->types->heap->blocks;
+	const struct rs_dominators *tree = &folder->tree;
+
+	for (uint32_t number = 1, owner = 0; number < tree->count; number++) {
+		uint32_t node = tree->node[number];
+
+		if (number + AHEAD < tree->count) {
+			__builtin_prefetch(
+				&folder->facts[rs_min(tree->node[number + AHEAD], blocks->count)]);
+			__builtin_prefetch(&folder->tallies[tree->dominator[number + AHEAD]]);
+		}
+		if (node >= blocks->count) {
+			owner = node - (uint32_t)blocks->count;
+			folder->tallies[number].fold = 2 * owner;
+			continue;
+		}
+		struct block_facts facts = folder->facts[node];
+		uint32_t above = tree->dominator[number]
+					 ? folder->tallies[tree->dominator[number]].fold
+					 : 2 * owner + 1;
+		struct tally tally = { facts.words < UINT32_MAX
+					       ? facts.words * RS_WORD
+					       : rs_blocks_size(blocks,
+								rs_blocks_select(blocks, node)),
+				       1, take_step(folder, above, facts.type) };
+
+		folder->tallies[number] = tally;
+		folder->retention->at[tally.fold].own.blocks++;
+		folder->retention->at[tally.fold].own.bytes += tally.bytes;
+	}
+}
+
+static void consider_holder(struct rs_retention *retention, struct rs_holder holder)
+{
+	size_t place =
+		retention->holder_count < RS_HOLDERS ? retention->holder_count++ : RS_HOLDERS - 1;
+
+	for (; place > 0 && retention->holders[place - 1].retained_bytes < holder.retained_bytes;
+	     place--)
+		retention->holders[place] = retention->holders[place - 1];
+	retention->holders[place] = holder;
+}
+
+static void sum_up(struct folder *folder)
+{
+	struct rs_retention *retention = folder->retention;
+	const struct rs_dominators *tree = &folder->tree;
+
+	for (uint32_t number = tree->count - 1; number > 0; number--) {
+		struct tally tally = folder->tallies[number];
+		struct tally *above = &folder->tallies[tree->dominator[number]];
+
+		if (number > AHEAD)
+			__builtin_prefetch(&folder->tallies[tree->dominator[number - AHEAD]]);
+		above->bytes += tally.bytes;
+		above->blocks += tally.blocks;
+		/* Of a list or tree, only the head. */
+		if ((retention->holder_count < RS_HOLDERS ||
+		     tally.bytes > retention->holders[RS_HOLDERS - 1].retained_bytes) &&
+		    retention->at[tally.fold].type &&
+		    (tree->dominator[number] == 0 || above->fold < tally.fold))
+			consider_holder(retention,
+					(struct rs_holder){ tree->node[number],
+							    retention->at[tally.fold].owner,
+							    tally.bytes, tally.blocks });
+	}
+	for (size_t i = retention->count; i-- > 0;) {
+		struct rs_fold *fold = &retention->at[i];
+
+		fold->retained.blocks += fold->own.blocks;
+		fold->retained.bytes += fold->own.bytes;
+		if (fold->type) {
+			retention->at[fold->parent].retained.blocks += fold->retained.blocks;
+			retention->at[fold->parent].retained.bytes += fold->retained.bytes;
+		}
+	}
+}
+
+/* The later owner whose way in leads to the most. */
+static bool find_rivals(struct folder *folder)
+{
+	struct rs_retention *retention = folder->retention;
+	RS_AUTO_FREE uint64_t *most = calloc(folder->owners->count + 1, sizeof *most);
+
+	for (size_t i = 0; most && i < folder->tree.crossings.count; i++) {
+		struct rs_crossing crossing = folder->tree.crossings.at[i];
+		const struct tally *target = &folder->tallies[crossing.target];
+		uint32_t owner = retention->at[target->fold].owner;
+		uint64_t bytes = retention->at[target->fold].retained.bytes;
+
+		if (bytes > most[owner]) {
+			most[owner] = bytes;
+			retention->rivals[owner] = crossing.start;
+		}
+	}
+	return most != NULL;
+}
+
+static bool prepare(struct folder *folder)
+{
+	const struct rs_owners *owners = folder->owners;
+	struct rs_retention *retention = folder->retention;
+	uint32_t blocks = (uint32_t)folder->types->heap->blocks.count;
+
+	folder->starts = calloc(owners->count + 1, sizeof *folder->starts);
+	folder->facts = rs_table_allocate((size_t)blocks + 1, sizeof *folder->facts);
+	folder->tallies =
+		rs_table_allocate((size_t)folder->graph->nodes + 1, sizeof *folder->tallies);
+	retention->rivals = calloc(owners->count + 1, sizeof *retention->rivals);
+	if (!folder->starts || !folder->facts || !folder->tallies || !retention->rivals ||
+	    !rs_array_reserve(retention, 2 * owners->count))
+		return false;
+	for (uint32_t i = 0; i < owners->count; i++) {
+		folder->starts[i] =
+			(struct rs_start){ blocks + i,
+					   i > 0 && owners->at[i].tier != owners->at[i - 1].tier };
+		retention->rivals[i] = i;
+		for (uint32_t fold = 2 * i; fold <= 2 * i + 1; fold++)
+			retention->at[retention->count++] =
+				(struct rs_fold){ .parent = fold, .owner = i };
+	}
+	return true;
+}
+
+static int fold_all(struct folder *folder, size_t jobs)
+{
+	if (!prepare(folder))
+		return rs_fail_memory(folder->err);
+	rs_progress_report(folder->progress, "finding owners", 0, 0);
+	rs_team_run(rs_min(jobs, 2), name_or_dominate, folder);
+	if (folder->status < 0 || folder->types->failed)
+		return rs_fail_memory(folder->err);
+	rs_progress_report(folder->progress, "adding up", 0, 0);
+	fold_blocks(folder);
+	sum_up(folder);
+	return folder->types->failed || !find_rivals(folder) ? rs_fail_memory(folder->err) : RS_OK;
+}
+
+int rs_retention_find(struct rs_retention *retention, const struct rs_digraph *graph,
+		      const struct rs_owners *owners, struct rs_types *types, size_t jobs,
+		      struct rs_progress *progress, struct rs_error *err)
+{
+	RS_AUTO_FREE struct folder *folder = calloc(1, sizeof *folder);
+
+	if (!folder)
+		return rs_fail_memory(err);
+	folder->retention = retention;
+	folder->graph = graph;
+	folder->owners = owners;
+	folder->types = types;
+	folder->progress = progress;
+	folder->err = err;
+	int status = fold_all(folder, jobs);
+
+	free(folder->starts);
+	rs_dominators_free(&folder->tree);
+	rs_table_free(&folder->facts);
+	rs_table_free(&folder->tallies);
+	tdestroy(folder->steps, free);
+	return status;
+}
+
+void rs_retention_free(struct rs_retention *retention)
+{
+	rs_array_free(retention);
+	free(retention->rivals);
+	retention->rivals = NULL;
+	retention->holder_count = 0;
+}

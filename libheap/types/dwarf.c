@@ -1,0 +1,203 @@
+/* Carries the types of global variables along their pointers. */
+#include <dwarf.h>
+
+#include "libheap/references.h"
+#include "libheap/types/layouts.h"
+#include "libheap/types/types.h"
+#include "libimage/module_files.h"
+
+enum {
+	DEEPEST_SCOPE = 16,
+	DEEPEST_MEMBER = 64
+};
+
+/* Elements of one type, from `range.start` on. */
+struct region {
+	struct rs_range range;
+	struct rs_layout_of_type *layout;
+	uint64_t count;
+};
+
+struct variable {
+	uint64_t address;
+	Dwarf_Die type;
+};
+
+struct carrier {
+	struct rs_types *types;
+	struct {
+		RS_ARRAY_OF(struct variable);
+	} variables;
+	struct {
+		RS_ARRAY_OF(struct region);
+	} queue;
+};
+
+static const struct rs_type *type_for(struct rs_types *types, struct rs_layout_of_type *layout,
+				      bool array)
+{
+	if (!layout->types[array]) {
+		/* A block that is larger than a struct may also just begin with it, as with a
+		 * header. */
+		bool guessed = array && !layout->is_pointer && layout->size > sizeof(uint64_t);
+		const struct rs_type *type =
+			rs_types_intern(types, RS_BY_DWARF, "%s%s", layout->name,
+					guessed ? "[]?"
+					: array ? "[]"
+						: "");
+
+		if (type->id != 0 && !type->layout)
+			types->at[type->id - 1]->layout = layout;
+		layout->types[array] = type;
+	}
+	return layout->types[array];
+}
+
+/* One that points to its own kind is a node; what makes its block larger is a tail, not more nodes.
+ */
+static bool is_node(struct carrier *carrier, struct rs_layout_of_type *layout)
+{
+	for (size_t i = 0; i < layout->count; i++)
+		if (layout->at[i].layout->is_pointer &&
+		    rs_layout_pointee(&carrier->types->layouts, layout->at[i].layout) == layout)
+			return true;
+	return layout->count > 0 && layout->at[layout->count - 1].layout->count == 1 &&
+	       layout->at[layout->count - 1].layout->at[0].count == UINT64_MAX;
+}
+
+static void follow(struct carrier *carrier, struct rs_layout_of_type *pointer, uint64_t word)
+{
+	struct rs_types *types = carrier->types;
+	uint64_t size = rs_blocks_size(&types->heap->blocks, word);
+	struct rs_layout_of_type *layout =
+		size ? rs_layout_pointee(&types->layouts, pointer) : NULL;
+
+	if (!layout || layout->size == 0 || layout->size > size)
+		return;
+	/* Allocators round up, by as much as this. */
+	bool larger = size >= 2 * layout->size && size > layout->size + 16;
+	bool array = layout->size == 1 || (larger && !is_node(carrier, layout));
+	struct region region = { { word, word + size }, layout, array ? size / layout->size : 1 };
+
+	if (rs_types_give(types, word, type_for(types, layout, array)) && layout->has_pointers)
+		types->failed |= !rs_array_push(&carrier->queue, region);
+}
+
+static void scan(struct carrier *carrier, struct region region, int depth)
+{
+	const struct rs_layout_of_type *layout = region.layout;
+	uint64_t at = region.range.start;
+
+	for (uint64_t i = 0; i < region.count && at < region.range.end && depth < DEEPEST_MEMBER;
+	     i++, at += layout->size) {
+		if (layout->is_pointer && at % RS_WORD == 0)
+			follow(carrier, region.layout, rs_heap_word(carrier->types->heap, at));
+		for (const struct rs_member *member = layout->at;
+		     member && member < layout->at + layout->count; member++)
+			if (member->offset < region.range.end - at)
+				scan(carrier,
+				     (struct region){ { at + member->offset, region.range.end },
+						      member->layout,
+						      member->count },
+				     depth + 1);
+		if (layout->size > region.range.end - at)
+			break;
+	}
+}
+
+static void note_variable(struct carrier *carrier, const struct rs_module *module, Dwarf_Die *die)
+{
+	struct variable variable;
+	Dwarf_Attribute location;
+	Dwarf_Attribute indexed;
+	Dwarf_Attribute type;
+	Dwarf_Op *operations;
+	size_t count;
+
+	if (dwarf_getlocation(dwarf_attr(die, DW_AT_location, &location), &operations, &count) !=
+		    0 ||
+	    count != 1 ||
+	    !dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &type), &variable.type))
+		return;
+	variable.address = operations->number;
+	if (operations->atom != DW_OP_addr &&
+	    (operations->atom != DW_OP_addrx ||
+	     dwarf_getlocation_attr(&location, operations, &indexed) != 0 ||
+	     dwarf_formaddr(&indexed, &variable.address) != 0))
+		return;
+	variable.address += module->bias;
+	if (rs_range_holds(module->data, variable.address))
+		carrier->types->failed |= !rs_array_push(&carrier->variables, variable);
+}
+
+static void search_scope(struct carrier *carrier, const struct rs_module *module, Dwarf_Die *scope,
+			 int depth)
+{
+	Dwarf_Die die;
+
+	for (int end = dwarf_child(scope, &die); end == 0 && depth < DEEPEST_SCOPE;
+	     end = dwarf_siblingof(&die, &die)) {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_variable)
+			note_variable(carrier, module, &die);
+		else if (tag == DW_TAG_namespace || tag == DW_TAG_subprogram ||
+			 tag == DW_TAG_lexical_block)
+			search_scope(carrier, module, &die, depth + 1);
+		else if ((tag == DW_TAG_structure_type || tag == DW_TAG_class_type) &&
+			 !dwarf_hasattr(&die, DW_AT_declaration))
+			rs_layouts_learn(&carrier->types->layouts, &die);
+	}
+}
+
+static bool has_roots(const struct rs_heap *heap, const struct rs_sources *sources,
+		      const struct rs_module *module)
+{
+	for (size_t i = rs_array_search(&sources->list, module->data.start);
+	     i < sources->list.count && sources->list.at[i].range.start < module->data.end; i++) {
+		struct rs_reference_walk walk = rs_references_in(heap, sources->list.at[i].range);
+
+		if (rs_reference_next(&walk))
+			return true;
+	}
+	return false;
+}
+
+void rs_dwarf_assign(struct rs_types *types, const struct rs_sources *sources)
+{
+	struct rs_modules *modules = types->heap->subject->modules;
+	struct carrier carrier = { .types = types };
+	Dwarf_Die unit;
+
+	for (size_t i = 0; i < rs_modules_count(modules); i++) {
+		const struct rs_module *module = rs_modules_at(modules, i);
+		/* The C library's few blocks are not worth unpacking its debug file for. */
+		Dwarf *dwarf = !rs_module_is_libc(module) && has_roots(types->heap, sources, module)
+				       ? rs_module_dwarf(modules, module)
+				       : NULL;
+
+		for (Dwarf_CU *at = NULL;
+		     dwarf && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
+			search_scope(&carrier, module, &unit, 0);
+	}
+	for (size_t i = 0; i < carrier.variables.count; i++) {
+		struct variable *variable = &carrier.variables.at[i];
+		struct rs_layout_of_type *layout = rs_layout_of(&types->layouts, &variable->type);
+		const struct rs_module *module = rs_modules_find(modules, variable->address);
+
+		if (layout && layout->has_pointers && module)
+			scan(&carrier,
+			     (struct region){
+				     { variable->address,
+				       variable->address +
+					       rs_min(layout->size,
+						      module->data.end - variable->address) },
+				     layout,
+				     1 },
+			     0);
+	}
+	while (carrier.queue.count > 0)
+		scan(&carrier, carrier.queue.at[--carrier.queue.count], 0);
+	rs_array_free(&carrier.variables);
+	rs_array_free(&carrier.queue);
+}

@@ -1,0 +1,40 @@
+/* Where the pointers of a DWARF type lie, and what they point to. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "base/array.h"
+#include "base/util.h"
+
+struct rs_member {
+	uint64_t offset;
+	uint64_t count; /* 1, or the length of an array; UINT64_MAX if it runs to the block's end */
+	const char *name; /* "" for a base class */
+	struct rs_layout_of_type *layout;
+};
+
+struct rs_layout_of_type {
+	const void *key[2]; /* first, for the tree */
+	char *name;
+	uint64_t size;
+	bool has_pointers;
+	bool is_pointer;
+	Dwarf_Die pointee_die; /* if `has_pointee`; a pointer's target is worked out on first use */
+	bool has_pointee;
+	struct rs_layout_of_type *pointee;
+	RS_ARRAY_OF(struct rs_member); /* those with pointers */
+	const void *types[2];          /* for the caller: of one, and of an array */
+};
+
+/* `*layouts` starts as NULL. These give NULL for void, for what DWARF does not describe, and when
+ * memory runs out. */
+struct rs_layout_of_type *rs_layout_of(void **layouts, Dwarf_Die *type);
+struct rs_layout_of_type *rs_layout_pointee(void **layouts, struct rs_layout_of_type *pointer);
+
+/* Makes a complete type known by its name, for the pointers to it where it is only declared. */
+void rs_layouts_learn(void **layouts, Dwarf_Die *definition);
+
+/* An offset past the type's size counts as an element of an array. */
+void rs_layout_member(const struct rs_layout_of_type *layout, uint64_t offset, char *name,
+		      size_t size);
+void rs_layouts_free(void *layouts);
