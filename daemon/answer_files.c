@@ -77,6 +77,7 @@ int rs_answer_record(struct rs_answer *answer, const struct rootscan_record_opts
 	const struct rootscan_summary *capture = &analysis->capture;
 	RS_AUTO_CLOSE int fd = get_file(answer, RS_FILE_OUTPUT);
 	struct rs_recording_plan plan = {
+		.release = ROOTSCAN_VERSION,
 		.fd = fd,
 		.only_roots = opts->flags & ROOTSCAN_RECORDING_ONLY_ROOTS,
 		.zstd_jobs = opts->flags & ROOTSCAN_RECORDING_ZSTD ? analysis->jobs : 0,

@@ -1,7 +1,7 @@
 /* The messages between the library and the daemon (docs/protocol.md). wire.c has their tables. */
 #pragma once
 
-#include "libclient/codec.h"
+#include "base/codec.h"
 #include "libclient/rootscan.h"
 
 #define RS_WIRE_MAGIC UINT64_C(0x6e616373746f6f72) /* "rootscan" */

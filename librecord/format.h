@@ -1,7 +1,7 @@
 /* What a recording adds to an ELF core file (docs/recordings.md). Rows are only ever appended. */
 #pragma once
 
-#include "libclient/codec.h"
+#include "base/codec.h"
 #include "libimage/image.h"
 
 #define RS_NOTE_OWNER "ROOTSCAN"

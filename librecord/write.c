@@ -3,7 +3,6 @@
 #include <zlib.h>
 
 #include "arch/x86_64/abi.h"
-#include "libclient/rootscan.h"
 #include "librecord/core_notes.h"
 #include "librecord/layout.h"
 #include "librecord/sink.h"
@@ -148,7 +147,7 @@ int rs_recording_write(struct rs_subject *subject, const struct rs_recording_pla
 	bool whole = image->all_memory || image->uncopied.count > 0;
 	struct rs_process_entry process = { .version = RS_FORMAT_VERSION,
 					    .oldest_reader = 1,
-					    .release = ROOTSCAN_VERSION,
+					    .release = plan->release,
 					    .pid = image->pid,
 					    .name = image->name,
 					    .all_memory = whole && !plan->only_roots,

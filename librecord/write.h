@@ -7,6 +7,7 @@
 
 struct rs_recording_plan {
 	int fd;
+	const char *release; /* of the program that writes */
 	bool only_roots;
 	size_t zstd_jobs; /* 0 for no compression */
 	struct rs_provenance provenance;

@@ -1,7 +1,7 @@
 /* The codec, on a message with every kind of field, and on the same message a release earlier. */
 #include "tests/unit/unit.h"
 
-#include "libclient/codec.h"
+#include "base/codec.h"
 
 struct sample {
 	uint64_t wide;

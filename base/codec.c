@@ -1,4 +1,4 @@
-#include "libclient/codec.h"
+#include "base/codec.h"
 
 #include <inttypes.h>
 #include <string.h>
