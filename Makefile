@@ -33,7 +33,7 @@ $(BUILD)/obj/%.o: %.c Makefile
 	$(COMPILE) -MMD -MP -c $< -o $@
 
 $(INTERNALS): $(filter-out $(DAEMON_MAIN), \
-		$(call objects,base arch/x86_64 lib* libheap/* daemon))
+		$(call objects,base arch/x86_64 lib* libheap/* libclr/formats daemon))
 	@rm -f $@
 	$(AR) qcs $@ $^
 
