@@ -1,6 +1,5 @@
 /* rootscan leaks */
 #include <string.h>
-#include <sys/stat.h>
 
 #include "cli/command.h"
 #include "cli/options.h"
@@ -92,17 +91,6 @@ static enum exit_status conclude(struct rootscan_client *client, void *view)
 		put_string(".\n");
 	}
 	return status;
-}
-
-static bool is_same_file(const char *first, const char *second)
-{
-	struct stat a, b;
-
-	if (!first || !second)
-		return false;
-	if (stat(first, &a) != 0 || stat(second, &b) != 0)
-		return strcmp(first, second) == 0;
-	return S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 static bool output_would_erase_rules(const struct settings *settings)

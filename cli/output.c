@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static int write_error;
@@ -24,6 +25,17 @@ void output_restore_signals(void)
 {
 	signal(SIGPIPE, on_broken_pipe);
 	signal(SIGXFSZ, on_file_too_large);
+}
+
+bool is_same_file(const char *first, const char *second)
+{
+	struct stat a, b;
+
+	if (!first || !second)
+		return false;
+	if (stat(first, &a) != 0 || stat(second, &b) != 0)
+		return strcmp(first, second) == 0;
+	return S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 enum exit_status output_redirect(const char *path)

@@ -12,6 +12,9 @@ void output_start(void);
 /* For a child: gives back the signals that output_start() ignores. */
 void output_restore_signals(void);
 
+/* Whether writing to one path would erase the other. Either may be NULL. */
+bool is_same_file(const char *first, const char *second);
+
 /* Makes a file standard output. */
 enum exit_status output_redirect(const char *path);
 

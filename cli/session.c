@@ -251,6 +251,10 @@ enum exit_status session_run(const struct settings *settings, const struct quest
 
 	if (status == EXIT_DONE)
 		status = target_check_options(settings, &target, 1);
+	if (status == EXIT_DONE && is_same_file(settings->output_path, target.path))
+		status = fail(EXIT_USAGE,
+			      "--output would overwrite the target %s; give it another file",
+			      target.path);
 	/* After the fork, so that a command keeps the standard output that we were given. */
 	if (status == EXIT_DONE && settings->output_path) {
 		status = output_redirect(settings->output_path);
