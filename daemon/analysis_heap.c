@@ -1,6 +1,20 @@
 /* What the answers about a heap share. Each stage is worked out once for an image. */
 #include "daemon/analysis.h"
 #include "libheap/runtimes.h"
+#include "librecord/read.h"
+
+/* An allocator's reader cannot tell a heap that is damaged from one that a file has lost. */
+static int blame_the_file(const struct rs_image *image, struct rs_error *err)
+{
+	const struct rs_note *loss = rs_file_loss(image);
+
+	if (!loss || (err->code != RS_ECORRUPT && err->code != RS_EUNSUPPORTED))
+		return err->code;
+	const struct rs_error cause = *err;
+
+	return rs_fail(err, RS_EMISSING, "%s. Without it the heap cannot be read: %.*s",
+		       loss->message, (int)strcspn(cause.message, ";"), cause.message);
+}
 
 int rs_analysis_read_heap(struct rs_analysis *analysis, struct rs_error *err)
 {
@@ -14,7 +28,7 @@ int rs_analysis_read_heap(struct rs_analysis *analysis, struct rs_error *err)
 		return RS_OK;
 	rs_heap_free(&analysis->heap);
 	if (rs_heap_read(&analysis->heap, &analysis->subject, err) < 0)
-		return err->code;
+		return blame_the_file(image, err);
 	analysis->stage = RS_STAGE_HEAP;
 	return RS_OK;
 }
@@ -66,7 +80,7 @@ int rs_answer_need_verdicts(struct rs_answer *answer)
 		return answer->err.code;
 	if (heap->unreadable.code != RS_OK) {
 		answer->err = heap->unreadable;
-		return answer->err.code;
+		return blame_the_file(analysis->subject.image, &answer->err);
 	}
 	if (analysis->stage < RS_STAGE_VERDICTS) {
 		/* After a failure the marks are of no use, so the next try begins with the heap. */

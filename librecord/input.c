@@ -7,9 +7,14 @@ static ssize_t read_file(struct rs_input *input, void *into, size_t size)
 {
 	size_t done = 0;
 
-	for (ssize_t got = 1; got != 0 && done<size; done += got> 0 ? (size_t)got : 0) {
-		got = read(input->fd, (uint8_t *)into + done, size - done);
-		if (got < 0 && errno != EINTR)
+	while (done < size) {
+		ssize_t got = read(input->fd, (uint8_t *)into + done, size - done);
+
+		if (got == 0)
+			break;
+		if (got > 0)
+			done += (size_t)got;
+		else if (errno != EINTR)
 			return rs_fail_os(input->err, errno, "cannot read the file");
 	}
 	return (ssize_t)done;
@@ -96,6 +101,15 @@ ssize_t rs_input_read(struct rs_input *input, uint64_t position, void *into, siz
 		    0)
 			return input->err->code;
 	return size > 0 ? read_next(input, into, size) : 0;
+}
+
+int rs_input_finish(struct rs_input *input)
+{
+	/* Only gdb's section headers follow the last segment. */
+	const uint64_t longest_tail = 64 * RS_MIB;
+
+	return input->zstd ? (int)rs_input_read(input, input->position + longest_tail, NULL, 0)
+			   : RS_OK;
 }
 
 void rs_input_free(struct rs_input *input)

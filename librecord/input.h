@@ -23,4 +23,6 @@ int rs_input_open(struct rs_input *input, int fd, struct rs_error *err);
 /* Reads at `position`, which must not lie behind us. Gives the length, which is short only where
  * the file ends, or a negative status. */
 ssize_t rs_input_read(struct rs_input *input, uint64_t position, void *into, size_t size);
+/* Reads on to zstd's checksum, which is all that guards the pages of a foreign core. */
+int rs_input_finish(struct rs_input *input);
 void rs_input_free(struct rs_input *input);

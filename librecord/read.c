@@ -142,8 +142,19 @@ int rs_file_read(int fd, uint64_t most_bytes, struct rs_progress *progress, stru
 
 	if (status == RS_OK)
 		status = read_all(reader);
+	if (status == RS_OK)
+		status = rs_input_finish(&reader->input);
 	rs_input_free(&reader->input);
 	rs_array_free(&reader->segments);
 	rs_array_free(&reader->files);
 	return status;
+}
+
+const struct rs_note *rs_file_loss(const struct rs_image *image)
+{
+	for (size_t i = 0; i < image->notes.count; i++)
+		if (strcmp(image->notes.at[i].code, "file-truncated") == 0 ||
+		    strcmp(image->notes.at[i].code, "core-filtered") == 0)
+			return &image->notes.at[i];
+	return NULL;
 }

@@ -14,3 +14,6 @@ struct rs_file_facts {
  */
 int rs_file_read(int fd, uint64_t most_bytes, struct rs_progress *progress, struct rs_image *image,
 		 struct rs_file_facts *facts, struct rs_error *err);
+
+/* The note that says what the image's file has lost, or NULL. */
+const struct rs_note *rs_file_loss(const struct rs_image *image);
