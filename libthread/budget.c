@@ -68,7 +68,7 @@ int rs_budget_check_size(const struct rs_capture_plan *plan, uint64_t bytes, str
 		return RS_OK;
 	return rs_fail(err, RS_ELIMIT,
 		       "an image of process %d (%s) takes %.1f MiB, and this daemon allows %.1f "
-		       "MiB; raise its max_memory, or use --private",
+		       "MiB; raise its max_memory, or use --private or `rootscan record --stream`",
 		       plan->target->known_as, plan->target->name, (double)bytes / RS_MIB,
 		       (double)plan->largest_image / RS_MIB);
 }
@@ -87,8 +87,8 @@ int rs_budget_check(const struct rs_capture_plan *plan, const struct rs_space *s
 		return rs_fail(
 			err, RS_ELIMIT,
 			"an image of process %d (%s) needs %.0f MiB of memory, and only %.0f MiB "
-			"are available, so nothing was stopped; free some, or run rootscan "
-			"outside this control group",
+			"are available, so nothing was stopped; free some, leave this control "
+			"group, or use `rootscan record --stream`",
 			target->known_as, target->name, (double)needed / RS_MIB,
 			(double)room / RS_MIB);
 	uint64_t pause_us = estimate_copy_us(space, outline, bytes) /
