@@ -2,10 +2,9 @@
 
 #include <strings.h>
 
-const struct command *const commands[] = { &leaks_command,  &threads_command,
-					   &roots_command,  &record_command,
-					   &diff_command,   &watch_command,
-					   &doctor_command, NULL };
+const struct command *const commands[] = { &leaks_command,  &threads_command, &roots_command,
+					   &record_command, &replay_command,  &diff_command,
+					   &watch_command,  &doctor_command,  NULL };
 
 const struct command *command_named(const char *name)
 {

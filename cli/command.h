@@ -30,6 +30,7 @@ extern const struct command roots_command;
 extern const struct command record_command;
 extern const struct command diff_command;
 extern const struct command watch_command;
+extern const struct command replay_command;
 extern const struct command doctor_command;
 
 /* Ends with NULL. */

@@ -53,6 +53,10 @@ const struct option_spec options[] = {
 	{ OPTIONS_WATCH, KIND_TEXT, FIELD(name), "name", 0, "TEXT",
 	  "what to call the process (default: its own name)" },
 	SUPPRESSIONS_OPTION(OPTIONS_WATCH),
+	{ OPTIONS_REPLAY, KIND_LIMIT, FIELD(workers), "jobs", 'j', "N",
+	  "run this many at once (default: one per processor)" },
+	{ OPTIONS_REPLAY, KIND_FLAG, FIELD(update), "update", 0, NULL,
+	  "store the answers instead of comparing them" },
 
 	{ OPTIONS_THREADS, KIND_IDS, FIELD(threads), "thread", 0, "TID,...",
 	  "stop and report only these threads" },
@@ -114,6 +118,8 @@ const char *option_group_title(enum option_group group)
 		return "Comparing";
 	case OPTIONS_WATCH:
 		return "Watching";
+	case OPTIONS_REPLAY:
+		return "Replay";
 	case OPTIONS_THREADS:
 		return "Threads";
 	case OPTIONS_SCAN:

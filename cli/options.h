@@ -12,6 +12,7 @@ enum option_group {
 	OPTIONS_SCAN = 1 << 4,
 	OPTIONS_LEAKS = 1 << 5,
 	OPTIONS_RECORD = 1 << 6,
+	OPTIONS_REPLAY = 1 << 7,
 	OPTIONS_DIFF = 1 << 8,
 	OPTIONS_WATCH = 1 << 9,
 };

@@ -187,23 +187,29 @@ enum exit_status session_suspend(struct rootscan_client *client, const struct se
 	return session_outcome(client, rootscan_suspend(client, pid, &opts));
 }
 
+int session_open(struct rootscan_client *client, const struct settings *settings, int fd,
+		 uint64_t flags)
+{
+	bool names_files = settings->debug_dirs.count > 0 || settings->sysroot;
+	const struct rootscan_open_opts opts = {
+		.size = sizeof opts,
+		.flags = flags | (names_files ? ROOTSCAN_OPEN_DEBUG_FILES : 0),
+		.sysroot = settings->sysroot,
+	};
+
+	return rootscan_open(client, fd, &opts);
+}
+
 static enum exit_status open_file(struct rootscan_client *client, const struct settings *settings,
 				  const char *path)
 {
 	RS_AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
-	bool names_files = settings->debug_dirs.count > 0 || settings->sysroot;
-	const struct rootscan_open_opts opts = {
-		.size = sizeof opts,
-		.flags = (progress_wanted() ? ROOTSCAN_OPEN_PROGRESS : 0) |
-			 (names_files ? ROOTSCAN_OPEN_DEBUG_FILES : 0),
-		.sysroot = settings->sysroot,
-	};
 	const struct rootscan_record *record;
 
 	if (fd < 0)
 		return fail(EXIT_FAILED, "cannot open %s: %s; check the path and its permissions",
 			    path, strerror(errno));
-	int rc = rootscan_open(client, fd, &opts);
+	int rc = session_open(client, settings, fd, progress_wanted() ? ROOTSCAN_OPEN_PROGRESS : 0);
 
 	while (rc >= 0 && (rc = session_next(client, &record)) > 0)
 		;

@@ -25,6 +25,9 @@ int session_next(struct rootscan_client *client, const struct rootscan_record **
 void session_abandon_on(int fd);
 /* The library's code for the last failure that session_outcome() has reported. */
 int session_failure(void);
+/* As rootscan_open(), with the options that the settings ask for beside `flags`. */
+int session_open(struct rootscan_client *client, const struct settings *settings, int fd,
+		 uint64_t flags);
 
 /* Each of these reports its own failure. */
 

@@ -6,6 +6,7 @@
 enum exit_status {
 	EXIT_DONE = 0,
 	EXIT_LEAKS = 1,
+	EXIT_DIFFERENT = 1, /* of replay */
 	EXIT_USAGE = 2,
 	EXIT_FAILED = 3,
 	EXIT_INCOMPLETE = 4,
