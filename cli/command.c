@@ -2,9 +2,17 @@
 
 #include <strings.h>
 
-const struct command *const commands[] = { &leaks_command,  &threads_command, &roots_command,
-					   &record_command, &replay_command,  &diff_command,
-					   &watch_command,  &doctor_command,  NULL };
+const struct command *const commands[] = { &leaks_command,
+					   &heap_command,
+					   &why_command,
+					   &threads_command,
+					   &roots_command,
+					   &record_command,
+					   &replay_command,
+					   &diff_command,
+					   &watch_command,
+					   &doctor_command,
+					   NULL };
 
 const struct command *command_named(const char *name)
 {

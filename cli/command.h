@@ -25,6 +25,8 @@ struct command {
 };
 
 extern const struct command leaks_command;
+extern const struct command heap_command;
+extern const struct command why_command;
 extern const struct command threads_command;
 extern const struct command roots_command;
 extern const struct command record_command;

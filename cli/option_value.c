@@ -16,6 +16,7 @@ static const struct {
 	[KIND_PATH] = { "a path", false },
 	[KIND_PATHS] = { "a path", false },
 	[KIND_LIMIT] = { "a whole number above zero, or all", false },
+	[KIND_JOBS] = { "a whole number from 1 to 64", false },
 	[KIND_FOLDER] = { "a folder that exists", false },
 	[KIND_FOLDERS] = { "a folder that exists, with no colon in its path", false },
 	[KIND_HEX] = { "a hexadecimal number of up to 64 bits, such as 0x7", false },
@@ -74,6 +75,8 @@ static bool store_one(const struct option_spec *option, const char *text, void *
 		return *text && need_memory(rs_array_push((struct words *)field, text));
 	case KIND_LIMIT:
 		return parse_limit(text, field);
+	case KIND_JOBS:
+		return parse_limit(text, field) && *(uint64_t *)field <= ROOTSCAN_MAX_JOBS;
 	case KIND_FOLDER:
 		*(const char **)field = text;
 		return is_folder(text);

@@ -28,6 +28,19 @@ const struct option_spec options[] = {
 	{ OPTIONS_LEAKS, KIND_PATH, FIELD(write_suppressions), "write-suppressions", 0, "FILE",
 	  "add a rule for each group to this file" },
 
+	{ OPTIONS_HEAP, KIND_LIMIT, FIELD(top), "top", 0, "N|all",
+	  "the length of each table (default: 8; in JSON,\n1000)" },
+
+	{ OPTIONS_WHY, KIND_TEXT, FIELD(block_type), "type", 0, "NAME",
+	  "the nearest block of this type; * matches any text" },
+	{ OPTIONS_WHY, KIND_FLAG, FIELD(referrers), "referrers", 0, NULL,
+	  "list all that points at the block, not a path" },
+	{ OPTIONS_WHY, KIND_FLAG, FIELD(variables_first), "variables-first", 0, NULL,
+	  "prefer a path from a variable to a shorter one\nfrom a stack or mapping" },
+	{ OPTIONS_WHY, KIND_FLAG, FIELD(dot), "dot", 0, NULL, "write a graph for Graphviz" },
+	{ OPTIONS_WHY, KIND_LIMIT, FIELD(top), "top", 0, "N|all",
+	  "the most referrers to show (default: 20); all\nalso unfolds a path through a list" },
+
 	{ OPTIONS_RECORD, KIND_PATH, FIELD(output_path), "output", 'o', "FILE",
 	  "the recording; compressed if it ends in .zst" },
 	{ OPTIONS_RECORD, KIND_CHOICE, FIELD(only), "only", 0, "roots",
@@ -93,6 +106,8 @@ const struct option_spec options[] = {
 	  "use this daemon and no other" },
 	{ OPTIONS_DAEMON, KIND_FLAG, FIELD(private_daemon), "private", 0, NULL,
 	  "start a private daemon even if the system has one" },
+	{ OPTIONS_DAEMON, KIND_JOBS, FIELD(jobs), "jobs", 'j', "N",
+	  "threads to work on (default: the CPUs, up to 16)" },
 	{ OPTIONS_DAEMON, KIND_FOLDERS, FIELD(debug_dirs), "debug-dir", 0, "DIR",
 	  "look here for separate debug files; may be\nrepeated (default: /usr/lib/debug)" },
 	{ OPTIONS_DAEMON, KIND_FOLDER, FIELD(sysroot), "sysroot", 0, "DIR",
@@ -112,6 +127,10 @@ const char *option_group_title(enum option_group group)
 	switch (group) {
 	case OPTIONS_LEAKS:
 		return "Leaks";
+	case OPTIONS_HEAP:
+		return "Audit";
+	case OPTIONS_WHY:
+		return "Paths";
 	case OPTIONS_RECORD:
 		return "Recording";
 	case OPTIONS_DIFF:

@@ -15,6 +15,8 @@ enum option_group {
 	OPTIONS_REPLAY = 1 << 7,
 	OPTIONS_DIFF = 1 << 8,
 	OPTIONS_WATCH = 1 << 9,
+	OPTIONS_HEAP = 1 << 12,
+	OPTIONS_WHY = 1 << 13,
 };
 
 /* A kind of value, and the type of the field of struct settings that takes it. */
@@ -25,6 +27,7 @@ enum option_kind {
 	KIND_PATH,      /* const char * */
 	KIND_PATHS,     /* struct words */
 	KIND_LIMIT,     /* uint64_t; UINT64_MAX for "all" */
+	KIND_JOBS,      /* uint64_t */
 	KIND_FOLDER,    /* const char * */
 	KIND_FOLDERS,   /* struct words */
 	KIND_HEX,       /* uint64_t */

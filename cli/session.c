@@ -142,6 +142,7 @@ static struct rootscan_capture_opts capture_options(const struct settings *setti
 		.thread_count = settings->threads.count,
 		.ranges = settings->stacks.at,
 		.range_count = settings->stacks.count,
+		.jobs = settings->jobs,
 	};
 
 	if (needs_all_memory(settings))
@@ -195,6 +196,7 @@ int session_open(struct rootscan_client *client, const struct settings *settings
 		.size = sizeof opts,
 		.flags = flags | (names_files ? ROOTSCAN_OPEN_DEBUG_FILES : 0),
 		.sysroot = settings->sysroot,
+		.jobs = settings->jobs,
 	};
 
 	return rootscan_open(client, fd, &opts);

@@ -54,6 +54,7 @@ struct settings {
 	bool private_daemon;
 	struct words debug_dirs;
 	const char *sysroot;
+	uint64_t jobs;
 
 	struct choice snapshot; /* enum rootscan_snapshot */
 	uint64_t max_pause_us;
@@ -85,6 +86,11 @@ struct settings {
 	uint64_t keep;
 	const char *prometheus;
 	const char *name;
+
+	const char *block_type;
+	bool referrers;
+	bool variables_first;
+	bool dot;
 
 	uint64_t top;
 	bool at_exit; /* the operands are a command */

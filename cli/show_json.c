@@ -71,6 +71,8 @@ static void show_root(const struct rootscan_root *root)
 		jsonl_string("symbol", root->symbol);
 		jsonl_hex("offset", root->offset);
 	}
+	if (*root->member)
+		jsonl_string("member", root->member);
 	if (root->frame >= 0) {
 		jsonl_number("frame", (uint64_t)root->frame);
 		jsonl_string("function", root->function);
@@ -168,6 +170,8 @@ static void show_summary(const struct rootscan_summary *summary)
 		jsonl_number("captured_at_us", summary->captured_at_us);
 	if (summary->resident_bytes)
 		jsonl_number("resident_bytes", summary->resident_bytes);
+	if (summary->swapped_bytes)
+		jsonl_number("swapped_bytes", summary->swapped_bytes);
 	if (*summary->content_hash)
 		jsonl_string("content_hash", summary->content_hash);
 	if (summary->written_bytes)
@@ -209,6 +213,7 @@ void show_json(const struct rootscan_record *record, void *view)
 		show_summary(record->summary);
 		break;
 	default:
+		show_json_of_heap(record);
 		return;
 	}
 	jsonl_end();

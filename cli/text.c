@@ -116,16 +116,16 @@ void text_address(uint64_t address)
 	text_style(STYLE_PLAIN);
 }
 
-static size_t put_scaled(uint64_t value, unsigned step, const char *const *units)
+/* At the right of `width` columns. */
+static size_t put_scaled(uint64_t value, unsigned step, const char *const *units, size_t width)
 {
 	double scaled = (double)value;
 
-	if (value < step)
-		return (size_t)printf("%" PRIu64 " %s", value, *units);
 	/* What would be rounded up to a whole step takes the next unit too. */
 	for (; units[1] && scaled >= step - 0.05; units++)
 		scaled /= step;
-	return (size_t)printf("%.1f %s", scaled, *units);
+	return (size_t)printf("%*.*f %s", width ? (int)(width - 1 - strlen(*units)) : 0,
+			      value >= step, scaled, *units);
 }
 
 size_t text_time(uint64_t since_1970_us)
@@ -138,15 +138,20 @@ size_t text_time(uint64_t since_1970_us)
 	return fwrite_unlocked(text, 1, strftime(text, sizeof text, "%F %T", &local), stdout);
 }
 
-size_t text_size(uint64_t bytes)
+size_t text_size_column(uint64_t bytes, size_t width)
 {
 	return put_scaled(bytes, 1024,
-			  (const char *const[]){ "B", "KiB", "MiB", "GiB", "TiB", NULL });
+			  (const char *const[]){ "B", "KiB", "MiB", "GiB", "TiB", NULL }, width);
+}
+
+size_t text_size(uint64_t bytes)
+{
+	return text_size_column(bytes, 0);
 }
 
 void text_duration(uint64_t microseconds)
 {
-	put_scaled(microseconds, 1000, (const char *const[]){ "us", "ms", "s", NULL });
+	put_scaled(microseconds, 1000, (const char *const[]){ "us", "ms", "s", NULL }, 0);
 }
 
 size_t text_number_width(uint64_t number)

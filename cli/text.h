@@ -36,9 +36,10 @@ size_t text_styled(enum style style, const char *text);
 void text_pad(size_t used, size_t width);
 
 void text_address(uint64_t address);
-/* These two return the columns filled. */
-size_t text_time(uint64_t since_1970_us); /* 2025-01-31 23:59:59, in local time */
-size_t text_size(uint64_t bytes);         /* 1.5 MiB */
+/* These return the columns filled. */
+size_t text_time(uint64_t since_1970_us);              /* 2025-01-31 23:59:59, in local time */
+size_t text_size(uint64_t bytes);                      /* 1.5 MiB */
+size_t text_size_column(uint64_t bytes, size_t width); /* at the right of `width` columns */
 
 void text_duration(uint64_t microseconds); /* 1.5 ms */
 size_t text_number_width(uint64_t number);

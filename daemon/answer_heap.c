@@ -230,7 +230,8 @@ static int send_paths(struct job *job)
 			.blocks = fold->retained.blocks - shown_below[index].blocks,
 			.bytes = fold->retained.bytes - shown_below[index].bytes,
 			.retained_blocks = fold->retained.blocks,
-			.retained_bytes = fold->retained.bytes
+			.retained_bytes = fold->retained.bytes,
+			.own_blocks = fold->own.blocks
 		};
 
 		status = rs_answer_put(job->answer, ROOTSCAN_RECORD_PATH, &record);

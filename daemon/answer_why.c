@@ -84,9 +84,13 @@ static int send_root(struct job *job, const struct rs_owner *owner, const struct
 				      .slot = owned->slot,
 				      .frame = -1 };
 	struct rs_register holder;
+	char member[256];
 
-	if (owner->source == RS_SOURCE_GLOBAL)
+	if (owner->source == RS_SOURCE_GLOBAL) {
 		rs_root_name_global(job->analysis->subject.modules, &root);
+		rs_types_variable_member(&job->analysis->types, root.slot, member, sizeof member);
+		root.member = member;
+	}
 	if (owner->source == RS_SOURCE_STACK && name_frame(job, &root, &holder) < 0)
 		return job->answer->err.code;
 	return rs_answer_put(job->answer, ROOTSCAN_RECORD_ROOT, &root);
@@ -200,7 +204,7 @@ int rs_answer_why(struct rs_answer *answer, const struct rootscan_why_opts *opts
 	if (opts->address != 0 && start == 0)
 		return rs_fail(&answer->err, RS_EMISSING,
 			       "0x%" PRIx64 " is %s; take an address from `rootscan heap` or "
-					    "`rootscan leaks --blocks=all`",
+			       "`rootscan leaks --blocks=all`",
 			       opts->address,
 			       rs_ranges_hold(&analysis->heap.claimed, opts->address)
 				       ? "in the heap, but in no block that is in use"

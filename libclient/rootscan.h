@@ -35,6 +35,7 @@ extern "C" {
 #define ROOTSCAN_VERSION "0.1.0"
 #define ROOTSCAN_SYSTEM_SOCKET "/run/rootscan/socket"
 #define ROOTSCAN_MAX_SUPPRESSIONS_SIZE 262144 /* bytes, of the text for one question */
+#define ROOTSCAN_MAX_JOBS 64
 #define ROOTSCAN_API __attribute__((visibility("default")))
 
 enum rootscan_status {
@@ -139,8 +140,7 @@ struct rootscan_capture_opts {
 	size_t range_count;
 	const pid_t *running; /* of a hold: threads that are neither stopped nor scanned */
 	size_t running_count;
-	uint64_t jobs; /* threads to copy and analyse on, at most 64; default: the CPUs, at most 16
-			*/
+	uint64_t jobs; /* threads to work on, up to 64; default: the CPUs, up to 16 */
 };
 
 /* Stops the process, copies its registers and stacks, and lets it run on. The image replaces the
@@ -312,8 +312,7 @@ ROOTSCAN_API int rootscan_check_suppressions(struct rootscan_client *client, con
 struct rootscan_heap_opts {
 	size_t size;
 	uint64_t flags;
-	uint64_t limit; /* of owners, of types and of holders, and a tenth of the paths; default:
-			   1000 */
+	uint64_t limit; /* of each list, and a tenth of the paths; default: 1000 */
 };
 
 /* Needs all memory. Answers with the uses of resident memory; then owners, types, at most 100
@@ -325,8 +324,7 @@ struct rootscan_why_opts {
 	size_t size;
 	uint64_t flags;
 	uint64_t address; /* anywhere in a block */
-	const char *
-		type; /* instead: the nearest block with this name, or one that matches as a glob */
+	const char *type; /* instead: the nearest block whose name is this, or matches it */
 };
 
 /* Needs all memory. Answers with a root and the steps from there, the block itself last; a leak's
@@ -410,8 +408,8 @@ struct rootscan_root {
 	const char *function; /* of that frame, or "" */
 	const char *module;   /* for a global, the path of its program or library; else "" */
 	const char *symbol;   /* the variable, or "" */
-	uint64_t
-		offset; /* of the slot in that variable, or else its address in the module's file */
+	uint64_t offset;      /* of the slot in that variable, or else its address in the file */
+	const char *member;   /* in an answer to why: the slot's name in that variable, or "" */
 };
 
 /* Blocks of one state, size and shape. */
@@ -500,6 +498,7 @@ struct rootscan_path {
 	uint64_t bytes;
 	uint64_t retained_blocks;
 	uint64_t retained_bytes;
+	uint64_t own_blocks; /* of this type alone */
 };
 
 /* A block on a path, with the pointer to it in the block before. Or a referrer, with its pointer.

@@ -227,7 +227,8 @@ void rs_suppression_write(const struct rs_leak_facts *facts, char line[RS_SUPPRE
 		line + snprintf(line, RS_SUPPRESSION_LINE_SIZE, "leak size=%" PRIu64, facts->size);
 
 	out = write_glob(out, " shape", facts->shape, false);
-	if (facts->type[0])
+	/* A guess may not be made in the next run. */
+	if (facts->type[0] && strchr(facts->type, '\0')[-1] != '?')
 		out = write_glob(out, " type", facts->type, false);
 	leading_text(facts, text, sizeof text);
 	if (is_printable(text[0]) && strcmp(facts->shape, "text") == 0)

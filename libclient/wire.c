@@ -93,7 +93,7 @@ static const struct rs_table *const tables[] = {
 #define BODY struct rootscan_root
 	RECORD(ROOT, ROWS(NUMBER(tid), NUMBER(source), NUMBER(value), NUMBER(slot),
 			  STRING(register_name), NUMBER(lane), NUMBER(frame), STRING(function),
-			  STRING(module), STRING(symbol), NUMBER(offset))),
+			  STRING(module), STRING(symbol), NUMBER(offset), STRING(member))),
 #undef BODY
 
 #define BODY struct rootscan_progress
@@ -139,7 +139,7 @@ static const struct rs_table *const tables[] = {
 #define BODY struct rootscan_path
 	RECORD(PATH, ROWS(NUMBER(id), NUMBER(parent), NUMBER(owner), NUMBER(shared), STRING(name),
 			  NUMBER(blocks), NUMBER(bytes), NUMBER(retained_blocks),
-			  NUMBER(retained_bytes))),
+			  NUMBER(retained_bytes), NUMBER(own_blocks))),
 #undef BODY
 
 #define BODY struct rootscan_step

@@ -1,8 +1,9 @@
 # A stamp for each file that clang-tidy has passed, so that only changes are checked again.
 project_files = $(sort $(shell find * -name '$(1)' -not -path 'build/*' -not -path '$(BUILD)/*'))
 C_SOURCES := $(call project_files,*.c)
-LINTED = $(or $(FILES),$(C_SOURCES) $(call project_files,*.h) $(call project_files,*.sh) .ci/run)
-LINTED_C = $(filter %.c %.h,$(LINTED))
+LINTED = $(or $(FILES),$(C_SOURCES) $(call project_files,*.h) $(call project_files,*.cc) \
+	$(call project_files,*.sh) .ci/run)
+LINTED_C = $(filter %.c %.cc %.h,$(LINTED))
 LINTED_SHELL = $(filter %.sh .ci/run,$(LINTED))
 
 $(BUILD)/lint/%.tidy: %.c $(wildcard .clang-tidy */.clang-tidy */*/.clang-tidy)

@@ -68,8 +68,12 @@ static void find_variables(struct finder *finder, struct rs_range range)
 
 		owner.module = slot < named_end ? owner.module : rs_modules_find(modules, slot);
 		if (slot >= named_end && rs_modules_symbol(modules, slot, &symbol)) {
+			const char *tag = strstr(symbol.name, "[abi:cxx11]");
+
 			owner.address = symbol.start;
-			begin(finder, owner, "%s", symbol.name);
+			begin(finder, owner, "%.*s",
+			      (int)((tag ? tag : strchr(symbol.name, '\0')) - symbol.name),
+			      symbol.name);
 			named_end = symbol.start + symbol.size;
 			last_unnamed = 0;
 		} else if (slot >= named_end) {

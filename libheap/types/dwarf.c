@@ -185,16 +185,16 @@ void rs_dwarf_assign(struct rs_types *types, const struct rs_sources *sources)
 		struct rs_layout_of_type *layout = rs_layout_of(&types->layouts, &variable->type);
 		const struct rs_module *module = rs_modules_find(modules, variable->address);
 
-		if (layout && layout->has_pointers && module)
-			scan(&carrier,
-			     (struct region){
-				     { variable->address,
-				       variable->address +
-					       rs_min(layout->size,
-						      module->data.end - variable->address) },
-				     layout,
-				     1 },
-			     0);
+		if (!layout || !layout->has_pointers || !module)
+			continue;
+		struct rs_range range = { variable->address,
+					  variable->address +
+						  rs_min(layout->size,
+							 module->data.end - variable->address) };
+
+		types->failed |= !rs_array_push(&types->variables,
+						(struct rs_typed_variable){ range, layout });
+		scan(&carrier, (struct region){ range, layout, 1 }, 0);
 	}
 	while (carrier.queue.count > 0)
 		scan(&carrier, carrier.queue.at[--carrier.queue.count], 0);

@@ -283,6 +283,7 @@ void rs_layout_member(const struct rs_layout_of_type *layout, uint64_t offset, c
 	const struct rs_member *member = &whole;
 	size_t length = 0;
 
+	name[0] = '\0';
 	for (int depth = 0; member && member->layout->size > 0 && depth < DEEPEST && length < size;
 	     depth++) {
 		layout = member->layout;

@@ -171,6 +171,18 @@ void rs_type_member(const struct rs_type *type, uint64_t offset, char *name, siz
 		rs_layout_member(type->layout, offset, name, size);
 }
 
+void rs_types_variable_member(const struct rs_types *types, uint64_t slot, char *name, size_t size)
+{
+	name[0] = '\0';
+	for (size_t i = 0; i < types->variables.count; i++) {
+		const struct rs_typed_variable *variable = &types->variables.at[i];
+
+		if (rs_range_holds(variable->range, slot))
+			rs_layout_member(variable->layout, slot - variable->range.start, name,
+					 size);
+	}
+}
+
 static void keep(void *type)
 {
 	(void)type;
@@ -182,6 +194,7 @@ void rs_types_free(struct rs_types *types)
 	rs_layouts_free(types->layouts);
 	for (size_t i = 0; i < types->count; i++)
 		free(types->at[i]);
+	rs_array_free(&types->variables);
 	rs_array_free(types);
 	rs_table_free(&types->assigned);
 	memset(types, 0, sizeof *types);

@@ -22,6 +22,11 @@ struct rs_type {
 	const struct rs_layout_of_type *layout; /* of one that DWARF describes, or NULL */
 };
 
+struct rs_typed_variable {
+	struct rs_range range;
+	const struct rs_layout_of_type *layout;
+};
+
 enum {
 	RS_RECENT_TYPES = 4096
 };
@@ -37,6 +42,9 @@ struct rs_types {
 	} recent[RS_RECENT_TYPES];
 	uint32_t *assigned; /* by rank, after rs_types_assign(): an id, or 0 */
 	void *layouts;
+	struct {
+		RS_ARRAY_OF(struct rs_typed_variable);
+	} variables;
 	int cxx;     /* whether the process has C++ code; 0 until that is known, else 1 or -1 */
 	bool failed; /* for lack of memory; blocks then get a nameless type */
 };
@@ -51,6 +59,8 @@ const struct rs_type *rs_type_of_block(struct rs_types *types, uint64_t start);
 
 /* Writes the member at `offset`, such as "items[3].next"; or "". */
 void rs_type_member(const struct rs_type *type, uint64_t offset, char *name, size_t size);
+/* The same for a slot in a global variable. */
+void rs_types_variable_member(const struct rs_types *types, uint64_t slot, char *name, size_t size);
 
 void rs_types_free(struct rs_types *types);
 

@@ -1,0 +1,41 @@
+/* The whole answer about a heap, kept so that it can be shown in any order and in several forms. */
+#pragma once
+
+#include "base/array.h"
+#include "rootscan.h"
+
+/* A zeroed one is empty. The lists keep the answer's order, and own their strings. */
+struct audit {
+	struct {
+		RS_ARRAY_OF(struct rootscan_usage);
+	} usage;
+	struct {
+		RS_ARRAY_OF(struct rootscan_owner);
+	} owners;
+	struct {
+		RS_ARRAY_OF(struct rootscan_type);
+	} types;
+	struct {
+		RS_ARRAY_OF(struct rootscan_holder);
+	} holders;
+	struct {
+		RS_ARRAY_OF(struct rootscan_path);
+	} paths;
+	struct {
+		RS_ARRAY_OF(struct rootscan_note);
+	} notes;
+	struct rootscan_summary summary;
+	struct {
+		RS_ARRAY_OF(char *);
+	} strings;
+};
+
+void audit_take(struct audit *audit, const struct rootscan_record *record);
+/* A copy that lives as long as the audit. */
+const char *audit_keep(struct audit *audit, const char *text);
+void audit_free(struct audit *audit);
+
+/* "order_cache (global in libshop.so)". The caller frees it. */
+char *owner_title(const struct rootscan_owner *owner);
+/* What a kind of usage is, in a few words. */
+const char *usage_meaning(const char *kind);
