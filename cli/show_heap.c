@@ -118,8 +118,7 @@ static void show_suspect(const struct audit *audit, size_t place)
 	text_number(owner->type_blocks, 0);
 	put_string(" x ");
 	text_escape(stdout, owner->type);
-	put_char('
-');
+	put_char('\n');
 	if (owner->shared_bytes > bytes / NOTABLE_PART) {
 		put_string("     ");
 		text_size(owner->shared_bytes);
@@ -127,8 +126,7 @@ static void show_suspect(const struct audit *audit, size_t place)
 		put_string(*owner->shared_with ? " together with others, such as "
 					       : " together with others");
 		text_escape(stdout, owner->shared_with);
-		put_char('
-');
+		put_char('\n');
 	}
 	if (bytes < audit->summary.bytes / NOTABLE_PART || one_type)
 		return;

@@ -5,6 +5,7 @@
 
 #include "base/table.h"
 #include "base/team.h"
+#include "libheap/audit/paths.h"
 
 enum {
 	DEEPEST_FOLD = 24,
@@ -45,6 +46,7 @@ struct folder {
 	struct rs_start *starts;
 	struct rs_dominators tree;
 	struct block_facts *facts; /* by rank */
+	uint32_t *nearest;         /* likewise; see rs_path_find_owners() */
 	struct tally *tallies;
 	void *steps;
 	struct step recent[RECENT_STEPS];
@@ -81,6 +83,42 @@ static void name_or_dominate(void *context, size_t member)
 		else
 			name_blocks(folder);
 	}
+}
+
+/* The blocks that no one owner dominates, and no other block. */
+struct shared_heads {
+	uint64_t *bits; /* by rank */
+	uint32_t unmet;
+};
+
+static bool meet_shared_head(void *context, uint32_t rank)
+{
+	struct shared_heads *heads = context;
+
+	heads->unmet -= (uint32_t)(heads->bits[rank / 64] >> rank % 64 & 1);
+	return heads->unmet == 0;
+}
+
+/* What is shared goes to the nearest owner: a stray pointer into a structure is further from most
+ * of it than its own variable is. */
+static int find_nearest_owners(struct folder *folder)
+{
+	const struct rs_dominators *tree = &folder->tree;
+	uint64_t blocks = folder->types->heap->blocks.count;
+	RS_AUTO_FREE uint64_t *bits = calloc(blocks / 64 + 1, sizeof *bits);
+	struct shared_heads heads = { bits, 0 };
+	const struct rs_path_query query = { meet_shared_head, &heads, true };
+
+	if (!bits)
+		return rs_fail_memory(folder->err);
+	for (uint32_t number = 1; number < tree->count; number++) {
+		if (tree->dominator[number] == 0 && tree->node[number] < blocks) {
+			bits[tree->node[number] / 64] |= UINT64_C(1) << tree->node[number] % 64;
+			heads.unmet++;
+		}
+	}
+	return rs_path_find_owners(folder->nearest, folder->graph, folder->owners, &query,
+				   folder->err);
 }
 
 static int compare_steps(const void *left, const void *right)
@@ -140,7 +178,7 @@ static void fold_blocks(struct folder *folder)
 	const struct rs_blocks *blocks = &folder->types->heap->blocks;
 	const struct rs_dominators *tree = &folder->tree;
 
-	for (uint32_t number = 1, owner = 0; number < tree->count; number++) {
+	for (uint32_t number = 1; number < tree->count; number++) {
 		uint32_t node = tree->node[number];
 
 		if (number + AHEAD < tree->count) {
@@ -149,14 +187,13 @@ static void fold_blocks(struct folder *folder)
 			__builtin_prefetch(&folder->tallies[tree->dominator[number + AHEAD]]);
 		}
 		if (node >= blocks->count) {
-			owner = node - (uint32_t)blocks->count;
-			folder->tallies[number].fold = 2 * owner;
+			folder->tallies[number].fold = 2 * (node - (uint32_t)blocks->count);
 			continue;
 		}
 		struct block_facts facts = folder->facts[node];
 		uint32_t above = tree->dominator[number]
 					 ? folder->tallies[tree->dominator[number]].fold
-					 : 2 * owner + 1;
+					 : 2 * folder->nearest[node] - 1;
 		struct tally tally = { facts.words < UINT32_MAX
 					       ? facts.words * RS_WORD
 					       : rs_blocks_size(blocks,
@@ -215,24 +252,36 @@ static void sum_up(struct folder *folder)
 	}
 }
 
-/* The later owner whose way in leads to the most. */
-static bool find_rivals(struct folder *folder)
+static void offer_rival(struct folder *folder, uint64_t *most, uint32_t number, uint32_t rival)
 {
 	struct rs_retention *retention = folder->retention;
+	const struct rs_fold *fold = &retention->at[folder->tallies[number].fold];
+
+	if (rival != fold->owner && fold->retained.bytes > most[fold->owner]) {
+		most[fold->owner] = fold->retained.bytes;
+		retention->rivals[fold->owner] = rival;
+	}
+}
+
+/* The other owner whose way in leads to the most: one that came there first, or later. */
+static bool find_rivals(struct folder *folder)
+{
+	const struct rs_dominators *tree = &folder->tree;
+	uint32_t blocks = (uint32_t)folder->types->heap->blocks.count;
 	RS_AUTO_FREE uint64_t *most = calloc(folder->owners->count + 1, sizeof *most);
 
-	for (size_t i = 0; most && i < folder->tree.crossings.count; i++) {
-		struct rs_crossing crossing = folder->tree.crossings.at[i];
-		const struct tally *target = &folder->tallies[crossing.target];
-		uint32_t owner = retention->at[target->fold].owner;
-		uint64_t bytes = retention->at[target->fold].retained.bytes;
-
-		if (bytes > most[owner]) {
-			most[owner] = bytes;
-			retention->rivals[owner] = crossing.start;
-		}
+	if (!most)
+		return false;
+	for (uint32_t number = 1, first = 0; number < tree->count; number++) {
+		if (tree->node[number] >= blocks)
+			first = tree->node[number] - blocks;
+		else if (tree->dominator[number] == 0)
+			offer_rival(folder, most, number, first);
 	}
-	return most != NULL;
+	for (size_t i = 0; i < tree->crossings.count; i++)
+		offer_rival(folder, most, tree->crossings.at[i].target,
+			    tree->crossings.at[i].start);
+	return true;
 }
 
 static bool prepare(struct folder *folder)
@@ -245,9 +294,10 @@ static bool prepare(struct folder *folder)
 	folder->facts = rs_table_allocate((size_t)blocks + 1, sizeof *folder->facts);
 	folder->tallies =
 		rs_table_allocate((size_t)folder->graph->nodes + 1, sizeof *folder->tallies);
+	folder->nearest = rs_table_allocate(folder->graph->nodes, sizeof *folder->nearest);
 	retention->rivals = calloc(owners->count + 1, sizeof *retention->rivals);
-	if (!folder->starts || !folder->facts || !folder->tallies || !retention->rivals ||
-	    !rs_array_reserve(retention, 2 * owners->count))
+	if (!folder->starts || !folder->facts || !folder->tallies || !folder->nearest ||
+	    !retention->rivals || !rs_array_reserve(retention, 2 * owners->count))
 		return false;
 	for (uint32_t i = 0; i < owners->count; i++) {
 		folder->starts[i] =
@@ -267,7 +317,7 @@ static int fold_all(struct folder *folder, size_t jobs)
 		return rs_fail_memory(folder->err);
 	rs_progress_report(folder->progress, "finding owners", 0, 0);
 	rs_team_run(rs_min(jobs, 2), name_or_dominate, folder);
-	if (folder->status < 0 || folder->types->failed)
+	if (folder->status < 0 || folder->types->failed || find_nearest_owners(folder) < 0)
 		return rs_fail_memory(folder->err);
 	rs_progress_report(folder->progress, "adding up", 0, 0);
 	fold_blocks(folder);
@@ -294,6 +344,7 @@ int rs_retention_find(struct rs_retention *retention, const struct rs_digraph *g
 	free(folder->starts);
 	rs_dominators_free(&folder->tree);
 	rs_table_free(&folder->facts);
+	rs_table_free(&folder->nearest);
 	rs_table_free(&folder->tallies);
 	tdestroy(folder->steps, free);
 	return status;

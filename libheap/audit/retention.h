@@ -31,11 +31,11 @@ enum {
 };
 
 struct rs_retention {
-	/* For owner i, fold 2i has what only it keeps. Fold 2i + 1 has what it reaches before any
-	 * other owner does, but does not keep alone. */
+	/* For owner i, fold 2i has what only it keeps. Fold 2i + 1 has what it shares with
+	 * other owners, and is the nearest to. */
 	RS_ARRAY_OF(struct rs_fold);
-	uint32_t *
-		rivals; /* for each owner: another that reaches the most of the latter, or itself */
+	/* For each owner: another that reaches the most of the latter, or itself. */
+	uint32_t *rivals;
 	struct rs_holder holders[RS_HOLDERS]; /* the blocks that keep the most, largest first */
 	size_t holder_count;
 };
