@@ -4,3 +4,4 @@
 
 void bench_pause(void);
 void bench_kernels(void);
+void bench_record(void);

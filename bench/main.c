@@ -14,6 +14,7 @@ static const struct section {
 } sections[] = {
 	{ "kernels", bench_kernels },
 	{ "pause", bench_pause },
+	{ "record", bench_record },
 };
 
 static const struct section *section_named(const char *name)
