@@ -9,6 +9,8 @@
 enum {
 	RS_GCINFO_VERSION = 4,
 	RS_GCINFO_MOST_SLOTS = 1 << 16,
+	RS_GCINFO_MOST_RANGES = 1 << 18,
+	RS_GCINFO_MOST_CODE = 1 << 24, /* bytes */
 };
 
 /* The values are the encoding's. */
@@ -60,6 +62,11 @@ enum rs_gc_base {
 	RS_GC_IN_REGISTER,
 };
 
+/* Bits of the encoding. */
+struct rs_gc_span {
+	uint32_t first, count;
+};
+
 struct rs_gc_slot {
 	uint32_t index; /* in the slot table */
 	enum rs_gc_base base;
@@ -69,6 +76,7 @@ struct rs_gc_slot {
 	bool pinned;
 	bool untracked;   /* live in the whole body of the method */
 	uint64_t address; /* of a stack slot; set by rs_gcinfo_live only */
+	struct rs_gc_span span;
 };
 
 struct rs_gc_slots {
