@@ -39,6 +39,28 @@ int rs_heap_hold(struct rs_heap *heap, uint64_t start)
 	return rs_array_push(&heap->held, start) ? RS_OK : rs_fail_memory(heap->err);
 }
 
+int rs_heap_hold_sizes(struct rs_heap *heap, const uint64_t *sizes, size_t count)
+{
+	if (count == 0)
+		return RS_OK;
+	rs_ranges_normalise(&heap->claimed);
+	for (size_t i = 0; i < heap->claimed.count; i++) {
+		struct rs_range rest = heap->claimed.at[i];
+
+		for (uint64_t block; (block = rs_blocks_next(&heap->blocks, rest)) != 0;) {
+			uint64_t size = rs_blocks_size(&heap->blocks, block);
+			size_t k = 0;
+
+			while (k < count && sizes[k] != size)
+				k++;
+			if (k < count && rs_heap_hold(heap, block) < 0)
+				return heap->err->code;
+			rest.start = block + size;
+		}
+	}
+	return RS_OK;
+}
+
 uint64_t rs_heap_cached(struct rs_heap *heap, uint64_t start)
 {
 	uint64_t size = rs_blocks_remove(&heap->blocks, start);

@@ -15,6 +15,7 @@ extern const struct rs_allocator rs_musl_allocator;
 extern const struct rs_allocator rs_glibc_allocator;
 extern const struct rs_allocator rs_tcmalloc_allocator;
 extern const struct rs_allocator rs_mimalloc_allocator;
+extern const struct rs_allocator rs_jemalloc_allocator;
 
 /* All of them, in the order in which they read. */
 extern const struct rs_allocator *const rs_allocators[];
@@ -34,6 +35,8 @@ int rs_heap_add(struct rs_heap *heap, uint64_t start, uint64_t usable_size);
 int rs_heap_allow_padding(struct rs_heap *heap, struct rs_range range);
 /* Keeps the block at `start`, if there is one in the end, from being taken for a leak. */
 int rs_heap_hold(struct rs_heap *heap, uint64_t start);
+/* The same for every claimed block of one of these sizes, when a cache of such is damaged. */
+int rs_heap_hold_sizes(struct rs_heap *heap, const uint64_t *sizes, size_t count);
 
 /* The block at `start` is in a cache or on a free list. Gives its size, or 0 if there is no such
  * block; so a list that loops ends when it comes round. */

@@ -68,14 +68,15 @@ static int add_registers(struct rs_heap *heap, const struct rs_thread *thread,
 	return RS_OK;
 }
 
-static struct rs_range young_frames(uint64_t sp)
+static struct rs_range young_frames(uint64_t sp, uint64_t depth)
 {
-	return (struct rs_range){ rs_hot_end(sp), rs_align_down(sp, RS_WORD) + YOUNG_BYTES };
+	return (struct rs_range){ rs_hot_end(sp), rs_align_down(sp, RS_WORD) + depth };
 }
 
 /* Gives 1 if the thread runs a handler for a signal that came inside the allocator. */
 static int add_interrupted(struct rs_heap *heap, const struct rs_module *allocator,
-			   const struct rs_thread *thread, struct rs_addresses *words)
+			   const struct rs_thread *thread, uint64_t depth,
+			   struct rs_addresses *words)
 {
 	struct rs_signal_frame frame;
 	struct rs_stacks stacks;
@@ -88,36 +89,43 @@ static int add_interrupted(struct rs_heap *heap, const struct rs_module *allocat
 	     rs_next_signal_frame(&heap->subject->image->memory, &rest, &frame);)
 		if (in_module(heap, allocator, frame.interrupted_pc))
 			return add_words(heap, frame.registers, words) < 0 ||
-					       add_words(heap, young_frames(frame.interrupted_sp),
+					       add_words(heap,
+							 young_frames(frame.interrupted_sp, depth),
 							 words) < 0
 				       ? heap->err->code
 				       : 1;
 	return 0;
 }
 
+int rs_heap_busy_thread(struct rs_heap *heap, const struct rs_module *allocator,
+			const struct rs_thread *thread, uint64_t depth, struct rs_addresses *words)
+{
+	const struct user_regs_struct *registers = &thread->context.general;
+	bool in_call = (long long)registers->orig_rax >= 0;
+	int interrupted = add_interrupted(heap, allocator, thread, depth, words);
+
+	if (interrupted < 0 || !in_module(heap, allocator, registers->rip) ||
+	    is_idle_futex(registers) || (in_call && !allocators_call(registers->orig_rax)))
+		return interrupted;
+	if (add_registers(heap, thread, words) < 0 ||
+	    add_words(heap, young_frames(registers->rsp, depth), words) < 0)
+		return heap->err->code;
+	return 1;
+}
+
 int rs_heap_busy_threads(struct rs_heap *heap, const struct rs_module *allocator,
 			 struct rs_addresses *words)
 {
 	const struct rs_threads *threads = &heap->subject->image->threads;
-	int busy = 0;
+	int count = 0;
 
-	for (const struct rs_thread *thread = threads->at; thread < threads->at + threads->count;
-	     thread++) {
-		const struct user_regs_struct *registers = &thread->context.general;
-		bool in_call = (long long)registers->orig_rax >= 0;
-		int interrupted = add_interrupted(heap, allocator, thread, words);
+	for (size_t i = 0; i < threads->count; i++) {
+		int busy =
+			rs_heap_busy_thread(heap, allocator, &threads->at[i], YOUNG_BYTES, words);
 
-		if (interrupted < 0)
-			return interrupted;
-		if (!in_module(heap, allocator, registers->rip) || is_idle_futex(registers) ||
-		    (in_call && !allocators_call(registers->orig_rax))) {
-			busy += interrupted;
-			continue;
-		}
-		busy++;
-		if (add_registers(heap, thread, words) < 0 ||
-		    add_words(heap, young_frames(registers->rsp), words) < 0)
-			return heap->err->code;
+		if (busy < 0)
+			return busy;
+		count += busy;
 	}
-	return busy;
+	return count;
 }

@@ -6,7 +6,8 @@
 #include "libheap/foreign.h"
 
 const struct rs_allocator *const rs_allocators[] = { &rs_mimalloc_allocator, &rs_musl_allocator,
-						     &rs_tcmalloc_allocator, &rs_glibc_allocator };
+						     &rs_tcmalloc_allocator, &rs_jemalloc_allocator,
+						     &rs_glibc_allocator };
 const size_t rs_allocator_count = RS_COUNT(rs_allocators);
 
 int rs_heap_read(struct rs_heap *heap, struct rs_subject *subject, struct rs_error *err)

@@ -99,24 +99,13 @@ static int read_batches(struct search *search, uint64_t class_id)
 static int hold_damaged_classes(const struct search *search)
 {
 	const struct tcmalloc *tcmalloc = search->tcmalloc;
-	struct rs_heap *heap = tcmalloc->heap;
+	uint64_t sizes[MOST_CLASSES];
+	size_t count = 0;
 
-	if (!memchr(search->damaged, true, sizeof search->damaged))
-		return RS_OK;
-	rs_ranges_normalise(&heap->claimed);
-	for (size_t i = 0; i < heap->claimed.count; i++) {
-		struct rs_range rest = heap->claimed.at[i];
-
-		for (uint64_t block; (block = rs_blocks_next(&heap->blocks, rest)) != 0;) {
-			uint64_t span = span_of_page(tcmalloc, block >> tcmalloc->page_shift);
-
-			if (search->damaged[class_of_span(heap, span)] &&
-			    rs_heap_hold(heap, block) < 0)
-				return heap->err->code;
-			rest.start = block + rs_blocks_size(&heap->blocks, block);
-		}
-	}
-	return RS_OK;
+	for (uint64_t class_id = 1; class_id < tcmalloc->class_count; class_id++)
+		if (search->damaged[class_id])
+			sizes[count++] = tcmalloc->classes[class_id].size;
+	return rs_heap_hold_sizes(tcmalloc->heap, sizes, count);
 }
 
 static bool is_cache(const struct tcmalloc *tcmalloc, uint64_t cache)

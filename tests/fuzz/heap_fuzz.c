@@ -26,6 +26,7 @@ static const struct recipe {
 	{ "interior_pointers", "LD_PRELOAD=libmimalloc.so.2" },
 	{ "tls_dlopen", NULL },
 	{ "freed_chunks", "LD_PRELOAD=libtcmalloc_minimal.so.4" },
+	{ "freed_chunks", "LD_PRELOAD=libjemalloc.so.2" },
 	{ "interior_pointers_musl", NULL },
 	{ "interior_pointers",
 	  "GLIBC_TUNABLES=glibc.malloc.mmap_threshold=0:glibc.malloc.top_pad=0" },

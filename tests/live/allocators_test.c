@@ -97,9 +97,6 @@ static void a_refusal_lists_the_readers(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		FOREIGN("jemalloc", "jemalloc", .preload = "libjemalloc.so.2"),
-		FOREIGN("jemalloc static", "jemalloc",
-			.compiler = "cc -static -s -pthread -Wl,-u,malloc -ljemalloc -lm"),
 		FOREIGN("asan", "AddressSanitizer", .compiler = "cc -fsanitize=address"),
 		live_test(musls_simple_malloc_is_refused_with_the_fix),
 		live_test(a_refusal_lists_the_readers),

@@ -9,6 +9,7 @@
 
 static const struct allocator allocators[] = {
 	{ "glibc", "", "" },
+	{ "jemalloc", "libjemalloc.so.2", "" },
 	{ "tcmalloc", "libtcmalloc_minimal.so.4", "" },
 	{ "mimalloc", "libmimalloc.so.2", "" },
 	{ "musl", "", "_musl" },
