@@ -36,6 +36,7 @@ static enum exit_status compare(const struct settings *settings, struct side *ol
 	struct rootscan_note warnings[MAX_WARNINGS];
 	struct ranking rankings[] = {
 		{ "verdict", rank_changes(&old->verdicts, &new->verdicts), true, NULL },
+		{ "owner", rank_changes(&old->owners, &new->owners), false, NULL },
 		{ "group", rank_changes(&old->groups, &new->groups), false, diff_put_group },
 	};
 	struct diff_report report = { .old = old,
@@ -90,8 +91,8 @@ const struct command diff_command = {
 	.max_operands = 2,
 	.summary = "what grew between two moments",
 	.description =
-		"Ranks what grew in the heap, by verdict and by group, and lists the leaks that\n"
-		"are new. The exit status is 1 if there are any.\n"
+		"Ranks what grew in the heap, by verdict, owner and group, and lists the leaks\n"
+		"that are new. The exit status is 1 if there are any.\n"
 		"OLD and NEW are each a recording, a core file or the id of a process.\n",
 	.option_groups = OPTIONS_DIFF | OPTIONS_CAPTURE | OPTIONS_DAEMON,
 	.reads_heap = true,

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "cli/audit.h"
 #include "cli/names.h"
 #include "cli/session.h"
 #include "cli/verdicts.h"
@@ -13,7 +14,8 @@
 
 enum {
 	/* Where the x86-64 ABI keeps the stack protector's value, from a thread's fs_base. */
-	CANARY_OFFSET = 0x28
+	CANARY_OFFSET = 0x28,
+	MOST_OWNERS = 10000
 };
 
 struct reading {
@@ -111,6 +113,28 @@ static void take(const struct rootscan_record *record, void *view)
 		take_summary(side, record->summary);
 }
 
+static int ask_owners(struct rootscan_client *client, const struct settings *settings, void *view)
+{
+	const struct rootscan_heap_opts opts = { .size = sizeof opts, .limit = MOST_OWNERS };
+
+	(void)settings;
+	(void)view;
+	return rootscan_ask_heap(client, &opts);
+}
+
+/* The notes and the summary have come with the leaks, and leaks have rows of their own. */
+static void take_owner(const struct rootscan_record *record, void *side)
+{
+	if (record->type != ROOTSCAN_RECORD_OWNER || record->owner->leaked)
+		return;
+	const struct rootscan_owner *owner = record->owner;
+	RS_AUTO_FREE char *title = owner_title(owner);
+
+	amounts_add(&((struct side *)side)->owners, title,
+		    owner->retained_bytes + owner->shared_bytes,
+		    owner->retained_blocks + owner->shared_blocks);
+}
+
 /* A process id does not name a run: in a container, each run has the same. The stack protector's
  * value is drawn anew at each exec, and all threads share it. It is a secret, and never shown. */
 static uint64_t read_run_mark(struct rootscan_client *client)
@@ -140,6 +164,7 @@ enum exit_status side_read(struct side *side, const struct target *target,
 {
 	struct reading reading = { side, rules };
 	const struct question question = { .ask = ask, .show = take, .view = &reading };
+	const struct question owners = { .ask = ask_owners, .show = take_owner, .view = side };
 	struct rootscan_client *client;
 	enum exit_status status = session_connect_for(settings, target, &client);
 
@@ -149,6 +174,8 @@ enum exit_status side_read(struct side *side, const struct target *target,
 		status = session_image(client, settings, target);
 	if (status == EXIT_DONE)
 		status = session_answer(client, settings, &question);
+	if (status == EXIT_DONE || status == EXIT_INCOMPLETE)
+		status = session_answer(client, settings, &owners);
 	if (status == EXIT_DONE || status == EXIT_INCOMPLETE) {
 		side->run_mark = read_run_mark(client);
 		status = EXIT_DONE;
@@ -164,6 +191,7 @@ void side_free(struct side *side)
 	rs_array_free(&side->copies);
 	rs_array_free(&side->notes);
 	rs_array_free(&side->lost);
+	amounts_free(&side->owners);
 	amounts_free(&side->groups);
 	amounts_free(&side->verdicts);
 }

@@ -16,7 +16,8 @@ struct side {
 	uint64_t run_mark;               /* differs from one exec to the next; 0 if unknown */
 	struct amounts verdicts;
 	struct amounts groups; /* each one's detail is a struct rootscan_group, without its lists */
-	struct blocks lost;    /* leaked and indirect, in order of address */
+	struct amounts owners;
+	struct blocks lost; /* leaked and indirect, in order of address */
 	struct {
 		RS_ARRAY_OF(struct rootscan_note);
 	} notes;

@@ -157,6 +157,8 @@ int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *
 
 	if (rs_suppressions_parse(&job.rules, opts->suppressions, &answer->err) < 0 ||
 	    rs_answer_need_verdicts(answer) < 0 ||
+	    (analysis->verdicts.findings.count > 0 &&
+	     rs_types_sample(&analysis->types, &analysis->sources, &answer->err) < 0) ||
 	    ((shown & NO_FINDINGS) &&
 	     rs_types_assign(&analysis->types, &analysis->sources, &answer->err) < 0) ||
 	    rs_groups_add_findings(&job.groups, &analysis->heap, &analysis->verdicts.findings,

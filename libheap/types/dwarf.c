@@ -8,8 +8,13 @@
 
 enum {
 	DEEPEST_SCOPE = 16,
-	DEEPEST_MEMBER = 64
+	DEEPEST_MEMBER = 64,
+	SAMPLES_PER_TYPE = 256,
+	SAMPLED_ELEMENTS = 4096
 };
+
+/* More would take a leak check past its second. */
+#define MOST_DWARF_TO_SAMPLE (32 * RS_MIB)
 
 /* Elements of one type, from `range.start` on. */
 struct region {
@@ -25,6 +30,7 @@ struct variable {
 
 struct carrier {
 	struct rs_types *types;
+	bool sampling;
 	struct {
 		RS_ARRAY_OF(struct variable);
 	} variables;
@@ -78,8 +84,17 @@ static void follow(struct carrier *carrier, struct rs_layout_of_type *pointer, u
 	bool larger = size >= 2 * layout->size && size > layout->size + 16;
 	bool array = layout->size == 1 || (larger && !is_node(carrier, layout));
 	struct region region = { { word, word + size }, layout, array ? size / layout->size : 1 };
+	const struct rs_type *type = type_for(types, layout, array);
 
-	if (rs_types_give(types, word, type_for(types, layout, array)) && layout->has_pointers)
+	if (carrier->sampling) {
+		if (layout->samples++ >= SAMPLES_PER_TYPE)
+			return;
+		rs_likeness_learn(types, word, type);
+		region.count = rs_min(region.count, SAMPLED_ELEMENTS);
+	} else if (!rs_types_give(types, word, type)) {
+		return;
+	}
+	if (layout->has_pointers)
 		types->failed |= !rs_array_push(&carrier->queue, region);
 }
 
@@ -163,25 +178,31 @@ static bool has_roots(const struct rs_heap *heap, const struct rs_sources *sourc
 	return false;
 }
 
-void rs_dwarf_assign(struct rs_types *types, const struct rs_sources *sources)
+static Dwarf *dwarf_of(const struct rs_heap *heap, const struct rs_sources *sources,
+		       const struct rs_module *module)
 {
+	/* The C library's few blocks are not worth unpacking its debug file for. */
+	return !rs_module_is_libc(module) && has_roots(heap, sources, module)
+		       ? rs_module_dwarf(heap->subject->modules, module)
+		       : NULL;
+}
+
+static void find_variables(struct carrier *carrier, const struct rs_sources *sources)
+{
+	struct rs_types *types = carrier->types;
 	struct rs_modules *modules = types->heap->subject->modules;
-	struct carrier carrier = { .types = types };
 	Dwarf_Die unit;
 
 	for (size_t i = 0; i < rs_modules_count(modules); i++) {
 		const struct rs_module *module = rs_modules_at(modules, i);
-		/* The C library's few blocks are not worth unpacking its debug file for. */
-		Dwarf *dwarf = !rs_module_is_libc(module) && has_roots(types->heap, sources, module)
-				       ? rs_module_dwarf(modules, module)
-				       : NULL;
+		Dwarf *dwarf = dwarf_of(types->heap, sources, module);
 
 		for (Dwarf_CU *at = NULL;
 		     dwarf && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
-			search_scope(&carrier, module, &unit, 0);
+			search_scope(carrier, module, &unit, 0);
 	}
-	for (size_t i = 0; i < carrier.variables.count; i++) {
-		struct variable *variable = &carrier.variables.at[i];
+	for (size_t i = 0; i < carrier->variables.count; i++) {
+		struct variable *variable = &carrier->variables.at[i];
 		struct rs_layout_of_type *layout = rs_layout_of(&types->layouts, &variable->type);
 		const struct rs_module *module = rs_modules_find(modules, variable->address);
 
@@ -194,10 +215,47 @@ void rs_dwarf_assign(struct rs_types *types, const struct rs_sources *sources)
 
 		types->failed |= !rs_array_push(&types->variables,
 						(struct rs_typed_variable){ range, layout });
-		scan(&carrier, (struct region){ range, layout, 1 }, 0);
+	}
+	rs_array_free(&carrier->variables);
+}
+
+static void carry(struct carrier carrier, const struct rs_sources *sources)
+{
+	struct rs_types *types = carrier.types;
+
+	if (!types->variables_found)
+		find_variables(&carrier, sources);
+	types->variables_found = true;
+	for (size_t i = 0; i < types->variables.count; i++) {
+		const struct rs_typed_variable *variable = &types->variables.at[i];
+
+		scan(&carrier, (struct region){ variable->range, variable->layout, 1 }, 0);
 	}
 	while (carrier.queue.count > 0)
 		scan(&carrier, carrier.queue.at[--carrier.queue.count], 0);
-	rs_array_free(&carrier.variables);
 	rs_array_free(&carrier.queue);
+}
+
+void rs_dwarf_sample(struct rs_types *types, const struct rs_sources *sources)
+{
+	struct rs_modules *modules = types->heap->subject->modules;
+	uint64_t size = 0;
+
+	for (size_t i = 0; i < rs_modules_count(modules); i++) {
+		Dwarf *dwarf = dwarf_of(types->heap, sources, rs_modules_at(modules, i));
+		Dwarf_Off end = 0;
+
+		for (Dwarf_Off next; dwarf &&
+				     dwarf_nextcu(dwarf, end, &next, NULL, NULL, NULL, NULL) == 0 &&
+				     next > end;)
+			end = next;
+		size += end;
+	}
+	if (size <= MOST_DWARF_TO_SAMPLE)
+		carry((struct carrier){ .types = types, .sampling = true }, sources);
+}
+
+void rs_dwarf_assign(struct rs_types *types, const struct rs_sources *sources)
+{
+	carry((struct carrier){ .types = types }, sources);
 }

@@ -69,8 +69,10 @@ static const struct rs_type *describe(struct rs_types *types, uint64_t size, con
 {
 	uint64_t below = UINT64_C(1) << (63 - __builtin_clzll(size));
 	uint64_t unit = below < RS_MIB ? RS_KIB : RS_MIB;
-	const struct rs_type *type;
+	const struct rs_type *type = rs_likeness_guess(types, size, shape);
 
+	if (type)
+		return type;
 	if (strcmp(shape, "text") == 0)
 		type = rs_types_intern(types, RS_BY_LOOK, "text");
 	else if (size < EXACT_SIZES)
@@ -150,9 +152,17 @@ bool rs_types_give(struct rs_types *types, uint64_t start, const struct rs_type 
 	return true;
 }
 
+int rs_types_sample(struct rs_types *types, const struct rs_sources *sources, struct rs_error *err)
+{
+	if (!types->sampled)
+		rs_dwarf_sample(types, sources);
+	types->sampled = true;
+	return types->failed ? rs_fail_memory(err) : RS_OK;
+}
+
 int rs_types_assign(struct rs_types *types, const struct rs_sources *sources, struct rs_error *err)
 {
-	if (!types->assigned) {
+	if (rs_types_sample(types, sources, err) == RS_OK && !types->assigned) {
 		types->assigned =
 			rs_table_allocate(types->heap->blocks.count + 1, sizeof *types->assigned);
 		if (!types->assigned)
@@ -191,6 +201,7 @@ static void keep(void *type)
 void rs_types_free(struct rs_types *types)
 {
 	tdestroy(types->by_name, keep);
+	tdestroy(types->likenesses, free);
 	rs_layouts_free(types->layouts);
 	for (size_t i = 0; i < types->count; i++)
 		free(types->at[i]);

@@ -24,7 +24,7 @@ struct rs_type {
 
 struct rs_typed_variable {
 	struct rs_range range;
-	const struct rs_layout_of_type *layout;
+	struct rs_layout_of_type *layout;
 };
 
 enum {
@@ -42,6 +42,9 @@ struct rs_types {
 	} recent[RS_RECENT_TYPES];
 	uint32_t *assigned; /* by rank, after rs_types_assign(): an id, or 0 */
 	void *layouts;
+	void *likenesses;
+	bool sampled;
+	bool variables_found;
 	struct {
 		RS_ARRAY_OF(struct rs_typed_variable);
 	} variables;
@@ -49,7 +52,10 @@ struct rs_types {
 	bool failed; /* for lack of memory; blocks then get a nameless type */
 };
 
-/* Also names blocks by what points at them, which takes a pass over the heap. */
+/* Also names blocks by their likeness to a sample of those that DWARF describes. Call it before the
+ * first name is asked for. */
+int rs_types_sample(struct rs_types *types, const struct rs_sources *sources, struct rs_error *err);
+/* And also names blocks by what points at them, which takes a pass over the heap. */
 int rs_types_assign(struct rs_types *types, const struct rs_sources *sources, struct rs_error *err);
 
 /* Never NULL. */
@@ -80,4 +86,10 @@ void rs_cxx_assign(struct rs_types *types, const struct rs_sources *sources);
 void rs_cxx_shorten(char *name);
 
 /* dwarf.c */
+void rs_dwarf_sample(struct rs_types *types, const struct rs_sources *sources);
 void rs_dwarf_assign(struct rs_types *types, const struct rs_sources *sources);
+
+/* likeness.c */
+void rs_likeness_learn(struct rs_types *types, uint64_t start, const struct rs_type *type);
+/* NULL if there is no guess. */
+const struct rs_type *rs_likeness_guess(struct rs_types *types, uint64_t size, const char *shape);
