@@ -36,7 +36,8 @@ static enum exit_status run(const struct settings *settings)
 					   .view = &view };
 
 	if ((operands->count == 2) == (settings->block_type != NULL))
-		return fail(EXIT_USAGE, "name the block in one way: by its ADDRESS, or by --type");
+		return fail(EXIT_USAGE,
+			    "one block must be named; give either its ADDRESS or --type");
 	if (operands->count == 2 && (!parse_hex(operands->at[1], &view.address) || !view.address))
 		return fail(EXIT_USAGE,
 			    "'%s' is not the address of a block; give it in hexadecimal, or name a "

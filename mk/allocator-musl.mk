@@ -3,7 +3,7 @@ MUSL_CC ?= musl-gcc
 # TARGETS is set here only by the command line.
 MUSL_FOLDER := $(or $(TARGETS),$(BUILD)/tests/targets)
 MUSL_TARGETS := already_stopped arena_heaps arena_pointers busy_heap call_chain cycles dead_stack \
-	epoll_eintr general_registers heap_stacks interior_pointers mmap_roots \
+	epoll_eintr forgotten_cache general_registers heap_stacks interior_pointers mmap_roots \
 	mmapped_chunks moving_pointer no_unwind_info random_heap red_zone root_sources \
 	shared_untouched signal_stacks slot_shapes sparse_reservation static_stripped \
 	supplied_stacks tagged_words thread_churn vector_registers vfork_parent zombie_leader

@@ -274,10 +274,10 @@ struct rs_layout_of_type *rs_layout_pointee(void **layouts, struct rs_layout_of_
 	return pointer->pointee;
 }
 
-void rs_layout_member(const struct rs_layout_of_type *layout, uint64_t offset, char *name,
-		      size_t size)
+void rs_layout_member(const struct rs_layout_of_type *layout, bool array, uint64_t offset,
+		      char *name, size_t size)
 {
-	struct rs_member whole = { .count = offset < layout->size ? 1 : UINT64_MAX,
+	struct rs_member whole = { .count = array || offset >= layout->size ? UINT64_MAX : 1,
 				   .name = "",
 				   .layout = (struct rs_layout_of_type *)layout };
 	const struct rs_member *member = &whole;

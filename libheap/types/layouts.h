@@ -35,7 +35,7 @@ struct rs_layout_of_type *rs_layout_pointee(void **layouts, struct rs_layout_of_
 /* Makes a complete type known by its name, for the pointers to it where it is only declared. */
 void rs_layouts_learn(void **layouts, Dwarf_Die *definition);
 
-/* An offset past the type's size counts as an element of an array. */
-void rs_layout_member(const struct rs_layout_of_type *layout, uint64_t offset, char *name,
-		      size_t size);
+/* `offset` is into one of that type, or into an array of them. */
+void rs_layout_member(const struct rs_layout_of_type *layout, bool array, uint64_t offset,
+		      char *name, size_t size);
 void rs_layouts_free(void *layouts);

@@ -178,7 +178,8 @@ void rs_type_member(const struct rs_type *type, uint64_t offset, char *name, siz
 {
 	name[0] = '\0';
 	if (type->layout)
-		rs_layout_member(type->layout, offset, name, size);
+		rs_layout_member(type->layout, strstr(type->name, "[]") != NULL, offset, name,
+				 size);
 }
 
 void rs_types_variable_member(const struct rs_types *types, uint64_t slot, char *name, size_t size)
@@ -188,8 +189,8 @@ void rs_types_variable_member(const struct rs_types *types, uint64_t slot, char 
 		const struct rs_typed_variable *variable = &types->variables.at[i];
 
 		if (rs_range_holds(variable->range, slot))
-			rs_layout_member(variable->layout, slot - variable->range.start, name,
-					 size);
+			rs_layout_member(variable->layout, false, slot - variable->range.start,
+					 name, size);
 	}
 }
 

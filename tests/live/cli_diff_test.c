@@ -52,7 +52,8 @@ static void ranks_growth_and_finds_new_leaks(void **state)
 	assert_growth(records, "indirect", 3, 312);
 	assert_growth(records, "reachable, 1000 B, shape zeros", 100, 1000);
 	assert_growth(records, "indirect, 312 B, shape zeros", 3, 312);
-	assert_int_equal(count_of(records, "growth"), 6);
+	assert_growth(records, "kept (global in growing)", 100, 1000);
+	assert_int_equal(count_of(records, "growth"), 7);
 	assert_int_equal(count_of(records, "block"), 6);
 	assert_int_equal(count_of(records, "note"), 0);
 	assert_int_equal(

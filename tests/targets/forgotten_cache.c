@@ -46,7 +46,7 @@ STEP void *cached(void *block)
 {
 	CHECK(block);
 	cached_blocks++;
-	cached_bytes += malloc_usable_size(block);
+	cached_bytes += (malloc_usable_size(block) + 7) / 8 * 8; /* musl gives odd sizes */
 	return block;
 }
 
