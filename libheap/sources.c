@@ -298,3 +298,20 @@ const struct rs_source *rs_sources_at(const struct rs_sources *sources, uint64_t
 		       ? &sources->list.at[index]
 		       : NULL;
 }
+
+/* .assume.vectors-die-in-calls: a caller saves its own vector registers, and the C library keeps no
+ * block's only address in one across a system call. Were that false, we would report a false leak.
+ * What they do hold is whatever memcpy last moved, such as the addresses in an allocator's cache.
+ */
+size_t rs_source_registers(const struct rs_heap *heap, const struct rs_thread *thread,
+			   struct rs_register registers[RS_REGISTERS_MAX])
+{
+	const struct user_regs_struct *general = &thread->context.general;
+	const struct rs_module *module = rs_modules_find(heap->subject->modules, general->rip);
+	bool waits_in_libc =
+		(long long)general->orig_rax >= 0 && module && rs_module_is_libc(module);
+
+	return rs_context_registers(
+		&thread->context, &heap->subject->image->xsave_layout,
+		waits_in_libc ? RS_GROUPS_ALL & ~RS_GROUPS_VECTOR : RS_GROUPS_ALL, registers);
+}

@@ -42,3 +42,7 @@ void rs_sources_free(struct rs_sources *sources);
 
 /* The source that holds `slot`, or NULL. */
 const struct rs_source *rs_sources_at(const struct rs_sources *sources, uint64_t slot);
+
+/* The thread's registers that can keep a block alive. Gives how many there are. */
+size_t rs_source_registers(const struct rs_heap *heap, const struct rs_thread *thread,
+			   struct rs_register registers[RS_REGISTERS_MAX]);

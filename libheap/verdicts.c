@@ -36,8 +36,7 @@ static void add_roots(struct rs_marker *marker, const struct rs_sources *sources
 	for (size_t i = 0; i < heap->held.count; i++)
 		rs_marker_add_word(marker, heap->held.at[i]);
 	for (size_t t = 0; t < image->threads.count; t++) {
-		size_t count = rs_context_registers(&image->threads.at[t].context,
-						    &image->xsave_layout, RS_GROUPS_ALL, registers);
+		size_t count = rs_source_registers(heap, &image->threads.at[t], registers);
 
 		for (size_t i = 0; i < count; i++)
 			for (size_t lane = 0; lane < registers[i].bits / 64; lane++)

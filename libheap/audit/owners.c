@@ -91,9 +91,7 @@ static void find_variables(struct finder *finder, struct rs_range range)
 static void find_thread_roots(struct finder *finder, const struct rs_thread *thread)
 {
 	struct rs_register registers[RS_REGISTERS_MAX];
-	size_t count =
-		rs_context_registers(&thread->context, &finder->heap->subject->image->xsave_layout,
-				     RS_GROUPS_ALL, registers);
+	size_t count = rs_source_registers(finder->heap, thread, registers);
 
 	for (size_t i = 0; i < count; i++)
 		for (size_t lane = 0; lane < registers[i].bits / 64; lane++)
