@@ -159,7 +159,8 @@ static bool is_pool_of_spans(const struct rs_heap *heap, uint64_t pool, uint64_t
 
 	return left < POOL_AREA && (POOL_AREA - left) % SPAN_SIZE == 0 &&
 	       in_use + MOVING_RECORDS - (spans + UNUSED_RECORDS) <= UINT64_C(2) * MOVING_RECORDS &&
-	       rs_heap_is_mapped(heap, (struct rs_range){ area + left - POOL_AREA, area + left });
+	       rs_heap_is_mapped(heap, (struct rs_range){ area + left - POOL_AREA, area + left }) &&
+	       !rs_modules_find(heap->subject->modules, area + left - 1);
 }
 
 /* The record of a former span still points at where its free blocks were. */
