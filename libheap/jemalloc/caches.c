@@ -13,7 +13,8 @@
 #define MOST_SLOW_SIZE UINT64_C(320)
 #define MOST_SLOW_DISTANCE UINT64_C(8192)
 #define MOST_STACK_SIZE UINT64_C(65536)
-#define LARGE_BINS_5_3 37
+#define STACKS_END_MARK UINT64_C(0xa7a7a7a7a7a7a7a7)
+#define MOST_LARGE_BINS_5_3 37 /* 5.3.1 has 5 */
 
 /* Before, the arena and some counters lie between the small bins and the large ones. */
 #define BINS_AT_5_2 UINT64_C(16)
@@ -47,7 +48,7 @@ static struct rs_range block_at(const struct rs_heap *heap, uint64_t start)
 
 static unsigned count_bins(const struct layout *layout)
 {
-	return layout->release == RELEASE_5_3 ? layout->small_classes + LARGE_BINS_5_3
+	return layout->release == RELEASE_5_3 ? layout->small_classes + MOST_LARGE_BINS_5_3
 					      : layout->classes;
 }
 
@@ -133,6 +134,24 @@ static uint64_t bin_address(const struct layout *layout, const struct cache *cac
 	       index * BIN_SIZE;
 }
 
+static struct bin bin_at(const struct jemalloc *jemalloc, uint64_t at, uint64_t bottom)
+{
+	return (jemalloc->layout->release == RELEASE_5_3 ? bin_5_3 : bin_5_2)(jemalloc->heap, at,
+									      bottom);
+}
+
+/* A bin that is not in use has no stack, or an empty one among the constants. */
+static bool is_unused(const struct jemalloc *jemalloc, struct bin bin)
+{
+	return bin.end == 0 || rs_range_holds(jemalloc->module->range, bin.end);
+}
+
+static bool is_in_order(struct bin bin)
+{
+	return bin.bottom <= bin.stash_end && bin.stash_end <= bin.head && bin.head <= bin.end &&
+	       bin.end - bin.bottom <= MOST_STACK_SIZE;
+}
+
 static int hold_slots(struct rs_heap *heap, struct rs_range slots)
 {
 	for (uint64_t at = slots.start; at < slots.end; at += RS_WORD)
@@ -195,16 +214,15 @@ static int read_bins(struct jemalloc *jemalloc, const struct cache *cache)
 	const struct layout *layout = jemalloc->layout;
 	uint64_t bottom = cache->first_bottom;
 
-	for (unsigned i = 0; i < count_bins(layout); i++) {
+	for (unsigned i = 0;
+	     i < count_bins(layout) && rs_heap_word(jemalloc->heap, bottom) != STACKS_END_MARK;
+	     i++) {
 		uint64_t at = bin_address(layout, cache, i);
-		struct bin bin = (layout->release == RELEASE_5_3 ? bin_5_3 : bin_5_2)(
-			jemalloc->heap, at, bottom);
+		struct bin bin = bin_at(jemalloc, at, bottom);
 
-		/* A bin that is not in use has no stack, or an empty one among the constants. */
-		if (bin.end == 0 || rs_range_holds(jemalloc->module->range, bin.end))
+		if (is_unused(jemalloc, bin))
 			continue;
-		if (bin.stash_end < bottom || bin.head < bin.stash_end || bin.end < bin.head ||
-		    bin.end > cache->stacks.end || bin.end - bottom > MOST_STACK_SIZE) {
+		if (!is_in_order(bin) || bin.end > cache->stacks.end) {
 			lose_bins(jemalloc, i, at, is_busy(jemalloc));
 			break;
 		}
@@ -220,12 +238,24 @@ static int claim_pointers(const struct jemalloc *jemalloc, const struct cache *c
 {
 	const struct layout *layout = jemalloc->layout;
 	struct rs_heap *heap = jemalloc->heap;
-	struct rs_range bins = { cache->address,
-				 bin_address(layout, cache, count_bins(layout) - 1) + BIN_SIZE };
+	struct rs_range bins = { cache->address, cache->address };
+	uint64_t bottom = cache->first_bottom;
 
+	/* Other variables follow the last bin, and the mark behind its stack may be gone. */
+	for (unsigned i = 0; layout->release == RELEASE_5_3 && i < count_bins(layout); i++) {
+		uint64_t at = bin_address(layout, cache, i);
+		struct bin bin = bin_at(jemalloc, at, bottom);
+
+		if (is_unused(jemalloc, bin))
+			continue;
+		if (!is_in_order(bin))
+			break;
+		bins.end = at + BIN_SIZE;
+		bottom = bin.end;
+	}
 	/* Without the arena, the place of the large bins is not known to the word. */
-	if (layout->release == RELEASE_5_2 && !cache->has_arena)
-		bins.end -= MOST_LINKS_SIZE;
+	if (layout->release == RELEASE_5_2)
+		bins.end = bin_address(layout, cache, count_bins(layout)) - MOST_LINKS_SIZE;
 	if (rs_heap_claim_metadata(heap, bins) < 0)
 		return heap->err->code;
 	return rs_heap_claim_metadata(

@@ -25,8 +25,10 @@ struct extent {
 
 /* Of a walk in order of address. */
 struct progress {
-	uint64_t record;  /* of the last extent that began */
-	uint64_t covered; /* where the last extent with blocks ends */
+	uint64_t record;            /* of the last extent that began */
+	uint64_t covered;           /* where the last extent with blocks ends */
+	bool padded;                /* a large block was seen to have a spare page, so all have */
+	RS_ARRAY_OF(struct extent); /* the large blocks whose size depends on that */
 };
 
 static uint64_t field(uint64_t bits, unsigned shift, unsigned width)
@@ -106,18 +108,19 @@ static bool agrees_with(const struct layout *layout, const struct extent *extent
 	       ((extent->bits & IS_SLAB) != 0) == ((entry & ENTRY_IS_SLAB) != 0);
 }
 
-static int add_blocks(struct jemalloc *jemalloc, const struct extent *extent, uint64_t *covered)
+static int add_blocks(struct jemalloc *jemalloc, const struct extent *extent,
+		      struct progress *progress)
 {
 	const struct layout *layout = jemalloc->layout;
 	uint64_t class_id = class_of(layout, extent);
 	bool has_class = class_id < layout->classes;
 	/* Before 5.3, a block that grows in place has no class for a moment. */
 	bool grows = layout->release == RELEASE_5_2 && extent->at_hand &&
-		     extent->pages.start >= *covered;
+		     extent->pages.start >= progress->covered;
 
 	if (!is_active(layout, extent) || (!has_class && !grows))
 		return RS_OK;
-	if (extent->pages.start < *covered) {
+	if (extent->pages.start < progress->covered) {
 		rs_heap_fault(jemalloc->heap, extent->record, is_busy(jemalloc),
 			      "two extents of jemalloc overlap");
 		return RS_OK;
@@ -125,9 +128,17 @@ static int add_blocks(struct jemalloc *jemalloc, const struct extent *extent, ui
 	uint64_t room = rs_align_down(extent->pages.end - extent->address, RS_PAGE);
 	uint64_t size = has_class ? size_of_class(layout, class_id) : room;
 
-	*covered = extent->pages.end;
+	progress->covered = extent->pages.end;
 	if ((extent->bits & IS_SLAB) && class_id < layout->small_classes)
 		return add_slab(jemalloc, extent, size);
+	/* From 5.3.1, a large block may be any number of pages short of its class. */
+	if (has_class && class_id >= layout->small_classes && !extent->at_hand) {
+		if (extent->address == extent->pages.start && room <= size)
+			return rs_array_push(progress, *extent)
+				       ? RS_OK
+				       : rs_fail_memory(jemalloc->heap->err);
+		progress->padded = true;
+	}
 	return add_block(jemalloc->heap, extent->address, rs_min(size, room), extent->at_hand);
 }
 
@@ -185,7 +196,7 @@ static int read_entry(struct jemalloc *jemalloc, uint64_t page, uint64_t entry,
 	}
 	if (rs_heap_claim(heap, memory_of(layout, &extent)) < 0)
 		return heap->err->code;
-	return add_blocks(jemalloc, &extent, &progress->covered);
+	return add_blocks(jemalloc, &extent, progress);
 }
 
 static int walk_leaf(struct jemalloc *jemalloc, uint64_t leaf, uint64_t first_page,
@@ -204,13 +215,18 @@ static int walk_leaf(struct jemalloc *jemalloc, uint64_t leaf, uint64_t first_pa
 	return RS_OK;
 }
 
+static void free_progress(struct progress *progress)
+{
+	rs_array_free(progress);
+}
+
 int rs_jemalloc_walk_extents(struct jemalloc *jemalloc)
 {
 	struct rs_heap *heap = jemalloc->heap;
 	struct rs_range root = { jemalloc->root, jemalloc->root + TREE_NODE_SIZE };
 	/* Bounds the walk, however many entries name one leaf. */
 	uint64_t room = rs_ranges_size(&heap->metadata) / TREE_NODE_SIZE;
-	struct progress progress = { 0 };
+	RS_CLEANUP(free_progress) struct progress progress = { 0 };
 
 	for (struct rs_word_walk walk = rs_word_walk_over(heap, root); rs_word_walk_next(&walk);) {
 		uint64_t first_page = (walk.address - root.start) / RS_WORD * TREE_FANOUT * RS_PAGE;
@@ -226,5 +242,10 @@ int rs_jemalloc_walk_extents(struct jemalloc *jemalloc)
 		if (walk_leaf(jemalloc, walk.word, first_page, &progress) < 0)
 			return heap->err->code;
 	}
+	for (size_t i = 0; i < progress.count; i++)
+		if (rs_heap_add(heap, progress.at[i].address,
+				rs_range_size(progress.at[i].pages) -
+					(progress.padded ? RS_PAGE : 0)) < 0)
+			return heap->err->code;
 	return rs_heap_claim_metadata(heap, root);
 }

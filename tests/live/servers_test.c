@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
+#include "tests/support/allocators.h"
 #include "tests/support/answer.h"
 #include "tests/support/daemon.h"
 #include "tests/support/files.h"
@@ -133,6 +134,39 @@ static void redis_server(void **state)
 		     (struct server){ path, "PING\r\n", "+PONG", "aeMain" });
 }
 
+/* REDIS_KEYS=1000000 gives the full run. */
+static void redis_counts_the_same_bytes(void **state)
+{
+	static const char fill[] = "for i = 1, ARGV[1] do redis.call('SET', 'key:' .. i, "
+				   "string.rep('x', i % 300)) end";
+	const char *folder = temporary_folder();
+	const char *path = format("%s/socket", folder);
+	const char *client = require_program("redis-cli");
+	unsigned keys = repeats("REDIS_KEYS", 200000);
+	pid_t pid = process_start(ARGV(require_program("redis-server"), "--port", "0",
+				       "--unixsocket", path, "--dir", folder, "--save", ""))
+			    ->pid;
+
+	(void)state;
+	assert_serves(
+		&(struct server){ .socket_path = path, .request = "PING\r\n", .reply = "+PONG" });
+	output_of(ARGV(client, "-s", path, "EVAL", fill, "0", format("%u", keys)));
+	assert_string_equal(output_of(ARGV(client, "-s", path, "DBSIZE")), format("%u\n", keys));
+	/* Stops the table's gradual growth, whose end frees the old one. */
+	output_of(ARGV(client, "-s", path, "CONFIG", "SET", "activerehashing", "no"));
+	const char *info = output_of(ARGV(client, "-s", path, "INFO", "memory"));
+	const struct answer *answer = scan_heap(connect_private(), pid);
+
+	assert_contains(info, "used_memory:");
+	uint64_t theirs = strtoull(strchr(strstr(info, "used_memory:"), ':') + 1, NULL, 10);
+
+	print_message("%u keys: %" PRIu64 " bytes in use, used_memory %" PRIu64 "\n", keys,
+		      answer->summary.bytes, theirs);
+	assert_complete(answer);
+	assert_int_equal(answer->summary.leaked_blocks, 0);
+	assert_in_range(answer->summary.bytes, theirs - theirs / 100, theirs + theirs / 100);
+}
+
 static void memcached(void **state)
 {
 	const char *path = format("%s/socket", temporary_folder());
@@ -167,6 +201,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		live_test(nginx),
 		live_test(redis_server),
+		live_test(redis_counts_the_same_bytes),
 		live_test(memcached),
 		live_test(python3),
 	};

@@ -1,7 +1,6 @@
 /* The shapes that tcmalloc's heap can take, sound and corrupt. TCMALLOC_STRIDE=1 scans after every
  * instruction of a series of calls. */
 #include <string.h>
-#include <unistd.h>
 
 #include "tests/support/allocators.h"
 #include "tests/support/cli.h"
@@ -15,8 +14,7 @@
 #define HIGH_HEAP "TCMALLOC_SKIP_SBRK=1"
 
 enum {
-	QUICK_STRIDE = 503,
-	FIRST_STEPS = 50 /* all scanned: they cover a free */
+	QUICK_STRIDE = 503
 };
 
 struct setting {
@@ -68,25 +66,7 @@ static void damage_is_located_and_accuses_nothing(void **state)
 
 static void no_instruction_shows_a_leak(void **state)
 {
-	struct target *target = start(*state);
-	struct rootscan_client *client = connect_private();
-	unsigned stride = repeats("TCMALLOC_STRIDE", QUICK_STRIDE);
-	unsigned scans = 0;
-	unsigned unsettled = 0;
-
-	for (; process_read_line(target->process); scans++) {
-		const struct answer *answer = scan_heap(client, target->pid);
-		unsigned steps = scans < FIRST_STEPS ? 1 : stride;
-
-		if (!find_note(answer, "heap-unsettled"))
-			assert_complete(answer);
-		assert_declared_leaks(answer, target);
-		unsettled += !answer->summary.complete;
-		assert_int_equal(write(target->process->input, &steps, sizeof steps), sizeof steps);
-	}
-	print_message("%u scans, %u unsettled\n", scans, unsettled);
-	assert_true(scans > FIRST_STEPS && unsettled <= scans / 10);
-	target_finish(target);
+	assert_no_step_shows_a_leak(start(*state), repeats("TCMALLOC_STRIDE", QUICK_STRIDE));
 }
 
 static void a_recording_gives_the_same_verdicts(void **state)

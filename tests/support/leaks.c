@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tests/support/daemon.h"
 #include "tests/support/test.h"
@@ -70,5 +71,29 @@ void assert_refused(struct target *target, const char *cause)
 		assert_int_not_equal(record->type, ROOTSCAN_RECORD_SUMMARY);
 	assert_status(client, status, ROOTSCAN_EUNSUPPORTED);
 	assert_contains(rootscan_error(client), cause);
+	target_finish(target);
+}
+
+void assert_no_step_shows_a_leak(struct target *target, unsigned stride)
+{
+	enum {
+		FIRST_STEPS = 50 /* all scanned: they cover a free */
+	};
+	struct rootscan_client *client = connect_private();
+	unsigned scans = 0;
+	unsigned unsettled = 0;
+
+	for (; process_read_line(target->process); scans++) {
+		const struct answer *answer = scan_heap(client, target->pid);
+		unsigned steps = scans < FIRST_STEPS ? 1 : stride;
+
+		if (!find_note(answer, "heap-unsettled"))
+			assert_complete(answer);
+		assert_declared_leaks(answer, target);
+		unsettled += !answer->summary.complete;
+		assert_int_equal(write(target->process->input, &steps, sizeof steps), sizeof steps);
+	}
+	print_message("%u scans, %u unsettled\n", scans, unsettled);
+	assert_true(scans > FIRST_STEPS && unsettled <= scans / 10);
 	target_finish(target);
 }

@@ -12,3 +12,6 @@ const struct answer *assert_declared_sources(const struct target *target);
 
 /* A check for leaks fails as unsupported, with `cause` in its message. Ends the target. */
 void assert_refused(struct target *target, const char *cause);
+
+/* Scans a target that prints a line and then reads how many instructions to run, until it ends. */
+void assert_no_step_shows_a_leak(struct target *target, unsigned stride);

@@ -1,0 +1,47 @@
+# Targets with jemalloc linked in, and the tests of heaps under conda-forge's builds of it.
+JEMALLOC_VERSIONS ?= 5.2.1 5.3.1
+JEMALLOC_TESTS := $(patsubst %,$(BUILD)/tests/live/%_test,jemalloc random_heap busy)
+JEMALLOC_TARGET := $(BUILD)/tests/targets/jemalloc_heap
+JEMALLOC_LINKED := $(JEMALLOC_TARGET)_static $(JEMALLOC_TARGET)_prefixed
+JEMALLOC_NAMES := malloc calloc realloc aligned_alloc free malloc_usable_size mallocx xallocx \
+	dallocx mallctl
+
+test-targets: $(JEMALLOC_LINKED)
+
+jemalloc_sources = tests/targets/jemalloc_heap.c tests/targets/target.h mk/allocator-jemalloc.mk
+
+$(JEMALLOC_TARGET)_static: $(jemalloc_sources)
+	@mkdir -p $(@D)
+	$(CC) $(TARGET_FLAGS) -static-pie -s $< -ljemalloc_pic -lm -o $@
+
+# As Redis and Rust have it: under names of its own, while the C library keeps its malloc.
+$(JEMALLOC_TARGET)_prefixed: $(jemalloc_sources)
+	@mkdir -p $(@D)
+	objcopy -g $(foreach name,$(JEMALLOC_NAMES),--redefine-sym $(name)=je_$(name)) \
+		"$$($(CC) -print-file-name=libjemalloc_pic.a)" $@.a
+	$(CC) $(TARGET_FLAGS) $(foreach name,$(JEMALLOC_NAMES),-D$(name)=je_$(name)) -s $< $@.a \
+		-Wl,--exclude-libs,ALL -lm -ldl -o $@
+
+jemalloc_programs = all $(JEMALLOC_TESTS) $(JEMALLOC_LINKED) \
+	$(addprefix $(BUILD)/tests/targets/,jemalloc_heap random_heap busy_heap)
+run_under_jemalloc = ALLOCATOR_ONLY=jemalloc LD_LIBRARY_PATH=$(1) \
+	scripts/run-tests.sh $(BUILD)/jemalloc/logs $(JEMALLOC_TESTS)
+
+.PHONY: test-jemalloc test-jemalloc-build
+test-jemalloc: $(jemalloc_programs)
+	@command -v micromamba >/dev/null || { echo "skipped: micromamba is not installed"; exit; }; \
+	status=0; \
+	for version in $(JEMALLOC_VERSIONS); do \
+		prefix=$(abspath $(BUILD))/jemalloc/$$version; \
+		[ -e $$prefix/lib/libjemalloc.so.2 ] || micromamba create -q -y -p $$prefix \
+			--override-channels -c conda-forge libjemalloc=$$version || exit; \
+		mkdir -p $$prefix/only && ln -sf $$prefix/lib/libjemalloc.so.2 $$prefix/only; \
+		echo "With jemalloc $$version:"; \
+		$(call run_under_jemalloc,$$prefix/only) || status=1; \
+	done; \
+	exit $$status
+
+test-jemalloc-build: $(jemalloc_programs)
+	@$(if $(wildcard $(JEMALLOC_LIB)/libjemalloc.so.2),, \
+		$(error JEMALLOC_LIB="$(JEMALLOC_LIB)" has no libjemalloc.so.2; name the lib folder of a build))
+	@$(call run_under_jemalloc,$(abspath $(JEMALLOC_LIB)))

@@ -1,0 +1,315 @@
+/* jemalloc_heap CASE: a shape of jemalloc's heap, sound or damaged. Further facts:
+ *   freed 0xADDR          no block starts there
+ *   usable 0xADDR 0xSIZE  what malloc_usable_size says
+ *   damage 0xADDR         the record that was overwritten
+ * The case "stepped" prints "step", and reads how many instructions to run before the next. */
+#include "target.h"
+#include <malloc.h>
+#include <stdbool.h>
+
+#define KIB ((size_t)1024)
+#define MIB (KIB * KIB)
+#define IN_CACHE(index) ((int)((index) + 2) << 8)
+#define IN_ARENA(index) ((int)((index) + 1) << 20)
+
+enum {
+	MANY = 4096,
+	SPARED = 61,
+	ODD_SIZE = 1500 /* of a class that start-up leaves unused */
+};
+
+/* Weak, so that the program links without jemalloc. */
+extern void *mallocx(size_t size, int flags) __attribute__((weak));
+extern size_t xallocx(void *block, size_t size, size_t extra, int flags) __attribute__((weak));
+extern void dallocx(void *block, int flags) __attribute__((weak));
+extern int mallctl(const char *name, void *old, size_t *old_size, void *value, size_t size)
+	__attribute__((weak));
+
+static slot kept[MANY];
+static size_t kept_count;
+
+static void keep(void *block)
+{
+	kept[kept_count++] = block;
+}
+
+STEP void release(slot *place)
+{
+	fact("freed", (uintptr_t)*place, 0);
+	free(*place);
+	*place = NULL;
+}
+
+STEP void *measure(void *block)
+{
+	fact("usable", (uintptr_t)block, malloc_usable_size(block));
+	return block;
+}
+
+STEP void all_sizes(void)
+{
+	for (size_t size = 1; size < 16 * MIB; size += size / 4 + 1) {
+		keep(measure(live(size)));
+		measure(leak(size));
+	}
+	/* It spans three leaves of the tree. */
+	keep(measure(declare("live", malloc(2100 * MIB), 2100 * MIB)));
+}
+
+STEP void aligned(void)
+{
+	for (size_t alignment = 32; alignment <= 4 * MIB; alignment *= 2) {
+		keep(measure(declare("live", aligned_alloc(alignment, 24), 24)));
+		measure(declare("leak", aligned_alloc(alignment, 17 * alignment), 17 * alignment));
+	}
+}
+
+STEP void resized(void)
+{
+	for (size_t size = 100 * KIB; size < 10 * MIB; size *= 3) {
+		void *block = calloc(1, size);
+
+		xallocx(block, size / 3, 0, 0);
+		measure(declare("leak", block, xallocx(block, size / 2, 0, 0)));
+	}
+}
+
+/* Enough to fill the thread's cache and to flush it. Each points at a leak. */
+STEP void freed(void)
+{
+	static const size_t sizes[] = { 16, 1016, 2016, 20 * KIB };
+	void *lost = leak(48);
+
+	for (size_t i = 0; i < MANY; i++) {
+		slot *block = malloc(i % 512 ? sizes[i % 32 == 1 ? 3 : i % 3] : MIB);
+
+		block[1] = i % SPARED ? lost : NULL;
+		keep((void *)block);
+	}
+	for (size_t i = 0; i < MANY; i++)
+		if (i % SPARED != 0)
+			release(&kept[i]);
+}
+
+STEP void purged(void)
+{
+	freed();
+	CHECK(mallctl("thread.tcache.flush", NULL, NULL, NULL, 0) == 0);
+	CHECK(mallctl("arena.0.purge", NULL, NULL, NULL, 0) == 0);
+}
+
+/* The used slots of the cache point at what is given out again. */
+STEP void stale(void)
+{
+	for (size_t i = 0; i < MANY; i++)
+		kept[i] = calloc(1, i % 64 ? KIB : 16 * KIB);
+	for (size_t i = 0; i < MANY; i++)
+		free(__atomic_exchange_n(&kept[i * 7 % MANY], NULL, __ATOMIC_RELAXED));
+	for (size_t i = 0; i < MANY; i++)
+		leak(i % 64 ? KIB : 16 * KIB);
+}
+
+STEP void cache_a_block(void)
+{
+	slot block = malloc(ODD_SIZE);
+
+	release(&block);
+}
+
+static void *cache_and_end(void *unused)
+{
+	control();
+	cache_a_block();
+	return unused;
+}
+
+static void *cache_and_park(void *unused)
+{
+	cache_and_end(NULL);
+	park();
+	return unused;
+}
+
+STEP void in_threads(void)
+{
+	pthread_t ended;
+
+	for (int i = 0; i < 4; i++)
+		spawn(cache_and_park);
+	CHECK(pthread_create(&ended, NULL, cache_and_end, NULL) == 0);
+	CHECK(pthread_join(ended, NULL) == 0);
+}
+
+/* The bins still point into their stacks, whose memory becomes other blocks. */
+STEP void cache_off(void)
+{
+	static __thread slot in_tls;
+	bool off = false;
+
+	in_tls = live(64);
+	CHECK(mallctl("thread.tcache.enabled", NULL, NULL, &off, sizeof off) == 0);
+	for (int i = 0; i < 64; i++)
+		leak(4 * KIB);
+	CHECK(in_tls);
+}
+
+static unsigned create(const char *name)
+{
+	unsigned index;
+	size_t size = sizeof index;
+
+	CHECK(mallctl(name, &index, &size, NULL, 0) == 0);
+	return index;
+}
+
+STEP void own_arenas(void)
+{
+	for (int i = 0; i < 3; i++) {
+		int flags = IN_ARENA(create("arenas.create")) | IN_CACHE(create("tcache.create"));
+
+		keep(declare("live", memset(mallocx(200, flags), 0, 200), 200));
+		declare("leak", mallocx(200, flags), 200);
+		void *cached = mallocx(ODD_SIZE, flags);
+
+		fact("freed", (uintptr_t)cached, 0);
+		dallocx(cached, flags);
+	}
+}
+
+/* Where malloc is the C library's, or strdup calls another one than the program does. */
+STEP void beside_another(void)
+{
+	static const char *volatile text = "long enough to have room for a pointer";
+	slot *first = declare("live", strdup(text), 8);
+	slot *second = first[0] = declare("live", memset(mallocx(64, 0), 0, 64), 64);
+
+	second[0] = declare("live", strdup(text), 8);
+	keep((void *)first);
+	declare("leak", mallocx(64, 0), 64);
+	declare("leak", strdup(text), 8);
+}
+
+STEP void double_free(void)
+{
+	slot first = malloc(ODD_SIZE);
+	slot second = malloc(ODD_SIZE);
+
+	free(first);
+	free(second);
+	free(first);
+}
+
+/* The mappings of metadata begin with their size and a record that belongs to no arena. */
+static uintptr_t *next_base(uintptr_t *after)
+{
+	uintptr_t near = (uintptr_t)kept[0] & -(2 * MIB);
+
+	for (uintptr_t at = after ? (uintptr_t)after + after[0] : near - 64 * MIB;; at += 2 * MIB) {
+		uintptr_t *base = (uintptr_t *)at;
+		unsigned char resident;
+
+		CHECK(at < near + 64 * MIB);
+		if (mincore(base, 1, &resident) == 0 && resident && base[0] != 0 &&
+		    base[0] % (2 * MIB) == 0 && (base[2] & 0xfff) == 0xfff)
+			return base;
+	}
+}
+
+/* Gives the record of a new block's pages, which must begin with the block. */
+STEP uintptr_t *record_of_new(size_t size)
+{
+	keep(aligned_alloc(4 * KIB, size));
+	*(slot *)kept[0] = live(64);
+	for (uintptr_t *base = next_base(NULL);; base = next_base(base))
+		for (uintptr_t *record = base; (uintptr_t)record < base[3]; record += 8)
+			if (record[1] == (uintptr_t)kept[0]) {
+				fact("damage", (uintptr_t)record, 0);
+				return record;
+			}
+}
+
+STEP void slab_bitmap(void)
+{
+	record_of_new(12 * KIB)[8] = UINTPTR_MAX;
+}
+
+STEP void extent_bits(void)
+{
+	record_of_new(MIB)[0] = 0x4141414141414141;
+}
+
+STEP void extent_size(void)
+{
+	record_of_new(MIB)[2] = 0x4141414141414141;
+}
+
+/* As if the class were in another place. */
+STEP void other_layout(void)
+{
+	keep(malloc(1));
+	next_base(NULL)[2] ^= 1 << 24;
+}
+
+static void pause_after_instruction(int signal)
+{
+	static unsigned left = 1;
+
+	(void)signal;
+	if (--left > 0)
+		return;
+	CHECK(write(1, "step\n", 5) == 5);
+	if (read(0, &left, sizeof left) != sizeof left)
+		_exit(0);
+}
+
+/* A free and a malloc in the cache, fills, flushes, new slabs, and large blocks that are split,
+ * grown, shrunk and merged. */
+STEP void stepped(void)
+{
+	kept[0] = live(8 * KIB);
+	((slot *)kept[0])[1] = live(48);
+	kept[1] = malloc(8 * KIB);
+	signal(SIGTRAP, pause_after_instruction);
+	scrub();
+	SAY("ready\n");
+	__asm__ volatile("pushf; orq $0x100, (%%rsp); popf" ::: "cc", "memory");
+	free(__atomic_exchange_n(&kept[1], NULL, __ATOMIC_RELAXED));
+	for (size_t i = 1; i < 16; i++)
+		kept[i] = malloc(i < 12 ? 8 * KIB : (i - 11) * 24 * KIB);
+	kept[16] = aligned_alloc(64 * KIB, 64 * KIB);
+	xallocx(kept[16], 200 * KIB, 0, 0);
+	xallocx(kept[16], 40 * KIB, 0, 0);
+	for (size_t i = 1; i <= 16; i++)
+		free(__atomic_exchange_n(&kept[i], NULL, __ATOMIC_RELAXED));
+	mallctl("thread.tcache.flush", NULL, NULL, NULL, 0);
+	_exit(0);
+}
+
+#define CASE(name)          \
+	{                   \
+#name, name \
+	}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		void (*arrange)(void);
+	} cases[] = { CASE(all_sizes),      CASE(aligned),     CASE(resized),
+		      CASE(freed),          CASE(purged),      CASE(stale),
+		      CASE(in_threads),     CASE(cache_off),   CASE(own_arenas),
+		      CASE(beside_another), CASE(double_free), CASE(slab_bitmap),
+		      CASE(extent_bits),    CASE(extent_size), CASE(other_layout),
+		      CASE(stepped) };
+	size_t chosen = 0;
+
+	CHECK(argc == 2 && mallocx);
+	while (strcmp(cases[chosen].name, argv[1]) != 0)
+		CHECK(++chosen < sizeof cases / sizeof *cases);
+	if (cases[chosen].arrange != stepped)
+		control();
+	cases[chosen].arrange();
+	ready();
+	/* jemalloc might not survive the damage. */
+	_exit(verdict());
+}
