@@ -15,11 +15,11 @@ LINK = $(CC) -pthread $(CFLAGS) $(SANITIZERS) -Wl,-z,relro,-z,now,--as-needed $(
 
 DAEMON_LIBS := -ldw -lelf -lz -lzstd -lunwind-ptrace -lunwind-generic -liberty -lseccomp -lcap \
 	-linih -lsystemd
-CLI_LIBS := -ljansson
+CLI_LIBS := -ljansson -lprotobuf-c -lz
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 DAEMON_MAIN := $(BUILD)/obj/daemon/main.o
-CLI_OBJECTS := $(call objects,cli) $(BUILD)/obj/base/array.o
+CLI_OBJECTS := $(call objects,cli) $(BUILD)/obj/base/array.o $(BUILD)/obj/pprof.pb-c.o
 # All but the programs' main functions and the CLI, for the daemon, tests and benchmarks.
 INTERNALS := $(BUILD)/internals.a
 

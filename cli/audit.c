@@ -6,12 +6,34 @@
 #include "base/util.h"
 #include "cli/status.h"
 
-const char *audit_keep(struct audit *audit, const char *text)
+enum {
+	MOST_GROUPS = 1000
+};
+
+static const void *keep_bytes(struct audit *audit, const void *bytes, size_t size)
 {
-	char *copy = strdup(text);
+	char *copy = malloc(size + 1);
 
 	need_memory(copy && rs_array_push(&audit->strings, copy));
-	return copy;
+	return size ? memcpy(copy, bytes, size) : copy;
+}
+
+const char *audit_keep(struct audit *audit, const char *text)
+{
+	return keep_bytes(audit, text, strlen(text) + 1);
+}
+
+static void take_group(struct audit *audit, struct rootscan_group group)
+{
+	if (audit->group_count++ >= MOST_GROUPS)
+		return;
+	group.shape = audit_keep(audit, group.shape);
+	group.type = audit_keep(audit, group.type);
+	group.suppression = audit_keep(audit, group.suppression);
+	group.addresses =
+		keep_bytes(audit, group.addresses, group.address_count * sizeof *group.addresses);
+	group.preview = keep_bytes(audit, group.preview, group.preview_size);
+	need_memory(rs_array_push(&audit->groups, group));
 }
 
 static void take_owner(struct audit *audit, struct rootscan_owner owner)
@@ -60,6 +82,8 @@ void audit_take(struct audit *audit, const struct rootscan_record *record)
 
 		path.name = audit_keep(audit, path.name);
 		need_memory(rs_array_push(&audit->paths, path));
+	} else if (record->type == ROOTSCAN_RECORD_GROUP) {
+		take_group(audit, *record->group);
 	} else if (record->type == ROOTSCAN_RECORD_NOTE) {
 		struct rootscan_note note = *record->note;
 
@@ -82,6 +106,7 @@ void audit_free(struct audit *audit)
 	rs_array_free(&audit->holders);
 	rs_array_free(&audit->paths);
 	rs_array_free(&audit->notes);
+	rs_array_free(&audit->groups);
 }
 
 char *owner_title(const struct rootscan_owner *owner)

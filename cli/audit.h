@@ -25,6 +25,12 @@ struct audit {
 		RS_ARRAY_OF(struct rootscan_note);
 	} notes;
 	struct rootscan_summary summary;
+	/* From a further answer about leaks: the largest groups, and how many there are. */
+	struct {
+		RS_ARRAY_OF(struct rootscan_group);
+	} groups;
+	uint64_t group_count;
+	const char *target; /* as the user named it; not owned */
 	struct {
 		RS_ARRAY_OF(char *);
 	} strings;

@@ -100,6 +100,18 @@ enum exit_status new_file_open(struct new_file *file, const char *name)
 	return EXIT_DONE;
 }
 
+enum exit_status new_file_write(const struct new_file *file, const char *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written = write(file->fd, bytes + done, size - done);
+
+		if (written < 0 && errno != EINTR)
+			return cannot_write(file);
+		done += written < 0 ? 0 : (size_t)written;
+	}
+	return EXIT_DONE;
+}
+
 static bool link_as(int fd, const char *path)
 {
 	char self[32];

@@ -1,6 +1,8 @@
 /* A large file that only its owner can read, and that gets its name once it is whole. */
 #pragma once
 
+#include <stddef.h>
+
 #include "cli/status.h"
 
 struct new_file {
@@ -11,10 +13,11 @@ struct new_file {
 	int janitor;     /* a socket to the process that removes that name if we die; or -1 */
 };
 
-/* These two report their own failure. */
+/* These report their own failure. */
 
 /* Close the file whatever the outcome. The name "-" is standard output. */
 enum exit_status new_file_open(struct new_file *file, const char *name);
+enum exit_status new_file_write(const struct new_file *file, const char *bytes, size_t size);
 /* Puts it on the disk, in place of any file of that name. */
 enum exit_status new_file_commit(struct new_file *file);
 

@@ -30,6 +30,14 @@ const struct option_spec options[] = {
 
 	{ OPTIONS_HEAP, KIND_LIMIT, FIELD(top), "top", 0, "N|all",
 	  "the length of each table (default: 8; in JSON,\n1000)" },
+	{ OPTIONS_HEAP, KIND_PATH, FIELD(html), "html", 0, "FILE",
+	  "also write a page with a chart and tables" },
+	{ OPTIONS_HEAP, KIND_FLAG, FIELD(no_contents), "no-contents", 0, NULL,
+	  "put nothing that leaked blocks hold in the page" },
+	{ OPTIONS_HEAP, KIND_PATH, FIELD(pprof), "pprof", 0, "FILE",
+	  "also write a profile for pprof" },
+	{ OPTIONS_HEAP, KIND_FLAG, FIELD(folded), "folded", 0, NULL,
+	  "write folded stacks for a flame graph, not the\nreport" },
 
 	{ OPTIONS_WHY, KIND_TEXT, FIELD(block_type), "type", 0, "NAME",
 	  "the nearest block of this type; * matches any text" },

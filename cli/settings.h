@@ -87,6 +87,10 @@ struct settings {
 	const char *prometheus;
 	const char *name;
 
+	const char *html;
+	const char *pprof;
+	bool folded;
+
 	const char *block_type;
 	bool referrers;
 	bool variables_first;
