@@ -2,6 +2,8 @@
 
 static uint8_t byte_at(struct rs_bits *bits, uint64_t index)
 {
+	if (!rs_bits_require(bits, index < bits->size))
+		return 0;
 	if (index - bits->window_at >= bits->window_size) {
 		bits->window_at = index;
 		bits->window_size = rs_input_peek(&bits->input, bits->address + index, bits->window,

@@ -7,7 +7,8 @@
 struct rs_bits {
 	struct rs_input input;
 	uint64_t address;
-	uint64_t at; /* in bits from `address`; assign to it to seek */
+	uint64_t size; /* in bytes; to read past it is malformed */
+	uint64_t at;   /* in bits from `address`; assign to it to seek */
 	enum rs_decoded result;
 	uint64_t window_at; /* in bytes from `address` */
 	size_t window_size;
@@ -16,7 +17,30 @@ struct rs_bits {
 
 static inline struct rs_bits rs_bits_at(struct rs_input input, uint64_t address, uint64_t bit)
 {
-	return (struct rs_bits){ .input = input, .address = address, .at = bit };
+	return (struct rs_bits){
+		.input = input, .address = address, .size = INT32_MAX / 8, .at = bit
+	};
+}
+
+static inline struct rs_bits rs_bits_over(struct rs_input input, uint64_t address, uint64_t size)
+{
+	return (struct rs_bits){ .input = input, .address = address, .size = size };
+}
+
+/* For formats of whole bytes. */
+static inline uint64_t rs_bits_byte(const struct rs_bits *bits)
+{
+	return bits->at / 8;
+}
+
+static inline void rs_bits_seek_byte(struct rs_bits *bits, uint64_t byte)
+{
+	bits->at = byte * 8;
+}
+
+static inline void rs_bits_skip_bytes(struct rs_bits *bits, uint64_t count)
+{
+	bits->at += count * 8;
 }
 
 static inline bool rs_bits_good(const struct rs_bits *bits)

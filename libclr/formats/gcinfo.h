@@ -38,8 +38,8 @@ struct rs_gcinfo {
 	uint32_t prolog_size;          /* given only with a GS cookie or a generics context */
 	uint32_t epilog_size;          /* given only with a GS cookie */
 	int32_t gs_cookie;             /* from the caller's SP */
-	int32_t generics_context;      /* from the caller's SP */
-	int32_t reverse_pinvoke_frame; /* from the frame register, or from SP without one */
+	int32_t generics_context;      /* from the frame register, or from SP without one */
+	int32_t reverse_pinvoke_frame; /* likewise */
 	uint32_t frame_register;
 	uint32_t edit_and_continue_area;
 	uint32_t outgoing_area; /* bytes at SP for the arguments of calls */

@@ -116,6 +116,7 @@ static void read_record(struct rs_bits *bits, uint32_t count, struct rs_gc_life 
 	uint64_t first = bits->at;
 	struct rs_bits states;
 
+	*span = (struct rs_gc_span){ 0 };
 	read_set(bits, count, lives);
 	if (!rs_bits_good(bits))
 		return;
@@ -146,8 +147,8 @@ enum rs_decoded rs_gc_read_next_chunk(const struct rs_gcinfo *info, uint32_t chu
 	struct pointers table = open_chunks(info, &bits);
 	uint32_t pointer = read_pointer(&bits, &table, chunk);
 
-	*span = (struct rs_gc_span){ 0 };
 	if (pointer == 0) {
+		*span = rs_gc_span_since(&bits, bits.at - table.width);
 		keep_last_states(rs_gc_tracked(info), lives);
 		return bits.result;
 	}

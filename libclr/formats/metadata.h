@@ -54,6 +54,10 @@ enum rs_decoded rs_metadata_type_name(const struct rs_metadata *metadata, uint32
 enum rs_decoded rs_metadata_method_name(const struct rs_metadata *metadata, uint32_t token,
 					char *name, size_t size);
 
+/* "Wait": the name without that of the type. */
+enum rs_decoded rs_metadata_member_name(const struct rs_metadata *metadata, uint32_t token,
+					char *name, size_t size);
+
 /* The TypeDef that declares a MethodDef. */
 enum rs_decoded rs_metadata_method_owner(const struct rs_metadata *metadata, uint32_t token,
 					 uint32_t *type);

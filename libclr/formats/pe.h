@@ -1,7 +1,7 @@
 /* The headers of a PE image that holds a .NET assembly. */
 #pragma once
 
-#include "libclr/formats/input.h"
+#include "libclr/formats/bits.h"
 
 enum rs_pe_layout {
 	RS_PE_FILE,   /* as on disk */
@@ -39,3 +39,6 @@ enum rs_decoded rs_pe_open(struct rs_pe *pe, struct rs_input input, uint64_t bas
 bool rs_pe_address(const struct rs_pe *pe, uint32_t rva, uint32_t size, uint64_t *address);
 
 enum rs_decoded rs_pe_copy(const struct rs_pe *pe, uint32_t rva, void *into, uint32_t size);
+
+/* A reader from an RVA to the end of its section; one that has failed, if it is in none. */
+struct rs_bits rs_pe_bits(const struct rs_pe *pe, uint32_t rva);
