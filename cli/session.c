@@ -196,6 +196,8 @@ int session_open(struct rootscan_client *client, const struct settings *settings
 		.size = sizeof opts,
 		.flags = flags | (names_files ? ROOTSCAN_OPEN_DEBUG_FILES : 0),
 		.sysroot = settings->sysroot,
+		.threads = settings->threads.at,
+		.thread_count = settings->threads.count,
 		.jobs = settings->jobs,
 	};
 

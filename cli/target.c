@@ -43,8 +43,6 @@ static const char *option_for_process(const struct settings *settings)
 		return "--max-pause";
 	if (settings->restart_timed_waits)
 		return "--restart-timed-waits";
-	if (settings->threads.count > 0)
-		return "--thread";
 	if (settings->stream)
 		return "--stream";
 	return settings->unwind.index == UNWIND_EAGER ? "--unwind eager" : NULL;
@@ -62,6 +60,8 @@ enum exit_status target_check_options(const struct settings *settings, const str
 		return fail(EXIT_USAGE,
 			    "%s says how to stop a process, and %s is a file; leave it out", option,
 			    targets[0].path);
+	if (files > 0 && settings->all_sources && settings->threads.count > 0)
+		return fail(EXIT_USAGE, "--all needs every thread; leave out --thread");
 	if (settings->sysroot && files == 0)
 		return fail(EXIT_USAGE,
 			    "--sysroot finds the binaries of a core file, and a process "

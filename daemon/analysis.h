@@ -21,6 +21,8 @@ enum rs_stage {
 struct rs_open_plan {
 	uint64_t most_bytes;
 	bool debug_files;
+	const pid_t *threads; /* those to keep; none for all */
+	size_t thread_count;
 };
 
 struct rs_analysis {

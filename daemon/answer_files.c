@@ -38,6 +38,34 @@ static int note_missing_binaries(struct rs_answer *answer)
 	return RS_OK;
 }
 
+static bool is_selected(const struct rs_open_plan *plan, pid_t tid)
+{
+	for (size_t i = 0; i < plan->thread_count; i++)
+		if (plan->threads[i] == tid)
+			return true;
+	return false;
+}
+
+static int select_threads(struct rs_image *image, const struct rs_open_plan *plan,
+			  struct rs_error *err)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < plan->thread_count; i++)
+		if (!rs_image_thread(image, plan->threads[i]))
+			return rs_fail(err, RS_ENOPROCESS,
+				       "the file has no thread %d; `rootscan threads` lists those "
+				       "that it has",
+				       plan->threads[i]);
+	for (size_t i = 0; i < image->threads.count; i++)
+		if (is_selected(plan, image->threads.at[i].tid))
+			image->threads.at[kept++] = image->threads.at[i];
+	image->threads.count = kept;
+	/* What only the other threads hold would look leaked. */
+	image->all_memory = false;
+	return RS_OK;
+}
+
 int rs_answer_open(struct rs_answer *answer, const struct rs_open_plan *plan)
 {
 	struct rs_analysis *analysis = answer->analysis;
@@ -47,6 +75,8 @@ int rs_answer_open(struct rs_answer *answer, const struct rs_open_plan *plan)
 
 	if (fd < 0 || rs_file_read(fd, plan->most_bytes, &analysis->progress, image, &facts,
 				   &answer->err) < 0)
+		return answer->err.code;
+	if (plan->thread_count > 0 && select_threads(image, plan, &answer->err) < 0)
 		return answer->err.code;
 	/* A recording answers alike everywhere, unless more is asked for. */
 	if (facts.recording && !plan->debug_files)

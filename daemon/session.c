@@ -216,7 +216,9 @@ int rs_session_open(struct rs_session *session, const struct rootscan_open_opts 
 	uint64_t allowed = session->settings->largest_image;
 	struct rs_open_plan plan = { .most_bytes = rs_min(rs_memory_headroom(self),
 							  allowed ? allowed : UINT64_MAX),
-				     .debug_files = opts->flags & ROOTSCAN_OPEN_DEBUG_FILES };
+				     .debug_files = opts->flags & ROOTSCAN_OPEN_DEBUG_FILES,
+				     .threads = opts->threads,
+				     .thread_count = opts->thread_count };
 	struct rs_image image = { 0 };
 	struct rs_analysis analysis = { .subject.image = &image,
 					.client = &session->client,

@@ -160,8 +160,10 @@ enum rootscan_open_flag {
 struct rootscan_open_opts {
 	size_t size;
 	uint64_t flags;
-	const char *sysroot; /* under which a core's programs and libraries are; default: / */
-	uint64_t jobs;       /* as for a capture */
+	const char *sysroot;  /* under which a core's programs and libraries are; default: / */
+	uint64_t jobs;        /* as for a capture */
+	const pid_t *threads; /* keep only these, and so no heap; default: all */
+	size_t thread_count;
 };
 
 /* As rootscan_capture(), but reads the image from a recording or a core file, plain or in zstd. A

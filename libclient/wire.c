@@ -201,7 +201,7 @@ static const struct rs_table *const tables[] = {
 
 #define BODY struct rootscan_open_opts
 	REQUEST(OPEN, ROWS(FLAGS(flags, ROOTSCAN_OPEN_PROGRESS | ROOTSCAN_OPEN_DEBUG_FILES),
-			   NUMBER(jobs))),
+			   NUMBER(jobs), ITEMS(threads, thread_count))),
 #undef BODY
 
 #define BODY struct rootscan_record_opts

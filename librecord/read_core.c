@@ -3,6 +3,10 @@
 #include "arch/x86_64/abi.h"
 #include "librecord/reader.h"
 
+enum {
+	MOST_PARTS = 16 /* mappings of one module */
+};
+
 static struct rs_range range_of(const Elf64_Phdr *segment)
 {
 	return (struct rs_range){ segment->p_vaddr, segment->p_vaddr + segment->p_memsz };
@@ -127,6 +131,29 @@ static void name_mapping_at(struct rs_image *image, uint64_t address, const char
 		mapping->name = name;
 }
 
+/* Whether code of the mapping's file is mapped next to it, as that of a program or library is. */
+static bool adjoins_its_code(const struct rs_mappings *mappings, const struct rs_mapping *mapping)
+{
+	/* A linker puts code first, and makes only a few segments. */
+	for (size_t back = 0; back < MOST_PARTS && back <= (size_t)(mapping - mappings->at); back++)
+		if (((mapping - back)->access & RS_EXECUTE) &&
+		    strcmp((mapping - back)->name, mapping->name) == 0)
+			return true;
+	return false;
+}
+
+/* A core does not say whether a mapping was shared, and so may differ from its file. A module's
+ * data is private, and is left out only if it was never written. */
+static void note_lost_file(struct rs_image *image, const struct rs_mapping *mapping)
+{
+	if ((mapping->access & RS_WRITE) && !rs_mapping_is_device(mapping) &&
+	    !adjoins_its_code(&image->mappings, mapping))
+		rs_notes_gap(&image->notes, "core-filtered", 0, mapping->range.start,
+			     "the core lacks the writable mapping of %.150s at %#lx; bit 3 of "
+			     "coredump_filter includes shared files",
+			     mapping->name, mapping->range.start);
+}
+
 /* The kernel writes nothing of a mapping that was never touched, nor of one that a filter or
  * MADV_DONTDUMP excludes. Only one that cannot be written is safely taken for the former. */
 static int infer_the_rest(struct rs_reader *reader)
@@ -142,9 +169,11 @@ static int infer_the_rest(struct rs_reader *reader)
 			rs_mappings_find(&image->mappings, segment->p_vaddr);
 
 		if (segment->p_type != PT_LOAD || segment->p_filesz != 0 || segment->p_memsz == 0 ||
-		    !mapping || !rs_mapping_is_anonymous(mapping))
+		    !mapping)
 			continue;
-		if (segment->p_flags & PF_W)
+		if (!rs_mapping_is_anonymous(mapping))
+			note_lost_file(image, mapping);
+		else if (segment->p_flags & PF_W)
 			rs_notes_gap(
 				&image->notes, "core-filtered", 0, segment->p_vaddr,
 				"the core lacks the %.0f KiB at %#lx, which were never touched, or "
@@ -201,5 +230,10 @@ int rs_read_core(struct rs_reader *reader, size_t first_segment)
 					    : "it describes no thread");
 	if (reader->input.ended)
 		rs_reader_note_truncation(reader);
+	if (first_segment == 0)
+		rs_notes_remark(
+			&reader->image->notes, "core-from-gdb",
+			"gdb does not say what it left out of this core; a block that is held "
+			"only in a shared file or under MADV_DONTDUMP looks leaked");
 	return name_files(reader) < 0 ? reader->err->code : infer_the_rest(reader);
 }

@@ -29,6 +29,7 @@ test_gcore_gives_the_exact_leaks() {
 		assert_exact_leaks core
 	done
 	expect 0 "From a core file" "$rootscan" threads core
+	assert_contains "$(cat out)" "gdb does not say what it left out"
 }
 
 test_kernel_core_plain_compressed_and_converted() {
@@ -55,6 +56,13 @@ test_filtered_core_says_what_is_missing() {
 	expect 4 '"code":"core-filtered"' "$rootscan" threads core --json
 	expect 4 coredump_filter "$rootscan" roots core
 	expect 3 coredump_filter "$rootscan" leaks core
+}
+
+test_core_without_a_shared_file_is_incomplete() {
+	dump_with_kernel shared_file 0x33
+	expect 4 "lacks the writable mapping of $(pwd -P)/table" "$rootscan" leaks core
+	dump_with_kernel shared_file 0x3b
+	assert_exact_leaks core
 }
 
 test_truncated_core_says_what_is_missing() {

@@ -10,11 +10,12 @@ answers() {
 	# shellcheck disable=SC2086
 	{ "${@:3}" "$rootscan" $1 --json --private "$2" || (($? == 1)); } | jq -c 'del(.pause_us,
 		.copied_bytes, .origin, .captured_at_us, .resident_bytes, .content_hash, .stops,
-		.restarted_waits, .snapshot)'
+		.restarted_waits, .snapshot) | select(.kind != "files")'
 }
 
 test_same_answers_without_privilege_or_binaries() {
-	local questions=(threads "roots --frames" "roots --all" "leaks --possible --blocks=all")
+	local questions=(threads "roots --frames" "roots --all" "leaks --possible --blocks=all"
+		heap)
 	local powerless=() i file
 
 	((EUID != 0)) || powerless=(setpriv --bounding-set -all --inh-caps -all)
@@ -44,6 +45,21 @@ test_same_answers_without_privilege_or_binaries() {
 		done
 	done
 	expect 3 "record without --only roots" "$rootscan" leaks small
+}
+
+test_threads_can_be_chosen_as_in_a_process() {
+	local tid
+
+	start "$targets/root_sources"
+	tid=$(find "/proc/$pid/task" -mindepth 1 -maxdepth 1 -printf '%f\n' | sed -n '$ p')
+	"$rootscan" record --private "$pid" -o file >out
+	await_sleep
+	answers "roots --frames --thread $tid" "$pid" >live
+	finish
+	assert_equal "$(jq 'select(.type == "thread").tid' live)" "$tid"
+	answers "roots --frames --thread $tid,$tid" file | diff live -
+	expect 3 "has no thread 1;" "$rootscan" threads file --thread "$tid,1"
+	expect 2 "leave out --thread" "$rootscan" roots file --all --thread "$tid"
 }
 
 gdb_frames() {
@@ -114,8 +130,7 @@ test_pipes_and_compression_keep_the_content() {
 test_options_are_never_ignored() {
 	local file=$checkout/tests/recordings/version-1.core.zst option
 
-	for option in "--max-pause 1s" "--snapshot copy" --restart-timed-waits "--thread 1" \
-		"--unwind eager"; do
+	for option in "--max-pause 1s" "--snapshot copy" --restart-timed-waits "--unwind eager"; do
 		# shellcheck disable=SC2086
 		expect 2 "is a file; leave it out" "$rootscan" roots "$file" $option
 	done
