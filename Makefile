@@ -14,7 +14,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -mpopcnt -fPIC -fvisibility=hidden -fsta
 LINK = $(CC) -pthread $(CFLAGS) $(SANITIZERS) -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 
 DAEMON_LIBS := -ldw -lelf -lz -lzstd -lunwind-ptrace -lunwind-generic -liberty -lseccomp -lcap \
-	-linih -lsystemd
+	-linih -lsystemd -ljansson
 CLI_LIBS := -ljansson -lprotobuf-c -lz
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))

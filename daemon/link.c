@@ -18,6 +18,10 @@ static const struct rs_table tables[] = {
 	  .name = "PAGES",
 	  RS_LAYOUT(struct rs_link_pages, RS_ITEMS(struct rs_link_pages, bytes, size),
 		    RS_NUMBER(struct rs_link_pages, hold_ended)) },
+	{ .type = RS_LINK_PEEK,
+	  .name = "PEEK",
+	  RS_LAYOUT(struct rs_range, RS_NUMBER(struct rs_range, start),
+		    RS_NUMBER(struct rs_range, end)) },
 };
 
 int rs_link_send(struct rs_channel *link, enum rs_link_type type, const void *body,

@@ -11,6 +11,7 @@ enum rs_link_type {
 	RS_LINK_RECAPTURE, /* struct rs_link_recapture, instead of the answer to a capture */
 	RS_LINK_FETCH,     /* struct rs_range, of at most RS_LINK_MOST_BYTES */
 	RS_LINK_PAGES,     /* struct rs_link_pages: the tracer's reply to that */
+	RS_LINK_PEEK,      /* as RS_LINK_FETCH, but of the process as it runs on */
 };
 
 enum {

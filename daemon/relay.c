@@ -8,6 +8,7 @@
 
 #include "daemon/analyser.h"
 #include "daemon/link.h"
+#include "daemon/policy.h"
 
 enum {
 	LAST_WORD_MS = 100
@@ -87,6 +88,16 @@ static int receive(struct rs_session *session, struct rs_message *message, struc
 	}
 }
 
+/* While the process runs, the verdict of its stop may cease to hold. */
+static bool may_peek(const struct rs_session *session)
+{
+	struct rs_error ignored;
+
+	return session->settings->private_daemon ||
+	       rs_policy_check(&session->peer, session->settings, &session->target,
+			       session->space.tid, &ignored) == RS_OK;
+}
+
 static int send_pages(struct rs_session *session, const struct rs_message *request,
 		      struct rs_error *err)
 {
@@ -94,17 +105,19 @@ static int send_pages(struct rs_session *session, const struct rs_message *reque
 	struct rs_link_pages pages = { .bytes = bytes };
 	struct rs_range range;
 
-	if (rs_link_decode(request, RS_LINK_FETCH, &range, err) < 0)
+	if (rs_link_decode(request, request->type, &range, err) < 0)
 		return err->code;
+	bool peek = request->type == RS_LINK_PEEK;
 	bool unchanging = rs_ranges_hold(&session->unchanging, range.start);
 	const struct rs_ranges *allowed = unchanging ? &session->unchanging : &session->readable;
 
-	if (rs_ranges_hold(allowed, range.start) && (unchanging || rs_hold_lasts(&session->hold))) {
+	if (rs_ranges_hold(allowed, range.start) &&
+	    (unchanging || peek || rs_hold_lasts(&session->hold))) {
 		range = rs_range_overlap(range, allowed->at[rs_array_search(allowed, range.start)]);
 		pages.size = rs_space_read(&session->space, range.start, bytes,
 					   rs_min(rs_range_size(range), sizeof bytes));
 		/* Asked again, since the lease may have ended during the read. */
-		if (!unchanging && !rs_hold_lasts(&session->hold))
+		if (!unchanging && !rs_hold_lasts(&session->hold) && !(peek && may_peek(session)))
 			pages.size = 0;
 	}
 	pages.hold_ended = !rs_hold_lasts(&session->hold);
@@ -152,7 +165,7 @@ int rs_relay_answer(struct rs_session *session, struct rs_recapture *wanted, str
 
 	while ((status = receive(session, &message, err)) == RS_OK &&
 	       message.type != RS_LINK_DONE) {
-		if (message.type == RS_LINK_FETCH)
+		if (message.type == RS_LINK_FETCH || message.type == RS_LINK_PEEK)
 			status = send_pages(session, &message, err);
 		else if (message.type == RS_MESSAGE_NEED_FILE)
 			status = ask_client_for_file(session, &message, err);

@@ -7,7 +7,8 @@
 _Static_assert((int)RS_FILE_DEBUG == RS_NEED_DEBUG && (int)RS_FILE_OUTPUT == RS_NEED_OUTPUT,
 	       "kinds of file travel as they are");
 
-static size_t read_pages(struct rs_image_source *self, uint64_t address, void *into, size_t length)
+static size_t ask_for_pages(struct rs_image_source *self, enum rs_link_type request,
+			    uint64_t address, void *into, size_t length)
 {
 	struct rs_channel *link = ((struct rs_remote_source *)self)->link;
 	struct rs_error err;
@@ -19,7 +20,7 @@ static size_t read_pages(struct rs_image_source *self, uint64_t address, void *i
 		struct rs_link_pages pages;
 		struct rs_message reply;
 
-		if (rs_link_send(link, RS_LINK_FETCH, &range, &err) < 0 ||
+		if (rs_link_send(link, request, &range, &err) < 0 ||
 		    rs_channel_receive(link, RS_WAIT_FOREVER, &reply, &err) < 0 ||
 		    rs_link_decode(&reply, RS_LINK_PAGES, &pages, &err) < 0)
 			break;
@@ -30,6 +31,17 @@ static size_t read_pages(struct rs_image_source *self, uint64_t address, void *i
 		done += pages.size;
 	}
 	return done;
+}
+
+static size_t read_pages(struct rs_image_source *self, uint64_t address, void *into, size_t length)
+{
+	return ask_for_pages(self, RS_LINK_FETCH, address, into, length);
+}
+
+static size_t peek_at_pages(struct rs_image_source *self, uint64_t address, void *into,
+			    size_t length)
+{
+	return ask_for_pages(self, RS_LINK_PEEK, address, into, length);
 }
 
 static int open_file(struct rs_image_source *self, const struct rs_file_query *query)
@@ -52,5 +64,7 @@ static int open_file(struct rs_image_source *self, const struct rs_file_query *q
 
 void rs_remote_source_init(struct rs_remote_source *remote, struct rs_channel *link)
 {
-	*remote = (struct rs_remote_source){ { .read = read_pages, .open = open_file }, link };
+	*remote = (struct rs_remote_source){
+		{ .read = read_pages, .peek = peek_at_pages, .open = open_file }, link
+	};
 }

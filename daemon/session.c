@@ -93,7 +93,8 @@ static int list_fetchable(struct rs_session *session, const struct rs_mappings *
 	for (const struct rs_mapping *mapping = mappings->at;
 	     mapping < mappings->at + mappings->count; mapping++) {
 		bool unchanging =
-			(mapping->access & (RS_READ | RS_WRITE | RS_SHARED)) == RS_READ &&
+			(mapping->access & (RS_READ | RS_WRITE)) == RS_READ &&
+			(!(mapping->access & RS_SHARED) || rs_mapping_is_assembly(mapping)) &&
 			(rs_mapping_has_file(mapping) || strcmp(mapping->name, "[vdso]") == 0);
 
 		if (!rs_mapping_is_device(mapping) &&

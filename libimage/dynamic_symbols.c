@@ -105,3 +105,20 @@ bool rs_module_read_dynamic_symbols(struct rs_modules *modules, const struct rs_
 	       read_all(modules, tables.symbols, dynamic->symbols, count * sizeof(Elf64_Sym)) &&
 	       read_all(modules, tables.names, dynamic->names, tables.names_size);
 }
+
+uint64_t rs_modules_export(struct rs_modules *modules, const struct rs_module *module,
+			   const char *name)
+{
+	struct rs_dynamic_symbols dynamic = { 0 };
+	uint64_t address = 0;
+
+	if (rs_module_read_dynamic_symbols(modules, rs_module_state(modules, module), &dynamic))
+		for (const Elf64_Sym *symbol = dynamic.symbols;
+		     symbol < dynamic.symbols + dynamic.count; symbol++)
+			if (symbol->st_shndx != SHN_UNDEF && symbol->st_name < dynamic.names_size &&
+			    strcmp(dynamic.names + symbol->st_name, name) == 0)
+				address = module->bias + symbol->st_value;
+	free(dynamic.symbols);
+	free(dynamic.names);
+	return address;
+}

@@ -55,11 +55,13 @@ struct rs_file_query {
 	uint32_t attempt; /* 0 for the first candidate; one more after each that did not match */
 };
 
-/* Where an image gets what it was not captured with. Either function may be NULL. */
+/* Where an image gets what it was not captured with. Any function may be NULL. */
 struct rs_image_source {
 	/* Copies the readable prefix of whole pages and returns its length. During a hold any page
 	 * can be had; after it, only those that cannot change: read-only pages of files. */
 	size_t (*read)(struct rs_image_source *self, uint64_t address, void *into, size_t length);
+	/* Likewise, but any page, as it is now. What this gives is no part of the image. */
+	size_t (*peek)(struct rs_image_source *self, uint64_t address, void *into, size_t length);
 	/* A descriptor that the caller closes, or -1 once there are no more candidates. */
 	int (*open)(struct rs_image_source *self, const struct rs_file_query *query);
 	bool ended; /* the last read found that there is no hold any more */

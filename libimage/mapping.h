@@ -51,5 +51,7 @@ bool rs_mapping_is_anonymous(const struct rs_mapping *mapping);
 /* Shared, and backed by no disk. */
 bool rs_mapping_is_shared_memory(const struct rs_mapping *mapping);
 bool rs_mapping_is_hugetlb(const struct rs_mapping *mapping);
+/* A file of .NET code, which that runtime maps shared though nobody writes it. */
+bool rs_mapping_is_assembly(const struct rs_mapping *mapping);
 /* Whether reading might have an effect or block for good: device memory and the kernel's own. */
 bool rs_mapping_is_device(const struct rs_mapping *mapping);

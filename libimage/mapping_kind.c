@@ -32,6 +32,14 @@ bool rs_mapping_is_shared_memory(const struct rs_mapping *mapping)
 		BEGINS(mapping, "/dev/zero", "/dev/shm/", "/memfd:", "/SYSV", "[anon_shmem:"));
 }
 
+bool rs_mapping_is_assembly(const struct rs_mapping *mapping)
+{
+	const char *ending = strrchr(mapping->name, '.');
+
+	return mapping->name[0] == '/' && ending &&
+	       (strcmp(ending, ".dll") == 0 || strcmp(ending, ".dll (deleted)") == 0);
+}
+
 bool rs_mapping_is_device(const struct rs_mapping *mapping)
 {
 	if (rs_mapping_is_anonymous(mapping) ||

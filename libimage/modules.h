@@ -54,5 +54,9 @@ bool rs_modules_symbol(struct rs_modules *modules, uint64_t address, struct rs_s
 bool rs_modules_lookup(struct rs_modules *modules, const struct rs_module *module, const char *name,
 		       struct rs_symbol *symbol);
 
+/* The address of a dynamic symbol, or 0. Unlike a lookup, it asks the client for no debug file. */
+uint64_t rs_modules_export(struct rs_modules *modules, const struct rs_module *module,
+			   const char *name);
+
 /* By its name: a part of the C library, its loader included. */
 bool rs_module_is_libc(const struct rs_module *module);

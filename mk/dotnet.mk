@@ -1,0 +1,21 @@
+# `make test-dotnet` runs tests/dotnet/*_real.sh on a real runtime, which it installs if need be.
+DOTNET_PREFIX := $(abspath $(BUILD))/dotnet/conda
+# The folder that holds dotnet, sdk/ and packs/.
+DOTNET ?= $(DOTNET_PREFIX)/lib/dotnet
+DOTNET_PROGRAMS := $(BUILD)/dotnet/programs
+DOTNET_TESTS ?= $(wildcard tests/dotnet/*_real.sh)
+
+$(DOTNET_PREFIX)/lib/dotnet/dotnet:
+	micromamba create -q -y -p $(DOTNET_PREFIX) --override-channels -c conda-forge dotnet-sdk=10
+
+$(DOTNET_PROGRAMS)/%.dll: tests/dotnet/%.cs tests/dotnet/compile.sh | $(DOTNET)/dotnet
+	tests/dotnet/compile.sh $(DOTNET) $< $@
+
+.PHONY: test-dotnet dotnet-programs
+dotnet-programs: all $(patsubst tests/dotnet/%.cs,$(DOTNET_PROGRAMS)/%.dll,$(wildcard tests/dotnet/*.cs))
+
+test-dotnet:
+	@[ -x $(DOTNET)/dotnet ] || command -v micromamba >/dev/null || \
+		{ echo "skipped: micromamba is not installed, and DOTNET names no SDK"; exit; }; \
+	$(MAKE) -s $(PARALLEL) dotnet-programs && \
+	BUILD=$(BUILD) DOTNET=$(DOTNET) scripts/run-tests.sh $(BUILD)/dotnet/logs $(DOTNET_TESTS)
