@@ -14,17 +14,20 @@
 /* `items` is the address of an array's `at`. False if memory ran out; the array is then intact. */
 bool rs_array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 
+/* By its type, or clang-tidy takes an array of pointers for a mistake. */
+#define rs_array_item_size(array) sizeof(__typeof__(*(array)->at))
+
 #define rs_array_reserve(array, wanted)   \
 	((wanted) <= (array)->capacity || \
-	 rs_array_grow(&(array)->at, &(array)->capacity, wanted, sizeof *(array)->at))
+	 rs_array_grow(&(array)->at, &(array)->capacity, wanted, rs_array_item_size(array)))
 
 /* Appends a value; false if memory ran out. */
 #define rs_array_push(array, ...)                       \
 	(rs_array_reserve(array, (array)->count + 1) && \
 	 ((array)->at[(array)->count] = (__VA_ARGS__), (array)->count++, true))
 
-#define rs_array_sort(array, compare)                                                      \
-	((array)->count ? qsort((array)->at, (array)->count, sizeof *(array)->at, compare) \
+#define rs_array_sort(array, compare)                                                            \
+	((array)->count ? qsort((array)->at, (array)->count, rs_array_item_size(array), compare) \
 			: (void)0)
 
 #define rs_array_free(array) \

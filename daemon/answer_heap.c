@@ -21,7 +21,8 @@ struct ranked {
 };
 
 struct ranking {
-	RS_ARRAY_OF(struct ranked);
+	struct ranked *at;
+	size_t count;
 };
 
 struct job {
@@ -50,7 +51,7 @@ static void enter(struct ranking *ranking, size_t index, uint64_t bytes)
 
 static void keep_largest(struct ranking *ranking, size_t limit)
 {
-	rs_array_sort(ranking, compare_ranked);
+	qsort(ranking->at, ranking->count, sizeof *ranking->at, compare_ranked);
 	ranking->count = rs_min(ranking->count, limit);
 }
 
@@ -256,13 +257,15 @@ int rs_answer_heap(struct rs_answer *answer, const struct rootscan_heap_opts *op
 			   .limit = opts->limit ? rs_min(opts->limit, UINT32_MAX) : DEFAULT_LIMIT };
 	int status = rs_answer_need_retention(answer);
 
-	if (status == RS_OK &&
-	    !rs_array_reserve(&job.ranking, job.folds->count + analysis->types.count))
-		status = rs_fail_memory(&answer->err);
-	if (status == RS_OK && (send_usage(answer) < 0 || send_owners(&job) < 0 ||
-				send_types(&job) < 0 || send_holders(&job) < 0 ||
-				((opts->flags & ROOTSCAN_ASK_PATHS) && send_paths(&job) < 0)))
+	if (status < 0)
+		return status;
+	job.ranking.at =
+		calloc(job.folds->count + analysis->types.count + 1, sizeof *job.ranking.at);
+	if (!job.ranking.at)
+		return rs_fail_memory(&answer->err);
+	if (send_usage(answer) < 0 || send_owners(&job) < 0 || send_types(&job) < 0 ||
+	    send_holders(&job) < 0 || ((opts->flags & ROOTSCAN_ASK_PATHS) && send_paths(&job) < 0))
 		status = answer->err.code;
-	rs_array_free(&job.ranking);
+	free(job.ranking.at);
 	return status;
 }

@@ -169,18 +169,17 @@ static int send_referrers(struct job *job, uint32_t rank)
 {
 	const struct rs_digraph *graph = &job->analysis->graph;
 	const struct rs_blocks *blocks = &job->analysis->heap.blocks;
-	uint64_t block = rs_blocks_select(blocks, rank);
-	int status = send_step(job, ROOTSCAN_RECORD_STEP, block, 0, block);
+	uint64_t goal = rs_blocks_select(blocks, rank);
+	int status = send_step(job, ROOTSCAN_RECORD_STEP, goal, 0, goal);
 
 	for (size_t i = 0; status == RS_OK && i < job->analysis->owners.count; i++)
-		status = send_roots_of(job, &job->analysis->owners.at[i], block, true);
+		status = send_roots_of(job, &job->analysis->owners.at[i], goal, true);
 	for (uint32_t node = 0; status == RS_OK && node < blocks->count; node++)
 		for (uint32_t i = graph->first[node]; i < graph->first[node + 1]; i++)
 			if (graph->edges[i] == rank) {
-				uint64_t referrer = rs_blocks_select(blocks, node);
+				uint64_t from = rs_blocks_select(blocks, node);
 
-				status = send_step(job, ROOTSCAN_RECORD_REFERRER, referrer,
-						   referrer, block);
+				status = send_step(job, ROOTSCAN_RECORD_REFERRER, from, from, goal);
 				break;
 			}
 	return status;

@@ -23,6 +23,7 @@ struct rs_heap {
 	/* Where the heap makes no sense while a thread is at work on it, so that another capture is
 	 * likely to do better; or 0. */
 	uint64_t unsettled_at;
+	char runtimes[64];          /* those with heaps of their own, such as "CPython"; or "" */
 	struct rs_error unreadable; /* if its code is not 0: why there is no heap to speak of */
 	struct rs_error *err;       /* while it is being read */
 };

@@ -48,12 +48,13 @@ static bool is_loaded(const struct rs_heap *heap, const struct runtime *runtime)
 
 void rs_heap_note_runtimes(struct rs_heap *heap, uint64_t unsplit_bytes)
 {
-	char names[64] = "";
+	char *names = heap->runtimes;
 
 	for (size_t i = 0, length = 0; i < RS_COUNT(runtimes); i++)
 		if (is_loaded(heap, runtimes[i]))
-			length += (size_t)snprintf(names + length, sizeof names - length, "%s%s",
-						   length ? " and " : "", runtimes[i]->name);
+			length +=
+				(size_t)snprintf(names + length, sizeof heap->runtimes - length,
+						 "%s%s", length ? " and " : "", runtimes[i]->name);
 	if (names[0] != '\0')
 		rs_notes_remark(
 			&heap->notes, "runtime-heap",

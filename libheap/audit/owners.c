@@ -166,13 +166,14 @@ static void find_threads(struct finder *finder, const struct rs_source_list *lis
 static void find_mappings(struct finder *finder, const struct rs_source_list *list)
 {
 	const struct rs_mappings *mappings = &finder->heap->subject->image->mappings;
+	const char *runtimes = finder->heap->runtimes;
 
 	for (int named = 0; named <= 1; named++) {
 		if (!named)
 			begin(finder,
 			      (struct rs_owner){ .tier = RS_TIER_MAPPING,
 						 .source = RS_SOURCE_MAPPING },
-			      "anonymous mappings");
+			      "%s%s", *runtimes ? "the heap of " : "anonymous memory", runtimes);
 		for (const struct rs_source *source = list->at; source < list->at + list->count;
 		     source++) {
 			const struct rs_mapping *mapping =

@@ -98,6 +98,7 @@ static void follow(struct carrier *carrier, struct rs_layout_of_type *pointer, u
 		types->failed |= !rs_array_push(&carrier->queue, region);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): through the members of one type, to DEEPEST_MEMBER */
 static void scan(struct carrier *carrier, struct region region, int depth)
 {
 	const struct rs_layout_of_type *layout = region.layout;
@@ -145,6 +146,7 @@ static void note_variable(struct carrier *carrier, const struct rs_module *modul
 		carrier->types->failed |= !rs_array_push(&carrier->variables, variable);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): to DEEPEST_SCOPE */
 static void search_scope(struct carrier *carrier, const struct rs_module *module, Dwarf_Die *scope,
 			 int depth)
 {

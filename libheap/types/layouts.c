@@ -137,6 +137,7 @@ static const struct container {
 	{ "_Hashtable<", "std::unordered_map node", 1, 8, { 16, "first" }, { { 0, "next" } } },
 };
 
+/* NOLINTBEGIN(misc-no-recursion): build() goes no deeper than DEEPEST */
 static bool add_container(struct layouts *all, Dwarf_Die *type, struct rs_layout_of_type *layout)
 {
 	const struct container *kind = containers;
@@ -260,6 +261,7 @@ static struct rs_layout_of_type *build(struct layouts *all, Dwarf_Die *type)
 	}
 	return layout;
 }
+/* NOLINTEND(misc-no-recursion) */
 
 struct rs_layout_of_type *rs_layout_of(void **layouts, Dwarf_Die *type)
 {

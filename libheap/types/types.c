@@ -87,6 +87,29 @@ static const struct rs_type *describe(struct rs_types *types, uint64_t size, con
 	return type;
 }
 
+/* C's objects often begin with a pointer to a variable that describes their kind. */
+static const struct rs_type *describe_by_variable(struct rs_types *types,
+						  const struct rs_look *look)
+{
+	size_t index = look->shape[0] != 'm';
+	struct rs_symbol symbol;
+	uint64_t word;
+	bool known;
+
+	if (look->shape[index] != 'm')
+		return NULL;
+	memcpy(&word, look->preview + index * RS_WORD, sizeof word);
+	struct rs_recent_type *entry = recent(types, word, 1, &known);
+
+	if (!known)
+		entry->type =
+			rs_modules_symbol(types->heap->subject->modules, word, &symbol) &&
+					symbol.start == word
+				? rs_types_intern(types, RS_BY_LOOK, "block with &%s", symbol.name)
+				: NULL;
+	return entry->type;
+}
+
 static bool has_cxx(struct rs_types *types)
 {
 	struct rs_modules *modules = types->heap->subject->modules;
@@ -129,7 +152,11 @@ const struct rs_type *rs_type_of(struct rs_types *types, uint64_t start, uint64_
 	memcpy(&word, look->shape, sizeof word);
 	struct rs_recent_type *entry = recent(types, word, size, &known);
 
-	return entry->type = known ? entry->type : describe(types, size, look->shape);
+	type = entry->type = known ? entry->type : describe(types, size, look->shape);
+	const struct rs_type *better =
+		type->evidence == RS_BY_LOOK ? describe_by_variable(types, look) : NULL;
+
+	return better ? better : type;
 }
 
 const struct rs_type *rs_type_of_block(struct rs_types *types, uint64_t start)

@@ -139,7 +139,7 @@ STEP void *hold_request(void *unused)
 int main(int argc, char **argv)
 {
 	serve();
-	queue_jobs(argc > 1 ? atol(argv[1]) : 100);
+	queue_jobs(argc > 1 ? strtol(argv[1], NULL, 10) : 100);
 	use_other_memory();
 	spawn(hold_request);
 	ready();
