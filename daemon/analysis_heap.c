@@ -86,7 +86,7 @@ int rs_answer_need_verdicts(struct rs_answer *answer)
 		/* After a failure the marks are of no use, so the next try begins with the heap. */
 		analysis->stage = RS_STAGE_IMAGE;
 		rs_verdicts_free(&analysis->verdicts);
-		if (rs_verdicts_reach(&analysis->verdicts, heap, &analysis->sources,
+		if (rs_verdicts_reach(&analysis->verdicts, heap, &analysis->sources, analysis->jobs,
 				      &analysis->progress, &answer->err) < 0)
 			return answer->err.code;
 		analysis->types.heap = heap;

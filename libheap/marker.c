@@ -1,5 +1,7 @@
 #include "libheap/marker.h"
 
+#include "base/team.h"
+
 enum {
 	BATCH_SPANS = 32,
 	BATCH_WORDS = 2 * RS_SIEVE_WORDS,
@@ -75,11 +77,21 @@ static inline void push_block(struct rs_marker *marker, const struct rs_tile *ti
 		push_any_block(marker, tile, start);
 }
 
+static inline bool is_marked(const struct rs_cell *cell, uint64_t start)
+{
+	return __atomic_load_n(&cell->marks, __ATOMIC_RELAXED) & rs_cell_bit(start);
+}
+
 static inline bool claim(struct rs_marker *marker, struct rs_cell *cell, uint64_t start)
 {
-	if (cell->marks & rs_cell_bit(start))
+	uint64_t bit = rs_cell_bit(start);
+
+	if (is_marked(cell, start))
 		return false;
-	cell->marks |= rs_cell_bit(start);
+	if (!marker->shared)
+		cell->marks |= bit;
+	else if (__atomic_fetch_or(&cell->marks, bit, __ATOMIC_RELAXED) & bit)
+		return false;
 	marker->marked++;
 	return true;
 }
@@ -104,12 +116,13 @@ static void meet_interior(struct rs_marker *marker, uint64_t word)
 	if (marker->interior || follows_padding(marker->heap, start, word)) {
 		if (claim(marker, cell, start))
 			push_block(marker, tile, cell, start);
-	} else if (!(cell->marks & rs_cell_bit(start))) {
+	} else if (!is_marked(cell, start)) {
 		uint8_t *flag = &marker->touched_flags[rs_blocks_rank(blocks, start)];
 
-		if (!*flag && !rs_array_push(&marker->touched, start))
-			marker->failed = true;
-		*flag = 1;
+		if (__atomic_load_n(flag, __ATOMIC_RELAXED))
+			return;
+		__atomic_store_n(flag, 1, __ATOMIC_RELAXED);
+		marker->failed |= !rs_array_push(&marker->touched, start);
 	}
 }
 
@@ -201,7 +214,22 @@ static void find_pointers(const struct rs_marker *marker, const struct spans *sp
 	}
 }
 
-int rs_marker_run(struct rs_marker *marker, struct rs_error *err)
+struct crew {
+	struct rs_marker *leader; /* its counts and lists are guarded by the exchange's lock */
+	struct rs_marker model;
+	_Alignas(64) struct rs_span_exchange exchange;
+	_Alignas(64) atomic_uint_least64_t marked;
+};
+
+static void report(struct crew *crew, struct rs_marker *marker)
+{
+	uint64_t marked = crew->marked += marker->marked;
+
+	marker->marked = 0;
+	rs_progress_report(marker->progress, "marking", marked, marker->heap->blocks.count);
+}
+
+static void drain(struct crew *crew, struct rs_marker *marker)
 {
 	struct spans spans[2];
 	struct pointers pointers[2];
@@ -212,14 +240,49 @@ int rs_marker_run(struct rs_marker *marker, struct rs_error *err)
 		size_t old = round % 2;
 
 		if (marker->stack.count + spans[old].count + pointers[old].count == 0)
-			return RS_OK;
+			break;
 		take_spans(marker, &spans[1 - old]);
+		if (rs_span_exchange_wants(&crew->exchange))
+			rs_span_exchange_offer(&crew->exchange, &marker->stack);
 		find_pointers(marker, &spans[old], &pointers[1 - old]);
 		for (size_t i = 0; i < pointers[old].count; i++)
 			meet(marker, pointers[old].tiles[i], pointers[old].words[i]);
 		if (round % BATCHES_PER_REPORT == 0)
-			rs_progress_report(marker->progress, "marking", marker->marked,
-					   marker->heap->blocks.count);
+			report(crew, marker);
 	}
-	return rs_fail_memory(err);
+	marker->stack.count = 0;
+}
+
+static void mark_as_member(void *context, size_t member)
+{
+	struct crew *crew = context;
+	struct rs_marker *leader = crew->leader;
+	RS_CLEANUP(rs_marker_free) struct rs_marker marker = crew->model;
+
+	marker.progress = member == 0 ? marker.progress : NULL;
+	while (rs_span_exchange_take(&crew->exchange, &marker.stack)) {
+		drain(crew, &marker);
+		rs_span_exchange_done(&crew->exchange);
+	}
+	pthread_mutex_lock(&crew->exchange.lock);
+	crew->marked += marker.marked;
+	leader->failed |= marker.failed;
+	for (size_t i = 0; i < marker.touched.count; i++)
+		leader->failed |= !rs_array_push(&leader->touched, marker.touched.at[i]);
+	pthread_mutex_unlock(&crew->exchange.lock);
+}
+
+int rs_marker_run(struct rs_marker *marker, size_t jobs, struct rs_error *err)
+{
+	struct crew crew = { .leader = marker, .marked = marker->marked };
+
+	rs_marker_init(&crew.model, marker->heap, marker->touched_flags);
+	crew.model.progress = marker->progress;
+	crew.model.interior = marker->interior;
+	crew.model.shared = jobs > 1;
+	rs_span_exchange_open(&crew.exchange, &marker->stack);
+	rs_team_run(crew.exchange.offered.count > 0 ? jobs : 1, mark_as_member, &crew);
+	rs_span_exchange_close(&crew.exchange);
+	marker->marked = crew.marked;
+	return marker->failed ? rs_fail_memory(err) : RS_OK;
 }

@@ -5,12 +5,7 @@
 #include "arch/x86_64/kernel.h"
 #include "base/progress.h"
 #include "libheap/heap.h"
-
-/* Words of our copy that are still to be scanned. */
-struct rs_span {
-	const uint64_t *words;
-	size_t count;
-};
+#include "libheap/spans.h"
 
 struct rs_marker {
 	const struct rs_heap *heap;
@@ -21,10 +16,9 @@ struct rs_marker {
 	struct rs_addresses touched;
 	uint64_t marked;
 
-	struct {
-		RS_ARRAY_OF(struct rs_span);
-	} stack;
+	struct rs_span_stack stack;
 	struct rs_sieve sieve;
+	bool shared; /* other threads mark too */
 	bool failed; /* for lack of memory */
 };
 
@@ -37,4 +31,5 @@ void rs_marker_add_range(struct rs_marker *marker, struct rs_range range);
 /* Marks a block and leaves its contents alone. */
 void rs_marker_add_opaque(struct rs_marker *marker, uint64_t start);
 
-int rs_marker_run(struct rs_marker *marker, struct rs_error *err);
+/* The marks do not depend on `jobs`; the order of `touched` does, and it may have repeats. */
+int rs_marker_run(struct rs_marker *marker, size_t jobs, struct rs_error *err);

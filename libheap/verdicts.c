@@ -12,6 +12,7 @@ enum {
 struct judge {
 	struct rs_verdicts *verdicts;
 	const struct rs_heap *heap;
+	size_t jobs;
 	struct rs_progress *progress;
 	struct rs_addresses lost;
 	struct rs_addresses heads;
@@ -65,13 +66,13 @@ static int mark(struct judge *judge, const struct rs_sources *sources)
 		return rs_fail_memory(judge->err);
 	marker.progress = judge->progress;
 	add_roots(&marker, sources);
-	if (rs_marker_run(&marker, judge->err) < 0)
+	if (rs_marker_run(&marker, judge->jobs, judge->err) < 0)
 		return judge->err->code;
 	set_unmarked(judge, RS_STATE_POSSIBLE);
 	marker.interior = true;
 	for (size_t i = 0; i < marker.touched.count; i++)
 		rs_marker_add_word(&marker, marker.touched.at[i]);
-	if (rs_marker_run(&marker, judge->err) < 0)
+	if (rs_marker_run(&marker, judge->jobs, judge->err) < 0)
 		return judge->err->code;
 	set_unmarked(judge, UNREACHED);
 	return RS_OK;
@@ -179,11 +180,11 @@ static int merge_possible(struct judge *judge)
 }
 
 int rs_verdicts_reach(struct rs_verdicts *verdicts, const struct rs_heap *heap,
-		      const struct rs_sources *sources, struct rs_progress *progress,
+		      const struct rs_sources *sources, size_t jobs, struct rs_progress *progress,
 		      struct rs_error *err)
 {
 	struct judge judge = {
-		.verdicts = verdicts, .heap = heap, .progress = progress, .err = err
+		.verdicts = verdicts, .heap = heap, .jobs = jobs, .progress = progress, .err = err
 	};
 
 	verdicts->states = calloc(heap->blocks.count + 1, 1);

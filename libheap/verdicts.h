@@ -37,6 +37,6 @@ struct rs_verdicts {
 
 /* Marks the heap's blocks, and so may be done once for each heap. Free after a failure too. */
 int rs_verdicts_reach(struct rs_verdicts *verdicts, const struct rs_heap *heap,
-		      const struct rs_sources *sources, struct rs_progress *progress,
+		      const struct rs_sources *sources, size_t jobs, struct rs_progress *progress,
 		      struct rs_error *err);
 void rs_verdicts_free(struct rs_verdicts *verdicts);

@@ -188,7 +188,7 @@ static void check_leaks(struct rs_subject *subject)
 	require(rs_sources_find(&sources, &heap, &heap.notes, &err) == RS_OK);
 	if (heap.unreadable.code != RS_OK)
 		return;
-	require(rs_verdicts_reach(&verdicts, &heap, &sources, NULL, &err) == RS_OK);
+	require(rs_verdicts_reach(&verdicts, &heap, &sources, 1, NULL, &err) == RS_OK);
 	require(rs_groups_add_findings(&groups, &heap, &verdicts.findings, excuses_nothing, NULL,
 				       &err) == RS_OK);
 	for (size_t i = 0; i < groups.count; i++)

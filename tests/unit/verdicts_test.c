@@ -152,7 +152,8 @@ static void verdicts_match_the_graph(void **state)
 		struct world *world = make_world();
 
 		assert_int_equal(rs_verdicts_reach(&world->verdicts, &world->heap, &world->sources,
-						   &(struct rs_progress){ 0 }, &err),
+						   random_of(1, 2, 7), &(struct rs_progress){ 0 },
+						   &err),
 				 RS_OK);
 		check(world, seen);
 		clean_up(state);
