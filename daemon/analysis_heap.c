@@ -110,9 +110,8 @@ int rs_answer_need_graph(struct rs_answer *answer)
 		return RS_OK;
 	rs_owners_free(&analysis->owners);
 	rs_graph_free(&analysis->graph);
-	rs_progress_report(&analysis->progress, "naming", 0, 0);
-	if (rs_types_assign(&analysis->types, &analysis->sources, &answer->err) < 0 ||
-	    rs_owners_find(&analysis->owners, &analysis->heap, &analysis->sources,
+	rs_progress_report(&analysis->progress, "linking", 0, 0);
+	if (rs_owners_find(&analysis->owners, &analysis->heap, &analysis->sources,
 			   &analysis->verdicts, &answer->err) < 0 ||
 	    rs_graph_build(&analysis->graph, &analysis->heap, &analysis->sources, &analysis->owners,
 			   analysis->jobs, &answer->err) < 0)
@@ -131,8 +130,8 @@ int rs_answer_need_retention(struct rs_answer *answer)
 		return RS_OK;
 	rs_retention_free(&analysis->retention);
 	if (rs_retention_find(&analysis->retention, &analysis->graph, &analysis->owners,
-			      &analysis->types, analysis->jobs, &analysis->progress,
-			      &answer->err) < 0)
+			      &analysis->types, &analysis->sources, analysis->jobs,
+			      &analysis->progress, &answer->err) < 0)
 		return answer->err.code;
 	analysis->stage = RS_STAGE_RETENTION;
 	return RS_OK;

@@ -38,6 +38,7 @@ struct folder {
 	const struct rs_digraph *graph;
 	const struct rs_owners *owners;
 	struct rs_types *types;
+	const struct rs_sources *sources;
 	struct rs_progress *progress;
 	struct rs_error *err;
 
@@ -56,8 +57,11 @@ static void name_blocks(struct folder *folder)
 {
 	const struct rs_heap *heap = folder->types->heap;
 	struct rs_block_walk walk = { .blocks = &heap->blocks };
+	struct rs_error err; /* the types remember a failure */
 	struct rs_look look;
 
+	if (rs_types_assign(folder->types, folder->sources, &err) < 0)
+		return;
 	for (size_t rank = 0; rank < heap->blocks.count; rank++) {
 		uint64_t start = rs_block_walk_next(&walk);
 		uint64_t size = rs_blocks_size(&heap->blocks, start);
@@ -326,8 +330,9 @@ static int fold_all(struct folder *folder, size_t jobs)
 }
 
 int rs_retention_find(struct rs_retention *retention, const struct rs_digraph *graph,
-		      const struct rs_owners *owners, struct rs_types *types, size_t jobs,
-		      struct rs_progress *progress, struct rs_error *err)
+		      const struct rs_owners *owners, struct rs_types *types,
+		      const struct rs_sources *sources, size_t jobs, struct rs_progress *progress,
+		      struct rs_error *err)
 {
 	RS_AUTO_FREE struct folder *folder = calloc(1, sizeof *folder);
 
@@ -337,6 +342,7 @@ int rs_retention_find(struct rs_retention *retention, const struct rs_digraph *g
 	folder->graph = graph;
 	folder->owners = owners;
 	folder->types = types;
+	folder->sources = sources;
 	folder->progress = progress;
 	folder->err = err;
 	int status = fold_all(folder, jobs);

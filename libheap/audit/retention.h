@@ -42,6 +42,7 @@ struct rs_retention {
 
 /* Free the result after a failure too. */
 int rs_retention_find(struct rs_retention *retention, const struct rs_digraph *graph,
-		      const struct rs_owners *owners, struct rs_types *types, size_t jobs,
-		      struct rs_progress *progress, struct rs_error *err);
+		      const struct rs_owners *owners, struct rs_types *types,
+		      const struct rs_sources *sources, size_t jobs, struct rs_progress *progress,
+		      struct rs_error *err);
 void rs_retention_free(struct rs_retention *retention);

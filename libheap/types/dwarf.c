@@ -9,6 +9,7 @@
 enum {
 	DEEPEST_SCOPE = 16,
 	DEEPEST_MEMBER = 64,
+	BATCH = 256,
 	SAMPLES_PER_TYPE = 256,
 	SAMPLED_ELEMENTS = 4096
 };
@@ -28,6 +29,13 @@ struct variable {
 	Dwarf_Die type;
 };
 
+struct pointer {
+	struct rs_layout_of_type *layout;
+	uint64_t word;
+	uint64_t size; /* of the block that starts there, or 0 */
+};
+
+/* The time goes into cache misses, so each step is taken for a batch, after its prefetches. */
 struct carrier {
 	struct rs_types *types;
 	bool sampling;
@@ -37,6 +45,8 @@ struct carrier {
 	struct {
 		RS_ARRAY_OF(struct region);
 	} queue;
+	struct pointer pointers[BATCH];
+	size_t pointer_count;
 };
 
 static const struct rs_type *type_for(struct rs_types *types, struct rs_layout_of_type *layout,
@@ -71,12 +81,13 @@ static bool is_node(struct carrier *carrier, struct rs_layout_of_type *layout)
 	       layout->at[layout->count - 1].layout->at[0].count == UINT64_MAX;
 }
 
-static void follow(struct carrier *carrier, struct rs_layout_of_type *pointer, uint64_t word)
+static void follow(struct carrier *carrier, const struct pointer *pointer)
 {
 	struct rs_types *types = carrier->types;
-	uint64_t size = rs_blocks_size(&types->heap->blocks, word);
+	uint64_t word = pointer->word;
+	uint64_t size = pointer->size;
 	struct rs_layout_of_type *layout =
-		size ? rs_layout_pointee(&types->layouts, pointer) : NULL;
+		size ? rs_layout_pointee(&types->layouts, pointer->layout) : NULL;
 
 	if (!layout || layout->size == 0 || layout->size > size)
 		return;
@@ -98,6 +109,38 @@ static void follow(struct carrier *carrier, struct rs_layout_of_type *pointer, u
 		types->failed |= !rs_array_push(&carrier->queue, region);
 }
 
+static void follow_batch(struct carrier *carrier)
+{
+	const struct rs_types *types = carrier->types;
+	const struct rs_blocks *blocks = &types->heap->blocks;
+
+	for (size_t i = 0; i < carrier->pointer_count; i++) {
+		struct pointer *pointer = &carrier->pointers[i];
+
+		pointer->size = rs_blocks_size(blocks, pointer->word);
+		if (pointer->size != 0 && types->assigned)
+			__builtin_prefetch(&types->assigned[rs_blocks_rank(blocks, pointer->word)]);
+	}
+	for (size_t i = 0; i < carrier->pointer_count; i++)
+		follow(carrier, &carrier->pointers[i]);
+	carrier->pointer_count = 0;
+}
+
+static void note_pointer(struct carrier *carrier, struct rs_layout_of_type *layout, uint64_t slot)
+{
+	const struct rs_heap *heap = carrier->types->heap;
+	uint64_t word = slot % RS_WORD == 0 ? rs_heap_word(heap, slot) : 0;
+	const struct rs_tile *tile = rs_blocks_tile(&heap->blocks, word);
+
+	if (!tile || !tile->cells)
+		return;
+	__builtin_prefetch(rs_tile_cell(tile, word));
+	__builtin_prefetch(rs_tile_cell(tile, word) + 1);
+	carrier->pointers[carrier->pointer_count++] = (struct pointer){ layout, word, 0 };
+	if (carrier->pointer_count == BATCH)
+		follow_batch(carrier);
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): through the members of one type, to DEEPEST_MEMBER */
 static void scan(struct carrier *carrier, struct region region, int depth)
 {
@@ -106,8 +149,8 @@ static void scan(struct carrier *carrier, struct region region, int depth)
 
 	for (uint64_t i = 0; i < region.count && at < region.range.end && depth < DEEPEST_MEMBER;
 	     i++, at += layout->size) {
-		if (layout->is_pointer && at % RS_WORD == 0)
-			follow(carrier, region.layout, rs_heap_word(carrier->types->heap, at));
+		if (layout->is_pointer)
+			note_pointer(carrier, region.layout, at);
 		for (const struct rs_member *member = layout->at;
 		     member && member < layout->at + layout->count; member++)
 			if (member->offset < region.range.end - at)
@@ -221,9 +264,27 @@ static void find_variables(struct carrier *carrier, const struct rs_sources *sou
 	rs_array_free(&carrier->variables);
 }
 
-static void carry(struct carrier carrier, const struct rs_sources *sources)
+static void scan_batch(struct carrier *carrier)
 {
-	struct rs_types *types = carrier.types;
+	struct region regions[BATCH / 4];
+	size_t count = rs_min(carrier->queue.count, RS_COUNT(regions));
+
+	for (size_t i = 0; i < count; i++) {
+		regions[i] = carrier->queue.at[--carrier->queue.count];
+		const uint8_t *bytes =
+			rs_mirror_at(carrier->types->heap->mirror, regions[i].range.start);
+
+		__builtin_prefetch(bytes);
+		__builtin_prefetch(
+			(const void *)((uintptr_t)bytes + rs_min(regions[i].layout->size - 1, 64)));
+	}
+	for (size_t i = 0; i < count; i++)
+		scan(carrier, regions[i], 0);
+}
+
+static void carry(struct rs_types *types, const struct rs_sources *sources, bool sampling)
+{
+	struct carrier carrier = { .types = types, .sampling = sampling };
 
 	if (!types->variables_found)
 		find_variables(&carrier, sources);
@@ -233,8 +294,8 @@ static void carry(struct carrier carrier, const struct rs_sources *sources)
 
 		scan(&carrier, (struct region){ variable->range, variable->layout, 1 }, 0);
 	}
-	while (carrier.queue.count > 0)
-		scan(&carrier, carrier.queue.at[--carrier.queue.count], 0);
+	for (follow_batch(&carrier); carrier.queue.count > 0; follow_batch(&carrier))
+		scan_batch(&carrier);
 	rs_array_free(&carrier.queue);
 }
 
@@ -254,10 +315,10 @@ void rs_dwarf_sample(struct rs_types *types, const struct rs_sources *sources)
 		size += end;
 	}
 	if (size <= MOST_DWARF_TO_SAMPLE)
-		carry((struct carrier){ .types = types, .sampling = true }, sources);
+		carry(types, sources, true);
 }
 
 void rs_dwarf_assign(struct rs_types *types, const struct rs_sources *sources)
 {
-	carry((struct carrier){ .types = types }, sources);
+	carry(types, sources, false);
 }
