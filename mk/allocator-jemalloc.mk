@@ -3,7 +3,7 @@ JEMALLOC_VERSIONS ?= 5.2.1 5.3.1
 JEMALLOC_TESTS := $(patsubst %,$(BUILD)/tests/live/%_test,jemalloc random_heap busy)
 JEMALLOC_TARGET := $(BUILD)/tests/targets/jemalloc_heap
 JEMALLOC_LINKED := $(JEMALLOC_TARGET)_static $(JEMALLOC_TARGET)_prefixed
-JEMALLOC_NAMES := malloc calloc realloc aligned_alloc free malloc_usable_size mallocx xallocx \
+JEMALLOC_NAMES := malloc calloc realloc memalign free malloc_usable_size mallocx xallocx \
 	dallocx mallctl
 
 test-targets: $(JEMALLOC_LINKED)

@@ -10,10 +10,12 @@
 /* From 5.3, a cache points to its slow part, which ends with the stacks and a pointer back. */
 #define BINS_AT_5_3 UINT64_C(8)
 #define SLOW_ARENA_AT UINT64_C(40)
+#define LEAST_SLOW_SIZE UINT64_C(160)
 #define MOST_SLOW_SIZE UINT64_C(320)
 #define MOST_SLOW_DISTANCE UINT64_C(8192)
 #define MOST_STACK_SIZE UINT64_C(65536)
-#define STACKS_END_MARK UINT64_C(0xa7a7a7a7a7a7a7a7)
+#define END_MARK_5_3_0 UINT64_C(0xa7a7a7a7a7a7a7a7)
+#define END_MARK_5_3_1 UINT64_C(0x7a7a7a7a7a7a7a7b)
 #define MOST_LARGE_BINS_5_3 37 /* 5.3.1 has 5 */
 
 /* Before, the arena and some counters lie between the small bins and the large ones. */
@@ -68,8 +70,12 @@ static bool recognise_5_3(const struct jemalloc *jemalloc, struct cache *cache)
 			return false;
 	uint64_t start = rs_heap_word(heap, at);
 	const struct base *base = rs_jemalloc_base(jemalloc->bases, start);
+	uint64_t head = rs_heap_word(heap, bins);
+	/* 5.3.1 clears the bins of a cache that is switched off. */
+	bool cleared = head == 0 && start % RS_PAGE == 0 && at - slow >= LEAST_SLOW_SIZE &&
+		       rs_heap_word(heap, slow + SLOW_ARENA_AT) == 0;
 
-	if (!cache->has_arena && (start == 0 || rs_heap_word(heap, bins) - start > MOST_STACK_SIZE))
+	if (!cache->has_arena && (start == 0 || (!cleared && head - start > MOST_STACK_SIZE)))
 		return false;
 	cache->stacks_at = at;
 	/* 5.3.1 takes the stacks from a base, if those are on huge pages. */
@@ -90,8 +96,8 @@ static bool recognise_5_2(const struct jemalloc *jemalloc, struct cache *cache)
 
 	if (rs_heap_word(heap, bins + BIN_SIZE + BIN_LIMITS_AT) != first_end + FIRST_STACK_SIZE_5_2)
 		return false;
-	/* From the second bin on, the first test holds too. */
-	if (rs_heap_word(heap, bins - RS_WORD) == first_end - FIRST_STACK_SIZE_5_2 ||
+	/* Later bins can pass that test too, but follow another bin. */
+	if (first_end - rs_heap_word(heap, bins - RS_WORD) <= FIRST_STACK_SIZE_5_2 ||
 	    rs_heap_word(heap, links - RS_WORD) - first_end > small * FIRST_STACK_SIZE_5_2)
 		return false;
 	while (at < links + MOST_LINKS_SIZE && !is_arena_at(jemalloc, at))
@@ -209,14 +215,17 @@ static void lose_bins(struct jemalloc *jemalloc, unsigned first, uint64_t addres
 		jemalloc->damaged[i] = true;
 }
 
+static bool ends_stacks(const struct rs_heap *heap, uint64_t at)
+{
+	return rs_heap_word(heap, at) == END_MARK_5_3_0 || rs_heap_word(heap, at) == END_MARK_5_3_1;
+}
+
 static int read_bins(struct jemalloc *jemalloc, const struct cache *cache)
 {
 	const struct layout *layout = jemalloc->layout;
 	uint64_t bottom = cache->first_bottom;
 
-	for (unsigned i = 0;
-	     i < count_bins(layout) && rs_heap_word(jemalloc->heap, bottom) != STACKS_END_MARK;
-	     i++) {
+	for (unsigned i = 0; i < count_bins(layout) && !ends_stacks(jemalloc->heap, bottom); i++) {
 		uint64_t at = bin_address(layout, cache, i);
 		struct bin bin = bin_at(jemalloc, at, bottom);
 

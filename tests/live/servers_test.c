@@ -142,7 +142,7 @@ static void redis_counts_the_same_bytes(void **state)
 	const char *folder = temporary_folder();
 	const char *path = format("%s/socket", folder);
 	const char *client = require_program("redis-cli");
-	unsigned keys = repeats("REDIS_KEYS", 200000);
+	unsigned keys = repeats("REDIS_KEYS", 400000);
 	pid_t pid = process_start(ARGV(require_program("redis-server"), "--port", "0",
 				       "--unixsocket", path, "--dir", folder, "--save", ""))
 			    ->pid;
@@ -152,6 +152,8 @@ static void redis_counts_the_same_bytes(void **state)
 		&(struct server){ .socket_path = path, .request = "PING\r\n", .reply = "+PONG" });
 	output_of(ARGV(client, "-s", path, "EVAL", fill, "0", format("%u", keys)));
 	assert_string_equal(output_of(ARGV(client, "-s", path, "DBSIZE")), format("%u\n", keys));
+	/* Lua's garbage is in our count, and not in Redis's. */
+	output_of(ARGV(client, "-s", path, "SCRIPT", "FLUSH"));
 	/* Stops the table's gradual growth, whose end frees the old one. */
 	output_of(ARGV(client, "-s", path, "CONFIG", "SET", "activerehashing", "no"));
 	const char *info = output_of(ARGV(client, "-s", path, "INFO", "memory"));

@@ -51,7 +51,7 @@ static struct parent *make(uint32_t *chance)
 {
 	size_t size = any_size(chance);
 	struct parent *parent =
-		below(chance, 16) ? malloc(size) : aligned_alloc(64, (size + 63) & ~63UL);
+		below(chance, 16) ? malloc(size) : memalign(64, (size + 63) & ~63UL);
 	CHECK(parent);
 	parent->size = size;
 	CHECK(parent->child = below(chance, 8) ? malloc(any_size(chance)) : calloc(1, 100));

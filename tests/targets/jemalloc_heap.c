@@ -26,6 +26,7 @@ extern int mallctl(const char *name, void *old, size_t *old_size, void *value, s
 	__attribute__((weak));
 
 static slot kept[MANY];
+static slot first_in_slabs[2];
 static size_t kept_count;
 
 static void keep(void *block)
@@ -59,8 +60,8 @@ STEP void all_sizes(void)
 STEP void aligned(void)
 {
 	for (size_t alignment = 32; alignment <= 4 * MIB; alignment *= 2) {
-		keep(measure(declare("live", aligned_alloc(alignment, 24), 24)));
-		measure(declare("leak", aligned_alloc(alignment, 17 * alignment), 17 * alignment));
+		keep(measure(declare("live", memalign(alignment, 24), 24)));
+		measure(declare("leak", memalign(alignment, 17 * alignment), 17 * alignment));
 	}
 }
 
@@ -215,10 +216,10 @@ static uintptr_t *next_base(uintptr_t *after)
 	}
 }
 
-/* Gives the record of a new block's pages, which must begin with the block. */
-STEP uintptr_t *record_of_new(size_t size)
+/* Gives the record of a block's pages, which must begin with the block. */
+STEP uintptr_t *record_of(void *block)
 {
-	keep(aligned_alloc(4 * KIB, size));
+	keep(block);
 	*(slot *)kept[0] = live(64);
 	for (uintptr_t *base = next_base(NULL);; base = next_base(base))
 		for (uintptr_t *record = base; (uintptr_t)record < base[3]; record += 8)
@@ -230,17 +231,17 @@ STEP uintptr_t *record_of_new(size_t size)
 
 STEP void slab_bitmap(void)
 {
-	record_of_new(12 * KIB)[8] = UINTPTR_MAX;
+	record_of(malloc(12 * KIB))[8] = UINTPTR_MAX;
 }
 
 STEP void extent_bits(void)
 {
-	record_of_new(MIB)[0] = 0x4141414141414141;
+	record_of(memalign(4 * KIB, MIB))[0] = 0x4141414141414141;
 }
 
 STEP void extent_size(void)
 {
-	record_of_new(MIB)[2] = 0x4141414141414141;
+	record_of(memalign(4 * KIB, MIB))[2] = 0x4141414141414141;
 }
 
 /* As if the class were in another place. */
@@ -266,6 +267,8 @@ static void pause_after_instruction(int signal)
  * grown, shrunk and merged. */
 STEP void stepped(void)
 {
+	/* The first call sets up tables, which takes many steps. */
+	mallctl("thread.tcache.flush", NULL, NULL, NULL, 0);
 	kept[0] = live(8 * KIB);
 	((slot *)kept[0])[1] = live(48);
 	kept[1] = malloc(8 * KIB);
@@ -276,7 +279,7 @@ STEP void stepped(void)
 	free(__atomic_exchange_n(&kept[1], NULL, __ATOMIC_RELAXED));
 	for (size_t i = 1; i < 16; i++)
 		kept[i] = malloc(i < 12 ? 8 * KIB : (i - 11) * 24 * KIB);
-	kept[16] = aligned_alloc(64 * KIB, 64 * KIB);
+	kept[16] = memalign(64 * KIB, 64 * KIB);
 	xallocx(kept[16], 200 * KIB, 0, 0);
 	xallocx(kept[16], 40 * KIB, 0, 0);
 	for (size_t i = 1; i <= 16; i++)
@@ -306,6 +309,9 @@ int main(int argc, char **argv)
 	CHECK(argc == 2 && mallocx);
 	while (strcmp(cases[chosen].name, argv[1]) != 0)
 		CHECK(++chosen < sizeof cases / sizeof *cases);
+	/* The loader has pointers to pages that it has unmapped, where a slab may now begin. */
+	first_in_slabs[0] = live(48);
+	first_in_slabs[1] = live(112);
 	if (cases[chosen].arrange != stepped)
 		control();
 	cases[chosen].arrange();
