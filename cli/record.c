@@ -73,7 +73,8 @@ static void show(const struct outcome *outcome, const struct settings *settings)
 	put_string("Wrote ");
 	text_size(outcome->summary.written_bytes);
 	put_string(" to ");
-	text_escape(stdout, settings->output_path);
+	text_escape(stdout, strcmp(settings->output_path, "-") == 0 ? "standard output"
+								    : settings->output_path);
 	put_string(".\n");
 }
 

@@ -77,6 +77,10 @@ static int receive(struct rs_session *session, struct rs_message *message, struc
 					    { .fd = session->client.fd } };
 		int status = rs_channel_receive(&session->link, 0, message, err);
 
+		/* An analyser that keeps asking never lets us wait, and may be prolonging a hold.
+		 */
+		if (status == RS_OK && message->type != RS_LINK_DONE && poll(&watched[1], 1, 0) > 0)
+			return rs_fail(err, RS_EDAEMON, "the client has gone");
 		if (status != RS_EAGAIN)
 			return status == RS_EDAEMON ? analyser_died(session, err) : status;
 		if (poll(watched, RS_COUNT(watched), -1) < 0 && errno != EINTR)

@@ -174,8 +174,13 @@ test_stream_keeps_to_the_pause_limit() {
 	finish
 }
 
-is_half_written() {
-	find -L "/proc/$1/fd" -type f -perm 600 -size +1 2>/dev/null | grep -q .
+# Usage: half_written CLIENT  Prints a path to the file, once there is one.
+half_written() {
+	find -L "/proc/$1/fd" -type f -perm 600 -size +1 2>/dev/null | grep .
+}
+
+is_traced() {
+	grep -q 'TracerPid:.[1-9]' "/proc/$pid/status"
 }
 
 # Usage: kill_while_writing OPTIONS RUNNER...
@@ -189,7 +194,7 @@ kill_while_writing() {
 			--max-pause 1min -o to/file $1 &>log &
 		until [[ -s client ]]; do sleep 0.01; done
 		client=$(cat client)
-		until is_half_written "$client" || ! kill -0 "$client"; do :; done
+		until half_written "$client" >path || ! kill -0 "$client"; do :; done
 		kill -KILL "$client" || true
 		wait $! || true
 		[[ -e to/file ]] || break
@@ -197,7 +202,7 @@ kill_while_writing() {
 		expect 0 "From a recording" "$rootscan" threads to/file
 	done
 	for _ in {1..500}; do
-		[[ -z $(ls -A to) ]] && ! grep -q 'TracerPid:.[1-9]' "/proc/$pid/status" && return
+		[[ -z $(ls -A to) ]] && ! is_traced && return
 		sleep 0.01
 	done
 	fail "left: $(ls -A to) $(grep TracerPid "/proc/$pid/status")"
@@ -209,6 +214,26 @@ test_kill_leaves_no_file_and_an_unharmed_target() {
 	kill_while_writing "" env
 	kill_while_writing --stream env
 	kill_while_writing --stream "${without_tmpfile[@]}"
+	finish
+}
+
+test_kill_ends_the_hold_before_the_stream_does() {
+	local client file cut=no
+
+	start "$targets/large_heap"
+	# Again only if it was quicker than we were.
+	for _ in {1..20}; do
+		"$rootscan" record --private "$pid" --stream --max-pause 1min -o file &>log &
+		client=$!
+		until half_written $client >path || ! kill -0 $client; do :; done
+		{ exec {file}<"$(cat path)"; } 2>log || continue
+		kill -KILL $client || true
+		wait $client || true
+		while is_traced; do sleep 0.01; done
+		"$rootscan" threads - <&"$file" &>out || { cut=yes && break; }
+	done
+	assert_equal $cut yes
+	assert_contains "$(cat out)" "the file ends before"
 	finish
 }
 
