@@ -119,8 +119,6 @@ static const char *contradiction(const struct settings *settings)
 		return "the file is missing; write `rootscan record PID -o FILE`";
 	if (settings->stream && settings->only.given)
 		return "--stream is for all memory, and --only roots copies little; leave one out";
-	if (settings->stream && settings->snapshot.given)
-		return "--stream makes no snapshot; leave it or --snapshot out";
 	return NULL;
 }
 
@@ -172,6 +170,8 @@ const struct command record_command = {
 			{ "4242 -o app.core --only roots", "Enough for threads and roots" },
 			{ "4242 -o app.core --stream --max-pause 1min",
 			  "A process that is larger than free memory" },
+			{ "4242 -o app.core --stream --snapshot fork",
+			  "The same, with a short pause" },
 			{ NULL, NULL },
 		},
 	.run = run,

@@ -229,7 +229,7 @@ void show_capture_cost(const struct rootscan_summary *summary)
 		put_string(" in ");
 		text_count(summary->stops, "stop");
 	}
-	put_string(", copied ");
+	put_string(strcmp(summary->snapshot, "fork") == 0 ? ", forked, copied " : ", copied ");
 	text_size(summary->copied_bytes);
 	put_string(".\n");
 	if (summary->interrupted_waits) {

@@ -64,7 +64,7 @@ static int confine(const struct rs_analysis *analysis, int link, struct rs_error
 	/* Only now, since a change of user clears it. */
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != tracer)
 		return rs_fail_os(err, errno, "the analyser cannot follow its tracer");
-	return rs_sandbox_filter_calls(RS_ANALYSER, false, err);
+	return rs_sandbox_filter_calls(RS_ANALYSER, 0, err);
 }
 
 static int dispatch(struct rs_answer *answer, const struct rs_message *question)

@@ -118,8 +118,9 @@ static int send_pages(struct rs_session *session, const struct rs_message *reque
 	if (rs_ranges_hold(allowed, range.start) &&
 	    (unchanging || peek || rs_hold_lasts(&session->hold))) {
 		range = rs_range_overlap(range, allowed->at[rs_array_search(allowed, range.start)]);
-		pages.size = rs_space_read(&session->space, range.start, bytes,
-					   rs_min(rs_range_size(range), sizeof bytes));
+		pages.size =
+			rs_space_read(rs_hold_space(&session->hold, &session->space), range.start,
+				      bytes, rs_min(rs_range_size(range), sizeof bytes));
 		/* Asked again, since the lease may have ended during the read. */
 		if (!unchanging && !rs_hold_lasts(&session->hold) && !(peek && may_peek(session)))
 			pages.size = 0;

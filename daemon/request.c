@@ -73,6 +73,27 @@ static int check_request(const struct rs_settings *settings,
 	return RS_OK;
 }
 
+/* Why a request for a fork gets a copy whatever its target is; or NULL. */
+static const char *objection_to_fork(const struct rs_session *session,
+				     const struct rs_capture_request *request)
+{
+	uint64_t flags = request->opts.flags;
+
+	if (!(flags & (ROOTSCAN_CAPTURE_ALL_MEMORY | ROOTSCAN_CAPTURE_STREAM)))
+		return "only the stacks are needed, which takes less time than a fork";
+	if (flags & ROOTSCAN_CAPTURE_AT_EXIT)
+		return "a process that is exiting cannot fork";
+	if (request->hold && !(flags & ROOTSCAN_CAPTURE_STREAM))
+		return "a hold keeps the process stopped anyway";
+	if (!session->settings->allow_fork)
+		return "this daemon does not allow forks; set allow_fork in its configuration, or "
+		       "use --private";
+	if (!session->may_fork)
+		return "this connection gave up the right to fork with a request that asked for "
+		       "none; connect again";
+	return NULL;
+}
+
 static int authorise(void *context, pid_t tid, struct rs_error *err)
 {
 	const struct rs_session *session = context;
@@ -183,6 +204,11 @@ int rs_request_plan(struct rs_session *session, const struct rs_capture_request 
 		.authorise = settings->private_daemon ? NULL : authorise,
 		.authority = session,
 	};
+	if (opts->snapshot == ROOTSCAN_SNAPSHOT_FORK) {
+		plan->objection = objection_to_fork(session, request);
+		plan->fork = !plan->objection;
+		plan->longest_fork_us = settings->longest_hold_us;
+	}
 	if (check_request(settings, request, err) < 0 ||
 	    open_target(session, request->pid, err) < 0 ||
 	    (request->caller_tid != 0 && add_caller(request, plan, err) < 0) ||

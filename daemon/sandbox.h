@@ -15,5 +15,16 @@ enum rs_role {
 /* Drops the capabilities that `role` does not need, and for the analyser root's user id too. */
 int rs_sandbox_drop_privileges(enum rs_role role, struct rs_error *err);
 
-/* Loads the role's allowlist. Any other system call then fails with EPERM. */
-int rs_sandbox_filter_calls(enum rs_role role, bool private_daemon, struct rs_error *err);
+enum rs_allowance {
+	RS_ALLOW_PRIVATE = 1 << 0, /* what only a private daemon offers */
+	RS_ALLOW_FORK = 1 << 1
+};
+
+/* Loads the role's allowlist, with those `allowances`. Any other system call then fails with EPERM.
+ */
+int rs_sandbox_filter_calls(enum rs_role role, unsigned allowances, struct rs_error *err);
+
+static inline unsigned rs_sandbox_allowances(bool private_daemon, bool fork)
+{
+	return (private_daemon ? RS_ALLOW_PRIVATE : 0U) | (fork ? RS_ALLOW_FORK : 0U);
+}

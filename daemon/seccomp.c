@@ -14,6 +14,7 @@
 #include "base/util.h"
 #include "daemon/sandbox.h"
 #include "libthread/pages.h"
+#include "libthread/tracing.h"
 
 /* A rule serves its role and those that fork it, whose filters lie beneath its own. */
 struct rule {
@@ -149,6 +150,21 @@ static const struct rule private_rules[] = {
 	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_GETEVENTMSG)),
 };
 
+/* For fork snapshots. With these, a tracer can make a target execute anything. */
+static const struct rule fork_rules[] = {
+	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_GETSIGMASK)),
+	ALLOW_IF(RS_TRACER, ptrace, IS(0, RS_PTRACE_GET_RSEQ)),
+	ALLOW_IF(RS_TRACER, ptrace, IS(0, RS_PTRACE_GET_DISPATCH)),
+	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_GETEVENTMSG)),
+	ALLOW_IF_BOTH(RS_TRACER, ptrace, IS(0, PTRACE_SETOPTIONS),
+		      LACKS(3, PTRACE_O_SUSPEND_SECCOMP)),
+	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_POKEDATA)),
+	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_SETREGS)),
+	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_SETSIGMASK)),
+	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_SYSCALL)),
+	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_CONT)),
+};
+
 static int allow(scmp_filter_ctx filter, enum rs_role role, const struct rule *list, size_t count)
 {
 	int status = 0;
@@ -160,7 +176,7 @@ static int allow(scmp_filter_ctx filter, enum rs_role role, const struct rule *l
 	return status;
 }
 
-int rs_sandbox_filter_calls(enum rs_role role, bool private_daemon, struct rs_error *err)
+int rs_sandbox_filter_calls(enum rs_role role, unsigned allowances, struct rs_error *err)
 {
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
 
@@ -171,8 +187,10 @@ int rs_sandbox_filter_calls(enum rs_role role, bool private_daemon, struct rs_er
 
 	if (status == 0)
 		status = allow(filter, role, rules, RS_COUNT(rules));
-	if (status == 0 && private_daemon)
+	if (status == 0 && (allowances & RS_ALLOW_PRIVATE))
 		status = allow(filter, role, private_rules, RS_COUNT(private_rules));
+	if (status == 0 && (allowances & RS_ALLOW_FORK))
+		status = allow(filter, role, fork_rules, RS_COUNT(fork_rules));
 	if (status == 0)
 		status = seccomp_load(filter);
 	seccomp_release(filter);

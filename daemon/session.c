@@ -111,7 +111,7 @@ static struct rootscan_summary summarise(const struct rs_target *target, size_t 
 	return (struct rootscan_summary){ .complete = 1,
 					  .pid = target->known_as,
 					  .name = target->name,
-					  .snapshot = "copy",
+					  .snapshot = cost->forked ? "fork" : "copy",
 					  .origin = "live",
 					  .pause_us = cost->pause_us,
 					  .stops = cost->stops,
@@ -145,9 +145,6 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, boo
 	session->pause_us = job->cost.pause_us;
 	if (status < 0 || list_fetchable(session, &image.mappings, err) < 0)
 		return err->code;
-	if (job->opts->snapshot == ROOTSCAN_SNAPSHOT_FORK)
-		rs_notes_remark(&image.notes, "snapshot-fallback",
-				"copied instead of forking: this daemon makes no fork snapshots");
 
 	struct rs_analysis analysis = { .subject.image = &image,
 					.client = &session->client,

@@ -10,6 +10,7 @@ struct rs_session {
 	const struct rs_settings *settings;
 	struct rs_channel client;
 	struct rs_peer peer; /* not known to a private daemon, which has its rights */
+	bool may_fork;       /* the tracer's filter still has the rules for that */
 	struct rs_hold hold;
 	struct rs_target target;
 	struct rs_space space;

@@ -129,7 +129,10 @@ static int confine(struct supervisor *supervisor, struct rs_error *err)
 	if (watch_signals(supervisor, err) < 0 ||
 	    rs_sandbox_drop_privileges(RS_SUPERVISOR, err) < 0)
 		return err->code;
-	return rs_sandbox_filter_calls(RS_SUPERVISOR, supervisor->settings->private_daemon, err);
+	return rs_sandbox_filter_calls(RS_SUPERVISOR,
+				       rs_sandbox_allowances(supervisor->settings->private_daemon,
+							     supervisor->settings->allow_fork),
+				       err);
 }
 
 /* Only root's own connections count against root, so that others cannot lock it out. */

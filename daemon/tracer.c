@@ -65,6 +65,22 @@ static int drop_image(struct tracer *tracer, struct rs_error *err)
 		       : RS_OK;
 }
 
+static int confine(struct rs_session *session, bool may_fork, struct rs_error *err)
+{
+	if (rs_sandbox_filter_calls(
+		    RS_TRACER, rs_sandbox_allowances(session->settings->private_daemon, may_fork),
+		    err) < 0)
+		return err->code;
+	session->may_fork = may_fork;
+	return RS_OK;
+}
+
+/* A filter can only be narrowed, so the rules for a fork last until an image is made without. */
+static int give_up_forking(struct rs_session *session, struct rs_error *err)
+{
+	return session->may_fork ? confine(session, false, err) : RS_OK;
+}
+
 static int capture(struct tracer *tracer, const struct rs_message *message, struct rs_error *err)
 {
 	struct rs_capture_request request = { 0 };
@@ -72,6 +88,8 @@ static int capture(struct tracer *tracer, const struct rs_message *message, stru
 
 	if (status == RS_OK)
 		status = rs_message_decode(message, RS_MESSAGE_CAPTURE, &request, err);
+	if (status == RS_OK && request.opts.snapshot != ROOTSCAN_SNAPSHOT_FORK)
+		status = give_up_forking(&tracer->session, err);
 	if (status == RS_OK)
 		status = rs_session_capture(&tracer->session, &request, err);
 	rs_audit(&tracer->session, request.hold ? "SUSPEND" : "CAPTURE", request.pid, status, err);
@@ -82,7 +100,7 @@ static int open_file(struct tracer *tracer, const struct rs_message *message, st
 {
 	struct rootscan_open_opts opts;
 
-	if (drop_image(tracer, err) < 0 ||
+	if (drop_image(tracer, err) < 0 || give_up_forking(&tracer->session, err) < 0 ||
 	    rs_message_decode(message, RS_MESSAGE_OPEN, &opts, err) < 0)
 		return err->code;
 	return rs_session_open(&tracer->session, &opts, err);
@@ -196,7 +214,7 @@ int rs_tracer_serve(int connection, int drain, const struct rs_settings *setting
 	int status = settings->private_daemon ? RS_OK : meet_peer(session, &err);
 
 	if (status == RS_OK)
-		status = rs_sandbox_filter_calls(RS_TRACER, settings->private_daemon, &err);
+		status = confine(session, settings->allow_fork, &err);
 	if (status == RS_OK)
 		status = greet(&session->client, &err);
 	if (status < 0 && status != RS_EDAEMON)

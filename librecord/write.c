@@ -36,9 +36,27 @@ static size_t read_some(const struct writer *writer, uint64_t address, uint8_t *
 	struct rs_extent run;
 
 	rs_memory_next(&image->uncopied, &rest, &run);
-	if (run.content == RS_PRESENT)
-		return image->source->read(image->source, address, into, rs_range_size(run.range));
-	return rs_modules_read(writer->subject->modules, address, into, rs_range_size(run.range));
+	if (run.content != RS_PRESENT)
+		return rs_modules_read(writer->subject->modules, address, into,
+				       rs_range_size(run.range));
+	/* What the child of a fork shares or lacks was copied in the pause. */
+	rest = run.range;
+	rs_memory_next(&image->memory, &rest, &run);
+	return run.content == RS_MISSING
+		       ? image->source->read(image->source, address, into, rs_range_size(run.range))
+		       : rs_memory_read(&image->memory, address, into, rs_range_size(run.range));
+}
+
+static int fail_as_ended(const struct writer *writer)
+{
+	if (strcmp(writer->plan->provenance.snapshot, "fork") == 0)
+		return rs_fail(
+			writer->err, RS_ELIMIT,
+			"the snapshot's child ended before the recording was written, for "
+			"lack of memory or at the daemon's max_hold; free some, or raise that");
+	return rs_fail(writer->err, RS_ELIMIT,
+		       "writing the recording reached the pause limit, so the process was resumed; "
+		       "raise --max-pause");
 }
 
 /* Fills the buffer with pages that the image has no copy of. */
@@ -53,9 +71,7 @@ static int read_piece(struct writer *writer, struct rs_range piece)
 		struct rs_range page = { at, at + RS_PAGE };
 
 		if (got == 0 && image->uncopied.count > 0 && image->source->ended)
-			return rs_fail(writer->err, RS_ELIMIT,
-				       "writing the recording reached the pause limit, so the "
-				       "process was resumed; raise --max-pause");
+			return fail_as_ended(writer);
 		if (got == 0 && !rs_ranges_add(&writer->unreadable, page))
 			return rs_fail_memory(writer->err);
 		if (got == 0 && rs_mapping_is_anonymous(rs_mappings_find(&image->mappings, at)))

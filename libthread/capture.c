@@ -4,6 +4,8 @@
 
 #include "libthread/budget.h"
 #include "libthread/files.h"
+#include "libthread/fork.h"
+#include "libthread/fork_memory.h"
 #include "libthread/memory_plan.h"
 #include "libthread/namespaces.h"
 #include "libthread/pause.h"
@@ -31,7 +33,31 @@ struct attempt {
 	struct rs_copy copy;
 	const struct rs_capture_cost *earlier; /* attempts */
 	bool handed_over;
+
+	struct rs_fork *fork;         /* or NULL; `copy` then has only what the child lacks */
+	struct rs_mappings inherited; /* by the child */
+	struct rs_copy child_copy;
 };
+
+static int measure_for_fork(struct attempt *attempt, uint64_t *bytes, struct rs_error *err)
+{
+	const struct rs_capture_plan *plan = attempt->plan;
+	const struct rs_space *space = &attempt->survey.space;
+	const struct rs_mappings *mappings = &attempt->image->mappings;
+	const struct rs_fork_survey *found = &attempt->fork->survey;
+
+	if (rs_fork_prepare(attempt->fork, space, mappings, err) < 0 ||
+	    rs_fork_outline_likely(space, mappings, &found->unforked, &attempt->outline, err) < 0)
+		return err->code;
+	*bytes = rs_memory_present_size(&attempt->outline);
+	if (plan->all_memory)
+		*bytes += found->private_bytes;
+	if (rs_budget_check(plan, space, &(struct rs_memory){ 0 }, *bytes, err) == RS_OK)
+		return RS_OK;
+	return plan->all_memory ? err->code
+				: rs_fork_object(err, "there is no room for a copy of the memory "
+						      "that a child would share or lack");
+}
 
 /* Gives the bytes that the stop is likely to copy, and refuses too many. */
 static int measure(struct attempt *attempt, uint64_t *bytes, struct rs_error *err)
@@ -41,8 +67,11 @@ static int measure(struct attempt *attempt, uint64_t *bytes, struct rs_error *er
 	struct rs_mappings *mappings = &attempt->image->mappings;
 	struct rs_notes ignored = { 0 };
 
-	if (rs_survey_take(survey, plan->target, &plan->selected, mappings, err) < 0 ||
-	    (plan->all_memory ? rs_outline_all(&survey->space, mappings, plan->at_exit != NULL,
+	if (rs_survey_take(survey, plan->target, &plan->selected, mappings, err) < 0)
+		return err->code;
+	if (attempt->fork)
+		return measure_for_fork(attempt, bytes, err);
+	if ((plan->all_memory ? rs_outline_all(&survey->space, mappings, plan->at_exit != NULL,
 					       &attempt->outline, &ignored, err)
 			      : rs_survey_measure(survey, mappings, &plan->ranges, bytes, err)) < 0)
 		return err->code;
@@ -69,12 +98,12 @@ static int prepare(struct attempt *attempt, struct rs_error *err)
 	const struct rs_capture_plan *plan = attempt->plan;
 	struct rs_survey *survey = &attempt->survey;
 	struct rs_image *image = attempt->image;
+	bool mirrored = plan->all_memory || attempt->fork;
 	uint64_t bytes = 0;
 
-	if (measure(attempt, &bytes, err) < 0 ||
-	    (plan->all_memory && prepare_mirror(attempt, err) < 0))
+	if (measure(attempt, &bytes, err) < 0 || (mirrored && prepare_mirror(attempt, err) < 0))
 		return err->code;
-	if (plan->all_memory)
+	if (mirrored)
 		bytes = 0;
 	rs_files_open(&survey->space, image);
 	rs_xsave_layout_of_cpu(&image->xsave_layout);
@@ -117,11 +146,26 @@ static int read_space(struct attempt *attempt, struct rs_error *err)
 		       : RS_OK;
 }
 
+static int fork_and_plan_copy(struct attempt *attempt, struct rs_error *err)
+{
+	struct rs_image *image = attempt->image;
+
+	if (rs_fork_make(attempt->fork, err) < 0 ||
+	    rs_fork_outline_lacking(attempt->space, &attempt->fork->child, image, &attempt->outline,
+				    &attempt->inherited, err) < 0)
+		return err->code;
+	return rs_mirror_place(&image->mirror, &attempt->outline, &attempt->copy.plan)
+		       ? RS_OK
+		       : rs_fail_memory(err);
+}
+
 static int plan_copy(struct attempt *attempt, struct rs_error *err)
 {
 	struct rs_image *image = attempt->image;
 	const struct rs_ranges *ranges = &attempt->plan->ranges;
 
+	if (attempt->fork)
+		return fork_and_plan_copy(attempt, err);
 	if (attempt->plan->all_memory) {
 		if (rs_outline_all(attempt->space, &image->mappings, attempt->plan->at_exit != NULL,
 				   &attempt->outline, &image->notes, err) < 0)
@@ -183,18 +227,27 @@ static int finish(struct attempt *attempt, struct rs_error *err)
 	for (size_t i = 0; target->pid_depth == 0 && i < image->threads.count; i++)
 		rs_survey_name_thread(&attempt->survey, target, &image->threads.at[i]);
 	rs_files_open(attempt->space, image);
+	if (attempt->plan->objection)
+		rs_notes_remark(&image->notes, "snapshot-fallback", "copied instead of forking: %s",
+				attempt->plan->objection);
 	if (keep_mapping_names(attempt, err) < 0)
 		return err->code;
 	return rs_copy_commit(&attempt->copy, image, err);
 }
 
+void rs_capture_count_stop(struct rs_capture_cost *cost, const struct rs_stop *stop)
+{
+	cost->stops += stop->began_us != 0;
+	cost->pause_us += stop->pause_us;
+	cost->restarted_waits += stop->restarted_waits;
+	cost->interrupted_waits += stop->interrupted_waits;
+}
+
 static void account(const struct attempt *attempt, struct rs_capture_cost *cost)
 {
-	cost->stops += attempt->stop.began_us != 0;
-	cost->pause_us += attempt->stop.pause_us;
-	cost->copied_bytes += attempt->copy.bytes;
-	cost->restarted_waits += attempt->stop.restarted_waits;
-	cost->interrupted_waits += attempt->stop.interrupted_waits;
+	rs_capture_count_stop(cost, &attempt->stop);
+	cost->copied_bytes += attempt->copy.bytes + attempt->child_copy.bytes;
+	cost->forked = attempt->fork != NULL;
 }
 
 /* Threads that end right after the stop would leave no trace of their other ids. */
@@ -235,6 +288,8 @@ static int copy_while_stopped(void *context, struct rs_error *err)
 	const struct rs_capture_plan *plan = attempt->plan;
 
 	if (read_space(attempt, err) < 0 ||
+	    (attempt->fork &&
+	     rs_fork_choose(attempt->fork, attempt->space, &attempt->image->mappings, err) < 0) ||
 	    rs_registers_capture(&attempt->stop, plan->debug_registers, &attempt->arena, err) < 0)
 		return err->code;
 	if (plan->all_memory) /* it must agree with the pages; otherwise it can wait */
@@ -247,7 +302,7 @@ static int copy_while_stopped(void *context, struct rs_error *err)
 	    (plan->while_stopped && plan->while_stopped(plan->context, attempt->image, err) < 0) ||
 	    (plan->target->pid_depth > 0 && translate_ids(attempt, err) < 0))
 		return err->code;
-	return plan->keep_stopped ? hand_over(attempt, err) : RS_OK;
+	return plan->keep_stopped && !attempt->fork ? hand_over(attempt, err) : RS_OK;
 }
 
 static int pause_in_turn(struct attempt *attempt, struct rs_error *err)
@@ -257,7 +312,13 @@ static int pause_in_turn(struct attempt *attempt, struct rs_error *err)
 	if (plan->at_exit)
 		return rs_pause_here(&attempt->stop, copy_while_stopped, attempt, err);
 	RS_AUTO_CLOSE int turn = rs_turn_take(plan->target, plan->longest_wait_us, err);
-	int status = turn < 0 ? turn : rs_pause(&attempt->stop, copy_while_stopped, attempt, err);
+
+	if (turn < 0)
+		return turn;
+	if (attempt->fork)
+		return rs_fork_pause(attempt->fork, &attempt->stop, copy_while_stopped, attempt,
+				     err);
+	int status = rs_pause(&attempt->stop, copy_while_stopped, attempt, err);
 
 	if (status == RS_EAGAIN && attempt->handed_over)
 		return rs_fail(err, RS_ENOPROCESS,
@@ -267,8 +328,70 @@ static int pause_in_turn(struct attempt *attempt, struct rs_error *err)
 	return status;
 }
 
+static int copy_child(struct attempt *attempt, const struct rs_memory *outline,
+		      struct rs_error *err)
+{
+	const struct rs_capture_plan *plan = attempt->plan;
+	struct rs_copy *copy = &attempt->child_copy;
+
+	if (rs_budget_check_size(plan, attempt->copy.bytes + rs_memory_present_size(outline), err) <
+	    0)
+		return err->code;
+	if (!rs_mirror_place(&attempt->image->mirror, outline, &copy->plan))
+		return rs_fail_memory(err);
+	if (rs_copy_run_from_child(copy, &attempt->fork->child, plan->progress, err) < 0 ||
+	    rs_fork_check_child(attempt->fork, err) < 0)
+		return err->code;
+	return rs_copy_commit(copy, attempt->image, err);
+}
+
+static int hand_child_over(struct attempt *attempt, struct rs_memory *outline, struct rs_error *err)
+{
+	struct rs_capture_cost so_far = *attempt->earlier;
+	RS_CLEANUP(rs_space_close) struct rs_space child = RS_NO_SPACE;
+	struct rs_memory *uncopied = &attempt->image->uncopied;
+	const struct rs_ranges none = { 0 };
+
+	if (!rs_memory_add_outside(uncopied, outline, &none) ||
+	    !rs_memory_add_outside(uncopied, &attempt->outline, &none))
+		return rs_fail_memory(err);
+	if (rs_space_open(&child, attempt->fork->child.tid) < 0)
+		return rs_fork_object(err, "the child's memory cannot be opened");
+	if (rs_fork_check_child(attempt->fork, err) < 0)
+		return err->code;
+	account(attempt, &so_far);
+	so_far.stops++; /* the one that will reap */
+	attempt->handed_over = true;
+	if (attempt->plan->keep_child(attempt->plan->keeper, &child, &so_far, err) < 0)
+		return err->code;
+	if (rs_fork_check_child(attempt->fork, &(struct rs_error){ 0 }) < 0)
+		return rs_fail(err, RS_EEXPIRED,
+			       "the snapshot's child was killed, perhaps since memory ran short; "
+			       "free some, or leave out --snapshot fork");
+	return RS_OK;
+}
+
+/* The process runs again by now. */
+static int read_child(struct attempt *attempt, struct rs_error *err)
+{
+	struct rs_memory outline = { 0 };
+	int status = rs_outline_all(&attempt->fork->child, &attempt->inherited, false, &outline,
+				    &attempt->image->notes, err);
+
+	if (rs_fork_check_child(attempt->fork, err) < 0)
+		status = err->code;
+	if (status == RS_OK)
+		status = attempt->plan->keep_child ? hand_child_over(attempt, &outline, err)
+						   : copy_child(attempt, &outline, err);
+	rs_array_free(&outline);
+	return status;
+}
+
 static void free_attempt(struct attempt *attempt)
 {
+	rs_fork_free(attempt->fork);
+	rs_array_free(&attempt->inherited);
+	rs_copy_free(&attempt->child_copy);
 	rs_survey_free(&attempt->survey);
 	rs_stop_free(&attempt->stop);
 	rs_ranges_free(&attempt->wanted);
@@ -312,13 +435,19 @@ static int capture_once(const struct rs_capture_plan *plan, struct rs_image *ima
 		.arena.image = image,
 		.earlier = cost,
 		.copy.jobs = plan->jobs,
+		.fork = plan->fork ? rs_fork_new(plan) : NULL,
+		.child_copy.jobs = plan->jobs,
 	};
-	int status = prepare(&attempt, err);
+	int status = plan->fork && !attempt.fork ? rs_fail_memory(err) : prepare(&attempt, err);
 
 	if (status == RS_OK)
 		status = pause_in_turn(&attempt, err);
 	if (status == RS_OK && !attempt.handed_over)
 		status = finish(&attempt, err);
+	if (status == RS_OK && attempt.fork)
+		status = read_child(&attempt, err);
+	if (attempt.fork)
+		rs_fork_end(attempt.fork, cost, &image->notes);
 	account(&attempt, cost);
 	free_attempt(&attempt);
 	if (status < 0) {
@@ -354,13 +483,10 @@ static int capture_ending(void *context, struct rs_error *err)
 	return status;
 }
 
-int rs_capture(const struct rs_capture_plan *plan, struct rs_image *image, struct rs_space *space,
-	       struct rs_capture_cost *cost, struct rs_error *err)
+static int capture_running(const struct rs_capture_plan *plan, struct rs_image *image,
+			   struct rs_space *space, struct rs_capture_cost *cost,
+			   struct rs_error *err)
 {
-	*space = RS_NO_SPACE;
-	if (plan->at_exit)
-		return rs_pause_at_exit(plan->at_exit, plan->watching, capture_ending,
-					&(struct last_capture){ plan, image, space, cost }, err);
 	for (int i = 0; i < ATTEMPTS; i++) {
 		int status = capture_once(plan, image, space, cost, err);
 
@@ -372,4 +498,27 @@ int rs_capture(const struct rs_capture_plan *plan, struct rs_image *image, struc
 	if (err->code == RS_EAGAIN) /* to a client, that means that it should poll */
 		err->code = RS_EBUSY;
 	return err->code;
+}
+
+int rs_capture(const struct rs_capture_plan *plan, struct rs_image *image, struct rs_space *space,
+	       struct rs_capture_cost *cost, struct rs_error *err)
+{
+	uint64_t paused_before = cost->pause_us;
+
+	*space = RS_NO_SPACE;
+	if (plan->at_exit)
+		return rs_pause_at_exit(plan->at_exit, plan->watching, capture_ending,
+					&(struct last_capture){ plan, image, space, cost }, err);
+	int status = capture_running(plan, image, space, cost, err);
+
+	if (status != RS_EUNSUPPORTED || !plan->fork)
+		return status;
+	/* In a stop of its own, so that the room for the copy can be faulted in first. */
+	const struct rs_error objection = *err;
+	struct rs_capture_plan copying = *plan;
+
+	copying.fork = false;
+	copying.objection = objection.message;
+	copying.max_pause_us -= rs_min(cost->pause_us - paused_before, plan->max_pause_us);
+	return capture_running(&copying, image, space, cost, err);
 }

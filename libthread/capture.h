@@ -29,6 +29,9 @@ struct rs_capture_plan {
 	bool debug_registers;
 	bool list_memory;             /* without copying it: the image gets `uncopied` */
 	bool all_memory;              /* not just the stacks and `ranges` */
+	bool fork;                    /* for either of those two: by a child, if that is safe */
+	const char *objection;        /* why not, though that was asked for; or NULL */
+	uint64_t longest_fork_us;     /* for which `keep_child` may keep it */
 	struct rs_progress *progress; /* or NULL; told nothing during the stop */
 	/* If set, the capture waits for the process to end, and tells `watching` when it begins to.
 	 */
@@ -44,6 +47,9 @@ struct rs_capture_plan {
 	 * space. */
 	int (*keep_stopped)(void *keeper, const struct rs_stop *stop,
 			    const struct rs_capture_cost *so_far, struct rs_error *err);
+	/* Instead, after a fork: runs while the child lives, and may take its space too. */
+	int (*keep_child)(void *keeper, struct rs_space *child,
+			  const struct rs_capture_cost *so_far, struct rs_error *err);
 	void *keeper;
 };
 
@@ -54,7 +60,10 @@ struct rs_capture_cost {
 	uint64_t copied_bytes;
 	uint64_t restarted_waits;
 	uint64_t interrupted_waits;
+	bool forked; /* for the last image */
 };
+
+void rs_capture_count_stop(struct rs_capture_cost *cost, const struct rs_stop *stop);
 
 /* Fills an empty image, and opens `space` for reading more later. Adds to `cost`, even when it
  * fails; the image is then empty again. */

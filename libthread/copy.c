@@ -169,6 +169,30 @@ int rs_copy_run(struct rs_copy *copy, const struct rs_space *space, const struct
 	return pass.status == RS_ENOMEM ? rs_fail_memory(err) : pass.status;
 }
 
+static void copy_child_batches(void *context, size_t member)
+{
+	struct pass *pass = context;
+	struct batch batch;
+
+	for (uint64_t taken; (taken = take_batch(pass, &batch)) != 0;) {
+		copy_batch(pass, &batch);
+		if (member == 0)
+			rs_progress_report(pass->progress, "copying", taken, pass->total);
+	}
+}
+
+int rs_copy_run_from_child(struct rs_copy *copy, const struct rs_space *child,
+			   struct rs_progress *progress, struct rs_error *err)
+{
+	/* Not the fast way: that pins each page, for which the kernel first gives the child a copy
+	 * of its own, at the process's expense. */
+	struct pass pass = { .copy = copy, .space = child, .progress = progress };
+
+	run_pass(&pass, copy_child_batches);
+	copy->bytes += pass.taken;
+	return pass.status == RS_ENOMEM ? rs_fail_memory(err) : pass.status;
+}
+
 int rs_copy_commit(struct rs_copy *copy, struct rs_image *image, struct rs_error *err)
 {
 	rs_ranges_normalise(&copy->unreadable);

@@ -23,6 +23,10 @@ void rs_copy_fault_in(struct rs_copy *copy, struct rs_progress *progress);
 int rs_copy_run(struct rs_copy *copy, const struct rs_space *space, const struct rs_stop *stop,
 		struct rs_error *err);
 
+/* The same from the child of a fork, which needs no stop. */
+int rs_copy_run_from_child(struct rs_copy *copy, const struct rs_space *child,
+			   struct rs_progress *progress, struct rs_error *err);
+
 /* Enters what was copied into the image, and notes what was not. */
 int rs_copy_commit(struct rs_copy *copy, struct rs_image *image, struct rs_error *err);
 

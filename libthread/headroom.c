@@ -103,3 +103,13 @@ uint64_t rs_memory_headroom(int dir)
 	return rs_min(rs_proc_number(&machine, "MemAvailable", 10, UINT64_MAX / RS_KIB) * RS_KIB,
 		      room_under(dir, limits, RS_COUNT(limits)));
 }
+
+uint64_t rs_task_headroom(int dir)
+{
+	static const struct limit limits[] = {
+		{ "", "pids.max", "pids.current", { NULL } },
+		{ "pids", "pids.max", "pids.current", { NULL } },
+	};
+
+	return room_under(dir, limits, RS_COUNT(limits));
+}

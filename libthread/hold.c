@@ -2,15 +2,11 @@
 
 #include "libthread/stop.h"
 
-/* Runs on the tracing thread. */
-static int keep_stopped(void *context, const struct rs_stop *stop,
-			const struct rs_capture_cost *so_far, struct rs_error *err)
+/* Hands the image over and waits. False if the time ran out before the release. */
+static bool keep(struct rs_hold *hold, uint64_t until_us, const struct rs_capture_cost *so_far)
 {
-	struct rs_hold *hold = context;
-	struct timespec expiry = rs_timespec(stop->began_us + stop->max_pause_us);
+	struct timespec expiry = rs_timespec(until_us);
 
-	if (rs_stop_check_time(stop, err) < 0)
-		return err->code;
 	pthread_mutex_lock(&hold->lock);
 	*hold->image_out = hold->image;
 	*hold->space_out = hold->space;
@@ -26,7 +22,32 @@ static int keep_stopped(void *context, const struct rs_stop *stop,
 
 	hold->holding = false;
 	pthread_mutex_unlock(&hold->lock);
-	if (released)
+	return released;
+}
+
+static int keep_child(void *context, struct rs_space *child, const struct rs_capture_cost *so_far,
+		      struct rs_error *err)
+{
+	struct rs_hold *hold = context;
+
+	hold->child = *child;
+	hold->forked = true;
+	*child = RS_NO_SPACE;
+	if (keep(hold, rs_now_us() + hold->plan.longest_fork_us, so_far))
+		return RS_OK;
+	return rs_fail(err, RS_EEXPIRED,
+		       "this daemon keeps a snapshot's child for at most %.10g s; raise its "
+		       "max_hold, or use --private",
+		       (double)hold->plan.longest_fork_us / 1e6);
+}
+
+/* Runs on the tracing thread. */
+static int keep_stopped(void *context, const struct rs_stop *stop,
+			const struct rs_capture_cost *so_far, struct rs_error *err)
+{
+	if (rs_stop_check_time(stop, err) < 0)
+		return err->code;
+	if (keep(context, stop->began_us + stop->max_pause_us, so_far))
 		return RS_OK;
 	return rs_fail(
 		err, RS_EEXPIRED,
@@ -56,10 +77,12 @@ int rs_hold_begin(struct rs_hold *hold, const struct rs_capture_plan *plan, stru
 	*hold = (struct rs_hold){ .lock = PTHREAD_MUTEX_INITIALIZER,
 				  .changed = PTHREAD_COND_INITIALIZER,
 				  .plan = *plan,
+				  .child = RS_NO_SPACE,
 				  .image_out = image,
 				  .space_out = space,
 				  .cost_out = cost };
 	hold->plan.keep_stopped = keep_stopped;
+	hold->plan.keep_child = keep_child;
 	hold->plan.keeper = hold;
 	int failure = pthread_create(&hold->thread, NULL, capture, hold);
 
@@ -83,7 +106,12 @@ bool rs_hold_lasts(struct rs_hold *hold)
 	bool holding = hold->holding;
 
 	pthread_mutex_unlock(&hold->lock);
-	return holding;
+	return holding && (!hold->forked || rs_space_lives(&hold->child));
+}
+
+const struct rs_space *rs_hold_space(const struct rs_hold *hold, const struct rs_space *process)
+{
+	return hold->begun && hold->forked ? &hold->child : process;
 }
 
 int rs_hold_end(struct rs_hold *hold, struct rs_capture_cost *cost, struct rs_error *err)
@@ -93,6 +121,7 @@ int rs_hold_end(struct rs_hold *hold, struct rs_capture_cost *cost, struct rs_er
 	pthread_cond_broadcast(&hold->changed);
 	pthread_mutex_unlock(&hold->lock);
 	pthread_join(hold->thread, NULL);
+	rs_space_close(&hold->child);
 	hold->begun = false;
 	*cost = hold->cost;
 	if (hold->status < 0)

@@ -20,6 +20,8 @@ struct rs_hold {
 	struct rs_capture_plan plan;
 	struct rs_image image;
 	struct rs_space space;
+	struct rs_space child; /* of a fork, which is then held instead of the process */
+	bool forked;
 	struct rs_capture_cost cost;
 	struct rs_image *image_out;
 	struct rs_space *space_out;
@@ -32,8 +34,11 @@ struct rs_hold {
 int rs_hold_begin(struct rs_hold *hold, const struct rs_capture_plan *plan, struct rs_image *image,
 		  struct rs_space *space, struct rs_capture_cost *cost, struct rs_error *err);
 
-/* If true, the threads have been stopped all the time since the capture. */
+/* If true, the threads have been stopped all the time since the capture, or their child lives. */
 bool rs_hold_lasts(struct rs_hold *hold);
+
+/* Where the memory of the held instant is: in `process`, or in its child. */
+const struct rs_space *rs_hold_space(const struct rs_hold *hold, const struct rs_space *process);
 
 /* Lets the process run. RS_EEXPIRED if it did so before. `cost` is that of the whole hold. */
 int rs_hold_end(struct rs_hold *hold, struct rs_capture_cost *cost, struct rs_error *err);

@@ -168,7 +168,7 @@ int rs_outline_all(const struct rs_space *space, const struct rs_mappings *mappi
 				   .notes = notes,
 				   .err = err };
 	int status = is_vast(mappings) && !rs_pages_can_skip(space)
-			     ? rs_pages_list_empty(space, &planner.empty, err)
+			     ? rs_pages_list_mappings(space, false, &planner.empty, err)
 			     : RS_OK;
 
 	outline->count = 0;

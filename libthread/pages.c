@@ -110,6 +110,22 @@ bool rs_pages_can_skip(const struct rs_space *space)
 	return ioctl(space->pagemap, RS_PAGEMAP_SCAN, &nothing) == 0 || errno != ENOTTY;
 }
 
+bool rs_pages_any(const struct rs_space *space, struct rs_range range)
+{
+	struct scan_region first = { 0 };
+	struct scan_request request = { .size = sizeof request,
+					.start = range.start,
+					.end = range.end,
+					.regions = (uintptr_t)&first,
+					.region_count = 1,
+					.max_pages = 1,
+					.any_of = IS_PRESENT | IS_SWAPPED,
+					.inverted = IS_FILE,
+					.all_of = IS_FILE };
+
+	return ioctl(space->pagemap, RS_PAGEMAP_SCAN, &request) > 0;
+}
+
 static bool counts_pages(struct rs_cursor line)
 {
 	static const char *const keys[] = { "Rss:", "Swap:", "Shared_Hugetlb:",
@@ -122,23 +138,33 @@ static bool counts_pages(struct rs_cursor line)
 	return false;
 }
 
-int rs_pages_list_empty(const struct rs_space *space, struct rs_ranges *empty, struct rs_error *err)
+bool rs_pages_parse_heading(struct rs_cursor line, struct rs_range *range)
+{
+	struct rs_range parsed;
+
+	if (!rs_cursor_number(&line, 16, &parsed.start) || !rs_cursor_literal(&line, "-") ||
+	    !rs_cursor_number(&line, 16, &parsed.end))
+		return false;
+	*range = parsed;
+	return true;
+}
+
+int rs_pages_list_mappings(const struct rs_space *space, bool populated, struct rs_ranges *listed,
+			   struct rs_error *err)
 {
 	struct rs_maps_text text = { 0 };
 	struct rs_range range = { 0 };
+	bool has_pages = false;
 	int status = rs_space_read_text(space, "smaps", &text, err);
 	struct rs_cursor in = rs_cursor_over(text.at, text.count);
 
 	for (struct rs_cursor line; status == RS_OK && rs_cursor_until(&in, '\n', &line);) {
-		struct rs_cursor head = line;
-		uint64_t start;
-
-		if (rs_cursor_number(&head, 16, &start) && rs_cursor_literal(&head, "-") &&
-		    rs_cursor_number(&head, 16, &range.end))
-			range.start = start;
+		if (rs_pages_parse_heading(line, &range))
+			has_pages = false;
 		else if (counts_pages(line))
-			range.end = 0;
-		else if (rs_cursor_literal(&line, "VmFlags:") && !rs_ranges_add(empty, range))
+			has_pages = true;
+		else if (rs_cursor_literal(&line, "VmFlags:") && has_pages == populated &&
+			 !rs_ranges_add(listed, range))
 			status = rs_fail_memory(err);
 	}
 	rs_array_free(&text);

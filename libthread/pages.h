@@ -19,6 +19,13 @@ int rs_pages_existing(const struct rs_space *space, struct rs_range range,
  * terabyte of reserved addresses takes a second. */
 bool rs_pages_can_skip(const struct rs_space *space);
 
-/* Appends the mappings that have no page at all. This walks all of the process's page tables. */
-int rs_pages_list_empty(const struct rs_space *space, struct rs_ranges *empty,
-			struct rs_error *err);
+/* Whether there is any page that is not a file's, on such a kernel. */
+bool rs_pages_any(const struct rs_space *space, struct rs_range range);
+
+/* Appends the mappings that have some page, or those that have none. This walks all of the
+ * process's page tables. */
+int rs_pages_list_mappings(const struct rs_space *space, bool populated, struct rs_ranges *listed,
+			   struct rs_error *err);
+
+/* Sets `range` if this line of smaps begins a mapping. */
+bool rs_pages_parse_heading(struct rs_cursor line, struct rs_range *range);

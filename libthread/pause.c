@@ -59,6 +59,12 @@ static void *trace(void *argument)
 	return NULL;
 }
 
+void rs_pause_await_detach(pid_t tracing_thread)
+{
+	while (tgkill(getpid(), tracing_thread, 0) == 0)
+		sched_yield();
+}
+
 static void join(pthread_t thread, const struct pause *pause)
 {
 	for (;;) {
@@ -69,9 +75,7 @@ static void join(pthread_t thread, const struct pause *pause)
 		if (!pause->following)
 			rs_stop_reap_killed();
 	}
-	/* A join returns before the kernel has detached the tracees that the thread left. */
-	while (tgkill(getpid(), pause->tracing_thread, 0) == 0)
-		sched_yield();
+	rs_pause_await_detach(pause->tracing_thread);
 }
 
 static int run_on_thread(struct pause *pause)

@@ -22,3 +22,6 @@ int rs_pause_at_exit(struct rs_exit_watch *watch, struct rs_progress *progress, 
 
 /* rs_pause() for such work, which is on a tracing thread already. */
 int rs_pause_here(struct rs_stop *stop, rs_pause_work *work, void *context, struct rs_error *err);
+
+/* A join returns before the kernel has detached the tracees that the thread left. This does not. */
+void rs_pause_await_detach(pid_t tracing_thread);

@@ -74,3 +74,11 @@ size_t rs_space_read(const struct rs_space *space, uint64_t address, void *into,
 	}
 	return done;
 }
+
+bool rs_space_lives(const struct rs_space *space)
+{
+	/* A hole gives EIO, and only a space that is gone gives the end of the file. */
+	ssize_t got = pread(space->memory, &(char){ 0 }, 1, 0);
+
+	return got > 0 || (got < 0 && errno == EIO);
+}

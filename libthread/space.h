@@ -39,3 +39,6 @@ int rs_space_read_mappings(const struct rs_space *space, struct rs_maps_text *te
 
 /* Copies the readable prefix, whatever its protection, and returns its length. */
 size_t rs_space_read(const struct rs_space *space, uint64_t address, void *into, size_t length);
+
+/* False once the process has ended or replaced its program. */
+bool rs_space_lives(const struct rs_space *space);

@@ -140,6 +140,11 @@ static void hide_interruption(struct rs_stop *stop, const struct rs_tracee *trac
 		stop->interrupted_waits++;
 }
 
+bool rs_tracee_in_job_control(const struct rs_tracee *tracee)
+{
+	return tracee->status >> 8 == PTRACE_EVENT_STOP && (tracee->status & 0xff) != SIGTRAP;
+}
+
 /* Looks whether a thread has stopped or died, without waiting. */
 static void observe(struct rs_stop *stop, struct rs_tracee *tracee)
 {
@@ -154,14 +159,14 @@ static void observe(struct rs_stop *stop, struct rs_tracee *tracee)
 	    rs_trace(PTRACE_GETREGSET, tracee->tid, NT_PRSTATUS, (uintptr_t)&registers) < 0)
 		return;
 	int event = info.si_status >> 8;
-	bool job_control = event == PTRACE_EVENT_STOP && (info.si_status & 0xff) != SIGTRAP;
 
 	tracee->state = RS_TRACEE_STOPPED;
+	tracee->status = info.si_status;
 	tracee->signal = event == 0 ? info.si_status : 0;
 	if (registers.iov_len != sizeof tracee->registers)
 		stop->foreign = true;
-	else if (!job_control && event != PTRACE_EVENT_EXIT) /* there, the EINTR is not our doing */
-		hide_interruption(stop, tracee);
+	else if (!rs_tracee_in_job_control(tracee) && event != PTRACE_EVENT_EXIT)
+		hide_interruption(stop, tracee); /* elsewhere, the EINTR is not our doing */
 }
 
 /* Decides from /proc about a thread that has been silent for a while. */

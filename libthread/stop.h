@@ -27,6 +27,7 @@ enum rs_tracee_state {
 struct rs_tracee {
 	pid_t tid;
 	enum rs_tracee_state state;
+	int status; /* of its stop, as waitid has it */
 	int signal; /* caught in flight, and to be delivered at release */
 	struct user_regs_struct registers;
 };
@@ -57,6 +58,8 @@ int rs_stop_reserve(struct rs_stop *stop, size_t threads, struct rs_error *err);
 
 /* Release after a failure too. RS_EAGAIN: the process changed under us, so try afresh. */
 int rs_stop_threads(struct rs_stop *stop, struct rs_error *err);
+
+bool rs_tracee_in_job_control(const struct rs_tracee *tracee);
 
 /* RS_ELIMIT once the pause has reached its limit. */
 int rs_stop_check_time(const struct rs_stop *stop, struct rs_error *err);

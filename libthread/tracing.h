@@ -12,6 +12,10 @@
 
 #include "base/clock.h"
 
+/* Requests that are newer than the headers that we build with. */
+#define RS_PTRACE_GET_RSEQ ((enum __ptrace_request)0x420f)     /* Linux 5.13 */
+#define RS_PTRACE_GET_DISPATCH ((enum __ptrace_request)0x4211) /* Linux 6.4 */
+
 static inline long rs_trace(enum __ptrace_request request, pid_t tid, uintptr_t address,
 			    uintptr_t data)
 {

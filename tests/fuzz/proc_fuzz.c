@@ -71,7 +71,7 @@ static void parse_smaps(void)
 	struct rs_ranges empty = { 0 };
 	struct rs_error err;
 
-	require(rs_pages_list_empty(&RS_NO_SPACE, &empty, &err) == RS_OK);
+	require(rs_pages_list_mappings(&RS_NO_SPACE, false, &empty, &err) == RS_OK);
 	for (size_t i = 0; i < empty.count; i++)
 		require(empty.at[i].start < empty.at[i].end);
 	rs_ranges_free(&empty);

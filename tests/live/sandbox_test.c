@@ -209,7 +209,7 @@ static bool open_sockets(void)
 }
 
 /* Gives errno, or 0. The privileges stay, so that nothing but the filters can refuse. */
-static int attempt_as(const struct attempt *attempt, int role, bool private_daemon)
+static int attempt_as(const struct attempt *attempt, int role, unsigned allowances)
 {
 	const char *folder = temporary_folder();
 	struct rs_error err;
@@ -229,7 +229,7 @@ static int attempt_as(const struct attempt *attempt, int role, bool private_daem
 	if (!open_sockets() || (attempt->in_a_stop && !stop_target()))
 		_exit(EXIT_NOT_SET_UP);
 	for (int layer = RS_SUPERVISOR; layer <= role; layer++)
-		if (rs_sandbox_filter_calls((enum rs_role)layer, private_daemon, &err) < 0)
+		if (rs_sandbox_filter_calls((enum rs_role)layer, allowances, &err) < 0)
 			_exit(EXIT_NOT_SET_UP);
 	_exit(attempt->make() == -1 ? errno : 0);
 }
@@ -237,11 +237,18 @@ static int attempt_as(const struct attempt *attempt, int role, bool private_daem
 static void only_the_roles_that_need_a_call_have_it(void **state)
 {
 	const struct attempt *attempt = *state;
+	bool for_forks = attempt->make == poke_data || attempt->make == set_registers;
 
 	for (int role = UNCONFINED; role <= RS_ANALYSER; role++)
-		for (int private_daemon = 0; private_daemon <= 1; private_daemon++)
-			assert_int_equal(attempt_as(attempt, role, private_daemon),
-					 role <= attempt->last_allowed ? 0 : EPERM);
+		for (unsigned allowances = 0; allowances <= (RS_ALLOW_PRIVATE | RS_ALLOW_FORK);
+		     allowances++) {
+			int last = for_forks && (allowances & RS_ALLOW_FORK)
+					   ? RS_TRACER
+					   : attempt->last_allowed;
+
+			assert_int_equal(attempt_as(attempt, role, allowances),
+					 role <= last ? 0 : EPERM);
+		}
 }
 
 static void a_running_daemon_is_confined(void **state)

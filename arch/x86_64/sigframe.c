@@ -1,0 +1,180 @@
+#include "arch/x86_64/sigframe.h"
+
+#include <cpuid.h>
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "arch/x86_64/abi.h"
+#include "base/util.h"
+
+/* What a system call gives the kernel's signal code, and never the program. */
+enum {
+	ERESTARTSYS = 512,
+	ERESTARTNOINTR = 513,
+	ERESTARTNOHAND = 514,
+	ERESTART_RESTARTBLOCK = 516
+};
+
+enum {
+	SYSCALL_SIZE = 2,
+	XSAVE_ALIGNMENT = 64,
+	XSAVE_LEAF = 0xd,
+	SOFTWARE_AT = 464, /* ptrace puts XCR0 there, and a frame its struct _fpx_sw_bytes */
+	IN_USE_AT = 512,
+	TILE_DATA = 18,
+	HAS_XSAVE_AND_STRICT_SS = 7 /* UC_FP_XSTATE, UC_SIGCONTEXT_SS and UC_STRICT_RESTORE_SS */
+};
+
+/* The kernel's struct rt_sigframe. */
+struct frame {
+	uint64_t return_address;
+	uint64_t flags;
+	uint64_t link;
+	stack_t alternate_stack;
+	struct sigcontext context;
+	uint64_t blocked;
+	siginfo_t unused;
+};
+
+_Static_assert(2 * sizeof(struct frame) + 2 * (size_t)XSAVE_ALIGNMENT <=
+		       RS_SIGFRAMES_MOST - RS_XSAVE_MOST,
+	       "room for both frames");
+
+static void find(uint64_t *stub, const char *pattern, size_t length, const uint8_t *code,
+		 size_t size, uint64_t address)
+{
+	const uint8_t *at = *stub == 0 ? memmem(code, size, pattern, length) : NULL;
+
+	if (at)
+		*stub = address + (uint64_t)(at - code);
+}
+
+void rs_stubs_find(struct rs_stubs *stubs, const uint8_t *code, size_t size, uint64_t address)
+{
+	find(&stubs->call, "\x0f\x05\xc3", 3, code, size, address);
+	find(&stubs->sigreturn, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9, code, size, address);
+	find(&stubs->sigreturn, "\xb8\x0f\0\0\0\x0f\x05", 7, code, size, address);
+}
+
+static bool gave(const struct user_regs_struct *general, int error)
+{
+	return (long long)general->orig_rax >= 0 && (long long)general->rax == -error;
+}
+
+bool rs_needs_restart_block(const struct user_regs_struct *general)
+{
+	return gave(general, ERESTART_RESTARTBLOCK);
+}
+
+/* rt_sigreturn restarts nothing, so the frame has to show the restart as done. */
+static struct user_regs_struct restarted(struct user_regs_struct general)
+{
+	if (rs_needs_restart_block(&general)) {
+		general.rax = (uint64_t)-EINTR;
+	} else if (gave(&general, ERESTARTSYS) || gave(&general, ERESTARTNOINTR) ||
+		   gave(&general, ERESTARTNOHAND)) {
+		general.rax = general.orig_rax;
+		general.rip -= SYSCALL_SIZE;
+	}
+	return general;
+}
+
+static struct frame frame_of(struct user_regs_struct general, uint64_t blocked,
+			     const struct rs_stubs *stubs)
+{
+#define SAME(name) .name = general.name
+	return (struct frame){
+		.return_address = stubs->sigreturn,
+		.flags = HAS_XSAVE_AND_STRICT_SS,
+		/* .assume.altstack-kept: ptrace cannot read the alternate stack, but rt_sigreturn
+		 * ignores an invalid one and keeps the thread's. */
+		.alternate_stack.ss_flags = SS_ONSTACK | SS_DISABLE,
+		.context = { SAME(r8),
+			     SAME(r9),
+			     SAME(r10),
+			     SAME(r11),
+			     SAME(r12),
+			     SAME(r13),
+			     SAME(r14),
+			     SAME(r15),
+			     SAME(rdi),
+			     SAME(rsi),
+			     SAME(rbp),
+			     SAME(rbx),
+			     SAME(rdx),
+			     SAME(rax),
+			     SAME(rcx),
+			     SAME(rsp),
+			     SAME(rip),
+			     SAME(eflags),
+			     .cs = (uint16_t)general.cs,
+			     .__pad0 = (uint16_t)general.ss },
+		.blocked = blocked,
+	};
+#undef SAME
+}
+
+/* Without the right marks, the kernel would restore only x87 and SSE. */
+static void put_xsave(uint8_t *area, const struct rs_thread_state *state)
+{
+	const uint32_t end_mark = FP_XSTATE_MAGIC2;
+	struct _fpx_sw_bytes marks = { .magic1 = FP_XSTATE_MAGIC1,
+				       .xstate_size = (uint32_t)state->xsave_size };
+	uint32_t size, offset, unused[2];
+	uint64_t in_use;
+
+	memcpy(area, state->xsave, state->xsave_size);
+	memcpy(&marks.xstate_bv, area + SOFTWARE_AT, sizeof marks.xstate_bv);
+	memcpy(&in_use, area + IN_USE_AT, sizeof in_use);
+	/* A thread's area has room for AMX's tiles only once it has used them, which ptrace does
+	 * not tell. Some kernels seek the end mark by that size and not by ours, so both get one.
+	 */
+	if ((marks.xstate_bv & ~in_use) >> TILE_DATA & 1) {
+		__cpuid_count(XSAVE_LEAF, TILE_DATA, size, offset, unused[0], unused[1]);
+		marks.xstate_bv &= ~(UINT64_C(1) << TILE_DATA);
+		marks.xstate_size = offset;
+	}
+	marks.extended_size = marks.xstate_size + sizeof end_mark;
+	memcpy(area + SOFTWARE_AT, &marks, sizeof marks);
+	memcpy(area + marks.xstate_size, &end_mark, sizeof end_mark);
+	memcpy(area + state->xsave_size, &end_mark, sizeof end_mark);
+}
+
+void rs_sigframes_build(struct rs_sigframes *frames, const struct rs_thread_state *state,
+			const struct rs_stubs *stubs)
+{
+	uint64_t top = rs_hot_end(state->general.rsp);
+	uint64_t xsave_at = rs_align_down(top - state->xsave_size - RS_WORD, XSAVE_ALIGNMENT);
+	struct frame back = frame_of(restarted(state->general), state->blocked, stubs);
+	struct frame out = frame_of(rs_registers_for_call(state->general, stubs, top, SYS_exit,
+							  (const uint64_t[4]){ 0 }),
+				    UINT64_MAX, stubs);
+	uint8_t *bytes = (uint8_t *)frames->words;
+
+	/* The thread's own frame is the lowest, so that a signal handler overwrites neither. */
+	frames->exit_sp = xsave_at - sizeof out;
+	frames->address = frames->back_sp = frames->exit_sp - sizeof back;
+	frames->size = top - frames->address;
+	back.context.__fpstate_word = xsave_at;
+	memset(bytes, 0, frames->size);
+	memcpy(bytes, &back, sizeof back);
+	memcpy(bytes + sizeof back, &out, sizeof out);
+	put_xsave(bytes + sizeof back + sizeof out, state);
+}
+
+struct user_regs_struct rs_registers_for_call(struct user_regs_struct general,
+					      const struct rs_stubs *stubs, uint64_t sp,
+					      uint64_t number, const uint64_t arguments[4])
+{
+	general.rip = stubs->call;
+	general.rsp = sp;
+	general.rax = number;
+	general.orig_rax = UINT64_MAX; /* in no system call, so that none is restarted */
+	general.rdi = arguments[0];
+	general.rsi = arguments[1];
+	general.rdx = arguments[2];
+	general.r10 = arguments[3];
+	return general;
+}

@@ -1,0 +1,53 @@
+/* Signal frames of our own making, by which rt_sigreturn puts a thread into a given state. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/user.h>
+
+enum {
+	RS_XSAVE_MOST = 12288, /* with AMX, an area has 11,008 bytes */
+	RS_SIGFRAMES_MOST = RS_XSAVE_MOST + 1024
+};
+
+/* Addresses of instructions that the process has already. */
+struct rs_stubs {
+	uint64_t call;      /* syscall; ret */
+	uint64_t sigreturn; /* mov $15, %eax or %rax; syscall */
+};
+
+/* Sets those of `stubs` that are still 0 and occur in `code`, which lies at `address`. */
+void rs_stubs_find(struct rs_stubs *stubs, const uint8_t *code, size_t size, uint64_t address);
+
+enum {
+	RS_STUB_MOST = 9 /* bytes */
+};
+
+struct rs_thread_state {
+	struct user_regs_struct general;
+	uint64_t blocked;
+	uint8_t xsave[RS_XSAVE_MOST]; /* all of NT_X86_XSTATE */
+	size_t xsave_size;
+};
+
+/* What to write below a thread's red zone. A `ret` with either stack pointer enters a frame. */
+struct rs_sigframes {
+	uint64_t address;
+	size_t size;
+	uint64_t back_sp; /* to the thread's state */
+	uint64_t exit_sp; /* to the system call exit, with all signals blocked */
+	uint64_t words[RS_SIGFRAMES_MOST / 8];
+};
+
+void rs_sigframes_build(struct rs_sigframes *frames, const struct rs_thread_state *state,
+			const struct rs_stubs *stubs);
+
+/* Whether the thread is in a timed wait that only the kernel can resume. rt_sigreturn makes it
+ * forget how, so the frame ends such a wait with EINTR. */
+bool rs_needs_restart_block(const struct user_regs_struct *general);
+
+/* Registers that run the system call `number` at the stub, and then return through `sp`. */
+struct user_regs_struct rs_registers_for_call(struct user_regs_struct general,
+					      const struct rs_stubs *stubs, uint64_t sp,
+					      uint64_t number, const uint64_t arguments[4]);

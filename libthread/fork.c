@@ -1,0 +1,264 @@
+#include "libthread/fork.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "libthread/fork_stubs.h"
+#include "libthread/headroom.h"
+#include "libthread/turn.h"
+
+#define LOOK_EVERY_US (20 * RS_MILLISECOND)
+#define REAPING_LIMIT_US (2 * RS_SECOND) /* it takes microseconds, once the thread has a CPU */
+
+enum {
+	DYING_MS = 60000,
+	REAPING_TRIES = 24
+};
+
+struct rs_fork *rs_fork_new(const struct rs_capture_plan *plan)
+{
+	struct rs_fork *fork = calloc(1, sizeof *fork);
+
+	if (fork) {
+		fork->plan = plan;
+		fork->child = RS_NO_SPACE;
+		fork->child_pidfd = -1;
+		sem_init(&fork->paused, 0, 0);
+		sem_init(&fork->done, 0, 0);
+	}
+	return fork;
+}
+
+void rs_fork_free(struct rs_fork *fork)
+{
+	if (!fork)
+		return;
+	rs_ranges_free(&fork->survey.unforked);
+	rs_space_close(&fork->child);
+	rs_close(&fork->child_pidfd);
+	free(fork);
+}
+
+int rs_fork_prepare(struct rs_fork *fork, const struct rs_space *space,
+		    const struct rs_mappings *mappings, struct rs_error *err)
+{
+	if (rs_fork_survey(&fork->survey, space, err) < 0)
+		return err->code;
+	/* The stop looks again, and has the last word: the thread that we look through may end. */
+	rs_fork_find_stubs(&fork->call.stubs, space, mappings, err);
+	return RS_OK;
+}
+
+/* False after a while without a post. */
+static bool await_post(sem_t *post)
+{
+	struct timespec limit = rs_timespec(rs_now_us() + LOOK_EVERY_US);
+
+	return sem_clockwait(post, CLOCK_MONOTONIC, &limit) == 0;
+}
+
+static void *trace(void *argument)
+{
+	struct rs_fork *fork = argument;
+	int niceness = getpriority(PRIO_PROCESS, 0);
+
+	fork->thread_id = gettid();
+	int status = rs_pause_here(fork->call.stop, fork->work, fork->context, &fork->err);
+
+	setpriority(PRIO_PROCESS, 0, niceness);
+	if (status == RS_OK)
+		status = rs_fork_adopt_child(&fork->call, &fork->err);
+	fork->status = status;
+	sem_post(&fork->paused);
+	while (status == RS_OK && !fork->short_of_memory && !await_post(&fork->done)) {
+		rs_stop_reap_killed();
+		fork->short_of_memory =
+			rs_memory_headroom(fork->plan->target->dir) < fork->survey.reserve;
+	}
+	return NULL;
+}
+
+int rs_fork_pause(struct rs_fork *fork, struct rs_stop *stop, rs_pause_work *work, void *context,
+		  struct rs_error *err)
+{
+	sigset_t all;
+	sigset_t before;
+
+	fork->call.stop = stop;
+	fork->work = work;
+	fork->context = context;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	int failure = pthread_create(&fork->thread, NULL, trace, fork);
+
+	fork->tracing = failure == 0;
+	while (fork->tracing && !await_post(&fork->paused))
+		rs_stop_reap_killed();
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (failure != 0)
+		return rs_fail_os(err, failure, "cannot start a thread");
+	if (fork->status < 0)
+		*err = fork->err;
+	return fork->status;
+}
+
+static int choose(struct rs_fork_call *call, const struct rs_space *space,
+		  const struct rs_mappings *mappings, struct rs_error *err)
+{
+	call->space = space;
+	call->mappings = mappings;
+	return rs_fork_find_stubs(&call->stubs, space, mappings, err) < 0
+		       ? err->code
+		       : rs_fork_choose_thread(call, err);
+}
+
+int rs_fork_choose(struct rs_fork *fork, const struct rs_space *space,
+		   const struct rs_mappings *mappings, struct rs_error *err)
+{
+	const struct rs_tracees *threads = &fork->call.stop->tracees;
+
+	for (size_t i = 0; i < threads->count; i++) {
+		/* Only the end of the tracing thread frees it, and the child needs that thread. */
+		if (threads->at[i].state != RS_TRACEE_STOPPED)
+			return rs_fork_object(err, "a thread is in an uninterruptible wait");
+		if (rs_tracee_in_job_control(&threads->at[i]))
+			return rs_fork_object(err, "the process is stopped by job control, and "
+						   "must not be made to run");
+	}
+	fork->call.unforked = &fork->survey.unforked;
+	return choose(&fork->call, space, mappings, err);
+}
+
+int rs_fork_make(struct rs_fork *fork, struct rs_error *err)
+{
+	struct rs_fork_call *call = &fork->call;
+	/* No exit signal, so neither SIGCHLD nor a plain wait tells of it. */
+	int status = rs_fork_call(call, SYS_clone,
+				  (const uint64_t[4]){ CLONE_FILES, call->frames.exit_sp }, err);
+
+	fork->parent = call->thread->tid;
+	if (call->child != 0)
+		fork->child_pidfd = (int)syscall(SYS_pidfd_open, call->child, 0);
+	if (status < 0)
+		return status;
+	if (call->result < 0)
+		return rs_fork_object(err, "the kernel refused the process a child (%s)",
+				      strerror((int)-call->result));
+	fork->known_inside = (pid_t)call->result;
+	status = rs_space_open(&fork->child, call->child);
+	fork->child.reader = call->space->reader;
+	if (status < 0 || fork->child_pidfd < 0)
+		return rs_fork_object(err, "the child's memory cannot be opened");
+	return rs_stop_check_time(call->stop, err);
+}
+
+int rs_fork_check_child(const struct rs_fork *fork, struct rs_error *err)
+{
+	if (rs_space_lives(&fork->child))
+		return RS_OK;
+	return rs_fork_object(err, fork->short_of_memory
+					   ? "the child was ended, since memory ran short"
+					   : "something killed the child");
+}
+
+static int reap_while_stopped(void *context, struct rs_error *err)
+{
+	struct rs_fork *fork = context;
+	const struct rs_capture_plan *plan = fork->plan;
+	const uint64_t arguments[4] = { (uint64_t)fork->known_inside, 0, __WCLONE | WNOHANG };
+	RS_CLEANUP(rs_space_close) struct rs_space space = RS_NO_SPACE;
+	pid_t tid = rs_stop_witness(fork->call.stop)->tid;
+	struct rs_mappings mappings = { 0 };
+	struct rs_maps_text text = { 0 };
+
+	/* All anew: the process has run on, and may be another program by now. */
+	int status = rs_space_open(&space, tid) < 0
+			     ? rs_stop_changed(fork->call.stop, err)
+			     : rs_space_read_mappings(&space, &text, &mappings, err);
+
+	space.reader = plan->target->reader;
+	if (status == RS_OK && plan->authorise)
+		status = plan->authorise(plan->authority, tid, err);
+	if (status == RS_OK)
+		status = choose(&fork->call, &space, &mappings, err);
+	if (status == RS_OK)
+		status = rs_fork_call(&fork->call, SYS_wait4, arguments, err);
+	rs_array_free(&mappings);
+	rs_array_free(&text);
+	return status;
+}
+
+/* Stops only that thread. */
+static void reap_through(struct rs_fork *fork, pid_t tid, struct rs_capture_cost *cost,
+			 struct rs_error *err)
+{
+	const struct rs_capture_plan *plan = fork->plan;
+	RS_AUTO_CLOSE int turn = rs_turn_take(plan->target, plan->longest_wait_us, err);
+	struct rs_stop stop = { .target = plan->target,
+				.selected = { .at = &tid, .count = 1 },
+				.max_pause_us = REAPING_LIMIT_US,
+				.restart_timed_waits = plan->restart_timed_waits };
+
+	fork->call.stop = &stop;
+	fork->call.unforked = NULL;
+	if (turn >= 0)
+		rs_pause(&stop, reap_while_stopped, fork, err);
+	fork->call.stop = NULL;
+	rs_capture_count_stop(cost, &stop);
+	rs_stop_free(&stop);
+}
+
+static bool has_ended(int pidfd, int patience_ms)
+{
+	return poll(&(struct pollfd){ .fd = pidfd, .events = POLLIN }, 1, patience_ms) > 0;
+}
+
+/* An orphan is init's to reap. */
+static bool needs_reaping(const struct rs_fork *fork)
+{
+	struct rs_proc_text status;
+
+	rs_proc_read(&status, fork->child.dir, "status");
+	return rs_proc_number(&status, "PPid", 10, 0) == (uint64_t)fork->plan->target->pid;
+}
+
+static void reap(struct rs_fork *fork, struct rs_capture_cost *cost, struct rs_notes *notes)
+{
+	struct rs_error why = { .message = "it did not end in time" };
+	struct rs_tids tids = { 0 };
+	bool dead = has_ended(fork->child_pidfd, DYING_MS);
+
+	/* The thread that forked was fit then. It gets every other try, and the rest take turns. */
+	for (size_t i = 0; dead && i < REAPING_TRIES && needs_reaping(fork); i++) {
+		bool other = i % 2 && rs_proc_list_threads(fork->plan->target->tasks, &tids) == 0 &&
+			     tids.count > 0;
+
+		poll(NULL, 0, (int)i);
+		reap_through(fork, other ? tids.at[i / 2 % tids.count] : fork->parent, cost, &why);
+		dead = why.code != RS_EDENIED;
+	}
+	if (needs_reaping(fork))
+		rs_notes_remark(
+			notes, "snapshot-zombie",
+			"the snapshot's child stays a zombie until the process ends: %.200s",
+			why.message);
+	rs_array_free(&tids);
+}
+
+void rs_fork_end(struct rs_fork *fork, struct rs_capture_cost *cost, struct rs_notes *notes)
+{
+	if (!fork->tracing)
+		return;
+	fork->tracing = false;
+	sem_post(&fork->done);
+	pthread_join(fork->thread, NULL);
+	rs_pause_await_detach(fork->thread_id);
+	if (fork->known_inside != 0)
+		reap(fork, cost, notes);
+}

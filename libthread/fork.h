@@ -1,0 +1,57 @@
+/* A copy-on-write child of a process, from its birth in one stop to its reaping in another.
+ *
+ * The child runs none of the process's code, has no exit signal, and dies with the thread that
+ * traces it. That thread watches the free memory meanwhile. RS_EUNSUPPORTED from any function here
+ * is an objection, as in fork_safety.h: the process is unharmed, and can still be copied. */
+#pragma once
+
+#include <pthread.h>
+#include <semaphore.h>
+
+#include "libthread/capture.h"
+#include "libthread/fork_call.h"
+#include "libthread/fork_safety.h"
+#include "libthread/pause.h"
+
+struct rs_fork {
+	struct rs_fork_survey survey;
+	struct rs_space child; /* open from rs_fork_make() on */
+
+	/* The rest is private. */
+	const struct rs_capture_plan *plan;
+	struct rs_fork_call call;
+	int child_pidfd;
+	pid_t parent;       /* the thread */
+	pid_t known_inside; /* the child's id, as the process has it */
+	rs_pause_work *work;
+	void *context;
+	bool tracing; /* `thread` has yet to be joined */
+	pthread_t thread;
+	pid_t thread_id;
+	sem_t paused, done;
+	_Atomic bool short_of_memory;
+	int status;
+	struct rs_error err;
+};
+
+/* NULL if memory ran out. */
+struct rs_fork *rs_fork_new(const struct rs_capture_plan *plan);
+void rs_fork_free(struct rs_fork *fork);
+
+/* What can be judged and found while the process runs. */
+int rs_fork_prepare(struct rs_fork *fork, const struct rs_space *space,
+		    const struct rs_mappings *mappings, struct rs_error *err);
+
+/* As rs_pause(). `work` calls the next two, and reads the registers in between. */
+int rs_fork_pause(struct rs_fork *fork, struct rs_stop *stop, rs_pause_work *work, void *context,
+		  struct rs_error *err);
+int rs_fork_choose(struct rs_fork *fork, const struct rs_space *space,
+		   const struct rs_mappings *mappings, struct rs_error *err);
+int rs_fork_make(struct rs_fork *fork, struct rs_error *err);
+
+/* Objects unless the child has lived until now, so that what was read of it is true. */
+int rs_fork_check_child(const struct rs_fork *fork, struct rs_error *err);
+
+/* Kills the child, if there is one, and has the process reap it; after a failure too. A zombie that
+ * has to stay gets a remark. */
+void rs_fork_end(struct rs_fork *fork, struct rs_capture_cost *cost, struct rs_notes *notes);

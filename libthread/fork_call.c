@@ -1,0 +1,274 @@
+#include "libthread/fork_call.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
+
+#include "arch/x86_64/abi.h"
+#include "libthread/fork_safety.h"
+#include "libthread/tracing.h"
+
+#define CHILD_PATIENCE_US (5 * RS_SECOND)
+#define NEVER UINT64_MAX
+
+/* A stop's status, as waitid has it. */
+enum {
+	GONE = -1,
+	LATE = -2,
+	/* Without the high bit, our death in such a stop would send the thread a SIGTRAP. */
+	AT_CALL = SIGTRAP | 0x80,
+	CLONED = SIGTRAP | PTRACE_EVENT_CLONE << 8
+};
+
+enum {
+	OPTIONS = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE,
+	RSEQ_SECTION_AT = 8,
+	TRAP_FLAG = 0x100
+};
+
+/* There the kernel has yet to deliver signals and to restart an interrupted call. */
+static bool is_at_rest(int status)
+{
+	return status >> 8 == PTRACE_EVENT_STOP;
+}
+
+static int await_stop(pid_t tid, uint64_t deadline_us)
+{
+	for (bool silent = false;; silent = !rs_trace_await_news(RS_MILLISECOND)) {
+		siginfo_t info;
+
+		if (rs_trace_peek(P_PID, tid, &info) < 0 || rs_trace_reap_if_dead(&info))
+			return GONE;
+		if (info.si_code == CLD_TRAPPED)
+			return info.si_status;
+		RS_AUTO_CLOSE int proc = silent ? rs_proc_open(AT_FDCWD, O_DIRECTORY, "/proc") : -1;
+
+		/* The death of a main thread is not reported while other threads live. */
+		if (proc >= 0 && rs_proc_state_is_dead(rs_proc_thread_state(proc, tid)))
+			return GONE;
+		if (rs_now_us() > deadline_us)
+			return LATE;
+	}
+}
+
+/* Lets the kernel finish what the thread is doing there, and runs none of its code. */
+static int bring_to_rest(pid_t tid, int signal)
+{
+	rs_trace(PTRACE_INTERRUPT, tid, 0, 0);
+	return rs_trace(PTRACE_CONT, tid, 0, (uintptr_t)signal) < 0 ? GONE : await_stop(tid, NEVER);
+}
+
+static bool set_registers(pid_t tid, struct user_regs_struct registers)
+{
+	return rs_trace(PTRACE_SETREGS, tid, 0, (uintptr_t)&registers) == 0;
+}
+
+static bool set_blocked(pid_t tid, uint64_t blocked)
+{
+	return rs_trace(PTRACE_SETSIGMASK, tid, sizeof blocked, (uintptr_t)&blocked) == 0;
+}
+
+/* Through ptrace, which unlike process_vm_writev cannot reach a program that took the id over. */
+static bool replace_words(pid_t tid, const struct rs_sigframes *place, const uint64_t *from,
+			  const uint64_t *to)
+{
+	for (size_t i = 0; i < place->size / RS_WORD; i++)
+		if (from[i] != to[i] &&
+		    rs_trace(PTRACE_POKEDATA, tid, place->address + i * RS_WORD, to[i]) < 0)
+			return false;
+	return true;
+}
+
+/* The kernel would abort a restartable sequence that the thread is in, but forgets that once the
+ * thread has run elsewhere. */
+static bool abort_sequence(const struct rs_space *space, pid_t tid,
+			   struct user_regs_struct *general)
+{
+	struct {
+		uint64_t area, rest[2];
+	} registered = { 0 };
+	struct {
+		uint64_t version_and_flags, start, length, abort;
+	} section;
+	uint64_t address = 0;
+
+	if ((long long)general->orig_rax >= 0) /* a sequence makes no system call */
+		return true;
+	if (rs_trace(RS_PTRACE_GET_RSEQ, tid, sizeof registered, (uintptr_t)&registered) < 0 ||
+	    (registered.area != 0 && rs_space_read(space, registered.area + RSEQ_SECTION_AT,
+						   &address, sizeof address) != sizeof address) ||
+	    (address != 0 &&
+	     rs_space_read(space, address, &section, sizeof section) != sizeof section))
+		return false;
+	if (address != 0 && general->rip - section.start < section.length)
+		general->rip = section.abort;
+	return true;
+}
+
+static int read_state(struct rs_fork_call *call, pid_t tid, struct rs_error *err)
+{
+	struct rs_thread_state *state = &call->state;
+	struct iovec xsave = { state->xsave, sizeof state->xsave };
+
+	if (!rs_trace_registers(tid, &state->general) ||
+	    rs_trace(PTRACE_GETSIGMASK, tid, sizeof state->blocked, (uintptr_t)&state->blocked) < 0)
+		return rs_stop_changed(call->stop, err);
+	if (rs_trace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, (uintptr_t)&xsave) < 0 ||
+	    xsave.iov_len == sizeof state->xsave)
+		return rs_fork_object(err, "this processor's vector state is of an unknown form");
+	state->xsave_size = xsave.iov_len;
+	if (state->general.cs != RS_USER_CS || (state->general.eflags & TRAP_FLAG))
+		return rs_fork_object(err, "the process single-steps itself, or runs 32-bit code");
+	if (!abort_sequence(call->space, tid, &state->general))
+		return rs_fork_object(err, "each thread may be in a restartable sequence");
+	return RS_OK;
+}
+
+static int try_thread(struct rs_fork_call *call, struct rs_tracee *thread, struct rs_error *err)
+{
+	RS_AUTO_CLOSE int dir =
+		rs_proc_open(call->stop->target->tasks, O_DIRECTORY, "%d", thread->tid);
+	struct rs_sigframes *frames = &call->frames;
+
+	if (read_state(call, thread->tid, err) < 0)
+		return err->code;
+	rs_sigframes_build(frames, &call->state, &call->stubs);
+	if (rs_fork_check_stack(call->mappings, &call->state.general, frames, err) < 0 ||
+	    rs_fork_check_thread(dir, thread->tid, err) < 0 ||
+	    (call->unforked && rs_fork_check_namespaces(dir, err) < 0))
+		return err->code;
+	if (call->unforked && (rs_ranges_hold(call->unforked, frames->address) ||
+			       rs_ranges_hold(call->unforked, call->stubs.call) ||
+			       rs_ranges_hold(call->unforked, call->stubs.sigreturn)))
+		return rs_fork_object(err, "a child would lack the stack or the code for its exit");
+	if (rs_space_read(call->space, frames->address, call->stack, frames->size) != frames->size)
+		return rs_fork_object(err, "no thread has room on its stack");
+	call->thread = thread;
+	return RS_OK;
+}
+
+/* Lower is better. A thread that waits is not missed, and our death would cost some an EINTR. */
+static int rank(const struct rs_tracee *thread)
+{
+	if (!is_at_rest(thread->status))
+		return 2;
+	return (long long)thread->registers.orig_rax < 0 ||
+	       rs_needs_restart_block(&thread->registers);
+}
+
+int rs_fork_choose_thread(struct rs_fork_call *call, struct rs_error *err)
+{
+	const struct rs_tracees *threads = &call->stop->tracees;
+	int status = rs_fork_object(err, "no thread could be stopped");
+
+	for (int wanted = 0; wanted <= 2; wanted++) {
+		for (struct rs_tracee *thread = threads->at;
+		     status == RS_EUNSUPPORTED && thread < threads->at + threads->count; thread++) {
+			if (thread->state != RS_TRACEE_STOPPED || rank(thread) != wanted)
+				continue;
+			if (!is_at_rest(thread->status)) {
+				thread->status = bring_to_rest(thread->tid, thread->signal);
+				thread->signal = thread->status >> 8 == 0 ? thread->status : 0;
+				if (!rs_trace_registers(thread->tid, &thread->registers))
+					return rs_stop_changed(call->stop, err);
+			}
+			if (is_at_rest(thread->status))
+				status = try_thread(call, thread, err);
+		}
+	}
+	return status;
+}
+
+/* Runs to the next stop at a system call. Of signals, only SIGSTOP can come, and is passed on. */
+static int run_to_call(pid_t tid, uint64_t deadline_us, pid_t *child)
+{
+	for (int status = 0;;) {
+		unsigned long born = 0;
+
+		if (rs_trace(PTRACE_SYSCALL, tid, 0, status == SIGSTOP ? SIGSTOP : 0) < 0)
+			return GONE;
+		status = await_stop(tid, deadline_us);
+		if (status == CLONED && rs_trace(PTRACE_GETEVENTMSG, tid, 0, (uintptr_t)&born) == 0)
+			*child = (pid_t)born;
+		else if (status != SIGSTOP && !is_at_rest(status))
+			return status;
+	}
+}
+
+/* Gives AT_CALL if the call was made. Either way, the thread is stopped unless it is GONE. */
+static int run_call(struct rs_fork_call *call)
+{
+	pid_t tid = call->thread->tid;
+	struct user_regs_struct after;
+	int status = run_to_call(tid, rs_now_us() + call->stop->max_pause_us / 4, &call->child);
+
+	if (status == LATE) { /* frozen, or starved of CPU */
+		rs_trace(PTRACE_INTERRUPT, tid, 0, 0);
+		status = await_stop(tid, NEVER);
+	}
+	if (status == AT_CALL)
+		status = run_to_call(tid, NEVER, &call->child);
+	if (status != AT_CALL)
+		return status;
+	call->thread->status = bring_to_rest(tid, 0);
+	if (!rs_trace_registers(tid, &after))
+		return GONE;
+	call->result = (int64_t)after.rax;
+	return AT_CALL;
+}
+
+int rs_fork_call(struct rs_fork_call *call, uint64_t number, const uint64_t arguments[4],
+		 struct rs_error *err)
+{
+	const struct user_regs_struct *own = &call->state.general;
+	const struct rs_sigframes *frames = &call->frames;
+	const struct user_regs_struct harmless =
+		rs_registers_for_call(*own, &call->stubs, frames->back_sp, SYS_getpid, arguments);
+	pid_t tid = call->thread->tid;
+	int status = LATE;
+
+	/* Signals are blocked only once the frame can unblock them, and the call is set up only
+	 * once they are blocked: no handler may run in a child. So a harmless call stands in
+	 * between. */
+	bool armed = rs_trace(PTRACE_SETOPTIONS, tid, 0, OPTIONS) == 0 &&
+		     replace_words(tid, frames, call->stack, frames->words) &&
+		     set_registers(tid, harmless);
+
+	if (armed && set_blocked(tid, UINT64_MAX) &&
+	    set_registers(tid, rs_registers_for_call(*own, &call->stubs, frames->back_sp, number,
+						     arguments)))
+		status = run_call(call);
+	if (status == SIGSTOP)
+		call->thread->signal = SIGSTOP;
+	/* The same backwards. Should a step fail, the frame stays and does the rest. */
+	if (status == GONE || (armed && !set_registers(tid, harmless)) ||
+	    !set_blocked(tid, call->state.blocked) || !set_registers(tid, *own))
+		return rs_stop_changed(call->stop, err);
+	call->thread->registers.rip = own->rip;
+	replace_words(tid, frames, frames->words, call->stack);
+	return status == AT_CALL ? RS_OK
+				 : rs_fork_object(err, "the process did not get to run in time; "
+						       "it may be frozen");
+}
+
+int rs_fork_adopt_child(struct rs_fork_call *call, struct rs_error *err)
+{
+	/* It shares the process's table, which it would keep open past an exit or an exec. */
+	static const uint64_t close_all[4] = { 0, UINT32_MAX, CLOSE_RANGE_UNSHARE };
+	uint64_t deadline_us = rs_now_us() + CHILD_PATIENCE_US;
+	struct user_regs_struct after;
+	pid_t child = call->child;
+
+	if (await_stop(child, deadline_us) < 0 ||
+	    rs_trace(PTRACE_SETOPTIONS, child, 0, OPTIONS | PTRACE_O_EXITKILL) < 0 ||
+	    !replace_words(child, &call->frames, call->frames.words, call->stack) ||
+	    !set_registers(child, rs_registers_for_call(call->state.general, &call->stubs, 0,
+							SYS_close_range, close_all)) ||
+	    run_to_call(child, deadline_us, &call->child) != AT_CALL ||
+	    run_to_call(child, deadline_us, &call->child) != AT_CALL ||
+	    !rs_trace_registers(child, &after) || after.rax != 0)
+		return rs_fork_object(err, "the child was killed, or did not get to run");
+	/* Collected, so that it hides no other tracee's news from rs_stop_reap_killed(). */
+	waitid(P_PID, (id_t)child, &(siginfo_t){ 0 }, WSTOPPED | WNOHANG | (int)__WCLONE);
+	return RS_OK;
+}

@@ -1,0 +1,190 @@
+#include "libthread/fork_safety.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "libthread/headroom.h"
+#include "libthread/pages.h"
+#include "libthread/tracing.h"
+
+/* More than a process can have copied between two looks at the free memory. */
+#define MOST_RESERVE (256 * RS_MIB)
+#define KERNEL_SHARE RS_MIB /* of a child, beside its page tables */
+#define ROOM_FOR_A_SIGNAL (8 * RS_KIB)
+
+enum {
+	SPARE_TASKS = 8, /* so that the child takes no place that the process is about to need */
+	STRICT_OVERCOMMIT = '2'
+};
+
+static bool has_word(struct rs_cursor words, const char *word)
+{
+	for (struct rs_cursor next; rs_cursor_until(&words, ' ', &next);)
+		if (rs_cursor_literal(&next, word) && next.left == 0)
+			return true;
+	return false;
+}
+
+static int judge_mapping(struct rs_fork_survey *survey, struct rs_range range,
+			 struct rs_cursor flags, struct rs_error *err)
+{
+	bool shared = has_word(flags, "ms");
+
+	/* Its fork event would wait for a thread that we have stopped. */
+	if (has_word(flags, "um") || has_word(flags, "uw") || has_word(flags, "ui"))
+		return rs_fork_object(err, "the process uses userfaultfd, which can see a fork");
+	if (has_word(flags, "ht") && !shared)
+		return rs_fork_object(err, "the process has private hugetlb pages, and there may "
+					   "be none to spare when it writes to one");
+	if ((shared || has_word(flags, "dc") || has_word(flags, "wf")) &&
+	    !rs_ranges_add(&survey->unforked, range))
+		return rs_fail_memory(err);
+	return RS_OK;
+}
+
+static int judge_mappings(struct rs_fork_survey *survey, const struct rs_space *space,
+			  struct rs_error *err)
+{
+	struct rs_maps_text text = { 0 };
+	struct rs_range range = { 0 };
+	int status = rs_space_read_text(space, "smaps", &text, err);
+	struct rs_cursor in = rs_cursor_over(text.at, text.count);
+
+	if (status == RS_OK && text.count == 0)
+		status = rs_fail(err, RS_EAGAIN,
+				 "the threads of the process kept ending; try again");
+	for (struct rs_cursor line; status == RS_OK && rs_cursor_until(&in, '\n', &line);) {
+		if (rs_cursor_literal(&line, "VmFlags:"))
+			status = judge_mapping(survey, range, line, err);
+		else if (rs_pages_parse_heading(line, &range) &&
+			 memmem(line.at, line.left, " /[aio]", strlen(" /[aio]")))
+			status = rs_fork_object(err, "the process uses asynchronous I/O, and a "
+						     "direct read could land in the child's page");
+	}
+	rs_array_free(&text);
+	rs_ranges_normalise(&survey->unforked);
+	return status;
+}
+
+static uint64_t bytes_of(const struct rs_proc_text *text, const char *key)
+{
+	return rs_proc_number(text, key, 10, 0) * RS_KIB;
+}
+
+/* The child is charged as much as the process, which must still be able to grow as much again. */
+static bool exceeds_commit_limit(const struct rs_proc_text *status)
+{
+	struct rs_proc_text text;
+
+	rs_proc_read(&text, AT_FDCWD, "/proc/sys/vm/overcommit_memory");
+	if (text.bytes[0] != STRICT_OVERCOMMIT)
+		return false;
+	rs_proc_read(&text, AT_FDCWD, "/proc/meminfo");
+	return bytes_of(&text, "Committed_AS") + 2 * bytes_of(status, "VmData") >
+	       bytes_of(&text, "CommitLimit");
+}
+
+static int check_limits(struct rs_fork_survey *survey, int dir, const struct rs_proc_text *status,
+			struct rs_error *err)
+{
+	survey->private_bytes = bytes_of(status, "RssAnon") + bytes_of(status, "VmSwap");
+	survey->reserve = rs_min(survey->private_bytes / 2, MOST_RESERVE);
+	uint64_t needed = 2 * survey->reserve + bytes_of(status, "VmPTE") + KERNEL_SHARE;
+	uint64_t room = rs_memory_headroom(dir);
+
+	if (room < needed)
+		return rs_fork_object(
+			err,
+			"a fork needs %.0f MiB for the pages that the process writes "
+			"meanwhile, and its memory limit or the machine leaves %.0f MiB",
+			(double)needed / RS_MIB, (double)room / RS_MIB);
+	if (rs_task_headroom(dir) < SPARE_TASKS)
+		return rs_fork_object(err, "the process's control group is near its pids.max");
+	if (exceeds_commit_limit(status))
+		return rs_fork_object(err, "a child would bring the machine near its commit limit "
+					   "(vm.overcommit_memory is 2)");
+	return RS_OK;
+}
+
+int rs_fork_survey(struct rs_fork_survey *survey, const struct rs_space *space,
+		   struct rs_error *err)
+{
+	struct rs_proc_text status;
+
+	if (rs_proc_read(&status, space->dir, "status") < 0 && status.length == 0)
+		return rs_fail(err, RS_EAGAIN, "the threads of the process kept ending; try again");
+	if (rs_fork_check_status(&status, err) < 0 ||
+	    check_limits(survey, space->dir, &status, err) < 0)
+		return err->code;
+	return judge_mappings(survey, space, err);
+}
+
+int rs_fork_check_status(const struct rs_proc_text *status, struct rs_error *err)
+{
+	struct rs_cursor features;
+
+	if (status->length == 0 || status->length == sizeof status->bytes - 1)
+		return rs_fork_object(err, "a thread's status cannot be read whole");
+	if (rs_proc_number(status, "Seccomp", 10, 0) != 0)
+		return rs_fork_object(err, "the process is under seccomp, which may kill it for "
+					   "a system call of ours");
+	if (rs_proc_field(status, "x86_Thread_features", &features) && has_word(features, "shstk"))
+		return rs_fork_object(err, "the process has a shadow stack, which rejects a signal "
+					   "frame of ours");
+	return RS_OK;
+}
+
+int rs_fork_check_thread(int dir, pid_t tid, struct rs_error *err)
+{
+	struct rs_proc_text status;
+	struct {
+		uint64_t mode, selector, offset, length;
+	} dispatch = { 0 };
+
+	rs_proc_read(&status, dir, "status");
+	if (rs_fork_check_status(&status, err) < 0)
+		return err->code;
+	/* Before Linux 6.4 we cannot ask. But dispatch is of no use without a handler of SIGSYS. */
+	if (rs_trace(RS_PTRACE_GET_DISPATCH, tid, sizeof dispatch, (uintptr_t)&dispatch) < 0)
+		dispatch.mode =
+			rs_proc_number(&status, "SigCgt", 16, UINT64_MAX) >> (SIGSYS - 1) & 1;
+	return dispatch.mode == 0 ? RS_OK
+				  : rs_fork_object(err, "the process may intercept its own system "
+							"calls (syscall user dispatch)");
+}
+
+static ino_t namespace_of(int dir, const char *name)
+{
+	struct stat file;
+
+	return fstatat(dir, name, &file, 0) == 0 ? file.st_ino : 0;
+}
+
+int rs_fork_check_namespaces(int dir, struct rs_error *err)
+{
+	/* The first child in a PID namespace is its init, whose death closes it for good. */
+	if (namespace_of(dir, "ns/pid") != namespace_of(dir, "ns/pid_for_children") ||
+	    namespace_of(dir, "ns/time") != namespace_of(dir, "ns/time_for_children"))
+		return rs_fork_object(err, "the process has set up a namespace for its next child");
+	return RS_OK;
+}
+
+/* .assume.own-stack: below the red zone, the main stack is unused, and so is a mapping that has a
+ * guard below it and the thread's descriptor above. Of a fiber's or a signal stack we do not know
+ * the end. */
+int rs_fork_check_stack(const struct rs_mappings *mappings, const struct user_regs_struct *general,
+			const struct rs_sigframes *frames, struct rs_error *err)
+{
+	const struct rs_mapping *stack = rs_mappings_find(mappings, general->rsp);
+	const struct rs_mapping *below =
+		stack ? rs_mappings_find(mappings, stack->range.start - 1) : NULL;
+
+	if (!stack || (stack->access & (RS_WRITE | RS_SHARED)) != RS_WRITE ||
+	    !(strcmp(stack->name, "[stack]") == 0 ||
+	      (below && below->access == 0 && general->fs_base > general->rsp &&
+	       general->fs_base < stack->range.end)))
+		return rs_fork_object(err, "no thread is on a stack whose bounds are known");
+	if (general->rsp - stack->range.start < general->rsp - frames->address + ROOM_FOR_A_SIGNAL)
+		return rs_fork_object(err, "no thread has room on its stack");
+	return RS_OK;
+}

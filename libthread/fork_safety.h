@@ -1,0 +1,33 @@
+/* What speaks against a fork (docs/snapshots.md). Each objection is RS_EUNSUPPORTED, with a message
+ * that follows "copied instead of forking: ". */
+#pragma once
+
+#include "arch/x86_64/sigframe.h"
+#include "libthread/proc.h"
+#include "libthread/space.h"
+
+#define rs_fork_object(err, ...) rs_fail(err, RS_EUNSUPPORTED, __VA_ARGS__)
+
+struct rs_fork_survey {
+	struct rs_ranges unforked; /* shared, or marked so that a child does not get them */
+	uint64_t private_bytes;
+	uint64_t reserve; /* of free memory, below which the child must go */
+};
+
+/* Judges a process while it runs. */
+int rs_fork_survey(struct rs_fork_survey *survey, const struct rs_space *space,
+		   struct rs_error *err);
+
+/* Judges a thread by its status file. */
+int rs_fork_check_status(const struct rs_proc_text *status, struct rs_error *err);
+
+/* Whether the stopped thread `tid` can make a system call unharmed. `dir` is its folder in /proc.
+ */
+int rs_fork_check_thread(int dir, pid_t tid, struct rs_error *err);
+
+/* Whether a child of that thread would be born into the namespaces that it is in itself. */
+int rs_fork_check_namespaces(int dir, struct rs_error *err);
+
+/* Whether `frames` lie in unused stack of the thread's own, with room for a signal below. */
+int rs_fork_check_stack(const struct rs_mappings *mappings, const struct user_regs_struct *general,
+			const struct rs_sigframes *frames, struct rs_error *err);
