@@ -5,3 +5,9 @@
 void bench_pause(void);
 void bench_kernels(void);
 void bench_record(void);
+void bench_leaks(void);
+void bench_scale(void);
+void bench_redis(void);
+
+/* Prints whether a ratio meets its goal. */
+void goal_at_most(const char *what, double ratio, double most);

@@ -111,6 +111,19 @@ void workload_end(struct workload *workload)
 	fclose(workload->output);
 }
 
+pid_t server_start(const char *const argv[])
+{
+	RS_AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	return start(argv, nothing, nothing);
+}
+
+void server_end(pid_t pid)
+{
+	kill(pid, SIGTERM);
+	expect_status(pid, "a server", EXIT_SUCCESS);
+}
+
 char *run_for_last_line(const char *const argv[], int status)
 {
 	/* A file, so that the driver sleeps while the command is measured. */

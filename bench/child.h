@@ -22,6 +22,10 @@ struct workload workload_start(const char *program, size_t blocks, size_t thread
 uint64_t workload_ask(const struct workload *workload, const char *question);
 void workload_end(struct workload *workload);
 
+/* Any other program that runs until SIGTERM. Its output is dropped. */
+pid_t server_start(const char *const argv[]);
+void server_end(pid_t pid);
+
 /* Runs a command that must end with this status. Gives its last line, which the caller frees. */
 char *run_for_last_line(const char *const argv[], int status);
 uint64_t run_for_number(const char *const argv[]);

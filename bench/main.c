@@ -12,10 +12,15 @@ static const struct section {
 	const char *name;
 	void (*run)(void);
 } sections[] = {
-	{ "kernels", bench_kernels },
-	{ "pause", bench_pause },
-	{ "record", bench_record },
+	{ "kernels", bench_kernels }, { "pause", bench_pause }, { "leaks", bench_leaks },
+	{ "scale", bench_scale },     { "redis", bench_redis }, { "record", bench_record },
 };
+
+void goal_at_most(const char *what, double ratio, double most)
+{
+	printf("%s its goal: %s is %.2f (at most %.2f)\n", ratio <= most ? "meets " : "MISSES",
+	       what, ratio, most);
+}
 
 static const struct section *section_named(const char *name)
 {

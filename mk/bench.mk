@@ -1,6 +1,6 @@
 # bench/*.c make the driver; each of bench/programs/ is a target or a yardstick that it starts.
 BENCH := $(BUILD)/bench
-BENCH_PROGRAMS := $(addprefix $(BENCH)/,floor workload workload-bdwgc)
+BENCH_PROGRAMS := $(addprefix $(BENCH)/,floor workload workload-bdwgc workload-lsan)
 
 $(BENCH)/bench: $(call objects,bench) $(INTERNALS)
 	@mkdir -p $(@D)
@@ -11,6 +11,7 @@ $(BENCH)/floor: $(BUILD)/obj/bench/programs/floor.o $(INTERNALS)
 	$(LINK) $^ -o $@
 
 $(BENCH)/workload-bdwgc: WORKLOAD_FLAGS := -DWITH_BDWGC -lgc
+$(BENCH)/workload-lsan: WORKLOAD_FLAGS := -fsanitize=leak
 
 $(filter $(BENCH)/workload%,$(BENCH_PROGRAMS)): bench/programs/workload.c base/clock.h mk/bench.mk
 	@mkdir -p $(@D)

@@ -201,6 +201,7 @@ static uint64_t answer(const char *question)
 #endif
 	if (strcmp(question, "lsan") != 0 || !__lsan_do_recoverable_leak_check)
 		errx(EXIT_FAILURE, "this build cannot answer \"%s\"", question);
+	close(STDERR_FILENO); /* its report would land among the tables */
 	__lsan_do_recoverable_leak_check();
 	return rs_now_us() - begin;
 }

@@ -1,0 +1,82 @@
+#include "bench/scan.h"
+
+#include <err.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/clock.h"
+
+struct gauge {
+	atomic_bool done;
+	uint64_t most;
+};
+
+static uint64_t memory_in_use(void)
+{
+	FILE *file = fopen("/proc/meminfo", "re");
+	uint64_t kib = 0;
+
+	if (!file)
+		err(EXIT_FAILURE, "cannot read /proc/meminfo");
+	for (char line[128]; fgets(line, sizeof line, file);)
+		if (strstr(line, "AnonPages:") == line || strstr(line, "PageTables:") == line)
+			kib += strtoull(strchr(line, ':') + 1, NULL, 10);
+	fclose(file);
+	return kib * RS_KIB;
+}
+
+static void *watch_memory(void *argument)
+{
+	struct gauge *gauge = argument;
+
+	for (; !gauge->done; usleep(10 * RS_MILLISECOND))
+		gauge->most = rs_max(gauge->most, memory_in_use());
+	return NULL;
+}
+
+/* The daemon of the run before may still be giving its memory back. */
+static uint64_t settled_memory(void)
+{
+	for (uint64_t before = memory_in_use();;) {
+		usleep(100 * RS_MILLISECOND);
+		uint64_t now = memory_in_use();
+
+		if (now + RS_MIB > before)
+			return now;
+		before = now;
+	}
+}
+
+void scan(const struct workload *workload, const char *command, const char *snapshot,
+	  struct costs *costs)
+{
+	uint64_t before = settled_memory();
+	struct gauge gauge = { .most = before };
+	pthread_t watcher;
+
+	if (pthread_create(&watcher, NULL, watch_memory, &gauge) != 0)
+		errx(EXIT_FAILURE, "cannot start a thread");
+	workload_ask(workload, "stall");
+	uint64_t begin = rs_now_us();
+	json_auto_t *summary =
+		run_for_summary(ARGV("../rootscan", command, workload->pid_text, "--snapshot",
+				     snapshot, "--private", "--json", "--max-pause=1min"),
+				strcmp(command, "leaks") == 0);
+	const char *used = json_string_value(json_object_get(summary, "snapshot"));
+
+	samples_add(&costs->answer_us, rs_now_us() - begin);
+	samples_add(&costs->stall_us,
+		    rs_max(summary_number(summary, "pause_us"), workload_ask(workload, "stall")));
+	gauge.done = true;
+	pthread_join(watcher, NULL);
+	samples_add(&costs->memory, gauge.most - before);
+	costs->resident = summary_number(summary, "resident_bytes");
+	if (summary_number(summary, "leaked_blocks") != GIB_LEAKS)
+		errx(EXIT_FAILURE, "rootscan %s did not find the %d leaks", command, GIB_LEAKS);
+	if (!used || strcmp(used, snapshot) != 0)
+		errx(EXIT_FAILURE,
+		     "rootscan could not take a snapshot by %s; `rootscan leaks` says why",
+		     snapshot);
+}
