@@ -1,6 +1,6 @@
 #!/bin/bash
 # Usage: examples/demo.sh BUILD_FOLDER
-# Starts demo_target and shows its roots and leaks. It ends with this script, which holds its input.
+# Starts demo_target and shows its roots, leaks and heap. It ends with this script, which holds its input.
 set -euo pipefail
 
 build=$1
@@ -20,3 +20,7 @@ printf 'blocks that point to each other.\n'
 printf '\n$ %s leaks %d\n' "$build/rootscan" "$pid"
 # The status is 1 when leaks are found.
 "$build/rootscan" leaks "$pid" || [[ $? == 1 ]]
+
+printf '\nMost of its heap is no leak, but a cache that nothing empties.\n'
+printf '\n$ %s heap %d --top 3\n' "$build/rootscan" "$pid"
+"$build/rootscan" heap "$pid" --top 3

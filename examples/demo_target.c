@@ -1,5 +1,5 @@
 /* A process to look at: each of its two threads keeps a heap block alive from its stack.
- * It also leaks in three common ways.
+ * It also leaks in three common ways, and has a cache that only grows.
  * It says where the blocks are, then "ready", and ends when its standard input does. */
 #include <err.h>
 #include <pthread.h>
@@ -29,6 +29,23 @@ struct peer {
 	long references;
 	long spare[3];
 };
+
+struct quote {
+	struct quote *older;
+	double prices[15];
+};
+
+static struct quote *volatile quote_cache;
+
+static void fill_cache(void)
+{
+	for (int i = 0; i < 30000; i++) {
+		struct quote *quote = new_block(sizeof *quote);
+
+		quote->older = quote_cache;
+		quote_cache = quote;
+	}
+}
 
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc): these leaks are the point. */
 static void *lose_blocks(void *unused)
@@ -99,6 +116,7 @@ int main(void)
 	pthread_t worker = start_thread(serve_request);
 	void *volatile settings = allocate("main's settings block");
 
+	fill_cache();
 	/* In a thread that ends, so that no stale pointer to a lost block stays on a stack. */
 	pthread_join(start_thread(lose_blocks), NULL);
 	if (puts("ready") < 0 || fflush(stdout) != 0)

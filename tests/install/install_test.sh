@@ -213,6 +213,7 @@ test_demo_shows_the_blocks_that_it_names() {
 		assert_contains "${output#*rootscan roots}" "$block"
 	done
 	assert_contains "${output#*rootscan leaks}" "leaked in 1,500 blocks."
+	assert_contains "${output#*rootscan heap}" "1. quote_cache (global in demo_target) keeps"
 }
 
 run_cases
