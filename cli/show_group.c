@@ -91,7 +91,13 @@ static void show_cycle(const struct rootscan_group *group)
 		return;
 	put_label("");
 	text_address(group->addresses[0]);
-	put_string(group->indirect_blocks ? " -> ... -> " : " -> ");
+	for (size_t i = 1; i < rs_min(group->cycle_member_count, SHOWN_ADDRESSES); i++) {
+		put_string(" -> ");
+		text_address(group->cycle_members[i]);
+	}
+	if (group->cycle_member_count > SHOWN_ADDRESSES)
+		printf(" -> %zu more", group->cycle_member_count - SHOWN_ADDRESSES);
+	put_string(group->cycle_member_count ? " -> " : " -> ... -> ");
 	text_address(group->addresses[0]);
 	put_char('\n');
 }

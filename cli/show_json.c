@@ -93,6 +93,8 @@ static void show_group(const struct rootscan_group *group)
 	jsonl_number("indirect_bytes", group->indirect_bytes);
 	jsonl_number("bytes", group->bytes);
 	jsonl_bool("cycle", group->cycle);
+	if (group->cycle_member_count)
+		jsonl_hex_list("cycle_members", group->cycle_members, group->cycle_member_count);
 	jsonl_hex_list("addresses", group->addresses, group->address_count);
 	if (group->preview_size)
 		jsonl_bytes("preview", group->preview, group->preview_size);

@@ -1,6 +1,7 @@
 /* The answer to LEAKS. */
 #include "daemon/analysis.h"
 #include "libclient/suppressions.h"
+#include "libheap/cycle.h"
 #include "libheap/groups.h"
 
 _Static_assert((int)RS_STATE_SUPPRESSED == ROOTSCAN_STATE_SUPPRESSED, "states travel as they are");
@@ -58,6 +59,7 @@ static int send_group(const struct job *job, const struct rs_group *group)
 	struct rs_leak_facts facts =
 		facts_of(&group->key, group->look.preview, contents ? group->common : 0);
 	char suppression[RS_SUPPRESSION_LINE_SIZE];
+	uint64_t members[RS_CYCLE_MOST];
 	struct rootscan_group record = { .id = group->id,
 					 .state = group->key.state,
 					 .size = group->key.size,
@@ -72,8 +74,12 @@ static int send_group(const struct job *job, const struct rs_group *group)
 					 .address_count = rs_min(group->blocks, RS_GROUP_ADDRESSES),
 					 .preview = group->look.preview,
 					 .preview_size = contents ? group->look.preview_size : 0,
-					 .suppression = suppression };
+					 .suppression = suppression,
+					 .cycle_members = members };
 
+	if (group->key.cycle)
+		record.cycle_member_count =
+			rs_cycle_find(&job->answer->analysis->heap, group->addresses[0], members);
 	/* What one block alone begins with says little about the next run's. */
 	if (group->blocks == 1)
 		facts.contents_size = rs_min(facts.contents_size, 4);

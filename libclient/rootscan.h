@@ -433,6 +433,9 @@ struct rootscan_group {
 	const uint8_t *preview; /* the first bytes of the first */
 	size_t preview_size;
 	const char *suppression; /* a line for a suppression file that matches the group */
+	const uint64_t
+		*cycle_members; /* in order, from the first block; none if the cycle is long */
+	size_t cycle_member_count;
 };
 
 struct rootscan_block {

@@ -101,10 +101,11 @@ static const struct rs_table *const tables[] = {
 #undef BODY
 
 #define BODY struct rootscan_group
-	RECORD(GROUP, ROWS(NUMBER(id), NUMBER(state), NUMBER(size), STRING(shape), STRING(type),
-			   NUMBER(blocks), NUMBER(indirect_blocks), NUMBER(indirect_bytes),
-			   NUMBER(bytes), NUMBER(cycle), ITEMS(addresses, address_count),
-			   ITEMS(preview, preview_size), STRING(suppression))),
+	RECORD(GROUP,
+	       ROWS(NUMBER(id), NUMBER(state), NUMBER(size), STRING(shape), STRING(type),
+		    NUMBER(blocks), NUMBER(indirect_blocks), NUMBER(indirect_bytes), NUMBER(bytes),
+		    NUMBER(cycle), ITEMS(addresses, address_count), ITEMS(preview, preview_size),
+		    STRING(suppression), ITEMS(cycle_members, cycle_member_count))),
 #undef BODY
 
 #define BODY struct rootscan_block

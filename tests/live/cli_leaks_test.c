@@ -33,7 +33,7 @@ static void text_explains_each_group_and_the_totals(void **state)
 		"80 B leaked: 1 x 40 bytes, holding 40 B in 1 more block\n",
 		"a pointer into the program or a library at +16\n",
 		"cycle     the block is reached again",
-		" -> ... -> 0x",
+		" -> 0x",
 		"(allocator: glibc)\n",
 		"leaked:   384 bytes in 10 blocks",
 		"indirect: 5,040 bytes in  6 blocks",
@@ -81,6 +81,24 @@ static void json_has_the_groups_and_the_totals(void **state)
 	assert_int_equal(number_field(summary_of(records), "leaked_blocks"), 16);
 	assert_int_equal(number_field(summary_of(records), "indirect_bytes"), 5040);
 	assert_int_equal(count_of(records_of(target, "--possible"), "group"), 4);
+}
+
+static void a_cycle_has_its_members(void **state)
+{
+	const json_t *groups = records_of_type(records_of(target_start("cycles"), ""), "group");
+	size_t lengths = 0;
+
+	(void)state;
+	for (size_t i = 0; i < json_array_size(groups); i++) {
+		const json_t *group = json_array_get(groups, i);
+		const json_t *members = json_object_get(group, "cycle_members");
+
+		assert_true(json_equal(json_array_get(members, 0),
+				       json_array_get(json_object_get(group, "addresses"), 0)));
+		lengths |= 1U << json_array_size(members);
+	}
+	/* The ring of five is linked both ways. */
+	assert_int_equal(lengths, 1 << 1 | 1 << 2);
 }
 
 static void blocks_are_listed_on_request(void **state)
@@ -186,6 +204,7 @@ int main(void)
 		live_test(text_explains_each_group_and_the_totals),
 		live_test(top_says_what_it_leaves_out),
 		live_test(json_has_the_groups_and_the_totals),
+		live_test(a_cycle_has_its_members),
 		live_test(blocks_are_listed_on_request),
 		live_test(contents_can_be_withheld),
 		live_test(incomplete_outranks_leaks_and_strings_stay_text),

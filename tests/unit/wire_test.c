@@ -104,9 +104,11 @@ static const struct pinned {
 					  .address_count = 1,
 					  .preview = (const uint8_t *)"\xab\xcd",
 					  .preview_size = 2,
-					  .suppression = "l" },
+					  .suppression = "l",
+					  .cycle_members = (const uint64_t[]){ 3 },
+					  .cycle_member_count = 1 },
 	  WORDS(2, 3, 4, LETTER('s'), LETTER('t'), 5, 6, 7, 8, 1, 1, 8, 9, 2, 1, 0xcdab,
-		LETTER('l')) },
+		LETTER('l'), 1, 8, 3) },
 	{ 9,
 	  &(const struct rootscan_block){
 		  .address = 1, .size = 3, .state = ROOTSCAN_STATE_INDIRECT, .group = 4 },
