@@ -6,6 +6,8 @@ const chart = (() => {
 	const MOST_ROWS = 9;
 	const NARROWEST = 5;
 	const NARROWEST_LABEL = 34;
+	const NARROWEST_SIZE = 70; // a number that is cut off would mislead
+	const NARROWEST_DETAIL = 190;
 	const area = byId('chart');
 	const tooltip = byId('tooltip');
 	const root = buildTree();
@@ -19,18 +21,20 @@ const chart = (() => {
 	}
 
 	function showTooltip(node, x, y) {
-		const owner = ancestry(node)[1];
+		const owner = ancestry(node).find(above => above.kind === 'owner');
 		const sharedWith = owner?.owner?.sharedWith;
 
 		fill(tooltip, make('code', node.name),
 			node.owner && make('p.faint', node.owner.place),
 			node.kind === 'type' && make('p.faint', `${countText(node.count, 'block')} under ${owner.name}`),
-			make('p', make('strong', sizeText(node.bytes)), ` in ${countText(node.blocks, 'block')}`,
-				node.kind === 'type' && node.children.length && ' with what they keep',
+			make('p', node.blocks > node.count && 'With all that is below: ',
+				make('strong', sizeText(node.bytes)), ` in ${countText(node.blocks, 'block')}`,
 				node !== root && `, ${percentText(node.bytes, root.bytes)} of the heap`),
 			node.owner?.sharedBytes && make('p.faint', `${sizeText(node.owner.sharedBytes)} of that is shared`),
 			node.shared && make('p.faint', 'Kept together with others', sharedWith && `, such as ${sharedWith}`),
-			node.kind === 'type' && node.name.endsWith('?') && make('p.faint', 'The name is a guess.'));
+			node.kind === 'type' && node.name.endsWith('?') && make('p.faint', 'The name is a guess.'),
+			/ \[[pm.]+]$/.test(node.name) && make('p.faint',
+				'Its first words: p points into the heap, m into a program or library, and . is anything else.'));
 		const { clientWidth, clientHeight } = document.documentElement;
 		const below = y + 16 + tooltip.offsetHeight < clientHeight;
 		tooltip.style.left = `${Math.max(4, Math.min(x + 12, clientWidth - tooltip.offsetWidth - 8))}px`;
@@ -51,7 +55,7 @@ const chart = (() => {
 
 			if (above.row + 1 === MOST_ROWS || (!isZoomed && above.node.kind === 'rest'))
 				continue;
-			for (const node of visibleChildren(above.node, NARROWEST / scale, isZoomed)) {
+			for (const node of visibleChildren(above.node, NARROWEST / scale)) {
 				if (isZoomed || node.bytes * scale >= 1)
 					placed.push({ node, above, row: above.row + 1, left, width: node.bytes * scale });
 				left += node.bytes * scale;
@@ -70,12 +74,13 @@ const chart = (() => {
 		const deeper = cell.row + 1 === MOST_ROWS && node.children.length > 0 ? ' \u00b7 more below' : '';
 		const element = tinted(make('div.cell', cell.width >= NARROWEST_LABEL && [
 			make('code.clipped', node.name),
-			make('span.clipped', `${sizeText(node.bytes)} \u00b7 ${detail(node)}${deeper}`),
+			cell.width >= NARROWEST_SIZE && make('span.clipped', sizeText(node.bytes),
+				cell.width >= NARROWEST_DETAIL && ` \u00b7 ${detail(node)}${deeper}`),
 		]), node.tint);
 
 		element.classList.toggle('shared', Boolean(node.shared));
 		element.classList.toggle('unmatched', !hasMatch(node));
-		element.style.setProperty('--shade', node === root ? 4 : Math.min(ancestry(node).length - 2, 4));
+		element.style.setProperty('--shade', node === root ? 4 : Math.min(ancestry(node).filter(above => above.kind === 'type').length, 4));
 		Object.assign(element.style, {
 			top: `${cell.row * ROW}px`,
 			left: `${100 * cell.left / width}%`,

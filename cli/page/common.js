@@ -66,6 +66,8 @@ function placeOf(owner) {
 		return 'no pointer leads here';
 	if (owner.module)
 		return owner.name.includes('+0x') ? 'global without a symbol' : `global in ${owner.module}`;
+	if (owner.source === 'mapping')
+		return 'outside the heap';
 	return owner.tid ? `thread ${owner.tid}` : owner.source;
 }
 

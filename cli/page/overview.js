@@ -74,14 +74,14 @@ function caveat() {
 function sharing(owner) {
 	const mostly = owner.sharedBytes > owner.retainedBytes;
 
-	return owner.sharedBytes > owner.bytes / 20 && make('p.faint',
+	return owner.sharedBytes > owner.bytes / 200 && make('p.faint',
 		`${sizeText(owner.sharedBytes)} ${mostly ? 'of that' : 'more'} is kept together with others`,
 		owner.sharedWith && [', such as ', make('code', owner.sharedWith)], '.');
 }
 
 function leakLine() {
 	if (summary.leakedBlocks === 0)
-		return make('p.faint', summary.complete ? 'Nothing is leaked.' : 'No leak was found.');
+		return make('p.faint', 'No leak was found.');
 	return make('p.faint', button('.link', () => tables.reveal('Leaks'),
 		`${sizeText(summary.leakedBytes)} is leaked`), `, in ${countText(summary.leakedBlocks, 'block')}.`);
 }
@@ -90,7 +90,7 @@ function showVerdict() {
 	const [owner] = audit.owners;
 
 	if (!owner)
-		return fill(byId('verdict'), make('h2', 'Look here first'), make('h1', 'The heap has no blocks'), caveat());
+		return fill(byId('verdict'), make('h2', 'Look here first'), make('h1', 'No block was found in the heap'), caveat());
 	const leaked = owner.source === 'leaked';
 	const bytes = owner.sharedBytes > owner.retainedBytes ? owner.bytes : owner.retainedBytes;
 	const headline = make('h1', make('code', leaked ? 'Leaks' : owner.name),
@@ -98,10 +98,11 @@ function showVerdict() {
 
 	headline.classList.toggle('leaked', leaked);
 	headline.classList.toggle('long', owner.name.length > 60);
-	fill(byId('verdict'), make('h2', 'Look here first'), headline,
+	fill(byId('verdict'), make('h2', 'Look here first'),
+		make('div', headline, make('p.faint', owner.place)),
 		make('p', make('strong', `${percentText(bytes, summary.bytes)} of the heap`),
 			`, ${owner.typeBlocks === owner.blocks ? '' : 'chiefly '}in ${numberText(owner.typeBlocks)}\u00a0\u00d7\u00a0`,
-			make('code', owner.type), !leaked && ` \u00b7 ${owner.place}`),
+			make('code', owner.type), '.'),
 		sharing(owner), !leaked && leakLine(), caveat(), nextStep(owner));
 }
 

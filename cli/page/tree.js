@@ -45,21 +45,25 @@ function buildTree() {
 	return root;
 }
 
-// The children to draw, where one of `leastBytes` is the narrowest that can be seen. The others
-// become one box, which can be zoomed into like any other.
-function visibleChildren(node, leastBytes, isZoomed) {
-	const FEWEST_SHOWN = 10;
-	const cut = node.children.findIndex(child => child.bytes < leastBytes);
-	const shown = cut < 0 ? node.children.length : Math.max(cut, isZoomed ? FEWEST_SHOWN : 0);
-	const small = node.children.slice(shown);
+// The children to draw. Those below `leastBytes` are too narrow to see, and go into boxes that can
+// be zoomed into like any other. No such box has more than a quarter, so every zoom gets further.
+function visibleChildren(node, leastBytes) {
+	const runs = [];
 
-	if (small.length < 2)
-		return node.children;
-	return [...node.children.slice(0, shown), {
-		kind: 'rest', name: `${numberText(small.length)} smaller`, parent: node, children: small,
-		bytes: sum(small, child => child.bytes), blocks: sum(small, child => child.blocks),
-		tint: node.tint,
-	}];
+	for (const child of node.children) {
+		const run = runs.at(-1);
+
+		if (run?.children[0].bytes < leastBytes && run.bytes + child.bytes <= Math.max(node.bytes / 4, 8 * leastBytes)) {
+			run.children.push(child);
+			run.bytes += child.bytes;
+		} else {
+			runs.push({ children: [child], bytes: child.bytes });
+		}
+	}
+	return runs.map(run => run.children.length === 1 ? run.children[0] : {
+		...run, kind: 'rest', name: `${numberText(run.children.length)} smaller`, parent: node,
+		blocks: sum(run.children, child => child.blocks), tint: node.tint,
+	});
 }
 
 function ancestry(node) {

@@ -100,7 +100,8 @@ class Browser:
     def press(self, *keys):
         for key in keys:
             self.call("Input.dispatchKeyEvent", type="keyDown", key=key,
-                      text=key if len(key) == 1 else "")
+                      text=key if len(key) == 1 else "",
+                      windowsVirtualKeyCode=ord("\t") if key == "Tab" else 0)
             self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
 
     def screenshot(self, path):
