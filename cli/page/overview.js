@@ -67,8 +67,8 @@ function caveat() {
 		.filter(use => !['reachable', 'leaked', 'files'].includes(use.kind) && use.bytes > summary.bytes)
 		.sort((a, b) => b.bytes - a.bytes)[0];
 
-	return larger && make('p.caveat', 'More than the whole heap, ', make('strong', sizeText(larger.bytes)),
-		', is under ', make('strong', larger.kind), `: ${larger.meaning}.`);
+	return larger && make('p.caveat', make('strong', sizeText(larger.bytes)),
+		', more than the whole heap, is under ', make('strong', larger.kind), `: ${larger.meaning}.`);
 }
 
 function sharing(owner) {

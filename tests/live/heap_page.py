@@ -106,8 +106,7 @@ def small_owners_can_be_reached(page):
     assert len(column(page, 1)) > 200
     for _ in range(4):
         page.click('.cell[aria-level="2"]:is([aria-label*=" smaller,"], [aria-label*="<<"])')
-    shows(page, "#crumbs button", " smaller")
-    shows(page, ".cell code", "mapping /")
+    shows(page, "#crumbs [aria-current]", "mapping /")
     page.click("#tabs button", "Leaks")
     shows(page, "#panel p", "smaller groups hold")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
@@ -116,7 +115,8 @@ def small_owners_can_be_reached(page):
 def odd_answers_are_plain(page):
     page.open("corrupt.html")
     shows(page, "#incomplete", "This report is incomplete")
-    assert page.texts("#incomplete li")
+    shows(page, "#incomplete li", "the heap is corrupt")
+    shows(page, ".caveat", "more than the whole heap")
     page.open("empty.html")
     shows(page, "h1", "No block was found")
     equal(page.texts(".cell, .warning"), [])
