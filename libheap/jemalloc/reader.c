@@ -49,9 +49,36 @@ static int read_copies(struct rs_heap *heap, const struct bases *bases)
 	return copies;
 }
 
-static void check_understood(struct rs_heap *heap, const struct bases *bases, int copies)
+static void refuse(struct rs_heap *heap, const char *what, uint64_t address)
 {
 	const struct rs_image *image = heap->subject->image;
+
+	rs_error_set(&heap->unreadable, RS_EUNSUPPORTED, 0,
+		     "process %d (%s) allocates with jemalloc, which rootscan cannot read: its %s "
+		     "at 0x%" PRIx64 " is overwritten or of another layout; run the program with "
+				     "jemalloc 5.1 to 5.3, built for pages of 4 KiB",
+		     image->pid, image->name, what, address);
+}
+
+/* Before version 5 there are no bases. Under a prefix it replaces no malloc, so nothing else would
+ * give it away. */
+static void check_absent(struct rs_heap *heap)
+{
+	static const char *const names[] = { "je_mallctl", "_rjem_mallctl" };
+	struct rs_modules *modules = heap->subject->modules;
+	struct rs_symbol symbol;
+
+	for (size_t i = 0; i < rs_modules_count(modules); i++) {
+		const struct rs_module *module = rs_modules_at(modules, i);
+
+		for (size_t k = 0; module->executable && k < RS_COUNT(names); k++)
+			if (rs_modules_lookup(modules, module, names[k], &symbol))
+				refuse(heap, "copy", symbol.start);
+	}
+}
+
+static void check_understood(struct rs_heap *heap, const struct bases *bases, int copies)
+{
 	int unexplained = -copies;
 
 	for (const struct base *base = bases->at; base < bases->at + bases->count; base++) {
@@ -59,12 +86,7 @@ static void check_understood(struct rs_heap *heap, const struct bases *bases, in
 		if (base->layout && unexplained <= 0 &&
 		    (copies > 0 || rs_range_size(base->range) <= TREE_NODE_SIZE))
 			continue;
-		rs_error_set(&heap->unreadable, RS_EUNSUPPORTED, 0,
-			     "process %d (%s) allocates with jemalloc, which rootscan cannot read: "
-			     "its metadata at 0x%" PRIx64
-			     " is overwritten or of another layout; run "
-			     "the program with jemalloc 5.1 to 5.3, built for pages of 4 KiB",
-			     image->pid, image->name, base->range.start);
+		refuse(heap, "metadata", base->range.start);
 		return;
 	}
 }
@@ -75,8 +97,10 @@ static int read_jemalloc(struct rs_heap *heap)
 
 	if (rs_jemalloc_find_bases(heap, &bases) < 0)
 		return heap->err->code;
-	if (bases.count == 0)
+	if (bases.count == 0) {
+		check_absent(heap);
 		return 0;
+	}
 	for (size_t i = 0; i < bases.count; i++)
 		if (rs_heap_claim_metadata(heap, bases.at[i].range) < 0 ||
 		    rs_jemalloc_hold_hooks(heap, &bases.at[i]) < 0)

@@ -98,6 +98,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		FOREIGN("asan", "AddressSanitizer", .compiler = "cc -fsanitize=address"),
+		FOREIGN("a prefixed jemalloc without metadata", "jemalloc",
+			.compiler = "cc -Dkept=je_mallctl"),
 		live_test(musls_simple_malloc_is_refused_with_the_fix),
 		live_test(a_refusal_lists_the_readers),
 		live_test(a_lost_arena_is_not_taken_for_an_unused_one),
