@@ -3,7 +3,6 @@
 /* A table's rows name members of the struct that BODY stands for. */
 #define NUMBER(member) RS_NUMBER(BODY, member)
 #define STRING(member) RS_STRING(BODY, member)
-#define RANGE(member) NUMBER(member.start), NUMBER(member.end)
 #define ENTRY(kind, ...) \
 	[RS_ENTRY_##kind] = { .type = RS_ENTRY_##kind, .name = #kind, RS_LAYOUT(BODY, __VA_ARGS__) }
 
@@ -22,21 +21,21 @@ static const struct rs_table tables[RS_ENTRY_TYPES] = {
 	      RS_ITEMS(BODY, debug, debug_count)),
 #undef BODY
 #define BODY struct rs_stack_entry
-	ENTRY(STACK, NUMBER(tid), NUMBER(kind), RANGE(live)),
+	ENTRY(STACK, NUMBER(tid), NUMBER(kind), NUMBER(live.start), NUMBER(live.end)),
 #undef BODY
 #define BODY struct rs_mapping
-	ENTRY(MAPPING, RANGE(range), NUMBER(access), NUMBER(offset), NUMBER(device), NUMBER(inode),
-	      STRING(name)),
+	ENTRY(MAPPING, NUMBER(range.start), NUMBER(range.end), NUMBER(access), NUMBER(offset),
+	      NUMBER(device), NUMBER(inode), STRING(name)),
 #undef BODY
 #define BODY struct rs_module_entry
-	ENTRY(MODULE, RANGE(range), NUMBER(bias), STRING(path),
+	ENTRY(MODULE, NUMBER(range.start), NUMBER(range.end), NUMBER(bias), STRING(path),
 	      RS_ITEMS(BODY, build_id, build_id_size)),
 #undef BODY
 #define BODY struct rs_note_entry
 	ENTRY(NOTE, STRING(code), STRING(message), NUMBER(gap), NUMBER(tid), NUMBER(address)),
 #undef BODY
 #define BODY struct rs_extent_entry
-	ENTRY(EXTENT, RANGE(range), NUMBER(offset)),
+	ENTRY(EXTENT, NUMBER(range.start), NUMBER(range.end), NUMBER(offset)),
 #undef BODY
 #define BODY struct rs_attachment_entry
 	ENTRY(ATTACHMENT, NUMBER(module), NUMBER(kind), NUMBER(offset), NUMBER(size)),
