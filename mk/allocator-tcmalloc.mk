@@ -5,9 +5,10 @@ TCMALLOC_STATIC := $(BUILD)/tests/targets/tcmalloc_heap_static
 
 test-targets: $(TCMALLOC_STATIC)
 
+# Position-independent, or plain numbers would point into its heap and hide leaks.
 $(TCMALLOC_STATIC): tests/targets/tcmalloc_heap.c tests/targets/target.h mk/allocator-tcmalloc.mk
 	@mkdir -p $(@D)
-	$(CC) $(TARGET_FLAGS) -static -s $< -ltcmalloc_minimal -lstdc++ -lm -o $@
+	$(CC) $(TARGET_FLAGS) -static-pie -s $< -ltcmalloc_minimal -lstdc++ -lm -o $@
 
 .PHONY: test-tcmalloc
 test-tcmalloc: all $(TCMALLOC_TESTS) $(TCMALLOC_STATIC) \

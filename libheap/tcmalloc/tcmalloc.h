@@ -83,6 +83,7 @@ bool rs_tcmalloc_find_central(struct tcmalloc *tcmalloc);
 int rs_tcmalloc_find_tables(struct tcmalloc *tcmalloc);
 int rs_tcmalloc_walk_spans(struct tcmalloc *tcmalloc);
 int rs_tcmalloc_read_caches(struct tcmalloc *tcmalloc);
+int rs_tcmalloc_claim_hint(struct tcmalloc *tcmalloc);
 
 /* For each span of 8-byte blocks: holds the one that the allocator itself loses. */
 int rs_tcmalloc_hold_extension(struct tcmalloc *tcmalloc, uint64_t span_start);

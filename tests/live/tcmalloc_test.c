@@ -10,8 +10,6 @@
 
 #define MINIMAL "libtcmalloc_minimal.so.4"
 #define FULL "libtcmalloc.so.4"
-/* The break of a static program is so low that plain numbers would point into large blocks. */
-#define HIGH_HEAP "TCMALLOC_SKIP_SBRK=1"
 
 enum {
 	QUICK_STRIDE = 503
@@ -92,11 +90,10 @@ static void the_debugging_build_is_refused(void **state)
 }
 
 #define CASE(name, test, ...) live_test_with(name, test, (&(struct setting){ __VA_ARGS__ }))
-#define SOUND(name)                                                                      \
-	CASE(name, gives_declared_verdicts, name, .preload = MINIMAL),                   \
-		CASE(name " full", gives_declared_verdicts, name, .preload = FULL),      \
-		CASE(name " static", gives_declared_verdicts, name, .suffix = "_static", \
-		     .variable = HIGH_HEAP)
+#define SOUND(name)                                                                 \
+	CASE(name, gives_declared_verdicts, name, .preload = MINIMAL),              \
+		CASE(name " full", gives_declared_verdicts, name, .preload = FULL), \
+		CASE(name " static", gives_declared_verdicts, name, .suffix = "_static")
 #define TUNED(name, library, setting) \
 	CASE(setting, gives_declared_verdicts, name, .preload = (library), .variable = (setting))
 #define DAMAGED(name) CASE(name, damage_is_located_and_accuses_nothing, name, .preload = MINIMAL)
@@ -110,7 +107,7 @@ int main(void)
 		SOUND("released"),
 		SOUND("stale"),
 		SOUND("in_threads"),
-		TUNED("all_sizes", MINIMAL, HIGH_HEAP),
+		TUNED("all_sizes", MINIMAL, "TCMALLOC_SKIP_SBRK=1"),
 		TUNED("freed", MINIMAL, "TCMALLOC_AGGRESSIVE_DECOMMIT=1"),
 		TUNED("freed", MINIMAL, "TCMALLOC_TRANSFER_NUM_OBJ=512"),
 		TUNED("freed", FULL, "TCMALLOC_SAMPLE_PARAMETER=4096"),
