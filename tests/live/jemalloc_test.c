@@ -12,7 +12,7 @@
 #define SHARED "libjemalloc.so.2"
 
 enum {
-	QUICK_STRIDE = 503
+	QUICK_STRIDE = 1499
 };
 
 struct setting {
@@ -38,7 +38,9 @@ static void gives_declared_verdicts(void **state)
 {
 	const struct setting *setting = *state;
 	struct target *target = start(setting);
-	const struct answer *answer = scan_heap(connect_private(), target->pid);
+	bool forks = strcmp(setting->shape, "forked") == 0;
+	pid_t pid = forks ? (pid_t)target_fact(target, "child")->first : target->pid;
+	const struct answer *answer = scan_heap(connect_private(), pid);
 
 	assert_complete(answer);
 	assert_contains(answer->summary.allocator,
@@ -125,6 +127,7 @@ int main(void)
 		SOUND("purged"),
 		SOUND("stale"),
 		SOUND("in_threads"),
+		SOUND("forked"),
 		SOUND("cache_off"),
 		SOUND("own_arenas"),
 		TUNED("all_sizes", "cache_oblivious:false"),

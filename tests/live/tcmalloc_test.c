@@ -36,7 +36,9 @@ static void gives_declared_verdicts(void **state)
 {
 	const struct setting *setting = *state;
 	struct target *target = start(setting);
-	const struct answer *answer = scan_heap(connect_private(), target->pid);
+	bool forks = strcmp(setting->shape, "forked") == 0;
+	pid_t pid = forks ? (pid_t)target_fact(target, "child")->first : target->pid;
+	const struct answer *answer = scan_heap(connect_private(), pid);
 
 	assert_complete(answer);
 	assert_string_equal(answer->summary.allocator, strcmp(setting->shape, "beside_glibc") == 0
@@ -107,6 +109,7 @@ int main(void)
 		SOUND("released"),
 		SOUND("stale"),
 		SOUND("in_threads"),
+		SOUND("forked"),
 		TUNED("all_sizes", MINIMAL, "TCMALLOC_SKIP_SBRK=1"),
 		TUNED("freed", MINIMAL, "TCMALLOC_AGGRESSIVE_DECOMMIT=1"),
 		TUNED("freed", MINIMAL, "TCMALLOC_TRANSFER_NUM_OBJ=512"),

@@ -2,10 +2,12 @@
  *   freed 0xADDR          no block starts there
  *   usable 0xADDR 0xSIZE  what malloc_usable_size says
  *   damage 0xADDR         the record that was overwritten
+ *   child 0xPID           the process to scan
  * The case "stepped" prints "step", and reads how many instructions to run before the next. */
 #include "target.h"
 #include <malloc.h>
 #include <stdbool.h>
+#include <sys/wait.h>
 
 #define KIB ((size_t)1024)
 #define MIB (KIB * KIB)
@@ -139,6 +141,20 @@ STEP void in_threads(void)
 		spawn(cache_and_park);
 	CHECK(pthread_create(&ended, NULL, cache_and_end, NULL) == 0);
 	CHECK(pthread_join(ended, NULL) == 0);
+}
+
+/* The child has the threads' caches, but not the threads. */
+STEP void forked(void)
+{
+	in_threads();
+	pid_t child = fork();
+	int status;
+
+	if (child != 0)
+		_exit(waitpid(child, &status, 0) != child || status != 0);
+	allow_tracing();
+	spawned = 0;
+	fact("child", (uintptr_t)getpid(), 0);
 }
 
 /* The bins still point into their stacks, whose memory becomes other blocks. */
@@ -298,12 +314,12 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*arrange)(void);
-	} cases[] = { CASE(all_sizes),      CASE(aligned),     CASE(resized),
-		      CASE(freed),          CASE(purged),      CASE(stale),
-		      CASE(in_threads),     CASE(cache_off),   CASE(own_arenas),
-		      CASE(beside_another), CASE(double_free), CASE(slab_bitmap),
-		      CASE(extent_bits),    CASE(extent_size), CASE(other_layout),
-		      CASE(stepped) };
+	} cases[] = { CASE(all_sizes),    CASE(aligned),        CASE(resized),
+		      CASE(freed),        CASE(purged),         CASE(stale),
+		      CASE(in_threads),   CASE(forked),         CASE(cache_off),
+		      CASE(own_arenas),   CASE(beside_another), CASE(double_free),
+		      CASE(slab_bitmap),  CASE(extent_bits),    CASE(extent_size),
+		      CASE(other_layout), CASE(stepped) };
 	size_t chosen = 0;
 
 	CHECK(argc == 2 && mallocx);

@@ -1,8 +1,10 @@
 /* tcmalloc_heap CASE: a shape of tcmalloc's heap, sound or damaged. Further facts:
  *   freed 0xADDR    no block starts there
  *   damage 0xADDR   the word that was overwritten
+ *   child 0xPID     the process to scan
  * The case "stepped" prints "step", and reads how many instructions to run before the next. */
 #include "target.h"
+#include <sys/wait.h>
 
 #define KIB ((size_t)1024)
 #define MIB (KIB * KIB)
@@ -110,6 +112,20 @@ STEP void in_threads(void)
 {
 	for (int i = 0; i < 4; i++)
 		spawn(cache_and_park);
+}
+
+/* The child has the threads' caches, but not the threads. */
+STEP void forked(void)
+{
+	in_threads();
+	pid_t child = fork();
+	int status;
+
+	if (child != 0)
+		_exit(waitpid(child, &status, 0) != child || status != 0);
+	allow_tracing();
+	spawned = 0;
+	fact("child", (uintptr_t)getpid(), 0);
 }
 
 /* With the C library preloaded first, malloc is its own. */
@@ -225,9 +241,10 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*arrange)(void);
-	} cases[] = { CASE(all_sizes), CASE(aligned),     CASE(freed),        CASE(released),
-		      CASE(stale),     CASE(in_threads),  CASE(beside_glibc), CASE(wild_link),
-		      CASE(cut_list),  CASE(looped_list), CASE(span_link),    CASE(stepped) };
+	} cases[] = { CASE(all_sizes), CASE(aligned),    CASE(freed),       CASE(released),
+		      CASE(stale),     CASE(in_threads), CASE(forked),      CASE(beside_glibc),
+		      CASE(wild_link), CASE(cut_list),   CASE(looped_list), CASE(span_link),
+		      CASE(stepped) };
 	size_t chosen = 0;
 
 	CHECK(argc == 2 && tc_malloc);
