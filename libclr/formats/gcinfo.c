@@ -41,45 +41,85 @@ static int32_t read_stack_offset(struct rs_bits *bits)
 	return bytes_of(bits, rs_bits_signed(bits, RS_GC_BASE_STACK_OFFSET));
 }
 
-static void read_fat_fields(struct rs_gcinfo *info, struct rs_bits *bits)
+/* Reads the numbers that describe a table, and lists each with its bits. */
+struct describer {
+	struct rs_gcinfo *info;
+	struct rs_bits *bits;
+	uint64_t listed_to;
+};
+
+static uint32_t list(struct describer *to, enum rs_gc_field_kind kind, uint32_t value)
 {
+	to->info->fields[to->info->field_count++] =
+		(struct rs_gc_field){ kind, (int32_t)value,
+				      rs_gc_span_since(to->bits, to->listed_to) };
+	to->listed_to = to->bits->at;
+	return value;
+}
+
+static uint32_t read_count(struct describer *to, enum rs_gc_field_kind kind, enum rs_gc_number base,
+			   uint32_t most)
+{
+	return list(to, kind, read_at_most(to->bits, base, most));
+}
+
+static int32_t read_place(struct describer *to, enum rs_gc_field_kind kind)
+{
+	return (int32_t)list(to, kind, (uint32_t)read_stack_offset(to->bits));
+}
+
+static void read_frame_fields(struct describer *to)
+{
+	struct rs_gcinfo *info = to->info;
+	struct rs_bits *bits = to->bits;
 	bool cookie = info->flags & RS_GCINFO_GS_COOKIE;
 	bool context = info->flags & RS_GCINFO_CONTEXT_MASK;
 
 	if (cookie || context)
-		info->prolog_size = read_at_most(bits, RS_GC_BASE_PROLOG, info->code_length) + 1;
+		info->prolog_size =
+			list(to, RS_GC_FIELD_PROLOG_SIZE,
+			     read_at_most(bits, RS_GC_BASE_PROLOG, info->code_length) + 1);
 	if (cookie) {
-		info->epilog_size = read_at_most(bits, RS_GC_BASE_EPILOG, info->code_length);
-		info->gs_cookie = read_stack_offset(bits);
+		info->epilog_size = read_count(to, RS_GC_FIELD_EPILOG_SIZE, RS_GC_BASE_EPILOG,
+					       info->code_length);
+		info->gs_cookie = read_place(to, RS_GC_FIELD_GS_COOKIE);
 	}
 	if (context)
-		info->generics_context = read_stack_offset(bits);
+		info->generics_context = read_place(to, RS_GC_FIELD_GENERICS_CONTEXT);
 	if (info->flags & RS_GCINFO_FRAME_REGISTER)
-		info->frame_register =
-			read_at_most(bits, RS_GC_BASE_FRAME_REGISTER, REGISTERS - 1) ^ RBP;
+		info->frame_register = list(
+			to, RS_GC_FIELD_FRAME_REGISTER,
+			info->slim ? RBP
+				   : read_at_most(bits, RS_GC_BASE_FRAME_REGISTER, REGISTERS - 1) ^
+					     RBP);
 	if (info->flags & RS_GCINFO_EDIT_AND_CONTINUE)
-		info->edit_and_continue_area = rs_bits_unsigned(bits, RS_GC_BASE_EDIT_AREA);
+		info->edit_and_continue_area =
+			read_count(to, RS_GC_FIELD_EDIT_AREA, RS_GC_BASE_EDIT_AREA, INT32_MAX);
 	if (info->flags & RS_GCINFO_REVERSE_PINVOKE)
-		info->reverse_pinvoke_frame = read_stack_offset(bits);
-	info->outgoing_area = read_at_most(bits, RS_GC_BASE_OUTGOING_AREA, MOST_FRAME_WORDS) * WORD;
+		info->reverse_pinvoke_frame = read_place(to, RS_GC_FIELD_REVERSE_PINVOKE);
+	if (!info->slim)
+		info->outgoing_area =
+			list(to, RS_GC_FIELD_OUTGOING_AREA,
+			     read_at_most(bits, RS_GC_BASE_OUTGOING_AREA, MOST_FRAME_WORDS) * WORD);
 }
 
 static void read_header(struct rs_gcinfo *info, struct rs_bits *bits)
 {
+	struct describer to = { info, bits, bits->at };
+
 	info->slim = !rs_bits_read(bits, 1);
-	if (!info->slim) {
-		info->flags = rs_bits_read(bits, RS_GC_FLAG_BITS);
-	} else if (rs_bits_read(bits, 1)) {
-		info->flags = RS_GCINFO_FRAME_REGISTER;
-		info->frame_register = RBP;
-	}
-	info->code_length = read_at_most(bits, RS_GC_BASE_CODE_LENGTH, RS_GCINFO_MOST_CODE);
+	info->flags = list(&to, RS_GC_FIELD_FLAGS,
+			   info->slim ? rs_bits_read(bits, 1) * RS_GCINFO_FRAME_REGISTER
+				      : rs_bits_read(bits, RS_GC_FLAG_BITS));
+	info->code_length = read_count(&to, RS_GC_FIELD_CODE_LENGTH, RS_GC_BASE_CODE_LENGTH,
+				       RS_GCINFO_MOST_CODE);
 	rs_bits_require(bits, info->code_length > 0 && !(info->flags & RETIRED_FLAGS));
-	if (!info->slim)
-		read_fat_fields(info, bits);
-	info->safe_points = read_at_most(bits, RS_GC_BASE_SAFE_POINTS, info->code_length);
-	if (!info->slim)
-		info->ranges = read_at_most(bits, RS_GC_BASE_RANGES, RS_GCINFO_MOST_RANGES);
+	read_frame_fields(&to);
+	info->safe_points =
+		read_count(&to, RS_GC_FIELD_SAFE_POINTS, RS_GC_BASE_SAFE_POINTS, info->code_length);
+	info->ranges =
+		list(&to, RS_GC_FIELD_RANGES,
+		     info->slim ? 0 : read_at_most(bits, RS_GC_BASE_RANGES, RS_GCINFO_MOST_RANGES));
 }
 
 unsigned rs_gc_offset_width(const struct rs_gcinfo *info)
@@ -104,17 +144,25 @@ bool rs_gc_read_range(const struct rs_gcinfo *info, struct rs_bits *bits, struct
 	return rs_bits_require(bits, range->end <= info->code_length);
 }
 
+static uint32_t read_slot_count(struct describer *to, enum rs_gc_field_kind kind,
+				enum rs_gc_number base, bool is_given)
+{
+	return is_given ? read_count(to, kind, base, RS_GCINFO_MOST_SLOTS) : list(to, kind, 0);
+}
+
 static void read_slot_counts(struct rs_gcinfo *info, struct rs_bits *bits)
 {
-	const uint32_t most = RS_GCINFO_MOST_SLOTS;
+	struct describer to = { info, bits, bits->at };
+	bool given = rs_bits_read(bits, 1);
 
-	if (rs_bits_read(bits, 1))
-		info->register_slots = read_at_most(bits, RS_GC_BASE_TRACKED_SLOTS, most);
-	if (rs_bits_read(bits, 1)) {
-		info->stack_slots = read_at_most(bits, RS_GC_BASE_TRACKED_SLOTS, most);
-		info->untracked_slots = read_at_most(bits, RS_GC_BASE_UNTRACKED_SLOTS, most);
-	}
-	rs_bits_require(bits, rs_gc_tracked(info) + info->untracked_slots <= most);
+	info->register_slots =
+		read_slot_count(&to, RS_GC_FIELD_REGISTER_SLOTS, RS_GC_BASE_TRACKED_SLOTS, given);
+	given = rs_bits_read(bits, 1);
+	info->stack_slots =
+		read_slot_count(&to, RS_GC_FIELD_STACK_SLOTS, RS_GC_BASE_TRACKED_SLOTS, given);
+	info->untracked_slots = read_slot_count(&to, RS_GC_FIELD_UNTRACKED_SLOTS,
+						RS_GC_BASE_UNTRACKED_SLOTS, given);
+	rs_bits_require(bits, rs_gc_tracked(info) + info->untracked_slots <= RS_GCINFO_MOST_SLOTS);
 }
 
 static void read_register(struct rs_bits *bits, bool is_step, struct rs_gc_slot *slot)

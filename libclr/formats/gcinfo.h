@@ -27,6 +27,31 @@ enum rs_gcinfo_flag {
 	RS_GCINFO_REVERSE_PINVOKE = 0x200, /* called from native code */
 };
 
+/* Bits of the encoding. */
+struct rs_gc_span {
+	uint32_t first, count;
+};
+
+/* The numbers that describe a table, in the order of the encoding. */
+enum rs_gc_field_kind {
+	RS_GC_FIELD_FLAGS,
+	RS_GC_FIELD_CODE_LENGTH,
+	RS_GC_FIELD_PROLOG_SIZE,
+	RS_GC_FIELD_EPILOG_SIZE,
+	RS_GC_FIELD_GS_COOKIE,
+	RS_GC_FIELD_GENERICS_CONTEXT,
+	RS_GC_FIELD_FRAME_REGISTER,
+	RS_GC_FIELD_EDIT_AREA,
+	RS_GC_FIELD_REVERSE_PINVOKE,
+	RS_GC_FIELD_OUTGOING_AREA,
+	RS_GC_FIELD_SAFE_POINTS,
+	RS_GC_FIELD_RANGES,
+	RS_GC_FIELD_REGISTER_SLOTS,
+	RS_GC_FIELD_STACK_SLOTS,
+	RS_GC_FIELD_UNTRACKED_SLOTS,
+	RS_GC_FIELDS
+};
+
 /* Registers have the processor's numbers: rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8 to r15. */
 struct rs_gcinfo {
 	struct rs_input input;
@@ -52,6 +77,14 @@ struct rs_gcinfo {
 
 	/* Where the parts begin, in bits. */
 	uint64_t safe_points_at, ranges_at, slots_at, liveness_at;
+
+	/* Those of the numbers above that this table has, for a listing. */
+	uint32_t field_count;
+	struct rs_gc_field {
+		enum rs_gc_field_kind kind;
+		int32_t value;
+		struct rs_gc_span span;
+	} fields[RS_GC_FIELDS];
 };
 
 /* The first three values are the encoding's. */
@@ -60,11 +93,6 @@ enum rs_gc_base {
 	RS_GC_SP,
 	RS_GC_FRAME_REGISTER,
 	RS_GC_IN_REGISTER,
-};
-
-/* Bits of the encoding. */
-struct rs_gc_span {
-	uint32_t first, count;
 };
 
 struct rs_gc_slot {
