@@ -2,17 +2,10 @@
 
 #include <strings.h>
 
-const struct command *const commands[] = { &leaks_command,
-					   &heap_command,
-					   &why_command,
-					   &threads_command,
-					   &roots_command,
-					   &record_command,
-					   &replay_command,
-					   &diff_command,
-					   &watch_command,
-					   &doctor_command,
-					   NULL };
+const struct command *const commands[] = { &leaks_command,   &heap_command,   &why_command,
+					   &threads_command, &roots_command,  &gcinfo_command,
+					   &record_command,  &replay_command, &diff_command,
+					   &watch_command,   &doctor_command, NULL };
 
 const struct command *command_named(const char *name)
 {

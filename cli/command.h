@@ -29,6 +29,7 @@ extern const struct command heap_command;
 extern const struct command why_command;
 extern const struct command threads_command;
 extern const struct command roots_command;
+extern const struct command gcinfo_command;
 extern const struct command record_command;
 extern const struct command diff_command;
 extern const struct command watch_command;

@@ -49,6 +49,11 @@ const struct option_spec options[] = {
 	{ OPTIONS_WHY, KIND_LIMIT, FIELD(top), "top", 0, "N|all",
 	  "the most referrers to show (default: 20); all\nalso unfolds a path through a list" },
 
+	{ OPTIONS_GCINFO, KIND_FLAG, FIELD(bytes), "bytes", 0, NULL,
+	  "show the encoding beside what it means" },
+	{ OPTIONS_GCINFO, KIND_LIMIT, FIELD(top), "top", 0, "N|all",
+	  "the most methods to show (default: 20)" },
+
 	{ OPTIONS_RECORD, KIND_PATH, FIELD(output_path), "output", 'o', "FILE",
 	  "the recording; compressed if it ends in .zst" },
 	{ OPTIONS_RECORD, KIND_CHOICE, FIELD(only), "only", 0, "roots",
@@ -139,6 +144,8 @@ const char *option_group_title(enum option_group group)
 		return "Audit";
 	case OPTIONS_WHY:
 		return "Paths";
+	case OPTIONS_GCINFO:
+		return "Tables";
 	case OPTIONS_RECORD:
 		return "Recording";
 	case OPTIONS_DIFF:

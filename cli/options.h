@@ -17,6 +17,7 @@ enum option_group {
 	OPTIONS_WATCH = 1 << 9,
 	OPTIONS_HEAP = 1 << 12,
 	OPTIONS_WHY = 1 << 13,
+	OPTIONS_GCINFO = 1 << 14,
 };
 
 /* A kind of value, and the type of the field of struct settings that takes it. */

@@ -96,6 +96,8 @@ struct settings {
 	bool variables_first;
 	bool dot;
 
+	bool bytes; /* of gcinfo */
+
 	uint64_t top;
 	bool at_exit; /* the operands are a command */
 	bool possible;

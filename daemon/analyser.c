@@ -77,6 +77,7 @@ static int dispatch(struct rs_answer *answer, const struct rs_message *question)
 		struct rootscan_record_opts record;
 		struct rootscan_heap_opts heap;
 		struct rootscan_why_opts why;
+		struct rootscan_gcinfo_opts gcinfo;
 		uint8_t any[RS_MAX_BODY];
 	} opts;
 
@@ -97,6 +98,8 @@ static int dispatch(struct rs_answer *answer, const struct rs_message *question)
 		return rs_answer_heap(answer, &opts.heap);
 	case RS_MESSAGE_WHY:
 		return rs_answer_why(answer, &opts.why);
+	case RS_MESSAGE_GCINFO:
+		return rs_answer_gcinfo(answer, &opts.gcinfo);
 	default:
 		return rs_fail(&answer->err, RS_EPROTOCOL, "message %u is no question",
 			       question->type);

@@ -85,3 +85,4 @@ int rs_answer_open(struct rs_answer *answer, const struct rs_open_plan *plan);
 int rs_answer_record(struct rs_answer *answer, const struct rootscan_record_opts *opts);
 int rs_answer_heap(struct rs_answer *answer, const struct rootscan_heap_opts *opts);
 int rs_answer_why(struct rs_answer *answer, const struct rootscan_why_opts *opts);
+int rs_answer_gcinfo(struct rs_answer *answer, const struct rootscan_gcinfo_opts *opts);

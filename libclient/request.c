@@ -97,6 +97,11 @@ int rootscan_ask_why(struct rootscan_client *client, const struct rootscan_why_o
 	return ask(client, RS_MESSAGE_WHY, opts);
 }
 
+int rootscan_ask_gcinfo(struct rootscan_client *client, const struct rootscan_gcinfo_opts *opts)
+{
+	return ask(client, RS_MESSAGE_GCINFO, opts);
+}
+
 int rootscan_check_suppressions(struct rootscan_client *client, const char *text)
 {
 	RS_CLEANUP(rs_suppressions_free) struct rs_suppressions rules = { 0 };

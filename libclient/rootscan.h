@@ -335,6 +335,19 @@ struct rootscan_why_opts {
 ROOTSCAN_API int rootscan_ask_why(struct rootscan_client *client,
 				  const struct rootscan_why_opts *opts);
 
+struct rootscan_gcinfo_opts {
+	size_t size;
+	uint64_t flags;
+	uint64_t address; /* anywhere in the code of a .NET method */
+	const char *name; /* instead: the methods whose name ends in this; * is any text */
+	uint64_t limit;   /* of those; default: 20 */
+};
+
+/* Answers, for each body of code: the method, its slots, and its events in the order of the code.
+ */
+ROOTSCAN_API int rootscan_ask_gcinfo(struct rootscan_client *client,
+				     const struct rootscan_gcinfo_opts *opts);
+
 /* ---- Answers. Strings are never NULL, and those from the target may hold any bytes. ---- */
 
 struct rootscan_register {
@@ -518,6 +531,100 @@ struct rootscan_step {
 	const char *member; /* the slot's name, such as "items[3].next"; or "" */
 };
 
+/* The GC tables of .NET (docs/gcinfo.md). A table's bits count from the lowest of its first byte.
+ * Registers have the processor's numbers: rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8 to r15. */
+
+enum rootscan_gc_field_kind {
+	ROOTSCAN_GC_FLAGS,
+	ROOTSCAN_GC_CODE_LENGTH,
+	ROOTSCAN_GC_PROLOG_SIZE,
+	ROOTSCAN_GC_EPILOG_SIZE,
+	ROOTSCAN_GC_GS_COOKIE,
+	ROOTSCAN_GC_GENERICS_CONTEXT,
+	ROOTSCAN_GC_FRAME_REGISTER,
+	ROOTSCAN_GC_EDIT_AREA,
+	ROOTSCAN_GC_REVERSE_PINVOKE_FRAME,
+	ROOTSCAN_GC_OUTGOING_AREA,
+	ROOTSCAN_GC_SAFE_POINTS,
+	ROOTSCAN_GC_RANGES,
+	ROOTSCAN_GC_REGISTER_SLOTS,
+	ROOTSCAN_GC_STACK_SLOTS,
+	ROOTSCAN_GC_UNTRACKED_SLOTS,
+};
+
+struct rootscan_gc_field {
+	uint32_t kind;
+	int32_t value;
+	uint32_t first_bit;
+	uint32_t bit_count;
+};
+
+enum rootscan_gc_point {
+	ROOTSCAN_GC_NOT_ASKED,
+	ROOTSCAN_GC_UNSAFE, /* a collection cannot happen there */
+	ROOTSCAN_GC_SAFE_POINT,
+	ROOTSCAN_GC_INTERRUPTIBLE,
+};
+
+struct rootscan_gc_method {
+	const char *name;
+	const char *module;   /* a path, or "" */
+	uint32_t token;       /* in its assembly; 0 if unknown */
+	uint32_t precompiled; /* 1 for ReadyToRun code, 0 for the JIT's */
+	uint64_t start;
+	uint64_t table; /* its address */
+	uint64_t table_bits;
+	uint32_t version;
+	uint32_t slim;                          /* 1 if the header has the short form */
+	const struct rootscan_gc_field *fields; /* of the header; only those that it has */
+	size_t field_count;
+	const uint8_t *encoding; /* the table, or its first 512 KiB */
+	size_t encoding_size;
+	uint32_t point;  /* enum rootscan_gc_point, of the address that was asked for */
+	uint32_t offset; /* of that address */
+};
+
+enum rootscan_gc_base {
+	ROOTSCAN_GC_BASE_CALLER_SP, /* before the call pushed its return address */
+	ROOTSCAN_GC_BASE_SP,
+	ROOTSCAN_GC_BASE_FRAME_REGISTER,
+	ROOTSCAN_GC_BASE_NONE, /* the slot is a register */
+};
+
+enum rootscan_gc_slot_flag {
+	ROOTSCAN_GC_INTERIOR = 1 << 0,
+	ROOTSCAN_GC_PINNED = 1 << 1,
+	ROOTSCAN_GC_UNTRACKED = 1 << 2, /* live throughout */
+	ROOTSCAN_GC_LIVE = 1 << 3,      /* at the address that was asked for */
+};
+
+struct rootscan_gc_slot {
+	uint32_t index; /* from 0 */
+	uint32_t base;
+	uint32_t reg;   /* the slot itself, or the frame register */
+	int32_t offset; /* from the base */
+	uint32_t flags;
+	uint32_t first_bit;
+	uint32_t bit_count;
+};
+
+/* At one offset they come in this order. */
+enum rootscan_gc_event_kind {
+	ROOTSCAN_GC_RANGE_ENDS,
+	ROOTSCAN_GC_RANGE_BEGINS, /* of interruptible code */
+	ROOTSCAN_GC_AT_SAFE_POINT,
+	ROOTSCAN_GC_DIES,
+	ROOTSCAN_GC_LIVES,
+};
+
+struct rootscan_gc_event {
+	uint32_t offset; /* in the code */
+	uint32_t kind;
+	uint32_t slot; /* the index of the one that dies or lives */
+	uint32_t first_bit;
+	uint32_t bit_count;
+};
+
 /* A piece of what rootscan_read() asked for. */
 struct rootscan_memory {
 	uint64_t address;
@@ -598,6 +705,9 @@ enum rootscan_record_type {
 	ROOTSCAN_RECORD_PATH = 15,
 	ROOTSCAN_RECORD_STEP = 16,
 	ROOTSCAN_RECORD_REFERRER = 17,
+	ROOTSCAN_RECORD_GC_METHOD = 18,
+	ROOTSCAN_RECORD_GC_SLOT = 19,
+	ROOTSCAN_RECORD_GC_EVENT = 20,
 };
 
 struct rootscan_record {
@@ -621,6 +731,9 @@ struct rootscan_record {
 		const struct rootscan_path *path;
 		const struct rootscan_step *step;
 		const struct rootscan_step *referrer;
+		const struct rootscan_gc_method *gc_method;
+		const struct rootscan_gc_slot *gc_slot;
+		const struct rootscan_gc_event *gc_event;
 	};
 };
 

@@ -151,6 +151,23 @@ static const struct rs_table *const tables[] = {
 	RECORD(REFERRER, STEP_ROWS),
 #undef BODY
 
+#define BODY struct rootscan_gc_method
+	RECORD(GC_METHOD, ROWS(STRING(name), STRING(module), NUMBER(token), NUMBER(precompiled),
+			       NUMBER(start), NUMBER(table), NUMBER(table_bits), NUMBER(version),
+			       NUMBER(slim), ITEMS(fields, field_count),
+			       ITEMS(encoding, encoding_size), NUMBER(point), NUMBER(offset))),
+#undef BODY
+
+#define BODY struct rootscan_gc_slot
+	RECORD(GC_SLOT, ROWS(NUMBER(index), NUMBER(base), NUMBER(reg), NUMBER(offset),
+			     NUMBER(flags), NUMBER(first_bit), NUMBER(bit_count))),
+#undef BODY
+
+#define BODY struct rootscan_gc_event
+	RECORD(GC_EVENT, ROWS(NUMBER(offset), NUMBER(kind), NUMBER(slot), NUMBER(first_bit),
+			      NUMBER(bit_count))),
+#undef BODY
+
 #define BODY struct rs_hello
 	MESSAGE(HELLO, ROWS(NUMBER(magic), NUMBER(oldest_version), NUMBER(newest_version),
 			    STRING(release))),
@@ -217,6 +234,10 @@ static const struct rs_table *const tables[] = {
 #define BODY struct rootscan_why_opts
 	REQUEST(WHY, ROWS(FLAGS(flags, ROOTSCAN_ASK_REFERRERS | ROOTSCAN_ASK_VARIABLES_FIRST),
 			  NUMBER(address), STRING(type))),
+#undef BODY
+
+#define BODY struct rootscan_gcinfo_opts
+	REQUEST(GCINFO, ROWS(FLAGS(flags, 0), NUMBER(address), STRING(name), NUMBER(limit))),
 #undef BODY
 };
 

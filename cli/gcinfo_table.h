@@ -1,0 +1,39 @@
+/* What the two forms of `gcinfo` share: the table that is being shown, and the names of its parts.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/array.h"
+#include "base/bytes.h"
+#include "rootscan.h"
+
+struct gc_table {
+	uint64_t start;
+	struct rs_bytes encoding;
+	struct {
+		RS_ARRAY_OF(struct rootscan_gc_slot);
+	} slots;
+};
+
+void gc_table_begin(struct gc_table *table, const struct rootscan_gc_method *method);
+void gc_table_free(struct gc_table *table);
+
+/* "0110", in the order in which they are read. Free it. */
+char *gc_table_bits(const struct gc_table *table, uint32_t first, uint32_t count);
+
+/* NULL if the table has no such slot. */
+const struct rootscan_gc_slot *gc_table_slot(const struct gc_table *table, uint32_t index);
+
+enum {
+	GC_PLACE_SIZE = 32
+};
+
+/* "rbx" or "[rbp-0x18]". Returns `text`. */
+const char *gc_slot_place(const struct rootscan_gc_slot *slot, char text[GC_PLACE_SIZE]);
+const char *gc_register_name(uint32_t reg);
+
+/* These give NULL for what this release does not know. */
+const char *gc_field_name(uint32_t kind);
+const char *gc_point_name(uint32_t point);
+const char *gc_event_name(uint32_t kind);
