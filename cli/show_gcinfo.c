@@ -269,6 +269,9 @@ static void show_summary(const struct gcinfo_view *view, const struct rootscan_s
 	show_process_name(summary);
 	text_count(view->methods, "table");
 	text_style(STYLE_PLAIN);
+	if (!summary->complete)
+		text_styled(STYLE_WARNING, " (incomplete)");
+	put_string(". ");
 	show_capture_cost(summary);
 }
 
