@@ -9,6 +9,8 @@ $(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/obj/tests/fuzz/%_fuzz.o $(BUILD)/obj/tests/
 	@mkdir -p $(@D)
 	$(LINK) -fsanitize=fuzzer $^ $(DAEMON_LIBS) -o $@
 
+$(BUILD)/tests/fuzz/gcinfo_fuzz $(BUILD)/tests/fuzz/assembly_fuzz: $(call objects,tests/encoders)
+
 .PHONY: fuzz fuzz-programs
 fuzz-programs: $(FUZZERS:%=$(BUILD)/tests/fuzz/%_fuzz)
 

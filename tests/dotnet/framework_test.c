@@ -10,7 +10,7 @@
 #include "libclr/formats/elements.h"
 #include "libclr/formats/gcrefmap.h"
 #include "libclr/formats/signature.h"
-#include "tests/support/gc_tables.h"
+#include "tests/encoders/gc_listing.h"
 #include "tests/support/test.h"
 
 #define CORELIB "System.Private.CoreLib.dll"
