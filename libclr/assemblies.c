@@ -68,14 +68,16 @@ bool rs_clr_list_modules(struct rs_clr *clr, struct rs_clr_addresses *modules)
 	uint64_t left = rs_min(rs_clr_get(clr, list, RS_CLR_LIST_COUNT), MOST_ASSEMBLIES);
 	uint64_t block = list + rs_clr_offset(clr, RS_CLR_LIST_FIRST);
 
-	for (uint64_t count; (count = rs_min(left, rs_clr_get(clr, block, RS_CLR_BLOCK_COUNT))) > 0;
+	for (uint64_t count;
+	     left > 0 && (count = rs_min(left, rs_clr_get(clr, block, RS_CLR_BLOCK_COUNT))) > 0;
 	     left -= count, block = rs_clr_get(clr, block, RS_CLR_BLOCK_NEXT)) {
 		for (uint64_t i = 0; i < count; i++) {
 			/* An item begins with its Assembly, and is null once that is unloaded. */
 			uint64_t item = rs_clr_word(
 				clr, block + rs_clr_offset(clr, RS_CLR_BLOCK_ITEMS) + i * RS_WORD);
-			uint64_t module =
-				rs_clr_get(clr, rs_clr_word(clr, item), RS_CLR_ASSEMBLY_MODULE);
+			uint64_t module = item ? rs_clr_get(clr, rs_clr_word(clr, item),
+							    RS_CLR_ASSEMBLY_MODULE)
+					       : 0;
 
 			if (module != 0 && !rs_array_push(modules, module))
 				return false;

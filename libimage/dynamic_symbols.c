@@ -14,9 +14,13 @@ struct tables {
 	uint64_t gnu_hash;
 };
 
+/* The tables may lie among data that was not captured, but they never change once loaded. */
 static bool read_all(struct rs_modules *modules, uint64_t address, void *into, size_t length)
 {
-	return rs_modules_read(modules, address, into, length) == length;
+	struct rs_image_source *source = modules->image->source;
+
+	return rs_modules_read(modules, address, into, length) == length ||
+	       (source && source->peek && source->peek(source, address, into, length) == length);
 }
 
 static struct tables find_tables(struct rs_modules *modules, const struct rs_module_state *state)
