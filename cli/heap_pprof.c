@@ -38,8 +38,14 @@ static void *allocate(struct builder *builder, size_t count, size_t size)
 	return own(builder, calloc(count + 1, size));
 }
 
-#define NEW(builder, Type, init) \
-	((Type *)memcpy(allocate(builder, 0, sizeof(Type)), &(Type)init, sizeof(Type)))
+/* A message of protobuf-c, with its defaults. */
+static void *new_message(struct builder *builder, const ProtobufCMessageDescriptor *kind)
+{
+	void *message = own(builder, malloc(kind->sizeof_message));
+
+	protobuf_c_message_init(kind, message);
+	return message;
+}
 
 static int64_t string_index(struct builder *builder, const char *text)
 {
@@ -62,15 +68,15 @@ static uint64_t location_id(struct builder *builder, const char *name)
 	if (json_object_get(builder->places, name))
 		return id;
 	need_memory(json_object_set_new_nocheck(builder->places, name, json_true()) == 0);
-	Pprof__Function *function = NEW(builder, Pprof__Function, PPROF__FUNCTION__INIT);
-	Pprof__Location *location = NEW(builder, Pprof__Location, PPROF__LOCATION__INIT);
+	Pprof__Function *function = new_message(builder, &pprof__function__descriptor);
+	Pprof__Location *location = new_message(builder, &pprof__location__descriptor);
 
 	function->id = location->id = id;
 	function->name = (int64_t)id;
 	location->mapping = MAPPING_ID;
 	location->n_lines = 1;
 	location->lines = allocate(builder, 1, sizeof(void *));
-	location->lines[0] = NEW(builder, Pprof__Line, PPROF__LINE__INIT);
+	location->lines[0] = new_message(builder, &pprof__line__descriptor);
 	location->lines[0]->function = id;
 	profile->functions[profile->n_functions++] = function;
 	profile->locations[profile->n_locations++] = location;
@@ -79,7 +85,7 @@ static uint64_t location_id(struct builder *builder, const char *name)
 
 static void add_sample(struct builder *builder, const struct stack_frame *last)
 {
-	Pprof__Sample *sample = NEW(builder, Pprof__Sample, PPROF__SAMPLE__INIT);
+	Pprof__Sample *sample = new_message(builder, &pprof__sample__descriptor);
 
 	sample->locations = allocate(builder, last->depth, sizeof *sample->locations);
 	for (const struct stack_frame *frame = last; frame; frame = frame->parent)
@@ -93,7 +99,7 @@ static void add_sample(struct builder *builder, const struct stack_frame *last)
 
 static void add_measure(struct builder *builder, const char *name, const char *unit)
 {
-	Pprof__Measure *measure = NEW(builder, Pprof__Measure, PPROF__MEASURE__INIT);
+	Pprof__Measure *measure = new_message(builder, &pprof__measure__descriptor);
 
 	measure->name = string_index(builder, name);
 	measure->unit = string_index(builder, unit);
@@ -102,7 +108,7 @@ static void add_measure(struct builder *builder, const char *name, const char *u
 
 static void add_program(struct builder *builder, const char *name)
 {
-	Pprof__Mapping *mapping = NEW(builder, Pprof__Mapping, PPROF__MAPPING__INIT);
+	Pprof__Mapping *mapping = new_message(builder, &pprof__mapping__descriptor);
 
 	mapping->id = MAPPING_ID;
 	mapping->name = string_index(builder, own(builder, label_of(name)));

@@ -38,7 +38,7 @@ test_folded_names_keep_the_format() {
 	record odd.core odd_names
 	LC_ALL=C "$rootscan" heap odd.core --folded >stacks
 	assert_contains "$(cat stacks)" 'stack of </title>\x3b\x0a\xff<b> (thread'
-	assert_contains "$(cat stacks)" '/café \xe2\x80\xae\x3b\x2012;'
+	assert_contains "$(cat stacks)" '/café \xe2\x80\x8b\x3b\x2012;'
 	assert_equal "$(grep -Evc '^[^;]+(;[^;]+)+ [0-9]+$' stacks)" 0
 	iconv -f UTF-8 -t UTF-8 stacks >valid
 }
@@ -46,7 +46,7 @@ test_folded_names_keep_the_format() {
 test_pprof_has_our_totals() {
 	local target
 
-	command -v go >/dev/null && go tool -n pprof >out || skip "needs Go's pprof"
+	go tool -n pprof &>out || skip "needs Go's pprof"
 	for target in "odd_names crowd" debug/shop; do
 		# shellcheck disable=SC2086
 		record core $target

@@ -89,7 +89,7 @@ def text_stays_text(page):
     equal(page.texts("h1 code"), [markup])
     equal(page.texts("#process"), [r"</title>;\x0a\xff<b>"])
     shows(page, ".command", r"why 'it'\''s.core' 0x")
-    shows(page, "td", r"/café \xe2\x80\xae; 12")
+    shows(page, "td", r"/café \xe2\x80\x8b; 12")
     page.hover(".cell", markup)
     shows(page, "#tooltip", markup)
     page.click("#tabs button", "Leaks")

@@ -22,11 +22,11 @@ STEP void keep_in_file(const char *name, size_t size)
 
 STEP void lose_text(const char *text, size_t size)
 {
-	char *volatile block = calloc(1, size);
+	char *block = calloc(1, size);
 
 	CHECK(block);
-	strcpy(block, text);
-	block = NULL;
+	memcpy(block, text, strlen(text) + 1);
+	__asm__ volatile("" ::"r"(block) : "memory"); /* or the text is never written */
 }
 
 STEP void make_crowd(void)
@@ -48,7 +48,7 @@ int main(int argc, char **argv)
 	(void)argv;
 	CHECK(on_stack && (markup = calloc(1, 100000)));
 	CHECK(prctl(PR_SET_NAME, "</title>;\n\xff<b>") == 0);
-	keep_in_file("caf\xc3\xa9 \xe2\x80\xae; 12", 5000);
+	keep_in_file("caf\xc3\xa9 \xe2\x80\x8b; 12", 5000);
 	lose_text("</script><script>alert('secret')</script>", 56);
 	if (argc > 1)
 		make_crowd();
