@@ -3,13 +3,13 @@
 #include <seccomp.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "libthread/pages.h"
 #include "tests/support/answer.h"
 #include "tests/support/daemon.h"
 #include "tests/support/files.h"
+#include "tests/support/groups.h"
 #include "tests/support/target.h"
 #include "tests/support/test.h"
 #include "tests/support/threads.h"
@@ -44,43 +44,14 @@ static void too_long_a_pause_is_refused_before_any_stop(void **state)
 	assert_refused_unstopped(connect_private(), 500, "--max-pause");
 }
 
-static void remove_group(void *path)
-{
-	for (int tries = 0; rmdir(path) < 0 && errno == EBUSY && tries < 500; tries++)
-		usleep(10000);
-}
-
-/* A new control group below our own, whose limits therefore still hold. */
-static const char *limited_group(const char *bytes)
-{
-	char *groups = read_file("/proc/self/cgroup");
-	char *own = strstr(groups, ":memory:");
-	bool unified = !own;
-
-	own = unified ? strstr(groups, "0::/") : own;
-	if (!own)
-		skip();
-	strsep(&own, "/");
-	char *group = format("/sys/fs/cgroup%s/%s/rootscan-test-%d", unified ? "" : "/memory",
-			     strsep(&own, "\n"), getpid());
-	const char *limit = format("%s/memory.%s", group, unified ? "max" : "limit_in_bytes");
-
-	if (mkdir(group, 0755) < 0)
-		skip();
-	defer(remove_group, group);
-	if (access(limit, W_OK) < 0)
-		skip();
-	write_file(limit, bytes);
-	return group;
-}
-
 static void too_large_an_image_is_refused_before_any_stop(void **state)
 {
-	const char *group = limited_group("96M");
+	const char *limit = group_start("memory", "memory.max", "memory.limit_in_bytes");
 	struct daemon daemon = daemon_start(NULL);
 
 	(void)state;
-	write_file(format("%s/cgroup.procs", group), format("%d", daemon.process->pid));
+	write_file(limit, "96M");
+	group_add(limit, daemon.process->pid);
 	assert_refused_unstopped(
 		connect_with((struct rootscan_connect_opts){ .socket_path = daemon.socket_path }),
 		0, "control group");

@@ -148,14 +148,19 @@ const struct answer *scan(pid_t pid)
 	return scan_with(connect_private(), pid);
 }
 
-const struct answer *scan_heap(struct rootscan_client *client, pid_t pid)
+const struct answer *ask_blocks(struct rootscan_client *client)
 {
 	const uint64_t all = ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_SUPPRESSED + 1) - 1;
 
-	assert_ok(client, rootscan_capture(client, pid,
-					   OPTIONS(capture, .flags = ROOTSCAN_CAPTURE_ALL_MEMORY)));
 	assert_ok(client, rootscan_ask_leaks(client, OPTIONS(leaks, .block_states = all)));
 	return read_answer(client);
+}
+
+const struct answer *scan_heap(struct rootscan_client *client, pid_t pid)
+{
+	assert_ok(client, rootscan_capture(client, pid,
+					   OPTIONS(capture, .flags = ROOTSCAN_CAPTURE_ALL_MEMORY)));
+	return ask_blocks(client);
 }
 
 const struct rootscan_block *find_block(const struct answer *answer, uint64_t address)

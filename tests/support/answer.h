@@ -39,7 +39,10 @@ const struct answer *ask_roots(struct rootscan_client *client,
 const struct answer *scan_with(struct rootscan_client *client, pid_t pid);
 const struct answer *scan(pid_t pid);
 
-/* Captures all memory of `pid`, and asks for its blocks in every state. */
+/* In every state. */
+const struct answer *ask_blocks(struct rootscan_client *client);
+
+/* Captures all memory of `pid`, and asks for its blocks. */
 const struct answer *scan_heap(struct rootscan_client *client, pid_t pid);
 
 /* Each gives the first match, or NULL. A `tid` is as wide as the numbers of a target's facts. */

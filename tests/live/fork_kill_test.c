@@ -1,0 +1,162 @@
+/* The tracer is killed at each step of a fork and of its reaping. The test traces the real daemon's
+ * system calls for that. Only ptrace changes the target, so a step is the moment before each such
+ * call, and the moment after those that set the target going. */
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "libthread/tracing.h"
+#include "tests/support/files.h"
+#include "tests/support/forks.h"
+#include "tests/support/leaks.h"
+#include "tests/support/served.h"
+#include "tests/support/test.h"
+#include "tests/support/threads.h"
+
+struct scenario {
+	const char *wait;
+	bool signal; /* comes just before the death, to the target and its child */
+	bool every_step;
+};
+
+struct walk {
+	const struct scenario *scenario;
+	unsigned step;
+	unsigned pokes; /* in a row */
+	unsigned poke_stride;
+	bool done; /* the capture is over */
+	uint64_t request;
+};
+
+static bool sets_going(uint64_t request)
+{
+	return request == PTRACE_SYSCALL || request == PTRACE_CONT || request == PTRACE_INTERRUPT ||
+	       request == PTRACE_DETACH;
+}
+
+/* Looks at a thread of the tracer that has stopped at a system call. */
+static bool is_step(struct walk *walk, pid_t tid)
+{
+	struct __ptrace_syscall_info info = { 0 };
+	struct user_regs_struct call;
+
+	assert_true(rs_trace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, (uintptr_t)&info) > 0);
+	assert_true(rs_trace_registers(tid, &call));
+	walk->done = call.orig_rax == SYS_clone && !(call.rdi & CLONE_THREAD); /* the analyser */
+	if (call.orig_rax != SYS_ptrace)
+		return false;
+	walk->request = call.rdi;
+	if (info.op != PTRACE_SYSCALL_INFO_ENTRY)
+		return sets_going(call.rdi) && walk->scenario->every_step;
+	walk->pokes = call.rdi == PTRACE_POKEDATA ? walk->pokes + 1 : 0;
+	if (walk->pokes > 0)
+		return walk->scenario->every_step && (walk->pokes - 1) % walk->poke_stride == 0;
+	return walk->scenario->every_step || sets_going(call.rdi) || call.rdi == PTRACE_SETREGS ||
+	       call.rdi == PTRACE_SETSIGMASK;
+}
+
+static void run_to_step(struct walk *walk, pid_t target, unsigned last)
+{
+	for (;;) {
+		int status;
+		pid_t tid = waitpid(-1, &status, __WALL);
+
+		assert_true(tid > 0 && tid != target);
+		if (!WIFSTOPPED(status))
+			continue;
+		bool at_call = WSTOPSIG(status) == (SIGTRAP | 0x80);
+
+		if (at_call && ((is_step(walk, tid) && walk->step++ == last) || walk->done))
+			return;
+		rs_trace(PTRACE_SYSCALL, tid, 0,
+			 at_call || status >> 16 ? 0 : (uintptr_t)WSTOPSIG(status));
+	}
+}
+
+static bool only_zombies_under(pid_t pid)
+{
+	for (const pid_t *child = children_of(pid); *child; child++)
+		if (thread_state(*child) != 'Z')
+			return false;
+	return true;
+}
+
+static struct walk kill_at(const struct scenario *scenario, const struct served *served,
+			   const struct target *target, unsigned step)
+{
+	struct walk walk = { .scenario = scenario, .poke_stride = repetitions(128, 1) };
+	struct rootscan_client *client = connect_with((struct rootscan_connect_opts){
+		.socket_path = served->socket_path, .flags = ROOTSCAN_CONNECT_NONBLOCKING });
+	pid_t tracer = newest_child(served->supervisor->pid);
+
+	assert_int_equal(
+		rs_trace(PTRACE_SEIZE, tracer, 0, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE), 0);
+	assert_int_equal(rs_trace(PTRACE_INTERRUPT, tracer, 0, 0), 0);
+	assert_ok(client, rootscan_capture(client, target->pid,
+					   OPTIONS(capture, .flags = ROOTSCAN_CAPTURE_ALL_MEMORY,
+						   .snapshot = ROOTSCAN_SNAPSHOT_FORK,
+						   .max_pause_us = PATIENCE_US)));
+	run_to_step(&walk, target->pid, step);
+	if (scenario->signal)
+		assert_int_equal(kill(-target->pid, SIGUSR1), 0);
+	assert_int_equal(kill(tracer, SIGKILL), 0);
+	for (int status = 0; waitpid(-1, &status, __WALL) != tracer || WIFSTOPPED(status);)
+		continue;
+	return walk;
+}
+
+static void every_death_is_survived(void **state)
+{
+	struct scenario scenario = *(const struct scenario *)*state;
+	struct target *target =
+		target_start_command(ARGV(target_path("fork_witness"), scenario.wait));
+	struct served served = served_start("allow_fork = yes\nmax_connections_per_user = 4096");
+	bool spins = strcmp(scenario.wait, "spin") == 0;
+	unsigned register_writes = 0;
+	unsigned step = 0;
+	size_t zombies = 0;
+
+	scenario.every_step |= repetitions(0, 1);
+	for (bool done = false; !done; step++) {
+		await(spins || thread_state(target->pid) == 'S');
+		struct walk walk = kill_at(&scenario, &served, target, step);
+		char *reply = NULL;
+
+		/* By its reply, the thread has gone all the way back and has checked itself. */
+		assert_int_equal(strtol(prompt(target, '?'), &reply, 10),
+				 scenario.signal ? step + 1 : 0);
+		if (strcmp(scenario.wait, "sleep") != 0)
+			assert_string_equal(reply, " 0");
+		assert_untraced(target->pid);
+		await(only_zombies_under(target->pid));
+		done = walk.done;
+		assert_in_range(count_children(target->pid), zombies, zombies + !done);
+		zombies = count_children(target->pid);
+		register_writes += !done && walk.request == PTRACE_SETREGS;
+	}
+	print_message("killed at %u steps, of which %zu left a zombie\n", step, zombies);
+	/* Four for each call of the target's and one in the child, give or take a thread's race. */
+	assert_in_range(register_writes, 7, 11);
+	assert_true(zombies > 0);
+	assert_declared_leaks(scan_heap_by_fork(connect_private(), target->pid), target);
+	assert_int_equal(kill(target->pid, SIGUSR1), 0);
+	target_finish(target);
+}
+
+#define SCENARIO(name, ...) \
+	live_test_with(name, every_death_is_survived, (&(struct scenario){ __VA_ARGS__ }))
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		SCENARIO("in read", "read", .every_step = true),
+		SCENARIO("in read, with a signal", "read", .signal = true),
+		SCENARIO("under a temporary mask", "ppoll", .signal = false),
+		SCENARIO("with a restart block", "sleep", .signal = false),
+		SCENARIO("in a restartable sequence", "spin", .signal = true),
+	};
+
+	return cmocka_run_group_tests_name("fork_kill", tests, NULL, NULL);
+}
