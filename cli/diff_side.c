@@ -68,6 +68,7 @@ static void take_summary(struct side *side, const struct rootscan_summary *summa
 	side->summary = (struct rootscan_summary){ .complete = summary->complete,
 						   .pid = summary->pid,
 						   .name = keep_text(side, summary->name),
+						   .snapshot = keep_text(side, summary->snapshot),
 						   .pause_us = summary->pause_us,
 						   .blocks = summary->blocks,
 						   .bytes = summary->bytes,

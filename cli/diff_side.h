@@ -12,7 +12,7 @@ struct blocks {
 struct side {
 	const char *label; /* "old" or "new" */
 	const char *target;
-	struct rootscan_summary summary; /* of its strings, only the name */
+	struct rootscan_summary summary; /* of its strings, only name and snapshot */
 	uint64_t run_mark;               /* differs from one exec to the next; 0 if unknown */
 	struct amounts verdicts;
 	struct amounts groups; /* each one's detail is a struct rootscan_group, without its lists */

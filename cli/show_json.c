@@ -130,6 +130,7 @@ void show_json_footprint(const struct rootscan_summary *summary)
 	if (summary->resident_bytes)
 		jsonl_number("resident_bytes", summary->resident_bytes);
 	jsonl_number("pause_us", summary->pause_us);
+	jsonl_string("snapshot", summary->snapshot);
 	jsonl_number("bytes", summary->bytes);
 	jsonl_number("blocks", summary->blocks);
 	jsonl_number("leaked_bytes", summary->leaked_bytes);

@@ -1,6 +1,7 @@
 #include "cli/watch_scan.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "cli/session.h"
 #include "cli/show_json.h"
@@ -27,10 +28,14 @@ static void take(const struct rootscan_record *record, void *view)
 {
 	const struct reading *reading = view;
 
-	if (record->type == ROOTSCAN_RECORD_SUMMARY)
+	if (record->type == ROOTSCAN_RECORD_SUMMARY) {
 		reading->scan->summary = *record->summary;
-	/* Mere remarks would be the same at each scan. */
-	if (record->type != ROOTSCAN_RECORD_NOTE || !record->note->incomplete)
+		reading->scan->summary.snapshot =
+			strcmp(record->summary->snapshot, "fork") == 0 ? "fork" : "copy";
+	}
+	/* Other remarks would be the same at each scan. */
+	if (record->type != ROOTSCAN_RECORD_NOTE ||
+	    !(record->note->incomplete || strstr(record->note->code, "snapshot-")))
 		return;
 	if (reading->json)
 		show_json(record, NULL);

@@ -5,7 +5,7 @@
 #include "libthread/budget.h"
 #include "libthread/files.h"
 #include "libthread/fork.h"
-#include "libthread/fork_memory.h"
+#include "libthread/fork_capture.h"
 #include "libthread/memory_plan.h"
 #include "libthread/namespaces.h"
 #include "libthread/pause.h"
@@ -21,44 +21,6 @@ enum {
 
 #define SPARE_BYTES (128 * RS_KIB)
 
-struct attempt {
-	const struct rs_capture_plan *plan;
-	struct rs_image *image;
-	struct rs_space *space;
-	struct rs_survey survey;
-	struct rs_stop stop;
-	struct rs_arena arena;
-	struct rs_ranges wanted;
-	struct rs_memory outline;
-	struct rs_copy copy;
-	const struct rs_capture_cost *earlier; /* attempts */
-	bool handed_over;
-
-	struct rs_fork *fork;         /* or NULL; `copy` then has only what the child lacks */
-	struct rs_mappings inherited; /* by the child */
-	struct rs_copy child_copy;
-};
-
-static int measure_for_fork(struct attempt *attempt, uint64_t *bytes, struct rs_error *err)
-{
-	const struct rs_capture_plan *plan = attempt->plan;
-	const struct rs_space *space = &attempt->survey.space;
-	const struct rs_mappings *mappings = &attempt->image->mappings;
-	const struct rs_fork_survey *found = &attempt->fork->survey;
-
-	if (rs_fork_prepare(attempt->fork, space, mappings, err) < 0 ||
-	    rs_fork_outline_likely(space, mappings, &found->unforked, &attempt->outline, err) < 0)
-		return err->code;
-	*bytes = rs_memory_present_size(&attempt->outline);
-	if (plan->all_memory)
-		*bytes += found->private_bytes;
-	if (rs_budget_check(plan, space, &(struct rs_memory){ 0 }, *bytes, err) == RS_OK)
-		return RS_OK;
-	return plan->all_memory ? err->code
-				: rs_fork_object(err, "there is no room for a copy of the memory "
-						      "that a child would share or lack");
-}
-
 /* Gives the bytes that the stop is likely to copy, and refuses too many. */
 static int measure(struct attempt *attempt, uint64_t *bytes, struct rs_error *err)
 {
@@ -70,7 +32,7 @@ static int measure(struct attempt *attempt, uint64_t *bytes, struct rs_error *er
 	if (rs_survey_take(survey, plan->target, &plan->selected, mappings, err) < 0)
 		return err->code;
 	if (attempt->fork)
-		return measure_for_fork(attempt, bytes, err);
+		return rs_fork_measure(attempt, bytes, err);
 	if ((plan->all_memory ? rs_outline_all(&survey->space, mappings, plan->at_exit != NULL,
 					       &attempt->outline, &ignored, err)
 			      : rs_survey_measure(survey, mappings, &plan->ranges, bytes, err)) < 0)
@@ -146,26 +108,13 @@ static int read_space(struct attempt *attempt, struct rs_error *err)
 		       : RS_OK;
 }
 
-static int fork_and_plan_copy(struct attempt *attempt, struct rs_error *err)
-{
-	struct rs_image *image = attempt->image;
-
-	if (rs_fork_make(attempt->fork, err) < 0 ||
-	    rs_fork_outline_lacking(attempt->space, &attempt->fork->child, image, &attempt->outline,
-				    &attempt->inherited, err) < 0)
-		return err->code;
-	return rs_mirror_place(&image->mirror, &attempt->outline, &attempt->copy.plan)
-		       ? RS_OK
-		       : rs_fail_memory(err);
-}
-
 static int plan_copy(struct attempt *attempt, struct rs_error *err)
 {
 	struct rs_image *image = attempt->image;
 	const struct rs_ranges *ranges = &attempt->plan->ranges;
 
 	if (attempt->fork)
-		return fork_and_plan_copy(attempt, err);
+		return rs_fork_and_plan_copy(attempt, err);
 	if (attempt->plan->all_memory) {
 		if (rs_outline_all(attempt->space, &image->mappings, attempt->plan->at_exit != NULL,
 				   &attempt->outline, &image->notes, err) < 0)
@@ -328,65 +277,6 @@ static int pause_in_turn(struct attempt *attempt, struct rs_error *err)
 	return status;
 }
 
-static int copy_child(struct attempt *attempt, const struct rs_memory *outline,
-		      struct rs_error *err)
-{
-	const struct rs_capture_plan *plan = attempt->plan;
-	struct rs_copy *copy = &attempt->child_copy;
-
-	if (rs_budget_check_size(plan, attempt->copy.bytes + rs_memory_present_size(outline), err) <
-	    0)
-		return err->code;
-	if (!rs_mirror_place(&attempt->image->mirror, outline, &copy->plan))
-		return rs_fail_memory(err);
-	if (rs_copy_run_from_child(copy, &attempt->fork->child, plan->progress, err) < 0 ||
-	    rs_fork_check_child(attempt->fork, err) < 0)
-		return err->code;
-	return rs_copy_commit(copy, attempt->image, err);
-}
-
-static int hand_child_over(struct attempt *attempt, struct rs_memory *outline, struct rs_error *err)
-{
-	struct rs_capture_cost so_far = *attempt->earlier;
-	RS_CLEANUP(rs_space_close) struct rs_space child = RS_NO_SPACE;
-	struct rs_memory *uncopied = &attempt->image->uncopied;
-	const struct rs_ranges none = { 0 };
-
-	if (!rs_memory_add_outside(uncopied, outline, &none) ||
-	    !rs_memory_add_outside(uncopied, &attempt->outline, &none))
-		return rs_fail_memory(err);
-	if (rs_space_open(&child, attempt->fork->child.tid) < 0)
-		return rs_fork_object(err, "the child's memory cannot be opened");
-	if (rs_fork_check_child(attempt->fork, err) < 0)
-		return err->code;
-	account(attempt, &so_far);
-	so_far.stops++; /* the one that will reap */
-	attempt->handed_over = true;
-	if (attempt->plan->keep_child(attempt->plan->keeper, &child, &so_far, err) < 0)
-		return err->code;
-	if (rs_fork_check_child(attempt->fork, &(struct rs_error){ 0 }) < 0)
-		return rs_fail(err, RS_EEXPIRED,
-			       "the snapshot's child was killed, perhaps since memory ran short; "
-			       "free some, or leave out --snapshot fork");
-	return RS_OK;
-}
-
-/* The process runs again by now. */
-static int read_child(struct attempt *attempt, struct rs_error *err)
-{
-	struct rs_memory outline = { 0 };
-	int status = rs_outline_all(&attempt->fork->child, &attempt->inherited, false, &outline,
-				    &attempt->image->notes, err);
-
-	if (rs_fork_check_child(attempt->fork, err) < 0)
-		status = err->code;
-	if (status == RS_OK)
-		status = attempt->plan->keep_child ? hand_child_over(attempt, &outline, err)
-						   : copy_child(attempt, &outline, err);
-	rs_array_free(&outline);
-	return status;
-}
-
 static void free_attempt(struct attempt *attempt)
 {
 	rs_fork_free(attempt->fork);
@@ -444,8 +334,12 @@ static int capture_once(const struct rs_capture_plan *plan, struct rs_image *ima
 		status = pause_in_turn(&attempt, err);
 	if (status == RS_OK && !attempt.handed_over)
 		status = finish(&attempt, err);
-	if (status == RS_OK && attempt.fork)
-		status = read_child(&attempt, err);
+	if (status == RS_OK && attempt.fork) {
+		struct rs_capture_cost so_far = *cost;
+
+		account(&attempt, &so_far);
+		status = rs_fork_read_child(&attempt, &so_far, err);
+	}
 	if (attempt.fork)
 		rs_fork_end(attempt.fork, cost, &image->notes);
 	account(&attempt, cost);

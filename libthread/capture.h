@@ -47,7 +47,8 @@ struct rs_capture_plan {
 	 * space. */
 	int (*keep_stopped)(void *keeper, const struct rs_stop *stop,
 			    const struct rs_capture_cost *so_far, struct rs_error *err);
-	/* Instead, after a fork: runs while the child lives, and may take its space too. */
+	/* Instead, after a fork: runs while the child lives, and may take the space of its memory
+	 * too. */
 	int (*keep_child)(void *keeper, struct rs_space *child,
 			  const struct rs_capture_cost *so_far, struct rs_error *err);
 	void *keeper;

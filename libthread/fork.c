@@ -199,6 +199,11 @@ static void reap_through(struct rs_fork *fork, pid_t tid, struct rs_capture_cost
 			 struct rs_error *err)
 {
 	const struct rs_capture_plan *plan = fork->plan;
+	struct rs_proc_text status;
+
+	if (rs_proc_read(&status, plan->target->tasks, "%d/status", tid) == -ENOENT ||
+	    rs_fork_check_status(&status, err) < 0)
+		return;
 	RS_AUTO_CLOSE int turn = rs_turn_take(plan->target, plan->longest_wait_us, err);
 	struct rs_stop stop = { .target = plan->target,
 				.selected = { .at = &tid, .count = 1 },

@@ -15,6 +15,7 @@
 enum {
 	GONE = -1,
 	LATE = -2,
+	AT_OTHER_CALL = -3,
 	/* Without the high bit, our death in such a stop would send the thread a SIGTRAP. */
 	AT_CALL = SIGTRAP | 0x80,
 	CLONED = SIGTRAP | PTRACE_EVENT_CLONE << 8
@@ -195,8 +196,23 @@ static int run_to_call(pid_t tid, uint64_t deadline_us, pid_t *child)
 	}
 }
 
+/* From the entry of a system call to its exit. Whoever can write to the stub's file may have put
+ * other code there. That must not get to execute a set-uid program, whose registers we then set. */
+static int finish_call(pid_t tid, const struct user_regs_struct *wanted, uint64_t deadline_us,
+		       pid_t *child)
+{
+	struct user_regs_struct now;
+	bool ours = rs_trace_registers(tid, &now) && rs_registers_enter_call(&now, wanted);
+
+	if (!ours && !set_registers(tid, *wanted)) /* without a number, the call is skipped */
+		return GONE;
+	int status = run_to_call(tid, deadline_us, child);
+
+	return status == AT_CALL && !ours ? AT_OTHER_CALL : status;
+}
+
 /* Gives AT_CALL if the call was made. Either way, the thread is stopped unless it is GONE. */
-static int run_call(struct rs_fork_call *call)
+static int run_call(struct rs_fork_call *call, const struct user_regs_struct *wanted)
 {
 	pid_t tid = call->thread->tid;
 	struct user_regs_struct after;
@@ -207,14 +223,14 @@ static int run_call(struct rs_fork_call *call)
 		status = await_stop(tid, NEVER);
 	}
 	if (status == AT_CALL)
-		status = run_to_call(tid, NEVER, &call->child);
-	if (status != AT_CALL)
+		status = finish_call(tid, wanted, NEVER, &call->child);
+	if (status != AT_CALL && status != AT_OTHER_CALL)
 		return status;
 	call->thread->status = bring_to_rest(tid, 0);
 	if (!rs_trace_registers(tid, &after))
 		return GONE;
 	call->result = (int64_t)after.rax;
-	return AT_CALL;
+	return status;
 }
 
 int rs_fork_call(struct rs_fork_call *call, uint64_t number, const uint64_t arguments[4],
@@ -224,6 +240,8 @@ int rs_fork_call(struct rs_fork_call *call, uint64_t number, const uint64_t argu
 	const struct rs_sigframes *frames = &call->frames;
 	const struct user_regs_struct harmless =
 		rs_registers_for_call(*own, &call->stubs, frames->back_sp, SYS_getpid, arguments);
+	const struct user_regs_struct wanted =
+		rs_registers_for_call(*own, &call->stubs, frames->back_sp, number, arguments);
 	pid_t tid = call->thread->tid;
 	int status = LATE;
 
@@ -234,10 +252,8 @@ int rs_fork_call(struct rs_fork_call *call, uint64_t number, const uint64_t argu
 		     replace_words(tid, frames, call->stack, frames->words) &&
 		     set_registers(tid, harmless);
 
-	if (armed && set_blocked(tid, UINT64_MAX) &&
-	    set_registers(tid, rs_registers_for_call(*own, &call->stubs, frames->back_sp, number,
-						     arguments)))
-		status = run_call(call);
+	if (armed && set_blocked(tid, UINT64_MAX) && set_registers(tid, wanted))
+		status = run_call(call, &wanted);
 	if (status == SIGSTOP)
 		call->thread->signal = SIGSTOP;
 	/* The same backwards. Should a step fail, the frame stays and does the rest. */
@@ -246,6 +262,8 @@ int rs_fork_call(struct rs_fork_call *call, uint64_t number, const uint64_t argu
 		return rs_stop_changed(call->stop, err);
 	call->thread->registers.rip = own->rip;
 	replace_words(tid, frames, frames->words, call->stack);
+	if (status == AT_OTHER_CALL)
+		return rs_fork_object(err, "the code that a fork borrows was changed meanwhile");
 	return status == AT_CALL ? RS_OK
 				 : rs_fork_object(err, "the process did not get to run in time; "
 						       "it may be frozen");
@@ -255,6 +273,8 @@ int rs_fork_adopt_child(struct rs_fork_call *call, struct rs_error *err)
 {
 	/* It shares the process's table, which it would keep open past an exit or an exec. */
 	static const uint64_t close_all[4] = { 0, UINT32_MAX, CLOSE_RANGE_UNSHARE };
+	const struct user_regs_struct wanted = rs_registers_for_call(
+		call->state.general, &call->stubs, 0, SYS_close_range, close_all);
 	uint64_t deadline_us = rs_now_us() + CHILD_PATIENCE_US;
 	struct user_regs_struct after;
 	pid_t child = call->child;
@@ -262,10 +282,9 @@ int rs_fork_adopt_child(struct rs_fork_call *call, struct rs_error *err)
 	if (await_stop(child, deadline_us) < 0 ||
 	    rs_trace(PTRACE_SETOPTIONS, child, 0, OPTIONS | PTRACE_O_EXITKILL) < 0 ||
 	    !replace_words(child, &call->frames, call->frames.words, call->stack) ||
-	    !set_registers(child, rs_registers_for_call(call->state.general, &call->stubs, 0,
-							SYS_close_range, close_all)) ||
+	    !set_registers(child, wanted) ||
 	    run_to_call(child, deadline_us, &call->child) != AT_CALL ||
-	    run_to_call(child, deadline_us, &call->child) != AT_CALL ||
+	    finish_call(child, &wanted, deadline_us, &call->child) != AT_CALL ||
 	    !rs_trace_registers(child, &after) || after.rax != 0)
 		return rs_fork_object(err, "the child was killed, or did not get to run");
 	/* Collected, so that it hides no other tracee's news from rs_stop_reap_killed(). */

@@ -178,3 +178,11 @@ struct user_regs_struct rs_registers_for_call(struct user_regs_struct general,
 	general.r10 = arguments[3];
 	return general;
 }
+
+bool rs_registers_enter_call(const struct user_regs_struct *now,
+			     const struct user_regs_struct *given)
+{
+	return now->rip == given->rip + SYSCALL_SIZE && now->orig_rax == given->rax &&
+	       now->rdi == given->rdi && now->rsi == given->rsi && now->rdx == given->rdx &&
+	       now->r10 == given->r10;
+}

@@ -51,3 +51,7 @@ bool rs_needs_restart_block(const struct user_regs_struct *general);
 struct user_regs_struct rs_registers_for_call(struct user_regs_struct general,
 					      const struct rs_stubs *stubs, uint64_t sp,
 					      uint64_t number, const uint64_t arguments[4]);
+
+/* Whether a thread that was given such registers is now at the entry of just that call. */
+bool rs_registers_enter_call(const struct user_regs_struct *now,
+			     const struct user_regs_struct *given);

@@ -101,6 +101,10 @@ static void a_daemon_must_allow_it(void **state)
 	(void)state;
 	assert_copied(served_connect(&served), target, "allow_fork");
 	assert_contains(shell(command).out, "copied instead of forking: this daemon");
+	assert_contains(shell(format("rootscan watch %d --count 1 --snapshot fork --socket %s",
+				     target->pid, served.socket_path))
+				.out,
+			"allow_fork");
 	assert_contains(shell(format("%s --json", command)).out, "\"code\":\"snapshot-fallback\"");
 	target_finish(target);
 }

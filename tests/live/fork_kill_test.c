@@ -1,12 +1,15 @@
 /* The tracer is killed at each step of a fork and of its reaping. The test traces the real daemon's
  * system calls for that. Only ptrace changes the target, so a step is the moment before each such
  * call, and the moment after those that set the target going. */
+#include <fcntl.h>
+#include <limits.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "base/util.h"
 #include "libthread/tracing.h"
 #include "tests/support/files.h"
 #include "tests/support/forks.h"
@@ -57,7 +60,8 @@ static bool is_step(struct walk *walk, pid_t tid)
 	       call.rdi == PTRACE_SETSIGMASK;
 }
 
-static void run_to_step(struct walk *walk, pid_t target, unsigned last)
+/* Gives the thread that waits there. */
+static pid_t run_to_step(struct walk *walk, pid_t target, unsigned last)
 {
 	for (;;) {
 		int status;
@@ -69,7 +73,7 @@ static void run_to_step(struct walk *walk, pid_t target, unsigned last)
 		bool at_call = WSTOPSIG(status) == (SIGTRAP | 0x80);
 
 		if (at_call && ((is_step(walk, tid) && walk->step++ == last) || walk->done))
-			return;
+			return tid;
 		rs_trace(PTRACE_SYSCALL, tid, 0,
 			 at_call || status >> 16 ? 0 : (uintptr_t)WSTOPSIG(status));
 	}
@@ -83,10 +87,9 @@ static bool only_zombies_under(pid_t pid)
 	return true;
 }
 
-static struct walk kill_at(const struct scenario *scenario, const struct served *served,
-			   const struct target *target, unsigned step)
+/* Gives the tracer, which then moves only by run_to_step(). */
+static pid_t begin_capture(const struct served *served, const struct target *target)
 {
-	struct walk walk = { .scenario = scenario, .poke_stride = repetitions(128, 1) };
 	struct rootscan_client *client = connect_with((struct rootscan_connect_opts){
 		.socket_path = served->socket_path, .flags = ROOTSCAN_CONNECT_NONBLOCKING });
 	pid_t tracer = newest_child(served->supervisor->pid);
@@ -98,12 +101,26 @@ static struct walk kill_at(const struct scenario *scenario, const struct served 
 					   OPTIONS(capture, .flags = ROOTSCAN_CAPTURE_ALL_MEMORY,
 						   .snapshot = ROOTSCAN_SNAPSHOT_FORK,
 						   .max_pause_us = PATIENCE_US)));
-	run_to_step(&walk, target->pid, step);
-	if (scenario->signal)
-		assert_int_equal(kill(-target->pid, SIGUSR1), 0);
+	return tracer;
+}
+
+static void kill_tracer(pid_t tracer)
+{
 	assert_int_equal(kill(tracer, SIGKILL), 0);
 	for (int status = 0; waitpid(-1, &status, __WALL) != tracer || WIFSTOPPED(status);)
 		continue;
+}
+
+static struct walk kill_at(const struct scenario *scenario, const struct served *served,
+			   const struct target *target, unsigned step)
+{
+	struct walk walk = { .scenario = scenario, .poke_stride = repetitions(128, 1) };
+	pid_t tracer = begin_capture(served, target);
+
+	run_to_step(&walk, target->pid, step);
+	if (scenario->signal)
+		assert_int_equal(kill(-target->pid, SIGUSR1), 0);
+	kill_tracer(tracer);
 	return walk;
 }
 
@@ -137,11 +154,44 @@ static void every_death_is_survived(void **state)
 		register_writes += !done && walk.request == PTRACE_SETREGS;
 	}
 	print_message("killed at %u steps, of which %zu left a zombie\n", step, zombies);
-	/* Four for each call of the target's and one in the child, give or take a thread's race. */
-	assert_in_range(register_writes, 7, 11);
+	/* Four for each call of the target's, and one in the child. A further stop shifts the
+	 * count. */
+	assert_in_range(register_writes, 7, 18);
 	assert_true(zombies > 0);
 	assert_declared_leaks(scan_heap_by_fork(connect_private(), target->pid), target);
 	assert_int_equal(kill(target->pid, SIGUSR1), 0);
+	target_finish(target);
+}
+
+/* The stub turns into exit_group at the last moment, as if its file had been written to. */
+static void no_other_call_is_let_through(void **state)
+{
+	static const char other[] = "\xb8\xe7\0\0\0\x0f\x05";
+	struct target *target = target_start("fork_witness");
+	struct served served = served_start("allow_fork = yes");
+	struct walk walk = { .scenario = &(struct scenario){ 0 } };
+	RS_AUTO_CLOSE int memory = open(format("/proc/%d/mem", target->pid), O_RDWR | O_CLOEXEC);
+	pid_t tracer = begin_capture(&served, target);
+	char own[sizeof other];
+
+	(void)state;
+	pid_t waiting = run_to_step(&walk, target->pid, 0);
+
+	while (walk.request != PTRACE_SYSCALL) {
+		rs_trace(PTRACE_SYSCALL, waiting, 0, 0);
+		waiting = run_to_step(&walk, target->pid, walk.step);
+	}
+	off_t stub =
+		strtol(strrchr(read_file(format("/proc/%d/syscall", target->pid)), ' '), NULL, 16);
+
+	assert_int_equal(pread(memory, own, sizeof own, stub), sizeof own);
+	assert_int_equal(pwrite(memory, other, sizeof other, stub), sizeof other);
+	rs_trace(PTRACE_SYSCALL, waiting, 0, 0);
+	run_to_step(&walk, target->pid, UINT_MAX);
+	kill_tracer(tracer);
+	assert_int_equal(pwrite(memory, own, sizeof own, stub), sizeof own);
+	assert_string_equal(prompt(target, '?'), "0 0");
+	assert_int_equal(count_children(target->pid), 0);
 	target_finish(target);
 }
 
@@ -156,6 +206,7 @@ int main(void)
 		SCENARIO("under a temporary mask", "ppoll", .signal = false),
 		SCENARIO("with a restart block", "sleep", .signal = false),
 		SCENARIO("in a restartable sequence", "spin", .signal = true),
+		live_test(no_other_call_is_let_through),
 	};
 
 	return cmocka_run_group_tests_name("fork_kill", tests, NULL, NULL);

@@ -1,10 +1,14 @@
 /* Fork snapshots give the answers of a copy, and the target notices nothing (docs/snapshots.md). */
+#include <errno.h>
 #include <fcntl.h>
+#include <seccomp.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/util.h"
+#include "libthread/pages.h"
+#include "libthread/tracing.h"
 #include "tests/support/cases.h"
 #include "tests/support/cli.h"
 #include "tests/support/files.h"
@@ -39,7 +43,7 @@ static void a_case_gets_its_answer(void **state)
 
 		if (strcmp(name, "thread_churn") != 0)
 			assert_complete(answer);
-		if (strstr("already_stopped seccomp_filter", name))
+		if (strstr("already_stopped seccomp_filter fibers fiber_stacks", name))
 			assert_declared_leaks(answer, target);
 		else
 			assert_forked(answer, target);
@@ -303,6 +307,35 @@ static void every_command_takes_the_option(void **state)
 	target_finish(target);
 }
 
+/* Under a filter that makes the kernel look like 5.10. */
+static void an_old_kernel_is_enough(void **state)
+{
+	struct target *target = target_start("fork_ranges");
+	const char *program = build_path("rootscan");
+	struct process *process = process_fork();
+
+	(void)state;
+	if (process->pid == 0) {
+		scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+
+		if (seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOTTY), SCMP_SYS(ioctl), 1,
+				     SCMP_A1(SCMP_CMP_EQ, RS_PAGEMAP_SCAN, 0)) == 0 &&
+		    seccomp_rule_add(filter, SCMP_ACT_ERRNO(EIO), SCMP_SYS(ptrace), 1,
+				     SCMP_A0(SCMP_CMP_GE, RS_PTRACE_GET_RSEQ, 0)) == 0 &&
+		    seccomp_load(filter) == 0)
+			execl(program, program, "leaks", target->pid_text, "--private", "--json",
+			      "--snapshot=fork", NULL);
+		_exit(FAILED);
+	}
+	const char *report = read_to_end(process->output);
+
+	assert_int_equal(process_finish(process), LEAKS);
+	assert_contains(report, "\"snapshot\":\"fork\"");
+	assert_contains(report, "\"leaked_blocks\":1,");
+	assert_int_equal(count_children(target->pid), 0);
+	target_finish(target);
+}
+
 #define CASE(name) live_test_with(#name, a_case_gets_its_answer, #name)
 #define WAITING_IN(how) live_test_with("nothing noticed in " how, the_target_notices_nothing, how)
 
@@ -327,6 +360,7 @@ int main(void)
 		live_test(a_stopped_target_reaps_and_stays_stopped),
 		live_test(a_target_that_comes_under_seccomp_keeps_the_zombie),
 		live_test(a_target_in_a_pid_namespace_reaps),
+		live_test(an_old_kernel_is_enough),
 		live_test(every_command_takes_the_option),
 	};
 

@@ -1,0 +1,25 @@
+/* One try at a capture. Private to capture.c and fork_capture.c. */
+#pragma once
+
+#include "libthread/arena.h"
+#include "libthread/capture.h"
+#include "libthread/copy.h"
+#include "libthread/survey.h"
+
+struct attempt {
+	const struct rs_capture_plan *plan;
+	struct rs_image *image;
+	struct rs_space *space;
+	struct rs_survey survey;
+	struct rs_stop stop;
+	struct rs_arena arena;
+	struct rs_ranges wanted;
+	struct rs_memory outline;
+	struct rs_copy copy;
+	const struct rs_capture_cost *earlier; /* attempts */
+	bool handed_over;
+
+	struct rs_fork *fork;         /* or NULL; `copy` then has only what the child lacks */
+	struct rs_mappings inherited; /* by the child */
+	struct rs_copy child_copy;
+};
