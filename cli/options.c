@@ -109,7 +109,7 @@ const struct option_spec options[] = {
 	  "the tag of a reference (default: 0)" },
 
 	{ OPTIONS_CAPTURE, KIND_CHOICE, FIELD(snapshot), "snapshot", 0, "copy|fork",
-	  "how memory is captured (default: copy)" },
+	  "copy during the pause (default), or from a forked\nchild after a much shorter one" },
 	{ OPTIONS_CAPTURE, KIND_DURATION, FIELD(max_pause_us), "max-pause", 0, "DURATION",
 	  "the longest pause to allow, such as 50ms or 2s" },
 	{ OPTIONS_CAPTURE, KIND_FLAG, FIELD(restart_timed_waits), "restart-timed-waits", 0, NULL,

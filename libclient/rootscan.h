@@ -126,6 +126,9 @@ enum rootscan_capture_flag {
 
 enum rootscan_snapshot {
 	ROOTSCAN_SNAPSHOT_COPY,
+	/* For all memory or a stream: read a child of the process, which shortens the pause. Where
+	 * that is not safe, the note "snapshot-fallback" says why. A connection that has made an
+	 * image without asking for this gets only copies from then on. */
 	ROOTSCAN_SNAPSHOT_FORK
 };
 

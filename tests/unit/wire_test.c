@@ -164,6 +164,11 @@ static const struct pinned {
 	  &(const struct rs_capture_request){ .opts.flags = ROOTSCAN_CAPTURE_ALL_MEMORY |
 							    ROOTSCAN_CAPTURE_PROGRESS },
 	  WORDS(0, 8 | 32) },
+	{ 0x200,
+	  &(const struct rs_capture_request){
+		  .opts = { .flags = ROOTSCAN_CAPTURE_STREAM, .snapshot = ROOTSCAN_SNAPSHOT_FORK },
+		  .hold = 1 },
+	  WORDS(0, 128, 0, 1, 0, 0, 0, 0, 0, 0, 1) },
 	{ 0x200, &(const struct rs_capture_request){ .opts.flags = ROOTSCAN_CAPTURE_AT_EXIT },
 	  WORDS(0, 16) },
 	{ 0x202, &(const struct rootscan_roots_opts){ .flags = ROOTSCAN_ASK_ALL_SOURCES },
