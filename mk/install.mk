@@ -16,12 +16,13 @@ BASH_COMPLETION := share/bash-completion/completions/rootscan
 ZSH_COMPLETION := share/zsh/site-functions/_rootscan
 FISH_COMPLETION := share/fish/vendor_completions.d/rootscan.fish
 
+DOCS = $(wildcard docs/*.md docs/*/*)
 INSTALLED = bin/rootscan bin/rootscand include/rootscan.h lib/$(SONAME) lib/librootscan.so \
 	lib/pkgconfig/rootscan.pc lib/sysusers.d/rootscan.conf $(UNITS)/rootscand.socket \
 	$(UNITS)/rootscand.service $(UNITS)/rootscan-watch@.service \
 	share/rootscan/rootscand.conf $(BASH_COMPLETION) \
 	$(ZSH_COMPLETION) $(FISH_COMPLETION) $(foreach page,$(MAN_PAGES),$(call man_path,$(page))) \
-	$(addprefix share/doc/rootscan/,$(notdir $(wildcard docs/*.md)))
+	$(DOCS:docs/%=share/doc/rootscan/%)
 
 # $(call install_data,FILE,PATH_UNDER_PREFIX)
 install_data = install -D -m 644 $(1) "$(root)/$(strip $(2))"
@@ -48,7 +49,7 @@ install: all
 	$(call install_data,$(BUILD)/packaging/rootscan.zsh,$(ZSH_COMPLETION))
 	$(call install_data,$(BUILD)/packaging/rootscan.fish,$(FISH_COMPLETION))
 	$(foreach page,$(MAN_PAGES),$(call install_data,$(page),$(call man_path,$(page))) &&) true
-	install -D -m 644 -t "$(root)/share/doc/rootscan" docs/*.md
+	$(foreach doc,$(DOCS),$(call install_data,$(doc),$(doc:docs/%=share/doc/rootscan/%)) &&) true
 	$(refresh_loader_cache)
 
 uninstall:

@@ -82,6 +82,7 @@ int rs_usage_measure(uint64_t usage[RS_USES], const struct rs_heap *heap,
 	const struct rs_image *image = heap->subject->image;
 	RS_CLEANUP(rs_ranges_free) struct rs_ranges stacks = { 0 };
 	uint64_t anonymous = 0;
+	uint64_t of_module_files = 0;
 	uint64_t metadata = heap->header_bytes;
 	uint64_t leaked = 0;
 
@@ -90,12 +91,14 @@ int rs_usage_measure(uint64_t usage[RS_USES], const struct rs_heap *heap,
 		return err->code;
 	for (const struct rs_mapping *mapping = image->mappings.at;
 	     mapping < image->mappings.at + image->mappings.count; mapping++) {
-		if (!rs_mapping_is_anonymous(mapping))
-			continue;
 		const struct rs_module *module =
 			rs_modules_find(heap->subject->modules, mapping->range.start);
 		uint64_t rest = present_in(image, mapping->range);
 
+		if (!rs_mapping_is_anonymous(mapping)) {
+			of_module_files += module ? rest : 0;
+			continue;
+		}
 		anonymous += rest;
 		usage[RS_USE_FREE] +=
 			take(&rest, present_among(image, mapping->range, &heap->claimed));
@@ -123,7 +126,9 @@ int rs_usage_measure(uint64_t usage[RS_USES], const struct rs_heap *heap,
 	 * files. */
 	uint64_t counted = image->residence.anonymous + image->residence.swapped;
 
-	usage[RS_USE_GLOBALS] += counted - rs_min(counted, anonymous);
+	take(&counted, anonymous);
+	usage[RS_USE_GLOBALS] += take(&counted, of_module_files);
+	usage[RS_USE_MAPPINGS] += counted;
 	usage[RS_USE_SHARED] = image->residence.shared;
 	usage[RS_USE_FILES] = image->residence.files;
 	return RS_OK;

@@ -84,7 +84,7 @@ static void the_rows_add_up_to_the_resident_size(void **state)
 				(uint64_t)number_field(summary_of(records), "reachable_bytes"));
 	assert_int_equal(use_of(records, "leaked"),
 			 number_field(summary_of(records), "leaked_bytes"));
-	assert_in_range(use_of(records, "mappings"), 1 << 20, 2 << 20);
+	assert_in_range(use_of(records, "mappings"), 15 << 17, 3 << 20);
 	assert_int_equal(use_of(records, "shared"), 1 << 19);
 	every_block_counts_once(records);
 	target_finish(target);

@@ -104,6 +104,11 @@ STEP void use_other_memory(void)
 	}
 	memset(map(1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE), 1, 1 << 20);
 	memset(map(1 << 19, PROT_READ | PROT_WRITE, MAP_SHARED), 1, 1 << 19);
+
+	int file = memfd_create("private", 0);
+
+	CHECK(ftruncate(file, 1 << 20) == 0);
+	memset(mmap(NULL, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE, file, 0), 1, 1 << 20);
 }
 
 STEP void queue_jobs(long count)
