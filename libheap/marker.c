@@ -223,7 +223,7 @@ struct crew {
 
 static void report(struct crew *crew, struct rs_marker *marker)
 {
-	uint64_t marked = crew->marked += marker->marked;
+	uint64_t marked = atomic_fetch_add(&crew->marked, marker->marked) + marker->marked;
 
 	marker->marked = 0;
 	rs_progress_report(marker->progress, "marking", marked, marker->heap->blocks.count);
