@@ -8,7 +8,7 @@ JEMALLOC_NAMES := malloc calloc realloc memalign free malloc_usable_size mallocx
 
 test-targets: $(JEMALLOC_LINKED)
 
-jemalloc_sources = tests/targets/jemalloc_heap.c tests/targets/target.h mk/allocator-jemalloc.mk
+jemalloc_sources = tests/targets/jemalloc_heap.c $(wildcard tests/targets/*.h) mk/allocator-jemalloc.mk
 
 $(JEMALLOC_TARGET)_static: $(jemalloc_sources)
 	@mkdir -p $(@D)

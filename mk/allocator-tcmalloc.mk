@@ -6,7 +6,7 @@ TCMALLOC_STATIC := $(BUILD)/tests/targets/tcmalloc_heap_static
 test-targets: $(TCMALLOC_STATIC)
 
 # Position-independent, or plain numbers would point into its heap and hide leaks.
-$(TCMALLOC_STATIC): tests/targets/tcmalloc_heap.c tests/targets/target.h mk/allocator-tcmalloc.mk
+$(TCMALLOC_STATIC): tests/targets/tcmalloc_heap.c $(wildcard tests/targets/*.h) mk/allocator-tcmalloc.mk
 	@mkdir -p $(@D)
 	$(CC) $(TARGET_FLAGS) -static-pie -s $< -ltcmalloc_minimal -lstdc++ -lm -o $@
 

@@ -56,7 +56,7 @@ static void refuse(struct rs_heap *heap, const char *what, uint64_t address)
 	rs_error_set(&heap->unreadable, RS_EUNSUPPORTED, 0,
 		     "process %d (%s) allocates with jemalloc, which rootscan cannot read: its %s "
 		     "at 0x%" PRIx64 " is overwritten or of another layout; run the program with "
-				     "jemalloc 5.1 to 5.3, built for pages of 4 KiB",
+		     "jemalloc 5.1 to 5.3, built for pages of 4 KiB",
 		     image->pid, image->name, what, address);
 }
 

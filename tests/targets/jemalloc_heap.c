@@ -3,8 +3,8 @@
  *   usable 0xADDR 0xSIZE  what malloc_usable_size says
  *   damage 0xADDR         the record that was overwritten
  *   child 0xPID           the process to scan
- * The case "stepped" prints "step", and reads how many instructions to run before the next. */
-#include "target.h"
+ */
+#include "stepping.h"
 #include <malloc.h>
 #include <stdbool.h>
 #include <sys/wait.h>
@@ -267,18 +267,6 @@ STEP void other_layout(void)
 	next_base(NULL)[2] ^= 1 << 24;
 }
 
-static void pause_after_instruction(int signal)
-{
-	static unsigned left = 1;
-
-	(void)signal;
-	if (--left > 0)
-		return;
-	CHECK(write(1, "step\n", 5) == 5);
-	if (read(0, &left, sizeof left) != sizeof left)
-		_exit(0);
-}
-
 /* A free and a malloc in the cache, fills, flushes, new slabs, and large blocks that are split,
  * grown, shrunk and merged. */
 STEP void stepped(void)
@@ -288,10 +276,7 @@ STEP void stepped(void)
 	kept[0] = live(8 * KIB);
 	((slot *)kept[0])[1] = live(48);
 	kept[1] = malloc(8 * KIB);
-	signal(SIGTRAP, pause_after_instruction);
-	scrub();
-	SAY("ready\n");
-	__asm__ volatile("pushf; orq $0x100, (%%rsp); popf" ::: "cc", "memory");
+	ready_to_step();
 	free(__atomic_exchange_n(&kept[1], NULL, __ATOMIC_RELAXED));
 	for (size_t i = 1; i < 16; i++)
 		kept[i] = malloc(i < 12 ? 8 * KIB : (i - 11) * 24 * KIB);

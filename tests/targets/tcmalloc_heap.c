@@ -2,8 +2,8 @@
  *   freed 0xADDR    no block starts there
  *   damage 0xADDR   the word that was overwritten
  *   child 0xPID     the process to scan
- * The case "stepped" prints "step", and reads how many instructions to run before the next. */
-#include "target.h"
+ */
+#include "stepping.h"
 #include <sys/wait.h>
 
 #define KIB ((size_t)1024)
@@ -186,18 +186,6 @@ STEP void span_link(void)
 	damage(block, (void *)0x4141414141414141);
 }
 
-static void pause_after_instruction(int signal)
-{
-	static unsigned left = 1;
-
-	(void)signal;
-	if (--left > 0)
-		return;
-	CHECK(write(1, "step\n", 5) == 5);
-	if (read(0, &left, sizeof left) != sizeof left)
-		_exit(0);
-}
-
 /* Frees a list from its head, so that each freed block points at a live one of its class. */
 STEP void free_chain(slot *head)
 {
@@ -217,10 +205,7 @@ STEP void stepped(void)
 		node[0] = kept[0];
 		kept[0] = (void *)node;
 	}
-	signal(SIGTRAP, pause_after_instruction);
-	scrub();
-	SAY("ready\n");
-	__asm__ volatile("pushf; orq $0x100, (%%rsp); popf" ::: "cc", "memory");
+	ready_to_step();
 	free_chain(&kept[0]);
 	for (size_t i = 1; i < 12; i++)
 		kept[i] = malloc(i < 10 ? 24 * KIB : i * 30 * KIB);
