@@ -171,6 +171,7 @@ enum exit_status side_read(struct side *side, const struct target *target,
 
 	if (status == EXIT_DONE)
 		status = rules_read_once(client, &settings->suppressions, rules);
+	failures_concern(side->target);
 	if (status == EXIT_DONE)
 		status = session_image(client, settings, target);
 	if (status == EXIT_DONE)
@@ -181,6 +182,7 @@ enum exit_status side_read(struct side *side, const struct target *target,
 		side->run_mark = read_run_mark(client);
 		status = EXIT_DONE;
 	}
+	failures_concern(NULL);
 	rootscan_close(client);
 	return status;
 }

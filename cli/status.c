@@ -3,10 +3,17 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/text.h"
 
 static char last_message[1024];
+static const char *subject;
+
+void failures_concern(const char *name)
+{
+	subject = name;
+}
 
 const char *last_failure(void)
 {
@@ -27,6 +34,10 @@ enum exit_status fail(enum exit_status status, const char *format, ...)
 	/* Where both streams go to one place, the message follows what was reported. */
 	fflush(stdout);
 	fputs("rootscan: ", stderr);
+	if (subject && !strstr(message, subject)) {
+		text_escape(stderr, subject);
+		fputs(": ", stderr);
+	}
 	text_escape(stderr, message);
 	fputc('\n', stderr);
 	snprintf(last_message, sizeof last_message, "%s", message);

@@ -15,6 +15,8 @@ enum exit_status {
 /* Prints the message, escaped for a terminal, and returns `status`. */
 enum exit_status fail(enum exit_status status, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+/* From now on such messages begin with this name, which must last; or with none, if it is NULL. */
+void failures_concern(const char *name);
 /* The last such message, or its start. */
 const char *last_failure(void);
 _Noreturn void exit_out_of_memory(void);

@@ -151,6 +151,17 @@ static void an_incomplete_side_is_named(void **state)
 	diff(INCOMPLETE, whole->pid_text, broken->pid_text);
 }
 
+static void a_side_without_a_heap_is_named(void **state)
+{
+	struct target *target = target_start("growing");
+	const char *path = format("%s/stacks.core", temporary_folder());
+
+	(void)state;
+	output(rootscan(format("record %d --only roots -o %s", target->pid, path)));
+	assert_failure(rootscan(format("diff %d %s", target->pid, path)), FAILED,
+		       "stacks.core: the heap was not captured");
+}
+
 static void wrong_operands_are_refused(void **state)
 {
 	(void)state;
@@ -169,6 +180,7 @@ int main(void)
 		live_test(one_id_is_not_one_run),
 		live_test(different_programs_get_a_warning),
 		live_test(an_incomplete_side_is_named),
+		live_test(a_side_without_a_heap_is_named),
 		live_test(wrong_operands_are_refused),
 	};
 
