@@ -47,13 +47,13 @@ static enum exit_status run(const struct settings *settings)
 
 const struct command gcinfo_command = {
 	.name = "gcinfo",
-	.operands = "TARGET ADDRESS|METHOD",
+	.operands = "TARGET ADDRESS|NAME",
 	.min_operands = 2,
 	.max_operands = 2,
 	.summary = "the GC table of a .NET method",
 	.description =
 		"Shows which registers and stack slots of a .NET method hold references at which\n"
-		"offset. ADDRESS is anywhere in its code. METHOD is the end of its name, in which\n"
+		"offset. ADDRESS is anywhere in its code. NAME is the end of its name, in which\n"
 		"* matches any text.\n" TARGET_HELP,
 	.option_groups = OPTIONS_GCINFO | OPTIONS_CAPTURE | OPTIONS_DAEMON,
 	.examples =

@@ -159,13 +159,8 @@ static int find_named(struct rs_answer *answer, struct rs_clr *clr,
 {
 	size_t notes_before = answer->notes.count;
 
-	if (rs_clr_bodies_named(clr, opts->name, opts->limit ? opts->limit : DEFAULT_LIMIT, bodies,
-				&answer->notes, &answer->err) < 0)
+	if (rs_clr_bodies_named(clr, opts->name, bodies, &answer->notes, &answer->err) < 0)
 		return answer->err.code;
-	if (bodies->left_out > 0)
-		rs_notes_remark(&answer->notes, "methods-left-out",
-				"%zu more match; give more of the name, or --top all",
-				bodies->left_out);
 	if (bodies->count > 0)
 		return RS_OK;
 	if (answer->notes.count > notes_before)
@@ -176,7 +171,7 @@ static int find_named(struct rs_answer *answer, struct rs_clr *clr,
 			opts->name, answer->notes.at[notes_before].message);
 	return rs_fail(&answer->err, RS_EMISSING,
 		       "no compiled method is named \"%.200s\": it may not have run yet, or only "
-		       "inlined; give the name without parameters, or use * for any text",
+		       "been inlined; give the name without parameters, or use * for any text",
 		       opts->name);
 }
 
@@ -184,6 +179,7 @@ int rs_answer_gcinfo(struct rs_answer *answer, const struct rootscan_gcinfo_opts
 {
 	RS_CLEANUP(rs_clr_close) struct rs_clr *clr = NULL;
 	RS_CLEANUP(rs_clr_bodies_free) struct rs_clr_bodies bodies = { 0 };
+	uint64_t limit = opts->limit ? opts->limit : DEFAULT_LIMIT;
 	int status;
 
 	if ((opts->address != 0) == (opts->name[0] != '\0'))
@@ -193,7 +189,11 @@ int rs_answer_gcinfo(struct rs_answer *answer, const struct rootscan_gcinfo_opts
 		return answer->err.code;
 	status = opts->address ? rs_clr_body_at(clr, opts->address, &bodies, &answer->err)
 			       : find_named(answer, clr, opts, &bodies);
-	for (size_t i = 0; status == RS_OK && i < bodies.count; i++)
+	for (size_t i = 0; status == RS_OK && i < rs_min(bodies.count, limit); i++)
 		status = send_table(answer, clr, &bodies.at[i], opts->address);
+	if (bodies.count > limit)
+		rs_notes_remark(&answer->notes, "methods-left-out",
+				"%" PRIu64 " more match; give more of the name, or --top all",
+				bodies.count - limit);
 	return status;
 }

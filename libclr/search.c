@@ -5,7 +5,7 @@
 
 #include "libclr/assemblies.h"
 #include "libclr/formats/gcinfo.h"
-#include "libclr/formats/r2r.h"
+#include "libclr/formats/r2r_names.h"
 #include "libclr/name_pattern.h"
 #include "libclr/names.h"
 #include "libclr/types.h"
@@ -17,7 +17,6 @@ enum {
 struct search {
 	struct rs_clr *clr;
 	const char *pattern; /* or NULL */
-	size_t limit;
 	struct rs_clr_bodies *bodies;
 };
 
@@ -46,10 +45,7 @@ static void offer(struct search *search, struct rs_clr_body body, const char *na
 
 	if (search->pattern && !rs_clr_name_matches(search->pattern, name))
 		return;
-	if (bodies->count >= search->limit) {
-		bodies->left_out++;
-		return;
-	}
+	body.order = bodies->count;
 	body.name = strdup(name);
 	if (!body.name || !rs_array_push(bodies, body)) {
 		free(body.name);
@@ -62,6 +58,7 @@ static void offer_code(struct search *search, const struct rs_clr_code *code)
 	struct rs_clr_body body = { .start = code->start,
 				    .gcinfo = code->gcinfo,
 				    .precompiled = code->kind == RS_CLR_PRECOMPILED,
+				    .prepared = true,
 				    .path = "" };
 	struct rs_clr_method method;
 
@@ -95,22 +92,22 @@ static enum rs_decoded open_precompiled(struct rs_clr *clr, uint64_t module,
 	return result == RS_DECODED ? rs_r2r_methods(&image->r2r, &image->methods) : result;
 }
 
-/* The runtime's name is better, since it has the type arguments; but it has one only for a method
- * that it has prepared to run. */
+/* The runtime's name is better, since it knows other assemblies' types; but it has one only for a
+ * method that it has prepared to run. */
 static enum rs_decoded offer_precompiled(struct search *search, const struct precompiled *image,
 					 const struct rs_r2r_method *method)
 {
 	struct rs_clr_body body = { .precompiled = true,
 				    .token = method->token,
 				    .path = image->assembly->path };
-	char name[RS_METADATA_NAME_SIZE] = "";
+	char name[2 * RS_METADATA_NAME_SIZE] = "";
 	struct rs_r2r_function function;
 	struct rs_clr_code code;
 	enum rs_decoded result = RS_DECODED;
 
 	if (method->token)
-		result = rs_metadata_method_name(&image->assembly->metadata, method->token, name,
-						 sizeof name);
+		result = rs_r2r_method_name(&image->r2r, &image->assembly->metadata, method, name,
+					    sizeof name);
 	if (result != RS_DECODED ||
 	    (method->token && search->pattern && !rs_clr_name_may_match(search->pattern, name)) ||
 	    (result = rs_r2r_function(&image->r2r, method->function, &function)) != RS_DECODED)
@@ -141,7 +138,7 @@ static enum rs_decoded offer_unprepared(struct search *search, uint64_t module, 
 int rs_clr_body_at(struct rs_clr *clr, uint64_t address, struct rs_clr_bodies *bodies,
 		   struct rs_error *err)
 {
-	struct search search = { .clr = clr, .limit = SIZE_MAX, .bodies = bodies };
+	struct search search = { .clr = clr, .bodies = bodies };
 	enum rs_decoded result = RS_DECODED;
 	struct rs_clr_code code;
 
@@ -207,10 +204,18 @@ static void search_module(struct search *search, uint64_t module, struct rs_note
 							     : rs_decoded_text(result));
 }
 
-int rs_clr_bodies_named(struct rs_clr *clr, const char *pattern, size_t limit,
-			struct rs_clr_bodies *bodies, struct rs_notes *notes, struct rs_error *err)
+static int prepared_first(const void *left, const void *right)
 {
-	struct search search = { clr, pattern, limit, bodies };
+	const struct rs_clr_body *a = left, *b = right;
+
+	return a->prepared != b->prepared ? b->prepared - a->prepared
+					  : rs_compare(a->order, b->order);
+}
+
+int rs_clr_bodies_named(struct rs_clr *clr, const char *pattern, struct rs_clr_bodies *bodies,
+			struct rs_notes *notes, struct rs_error *err)
+{
+	struct search search = { clr, pattern, bodies };
 	struct rs_clr_addresses modules = { 0 };
 	uint64_t faults = clr->faults;
 
@@ -223,5 +228,6 @@ int rs_clr_bodies_named(struct rs_clr *clr, const char *pattern, size_t limit,
 	for (size_t i = 0; i < modules.count; i++)
 		search_module(&search, modules.at[i], notes);
 	rs_array_free(&modules);
+	rs_array_sort(bodies, prepared_first);
 	return clr->out_of_memory ? rs_fail_memory(err) : RS_OK;
 }

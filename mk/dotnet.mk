@@ -3,13 +3,20 @@ DOTNET_PREFIX := $(abspath $(BUILD))/dotnet/conda
 # The folder that holds dotnet, sdk/ and packs/.
 DOTNET ?= $(DOTNET_PREFIX)/lib/dotnet
 DOTNET_PROGRAMS := $(BUILD)/dotnet/programs
-DOTNET_TESTS ?= $(wildcard tests/dotnet/*_real.sh)
+DOTNET_TESTS ?= $(wildcard tests/dotnet/*_real.sh) $(BUILD)/tests/dotnet/framework
 
 $(DOTNET_PREFIX)/lib/dotnet/dotnet:
 	micromamba create -q -y -p $(DOTNET_PREFIX) --override-channels -c conda-forge dotnet-sdk=10
 
 $(DOTNET_PROGRAMS)/%.dll: tests/dotnet/%.cs tests/dotnet/compile.sh | $(DOTNET)/dotnet
 	tests/dotnet/compile.sh $(DOTNET) $< $@
+
+$(BUILD)/tests/dotnet/framework: $(BUILD)/obj/tests/dotnet/framework.o \
+		$(call objects,tests/support) $(INTERNALS)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(DAEMON_LIBS) $(CLI_LIBS) -lcmocka -o $@
+
+dotnet-programs: $(BUILD)/tests/dotnet/framework
 
 .PHONY: test-dotnet dotnet-programs
 dotnet-programs: all $(patsubst tests/dotnet/%.cs,$(DOTNET_PROGRAMS)/%.dll,$(wildcard tests/dotnet/*.cs))

@@ -43,6 +43,16 @@ enum {
 	RS_CONVENTION_EXPLICIT_THIS = 0x40,
 };
 
+/* The first number of a ReadyToRun method's signature. */
+enum {
+	RS_R2R_HAS_INSTANTIATION = 0x04,
+	RS_R2R_BY_SLOT = 0x08,
+	RS_R2R_BY_MEMBER_REF = 0x10,
+	RS_R2R_HAS_CONSTRAINT = 0x20,
+	RS_R2R_HAS_OWNER = 0x40,
+	RS_R2R_IN_OTHER_MODULE = 0x80,
+};
+
 uint32_t rs_read_compressed(struct rs_bits *bits);
 /* A TypeDef, TypeRef or TypeSpec, from the form that signatures and tables give it. 0 if bad. */
 uint32_t rs_type_token(uint32_t coded);

@@ -11,15 +11,6 @@ enum {
 	MOST_ALL_SIGNATURES = 1 << 26, /* entries can share bytes, so their size is no bound */
 };
 
-enum method_flag {
-	HAS_INSTANTIATION = 0x04,
-	BY_SLOT = 0x08,
-	BY_MEMBER_REF = 0x10,
-	HAS_CONSTRAINT = 0x20,
-	HAS_OWNER = 0x40,
-	IN_OTHER_MODULE = 0x80,
-};
-
 /* As many one bits as further bytes, a zero, and the value. */
 static uint32_t read_number(struct rs_bits *bits, unsigned *width)
 {
@@ -113,11 +104,11 @@ static enum rs_decoded list_plain(const struct rs_r2r *r2r, struct rs_r2r_method
 static uint32_t read_method_signature(struct rs_bits *bits)
 {
 	uint32_t flags = rs_read_compressed(bits), row;
-	bool is_ours = !(flags & (IN_OTHER_MODULE | BY_SLOT | BY_MEMBER_REF));
+	bool is_ours = !(flags & (RS_R2R_IN_OTHER_MODULE | RS_R2R_BY_SLOT | RS_R2R_BY_MEMBER_REF));
 
-	if (flags & IN_OTHER_MODULE)
+	if (flags & RS_R2R_IN_OTHER_MODULE)
 		rs_read_compressed(bits);
-	if (flags & HAS_OWNER) {
+	if (flags & RS_R2R_HAS_OWNER) {
 		uint64_t owner_at = bits->at;
 
 		is_ours = rs_bits_read(bits, 8) != RS_ELEMENT_R2R_MODULE && is_ours;
@@ -125,11 +116,11 @@ static uint32_t read_method_signature(struct rs_bits *bits)
 		rs_skip_type(bits);
 	}
 	row = rs_read_compressed(bits);
-	if (flags & HAS_INSTANTIATION)
+	if (flags & RS_R2R_HAS_INSTANTIATION)
 		for (uint32_t left = rs_read_compressed(bits); left > 0 && rs_bits_good(bits);
 		     left--)
 			rs_skip_type(bits);
-	if (flags & HAS_CONSTRAINT)
+	if (flags & RS_R2R_HAS_CONSTRAINT)
 		rs_skip_type(bits);
 	return is_ours && row <= RS_TOKEN_ROW ? RS_TOKEN_METHOD_DEF + row : 0;
 }

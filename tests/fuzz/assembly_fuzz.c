@@ -2,6 +2,7 @@
  */
 #include "base/util.h"
 #include "libclr/formats/gcinfo.h"
+#include "libclr/formats/r2r_names.h"
 #include "libclr/formats/signature.h"
 #include "tests/encoders/assembly.h"
 #include "tests/fuzz/fuzz.h"
@@ -78,7 +79,7 @@ static void read_metadata(const struct rs_metadata *metadata)
 	}
 }
 
-static void read_code(const struct rs_r2r *r2r)
+static void read_code(const struct rs_r2r *r2r, const struct rs_metadata *metadata)
 {
 	struct rs_r2r_methods methods = { 0 };
 
@@ -90,6 +91,7 @@ static void read_code(const struct rs_r2r *r2r)
 		struct rs_gcinfo info;
 		uint64_t address;
 		uint32_t index;
+		char name[200];
 
 		if (rs_gcrefmap_find(r2r, SAMPLE_CELLS + 8 * i, &address) == RS_DECODED)
 			check_arguments(rs_gcrefmap_decode(r2r->pe.input, address, &arguments),
@@ -98,6 +100,8 @@ static void read_code(const struct rs_r2r *r2r)
 		    rs_r2r_method_of(r2r, &methods, index, &method) != RS_DECODED)
 			continue;
 		require(method.function < r2r->function_count);
+		check_name(rs_r2r_method_name(r2r, metadata, &method, name, sizeof name), name,
+			   sizeof name);
 		if (rs_r2r_function(r2r, method.function, &function) == RS_DECODED &&
 		    rs_r2r_gcinfo(r2r, &function, &address) == RS_DECODED)
 			rs_gcinfo_open(&info, r2r->pe.input, address);
@@ -119,6 +123,6 @@ void fuzz_one(const uint8_t *data, size_t size)
 		if (rs_metadata_open(&metadata, &pe) == RS_DECODED)
 			read_metadata(&metadata);
 		if (rs_r2r_open(&r2r, &pe) == RS_DECODED)
-			read_code(&r2r);
+			read_code(&r2r, &metadata);
 	}
 }

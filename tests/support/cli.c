@@ -81,11 +81,11 @@ const struct terminal *terminal_open(void)
 char *terminal_read(const struct terminal *terminal, const char *end)
 {
 	struct pollfd readable = { .fd = terminal->master, .events = POLLIN };
-	char *text = allocate(LINE_MAX);
+	const size_t room = 4 * LINE_MAX;
+	char *text = allocate(room);
 
 	for (size_t length = 0; !strstr(text, end); length++)
-		if (length == LINE_MAX - 1 ||
-		    poll(&readable, 1, PATIENCE_US / RS_MILLISECOND) != 1 ||
+		if (length == room - 1 || poll(&readable, 1, PATIENCE_US / RS_MILLISECOND) != 1 ||
 		    read(terminal->master, text + length, 1) != 1)
 			fail_msg("the terminal shows \"%s\", without \"%s\"", text, end);
 	return text;

@@ -2,6 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include "libclr/formats/metadata_tables.h"
+#include "libclr/formats/r2r_names.h"
 #include "tests/encoders/assembly.h"
 #include "tests/encoders/gc_table.h"
 
@@ -139,6 +140,23 @@ static void functions_lead_to_their_methods_and_tables(void **state)
 	}
 }
 
+static void an_instantiation_is_named_with_its_arguments(void **state)
+{
+	static const char *const names[] = { "Shop.Cart.Add", "Shop.Cart.Sort<System.__Canon>", "",
+					     "Shop.Cart+Line.Total" };
+	char name[RS_METADATA_NAME_SIZE];
+
+	(void)state;
+	open_sample((struct sample){ 0 });
+	assert_decoded(rs_r2r_methods(&the.r2r, &the.methods));
+	for (size_t i = 0; i < RS_COUNT(names); i++) {
+		assert_int_equal(rs_r2r_method_name(&the.r2r, &the.metadata, &the.methods.at[i],
+						    name, sizeof name),
+				 *names[i] ? RS_DECODED : RS_DECODE_ABSENT);
+		assert_string_equal(name, names[i]);
+	}
+}
+
 static void every_cell_has_its_map(void **state)
 {
 	const uint32_t cells = 2100;
@@ -216,6 +234,7 @@ int main(void)
 		cmocka_unit_test(a_type_nested_in_itself_is_malformed),
 		cmocka_unit_test(types_have_kinds_and_methods_signatures),
 		cmocka_unit_test(functions_lead_to_their_methods_and_tables),
+		cmocka_unit_test(an_instantiation_is_named_with_its_arguments),
 		cmocka_unit_test(every_cell_has_its_map),
 		cmocka_unit_test(maps_come_back),
 		cmocka_unit_test(odd_maps_are_refused),

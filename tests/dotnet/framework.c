@@ -9,6 +9,7 @@
 #include "base/util.h"
 #include "libclr/formats/elements.h"
 #include "libclr/formats/gcrefmap.h"
+#include "libclr/formats/r2r_names.h"
 #include "libclr/formats/signature.h"
 #include "tests/encoders/gc_listing.h"
 #include "tests/support/test.h"
@@ -36,11 +37,10 @@ static void free_paths(void *paths)
 
 static const glob_t *find_images(const char *pattern)
 {
-	const char *root = getenv("DOTNET_ROOT");
+	const char *root = getenv("DOTNET");
 	glob_t *paths = allocate(sizeof *paths);
 
-	if (!root)
-		skip();
+	assert_non_null(root);
 	assert_int_equal(glob(format("%s/shared/Microsoft.NETCore.App/10.*/%s", root, pattern), 0,
 			      NULL, paths),
 			 0);
@@ -233,9 +233,13 @@ static void check_methods(const struct assembly *assembly, struct counts *counts
 		uint32_t end = i + 1 < methods.count ? methods.at[i + 1].function
 						     : assembly->r2r.function_count;
 		struct rs_r2r_method found;
+		char name[RS_METADATA_NAME_SIZE];
 
 		assert_decoded(rs_r2r_method_of(&assembly->r2r, &methods, end - 1, &found));
 		assert_int_equal(found.function, methods.at[i].function);
+		assert_int_equal(rs_r2r_method_name(&assembly->r2r, &assembly->metadata, &found,
+						    name, sizeof name),
+				 found.token ? RS_DECODED : RS_DECODE_ABSENT);
 		check_method(assembly, &methods.at[i], end - 1, counts);
 	}
 	rs_array_free(&methods);
