@@ -10,9 +10,9 @@
 
 enum {
 	VALUE_COLUMN = 26,
-	BITS_COLUMN = 52,
+	BITS_COLUMN = 60,
 	LINE_WIDTH = 100,
-	MOST_BITS_SHOWN = 36,
+	MOST_BITS_SHOWN = 29,
 	BYTES_PER_LINE = 16,
 };
 
@@ -175,8 +175,10 @@ static void show_in_list(struct gcinfo_view *view, const char *sign,
 			 const struct rootscan_gc_slot *slot)
 {
 	char place[GC_PLACE_SIZE];
+	size_t width = strlen(gc_slot_place(slot, place)) + strlen(" +(ip)");
 
-	if (view->column + strlen(gc_slot_place(slot, place)) + sizeof " +(ip)" > LINE_WIDTH)
+	if (view->column > VALUE_COLUMN &&
+	    view->column + width > (view->bytes ? BITS_COLUMN : LINE_WIDTH))
 		end_line(view);
 	pad(view, VALUE_COLUMN);
 	put(view, "%s%s", sign, place);

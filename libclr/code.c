@@ -94,6 +94,19 @@ static uint64_t method_entered_at(struct rs_clr *clr, uint64_t map, uint64_t ent
 	return 0;
 }
 
+static uint64_t entry_points_of(struct rs_clr *clr, uint64_t info)
+{
+	return rs_clr_get(clr, info, RS_CLR_R2R_COMPOSITE) +
+	       rs_clr_offset(clr, RS_CLR_R2R_ENTRY_POINTS);
+}
+
+bool rs_clr_is_prepared(struct rs_clr *clr, uint64_t module, uint64_t start)
+{
+	uint64_t info = rs_clr_get(clr, module, RS_CLR_MODULE_R2R);
+
+	return method_entered_at(clr, entry_points_of(clr, info), start) != 0;
+}
+
 /* It follows a header of 4 bytes, the unwind codes and the address of a handler. */
 static uint64_t gcinfo_after(struct rs_clr *clr, uint64_t unwind_info)
 {
@@ -112,8 +125,7 @@ static enum rs_clr_code_kind find_precompiled(struct rs_clr *clr, uint64_t base,
 					      struct rs_clr_code *code)
 {
 	uint64_t info = rs_clr_get(clr, code->module, RS_CLR_MODULE_R2R);
-	uint64_t entry_points = rs_clr_get(clr, info, RS_CLR_R2R_COMPOSITE) +
-				rs_clr_offset(clr, RS_CLR_R2R_ENTRY_POINTS);
+	uint64_t entry_points = entry_points_of(clr, info);
 	struct functions functions = { base, rs_clr_get(clr, info, RS_CLR_R2R_FUNCTIONS),
 				       rs_clr_get(clr, info, RS_CLR_R2R_FUNCTION_COUNT) };
 	struct rs_gcinfo gcinfo;

@@ -26,6 +26,9 @@ struct rs_clr_code {
 /* True if the address is in a method. */
 bool rs_clr_find_code(struct rs_clr *clr, uint64_t address, struct rs_clr_code *code);
 
+/* Whether the runtime has made the precompiled method that begins there ready to run. */
+bool rs_clr_is_prepared(struct rs_clr *clr, uint64_t module, uint64_t start);
+
 static inline bool rs_clr_is_funclet(const struct rs_clr_code *code)
 {
 	return code->function.start != code->start;

@@ -113,7 +113,8 @@ static enum rs_decoded offer_precompiled(struct search *search, const struct pre
 	    (result = rs_r2r_function(&image->r2r, method->function, &function)) != RS_DECODED)
 		return result;
 	body.start = image->r2r.pe.base + function.begin;
-	if (rs_clr_find_code(search->clr, body.start, &code) && code.start == body.start)
+	if (rs_clr_is_prepared(search->clr, image->assembly->module, body.start) &&
+	    rs_clr_find_code(search->clr, body.start, &code))
 		offer_code(search, &code);
 	else if ((result = rs_r2r_gcinfo(&image->r2r, &function, &body.gcinfo)) == RS_DECODED)
 		offer(search, body, name);
