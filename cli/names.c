@@ -23,6 +23,7 @@ const char *source_name(uint32_t source)
 		[ROOTSCAN_SOURCE_REGISTER] = "register", [ROOTSCAN_SOURCE_STACK] = "stack",
 		[ROOTSCAN_SOURCE_TLS] = "tls",           [ROOTSCAN_SOURCE_KEY] = "key",
 		[ROOTSCAN_SOURCE_GLOBAL] = "global",     [ROOTSCAN_SOURCE_MAPPING] = "mapping",
+		[ROOTSCAN_SOURCE_HANDLE] = "handle",
 	};
 
 	return NAME_IN(names, source);

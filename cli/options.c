@@ -93,6 +93,8 @@ const struct option_spec options[] = {
 
 	{ OPTIONS_SCAN, KIND_FLAG, FIELD(all_sources), "all", 0, NULL,
 	  "also scan TLS, keys, globals and mappings" },
+	{ OPTIONS_SCAN, KIND_FLAG, FIELD(precise), "precise", 0, NULL,
+	  "only what a .NET runtime declares as references" },
 	{ OPTIONS_SCAN, KIND_FLAG, FIELD(frames), "frames", 0, NULL,
 	  "name each root's frame; the same as --unwind lazy" },
 	{ OPTIONS_SCAN, KIND_RANGES, FIELD(targets), "range", 0, "START-END,...",

@@ -39,7 +39,7 @@ static void keep(const struct rootscan_record *record, void *view)
 		struct rootscan_summary *summary = &outcome->summary;
 
 		*summary = *record->summary;
-		summary->kernel = summary->allocator = "";
+		summary->kernel = summary->allocator = summary->runtime = "";
 		keep_string(outcome, &summary->name);
 		keep_string(outcome, &summary->snapshot);
 		keep_string(outcome, &summary->origin);

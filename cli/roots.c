@@ -15,7 +15,8 @@ static int ask(struct rootscan_client *client, const struct settings *settings, 
 	const struct rootscan_roots_opts opts = {
 		.size = sizeof opts,
 		.flags = (unwinds(settings) ? ROOTSCAN_ASK_FRAMES : 0) |
-			 (settings->all_sources ? ROOTSCAN_ASK_ALL_SOURCES : 0),
+			 (settings->all_sources ? ROOTSCAN_ASK_ALL_SOURCES : 0) |
+			 (settings->precise ? ROOTSCAN_ASK_PRECISE : 0),
 		.registers = settings->registers,
 		.scanner = settings->scanner.index,
 		.tag_mask = settings->tag_mask,
@@ -39,6 +40,11 @@ static const char *contradiction(const struct settings *settings)
 
 	if (settings->frames && settings->unwind.given && settings->unwind.index == UNWIND_NONE)
 		return "--frames needs unwinding, which --unwind none forbids; leave one out";
+	if (settings->precise &&
+	    (settings->all_sources || settings->scanner.given || settings->tag_mask ||
+	     settings->stacks.count || settings->cold_ends.count))
+		return "with --precise the runtime says what is a root; leave out --all, "
+		       "--scanner, --tag-mask, --stack and --cold-end";
 	if (settings->tag_pattern && scanner < ROOTSCAN_SCAN_TAGGED)
 		return "this scanner ignores --tag-pattern; add --scanner tagged or tagged-or-zero";
 	if (settings->tag_mask && scanner == ROOTSCAN_SCAN_PLAIN)
@@ -74,7 +80,9 @@ const struct command roots_command = {
 	.description =
 		"Shows every word in a register or on a stack that points into writable memory.\n"
 		"With --all, thread-local storage, globals and mappings are scanned "
-		"too.\n" TARGET_HELP,
+		"too.\n"
+		"With --precise, the roots of a .NET process are read from its runtime's "
+		"tables.\n" TARGET_HELP,
 	.option_groups = OPTIONS_THREADS | OPTIONS_SCAN | OPTIONS_CAPTURE | OPTIONS_DAEMON,
 	.examples =
 		(const struct example[]){
@@ -82,6 +90,8 @@ const struct command roots_command = {
 			  "The roots of process 4242, and the functions that hold them" },
 			{ "4242 --range 0x55d0c8a00000-0x55d0c8c00000 --json",
 			  "Only those into one heap, for a program to read" },
+			{ "4242 --precise",
+			  "The references of a .NET process, with methods and types" },
 			{ "4242 --scanner tagged --tag-mask 0x7 --tag-pattern 0x1",
 			  "References whose low three bits are 001" },
 			{ NULL, NULL },

@@ -157,6 +157,8 @@ static struct rootscan_capture_opts capture_options(const struct settings *setti
 		opts.flags |= ROOTSCAN_CAPTURE_DEBUG_REGISTERS;
 	if (settings->unwind.index == UNWIND_EAGER)
 		opts.flags |= ROOTSCAN_CAPTURE_EAGER_UNWIND;
+	if (settings->precise || (settings->only.given && settings->threads.count == 0))
+		opts.flags |= ROOTSCAN_CAPTURE_PRECISE;
 	if (settings->stream)
 		opts.flags |= ROOTSCAN_CAPTURE_STREAM;
 	return opts;

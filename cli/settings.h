@@ -65,6 +65,7 @@ struct settings {
 	struct choice unwind; /* enum unwind */
 
 	bool all_sources;
+	bool precise;
 	bool frames;
 	struct ranges targets;
 	struct ranges stacks;

@@ -73,9 +73,15 @@ static void show_root(const struct rootscan_root *root)
 	}
 	if (*root->member)
 		jsonl_string("member", root->member);
-	if (root->frame >= 0) {
+	if (root->frame >= 0)
 		jsonl_number("frame", (uint64_t)root->frame);
+	if (root->frame >= 0 || root->flags)
 		jsonl_string("function", root->function);
+	if (root->flags) {
+		jsonl_bool("interior", root->flags & ROOTSCAN_ROOT_INTERIOR);
+		jsonl_bool("pinned", root->flags & ROOTSCAN_ROOT_PINNED);
+		jsonl_bool("conservative", root->flags & ROOTSCAN_ROOT_CONSERVATIVE);
+		jsonl_string("object_type", root->object_type);
 	}
 }
 
@@ -182,6 +188,11 @@ static void show_summary(const struct rootscan_summary *summary)
 	if (*summary->kernel) {
 		jsonl_number("roots", summary->roots);
 		jsonl_string("kernel", summary->kernel);
+	}
+	if (*summary->runtime) {
+		jsonl_string("runtime", summary->runtime);
+		jsonl_number("conservative_roots", summary->conservative_roots);
+		jsonl_number("conservative_threads", summary->conservative_threads);
 	}
 	if (*summary->allocator)
 		show_heap_totals(summary);

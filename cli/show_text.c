@@ -16,6 +16,7 @@ enum {
 	FUNCTION_WIDTH = 40,
 	SOURCE_WIDTH = 10,
 	ROOT_PLACE_WIDTH = 28,
+	TYPE_WIDTH = 36,
 };
 
 static void show_registers(const struct rootscan_thread *thread)
@@ -113,14 +114,21 @@ static void show_frame(const struct rootscan_frame *frame)
 	put_char('\n');
 }
 
-static void show_root_heading(const struct text_view *view)
+static void show_root_heading(const struct rootscan_root *root, const struct text_view *view)
 {
 	put_string("  ");
 	text_pad(text_styled(STYLE_FAINT, "ROOT"), ADDRESS_WIDTH + 2);
 	text_pad(text_styled(STYLE_FAINT, "SOURCE"), SOURCE_WIDTH);
 	size_t used = text_styled(STYLE_FAINT, "HELD IN");
 
-	if (view->frames) {
+	if (root->flags) {
+		text_pad(used, ROOT_PLACE_WIDTH);
+		used = text_styled(STYLE_FAINT, "OBJECT");
+		if (root->tid) {
+			text_pad(used, TYPE_WIDTH);
+			text_styled(STYLE_FAINT, "METHOD");
+		}
+	} else if (view->frames) {
 		text_pad(used, ROOT_PLACE_WIDTH);
 		text_styled(STYLE_FAINT, "FRAME");
 	}
@@ -159,6 +167,25 @@ static void put_variable(const struct rootscan_root *root)
 		put_offset(root->offset);
 }
 
+static void put_managed(const struct rootscan_root *root)
+{
+	size_t used = *root->object_type ? text_escape(stdout, root->object_type)
+					 : text_styled(STYLE_FAINT, "?");
+
+	if (root->flags & ROOTSCAN_ROOT_CONSERVATIVE)
+		used += text_styled(STYLE_WARNING, " (conservative)");
+	else if (root->flags & ROOTSCAN_ROOT_INTERIOR)
+		used += text_styled(STYLE_FAINT, " (interior)");
+	if (root->flags & ROOTSCAN_ROOT_PINNED)
+		used += text_styled(STYLE_FAINT, " (pinned)");
+	if (!*root->function)
+		return;
+	text_pad(used, TYPE_WIDTH);
+	if (root->frame >= 0)
+		put_frame_index((uint32_t)root->frame);
+	put_function(root->function);
+}
+
 static void show_root(const struct rootscan_root *root, struct text_view *view)
 {
 	bool leaves_threads =
@@ -171,14 +198,17 @@ static void show_root(const struct rootscan_root *root, struct text_view *view)
 		view->of_process = true;
 	}
 	if (leaves_threads || view->last_type != ROOTSCAN_RECORD_ROOT)
-		show_root_heading(view);
+		show_root_heading(root, view);
 	put_string("  ");
 	text_address(root->value);
 	put_string("  ");
 	text_pad(text_escape(stdout, source_name(root->source)), SOURCE_WIDTH);
 	size_t used = put_root_place(root);
 
-	if (root->frame >= 0) {
+	if (root->flags) {
+		text_pad(used, ROOT_PLACE_WIDTH);
+		put_managed(root);
+	} else if (root->frame >= 0) {
 		text_pad(used, ROOT_PLACE_WIDTH);
 		put_frame_index((uint32_t)root->frame);
 		put_function(root->function);
@@ -243,6 +273,8 @@ static void show_summary(const struct rootscan_summary *summary)
 	show_process_name(summary);
 	if (*summary->kernel) {
 		text_count(summary->roots, "root");
+		if (summary->conservative_threads || summary->conservative_roots)
+			printf(" (%" PRIu64 " conservative)", summary->conservative_roots);
 		put_string(" in ");
 	}
 	text_count(summary->threads, "thread");

@@ -87,7 +87,9 @@ static int dispatch(struct rs_answer *answer, const struct rs_message *question)
 	case RS_MESSAGE_THREADS:
 		return rs_answer_threads(answer, &opts.threads);
 	case RS_MESSAGE_ROOTS:
-		return rs_answer_roots(answer, &opts.roots);
+		return opts.roots.flags & ROOTSCAN_ASK_PRECISE
+			       ? rs_answer_precise_roots(answer, &opts.roots)
+			       : rs_answer_roots(answer, &opts.roots);
 	case RS_MESSAGE_LEAKS:
 		return rs_answer_leaks(answer, &opts.leaks);
 	case RS_MESSAGE_READ:
@@ -147,6 +149,36 @@ static int fetch_stacks(struct rs_subject *subject, struct rs_error *err)
 	return RS_OK;
 }
 
+static int release_hold(struct rs_analysis *analysis, struct rs_channel *link, struct rs_error *err)
+{
+	struct rs_link_release release = { 0 };
+	struct rs_message reply;
+
+	if (rs_link_send(link, RS_LINK_RELEASE, &release, err) < 0 ||
+	    rs_channel_receive(link, RS_WAIT_FOREVER, &reply, err) < 0 ||
+	    rs_link_decode(&reply, RS_LINK_RELEASE, &release, err) < 0)
+		return err->code;
+	analysis->held = false;
+	analysis->capture.pause_us = release.pause_us;
+	analysis->dotnet.may_retry &= release.time_left != 0;
+	return RS_OK;
+}
+
+/* Lists the pages with which to begin a hold; none if this image will do. */
+static int capture_precisely(struct rs_analysis *analysis, struct rs_channel *link,
+			     struct rs_ranges *pages, struct rs_error *err)
+{
+	struct rs_subject *subject = &analysis->subject;
+
+	if (analysis->dotnet.stage == RS_PRECISE_REHEARSAL)
+		return rs_dotnet_rehearse(subject, pages, err);
+	if (fetch_stacks(subject, err) < 0 ||
+	    rs_dotnet_find_roots(&analysis->dotnet, subject, err) < 0 ||
+	    release_hold(analysis, link, err) < 0)
+		return err->code;
+	return rs_dotnet_plan_retry(&analysis->dotnet, pages, err);
+}
+
 static int answer_capture(struct rs_analysis *analysis, struct rs_channel *link, bool may_recapture)
 {
 	RS_CLEANUP(rs_ranges_free) struct rs_ranges missing = { 0 };
@@ -157,14 +189,20 @@ static int answer_capture(struct rs_analysis *analysis, struct rs_channel *link,
 
 	if (analysis->open)
 		return conclude(&answer, rs_answer_open(&answer, analysis->open), link);
-	if (analysis->held)
+	if (analysis->dotnet.stage != RS_PRECISE_NOT_ASKED) {
+		status = capture_precisely(analysis, link, &missing, &answer.err);
+		answer.summary.pause_us = analysis->capture.pause_us;
+	} else if (analysis->held) {
 		return conclude(&answer, fetch_stacks(&analysis->subject, &answer.err), link);
-	if (may_recapture)
+	}
+	bool hold = missing.count > 0;
+
+	if (status == RS_OK && !hold && may_recapture)
 		status = analysis->subject.image->all_memory
 				 ? rs_analysis_read_heap(analysis, &answer.err)
 				 : rs_stacks_missing(&analysis->subject, &missing, &answer.err);
 	struct rs_link_recapture better = { missing.at, rs_min(missing.count, RS_LINK_MOST_RANGES),
-					    analysis->heap.unsettled_at };
+					    analysis->heap.unsettled_at, hold };
 
 	if (status < 0 || (better.range_count == 0 && better.unsettled_at == 0))
 		return conclude(&answer, status, link);

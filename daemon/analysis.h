@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "daemon/dotnet.h"
 #include "libclient/rootscan.h"
 #include "libheap/audit/retention.h"
 
@@ -36,6 +37,7 @@ struct rs_analysis {
 	const struct rs_open_plan *open; /* if set, the image is still to be read from a file */
 	char content_hash[17];
 	bool held; /* the capture began a hold */
+	struct rs_dotnet dotnet;
 
 	enum rs_stage stage; /* how many of these have been worked out */
 	struct rs_heap heap;
@@ -74,11 +76,14 @@ int rs_answer_need_verdicts(struct rs_answer *answer);
 int rs_answer_need_graph(struct rs_answer *answer);
 int rs_answer_need_retention(struct rs_answer *answer);
 
+int rs_check_range_order(const struct rootscan_range *ranges, size_t count, struct rs_error *err);
+
 /* Fills in the module, symbol and offset of a root in a global. */
 void rs_root_name_global(struct rs_modules *modules, struct rootscan_root *root);
 
 int rs_answer_threads(struct rs_answer *answer, const struct rootscan_threads_opts *opts);
 int rs_answer_roots(struct rs_answer *answer, const struct rootscan_roots_opts *opts);
+int rs_answer_precise_roots(struct rs_answer *answer, const struct rootscan_roots_opts *opts);
 int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *opts);
 int rs_answer_read(struct rs_answer *answer, uint64_t address, uint64_t size);
 int rs_answer_open(struct rs_answer *answer, const struct rs_open_plan *plan);

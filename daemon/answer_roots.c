@@ -76,7 +76,7 @@ static int send_root(void *context, const struct rs_root *root)
 	return rs_answer_put(job->answer, ROOTSCAN_RECORD_ROOT, &record);
 }
 
-static int check_order(const struct rootscan_range *ranges, size_t count, struct rs_error *err)
+int rs_check_range_order(const struct rootscan_range *ranges, size_t count, struct rs_error *err)
 {
 	for (size_t i = 0; i < count; i++)
 		if (ranges[i].start > ranges[i].end)
@@ -95,8 +95,8 @@ static int prepare(struct job *job)
 				      opts->tag_pattern };
 	struct rs_error *err = &job->answer->err;
 
-	if (check_order(opts->targets, opts->target_count, err) < 0 ||
-	    check_order(opts->stacks, opts->stack_count, err) < 0)
+	if (rs_check_range_order(opts->targets, opts->target_count, err) < 0 ||
+	    rs_check_range_order(opts->stacks, opts->stack_count, err) < 0)
 		return err->code;
 	for (size_t i = 0; i < opts->target_count; i++)
 		if (!rs_ranges_add(&job->targets, (struct rs_range){ opts->targets[i].start,

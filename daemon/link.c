@@ -9,7 +9,8 @@ static const struct rs_table tables[] = {
 	  .name = "RECAPTURE",
 	  RS_LAYOUT(struct rs_link_recapture,
 		    RS_ITEMS(struct rs_link_recapture, ranges, range_count),
-		    RS_NUMBER(struct rs_link_recapture, unsettled_at)) },
+		    RS_NUMBER(struct rs_link_recapture, unsettled_at),
+		    RS_NUMBER(struct rs_link_recapture, hold)) },
 	{ .type = RS_LINK_FETCH,
 	  .name = "FETCH",
 	  RS_LAYOUT(struct rs_range, RS_NUMBER(struct rs_range, start),
@@ -22,6 +23,10 @@ static const struct rs_table tables[] = {
 	  .name = "PEEK",
 	  RS_LAYOUT(struct rs_range, RS_NUMBER(struct rs_range, start),
 		    RS_NUMBER(struct rs_range, end)) },
+	{ .type = RS_LINK_RELEASE,
+	  .name = "RELEASE",
+	  RS_LAYOUT(struct rs_link_release, RS_NUMBER(struct rs_link_release, pause_us),
+		    RS_NUMBER(struct rs_link_release, time_left)) },
 };
 
 int rs_link_send(struct rs_channel *link, enum rs_link_type type, const void *body,

@@ -12,6 +12,8 @@ enum rs_link_type {
 	RS_LINK_FETCH,     /* struct rs_range, of at most RS_LINK_MOST_BYTES */
 	RS_LINK_PAGES,     /* struct rs_link_pages: the tracer's reply to that */
 	RS_LINK_PEEK,      /* as RS_LINK_FETCH, but of the process as it runs on */
+	RS_LINK_RELEASE, /* struct rs_link_release: ends a hold that the analyser asked for; and the
+			    reply */
 };
 
 enum {
@@ -27,6 +29,12 @@ struct rs_link_recapture {
 	const struct rs_range *ranges; /* to copy in addition */
 	size_t range_count;
 	uint64_t unsettled_at; /* or 0: as struct rs_heap has it */
+	uint32_t hold;         /* 1 if the process is to stay stopped until RS_LINK_RELEASE */
+};
+
+struct rs_link_release {
+	uint64_t pause_us;  /* of all stops so far */
+	uint32_t time_left; /* 1 if another such hold fits in the pause limit */
 };
 
 struct rs_link_pages {

@@ -160,7 +160,18 @@ static int add_wanted(const struct rs_message *request, struct rs_recapture *wan
 		if (!rs_ranges_add(wanted->ranges, better.ranges[i]))
 			return rs_fail_memory(err);
 	wanted->unsettled_at = better.unsettled_at;
+	wanted->hold = better.hold != 0;
 	return RS_RELAY_RECAPTURE;
+}
+
+static int release(struct rs_session *session, const struct rs_recapture *wanted,
+		   struct rs_error *err)
+{
+	struct rs_link_release reply = { 0 };
+
+	return wanted->release(wanted->context, &reply, err) < 0
+		       ? err->code
+		       : rs_link_send(&session->link, RS_LINK_RELEASE, &reply, err);
 }
 
 int rs_relay_answer(struct rs_session *session, struct rs_recapture *wanted, struct rs_error *err)
@@ -174,8 +185,11 @@ int rs_relay_answer(struct rs_session *session, struct rs_recapture *wanted, str
 			status = send_pages(session, &message, err);
 		else if (message.type == RS_MESSAGE_NEED_FILE)
 			status = ask_client_for_file(session, &message, err);
-		else if (message.type == RS_LINK_RECAPTURE && wanted)
+		else if (message.type == RS_LINK_RECAPTURE && wanted && wanted->ranges)
 			status = add_wanted(&message, wanted, err);
+		else if (message.type == RS_LINK_RELEASE && wanted && wanted->release &&
+			 session->hold.begun)
+			status = release(session, wanted, err);
 		else
 			status = rs_fail(err, RS_EPROTOCOL,
 					 "the analyser sent message %#x out of turn", message.type);

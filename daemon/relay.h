@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/analysis.h"
+#include "daemon/link.h"
 #include "daemon/session.h"
 
 enum {
@@ -10,15 +11,19 @@ enum {
 
 /* Why the analyser wants another capture. */
 struct rs_recapture {
-	struct rs_ranges *ranges; /* gets those to copy in addition */
+	struct rs_ranges *ranges; /* gets those to copy in addition; NULL if it may not ask */
 	uint64_t unsettled_at;
+	bool hold;
+	/* Set during such a hold: ends it, and fills in the reply. */
+	int (*release)(void *context, struct rs_link_release *reply, struct rs_error *err);
+	void *context;
 };
 
 /* Forks an analyser, which begins by answering the capture. */
 int rs_relay_start(struct rs_session *session, struct rs_analysis *analysis, bool may_recapture,
 		   struct rs_error *err);
 
-/* Serves the analyser until it has answered the client. If `wanted` is given, it may instead ask
+/* Serves the analyser until it has answered the client. If `wanted` allows, it may instead ask
  * for another capture: the result is then RS_RELAY_RECAPTURE. */
 int rs_relay_answer(struct rs_session *session, struct rs_recapture *wanted, struct rs_error *err);
 

@@ -66,6 +66,16 @@ static int check_request(const struct rs_settings *settings,
 		return rs_fail(err, RS_EINVAL,
 			       "all memory can be copied only with all threads stopped; leave out "
 			       "--thread");
+	if ((opts->flags & ROOTSCAN_CAPTURE_PRECISE) && opts->thread_count > 0)
+		return rs_fail(err, RS_EINVAL,
+			       "precise roots need all threads stopped, or objects may move; leave "
+			       "out --thread");
+	if ((opts->flags & ROOTSCAN_CAPTURE_PRECISE) &&
+	    (opts->flags & (ROOTSCAN_CAPTURE_AT_EXIT | ROOTSCAN_CAPTURE_ALL_MEMORY)) ==
+		    ROOTSCAN_CAPTURE_AT_EXIT)
+		return rs_fail(err, RS_EINVAL,
+			       "a process that exits can be stopped only once; for precise roots, "
+			       "add ROOTSCAN_CAPTURE_ALL_MEMORY");
 	for (size_t i = 0; i < opts->range_count; i++)
 		if (opts->ranges[i].start > opts->ranges[i].end)
 			return rs_fail(err, RS_EINVAL,

@@ -1,6 +1,7 @@
 #include "daemon/session.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 
 #include "base/team.h"
@@ -12,6 +13,8 @@
 enum {
 	MOST_CAPTURES_OF_STACKS = 4,
 	MOST_CAPTURES_OF_HEAP = 24,
+	MOST_PRECISE_HOLDS = 4,
+	LONGEST_RESPITE_MS = 100,
 	MOST_ALIKE = 3 /* a heap that stays unsettled at one address is corrupt */
 };
 
@@ -22,7 +25,11 @@ struct eager_frames {
 /* One request, over as many captures as the analyser asks for. */
 struct job {
 	const struct rootscan_capture_opts *opts;
+	struct rs_session *session;
 	bool hold;
+	enum rs_precise_stage precise;
+	int holds_left; /* of those for precise roots */
+	uint64_t last_hold_us;
 	struct rs_capture_plan plan;
 	struct rs_capture_cost cost;
 	struct eager_frames eager;
@@ -71,6 +78,8 @@ static void add_hooks(struct rs_session *session, struct job *job)
 		job->progress =
 			(struct rs_progress){ rs_send_progress, &session->client, rs_now_us() };
 	job->plan.progress = &job->progress;
+	if ((flags & ROOTSCAN_CAPTURE_PRECISE) && !job->hold && !job->plan.all_memory)
+		job->precise = RS_PRECISE_REHEARSAL;
 	if (flags & ROOTSCAN_CAPTURE_EAGER_UNWIND) {
 		job->plan.while_stopped = unwind_eagerly;
 		job->plan.context = &job->eager;
@@ -138,24 +147,28 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, boo
 	uint64_t paused_before = job->cost.pause_us;
 
 	rs_space_close(&session->space);
-	int status = job->hold ? rs_hold_begin(&session->hold, &job->plan, &image, &session->space,
-					       &job->cost, err)
-			       : rs_capture(&job->plan, &image, &session->space, &job->cost, err);
+	bool hold = job->hold || job->precise == RS_PRECISE_HOLD;
+	int status = hold ? rs_hold_begin(&session->hold, &job->plan, &image, &session->space,
+					  &job->cost, err)
+			  : rs_capture(&job->plan, &image, &session->space, &job->cost, err);
 
 	session->pause_us = job->cost.pause_us;
 	if (status < 0 || list_fetchable(session, &image.mappings, err) < 0)
 		return err->code;
 
-	struct rs_analysis analysis = { .subject.image = &image,
-					.client = &session->client,
-					.capture = summarise(&session->target, image.threads.count,
-							     &job->cost),
-					.held = job->hold,
-					.jobs = job->plan.jobs,
-					.eager_frames = job->eager.at,
-					.progress = job->progress };
+	struct rs_analysis analysis = {
+		.subject.image = &image,
+		.client = &session->client,
+		.capture = summarise(&session->target, image.threads.count, &job->cost),
+		.held = hold,
+		.dotnet = { .stage = job->precise, .may_retry = job->holds_left > 0 },
+		.jobs = job->plan.jobs,
+		.eager_frames = job->eager.at,
+		.progress = job->progress
+	};
 	uint64_t paused = job->cost.pause_us - paused_before;
 
+	job->last_hold_us = paused;
 	/* The limit is on all stops together, so another must be likely to fit in the rest. */
 	job->plan.max_pause_us -= rs_min(paused, job->plan.max_pause_us);
 	return rs_relay_start(session, &analysis, !last && job->plan.max_pause_us > 2 * paused,
@@ -171,6 +184,54 @@ static int check_only(struct rs_session *session, struct job *job, struct rs_err
 	return send_summary(session, threads, &job->cost, err);
 }
 
+static int release_hold(void *context, struct rs_link_release *reply, struct rs_error *err)
+{
+	struct job *job = context;
+	uint64_t before = job->cost.pause_us;
+	int status = rs_hold_end(&job->session->hold, &job->cost, err);
+	uint64_t rest = job->cost.pause_us - rs_min(before, job->cost.pause_us);
+
+	job->session->pause_us = reply->pause_us = job->cost.pause_us;
+	job->last_hold_us += rest;
+	job->plan.max_pause_us -= rs_min(rest, job->plan.max_pause_us);
+	reply->time_left = job->plan.max_pause_us > 3 * job->last_hold_us;
+	if (status == RS_EEXPIRED)
+		return rs_fail(err, RS_ELIMIT,
+			       "reading the runtime of process %d reached the pause limit, so it "
+			       "was resumed; raise --max-pause",
+			       job->session->target.known_as);
+	return status;
+}
+
+/* The first stop has shown which pages the analyser reads. It gets them, and any others, in holds.
+ */
+static int hold_until_precise(struct rs_session *session, struct job *job, struct rs_error *err)
+{
+	struct rs_recapture wanted = { .release = release_hold, .context = job };
+
+	job->precise = RS_PRECISE_HOLD;
+	job->holds_left = MOST_PRECISE_HOLDS;
+	job->plan.max_pause_us = rs_min(job->plan.max_pause_us, session->settings->longest_hold_us);
+	for (int round = 0;; round++) {
+		rs_relay_stop(session);
+		/* The process gets more time than it lost, and a collection time to end. */
+		if (round > 0)
+			poll(NULL, 0,
+			     (int)rs_min((job->last_hold_us / RS_MILLISECOND + 1) << round,
+					 LONGEST_RESPITE_MS));
+		wanted.ranges = --job->holds_left > 0 ? &job->plan.ranges : NULL;
+		int status = capture_for_analyser(session, job, true, err);
+
+		if (status == RS_OK)
+			status = rs_relay_answer(session, &wanted, err);
+		if (status >= 0 && session->hold.begun &&
+		    release_hold(job, &(struct rs_link_release){ 0 }, err) < 0)
+			return err->code;
+		if (status != RS_RELAY_RECAPTURE)
+			return status;
+	}
+}
+
 static int capture_until_settled(struct rs_session *session, struct job *job, struct rs_error *err)
 {
 	struct rs_recapture wanted = { .ranges = &job->plan.ranges };
@@ -182,9 +243,16 @@ static int capture_until_settled(struct rs_session *session, struct job *job, st
 		int status = capture_for_analyser(session, job, last, err);
 
 		if (status == RS_OK)
-			status = rs_relay_answer(session, last ? NULL : &wanted, err);
+			status = rs_relay_answer(
+				session,
+				last && job->precise == RS_PRECISE_NOT_ASKED ? NULL : &wanted, err);
 		if (status != RS_RELAY_RECAPTURE)
 			return status;
+		if (wanted.hold && job->precise == RS_PRECISE_REHEARSAL)
+			return hold_until_precise(session, job, err);
+		if (last)
+			return rs_fail(err, RS_EPROTOCOL,
+				       "the analyser asked for one capture too many");
 		alike = unsettled_before != 0 && wanted.unsettled_at == unsettled_before ? alike + 1
 											 : 1;
 	}
@@ -193,7 +261,8 @@ static int capture_until_settled(struct rs_session *session, struct job *job, st
 int rs_session_capture(struct rs_session *session, const struct rs_capture_request *request,
 		       struct rs_error *err)
 {
-	RS_CLEANUP(free_job) struct job job = { .opts = &request->opts, .hold = request->hold };
+	RS_CLEANUP(free_job)
+	struct job job = { .opts = &request->opts, .session = session, .hold = request->hold };
 	int status = rs_request_plan(session, request, &job.plan, err);
 
 	if (status == RS_OK) {

@@ -22,8 +22,12 @@ int rs_thread_report_begin(struct rs_thread_report *report, struct rs_answer *an
 			return rs_fail(&answer->err, RS_EMISSING,
 				       "the debug registers were not captured; capture with "
 				       "ROOTSCAN_CAPTURE_DEBUG_REGISTERS");
-	return report->unwind ? rs_subject_open_modules(&answer->analysis->subject, &answer->err)
-			      : RS_OK;
+	if (!report->unwind)
+		return RS_OK;
+	if (rs_subject_open_modules(&answer->analysis->subject, &answer->err) < 0)
+		return answer->err.code;
+	return rs_dotnet_know_frames(&answer->analysis->dotnet, &answer->analysis->subject,
+				     &answer->err);
 }
 
 int rs_thread_report_study(struct rs_thread_report *report, size_t index)
@@ -70,13 +74,24 @@ static int send_thread(const struct rs_thread_report *report)
 	return rs_answer_put(report->answer, ROOTSCAN_RECORD_THREAD, &record);
 }
 
+static bool name_managed(const struct rs_thread_report *report, size_t index,
+			 struct rs_managed_name *name)
+{
+	struct rs_managed_code *managed = report->answer->analysis->subject.managed;
+
+	return managed && managed->name(managed, rs_frame_site(&report->frames.at[index]), name);
+}
+
 static struct rs_symbol symbol_of(const struct rs_thread_report *report, size_t index)
 {
+	struct rs_managed_name managed;
 	struct rs_symbol symbol;
 
 	if (rs_modules_symbol(report->answer->analysis->subject.modules,
 			      rs_frame_site(&report->frames.at[index]), &symbol))
 		return symbol;
+	if (name_managed(report, index, &managed))
+		return (struct rs_symbol){ .name = managed.function, .start = managed.start };
 	return (struct rs_symbol){ .name = "", .start = report->frames.at[index].pc };
 }
 
@@ -99,7 +114,12 @@ static int send_frame(const struct rs_thread_report *report, size_t index)
 					 .function_offset = frame->pc - symbol.start,
 					 .module = module ? module->path : "",
 					 .module_offset = module ? frame->pc - module->bias : 0 };
+	struct rs_managed_name managed;
 
+	if (!module && name_managed(report, index, &managed) && managed.file[0] != '\0') {
+		record.module = managed.file;
+		record.module_offset = frame->pc - managed.file_base;
+	}
 	return rs_answer_put(report->answer, ROOTSCAN_RECORD_FRAME, &record);
 }
 

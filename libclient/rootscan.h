@@ -122,6 +122,9 @@ enum rootscan_capture_flag {
 	/* For rootscan_suspend(): list all memory without copying it. rootscan_ask_record() then
 	 * writes it straight from the process, which needs no room for an image. */
 	ROOTSCAN_CAPTURE_STREAM = 1 << 7,
+	/* Of a .NET process, also copy what ROOTSCAN_ASK_PRECISE needs, in a few short stops. A
+	 * hold and an image of all memory have that anyway. */
+	ROOTSCAN_CAPTURE_PRECISE = 1 << 8,
 };
 
 enum rootscan_snapshot {
@@ -237,6 +240,8 @@ enum rootscan_ask_flag {
 	ROOTSCAN_ASK_REFERRERS = 1 << 4,
 	/* Of why: prefer a path from a variable to a shorter one from a stack or mapping. */
 	ROOTSCAN_ASK_VARIABLES_FIRST = 1 << 5,
+	/* Of roots: those that a .NET runtime declares, its handles last (docs/dotnet.md). */
+	ROOTSCAN_ASK_PRECISE = 1 << 6,
 };
 
 struct rootscan_threads_opts {
@@ -412,6 +417,15 @@ enum rootscan_source {
 	ROOTSCAN_SOURCE_KEY,     /* a value of pthread_setspecific */
 	ROOTSCAN_SOURCE_GLOBAL,  /* the data of a program or library */
 	ROOTSCAN_SOURCE_MAPPING, /* memory that the program mapped itself */
+	ROOTSCAN_SOURCE_HANDLE,  /* a strong or pinned handle of .NET */
+};
+
+/* With ROOTSCAN_ASK_PRECISE, every root has one of the first two. */
+enum rootscan_root_flag {
+	ROOTSCAN_ROOT_PRECISE = 1 << 0,
+	ROOTSCAN_ROOT_CONSERVATIVE = 1 << 1, /* it may be stale, or no reference at all */
+	ROOTSCAN_ROOT_INTERIOR = 1 << 2,     /* it may point into an object, or outside the heap */
+	ROOTSCAN_ROOT_PINNED = 1 << 3,
 };
 
 struct rootscan_root {
@@ -428,6 +442,8 @@ struct rootscan_root {
 	const char *symbol;   /* the variable, or "" */
 	uint64_t offset;      /* of the slot in that variable, or else its address in the file */
 	const char *member;   /* in an answer to why: the slot's name in that variable, or "" */
+	uint32_t flags;
+	const char *object_type; /* of a precise question, or ""; a guess ends in a question mark */
 };
 
 /* Blocks of one state, size and shape. */
@@ -688,6 +704,10 @@ struct rootscan_summary {
 	const char *content_hash; /* of a file, however it is compressed: 16 hex digits; else "" */
 	uint64_t written_bytes;   /* of a new recording, without its holes */
 	uint64_t swapped_bytes;   /* of an audit */
+
+	const char *runtime;           /* "coreclr" if the roots are precise, else "" */
+	uint64_t conservative_roots;   /* those among them that are not */
+	uint64_t conservative_threads; /* of which any part had to be scanned so */
 };
 
 enum rootscan_record_type {

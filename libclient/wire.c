@@ -7,7 +7,8 @@ enum {
 	CAPTURE_FLAGS = ROOTSCAN_CAPTURE_RESTART_TIMED_WAITS | ROOTSCAN_CAPTURE_DEBUG_REGISTERS |
 			ROOTSCAN_CAPTURE_EAGER_UNWIND | ROOTSCAN_CAPTURE_ALL_MEMORY |
 			ROOTSCAN_CAPTURE_AT_EXIT | ROOTSCAN_CAPTURE_PROGRESS |
-			ROOTSCAN_CAPTURE_CHECK_ONLY | ROOTSCAN_CAPTURE_STREAM,
+			ROOTSCAN_CAPTURE_CHECK_ONLY | ROOTSCAN_CAPTURE_STREAM |
+			ROOTSCAN_CAPTURE_PRECISE,
 	STATES = ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_SUPPRESSED + 1) - 1,
 	REGISTER_GROUPS = ROOTSCAN_REGISTERS_CONTROL | ROOTSCAN_REGISTERS_INTEGER |
 			  ROOTSCAN_REGISTERS_SEGMENT | ROOTSCAN_REGISTERS_FLOAT |
@@ -67,7 +68,8 @@ static const struct rs_table *const tables[] = {
 		    NUMBER(possible_bytes), NUMBER(reachable_blocks), NUMBER(reachable_bytes),
 		    NUMBER(suppressed_blocks), NUMBER(suppressed_bytes), NUMBER(unsplit_bytes),
 		    STRING(origin), NUMBER(captured_at_us), NUMBER(resident_bytes),
-		    STRING(content_hash), NUMBER(written_bytes), NUMBER(swapped_bytes))),
+		    STRING(content_hash), NUMBER(written_bytes), NUMBER(swapped_bytes),
+		    STRING(runtime), NUMBER(conservative_roots), NUMBER(conservative_threads))),
 #undef BODY
 
 #define BODY struct rootscan_note
@@ -91,9 +93,10 @@ static const struct rs_table *const tables[] = {
 #undef BODY
 
 #define BODY struct rootscan_root
-	RECORD(ROOT, ROWS(NUMBER(tid), NUMBER(source), NUMBER(value), NUMBER(slot),
-			  STRING(register_name), NUMBER(lane), NUMBER(frame), STRING(function),
-			  STRING(module), STRING(symbol), NUMBER(offset), STRING(member))),
+	RECORD(ROOT,
+	       ROWS(NUMBER(tid), NUMBER(source), NUMBER(value), NUMBER(slot), STRING(register_name),
+		    NUMBER(lane), NUMBER(frame), STRING(function), STRING(module), STRING(symbol),
+		    NUMBER(offset), STRING(member), NUMBER(flags), STRING(object_type))),
 #undef BODY
 
 #define BODY struct rootscan_progress
@@ -199,7 +202,8 @@ static const struct rs_table *const tables[] = {
 #undef BODY
 
 #define BODY struct rootscan_roots_opts
-	REQUEST(ROOTS, ROWS(FLAGS(flags, ROOTSCAN_ASK_FRAMES | ROOTSCAN_ASK_ALL_SOURCES),
+	REQUEST(ROOTS, ROWS(FLAGS(flags, ROOTSCAN_ASK_FRAMES | ROOTSCAN_ASK_ALL_SOURCES |
+						 ROOTSCAN_ASK_PRECISE),
 			    FLAGS(registers, REGISTER_GROUPS),
 			    CHOICE(scanner, ROOTSCAN_SCAN_TAGGED_OR_ZERO), NUMBER(tag_mask),
 			    NUMBER(tag_pattern), ITEMS(targets, target_count),

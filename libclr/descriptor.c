@@ -34,8 +34,6 @@ static const struct field {
 	[RS_CLR_THREAD_LINK] = { "Thread", "LinkNext", 8 },
 	[RS_CLR_THREAD_STATICS] = { "Thread", "ThreadLocalDataPtr", 8 },
 	[RS_CLR_STATICS_ARRAY] = { "ThreadLocalData", "NonCollectibleTlsArrayData", 8 },
-	[RS_CLR_STATICS_COLLECTIBLE] = { "ThreadLocalData", "CollectibleTlsArrayData", 8 },
-	[RS_CLR_STATICS_COLLECTIBLE_COUNT] = { "ThreadLocalData", "CollectibleTlsDataCount", 4 },
 	[RS_CLR_EXCEPTION_PREVIOUS] = { "ExceptionInfo", "PreviousNestedInfo", 8 },
 
 	[RS_CLR_FRAME_NEXT] = { "Frame", "Next", 8 },
@@ -143,7 +141,6 @@ static const char *const globals[RS_CLR_GLOBALS] = {
 	[RS_CLR_DOMAIN] = "AppDomain",
 	[RS_CLR_THREAD_STORE] = "ThreadStore",
 	[RS_CLR_SUSPENDING_THREAD] = "GCThread",
-	[RS_CLR_STRING_TYPE] = "StringMethodTable",
 	[RS_CLR_PROFILER] = "ProfilerControlBlock",
 	[RS_CLR_CODE_MAP] = "ExecutionManagerCodeRangeMapAddress",
 	[RS_CLR_METHOD_SIZES] = "MethodDescSizeTable",
@@ -163,7 +160,6 @@ static const char *const globals[RS_CLR_GLOBALS] = {
 	[RS_CLR_DISPATCH_FRAME] = "StubDispatchFrameIdentifier",
 	[RS_CLR_EXTERNAL_FRAME] = "ExternalMethodFrameIdentifier",
 	[RS_CLR_HELPER_FRAME] = "DynamicHelperFrameIdentifier",
-	[RS_CLR_VALUE_FRAME] = "ProtectValueClassFrameIdentifier",
 	[RS_CLR_CLASS_INIT_FRAME] = "DebuggerClassInitMarkFrameIdentifier",
 	[RS_CLR_DEBUGGER_EXIT_FRAME] = "DebuggerExitFrameIdentifier",
 	[RS_CLR_CATCH_MARK_FRAME] = "DebuggerU2MCatchHandlerFrameIdentifier",
@@ -183,6 +179,13 @@ static int unsupported(struct rs_error *err, const char *what, const char *name)
 		       "the runtime is not .NET 10, the one release that rootscan can read: its "
 		       "descriptor %s %s",
 		       what, name);
+}
+
+static int missing(struct rs_error *err)
+{
+	return rs_fail(err, RS_EMISSING,
+		       "the image lacks the .NET runtime's descriptor; make it with `rootscan "
+		       "record`, or give the runtime's files with --sysroot");
 }
 
 /* A value may stand alone, or before its type in a list. */
@@ -234,17 +237,10 @@ static int read_layout(struct rs_clr *clr, const struct header *header, const js
 		if (!read_global(clr, header,
 				 json_object_get(json_object_get(root, "globals"), globals[i]),
 				 &clr->layout.globals[i]))
-			return unsupported(err, "lacks", globals[i]);
+			return clr->faults ? missing(err) : unsupported(err, "lacks", globals[i]);
 	if (clr->layout.globals[RS_CLR_GCINFO_VERSION] != RS_GCINFO_VERSION)
 		return unsupported(err, "has another", globals[RS_CLR_GCINFO_VERSION]);
 	return RS_OK;
-}
-
-static int missing(struct rs_error *err)
-{
-	return rs_fail(err, RS_EMISSING,
-		       "the image lacks the .NET runtime's descriptor; make it with `rootscan "
-		       "record`, or give the runtime's files with --sysroot");
 }
 
 int rs_clr_read_descriptor(struct rs_clr *clr, uint64_t address, struct rs_error *err)

@@ -25,20 +25,34 @@ static size_t read_later(struct rs_clr *clr, uint64_t page, uint8_t *into)
 {
 	struct rs_image_source *source = clr->subject->image->source;
 
+	clr->fetched++;
 	return source->peek(source, page, into, RS_PAGE);
 }
 
-/* Keeps a page that is not the image's own. */
-static const uint8_t *keep(struct rs_clr *clr, uint64_t page,
+/* An image of all memory leaves out only those pages of a private mapping that are the file's. */
+static size_t read_file(struct rs_clr *clr, uint64_t page, uint8_t *into)
+{
+	const struct rs_image *image = clr->subject->image;
+	const struct rs_mapping *mapping = rs_mappings_find(&image->mappings, page);
+	int fd = image->all_memory && !(mapping->access & RS_SHARED) ? rs_image_file(image, mapping)
+								     : -1;
+	ssize_t got = fd < 0 ? 0
+			     : pread(fd, into, RS_PAGE,
+				     (off_t)(mapping->offset + (page - mapping->range.start)));
+
+	return got < 0 ? 0 : (size_t)got;
+}
+
+static const uint8_t *keep(struct rs_clr *clr, struct rs_image *keeper, uint64_t page,
 			   size_t (*read)(struct rs_clr *, uint64_t, uint8_t *))
 {
 	uint8_t bytes[RS_PAGE] = { 0 };
 
 	if (read(clr, page, bytes) == 0) /* less than a page is the end of a file */
 		return NULL;
-	uint8_t *kept = rs_image_allocate(&clr->later, RS_PAGE);
+	uint8_t *kept = rs_image_allocate(keeper, RS_PAGE);
 
-	if (kept && rs_memory_add(&clr->later.memory,
+	if (kept && rs_memory_add(&keeper->memory,
 				  (struct rs_extent){ { page, page + RS_PAGE }, RS_PRESENT, kept }))
 		return memcpy(kept, bytes, RS_PAGE);
 	clr->out_of_memory = true;
@@ -56,11 +70,13 @@ static const uint8_t *find_page(struct rs_clr *clr, uint64_t page)
 	if (!mapping || !(mapping->access & RS_READ))
 		return NULL;
 	if (clr->reach == RS_CLR_LATER && image->source && image->source->peek &&
-	    (bytes = keep(clr, page, read_later)))
+	    (bytes = keep(clr, &clr->later, page, read_later)))
 		return bytes;
 	if (rs_modules_find(clr->subject->modules, page))
-		return keep(clr, page, read_module);
-	rs_image_fetch(image, (struct rs_range){ page, page + RS_PAGE });
+		return keep(clr, &clr->later, page, read_module);
+	if (!rs_image_fetch(image, (struct rs_range){ page, page + RS_PAGE }))
+		return keep(clr, image, page, read_file);
+	clr->fetched++;
 	return captured(&image->memory, page);
 }
 

@@ -24,6 +24,7 @@ struct rs_clr {
 	struct rs_clr_layout layout;
 	uint64_t dac_table; /* the address of g_dacTable, or 0 */
 	uint64_t faults;
+	uint64_t fetched; /* how many pages came from the tracer */
 	bool out_of_memory;
 	struct rs_ranges consulted; /* the pages that have been read; not normal */
 

@@ -95,6 +95,8 @@ static int gather_all(struct rs_gathering *gathering, const struct rs_subject *s
 		if ((mapping->access & RS_READ) && !rs_mapping_is_anonymous(mapping) &&
 		    rs_modules_find(subject->modules, mapping->range.start))
 			done = want_missing(&gathering->memory, mapping->range);
+	for (size_t i = 0; done && i < image->consulted.count; i++)
+		done = want_missing(&gathering->memory, image->consulted.at[i]);
 	return done ? RS_OK : rs_fail_memory(err);
 }
 

@@ -43,6 +43,18 @@ struct rs_range rs_descriptor_stack_block(const struct rs_memory *memory, uint64
 	return (struct rs_range){ 0 };
 }
 
+pid_t rs_descriptor_own_id(const struct rs_memory *memory, uint64_t descriptor)
+{
+	struct rs_musl_thread musl;
+	pid_t tid = 0;
+
+	if (rs_musl_thread_read(memory, descriptor, &musl))
+		return musl.tid;
+	if (rs_is_descriptor(memory, descriptor))
+		rs_memory_read(memory, descriptor + TID_AT, &tid, sizeof tid);
+	return tid;
+}
+
 struct rs_range rs_descriptor_keys(const struct rs_memory *memory, uint64_t descriptor)
 {
 	uint64_t word;

@@ -14,6 +14,9 @@ bool rs_is_descriptor(const struct rs_memory *memory, uint64_t address);
  * not. */
 struct rs_range rs_descriptor_stack_block(const struct rs_memory *memory, uint64_t descriptor);
 
+/* The thread's id in its own PID namespace, or 0. */
+pid_t rs_descriptor_own_id(const struct rs_memory *memory, uint64_t descriptor);
+
 enum {
 	RS_KEY_TABLES = 32
 };

@@ -43,6 +43,7 @@ bool rs_musl_thread_read(const struct rs_memory *memory, uint64_t address,
 
 	*thread = (struct rs_musl_thread){
 		.address = address,
+		.tid = (pid_t)rest[TID],
 		.stack = { top - rest[STACK_SIZE], top },
 		.mapping = { rest[MAPPING],
 			     rest[MAPPING] ? rest[MAPPING] + rest[MAPPING_SIZE] : 0 },

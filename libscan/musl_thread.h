@@ -1,12 +1,15 @@
 /* musl's descriptor of a thread, its struct pthread. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "libimage/memory.h"
 
 #define RS_MUSL_THREAD_SIZE UINT64_C(200)
 
 struct rs_musl_thread {
 	uint64_t address;
+	pid_t tid;
 	/* With its TLS, descriptor and keys, unless the program supplied a stack too small for
 	 * those. Empty for the first thread. */
 	struct rs_range stack;

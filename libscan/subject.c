@@ -12,6 +12,7 @@ int rs_subject_unwind(struct rs_subject *subject, const struct rs_thread *thread
 	    (!subject->unwinder &&
 	     rs_unwinder_open(subject->image, subject->modules, &subject->unwinder, err) < 0))
 		return err->code;
+	rs_unwinder_consult(subject->unwinder, subject->managed);
 	return rs_unwind(subject->unwinder, thread, frames, err);
 }
 

@@ -9,6 +9,7 @@ struct rs_subject {
 	struct rs_image *image; /* not owned */
 	struct rs_modules *modules;
 	struct rs_unwinder *unwinder;
+	struct rs_managed_code *managed; /* set by the owner, or NULL */
 };
 
 /* Sets `subject->modules`. */

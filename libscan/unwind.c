@@ -203,7 +203,9 @@ int rs_unwinder_open(struct rs_image *image, struct rs_modules *modules,
 	made->modules = modules;
 	made->tables = calloc(rs_modules_count(modules) + 1, sizeof *made->tables);
 	made->space = unw_create_addr_space(&accessors, 0);
-	struct rs_walk_source source = { made->space, made, is_code };
+	struct rs_walk_source source = { .space = made->space,
+					 .argument = made,
+					 .is_code = is_code };
 	int rc = made->tables && made->space ? rs_walker_open(&made->walker, &source, err)
 					     : rs_fail_memory(err);
 
@@ -226,6 +228,11 @@ void rs_unwinder_close(struct rs_unwinder *unwinder)
 		rs_array_free(&unwinder->tables[i].built);
 	free(unwinder->tables);
 	free(unwinder);
+}
+
+void rs_unwinder_consult(struct rs_unwinder *unwinder, struct rs_managed_code *managed)
+{
+	unwinder->walker.source.managed = managed;
 }
 
 int rs_unwind(struct rs_unwinder *unwinder, const struct rs_thread *thread,

@@ -8,12 +8,7 @@
 #include "base/error.h"
 #include "libimage/image.h"
 #include "libimage/modules.h"
-
-/* rbx, rbp and r12 to r15. */
-enum {
-	RS_CALLEE_SAVED = 6
-};
-extern const char *const rs_callee_saved_names[RS_CALLEE_SAVED];
+#include "libscan/managed.h"
 
 struct rs_frame {
 	uint64_t pc; /* above frame 0, the return address */
@@ -21,6 +16,7 @@ struct rs_frame {
 	/* `pc` is where the frame was interrupted, not a return address: true of frame 0 and of the
 	 * frame above a signal handler's trampoline. */
 	bool interrupted;
+	bool guessed; /* found by a frame pointer, which may pass over frames */
 	/* Where this frame's value of each callee-saved register was saved by a younger frame, or 0
 	 * if it is still in the register or cannot be found. */
 	uint64_t saved_at[RS_CALLEE_SAVED];
@@ -42,6 +38,8 @@ struct rs_unwinder;
 int rs_unwinder_open(struct rs_image *image, struct rs_modules *modules,
 		     struct rs_unwinder **unwinder, struct rs_error *err);
 void rs_unwinder_close(struct rs_unwinder *unwinder);
+/* `managed` may be NULL. */
+void rs_unwinder_consult(struct rs_unwinder *unwinder, struct rs_managed_code *managed);
 
 /* Replaces `frames`. Fails only for lack of memory: a failed walk keeps what it found. */
 int rs_unwind(struct rs_unwinder *unwinder, const struct rs_thread *thread,

@@ -21,18 +21,12 @@ const char *const rs_callee_saved_names[RS_CALLEE_SAVED] = { "rbx", "rbp", "r12"
 static const int callee_saved[RS_CALLEE_SAVED] = { UNW_X86_64_RBX, UNW_X86_64_RBP, UNW_X86_64_R12,
 						   UNW_X86_64_R13, UNW_X86_64_R14, UNW_X86_64_R15 };
 
-struct slot {
-	bool known;
-	uint64_t value;
-	uint64_t saved_at;
-};
-
 struct state {
 	uint64_t pc;
 	uint64_t sp;
 	bool interrupted;
 	bool by_frame_pointer;
-	struct slot registers[REGISTERS]; /* by DWARF number; rsp's is unused */
+	struct rs_saved registers[REGISTERS]; /* by DWARF number; rsp's is unused */
 };
 
 struct step {
@@ -126,9 +120,9 @@ void rs_walker_close(struct rs_walker *walker)
 	walker->space = NULL;
 }
 
-static struct slot recover(unw_cursor_t *cursor, const struct state *from, int number)
+static struct rs_saved recover(unw_cursor_t *cursor, const struct state *from, int number)
 {
-	struct slot slot = { 0 };
+	struct rs_saved slot = { 0 };
 	unw_save_loc_t place;
 
 	slot.known = unw_get_reg(cursor, number, &slot.value) == 0;
@@ -216,12 +210,12 @@ static bool is_frameless(const struct rs_walk_source *source, const struct state
 	return !source->is_code(source, state->pc); /* a call through a bad pointer */
 }
 
-static struct slot load(const struct rs_walk_source *source, uint64_t address)
+static struct rs_saved load(const struct rs_walk_source *source, uint64_t address)
 {
-	struct slot slot = { .saved_at = address };
+	struct rs_saved slot = { .saved_at = address };
 
 	slot.known = read_word(source, address, &slot.value);
-	return slot.known ? slot : (struct slot){ 0 };
+	return slot.known ? slot : (struct rs_saved){ 0 };
 }
 
 static enum outcome step_by_signal_context(const struct rs_walk_source *source,
@@ -253,7 +247,7 @@ static enum outcome step_by_return(const struct rs_walk_source *source, const st
 static enum outcome step_by_frame_pointer(const struct rs_walk_source *source,
 					  const struct state *from, struct state *to)
 {
-	struct slot base = from->registers[UNW_X86_64_RBP];
+	struct rs_saved base = from->registers[UNW_X86_64_RBP];
 
 	if (base.known && base.value == 0 && from->by_frame_pointer)
 		return OUTERMOST;
@@ -265,6 +259,24 @@ static enum outcome step_by_frame_pointer(const struct rs_walk_source *source,
 	return read_word(source, base.value + RS_WORD, &to->pc) ? STEPPED : FAILED;
 }
 
+static bool step_by_runtime(const struct rs_walk_source *source, const struct state *from,
+			    struct state *to)
+{
+	struct rs_activation frame = { .pc = from->pc,
+				       .sp = from->sp,
+				       .interrupted = from->interrupted };
+
+	for (size_t i = 0; i < RS_CALLEE_SAVED; i++)
+		frame.registers[i] = from->registers[callee_saved[i]];
+	if (!source->managed || !source->managed->step(source->managed, &frame))
+		return false;
+	to->pc = frame.pc;
+	to->sp = frame.sp;
+	for (size_t i = 0; i < RS_CALLEE_SAVED; i++)
+		to->registers[callee_saved[i]] = frame.registers[i];
+	return true;
+}
+
 static enum outcome step_out(const struct rs_walker *walker, const struct state *from,
 			     struct state *to)
 {
@@ -273,6 +285,8 @@ static enum outcome step_out(const struct rs_walker *walker, const struct state 
 
 	if (outcome != NO_INFORMATION)
 		return outcome;
+	if (step_by_runtime(source, from, to))
+		return STEPPED;
 	if (at_signal_return(source, from))
 		return step_by_signal_context(source, from, to);
 	if (after_clone(source, from))
@@ -315,7 +329,7 @@ static struct state innermost(const struct rs_context *context)
 	struct state state = { .pc = r->rip, .sp = r->rsp, .interrupted = true };
 
 	for (size_t i = 0; i < REGISTERS; i++)
-		state.registers[i] = (struct slot){ .known = known, .value = values[i] };
+		state.registers[i] = (struct rs_saved){ .known = known, .value = values[i] };
 	return state;
 }
 
@@ -323,7 +337,8 @@ static struct rs_frame frame_of(const struct state *state)
 {
 	struct rs_frame frame = { .pc = state->pc,
 				  .sp = state->sp,
-				  .interrupted = state->interrupted };
+				  .interrupted = state->interrupted,
+				  .guessed = state->by_frame_pointer };
 
 	for (size_t i = 0; i < RS_CALLEE_SAVED; i++)
 		frame.saved_at[i] = state->registers[callee_saved[i]].saved_at;

@@ -10,6 +10,7 @@ struct rs_walk_source {
 	unw_addr_space_t space; /* only its access_mem and find_proc_info are called */
 	void *argument;
 	bool (*is_code)(const struct rs_walk_source *self, uint64_t address);
+	struct rs_managed_code *managed; /* or NULL */
 };
 
 struct rs_walker {

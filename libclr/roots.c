@@ -1,0 +1,261 @@
+#include "libclr/roots.h"
+
+#include "libclr/collector.h"
+#include "libclr/names.h"
+#include "libclr/objects.h"
+#include "libclr/threads.h"
+#include "libscan/roots.h"
+
+/* How many pages of objects to ask the tracer for, only to name their types. */
+enum {
+	MOST_PAGES_IN_HOLD = 512,
+	MOST_PAGES_LATER = 4096
+};
+
+static const char *const reasons[] = {
+	[RS_CLR_BETWEEN_SAFE_POINTS] = "it was between safe points",
+	[RS_CLR_IN_RUNTIME] = "it was in the runtime's own code",
+	[RS_CLR_UNWINDING_EXCEPTION] = "it was in the midst of handling an exception",
+	[RS_CLR_COLLECTING] = "the runtime was stopping it for a collection",
+	[RS_CLR_UNKNOWN_ARGUMENTS] = "the arguments of a call that the runtime is preparing are of "
+				     "unknown layout",
+	[RS_CLR_UNKNOWN_FRAME] = "the runtime has put a record of an unknown kind on its stack",
+	[RS_CLR_UNREADABLE] = "the runtime's tables for it are missing or make no sense",
+};
+
+struct job {
+	struct rs_clr_scan scan;
+	struct rs_clr_threads threads;
+	struct rs_ranges targets;
+	struct rs_range heap;
+	enum rs_clr_doubt doubt; /* about the whole process */
+	bool strangers_doubted; /* a thread that the runtime does not seem to know may be its own */
+};
+
+static void free_job(struct job *job)
+{
+	rs_clr_stack_free(&job->scan.stack);
+	rs_ranges_free(&job->scan.doubted);
+	rs_array_free(&job->threads);
+	rs_ranges_free(&job->targets);
+}
+
+static int aim_scanner(struct job *job)
+{
+	if (rs_range_size(job->heap) > 0
+		    ? !rs_ranges_add(&job->targets, job->heap)
+		    : !rs_writable_ranges(&job->scan.subject->image->mappings, &job->targets))
+		return rs_fail_memory(job->scan.err);
+	rs_ranges_normalise(&job->targets);
+	return rs_area_scanner_init(&job->scan.scanner, (struct rs_tagging){ 0 }, &job->targets,
+				    job->scan.err);
+}
+
+static int add_statics(struct job *job)
+{
+	struct rs_clr *clr = job->scan.clr;
+	const struct rs_clr_stack *stack = &job->scan.stack;
+	uint64_t statics = rs_clr_get(clr, stack->thread, RS_CLR_THREAD_STATICS);
+	struct rs_clr_root root = { .thread = stack->captured,
+				    .source = RS_CLR_IN_STATICS,
+				    .slot = statics + rs_clr_offset(clr, RS_CLR_STATICS_ARRAY),
+				    .conservative = job->doubt != RS_CLR_SURE,
+				    .method = "" };
+
+	if (statics != 0 && !rs_clr_copy(clr, root.slot, &root.value, sizeof root.value))
+		rs_notes_missing(&job->scan.roots->notes, stack->captured->tid,
+				 (struct rs_range){ root.slot, root.slot + sizeof root.value });
+	return root.value == 0 || rs_array_push(job->scan.roots, root)
+		       ? RS_OK
+		       : rs_fail_memory(job->scan.err);
+}
+
+static int walk_thread(struct job *job)
+{
+	struct rs_clr_scan *scan = &job->scan;
+	struct rs_clr_stack *stack = &scan->stack;
+
+	stack->count = 0;
+	stack->doubt = stack->thread || job->doubt ? job->doubt : RS_CLR_UNREADABLE;
+	if (stack->thread == 0)
+		return RS_OK;
+	if (rs_clr_walk(scan->clr, stack, scan->err) < 0)
+		return scan->err->code;
+	/* These pages then serve the names of frames too, in a recording. */
+	for (size_t i = 0; i < stack->count; i++)
+		rs_clr_method_name(scan->clr, stack->at[i].code.method);
+	rs_clr_apply_funclet_rules(scan->clr, stack);
+	if (job->doubt == RS_CLR_SURE)
+		return rs_clr_scan_precisely(scan);
+	stack->doubt = job->doubt;
+	return RS_OK;
+}
+
+static void account_for_doubt(struct job *job)
+{
+	struct rs_clr_scan *scan = &job->scan;
+
+	scan->roots->doubted_threads++;
+	scan->roots->unlucky_threads += scan->doubt <= RS_CLR_COLLECTING;
+	if (job->doubt == RS_CLR_SURE)
+		rs_notes_remark(&scan->roots->notes, "conservative-scan",
+				"%s of thread %d was scanned conservatively, since %s",
+				scan->stack.doubt ? "all" : "part", scan->stack.captured->tid,
+				reasons[scan->doubt]);
+}
+
+static int scan_thread(struct job *job, const struct rs_thread *captured)
+{
+	struct rs_clr_scan *scan = &job->scan;
+	struct rs_clr_stack *stack = &scan->stack;
+	size_t first = scan->roots->count;
+
+	stack->captured = captured;
+	stack->thread = rs_clr_thread_of(&job->threads, captured);
+	if (stack->thread == 0 && !job->strangers_doubted)
+		return RS_OK;
+	scan->doubt = RS_CLR_SURE;
+	scan->doubted.count = 0;
+	scan->doubts_registers = false;
+	if (rs_stacks_find(scan->subject, captured, &stack->stacks, scan->err) < 0 ||
+	    walk_thread(job) < 0)
+		return scan->err->code;
+	if (stack->doubt != RS_CLR_SURE) {
+		scan->doubt = stack->doubt;
+		scan->doubts_registers = true;
+		if (!rs_ranges_add(&scan->doubted, (struct rs_range){ 0, UINT64_MAX }))
+			return rs_fail_memory(scan->err);
+	}
+	if (scan->doubt != RS_CLR_SURE) {
+		account_for_doubt(job);
+		if (rs_clr_scan_doubted(scan, first) < 0)
+			return scan->err->code;
+	}
+	return stack->thread ? add_statics(job) : RS_OK;
+}
+
+static int scan_threads(struct job *job)
+{
+	const struct rs_threads *threads = &job->scan.subject->image->threads;
+	int status = aim_scanner(job);
+
+	for (size_t i = 0; status == RS_OK && i < threads->count; i++)
+		status = scan_thread(job, &threads->at[i]);
+	return status;
+}
+
+static int list_threads(struct job *job)
+{
+	struct rs_clr *clr = job->scan.clr;
+
+	if (!rs_clr_list_threads(clr, &job->threads))
+		return rs_fail_memory(job->scan.err);
+	job->strangers_doubted = !job->threads.whole || job->doubt != RS_CLR_SURE;
+	for (size_t i = 0; i < job->threads.count; i++) {
+		const struct rs_clr_thread *thread = &job->threads.at[i];
+
+		/* One that has ended stays in the list for a while, but without any Frame. */
+		if (thread->captured ||
+		    (rs_clr_get(clr, thread->address, RS_CLR_THREAD_FRAME) == UINT64_MAX &&
+		     rs_clr_get(clr, thread->address, RS_CLR_THREAD_COOPERATIVE) == 0))
+			continue;
+		job->strangers_doubted = true;
+		rs_notes_gap(&job->scan.roots->notes, "thread-not-captured", 0, thread->address,
+			     "the runtime's thread %d is not in the image, so its roots may be "
+			     "missing; capture all threads",
+			     thread->own_id);
+	}
+	return RS_OK;
+}
+
+static int add_handle(void *context, const struct rs_clr_handle *handle)
+{
+	struct job *job = context;
+	struct rs_clr_root root = { .source = RS_CLR_IN_HANDLE,
+				    .value = handle->value,
+				    .slot = handle->slot,
+				    .pinned = handle->pinned,
+				    .conservative =
+					    handle->conditional || job->doubt != RS_CLR_SURE,
+				    .method = "" };
+
+	return rs_array_push(job->scan.roots, root) ? RS_OK : rs_fail_memory(job->scan.err);
+}
+
+static void note_missing_handles(struct rs_clr_roots *roots)
+{
+	rs_notes_gap(&roots->notes, "handles-unread", 0, 0,
+		     "the runtime's table of handles could not be read whole, so roots outside the "
+		     "threads are missing");
+}
+
+static void name_types(struct job *job)
+{
+	struct rs_clr *clr = job->scan.clr;
+	struct rs_clr_roots *roots = job->scan.roots;
+	uint64_t limit =
+		clr->fetched + (clr->reach == RS_CLR_EXACT ? MOST_PAGES_IN_HOLD : MOST_PAGES_LATER);
+	size_t unnamed = 0;
+
+	for (struct rs_clr_root *root = roots->at; root < roots->at + roots->count; root++) {
+		bool exact = !root->interior && !root->conservative;
+
+		if (clr->fetched >= limit &&
+		    !rs_memory_view(&clr->subject->image->memory, root->value, 1))
+			root->type = "";
+		else
+			root->type = exact ? rs_clr_object_type(clr, root->value)
+					   : rs_clr_enclosing_type(clr, job->heap, root->value);
+		unnamed += exact && root->type[0] == '\0';
+	}
+	if (unnamed > 0)
+		rs_notes_remark(&roots->notes, "types-unread",
+				"the objects of %zu roots were not read, so their types are "
+				"unknown; a recording of all memory has them",
+				unnamed);
+}
+
+int rs_clr_find_roots(struct rs_clr *clr, struct rs_clr_roots *roots, struct rs_error *err)
+{
+	RS_CLEANUP(free_job)
+	struct job job = {
+		.scan = { .clr = clr, .subject = clr->subject, .roots = roots, .err = err },
+		.heap = rs_clr_heap_range(clr)
+	};
+
+	roots->collecting = rs_clr_is_collecting(clr);
+	if (roots->collecting) {
+		job.doubt = RS_CLR_COLLECTING;
+		rs_notes_remark(&roots->notes, "collection-in-progress",
+				"a collection was in progress, so every thread was scanned "
+				"conservatively, and objects may have been moving; try again");
+	}
+	if (list_threads(&job) < 0 || scan_threads(&job) < 0)
+		return err->code;
+	int whole = rs_clr_visit_handles(clr, add_handle, &job);
+
+	if (whole < 0)
+		return whole;
+	if (!whole)
+		note_missing_handles(roots);
+	name_types(&job);
+	return clr->out_of_memory ? rs_fail_memory(err) : RS_OK;
+}
+
+int rs_clr_guess_roots(struct rs_subject *subject, const char *reason, struct rs_clr_roots *roots,
+		       struct rs_error *err)
+{
+	RS_CLEANUP(free_job)
+	struct job job = { .scan = { .subject = subject, .roots = roots, .err = err },
+			   .doubt = RS_CLR_UNKNOWN_RUNTIME,
+			   .strangers_doubted = true };
+
+	rs_notes_remark(&roots->notes, "runtime-unread",
+			"every thread was scanned conservatively: %.260s", reason);
+	note_missing_handles(roots);
+	if (scan_threads(&job) < 0)
+		return err->code;
+	for (size_t i = 0; i < roots->count; i++)
+		roots->at[i].type = "";
+	return RS_OK;
+}

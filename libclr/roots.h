@@ -1,0 +1,67 @@
+/* The precise roots of a .NET process (docs/dotnet.md). */
+#pragma once
+
+#include "libclr/stack.h"
+#include "libscan/area.h"
+
+enum rs_clr_source {
+	RS_CLR_IN_REGISTER,
+	RS_CLR_ON_STACK,
+	RS_CLR_IN_STATICS, /* the array of a thread's static fields */
+	RS_CLR_IN_HANDLE,
+};
+
+struct rs_clr_root {
+	const struct rs_thread *thread; /* NULL for a handle */
+	enum rs_clr_source source;
+	uint64_t value;
+	uint64_t slot;         /* 0 in a register */
+	char register_name[8]; /* that holds it, or that was saved in the slot; or "" */
+	uint32_t lane;
+	bool interior, pinned;
+	bool conservative; /* a word that may be no reference at all */
+	uint64_t frame_sp; /* of the method whose value it is, or 0 */
+	const char *method, *type;
+};
+
+struct rs_clr_roots {
+	RS_ARRAY_OF(struct rs_clr_root); /* in the order of the image's threads, then handles */
+	struct rs_notes notes;
+	size_t doubted_threads; /* of which anything was scanned conservatively */
+	size_t unlucky_threads; /* those of them for which another stop may be better */
+	bool collecting;
+};
+
+/* Fills zeroed `roots`, whose names live as long as `clr` is open. What cannot be decoded is
+ * scanned conservatively, so this fails only for lack of memory. */
+int rs_clr_find_roots(struct rs_clr *clr, struct rs_clr_roots *roots, struct rs_error *err);
+
+/* The same for a runtime that could not be opened, for the reason given. */
+int rs_clr_guess_roots(struct rs_subject *subject, const char *reason, struct rs_clr_roots *roots,
+		       struct rs_error *err);
+
+/* ---- For the files that find them ---- */
+
+struct rs_clr_scan {
+	struct rs_clr *clr; /* NULL if the runtime is unknown */
+	struct rs_subject *subject;
+	struct rs_clr_roots *roots;
+	struct rs_area_scanner scanner; /* of what a conservative root may point to */
+	struct rs_clr_stack stack;      /* the thread at hand */
+	enum rs_clr_doubt doubt;        /* the first about any part of it */
+	struct rs_ranges doubted;       /* parts of its stacks, to scan conservatively */
+	bool doubts_registers;
+	struct rs_error *err;
+};
+
+static inline void rs_clr_note_doubt(struct rs_clr_scan *scan, enum rs_clr_doubt doubt)
+{
+	if (scan->doubt == RS_CLR_SURE)
+		scan->doubt = doubt;
+}
+
+/* Adds the roots that the walked stack declares, and lists what is doubted. */
+int rs_clr_scan_precisely(struct rs_clr_scan *scan);
+
+/* Adds what that may hold, except for the slots of the roots from index `first` on. */
+int rs_clr_scan_doubted(struct rs_clr_scan *scan, size_t first);
