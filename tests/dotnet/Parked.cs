@@ -1,0 +1,224 @@
+// Threads that wait in the places that are hard for a stack walk. Each object has a type of its own,
+// and is moved by a collection once all are waiting, so only a slot that the collector knows of
+// leads to it. Prints these facts, with tabs between the fields, then "ready":
+//
+//   live TYPE FLAGS METHOD    a precise root; its flags are "interior", "pinned" or "plain"
+//   handle TYPE FLAGS
+//   dead TYPE                 no root, though the object exists
+#pragma warning disable CS0649, CS8500 // unused fields; pointers to references
+
+using System;
+using System.Collections.Generic;
+using System.Reflection;
+using System.Reflection.Emit;
+using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
+using System.Runtime.Loader;
+using System.Threading;
+using System.Threading.Tasks;
+using static System.Runtime.CompilerServices.MethodImplOptions;
+
+sealed class Box<T> { public long First, Second; }
+
+struct Local; struct Field; struct Fixed; struct Integer; struct Caught; struct Outer; struct Left;
+struct Cleanup; struct Filtered; struct Thrower; struct Faulted; struct Generic; struct Caller;
+struct Callback; struct Emitted; struct Awaited; struct Looped; struct Spun; struct Dispatched;
+struct InRegister; struct InStruct; struct OnStack; struct Strong; struct Pinned; struct Weak;
+
+public struct Large { public long Gap; public object Inside; public double More; }
+
+interface IService { void Serve(int number, object argument); }
+
+// The runtime asks this while it resolves a call through an interface.
+sealed class Undecided : IDynamicInterfaceCastable
+{
+    public bool IsInterfaceImplemented(RuntimeTypeHandle type, bool throwIfNot) => true;
+    public RuntimeTypeHandle GetInterfaceImplementation(RuntimeTypeHandle type) { Parked.Park(); return default; }
+}
+
+// The runtime asks this while it compiles a method, or binds a call in precompiled code.
+sealed class SlowLoader(string awaited) : AssemblyLoadContext(isCollectible: awaited == "System.Web.HttpUtility")
+{
+    protected override Assembly Load(AssemblyName name)
+    {
+        if (name.Name == awaited) Parked.Park();
+        return null;
+    }
+}
+
+public static unsafe class Parked
+{
+    static readonly SemaphoreSlim Arrived = new(0);
+    static readonly List<object> Kept = new();
+    static readonly List<string> Facts = new();
+    static volatile bool Never;
+
+    [DllImport("libc")]
+    static extern void qsort(int* items, nuint count, nuint size, delegate* unmanaged<int*, int*, int> order);
+
+    [MethodImpl(NoInlining)] public static void Park() { Arrived.Release(); Thread.Sleep(Timeout.Infinite); }
+    [MethodImpl(NoInlining)] static void Use<T>(T value) { }
+    [MethodImpl(NoInlining)] static void Throw() => throw new FormatException();
+
+    // The garbage before it makes the collector move it.
+    [MethodImpl(NoInlining)]
+    static Box<T> Make<T>(string fact) { Facts.Add(fact); Use(new byte[4000]); return new Box<T>(); }
+
+    static Box<T> Live<T>(string method, string flags = "plain") =>
+        Make<T>($"live\tBox<{typeof(T)}>{(flags == "plain" ? "" : "?")}\t{flags}\t{method}");
+
+    [MethodImpl(NoInlining)]
+    static Box<T> Dead<T>() { var box = Make<T>($"dead\tBox<{typeof(T)}>"); Kept.Add(box); return box; }
+
+    [MethodImpl(NoInlining)]
+    static nint AddressOfDead()
+    {
+        var unmoving = GC.AllocateArray<Integer>(1, pinned: true);
+        Facts.Add("dead\tInteger[]");
+        Kept.Add(unmoving);
+        return *(nint*)&unmoving;
+    }
+
+    static void Variables()
+    {
+        var local = Live<Local>("Parked.Variables");
+        ref long field = ref Live<Field>("Parked.Variables", "interior").Second;
+        nint integer = AddressOfDead();
+        fixed (long* held = &Live<Fixed>("Parked.Variables", "pinned").First) { Park(); Use(*held); }
+        Use(local); Use(field); Use(integer);
+    }
+
+    [MethodImpl(NoInlining)]
+    static void Leave() { var left = Dead<Left>(); try { Throw(); } finally { Use(left); } }
+
+    static void Catch()
+    {
+        var outer = Live<Outer>("Parked.Catch");
+        try { Leave(); }
+        catch (FormatException)
+        {
+            try { Throw(); }
+            catch (FormatException) { var caught = Live<Caught>("Parked.Catch"); Park(); Use(caught); }
+        }
+        Use(outer);
+    }
+
+    static void Finally()
+    {
+        try
+        {
+            try { Throw(); }
+            finally { var cleanup = Live<Cleanup>("Parked.Finally"); Park(); Use(cleanup); }
+        }
+        catch (FormatException) { }
+    }
+
+    [MethodImpl(NoInlining)]
+    static void Raise() { var thrower = Live<Thrower>("Parked.Raise"); try { Throw(); } finally { Use(thrower); } }
+
+    [MethodImpl(NoInlining)] static bool Ponder() { Park(); return true; }
+
+    static void Filter()
+    {
+        var filtered = Live<Filtered>("Parked.Filter");
+        try { Raise(); }
+        catch (FormatException) when (Ponder()) { Use(filtered); }
+    }
+
+    [MethodImpl(NoInlining)] static long Read(Box<Faulted> box) => box.Second;
+
+    static void Fault()
+    {
+        var faulted = Live<Faulted>("Parked.Fault");
+        try { Read(null); }
+        catch (NullReferenceException) when (Ponder()) { Use(faulted); }
+    }
+
+    [MethodImpl(NoInlining)] static void Hold<T, U>(T shared, U exact) { Park(); Use(new List<T> { shared }); }
+
+    static void Generics() => Hold(Live<Generic>("Parked.Hold<System.__Canon, System.Int32>"), 1);
+
+    [UnmanagedCallersOnly]
+    static int Order(int* a, int* b) { var callback = Live<Callback>("Parked.Order"); Park(); Use(callback); return 0; }
+
+    static void Native()
+    {
+        var caller = Live<Caller>("Parked.Native");
+        int* items = stackalloc int[2];
+        qsort(items, 2, sizeof(int), &Order);
+        Use(caller);
+    }
+
+    static void Dynamic()
+    {
+        var method = new DynamicMethod("Made", typeof(object), new[] { typeof(object) }, typeof(Parked));
+        ILGenerator code = method.GetILGenerator();
+        code.Emit(OpCodes.Call, typeof(Parked).GetMethod(nameof(Park)));
+        code.Emit(OpCodes.Ldarg_0);
+        code.Emit(OpCodes.Ret);
+        Use(method.CreateDelegate<Func<object, object>>()(Live<Emitted>("Made")));
+    }
+
+    internal static void Resumed() { var awaited = Live<Awaited>("Parked.Resumed"); Park(); Use(awaited); }
+
+    static void Async() => Later.Resume().Wait();
+
+    static void Loop()
+    {
+        var looped = Live<Looped>("Parked.Loop");
+        for (int i = 0; ; i++) if (++looped.First == 300_000) break;
+        Park();
+        Use(looped);
+    }
+
+    [MethodImpl(AggressiveOptimization)]
+    static void Spin()
+    {
+        var spun = Live<Spun>("Parked.Spin");
+        Arrived.Release();
+        while (!Never) spun.First++;
+    }
+
+    static void Dispatch() => ((IService)(object)new Undecided()).Serve(1, Live<Dispatched>("IService.Serve"));
+
+    public static void Uncompiled(object first, double real, Large large, int a, DayOfWeek b, ReadOnlySpan<char> text, int c, object last) =>
+        System.Web.HttpUtility.HtmlEncode(first);
+
+    static void Compile()
+    {
+        Type type = new SlowLoader("System.Web.HttpUtility").LoadFromAssemblyPath(typeof(Parked).Assembly.Location).GetType("Parked");
+        var call = (delegate*<object, double, Large, int, DayOfWeek, ReadOnlySpan<char>, int, object, void>)
+            type.GetMethod(nameof(Uncompiled)).MethodHandle.GetFunctionPointer();
+        call(Live<InRegister>("Parked.Uncompiled"), 1, new Large { Inside = Live<InStruct>("Parked.Uncompiled") }, 2, DayOfWeek.Monday,
+             "text", 3, Live<OnStack>("Parked.Uncompiled"));
+    }
+
+    [MethodImpl(NoInlining)]
+    static void Handles()
+    {
+        GCHandle.Alloc(Make<Strong>("handle\tBox<Strong>\tplain"));
+        GCHandle.Alloc(Make<Pinned>("handle\tBox<Pinned>\tpinned"), GCHandleType.Pinned);
+        GCHandle.Alloc(Dead<Weak>(), GCHandleType.Weak);
+    }
+
+    static void Main(string[] names)
+    {
+        foreach (Action body in new Action[] { Variables, Catch, Finally, Filter, Fault, Generics, Native, Dynamic, Async, Loop, Dispatch, Compile, Spin })
+        {
+            if (names.Length > 0 && Array.IndexOf(names, body.Method.Name) < 0) continue;
+            new Thread(body.Invoke) { IsBackground = true, Name = body.Method.Name }.Start();
+            Arrived.Wait();
+        }
+        Handles();
+        GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true);
+        Facts.ForEach(Console.WriteLine);
+        Thread.Sleep(200); // for the last thread to park, and the spinning one to go on
+        Console.WriteLine("ready");
+        Console.In.ReadToEnd();
+    }
+}
+
+static class Later
+{
+    public static async Task Resume() { await Task.Yield(); Parked.Resumed(); }
+}
