@@ -14,6 +14,7 @@ enum {
 enum {
 	VARIABLES_VERSION = 2,
 	HEAP_COUNT_AT = 176, /* of the server collector */
+	MOVERS_AT = 192,     /* how many threads are planning or moving objects */
 	HANDLE_MAP_AT = 232,
 };
 
@@ -56,11 +57,6 @@ struct visitor {
 	bool sound;
 };
 
-bool rs_clr_is_collecting(struct rs_clr *clr)
-{
-	return rs_clr_variable(clr, RS_CLR_SUSPENDING_THREAD) != 0;
-}
-
 static uint64_t dac_variable(struct rs_clr *clr, enum rs_clr_global known, uint64_t distance)
 {
 	for (uint64_t i = 0; clr->dac_table != 0 && i < DAC_ENTRIES; i++)
@@ -68,6 +64,26 @@ static uint64_t dac_variable(struct rs_clr *clr, enum rs_clr_global known, uint6
 			return rs_clr_word(
 				clr, rs_clr_word(clr, clr->dac_table + (i + distance) * RS_WORD));
 	return 0;
+}
+
+/* Or 0. */
+static uint64_t find_variables(struct rs_clr *clr)
+{
+	uint64_t variables =
+		dac_variable(clr, RS_CLR_SUSPENDING_THREAD, VARIABLES_AFTER_SUSPENDING);
+
+	return rs_clr_number(clr, variables, 1) == VARIABLES_VERSION ? variables : 0;
+}
+
+bool rs_clr_is_collecting(struct rs_clr *clr)
+{
+	uint64_t variables = find_variables(clr);
+	uint32_t movers;
+	bool still =
+		rs_clr_copy(clr, rs_clr_word(clr, variables + MOVERS_AT), &movers, sizeof movers) &&
+		movers == 0;
+
+	return rs_clr_variable(clr, RS_CLR_SUSPENDING_THREAD) != 0 && !still;
 }
 
 struct rs_range rs_clr_heap_range(struct rs_clr *clr)
@@ -164,11 +180,10 @@ int rs_clr_visit_handles(struct rs_clr *clr, rs_clr_handle_visit *visit, void *c
 {
 	struct visitor visitor = { clr, visit, context, .sound = true };
 	uint64_t faults = clr->faults;
-	uint64_t variables =
-		dac_variable(clr, RS_CLR_SUSPENDING_THREAD, VARIABLES_AFTER_SUSPENDING);
+	uint64_t variables = find_variables(clr);
 	int status = RS_OK;
 
-	if (rs_clr_number(clr, variables, 1) != VARIABLES_VERSION)
+	if (variables == 0)
 		return 0;
 	uint64_t heap_count = rs_clr_word(clr, variables + HEAP_COUNT_AT);
 	uint64_t heaps = heap_count ? rs_clr_number(clr, heap_count, sizeof(uint32_t)) : 0;

@@ -4,7 +4,7 @@
 
 #include "libclr/runtime.h"
 
-/* From when the runtime begins to stop its threads until it lets them go. Objects may be moving. */
+/* Whether objects may be moving. While the collector only stops threads or marks, none is. */
 bool rs_clr_is_collecting(struct rs_clr *clr);
 
 /* The addresses that are reserved for the managed heap; empty if unknown. */

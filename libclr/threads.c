@@ -15,13 +15,28 @@ static int compare_ids(const void *left, const void *right)
 			  (uint32_t)((const struct rs_clr_thread *)right)->own_id);
 }
 
-static void match(const struct rs_image *image, struct rs_clr_threads *threads)
+static pid_t own_id_of(struct rs_clr *clr, const struct rs_thread *thread)
 {
+	uint64_t descriptor = thread->context.general.fs_base;
+
+	/* The main thread's does not lie on its stack, and so may be still to fetch. */
+	rs_clr_number(clr, descriptor, 1);
+	rs_clr_number(clr, descriptor + RS_DESCRIPTOR_SIZE - 1, 1);
+	pid_t own = rs_descriptor_own_id(&clr->subject->image->memory, descriptor);
+
+	if (own <= 0)
+		own = rs_descriptor_own_id(&clr->later.memory, descriptor);
+	return own > 0 ? own : thread->tid;
+}
+
+static void match(struct rs_clr *clr, struct rs_clr_threads *threads)
+{
+	const struct rs_image *image = clr->subject->image;
+
 	rs_array_sort(threads, compare_ids);
 	for (size_t i = 0; i < image->threads.count && threads->count > 0; i++) {
 		const struct rs_thread *captured = &image->threads.at[i];
-		pid_t own = rs_descriptor_own_id(&image->memory, captured->context.general.fs_base);
-		struct rs_clr_thread key = { .own_id = own > 0 ? own : captured->tid };
+		struct rs_clr_thread key = { .own_id = own_id_of(clr, captured) };
 		struct rs_clr_thread *thread =
 			bsearch(&key, threads->at, threads->count, sizeof key, compare_ids);
 
@@ -49,7 +64,7 @@ bool rs_clr_list_threads(struct rs_clr *clr, struct rs_clr_threads *threads)
 			return false;
 	}
 	threads->whole = link == 0 && clr->faults == faults;
-	match(clr->subject->image, threads);
+	match(clr, threads);
 	return true;
 }
 

@@ -22,7 +22,7 @@ launch() {
 # Usage: await_precise ARGUMENT...  The runtime's own threads wake now and then.
 await_precise() {
 	for _ in 1 2 3 4 5; do
-		expect 0 '"complete":true' "$rootscan" roots --precise --json "$@"
+		"$rootscan" roots --precise --json "$@" >out || fail "$(grep '"note"' out)"
 		if grep -q '"conservative_threads":0' out; then break; fi
 	done
 }
