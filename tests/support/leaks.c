@@ -12,6 +12,14 @@ static bool is_lost(const struct rootscan_block *block)
 	return block->state == ROOTSCAN_STATE_LEAKED || block->state == ROOTSCAN_STATE_INDIRECT;
 }
 
+/* An int that is stored over half of a stale pointer leaves an address just above a multiple of
+ * 4 GiB, and a large block may happen to lie there. */
+static bool is_hit_by_chance(const struct rootscan_block *block)
+{
+	return block->state == ROOTSCAN_STATE_POSSIBLE &&
+	       block->address >> 32 != (block->address + block->size) >> 32;
+}
+
 void assert_declared_leaks(const struct answer *answer, const struct target *target)
 {
 	uint64_t leaks = 0;
@@ -24,6 +32,8 @@ void assert_declared_leaks(const struct answer *answer, const struct target *tar
 			continue;
 		const struct rootscan_block *block = find_block(answer, fact->first);
 
+		if (block && leak && is_hit_by_chance(block))
+			continue;
 		leaks += block && is_lost(block) && leak;
 		if (answer->summary.complete &&
 		    (!block || block->size < fact->second || is_lost(block) != leak))
