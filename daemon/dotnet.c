@@ -139,3 +139,10 @@ int rs_dotnet_prepare_recording(struct rs_dotnet *dotnet, struct rs_subject *sub
 		return rs_fail_memory(err);
 	return add_consulted(dotnet->exact, &image->consulted, err);
 }
+
+void rs_dotnet_free(struct rs_dotnet *dotnet)
+{
+	rs_array_free(&dotnet->roots);
+	rs_clr_close(&dotnet->exact);
+	rs_clr_close(&dotnet->frames.clr);
+}

@@ -41,3 +41,6 @@ int rs_dotnet_know_frames(struct rs_dotnet *dotnet, struct rs_subject *subject,
 /* Has the image consult what its recording must keep: what the roots need, or whole assemblies. */
 int rs_dotnet_prepare_recording(struct rs_dotnet *dotnet, struct rs_subject *subject,
 				bool only_roots, struct rs_error *err);
+
+/* A subject that knows its frames must not be unwound afterwards. */
+void rs_dotnet_free(struct rs_dotnet *dotnet);

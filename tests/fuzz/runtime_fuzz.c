@@ -1,0 +1,131 @@
+/* Edits to what a .NET runtime keeps of its threads, code, types and handles, in a recording. */
+#include <fcntl.h>
+#include <string.h>
+
+#include "arch/x86_64/abi.h"
+#include "daemon/dotnet.h"
+#include "libclr/assemblies.h"
+#include "librecord/read.h"
+#include "tests/fuzz/fuzz.h"
+
+enum {
+	MOST_EDITS = 32
+};
+
+enum operation {
+	SET,
+	ADD,
+	FLIP_BIT,
+	COPY,
+	POINT,
+	OPERATIONS
+};
+
+struct edit {
+	uint64_t large;
+	uint32_t site, other_site;
+	int8_t small;
+	uint8_t operation;
+};
+
+static struct rs_image image;
+static struct rs_subject subject = { .image = &image };
+static struct rs_clr_addresses sites; /* words that are not zero, in pages that the walk reads */
+
+static uint64_t *word_at(uint64_t address)
+{
+	return (void *)(uintptr_t)rs_memory_view(&image.memory, address, RS_WORD);
+}
+
+/* Mostly pointers, since code and names would crowd them out. */
+static void add_sites(struct rs_range range)
+{
+	for (uint64_t at = range.start; at < range.end; at += RS_WORD) {
+		const uint64_t *word = word_at(at);
+
+		if (word && *word != 0 &&
+		    (*word <= UINT32_MAX || rs_mappings_find(&image.mappings, *word)))
+			require(rs_array_push(&sites, at));
+	}
+}
+
+void fuzz_prepare(void)
+{
+	RS_AUTO_CLOSE int fd = open("tests/dotnet/parked.core.zst", O_RDONLY | O_CLOEXEC);
+	RS_CLEANUP(rs_dotnet_free) struct rs_dotnet dotnet = { 0 };
+	struct edit seed[MOST_EDITS] = { 0 };
+	struct rs_file_facts facts;
+	struct rs_error err;
+
+	require(rs_file_read(fd, RS_GIB, NULL, &image, &facts, &err) == RS_OK);
+	require(rs_dotnet_find_roots(&dotnet, &subject, &err) == RS_OK && dotnet.exact);
+	rs_ranges_normalise(&dotnet.exact->consulted);
+	for (size_t i = 0; i < dotnet.exact->consulted.count; i++)
+		add_sites(dotnet.exact->consulted.at[i]);
+	for (uint32_t i = 0; i < MOST_EDITS; i++)
+		seed[i] = (struct edit){ .site = i * 2654435761U,
+					 .other_site = i,
+					 .operation = (uint8_t)i };
+	fuzz_add_seed(seed, sizeof seed);
+}
+
+static uint64_t edited(const struct edit *edit, uint64_t word)
+{
+	uint64_t other = sites.at[edit->other_site % sites.count];
+
+	switch (edit->operation % OPERATIONS) {
+	case SET:
+		return edit->large;
+	case ADD:
+		return word + (uint64_t)edit->small;
+	case FLIP_BIT:
+		return word ^ UINT64_C(1) << (edit->large % 64);
+	case COPY:
+		return *word_at(other);
+	default:
+		return other + (uint64_t)edit->small;
+	}
+}
+
+static void check(void)
+{
+	RS_CLEANUP(rs_dotnet_free) struct rs_dotnet dotnet = { 0 };
+	const struct rs_clr_roots *roots = &dotnet.roots;
+	struct rs_clr_addresses listed = { 0 };
+	const struct rs_thread *last = image.threads.at;
+	struct rs_error err;
+
+	require(rs_dotnet_find_roots(&dotnet, &subject, &err) == RS_OK);
+	for (size_t i = 0; i < roots->count; i++) {
+		const struct rs_clr_root *root = &roots->at[i];
+
+		require(root->value != 0 && root->method && root->type);
+		require(!root->thread || (last && root->thread >= last));
+		require(!root->thread || !root->conservative || roots->doubted_threads > 0);
+		last = root->thread;
+	}
+	require(roots->doubted_threads == 0 || roots->notes.count > 0);
+	require(!dotnet.exact || (rs_clr_list_modules(dotnet.exact, &listed) &&
+				  rs_clr_list_jitted(dotnet.exact, &listed)));
+	rs_array_free(&listed);
+}
+
+void fuzz_one(const uint8_t *data, size_t size)
+{
+	struct {
+		uint64_t *place;
+		uint64_t word;
+	} undo[MOST_EDITS];
+	size_t count = 0;
+	struct edit edit;
+
+	for (; count < MOST_EDITS && (count + 1) * sizeof edit <= size; count++) {
+		memcpy(&edit, data + count * sizeof edit, sizeof edit);
+		undo[count].place = word_at(sites.at[edit.site % sites.count]);
+		undo[count].word = *undo[count].place;
+		*undo[count].place = edited(&edit, undo[count].word);
+	}
+	check();
+	while (count-- > 0)
+		*undo[count].place = undo[count].word;
+}
