@@ -14,6 +14,7 @@ static const struct section {
 } sections[] = {
 	{ "kernels", bench_kernels }, { "pause", bench_pause }, { "leaks", bench_leaks },
 	{ "scale", bench_scale },     { "redis", bench_redis }, { "record", bench_record },
+	{ "dotnet", bench_dotnet },
 };
 
 void goal_at_most(const char *what, double ratio, double most)

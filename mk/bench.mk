@@ -24,4 +24,4 @@ bench-programs: all $(BENCH)/bench $(BENCH_PROGRAMS)
 bench:
 	@$(call setup,build bench)
 	@$(MAKE) -s $(PARALLEL) bench-programs
-	@$(BENCH)/bench $(SECTIONS)
+	@DOTNET=$(BENCH_DOTNET) $(BENCH)/bench $(SECTIONS)

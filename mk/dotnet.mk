@@ -26,3 +26,13 @@ test-dotnet:
 		{ echo "skipped: micromamba is not installed, and DOTNET names no SDK"; exit; }; \
 	$(MAKE) -s $(PARALLEL) dotnet-programs && \
 	BUILD=$(BUILD) DOTNET=$(DOTNET) scripts/run-tests.sh $(BUILD)/dotnet/logs $(DOTNET_TESTS)
+
+# The benchmark uses an SDK that is there already, and installs none.
+BENCH_DOTNET := $(if $(wildcard $(DOTNET)/dotnet),$(abspath $(DOTNET)))
+
+$(BUILD)/bench/service: bench/programs/Service.cs tests/dotnet/compile.sh
+	tests/dotnet/compile.sh $(DOTNET) $< $(@D)/Service.dll
+	printf '#!/bin/sh\nexec "$$DOTNET/dotnet" "$${0%%/*}/Service.dll" "$$@"\n' >$@
+	chmod +x $@
+
+bench-programs: $(if $(BENCH_DOTNET),$(BUILD)/bench/service)

@@ -1,0 +1,84 @@
+/* How long finding the precise roots of a .NET process stalls it, beside createdump's mini dump. */
+#include <err.h>
+#include <glob.h>
+#include <limits.h>
+
+#include "base/clock.h"
+#include "bench/bench.h"
+#include "bench/child.h"
+#include "bench/cores.h"
+#include "bench/samples.h"
+
+enum {
+	ROUNDS = 7,
+	HEAP_MIB = 256,
+	THREADS = 32
+};
+
+struct result {
+	struct samples dump, stall, paused;
+};
+
+static void find_createdump(const char *sdk, char path[PATH_MAX])
+{
+	glob_t found;
+
+	snprintf(path, PATH_MAX, "%s/shared/Microsoft.NETCore.App/10.*/createdump", sdk);
+	if (glob(path, 0, NULL, &found) != 0)
+		errx(EXIT_FAILURE, "there is no %s; set DOTNET to a folder with .NET 10", path);
+	snprintf(path, PATH_MAX, "%s", found.gl_pathv[found.gl_pathc - 1]);
+	globfree(&found);
+}
+
+static void measure(const char *createdump, size_t busy, struct result *result)
+{
+	struct workload workload = workload_start("./service", HEAP_MIB, THREADS, busy);
+
+	for (size_t round = 0; round < ROUNDS; round++) {
+		core_file_empty();
+		workload_ask(&workload, "stall");
+		free(run_for_last_line(
+			ARGV(createdump, "--normal", "--name", core_file(), workload.pid_text), 0));
+		samples_add(&result->dump, workload_ask(&workload, "stall"));
+		json_auto_t *summary =
+			run_for_summary(ARGV("../rootscan", "roots", workload.pid_text, "--precise",
+					     "--private", "--json"),
+					0);
+
+		samples_add(&result->stall, workload_ask(&workload, "stall"));
+		samples_add(&result->paused, summary_number(summary, "pause_us"));
+		if (summary_number(summary, "conservative_threads") >= THREADS && busy == 0)
+			errx(EXIT_FAILURE, "no thread was scanned precisely");
+	}
+	workload_end(&workload);
+}
+
+void bench_dotnet(void)
+{
+	const char *sdk = getenv("DOTNET");
+	char createdump[PATH_MAX];
+	double worst = 0;
+
+	puts("dotnet: milliseconds for which a .NET process with 32 threads stands still");
+	if (!sdk || !*sdk) {
+		puts("skipped: run `make test-dotnet` first, or set DOTNET");
+		return;
+	}
+	find_createdump(sdk, createdump);
+	printf("%-12s %10s %15s %10s %12s\n", "busy threads", "createdump", "roots --precise",
+	       "all stops", "x createdump");
+	for (size_t busy = 0; busy <= 1; busy++) {
+		struct result result = { 0 };
+
+		measure(createdump, busy, &result);
+		double ratio = samples_median(&result.stall) / samples_median(&result.dump);
+
+		printf("%-12zu %10.1f %15.1f %10.1f %12.3f\n", busy,
+		       samples_median(&result.dump) / RS_MILLISECOND,
+		       samples_median(&result.stall) / RS_MILLISECOND,
+		       samples_median(&result.paused) / RS_MILLISECOND, ratio);
+		worst = ratio > worst ? ratio : worst;
+	}
+	goal_at_most("stall of roots --precise, x createdump", worst, 0.1);
+	core_file_empty();
+}
