@@ -75,15 +75,16 @@ static uint64_t find_variables(struct rs_clr *clr)
 	return rs_clr_number(clr, variables, 1) == VARIABLES_VERSION ? variables : 0;
 }
 
+/* The descriptor's suspending thread is second best: those of the server collector are not named.
+ */
 bool rs_clr_is_collecting(struct rs_clr *clr)
 {
-	uint64_t variables = find_variables(clr);
 	uint32_t movers;
-	bool still =
-		rs_clr_copy(clr, rs_clr_word(clr, variables + MOVERS_AT), &movers, sizeof movers) &&
-		movers == 0;
 
-	return rs_clr_variable(clr, RS_CLR_SUSPENDING_THREAD) != 0 && !still;
+	if (rs_clr_copy(clr, rs_clr_word(clr, find_variables(clr) + MOVERS_AT), &movers,
+			sizeof movers))
+		return movers != 0;
+	return rs_clr_variable(clr, RS_CLR_SUSPENDING_THREAD) != 0;
 }
 
 struct rs_range rs_clr_heap_range(struct rs_clr *clr)

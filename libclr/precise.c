@@ -64,18 +64,16 @@ static bool open_gcinfo(struct job *job, const struct rs_clr_step *step)
 	return false;
 }
 
-/* Arguments on the stack are the callee's to declare, but lie in the caller's frame. */
+/* Arguments on the stack are the callee's to declare, but lie in the caller's frame. Its GC info
+ * does not always say how far they reach. */
 static void doubt_stack_arguments(struct job *job, const struct rs_clr_step *callee, uint64_t sp)
 {
 	const struct rs_clr_step *next = callee + 1;
-	uint64_t end = UINT64_MAX;
 
-	if (next < job->stack->at + job->stack->count) {
-		end = next->frame ? next->frame : next->caller_sp;
-		if (next->frame == 0 && next->activation.sp == sp && open_gcinfo(job, next))
-			end = sp + job->gcinfo.outgoing_area;
-	}
-	doubt_range(job, sp, end);
+	if (next == job->stack->at + job->stack->count)
+		doubt_range(job, sp, UINT64_MAX);
+	else
+		doubt_range(job, sp, next->frame ? next->frame : next->caller_sp);
 }
 
 static void doubt_method(struct job *job, struct rs_clr_step *step, enum rs_clr_doubt doubt)

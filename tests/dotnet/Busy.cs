@@ -118,6 +118,26 @@ static unsafe class Busy
         return new Three { A = Relays[(uint)Turn % 3].Pass(b), B = Shared(c), C = Emitted(a) };
     }
 
+    [MethodImpl(NoInlining)]
+    public static long[] Last(long a, long b, long c, long d, long e, long f, long g, long[] token) => token;
+
+    // A tail call that needs more stack than its caller had passes its arguments through a buffer.
+    static Func<long[], long[]> EmitTailCall()
+    {
+        var method = new DynamicMethod("Tail", typeof(long[]), new[] { typeof(long[]) }, typeof(Busy));
+        ILGenerator code = method.GetILGenerator();
+        for (long i = 0; i < 7; i++) code.Emit(OpCodes.Ldc_I8, i);
+        code.Emit(OpCodes.Ldarg_0);
+        code.Emit(OpCodes.Tailcall);
+        code.Emit(OpCodes.Call, typeof(Busy).GetMethod(nameof(Last)));
+        code.Emit(OpCodes.Ret);
+        return method.CreateDelegate<Func<long[], long[]>>();
+    }
+
+    static readonly Func<long[], long[]> Tail = EmitTailCall();
+
+    static Three Tails(long[] a, long[] b, long[] c) => new() { A = Tail(b), B = Tail(c), C = Tail(a) };
+
     [UnmanagedCallersOnly] static int Order(int* a, int* b) { Litter(); return *a - *b; }
 
     static Three Native(long[] a, long[] b, long[] c)
@@ -154,7 +174,7 @@ static unsafe class Busy
 
     static void Main(string[] names)
     {
-        foreach (Exercise exercise in new Exercise[] { Calls, Spans, Throws, Dispatch, Native, Library })
+        foreach (Exercise exercise in new Exercise[] { Calls, Spans, Throws, Dispatch, Tails, Native, Library })
         {
             if (names.Length > 0 && !names.Contains(exercise.Method.Name)) continue;
             Started.AddCount();

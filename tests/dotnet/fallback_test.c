@@ -252,6 +252,7 @@ static void a_collection_in_progress(void **state)
 	poke(specimen, rs_clr_global(clr, RS_CLR_SUSPENDING_THREAD), specimen->stack.thread,
 	     RS_WORD);
 	assert_false(rs_clr_is_collecting(clr));
+	poke(specimen, rs_clr_global(clr, RS_CLR_SUSPENDING_THREAD), 0, RS_WORD);
 	poke(specimen, rs_clr_word(clr, variables + 192), 1, sizeof(uint32_t));
 	assert_all_doubted(rescan(specimen, "collection-in-progress", "try again"));
 }
