@@ -34,14 +34,12 @@ uint32_t rs_bits_read(struct rs_bits *bits, unsigned count)
 static uint64_t read_groups(struct rs_bits *bits, unsigned base, unsigned *width)
 {
 	uint64_t value = 0;
-	uint32_t group;
 
 	*width = 0;
 	do {
-		group = rs_bits_read(bits, base + 1);
-		value |= (uint64_t)(group & ((1U << base) - 1)) << *width;
+		value |= (uint64_t)rs_bits_read(bits, base) << *width;
 		*width += base;
-	} while (group >> base && rs_bits_require(bits, *width < 32));
+	} while (rs_bits_read(bits, 1) && rs_bits_require(bits, *width < 32));
 	return value;
 }
 

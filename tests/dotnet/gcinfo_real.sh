@@ -3,7 +3,7 @@
 # shellcheck disable=SC2317 # run_cases calls the functions
 source tests/support/cases.sh
 
-build=$(realpath "$BUILD")
+build=$(realpath "${BUILD:?}")
 
 # It ends with the case, which closes its input.
 start() {
