@@ -69,6 +69,15 @@ test_without_precompiled_code_only_the_jit_has_tables() {
 	assert_contains "$(failure_of gcinfo $pid HebrewCalendar.AddMonths)" "no compiled method"
 }
 
+test_a_recording_gives_the_same_tables() {
+	start
+	"$build/rootscan" record --private $pid -o tables.rec >/dev/null
+	for name in 'Tables.*' 'HebrewCalendar.*' StreamReader.ReadToEnd; do
+		gcinfo $pid "$name" --json --bytes | grep '"gc_' >live
+		gcinfo tables.rec "$name" --json --bytes | grep '"gc_' | cmp - live
+	done
+}
+
 test_what_has_no_table_is_explained() {
 	start
 	assert_contains "$(failure_of gcinfo $pid NeverCalled)" "may not have run yet"
