@@ -226,27 +226,32 @@ static void show_encoding(struct gcinfo_view *view)
 
 static void show_asked_point(struct gcinfo_view *view)
 {
+	bool is_listed = view->asked_point != ROOTSCAN_GC_UNSAFE;
 	char heading[32];
-	size_t live = 0;
+	size_t shown = 0;
 
 	snprintf(heading, sizeof heading, "At offset 0x%04x", view->asked_offset);
 	show_heading(view, heading);
-	if (view->asked_point == ROOTSCAN_GC_UNSAFE) {
-		put_string(
-			"  neither a safe point nor interruptible, so the table does not say what "
-			"is live\n");
-		return;
+	if (is_listed) {
+		put(view, "  %s; live:",
+		    view->asked_point == ROOTSCAN_GC_SAFE_POINT ? "safe point" : "interruptible");
+	} else {
+		put_string("  not in the table: no collection happens here, unless it is a call in "
+			   "unoptimised code\n");
+		put(view, "  live in that case:");
 	}
-	put(view, "  %s; live:",
-	    view->asked_point == ROOTSCAN_GC_SAFE_POINT ? "safe point" : "interruptible");
 	for (size_t i = 0; i < view->table.slots.count; i++) {
-		if (view->table.slots.at[i].flags & ROOTSCAN_GC_LIVE) {
-			show_in_list(view, "", &view->table.slots.at[i]);
-			live++;
+		const struct rootscan_gc_slot *slot = &view->table.slots.at[i];
+
+		if (slot->flags & (is_listed ? ROOTSCAN_GC_LIVE : ROOTSCAN_GC_UNTRACKED)) {
+			show_in_list(view, "", slot);
+			shown++;
 		}
 	}
-	if (live == 0)
-		put(view, " nothing");
+	if (shown == 0) {
+		pad(view, VALUE_COLUMN);
+		put(view, "nothing");
+	}
 	end_line(view);
 }
 

@@ -580,7 +580,7 @@ struct rootscan_gc_field {
 
 enum rootscan_gc_point {
 	ROOTSCAN_GC_NOT_ASKED,
-	ROOTSCAN_GC_UNSAFE, /* a collection cannot happen there */
+	ROOTSCAN_GC_UNSAFE, /* not in the table; unoptimised code also leaves out calls */
 	ROOTSCAN_GC_SAFE_POINT,
 	ROOTSCAN_GC_INTERRUPTIBLE,
 };

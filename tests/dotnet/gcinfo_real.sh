@@ -35,6 +35,7 @@ test_a_reference_lives_across_a_call() {
 	address=$(printf '0x%x' $(($(query $pid Tables.Keep event '.[0] | "\(.start) + \(.offset)"'))))
 	assert_contains "$(gcinfo $pid "$address")" "safe point; live:       rbx"
 	assert_equal "$(query $pid "$(printf '0x%x' $((address - 1)))" method '.[0].point')" unsafe
+	assert_contains "$(gcinfo $pid "$(printf '0x%x' $((address - 1)))")" "not in the table"
 }
 
 test_pins_and_loops_show() {
