@@ -56,7 +56,7 @@ static int send_root(struct job *job, const struct rs_clr_root *root)
 	static const enum rootscan_source sources[] = {
 		[RS_CLR_IN_REGISTER] = ROOTSCAN_SOURCE_REGISTER,
 		[RS_CLR_ON_STACK] = ROOTSCAN_SOURCE_STACK,
-		[RS_CLR_IN_STATICS] = ROOTSCAN_SOURCE_TLS,
+		[RS_CLR_IN_THREAD_DATA] = ROOTSCAN_SOURCE_TLS,
 		[RS_CLR_IN_HANDLE] = ROOTSCAN_SOURCE_HANDLE,
 	};
 	struct rootscan_root record = {

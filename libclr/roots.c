@@ -51,25 +51,6 @@ static int aim_scanner(struct job *job)
 				    job->scan.err);
 }
 
-static int add_statics(struct job *job)
-{
-	struct rs_clr *clr = job->scan.clr;
-	const struct rs_clr_stack *stack = &job->scan.stack;
-	uint64_t statics = rs_clr_get(clr, stack->thread, RS_CLR_THREAD_STATICS);
-	struct rs_clr_root root = { .thread = stack->captured,
-				    .source = RS_CLR_IN_STATICS,
-				    .slot = statics + rs_clr_offset(clr, RS_CLR_STATICS_ARRAY),
-				    .conservative = job->doubt != RS_CLR_SURE,
-				    .method = "" };
-
-	if (statics != 0 && !rs_clr_copy(clr, root.slot, &root.value, sizeof root.value))
-		rs_notes_missing(&job->scan.roots->notes, stack->captured->tid,
-				 (struct rs_range){ root.slot, root.slot + sizeof root.value });
-	return root.value == 0 || rs_array_push(job->scan.roots, root)
-		       ? RS_OK
-		       : rs_fail_memory(job->scan.err);
-}
-
 static int walk_thread(struct job *job)
 {
 	struct rs_clr_scan *scan = &job->scan;
@@ -118,7 +99,7 @@ static int scan_thread(struct job *job, const struct rs_thread *captured)
 	scan->doubted.count = 0;
 	scan->doubts_registers = false;
 	if (rs_stacks_find(scan->subject, captured, &stack->stacks, scan->err) < 0 ||
-	    walk_thread(job) < 0)
+	    walk_thread(job) < 0 || (stack->thread != 0 && rs_clr_scan_thread_data(scan) < 0))
 		return scan->err->code;
 	if (stack->doubt != RS_CLR_SURE) {
 		scan->doubt = stack->doubt;
@@ -126,12 +107,10 @@ static int scan_thread(struct job *job, const struct rs_thread *captured)
 		if (!rs_ranges_add(&scan->doubted, (struct rs_range){ 0, UINT64_MAX }))
 			return rs_fail_memory(scan->err);
 	}
-	if (scan->doubt != RS_CLR_SURE) {
-		account_for_doubt(job);
-		if (rs_clr_scan_doubted(scan, first) < 0)
-			return scan->err->code;
-	}
-	return stack->thread ? add_statics(job) : RS_OK;
+	if (scan->doubt == RS_CLR_SURE)
+		return RS_OK;
+	account_for_doubt(job);
+	return rs_clr_scan_doubted(scan, first);
 }
 
 static int scan_threads(struct job *job)

@@ -7,7 +7,7 @@
 enum rs_clr_source {
 	RS_CLR_IN_REGISTER,
 	RS_CLR_ON_STACK,
-	RS_CLR_IN_STATICS, /* the array of a thread's static fields */
+	RS_CLR_IN_THREAD_DATA, /* its array of static fields, or the arguments of a tail call */
 	RS_CLR_IN_HANDLE,
 };
 
@@ -63,5 +63,7 @@ static inline void rs_clr_note_doubt(struct rs_clr_scan *scan, enum rs_clr_doubt
 /* Adds the roots that the walked stack declares, and lists what is doubted. */
 int rs_clr_scan_precisely(struct rs_clr_scan *scan);
 
-/* Adds what that may hold, except for the slots of the roots from index `first` on. */
+int rs_clr_scan_thread_data(struct rs_clr_scan *scan);
+
+/* Adds what the doubted parts may hold, except for the slots of the roots from index `first` on. */
 int rs_clr_scan_doubted(struct rs_clr_scan *scan, size_t first);
