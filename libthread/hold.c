@@ -78,6 +78,7 @@ int rs_hold_begin(struct rs_hold *hold, const struct rs_capture_plan *plan, stru
 				  .changed = PTHREAD_COND_INITIALIZER,
 				  .plan = *plan,
 				  .child = RS_NO_SPACE,
+				  .cost = *cost,
 				  .image_out = image,
 				  .space_out = space,
 				  .cost_out = cost };

@@ -34,6 +34,13 @@ check_parked() {
 	finish
 }
 
+test_the_summary_counts_both_stops() {
+	launch Parked Variables
+	await_precise "$pid"
+	(($(jq 'select(.type == "summary").stops' out) >= 2))
+	finish
+}
+
 test_tiered_code() { check_parked; }
 test_optimised_code() { check_parked DOTNET_TieredCompilation=0; }
 test_without_precompiled_code() { check_parked DOTNET_ReadyToRun=0 DOTNET_EnableWriteXorExecute=0; }
