@@ -15,7 +15,15 @@ from pathlib import Path
 
 MAGIC = int.from_bytes(b"rootscan", "little")
 FIRST_CONTROL_TYPE = 0x100
-ITEMS = {"byte": "<B", "tid": "<i", "range": "<QQ", "cold_end": "<QQ", "register": "<16sII64s"}
+ITEMS = {
+    "byte": "<B",
+    "address": "<Q",
+    "tid": "<i",
+    "range": "<QQ",
+    "cold_end": "<QQ",
+    "register": "<16sII64s",
+    "gc_field": "<IiII",
+}
 
 # The layouts come from the page's own tables, so a wrong row there fails the test.
 PAGE = (Path(__file__).parents[2] / "docs/protocol.md").read_text()
