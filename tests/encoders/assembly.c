@@ -61,7 +61,7 @@ void put_gcrefmap(const struct rs_arguments *arguments, struct writer *to)
 	for (size_t i = 0; i < codes.bits; i++)
 		used = codes.bytes.at[i / 8] >> i % 8 & 1 ? i + 1 : used;
 	for (size_t i = 0; i < used || i == 0 || i % 7 != 0; i++) {
-		put_bits(to, i < used ? codes.bytes.at[i / 8] >> i % 8 : 0, 1);
+		put_bits(to, i < used ? (uint64_t)codes.bytes.at[i / 8] >> i % 8 : 0, 1);
 		put_bits(to, i + 1 < used, i % 7 == 6);
 	}
 	rs_bytes_free(&codes.bytes);

@@ -36,7 +36,7 @@ static inline void put_data(struct writer *to, const void *data, size_t size)
 static inline void put_all(struct writer *to, struct writer *from)
 {
 	for (size_t i = 0; i < from->bits; i++)
-		put_bits(to, from->bytes.at[i / 8] >> i % 8, 1);
+		put_bits(to, (uint64_t)from->bytes.at[i / 8] >> i % 8, 1);
 	rs_bytes_free(&from->bytes);
 	from->bits = 0;
 }
