@@ -38,6 +38,19 @@ static int add_consulted(const struct rs_clr *clr, struct rs_ranges *pages, stru
 	return RS_OK;
 }
 
+/* Finding the stacks fetches the code that their words point to. */
+static bool add_fetched_code(const struct rs_image *image, struct rs_ranges *pages)
+{
+	for (size_t i = 0; i < image->memory.count; i++) {
+		struct rs_range range = image->memory.at[i].range;
+		const struct rs_mapping *mapping = rs_mappings_find(&image->mappings, range.start);
+
+		if (mapping && !(mapping->access & RS_WRITE) && !rs_ranges_add(pages, range))
+			return false;
+	}
+	return true;
+}
+
 int rs_dotnet_rehearse(struct rs_subject *subject, struct rs_ranges *pages, struct rs_error *err)
 {
 	RS_CLEANUP(rs_clr_close) struct rs_clr *clr = NULL;
@@ -49,14 +62,8 @@ int rs_dotnet_rehearse(struct rs_subject *subject, struct rs_ranges *pages, stru
 		return status == RS_ENOMEM ? status : RS_OK;
 	status = rs_clr_find_roots(clr, &roots, err);
 	rs_array_free(&roots);
-	/* What had to be fetched of the modules, such as the way to the descriptor. */
-	for (size_t i = 0; status == RS_OK && i < image->consulted.count; i++) {
-		struct rs_range rest = image->consulted.at[i];
-
-		for (struct rs_extent run; rs_memory_next(&image->memory, &rest, &run);)
-			if (run.content != RS_MISSING && !rs_ranges_add(pages, run.range))
-				return rs_fail_memory(err);
-	}
+	if (status == RS_OK && !add_fetched_code(image, pages))
+		return rs_fail_memory(err);
 	return status < 0 ? status : add_consulted(clr, pages, err);
 }
 

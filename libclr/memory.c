@@ -87,8 +87,10 @@ static const uint8_t *page_at(struct rs_clr *clr, uint64_t page)
 	if (recent->address == page)
 		return recent->bytes;
 	*recent = (struct rs_clr_page){ page, page <= INT64_MAX ? find_page(clr, page) : NULL };
-	if (clr->consulted.count == clr->consulted.capacity)
+	if (clr->consulted.count == clr->consulted.capacity) {
 		rs_ranges_normalise(&clr->consulted);
+		clr->out_of_memory |= !rs_array_reserve(&clr->consulted, 2 * clr->consulted.count);
+	}
 	if (recent->bytes &&
 	    !rs_ranges_add(&clr->consulted, (struct rs_range){ page, page + RS_PAGE }))
 		clr->out_of_memory = true;

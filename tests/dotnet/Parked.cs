@@ -193,6 +193,15 @@ public static unsafe class Parked
              "text", 3, Live<OnStack>("Parked.Uncompiled"));
     }
 
+    // Precompiled code calls into System.Memory for the first time, so that call has no method yet.
+    static void Bind()
+    {
+        string path = RuntimeEnvironment.GetRuntimeDirectory() + "System.Runtime.Numerics.dll";
+        Type type = new SlowLoader("System.Memory").LoadFromAssemblyPath(path).GetType("System.Numerics.BigInteger");
+        if (Environment.GetEnvironmentVariable("DOTNET_ReadyToRun") != "0") Facts.Add("live\tSystem.String\tplain\t");
+        type.GetMethod("Parse", new[] { typeof(string) }).Invoke(null, new object[] { new string('1', 3) });
+    }
+
     [MethodImpl(NoInlining)]
     static void Handles()
     {
@@ -203,7 +212,7 @@ public static unsafe class Parked
 
     static void Main(string[] names)
     {
-        foreach (Action body in new Action[] { Variables, Catch, Finally, Filter, Fault, Generics, Native, Dynamic, Async, Loop, Dispatch, Compile, Spin })
+        foreach (Action body in new Action[] { Variables, Catch, Finally, Filter, Fault, Generics, Native, Dynamic, Async, Loop, Dispatch, Compile, Bind, Spin })
         {
             if (names.Length > 0 && Array.IndexOf(names, body.Method.Name) < 0) continue;
             new Thread(body.Invoke) { IsBackground = true, Name = body.Method.Name }.Start();

@@ -168,6 +168,15 @@ static void a_call_of_no_known_method(void **state)
 	assert_one_doubted(specimen, "part of thread");
 }
 
+static void a_call_through_no_known_cell(void **state)
+{
+	struct specimen *specimen = load("Bind");
+
+	(void)state;
+	poke(specimen, frame_of_kind(specimen, RS_CLR_EXTERNAL_FRAME) + 40, 8, RS_WORD);
+	assert_one_doubted(specimen, "of unknown layout");
+}
+
 static void a_method_without_gc_info(void **state)
 {
 	struct specimen *specimen = load("Variables");
@@ -294,6 +303,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		live_test(a_frame_of_an_unknown_kind),
 		live_test(a_call_of_no_known_method),
+		live_test(a_call_through_no_known_cell),
 		live_test(a_method_without_gc_info),
 		live_test(a_return_address_that_the_runtime_has_replaced),
 		live_test(an_exception_that_names_no_funclet),
