@@ -17,8 +17,7 @@ static const char *const reasons[] = {
 	[RS_CLR_IN_RUNTIME] = "it was in the runtime's own code",
 	[RS_CLR_UNWINDING_EXCEPTION] = "it was in the midst of handling an exception",
 	[RS_CLR_COLLECTING] = "the runtime was stopping it for a collection",
-	[RS_CLR_UNKNOWN_ARGUMENTS] = "the arguments of a call that the runtime is preparing are of "
-				     "unknown layout",
+	[RS_CLR_UNKNOWN_ARGUMENTS] = "the arguments of a pending call are of unknown layout",
 	[RS_CLR_UNKNOWN_FRAME] = "the runtime has put a record of an unknown kind on its stack",
 	[RS_CLR_UNREADABLE] = "the runtime's tables for it are missing or make no sense",
 };

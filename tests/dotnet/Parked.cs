@@ -198,7 +198,8 @@ public static unsafe class Parked
     {
         string path = RuntimeEnvironment.GetRuntimeDirectory() + "System.Runtime.Numerics.dll";
         Type type = new SlowLoader("System.Memory").LoadFromAssemblyPath(path).GetType("System.Numerics.BigInteger");
-        if (Environment.GetEnvironmentVariable("DOTNET_ReadyToRun") != "0") Facts.Add("live\tSystem.String\tplain\t");
+        if (Environment.GetEnvironmentVariable("DOTNET_ReadyToRun") == "0") Park();
+        Facts.Add("live\tSystem.String\tplain\t");
         type.GetMethod("Parse", new[] { typeof(string) }).Invoke(null, new object[] { new string('1', 3) });
     }
 

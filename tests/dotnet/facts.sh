@@ -14,7 +14,7 @@ assert_parked_facts() {
 		   | select([$roots[] | select(.object_type == $type)] as $found
 		     | if $kind == "dead" then $found != []
 		       elif $kind == "handle" then $found | map([.source, flags]) != [["handle", $flags]]
-		       else $found | any(.function == $method and ($flags == "plain" or flags == $flags)) | not
+		       else $found | any(.function == ($method // "") and ($flags == "plain" or flags == $flags)) | not
 		       end))' "$2")
 	assert_equal "$wrong" ""
 	grep -q '^live' "$1"

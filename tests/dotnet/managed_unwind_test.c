@@ -24,7 +24,7 @@ struct instruction {
 	bool framed;
 };
 
-#define BYTES(text) text, sizeof text - 1
+#define BYTES(text) (text), sizeof(text) - 1
 
 static const struct instruction instructions[] = {
 	{ BYTES("\x55"), 0, 0, false },                               /* push rbp */

@@ -2,7 +2,7 @@
 # Precise roots of running .NET processes. ROOTSCAN_TEST_FULL makes 1,000 captures of the busy one.
 source tests/dotnet/facts.sh
 
-dotnet=$(realpath "$DOTNET")/dotnet
+dotnet=$(realpath "${DOTNET:?}")/dotnet
 programs=$build/dotnet/programs
 
 # Usage: launch [VARIABLE=VALUE]... PROGRAM [ARGUMENT]...  As start, for one that may never sleep.
