@@ -171,7 +171,7 @@ static int capture_precisely(struct rs_analysis *analysis, struct rs_channel *li
 	struct rs_subject *subject = &analysis->subject;
 
 	if (analysis->dotnet.stage == RS_PRECISE_REHEARSAL)
-		return rs_dotnet_rehearse(subject, pages, err);
+		return rs_dotnet_rehearse(&analysis->dotnet, subject, pages, err);
 	if (fetch_stacks(subject, err) < 0 ||
 	    rs_dotnet_find_roots(&analysis->dotnet, subject, err) < 0 ||
 	    release_hold(analysis, link, err) < 0)

@@ -8,6 +8,19 @@ enum {
 	MOST_UNLUCKY_TO_RETRY = 2
 };
 
+static int guess_roots(struct rs_dotnet *dotnet, struct rs_subject *subject,
+		       const struct rs_error *reason, struct rs_error *err)
+{
+	if (reason->code == RS_ENOMEM || !rs_clr_is_in(subject->image)) {
+		*err = *reason;
+		return err->code;
+	}
+	int status = rs_clr_guess_roots(subject, reason->message, &dotnet->roots, err);
+
+	dotnet->has_roots = status == RS_OK;
+	return status;
+}
+
 int rs_dotnet_find_roots(struct rs_dotnet *dotnet, struct rs_subject *subject, struct rs_error *err)
 {
 	struct rs_error reason;
@@ -19,12 +32,9 @@ int rs_dotnet_find_roots(struct rs_dotnet *dotnet, struct rs_subject *subject, s
 	dotnet->roots = (struct rs_clr_roots){ 0 };
 	int status = rs_clr_open(subject, RS_CLR_EXACT, &dotnet->exact, &reason);
 
-	if (status == RS_OK)
-		status = rs_clr_find_roots(dotnet->exact, &dotnet->roots, err);
-	else if (status != RS_ENOMEM && rs_clr_is_in(subject->image))
-		status = rs_clr_guess_roots(subject, reason.message, &dotnet->roots, err);
-	else
-		*err = reason;
+	if (status < 0)
+		return guess_roots(dotnet, subject, &reason, err);
+	status = rs_clr_find_roots(dotnet->exact, &dotnet->roots, err);
 	dotnet->has_roots = status == RS_OK;
 	return status;
 }
@@ -51,15 +61,17 @@ static bool add_fetched_code(const struct rs_image *image, struct rs_ranges *pag
 	return true;
 }
 
-int rs_dotnet_rehearse(struct rs_subject *subject, struct rs_ranges *pages, struct rs_error *err)
+int rs_dotnet_rehearse(struct rs_dotnet *dotnet, struct rs_subject *subject,
+		       struct rs_ranges *pages, struct rs_error *err)
 {
 	RS_CLEANUP(rs_clr_close) struct rs_clr *clr = NULL;
 	const struct rs_image *image = subject->image;
 	struct rs_clr_roots roots = { 0 };
-	int status = rs_clr_open(subject, RS_CLR_LATER, &clr, err);
+	struct rs_error reason;
+	int status = rs_clr_open(subject, RS_CLR_LATER, &clr, &reason);
 
 	if (status < 0)
-		return status == RS_ENOMEM ? status : RS_OK;
+		return rs_clr_is_in(image) ? guess_roots(dotnet, subject, &reason, err) : RS_OK;
 	status = rs_clr_find_roots(clr, &roots, err);
 	rs_array_free(&roots);
 	if (status == RS_OK && !add_fetched_code(image, pages))
