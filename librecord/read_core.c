@@ -92,34 +92,65 @@ static int list_segments(struct rs_reader *reader)
 	return RS_OK;
 }
 
+static bool add_part(struct rs_mappings *mappings, struct rs_mapping whole, struct rs_range part)
+{
+	if (rs_mapping_has_file(&whole))
+		whole.offset += part.start - whole.range.start;
+	whole.range = part;
+	return part.start >= part.end || rs_array_push(mappings, whole);
+}
+
+/* Adds the parts of `whole` that lie outside `others`. */
+static bool add_outside(struct rs_mappings *mappings, struct rs_mapping whole,
+			const struct rs_mappings *others)
+{
+	uint64_t from = whole.range.start;
+
+	for (size_t i = rs_array_search(others, from);
+	     i < others->count && others->at[i].range.start < whole.range.end; i++) {
+		if (!add_part(mappings, whole,
+			      (struct rs_range){ from, others->at[i].range.start }))
+			return false;
+		from = others->at[i].range.end;
+	}
+	return add_part(mappings, whole, (struct rs_range){ from, whole.range.end });
+}
+
+static bool add_file(struct rs_mappings *mappings, struct rs_mapping file,
+		     const struct rs_mappings *segments)
+{
+	for (size_t i = rs_array_search(segments, file.range.start);
+	     i < segments->count && segments->at[i].range.start < file.range.end; i++) {
+		file.access = segments->at[i].access;
+		if (!add_part(mappings, file, rs_range_overlap(file.range, segments->at[i].range)))
+			return false;
+	}
+	/* gdb leaves out what the file has, and with it whether that is code. */
+	file.access = RS_READ | RS_EXECUTE;
+	return add_outside(mappings, file, segments);
+}
+
+/* .NET's createdump joins neighbours into one segment, and writes only parts of some. */
 static int name_files(struct rs_reader *reader)
 {
 	struct rs_mappings *mappings = &reader->image->mappings;
-	size_t listed = mappings->count;
-	uint64_t floor = 0;
+	const struct rs_mappings *files = &reader->files;
+	struct rs_mappings segments = *mappings;
+	bool done = true;
 
 	rs_array_sort(&reader->files, rs_range_compare);
-	for (size_t f = 0; f < reader->files.count; f++) {
-		struct rs_mapping file = reader->files.at[f];
-		size_t i = rs_range_search(mappings->at, listed, sizeof file, file.range.start);
-
-		if (!rs_reader_is_pages(file.range, floor))
+	for (size_t i = 0; i < files->count; i++)
+		if (!rs_reader_is_pages(files->at[i].range, i > 0 ? files->at[i - 1].range.end : 0))
 			return rs_reader_corrupt(reader, "its %s overlap or are not whole pages",
 						 "mapped files");
-		floor = file.range.end;
-		/* gdb leaves out what the file has, and with it whether that is code. */
-		file.access = RS_READ | RS_EXECUTE;
-		if ((i == listed || mappings->at[i].range.start >= file.range.end) &&
-		    !rs_array_push(mappings, file))
-			return rs_fail_memory(reader->err);
-		for (; i < listed && mappings->at[i].range.start < file.range.end; i++) {
-			mappings->at[i].name = file.name;
-			mappings->at[i].offset =
-				file.offset + (mappings->at[i].range.start - file.range.start);
-		}
-	}
+	*mappings = (struct rs_mappings){ 0 };
+	for (size_t i = 0; done && i < files->count; i++)
+		done = add_file(mappings, files->at[i], &segments);
+	for (size_t i = 0; done && i < segments.count; i++)
+		done = add_outside(mappings, segments.at[i], files);
+	rs_array_free(&segments);
 	rs_array_sort(mappings, rs_range_compare);
-	return RS_OK;
+	return done ? RS_OK : rs_fail_memory(reader->err);
 }
 
 static void name_mapping_at(struct rs_image *image, uint64_t address, const char *name)

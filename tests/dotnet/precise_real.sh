@@ -75,6 +75,16 @@ test_each_kind_of_recording_has_the_same_roots() {
 	diff live <(grep '"root"' out)
 }
 
+test_a_full_dump_of_createdump_is_read() {
+	local tools=("${dotnet%/*}"/shared/Microsoft.NETCore.App/10.*/createdump)
+
+	launch Parked Catch Dispatch Compile
+	"${tools[-1]}" --full --name parked.core "$pid" >/dev/null
+	finish
+	"$rootscan" roots --precise --json parked.core >out
+	assert_parked_facts facts out
+}
+
 test_threads_are_found_in_another_pid_namespace() {
 	unshare --pid --fork --mount-proc true || skip "needs the right to make a PID namespace"
 	printf '#!/bin/sh\nexec unshare --pid --fork --mount-proc --kill-child "%s" "$@"\n' "$dotnet" >inside
