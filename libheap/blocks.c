@@ -224,7 +224,7 @@ uint64_t rs_block_walk_next(struct rs_block_walk *walk)
 		const struct rs_tile *tile = tiles->at[walk->tile];
 
 		if (!tile->cells || walk->cell == RS_TILE_CELLS) {
-			walk->tile = walk->one_tile ? tiles->count : walk->tile + 1;
+			walk->tile++;
 			walk->cell = 0;
 			continue;
 		}

@@ -121,7 +121,6 @@ struct rs_range rs_blocks_span(const struct rs_blocks *blocks);
 struct rs_block_walk {
 	const struct rs_blocks *blocks;
 	bool unmarked_only;
-	bool one_tile;
 	size_t tile;
 	size_t cell; /* the next one */
 	uint64_t base;

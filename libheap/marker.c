@@ -16,15 +16,13 @@ enum {
 
 void rs_marker_init(struct rs_marker *marker, const struct rs_heap *heap, uint8_t *touched_flags)
 {
-	const struct rs_tiles *tiles = &heap->blocks.tiles;
+	struct rs_range span = rs_blocks_span(&heap->blocks);
 
-	*marker = (struct rs_marker){ .heap = heap, .sieve.any_tag = 1 };
+	*marker = (struct rs_marker){
+		.heap = heap,
+		.sieve = { .any_tag = 1, .low = span.start, .span = rs_range_size(span) }
+	};
 	marker->touched_flags = touched_flags;
-	if (tiles->count > 0) {
-		marker->sieve.low = tiles->at[0]->address;
-		marker->sieve.span =
-			tiles->at[tiles->count - 1]->address + RS_TILE - marker->sieve.low;
-	}
 }
 
 void rs_marker_free(struct rs_marker *marker)

@@ -1,7 +1,8 @@
 #include "libheap/shape.h"
 
 enum {
-	SHORTEST_TEXT = 3
+	SHORTEST_TEXT = 3,
+	ADDRESS_BITS = 56 /* of user space, with five levels of page tables */
 };
 
 /* Printable ASCII or UTF-8, up to a zero or the end of what we see. */
@@ -24,7 +25,7 @@ static bool is_text(const uint8_t *bytes, size_t size)
 
 static char kind_of_word(const struct rs_heap *heap, uint64_t word)
 {
-	if (word < RS_PAGE)
+	if (word < RS_PAGE || word >> ADDRESS_BITS != 0)
 		return '.';
 	if (rs_ranges_hold(&heap->claimed, word))
 		return 'p';

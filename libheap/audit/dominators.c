@@ -7,16 +7,19 @@
 #include "base/util.h"
 
 enum {
-	INLINE_EDGES = 2,
+	INLINE_EDGES = 3,
 	AHEAD = 16,
 	CROSSINGS_PER_START = 64
 };
 
+#define NO_EDGE UINT32_MAX
+#define MORE_EDGES (UINT32_MAX - 1)
+
 /* All that the search needs of a node, in one cache line. */
 struct visit {
 	uint32_t number; /* 0 until it is reached */
-	uint32_t degree;
-	uint32_t edges[INLINE_EDGES]; /* or, if there are more, where they begin */
+	/* Padded with NO_EDGE; or where they begin, their number, and MORE_EDGES. */
+	uint32_t edges[INLINE_EDGES];
 };
 
 struct frame {
@@ -61,23 +64,27 @@ static void pack_visits(const struct search *search)
 	const struct rs_digraph *graph = search->graph;
 
 	for (uint32_t node = 0; node < graph->nodes; node++) {
-		struct visit *visit = &search->visits[node];
+		uint32_t first = graph->first[node];
+		uint32_t degree = graph->first[node + 1] - first;
+		struct visit visit = { 0, { first, degree, MORE_EDGES } };
 
-		visit->degree = graph->first[node + 1] - graph->first[node];
-		visit->edges[0] = graph->first[node];
-		for (uint32_t i = 0; visit->degree <= INLINE_EDGES && i < visit->degree; i++)
-			visit->edges[i] = graph->edges[graph->first[node] + i];
+		for (uint32_t i = 0; degree <= INLINE_EDGES && i < INLINE_EDGES; i++)
+			visit.edges[i] = i < degree ? graph->edges[first + i] : NO_EDGE;
+		search->visits[node] = visit;
 	}
 }
 
-static struct frame enter(struct search *search, uint32_t node, uint32_t parent)
+static inline struct frame enter(struct search *search, uint32_t node, uint32_t parent)
 {
 	struct visit *visit = &search->visits[node];
-	struct frame frame = { search->tree->count++, visit->degree,
-			       visit->degree <= INLINE_EDGES
-				       ? visit->edges
-				       : &search->graph->edges[visit->edges[0]] };
+	struct frame frame = { search->tree->count++, 0, visit->edges };
 
+	for (uint32_t i = 0; i < INLINE_EDGES; i++)
+		frame.left += visit->edges[i] != NO_EDGE;
+	if (visit->edges[INLINE_EDGES - 1] == MORE_EDGES) {
+		frame.left = visit->edges[1];
+		frame.next = &search->graph->edges[visit->edges[0]];
+	}
 	visit->number = frame.number;
 	search->tree->node[frame.number] = node;
 	search->tree->dominator[frame.number] = parent;

@@ -2,21 +2,20 @@
 
 #include <stdatomic.h>
 
+#include "arch/x86_64/kernel.h"
 #include "base/table.h"
 #include "base/team.h"
-#include "libheap/references.h"
 
-enum {
-	BATCH = 256
-};
-
+/* Those whose slots lie in one tile, in the order of the slots. */
 struct edges {
 	RS_ARRAY_OF(uint32_t);
+	uint32_t last_source;
+	uint32_t of_carried; /* how many belong to the block that began in an earlier tile */
 };
 
 struct builder {
 	const struct rs_heap *heap;
-	struct rs_range span;  /* of all blocks */
+	struct rs_sieve sieve;
 	uint32_t *degrees;     /* by rank */
 	const uint8_t *opaque; /* likewise */
 	struct edges *of_tile;
@@ -24,63 +23,77 @@ struct builder {
 	atomic_bool failed;
 };
 
-/* Pointers whose cells are on their way into the cache. */
-struct pending {
-	uint64_t words[BATCH];
-	uint32_t sources[BATCH];
-	size_t count;
+/* Up to RS_SIEVE_WORDS words of a tile. */
+struct piece {
+	uint64_t address;
+	const uint64_t *words;
+	uint32_t hits[RS_SIEVE_WORDS + RS_SIEVE_SLACK];
+	size_t hit_count;
 };
 
-static void resolve(struct builder *builder, struct pending *pending, struct edges *edges)
+static void sift(const struct builder *builder, struct piece *piece, size_t count)
+{
+	piece->hit_count =
+		rs_kernel_best()->sift(&builder->sieve, piece->words, count, piece->hits);
+	for (size_t i = 0; i < piece->hit_count; i++) {
+		uint64_t word = piece->words[piece->hits[i]];
+		const struct rs_tile *tile = rs_blocks_tile(&builder->heap->blocks, word);
+
+		if (tile && tile->cells)
+			__builtin_prefetch(rs_tile_cell(tile, word));
+	}
+}
+
+static void resolve(struct builder *builder, const struct rs_tile *tile, const struct piece *piece,
+		    struct edges *edges)
 {
 	const struct rs_blocks *blocks = &builder->heap->blocks;
 
-	if (!rs_array_reserve(edges, edges->count + BATCH)) {
+	if (!rs_array_reserve(edges, edges->count + piece->hit_count)) {
 		builder->failed = true;
-		pending->count = 0;
+		return;
 	}
-	for (size_t i = 0; i < pending->count; i++) {
-		uint64_t start = rs_blocks_find(blocks, pending->words[i]);
-		uint32_t source = pending->sources[i];
-		uint32_t target = start ? rs_blocks_rank(blocks, start) : source;
+	for (size_t i = 0; i < piece->hit_count; i++) {
+		uint64_t from = rs_blocks_find(blocks, piece->address + piece->hits[i] * RS_WORD);
+		uint64_t to = from ? rs_blocks_find(blocks, piece->words[piece->hits[i]]) : 0;
 
-		if (target == source ||
-		    (builder->degrees[source] > 0 && edges->at[edges->count - 1] == target))
+		if (to == 0 || to == from)
+			continue;
+		uint32_t source = rs_blocks_rank(blocks, from);
+		uint32_t target = rs_blocks_rank(blocks, to);
+
+		if (builder->opaque[source] || (edges->count > 0 && edges->last_source == source &&
+						edges->at[edges->count - 1] == target))
 			continue;
 		edges->at[edges->count++] = target;
-		builder->degrees[source]++;
+		edges->last_source = source;
+		++*(from == tile->carried ? &edges->of_carried : &builder->degrees[source]);
 	}
-	pending->count = 0;
 }
 
 static void add_tile(struct builder *builder, size_t index)
 {
-	const struct rs_blocks *blocks = &builder->heap->blocks;
-	struct rs_block_walk walk = { .blocks = blocks, .tile = index, .one_tile = true };
-	uint32_t rank = blocks->tiles.at[index]->first_rank;
-	const struct rs_range span = builder->span;
-	struct pending pending;
+	const struct rs_tile *tile = builder->heap->blocks.tiles.at[index];
+	struct rs_range rest = { tile->address, tile->address + RS_TILE };
+	struct edges edges = { 0 };
+	struct piece pieces[2];
+	size_t turn = 0;
 
-	pending.count = 0;
-	for (uint64_t start; (start = rs_block_walk_next(&walk)) != 0; rank++) {
-		struct rs_word_walk words = rs_references_of(builder->heap, start).words;
+	pieces[1].hit_count = 0;
+	for (struct rs_extent run;
+	     rs_memory_next(&builder->heap->subject->image->memory, &rest, &run);) {
+		size_t words = run.content == RS_PRESENT ? rs_range_size(run.range) / RS_WORD : 0;
 
-		while (!builder->opaque[rank] && rs_word_walk_next(&words)) {
-			const struct rs_tile *tile = words.word - span.start < span.end - span.start
-							     ? rs_blocks_tile(blocks, words.word)
-							     : NULL;
-
-			if (!tile)
-				continue;
-			if (tile->cells)
-				__builtin_prefetch(rs_tile_cell(tile, words.word));
-			pending.words[pending.count] = words.word;
-			pending.sources[pending.count++] = rank;
-			if (pending.count == BATCH)
-				resolve(builder, &pending, &builder->of_tile[index]);
+		/* The cells for one piece come into the cache while the one before is resolved. */
+		for (size_t done = 0; done < words; done += RS_SIEVE_WORDS, turn = 1 - turn) {
+			pieces[turn].address = run.range.start + done * RS_WORD;
+			pieces[turn].words = (const uint64_t *)(const void *)run.bytes + done;
+			sift(builder, &pieces[turn], rs_min(words - done, RS_SIEVE_WORDS));
+			resolve(builder, tile, &pieces[1 - turn], &edges);
 		}
 	}
-	resolve(builder, &pending, &builder->of_tile[index]);
+	resolve(builder, tile, &pieces[1 - turn], &edges);
+	builder->of_tile[index] = edges;
 }
 
 static void add_tiles(void *context, size_t member)
@@ -98,6 +111,10 @@ static int join_edges(struct rs_digraph *graph, const struct builder *builder,
 	const struct rs_blocks *blocks = &builder->heap->blocks;
 	uint64_t total = 0;
 
+	for (size_t i = 0; i < blocks->tiles.count; i++)
+		if (builder->of_tile[i].of_carried > 0)
+			graph->first[rs_blocks_rank(blocks, blocks->tiles.at[i]->carried)] +=
+				builder->of_tile[i].of_carried;
 	for (size_t i = 0; i < owners->count; i++)
 		graph->first[blocks->count + i] = (uint32_t)owners->at[i].count;
 	for (uint32_t node = 0; node <= graph->nodes; node++) {
@@ -139,11 +156,14 @@ int rs_graph_build(struct rs_digraph *graph, const struct rs_heap *heap,
 	for (size_t i = 0; i < sources->opaque.count; i++)
 		opaque[rs_blocks_rank(blocks, sources->opaque.at[i])] = 1;
 
-	struct builder builder = { .heap = heap,
-				   .span = rs_blocks_span(blocks),
-				   .degrees = graph->first,
-				   .opaque = opaque,
-				   .of_tile = of_tile };
+	struct rs_range span = rs_blocks_span(blocks);
+	struct builder builder = {
+		.heap = heap,
+		.sieve = { .any_tag = 1, .low = span.start, .span = rs_range_size(span) },
+		.degrees = graph->first,
+		.opaque = opaque,
+		.of_tile = of_tile
+	};
 
 	rs_team_run(rs_min(jobs, blocks->tiles.count), add_tiles, &builder);
 	int status =
