@@ -1,5 +1,6 @@
 #include "libheap/marker.h"
 
+#include "base/cache.h"
 #include "base/team.h"
 
 enum {
@@ -170,12 +171,13 @@ static void take_spans(struct rs_marker *marker, struct spans *spans)
 		top->words += span.count;
 		top->count -= span.count;
 		marker->stack.count -= top->count == 0;
-		for (size_t line = 0; line < PREFETCHED_LINES; line++)
-			__builtin_prefetch(span.words + rs_min(line * LINE_WORDS, span.count - 1));
-		__builtin_prefetch(span.words + span.count - 1);
 		words += span.count;
 		spans->at[spans->count++] = span;
 	}
+	for (size_t i = 0; i < spans->count; i++)
+		for (size_t line = 0; line < PREFETCHED_LINES; line++)
+			rs_touch(spans->at[i].words +
+				 rs_min(line * LINE_WORDS, spans->at[i].count - 1));
 }
 
 static void find_pointers(const struct rs_marker *marker, const struct spans *spans,
@@ -202,14 +204,15 @@ static void find_pointers(const struct rs_marker *marker, const struct spans *sp
 	for (size_t i = 0; i < count; i++) {
 		const struct rs_tile *tile = rs_blocks_tile(&marker->heap->blocks, found->words[i]);
 
-		if (tile && tile->cells) {
-			__builtin_prefetch(rs_tile_cell(tile, found->words[i]));
-			__builtin_prefetch(rs_tile_cell(tile, found->words[i]) + 1);
-		}
 		found->words[found->count] = found->words[i];
 		found->tiles[found->count] = tile;
 		found->count += tile != NULL;
 	}
+	for (size_t i = 0; i < found->count; i++)
+		if (found->tiles[i]->cells) {
+			rs_touch(rs_tile_cell(found->tiles[i], found->words[i]));
+			rs_touch(rs_tile_cell(found->tiles[i], found->words[i] + RS_CELL));
+		}
 }
 
 struct crew {

@@ -15,11 +15,11 @@ enum {
 #define NO_EDGE UINT32_MAX
 #define MORE_EDGES (UINT32_MAX - 1)
 
-/* All that the search needs of a node, in one cache line. */
+/* A node's edges, padded with NO_EDGE; or where they begin, their number, and MORE_EDGES. Each step
+ * of the search waits for one of these, and for nothing else. */
 struct visit {
-	uint32_t number; /* 0 until it is reached */
-	/* Padded with NO_EDGE; or where they begin, their number, and MORE_EDGES. */
 	uint32_t edges[INLINE_EDGES];
+	uint32_t second_step; /* by way of the first edges: most likely the node after the next */
 };
 
 struct frame {
@@ -34,7 +34,7 @@ struct link {
 };
 
 struct back_edge {
-	uint32_t to;
+	uint32_t to; /* a node, until the search has ended; then a number */
 	uint32_t from;
 };
 
@@ -42,17 +42,18 @@ struct search {
 	struct rs_dominators *tree;
 	const struct rs_digraph *graph;
 	struct visit *visits;
+	uint64_t *reached; /* a bit for each node */
 	struct frame *stack;
 	struct link *links;
 	uint32_t *semi;
 	struct back_edge *back;
 	size_t back_count;
-	uint32_t floor; /* edges to lower numbers are ignored */
 };
 
 static void free_search(struct search *search)
 {
 	rs_table_free(&search->visits);
+	rs_table_free(&search->reached);
 	rs_table_free(&search->stack);
 	rs_table_free(&search->links);
 	rs_table_free(&search->semi);
@@ -62,43 +63,54 @@ static void free_search(struct search *search)
 static void pack_visits(const struct search *search)
 {
 	const struct rs_digraph *graph = search->graph;
+	struct visit *visits = search->visits;
 
 	for (uint32_t node = 0; node < graph->nodes; node++) {
 		uint32_t first = graph->first[node];
 		uint32_t degree = graph->first[node + 1] - first;
-		struct visit visit = { 0, { first, degree, MORE_EDGES } };
+		struct visit visit = { { first, degree, MORE_EDGES }, node };
 
 		for (uint32_t i = 0; degree <= INLINE_EDGES && i < INLINE_EDGES; i++)
 			visit.edges[i] = i < degree ? graph->edges[first + i] : NO_EDGE;
-		search->visits[node] = visit;
+		visit.second_step = degree > 0 ? graph->edges[first] : node;
+		visits[node] = visit;
 	}
+	for (uint32_t node = 0; node < graph->nodes; node++) {
+		uint32_t next = visits[visits[node].second_step].edges[0];
+
+		visits[node].second_step = next < graph->nodes ? next : node;
+	}
+}
+
+static inline bool is_reached(const struct search *search, uint32_t node)
+{
+	return search->reached[node / 64] >> node % 64 & 1;
 }
 
 static inline struct frame enter(struct search *search, uint32_t node, uint32_t parent)
 {
-	struct visit *visit = &search->visits[node];
+	const struct visit *visit = &search->visits[node];
 	struct frame frame = { search->tree->count++, 0, visit->edges };
 
+	search->reached[node / 64] |= UINT64_C(1) << node % 64;
+	search->tree->node[frame.number] = node;
+	search->tree->dominator[frame.number] = parent;
+	__builtin_prefetch(&search->visits[visit->second_step]);
 	for (uint32_t i = 0; i < INLINE_EDGES; i++)
 		frame.left += visit->edges[i] != NO_EDGE;
 	if (visit->edges[INLINE_EDGES - 1] == MORE_EDGES) {
 		frame.left = visit->edges[1];
 		frame.next = &search->graph->edges[visit->edges[0]];
 	}
-	visit->number = frame.number;
-	search->tree->node[frame.number] = node;
-	search->tree->dominator[frame.number] = parent;
 	for (uint32_t i = 0; i < frame.left && i < AHEAD; i++)
 		__builtin_prefetch(&search->visits[frame.next[i]]);
 	return frame;
 }
 
 /* Leaves each node's parent in `dominator`, and every other edge in `back`. */
-static bool search_from(struct search *search, uint32_t start, uint32_t node)
+static void search_from(struct search *search, uint32_t node)
 {
 	struct frame frame = enter(search, node, 0);
-	uint32_t first = frame.number;
-	size_t crossings = 0;
 
 	for (size_t depth = 0; frame.left > 0 || depth > 0;) {
 		if (frame.left == 0) {
@@ -110,24 +122,77 @@ static bool search_from(struct search *search, uint32_t start, uint32_t node)
 				__builtin_prefetch(search->stack[depth - AHEAD].next);
 		}
 		uint32_t target = *frame.next++;
-		uint32_t number = search->visits[target].number;
 
 		if (--frame.left >= AHEAD)
 			__builtin_prefetch(&search->visits[frame.next[AHEAD - 1]]);
-		if (number == 0) {
+		if (is_reached(search, target)) {
+			search->back[search->back_count++] =
+				(struct back_edge){ target, frame.number };
+		} else {
 			search->stack[depth] = frame;
 			depth += frame.left > 0;
 			frame = enter(search, target, frame.number);
-		} else if (number >= search->floor && number != frame.number) {
-			search->back[search->back_count++] =
-				(struct back_edge){ number, frame.number };
-			if (number < first && crossings++ < CROSSINGS_PER_START &&
+		}
+	}
+}
+
+static void number_back_edges(const struct search *search)
+{
+	uint32_t *number_of = search->semi; /* not yet in use */
+
+	for (uint32_t number = 1; number < search->tree->count; number++)
+		number_of[search->tree->node[number]] = number;
+	for (size_t i = 0; i < search->back_count; i++)
+		search->back[i].to = number_of[search->back[i].to];
+}
+
+/* Drops the back edges that are to be ignored, and notes a sample of the crossings. Those of one
+ * start are a run, as its numbers are. */
+static bool review_back_edges(struct search *search, const struct rs_start *starts,
+			      size_t start_count, const uint32_t *first_numbers)
+{
+	size_t kept = 0;
+	size_t next = 0;
+	uint32_t floor = 0;
+
+	for (uint32_t start = 0; start < start_count; start++) {
+		size_t crossings = 0;
+
+		floor = starts[start].yields ? first_numbers[start] : floor;
+		for (; next < search->back_count &&
+		       search->back[next].from < first_numbers[start + 1];
+		     next++) {
+			struct back_edge edge = search->back[next];
+
+			if (edge.to < floor || edge.to == edge.from)
+				continue;
+			search->back[kept++] = edge;
+			if (edge.to < first_numbers[start] && crossings++ < CROSSINGS_PER_START &&
 			    !rs_array_push(&search->tree->crossings,
-					   (struct rs_crossing){ start, number }))
+					   (struct rs_crossing){ start, edge.to }))
 				return false;
 		}
 	}
+	search->back_count = kept;
 	return true;
+}
+
+static bool search_all(struct search *search, const struct rs_start *starts, size_t start_count)
+{
+	RS_AUTO_FREE uint32_t *first_numbers = calloc(start_count + 1, sizeof *first_numbers);
+
+	if (!first_numbers)
+		return false;
+	pack_visits(search);
+	for (size_t i = 0; i < start_count; i++) {
+		first_numbers[i] = search->tree->count;
+		search_from(search, starts[i].node);
+	}
+	first_numbers[start_count] = search->tree->count;
+	rs_table_free(&search->visits);
+	rs_table_free(&search->stack);
+	number_back_edges(search);
+	return review_back_edges(search, starts, start_count, first_numbers);
 }
 
 /* Gives the sources of the edges into number w as sources[ends[w - 1]] up to sources[ends[w]]. */
@@ -240,6 +305,7 @@ int rs_dominators_find(struct rs_dominators *tree, const struct rs_digraph *grap
 		.tree = tree,
 		.graph = graph,
 		.visits = rs_table_allocate(most, sizeof(struct visit)),
+		.reached = rs_table_allocate(most / 64 + 1, sizeof(uint64_t)),
 		.stack = rs_table_allocate(most, sizeof(struct frame)),
 		.links = rs_table_allocate(most, sizeof(struct link)),
 		.semi = rs_table_allocate(most, sizeof(uint32_t)),
@@ -251,18 +317,8 @@ int rs_dominators_find(struct rs_dominators *tree, const struct rs_digraph *grap
 	tree->node = rs_table_allocate(most, sizeof *tree->node);
 	tree->dominator = rs_table_allocate(most, sizeof *tree->dominator);
 	if (!search.visits || !search.stack || !search.links || !search.semi || !search.back ||
-	    !tree->node || !tree->dominator)
-		return rs_fail_memory(err);
-	pack_visits(&search);
-	for (uint32_t i = 0; i < start_count; i++) {
-		if (starts[i].yields)
-			search.floor = tree->count;
-		if (!search_from(&search, i, starts[i].node))
-			return rs_fail_memory(err);
-	}
-	rs_table_free(&search.visits);
-	rs_table_free(&search.stack);
-	if (!find_semidominators(&search))
+	    !search.reached || !tree->node || !tree->dominator ||
+	    !search_all(&search, starts, start_count) || !find_semidominators(&search))
 		return rs_fail_memory(err);
 	climb_to_dominators(&search);
 	return RS_OK;

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "arch/x86_64/kernel.h"
+#include "base/cache.h"
 #include "base/table.h"
 #include "base/team.h"
 
@@ -33,6 +34,9 @@ struct piece {
 
 static void sift(const struct builder *builder, struct piece *piece, size_t count)
 {
+	const struct rs_cell *cells[RS_SIEVE_WORDS];
+	size_t cell_count = 0;
+
 	piece->hit_count =
 		rs_kernel_best()->sift(&builder->sieve, piece->words, count, piece->hits);
 	for (size_t i = 0; i < piece->hit_count; i++) {
@@ -40,8 +44,10 @@ static void sift(const struct builder *builder, struct piece *piece, size_t coun
 		const struct rs_tile *tile = rs_blocks_tile(&builder->heap->blocks, word);
 
 		if (tile && tile->cells)
-			__builtin_prefetch(rs_tile_cell(tile, word));
+			cells[cell_count++] = rs_tile_cell(tile, word);
 	}
+	for (size_t i = 0; i < cell_count; i++)
+		rs_touch(cells[i]);
 }
 
 static void resolve(struct builder *builder, const struct rs_tile *tile, const struct piece *piece,
@@ -76,23 +82,19 @@ static void add_tile(struct builder *builder, size_t index)
 	const struct rs_tile *tile = builder->heap->blocks.tiles.at[index];
 	struct rs_range rest = { tile->address, tile->address + RS_TILE };
 	struct edges edges = { 0 };
-	struct piece pieces[2];
-	size_t turn = 0;
+	struct piece piece;
 
-	pieces[1].hit_count = 0;
 	for (struct rs_extent run;
 	     rs_memory_next(&builder->heap->subject->image->memory, &rest, &run);) {
 		size_t words = run.content == RS_PRESENT ? rs_range_size(run.range) / RS_WORD : 0;
 
-		/* The cells for one piece come into the cache while the one before is resolved. */
-		for (size_t done = 0; done < words; done += RS_SIEVE_WORDS, turn = 1 - turn) {
-			pieces[turn].address = run.range.start + done * RS_WORD;
-			pieces[turn].words = (const uint64_t *)(const void *)run.bytes + done;
-			sift(builder, &pieces[turn], rs_min(words - done, RS_SIEVE_WORDS));
-			resolve(builder, tile, &pieces[1 - turn], &edges);
+		for (size_t done = 0; done < words; done += RS_SIEVE_WORDS) {
+			piece.address = run.range.start + done * RS_WORD;
+			piece.words = (const uint64_t *)(const void *)run.bytes + done;
+			sift(builder, &piece, rs_min(words - done, RS_SIEVE_WORDS));
+			resolve(builder, tile, &piece, &edges);
 		}
 	}
-	resolve(builder, tile, &pieces[1 - turn], &edges);
 	builder->of_tile[index] = edges;
 }
 

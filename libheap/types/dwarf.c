@@ -1,6 +1,7 @@
 /* Carries the types of global variables along their pointers. */
 #include <dwarf.h>
 
+#include "base/cache.h"
 #include "libheap/references.h"
 #include "libheap/types/layouts.h"
 #include "libheap/types/types.h"
@@ -32,10 +33,12 @@ struct variable {
 struct pointer {
 	struct rs_layout_of_type *layout;
 	uint64_t word;
-	uint64_t size; /* of the block that starts there, or 0 */
+	const struct rs_tile *tile; /* that it points into */
+	uint64_t size;              /* of the block that starts there, or 0 */
+	const void *type_slot;      /* where that block's type is kept; else any valid address */
 };
 
-/* The time goes into cache misses, so each step is taken for a batch, after its prefetches. */
+/* The time goes into cache misses, so each step is taken for a batch, which is first touched. */
 struct carrier {
 	struct rs_types *types;
 	bool sampling;
@@ -113,16 +116,24 @@ static void follow_batch(struct carrier *carrier)
 {
 	const struct rs_types *types = carrier->types;
 	const struct rs_blocks *blocks = &types->heap->blocks;
+	struct pointer *end = carrier->pointers + carrier->pointer_count;
 
-	for (size_t i = 0; i < carrier->pointer_count; i++) {
-		struct pointer *pointer = &carrier->pointers[i];
-
-		pointer->size = rs_blocks_size(blocks, pointer->word);
-		if (pointer->size != 0 && types->assigned)
-			__builtin_prefetch(&types->assigned[rs_blocks_rank(blocks, pointer->word)]);
+	for (const struct pointer *pointer = carrier->pointers; pointer < end; pointer++) {
+		rs_touch(rs_tile_cell(pointer->tile, pointer->word));
+		rs_touch(rs_tile_cell(pointer->tile, pointer->word + RS_CELL));
 	}
-	for (size_t i = 0; i < carrier->pointer_count; i++)
-		follow(carrier, &carrier->pointers[i]);
+	for (struct pointer *pointer = carrier->pointers; pointer < end; pointer++) {
+		pointer->size = rs_blocks_size(blocks, pointer->word);
+		pointer->type_slot =
+			pointer->size != 0 && types->assigned
+				? (const void *)&types
+					  ->assigned[rs_blocks_rank(blocks, pointer->word)]
+				: pointer;
+	}
+	for (const struct pointer *pointer = carrier->pointers; pointer < end; pointer++)
+		rs_touch(pointer->type_slot);
+	for (const struct pointer *pointer = carrier->pointers; pointer < end; pointer++)
+		follow(carrier, pointer);
 	carrier->pointer_count = 0;
 }
 
@@ -134,9 +145,8 @@ static void note_pointer(struct carrier *carrier, struct rs_layout_of_type *layo
 
 	if (!tile || !tile->cells)
 		return;
-	__builtin_prefetch(rs_tile_cell(tile, word));
-	__builtin_prefetch(rs_tile_cell(tile, word) + 1);
-	carrier->pointers[carrier->pointer_count++] = (struct pointer){ layout, word, 0 };
+	carrier->pointers[carrier->pointer_count++] =
+		(struct pointer){ layout, word, tile, 0, NULL };
 	if (carrier->pointer_count == BATCH)
 		follow_batch(carrier);
 }
@@ -267,17 +277,16 @@ static void find_variables(struct carrier *carrier, const struct rs_sources *sou
 static void scan_batch(struct carrier *carrier)
 {
 	struct region regions[BATCH / 4];
+	const uint8_t *contents[RS_COUNT(regions)];
 	size_t count = rs_min(carrier->queue.count, RS_COUNT(regions));
 
 	for (size_t i = 0; i < count; i++) {
 		regions[i] = carrier->queue.at[--carrier->queue.count];
-		const uint8_t *bytes =
-			rs_mirror_at(carrier->types->heap->mirror, regions[i].range.start);
-
-		__builtin_prefetch(bytes);
-		__builtin_prefetch(
-			(const void *)((uintptr_t)bytes + rs_min(regions[i].layout->size - 1, 64)));
+		contents[i] = rs_mirror_at(carrier->types->heap->mirror, regions[i].range.start);
 	}
+	for (size_t i = 0; i < count; i++)
+		if (contents[i])
+			rs_touch(contents[i]);
 	for (size_t i = 0; i < count; i++)
 		scan(carrier, regions[i], 0);
 }
