@@ -138,6 +138,10 @@ static bool add_slot(struct job *job, const struct rs_clr_step *step, const stru
 		word = rs_clr_load(job->clr, slot->address);
 	if (!word.known)
 		return false;
+	/* The unwind information of the runtime's assembly code omits some saves. Wherever the
+	 * register really is, it is scanned with those frames. */
+	if (in_register && word.saved_at < job->stack->helper_end)
+		return true;
 	struct rs_clr_root root = { .value = word.value,
 				    .slot = word.saved_at,
 				    .interior = slot->interior,

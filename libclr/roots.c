@@ -65,10 +65,17 @@ static int walk_thread(struct job *job)
 	for (size_t i = 0; i < stack->count; i++)
 		rs_clr_method_name(scan->clr, stack->at[i].code.method);
 	rs_clr_apply_funclet_rules(scan->clr, stack);
-	if (job->doubt == RS_CLR_SURE)
-		return rs_clr_scan_precisely(scan);
-	stack->doubt = job->doubt;
-	return RS_OK;
+	if (job->doubt != RS_CLR_SURE) {
+		stack->doubt = job->doubt;
+		return RS_OK;
+	}
+	size_t first = scan->roots->count;
+	int status = rs_clr_scan_precisely(scan);
+
+	/* A walk that began in native code and then failed may have been wrong from the start. */
+	if (stack->in_runtime && stack->doubt != RS_CLR_SURE)
+		scan->roots->count = first;
+	return status;
 }
 
 static void account_for_doubt(struct job *job)

@@ -131,7 +131,8 @@ static bool find_caller(struct walk *walk, const struct rs_frames *frames, struc
 		for (size_t i = 0; i < RS_CALLEE_SAVED; i++)
 			if (frame->saved_at[i] != 0)
 				at->registers[i] = rs_clr_load(walk->clr, frame->saved_at[i]);
-		return frame->interrupted || rs_clr_follows_call(walk->clr, frame->pc);
+		return frame->interrupted || (frame->sp % RS_CLR_CALL_ALIGNMENT == 0 &&
+					      rs_clr_follows_call(walk->clr, frame->pc));
 	}
 	return false;
 }
@@ -150,6 +151,7 @@ static int leave_runtime(struct walk *walk)
 		status = rs_subject_unwind(walk->clr->subject, walk->stack->captured, &frames,
 					   walk->err);
 		found = status == RS_OK && find_caller(walk, &frames, at);
+		walk->stack->helper_end = found ? at->sp : 0;
 	}
 	rs_array_free(&frames);
 	/* Around such a call, references may stay in any register. */
@@ -189,6 +191,7 @@ int rs_clr_walk(struct rs_clr *clr, struct rs_clr_stack *stack, struct rs_error 
 
 	stack->count = stack->native_callers.count = 0;
 	stack->in_runtime = false;
+	stack->helper_end = 0;
 	stack->doubt = RS_CLR_SURE;
 	int status = begin(&walk);
 

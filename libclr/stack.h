@@ -50,6 +50,7 @@ struct rs_clr_stack {
 	/* The thread was in the runtime's code, which may hold references that it has not declared.
 	 * They may also be in these registers, which methods saved for such code. */
 	bool in_runtime;
+	uint64_t helper_end; /* of native frames that had to be unwound to find a method, or 0 */
 	struct {
 		RS_ARRAY_OF(struct rs_activation);
 	} native_callers;

@@ -252,7 +252,8 @@ bool rs_clr_leave_stub(struct rs_clr *clr, struct rs_activation *frame)
 	if (!frame->interrupted || rs_modules_find(clr->subject->modules, frame->pc))
 		return false;
 	take_return_address(clr, &caller);
-	if (!rs_clr_find_code(clr, caller.pc, &code) || !rs_clr_follows_call(clr, caller.pc))
+	if (caller.sp % RS_CLR_CALL_ALIGNMENT != 0 || !rs_clr_find_code(clr, caller.pc, &code) ||
+	    !rs_clr_follows_call(clr, caller.pc))
 		return false;
 	*frame = caller;
 	return true;

@@ -5,6 +5,7 @@
 #include "libscan/managed.h"
 
 enum {
+	RS_CLR_CALL_ALIGNMENT = 16, /* of SP */
 	RS_CLR_RSP = 4,
 	RS_CLR_REGISTERS = 16
 };
