@@ -17,7 +17,7 @@ static void put_change(int64_t change, size_t width)
 	uint64_t size = (uint64_t)imaxabs(change);
 
 	text_pad(text_number_width(size) + 1, width);
-	put_char(change > 0 ? '+' : change < 0 ? '-' : ' ');
+	put_char((char)(change > 0 ? '+' : change < 0 ? '-' : ' '));
 	text_number(size, 0);
 }
 

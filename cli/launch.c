@@ -43,7 +43,8 @@ enum exit_status launch_prepare(struct launch *launch, const char *const *words,
 	memcpy((void *)argv, (const void *)words, count * sizeof *argv);
 	*launch = (struct launch){ .program = words[0], .gate = -1 };
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-		return fail(EXIT_FAILED, "cannot make a socket: %s; raise `ulimit -n`", strerror(errno));
+		return fail(EXIT_FAILED, "cannot make a socket: %s; raise `ulimit -n`",
+			    strerror(errno));
 	/* Were it ignored, the command's status would be lost. */
 	sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
 	pid_t pid = fork();
@@ -57,7 +58,8 @@ enum exit_status launch_prepare(struct launch *launch, const char *const *words,
 	close(ends[1]);
 	launch->gate = ends[0];
 	if (pid < 0)
-		return fail(EXIT_FAILED, "cannot start a process: %s; raise `ulimit -u`", strerror(error));
+		return fail(EXIT_FAILED, "cannot start a process: %s; raise `ulimit -u`",
+			    strerror(error));
 	launch->pid = pid;
 	if (TEMP_FAILURE_RETRY(read(launch->gate, &ready, 1)) != 1)
 		return fail(EXIT_FAILED, "'%s' was killed before it began; try again", words[0]);
@@ -77,9 +79,11 @@ enum exit_status launch_release(struct launch *launch)
 	rs_close(&launch->gate);
 	if (got != sizeof error)
 		return EXIT_DONE;
-	return fail(EXIT_FAILED, "cannot execute '%s': %s; %s", launch->program, strerror(error),
-		    error == ENOENT ? "check its name and PATH, and write ./NAME for a program in this folder"
-				    : "give a program that you may execute");
+	return fail(
+		EXIT_FAILED, "cannot execute '%s': %s; %s", launch->program, strerror(error),
+		error == ENOENT
+			? "check its name and PATH, and write ./NAME for a program in this folder"
+			: "give a program that you may execute");
 }
 
 void launch_wait(struct launch *launch)
@@ -103,9 +107,11 @@ enum exit_status launch_judge(const struct launch *launch, enum exit_status stat
 		return status;
 	if (WIFSIGNALED(ended))
 		return fail(EXIT_FAILED,
-			    "'%s' was killed by signal %d (%s), and the report is of that moment; fix that first",
+			    "'%s' was killed by signal %d (%s), and the report is of that moment; "
+			    "fix that first",
 			    launch->program, WTERMSIG(ended), strsignal(WTERMSIG(ended)));
-	return fail(EXIT_FAILED,
-		    "'%s' failed with exit status %d, and the report is of that run; fix that first",
-		    launch->program, WEXITSTATUS(ended));
+	return fail(
+		EXIT_FAILED,
+		"'%s' failed with exit status %d, and the report is of that run; fix that first",
+		launch->program, WEXITSTATUS(ended));
 }

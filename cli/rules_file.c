@@ -109,7 +109,7 @@ enum exit_status rules_read_once(struct rootscan_client *client, const struct wo
 {
 	enum exit_status status = EXIT_DONE;
 
-	if (rules->at)
+	if (rules->capacity > 0)
 		return EXIT_DONE;
 	for (size_t i = 0; status == EXIT_DONE && i < paths->count; i++)
 		status = rules_read(client, paths->at[i], rules);

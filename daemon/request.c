@@ -15,20 +15,11 @@ static uint64_t longest_stop(const struct rs_settings *settings,
 	return request->hold ? settings->longest_hold_us : settings->longest_pause_us;
 }
 
-static int check_request(const struct rs_settings *settings,
-			 const struct rs_capture_request *request, struct rs_error *err)
+/* What needs a hold, and what a hold excludes. */
+static int check_hold(const struct rs_capture_request *request, struct rs_error *err)
 {
 	const struct rootscan_capture_opts *opts = &request->opts;
 
-	if (request->pid <= 0)
-		return rs_fail(err, RS_EINVAL, "%d is no PID; give a positive number",
-			       request->pid);
-	if (opts->max_pause_us > longest_stop(settings, request))
-		return rs_fail(err, RS_ELIMIT, "this daemon allows %s of at most %.10g s; %s",
-			       request->hold ? "holds" : "pauses",
-			       (double)longest_stop(settings, request) / 1e6,
-			       request->hold ? "ask for a shorter lease, or raise its max_hold"
-					     : "lower --max-pause, or raise its max_pause");
 	if (request->hold && (opts->flags & NOT_IN_A_HOLD))
 		return rs_fail(
 			err, RS_EINVAL,
@@ -49,6 +40,25 @@ static int check_request(const struct rs_settings *settings,
 	if (request->caller_tid != 0 && request->caller_register_count < RS_CALLER_REGISTERS)
 		return rs_fail(err, RS_EINVAL,
 			       "the calling thread's registers are missing; see docs/protocol.md");
+	return RS_OK;
+}
+
+static int check_request(const struct rs_settings *settings,
+			 const struct rs_capture_request *request, struct rs_error *err)
+{
+	const struct rootscan_capture_opts *opts = &request->opts;
+
+	if (request->pid <= 0)
+		return rs_fail(err, RS_EINVAL, "%d is no PID; give a positive number",
+			       request->pid);
+	if (opts->max_pause_us > longest_stop(settings, request))
+		return rs_fail(err, RS_ELIMIT, "this daemon allows %s of at most %.10g s; %s",
+			       request->hold ? "holds" : "pauses",
+			       (double)longest_stop(settings, request) / 1e6,
+			       request->hold ? "ask for a shorter lease, or raise its max_hold"
+					     : "lower --max-pause, or raise its max_pause");
+	if (check_hold(request, err) < 0)
+		return err->code;
 	if ((opts->flags & ROOTSCAN_CAPTURE_EAGER_UNWIND) && !settings->private_daemon)
 		return rs_fail(
 			err, RS_EDENIED,

@@ -124,7 +124,7 @@ int main(int argc, char **argv)
 {
 	pthread_t thread[MOST_THREADS];
 	CHECK(argc == 3);
-	uintptr_t count = strtoul(argv[1], NULL, 10);
+	uint32_t count = (uint32_t)strtoul(argv[1], NULL, 10);
 	CHECK(count <= MOST_THREADS);
 	while (strcmp(mode->name, argv[2]) != 0)
 		CHECK(++mode < modes + sizeof modes / sizeof *modes);

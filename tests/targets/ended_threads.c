@@ -2,8 +2,8 @@
  * TLS is lost. The result that waits for a join is not. The argument names the module with the
  * dynamic TLS, which is tls_dlopen.so. */
 #include "target.h"
-#include <sys/syscall.h>
 #include <dlfcn.h>
+#include <sys/syscall.h>
 
 static void **(*plugin_slots)(void);
 static __thread slot in_tls;

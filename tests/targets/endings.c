@@ -46,8 +46,7 @@ static void *exit_last(void *unused)
 
 static void *replace_program(void *unused)
 {
-	execl(program, program, "return", NULL);
-	CHECK(!"exec");
+	CHECK(execl(program, program, "return", NULL) == 0);
 	return unused;
 }
 
@@ -68,7 +67,7 @@ static void *churn(void *unused)
 
 static void count(int signal)
 {
-	handled += signal == SIGRTMIN;
+	handled += signal > SIGSYS; /* a real-time one */
 }
 
 static void count_signals(void)

@@ -91,7 +91,7 @@ static void *any_pointer(uint32_t first, uint32_t count)
 	const struct entry *entry = &table[(first + below(&chance, count)) % BLOCKS];
 	if (!entry->hidden)
 		return NULL;
-	return block_of(entry) + (below(&chance, 6) ? 0 : below(&chance, entry->size));
+	return block_of(entry) + (below(&chance, 6) ? 0 : below(&chance, (uint32_t)entry->size));
 }
 
 /* Most links stay among eight neighbours, which makes cycles. */
@@ -106,7 +106,8 @@ STEP void link_blocks(void)
 		memset((void *)block, 0, malloc_usable_size((void *)block));
 		fact("block", (uintptr_t)block, table[i].size);
 		for (uint32_t links = words ? below(&chance, most + 1) : 0; links > 0; links--) {
-			slot *at = block + (below(&chance, 4) ? below(&chance, words) : words - 1);
+			slot *at = block + (below(&chance, 4) ? below(&chance, (uint32_t)words)
+							      : words - 1);
 			if (*at)
 				continue;
 			*at = below(&chance, 8) ? any_pointer(i & ~7U, 8) : any_pointer(0, BLOCKS);
@@ -131,7 +132,7 @@ static bool stays(uintptr_t self)
 STEP void set_roots(uintptr_t self, slot *on_stack)
 {
 	slot *mapping = map(3 * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE);
-	for (int i = 0; i < ROOTS; i++) {
+	for (uint32_t i = 0; i < ROOTS; i++) {
 		globals[self][i] = any_root(true);
 		mapping[i * 512 + below(&chance, 512)] = any_root(true);
 		locals[i] = any_root(stays(self));
@@ -198,8 +199,8 @@ int main(int argc, char **argv)
 {
 	slot on_stack[ROOTS] = { 0 };
 	CHECK(argc == 3);
-	chance = seeded(strtoul(argv[1], NULL, 10));
-	workers = strtoul(argv[2], NULL, 10);
+	chance = seeded((uint32_t)strtoul(argv[1], NULL, 10));
+	workers = (uint32_t)strtoul(argv[2], NULL, 10);
 	CHECK(workers >= 1 && workers <= MOST_THREADS);
 	start_threads();
 	take_turns(0, on_stack);

@@ -46,15 +46,16 @@ STEP void damage(const char *kind)
 {
 	char *volatile small = kept[count++] = calloc(1, 20);
 	uintptr_t large = (uintptr_t)(kept[count++] = malloc(1 << 20));
-	volatile uintptr_t *group = (uintptr_t *)(large & -4096);
-	volatile uintptr_t *area = (uintptr_t *)(*group & -4096);
+	volatile uintptr_t *group = (uintptr_t *)(large & -4096UL);
+	volatile uintptr_t *area = (uintptr_t *)(*group & -4096UL);
 
 	if (strcmp(kind, "group") == 0) {
 		*group = 0x4141414141414141;
 		fact("damage", (uintptr_t)group, 0);
 	} else if (strcmp(kind, "areas") == 0) {
-		while ((uintptr_t)area == (*group & -4096))
-			group = (uintptr_t *)((uintptr_t)(kept[count++] = malloc(1 << 20)) & -4096);
+		while ((uintptr_t)area == (*group & -4096UL))
+			group = (uintptr_t *)((uintptr_t)(kept[count++] = malloc(1 << 20)) &
+					      -4096UL);
 		area[1] = (uintptr_t)area;
 		fact("damage", (uintptr_t)&area[1], 0);
 	} else {

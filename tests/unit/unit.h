@@ -25,7 +25,7 @@ static inline uint64_t random_word(void)
 
 static inline uint64_t random_below(uint64_t bound)
 {
-	return random_word() % bound;
+	return bound ? random_word() % bound : 0;
 }
 
 static inline void assert_failure(int status, const struct rs_error *err, enum rs_status code,

@@ -54,7 +54,7 @@ static uint64_t lay_out(struct graph *graph)
 /* Stores a pointer to, into or just beside a block, unless the slot is taken. */
 static void point(struct world *world, uint64_t from, uint64_t slot, size_t to)
 {
-	struct node node = world->graph->nodes.at[to % world->graph->nodes.count];
+	struct node node = world->graph->nodes.at[to % rs_max(world->graph->nodes.count, 1)];
 	uint64_t word =
 		node.address + (random_below(3) ? 0
 						: random_of(1, node.size - 1, node.size, UINT64_MAX,
