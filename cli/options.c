@@ -79,8 +79,6 @@ const struct option_spec options[] = {
 	{ OPTIONS_WATCH, KIND_TEXT, FIELD(name), "name", 0, "TEXT",
 	  "what to call the process (default: its own name)" },
 	SUPPRESSIONS_OPTION(OPTIONS_WATCH),
-	{ OPTIONS_REPLAY, KIND_LIMIT, FIELD(workers), "jobs", 'j', "N",
-	  "run this many at once (default: one per processor)" },
 	{ OPTIONS_REPLAY, KIND_FLAG, FIELD(update), "update", 0, NULL,
 	  "store the answers instead of comparing them" },
 
@@ -122,7 +120,7 @@ const struct option_spec options[] = {
 	{ OPTIONS_DAEMON, KIND_FLAG, FIELD(private_daemon), "private", 0, NULL,
 	  "start a private daemon even if the system has one" },
 	{ OPTIONS_DAEMON, KIND_JOBS, FIELD(jobs), "jobs", 'j', "N",
-	  "threads to work on (default: the CPUs, up to 16)" },
+	  "threads to work on, and files to replay at once\n(default: the CPUs, up to 16 threads)" },
 	{ OPTIONS_DAEMON, KIND_FOLDERS, FIELD(debug_dirs), "debug-dir", 0, "DIR",
 	  "look here for separate debug files; may be\nrepeated (default: /usr/lib/debug)" },
 	{ OPTIONS_DAEMON, KIND_FOLDER, FIELD(sysroot), "sysroot", 0, "DIR",

@@ -127,8 +127,8 @@ static size_t job_limit(const struct settings *settings)
 {
 	cpu_set_t cpus;
 
-	if (settings->workers)
-		return rs_min(settings->workers, MOST_JOBS);
+	if (settings->jobs)
+		return settings->jobs;
 	if (sched_getaffinity(0, sizeof cpus, &cpus) < 0)
 		return 1;
 	return rs_min((size_t)CPU_COUNT(&cpus), MOST_JOBS);

@@ -74,7 +74,6 @@ struct settings {
 	uint64_t tag_mask;
 	uint64_t tag_pattern;
 
-	uint64_t workers; /* of replay */
 	bool update;
 
 	bool stream;

@@ -47,6 +47,7 @@ static void wrong_usage_is_explained(void **state)
 		{ "roots " NO_PID " --scanner masked --tag-mask 7 --tag-pattern 1", "ignores" },
 		{ "roots " NO_PID " --scanner tagged --tag-mask 7 --tag-pattern 8", "outside" },
 		{ "leaks --top 0", "above zero, or all" },
+		{ "leaks --jobs 65", "from 1 to 64" },
 		{ "leaks --top -1", "--top cannot be" },
 		{ "leaks " NO_PID " --top 3 --json", "leave one out" },
 		{ "leaks --blocks=some", "give lost|all" },
