@@ -84,7 +84,7 @@ test_duplicates_and_selections() {
 	zstd -q set/a -o set/c.zst
 	cp set/b set/d
 	echo "not one" >set/README
-	for jobs in 1 3 all; do
+	for jobs in 1 3 64; do
 		assert_results 0 "a=same b=same c.zst=duplicate d=duplicate" --jobs $jobs
 	done
 	hash=$(jq -r 'select(.file == "b").content_hash' out)

@@ -17,6 +17,7 @@ static void run_on(char *stack, size_t size)
 {
 	static ucontext_t fiber;
 
+	scrub(); /* the stack that a thread has left is scanned whole */
 	CHECK(getcontext(&fiber) == 0);
 	fiber.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = size };
 	makecontext(&fiber, end_here, 0);
