@@ -9,7 +9,9 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wstrict-prototypes \
 	-Wimplicit-fallthrough -Wpointer-arith $(if $(WERROR),-Werror)
 LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -Ilibclient
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -U_FORTIFY_SOURCE)
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -mpopcnt -fPIC -fvisibility=hidden -fstack-protector-strong \
+# gcc 12 moves a range that came in two registers through memory into a vector, and that load stalls.
+TUNING := -mpopcnt -fno-tree-slp-vectorize
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(TUNING) -fPIC -fvisibility=hidden -fstack-protector-strong \
 	-pthread $(CPPFLAGS) $(CFLAGS) $(SANITIZERS)
 LINK = $(CC) -pthread $(CFLAGS) $(SANITIZERS) -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 

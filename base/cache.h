@@ -1,11 +1,11 @@
 /* Bringing memory into the cache ahead of its use. */
 #pragma once
 
-#include <stdint.h>
+#define RS_CACHE_LINE 64
 
-/* For a tight loop over many scattered addresses, which must be valid. A processor overlaps these
- * loads, while it drops prefetches that come dozens in a row. */
-static inline void rs_touch(const void *address)
+/* Any address may be given. Not __builtin_prefetch: gcc takes a function that does nothing else for
+ * one without effect, and drops its calls. */
+static inline void rs_prefetch(const void *address)
 {
-	(void)*(const volatile uint8_t *)address;
+	__asm__ volatile("prefetcht0 %a0" : : "p"(address));
 }

@@ -120,7 +120,8 @@ const struct option_spec options[] = {
 	{ OPTIONS_DAEMON, KIND_FLAG, FIELD(private_daemon), "private", 0, NULL,
 	  "start a private daemon even if the system has one" },
 	{ OPTIONS_DAEMON, KIND_JOBS, FIELD(jobs), "jobs", 'j', "N",
-	  "threads to work on, and files to replay at once\n(default: the CPUs, up to 16 threads)" },
+	  "threads to work on, and files to replay at once\n(default: the CPUs, up to 16 "
+	  "threads)" },
 	{ OPTIONS_DAEMON, KIND_FOLDERS, FIELD(debug_dirs), "debug-dir", 0, "DIR",
 	  "look here for separate debug files; may be\nrepeated (default: /usr/lib/debug)" },
 	{ OPTIONS_DAEMON, KIND_FOLDER, FIELD(sysroot), "sysroot", 0, "DIR",

@@ -166,6 +166,7 @@ bool rs_blocks_seal(struct rs_blocks *blocks)
 		uint32_t back = 0;
 
 		blocks->tiles.at[t]->first_rank = rank;
+		blocks->tiles.at[t]->index = (uint32_t)t;
 		for (size_t i = 0; cells && i < RS_TILE_CELLS; i++) {
 			cells[i].rank = rank;
 			cells[i].back = back;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "arch/x86_64/abi.h"
+#include "base/cache.h"
 #include "libimage/mirror.h"
 
 #define RS_CELL (64 * RS_WORD)
@@ -23,6 +24,7 @@ struct rs_tile {
 	struct rs_cell *cells; /* NULL if it lies wholly in one block */
 	uint64_t carried;      /* the block that reaches into it from below */
 	uint32_t first_rank;
+	uint32_t index; /* among the sealed tiles */
 };
 
 struct rs_tiles {
@@ -69,6 +71,15 @@ static inline struct rs_cell *rs_tile_cell(const struct rs_tile *tile, uint64_t 
 	return &tile->cells[address % RS_TILE / RS_CELL];
 }
 
+/* The cells that tell of a small block at `address`. */
+static inline void rs_tile_prefetch(const struct rs_tile *tile, uint64_t address)
+{
+	uintptr_t cell = (uintptr_t)tile->cells + address % RS_TILE / RS_CELL * sizeof *tile->cells;
+
+	rs_prefetch((const void *)cell);
+	rs_prefetch((const void *)(cell + sizeof *tile->cells));
+}
+
 static inline uint64_t rs_cell_bit(uint64_t address)
 {
 	return UINT64_C(1) << (address / RS_WORD % 64);
@@ -103,12 +114,39 @@ static inline uint64_t rs_blocks_find(const struct rs_blocks *blocks, uint64_t a
 	return base + (63 - (uint64_t)__builtin_clzll(starts)) * RS_WORD;
 }
 
+static inline uint32_t rs_cell_rank(const struct rs_cell *cell, uint64_t start)
+{
+	return cell->rank + (uint32_t)__builtin_popcountll(cell->starts & (rs_cell_bit(start) - 1));
+}
+
 /* Numbers the blocks from 0, in order of address. */
 static inline uint32_t rs_blocks_rank(const struct rs_blocks *blocks, uint64_t start)
 {
-	const struct rs_cell *cell = rs_blocks_cell(blocks, start);
+	return rs_cell_rank(rs_blocks_cell(blocks, start), start);
+}
 
-	return cell->rank + (uint32_t)__builtin_popcountll(cell->starts & (rs_cell_bit(start) - 1));
+/* The size of a block that starts there, if it is small and well within its tile; else 0. */
+static inline uint64_t rs_tile_small_size(const struct rs_tile *tile, uint64_t start)
+{
+	const struct rs_cell *cell = rs_tile_cell(tile, start);
+	uint64_t shift = start / RS_WORD % 64;
+
+	if (start % RS_TILE >= RS_TILE - RS_CELL)
+		return 0;
+	/* Where blocks end, among the 64 words that follow the start. */
+	uint64_t ends = (cell[0].starts | ~cell[0].inside) >> shift >> 1 |
+			(cell[1].starts | ~cell[1].inside) << (63 - shift);
+
+	return ends ? ((uint64_t)__builtin_ctzll(ends) + 1) * RS_WORD : 0;
+}
+
+/* As rs_blocks_size(), but faster, where a block is known to start. */
+static inline uint64_t rs_tile_block_size(const struct rs_blocks *blocks,
+					  const struct rs_tile *tile, uint64_t start)
+{
+	uint64_t size = rs_tile_small_size(tile, start);
+
+	return size ? size : rs_blocks_size(blocks, start);
 }
 
 /* The start of the block with this rank. */

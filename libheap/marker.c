@@ -2,14 +2,18 @@
 
 #include "base/cache.h"
 #include "base/team.h"
+#include "libheap/backlog.h"
 
 enum {
-	BATCH_SPANS = 32,
-	BATCH_WORDS = 2 * RS_SIEVE_WORDS,
+	BATCH_SPANS = 256,
+	BATCH_WORDS = 4 * RS_SIEVE_WORDS, /* a batch ends with the span that passes this */
+	BATCH_POINTERS = 512,
+	SPANS_AHEAD = 24,
+	POINTERS_AHEAD = 48,
 	WORTH_SIEVING = 64, /* words */
 	LINE_WORDS = 8,
 	PREFETCHED_LINES = 4,
-	BATCHES_PER_REPORT = 4096,
+	BATCHES_PER_REPORT = 512,
 };
 
 /* Beyond this, a block is worth asking which of its pages exist. */
@@ -56,22 +60,12 @@ static void push_any_block(struct rs_marker *marker, const struct rs_tile *tile,
 		push(marker, tile->bytes + start % RS_TILE, size);
 }
 
-static inline void push_block(struct rs_marker *marker, const struct rs_tile *tile,
-			      const struct rs_cell *cell, uint64_t start)
+static inline void push_block(struct rs_marker *marker, const struct rs_tile *tile, uint64_t start)
 {
-	uint64_t shift = start / RS_WORD % 64;
+	uint64_t size = rs_tile_small_size(tile, start);
 
-	if (!tile->bytes || start % RS_TILE >= RS_TILE - RS_CELL) {
-		push_any_block(marker, tile, start);
-		return;
-	}
-	/* Where blocks end, among the 64 words that follow the start. */
-	uint64_t ends = (cell[0].starts | ~cell[0].inside) >> shift >> 1 |
-			(cell[1].starts | ~cell[1].inside) << (63 - shift);
-
-	if (ends != 0)
-		push(marker, tile->bytes + start % RS_TILE,
-		     ((uint64_t)__builtin_ctzll(ends) + 1) * RS_WORD);
+	if (size != 0 && tile->bytes)
+		push(marker, tile->bytes + start % RS_TILE, size);
 	else
 		push_any_block(marker, tile, start);
 }
@@ -114,7 +108,7 @@ static void meet_interior(struct rs_marker *marker, uint64_t word)
 
 	if (marker->interior || follows_padding(marker->heap, start, word)) {
 		if (claim(marker, cell, start))
-			push_block(marker, tile, cell, start);
+			push_block(marker, tile, start);
 	} else if (!is_marked(cell, start)) {
 		uint8_t *flag = &marker->touched_flags[rs_blocks_rank(blocks, start)];
 
@@ -132,7 +126,7 @@ static inline void meet(struct rs_marker *marker, const struct rs_tile *tile, ui
 	if (!cell || word % RS_WORD != 0 || !(cell->starts & rs_cell_bit(word)))
 		meet_interior(marker, word);
 	else if (claim(marker, cell, word))
-		push_block(marker, tile, cell, word);
+		push_block(marker, tile, word);
 }
 
 void rs_marker_add_word(struct rs_marker *marker, uint64_t word)
@@ -148,76 +142,94 @@ void rs_marker_add_opaque(struct rs_marker *marker, uint64_t start)
 	claim(marker, rs_blocks_cell(&marker->heap->blocks, start), start);
 }
 
-struct spans {
-	struct rs_span at[BATCH_SPANS];
-	size_t count;
-};
-
-struct pointers {
-	uint64_t words[BATCH_WORDS];
-	const struct rs_tile *tiles[BATCH_WORDS];
-	size_t count;
-};
-
-static void take_spans(struct rs_marker *marker, struct spans *spans)
+static void meet_all(struct rs_marker *marker, const struct rs_pointer *pointers, size_t count)
 {
-	size_t words = 0;
+	for (size_t i = 0; i < count && i < POINTERS_AHEAD; i++)
+		rs_tile_prefetch(pointers[i].tile, pointers[i].word);
+	for (size_t i = 0; i < count; i++) {
+		const struct rs_pointer *ahead = &pointers[rs_min(i + POINTERS_AHEAD, count - 1)];
 
-	for (spans->count = 0;
-	     spans->count < BATCH_SPANS && marker->stack.count > 0 && words < RS_SIEVE_WORDS;) {
-		struct rs_span *top = &marker->stack.at[marker->stack.count - 1];
+		rs_tile_prefetch(ahead->tile, ahead->word);
+		meet(marker, pointers[i].tile, pointers[i].word);
+	}
+}
+
+static size_t take_spans(struct rs_span_stack *stack, struct rs_span spans[BATCH_SPANS])
+{
+	size_t count = 0;
+
+	for (size_t words = 0; count < BATCH_SPANS && stack->count > 0 && words < BATCH_WORDS;) {
+		struct rs_span *top = &stack->at[stack->count - 1];
 		struct rs_span span = { top->words, rs_min(top->count, RS_SIEVE_WORDS) };
 
 		top->words += span.count;
 		top->count -= span.count;
-		marker->stack.count -= top->count == 0;
+		stack->count -= top->count == 0;
 		words += span.count;
-		spans->at[spans->count++] = span;
+		spans[count++] = span;
 	}
-	for (size_t i = 0; i < spans->count; i++)
-		for (size_t line = 0; line < PREFETCHED_LINES; line++)
-			rs_touch(spans->at[i].words +
-				 rs_min(line * LINE_WORDS, spans->at[i].count - 1));
+	return count;
 }
 
-static void find_pointers(const struct rs_marker *marker, const struct spans *spans,
-			  struct pointers *found)
+static inline void prefetch_span(struct rs_span span)
 {
-	const struct rs_sieve sieve = marker->sieve;
+#pragma GCC unroll 4
+	for (size_t line = 0; line < PREFETCHED_LINES; line++)
+		rs_prefetch(span.words + rs_min(line * LINE_WORDS, span.count - 1));
+}
+
+/* Gives the number of words that it has written to `found`. */
+static inline size_t sift_span(const struct rs_sieve *sieve, struct rs_span span, uint64_t *found)
+{
 	uint32_t hits[RS_SIEVE_WORDS + RS_SIEVE_SLACK];
+	const uint64_t low = sieve->low;
+	const uint64_t size = sieve->span;
 	size_t count = 0;
 
-	for (const struct rs_span *span = spans->at; span < spans->at + spans->count; span++) {
-		size_t hit_count =
-			span->count >= WORTH_SIEVING
-				? rs_kernel_best()->sift(&sieve, span->words, span->count, hits)
-				: 0;
-
-		for (size_t i = 0; i < hit_count; i++)
-			found->words[count++] = span->words[hits[i]];
-		for (size_t i = 0; span->count < WORTH_SIEVING && i < span->count; i++) {
-			found->words[count] = span->words[i];
-			count += span->words[i] - sieve.low < sieve.span;
-		}
+	if (span.count >= WORTH_SIEVING) {
+		count = rs_kernel_best()->sift(sieve, span.words, span.count, hits);
+		for (size_t i = 0; i < count; i++)
+			found[i] = span.words[hits[i]];
+		return count;
 	}
-	found->count = 0;
-	for (size_t i = 0; i < count; i++) {
-		const struct rs_tile *tile = rs_blocks_tile(&marker->heap->blocks, found->words[i]);
+	for (size_t i = 0; i < span.count; i++) {
+		uint64_t word = span.words[i];
 
-		found->words[found->count] = found->words[i];
-		found->tiles[found->count] = tile;
-		found->count += tile != NULL;
+		found[count] = word;
+		count += word - low < size;
 	}
-	for (size_t i = 0; i < found->count; i++)
-		if (found->tiles[i]->cells) {
-			rs_touch(rs_tile_cell(found->tiles[i], found->words[i]));
-			rs_touch(rs_tile_cell(found->tiles[i], found->words[i] + RS_CELL));
-		}
+	return count;
+}
+
+static void scan_batch(struct rs_marker *marker, struct rs_backlog *backlog)
+{
+	struct rs_span spans[BATCH_SPANS];
+	uint64_t words[BATCH_WORDS + RS_SIEVE_WORDS];
+	struct rs_pointer rest[BATCH_WORDS + RS_SIEVE_WORDS];
+	size_t span_count = take_spans(&marker->stack, spans);
+	size_t word_count = 0;
+	size_t rest_count = 0;
+
+	for (size_t i = 0; i < span_count && i < SPANS_AHEAD; i++)
+		prefetch_span(spans[i]);
+	for (size_t i = 0; i < span_count; i++) {
+		prefetch_span(spans[rs_min(i + SPANS_AHEAD, span_count - 1)]);
+		word_count += sift_span(&marker->sieve, spans[i], words + word_count);
+	}
+	for (size_t i = 0; i < word_count; i++) {
+		struct rs_pointer pointer = { words[i],
+					      rs_blocks_tile(&marker->heap->blocks, words[i]), 0 };
+
+		if (pointer.tile && !rs_backlog_put(backlog, pointer))
+			rest[rest_count++] = pointer;
+	}
+	meet_all(marker, rest, rest_count);
 }
 
 struct crew {
 	struct rs_marker *leader; /* its counts and lists are guarded by the exchange's lock */
 	struct rs_marker model;
+	size_t size;
 	_Alignas(64) struct rs_span_exchange exchange;
 	_Alignas(64) atomic_uint_least64_t marked;
 };
@@ -230,24 +242,18 @@ static void report(struct crew *crew, struct rs_marker *marker)
 	rs_progress_report(marker->progress, "marking", marked, marker->heap->blocks.count);
 }
 
-static void drain(struct crew *crew, struct rs_marker *marker)
+static void drain(struct crew *crew, struct rs_marker *marker, struct rs_backlog *backlog)
 {
-	struct spans spans[2];
-	struct pointers pointers[2];
+	struct rs_pointer pointers[BATCH_POINTERS];
 
-	spans[0].count = pointers[0].count = 0;
-	/* Each stage works on what the one before it asked the cache for a round earlier. */
-	for (size_t round = 0; !marker->failed; round++) {
-		size_t old = round % 2;
-
-		if (marker->stack.count + spans[old].count + pointers[old].count == 0)
-			break;
-		take_spans(marker, &spans[1 - old]);
+	for (size_t round = 0; !marker->failed && marker->stack.count + backlog->count > 0;
+	     round++) {
+		while (marker->stack.count < BATCH_SPANS && backlog->count > 0)
+			meet_all(marker, pointers,
+				 rs_backlog_take(backlog, pointers, BATCH_POINTERS));
 		if (rs_span_exchange_wants(&crew->exchange))
 			rs_span_exchange_offer(&crew->exchange, &marker->stack);
-		find_pointers(marker, &spans[old], &pointers[1 - old]);
-		for (size_t i = 0; i < pointers[old].count; i++)
-			meet(marker, pointers[old].tiles[i], pointers[old].words[i]);
+		scan_batch(marker, backlog);
 		if (round % BATCHES_PER_REPORT == 0)
 			report(crew, marker);
 	}
@@ -259,10 +265,12 @@ static void mark_as_member(void *context, size_t member)
 	struct crew *crew = context;
 	struct rs_marker *leader = crew->leader;
 	RS_CLEANUP(rs_marker_free) struct rs_marker marker = crew->model;
+	RS_CLEANUP(rs_backlog_close) struct rs_backlog backlog;
 
+	marker.failed = !rs_backlog_open(&backlog, &marker.heap->blocks, crew->size);
 	marker.progress = member == 0 ? marker.progress : NULL;
 	while (rs_span_exchange_take(&crew->exchange, &marker.stack)) {
-		drain(crew, &marker);
+		drain(crew, &marker, &backlog);
 		rs_span_exchange_done(&crew->exchange);
 	}
 	pthread_mutex_lock(&crew->exchange.lock);
@@ -275,7 +283,7 @@ static void mark_as_member(void *context, size_t member)
 
 int rs_marker_run(struct rs_marker *marker, size_t jobs, struct rs_error *err)
 {
-	struct crew crew = { .leader = marker, .marked = marker->marked };
+	struct crew crew = { .leader = marker, .size = rs_max(jobs, 1), .marked = marker->marked };
 
 	rs_marker_init(&crew.model, marker->heap, marker->touched_flags);
 	crew.model.progress = marker->progress;

@@ -1,5 +1,5 @@
-/* Marking what can be reached. Its cost is cache misses, so it works in batches and prefetches
- * both the blocks that it will scan and the cells of the pointers that it has found. */
+/* Marking what can be reached. Its cost is cache misses, so it follows pointers tile by tile, in
+ * batches, and prefetches both their cells and the blocks that it will scan. */
 #pragma once
 
 #include "arch/x86_64/kernel.h"

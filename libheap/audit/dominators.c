@@ -3,6 +3,7 @@
  * packed records and the prefetching. */
 #include "libheap/audit/dominators.h"
 
+#include "base/cache.h"
 #include "base/table.h"
 #include "base/util.h"
 
@@ -95,7 +96,7 @@ static inline struct frame enter(struct search *search, uint32_t node, uint32_t 
 	search->reached[node / 64] |= UINT64_C(1) << node % 64;
 	search->tree->node[frame.number] = node;
 	search->tree->dominator[frame.number] = parent;
-	__builtin_prefetch(&search->visits[visit->second_step]);
+	rs_prefetch(&search->visits[visit->second_step]);
 	for (uint32_t i = 0; i < INLINE_EDGES; i++)
 		frame.left += visit->edges[i] != NO_EDGE;
 	if (visit->edges[INLINE_EDGES - 1] == MORE_EDGES) {
@@ -103,7 +104,7 @@ static inline struct frame enter(struct search *search, uint32_t node, uint32_t 
 		frame.next = &search->graph->edges[visit->edges[0]];
 	}
 	for (uint32_t i = 0; i < frame.left && i < AHEAD; i++)
-		__builtin_prefetch(&search->visits[frame.next[i]]);
+		rs_prefetch(&search->visits[frame.next[i]]);
 	return frame;
 }
 
@@ -116,15 +117,15 @@ static void search_from(struct search *search, uint32_t node)
 		if (frame.left == 0) {
 			frame = search->stack[--depth];
 			if (depth >= AHEAD / 2)
-				__builtin_prefetch(
+				rs_prefetch(
 					&search->visits[*search->stack[depth - AHEAD / 2].next]);
 			if (depth >= AHEAD)
-				__builtin_prefetch(search->stack[depth - AHEAD].next);
+				rs_prefetch(search->stack[depth - AHEAD].next);
 		}
 		uint32_t target = *frame.next++;
 
 		if (--frame.left >= AHEAD)
-			__builtin_prefetch(&search->visits[frame.next[AHEAD - 1]]);
+			rs_prefetch(&search->visits[frame.next[AHEAD - 1]]);
 		if (is_reached(search, target)) {
 			search->back[search->back_count++] =
 				(struct back_edge){ target, frame.number };
@@ -201,7 +202,7 @@ static void sort_back_edges(const struct search *search, uint32_t *ends, uint32_
 	const struct back_edge *back = search->back;
 
 	for (size_t i = 0; i < search->back_count; i++) {
-		__builtin_prefetch(&ends[back[i + AHEAD].to]);
+		rs_prefetch(&ends[back[i + AHEAD].to]);
 		ends[back[i].to]++;
 	}
 	for (uint32_t number = 0, sum = 0; number < search->tree->count; number++) {
@@ -209,8 +210,8 @@ static void sort_back_edges(const struct search *search, uint32_t *ends, uint32_
 		ends[number] = sum - ends[number];
 	}
 	for (size_t i = 0; i < search->back_count; i++) {
-		__builtin_prefetch(&ends[back[i + AHEAD].to]);
-		__builtin_prefetch(&sources[ends[back[i + AHEAD / 2].to]]);
+		rs_prefetch(&ends[back[i + AHEAD].to]);
+		rs_prefetch(&sources[ends[back[i + AHEAD / 2].to]]);
 		sources[ends[back[i].to]++] = back[i].from;
 	}
 }
@@ -251,11 +252,10 @@ static bool find_semidominators(struct search *search)
 
 		for (uint32_t i = ends[number]; i-- > ends[number - 1];) {
 			if (i >= 2 * AHEAD) {
-				__builtin_prefetch(&links[sources[i - 2 * AHEAD]]);
-				__builtin_prefetch(&links[links[sources[i - AHEAD]].ancestor]);
-				__builtin_prefetch(
-					&links[links[links[sources[i - AHEAD / 2]].ancestor]
-						       .ancestor]);
+				rs_prefetch(&links[sources[i - 2 * AHEAD]]);
+				rs_prefetch(&links[links[sources[i - AHEAD]].ancestor]);
+				rs_prefetch(&links[links[links[sources[i - AHEAD / 2]].ancestor]
+							   .ancestor]);
 			}
 			uint32_t least = evaluate(links, sources[i], number);
 

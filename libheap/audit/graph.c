@@ -47,7 +47,7 @@ static void sift(const struct builder *builder, struct piece *piece, size_t coun
 			cells[cell_count++] = rs_tile_cell(tile, word);
 	}
 	for (size_t i = 0; i < cell_count; i++)
-		rs_touch(cells[i]);
+		rs_prefetch(cells[i]);
 }
 
 static void resolve(struct builder *builder, const struct rs_tile *tile, const struct piece *piece,

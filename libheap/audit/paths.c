@@ -1,5 +1,6 @@
 #include "libheap/audit/paths.h"
 
+#include "base/cache.h"
 #include "base/table.h"
 
 enum {
@@ -24,8 +25,8 @@ static uint32_t spread(struct search *search, const struct rs_path_query *query)
 		uint32_t node = search->queue[search->head];
 
 		if (search->head + 2 * AHEAD < search->tail) {
-			__builtin_prefetch(&graph->first[search->queue[search->head + 2 * AHEAD]]);
-			__builtin_prefetch(
+			rs_prefetch(&graph->first[search->queue[search->head + 2 * AHEAD]]);
+			rs_prefetch(
 				&graph->edges[graph->first[search->queue[search->head + AHEAD]]]);
 		}
 		for (uint32_t i = graph->first[node]; i < graph->first[node + 1]; i++) {

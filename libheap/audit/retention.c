@@ -3,6 +3,7 @@
 #include <search.h>
 #include <stdatomic.h>
 
+#include "base/cache.h"
 #include "base/table.h"
 #include "base/team.h"
 #include "libheap/audit/paths.h"
@@ -186,9 +187,9 @@ static void fold_blocks(struct folder *folder)
 		uint32_t node = tree->node[number];
 
 		if (number + AHEAD < tree->count) {
-			__builtin_prefetch(
+			rs_prefetch(
 				&folder->facts[rs_min(tree->node[number + AHEAD], blocks->count)]);
-			__builtin_prefetch(&folder->tallies[tree->dominator[number + AHEAD]]);
+			rs_prefetch(&folder->tallies[tree->dominator[number + AHEAD]]);
 		}
 		if (node >= blocks->count) {
 			folder->tallies[number].fold = 2 * (node - (uint32_t)blocks->count);
@@ -231,7 +232,7 @@ static void sum_up(struct folder *folder)
 		struct tally *above = &folder->tallies[tree->dominator[number]];
 
 		if (number > AHEAD)
-			__builtin_prefetch(&folder->tallies[tree->dominator[number - AHEAD]]);
+			rs_prefetch(&folder->tallies[tree->dominator[number - AHEAD]]);
 		above->bytes += tally.bytes;
 		above->blocks += tally.blocks;
 		/* Of a list or tree, only the head. */

@@ -2,6 +2,7 @@
 #include <dwarf.h>
 
 #include "base/cache.h"
+#include "libheap/backlog.h"
 #include "libheap/references.h"
 #include "libheap/types/layouts.h"
 #include "libheap/types/types.h"
@@ -11,6 +12,7 @@ enum {
 	DEEPEST_SCOPE = 16,
 	DEEPEST_MEMBER = 64,
 	BATCH = 256,
+	AHEAD = 32,
 	SAMPLES_PER_TYPE = 256,
 	SAMPLED_ELEMENTS = 4096
 };
@@ -34,11 +36,11 @@ struct pointer {
 	struct rs_layout_of_type *layout;
 	uint64_t word;
 	const struct rs_tile *tile; /* that it points into */
-	uint64_t size;              /* of the block that starts there, or 0 */
-	const void *type_slot;      /* where that block's type is kept; else any valid address */
+	uint32_t rank;              /* of the block that starts there */
 };
 
-/* The time goes into cache misses, so each step is taken for a batch, which is first touched. */
+/* The time goes into cache misses, so each step is taken for a batch, and prefetches for the next.
+ */
 struct carrier {
 	struct rs_types *types;
 	bool sampling;
@@ -48,6 +50,9 @@ struct carrier {
 	struct {
 		RS_ARRAY_OF(struct region);
 	} queue;
+	struct rs_backlog backlog;                         /* closed while sampling */
+	struct rs_layout_of_type *tagged[RS_BACKLOG_TAGS]; /* from 1 */
+	uint32_t last_tag;
 	struct pointer pointers[BATCH];
 	size_t pointer_count;
 };
@@ -88,9 +93,8 @@ static void follow(struct carrier *carrier, const struct pointer *pointer)
 {
 	struct rs_types *types = carrier->types;
 	uint64_t word = pointer->word;
-	uint64_t size = pointer->size;
-	struct rs_layout_of_type *layout =
-		size ? rs_layout_pointee(&types->layouts, pointer->layout) : NULL;
+	uint64_t size = rs_tile_block_size(&types->heap->blocks, pointer->tile, word);
+	struct rs_layout_of_type *layout = rs_layout_pointee(&types->layouts, pointer->layout);
 
 	if (!layout || layout->size == 0 || layout->size > size)
 		return;
@@ -105,7 +109,7 @@ static void follow(struct carrier *carrier, const struct pointer *pointer)
 			return;
 		rs_likeness_learn(types, word, type);
 		region.count = rs_min(region.count, SAMPLED_ELEMENTS);
-	} else if (!rs_types_give(types, word, type)) {
+	} else if (!rs_types_give_rank(types, pointer->rank, type)) {
 		return;
 	}
 	if (layout->has_pointers)
@@ -115,62 +119,77 @@ static void follow(struct carrier *carrier, const struct pointer *pointer)
 static void follow_batch(struct carrier *carrier)
 {
 	const struct rs_types *types = carrier->types;
-	const struct rs_blocks *blocks = &types->heap->blocks;
-	struct pointer *end = carrier->pointers + carrier->pointer_count;
+	struct pointer *pointers = carrier->pointers;
+	size_t starts = 0;
 
-	for (const struct pointer *pointer = carrier->pointers; pointer < end; pointer++) {
-		rs_touch(rs_tile_cell(pointer->tile, pointer->word));
-		rs_touch(rs_tile_cell(pointer->tile, pointer->word + RS_CELL));
+	for (size_t i = 0; i < carrier->pointer_count; i++) {
+		struct pointer pointer = pointers[i];
+		const struct rs_cell *cell = rs_tile_cell(pointer.tile, pointer.word);
+
+		if (i + AHEAD < carrier->pointer_count)
+			rs_tile_prefetch(pointers[i + AHEAD].tile, pointers[i + AHEAD].word);
+		pointer.rank = rs_cell_rank(cell, pointer.word);
+		rs_prefetch((const void *)((uintptr_t)types->assigned +
+					   pointer.rank * sizeof *types->assigned));
+		pointers[starts] = pointer;
+		starts += (cell->starts & rs_cell_bit(pointer.word)) != 0;
 	}
-	for (struct pointer *pointer = carrier->pointers; pointer < end; pointer++) {
-		pointer->size = rs_blocks_size(blocks, pointer->word);
-		pointer->type_slot =
-			pointer->size != 0 && types->assigned
-				? (const void *)&types
-					  ->assigned[rs_blocks_rank(blocks, pointer->word)]
-				: pointer;
-	}
-	for (const struct pointer *pointer = carrier->pointers; pointer < end; pointer++)
-		rs_touch(pointer->type_slot);
-	for (const struct pointer *pointer = carrier->pointers; pointer < end; pointer++)
-		follow(carrier, pointer);
+	for (size_t i = 0; i < starts; i++)
+		if (carrier->sampling || !rs_types_has(types, pointers[i].rank, RS_BY_DWARF))
+			follow(carrier, &pointers[i]);
 	carrier->pointer_count = 0;
 }
 
-static void note_pointer(struct carrier *carrier, struct rs_layout_of_type *layout, uint64_t slot)
+static inline void add_to_batch(struct carrier *carrier, struct rs_layout_of_type *layout,
+				struct rs_pointer pointer)
+{
+	if (carrier->pointer_count < AHEAD)
+		rs_tile_prefetch(pointer.tile, pointer.word);
+	carrier->pointers[carrier->pointer_count++] =
+		(struct pointer){ layout, pointer.word, pointer.tile, 0 };
+	if (carrier->pointer_count == BATCH)
+		follow_batch(carrier);
+}
+
+static inline void note_pointer(struct carrier *carrier, struct rs_layout_of_type *layout,
+				uint64_t slot)
 {
 	const struct rs_heap *heap = carrier->types->heap;
 	uint64_t word = slot % RS_WORD == 0 ? rs_heap_word(heap, slot) : 0;
 	const struct rs_tile *tile = rs_blocks_tile(&heap->blocks, word);
 
-	if (!tile || !tile->cells)
+	if (!tile || !tile->cells || word % RS_WORD != 0)
 		return;
-	carrier->pointers[carrier->pointer_count++] =
-		(struct pointer){ layout, word, tile, 0, NULL };
-	if (carrier->pointer_count == BATCH)
-		follow_batch(carrier);
+	if (layout->tag == 0 && !carrier->sampling && carrier->last_tag < RS_BACKLOG_TAGS - 1)
+		carrier->tagged[layout->tag = ++carrier->last_tag] = layout;
+	struct rs_pointer pointer = { word, tile, layout->tag };
+
+	if (pointer.tag == 0 || !rs_backlog_put(&carrier->backlog, pointer))
+		add_to_batch(carrier, layout, pointer);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): through the members of one type, to DEEPEST_MEMBER */
-static void scan(struct carrier *carrier, struct region region, int depth)
+static void scan(struct carrier *carrier, struct rs_layout_of_type *layout, uint64_t count,
+		 struct rs_range rest, int depth)
 {
-	const struct rs_layout_of_type *layout = region.layout;
-	uint64_t at = region.range.start;
+	for (; count > 0 && rest.start < rest.end && depth < DEEPEST_MEMBER; count--) {
+		uint64_t left = rest.end - rest.start;
 
-	for (uint64_t i = 0; i < region.count && at < region.range.end && depth < DEEPEST_MEMBER;
-	     i++, at += layout->size) {
 		if (layout->is_pointer)
-			note_pointer(carrier, region.layout, at);
-		for (const struct rs_member *member = layout->at;
-		     member && member < layout->at + layout->count; member++)
-			if (member->offset < region.range.end - at)
-				scan(carrier,
-				     (struct region){ { at + member->offset, region.range.end },
-						      member->layout,
-						      member->count },
+			note_pointer(carrier, layout, rest.start);
+		for (size_t i = 0; i < layout->count; i++) {
+			const struct rs_member *member = &layout->at[i];
+
+			if (member->offset >= left)
+				continue;
+			if (member->layout->is_pointer && member->count == 1)
+				note_pointer(carrier, member->layout, rest.start + member->offset);
+			else
+				scan(carrier, member->layout, member->count,
+				     (struct rs_range){ rest.start + member->offset, rest.end },
 				     depth + 1);
-		if (layout->size > region.range.end - at)
-			break;
+		}
+		rest.start += rs_min(layout->size, left);
 	}
 }
 
@@ -276,19 +295,35 @@ static void find_variables(struct carrier *carrier, const struct rs_sources *sou
 
 static void scan_batch(struct carrier *carrier)
 {
-	struct region regions[BATCH / 4];
-	const uint8_t *contents[RS_COUNT(regions)];
-	size_t count = rs_min(carrier->queue.count, RS_COUNT(regions));
+	const struct rs_mirror *mirror = carrier->types->heap->mirror;
+	struct region regions[BATCH];
+	size_t count = rs_min(carrier->queue.count, BATCH);
+	size_t ahead = rs_min(count, AHEAD);
 
-	for (size_t i = 0; i < count; i++) {
-		regions[i] = carrier->queue.at[--carrier->queue.count];
-		contents[i] = rs_mirror_at(carrier->types->heap->mirror, regions[i].range.start);
+	for (size_t i = 0; i < count + ahead; i++) {
+		if (i < count) {
+			regions[i] = carrier->queue.at[--carrier->queue.count];
+			uintptr_t bytes = (uintptr_t)rs_mirror_at(mirror, regions[i].range.start);
+
+			rs_prefetch((const void *)bytes);
+			rs_prefetch((const void *)(bytes + rs_min(regions[i].layout->size - 1,
+								  RS_CACHE_LINE)));
+		}
+		if (i >= ahead) {
+			const struct region *region = &regions[i - ahead];
+
+			scan(carrier, region->layout, region->count, region->range, 0);
+		}
 	}
+}
+
+static void follow_backlog(struct carrier *carrier)
+{
+	struct rs_pointer pointers[BATCH];
+	size_t count = rs_backlog_take(&carrier->backlog, pointers, BATCH);
+
 	for (size_t i = 0; i < count; i++)
-		if (contents[i])
-			rs_touch(contents[i]);
-	for (size_t i = 0; i < count; i++)
-		scan(carrier, regions[i], 0);
+		add_to_batch(carrier, carrier->tagged[pointers[i].tag], pointers[i]);
 }
 
 static void carry(struct rs_types *types, const struct rs_sources *sources, bool sampling)
@@ -298,13 +333,16 @@ static void carry(struct rs_types *types, const struct rs_sources *sources, bool
 	if (!types->variables_found)
 		find_variables(&carrier, sources);
 	types->variables_found = true;
-	for (size_t i = 0; i < types->variables.count; i++) {
-		const struct rs_typed_variable *variable = &types->variables.at[i];
-
-		scan(&carrier, (struct region){ variable->range, variable->layout, 1 }, 0);
-	}
-	for (follow_batch(&carrier); carrier.queue.count > 0; follow_batch(&carrier))
+	types->failed |= !sampling && !rs_backlog_open(&carrier.backlog, &types->heap->blocks, 1);
+	for (size_t i = 0; !types->failed && i < types->variables.count; i++)
+		scan(&carrier, types->variables.at[i].layout, 1, types->variables.at[i].range, 0);
+	while (carrier.pointer_count + carrier.queue.count + carrier.backlog.count > 0) {
+		while (carrier.queue.count < BATCH && carrier.backlog.count > 0)
+			follow_backlog(&carrier);
+		follow_batch(&carrier);
 		scan_batch(&carrier);
+	}
+	rs_backlog_close(&carrier.backlog);
 	rs_array_free(&carrier.queue);
 }
 

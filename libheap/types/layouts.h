@@ -24,6 +24,7 @@ struct rs_layout_of_type {
 	struct rs_layout_of_type *pointee;
 	RS_ARRAY_OF(struct rs_member); /* those with pointers */
 	uint32_t samples;              /* for the caller */
+	uint32_t tag;                  /* for the caller */
 	const void *types[2];          /* for the caller: of one, and of an array */
 };
 

@@ -168,17 +168,6 @@ const struct rs_type *rs_type_of_block(struct rs_types *types, uint64_t start)
 	return rs_type_of(types, start, size, &look);
 }
 
-bool rs_types_give(struct rs_types *types, uint64_t start, const struct rs_type *type)
-{
-	uint32_t *assigned = &types->assigned[rs_blocks_rank(&types->heap->blocks, start)];
-
-	if (type->id == 0 ||
-	    (*assigned != 0 && types->at[*assigned - 1]->evidence >= type->evidence))
-		return false;
-	*assigned = type->id;
-	return true;
-}
-
 int rs_types_sample(struct rs_types *types, const struct rs_sources *sources, struct rs_error *err)
 {
 	if (!types->sampled)

@@ -75,8 +75,29 @@ void rs_types_free(struct rs_types *types);
 const struct rs_type *rs_types_intern(struct rs_types *types, enum rs_evidence evidence,
 				      const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
+
+/* Whether the block has been given a name with such evidence, or better. */
+static inline bool rs_types_has(const struct rs_types *types, uint32_t rank,
+				enum rs_evidence evidence)
+{
+	return types->assigned[rank] != 0 &&
+	       types->at[types->assigned[rank] - 1]->evidence >= evidence;
+}
+
 /* False if the block has as good a name already. */
-bool rs_types_give(struct rs_types *types, uint64_t start, const struct rs_type *type);
+static inline bool rs_types_give_rank(struct rs_types *types, uint32_t rank,
+				      const struct rs_type *type)
+{
+	if (type->id == 0 || rs_types_has(types, rank, type->evidence))
+		return false;
+	types->assigned[rank] = type->id;
+	return true;
+}
+
+static inline bool rs_types_give(struct rs_types *types, uint64_t start, const struct rs_type *type)
+{
+	return rs_types_give_rank(types, rs_blocks_rank(&types->heap->blocks, start), type);
+}
 
 /* cxx.c. The first two give NULL if the block is no such thing. */
 const struct rs_type *rs_cxx_class(struct rs_types *types, uint64_t vtable);
