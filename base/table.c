@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 enum {
+	PAGE_SIZE = 4096,
 	HEAD = 64 /* holds the size, and keeps the items on cache lines */
 };
 
@@ -31,4 +32,10 @@ void rs_table_free(void *pointer)
 	if (*items)
 		munmap(*items - HEAD, *(size_t *)(void *)(*items - HEAD));
 	*items = NULL;
+}
+
+void rs_fault_in(void *fresh, size_t size)
+{
+	for (size_t at = 0; at < size; at += PAGE_SIZE)
+		((volatile uint8_t *)fresh)[at] = 0;
 }

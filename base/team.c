@@ -2,11 +2,13 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 
 #include "base/util.h"
 
 enum {
-	MOST_BY_DEFAULT = 16
+	MOST_BY_DEFAULT = 16,
+	RUN = 1 << 19 /* a huge page of the smallest items, so that few are shared */
 };
 
 struct member {
@@ -51,4 +53,27 @@ void rs_team_run(size_t size, void (*work)(void *context, size_t member), void *
 	work(context, 0);
 	while (--started > 0)
 		pthread_join(members[started].thread, NULL);
+}
+
+struct share {
+	void (*work)(void *context, size_t first, size_t end);
+	void *context;
+	size_t count;
+	atomic_size_t next;
+};
+
+static void take_runs(void *context, size_t member)
+{
+	struct share *share = context;
+
+	(void)member;
+	for (size_t first; (first = atomic_fetch_add(&share->next, RUN)) < share->count;)
+		share->work(share->context, first, rs_min(first + RUN, share->count));
+}
+
+void rs_team_share(size_t size, size_t count, void (*work)(void *context, size_t first, size_t end),
+		   void *context)
+{
+	rs_team_run(rs_min(size, count / RUN + 1), take_runs,
+		    &(struct share){ .work = work, .context = context, .count = count });
 }

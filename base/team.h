@@ -14,3 +14,7 @@ size_t rs_team_size(size_t wanted);
 /* Runs `work` on up to `size` threads, and returns when all have. Member 0 is the caller's thread.
  * Others may fail to start, so members must share out the work as they go. */
 void rs_team_run(size_t size, void (*work)(void *context, size_t member), void *context);
+
+/* Shares out the indices below `count` among a team, in runs of many thousands. */
+void rs_team_share(size_t size, size_t count, void (*work)(void *context, size_t first, size_t end),
+		   void *context);

@@ -8,6 +8,7 @@
 
 #define RS_CELL (64 * RS_WORD)
 #define RS_TILE_CELLS (RS_TILE / RS_CELL)
+#define RS_NO_RANK UINT32_MAX
 
 /* A bit for each of 64 words. */
 struct rs_cell {
@@ -71,13 +72,17 @@ static inline struct rs_cell *rs_tile_cell(const struct rs_tile *tile, uint64_t 
 	return &tile->cells[address % RS_TILE / RS_CELL];
 }
 
+static inline void rs_tile_prefetch_cell(const struct rs_tile *tile, uint64_t address)
+{
+	rs_prefetch((const void *)((uintptr_t)tile->cells +
+				   address % RS_TILE / RS_CELL * sizeof *tile->cells));
+}
+
 /* The cells that tell of a small block at `address`. */
 static inline void rs_tile_prefetch(const struct rs_tile *tile, uint64_t address)
 {
-	uintptr_t cell = (uintptr_t)tile->cells + address % RS_TILE / RS_CELL * sizeof *tile->cells;
-
-	rs_prefetch((const void *)cell);
-	rs_prefetch((const void *)(cell + sizeof *tile->cells));
+	rs_tile_prefetch_cell(tile, address);
+	rs_tile_prefetch_cell(tile, address + RS_CELL);
 }
 
 static inline uint64_t rs_cell_bit(uint64_t address)
@@ -123,6 +128,18 @@ static inline uint32_t rs_cell_rank(const struct rs_cell *cell, uint64_t start)
 static inline uint32_t rs_blocks_rank(const struct rs_blocks *blocks, uint64_t start)
 {
 	return rs_cell_rank(rs_blocks_cell(blocks, start), start);
+}
+
+/* The rank of the block that holds `address`, or RS_NO_RANK. */
+static inline uint32_t rs_tile_rank_at(const struct rs_tile *tile, uint64_t address)
+{
+	if (!tile->cells)
+		return tile->carried ? tile->first_rank - 1 : RS_NO_RANK;
+	const struct rs_cell *cell = rs_tile_cell(tile, address);
+	uint64_t bit = rs_cell_bit(address);
+	uint32_t starts = (uint32_t)__builtin_popcountll(cell->starts & (bit | (bit - 1)));
+
+	return cell->inside & bit ? cell->rank + starts - 1 : RS_NO_RANK;
 }
 
 /* The size of a block that starts there, if it is small and well within its tile; else 0. */

@@ -3,16 +3,11 @@
 #include <sys/mman.h>
 
 #include "arch/x86_64/abi.h"
+#include "base/table.h"
 
 enum {
 	CACHE_LINE = 64
 };
-
-void rs_fault_in(uint8_t *bytes, size_t size)
-{
-	for (size_t at = 0; at < size; at += RS_PAGE)
-		((volatile uint8_t *)bytes)[at] = 0;
-}
 
 static bool start_block(struct rs_arena *arena, size_t size)
 {

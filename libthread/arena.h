@@ -18,5 +18,3 @@ bool rs_arena_prepare(struct rs_arena *arena, size_t size);
 
 /* Zeroed bytes at a multiple of 64. Starts a new block if it must; NULL if memory ran out. */
 uint8_t *rs_arena_take(struct rs_arena *arena, size_t size);
-
-void rs_fault_in(uint8_t *bytes, size_t size);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/table.h"
 #include "libthread/budget.h"
 #include "libthread/files.h"
 #include "libthread/fork.h"

@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 
 #include "arch/x86_64/abi.h"
+#include "base/table.h"
 #include "base/team.h"
 #include "libthread/arena.h"
 

@@ -3,9 +3,15 @@
 #include <stdatomic.h>
 
 #include "arch/x86_64/kernel.h"
-#include "base/cache.h"
 #include "base/table.h"
 #include "base/team.h"
+
+enum {
+	BATCH = 1024,
+	AHEAD = 32
+};
+
+#define PIECE (RS_SIEVE_WORDS * RS_WORD)
 
 /* Those whose slots lie in one tile, in the order of the slots. */
 struct edges {
@@ -24,56 +30,64 @@ struct builder {
 	atomic_bool failed;
 };
 
-/* Up to RS_SIEVE_WORDS words of a tile. */
-struct piece {
-	uint64_t address;
-	const uint64_t *words;
-	uint32_t hits[RS_SIEVE_WORDS + RS_SIEVE_SLACK];
-	size_t hit_count;
+/* A word of a block that may point to another. */
+struct pointer {
+	uint64_t word;
+	const struct rs_tile *tile; /* that it points into */
+	uint32_t source;            /* the block's rank */
+	bool of_carried;
 };
 
-static void sift(const struct builder *builder, struct piece *piece, size_t count)
-{
-	const struct rs_cell *cells[RS_SIEVE_WORDS];
-	size_t cell_count = 0;
+struct batch {
+	struct pointer at[BATCH + RS_SIEVE_WORDS];
+	size_t count;
+};
 
-	piece->hit_count =
-		rs_kernel_best()->sift(&builder->sieve, piece->words, count, piece->hits);
-	for (size_t i = 0; i < piece->hit_count; i++) {
-		uint64_t word = piece->words[piece->hits[i]];
-		const struct rs_tile *tile = rs_blocks_tile(&builder->heap->blocks, word);
-
-		if (tile && tile->cells)
-			cells[cell_count++] = rs_tile_cell(tile, word);
-	}
-	for (size_t i = 0; i < cell_count; i++)
-		rs_prefetch(cells[i]);
-}
-
-static void resolve(struct builder *builder, const struct rs_tile *tile, const struct piece *piece,
-		    struct edges *edges)
+static void sift(const struct builder *builder, const struct rs_tile *tile, struct rs_range range,
+		 const uint64_t *words, struct batch *batch)
 {
 	const struct rs_blocks *blocks = &builder->heap->blocks;
+	uint32_t hits[RS_SIEVE_WORDS + RS_SIEVE_SLACK];
+	size_t count = rs_kernel_best()->sift(&builder->sieve, words,
+					      rs_range_size(range) / RS_WORD, hits);
 
-	if (!rs_array_reserve(edges, edges->count + piece->hit_count)) {
+	for (size_t i = 0; i < count; i++) {
+		struct pointer pointer = { words[hits[i]], rs_blocks_tile(blocks, words[hits[i]]),
+					   rs_tile_rank_at(tile, range.start + hits[i] * RS_WORD),
+					   false };
+
+		if (!pointer.tile || pointer.source == RS_NO_RANK ||
+		    builder->opaque[pointer.source])
+			continue;
+		pointer.of_carried = pointer.source < tile->first_rank;
+		batch->at[batch->count++] = pointer;
+	}
+}
+
+static void resolve(struct builder *builder, struct batch *batch, struct edges *edges)
+{
+	size_t count = batch->count;
+
+	batch->count = 0;
+	if (!rs_array_reserve(edges, edges->count + count)) {
 		builder->failed = true;
 		return;
 	}
-	for (size_t i = 0; i < piece->hit_count; i++) {
-		uint64_t from = rs_blocks_find(blocks, piece->address + piece->hits[i] * RS_WORD);
-		uint64_t to = from ? rs_blocks_find(blocks, piece->words[piece->hits[i]]) : 0;
+	for (size_t i = 0; i < count && i < AHEAD; i++)
+		rs_tile_prefetch_cell(batch->at[i].tile, batch->at[i].word);
+	for (size_t i = 0; i < count; i++) {
+		const struct pointer *ahead = &batch->at[rs_min(i + AHEAD, count - 1)];
+		const struct pointer *pointer = &batch->at[i];
+		uint32_t target = rs_tile_rank_at(pointer->tile, pointer->word);
 
-		if (to == 0 || to == from)
-			continue;
-		uint32_t source = rs_blocks_rank(blocks, from);
-		uint32_t target = rs_blocks_rank(blocks, to);
-
-		if (builder->opaque[source] || (edges->count > 0 && edges->last_source == source &&
-						edges->at[edges->count - 1] == target))
+		rs_tile_prefetch_cell(ahead->tile, ahead->word);
+		if (target == RS_NO_RANK || target == pointer->source ||
+		    (edges->count > 0 && edges->last_source == pointer->source &&
+		     edges->at[edges->count - 1] == target))
 			continue;
 		edges->at[edges->count++] = target;
-		edges->last_source = source;
-		++*(from == tile->carried ? &edges->of_carried : &builder->degrees[source]);
+		edges->last_source = pointer->source;
+		++*(pointer->of_carried ? &edges->of_carried : &builder->degrees[pointer->source]);
 	}
 }
 
@@ -82,19 +96,21 @@ static void add_tile(struct builder *builder, size_t index)
 	const struct rs_tile *tile = builder->heap->blocks.tiles.at[index];
 	struct rs_range rest = { tile->address, tile->address + RS_TILE };
 	struct edges edges = { 0 };
-	struct piece piece;
+	struct batch batch;
 
+	batch.count = 0;
 	for (struct rs_extent run;
 	     rs_memory_next(&builder->heap->subject->image->memory, &rest, &run);) {
-		size_t words = run.content == RS_PRESENT ? rs_range_size(run.range) / RS_WORD : 0;
-
-		for (size_t done = 0; done < words; done += RS_SIEVE_WORDS) {
-			piece.address = run.range.start + done * RS_WORD;
-			piece.words = (const uint64_t *)(const void *)run.bytes + done;
-			sift(builder, &piece, rs_min(words - done, RS_SIEVE_WORDS));
-			resolve(builder, tile, &piece, &edges);
+		for (uint64_t at = run.range.start; run.content == RS_PRESENT && at < run.range.end;
+		     at += PIECE) {
+			sift(builder, tile,
+			     (struct rs_range){ at, rs_min(at + PIECE, run.range.end) },
+			     (const void *)(run.bytes + (at - run.range.start)), &batch);
+			if (batch.count >= BATCH)
+				resolve(builder, &batch, &edges);
 		}
 	}
+	resolve(builder, &batch, &edges);
 	builder->of_tile[index] = edges;
 }
 

@@ -1,8 +1,8 @@
 /* Who points at whom. The nodes are the blocks by rank, and then the owners. */
 #pragma once
 
-#include "libheap/audit/dominators.h"
 #include "libheap/audit/owners.h"
+#include "libheap/audit/preorder.h"
 
 /* Free the graph after a failure too. */
 int rs_graph_build(struct rs_digraph *graph, const struct rs_heap *heap,

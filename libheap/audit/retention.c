@@ -6,6 +6,7 @@
 #include "base/cache.h"
 #include "base/table.h"
 #include "base/team.h"
+#include "libheap/audit/dominators.h"
 #include "libheap/audit/paths.h"
 
 enum {
@@ -44,9 +45,9 @@ struct folder {
 	struct rs_error *err;
 
 	atomic_int next_task;
-	int status;
+	bool dominated;
 	struct rs_start *starts;
-	struct rs_dominators tree;
+	struct rs_preorder tree;   /* whose parents become dominators */
 	struct block_facts *facts; /* by rank */
 	uint32_t *nearest;         /* likewise; see rs_path_find_owners() */
 	struct tally *tallies;
@@ -59,18 +60,18 @@ static void name_blocks(struct folder *folder)
 	const struct rs_heap *heap = folder->types->heap;
 	struct rs_block_walk walk = { .blocks = &heap->blocks };
 	struct rs_error err; /* the types remember a failure */
-	struct rs_look look;
 
 	if (rs_types_assign(folder->types, folder->sources, &err) < 0)
 		return;
-	for (size_t rank = 0; rank < heap->blocks.count; rank++) {
+	for (uint32_t rank = 0; rank < heap->blocks.count; rank++) {
 		uint64_t start = rs_block_walk_next(&walk);
-		uint64_t size = rs_blocks_size(&heap->blocks, start);
+		uint64_t size =
+			rs_tile_block_size(&heap->blocks, heap->blocks.tiles.at[walk.tile], start);
 
-		rs_block_look(heap, start, size, &look);
-		folder->facts[rank] =
-			(struct block_facts){ rs_type_of(folder->types, start, size, &look)->id,
-					      (uint32_t)rs_min(size / RS_WORD, UINT32_MAX) };
+		folder->facts[rank] = (struct block_facts){
+			rs_type_of_ranked(folder->types, start, size, rank)->id,
+			(uint32_t)rs_min(size / RS_WORD, UINT32_MAX)
+		};
 	}
 }
 
@@ -82,9 +83,9 @@ static void name_or_dominate(void *context, size_t member)
 	(void)member;
 	for (int task; (task = folder->next_task++) < 2;) {
 		if (task == 0)
-			folder->status =
-				rs_dominators_find(&folder->tree, folder->graph, folder->starts,
-						   folder->owners->count, folder->err);
+			folder->dominated = rs_preorder_search(&folder->tree, folder->starts,
+							       folder->owners->count) &&
+					    rs_dominators_find(&folder->tree);
 		else
 			name_blocks(folder);
 	}
@@ -108,7 +109,7 @@ static bool meet_shared_head(void *context, uint32_t rank)
  * of it than its own variable is. */
 static int find_nearest_owners(struct folder *folder)
 {
-	const struct rs_dominators *tree = &folder->tree;
+	const struct rs_preorder *tree = &folder->tree;
 	uint64_t blocks = folder->types->heap->blocks.count;
 	RS_AUTO_FREE uint64_t *bits = calloc(blocks / 64 + 1, sizeof *bits);
 	struct shared_heads heads = { bits, 0 };
@@ -117,7 +118,7 @@ static int find_nearest_owners(struct folder *folder)
 	if (!bits)
 		return rs_fail_memory(folder->err);
 	for (uint32_t number = 1; number < tree->count; number++) {
-		if (tree->dominator[number] == 0 && tree->node[number] < blocks) {
+		if (tree->parent[number] == 0 && tree->node[number] < blocks) {
 			bits[tree->node[number] / 64] |= UINT64_C(1) << tree->node[number] % 64;
 			heads.unmet++;
 		}
@@ -181,7 +182,7 @@ static uint32_t take_step(struct folder *folder, uint32_t from, uint32_t type)
 static void fold_blocks(struct folder *folder)
 {
 	const struct rs_blocks *blocks = &folder->types->heap->blocks;
-	const struct rs_dominators *tree = &folder->tree;
+	const struct rs_preorder *tree = &folder->tree;
 
 	for (uint32_t number = 1; number < tree->count; number++) {
 		uint32_t node = tree->node[number];
@@ -189,16 +190,15 @@ static void fold_blocks(struct folder *folder)
 		if (number + AHEAD < tree->count) {
 			rs_prefetch(
 				&folder->facts[rs_min(tree->node[number + AHEAD], blocks->count)]);
-			rs_prefetch(&folder->tallies[tree->dominator[number + AHEAD]]);
+			rs_prefetch(&folder->tallies[tree->parent[number + AHEAD]]);
 		}
 		if (node >= blocks->count) {
 			folder->tallies[number].fold = 2 * (node - (uint32_t)blocks->count);
 			continue;
 		}
 		struct block_facts facts = folder->facts[node];
-		uint32_t above = tree->dominator[number]
-					 ? folder->tallies[tree->dominator[number]].fold
-					 : 2 * folder->nearest[node] - 1;
+		uint32_t above = tree->parent[number] ? folder->tallies[tree->parent[number]].fold
+						      : 2 * folder->nearest[node] - 1;
 		struct tally tally = { facts.words < UINT32_MAX
 					       ? facts.words * RS_WORD
 					       : rs_blocks_size(blocks,
@@ -225,21 +225,21 @@ static void consider_holder(struct rs_retention *retention, struct rs_holder hol
 static void sum_up(struct folder *folder)
 {
 	struct rs_retention *retention = folder->retention;
-	const struct rs_dominators *tree = &folder->tree;
+	const struct rs_preorder *tree = &folder->tree;
 
 	for (uint32_t number = tree->count - 1; number > 0; number--) {
 		struct tally tally = folder->tallies[number];
-		struct tally *above = &folder->tallies[tree->dominator[number]];
+		struct tally *above = &folder->tallies[tree->parent[number]];
 
 		if (number > AHEAD)
-			rs_prefetch(&folder->tallies[tree->dominator[number - AHEAD]]);
+			rs_prefetch(&folder->tallies[tree->parent[number - AHEAD]]);
 		above->bytes += tally.bytes;
 		above->blocks += tally.blocks;
 		/* Of a list or tree, only the head. */
 		if ((retention->holder_count < RS_HOLDERS ||
 		     tally.bytes > retention->holders[RS_HOLDERS - 1].retained_bytes) &&
 		    retention->at[tally.fold].type &&
-		    (tree->dominator[number] == 0 || above->fold < tally.fold))
+		    (tree->parent[number] == 0 || above->fold < tally.fold))
 			consider_holder(retention,
 					(struct rs_holder){ tree->node[number],
 							    retention->at[tally.fold].owner,
@@ -271,7 +271,7 @@ static void offer_rival(struct folder *folder, uint64_t *most, uint32_t number, 
 /* The other owner whose way in leads to the most: one that came there first, or later. */
 static bool find_rivals(struct folder *folder)
 {
-	const struct rs_dominators *tree = &folder->tree;
+	const struct rs_preorder *tree = &folder->tree;
 	uint32_t blocks = (uint32_t)folder->types->heap->blocks.count;
 	RS_AUTO_FREE uint64_t *most = calloc(folder->owners->count + 1, sizeof *most);
 
@@ -280,7 +280,7 @@ static bool find_rivals(struct folder *folder)
 	for (uint32_t number = 1, first = 0; number < tree->count; number++) {
 		if (tree->node[number] >= blocks)
 			first = tree->node[number] - blocks;
-		else if (tree->dominator[number] == 0)
+		else if (tree->parent[number] == 0)
 			offer_rival(folder, most, number, first);
 	}
 	for (size_t i = 0; i < tree->crossings.count; i++)
@@ -318,11 +318,11 @@ static bool prepare(struct folder *folder)
 
 static int fold_all(struct folder *folder, size_t jobs)
 {
-	if (!prepare(folder))
-		return rs_fail_memory(folder->err);
 	rs_progress_report(folder->progress, "finding owners", 0, 0);
+	if (!prepare(folder) || !rs_preorder_prepare(&folder->tree, folder->graph, jobs))
+		return rs_fail_memory(folder->err);
 	rs_team_run(rs_min(jobs, 2), name_or_dominate, folder);
-	if (folder->status < 0 || folder->types->failed || find_nearest_owners(folder) < 0)
+	if (!folder->dominated || folder->types->failed || find_nearest_owners(folder) < 0)
 		return rs_fail_memory(folder->err);
 	rs_progress_report(folder->progress, "adding up", 0, 0);
 	fold_blocks(folder);
@@ -349,7 +349,7 @@ int rs_retention_find(struct rs_retention *retention, const struct rs_digraph *g
 	int status = fold_all(folder, jobs);
 
 	free(folder->starts);
-	rs_dominators_free(&folder->tree);
+	rs_preorder_free(&folder->tree);
 	rs_table_free(&folder->facts);
 	rs_table_free(&folder->nearest);
 	rs_table_free(&folder->tallies);

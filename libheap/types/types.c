@@ -159,13 +159,25 @@ const struct rs_type *rs_type_of(struct rs_types *types, uint64_t start, uint64_
 	return better ? better : type;
 }
 
-const struct rs_type *rs_type_of_block(struct rs_types *types, uint64_t start)
+const struct rs_type *rs_type_of_ranked(struct rs_types *types, uint64_t start, uint64_t size,
+					uint32_t rank)
 {
-	uint64_t size = rs_blocks_size(&types->heap->blocks, start);
 	struct rs_look look;
 
+	/* Only a vtable would overrule it. */
+	if (types->assigned && types->assigned[rank] != 0 &&
+	    !rs_modules_find(types->heap->subject->modules, rs_heap_word(types->heap, start)))
+		return types->at[types->assigned[rank] - 1];
 	rs_block_look(types->heap, start, size, &look);
 	return rs_type_of(types, start, size, &look);
+}
+
+const struct rs_type *rs_type_of_block(struct rs_types *types, uint64_t start)
+{
+	const struct rs_blocks *blocks = &types->heap->blocks;
+
+	return rs_type_of_ranked(types, start, rs_blocks_size(blocks, start),
+				 rs_blocks_rank(blocks, start));
 }
 
 int rs_types_sample(struct rs_types *types, const struct rs_sources *sources, struct rs_error *err)

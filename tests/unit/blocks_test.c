@@ -72,6 +72,7 @@ static void remove_at(struct rs_blocks *blocks, struct list *list, uint64_t star
 static void check_address(const struct rs_blocks *blocks, const struct list *list, uint64_t address)
 {
 	struct rs_range span = { address, any_address(list) };
+	const struct rs_tile *tile = rs_blocks_tile(blocks, address);
 	struct rs_range holder = { 0 };
 	uint64_t next = 0;
 
@@ -82,6 +83,8 @@ static void check_address(const struct rs_blocks *blocks, const struct list *lis
 			next = list->at[i].start;
 	}
 	assert_int_equal(rs_blocks_find(blocks, address), holder.start);
+	assert_int_equal(tile ? rs_tile_rank_at(tile, address) : RS_NO_RANK,
+			 holder.start ? rs_blocks_rank(blocks, holder.start) : RS_NO_RANK);
 	assert_int_equal(rs_blocks_size(blocks, address),
 			 holder.start == address ? rs_range_size(holder) : 0);
 	if (address >= BASE - RS_TILE && address < span.end)

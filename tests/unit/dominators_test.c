@@ -6,6 +6,7 @@ enum {
 	MOST_NODES = 48,
 	MOST_DEGREE = 24,
 	MOST_STARTS = 4,
+	LARGE_NODES = 1000,
 	NOWHERE = MOST_NODES /* as a dominator: the imagined node above all starts */
 };
 
@@ -78,13 +79,20 @@ static uint64_t find_naively(const struct rs_digraph *graph, uint64_t starts, ui
 	return all;
 }
 
+static void find(struct rs_preorder *tree, const struct rs_digraph *graph,
+		 const struct rs_start *starts, size_t start_count)
+{
+	assert_true(rs_preorder_prepare(tree, graph, 3));
+	assert_true(rs_preorder_search(tree, starts, start_count));
+	assert_true(rs_dominators_find(tree));
+}
+
 static void match_the_definition(void **state)
 {
 	(void)state;
 	for (int round = 0; round < 3000; round++) {
 		struct sample sample;
-		struct rs_dominators tree = { 0 };
-		struct rs_error err;
+		struct rs_preorder tree;
 		uint32_t expected[MOST_NODES];
 		uint64_t all = 0;
 		uint64_t starts = 0;
@@ -97,19 +105,64 @@ static void match_the_definition(void **state)
 			if (i + 1 == sample.start_count || sample.starts[i + 1].yields)
 				all |= find_naively(&sample.graph, starts, all, expected);
 		}
-		assert_int_equal(rs_dominators_find(&tree, &sample.graph, sample.starts,
-						    sample.start_count, &err),
-				 RS_OK);
+		find(&tree, &sample.graph, sample.starts, sample.start_count);
 		assert_int_equal(tree.count, 1 + __builtin_popcountll(all));
 		for (uint32_t number = 1; number < tree.count; number++) {
-			uint32_t above = tree.dominator[number];
+			uint32_t above = tree.parent[number];
 
 			assert_true(all & bit(tree.node[number]));
 			assert_true(above < number);
 			assert_int_equal(above ? tree.node[above] : NOWHERE,
 					 expected[tree.node[number]]);
 		}
-		rs_dominators_free(&tree);
+		rs_preorder_free(&tree);
+	}
+}
+
+/* Gives how many nodes the start leads to, if the way through `barred` is closed. */
+static uint32_t count_reached(const struct rs_digraph *graph, uint32_t barred)
+{
+	uint32_t queue[LARGE_NODES + 1] = { LARGE_NODES };
+	bool seen[LARGE_NODES + 1] = { false };
+	uint32_t count = 1;
+
+	seen[barred] = true;
+	for (uint32_t head = 0; head < count; head++)
+		for (uint32_t i = graph->first[queue[head]]; i < graph->first[queue[head] + 1]; i++)
+			if (!seen[graph->edges[i]])
+				seen[queue[count++] = graph->edges[i]] = true;
+	return count;
+}
+
+/* These have paths too long, and edges too many, for one batch. */
+static void larger_graphs_lose_what_is_dominated(void **state)
+{
+	(void)state;
+	for (int round = 0; round < 12; round++) {
+		uint32_t first[LARGE_NODES + 2] = { 0 };
+		uint32_t edges[3 * LARGE_NODES + 1] = { 0 };
+		uint32_t dominated[LARGE_NODES + 2] = { 0 };
+		const struct rs_digraph graph = { LARGE_NODES + 1, first, edges };
+		uint64_t reach = random_of(4, 40, LARGE_NODES / 2);
+		struct rs_preorder tree;
+		uint32_t count = 0;
+
+		for (uint32_t node = 0; node < LARGE_NODES; first[++node] = count) {
+			edges[count++] = (node + 1) % LARGE_NODES;
+			for (uint64_t left = random_below(3); left > 0; left--)
+				edges[count++] = (uint32_t)((node + LARGE_NODES - reach +
+							     random_below(reach * 5 / 4 + 2)) %
+							    LARGE_NODES);
+		}
+		first[LARGE_NODES + 1] = count + 1;
+		find(&tree, &graph, &(struct rs_start){ LARGE_NODES, false }, 1);
+		assert_int_equal(tree.count, LARGE_NODES + 2);
+		for (uint32_t number = tree.count - 1; number > 1; number--) {
+			dominated[tree.parent[number]] += ++dominated[number];
+			assert_int_equal(dominated[number],
+					 graph.nodes - count_reached(&graph, tree.node[number]));
+		}
+		rs_preorder_free(&tree);
 	}
 }
 
@@ -119,8 +172,7 @@ static void a_list_of_ten_million_needs_no_stack(void **state)
 	const uint32_t length = 10000000;
 	RS_AUTO_FREE uint32_t *first = calloc(length + 2, sizeof *first);
 	RS_AUTO_FREE uint32_t *edges = calloc(2 * (size_t)length + 1, sizeof *edges);
-	struct rs_dominators tree = { 0 };
-	struct rs_error err;
+	struct rs_preorder tree;
 	uint32_t wrong = 0;
 
 	(void)state;
@@ -131,20 +183,20 @@ static void a_list_of_ten_million_needs_no_stack(void **state)
 		edges[first[node] + 1] = node - (node > 0);
 	}
 	first[length + 1] = first[length] + 1;
-	assert_int_equal(rs_dominators_find(&tree, &(struct rs_digraph){ length + 1, first, edges },
-					    &(struct rs_start){ length, false }, 1, &err),
-			 RS_OK);
+	find(&tree, &(struct rs_digraph){ length + 1, first, edges },
+	     &(struct rs_start){ length, false }, 1);
 	assert_int_equal(tree.count, length + 2);
 	for (uint32_t number = 2; number < tree.count; number++)
-		wrong += tree.node[number] != number - 2 || tree.dominator[number] != number - 1;
+		wrong += tree.node[number] != number - 2 || tree.parent[number] != number - 1;
 	assert_int_equal(wrong, 0);
-	rs_dominators_free(&tree);
+	rs_preorder_free(&tree);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(match_the_definition),
+		cmocka_unit_test(larger_graphs_lose_what_is_dominated),
 		cmocka_unit_test(a_list_of_ten_million_needs_no_stack),
 	};
 
