@@ -7,7 +7,7 @@
 #include "base/util.h"
 
 enum {
-	AHEAD = 32,
+	BINS = 512,
 	PATHS_AT_ONCE = 256,
 	MOST_TURNS = 8 /* paths that run together would each pay for the whole way */
 };
@@ -24,25 +24,44 @@ struct arrivals {
 	uint32_t *sources;
 };
 
+/* Turns counts into the places where each one's items begin. */
+static void sum_before(uint32_t *counts, size_t size)
+{
+	for (uint32_t i = 0, sum = 0; i < size; i++) {
+		sum += counts[i];
+		counts[i] = sum - counts[i];
+	}
+}
+
+/* A rough sort, so that the exact one stays within the cache. */
+static bool bin_back_edges(struct rs_preorder *order)
+{
+	RS_AUTO_TABLE struct rs_back_edge *unsorted = order->back;
+	uint32_t places[BINS] = { 0 };
+	int shift = 0;
+
+	order->back = rs_table_allocate(order->back_count + 1, sizeof *order->back);
+	if (!order->back)
+		return false;
+	while (order->count >> shift >= BINS)
+		shift++;
+	for (size_t i = 0; i < order->back_count; i++)
+		places[unsorted[i].to >> shift]++;
+	sum_before(places, BINS);
+	for (size_t i = 0; i < order->back_count; i++)
+		order->back[places[unsorted[i].to >> shift]++] = unsorted[i];
+	return true;
+}
+
 static void sort_back_edges(const struct rs_preorder *order, struct arrivals arrivals)
 {
 	const struct rs_back_edge *back = order->back;
-	size_t last = order->back_count - 1;
-	uint32_t *ends = arrivals.ends;
 
-	for (size_t i = 0; i < order->back_count; i++) {
-		rs_prefetch(&ends[back[rs_min(i + AHEAD, last)].to]);
-		ends[back[i].to]++;
-	}
-	for (uint32_t number = 0, sum = 0; number < order->count; number++) {
-		sum += ends[number];
-		ends[number] = sum - ends[number];
-	}
-	for (size_t i = 0; i < order->back_count; i++) {
-		rs_prefetch(&ends[back[rs_min(i + AHEAD, last)].to]);
-		rs_prefetch(&arrivals.sources[ends[back[rs_min(i + AHEAD / 2, last)].to]]);
-		arrivals.sources[ends[back[i].to]++] = back[i].from;
-	}
+	for (size_t i = 0; i < order->back_count; i++)
+		arrivals.ends[back[i].to]++;
+	sum_before(arrivals.ends, order->count);
+	for (size_t i = 0; i < order->back_count; i++)
+		arrivals.sources[arrivals.ends[back[i].to]++] = back[i].from;
 }
 
 static inline struct link join(struct link lower, struct link upper)
@@ -157,7 +176,7 @@ bool rs_dominators_find(struct rs_preorder *order)
 	RS_AUTO_TABLE uint32_t *sources = rs_table_allocate(order->back_count + 1, sizeof *sources);
 	RS_AUTO_TABLE struct link *links = rs_table_allocate(order->count, sizeof *links);
 
-	if (!ends || !sources || !links)
+	if (!ends || !sources || !links || !bin_back_edges(order))
 		return false;
 	sort_back_edges(order, (struct arrivals){ ends, sources });
 	rs_table_free(&order->back);

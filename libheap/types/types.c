@@ -130,19 +130,18 @@ static bool has_cxx(struct rs_types *types)
 const struct rs_type *rs_type_of(struct rs_types *types, uint64_t start, uint64_t size,
 				 const struct rs_look *look)
 {
+	uint32_t assigned =
+		types->assigned ? types->assigned[rs_blocks_rank(&types->heap->blocks, start)] : 0;
 	const struct rs_type *type = NULL;
 	uint64_t word;
 	bool known;
 
-	if (look->shape[0] == 'm') {
+	if (look->shape[0] == 'm' && (assigned == 0 || has_cxx(types))) {
 		memcpy(&word, look->preview, sizeof word);
 		struct rs_recent_type *entry = recent(types, word, 0, &known);
 
 		type = entry->type = known ? entry->type : rs_cxx_class(types, word);
 	}
-	uint32_t assigned =
-		types->assigned ? types->assigned[rs_blocks_rank(&types->heap->blocks, start)] : 0;
-
 	if (!type && assigned != 0)
 		type = types->at[assigned - 1];
 	if (!type && has_cxx(types))
@@ -166,7 +165,8 @@ const struct rs_type *rs_type_of_ranked(struct rs_types *types, uint64_t start, 
 
 	/* Only a vtable would overrule it. */
 	if (types->assigned && types->assigned[rank] != 0 &&
-	    !rs_modules_find(types->heap->subject->modules, rs_heap_word(types->heap, start)))
+	    (!has_cxx(types) ||
+	     !rs_modules_find(types->heap->subject->modules, rs_heap_word(types->heap, start))))
 		return types->at[types->assigned[rank] - 1];
 	rs_block_look(types->heap, start, size, &look);
 	return rs_type_of(types, start, size, &look);
