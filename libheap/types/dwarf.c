@@ -32,6 +32,11 @@ struct variable {
 	Dwarf_Die type;
 };
 
+struct typed_word {
+	struct rs_layout_of_type *layout;
+	uint64_t word;
+};
+
 struct pointer {
 	struct rs_layout_of_type *layout;
 	uint64_t word;
@@ -50,6 +55,8 @@ struct carrier {
 	struct {
 		RS_ARRAY_OF(struct region);
 	} queue;
+	struct typed_word words[4 * BATCH];
+	size_t word_count;
 	struct rs_backlog backlog;                         /* closed while sampling */
 	struct rs_layout_of_type *tagged[RS_BACKLOG_TAGS]; /* from 1 */
 	uint32_t last_tag;
@@ -151,21 +158,37 @@ static inline void add_to_batch(struct carrier *carrier, struct rs_layout_of_typ
 		follow_batch(carrier);
 }
 
+static void put_off_words(struct carrier *carrier)
+{
+	const struct rs_blocks *blocks = &carrier->types->heap->blocks;
+
+	for (size_t i = 0; i < carrier->word_count; i++) {
+		struct rs_layout_of_type *layout = carrier->words[i].layout;
+		uint64_t word = carrier->words[i].word;
+		const struct rs_tile *tile = rs_blocks_tile(blocks, word);
+
+		if (!tile || !tile->cells || word % RS_WORD != 0)
+			continue;
+		if (layout->tag == 0 && !carrier->sampling &&
+		    carrier->last_tag < RS_BACKLOG_TAGS - 1)
+			carrier->tagged[layout->tag = ++carrier->last_tag] = layout;
+		struct rs_pointer pointer = { word, tile, layout->tag };
+
+		if (pointer.tag == 0 || !rs_backlog_put(&carrier->backlog, pointer))
+			add_to_batch(carrier, layout, pointer);
+	}
+	carrier->word_count = 0;
+}
+
 static inline void note_pointer(struct carrier *carrier, struct rs_layout_of_type *layout,
 				uint64_t slot)
 {
-	const struct rs_heap *heap = carrier->types->heap;
-	uint64_t word = slot % RS_WORD == 0 ? rs_heap_word(heap, slot) : 0;
-	const struct rs_tile *tile = rs_blocks_tile(&heap->blocks, word);
+	uint64_t word = slot % RS_WORD == 0 ? rs_heap_word(carrier->types->heap, slot) : 0;
 
-	if (!tile || !tile->cells || word % RS_WORD != 0)
-		return;
-	if (layout->tag == 0 && !carrier->sampling && carrier->last_tag < RS_BACKLOG_TAGS - 1)
-		carrier->tagged[layout->tag = ++carrier->last_tag] = layout;
-	struct rs_pointer pointer = { word, tile, layout->tag };
-
-	if (pointer.tag == 0 || !rs_backlog_put(&carrier->backlog, pointer))
-		add_to_batch(carrier, layout, pointer);
+	carrier->words[carrier->word_count] = (struct typed_word){ layout, word };
+	carrier->word_count += word != 0;
+	if (carrier->word_count == RS_COUNT(carrier->words))
+		put_off_words(carrier);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): through the members of one type, to DEEPEST_MEMBER */
@@ -336,11 +359,13 @@ static void carry(struct rs_types *types, const struct rs_sources *sources, bool
 	types->failed |= !sampling && !rs_backlog_open(&carrier.backlog, &types->heap->blocks, 1);
 	for (size_t i = 0; !types->failed && i < types->variables.count; i++)
 		scan(&carrier, types->variables.at[i].layout, 1, types->variables.at[i].range, 0);
+	put_off_words(&carrier);
 	while (carrier.pointer_count + carrier.queue.count + carrier.backlog.count > 0) {
 		while (carrier.queue.count < BATCH && carrier.backlog.count > 0)
 			follow_backlog(&carrier);
 		follow_batch(&carrier);
 		scan_batch(&carrier);
+		put_off_words(&carrier);
 	}
 	rs_backlog_close(&carrier.backlog);
 	rs_array_free(&carrier.queue);
