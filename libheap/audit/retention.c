@@ -45,11 +45,12 @@ struct folder {
 	struct rs_error *err;
 
 	atomic_int next_task;
+	atomic_bool searched;
 	bool dominated;
 	struct rs_start *starts;
 	struct rs_preorder tree;   /* whose parents become dominators */
-	struct block_facts *facts; /* by rank */
-	uint32_t *nearest;         /* likewise; see rs_path_find_owners() */
+	struct block_facts *facts; /* by rank, until they are gathered */
+	uint32_t *nearest;         /* by rank; see rs_path_find_owners() */
 	struct tally *tallies;
 	void *steps;
 	struct step recent[RECENT_STEPS];
@@ -75,19 +76,50 @@ static void name_blocks(struct folder *folder)
 	}
 }
 
-/* The two need nothing of each other. */
+/* Until the blocks are folded, a tally's `fold` holds its block's type. */
+static void gather_facts(struct folder *folder)
+{
+	const struct rs_blocks *blocks = &folder->types->heap->blocks;
+	const struct rs_preorder *tree = &folder->tree;
+
+	for (uint32_t number = 1; number < tree->count; number++) {
+		uint32_t ahead = tree->node[rs_min(number + 2 * AHEAD, tree->count - 1)];
+		uint32_t node = tree->node[number];
+
+		rs_prefetch(&folder->facts[rs_min(ahead, blocks->count)]);
+		if (node >= blocks->count)
+			continue;
+		struct block_facts facts = folder->facts[node];
+		uint64_t bytes = facts.words < UINT32_MAX
+					 ? facts.words * RS_WORD
+					 : rs_blocks_size(blocks, rs_blocks_select(blocks, node));
+
+		folder->tallies[number] = (struct tally){ bytes, 1, facts.type };
+	}
+	rs_table_free(&folder->facts);
+}
+
+static void dominate(struct folder *folder)
+{
+	folder->searched = rs_preorder_search(&folder->tree, folder->starts, folder->owners->count);
+	folder->dominated = folder->searched && rs_dominators_find(&folder->tree);
+}
+
+/* The two need nothing of each other. Naming goes on to gather, if the numbers are there by then.
+ */
 static void name_or_dominate(void *context, size_t member)
 {
 	struct folder *folder = context;
 
 	(void)member;
 	for (int task; (task = folder->next_task++) < 2;) {
-		if (task == 0)
-			folder->dominated = rs_preorder_search(&folder->tree, folder->starts,
-							       folder->owners->count) &&
-					    rs_dominators_find(&folder->tree);
-		else
+		if (task == 0) {
+			dominate(folder);
+		} else {
 			name_blocks(folder);
+			if (folder->searched)
+				gather_facts(folder);
+		}
 	}
 }
 
@@ -185,29 +217,21 @@ static void fold_blocks(struct folder *folder)
 	const struct rs_preorder *tree = &folder->tree;
 
 	for (uint32_t number = 1; number < tree->count; number++) {
+		struct tally *tally = &folder->tallies[number];
 		uint32_t node = tree->node[number];
 
-		if (number + AHEAD < tree->count) {
-			rs_prefetch(
-				&folder->facts[rs_min(tree->node[number + AHEAD], blocks->count)]);
+		if (number + AHEAD < tree->count)
 			rs_prefetch(&folder->tallies[tree->parent[number + AHEAD]]);
-		}
 		if (node >= blocks->count) {
-			folder->tallies[number].fold = 2 * (node - (uint32_t)blocks->count);
+			tally->fold = 2 * (node - (uint32_t)blocks->count);
 			continue;
 		}
-		struct block_facts facts = folder->facts[node];
 		uint32_t above = tree->parent[number] ? folder->tallies[tree->parent[number]].fold
 						      : 2 * folder->nearest[node] - 1;
-		struct tally tally = { facts.words < UINT32_MAX
-					       ? facts.words * RS_WORD
-					       : rs_blocks_size(blocks,
-								rs_blocks_select(blocks, node)),
-				       1, take_step(folder, above, facts.type) };
 
-		folder->tallies[number] = tally;
-		folder->retention->at[tally.fold].own.blocks++;
-		folder->retention->at[tally.fold].own.bytes += tally.bytes;
+		tally->fold = take_step(folder, above, tally->fold);
+		folder->retention->at[tally->fold].own.blocks++;
+		folder->retention->at[tally->fold].own.bytes += tally->bytes;
 	}
 }
 
@@ -325,6 +349,8 @@ static int fold_all(struct folder *folder, size_t jobs)
 	if (!folder->dominated || folder->types->failed || find_nearest_owners(folder) < 0)
 		return rs_fail_memory(folder->err);
 	rs_progress_report(folder->progress, "adding up", 0, 0);
+	if (folder->facts)
+		gather_facts(folder);
 	fold_blocks(folder);
 	sum_up(folder);
 	return folder->types->failed || !find_rivals(folder) ? rs_fail_memory(folder->err) : RS_OK;

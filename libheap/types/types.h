@@ -108,6 +108,11 @@ void rs_cxx_assign(struct rs_types *types, const struct rs_sources *sources);
 /* Drops the default arguments and inner namespaces of the standard library's names. */
 void rs_cxx_shorten(char *name);
 
+/* variables.c */
+void rs_variables_find(struct rs_types *types, const struct rs_sources *sources);
+/* The bytes that it would read. */
+uint64_t rs_variables_dwarf_size(const struct rs_types *types, const struct rs_sources *sources);
+
 /* dwarf.c */
 void rs_dwarf_sample(struct rs_types *types, const struct rs_sources *sources);
 void rs_dwarf_assign(struct rs_types *types, const struct rs_sources *sources);
