@@ -88,14 +88,13 @@ static uint32_t evaluate(struct link *links, struct link path, uint32_t limit)
 static void begin_paths(struct link *links, const uint32_t *sources, uint32_t count, uint32_t limit,
 			struct link paths[PATHS_AT_ONCE])
 {
-	uint32_t open[PATHS_AT_ONCE];
-	uint32_t below[PATHS_AT_ONCE];
+	uint32_t open[PATHS_AT_ONCE] = { 0 };
+	uint32_t below[PATHS_AT_ONCE] = { 0 }; /* the link of 0 is never followed */
 	uint32_t left = 0;
 
 	for (uint32_t i = 0; i < count; i++) {
 		rs_prefetch(&links[sources[i]]);
 		paths[i] = (struct link){ sources[i], sources[i] };
-		below[i] = 0; /* whose link is never followed */
 		open[left] = i;
 		left += sources[i] > limit;
 	}
