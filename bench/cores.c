@@ -6,6 +6,9 @@
 #include "base/util.h"
 #include "bench/child.h"
 
+/* gdb warns of pages that no core can hold, so its words are shown only if it fails. */
+#define QUIETLY "said=$(\"$@\" 2>&1) || { echo \"$said\" >&2; exit 1; }"
+
 static char file[] = P_tmpdir "/rootscan-bench-XXXXXX";
 
 static void remove_file(void)
@@ -38,8 +41,9 @@ void gcore(const char *pid_text)
 	char command[sizeof file + 8];
 
 	snprintf(command, sizeof command, "gcore %s", core_file());
-	free(run_for_last_line(ARGV("gdb", "-nx", "-batch-silent", "-iex",
-				    "set debuginfod enabled off", "-iex", "set source open off",
-				    "--readnever", "-p", pid_text, "-ex", command, "-ex", "detach"),
+	free(run_for_last_line(ARGV("sh", "-c", QUIETLY, "sh", "gdb", "-nx", "-batch-silent",
+				    "-iex", "set debuginfod enabled off", "-iex",
+				    "set source open off", "--readnever", "-p", pid_text, "-ex",
+				    command, "-ex", "detach"),
 			       0));
 }
