@@ -71,15 +71,7 @@ static void no_instruction_shows_a_leak(void **state)
 
 static void a_recording_gives_the_same_verdicts(void **state)
 {
-	struct target *target = start(*state);
-	const char *file = format("%s/recording", temporary_folder());
-
-	output(rootscan(format("record %d -o %s", target->pid, file)));
-	target_finish(target);
-	json_t *summary = summary_of(
-		parse_json_lines(output_with(LEAKS, rootscan(format("leaks --json %s", file)))));
-
-	assert_int_equal(number_field(summary, "leaked_blocks"), 2);
+	assert_recording_has_leaks(start(*state), 2);
 }
 
 static void the_debugging_build_is_refused(void **state)

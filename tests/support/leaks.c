@@ -4,7 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "tests/support/cli.h"
 #include "tests/support/daemon.h"
+#include "tests/support/files.h"
 #include "tests/support/test.h"
 
 static bool is_lost(const struct rootscan_block *block)
@@ -106,4 +108,16 @@ void assert_no_step_shows_a_leak(struct target *target, unsigned stride)
 	print_message("%u scans, %u unsettled\n", scans, unsettled);
 	assert_true(scans > FIRST_STEPS && unsettled <= scans / 10);
 	target_finish(target);
+}
+
+void assert_recording_has_leaks(struct target *target, uint64_t leaked_blocks)
+{
+	const char *file = format("%s/recording", temporary_folder());
+
+	output(rootscan(format("record %d -o %s", target->pid, file)));
+	target_finish(target);
+	json_t *summary = summary_of(
+		parse_json_lines(output_with(LEAKS, rootscan(format("leaks --json %s", file)))));
+
+	assert_int_equal(number_field(summary, "leaked_blocks"), leaked_blocks);
 }

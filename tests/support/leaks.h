@@ -15,3 +15,6 @@ void assert_refused(struct target *target, const char *cause);
 
 /* Scans a target that prints a line and then reads how many instructions to run, until it ends. */
 void assert_no_step_shows_a_leak(struct target *target, unsigned stride);
+
+/* Records the target, finishes it, and checks the file. */
+void assert_recording_has_leaks(struct target *target, uint64_t leaked_blocks);
