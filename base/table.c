@@ -3,9 +3,11 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
+#include "base/cache.h"
+
 enum {
 	PAGE_SIZE = 4096,
-	HEAD = 64 /* holds the size, and keeps the items on cache lines */
+	HEAD = RS_CACHE_LINE /* holds the size, and keeps the items on cache lines */
 };
 
 void *rs_table_allocate(size_t count, size_t item_size)

@@ -157,15 +157,6 @@ static inline uint64_t rs_tile_small_size(const struct rs_tile *tile, uint64_t s
 	return ends ? ((uint64_t)__builtin_ctzll(ends) + 1) * RS_WORD : 0;
 }
 
-/* As rs_blocks_size(), but faster, where a block is known to start. */
-static inline uint64_t rs_tile_block_size(const struct rs_blocks *blocks,
-					  const struct rs_tile *tile, uint64_t start)
-{
-	uint64_t size = rs_tile_small_size(tile, start);
-
-	return size ? size : rs_blocks_size(blocks, start);
-}
-
 /* The start of the block with this rank. */
 uint64_t rs_blocks_select(const struct rs_blocks *blocks, uint32_t rank);
 

@@ -11,7 +11,7 @@ enum {
 	SPANS_AHEAD = 24,
 	POINTERS_AHEAD = 48,
 	WORTH_SIEVING = 64, /* words */
-	LINE_WORDS = 8,
+	LINE_WORDS = RS_CACHE_LINE / RS_WORD,
 	PREFETCHED_LINES = 4,
 	BATCHES_PER_REPORT = 512,
 };
@@ -230,8 +230,8 @@ struct crew {
 	struct rs_marker *leader; /* its counts and lists are guarded by the exchange's lock */
 	struct rs_marker model;
 	size_t size;
-	_Alignas(64) struct rs_span_exchange exchange;
-	_Alignas(64) atomic_uint_least64_t marked;
+	_Alignas(RS_CACHE_LINE) struct rs_span_exchange exchange;
+	_Alignas(RS_CACHE_LINE) atomic_uint_least64_t marked;
 };
 
 static void report(struct crew *crew, struct rs_marker *marker)

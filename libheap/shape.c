@@ -23,7 +23,7 @@ static bool is_text(const uint8_t *bytes, size_t size)
 	return length >= SHORTEST_TEXT;
 }
 
-static char kind_of_word(const struct rs_heap *heap, uint64_t word)
+char rs_kind_of_word(const struct rs_heap *heap, uint64_t word)
 {
 	if (word < RS_PAGE || word >> ADDRESS_BITS != 0)
 		return '.';
@@ -43,7 +43,7 @@ void rs_block_look(const struct rs_heap *heap, uint64_t start, uint64_t size, st
 		uint64_t word = rs_heap_word(heap, start + i * RS_WORD);
 
 		memcpy(look->preview + i * RS_WORD, &word, RS_WORD);
-		look->shape[i] = kind_of_word(heap, word);
+		look->shape[i] = rs_kind_of_word(heap, word);
 		any |= word;
 	}
 	if (any == 0)

@@ -14,4 +14,7 @@ struct rs_look {
 	size_t preview_size;
 };
 
+/* Its letter in a shape. */
+char rs_kind_of_word(const struct rs_heap *heap, uint64_t word);
+
 void rs_block_look(const struct rs_heap *heap, uint64_t start, uint64_t size, struct rs_look *look);

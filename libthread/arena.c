@@ -3,11 +3,8 @@
 #include <sys/mman.h>
 
 #include "arch/x86_64/abi.h"
+#include "base/cache.h"
 #include "base/table.h"
-
-enum {
-	CACHE_LINE = 64
-};
 
 static bool start_block(struct rs_arena *arena, size_t size)
 {
@@ -33,7 +30,7 @@ bool rs_arena_prepare(struct rs_arena *arena, size_t size)
 
 uint8_t *rs_arena_take(struct rs_arena *arena, size_t size)
 {
-	size = rs_align_up(size, CACHE_LINE);
+	size = rs_align_up(size, RS_CACHE_LINE);
 	if (size > arena->left && !start_block(arena, size))
 		return NULL;
 	arena->at += size;

@@ -35,7 +35,6 @@ struct pointer {
 	uint64_t word;
 	const struct rs_tile *tile; /* that it points into */
 	uint32_t source;            /* the block's rank */
-	bool of_carried;
 };
 
 struct batch {
@@ -53,18 +52,16 @@ static void sift(const struct builder *builder, const struct rs_tile *tile, stru
 
 	for (size_t i = 0; i < count; i++) {
 		struct pointer pointer = { words[hits[i]], rs_blocks_tile(blocks, words[hits[i]]),
-					   rs_tile_rank_at(tile, range.start + hits[i] * RS_WORD),
-					   false };
+					   rs_tile_rank_at(tile, range.start + hits[i] * RS_WORD) };
 
-		if (!pointer.tile || pointer.source == RS_NO_RANK ||
-		    builder->opaque[pointer.source])
-			continue;
-		pointer.of_carried = pointer.source < tile->first_rank;
-		batch->at[batch->count++] = pointer;
+		if (pointer.tile && pointer.source != RS_NO_RANK &&
+		    !builder->opaque[pointer.source])
+			batch->at[batch->count++] = pointer;
 	}
 }
 
-static void resolve(struct builder *builder, struct batch *batch, struct edges *edges)
+static void resolve(struct builder *builder, const struct rs_tile *tile, struct batch *batch,
+		    struct edges *edges)
 {
 	size_t count = batch->count;
 
@@ -87,7 +84,8 @@ static void resolve(struct builder *builder, struct batch *batch, struct edges *
 			continue;
 		edges->at[edges->count++] = target;
 		edges->last_source = pointer->source;
-		++*(pointer->of_carried ? &edges->of_carried : &builder->degrees[pointer->source]);
+		++*(pointer->source < tile->first_rank ? &edges->of_carried
+						       : &builder->degrees[pointer->source]);
 	}
 }
 
@@ -107,10 +105,10 @@ static void add_tile(struct builder *builder, size_t index)
 			     (struct rs_range){ at, rs_min(at + PIECE, run.range.end) },
 			     (const void *)(run.bytes + (at - run.range.start)), &batch);
 			if (batch.count >= BATCH)
-				resolve(builder, &batch, &edges);
+				resolve(builder, tile, &batch, &edges);
 		}
 	}
-	resolve(builder, &batch, &edges);
+	resolve(builder, tile, &batch, &edges);
 	builder->of_tile[index] = edges;
 }
 

@@ -32,7 +32,7 @@ struct frame {
 };
 
 struct search {
-	struct rs_preorder order;
+	struct rs_preorder *order;
 	uint64_t *reached; /* a bit for each node */
 	struct frame *stack;
 };
@@ -102,7 +102,7 @@ static inline bool is_reached(const struct search *search, uint32_t node)
 
 static inline struct frame enter(struct search *search, uint32_t node, uint32_t parent)
 {
-	struct rs_preorder *order = &search->order;
+	struct rs_preorder *order = search->order;
 	struct rs_visit *visit = &order->visits[node];
 	struct frame frame = { order->count++, 0, visit->edges };
 
@@ -138,7 +138,7 @@ static inline void add_back_edge(struct rs_preorder *order, uint32_t target, uin
 
 static void search_from(struct search *search, uint32_t node)
 {
-	const struct rs_visit *visits = search->order.visits;
+	const struct rs_visit *visits = search->order->visits;
 	struct frame *stack = search->stack;
 	struct frame frame = enter(search, node, 0);
 
@@ -155,7 +155,7 @@ static void search_from(struct search *search, uint32_t node)
 		if (--frame.left >= AHEAD)
 			rs_prefetch(&visits[frame.next[AHEAD - 1]]);
 		if (is_reached(search, target)) {
-			add_back_edge(&search->order, target, frame.number);
+			add_back_edge(search->order, target, frame.number);
 		} else {
 			stack[depth] = frame;
 			depth += frame.left > 0;
@@ -202,15 +202,14 @@ bool rs_preorder_search(struct rs_preorder *order, const struct rs_start *starts
 	RS_AUTO_FREE uint32_t *first_numbers = calloc(start_count + 1, sizeof *first_numbers);
 	RS_AUTO_TABLE uint64_t *reached = rs_table_allocate(most / 64 + 1, sizeof *reached);
 	RS_AUTO_TABLE struct frame *stack = rs_table_allocate(most, sizeof *stack);
-	struct search search = { *order, reached, stack };
+	struct search search = { order, reached, stack };
 
 	if (!first_numbers || !reached || !stack)
 		return false;
 	for (size_t i = 0; i < start_count; i++) {
-		first_numbers[i] = search.order.count;
+		first_numbers[i] = order->count;
 		search_from(&search, starts[i].node);
 	}
-	*order = search.order;
 	first_numbers[start_count] = order->count;
 	for (size_t i = order->back_count - rs_min(order->back_count, AHEAD); i < order->back_count;
 	     i++)

@@ -66,13 +66,11 @@ static void name_blocks(struct folder *folder)
 		return;
 	for (uint32_t rank = 0; rank < heap->blocks.count; rank++) {
 		uint64_t start = rs_block_walk_next(&walk);
-		uint64_t size =
-			rs_tile_block_size(&heap->blocks, heap->blocks.tiles.at[walk.tile], start);
+		uint64_t size = rs_blocks_size(&heap->blocks, start);
 
-		folder->facts[rank] = (struct block_facts){
-			rs_type_of_ranked(folder->types, start, size, rank)->id,
-			(uint32_t)rs_min(size / RS_WORD, UINT32_MAX)
-		};
+		folder->facts[rank] =
+			(struct block_facts){ rs_type_of_block(folder->types, start)->id,
+					      (uint32_t)rs_min(size / RS_WORD, UINT32_MAX) };
 	}
 }
 

@@ -87,7 +87,7 @@ static void follow(struct carrier *carrier, const struct pointer *pointer)
 {
 	struct rs_types *types = carrier->types;
 	uint64_t word = pointer->word;
-	uint64_t size = rs_tile_block_size(&types->heap->blocks, pointer->tile, word);
+	uint64_t size = rs_blocks_size(&types->heap->blocks, word);
 	struct rs_layout_of_type *layout = rs_layout_pointee(&types->layouts, pointer->layout);
 
 	if (!layout || layout->size == 0 || layout->size > size)

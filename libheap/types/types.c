@@ -127,25 +127,33 @@ static bool has_cxx(struct rs_types *types)
 	return types->cxx > 0;
 }
 
-const struct rs_type *rs_type_of(struct rs_types *types, uint64_t start, uint64_t size,
-				 const struct rs_look *look)
+/* A vtable overrules a name that was given. NULL if the block has neither. */
+static const struct rs_type *known_type(struct rs_types *types, uint64_t start)
 {
-	uint32_t assigned =
-		types->assigned ? types->assigned[rs_blocks_rank(&types->heap->blocks, start)] : 0;
-	const struct rs_type *type = NULL;
+	const struct rs_heap *heap = types->heap;
+	uint32_t id = types->assigned ? types->assigned[rs_blocks_rank(&heap->blocks, start)] : 0;
+	const struct rs_type *given = id != 0 ? types->at[id - 1] : NULL;
+	bool known;
+
+	if (given && !has_cxx(types))
+		return given;
+	uint64_t word = rs_heap_word(heap, start);
+
+	if (rs_kind_of_word(heap, word) != 'm')
+		return given;
+	struct rs_recent_type *entry = recent(types, word, 0, &known);
+
+	entry->type = known ? entry->type : rs_cxx_class(types, word);
+	return entry->type ? entry->type : given;
+}
+
+static const struct rs_type *guessed_type(struct rs_types *types, uint64_t start, uint64_t size,
+					  const struct rs_look *look)
+{
+	const struct rs_type *type = has_cxx(types) ? rs_cxx_node(types, start, size) : NULL;
 	uint64_t word;
 	bool known;
 
-	if (look->shape[0] == 'm' && (assigned == 0 || has_cxx(types))) {
-		memcpy(&word, look->preview, sizeof word);
-		struct rs_recent_type *entry = recent(types, word, 0, &known);
-
-		type = entry->type = known ? entry->type : rs_cxx_class(types, word);
-	}
-	if (!type && assigned != 0)
-		type = types->at[assigned - 1];
-	if (!type && has_cxx(types))
-		type = rs_cxx_node(types, start, size);
 	if (type)
 		return type;
 	memcpy(&word, look->shape, sizeof word);
@@ -158,26 +166,25 @@ const struct rs_type *rs_type_of(struct rs_types *types, uint64_t start, uint64_
 	return better ? better : type;
 }
 
-const struct rs_type *rs_type_of_ranked(struct rs_types *types, uint64_t start, uint64_t size,
-					uint32_t rank)
+const struct rs_type *rs_type_of(struct rs_types *types, uint64_t start, uint64_t size,
+				 const struct rs_look *look)
 {
-	struct rs_look look;
+	const struct rs_type *type = known_type(types, start);
 
-	/* Only a vtable would overrule it. */
-	if (types->assigned && types->assigned[rank] != 0 &&
-	    (!has_cxx(types) ||
-	     !rs_modules_find(types->heap->subject->modules, rs_heap_word(types->heap, start))))
-		return types->at[types->assigned[rank] - 1];
-	rs_block_look(types->heap, start, size, &look);
-	return rs_type_of(types, start, size, &look);
+	return type ? type : guessed_type(types, start, size, look);
 }
 
 const struct rs_type *rs_type_of_block(struct rs_types *types, uint64_t start)
 {
-	const struct rs_blocks *blocks = &types->heap->blocks;
+	const struct rs_type *type = known_type(types, start);
+	struct rs_look look;
 
-	return rs_type_of_ranked(types, start, rs_blocks_size(blocks, start),
-				 rs_blocks_rank(blocks, start));
+	if (type)
+		return type;
+	uint64_t size = rs_blocks_size(&types->heap->blocks, start);
+
+	rs_block_look(types->heap, start, size, &look);
+	return guessed_type(types, start, size, &look);
 }
 
 int rs_types_sample(struct rs_types *types, const struct rs_sources *sources, struct rs_error *err)

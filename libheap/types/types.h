@@ -62,8 +62,6 @@ int rs_types_assign(struct rs_types *types, const struct rs_sources *sources, st
 const struct rs_type *rs_type_of(struct rs_types *types, uint64_t start, uint64_t size,
 				 const struct rs_look *look);
 const struct rs_type *rs_type_of_block(struct rs_types *types, uint64_t start);
-const struct rs_type *rs_type_of_ranked(struct rs_types *types, uint64_t start, uint64_t size,
-					uint32_t rank);
 
 /* Writes the member at `offset`, such as "items[3].next"; or "". */
 void rs_type_member(const struct rs_type *type, uint64_t offset, char *name, size_t size);

@@ -102,8 +102,10 @@ static void check_sealed(const struct rs_blocks *blocks, const struct list *list
 		bytes += rs_range_size(block);
 		assert_int_equal(rs_block_walk_next(&walk), block.start);
 		assert_int_equal(rs_blocks_rank(blocks, block.start), i);
-		assert_int_equal(rs_tile_block_size(blocks, rs_blocks_tile(blocks, block.start),
-						    block.start),
+		uint64_t small =
+			rs_tile_small_size(rs_blocks_tile(blocks, block.start), block.start);
+
+		assert_int_equal(small ? small : rs_blocks_size(blocks, block.start),
 				 rs_range_size(block));
 		check_address(blocks, list, block.start);
 		check_address(blocks, list, block.start - 1);
