@@ -15,8 +15,8 @@ export UBSAN_OPTIONS=print_stacktrace=1${UBSAN_OPTIONS:+:$UBSAN_OPTIONS}
 fault() {
 	local log=$1 status=$2 started=$3 failed=$4
 
-	if ((status == 124)); then
-		echo "not done after $time_limit s"
+	if [[ -e $log.hung ]]; then
+		echo "a case was not done after $time_limit s"
 	# A report from a daemon or another child need not change the program's exit status.
 	elif grep -aqE 'ERROR: [A-Za-z]+Sanitizer|: runtime error: ' "$log"; then
 		echo "a sanitizer's report"
@@ -27,17 +27,37 @@ fault() {
 	fi
 }
 
+cases_started() {
+	grep -ac '^test: ' "$1"
+}
+
+# The limit is for each case: one for the whole program would take a slow machine for a hang.
+end_if_hung() {
+	local log=$1 leader=$2 waited=0 before=0 started
+
+	while ((waited < time_limit)); do
+		sleep 1
+		started=$(cases_started "$log")
+		((waited = started > before ? 0 : waited + 1, before = started))
+	done
+	touch "$log.hung"
+	kill "$leader"
+}
+
 run() {
 	local program=$1 log=$2 begin=$SECONDS status=0 started passed skipped failed reason verdict=ok
 
-	# timeout leads a process group, and ends all of it.
-	timeout --kill-after 5 "$time_limit" "$program" >"$log" 2>&1 </dev/null &
+	# timeout leads a process group, and ends all of it when it is told to end.
+	timeout --kill-after 5 0 "$program" >"$log" 2>&1 </dev/null &
 	local group=$!
-	trap 'kill -- "-$group"; exit 1' TERM
+	end_if_hung "$log" "$group" &>/dev/null &
+	local watchdog=$!
+	trap 'kill -- "-$group" "$watchdog"; exit 1' TERM
 	wait "$group" 2>>"$log" || status=$?
-	kill -KILL -- "-$group" 2>/dev/null
+	kill -KILL -- "-$group" "$watchdog" 2>/dev/null
+	wait "$watchdog" 2>/dev/null
 
-	started=$(grep -ac '^test: ' "$log")
+	started=$(cases_started "$log")
 	passed=$(grep -ac '^success: ' "$log")
 	skipped=$(grep -ac '^skip: ' "$log")
 	failed=$((started > passed + skipped ? started - passed - skipped : 0))
@@ -58,7 +78,7 @@ mkdir -p "$logs"
 trap 'jobs -p | xargs -r kill; exit 130' INT TERM
 for program; do
 	while (($(jobs -pr | wc -l) >= job_limit)); do wait -n; done
-	rm -f "$(log_of "$program").counts"
+	rm -f "$(log_of "$program")".{counts,hung}
 	run "$program" "$(log_of "$program")" &
 done
 wait

@@ -61,4 +61,15 @@ test_hang_fails() {
 	assert_contains "$output" "not done after 1 s"
 }
 
+test_hang_fails_though_it_talks_and_ends_well() {
+	TEST_TIMEOUT=1 run_program "trap 'exit 0' TERM; $passing_case; while sleep 0.1; do echo on; done"
+	assert_equal "$result" "1: 1 passed, 1 failed, 0 skipped"
+	assert_contains "$output" "not done after 1 s"
+}
+
+test_cases_may_together_take_longer_than_the_limit() {
+	TEST_TIMEOUT=3 run_program "for _ in \$(seq 20); do $passing_case; sleep 0.25; done"
+	assert_equal "$result" "0: 20 passed, 0 failed, 0 skipped"
+}
+
 run_cases
