@@ -16,7 +16,8 @@ $(BUILD)/tests/dotnet/framework: $(BUILD)/obj/tests/dotnet/framework.o \
 	@mkdir -p $(@D)
 	$(LINK) $^ $(DAEMON_LIBS) $(CLI_LIBS) -lcmocka -o $@
 
-dotnet-programs: $(BUILD)/tests/dotnet/framework
+# Programs that another SDK compiled still need this one to run.
+dotnet-programs: $(DOTNET)/dotnet $(BUILD)/tests/dotnet/framework
 
 .PHONY: test-dotnet dotnet-programs
 dotnet-programs: all $(patsubst tests/dotnet/%.cs,$(DOTNET_PROGRAMS)/%.dll,$(wildcard tests/dotnet/*.cs))
