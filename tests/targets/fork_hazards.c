@@ -34,6 +34,14 @@ static void wait_at_the_stack_end(void)
 	_exit(harmed);
 }
 
+/* This splits the mapping, and only the part that holds argc keeps the name [stack]. */
+static void keep_the_stack_from_children(char **argv)
+{
+	uintptr_t page_of_argc = (uintptr_t)(argv - 1) & -4096UL;
+
+	CHECK(madvise((void *)(page_of_argc - 0x10000), 0x11000, MADV_DONTFORK) == 0);
+}
+
 static void use_userfaultfd(void)
 {
 	int fd = (int)syscall(SYS_userfaultfd, 1 /* only faults of user code */);
@@ -67,8 +75,7 @@ int main(int argc, char **argv)
 	if (strcmp(hazard, "stack-end") == 0)
 		wait_at_the_stack_end();
 	if (strcmp(hazard, "unforked-stack") == 0)
-		CHECK(madvise((void *)(((uintptr_t)&aio & -4096UL) - 0x10000), 0x11000,
-			      MADV_DONTFORK) == 0);
+		keep_the_stack_from_children(argv);
 	if (strcmp(hazard, "userfaultfd") == 0)
 		use_userfaultfd();
 	if (strcmp(hazard, "hugetlb") == 0)
