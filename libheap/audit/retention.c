@@ -69,7 +69,7 @@ static void name_blocks(struct folder *folder)
 		uint64_t size = rs_blocks_size(&heap->blocks, start);
 
 		folder->facts[rank] =
-			(struct block_facts){ rs_type_of_block(folder->types, start)->id,
+			(struct block_facts){ rs_type_of(folder->types, start, size, NULL)->id,
 					      (uint32_t)rs_min(size / RS_WORD, UINT32_MAX) };
 	}
 }

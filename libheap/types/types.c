@@ -170,21 +170,18 @@ const struct rs_type *rs_type_of(struct rs_types *types, uint64_t start, uint64_
 				 const struct rs_look *look)
 {
 	const struct rs_type *type = known_type(types, start);
+	struct rs_look taken;
 
-	return type ? type : guessed_type(types, start, size, look);
+	if (type)
+		return type;
+	if (!look)
+		rs_block_look(types->heap, start, size, &taken);
+	return guessed_type(types, start, size, look ? look : &taken);
 }
 
 const struct rs_type *rs_type_of_block(struct rs_types *types, uint64_t start)
 {
-	const struct rs_type *type = known_type(types, start);
-	struct rs_look look;
-
-	if (type)
-		return type;
-	uint64_t size = rs_blocks_size(&types->heap->blocks, start);
-
-	rs_block_look(types->heap, start, size, &look);
-	return guessed_type(types, start, size, &look);
+	return rs_type_of(types, start, rs_blocks_size(&types->heap->blocks, start), NULL);
 }
 
 int rs_types_sample(struct rs_types *types, const struct rs_sources *sources, struct rs_error *err)

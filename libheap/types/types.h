@@ -58,7 +58,7 @@ int rs_types_sample(struct rs_types *types, const struct rs_sources *sources, st
 /* And also names blocks by what points at them, which takes a pass over the heap. */
 int rs_types_assign(struct rs_types *types, const struct rs_sources *sources, struct rs_error *err);
 
-/* Never NULL. */
+/* Never NULL. Without `look`, it takes one if it has to guess. */
 const struct rs_type *rs_type_of(struct rs_types *types, uint64_t start, uint64_t size,
 				 const struct rs_look *look);
 const struct rs_type *rs_type_of_block(struct rs_types *types, uint64_t start);
