@@ -23,46 +23,106 @@ static const struct cache_layout layouts[] = {
 	{ 152, ALL_CACHE_BINS }, /* from 2.42, with bins for large chunks */
 };
 
-/* From 2.32, a link is mixed with its own address. A plain one is 0 or leads to a block of the
- * right size, which a mixed one cannot do by chance; so we need not know the version. */
-static uint64_t follow(const struct rs_heap *heap, uint64_t block, uint64_t to_block)
-{
-	uint64_t link = rs_heap_word(heap, block);
+/* A thread's cache or a fastbin of one size. */
+struct list {
+	uint64_t head_at;
+	uint64_t to_block; /* its links point this far before their blocks */
+	uint64_t size;     /* of the blocks; 0 if they may have any */
+};
 
-	if (link == 0 || rs_blocks_size(&heap->blocks, link + to_block) != 0)
-		return link;
-	return link ^ (block >> 12);
+struct lists {
+	RS_ARRAY_OF(struct list);
+};
+
+/* From 2.32, a link is mixed with its own address. */
+static uint64_t follow(const struct rs_heap *heap, uint64_t block, bool mixed)
+{
+	return rs_heap_word(heap, block) ^ (mixed ? block >> 12 : 0);
 }
 
-/* Frees the list at `link`, whose links point `to_block` before their blocks. With a `size` of 0,
- * the blocks may have any. */
-static void free_list(struct glibc *glibc, uint64_t link, uint64_t to_block, uint64_t size,
-		      const char *kind)
+static bool fits(const struct rs_heap *heap, const struct list *list, uint64_t entry)
+{
+	uint64_t found = rs_blocks_size(&heap->blocks, entry + list->to_block);
+
+	return found != 0 && (list->size == 0 || found == list->size);
+}
+
+/* Brent's test for a walk that has come round. */
+struct lap {
+	uint64_t mark;
+	uint64_t steps;
+};
+
+static bool is_lapped(struct lap *lap, uint64_t at)
+{
+	if (at == lap->mark)
+		return true;
+	lap->steps++;
+	if ((lap->steps & (lap->steps - 1)) == 0)
+		lap->mark = at;
+	return false;
+}
+
+/* No single link tells its encoding: at a low address, a mixed one can lead to a chunk too. But
+ * only a mixed list ends in a chunk that holds its own address, shifted. */
+static bool ends_as_mixed(const struct rs_heap *heap, const struct list *list)
+{
+	struct lap lap = { 0 };
+
+	for (uint64_t entry = rs_heap_word(heap, list->head_at);
+	     fits(heap, list, entry) && !is_lapped(&lap, entry);)
+		if ((entry = follow(heap, entry + list->to_block, true)) == 0)
+			return true;
+	return false;
+}
+
+static void free_list(struct glibc *glibc, const struct list *list, bool mixed)
 {
 	struct rs_heap *heap = glibc->heap;
+	uint64_t link = list->head_at;
 
 	for (uint64_t entry = rs_heap_word(heap, link); entry != 0;
-	     entry = follow(heap, link, to_block)) {
-		uint64_t found = rs_blocks_size(&heap->blocks, entry + to_block);
-
-		if (found == 0 || (size != 0 && found != size)) {
+	     entry = follow(heap, link, mixed)) {
+		if (!fits(heap, list, entry)) {
 			/* A chunk may be in a run that could not be walked, which has its own note.
 			 */
 			if (rs_ranges_hold(&heap->claimed, entry) || !heap->notes.incomplete)
 				rs_heap_fault(heap, link, glibc->busy,
 					      "a link in a %s leads to 0x%" PRIx64
 					      ", which is no such chunk or was freed twice",
-					      kind, entry);
+					      list->to_block ? "fastbin" : "thread's cache", entry);
 			return;
 		}
-		link = entry + to_block;
+		link = entry + list->to_block;
 		rs_heap_cached(heap, link);
 	}
+}
+
+static void free_lists(struct glibc *glibc, const struct lists *lists)
+{
+	bool mixed = false;
+
+	for (size_t i = 0; !mixed && i < lists->count; i++)
+		mixed = ends_as_mixed(glibc->heap, &lists->at[i]);
+	for (size_t i = 0; i < lists->count; i++)
+		free_list(glibc, &lists->at[i], mixed);
 }
 
 static uint64_t usable_size_of_bin(uint64_t bin)
 {
 	return bin < SMALL_CACHE_BINS ? CHUNK_LEAST + bin * CHUNK_HEADER - RS_WORD : 0;
+}
+
+static int add_lists(struct glibc *glibc, struct lists *lists, uint64_t heads_at, uint64_t bins,
+		     uint64_t to_block)
+{
+	for (uint64_t bin = 0; bin < bins; bin++) {
+		struct list list = { heads_at + bin * RS_WORD, to_block, usable_size_of_bin(bin) };
+
+		if (rs_heap_word(glibc->heap, list.head_at) != 0 && !rs_array_push(lists, list))
+			return rs_fail_memory(glibc->heap->err);
+	}
+	return RS_OK;
 }
 
 static const struct cache_layout *layout_of(const struct rs_heap *heap, uint64_t block)
@@ -82,16 +142,14 @@ static const struct cache_layout *layout_of(const struct rs_heap *heap, uint64_t
 	return NULL;
 }
 
-static int read_cache(struct glibc *glibc, uint64_t cache, const struct cache_layout *layout)
+static int add_cache(struct glibc *glibc, struct lists *lists, uint64_t cache,
+		     const struct cache_layout *layout)
 {
 	uint64_t size = rs_blocks_remove(&glibc->heap->blocks, cache);
 
-	for (uint64_t bin = 0; bin < layout->bins; bin++)
-		free_list(glibc, cache + layout->heads_at + bin * RS_WORD, 0,
-			  usable_size_of_bin(bin), "thread's cache");
-	return rs_ranges_add(&glibc->heap->metadata, (struct rs_range){ cache, cache + size })
-		       ? RS_OK
-		       : rs_fail_memory(glibc->heap->err);
+	if (!rs_ranges_add(&glibc->heap->metadata, (struct rs_range){ cache, cache + size }))
+		return rs_fail_memory(glibc->heap->err);
+	return add_lists(glibc, lists, cache + layout->heads_at, layout->bins, 0);
 }
 
 static bool is_arena(const struct glibc *glibc, uint64_t word)
@@ -134,14 +192,14 @@ static bool counts_places(const struct rs_heap *heap, uint64_t cache,
 
 /* Until 2.42, the thread-local variables `tcache` and `thread_arena` are neighbours. Later ones
  * give `tcache` an initial value, which moves it to another section. */
-static int find_cache_of(struct glibc *glibc, struct rs_range tls)
+static int find_cache_of(struct glibc *glibc, struct lists *lists, struct rs_range tls)
 {
 	for (struct rs_word_walk walk = rs_word_walk_over(glibc->heap, tls);
 	     rs_word_walk_next(&walk);) {
 		const struct cache_layout *own = layout_of(glibc->heap, walk.word);
 
 		if (counts_places(glibc->heap, walk.word, own))
-			return read_cache(glibc, walk.word, own);
+			return add_cache(glibc, lists, walk.word, own);
 		for (uint64_t step = 1; step <= 2 * NEIGHBOURS && is_arena(glibc, walk.word);
 		     step++) {
 			uint64_t away = (step + 1) / 2 * RS_WORD;
@@ -150,13 +208,13 @@ static int find_cache_of(struct glibc *glibc, struct rs_range tls)
 			const struct cache_layout *layout = layout_of(glibc->heap, cache);
 
 			if (layout)
-				return read_cache(glibc, cache, layout);
+				return add_cache(glibc, lists, cache, layout);
 		}
 	}
 	return RS_OK;
 }
 
-static int read_thread_caches(struct glibc *glibc)
+static int find_lists(struct glibc *glibc, struct lists *lists)
 {
 	struct rs_descriptors descriptors = { 0 };
 	struct rs_heap *heap = glibc->heap;
@@ -164,8 +222,15 @@ static int read_thread_caches(struct glibc *glibc)
 
 	/* Also of ended threads: neither a fork nor the main thread's pthread_exit empties them. */
 	for (size_t i = 0; status == RS_OK && i < descriptors.count; i++)
-		status = find_cache_of(glibc, descriptors.at[i].static_tls);
+		status = find_cache_of(glibc, lists, descriptors.at[i].static_tls);
 	rs_array_free(&descriptors);
+	for (size_t i = 0; status == RS_OK && i < glibc->arenas.count; i++) {
+		const struct arena *arena = &glibc->arenas.at[i];
+
+		if (arena->top_at - arena->address == ARENA_HEAD_WITH_FASTBINS)
+			status = add_lists(glibc, lists, arena->top_at - FASTBINS * RS_WORD, FASTBINS,
+					   CHUNK_HEADER);
+	}
 	return status;
 }
 
@@ -198,32 +263,29 @@ static void check_bins(struct glibc *glibc, const struct arena *arena)
 			      arena->free_chunks);
 }
 
-/* A list that a thread has detached, to merge or return its chunks, is known only by its head. */
+static int hold_chain(struct rs_heap *heap, uint64_t block, uint64_t to_block, bool mixed)
+{
+	uint64_t size = rs_blocks_size(&heap->blocks, block);
+	struct lap lap = { 0 };
+
+	for (; size != 0 && rs_blocks_size(&heap->blocks, block) == size && !is_lapped(&lap, block);
+	     block = follow(heap, block, mixed) + to_block)
+		if (rs_heap_hold(heap, block) < 0)
+			return heap->err->code;
+	return RS_OK;
+}
+
+/* A list that a thread has detached, to merge or return its chunks, is known only by its head, and
+ * may be the only one that shows the encoding. The marker follows plain links to blocks itself. */
 static int hold_list(struct glibc *glibc, uint64_t block)
 {
 	struct rs_heap *heap = glibc->heap;
-	uint64_t size = rs_blocks_size(&heap->blocks, block);
 
-	/* Its links point at blocks in a thread's cache, and at chunks in a fastbin. */
-	for (uint64_t to_block = 0; size != 0 && to_block <= CHUNK_HEADER;
-	     to_block += CHUNK_HEADER) {
-		uint64_t lagging = block;
-
-		for (uint64_t at = block, steps = 1; rs_blocks_size(&heap->blocks, at) == size;
-		     steps++) {
-			if (rs_heap_hold(heap, at) < 0)
-				return heap->err->code;
-			/* The marker follows plain links to blocks by itself. */
-			if (to_block == 0 && follow(heap, at, 0) == rs_heap_word(heap, at))
-				break;
-			at = follow(heap, at, to_block) + to_block;
-			if (at == lagging)
-				break;
-			if ((steps & (steps - 1)) == 0)
-				lagging = at;
-		}
-	}
-	return RS_OK;
+	return hold_chain(heap, block, 0, true) < 0 ||
+			       hold_chain(heap, block, CHUNK_HEADER, true) < 0 ||
+			       hold_chain(heap, block, CHUNK_HEADER, false) < 0
+		       ? heap->err->code
+		       : RS_OK;
 }
 
 /* Around mremap and munmap, an aligned chunk is known only by the start of its mapping, where the
@@ -264,17 +326,19 @@ static int hold_busy_blocks(struct glibc *glibc)
 int rs_glibc_read_caches(struct glibc *glibc)
 {
 	bool alone = glibc->heap->subject->image->threads.count == 1;
+	struct lists lists = { 0 };
 
 	rs_ranges_normalise(&glibc->heap->claimed);
-	if (read_thread_caches(glibc) < 0)
-		return glibc->heap->err->code;
+	int status = find_lists(glibc, &lists);
+
+	if (status == RS_OK)
+		free_lists(glibc, &lists);
+	rs_array_free(&lists);
+	if (status < 0)
+		return status;
 	for (size_t i = 0; i < glibc->arenas.count; i++) {
 		const struct arena *arena = &glibc->arenas.at[i];
-		bool has_fastbins = arena->top_at - arena->address == ARENA_HEAD_WITH_FASTBINS;
 
-		for (uint64_t bin = 0; has_fastbins && bin < FASTBINS; bin++)
-			free_list(glibc, arena->top_at - (FASTBINS - bin) * RS_WORD, CHUNK_HEADER,
-				  usable_size_of_bin(bin), "fastbin");
 		if (arena->whole && !arena->locked && !(alone && glibc->busy))
 			check_bins(glibc, arena);
 	}

@@ -1,17 +1,8 @@
 /* Chunks with mappings of their own. Nothing lists them and the kernel merges their mappings, so
- * we look at the start of each page, and check the sum against the library's count. */
-#include <inttypes.h>
-
-#include "libheap/glibc/glibc.h"
+ * we look at the start of each page for what may be one. */
+#include "libheap/glibc/candidates.h"
 
 #define HUGE_PAGES UINT64_C(1) /* in prev_size, from 2.43 */
-
-struct search {
-	struct rs_heap *heap;
-	struct rs_ranges free_to_look; /* anonymous memory that no arena has */
-	uint64_t chunks;
-	uint64_t bytes;
-};
 
 /* The end of the mapping at `base` if `chunk` is its chunk, or 0. */
 static uint64_t mapping_end(const struct rs_heap *heap, uint64_t base, uint64_t chunk,
@@ -60,88 +51,83 @@ static uint64_t find_aligned(const struct rs_heap *heap, uint64_t base, uint64_t
 	return find_moved(heap, base, limit);
 }
 
-/* Sets `*next` to the next page that is worth a look. */
-static int try_page(struct search *search, uint64_t base, uint64_t limit, uint64_t *next)
+/* False if memory ran out. */
+static bool try_page(const struct rs_heap *heap, uint64_t base, uint64_t limit,
+		     struct candidates *candidates)
 {
-	struct rs_heap *heap = search->heap;
-
-	*next = base + RS_PAGE;
 	if ((rs_heap_word(heap, base + CHUNK_SIZE_AT) & 15) != IS_MMAPPED ||
 	    rs_heap_word(heap, base) > HUGE_PAGES)
-		return RS_OK;
+		return true;
 	/* An alignment of 32 puts the second header at 16, which 2.43 allows. */
 	uint64_t chunk = mapping_end(heap, base, base + CHUNK_HEADER, limit)
 				 ? base + CHUNK_HEADER
 				 : find_aligned(heap, base, limit);
 	uint64_t end = mapping_end(heap, base, chunk, limit);
-	uint64_t size = chunk_size(heap, chunk);
 
-	if (end == 0)
-		return RS_OK;
-	search->chunks++;
-	search->bytes += end - base;
-	*next = end;
-	if (rs_heap_claim(heap, (struct rs_range){ base, end }) < 0)
+	return end == 0 || rs_array_push(candidates, (struct candidate){ .range = { base, end },
+									 .chunk = chunk });
+}
+
+/* Also within earlier candidates: a false one may reach over true ones. */
+static bool search_range(const struct rs_heap *heap, struct rs_range range,
+			 struct candidates *candidates)
+{
+	for (struct rs_extent run; rs_memory_next(&heap->subject->image->memory, &range, &run);)
+		for (uint64_t at = rs_align_up(run.range.start, RS_PAGE);
+		     run.content == RS_PRESENT && at < run.range.end; at += RS_PAGE)
+			if (!try_page(heap, at, range.end, candidates))
+				return false;
+	return true;
+}
+
+static bool find_candidates(const struct rs_heap *heap, struct candidates *candidates)
+{
+	RS_CLEANUP(rs_ranges_free) struct rs_ranges unclaimed = { 0 };
+	const struct rs_mappings *mappings = &heap->subject->image->mappings;
+	bool done = true;
+
+	for (size_t i = 0; done && i < mappings->count; i++)
+		if (rs_mapping_is_anonymous(&mappings->at[i]) &&
+		    strcmp(mappings->at[i].name, "[stack]") != 0)
+			done = rs_ranges_add_outside(&unclaimed, mappings->at[i].range,
+						     &heap->claimed);
+	for (size_t i = 0; done && i < unclaimed.count; i++)
+		done = search_range(heap, unclaimed.at[i], candidates);
+	return done;
+}
+
+static int add_chunk(struct rs_heap *heap, const struct candidate *found)
+{
+	uint64_t size = chunk_size(heap, found->chunk);
+
+	if (rs_heap_claim(heap, found->range) < 0)
 		return heap->err->code;
-	return rs_heap_add(heap, chunk + CHUNK_HEADER,
-			   chunk + size == end ? size - CHUNK_HEADER : size - RS_WORD);
-}
-
-static int search_range(struct search *search, struct rs_range range)
-{
-	const struct rs_memory *memory = &search->heap->subject->image->memory;
-	uint64_t at = range.start;
-
-	for (struct rs_extent run; rs_memory_next(memory, &range, &run);)
-		for (at = rs_align_up(rs_max(at, run.range.start), RS_PAGE);
-		     run.content == RS_PRESENT && at < run.range.end;)
-			if (try_page(search, at, range.end, &at) < 0)
-				return search->heap->err->code;
-	return RS_OK;
-}
-
-static void check_counts(const struct search *search, const struct glibc *copies, size_t count)
-{
-	uint64_t chunks = 0;
-	uint64_t bytes = 0;
-
-	for (size_t i = 0; i < count; i++) {
-		/* A chunk that a busy thread has mapped but not counted is in its registers. */
-		if (!copies[i].counts_known || copies[i].busy)
-			return;
-		chunks += copies[i].mapped_chunks;
-		bytes += copies[i].mapped_bytes;
-	}
-	if (chunks != search->chunks || bytes != search->bytes)
-		rs_notes_gap(&search->heap->notes, "mapped-chunks-differ", 0, 0,
-			     "glibc counts %" PRIu64 " mapped chunks with %" PRIu64
-			     " bytes, but %" PRIu64 " with %" PRIu64
-			     " were found; a header was overwritten, or other data "
-			     "looks like one",
-			     chunks, bytes, search->chunks, search->bytes);
+	return rs_heap_add(heap, found->chunk + CHUNK_HEADER,
+			   size - (found->chunk + size == found->range.end ? CHUNK_HEADER : RS_WORD));
 }
 
 int rs_glibc_find_mapped(struct glibc *copies, size_t count)
 {
-	struct search search = { .heap = copies->heap };
-	struct rs_heap *heap = search.heap;
-	const struct rs_mappings *mappings = &heap->subject->image->mappings;
-	bool any = false;
-	int status = RS_OK;
+	struct rs_heap *heap = copies->heap;
+	struct mapped_count counted = { .known = true };
+	struct candidates candidates = { 0 };
 
-	for (size_t i = 0; i < count; i++)
-		any |= !copies[i].counts_known || copies[i].mapped_chunks > 0;
+	for (size_t i = 0; i < count; i++) {
+		counted.known &= copies[i].counts_known;
+		counted.changing |= copies[i].busy;
+		counted.chunks += copies[i].mapped_chunks;
+		counted.bytes += copies[i].mapped_bytes;
+	}
+	if (counted.known && counted.chunks == 0)
+		return RS_OK;
 	rs_ranges_normalise(&heap->claimed);
-	for (size_t i = 0; any && status == RS_OK && i < mappings->count; i++)
-		if (rs_mapping_is_anonymous(&mappings->at[i]) &&
-		    strcmp(mappings->at[i].name, "[stack]") != 0 &&
-		    !rs_ranges_add_outside(&search.free_to_look, mappings->at[i].range,
-					   &heap->claimed))
-			status = rs_fail_memory(heap->err);
-	for (size_t i = 0; status == RS_OK && i < search.free_to_look.count; i++)
-		status = search_range(&search, search.free_to_look.at[i]);
-	rs_ranges_free(&search.free_to_look);
-	if (status == RS_OK)
-		check_counts(&search, copies, count);
+	int status = find_candidates(heap, &candidates) && rs_glibc_choose(heap, &candidates, counted)
+			     ? RS_OK
+			     : rs_fail_memory(heap->err);
+
+	for (size_t i = 0; status == RS_OK && i < candidates.count; i++)
+		if (candidates.at[i].chosen)
+			status = add_chunk(heap, &candidates.at[i]);
+	rs_array_free(&candidates);
 	return status;
 }
