@@ -33,6 +33,8 @@ static void take_group(struct audit *audit, struct rootscan_group group)
 	group.addresses =
 		keep_bytes(audit, group.addresses, group.address_count * sizeof *group.addresses);
 	group.preview = keep_bytes(audit, group.preview, group.preview_size);
+	group.cycle_members = keep_bytes(audit, group.cycle_members,
+					 group.cycle_member_count * sizeof *group.cycle_members);
 	need_memory(rs_array_push(&audit->groups, group));
 }
 
@@ -48,8 +50,9 @@ static void take_owner(struct audit *audit, struct rootscan_owner owner)
 static void take_summary(struct audit *audit, const struct rootscan_summary *summary)
 {
 	struct rootscan_summary *kept = &audit->summary;
-	const char **texts[] = { &kept->name,      &kept->snapshot, &kept->kernel,
-				 &kept->allocator, &kept->origin,   &kept->content_hash };
+	const char **texts[] = { &kept->name,      &kept->snapshot,       &kept->kernel,
+				 &kept->allocator, &kept->origin,         &kept->content_hash,
+				 &kept->runtime,   &kept->unchecked_heaps };
 
 	*kept = *summary;
 	for (size_t i = 0; i < RS_COUNT(texts); i++)

@@ -75,6 +75,8 @@ static void take_summary(struct side *side, const struct rootscan_summary *summa
 						   .leaked_blocks = summary->leaked_blocks,
 						   .leaked_bytes = summary->leaked_bytes,
 						   .unsplit_bytes = summary->unsplit_bytes,
+						   .unchecked_heaps = keep_text(
+							   side, summary->unchecked_heaps),
 						   .captured_at_us = summary->captured_at_us,
 						   .resident_bytes = summary->resident_bytes };
 	for (uint32_t state = 0; state < VERDICT_COUNT; state++) {

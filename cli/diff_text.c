@@ -4,6 +4,7 @@
 #include "base/util.h"
 #include "cli/diff_report.h"
 #include "cli/output.h"
+#include "cli/show_caveats.h"
 #include "cli/show_text.h"
 #include "cli/text.h"
 
@@ -105,7 +106,8 @@ static void show_headline(const struct diff_report *report)
 	const struct rootscan_summary *old = &report->old->summary, *new = &report->new->summary;
 
 	text_style(STYLE_HEADING);
-	put_difference("The heap", old->bytes, new->bytes);
+	put_difference(*new->unchecked_heaps ? "malloc's heap" : "The heap", old->bytes,
+		       new->bytes);
 	if (old->resident_bytes && new->resident_bytes)
 		put_difference("; resident memory", old->resident_bytes, new->resident_bytes);
 	if (old->unsplit_bytes != new->unsplit_bytes)
@@ -120,7 +122,7 @@ static void show_headline(const struct diff_report *report)
 	} else {
 		put_string("No new leaks");
 	}
-	put_string(report->complete ? "." : ", but the report is incomplete: see above.");
+	show_caveats("", report->complete);
 	text_style(STYLE_PLAIN);
 	put_string(report->leaks.by_address
 			   ? "\n"
@@ -148,5 +150,10 @@ void diff_show_text(const struct diff_report *report, uint64_t top)
 	if (report->leaks.groups.count) {
 		put_title("New leaks", "", report->leaks.by_address ? "FIRST AT" : "BYTES NOW");
 		show_rows(&report->leaks.groups, top);
+	}
+	if (*new->summary.unchecked_heaps) {
+		put_string("\nOnly malloc's blocks were compared");
+		show_caveats(new->summary.unchecked_heaps, report->complete);
+		put_char('\n');
 	}
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "cli/names.h"
 #include "cli/output.h"
 #include "cli/text.h"
 
@@ -172,6 +173,10 @@ void show_group_text(const struct rootscan_group *group)
 		put_label("type");
 		text_styled(STYLE_FUNCTION, group->type);
 		put_char('\n');
+	}
+	if (group->reason) {
+		put_label("reached");
+		printf("only by way of %s\n", reason_meaning(group->reason));
 	}
 	show_shape(group);
 	if (group->cycle)

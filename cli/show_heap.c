@@ -5,6 +5,7 @@
 
 #include "base/util.h"
 #include "cli/output.h"
+#include "cli/show_caveats.h"
 #include "cli/show_text.h"
 #include "cli/text.h"
 
@@ -223,7 +224,11 @@ void show_heap(const struct audit *audit, uint64_t top, const char *target)
 		text_escape(stdout, target);
 		printf(" 0x%" PRIx64 "\n", audit->holders.at[0].address);
 	}
-	if (!audit->summary.complete) {
+	if (*audit->summary.unchecked_heaps) {
+		put_string("Only malloc's blocks were audited");
+		show_caveats(audit->summary.unchecked_heaps, audit->summary.complete);
+		put_char('\n');
+	} else if (!audit->summary.complete) {
 		text_styled(STYLE_WARNING, "The report is incomplete: see above.");
 		put_char('\n');
 	}

@@ -61,7 +61,7 @@ static void show_root(const struct rootscan_root *root)
 	if (root->source == ROOTSCAN_SOURCE_REGISTER) {
 		jsonl_string("register", root->register_name);
 		jsonl_number("lane", root->lane);
-	} else {
+	} else if (root->source != ROOTSCAN_SOURCE_KERNEL) {
 		jsonl_hex("slot", root->slot);
 		if (*root->register_name)
 			jsonl_string("saved_register", root->register_name);
@@ -85,11 +85,18 @@ static void show_root(const struct rootscan_root *root)
 	}
 }
 
+void show_json_state(uint32_t state, uint32_t reason)
+{
+	jsonl_string("state", state_name(state));
+	if (reason)
+		jsonl_string("reason", reason_name(reason));
+}
+
 static void show_group(const struct rootscan_group *group)
 {
 	jsonl_begin("group");
 	jsonl_number("id", group->id);
-	jsonl_string("state", state_name(group->state));
+	show_json_state(group->state, group->reason);
 	jsonl_number("size", group->size);
 	jsonl_string("shape", group->shape);
 	if (*group->type)
@@ -112,7 +119,7 @@ static void show_block(const struct rootscan_block *block)
 	jsonl_begin("block");
 	jsonl_hex("address", block->address);
 	jsonl_number("size", block->size);
-	jsonl_string("state", state_name(block->state));
+	show_json_state(block->state, block->reason);
 	if (block->group)
 		jsonl_number("group", block->group);
 }
@@ -159,6 +166,8 @@ static void show_heap_totals(const struct rootscan_summary *summary)
 	jsonl_number("suppressed_blocks", summary->suppressed_blocks);
 	jsonl_number("suppressed_bytes", summary->suppressed_bytes);
 	jsonl_number("unsplit_bytes", summary->unsplit_bytes);
+	if (*summary->unchecked_heaps)
+		jsonl_string("unchecked_heaps", summary->unchecked_heaps);
 }
 
 static void show_summary(const struct rootscan_summary *summary)

@@ -11,3 +11,4 @@ void show_json_of_heap(const struct rootscan_record *record);
 /* For records with further fields: a note without its end, and how large a process was and when. */
 void show_json_begin_note(const struct rootscan_note *note);
 void show_json_footprint(const struct rootscan_summary *summary);
+void show_json_state(uint32_t state, uint32_t reason);

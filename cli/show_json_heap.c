@@ -72,7 +72,7 @@ static void show_path(const struct rootscan_path *path)
 static void show_step(const char *record, const struct rootscan_step *step)
 {
 	begin_of_block(record, step->address, step->size, step->type);
-	jsonl_string("state", state_name(step->state));
+	show_json_state(step->state, step->reason);
 	if (step->slot) {
 		jsonl_hex("slot", step->slot);
 		jsonl_hex("value", step->value);

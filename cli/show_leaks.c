@@ -6,6 +6,7 @@
 
 #include "cli/names.h"
 #include "cli/output.h"
+#include "cli/show_caveats.h"
 #include "cli/show_group.h"
 #include "cli/text.h"
 
@@ -80,7 +81,7 @@ static void show_verdict(const struct rootscan_summary *heap, uint32_t state, ui
 	static const char *const meanings[] = {
 		[ROOTSCAN_STATE_LEAKED] = "no pointer leads here",
 		[ROOTSCAN_STATE_INDIRECT] = "held only by leaked blocks",
-		[ROOTSCAN_STATE_POSSIBLE] = "only interior pointers",
+		[ROOTSCAN_STATE_POSSIBLE] = "only interior or disguised pointers",
 		[ROOTSCAN_STATE_REACHABLE] = "still referenced",
 		[ROOTSCAN_STATE_SUPPRESSED] = "matched by a suppression",
 	};
@@ -113,8 +114,9 @@ static void show_conclusion(const struct rootscan_summary *heap)
 	} else {
 		put_string(heap->suppressed_blocks ? "No leaks but suppressed ones"
 						   : "No leaks found");
+		put_string(*heap->unchecked_heaps ? " in malloc's blocks" : "");
 	}
-	put_string(heap->complete ? "." : ", but the report is incomplete: see above.");
+	show_caveats(heap->unchecked_heaps, heap->complete);
 	text_style(STYLE_PLAIN);
 	put_char('\n');
 }

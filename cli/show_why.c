@@ -24,6 +24,8 @@ static void put_block(const struct hop *hop)
 		put_string(", ");
 		text_styled(STYLE_WARNING, state_name(hop->state));
 	}
+	if (hop->reason)
+		printf(" (%s)", reason_name(hop->reason));
 }
 
 static void show_path(const struct hops *hops)

@@ -30,6 +30,8 @@ static char *name_root(const struct rootscan_root *root)
 {
 	const char *file = basename(root->module);
 
+	if (root->source == ROOTSCAN_SOURCE_KERNEL)
+		return format("the kernel");
 	if (*root->symbol && root->offset)
 		return format("%s+0x%" PRIx64 " (global in %s)", root->symbol, root->offset, file);
 	if (*root->symbol)
@@ -62,7 +64,8 @@ void hops_add_block(struct hops *hops, const struct rootscan_step *step, uint64_
 					      : format("+0x%" PRIx64, step->slot - holder),
 			   .address = step->address,
 			   .size = step->size,
-			   .state = step->state };
+			   .state = step->state,
+			   .reason = step->reason };
 
 	need_memory(rs_array_push(hops, hop));
 }

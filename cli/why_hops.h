@@ -13,6 +13,7 @@ struct hop {
 	uint64_t address; /* of the block; 0 for a root */
 	uint64_t size;
 	uint32_t state;
+	uint32_t reason;
 	uint64_t repeats; /* steps of the same type before this one, that it stands for */
 };
 

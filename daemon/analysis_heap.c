@@ -74,7 +74,7 @@ static void count_verdicts(struct rootscan_summary *summary, const struct rs_hea
 int rs_answer_need_verdicts(struct rs_answer *answer)
 {
 	struct rs_analysis *analysis = answer->analysis;
-	const struct rs_heap *heap = &analysis->heap;
+	struct rs_heap *heap = &analysis->heap;
 
 	if (rs_answer_need_sources(answer) < 0)
 		return answer->err.code;
@@ -93,6 +93,7 @@ int rs_answer_need_verdicts(struct rs_answer *answer)
 		analysis->stage = RS_STAGE_VERDICTS;
 	}
 	answer->summary.allocator = heap->allocators;
+	answer->summary.unchecked_heaps = heap->runtimes;
 	answer->summary.blocks = heap->blocks.count;
 	answer->summary.bytes = heap->blocks.bytes;
 	answer->summary.unsplit_bytes = analysis->sources.unsplit_bytes;

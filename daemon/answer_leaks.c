@@ -5,6 +5,8 @@
 #include "libheap/groups.h"
 
 _Static_assert((int)RS_STATE_SUPPRESSED == ROOTSCAN_STATE_SUPPRESSED, "states travel as they are");
+_Static_assert((int)RS_REASON_KERNEL == ROOTSCAN_REASON_KERNEL, "and so do reasons");
+_Static_assert((int)RS_SOURCE_KERNEL == ROOTSCAN_SOURCE_KERNEL, "and sources");
 
 #define NO_FINDINGS (ROOTSCAN_STATE_BIT(RS_STATE_REACHABLE) | ROOTSCAN_STATE_BIT(RS_STATE_INDIRECT))
 
@@ -75,7 +77,8 @@ static int send_group(const struct job *job, const struct rs_group *group)
 					 .preview = group->look.preview,
 					 .preview_size = contents ? group->look.preview_size : 0,
 					 .suppression = suppression,
-					 .cycle_members = members };
+					 .cycle_members = members,
+					 .reason = group->key.reason };
 
 	if (group->key.cycle)
 		record.cycle_member_count =
@@ -145,6 +148,8 @@ static int send_blocks(struct job *job)
 			block.group = job->groups.of_finding[finding++]->id;
 		if (job->opts->block_states & ROOTSCAN_STATE_BIT(block.state)) {
 			block.size = rs_blocks_size(walk.blocks, block.address);
+			if (block.state == ROOTSCAN_STATE_POSSIBLE)
+				block.reason = rs_verdicts_reason(&analysis->verdicts, rank);
 			status = rs_answer_put(job->answer, ROOTSCAN_RECORD_BLOCK, &block);
 		}
 	}

@@ -91,6 +91,10 @@ static int send_root(struct job *job, const struct rs_owner *owner, const struct
 		rs_types_variable_member(&job->analysis->types, root.slot, member, sizeof member);
 		root.member = member;
 	}
+	if (owner->source == RS_SOURCE_KERNEL) {
+		root.source = ROOTSCAN_SOURCE_KERNEL;
+		root.member = owner->name;
+	}
 	if (owner->source == RS_SOURCE_STACK && name_frame(job, &root, &holder) < 0)
 		return job->answer->err.code;
 	return rs_answer_put(job->answer, ROOTSCAN_RECORD_ROOT, &root);
@@ -102,21 +106,22 @@ static int send_step(struct job *job, enum rootscan_record_type type, uint64_t b
 		     uint64_t holder, uint64_t target)
 {
 	const struct rs_heap *heap = &job->analysis->heap;
+	uint32_t rank = rs_blocks_rank(&heap->blocks, block);
 	char member[256] = "";
-	struct rootscan_step step = {
-		.address = block,
-		.size = rs_blocks_size(&heap->blocks, block),
-		.type = rs_type_of_block(&job->analysis->types, block)->name,
-		.state = job->analysis->verdicts.states[rs_blocks_rank(&heap->blocks, block)],
-		.member = member
-	};
+	struct rootscan_step step = { .address = block,
+				      .size = rs_blocks_size(&heap->blocks, block),
+				      .type = rs_type_of_block(&job->analysis->types, block)->name,
+				      .state = job->analysis->verdicts.states[rank],
+				      .member = member,
+				      .reason =
+					      rs_verdicts_reason(&job->analysis->verdicts, rank) };
 
 	/* One to the start is likelier to be the real one. */
 	for (struct rs_reference_walk walk = rs_references_of(heap, holder);
 	     step.value != target && rs_reference_next(&walk);)
-		if (walk.target == target && (step.slot == 0 || walk.words.word == target)) {
-			step.slot = walk.words.address;
-			step.value = walk.words.word;
+		if (walk.target == target && (step.slot == 0 || walk.word == target)) {
+			step.slot = walk.slot;
+			step.value = walk.word;
 		}
 	if (step.slot != 0)
 		rs_type_member(rs_type_of_block(&job->analysis->types, holder), step.slot - holder,

@@ -293,10 +293,22 @@ ROOTSCAN_API int rootscan_ask_roots(struct rootscan_client *client,
 /* The verdict on a block of the heap. */
 enum rootscan_state {
 	ROOTSCAN_STATE_REACHABLE,
-	ROOTSCAN_STATE_POSSIBLE,   /* reached, but only through a pointer into a block's middle */
+	ROOTSCAN_STATE_POSSIBLE,   /* reached, but in no plain way: see its reason */
 	ROOTSCAN_STATE_INDIRECT,   /* reached only from leaked blocks */
 	ROOTSCAN_STATE_LEAKED,     /* reached from nowhere; or the first block of a lost cycle */
 	ROOTSCAN_STATE_SUPPRESSED, /* one of the last three, but a suppression excuses it */
+};
+
+/* Why a block is possible: the kind of pointer that leads to it, or to a block that holds it. */
+enum rootscan_reason {
+	ROOTSCAN_REASON_NONE,     /* it has another state */
+	ROOTSCAN_REASON_INTERIOR, /* into a block's middle */
+	ROOTSCAN_REASON_MANGLED,  /* as glibc stores it in a jmp_buf */
+	ROOTSCAN_REASON_CODE,     /* within generated code */
+	ROOTSCAN_REASON_TAGGED,   /* with other data in its top 16 bits */
+	ROOTSCAN_REASON_UNALIGNED,
+	ROOTSCAN_REASON_PAST_END, /* to the byte after a block */
+	ROOTSCAN_REASON_KERNEL,   /* kept by epoll, io_uring or a timer */
 };
 
 #define ROOTSCAN_STATE_BIT(state) (UINT64_C(1) << (state))
@@ -418,6 +430,7 @@ enum rootscan_source {
 	ROOTSCAN_SOURCE_GLOBAL,  /* the data of a program or library */
 	ROOTSCAN_SOURCE_MAPPING, /* memory that the program mapped itself */
 	ROOTSCAN_SOURCE_HANDLE,  /* a strong or pinned handle of .NET */
+	ROOTSCAN_SOURCE_KERNEL,  /* a word that the kernel keeps, such as the data of epoll */
 };
 
 /* With ROOTSCAN_ASK_PRECISE, every root has one of the first two. */
@@ -468,6 +481,7 @@ struct rootscan_group {
 	const uint64_t
 		*cycle_members; /* in order, from the first block; none if the cycle is long */
 	size_t cycle_member_count;
+	uint32_t reason;
 };
 
 struct rootscan_block {
@@ -475,6 +489,7 @@ struct rootscan_block {
 	uint64_t size;    /* usable */
 	uint32_t state;
 	uint32_t group; /* its id, for a block that heads a leak or is possible; else 0 */
+	uint32_t reason;
 };
 
 /* In the records below, a type's name ends in a question mark if it is a guess. */
@@ -546,8 +561,9 @@ struct rootscan_step {
 	const char *type;
 	uint32_t state;
 	uint64_t slot;      /* the pointer's address; 0 in a path's first step */
-	uint64_t value;     /* of that pointer, which may lead into a block's middle */
+	uint64_t value;     /* of that pointer, which may be interior or disguised */
 	const char *member; /* the slot's name, such as "items[3].next"; or "" */
+	uint32_t reason;    /* of the block's state */
 };
 
 /* The GC tables of .NET (docs/gcinfo.md). A table's bits count from the lowest of its first byte.
@@ -708,6 +724,9 @@ struct rootscan_summary {
 	const char *runtime;           /* "coreclr" if the roots are precise, else "" */
 	uint64_t conservative_roots;   /* those among them that are not */
 	uint64_t conservative_threads; /* of which any part had to be scanned so */
+
+	/* Runtimes whose own heaps were only scanned for pointers, such as "CPython"; or "". */
+	const char *unchecked_heaps;
 };
 
 enum rootscan_record_type {

@@ -69,7 +69,8 @@ static const struct rs_table *const tables[] = {
 		    NUMBER(suppressed_blocks), NUMBER(suppressed_bytes), NUMBER(unsplit_bytes),
 		    STRING(origin), NUMBER(captured_at_us), NUMBER(resident_bytes),
 		    STRING(content_hash), NUMBER(written_bytes), NUMBER(swapped_bytes),
-		    STRING(runtime), NUMBER(conservative_roots), NUMBER(conservative_threads))),
+		    STRING(runtime), NUMBER(conservative_roots), NUMBER(conservative_threads),
+		    STRING(unchecked_heaps))),
 #undef BODY
 
 #define BODY struct rootscan_note
@@ -108,11 +109,12 @@ static const struct rs_table *const tables[] = {
 	       ROWS(NUMBER(id), NUMBER(state), NUMBER(size), STRING(shape), STRING(type),
 		    NUMBER(blocks), NUMBER(indirect_blocks), NUMBER(indirect_bytes), NUMBER(bytes),
 		    NUMBER(cycle), ITEMS(addresses, address_count), ITEMS(preview, preview_size),
-		    STRING(suppression), ITEMS(cycle_members, cycle_member_count))),
+		    STRING(suppression), ITEMS(cycle_members, cycle_member_count), NUMBER(reason))),
 #undef BODY
 
 #define BODY struct rootscan_block
-	RECORD(BLOCK, ROWS(NUMBER(address), NUMBER(size), NUMBER(state), NUMBER(group))),
+	RECORD(BLOCK,
+	       ROWS(NUMBER(address), NUMBER(size), NUMBER(state), NUMBER(group), NUMBER(reason))),
 #undef BODY
 
 #define BODY struct rootscan_memory
@@ -149,7 +151,7 @@ static const struct rs_table *const tables[] = {
 #define BODY struct rootscan_step
 #define STEP_ROWS                                                                      \
 	ROWS(NUMBER(address), NUMBER(size), STRING(type), NUMBER(state), NUMBER(slot), \
-	     NUMBER(value), STRING(member))
+	     NUMBER(value), STRING(member), NUMBER(reason))
 	RECORD(STEP, STEP_ROWS),
 	RECORD(REFERRER, STEP_ROWS),
 #undef BODY

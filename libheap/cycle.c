@@ -39,7 +39,7 @@ size_t rs_cycle_find(const struct rs_heap *heap, uint64_t head, uint64_t members
 			const struct rs_cell *cell = rs_blocks_cell(&heap->blocks, walk.target);
 
 			/* A pointer into the head's own middle is no cycle. */
-			if (walk.target == head && (at != 0 || walk.words.word == head))
+			if (walk.target == head && (at != 0 || walk.word == head))
 				return write_way_to(&search, at, members);
 			if (!(cell->marks & rs_cell_bit(walk.target)) &&
 			    search.count < RS_CYCLE_MOST)

@@ -1,11 +1,13 @@
 #include "libheap/foreign.h"
 
+#include <elf.h>
 #include <stdio.h>
 
 #include "libheap/glibc/glibc.h"
 #include "libheap/musl/absent.h"
 #include "libheap/runtimes.h"
 #include "libheap/survey.h"
+#include "libimage/loader.h"
 
 /* By a symbol, or by text that a stripped static build still has. */
 static const struct {
@@ -48,24 +50,11 @@ static bool is_read(const struct rs_heap *heap, const char *name)
 	return name && strstr(heap->allocators, name);
 }
 
-/* The module whose malloc the C library calls in place of its own: its address is then in the
- * library's offset table. */
-static const struct rs_module *find_replacement(const struct rs_heap *heap,
-						const struct rs_module *libc)
+static const struct rs_module *find_replacement(const struct rs_heap *heap)
 {
-	struct rs_modules *modules = heap->subject->modules;
+	const struct rs_module *module = rs_loader_definer(heap->subject->modules, "malloc");
 
-	for (uint64_t at = libc->data.start; at < libc->data.end; at += RS_WORD) {
-		uint64_t word = rs_heap_word(heap, at);
-		const struct rs_module *module = rs_modules_find(modules, word);
-		struct rs_symbol symbol;
-
-		if (module && module != libc && !rs_range_holds(module->data, word) &&
-		    !rs_module_is_libc(module) &&
-		    rs_modules_lookup(modules, module, "malloc", &symbol) && symbol.start == word)
-			return module;
-	}
-	return NULL;
+	return module && !rs_module_is_libc(module) ? module : NULL;
 }
 
 static void refuse(struct rs_heap *heap, const char *name, const struct rs_module *module)
@@ -122,7 +111,7 @@ void rs_heap_check_foreign(struct rs_heap *heap)
 		if (!libc && is_main_libc(heap, module))
 			libc = module;
 	}
-	const struct rs_module *replacement = libc ? find_replacement(heap, libc) : NULL;
+	const struct rs_module *replacement = libc ? find_replacement(heap) : NULL;
 	const char *name = replacement ? name_of(heap, replacement) : NULL;
 
 	if (replacement && !is_read(heap, name) && (name || heap->blocks.count == 0)) {
@@ -147,4 +136,33 @@ void rs_heap_check_foreign(struct rs_heap *heap)
 		snprintf(heap->allocators, sizeof heap->allocators, "glibc");
 		rs_notes_remark(&heap->notes, "heap-unused", "the process has never called malloc");
 	}
+}
+
+/* A C library sets the thread pointer before anything else, and so before it has a heap. */
+static bool is_starting(const struct rs_heap *heap)
+{
+	const struct rs_image *image = heap->subject->image;
+	struct rs_modules *modules = heap->subject->modules;
+	const struct rs_module *program = rs_modules_find(modules, rs_image_auxv(image, AT_ENTRY));
+
+	if (image->threads.count != 1)
+		return false;
+	const struct rs_context *context = &image->threads.at->context;
+
+	return rs_loader_is_at_work(modules) ||
+	       (!context->partial && context->general.fs_base == 0 &&
+		(rs_image_auxv(image, AT_BASE) != 0 || (program && program->tls_size > 0)));
+}
+
+void rs_heap_check_starting(struct rs_heap *heap)
+{
+	const struct rs_image *image = heap->subject->image;
+
+	if ((heap->unreadable.code == RS_OK && heap->blocks.count > 0) || !is_starting(heap))
+		return;
+	heap->unsettled_at = image->threads.at->context.general.rip | 1;
+	rs_error_set(&heap->unreadable, RS_EBUSY, 0,
+		     "process %d (%s) is still starting: it is being loaded, and has no heap yet; "
+		     "try again in a moment",
+		     image->pid, image->name);
 }

@@ -59,6 +59,7 @@ static struct rs_group *add(struct rs_groups *groups, const struct rs_heap *heap
 	struct rs_group_key key = { .size = rs_blocks_size(&heap->blocks, finding->start),
 				    .type = "",
 				    .state = finding->state,
+				    .reason = finding->reason,
 				    .cycle = finding->cycle };
 	struct rs_look look;
 	uint64_t hash;
@@ -70,8 +71,10 @@ static struct rs_group *add(struct rs_groups *groups, const struct rs_heap *heap
 
 	if (type && type->evidence != RS_BY_LOOK)
 		key.type = type->name;
-	if (excuse && excuse(context, &key, &look))
+	if (excuse && excuse(context, &key, &look)) {
 		key.state = RS_STATE_SUPPRESSED;
+		key.reason = RS_REASON_NONE;
+	}
 	memcpy(&hash, key.shape, sizeof hash);
 	hash = (hash ^ key.size << 3 ^ key.state ^ (uintptr_t)key.type) *
 	       UINT64_C(0x9e3779b97f4a7c15);

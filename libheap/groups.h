@@ -13,8 +13,9 @@ struct rs_group_key {
 	const char *type; /* one pointer for each name */
 	char shape[RS_SHAPE_WORDS + 1];
 	uint8_t state;
+	uint8_t reason;
 	bool cycle;
-	uint8_t padding[5];
+	uint8_t padding[4];
 };
 
 struct rs_group {

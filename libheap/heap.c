@@ -39,6 +39,7 @@ int rs_heap_read(struct rs_heap *heap, struct rs_subject *subject, struct rs_err
 			INT32_MAX);
 	else if (heap->unreadable.code == RS_OK)
 		rs_heap_check_foreign(heap);
+	rs_heap_check_starting(heap);
 	heap->err = NULL;
 	return RS_OK;
 }
@@ -50,4 +51,5 @@ void rs_heap_free(struct rs_heap *heap)
 	rs_ranges_free(&heap->metadata);
 	rs_ranges_free(&heap->padded);
 	rs_array_free(&heap->held);
+	rs_array_free(&heap->disguised);
 }

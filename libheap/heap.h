@@ -8,17 +8,43 @@ struct rs_addresses {
 	RS_ARRAY_OF(uint64_t);
 };
 
+/* Why a block is only possibly in use. The values are those of enum rootscan_reason. */
+enum rs_reason {
+	RS_REASON_NONE,
+	RS_REASON_INTERIOR,
+	RS_REASON_MANGLED,
+	RS_REASON_CODE,
+	RS_REASON_TAGGED,
+	RS_REASON_UNALIGNED,
+	RS_REASON_PAST_END,
+	RS_REASON_KERNEL,
+};
+
+/* A pointer that no plain scan sees, and without which its block would be lost. */
+struct rs_disguised {
+	uint64_t slot;                    /* 0 in a register or in the kernel */
+	uint64_t word;                    /* as it is stored */
+	uint64_t target;                  /* the start of the block */
+	pid_t tid;                        /* of a register */
+	const struct rs_deposit *deposit; /* or NULL */
+};
+
+struct rs_disguises {
+	RS_ARRAY_OF(struct rs_disguised); /* by slot */
+};
+
 struct rs_heap {
 	struct rs_subject *subject;
 	const struct rs_mirror *mirror;
 	char allocators[64]; /* their names, joined by "+"; "" if none was found */
 	struct rs_blocks blocks;
-	struct rs_ranges claimed;  /* all of the allocators' memory, which holds no root */
-	struct rs_ranges metadata; /* the part of that which can never be a block */
-	struct rs_ranges padded;   /* where blocks may begin with padding of unknown length */
-	uint64_t cached_bytes;     /* freed, but kept in a cache for the next request */
-	uint64_t header_bytes;     /* beside the blocks, and not in `metadata` */
-	struct rs_addresses held;  /* blocks that an allocator is handing out or taking back */
+	struct rs_ranges claimed;      /* all of the allocators' memory, which holds no root */
+	struct rs_ranges metadata;     /* the part of that which can never be a block */
+	struct rs_ranges padded;       /* where blocks may begin with padding of unknown length */
+	uint64_t cached_bytes;         /* freed, but kept in a cache for the next request */
+	uint64_t header_bytes;         /* beside the blocks, and not in `metadata` */
+	struct rs_addresses held;      /* blocks that an allocator is handing out or taking back */
+	struct rs_disguises disguised; /* found with the verdicts */
 	struct rs_notes notes;
 	/* Where the heap makes no sense while a thread is at work on it, so that another capture is
 	 * likely to do better; or 0. */

@@ -3,6 +3,7 @@
 #include "base/cache.h"
 #include "base/team.h"
 #include "libheap/backlog.h"
+#include "libheap/leftovers.h"
 
 enum {
 	BATCH_SPANS = 256,
@@ -105,11 +106,15 @@ static void meet_interior(struct rs_marker *marker, uint64_t word)
 		return;
 	const struct rs_tile *tile = rs_blocks_tile(blocks, start);
 	struct rs_cell *cell = rs_tile_cell(tile, start);
+	bool padded = follows_padding(marker->heap, start, word);
 
-	if (marker->interior || follows_padding(marker->heap, start, word)) {
+	/* We have no slots here, so a possible leftover waits for the search for disguises. */
+	if (is_marked(cell, start) || (!padded && rs_may_be_leftover(blocks, word)))
+		return;
+	if (marker->interior || padded) {
 		if (claim(marker, cell, start))
 			push_block(marker, tile, start);
-	} else if (!is_marked(cell, start)) {
+	} else {
 		uint8_t *flag = &marker->touched_flags[rs_blocks_rank(blocks, start)];
 
 		if (__atomic_load_n(flag, __ATOMIC_RELAXED))

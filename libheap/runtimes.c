@@ -11,9 +11,11 @@ static const struct runtime {
 	const char *section;      /* of any module */
 } go = { "Go", .section = ".go.buildinfo" }, jvm = { "the JVM", .libraries = { "libjvm.so" } },
   v8 = { "V8", .libraries = { "libnode.so", "libv8.so" }, .symbol = "_ZN2v82V810GetVersionEv" },
-  cpython = { "CPython", .libraries = { "libpython" }, .symbol = "PyObject_Malloc" };
+  cpython = { "CPython", .libraries = { "libpython" }, .symbol = "PyObject_Malloc" },
+  dotnet = { ".NET", .libraries = { "libcoreclr.so" },
+	     .symbol = "DotNetRuntimeContractDescriptor" };
 
-static const struct runtime *const runtimes[] = { &go, &jvm, &v8, &cpython };
+static const struct runtime *const runtimes[] = { &go, &jvm, &v8, &cpython, &dotnet };
 
 static bool is_in(const struct rs_heap *heap, const struct runtime *runtime,
 		  const struct rs_module *module)
@@ -55,14 +57,20 @@ void rs_heap_note_runtimes(struct rs_heap *heap, uint64_t unsplit_bytes)
 			length +=
 				(size_t)snprintf(names + length, sizeof heap->runtimes - length,
 						 "%s%s", length ? " and " : "", runtimes[i]->name);
-	if (names[0] != '\0')
-		rs_notes_remark(
-			&heap->notes, "runtime-heap",
-			"objects in the heap of %s were not checked for leaks: %.1f MiB of "
-			"mappings, that heap among them, were scanned as roots and not split into "
-			"blocks; %s",
-			names, (double)unsplit_bytes / RS_MIB,
-			heap->blocks.count > 0
-				? "the verdicts are on malloc's blocks alone"
-				: "there is no block from malloc, so nothing was checked");
+	if (names[0] == '\0')
+		return;
+	char message[sizeof heap->notes.at->message];
+
+	snprintf(message, sizeof message,
+		 "objects in the heap of %s were not checked for leaks: %.1f MiB of mappings, that "
+		 "heap among them, were scanned as roots and not split into blocks",
+		 names, (double)unsplit_bytes / RS_MIB);
+	if (heap->blocks.count > 0)
+		rs_notes_remark(&heap->notes, "runtime-heap",
+				"%s; the verdicts are on malloc's blocks alone", message);
+	else
+		rs_notes_gap(&heap->notes, "runtime-heap", 0, 0,
+			     "%s; there is no block from malloc, so nothing was checked: use the "
+			     "runtime's own profiler",
+			     message);
 }

@@ -8,5 +8,5 @@
 
 bool rs_module_is_go(const struct rs_heap *heap, const struct rs_module *module);
 
-/* Adds a remark if there are any. Their objects are among the `unsplit_bytes`. */
+/* Adds a note if there are any. Their objects are among the `unsplit_bytes`. */
 void rs_heap_note_runtimes(struct rs_heap *heap, uint64_t unsplit_bytes);

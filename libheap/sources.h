@@ -12,6 +12,7 @@ enum rs_source_kind {
 	RS_SOURCE_KEY,
 	RS_SOURCE_GLOBAL,
 	RS_SOURCE_MAPPING,
+	RS_SOURCE_KERNEL = 7,
 };
 
 struct rs_source {

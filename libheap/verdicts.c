@@ -2,6 +2,7 @@
 
 #include "libheap/marker.h"
 #include "libheap/references.h"
+#include "libheap/rescue.h"
 
 /* While verdicts are being reached, a state may also be one of these. */
 enum {
@@ -11,7 +12,7 @@ enum {
 
 struct judge {
 	struct rs_verdicts *verdicts;
-	const struct rs_heap *heap;
+	struct rs_heap *heap;
 	size_t jobs;
 	struct rs_progress *progress;
 	struct rs_addresses lost;
@@ -72,7 +73,8 @@ static int mark(struct judge *judge, const struct rs_sources *sources)
 	marker.interior = true;
 	for (size_t i = 0; i < marker.touched.count; i++)
 		rs_marker_add_word(&marker, marker.touched.at[i]);
-	if (rs_marker_run(&marker, judge->jobs, judge->err) < 0)
+	if (rs_marker_run(&marker, judge->jobs, judge->err) < 0 ||
+	    rs_rescue(judge->heap, sources, judge->jobs, judge->verdicts->reasons, judge->err) < 0)
 		return judge->err->code;
 	set_unmarked(judge, UNREACHED);
 	return RS_OK;
@@ -92,7 +94,7 @@ static int flood(const struct judge *judge, struct rs_finding *head, uint8_t fro
 			/* A pointer into a block's own middle, as a short string has, is no cycle.
 			 */
 			if (walk.target == head->start &&
-			    (block != head->start || walk.words.word == block))
+			    (block != head->start || walk.word == block))
 				head->cycle = true;
 			if (*state != from)
 				continue;
@@ -166,7 +168,9 @@ static int merge_possible(struct judge *judge)
 	verdicts->findings = (struct rs_findings){ 0 };
 	for (size_t rank = 0; any && done && rank < count; rank++) {
 		struct rs_finding possible = { .start = rs_block_walk_next(&walk),
-					       .state = RS_STATE_POSSIBLE };
+					       .state = RS_STATE_POSSIBLE,
+					       .reason = (uint8_t)rs_verdicts_reason(verdicts,
+										     rank) };
 
 		if (verdicts->states[rank] == RS_STATE_POSSIBLE)
 			done = rs_array_push(&verdicts->findings, possible);
@@ -179,7 +183,7 @@ static int merge_possible(struct judge *judge)
 	return done ? RS_OK : rs_fail_memory(judge->err);
 }
 
-int rs_verdicts_reach(struct rs_verdicts *verdicts, const struct rs_heap *heap,
+int rs_verdicts_reach(struct rs_verdicts *verdicts, struct rs_heap *heap,
 		      const struct rs_sources *sources, size_t jobs, struct rs_progress *progress,
 		      struct rs_error *err)
 {
@@ -188,7 +192,9 @@ int rs_verdicts_reach(struct rs_verdicts *verdicts, const struct rs_heap *heap,
 	};
 
 	verdicts->states = calloc(heap->blocks.count + 1, 1);
-	int status = verdicts->states ? mark(&judge, sources) : rs_fail_memory(err);
+	verdicts->reasons = calloc(heap->blocks.count + 1, 1);
+	int status =
+		verdicts->states && verdicts->reasons ? mark(&judge, sources) : rs_fail_memory(err);
 
 	if (status == RS_OK)
 		status = find_candidates(&judge);
@@ -202,7 +208,8 @@ int rs_verdicts_reach(struct rs_verdicts *verdicts, const struct rs_heap *heap,
 void rs_verdicts_free(struct rs_verdicts *verdicts)
 {
 	free(verdicts->states);
-	verdicts->states = NULL;
+	free(verdicts->reasons);
+	verdicts->states = verdicts->reasons = NULL;
 	rs_array_free(&verdicts->findings);
 	rs_array_free(&verdicts->indirect);
 }

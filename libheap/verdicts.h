@@ -22,6 +22,7 @@ struct rs_finding {
 	uint32_t held_blocks; /* the indirect ones that count as this one's */
 	uint32_t held_at;     /* where they begin in `indirect` */
 	uint8_t state;
+	uint8_t reason;
 	bool cycle;
 };
 
@@ -31,12 +32,20 @@ struct rs_findings {
 
 struct rs_verdicts {
 	uint8_t *states;             /* by rank */
+	uint8_t *reasons;            /* likewise, of the blocks that were rescued */
 	struct rs_findings findings; /* in order of address */
 	struct rs_addresses indirect;
 };
 
 /* Marks the heap's blocks, and so may be done once for each heap. Free after a failure too. */
-int rs_verdicts_reach(struct rs_verdicts *verdicts, const struct rs_heap *heap,
+int rs_verdicts_reach(struct rs_verdicts *verdicts, struct rs_heap *heap,
 		      const struct rs_sources *sources, size_t jobs, struct rs_progress *progress,
 		      struct rs_error *err);
 void rs_verdicts_free(struct rs_verdicts *verdicts);
+
+static inline enum rs_reason rs_verdicts_reason(const struct rs_verdicts *verdicts, size_t rank)
+{
+	if (verdicts->states[rank] != RS_STATE_POSSIBLE)
+		return RS_REASON_NONE;
+	return verdicts->reasons[rank] ? verdicts->reasons[rank] : RS_REASON_INTERIOR;
+}

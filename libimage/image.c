@@ -15,6 +15,7 @@ void rs_image_free(struct rs_image *image)
 	rs_array_free(&image->uncopied);
 	rs_ranges_free(&image->consulted);
 	rs_array_free(&image->attachments);
+	rs_array_free(&image->deposits);
 	rs_array_free(&image->storage);
 	rs_array_free(&image->files);
 	rs_array_free(&image->memory);

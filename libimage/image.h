@@ -103,6 +103,26 @@ struct rs_residence {
 	uint64_t swapped;
 };
 
+/* The values are stored. */
+enum rs_facility {
+	RS_FACILITY_EPOLL,
+	RS_FACILITY_IO_URING,
+	RS_FACILITY_TIMER,
+	RS_FACILITIES
+};
+
+/* A word that the process has given to the kernel, and will get back. */
+struct rs_deposit {
+	uint64_t value;
+	uint32_t facility;
+	uint32_t id; /* the descriptor, or the timer */
+};
+
+struct rs_deposits {
+	RS_ARRAY_OF(struct rs_deposit);
+	bool listed; /* a core file, for one, does not have them */
+};
+
 struct rs_image {
 	pid_t pid;
 	char name[RS_NAME_SIZE];
@@ -119,6 +139,7 @@ struct rs_image {
 	struct rs_ranges consulted; /* normal: the pages of modules that have been read */
 	struct rs_mapped_files files;
 	struct rs_attachments attachments;
+	struct rs_deposits deposits;
 	struct rs_notes notes;
 	struct rs_image_source *source;
 	struct rs_storages storage; /* what the names, registers and extents point into */

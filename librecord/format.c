@@ -40,6 +40,9 @@ static const struct rs_table tables[RS_ENTRY_TYPES] = {
 #define BODY struct rs_attachment_entry
 	ENTRY(ATTACHMENT, NUMBER(module), NUMBER(kind), NUMBER(offset), NUMBER(size)),
 #undef BODY
+#define BODY struct rs_deposits_entry
+	ENTRY(DEPOSITS, RS_ITEMS(BODY, at, count)),
+#undef BODY
 };
 
 const struct rs_table *rs_entry_table(uint32_t type)

@@ -22,6 +22,7 @@ enum rs_entry_type {
 	RS_ENTRY_NOTE,
 	RS_ENTRY_EXTENT,
 	RS_ENTRY_ATTACHMENT,
+	RS_ENTRY_DEPOSITS,
 	RS_ENTRY_TYPES
 };
 
@@ -93,6 +94,11 @@ struct rs_attachment_entry {
 	uint64_t size;
 };
 
+struct rs_deposits_entry {
+	const struct rs_deposit *at;
+	size_t count;
+};
+
 union rs_entry {
 	struct rs_process_entry process;
 	struct rs_thread_entry thread;
@@ -102,6 +108,7 @@ union rs_entry {
 	struct rs_note_entry note;
 	struct rs_extent_entry extent;
 	struct rs_attachment_entry attachment;
+	struct rs_deposits_entry deposits;
 };
 
 /* It comes last, since it is known last. A CRC-32 follows for each tile's part of each extent that

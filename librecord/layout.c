@@ -112,6 +112,17 @@ static void put_threads(struct maker *maker)
 	}
 }
 
+/* One entry at least, which tells an empty list from an unknown one. */
+static void put_deposits(struct maker *maker, const struct rs_deposits *deposits)
+{
+	const size_t most = RS_MAX_MESSAGE / 2 / sizeof *deposits->at;
+
+	for (size_t done = 0; done == 0 || done < deposits->count; done += most)
+		put(maker, RS_ENTRY_DEPOSITS,
+		    &(struct rs_deposits_entry){ deposits->count ? deposits->at + done : NULL,
+						 rs_min(deposits->count - done, most) });
+}
+
 static void put_entries(struct maker *maker, const struct rs_process_entry *process)
 {
 	const struct rs_image *image = maker->subject->image;
@@ -122,6 +133,8 @@ static void put_entries(struct maker *maker, const struct rs_process_entry *proc
 	maker->entries.count = 0;
 	put(maker, RS_ENTRY_PROCESS, process);
 	put_threads(maker);
+	if (process->all_memory && image->deposits.listed)
+		put_deposits(maker, &image->deposits);
 	for (size_t i = 0; i < image->mappings.count; i++)
 		put(maker, RS_ENTRY_MAPPING, &image->mappings.at[i]);
 	for (size_t i = 0; i < rs_modules_count(modules); i++) {

@@ -100,6 +100,10 @@ static int take_entry(struct loader *loader, const struct rs_table *table,
 		kept = rs_array_push(&loader->extents, entry->extent);
 	} else if (table->type == RS_ENTRY_ATTACHMENT) {
 		kept = rs_array_push(&loader->attachments, entry->attachment);
+	} else if (table->type == RS_ENTRY_DEPOSITS) {
+		image->deposits.listed = true;
+		for (size_t i = 0; kept && i < entry->deposits.count; i++)
+			kept = rs_array_push(&image->deposits, entry->deposits.at[i]);
 	}
 	if (!sound)
 		return rs_reader_corrupt(loader->reader, "an entry of type %s is out of place",

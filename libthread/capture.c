@@ -4,6 +4,7 @@
 
 #include "base/table.h"
 #include "libthread/budget.h"
+#include "libthread/deposits.h"
 #include "libthread/files.h"
 #include "libthread/fork.h"
 #include "libthread/fork_capture.h"
@@ -244,6 +245,9 @@ static int copy_while_stopped(void *context, struct rs_error *err)
 		return err->code;
 	if (plan->all_memory) /* it must agree with the pages; otherwise it can wait */
 		attempt->image->residence = read_residence(attempt->space);
+	if ((plan->all_memory || plan->list_memory) &&
+	    rs_deposits_read(attempt->space, attempt->image, err) < 0)
+		return err->code;
 	if (plan->caller.tid != 0 && !rs_array_push(&attempt->image->threads, plan->caller))
 		return rs_fail_memory(err);
 	if (plan_copy(attempt, err) < 0 ||

@@ -11,8 +11,25 @@
  * would miss a root and report a false leak. */
 #define RS_RED_ZONE UINT64_C(128)
 
-/* .assume.aligned: a pointer in memory lies at a multiple of 8. One in a packed structure is
- * missed, as it is by other conservative scanners. */
+/* .assume.aligned: a root in memory lies at a multiple of 8. One in a packed structure is missed,
+ * as it is by other conservative scanners. */
+
+/* Unless a program asks for higher ones, addresses leave the bits above these free for tags. */
+#define RS_USUAL_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
+
+/* glibc mixes the pointers in a jmp_buf with a guard that lies here in a thread's descriptor. */
+#define RS_POINTER_GUARD_AT UINT64_C(0x30)
+#define RS_MANGLE_TURN 17
+
+static inline uint64_t rs_mangle(uint64_t pointer, uint64_t guard)
+{
+	return (pointer ^ guard) << RS_MANGLE_TURN | (pointer ^ guard) >> (64 - RS_MANGLE_TURN);
+}
+
+static inline uint64_t rs_demangle(uint64_t word, uint64_t guard)
+{
+	return (word >> RS_MANGLE_TURN | word << (64 - RS_MANGLE_TURN)) ^ guard;
+}
 
 /* The code segment selector of 64-bit user mode. */
 #define RS_USER_CS 0x33U

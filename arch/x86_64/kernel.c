@@ -1,6 +1,7 @@
 #include "arch/x86_64/kernel.h"
 
 #include <stdbool.h>
+#include <string.h>
 
 #include "arch/x86_64/kernel_variants.h"
 
@@ -28,12 +29,33 @@ static size_t sift_scalar(const struct rs_sieve *sieve, const uint64_t *words, s
 	return rs_sift_from(sieve, words, 0, count, hits);
 }
 
+size_t rs_sift_bytes_from(uint32_t low, uint32_t span, const uint8_t *bytes, size_t first,
+			  size_t count, uint32_t *hits)
+{
+	size_t found = 0;
+
+	for (size_t i = first; i < count; i++) {
+		uint32_t number;
+
+		memcpy(&number, bytes + i, sizeof number);
+		if (number - low <= span)
+			hits[found++] = (uint32_t)i;
+	}
+	return found;
+}
+
+static size_t sift_bytes_scalar(uint32_t low, uint32_t span, const uint8_t *bytes, size_t count,
+				uint32_t *hits)
+{
+	return rs_sift_bytes_from(low, span, bytes, 0, count, hits);
+}
+
 size_t rs_kernels(const struct rs_kernel **kernels)
 {
 	static const struct rs_kernel all[] = {
-		{ "scalar", sift_scalar },
-		{ "avx2", rs_sift_avx2 },
-		{ "avx512", rs_sift_avx512 },
+		{ "scalar", sift_scalar, sift_bytes_scalar },
+		{ "avx2", rs_sift_avx2, rs_sift_bytes_avx2 },
+		{ "avx512", rs_sift_avx512, rs_sift_bytes_avx2 },
 	};
 
 	*kernels = all;

@@ -63,3 +63,36 @@ AVX2 size_t rs_sift_avx2(const struct rs_sieve *sieve, const uint64_t *words, si
 	}
 	return found + rs_sift_from(sieve, words, done, count, hits + found);
 }
+
+/* One bit for each of 32 offsets. Four loads, a byte apart, have a lane at each of them. */
+AVX2 static inline uint32_t passing_bytes(__m256i low, __m256i span, const uint8_t *bytes)
+{
+	__m256i fails = _mm256_setzero_si256();
+
+#pragma GCC unroll 4
+	for (int shift = 0; shift < 4; shift++) {
+		__m256i numbers = _mm256_loadu_si256((const __m256i_u *)(bytes + shift));
+		__m256i beyond = _mm256_cmpgt_epi32(_mm256_sub_epi32(numbers, low), span);
+
+		fails = _mm256_or_si256(
+			fails,
+			_mm256_and_si256(beyond, _mm256_set1_epi32((int)(0xffU << 8 * shift))));
+	}
+	return ~(uint32_t)_mm256_movemask_epi8(fails);
+}
+
+AVX2 size_t rs_sift_bytes_avx2(uint32_t low, uint32_t span, const uint8_t *bytes, size_t count,
+			       uint32_t *hits)
+{
+	const __m256i lows = _mm256_set1_epi32((int)(low + (uint32_t)(sign_bit >> 32)));
+	const __m256i spans = _mm256_set1_epi32((int)(span + (uint32_t)(sign_bit >> 32)));
+	size_t found = 0;
+	size_t done = 0;
+
+	for (; done + 64 <= count; done += 64)
+		for (uint64_t set = passing_bytes(lows, spans, bytes + done) |
+				    (uint64_t)passing_bytes(lows, spans, bytes + done + 32) << 32;
+		     set != 0; set &= set - 1)
+			hits[found++] = (uint32_t)done + (uint32_t)__builtin_ctzll(set);
+	return found + rs_sift_bytes_from(low, span, bytes, done, count, hits + found);
+}

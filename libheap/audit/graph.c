@@ -5,6 +5,7 @@
 #include "arch/x86_64/kernel.h"
 #include "base/table.h"
 #include "base/team.h"
+#include "libheap/references.h"
 
 enum {
 	BATCH = 1024,
@@ -35,6 +36,7 @@ struct pointer {
 	uint64_t word;
 	const struct rs_tile *tile; /* that it points into */
 	uint32_t source;            /* the block's rank */
+	uint32_t slot;              /* its offset in its tile */
 };
 
 struct batch {
@@ -42,22 +44,35 @@ struct batch {
 	size_t count;
 };
 
+static inline void add_pointer(const struct builder *builder, const struct rs_tile *tile,
+			       uint64_t slot, uint64_t word, struct batch *batch)
+{
+	struct pointer pointer = { word, rs_blocks_tile(&builder->heap->blocks, word),
+				   rs_tile_rank_at(tile, slot), (uint32_t)(slot % RS_TILE) };
+
+	if (pointer.tile && pointer.source != RS_NO_RANK && !builder->opaque[pointer.source])
+		batch->at[batch->count++] = pointer;
+}
+
 static void sift(const struct builder *builder, const struct rs_tile *tile, struct rs_range range,
 		 const uint64_t *words, struct batch *batch)
 {
-	const struct rs_blocks *blocks = &builder->heap->blocks;
 	uint32_t hits[RS_SIEVE_WORDS + RS_SIEVE_SLACK];
 	size_t count = rs_kernel_best()->sift(&builder->sieve, words,
 					      rs_range_size(range) / RS_WORD, hits);
 
-	for (size_t i = 0; i < count; i++) {
-		struct pointer pointer = { words[hits[i]], rs_blocks_tile(blocks, words[hits[i]]),
-					   rs_tile_rank_at(tile, range.start + hits[i] * RS_WORD) };
+	for (size_t i = 0; i < count; i++)
+		add_pointer(builder, tile, range.start + hits[i] * RS_WORD, words[hits[i]], batch);
+}
 
-		if (pointer.tile && pointer.source != RS_NO_RANK &&
-		    !builder->opaque[pointer.source])
-			batch->at[batch->count++] = pointer;
-	}
+/* Only a pointer into a block's middle is worth the look at its slot. */
+static inline bool is_leftover(const struct builder *builder, const struct rs_tile *tile,
+			       const struct pointer *pointer)
+{
+	return pointer->tile->cells &&
+	       !(rs_tile_cell(pointer->tile, pointer->word)->starts & rs_cell_bit(pointer->word)) &&
+	       rs_may_be_leftover(&builder->heap->blocks, pointer->word) &&
+	       rs_is_leftover(builder->heap, tile->address + pointer->slot);
 }
 
 static void resolve(struct builder *builder, const struct rs_tile *tile, struct batch *batch,
@@ -80,7 +95,8 @@ static void resolve(struct builder *builder, const struct rs_tile *tile, struct 
 		rs_tile_prefetch_cell(ahead->tile, ahead->word);
 		if (target == RS_NO_RANK || target == pointer->source ||
 		    (edges->count > 0 && edges->last_source == pointer->source &&
-		     edges->at[edges->count - 1] == target))
+		     edges->at[edges->count - 1] == target) ||
+		    is_leftover(builder, tile, pointer))
 			continue;
 		edges->at[edges->count++] = target;
 		edges->last_source = pointer->source;
@@ -89,25 +105,43 @@ static void resolve(struct builder *builder, const struct rs_tile *tile, struct 
 	}
 }
 
-static void add_tile(struct builder *builder, size_t index)
+static void add_range(struct builder *builder, const struct rs_tile *tile, struct rs_range rest,
+		      struct batch *batch, struct edges *edges)
 {
-	const struct rs_tile *tile = builder->heap->blocks.tiles.at[index];
-	struct rs_range rest = { tile->address, tile->address + RS_TILE };
-	struct edges edges = { 0 };
-	struct batch batch;
-
-	batch.count = 0;
 	for (struct rs_extent run;
 	     rs_memory_next(&builder->heap->subject->image->memory, &rest, &run);) {
 		for (uint64_t at = run.range.start; run.content == RS_PRESENT && at < run.range.end;
 		     at += PIECE) {
 			sift(builder, tile,
 			     (struct rs_range){ at, rs_min(at + PIECE, run.range.end) },
-			     (const void *)(run.bytes + (at - run.range.start)), &batch);
-			if (batch.count >= BATCH)
-				resolve(builder, tile, &batch, &edges);
+			     (const void *)(run.bytes + (at - run.range.start)), batch);
+			if (batch->count >= BATCH)
+				resolve(builder, tile, batch, edges);
 		}
 	}
+}
+
+static void add_tile(struct builder *builder, size_t index)
+{
+	const struct rs_disguises *disguises = &builder->heap->disguised;
+	const struct rs_tile *tile = builder->heap->blocks.tiles.at[index];
+	struct rs_range rest = { tile->address, tile->address + RS_TILE };
+	struct edges edges = { 0 };
+	struct batch batch;
+
+	batch.count = 0;
+	for (size_t i = rs_disguises_from(disguises, rest.start);
+	     i < disguises->count && disguises->at[i].slot < rest.end; i++) {
+		struct rs_range before = { rest.start,
+					   rs_align_down(disguises->at[i].slot, RS_WORD) };
+
+		add_range(builder, tile, before, &batch, &edges);
+		rest.start = before.end;
+		add_pointer(builder, tile, disguises->at[i].slot, disguises->at[i].target, &batch);
+		if (batch.count >= BATCH)
+			resolve(builder, tile, &batch, &edges);
+	}
+	add_range(builder, tile, rest, &batch, &edges);
 	resolve(builder, tile, &batch, &edges);
 	builder->of_tile[index] = edges;
 }

@@ -36,10 +36,9 @@ begin(struct finder *finder, struct rs_owner owner, const char *format, ...)
 	finder->failed = true;
 }
 
-static void own(struct finder *finder, uint64_t value, uint64_t slot)
+static void own(struct finder *finder, struct rs_owned owned)
 {
 	struct rs_owners *owners = finder->owners;
-	struct rs_owned owned = { rs_blocks_find(&finder->heap->blocks, value), value, slot };
 
 	if (owned.start == 0 || finder->failed)
 		return;
@@ -47,11 +46,16 @@ static void own(struct finder *finder, uint64_t value, uint64_t slot)
 	owners->at[owners->count - 1].count += !finder->failed;
 }
 
+static void own_word(struct finder *finder, uint64_t word)
+{
+	own(finder, (struct rs_owned){ rs_blocks_find(&finder->heap->blocks, word), word, 0 });
+}
+
 static void own_range(struct finder *finder, struct rs_range range)
 {
 	for (struct rs_reference_walk walk = rs_references_in(finder->heap, range);
 	     rs_reference_next(&walk);)
-		own(finder, walk.words.word, walk.words.address);
+		own(finder, (struct rs_owned){ walk.target, walk.word, walk.slot });
 }
 
 static void find_variables(struct finder *finder, struct rs_range range)
@@ -63,7 +67,7 @@ static void find_variables(struct finder *finder, struct rs_range range)
 
 	for (struct rs_reference_walk walk = rs_references_in(finder->heap, range);
 	     rs_reference_next(&walk);) {
-		uint64_t slot = walk.words.address;
+		uint64_t slot = walk.slot;
 		struct rs_symbol symbol;
 
 		owner.module = slot < named_end ? owner.module : rs_modules_find(modules, slot);
@@ -84,18 +88,23 @@ static void find_variables(struct finder *finder, struct rs_range range)
 				      slot - (owner.module ? owner.module->bias : 0));
 			last_unnamed = slot;
 		}
-		own(finder, walk.words.word, slot);
+		own(finder, (struct rs_owned){ walk.target, walk.word, slot });
 	}
 }
 
 static void find_thread_roots(struct finder *finder, const struct rs_thread *thread)
 {
+	const struct rs_disguises *disguises = &finder->heap->disguised;
 	struct rs_register registers[RS_REGISTERS_MAX];
 	size_t count = rs_source_registers(finder->heap, thread, registers);
 
 	for (size_t i = 0; i < count; i++)
 		for (size_t lane = 0; lane < registers[i].bits / 64; lane++)
-			own(finder, registers[i].value[lane], 0);
+			own_word(finder, registers[i].value[lane]);
+	for (size_t i = 0; i < disguises->count && disguises->at[i].tid != 0; i++)
+		if (disguises->at[i].tid == thread->tid)
+			own(finder,
+			    (struct rs_owned){ disguises->at[i].target, disguises->at[i].word, 0 });
 }
 
 static int compare_by_thread(const void *left, const void *right)
@@ -194,10 +203,35 @@ static void find_mappings(struct finder *finder, const struct rs_source_list *li
 	}
 }
 
+static void find_deposits(struct finder *finder)
+{
+	static const char *const names[RS_FACILITIES] = { "epoll descriptor", "io_uring descriptor",
+							  "timer" };
+	const struct rs_disguises *disguises = &finder->heap->disguised;
+	const struct rs_deposit *last = NULL;
+
+	for (size_t i = 0; i < disguises->count && disguises->at[i].slot == 0; i++) {
+		const struct rs_deposit *deposit = disguises->at[i].deposit;
+
+		if (!deposit)
+			continue;
+		if (!last || last->facility != deposit->facility || last->id != deposit->id)
+			begin(finder,
+			      (struct rs_owner){ .tier = RS_TIER_MAPPING,
+						 .source = RS_SOURCE_KERNEL },
+			      "%s %" PRIu32,
+			      deposit->facility < RS_FACILITIES ? names[deposit->facility]
+								: "object",
+			      deposit->id);
+		last = deposit;
+		own(finder, (struct rs_owned){ disguises->at[i].target, deposit->value, 0 });
+	}
+}
+
 static void own_all(struct finder *finder, const struct rs_addresses *starts)
 {
 	for (size_t i = 0; i < starts->count; i++)
-		own(finder, starts->at[i], 0);
+		own_word(finder, starts->at[i]);
 }
 
 int rs_owners_find(struct rs_owners *owners, const struct rs_heap *heap,
@@ -211,6 +245,7 @@ int rs_owners_find(struct rs_owners *owners, const struct rs_heap *heap,
 			find_variables(&finder, sources->list.at[i].range);
 	find_threads(&finder, &sources->list);
 	find_mappings(&finder, &sources->list);
+	find_deposits(&finder);
 	begin(&finder, (struct rs_owner){ .tier = RS_TIER_HELD, .source = RS_SOURCE_MAPPING },
 	      "in use by threads or the allocator");
 	own_all(&finder, &sources->opaque);
@@ -220,7 +255,7 @@ int rs_owners_find(struct rs_owners *owners, const struct rs_heap *heap,
 	      "leaked");
 	for (size_t i = 0; i < verdicts->findings.count; i++)
 		if (verdicts->findings.at[i].state == RS_STATE_LEAKED)
-			own(&finder, verdicts->findings.at[i].start, 0);
+			own_word(&finder, verdicts->findings.at[i].start);
 	return finder.failed ? rs_fail_memory(err) : RS_OK;
 }
 

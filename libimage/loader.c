@@ -1,0 +1,57 @@
+#include "libimage/loader.h"
+
+#include <link.h>
+
+#include "libimage/module_state.h"
+
+static bool read_whole(struct rs_modules *modules, uint64_t address, void *into, size_t length)
+{
+	return rs_modules_read(modules, address, into, length) == length;
+}
+
+/* glibc and musl both leave its address in the program's DT_DEBUG. */
+static bool read_rendezvous(struct rs_modules *modules, struct r_debug *debug)
+{
+	Elf64_Dyn entry;
+
+	for (size_t i = 0; i < modules->count; i++)
+		for (uint64_t at = modules->at[i].dynamic.start;
+		     at < modules->at[i].dynamic.end &&
+		     read_whole(modules, at, &entry, sizeof entry) && entry.d_tag != DT_NULL;
+		     at += sizeof entry)
+			if (entry.d_tag == DT_DEBUG && entry.d_un.d_ptr != 0)
+				return read_whole(modules, entry.d_un.d_ptr, debug, sizeof *debug);
+	return false;
+}
+
+/* The list begins in the order of the search: the program, what is preloaded, what they need. */
+const struct rs_module *rs_loader_definer(struct rs_modules *modules, const char *name)
+{
+	struct r_debug debug;
+	struct link_map map;
+
+	if (!read_rendezvous(modules, &debug))
+		return NULL;
+	map.l_next = debug.r_map;
+	for (size_t steps = 0; steps <= modules->count &&
+			       read_whole(modules, (uintptr_t)map.l_next, &map, sizeof map);
+	     steps++) {
+		const struct rs_module *module = rs_modules_find(modules, (uintptr_t)map.l_ld);
+
+		if (module && rs_modules_export(modules, module, name) != 0)
+			return module;
+	}
+	return NULL;
+}
+
+bool rs_loader_is_at_work(struct rs_modules *modules)
+{
+	const struct rs_module *loader =
+		rs_modules_find(modules, rs_image_auxv(modules->image, AT_BASE));
+	struct r_debug debug;
+
+	if (read_rendezvous(modules, &debug))
+		return debug.r_state != RT_CONSISTENT;
+	return loader && modules->image->threads.count == 1 &&
+	       rs_range_holds(loader->range, modules->image->threads.at->context.general.rip);
+}

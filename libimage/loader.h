@@ -1,0 +1,10 @@
+/* What the dynamic linker has done, from the list that it keeps for debuggers. */
+#pragma once
+
+#include "libimage/modules.h"
+
+/* The module to which the program's references to `name` bind, or NULL. */
+const struct rs_module *rs_loader_definer(struct rs_modules *modules, const char *name);
+
+/* Whether it is adding or removing modules, or has yet to add the program's first. */
+bool rs_loader_is_at_work(struct rs_modules *modules);
