@@ -1,5 +1,6 @@
 /* What the answers about a heap share. Each stage is worked out once for an image. */
 #include "daemon/analysis.h"
+#include "libheap/rescue.h"
 #include "libheap/runtimes.h"
 #include "librecord/read.h"
 
@@ -98,6 +99,8 @@ int rs_answer_need_verdicts(struct rs_answer *answer)
 	answer->summary.bytes = heap->blocks.bytes;
 	answer->summary.unsplit_bytes = analysis->sources.unsplit_bytes;
 	count_verdicts(&answer->summary, heap, &analysis->verdicts.findings);
+	if (answer->summary.leaked_blocks > 0)
+		rs_rescue_note_blindness(analysis->subject.image, &answer->notes);
 	return RS_OK;
 }
 

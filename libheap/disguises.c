@@ -61,13 +61,17 @@ static uint64_t lost_at(const struct rs_lost *lost, uint64_t address, uint64_t d
 		       : 0;
 }
 
-/* The address after a block that has a mapping of its own is often where another thing begins. */
+/* The address after a block is often something else's: a block, a mapping, or the break. */
 static bool is_nothing_else(const struct rs_heap *heap, uint64_t address)
 {
-	return rs_blocks_find(&heap->blocks, address) == 0 &&
-	       !rs_ranges_hold(&heap->metadata, address) &&
-	       (address % RS_PAGE != 0 || rs_ranges_hold(&heap->claimed, address) ||
-		!rs_mappings_find(&heap->subject->image->mappings, address));
+	const struct rs_mappings *mappings = &heap->subject->image->mappings;
+	const struct rs_mapping *before = rs_mappings_find(mappings, address - 1);
+
+	if (rs_blocks_find(&heap->blocks, address) != 0 || rs_ranges_hold(&heap->metadata, address))
+		return false;
+	return address % RS_PAGE != 0 || rs_ranges_hold(&heap->claimed, address) ||
+	       (!rs_mappings_find(mappings, address) &&
+		!(before && strcmp(before->name, "[heap]") == 0));
 }
 
 /* Small numbers are everywhere, so a disguised one must be a block's very start. */

@@ -1,6 +1,7 @@
 #include "libheap/rescue.h"
 
 #include <stdatomic.h>
+#include <sys/syscall.h>
 
 #include "base/team.h"
 #include "libheap/disguises.h"
@@ -228,4 +229,23 @@ int rs_rescue(struct rs_heap *heap, const struct rs_sources *sources, size_t job
 	rs_array_free(&rescue.waiting);
 	rs_ranges_free(&rescue.roots);
 	return rescue.failed ? rs_fail_memory(err) : RS_OK;
+}
+
+static bool waits_for_events(const struct rs_thread *thread)
+{
+	const uint64_t call = thread->context.general.orig_rax;
+
+	return call == SYS_epoll_wait || call == SYS_epoll_pwait || call == SYS_epoll_pwait2 ||
+	       call == SYS_io_uring_enter;
+}
+
+void rs_rescue_note_blindness(const struct rs_image *image, struct rs_notes *notes)
+{
+	for (size_t i = 0; !image->deposits.listed && i < image->threads.count; i++)
+		if (waits_for_events(&image->threads.at[i]))
+			rs_notes_gap(
+				notes, "kernel-data-unread", 0, 0,
+				"the process waits in epoll or io_uring, and this file lacks the "
+				"pointers that those keep, so a block that only they hold looks "
+				"leaked; make a new file with `rootscan record`");
 }

@@ -7,3 +7,7 @@
  * which go by rank, and the heap's list of those pointers. */
 int rs_rescue(struct rs_heap *heap, const struct rs_sources *sources, size_t jobs, uint8_t *reasons,
 	      struct rs_error *err);
+
+/* For an answer that accuses blocks: notes it if the image lacks the words that the kernel kept,
+ * and the process shows that it used some. */
+void rs_rescue_note_blindness(const struct rs_image *image, struct rs_notes *notes);

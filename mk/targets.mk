@@ -6,9 +6,11 @@ TARGET_FLAGS = -O2 -g -pthread -D_GNU_SOURCE -Wall -Wextra $(if $(WERROR),-Werro
 .PHONY: test-targets
 test-targets: $(patsubst tests/targets/%.c,$(TARGETS)/%,$(wildcard tests/targets/*.c)) \
 	$(addprefix $(TARGETS)/,tls_dlopen.so own_malloc.so cached_sizes_static_pie \
-		ended_threads_static_pie)
+		ended_threads_static_pie disguises_no_pie one_leak_no_pie)
 
 $(TARGETS)/static_stripped: TARGET_FLAGS += -static -s $(TARGET_STATIC)
+$(TARGETS)/low_heap: TARGET_FLAGS += -no-pie
+$(TARGETS)/mangled_jmpbuf: TARGET_FLAGS += -U_FORTIFY_SOURCE
 $(TARGETS)/static_stripped: override TARGET_LOADER :=
 
 $(TARGETS)/%: tests/targets/%.c $(wildcard tests/targets/*.h) mk/targets.mk
@@ -18,6 +20,10 @@ $(TARGETS)/%: tests/targets/%.c $(wildcard tests/targets/*.h) mk/targets.mk
 $(TARGETS)/%_static_pie: tests/targets/%.c tests/targets/target.h mk/targets.mk
 	@mkdir -p $(@D)
 	$(CC) $(TARGET_FLAGS) -static-pie -s $(TARGET_STATIC) -DSTATIC $< -o $@
+
+$(TARGETS)/%_no_pie: tests/targets/%.c tests/targets/target.h mk/targets.mk
+	@mkdir -p $(@D)
+	$(CC) $(TARGET_FLAGS) $(TARGET_LOADER) -fno-pie -no-pie $< -o $@
 
 $(TARGETS)/%.so: tests/targets/%.c mk/targets.mk
 	@mkdir -p $(@D)

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/util.h"
+#include "libthread/deposits.h"
 #include "libthread/headroom.h"
 #include "libthread/namespaces.h"
 #include "libthread/pages.h"
@@ -29,11 +30,15 @@ void fuzz_prepare(void)
 						 "/proc/self/syscall", "/proc/self/cgroup",
 						 "/proc/meminfo" };
 	static const char limited_group[] = "4096\n0::/a/b\n4:memory:/a\ninactive_file 512\n";
+	static const char deposits[] =
+		"tfd: 4 events: 19 data: 55d0c8a4f2a0 pos:0\nID: 1\nsignal: "
+		"10/00007f12345678\nSqHead:\t2\nCqTail:\t1\n 0: user_data:94355, res:0\n";
 	char text[2048];
 
 	input_fd = memfd_create("input", MFD_CLOEXEC);
 	require(input_fd >= 0);
 	fuzz_add_seed(limited_group, sizeof limited_group - 1);
+	fuzz_add_seed(deposits, sizeof deposits - 1);
 	for (size_t i = 0; i < RS_COUNT(own_files); i++) {
 		RS_AUTO_CLOSE int fd = open(own_files[i], O_RDONLY | O_CLOEXEC);
 		ssize_t length = rs_proc_read_all(fd, text, sizeof text);
@@ -94,10 +99,22 @@ static void parse_task_files(void)
 	rs_proc_yama_scope();
 }
 
+static void parse_deposits(const uint8_t *data, size_t size)
+{
+	struct rs_deposits deposits = { 0 };
+	struct rs_error err;
+
+	for (enum rs_facility facility = 0; facility < RS_FACILITIES; facility++)
+		require(rs_deposits_parse(&deposits, facility, 3, rs_cursor_over(data, size),
+					  &err) >= 0);
+	rs_array_free(&deposits);
+}
+
 void fuzz_one(const uint8_t *data, size_t size)
 {
 	require(ftruncate(input_fd, 0) == 0 && pwrite(input_fd, data, size, 0) == (ssize_t)size);
 	parse_maps(data, size);
+	parse_deposits(data, size);
 	parse_smaps();
 	parse_task_files();
 	rs_memory_headroom(AT_FDCWD);

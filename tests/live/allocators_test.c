@@ -1,6 +1,10 @@
 /* An allocator without a reader is an error that names it. */
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "base/util.h"
+#include "tests/support/cli.h"
 #include "tests/support/daemon.h"
 #include "tests/support/files.h"
 #include "tests/support/leaks.h"
@@ -59,6 +63,32 @@ static void a_home_made_malloc_is_named_by_its_file(void **state)
 		       format("an unknown allocator in %s", target_path("own_malloc")));
 }
 
+static void a_program_that_takes_mallocs_address_hides_nothing(void **state)
+{
+	(void)state;
+	assert_refused(target_start_command(
+			       ARGV("env", format("LD_PRELOAD=%s", target_path("own_malloc.so")),
+				    target_path("one_leak_no_pie"))),
+		       format("an unknown allocator in %s", target_path("own_malloc.so")));
+}
+
+/* Its loader waits to open a library that is a pipe. */
+static void a_process_in_its_loader_is_said_to_be_starting(void **state)
+{
+	const char *pipe = format("%s/slow.so", temporary_folder());
+
+	(void)state;
+	assert_int_equal(mkfifo(pipe, 0600), 0);
+	struct target *target = target_start_command(
+		ARGV("sh", "-c",
+		     format("echo ready; LD_PRELOAD=%s exec %s", pipe, target_path("one_leak"))));
+	/* This returns once the loader has opened it too, and goes on to read. */
+	RS_AUTO_CLOSE int writer = open(pipe, O_WRONLY | O_CLOEXEC);
+
+	assert_true(writer >= 0);
+	assert_failure(rootscan(format("leaks %d", target->pid)), FAILED, "is still starting");
+}
+
 static void a_forwarding_malloc_gives_verdicts_and_a_note(void **state)
 {
 	struct target *target = start_with_own_malloc("FORWARD_MALLOC=1");
@@ -104,6 +134,8 @@ int main(void)
 		live_test(a_refusal_lists_the_readers),
 		live_test(a_lost_arena_is_not_taken_for_an_unused_one),
 		live_test(a_home_made_malloc_is_named_by_its_file),
+		live_test(a_program_that_takes_mallocs_address_hides_nothing),
+		live_test(a_process_in_its_loader_is_said_to_be_starting),
 		live_test(a_forwarding_malloc_gives_verdicts_and_a_note),
 	};
 

@@ -12,6 +12,15 @@
 /* What each program keeps in its runtime's heap, at least. */
 #define KEPT (8 * RS_MIB)
 
+static void assert_last_line_names(const char *arguments, const char *runtime)
+{
+	char *text = rootscan(arguments).out;
+
+	assert_non_null(strrchr(text, '\n'));
+	*strrchr(text, '\n') = '\0';
+	assert_contains(strrchr(text, '\n'), format("the heap of %s was only scanned", runtime));
+}
+
 static void assert_named(struct target *target, const char *runtime, const char *allocator)
 {
 	const struct answer *answer = scan_heap(connect_private(), target->pid);
@@ -23,6 +32,11 @@ static void assert_named(struct target *target, const char *runtime, const char 
 			format(" %.1f MiB", (double)answer->summary.unsplit_bytes / RS_MIB));
 	assert_true(answer->summary.unsplit_bytes >= KEPT);
 	assert_string_equal(answer->summary.allocator, allocator);
+	assert_string_equal(answer->summary.unchecked_heaps, runtime);
+	assert_int_equal(answer->summary.complete, answer->summary.blocks > 0);
+	assert_last_line_names(format("leaks %d", target->pid), runtime);
+	assert_last_line_names(format("heap %d", target->pid), runtime);
+	assert_last_line_names(format("diff %d %d", target->pid, target->pid), runtime);
 	target_finish(target);
 }
 
@@ -47,7 +61,7 @@ static struct target *start_go(const char *imports)
 static void pure_go_says_that_nothing_was_checked(void **state)
 {
 	struct target *target = start_go("");
-	const char *text = output(rootscan(format("leaks %d", target->pid)));
+	const char *text = output_with(INCOMPLETE, rootscan(format("leaks %d", target->pid)));
 
 	(void)state;
 	assert_contains(text, "Nothing was checked");

@@ -3,11 +3,17 @@
 #include "libclient/rootscan.h"
 #include "tests/support/test.h"
 
+enum aim {
+	TO_START,
+	INTERIOR,
+	PAST_END
+};
+
 /* An edge between the indices of nodes. The index after the last stands for the roots. */
 struct arc {
 	size_t from;
 	size_t to;
-	bool interior;
+	enum aim aim;
 };
 
 struct arcs {
@@ -58,16 +64,22 @@ static struct arcs arcs_of(const struct graph *graph)
 	for (size_t i = 0; i < graph->edges.count; i++) {
 		struct edge edge = graph->edges.at[i];
 		size_t to = index_of(graph, edge.word);
+		bool past_end = to == arcs.roots;
 
+		if (past_end)
+			to = index_of(graph, edge.word - 1);
 		if (to != arcs.roots)
 			arcs.at[arcs.count++] =
 				(struct arc){ index_of(graph, edge.from), to,
-					      edge.word != graph->nodes.at[to].address };
+					      past_end ? PAST_END
+					      : edge.word != graph->nodes.at[to].address
+						      ? INTERIOR
+						      : TO_START };
 	}
 	return arcs;
 }
 
-static const bool *reached_from(struct arcs arcs, size_t from, bool by_interior)
+static const bool *reached_from(struct arcs arcs, size_t from, enum aim loosest)
 {
 	bool *reached = allocate(arcs.roots + 1);
 
@@ -75,8 +87,7 @@ static const bool *reached_from(struct arcs arcs, size_t from, bool by_interior)
 	for (bool grown = true; grown;) {
 		grown = false;
 		for (const struct arc *arc = arcs.at; arc < arcs.at + arcs.count; arc++)
-			if (reached[arc->from] && !reached[arc->to] &&
-			    (by_interior || !arc->interior))
+			if (reached[arc->from] && !reached[arc->to] && arc->aim <= loosest)
 				grown = reached[arc->to] = true;
 	}
 	return reached;
@@ -86,12 +97,12 @@ void graph_judge(struct graph *graph)
 {
 	struct arcs arcs = arcs_of(graph);
 	struct node *nodes = graph->nodes.at;
-	const bool *plainly = reached_from(arcs, arcs.roots, false);
-	const bool *somehow = reached_from(arcs, arcs.roots, true);
+	const bool *plainly = reached_from(arcs, arcs.roots, TO_START);
+	const bool *somehow = reached_from(arcs, arcs.roots, PAST_END);
 	const bool **leads = allocate(graph->nodes.count * sizeof *leads);
 
 	for (size_t i = 0; i < graph->nodes.count; i++) {
-		leads[i] = reached_from(arcs, i, true);
+		leads[i] = reached_from(arcs, i, INTERIOR);
 		nodes[i].state = plainly[i]   ? ROOTSCAN_STATE_REACHABLE
 				 : somehow[i] ? ROOTSCAN_STATE_POSSIBLE
 					      : ROOTSCAN_STATE_LEAKED;

@@ -30,5 +30,5 @@ struct graph *graph_new(void);
 void graph_add_node(struct graph *graph, uint64_t address, uint64_t size);
 void graph_add_edge(struct graph *graph, uint64_t from, uint64_t word);
 
-/* Sets the state of each node. */
+/* Sets the state of each node. A word that is in no node may lie just past the end of one. */
 void graph_judge(struct graph *graph);

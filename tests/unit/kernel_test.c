@@ -115,6 +115,40 @@ static void check_kernel(const struct rs_kernel *kernel)
 			 RS_SIEVE_WORDS);
 }
 
+static void check_bytes(const struct rs_kernel *kernel)
+{
+	uint8_t *bytes_end = map_before_guard();
+	uint32_t *hits_end = map_before_guard();
+	size_t passed = 0;
+
+	for (size_t round = 0; round < ROUNDS; round++) {
+		uint32_t low = (uint32_t)random_of(0, INT32_MAX - 2, UINT32_MAX - 2, random_word());
+		uint32_t span = (uint32_t)random_of(0, 5, INT32_MAX, UINT32_MAX, random_word());
+		size_t count = random_of(round % 140, random_below(ROOM / sizeof *hits_end));
+		uint8_t *bytes = bytes_end - count - 3;
+		uint32_t *hits = hits_end - count;
+		uint32_t number;
+		size_t expected = 0;
+
+		for (size_t i = 0; i < count; i += 1 + random_below(6)) {
+			number = low +
+				 (uint32_t)(random_of(0, span, random_word()) + random_below(3)) -
+				 1;
+			memcpy(bytes + i, &number, sizeof number);
+		}
+		size_t found = kernel->sift_bytes(low, span, bytes, count, hits);
+
+		for (size_t i = 0; i < count; i++) {
+			memcpy(&number, bytes + i, sizeof number);
+			if (number - low <= span)
+				assert_int_equal(hits[expected++], i);
+		}
+		assert_int_equal(found, expected);
+		passed += found;
+	}
+	assert_true(passed > ROUNDS);
+}
+
 static void check_native(const char *name)
 {
 	const struct rs_kernel *kernels;
@@ -122,6 +156,7 @@ static void check_native(const char *name)
 	for (size_t i = rs_kernels(&kernels); i-- > 0;)
 		if (strcmp(kernels[i].name, name) == 0) {
 			check_kernel(&kernels[i]);
+			check_bytes(&kernels[i]);
 			return;
 		}
 	print_message("this CPU cannot run the %s kernel\n", name);
@@ -149,7 +184,7 @@ static void avx512_kernel_sifts(void **state)
 static void emulated_avx512_kernel_sifts(void **state)
 {
 	(void)state;
-	check_kernel(&(struct rs_kernel){ "emulated", sift_emulated_avx512 });
+	check_kernel(&(struct rs_kernel){ "emulated", sift_emulated_avx512, NULL });
 }
 
 static void the_widest_kernel_is_chosen(void **state)

@@ -10,7 +10,7 @@ enum {
 };
 
 #define ROOTS_AT UINT64_C(0x400000)
-#define HEAP_AT UINT64_C(0x7f0000000000)
+#define HEAP_AT UINT64_C(0x7f5a3c400000)
 
 struct world {
 	struct rs_image image;
