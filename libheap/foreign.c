@@ -1,6 +1,5 @@
 #include "libheap/foreign.h"
 
-#include <elf.h>
 #include <stdio.h>
 
 #include "libheap/glibc/glibc.h"
@@ -82,6 +81,12 @@ static bool is_main_libc(const struct rs_heap *heap, const struct rs_module *mod
 	       defines(heap, module, "__libc_start_main");
 }
 
+static void note_unused(struct rs_heap *heap)
+{
+	snprintf(heap->allocators, sizeof heap->allocators, "glibc");
+	rs_notes_remark(&heap->notes, "heap-unused", "the process has never called malloc");
+}
+
 static void check_without_libc(struct rs_heap *heap, const struct rs_module *program)
 {
 	const char *name = program ? name_of(heap, program) : NULL;
@@ -90,6 +95,8 @@ static void check_without_libc(struct rs_heap *heap, const struct rs_module *pro
 		return;
 	if (program && !name && rs_module_is_go(heap, program))
 		snprintf(heap->allocators, sizeof heap->allocators, RS_NO_ALLOCATOR);
+	else if (program && !name && program->tls_size > 0 && rs_glibc_is_unused(heap, program))
+		note_unused(heap);
 	else
 		refuse(heap, name, program);
 }
@@ -133,36 +140,6 @@ void rs_heap_check_foreign(struct rs_heap *heap)
 			"or that glibc is not one of 2.28 to 2.43, which rootscan reads",
 			libc->path, heap->subject->image->pid);
 	} else {
-		snprintf(heap->allocators, sizeof heap->allocators, "glibc");
-		rs_notes_remark(&heap->notes, "heap-unused", "the process has never called malloc");
+		note_unused(heap);
 	}
-}
-
-/* A C library sets the thread pointer before anything else, and so before it has a heap. */
-static bool is_starting(const struct rs_heap *heap)
-{
-	const struct rs_image *image = heap->subject->image;
-	struct rs_modules *modules = heap->subject->modules;
-	const struct rs_module *program = rs_modules_find(modules, rs_image_auxv(image, AT_ENTRY));
-
-	if (image->threads.count != 1)
-		return false;
-	const struct rs_context *context = &image->threads.at->context;
-
-	return rs_loader_is_at_work(modules) ||
-	       (!context->partial && context->general.fs_base == 0 &&
-		(rs_image_auxv(image, AT_BASE) != 0 || (program && program->tls_size > 0)));
-}
-
-void rs_heap_check_starting(struct rs_heap *heap)
-{
-	const struct rs_image *image = heap->subject->image;
-
-	if ((heap->unreadable.code == RS_OK && heap->blocks.count > 0) || !is_starting(heap))
-		return;
-	heap->unsettled_at = image->threads.at->context.general.rip | 1;
-	rs_error_set(&heap->unreadable, RS_EBUSY, 0,
-		     "process %d (%s) is still starting: it is being loaded, and has no heap yet; "
-		     "try again in a moment",
-		     image->pid, image->name);
 }

@@ -5,5 +5,3 @@
 
 /* After all readers: sets `unreadable`, or adds a note, if the process has such an allocator. */
 void rs_heap_check_foreign(struct rs_heap *heap);
-/* After that: a process that has not been loaded yet only seems to have such an allocator. */
-void rs_heap_check_starting(struct rs_heap *heap);

@@ -4,6 +4,7 @@
 
 #include "libheap/allocator.h"
 #include "libheap/foreign.h"
+#include "libheap/starting.h"
 
 const struct rs_allocator *const rs_allocators[] = { &rs_mimalloc_allocator, &rs_musl_allocator,
 						     &rs_tcmalloc_allocator, &rs_jemalloc_allocator,
@@ -39,9 +40,10 @@ int rs_heap_read(struct rs_heap *heap, struct rs_subject *subject, struct rs_err
 			INT32_MAX);
 	else if (heap->unreadable.code == RS_OK)
 		rs_heap_check_foreign(heap);
-	rs_heap_check_starting(heap);
+	int status = rs_heap_check_starting(heap);
+
 	heap->err = NULL;
-	return RS_OK;
+	return status;
 }
 
 void rs_heap_free(struct rs_heap *heap)
