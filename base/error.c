@@ -1,5 +1,6 @@
 #include "base/error.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -17,7 +18,8 @@ void rs_error_set(struct rs_error *err, enum rs_status code, int os_error, const
 		const char *cause = strerrordesc_np(os_error);
 		size_t used = strlen(err->message);
 
-		snprintf(err->message + used, sizeof err->message - used, ": %s",
-			 cause ? cause : "unknown error");
+		snprintf(err->message + used, sizeof err->message - used, ": %s%s",
+			 cause ? cause : "unknown error",
+			 os_error == EMFILE ? "; " RS_FIX_DESCRIPTORS : "");
 	}
 }

@@ -20,6 +20,8 @@ enum rs_status {
 	RS_ECORRUPT = -14,
 };
 
+#define RS_FIX_DESCRIPTORS "raise the limit on open files: `ulimit -n`, or a service's LimitNOFILE="
+
 struct rs_error {
 	enum rs_status code;
 	char message[768];
