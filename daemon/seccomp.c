@@ -48,6 +48,7 @@ static const struct rule rules[] = {
 	ALLOW(RS_ANALYSER, fstat),
 	ALLOW_IF(RS_ANALYSER, newfstatat, HAS(3, AT_EMPTY_PATH)),
 	ALLOW_IF(RS_ANALYSER, fcntl, IS(1, F_GETFD)),
+	ALLOW_IF(RS_ANALYSER, fcntl, IS(1, F_GETFL)),
 	ALLOW_IF(RS_ANALYSER, fcntl, IS(1, F_DUPFD_CLOEXEC)),
 	ALLOW(RS_ANALYSER, sendmsg),
 	ALLOW(RS_ANALYSER, sendto),
