@@ -80,12 +80,10 @@ static enum exit_status write_files(struct rootscan_client *client, struct view 
 	return heap_files_write(&view->files, &view->audit);
 }
 
-/* For when standard output has no place for it. */
 static void warn_if_incomplete(const struct audit *audit)
 {
 	for (size_t i = 0; i < audit->notes.count; i++)
-		if (audit->notes.at[i].incomplete)
-			fail(EXIT_INCOMPLETE, "incomplete: %s", audit->notes.at[i].message);
+		session_warn_of(&audit->notes.at[i]);
 }
 
 static void show_report(const struct view *view)
@@ -134,6 +132,8 @@ static enum exit_status run(const struct settings *settings)
 	if (settings->json && settings->folded)
 		return fail(EXIT_USAGE,
 			    "--json and --folded both write to standard output; leave one out");
+	if (settings->folded)
+		make_private_if_empty(STDOUT_FILENO);
 	enum exit_status status = heap_files_open(&view.files, settings);
 
 	if (status == EXIT_DONE)

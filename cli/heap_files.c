@@ -1,53 +1,8 @@
 #include "cli/heap_files.h"
 
-#include <fcntl.h>
-#include <libgen.h>
-#include <string.h>
-#include <sys/stat.h>
-
 #include "base/util.h"
+#include "base/write_all.h"
 #include "cli/heap_formats.h"
-#include "cli/output.h"
-
-static bool is_one_inode(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
-static bool is_stdout(const char *name)
-{
-	struct stat file, out;
-
-	return strcmp(name, "-") == 0 ||
-	       (stat(name, &file) == 0 && !S_ISCHR(file.st_mode) &&
-		fstat(STDOUT_FILENO, &out) == 0 && is_one_inode(&file, &out));
-}
-
-/* Also for two spellings of a file that is not there yet. */
-static bool is_same_place(const char *first, const char *second)
-{
-	RS_AUTO_FREE char *a = strdup(first);
-	RS_AUTO_FREE char *b = strdup(second);
-	struct stat folder_a, folder_b;
-
-	need_memory(a && b);
-	return is_same_file(first, second) ||
-	       (strcmp(basename(a), basename(b)) == 0 && stat(dirname(a), &folder_a) == 0 &&
-		stat(dirname(b), &folder_b) == 0 && is_one_inode(&folder_a, &folder_b));
-}
-
-/* As the shell's ">" would leave it. A page that root has made must open in a user's browser. */
-static void give_usual_access(const struct new_file *file)
-{
-	mode_t mask = umask(0);
-	struct stat old;
-
-	umask(mask);
-	if (stat(file->path, &old) != 0)
-		fchmod(file->fd, DEFFILEMODE & ~mask);
-	else if (fchown(file->fd, old.st_uid, old.st_gid) == 0)
-		fchmod(file->fd, old.st_mode & DEFFILEMODE);
-}
 
 static enum exit_status check_name(const struct heap_files *files, const struct settings *settings,
 				   const char *option, const char *name)
@@ -56,13 +11,13 @@ static enum exit_status check_name(const struct heap_files *files, const struct 
 
 	if (files->take_stdout)
 		rival = files->at[0].option;
-	if (rival && is_stdout(name))
+	if (rival && is_standard_output(name))
 		return fail(EXIT_USAGE, "%s and %s both write to standard output; give %s a file",
 			    rival, option, option);
 	if (is_same_file(name, files->target.path))
 		return fail(EXIT_USAGE, "%s would overwrite the target %s; give it another file",
 			    option, name);
-	if (files->count > 0 && is_same_place(name, files->at[0].file.name))
+	if (files->count > 0 && is_same_file(name, files->at[0].file.name))
 		return fail(EXIT_USAGE, "%s and %s both name %s; give each its own file",
 			    files->at[0].option, option, name);
 	return EXIT_DONE;
@@ -76,10 +31,8 @@ static enum exit_status add(struct heap_files *files, const struct settings *set
 
 	if (!name || status != EXIT_DONE)
 		return status;
-	files->take_stdout |= is_stdout(name);
-	status = new_file_open(&wanted.file, name);
-	if (status == EXIT_DONE && wanted.file.path)
-		give_usual_access(&wanted.file);
+	files->take_stdout |= is_standard_output(name);
+	status = new_file_open_binary(&wanted.file, name);
 	files->at[files->count++] = wanted;
 	return status;
 }
@@ -106,7 +59,8 @@ static enum exit_status fill(const struct heap_file *wanted, const struct audit 
 	need_memory(stream != NULL);
 	wanted->write(stream, audit);
 	need_memory(!ferror(stream) && fclose(stream) == 0);
-	enum exit_status status = new_file_write(&wanted->file, bytes, size);
+	enum exit_status status =
+		new_file_outcome(&wanted->file, rs_write_all(wanted->file.fd, bytes, size));
 
 	free(bytes);
 	return status;
@@ -119,7 +73,7 @@ enum exit_status heap_files_write(struct heap_files *files, const struct audit *
 	for (size_t i = 0; status == EXIT_DONE && i < files->count; i++)
 		status = fill(&files->at[i], audit);
 	for (size_t i = 0; status == EXIT_DONE && i < files->count; i++)
-		status = new_file_commit(&files->at[i].file);
+		status = new_file_outcome(&files->at[i].file, new_file_commit(&files->at[i].file));
 	return status;
 }
 

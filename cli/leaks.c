@@ -21,6 +21,8 @@ struct hunt {
 	struct leaks_view text;
 	struct rules given;     /* all files of --suppressions */
 	struct rules generated; /* for --write-suppressions */
+	struct new_file rules_file;
+	bool rules_take_stdout; /* so the report is left out */
 	bool found_leaks;
 };
 
@@ -41,7 +43,7 @@ static enum exit_status prepare(struct rootscan_client *client, void *view)
 	enum exit_status status = rules_read_once(client, &settings->suppressions, &hunt->given);
 
 	if (status == EXIT_DONE && settings->write_suppressions)
-		status = rules_check_destination(client, settings->write_suppressions);
+		status = rules_check_destination(client, &hunt->rules_file);
 	return status;
 }
 
@@ -69,21 +71,23 @@ static void show(const struct rootscan_record *record, void *view)
 		rules_add_group(&hunt->generated, record->group);
 	if (hunt->settings->json)
 		show_json(record, NULL);
-	else
+	else if (!hunt->rules_take_stdout)
 		show_leaks(record, &hunt->text);
+	else if (record->type == ROOTSCAN_RECORD_NOTE)
+		session_warn_of(record->note);
 }
 
 static enum exit_status conclude(struct rootscan_client *client, void *view)
 {
-	const struct hunt *hunt = view;
+	struct hunt *hunt = view;
 	const char *path = hunt->settings->write_suppressions;
 	size_t added = 0;
 
 	if (!path)
 		return EXIT_DONE;
-	enum exit_status status = rules_write(client, path, &hunt->generated, &added);
+	enum exit_status status = rules_write(client, &hunt->rules_file, &hunt->generated, &added);
 
-	if (status == EXIT_DONE && !hunt->settings->json) {
+	if (status == EXIT_DONE && !hunt->settings->json && !hunt->rules_take_stdout) {
 		put_string("Added ");
 		text_count(added, "rule");
 		put_string(" to ");
@@ -101,6 +105,26 @@ static bool output_would_erase_rules(const struct settings *settings)
 	return is_same_file(settings->output_path, settings->write_suppressions);
 }
 
+static enum exit_status open_rules_file(struct hunt *hunt)
+{
+	const struct settings *settings = hunt->settings;
+	const char *name = settings->write_suppressions;
+
+	if (!name)
+		return EXIT_DONE;
+	hunt->rules_take_stdout =
+		is_standard_output(name) &&
+		(!settings->output_path || is_standard_output(settings->output_path));
+	if (hunt->rules_take_stdout && (settings->json || settings->output_path))
+		return fail(EXIT_USAGE,
+			    "%s and --write-suppressions both write to standard output; give one a "
+			    "file",
+			    settings->json ? "--json" : "--output");
+	int reason = new_file_open(&hunt->rules_file, name, FILE_PRIVATE);
+
+	return new_file_outcome(&hunt->rules_file, reason) == EXIT_DONE ? EXIT_DONE : EXIT_USAGE;
+}
+
 static enum exit_status run(const struct settings *settings)
 {
 	struct hunt hunt = { .settings = settings,
@@ -114,8 +138,11 @@ static enum exit_status run(const struct settings *settings)
 		return fail(EXIT_USAGE,
 			    "--output would overwrite the suppressions in %s; give it another file",
 			    settings->output_path);
-	enum exit_status status = session_run(settings, &question);
+	enum exit_status status = open_rules_file(&hunt);
 
+	if (status == EXIT_DONE)
+		status = session_run(settings, &question);
+	new_file_close(&hunt.rules_file);
 	rules_free(&hunt.given);
 	rules_free(&hunt.generated);
 	return status == EXIT_DONE && hunt.found_leaks ? EXIT_LEAKS : status;

@@ -4,16 +4,43 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+
+#include "base/write_all.h"
+#include "cli/new_file.h"
 
 static int write_error;
+static struct new_file report;
 static sighandler_t on_broken_pipe, on_file_too_large;
+
+/* The C library's own stream fails on a full pipe that does not block. */
+static ssize_t write_out(void *unused, const char *bytes, size_t size)
+{
+	(void)unused;
+	if (!write_error)
+		write_error = rs_write_all(STDOUT_FILENO, bytes, size);
+	errno = write_error;
+	return write_error ? 0 : (ssize_t)size;
+}
+
+/* Otherwise a file that we open would get its number, and with that our messages. */
+static void occupy_if_closed(int fd)
+{
+	int unwritable = fcntl(fd, F_GETFD) < 0 ? open("/", O_PATH | O_CLOEXEC) : fd;
+
+	if (unwritable != fd && dup3(unwritable, fd, O_CLOEXEC) >= 0)
+		close(unwritable);
+}
 
 void output_start(void)
 {
 	static char buffer[64 * 1024];
 
+	occupy_if_closed(STDOUT_FILENO);
+	occupy_if_closed(STDERR_FILENO);
+	FILE *stream = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = write_out });
+
+	need_memory(stream != NULL);
+	stdout = stream;
 	/* The connection is closed in order first, and a file at its size limit gets a message. */
 	on_broken_pipe = signal(SIGPIPE, SIG_IGN);
 	on_file_too_large = signal(SIGXFSZ, SIG_IGN);
@@ -27,33 +54,29 @@ void output_restore_signals(void)
 	signal(SIGXFSZ, on_file_too_large);
 }
 
-bool is_same_file(const char *first, const char *second)
-{
-	struct stat a, b;
-
-	if (!first || !second)
-		return false;
-	if (stat(first, &a) != 0 || stat(second, &b) != 0)
-		return strcmp(first, second) == 0;
-	return S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 enum exit_status output_redirect(const char *path)
 {
-	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0666);
+	int reason = new_file_open(&report, path, FILE_PRIVATE);
 
-	if (fd < 0 || dup2(fd, STDOUT_FILENO) < 0)
-		return fail(EXIT_FAILED, "cannot write to %s: %s; give --output another file", path,
-			    strerror(errno));
-	if (fd != STDOUT_FILENO)
-		close(fd);
-	return EXIT_DONE;
+	if (reason == 0 && dup2(report.fd, STDOUT_FILENO) < 0)
+		reason = errno;
+	return new_file_outcome(&report, reason);
+}
+
+enum exit_status output_commit(enum exit_status status)
+{
+	if (report.name && !report.is_stream && status != EXIT_USAGE && status != EXIT_FAILED) {
+		fflush(stdout);
+		if (new_file_outcome(&report, write_error ? write_error
+							  : new_file_commit(&report)) != EXIT_DONE)
+			status = EXIT_FAILED;
+	}
+	new_file_close(&report);
+	return status;
 }
 
 bool output_failed(void)
 {
-	if (!write_error && ferror_unlocked(stdout))
-		write_error = errno ? errno : EIO;
 	return write_error != 0;
 }
 
@@ -61,8 +84,9 @@ enum exit_status output_finish(enum exit_status status)
 {
 	if (status == EXIT_USAGE || status == EXIT_FAILED)
 		return status;
+	fflush(stdout);
 	/* A network file system may report a full disk only on closing. */
-	if (!output_failed() && (fflush(stdout) != 0 || close(STDOUT_FILENO) != 0))
+	if (!write_error && close(STDOUT_FILENO) != 0)
 		write_error = errno;
 	if (!write_error)
 		return status;
@@ -71,9 +95,7 @@ enum exit_status output_finish(enum exit_status status)
 		raise(SIGPIPE);
 	}
 	return fail(EXIT_FAILED, "cannot write the report: %s; %s", strerror(write_error),
-		    write_error == ENOSPC || write_error == EDQUOT
-			    ? "free some space, or send it elsewhere"
-			    : "send standard output elsewhere");
+		    fix_for(write_error, "send standard output elsewhere"));
 }
 
 void put_decimal(uint64_t value)

@@ -12,11 +12,10 @@ void output_start(void);
 /* For a child: gives back the signals that output_start() ignores. */
 void output_restore_signals(void);
 
-/* Whether writing to one path would erase the other. Either may be NULL. */
-bool is_same_file(const char *first, const char *second);
-
-/* Makes a file standard output. */
+/* Makes a new private file standard output. */
 enum exit_status output_redirect(const char *path);
+/* Gives that file, if there is one, its name; unless `status` or the writing has failed. */
+enum exit_status output_commit(enum exit_status status);
 
 /* Call it after each record, so that a report ends as soon as it cannot be written. */
 bool output_failed(void);

@@ -1,6 +1,5 @@
 /* rootscan record */
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/util.h"
 #include "cli/command.h"
@@ -78,15 +77,6 @@ static void show(const struct outcome *outcome, const struct settings *settings)
 	put_string(".\n");
 }
 
-static bool is_standard_output(const struct new_file *file)
-{
-	struct stat ours, out;
-
-	return (file->path ? stat(file->path, &ours) : fstat(file->fd, &ours)) == 0 &&
-	       fstat(STDOUT_FILENO, &out) == 0 && !S_ISCHR(out.st_mode) &&
-	       ours.st_dev == out.st_dev && ours.st_ino == out.st_ino;
-}
-
 static enum exit_status record(struct rootscan_client *client, const struct settings *settings,
 			       const struct target *target, struct new_file *file)
 {
@@ -104,9 +94,9 @@ static enum exit_status record(struct rootscan_client *client, const struct sett
 	    session_outcome(client, rootscan_resume(client, &outcome.summary.pause_us)) !=
 		    EXIT_DONE)
 		return EXIT_FAILED;
-	if (is_standard_output(file))
+	if (is_standard_output(file->name))
 		dup2(STDERR_FILENO, STDOUT_FILENO);
-	if (new_file_commit(file) != EXIT_DONE)
+	if (new_file_outcome(file, new_file_commit(file)) != EXIT_DONE)
 		return EXIT_FAILED;
 	show(&outcome, settings);
 	return status;
@@ -137,8 +127,9 @@ static enum exit_status run(const struct settings *settings)
 		status = target_check_options(settings, &target, 1);
 	if (status != EXIT_DONE)
 		return status;
-	status = new_file_open(&file, settings->output_path);
-	if (status == EXIT_DONE && settings->stream && !file.path)
+	status = new_file_open_binary(&file, settings->output_path);
+	if (status == EXIT_DONE && settings->stream && file.is_stream &&
+	    !S_ISREG(file.place.file.st_mode))
 		status = fail(EXIT_USAGE,
 			      "%s is not a regular file, and its reader could keep the process "
 			      "stopped; give --stream a file",

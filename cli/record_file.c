@@ -40,12 +40,12 @@ enum exit_status record_to_path(struct rootscan_client *client, const struct set
 				const char *path)
 {
 	struct new_file file;
-	enum exit_status status = new_file_open(&file, path);
+	enum exit_status status = new_file_open_binary(&file, path);
 
 	if (status == EXIT_DONE)
 		status = record_write(client, settings, &file, NULL, NULL);
 	if ((status == EXIT_DONE || status == EXIT_INCOMPLETE) &&
-	    new_file_commit(&file) != EXIT_DONE)
+	    new_file_outcome(&file, new_file_commit(&file)) != EXIT_DONE)
 		status = EXIT_FAILED;
 	new_file_close(&file);
 	return status;

@@ -66,8 +66,8 @@ static void start(struct replay *replay, size_t index)
 	if (worker == 0)
 		work(replay, index, ends[1]);
 	if (worker < 0)
-		replay_judge(&job->result, REPLAY_FAILED,
-			     "cannot start a process: %s; lower --jobs", strerror(errno));
+		replay_judge(&job->result, REPLAY_FAILED, "cannot start a process: %s; %s",
+			     strerror(errno), fix_for(errno, "lower --jobs"));
 	rs_close(&ends[1]);
 	job->socket = ends[0];
 	job->worker = worker > 0 ? worker : 0;

@@ -4,11 +4,10 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "base/util.h"
 #include "cli/jsonl.h"
-#include "cli/replace_file.h"
+#include "cli/new_file.h"
 #include "cli/replay_compare.h"
 #include "cli/session.h"
 #include "cli/show_json.h"
@@ -58,7 +57,8 @@ bool replay_open(const struct settings *settings, const char *path, struct roots
 
 	*client = NULL;
 	if (fd < 0) {
-		replay_judge(result, REPLAY_FAILED, "cannot open it: %s", strerror(errno));
+		replay_judge(result, REPLAY_FAILED, "cannot open it: %s; %s", strerror(errno),
+			     fix_for(errno, "check its permissions"));
 		return false;
 	}
 	int rc =
@@ -78,7 +78,8 @@ bool replay_open(const struct settings *settings, const char *path, struct roots
 static bool tells_of_missing_data(const struct rootscan_record *record)
 {
 	static const char *const codes[] = { "memory-not-captured", "file-truncated",
-					     "core-filtered", "binary-not-found" };
+					     "core-filtered",       "core-damaged",
+					     "core-may-lack-roots", "binary-not-found" };
 
 	for (size_t i = 0; record->type == ROOTSCAN_RECORD_NOTE && i < RS_COUNT(codes); i++)
 		if (strcmp(record->note->code, codes[i]) == 0)
@@ -115,15 +116,16 @@ static void store(FILE *answers, const char *path, struct replay_result *result)
 {
 	size_t size = (size_t)lseek(fileno(answers), 0, SEEK_END);
 	void *text = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fileno(answers), 0);
+	RS_CLEANUP(new_file_close) struct new_file file = { 0 };
+	int reason = text == MAP_FAILED ? errno : new_file_open(&file, path, FILE_PRIVATE);
 
-	/* They quote the process's memory. */
-	umask(S_IRWXG | S_IRWXO);
-	int reason = text == MAP_FAILED ? errno : replace_file(path, text, size);
-
+	if (reason == 0)
+		reason = new_file_fill(&file, text, size);
 	if (text != MAP_FAILED)
 		munmap(text, size);
 	if (reason != 0)
-		replay_judge(result, REPLAY_FAILED, "cannot write %s: %s", path, strerror(reason));
+		replay_judge(result, REPLAY_FAILED, "cannot write %s: %s; %s", path,
+			     strerror(reason), fix_for(reason, "check its permissions"));
 	replay_judge(result, REPLAY_STORED, "%s", "");
 }
 
@@ -134,7 +136,8 @@ static void compare(FILE *answers, const char *path, char lacks[][LACK_SIZE],
 	bool compared = false;
 
 	if (!stored && errno != ENOENT)
-		replay_judge(result, REPLAY_FAILED, "cannot read %s: %s", path, strerror(errno));
+		replay_judge(result, REPLAY_FAILED, "cannot read %s: %s; %s", path, strerror(errno),
+			     fix_for(errno, "check its permissions"));
 	for (size_t i = 0; stored && i < RS_COUNT(questions); i++)
 		compared |= replay_compare(stored, answers, questions[i].name, lacks[i], result);
 	if (compared)
@@ -160,8 +163,9 @@ void replay_ask(struct rootscan_client *client, const struct settings *settings,
 			replay_judge(result, REPLAY_FAILED, "%s: %s", questions[i].name,
 				     rootscan_error(client));
 	if (!written || fflush(stdout) != 0 || ferror(stdout))
-		replay_judge(result, REPLAY_FAILED, "cannot keep the answers in " P_tmpdir ": %s",
-			     strerror(errno));
+		replay_judge(result, REPLAY_FAILED,
+			     "cannot keep the answers in " P_tmpdir ": %s; %s", strerror(errno),
+			     fix_for(errno, "check that folder"));
 	if (result->verdict != REPLAY_FAILED && settings->update)
 		store(answers, results_path, result);
 	else if (result->verdict != REPLAY_FAILED)

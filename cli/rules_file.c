@@ -3,15 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
 #include "base/util.h"
 #include "cli/names.h"
-#include "cli/replace_file.h"
 
 #define HEADER "# Leaks that `rootscan leaks --suppressions FILE` does not report.\n"
 #define SHORTEN "join rules with ranges and *, as in size=32-64"
@@ -69,8 +66,8 @@ static enum exit_status load(struct rootscan_client *client, const char *path, s
 	int reason = read_bytes(path, file);
 
 	if (reason)
-		return fail(EXIT_USAGE, "cannot read %s: %s; give a suppression file", path,
-			    strerror(reason));
+		return fail(EXIT_USAGE, "cannot read %s: %s; %s", path, strerror(reason),
+			    fix_for(reason, "give a suppression file"));
 	const char *text = file->at;
 	const char *nul = memchr(text, '\0', file->count);
 
@@ -128,59 +125,17 @@ void rules_add_group(struct rules *rules, const struct rootscan_group *group)
 	append_string(rules, comment);
 }
 
-/* A file that gets rules. */
-struct destination {
-	char *path; /* past any symbolic link, which therefore stays one */
-	int folder; /* locked, so that two runs at once lose none of each other's rules */
-	bool exists;
-	struct rules text;
-};
-
-static void close_destination(struct destination *file)
+static bool has_old_rules(const struct new_file *file)
 {
-	free(file->path);
-	rs_close(&file->folder);
-	rules_free(&file->text);
+	return !file->is_stream && access(file->name, F_OK) == 0;
 }
 
-static enum exit_status refuse_destination(const char *path, int reason)
+enum exit_status rules_check_destination(struct rootscan_client *client,
+					 const struct new_file *file)
 {
-	return fail(EXIT_USAGE, "cannot write %s: %s; give another file to --write-suppressions",
-		    path, strerror(reason));
-}
+	RS_CLEANUP(rules_free) struct rules text = { 0 };
 
-static enum exit_status open_destination(struct rootscan_client *client, const char *path,
-					 struct destination *file)
-{
-	struct stat info;
-
-	if (stat(path, &info) == 0 && !S_ISREG(info.st_mode))
-		return fail(EXIT_USAGE, "%s is no regular file; give one to --write-suppressions",
-			    path);
-	file->path = lstat(path, &info) == 0 ? realpath(path, NULL) : strdup(path);
-	RS_AUTO_FREE char *copy = file->path ? strdup(file->path) : NULL;
-
-	if (!copy)
-		return refuse_destination(path, errno);
-	file->folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (file->folder < 0 || faccessat(file->folder, ".", W_OK, 0) != 0)
-		return refuse_destination(path, errno);
-	/* Some network file systems have no locks, and the file is still replaced whole. */
-	flock(file->folder, LOCK_EX);
-	file->exists = access(file->path, W_OK) == 0;
-	if (file->exists)
-		return load(client, path, &file->text);
-	if (errno != ENOENT)
-		return refuse_destination(path, errno);
-	append_string(&file->text, HEADER);
-	return EXIT_DONE;
-}
-
-enum exit_status rules_check_destination(struct rootscan_client *client, const char *path)
-{
-	RS_CLEANUP(close_destination) struct destination file = { .folder = -1 };
-
-	return open_destination(client, path, &file);
+	return has_old_rules(file) ? load(client, file->name, &text) : EXIT_DONE;
 }
 
 /* Whether a line of `text` has these words and no more, but for a comment. */
@@ -219,29 +174,34 @@ static size_t merge(struct rules *text, const struct rules *rules)
 	return added;
 }
 
-enum exit_status rules_write(struct rootscan_client *client, const char *path,
+enum exit_status rules_write(struct rootscan_client *client, struct new_file *file,
 			     const struct rules *rules, size_t *added)
 {
-	RS_CLEANUP(close_destination) struct destination file = { .folder = -1 };
+	RS_CLEANUP(rules_free) struct rules text = { 0 };
+	RS_AUTO_CLOSE int folder =
+		file->is_stream ? -1 : open(file->place.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-	if (open_destination(client, path, &file) != EXIT_DONE || !file.text.at)
+	/* So that two runs at once lose none of each other's rules. Some network file systems have
+	 * no locks, and the file is still replaced whole. */
+	if (folder >= 0)
+		flock(folder, LOCK_EX);
+	bool exists = has_old_rules(file);
+
+	append_string(&text, exists ? "" : HEADER);
+	if (exists && load(client, file->name, &text) != EXIT_DONE)
 		return EXIT_FAILED;
-	*added = merge(&file.text, rules);
-	if (file.text.count > MOST_BYTES)
+	*added = merge(&text, rules);
+	if (text.count > MOST_BYTES)
 		return fail(EXIT_FAILED, "%s would pass %d KiB, and was not changed; " SHORTEN,
-			    path, MOST_KIB);
-	if (rootscan_check_suppressions(client, file.text.at) < 0)
-		return fail(EXIT_FAILED, "%s was not changed, as it would be wrong in %s", path,
-			    rootscan_error(client));
-	int reason =
-		*added || !file.exists ? replace_file(file.path, file.text.at, file.text.count) : 0;
-
-	if (reason)
-		return fail(EXIT_FAILED,
-			    "cannot write %s: %s; it was not changed, so try again "
-			    "elsewhere",
-			    path, strerror(reason));
-	return EXIT_DONE;
+			    file->name, MOST_KIB);
+	if (rootscan_check_suppressions(client, text.at) < 0)
+		return fail(EXIT_FAILED, "%s was not changed, as it would be wrong in %s",
+			    file->name, rootscan_error(client));
+	if (exists && *added == 0)
+		return EXIT_DONE;
+	/* Where both go to one place, the rules follow the report. */
+	fflush(stdout);
+	return new_file_outcome(file, new_file_fill(file, text.at, text.count));
 }
 
 void rules_free(struct rules *rules)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "cli/new_file.h"
 #include "cli/settings.h"
 #include "cli/status.h"
 #include "rootscan.h"
@@ -22,10 +23,11 @@ enum exit_status rules_read_once(struct rootscan_client *client, const struct wo
 void rules_add_group(struct rules *rules, const struct rootscan_group *group);
 
 /* Finds out, before a process is stopped, what would keep rules_write() from working. */
-enum exit_status rules_check_destination(struct rootscan_client *client, const char *path);
+enum exit_status rules_check_destination(struct rootscan_client *client,
+					 const struct new_file *file);
 
 /* Adds the rules that the file lacks, all or none, and keeps what it has. */
-enum exit_status rules_write(struct rootscan_client *client, const char *path,
+enum exit_status rules_write(struct rootscan_client *client, struct new_file *file,
 			     const struct rules *rules, size_t *added);
 
 void rules_free(struct rules *rules);

@@ -8,6 +8,7 @@
 #include "base/util.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/place.h"
 #include "cli/progress.h"
 #include "cli/text.h"
 
@@ -33,6 +34,12 @@ enum exit_status session_outcome(const struct rootscan_client *client, int rc)
 	last_code = rc;
 	/* The library's arguments are the user's. */
 	return fail(rc == ROOTSCAN_EINVAL ? EXIT_USAGE : EXIT_FAILED, "%s", rootscan_error(client));
+}
+
+void session_warn_of(const struct rootscan_note *note)
+{
+	if (note->incomplete)
+		fail(EXIT_INCOMPLETE, "incomplete: %s", note->message);
 }
 
 static bool says_running(const struct rootscan_record *record)
@@ -209,12 +216,15 @@ int session_open(struct rootscan_client *client, const struct settings *settings
 static enum exit_status open_file(struct rootscan_client *client, const struct settings *settings,
 				  const char *path)
 {
-	RS_AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+	/* Neither a socket nor another user's pipe can be opened again. */
+	RS_AUTO_CLOSE int fd = strcmp(path, "/dev/stdin") == 0
+				       ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+				       : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
 	const struct rootscan_record *record;
 
 	if (fd < 0)
-		return fail(EXIT_FAILED, "cannot open %s: %s; check the path and its permissions",
-			    path, strerror(errno));
+		return fail(EXIT_FAILED, "cannot open %s: %s; %s", path, strerror(errno),
+			    fix_for(errno, "check the path and its permissions"));
 	int rc = session_open(client, settings, fd, progress_wanted() ? ROOTSCAN_OPEN_PROGRESS : 0);
 
 	while (rc >= 0 && (rc = session_next(client, &record)) > 0)
@@ -283,5 +293,5 @@ enum exit_status session_run(const struct settings *settings, const struct quest
 		status = session_answer(client, settings, question);
 	rootscan_close(client);
 	launch_wait(&launch);
-	return launch_judge(&launch, status);
+	return launch_judge(&launch, output_commit(status));
 }

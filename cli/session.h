@@ -29,6 +29,9 @@ int session_failure(void);
 int session_open(struct rootscan_client *client, const struct settings *settings, int fd,
 		 uint64_t flags);
 
+/* For when standard output has no place for the report: tells stderr why that is incomplete. */
+void session_warn_of(const struct rootscan_note *note);
+
 /* Each of these reports its own failure. */
 
 /* The exit status for what a function of the library returned. */

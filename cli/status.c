@@ -1,10 +1,12 @@
 #include "cli/status.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "cli/text.h"
 
 static char last_message[1024];
@@ -43,6 +45,13 @@ enum exit_status fail(enum exit_status status, const char *format, ...)
 	snprintf(last_message, sizeof last_message, "%s", message);
 	free(message);
 	return status;
+}
+
+const char *fix_for(int reason, const char *otherwise)
+{
+	if (reason == ENOSPC || reason == EDQUOT)
+		return "free some space, or choose another disk";
+	return reason == EMFILE ? RS_FIX_DESCRIPTORS : otherwise;
 }
 
 _Noreturn void exit_out_of_memory(void)

@@ -19,6 +19,8 @@ enum exit_status fail(enum exit_status status, const char *format, ...)
 void failures_concern(const char *name);
 /* The last such message, or its start. */
 const char *last_failure(void);
+/* What to do about an errno value that has one remedy wherever it comes, or else `otherwise`. */
+const char *fix_for(int reason, const char *otherwise);
 _Noreturn void exit_out_of_memory(void);
 
 /* Ends the program unless an allocation has succeeded. */

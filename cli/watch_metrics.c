@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/util.h"
 #include "cli/names.h"
-#include "cli/replace_file.h"
+#include "cli/new_file.h"
 #include "cli/verdicts.h"
 
 struct page {
@@ -94,8 +94,8 @@ enum exit_status metrics_check_destination(const char *path)
 {
 	struct stat file;
 
-	/* Renaming would replace a device or a link, not write to it. */
-	if (lstat(path, &file) == 0 && !S_ISREG(file.st_mode))
+	/* Each scan's metrics replace the last, and a FIFO would hold up the watch. */
+	if (strcmp(path, "-") == 0 || (stat(path, &file) == 0 && !S_ISREG(file.st_mode)))
 		return fail(EXIT_USAGE, "%s is not a regular file; give --prometheus a file's name",
 			    path);
 	return EXIT_DONE;
@@ -111,14 +111,14 @@ enum exit_status metrics_write(const char *path, const struct metrics *metrics)
 		exit_out_of_memory();
 	put_page(stream, metrics);
 	need_memory(fclose(stream) == 0);
-	int reason = replace_public_file(path, text, size);
+	RS_CLEANUP(new_file_close) struct new_file file = { 0 };
+	/* An exporter must read them, and they quote nothing of the process but its name. */
+	int reason = new_file_open(&file, path, FILE_PUBLIC);
 
 	if (reason == 0)
-		return EXIT_DONE;
+		reason = new_file_fill(&file, text, size);
 	/* On a full disk, no figures are better than old ones. */
-	unlink(path);
-	return fail(EXIT_FAILED,
-		    "cannot write %s: %s; give --prometheus a file in a folder that you may write "
-		    "to, with free space",
-		    path, strerror(reason));
+	if (reason != 0 && S_ISREG(file.place.file.st_mode) && !file.is_stream)
+		unlink(file.place.path);
+	return new_file_outcome(&file, reason);
 }

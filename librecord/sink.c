@@ -1,8 +1,9 @@
 #include "librecord/sink.h"
 
-#include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/write_all.h"
 #include "libimage/memory.h"
 
 int rs_sink_open(struct rs_sink *sink, int fd, size_t zstd_jobs, struct rs_error *err)
@@ -12,10 +13,9 @@ int rs_sink_open(struct rs_sink *sink, int fd, size_t zstd_jobs, struct rs_error
 	*sink = (struct rs_sink){ .fd = fd, .err = err };
 	if (fstat(fd, &status) < 0)
 		return rs_fail_os(err, errno, "cannot write the recording");
-	if (S_ISREG(status.st_mode) && status.st_size != 0)
-		return rs_fail(err, RS_EINVAL,
-			       "the file for the recording is not empty; give a new one");
-	sink->sparse = S_ISREG(status.st_mode);
+	/* A seek leaves a hole only past the end of the file, and not at all when appending. */
+	sink->sparse = S_ISREG(status.st_mode) && !(fcntl(fd, F_GETFL) & O_APPEND) &&
+		       lseek(fd, 0, SEEK_CUR) >= status.st_size;
 	if (zstd_jobs == 0)
 		return RS_OK;
 	sink->zstd = ZSTD_createCCtx();
@@ -27,20 +27,21 @@ int rs_sink_open(struct rs_sink *sink, int fd, size_t zstd_jobs, struct rs_error
 
 static int write_all(struct rs_sink *sink, const uint8_t *bytes, size_t size)
 {
-	for (size_t done = 0; done < size;) {
-		ssize_t put = write(sink->fd, bytes + done, size - done);
+	int reason = rs_write_all(sink->fd, bytes, size);
 
-		if (put < 0 && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG))
-			return rs_fail(sink->err, RS_ELIMIT,
-				       "there is no room for the recording after %.1f MiB; free "
-				       "some, choose "
-				       "another disk, or compress it by a name that ends in .zst",
-				       (double)sink->written / RS_MIB);
-		if (put < 0 && errno != EINTR)
-			return rs_fail_os(sink->err, errno, "cannot write the recording");
-		done += put > 0 ? (size_t)put : 0;
-		sink->written += put > 0 ? (size_t)put : 0;
-	}
+	if (reason == ENOSPC || reason == EDQUOT || reason == EFBIG)
+		return rs_fail(
+			sink->err, RS_ELIMIT,
+			"there is no room for the recording after %.1f MiB; free some, choose "
+			"another disk, or compress it by a name that ends in .zst",
+			(double)sink->written / RS_MIB);
+	if (reason == EPIPE || reason == ECONNRESET)
+		return rs_fail(sink->err, RS_ESYSTEM,
+			       "the reader of the recording left before its end; see why that "
+			       "program ended");
+	if (reason != 0)
+		return rs_fail_os(sink->err, reason, "cannot write the recording");
+	sink->written += size;
 	return RS_OK;
 }
 

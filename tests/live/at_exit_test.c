@@ -123,7 +123,7 @@ static void a_refusal_runs_nothing(void **state)
 	expect_refusal("-- ./absent", FAILED, "cannot execute './absent': No such file");
 	expect_refusal("-- /", FAILED, "cannot execute '/': Permission denied");
 	expect_refusal("--socket s -- echo ran", USAGE, "--at-exit starts a daemon");
-	expect_refusal("--output no/file -- echo ran", FAILED, "cannot write to no/file");
+	expect_refusal("--output no/file -- echo ran", FAILED, "cannot write no/file");
 }
 
 static void a_shared_daemon_refuses(void **state)

@@ -54,7 +54,7 @@ static void writing_keeps_what_the_user_has(void **state)
 	const char *written = read_file(path);
 
 	assert_memory_equal(written, own, strlen(own));
-	assert_true(stat(path, &file) == 0 && (file.st_mode & ACCESSPERMS) == 0640);
+	assert_true(stat(path, &file) == 0 && (file.st_mode & ACCESSPERMS) == 0600);
 	assert_contains(
 		output(in_folder(folder, pid, "leaks --suppressions s --write-suppressions s")),
 		"nothing matches leak size=999\n");
@@ -109,9 +109,9 @@ static void bad_files_are_refused_before_the_capture(void **state)
 		{ "echo leak >s; leaks --write-suppressions s", "s, line 1:" },
 		{ "echo >s; leaks --suppressions s -o ./s", "would overwrite" },
 		{ "leaks --write-suppressions s -o s", "would overwrite" },
-		{ "leaks --write-suppressions .", "no regular file" },
+		{ "leaks --write-suppressions .", "Is a directory" },
 		{ "leaks --write-suppressions none/s", "cannot write none/s" },
-		{ "ln -s none s; leaks --write-suppressions s", "cannot write s" },
+		{ "ln -s none/s s; leaks --write-suppressions s", "cannot write s" },
 	};
 
 	(void)state;

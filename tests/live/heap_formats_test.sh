@@ -66,10 +66,10 @@ test_several_formats_at_once() {
 	start "$targets/debug/shop"
 	umask 027
 	echo old >page
-	chmod 600 page
+	chmod 644 page
 	expect 0 "Wrote profile." "$rootscan" heap --private "$pid" --html page --pprof profile
 	assert_contains "$(cat out)" "1. order_cache"
-	assert_equal "$(stat -c %a page profile | xargs)" "600 640"
+	assert_equal "$(stat -c %a page profile | xargs)" "600 600"
 	"$rootscan" record --private "$pid" -o core >out
 	finish
 	"$rootscan" heap core --html page --pprof profile --folded >stacks
