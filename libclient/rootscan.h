@@ -188,7 +188,7 @@ struct rootscan_record_opts {
 	uint64_t flags;
 };
 
-/* A question that writes the image to an empty file or a pipe. The file is whole once the summary
+/* A question that writes the image to any descriptor, at its offset. It is whole once the summary
  * has come; to make that atomic, write to a temporary one and rename it. */
 ROOTSCAN_API int rootscan_ask_record(struct rootscan_client *client, int fd,
 				     const struct rootscan_record_opts *opts);
