@@ -2,14 +2,15 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <unistd.h>
+
+#include "base/write_all.h"
 
 enum {
 	LONGEST = 1000,
 	ESCAPED_BYTE = 4
 };
 
-void rs_log(const char *format, ...)
+int rs_log(const char *format, ...)
 {
 	char text[LONGEST];
 	char line[LONGEST * ESCAPED_BYTE + 16];
@@ -30,6 +31,5 @@ void rs_log(const char *format, ...)
 	}
 	line[length++] = '\n';
 	/* One write, so that the lines of several processes do not mix. */
-	if (write(STDERR_FILENO, line, length) < 0)
-		return;
+	return rs_write_all(STDERR_FILENO, line, length);
 }

@@ -54,10 +54,25 @@ void rs_relay_stop(struct rs_session *session)
 	end_analyser(session);
 }
 
+static bool client_has_gone(const struct rs_session *session)
+{
+	return poll(&(struct pollfd){ .fd = session->client.fd }, 1, 0) > 0;
+}
+
+static int fail_for_client(const struct rs_session *session, struct rs_error *err)
+{
+	if (client_has_gone(session))
+		return rs_fail(err, RS_EDAEMON, "the client has gone");
+	return rs_fail(err, RS_ELIMIT, "the client left an answer unread for too long; ask again");
+}
+
 static int analyser_died(struct rs_session *session, struct rs_error *err)
 {
 	int status = end_analyser(session);
 
+	/* It ends of its own accord only when it cannot deliver an answer. */
+	if (status == 0)
+		return fail_for_client(session, err);
 	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
 		return rs_fail(err, RS_EDAEMON,
 			       "the analyser was killed, perhaps for lack of memory; the target is "
@@ -79,8 +94,8 @@ static int receive(struct rs_session *session, struct rs_message *message, struc
 
 		/* An analyser that keeps asking never lets us wait, and may be prolonging a hold.
 		 */
-		if (status == RS_OK && message->type != RS_LINK_DONE && poll(&watched[1], 1, 0) > 0)
-			return rs_fail(err, RS_EDAEMON, "the client has gone");
+		if (status == RS_OK && message->type != RS_LINK_DONE && client_has_gone(session))
+			return fail_for_client(session, err);
 		if (status != RS_EAGAIN)
 			return status == RS_EDAEMON ? analyser_died(session, err) : status;
 		if (poll(watched, RS_COUNT(watched), -1) < 0 && errno != EINTR)
@@ -88,7 +103,7 @@ static int receive(struct rs_session *session, struct rs_message *message, struc
 		/* A client may leave on the summary, just before the analyser says that it is done.
 		 */
 		if (watched[1].revents && poll(watched, 1, LAST_WORD_MS) <= 0)
-			return rs_fail(err, RS_EDAEMON, "the client has gone");
+			return fail_for_client(session, err);
 	}
 }
 
@@ -134,12 +149,10 @@ static int ask_client_for_file(struct rs_session *session, const struct rs_messa
 {
 	struct rs_message reply;
 
-	if (rs_channel_forward(&session->client, request, err) < 0)
-		return err->code;
-	if (rs_channel_receive(&session->client, session->client.send_timeout_ms, &reply, err) < 0)
-		return err->code == RS_EAGAIN
-			       ? rs_fail(err, RS_ELIMIT,
-					 "the client left an answer unread for too long; ask again")
+	if (rs_channel_forward(&session->client, request, err) < 0 ||
+	    rs_channel_receive(&session->client, session->client.send_timeout_ms, &reply, err) < 0)
+		return err->code == RS_EAGAIN || err->code == RS_EDAEMON
+			       ? fail_for_client(session, err)
 			       : err->code;
 	if (reply.type != RS_MESSAGE_FILE)
 		return rs_fail(

@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "base/team.h"
+#include "daemon/audit.h"
 #include "daemon/eager_unwind.h"
+#include "daemon/open_files.h"
 #include "daemon/relay.h"
 #include "daemon/request.h"
 #include "libthread/headroom.h"
@@ -153,7 +155,8 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, boo
 			  : rs_capture(&job->plan, &image, &session->space, &job->cost, err);
 
 	session->pause_us = job->cost.pause_us;
-	if (status < 0 || list_fetchable(session, &image.mappings, err) < 0)
+	if (rs_open_files_need(session->client.fd, RS_OPEN_FILES_OF_STEP, err) < 0 || status < 0 ||
+	    list_fetchable(session, &image.mappings, err) < 0)
 		return err->code;
 
 	struct rs_analysis analysis = {
@@ -265,6 +268,8 @@ int rs_session_capture(struct rs_session *session, const struct rs_capture_reque
 	struct job job = { .opts = &request->opts, .session = session, .hold = request->hold };
 	int status = rs_request_plan(session, request, &job.plan, err);
 
+	if (status == RS_OK)
+		status = rs_audit_begin(session, request->hold ? "SUSPEND" : "CAPTURE", err);
 	if (status == RS_OK) {
 		add_hooks(session, &job);
 		status = request->opts.flags & ROOTSCAN_CAPTURE_CHECK_ONLY
@@ -295,8 +300,10 @@ int rs_session_open(struct rs_session *session, const struct rootscan_open_opts 
 	if (opts->flags & ROOTSCAN_OPEN_PROGRESS)
 		analysis.progress =
 			(struct rs_progress){ rs_send_progress, &session->client, rs_now_us() };
-	int status = rs_relay_start(session, &analysis, false, err);
+	int status = rs_audit_begin(session, "OPEN", err);
 
+	if (status == RS_OK)
+		status = rs_relay_start(session, &analysis, false, err);
 	if (status == RS_OK)
 		status = rs_relay_answer(session, NULL, err);
 	if (session->answer_status < 0) /* half an image must answer no question */

@@ -15,6 +15,7 @@
 #include "base/array.h"
 #include "daemon/audit.h"
 #include "daemon/log.h"
+#include "daemon/open_files.h"
 #include "daemon/sandbox.h"
 #include "daemon/tracer.h"
 #include "libclient/deadline.h"
@@ -102,6 +103,7 @@ static int watch_signals(struct supervisor *supervisor, struct rs_error *err)
 	sigset_t handled;
 
 	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN); /* a log at its size limit is one that cannot be written */
 	signal(SIGCHLD, SIG_DFL);
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt_only }, NULL);
 	/* Tracers inherit the mask, so that a Ctrl-C at the daemon's terminal ends no pause. */
@@ -186,6 +188,7 @@ static void admit(struct supervisor *supervisor, int connection)
 	/* Should this fail, so does the tracer's own question, and it refuses. */
 	getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &client, &size);
 	if (check_room(supervisor, client.uid, &err) == RS_OK &&
+	    rs_open_files_need(connection, RS_OPEN_FILES_OF_TRACER, &err) == RS_OK &&
 	    start_tracer(supervisor, connection, client.uid, &err) == RS_OK)
 		return;
 	const struct rs_session refused = {
@@ -327,7 +330,7 @@ int rs_supervise_connection(int connection, const struct rs_settings *settings,
 
 	if (confine(&supervisor, err) < 0) {
 		rs_tracer_refuse(connection, err);
-		return err->code;
+		return RS_OK; /* the client reports it, on the stderr that we share */
 	}
 	admit(&supervisor, connection);
 	int status = serve(&supervisor, err);

@@ -1,4 +1,5 @@
 /* The conversation: one request at a time, and the records of its answer. */
+#include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -167,6 +168,12 @@ static int on_need_file(struct rootscan_client *client, const struct rs_message 
 		return rs_client_break(client);
 	RS_AUTO_CLOSE int fd = take_file(client, &need);
 
+	/* To say that there is no such file would silently cost the answer its names. */
+	if (fd == -EMFILE) {
+		rs_error_set(&client->error, RS_ESYSTEM, EMFILE,
+			     "cannot open the symbols of %.200s", need.path);
+		return rs_client_break(client);
+	}
 	if (rs_client_send(client, RS_MESSAGE_FILE, NULL, fd) < 0)
 		return rs_client_break(client);
 	return KEEP_READING;

@@ -54,6 +54,8 @@ static int reach_daemon(struct rootscan_client *client, const struct rootscan_co
 		return fd;
 	if (!opts->socket_path && (fd == -ENOENT || fd == -ECONNREFUSED))
 		return rs_private_daemon_start(&client->daemon, &client->error);
+	if (fd == -EMFILE)
+		return rs_fail_os(&client->error, EMFILE, "cannot make a socket to reach a daemon");
 	if (fd == -EACCES || fd == -EPERM)
 		return rs_fail(
 			&client->error, RS_EDENIED,

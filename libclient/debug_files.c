@@ -1,6 +1,7 @@
 #include "libclient/debug_files.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -18,7 +19,7 @@ enum {
 struct search {
 	const char *debug_path;
 	uint32_t to_skip;
-	int fd;
+	int fd; /* or as rs_open_debug_file() has it */
 };
 
 static int open_elf(const char *path)
@@ -32,7 +33,7 @@ static int open_elf(const char *path)
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
 	if (fd < 0)
-		return -1;
+		return errno == EMFILE ? -EMFILE : -1;
 	if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size < SELFMAG ||
 	    pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
 		rs_close(&fd);
@@ -45,7 +46,7 @@ __attribute__((format(printf, 2, 3))) static void consider(struct search *search
 	char path[PATH_MAX];
 	va_list arguments;
 
-	if (search->fd >= 0)
+	if (search->fd != -1)
 		return;
 	va_start(arguments, format);
 	int length = vsnprintf(path, sizeof path, format, arguments);

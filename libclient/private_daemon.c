@@ -115,6 +115,8 @@ int rs_private_daemon_start(struct rs_private_daemon *daemon, struct rs_error *e
 	close(ends[1]);
 	if (error) {
 		close(ends[0]);
+		if (error == EMFILE)
+			return rs_fail_os(err, error, "cannot start %s", program);
 		return rs_fail(
 			err, RS_EDAEMON,
 			"cannot start %s: %s; install rootscand, or set ROOTSCAND to its path",
