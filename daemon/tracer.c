@@ -110,6 +110,8 @@ static int ask(struct rs_session *session, const struct rs_message *question, st
 {
 	if (session->analyser == 0)
 		return rs_fail(err, RS_EINVAL, "there is no image to ask; capture a process first");
+	if (rs_audit_begin(session, rs_wire_table(question->type)->name, err) < 0)
+		return err->code;
 	/* Should the analyser have died, the relay finds that out and says so. */
 	rs_channel_forward(&session->link, question, err);
 	return rs_relay_answer(session, NULL, err);
