@@ -1,4 +1,5 @@
 /* The answers to OPEN and RECORD. The client opens the file; we get its descriptor. */
+#include <elf.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -17,12 +18,34 @@ static int get_file(struct rs_answer *answer, enum rs_file_kind kind)
 				 "the client sent no file; see docs/protocol.md");
 }
 
+/* A core has no checksums. Damage to its notes or to an ELF header shows as a module that must be
+ * there and is not. */
+static void note_lost_modules(const struct rs_subject *subject)
+{
+	struct rs_image *image = subject->image;
+	const struct rs_module *loader =
+		rs_modules_find(subject->modules, rs_image_auxv(image, AT_BASE));
+	bool has_libc =
+		rs_image_auxv(image, AT_BASE) == 0 || (loader && strstr(loader->name, "musl"));
+
+	for (size_t i = 0; loader && i < rs_modules_count(subject->modules); i++)
+		has_libc |= strncmp(rs_modules_at(subject->modules, i)->name, "libc.", 5) == 0 ||
+			    strncmp(rs_modules_at(subject->modules, i)->name, "libc-", 5) == 0;
+	if (has_libc && rs_modules_find(subject->modules, rs_image_auxv(image, AT_PHDR)))
+		return;
+	rs_notes_gap(&image->notes, "core-damaged", 0, 0,
+		     "the core is damaged, or was written without ELF headers: the %s cannot be "
+		     "found in it; get another copy, or set bit 4 of coredump_filter",
+		     has_libc ? "program" : "C library");
+}
+
 static int note_missing_binaries(struct rs_answer *answer)
 {
 	struct rs_subject *subject = &answer->analysis->subject;
 
 	if (rs_subject_open_modules(subject, &answer->err) < 0)
 		return answer->err.code;
+	note_lost_modules(subject);
 	for (size_t i = 0; i < rs_modules_count(subject->modules); i++) {
 		const struct rs_module *module = rs_modules_at(subject->modules, i);
 

@@ -183,8 +183,14 @@ int rs_core_notes_read(struct rs_cursor notes, struct rs_image *image, struct rs
 	struct elf_prpsinfo process;
 	int status = RS_OK;
 
-	for (struct rs_elf_note note; status == RS_OK && rs_note_next(&notes, &note);) {
-		if (rs_note_is(&note, "CORE", NT_PRSTATUS)) {
+	for (struct rs_elf_note note; status == RS_OK && notes.left >= sizeof(Elf64_Nhdr);) {
+		if (!rs_note_next(&notes, &note))
+			return corrupt("a thread or the process", err);
+		if (note.owner.left == 0) {
+			rs_notes_gap(&image->notes, "core-damaged", 0, 0,
+				     "the core is damaged: some of its notes are zeroes, so "
+				     "threads may be missing; get another copy");
+		} else if (rs_note_is(&note, "CORE", NT_PRSTATUS)) {
 			status = read_thread(note.content, image, err);
 		} else if (rs_note_is(&note, "CORE", NT_FPREGSET) ||
 			   rs_note_is(&note, "LINUX", NT_X86_XSTATE)) {

@@ -1,6 +1,7 @@
 #include "librecord/input.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
 
 static ssize_t read_file(struct rs_input *input, void *into, size_t size)
@@ -14,6 +15,8 @@ static ssize_t read_file(struct rs_input *input, void *into, size_t size)
 			break;
 		if (got > 0)
 			done += (size_t)got;
+		else if (errno == EAGAIN)
+			poll(&(struct pollfd){ .fd = input->fd, .events = POLLIN }, 1, -1);
 		else if (errno != EINTR)
 			return rs_fail_os(input->err, errno, "cannot read the file");
 	}
@@ -45,6 +48,7 @@ static ssize_t decompress(struct rs_input *input, void *into, size_t size)
 	ZSTD_outBuffer out = { into, size, 0 };
 
 	for (;;) {
+		size_t consumed = input->pending.pos;
 		size_t status = ZSTD_decompressStream(input->zstd, &out, &input->pending);
 
 		if (ZSTD_isError(status))
@@ -52,6 +56,8 @@ static ssize_t decompress(struct rs_input *input, void *into, size_t size)
 				input->err, RS_ECORRUPT,
 				"the file cannot be decompressed (%s); get another copy of it",
 				ZSTD_getErrorName(status));
+		if (input->pending.pos > consumed)
+			input->within_frame = status != 0;
 		if (out.pos == size)
 			return (ssize_t)size;
 		if (input->pending.pos < input->pending.size)

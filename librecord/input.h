@@ -14,6 +14,7 @@ struct rs_input {
 	struct rs_error *err;
 
 	ZSTD_DCtx *zstd;
+	bool within_frame; /* so that an end here is a cut */
 	ZSTD_inBuffer pending;
 	uint8_t buffer[128 * RS_KIB];
 };

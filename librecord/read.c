@@ -76,6 +76,9 @@ static int read_segments(struct rs_reader *reader)
 	uint64_t first_data = UINT64_MAX;
 	ssize_t got = read_head(reader, &header, sizeof header);
 
+	if (got >= 0 && got < (ssize_t)sizeof header &&
+	    (reader->input.within_frame || memcmp(header.e_ident, ELFMAG, SELFMAG) == 0))
+		return rs_reader_cut(reader, "first bytes");
 	if (got < 0 || check_header(&header, (size_t)got, reader->err) < 0)
 		return reader->err->code;
 	while (got > 0 && reader->input.position < header.e_phoff)
@@ -89,8 +92,7 @@ static int read_segments(struct rs_reader *reader)
 		if (got < 0 || rs_reader_spend(reader, sizeof segment) < 0)
 			return reader->err->code;
 		if (got < (ssize_t)sizeof segment || reader->segments.count == MOST_SEGMENTS)
-			return rs_reader_corrupt(reader, "it ends within its %s",
-						 "list of segments");
+			return rs_reader_cut(reader, "list of segments");
 		if (segment.p_filesz > 0)
 			first_data = rs_min(first_data, segment.p_offset);
 		if (!rs_array_push(&reader->segments, segment))
@@ -113,8 +115,7 @@ static int read_all(struct rs_reader *reader)
 			   &notes) < 0)
 		return reader->err->code;
 	if (reader->input.ended)
-		return rs_reader_corrupt(reader, "it ends within its %s",
-					 "notes, before any memory");
+		return rs_reader_cut(reader, "notes, before any memory");
 	reader->head_checksum = (uint32_t)crc32_z(reader->head_checksum, notes.at, notes.left);
 	rs_reader_checksum(reader, notes.at, notes.left);
 	if (rs_core_notes_read(notes, reader->image, &reader->files, reader->err) < 0)
@@ -152,9 +153,12 @@ int rs_file_read(int fd, uint64_t most_bytes, struct rs_progress *progress, stru
 
 const struct rs_note *rs_file_loss(const struct rs_image *image)
 {
-	for (size_t i = 0; i < image->notes.count; i++)
-		if (strcmp(image->notes.at[i].code, "file-truncated") == 0 ||
-		    strcmp(image->notes.at[i].code, "core-filtered") == 0)
-			return &image->notes.at[i];
+	/* The gravest first. */
+	static const char *const codes[] = { "file-truncated", "core-damaged", "core-filtered" };
+
+	for (size_t k = 0; k < RS_COUNT(codes); k++)
+		for (size_t i = 0; i < image->notes.count; i++)
+			if (strcmp(image->notes.at[i].code, codes[k]) == 0)
+				return &image->notes.at[i];
 	return NULL;
 }

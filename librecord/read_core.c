@@ -1,11 +1,8 @@
 /* Core files of the kernel's and of gdb's, from which the image has to be inferred. */
 
 #include "arch/x86_64/abi.h"
+#include "librecord/core_gaps.h"
 #include "librecord/reader.h"
-
-enum {
-	MOST_PARTS = 16 /* mappings of one module */
-};
 
 static struct rs_range range_of(const Elf64_Phdr *segment)
 {
@@ -79,6 +76,10 @@ static int list_segments(struct rs_reader *reader)
 							(segment->p_flags & PF_X ? RS_EXECUTE : 0U),
 					      .name = "" };
 
+		if (segment->p_type != PT_NOTE &&
+		    (segment->p_type != PT_LOAD || segment->p_filesz > segment->p_memsz))
+			return rs_reader_corrupt(reader, "its list of %s makes no sense",
+						 "segments");
 		if (segment->p_type == PT_LOAD && segment->p_memsz > 0 &&
 		    !rs_array_push(mappings, mapping))
 			return rs_fail_memory(reader->err);
@@ -162,64 +163,44 @@ static void name_mapping_at(struct rs_image *image, uint64_t address, const char
 		mapping->name = name;
 }
 
-/* Whether code of the mapping's file is mapped next to it, as that of a program or library is. */
-static bool adjoins_its_code(const struct rs_mappings *mappings, const struct rs_mapping *mapping)
+static int note_gaps(struct rs_reader *reader, bool from_gdb)
 {
-	/* A linker puts code first, and makes only a few segments. */
-	for (size_t back = 0; back < MOST_PARTS && back <= (size_t)(mapping - mappings->at); back++)
-		if (((mapping - back)->access & RS_EXECUTE) &&
-		    strcmp((mapping - back)->name, mapping->name) == 0)
-			return true;
-	return false;
+	RS_CLEANUP(rs_ranges_free) struct rs_ranges listed = { 0 };
+	RS_CLEANUP(rs_ranges_free) struct rs_ranges empty = { 0 };
+
+	for (size_t i = 0; i < reader->segments.count; i++) {
+		const Elf64_Phdr *segment = &reader->segments.at[i];
+
+		if (segment->p_type == PT_LOAD &&
+		    (!rs_ranges_add(&listed, range_of(segment)) ||
+		     (segment->p_filesz == 0 && !rs_ranges_add(&empty, range_of(segment)))))
+			return rs_fail_memory(reader->err);
+	}
+	rs_ranges_normalise(&listed);
+	rs_ranges_normalise(&empty);
+	if (from_gdb)
+		rs_notes_remark(
+			&reader->image->notes, "core-from-gdb",
+			"gdb does not say what it left out of this core, so that is inferred "
+			"from the process's files, code and pointers");
+	return rs_core_note_gaps(reader->image, &listed, &empty, from_gdb)
+		       ? RS_OK
+		       : rs_fail_memory(reader->err);
 }
 
-/* A core does not say whether a mapping was shared, and so may differ from its file. A module's
- * data is private, and is left out only if it was never written. */
-static void note_lost_file(struct rs_image *image, const struct rs_mapping *mapping)
-{
-	if ((mapping->access & RS_WRITE) && !rs_mapping_is_device(mapping) &&
-	    !adjoins_its_code(&image->mappings, mapping))
-		rs_notes_gap(&image->notes, "core-filtered", 0, mapping->range.start,
-			     "the core lacks the writable mapping of %.150s at %#lx; bit 3 of "
-			     "coredump_filter includes shared files",
-			     mapping->name, mapping->range.start);
-}
-
-/* The kernel writes nothing of a mapping that was never touched, nor of one that a filter or
- * MADV_DONTDUMP excludes. Only one that cannot be written is safely taken for the former. */
-static int infer_the_rest(struct rs_reader *reader)
+static int infer_the_rest(struct rs_reader *reader, bool from_gdb)
 {
 	struct rs_image *image = reader->image;
 
 	name_mapping_at(image, rs_image_auxv(image, AT_RANDOM), "[stack]");
 	name_mapping_at(image, rs_image_auxv(image, AT_SYSINFO_EHDR), "[vdso]");
 	name_mapping_at(image, UINT64_C(0xffffffffff600000), "[vsyscall]");
-	for (size_t i = 0; i < reader->segments.count; i++) {
-		const Elf64_Phdr *segment = &reader->segments.at[i];
-		const struct rs_mapping *mapping =
-			rs_mappings_find(&image->mappings, segment->p_vaddr);
-
-		if (segment->p_type != PT_LOAD || segment->p_filesz != 0 || segment->p_memsz == 0 ||
-		    !mapping)
-			continue;
-		if (!rs_mapping_is_anonymous(mapping))
-			note_lost_file(image, mapping);
-		else if (segment->p_flags & PF_W)
-			rs_notes_gap(
-				&image->notes, "core-filtered", 0, segment->p_vaddr,
-				"the core lacks the %.0f KiB at %#lx, which were never touched, or "
-				"were left out by coredump_filter or MADV_DONTDUMP",
-				(double)segment->p_memsz / RS_KIB, segment->p_vaddr);
-		else if (!rs_memory_add(&image->memory,
-					(struct rs_extent){ range_of(segment), RS_ZERO, NULL }))
-			return rs_fail_memory(reader->err);
-	}
 	for (size_t i = 0; i < image->threads.count; i++) {
 		image->threads.at[i].main = image->threads.at[i].tid == image->pid;
 		memcpy(image->threads.at[i].name, image->name, sizeof image->name);
 	}
 	image->all_memory = true;
-	return RS_OK;
+	return note_gaps(reader, from_gdb);
 }
 
 static int read_late_notes(struct rs_reader *reader, const Elf64_Phdr *segment)
@@ -230,11 +211,16 @@ static int read_late_notes(struct rs_reader *reader, const Elf64_Phdr *segment)
 	if (rs_reader_keep(reader, segment->p_offset, segment->p_filesz, &notes) < 0)
 		return reader->err->code;
 	rs_reader_checksum(reader, notes.at, notes.left);
-	for (struct rs_cursor rest = notes; rs_note_next(&rest, &note);)
+	size_t whole = 0;
+
+	for (struct rs_cursor rest = notes; rs_note_next(&rest, &note);
+	     whole = notes.left - rest.left)
 		if (rs_note_is(&note, RS_NOTE_OWNER, RS_NOTE_SEAL))
 			return rs_reader_corrupt(reader,
 						 "it is a recording, but its list of %s is lost",
 						 "contents");
+	if (reader->input.ended)
+		notes.left = whole;
 	return rs_core_notes_read(notes, reader->image, &reader->files, reader->err);
 }
 
@@ -254,17 +240,13 @@ int rs_read_core(struct rs_reader *reader, size_t first_segment)
 	}
 	if (status < 0)
 		return status;
+	if (reader->image->threads.count == 0 && reader->input.ended)
+		return rs_reader_cut(
+			reader, "memory, and so ends before the notes that describe its threads");
 	if (reader->image->threads.count == 0)
-		return rs_reader_corrupt(
-			reader, "%s",
-			reader->input.ended ? "it ends before the notes that describe its threads"
-					    : "it describes no thread");
+		return rs_reader_corrupt(reader, "it describes no %s", "thread");
 	if (reader->input.ended)
 		rs_reader_note_truncation(reader);
-	if (first_segment == 0)
-		rs_notes_remark(
-			&reader->image->notes, "core-from-gdb",
-			"gdb does not say what it left out of this core; a block that is held "
-			"only in a shared file or under MADV_DONTDUMP looks leaked");
-	return name_files(reader) < 0 ? reader->err->code : infer_the_rest(reader);
+	return name_files(reader) < 0 ? reader->err->code
+				      : infer_the_rest(reader, first_segment == 0);
 }

@@ -43,9 +43,11 @@ void rs_reader_note_truncation(struct rs_reader *reader)
 	const Elf64_Phdr *last = &reader->segments.at[reader->segments.count - 1];
 
 	rs_notes_gap(&reader->image->notes, "file-truncated", 0, 0,
-		     "the file ends before its full %.1f MiB, so the memory at the highest "
-		     "addresses is missing; %s",
+		     "the file ends before its full %.1f MiB, so %s missing; %s",
 		     (double)(last->p_offset + last->p_filesz) / RS_MIB,
+		     reader->segments.at[0].p_type == PT_NOTE
+			     ? "the memory at the highest addresses is"
+			     : "threads and names may be",
 		     reader->facts->recording ? "its checksums are too"
 					      : "see `ulimit -c` and the room on the disk");
 }

@@ -25,6 +25,10 @@ struct rs_reader {
 	rs_fail((reader)->err, RS_ECORRUPT,    \
 		"the file is corrupt: " format "; get another copy of it", __VA_ARGS__)
 
+#define rs_reader_cut(reader, part)         \
+	rs_fail((reader)->err, RS_ECORRUPT, \
+		"the file is truncated: it ends within its " part "; get a whole copy of it")
+
 /* Takes from the room, or fails with the limit. */
 int rs_reader_spend(struct rs_reader *reader, uint64_t bytes);
 

@@ -7,12 +7,12 @@ dump_with_gdb() {
 	mv "dump.$pid" core
 }
 
-# Usage: dump_with_kernel TARGET FILTER
+# Usage: dump_with_kernel TARGET FILTER [ARGUMENT]
 dump_with_kernel() {
 	[[ $(cat /proc/sys/kernel/core_pattern) == core ]] || skip "core_pattern sends cores elsewhere"
 	ulimit -c unlimited || skip "cores are forbidden"
 	rm -f core core.*
-	start "$targets/$1"
+	start "$targets/$1" "${@:3}"
 	echo "$2" >"/proc/$pid/coredump_filter"
 	kill -ABRT "$pid"
 	wait "$pid" || true
@@ -65,6 +65,83 @@ test_core_without_a_shared_file_is_incomplete() {
 	assert_exact_leaks core
 }
 
+# Usage: gcore_lacks PART_OF_NOTE FILTER TARGET ARGUMENT...  Also once it is a recording.
+gcore_lacks() {
+	start "$targets/$3" "${@:4}"
+	echo "$2" >"/proc/$pid/coredump_filter"
+	dump_with_gdb
+	finish
+	expect 4 "$1" "$rootscan" leaks core
+	"$rootscan" record core -o recording >out || (($? == 4))
+	expect 4 "$1" "$rootscan" leaks recording
+}
+
+test_gcore_without_shared_memory_or_files_is_incomplete() {
+	gcore_lacks "lacks the mapping of $(pwd -P)/table" 0x33 shared_file
+	gcore_lacks "lacks the mapping of /dev/zero" 0x31 undumped shared
+	start "$targets/shared_file"
+	echo 0x3f >"/proc/$pid/coredump_filter"
+	dump_with_gdb
+	finish
+	assert_exact_leaks core
+}
+
+test_gcore_without_advised_memory_is_incomplete() {
+	gcore_lacks "asks for MADV_DONTDUMP" 0x33 dont_dump
+	gcore_lacks "left out under MADV_DONTDUMP" 0x33 undumped mapping
+	gcore_lacks "lacks the stack or TLS of thread" 0x33 undumped stack
+	gcore_lacks "lacks the mapping of $targets/undumped" 0x33 undumped data
+}
+
+test_gcore_with_zeroes_for_stacks_is_incomplete() {
+	start "$targets/undumped" guard
+	grep -qx skip facts && skip "the kernel has no guard regions"
+	dump_with_gdb
+	finish
+	grep 'Memory read failed' gcore.log | grep -qv 0xffffffffff600000 ||
+		skip "this gdb reads past guard regions"
+	expect 4 "has zeroes for the stack of thread" "$rootscan" leaks core
+	expect 4 '"code":"core-filtered"' "$rootscan" roots core --json
+	gcore_lacks "has zeroes for the stacks at" 0x33 undumped ended
+}
+
+test_leaks_in_a_core_are_in_doubt_if_the_kernel_keeps_pointers() {
+	gcore_lacks "uses epoll" 0x33 undumped epoll
+}
+
+test_kernel_core_without_advised_memory_is_incomplete() {
+	local mode
+
+	for mode in mapping read-only data; do
+		dump_with_kernel undumped 0x33 $mode
+		expect 4 '"code":"core-filtered"' "$rootscan" leaks core --json
+	done
+}
+
+test_gcore_of_a_process_with_a_locale_is_complete() {
+	start env LC_ALL=C.UTF-8 bash -c 'echo ready; read -r || true'
+	dump_with_gdb
+	finish
+	expect 0 '"complete":true' "$rootscan" threads core --json
+}
+
+test_damaged_core_is_called_that() {
+	local libc
+
+	start "$targets/leak_kinds"
+	libc=$(awk '/\/libc[.-]/ { sub(/-.*/, ""); print; exit }' "/proc/$pid/maps")
+	dump_with_gdb
+	finish
+	mv core good
+	cp good core
+	overwrite core "$(($(readelf -lW good | awk "\$3 ~ /$libc\$/ { print \$2 }")))" XXXX
+	expect 3 "the core is damaged" "$rootscan" leaks core
+	[[ $(cat err) != *allocator* ]]
+	expect 4 '"code":"core-damaged"' "$rootscan" threads core --json
+	assert_refused $((64 + 3 * 56)) '\0' "its list of segments makes no sense"
+	assert_refused $(($(offset_of ELIFCORE) - 4)) XXXX "its note about a thread or the process"
+}
+
 test_truncated_core_says_what_is_missing() {
 	dump_with_kernel leak_kinds 0x33
 	zstd -q core
@@ -76,12 +153,16 @@ test_truncated_core_says_what_is_missing() {
 	expect 3 "the file ends before" "$rootscan" leaks core
 	truncate -s 2K core
 	expect 3 "it ends within" "$rootscan" threads core
+	truncate -s 100 core.zst
+	expect 3 "is truncated" "$rootscan" threads core.zst
 }
 
 test_truncated_gcore_has_lost_its_threads() {
 	start "$targets/leak_kinds"
 	dump_with_gdb
 	finish
+	truncate -s $(($(readelf -lW core | awk '$1 == "NOTE" { print $2 "+" $5 }') - 8)) core
+	expect 4 '"code":"file-truncated"' "$rootscan" leaks core --json
 	truncate -s 100K core
 	expect 3 "ends before the notes" "$rootscan" threads core
 }
