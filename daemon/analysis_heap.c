@@ -1,5 +1,6 @@
 /* What the answers about a heap share. Each stage is worked out once for an image. */
 #include "daemon/analysis.h"
+#include "libheap/core_doubts.h"
 #include "libheap/runtimes.h"
 #include "librecord/read.h"
 
@@ -12,6 +13,11 @@ static int blame_the_file(const struct rs_image *image, struct rs_error *err)
 		return err->code;
 	const struct rs_error cause = *err;
 
+	/* A filter may have cost the heap nothing. After damage, the reader's guess only misleads.
+	 */
+	if (strcmp(loss->code, "core-filtered") != 0)
+		return rs_fail(err, RS_EMISSING, "the heap cannot be read, since %s",
+			       loss->message);
 	return rs_fail(err, RS_EMISSING, "%s. Without it the heap cannot be read: %.*s",
 		       loss->message, (int)strcspn(cause.message, ";"), cause.message);
 }
@@ -44,6 +50,7 @@ int rs_answer_need_sources(struct rs_answer *answer)
 		rs_sources_free(&analysis->sources);
 		if (rs_sources_find(&analysis->sources, heap, &heap->notes, &answer->err) < 0)
 			return answer->err.code;
+		rs_core_doubt_memory(heap, &heap->notes);
 		rs_heap_note_runtimes(heap, analysis->sources.unsplit_bytes);
 		analysis->stage = RS_STAGE_SOURCES;
 	}
@@ -97,6 +104,8 @@ int rs_answer_need_verdicts(struct rs_answer *answer)
 	answer->summary.bytes = heap->blocks.bytes;
 	answer->summary.unsplit_bytes = analysis->sources.unsplit_bytes;
 	count_verdicts(&answer->summary, heap, &analysis->verdicts.findings);
+	if (answer->summary.leaked_blocks > 0 && strcmp(analysis->capture.snapshot, "core") == 0)
+		rs_core_doubt_leaks(heap, &analysis->sources, &answer->notes);
 	return RS_OK;
 }
 
