@@ -34,8 +34,8 @@ static void note_lost_modules(const struct rs_subject *subject)
 	if (has_libc && rs_modules_find(subject->modules, rs_image_auxv(image, AT_PHDR)))
 		return;
 	rs_notes_gap(&image->notes, "core-damaged", 0, 0,
-		     "the core is damaged, or was written without ELF headers: the %s cannot be "
-		     "found in it; get another copy, or set bit 4 of coredump_filter",
+		     "the core is damaged or filtered: the %s cannot be found in it; get another "
+		     "copy, or write 0x3f to /proc/PID/coredump_filter first",
 		     has_libc ? "program" : "C library");
 }
 
