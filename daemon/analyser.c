@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "daemon/link.h"
+#include "daemon/open_files.h"
 #include "daemon/remote_source.h"
 #include "daemon/sandbox.h"
 #include "libscan/stacks.h"
@@ -110,6 +111,9 @@ static int dispatch(struct rs_answer *answer, const struct rs_message *question)
 
 static int conclude(struct rs_answer *answer, int status, struct rs_channel *link)
 {
+	/* The kernel drops a descriptor that we have no room for, and with it a module's names. */
+	if (status == RS_OK)
+		status = rs_open_files_need(link->fd, 1, &answer->err);
 	if (rs_answer_end(answer, status) < 0)
 		return answer->err.code;
 	return rs_link_send(link, RS_LINK_DONE, &(struct rs_link_done){ status }, &answer->err);

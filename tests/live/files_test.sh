@@ -195,12 +195,14 @@ test_limit_on_open_files_names_its_fix() {
 test_target_with_more_libraries_than_descriptors() {
 	local i
 
-	cc -shared -x c /dev/null -o library
+	cc -shared -Wl,--build-id -x c /dev/null -o library
 	for i in {1..40}; do cp library "$i.so"; done
 	start env LD_PRELOAD="$(echo "$PWD"/*.so)" "$targets/leak_kinds"
 	expect 3 "ulimit -n" prlimit --nofile=40 "$rootscan" threads --private "$pid"
 	expect 0 main prlimit --nofile=40:100 "$rootscan" threads --private "$pid"
+	gcore -o core "$pid" &>log
 	finish
+	expect 3 "ulimit -n" prlimit --nofile=40 "$rootscan" threads "core.$pid"
 }
 
 run_cases
