@@ -3,6 +3,7 @@
 #include "arch/x86_64/abi.h"
 #include "libclr/code_map.h"
 #include "libclr/formats/gcinfo.h"
+#include "libclr/formats/r2r.h"
 
 enum {
 	MOST_FUNCLETS = 4096,
@@ -12,63 +13,47 @@ enum {
 
 #define BUCKET_OVERFLOWED (UINT64_C(1) << 63)
 
-struct function {
-	uint32_t begin, end, unwind_info; /* from the start of their section */
-};
-
-struct functions {
-	uint64_t base;
-	uint64_t table; /* sorted */
-	uint64_t count;
-};
-
-static struct function function_at(struct rs_clr *clr, const struct functions *functions,
-				   uint64_t index)
+static struct rs_function_table table_at(struct rs_clr *clr, uint64_t address, uint64_t count)
 {
-	struct function function;
-
-	return rs_clr_copy(clr, functions->table + index * sizeof function, &function,
-			   sizeof function)
-		       ? function
-		       : (struct function){ 0 };
+	return (struct rs_function_table){ rs_clr_input(clr), address, (uint32_t)count };
 }
 
-static bool find_function(struct rs_clr *clr, const struct functions *functions, uint64_t address,
-			  uint64_t *index, struct rs_clr_code *code)
+/* A table's addresses count from `base`, the start of its section. */
+static bool find_function(struct rs_clr *clr, const struct rs_function_table *table, uint64_t base,
+			  uint64_t address, uint32_t *index, struct rs_clr_code *code)
 {
-	for (uint64_t low = 0, high = functions->count; low < high;) {
-		*index = low + (high - low) / 2;
-		struct function function = function_at(clr, functions, *index);
+	struct rs_r2r_function function;
+	enum rs_decoded result = address - base > UINT32_MAX
+					 ? RS_DECODE_ABSENT
+					 : rs_function_table_find(table, (uint32_t)(address - base),
+								  index, &function);
 
-		code->function = (struct rs_range){ functions->base + function.begin,
-						    functions->base + function.end };
-		code->unwind_info = functions->base + function.unwind_info;
-		if (rs_range_holds(code->function, address))
-			return true;
-		if (address < code->function.start)
-			high = *index;
-		else
-			low = *index + 1;
-	}
-	return false;
+	clr->faults += result == RS_DECODE_UNREADABLE;
+	if (result != RS_DECODED)
+		return false;
+	code->function = (struct rs_range){ base + function.begin, base + function.end };
+	code->unwind_info = base + function.unwind_info;
+	return true;
 }
 
 static enum rs_clr_code_kind find_jitted(struct rs_clr *clr, uint64_t base, uint64_t heap,
 					 uint64_t address, struct rs_clr_code *code)
 {
-	uint64_t index;
+	uint32_t index;
 
 	code->start = rs_clr_start_before(clr, heap, address);
 	uint64_t header = code->start ? rs_clr_word(clr, code->start - RS_WORD) : 0;
 
 	if (header <= rs_clr_global(clr, RS_CLR_LAST_STUB_KIND))
 		return RS_CLR_STUB;
-	struct functions functions = { base, header + rs_clr_offset(clr, RS_CLR_HEADER_FUNCTIONS),
-				       rs_clr_get(clr, header, RS_CLR_HEADER_FUNCTION_COUNT) };
+	struct rs_function_table functions =
+		table_at(clr, header + rs_clr_offset(clr, RS_CLR_HEADER_FUNCTIONS),
+			 rs_clr_get(clr, header, RS_CLR_HEADER_FUNCTION_COUNT));
 
 	code->method = rs_clr_get(clr, header, RS_CLR_HEADER_METHOD);
 	code->gcinfo = rs_clr_get(clr, header, RS_CLR_HEADER_GCINFO);
-	return find_function(clr, &functions, address, &index, code) ? RS_CLR_JITTED : RS_CLR_STUB;
+	return find_function(clr, &functions, base, address, &index, code) ? RS_CLR_JITTED
+									   : RS_CLR_STUB;
 }
 
 /* In a table with double hashing, whose first bucket holds the number of the others. */
@@ -107,14 +92,6 @@ bool rs_clr_is_prepared(struct rs_clr *clr, uint64_t module, uint64_t start)
 	return method_entered_at(clr, entry_points_of(clr, info), start) != 0;
 }
 
-/* It follows a header of 4 bytes, the unwind codes and the address of a handler. */
-static uint64_t gcinfo_after(struct rs_clr *clr, uint64_t unwind_info)
-{
-	uint64_t codes = rs_clr_number(clr, unwind_info + 2, 1);
-
-	return unwind_info + rs_align_up(4 + 2 * codes + 4, 4);
-}
-
 static bool is_cold(struct rs_clr *clr, uint64_t info, uint64_t index)
 {
 	return rs_clr_get(clr, info, RS_CLR_R2R_COLD_COUNT) > 0 &&
@@ -126,24 +103,28 @@ static enum rs_clr_code_kind find_precompiled(struct rs_clr *clr, uint64_t base,
 {
 	uint64_t info = rs_clr_get(clr, code->module, RS_CLR_MODULE_R2R);
 	uint64_t entry_points = entry_points_of(clr, info);
-	struct functions functions = { base, rs_clr_get(clr, info, RS_CLR_R2R_FUNCTIONS),
-				       rs_clr_get(clr, info, RS_CLR_R2R_FUNCTION_COUNT) };
+	struct rs_function_table functions =
+		table_at(clr, rs_clr_get(clr, info, RS_CLR_R2R_FUNCTIONS),
+			 rs_clr_get(clr, info, RS_CLR_R2R_FUNCTION_COUNT));
+	struct rs_r2r_function body;
 	struct rs_gcinfo gcinfo;
-	uint64_t index;
+	uint32_t index;
 
-	if (!find_function(clr, &functions, address, &index, code))
+	if (!find_function(clr, &functions, base, address, &index, code))
 		return RS_CLR_STUB;
 	if (is_cold(clr, info, index))
 		return RS_CLR_UNKNOWN;
 	/* Funclets follow their method, and have no entry point. */
-	for (uint64_t back = 0; back <= rs_min(index, MOST_FUNCLETS); back++) {
-		struct function body = function_at(clr, &functions, index - back);
-
+	for (uint32_t back = 0; back <= rs_min(index, MOST_FUNCLETS); back++) {
+		if (rs_function_table_get(&functions, index - back, &body) != RS_DECODED)
+			return RS_CLR_UNKNOWN;
 		code->start = base + body.begin;
 		code->method = method_entered_at(clr, entry_points, code->start);
 		if (code->method == 0)
 			continue;
-		code->gcinfo = gcinfo_after(clr, base + body.unwind_info);
+		if (rs_gcinfo_after(rs_bits_at(functions.input, base + body.unwind_info, 0),
+				    &code->gcinfo) != RS_DECODED)
+			return RS_CLR_UNKNOWN;
 		if (back == 0)
 			return RS_CLR_PRECOMPILED;
 		if (rs_gcinfo_open(&gcinfo, rs_clr_input(clr), code->gcinfo) != RS_DECODED)

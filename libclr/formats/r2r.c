@@ -65,27 +65,29 @@ enum rs_decoded rs_r2r_open(struct rs_r2r *r2r, const struct rs_pe *pe)
 	return r2r->function_count > 0 ? RS_DECODED : RS_DECODE_ABSENT;
 }
 
-enum rs_decoded rs_r2r_function(const struct rs_r2r *r2r, uint32_t index,
-				struct rs_r2r_function *function)
+enum rs_decoded rs_function_table_get(const struct rs_function_table *table, uint32_t index,
+				      struct rs_r2r_function *function)
 {
-	if (index >= r2r->function_count)
+	if (index >= table->count)
 		return RS_DECODE_ABSENT;
-	return rs_pe_copy(&r2r->pe, r2r->functions.rva + index * (uint32_t)sizeof *function,
-			  function, sizeof *function);
+	return rs_input_copy(&table->input, table->address + index * sizeof *function, function,
+			     sizeof *function)
+		       ? RS_DECODED
+		       : RS_DECODE_UNREADABLE;
 }
 
-enum rs_decoded rs_r2r_function_at(const struct rs_r2r *r2r, uint32_t rva, uint32_t *index)
+enum rs_decoded rs_function_table_find(const struct rs_function_table *table, uint32_t rva,
+				       uint32_t *index, struct rs_r2r_function *function)
 {
-	for (uint32_t low = 0, high = r2r->function_count; low < high;) {
+	for (uint32_t low = 0, high = table->count; low < high;) {
 		uint32_t middle = low + (high - low) / 2;
-		struct rs_r2r_function function;
-		enum rs_decoded result = rs_r2r_function(r2r, middle, &function);
+		enum rs_decoded result = rs_function_table_get(table, middle, function);
 
 		if (result != RS_DECODED)
 			return result;
-		if (rva < function.begin) {
+		if (rva < function->begin) {
 			high = middle;
-		} else if (rva >= function.end) {
+		} else if (rva >= function->end) {
 			low = middle + 1;
 		} else {
 			*index = middle;
@@ -95,18 +97,46 @@ enum rs_decoded rs_r2r_function_at(const struct rs_r2r *r2r, uint32_t rva, uint3
 	return RS_DECODE_ABSENT;
 }
 
+enum rs_decoded rs_gcinfo_after(struct rs_bits unwind_info, uint64_t *address)
+{
+	struct rs_bits *bits = &unwind_info;
+	uint32_t version = rs_bits_read(bits, 3), flags = rs_bits_read(bits, 5), codes;
+
+	rs_bits_seek_byte(bits, 2);
+	codes = rs_bits_read(bits, 8);
+	/* The header, the codes in pairs, and the RVA of the personality routine. */
+	*address = bits->address + 4 + (codes + 1) / 2 * UINT64_C(4) + 4;
+	rs_bits_require(bits, version == 1 && !(flags & UNWIND_CHAINED));
+	return bits->result;
+}
+
+/* rs_r2r_open has checked that it lies within one section. */
+static struct rs_function_table table_of(const struct rs_r2r *r2r)
+{
+	return (struct rs_function_table){ r2r->pe.input,
+					   rs_pe_bits(&r2r->pe, r2r->functions.rva).address,
+					   r2r->function_count };
+}
+
+enum rs_decoded rs_r2r_function(const struct rs_r2r *r2r, uint32_t index,
+				struct rs_r2r_function *function)
+{
+	struct rs_function_table table = table_of(r2r);
+
+	return rs_function_table_get(&table, index, function);
+}
+
+enum rs_decoded rs_r2r_function_at(const struct rs_r2r *r2r, uint32_t rva, uint32_t *index)
+{
+	struct rs_function_table table = table_of(r2r);
+
+	return rs_function_table_find(&table, rva, index, &(struct rs_r2r_function){ 0 });
+}
+
 enum rs_decoded rs_r2r_gcinfo(const struct rs_r2r *r2r, const struct rs_r2r_function *function,
 			      uint64_t *address)
 {
-	struct rs_bits bits = rs_pe_bits(&r2r->pe, function->unwind_info);
-	uint32_t version = rs_bits_read(&bits, 3), flags = rs_bits_read(&bits, 5), codes;
-
-	rs_bits_seek_byte(&bits, 2);
-	codes = rs_bits_read(&bits, 8);
-	/* The header, the codes in pairs, and the RVA of the personality routine. */
-	*address = bits.address + 4 + (codes + 1) / 2 * UINT64_C(4) + 4;
-	rs_bits_require(&bits, version == 1 && !(flags & UNWIND_CHAINED));
-	return bits.result;
+	return rs_gcinfo_after(rs_pe_bits(&r2r->pe, function->unwind_info), address);
 }
 
 enum rs_decoded rs_r2r_imports(const struct rs_r2r *r2r, uint32_t index,

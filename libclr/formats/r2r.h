@@ -22,9 +22,24 @@ struct rs_r2r_function {
 	uint32_t begin, end, unwind_info; /* RVAs */
 };
 
+/* The JIT describes its code in the same form, so these three need no image. */
+struct rs_function_table {
+	struct rs_input input;
+	uint64_t address; /* of entries that are sorted */
+	uint32_t count;
+};
+
+enum rs_decoded rs_function_table_get(const struct rs_function_table *table, uint32_t index,
+				      struct rs_r2r_function *function);
+/* RS_DECODE_ABSENT: between functions, or in a stub. */
+enum rs_decoded rs_function_table_find(const struct rs_function_table *table, uint32_t rva,
+				       uint32_t *index, struct rs_r2r_function *function);
+/* The address of the GC info that follows a precompiled method's unwind information. */
+enum rs_decoded rs_gcinfo_after(struct rs_bits unwind_info, uint64_t *address);
+
+/* The same in an image. */
 enum rs_decoded rs_r2r_function(const struct rs_r2r *r2r, uint32_t index,
 				struct rs_r2r_function *function);
-/* By binary search. RS_DECODE_ABSENT: between functions, or in a stub. */
 enum rs_decoded rs_r2r_function_at(const struct rs_r2r *r2r, uint32_t rva, uint32_t *index);
 
 /* The input's address for rs_gcinfo_open. `function` is a method's body: a funclet has none. */
