@@ -20,10 +20,16 @@ const char *stack_kind_name(uint32_t kind)
 const char *source_name(uint32_t source)
 {
 	static const char *const names[] = {
-		[ROOTSCAN_SOURCE_REGISTER] = "register", [ROOTSCAN_SOURCE_STACK] = "stack",
-		[ROOTSCAN_SOURCE_TLS] = "tls",           [ROOTSCAN_SOURCE_KEY] = "key",
-		[ROOTSCAN_SOURCE_GLOBAL] = "global",     [ROOTSCAN_SOURCE_MAPPING] = "mapping",
+		[ROOTSCAN_SOURCE_REGISTER] = "register",
+		[ROOTSCAN_SOURCE_STACK] = "stack",
+		[ROOTSCAN_SOURCE_TLS] = "tls",
+		[ROOTSCAN_SOURCE_KEY] = "key",
+		[ROOTSCAN_SOURCE_GLOBAL] = "global",
+		[ROOTSCAN_SOURCE_MAPPING] = "mapping",
 		[ROOTSCAN_SOURCE_HANDLE] = "handle",
+		[ROOTSCAN_SOURCE_FINALIZER] = "finalizer",
+		[ROOTSCAN_SOURCE_DEPENDENT] = "dependent",
+		[ROOTSCAN_SOURCE_CODE] = "code",
 	};
 
 	return NAME_IN(names, source);

@@ -83,6 +83,8 @@ static void show_root(const struct rootscan_root *root)
 		jsonl_bool("conservative", root->flags & ROOTSCAN_ROOT_CONSERVATIVE);
 		jsonl_string("object_type", root->object_type);
 	}
+	if (root->primary)
+		jsonl_hex("primary", root->primary);
 }
 
 static void show_group(const struct rootscan_group *group)

@@ -178,6 +178,10 @@ static void put_managed(const struct rootscan_root *root)
 		used += text_styled(STYLE_FAINT, " (interior)");
 	if (root->flags & ROOTSCAN_ROOT_PINNED)
 		used += text_styled(STYLE_FAINT, " (pinned)");
+	if (root->primary) {
+		text_styled(STYLE_FAINT, " depends on ");
+		text_address(root->primary);
+	}
 	if (!*root->function)
 		return;
 	text_pad(used, TYPE_WIDTH);

@@ -418,6 +418,10 @@ enum rootscan_source {
 	ROOTSCAN_SOURCE_GLOBAL,  /* the data of a program or library */
 	ROOTSCAN_SOURCE_MAPPING, /* memory that the program mapped itself */
 	ROOTSCAN_SOURCE_HANDLE,  /* a strong or pinned handle of .NET */
+	/* These three are .NET's too. */
+	ROOTSCAN_SOURCE_FINALIZER, /* the queue of objects whose finalizers are due */
+	ROOTSCAN_SOURCE_DEPENDENT, /* a dependent handle: a root only while `primary` is alive */
+	ROOTSCAN_SOURCE_CODE,      /* the object that keeps running code from being unloaded */
 };
 
 /* With ROOTSCAN_ASK_PRECISE, every root has one of the first two. */
@@ -444,6 +448,7 @@ struct rootscan_root {
 	const char *member;   /* in an answer to why: the slot's name in that variable, or "" */
 	uint32_t flags;
 	const char *object_type; /* of a precise question, or ""; a guess ends in a question mark */
+	uint64_t primary;        /* of a dependent handle: the object on which it depends */
 };
 
 /* Blocks of one state, size and shape. */

@@ -93,10 +93,10 @@ static const struct rs_table *const tables[] = {
 #undef BODY
 
 #define BODY struct rootscan_root
-	RECORD(ROOT,
-	       ROWS(NUMBER(tid), NUMBER(source), NUMBER(value), NUMBER(slot), STRING(register_name),
-		    NUMBER(lane), NUMBER(frame), STRING(function), STRING(module), STRING(symbol),
-		    NUMBER(offset), STRING(member), NUMBER(flags), STRING(object_type))),
+	RECORD(ROOT, ROWS(NUMBER(tid), NUMBER(source), NUMBER(value), NUMBER(slot),
+			  STRING(register_name), NUMBER(lane), NUMBER(frame), STRING(function),
+			  STRING(module), STRING(symbol), NUMBER(offset), STRING(member),
+			  NUMBER(flags), STRING(object_type), NUMBER(primary))),
 #undef BODY
 
 #define BODY struct rootscan_progress

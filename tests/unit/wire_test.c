@@ -92,6 +92,8 @@ static const struct pinned {
 					 .flags = ROOTSCAN_ROOT_PRECISE | ROOTSCAN_ROOT_PINNED,
 					 .object_type = "t" },
 	  (const uint64_t[]){ 0, 6, [17] = 9, LETTER('t') }, 20 },
+	{ 6, &(const struct rootscan_root){ .source = ROOTSCAN_SOURCE_DEPENDENT, .primary = 5 },
+	  (const uint64_t[]){ 0, 8, [20] = 5 }, 21 },
 	{ 1,
 	  &(const struct rootscan_summary){
 		  .runtime = "r", .conservative_roots = 2, .conservative_threads = 3 },
