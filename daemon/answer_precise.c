@@ -58,6 +58,9 @@ static int send_root(struct job *job, const struct rs_clr_root *root)
 		[RS_CLR_ON_STACK] = ROOTSCAN_SOURCE_STACK,
 		[RS_CLR_IN_THREAD_DATA] = ROOTSCAN_SOURCE_TLS,
 		[RS_CLR_IN_HANDLE] = ROOTSCAN_SOURCE_HANDLE,
+		[RS_CLR_AWAITS_FINALIZER] = ROOTSCAN_SOURCE_FINALIZER,
+		[RS_CLR_DEPENDENT] = ROOTSCAN_SOURCE_DEPENDENT,
+		[RS_CLR_KEEPS_CODE] = ROOTSCAN_SOURCE_CODE,
 	};
 	struct rootscan_root record = {
 		.tid = root->thread ? root->thread->tid : 0,
@@ -72,6 +75,7 @@ static int send_root(struct job *job, const struct rs_clr_root *root)
 			 (root->interior ? ROOTSCAN_ROOT_INTERIOR : 0U) |
 			 (root->pinned ? ROOTSCAN_ROOT_PINNED : 0U),
 		.object_type = root->type,
+		.primary = root->primary,
 	};
 
 	job->answer->summary.roots++;

@@ -82,8 +82,9 @@ int rs_dotnet_rehearse(struct rs_dotnet *dotnet, struct rs_subject *subject,
 int rs_dotnet_plan_retry(struct rs_dotnet *dotnet, struct rs_ranges *pages, struct rs_error *err)
 {
 	const struct rs_clr_roots *roots = &dotnet->roots;
-	bool promising = roots->collecting || (roots->unlucky_threads > 0 &&
-					       roots->unlucky_threads <= MOST_UNLUCKY_TO_RETRY);
+	bool promising =
+		roots->collecting || roots->unsettled ||
+		(roots->unlucky_threads > 0 && roots->unlucky_threads <= MOST_UNLUCKY_TO_RETRY);
 
 	return dotnet->may_retry && dotnet->exact && promising
 		       ? add_consulted(dotnet->exact, pages, err)

@@ -61,7 +61,8 @@ const struct rs_clr_assembly *rs_clr_assembly(struct rs_clr *clr, uint64_t modul
 	return assembly;
 }
 
-bool rs_clr_list_modules(struct rs_clr *clr, struct rs_clr_addresses *modules)
+static bool list_modules(struct rs_clr *clr, bool only_collectible,
+			 struct rs_clr_addresses *modules)
 {
 	uint64_t list =
 		rs_clr_variable(clr, RS_CLR_DOMAIN) + rs_clr_offset(clr, RS_CLR_DOMAIN_ASSEMBLIES);
@@ -75,15 +76,30 @@ bool rs_clr_list_modules(struct rs_clr *clr, struct rs_clr_addresses *modules)
 			/* An item begins with its Assembly, and is null once that is unloaded. */
 			uint64_t item = rs_clr_word(
 				clr, block + rs_clr_offset(clr, RS_CLR_BLOCK_ITEMS) + i * RS_WORD);
-			uint64_t module = item ? rs_clr_get(clr, rs_clr_word(clr, item),
-							    RS_CLR_ASSEMBLY_MODULE)
-					       : 0;
+			uint64_t assembly = item ? rs_clr_word(clr, item) : 0;
+
+			if (assembly == 0 ||
+			    (only_collectible &&
+			     !rs_clr_get(clr, assembly, RS_CLR_ASSEMBLY_COLLECTIBLE)))
+				continue;
+			uint64_t module = rs_clr_get(clr, assembly, RS_CLR_ASSEMBLY_MODULE);
 
 			if (module != 0 && !rs_array_push(modules, module))
 				return false;
 		}
 	}
+	clr->faults += left > 0;
 	return true;
+}
+
+bool rs_clr_list_modules(struct rs_clr *clr, struct rs_clr_addresses *modules)
+{
+	return list_modules(clr, false, modules);
+}
+
+bool rs_clr_list_collectible(struct rs_clr *clr, struct rs_clr_addresses *modules)
+{
+	return list_modules(clr, true, modules);
 }
 
 void rs_clr_assemblies_free(struct rs_clr_assemblies *assemblies)

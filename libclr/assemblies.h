@@ -18,5 +18,7 @@ const struct rs_clr_assembly *rs_clr_assembly(struct rs_clr *clr, uint64_t modul
 
 /* Appends every Module. Free the list with rs_array_free. False if memory ran out. */
 bool rs_clr_list_modules(struct rs_clr *clr, struct rs_clr_addresses *modules);
+/* The same for those that can be unloaded. */
+bool rs_clr_list_collectible(struct rs_clr *clr, struct rs_clr_addresses *modules);
 
 void rs_clr_assemblies_free(struct rs_clr_assemblies *assemblies);

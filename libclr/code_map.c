@@ -10,6 +10,7 @@ enum {
 	LONGEST_CHAIN = 1024,
 	MOST_TABLES = 1 << 14,
 	SECTION_IS_HEAP = 2,
+	LINK_IS_COLLECTIBLE = 1, /* it leads to a fragment that can be unloaded */
 
 	/* A heap's map has a nibble for each bucket: 0, or 1 plus where in it a method starts. */
 	CODE_ALIGNMENT = 4,
@@ -19,20 +20,14 @@ enum {
 	FIRST_POINTER_NIBBLE = 9,
 };
 
-/* The low bit marks what can be unloaded. */
 static uint64_t link_at(struct rs_clr *clr, uint64_t address)
 {
-	return rs_clr_word(clr, address) & ~UINT64_C(1);
+	return rs_clr_word(clr, address) & ~(uint64_t)LINK_IS_COLLECTIBLE;
 }
 
 static uint64_t top_table(const struct rs_clr *clr)
 {
 	return rs_clr_global(clr, RS_CLR_CODE_MAP) + rs_clr_offset(clr, RS_CLR_CODE_MAP_TOP);
-}
-
-static uint64_t next_fragment(struct rs_clr *clr, uint64_t fragment)
-{
-	return link_at(clr, fragment + rs_clr_offset(clr, RS_CLR_FRAGMENT_NEXT));
 }
 
 uint64_t rs_clr_section_at(struct rs_clr *clr, uint64_t address)
@@ -42,7 +37,8 @@ uint64_t rs_clr_section_at(struct rs_clr *clr, uint64_t address)
 	for (int level = LEVELS - 1; at != 0 && level >= 0; level--)
 		at = link_at(clr, at + (address >> (LOWEST_BIT + level * LEVEL_BITS)) %
 						  LEVEL_ENTRIES * RS_WORD);
-	for (int i = 0; at != 0 && i < LONGEST_CHAIN; i++, at = next_fragment(clr, at))
+	for (int i = 0; at != 0 && i < LONGEST_CHAIN;
+	     i++, at = link_at(clr, at + rs_clr_offset(clr, RS_CLR_FRAGMENT_NEXT)))
 		if (address >= rs_clr_get(clr, at, RS_CLR_FRAGMENT_BEGIN) &&
 		    address < rs_clr_get(clr, at, RS_CLR_FRAGMENT_END))
 			return rs_clr_get(clr, at, RS_CLR_FRAGMENT_SECTION);
@@ -123,43 +119,85 @@ static bool list_heap(struct rs_clr *clr, uint64_t heap, struct rs_clr_addresses
 	return true;
 }
 
+struct heaps {
+	bool only_collectible;
+	struct rs_clr_addresses found;
+};
+
 /* A section has a fragment in every chain that it overlaps. It counts in the first of them. */
-static bool list_chain(struct rs_clr *clr, uint64_t fragment, uint64_t position,
-		       struct rs_clr_addresses *starts)
+static bool list_chain(struct rs_clr *clr, uint64_t link, uint64_t position, struct heaps *heaps)
 {
-	for (int i = 0; fragment != 0 && i < LONGEST_CHAIN;
-	     i++, fragment = next_fragment(clr, fragment)) {
+	for (int i = 0; i < LONGEST_CHAIN; i++) {
+		uint64_t fragment = link_at(clr, link);
+		bool wanted =
+			!heaps->only_collectible || rs_clr_word(clr, link) & LINK_IS_COLLECTIBLE;
+
+		if (fragment == 0)
+			return true;
+		link = fragment + rs_clr_offset(clr, RS_CLR_FRAGMENT_NEXT);
+		if (!wanted)
+			continue;
 		uint64_t section = rs_clr_get(clr, fragment, RS_CLR_FRAGMENT_SECTION);
 		uint64_t heap = rs_clr_section_heap(clr, section);
 
 		if (heap != 0 &&
 		    rs_clr_get(clr, section, RS_CLR_SECTION_BEGIN) >> LOWEST_BIT == position &&
-		    !list_heap(clr, heap, starts))
+		    !rs_array_push(&heaps->found, heap))
 			return false;
 	}
+	clr->faults++;
 	return true;
 }
 
-bool rs_clr_list_jitted(struct rs_clr *clr, struct rs_clr_addresses *starts)
+static bool list_heaps(struct rs_clr *clr, struct heaps *heaps)
 {
 	uint64_t tables[LEVELS] = { [LEVELS - 1] = top_table(clr) };
 	uint64_t position = 0; /* an address without its lowest bits */
 	int level = LEVELS - 1;
 
 	for (int entered = 0; level < LEVELS && entered < MOST_TABLES;) {
-		uint64_t index = (position >> (level * LEVEL_BITS)) % LEVEL_ENTRIES;
-		uint64_t link = link_at(clr, tables[level] + index * RS_WORD);
+		uint64_t link = tables[level] +
+				(position >> (level * LEVEL_BITS)) % LEVEL_ENTRIES * RS_WORD;
+		uint64_t next = link_at(clr, link);
 
-		if (link != 0 && level > 0) {
-			tables[--level] = link;
+		if (next != 0 && level > 0) {
+			tables[--level] = next;
 			entered++;
 			continue;
 		}
-		if (!list_chain(clr, link, position, starts))
+		if (next != 0 && !list_chain(clr, link, position, heaps))
 			return false;
 		position += UINT64_C(1) << (level * LEVEL_BITS);
 		while (level < LEVELS && (position >> (level * LEVEL_BITS)) % LEVEL_ENTRIES == 0)
 			level++;
 	}
+	clr->faults += level < LEVELS;
 	return true;
+}
+
+bool rs_clr_list_jitted(struct rs_clr *clr, struct rs_clr_addresses *starts)
+{
+	struct heaps heaps = { 0 };
+	bool listed = list_heaps(clr, &heaps);
+
+	for (size_t i = 0; listed && i < heaps.found.count; i++)
+		listed = list_heap(clr, heaps.found.at[i], starts);
+	rs_array_free(&heaps.found);
+	return listed;
+}
+
+bool rs_clr_list_collectible_code(struct rs_clr *clr, struct rs_ranges *code)
+{
+	struct heaps heaps = { .only_collectible = true };
+	bool listed = list_heaps(clr, &heaps);
+
+	for (size_t i = 0; listed && i < heaps.found.count; i++) {
+		struct rs_range range = { rs_clr_get(clr, heaps.found.at[i], RS_CLR_HEAP_START),
+					  rs_clr_get(clr, heaps.found.at[i], RS_CLR_HEAP_END) };
+
+		listed = range.start >= range.end || rs_ranges_add(code, range);
+	}
+	rs_array_free(&heaps.found);
+	rs_ranges_normalise(code);
+	return listed;
 }

@@ -4,21 +4,26 @@
 
 #include "libclr/runtime.h"
 
+/* Offsets in GcDacVars, which only grows within a major version. All but the first hold addresses.
+ */
+enum rs_clr_collector_variable {
+	RS_CLR_GC_GENERATIONS = 16,
+	RS_CLR_GC_FINALIZER_QUEUE = 144, /* of the workstation collector */
+	RS_CLR_GC_HEAP_COUNT = 176,
+	RS_CLR_GC_HEAPS = 184,
+	RS_CLR_GC_MOVERS = 192, /* how many threads are planning or moving objects */
+	RS_CLR_GC_HANDLE_MAP = 232,
+	RS_CLR_GC_HEAP_OFFSETS = 240, /* of the members of a server's heap */
+};
+
+/* Another version counts as a fault. */
+uint64_t rs_clr_collector_variable(struct rs_clr *clr, enum rs_clr_collector_variable which);
+
+/* How many heaps the server collector is using; 0 under the workstation collector. */
+uint64_t rs_clr_server_heaps(struct rs_clr *clr);
+
 /* Whether objects may be moving. While the collector only stops threads or marks, none is. */
 bool rs_clr_is_collecting(struct rs_clr *clr);
 
 /* The addresses that are reserved for the managed heap; empty if unknown. */
 struct rs_range rs_clr_heap_range(struct rs_clr *clr);
-
-struct rs_clr_handle {
-	uint64_t slot;
-	uint64_t value;
-	bool pinned;
-	bool conditional; /* strong or weak by a count that we do not read */
-};
-
-/* A negative result ends the visit and is its result. */
-typedef int rs_clr_handle_visit(void *context, const struct rs_clr_handle *handle);
-
-/* Visits the handles that keep an object alive. Gives 1 if that was all of them, and 0 if not. */
-int rs_clr_visit_handles(struct rs_clr *clr, rs_clr_handle_visit *visit, void *context);

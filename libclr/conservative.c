@@ -3,9 +3,16 @@
 #include <string.h>
 
 #include "arch/x86_64/abi.h"
+#include "libclr/code_map.h"
+#include "libclr/keepers.h"
 #include "libclr/names.h"
-#include "libclr/roots.h"
 #include "libscan/roots.h"
+
+/* While the runtime has replaced a return address, the Thread has the true one. */
+enum {
+	STATE_HIJACKED = 0x80,
+	RETURN_ADDRESS_AFTER_LINK = 40,
+};
 
 struct job {
 	struct rs_clr_scan *scan;
@@ -41,6 +48,11 @@ static int add(void *context, const struct rs_root *found)
 	struct job *job = context;
 	struct rs_clr_scan *scan = job->scan;
 	const struct rs_thread *thread = scan->stack.captured;
+
+	if (scan->clr)
+		rs_clr_keep_emitted_at(scan, found->value);
+	if (!rs_ranges_hold(&scan->objects, found->value))
+		return RS_OK;
 	const struct rs_clr_step *step =
 		method_around(job, found->slot ? found->slot : thread->context.general.rsp);
 	struct rs_clr_root root = {
@@ -86,6 +98,26 @@ static bool list_words(const struct job *job, struct rs_ranges *words)
 	return true;
 }
 
+/* The methods that have no return address on the stack. */
+static void keep_innermost(struct rs_clr_scan *scan)
+{
+	struct rs_clr *clr = scan->clr;
+	const struct rs_clr_stack *stack = &scan->stack;
+
+	rs_clr_keep_emitted_at(scan, stack->captured->context.general.rip);
+	if (stack->thread == 0)
+		return;
+	uint64_t replaced =
+		rs_clr_word(clr, stack->thread + rs_clr_offset(clr, RS_CLR_THREAD_LINK) +
+					 RETURN_ADDRESS_AFTER_LINK);
+
+	/* The state is set last, so it cannot say whether to look. */
+	rs_clr_keep_emitted_at(scan, replaced);
+	if ((rs_clr_get(clr, stack->thread, RS_CLR_THREAD_STATE) & STATE_HIJACKED) &&
+	    rs_clr_section_at(clr, replaced) == 0)
+		scan->keepers_unread = true;
+}
+
 int rs_clr_scan_doubted(struct rs_clr_scan *scan, size_t first)
 {
 	RS_CLEANUP(rs_ranges_free) struct rs_ranges words = { 0 };
@@ -96,6 +128,9 @@ int rs_clr_scan_doubted(struct rs_clr_scan *scan, size_t first)
 
 	if (!list_words(&job, &words))
 		return rs_fail_memory(scan->err);
+	scan->keepers_doubted = true;
+	if (scan->clr)
+		keep_innermost(scan);
 	int status = scan->doubts_registers ? rs_scan_registers(&search, thread) : RS_OK;
 
 	for (size_t i = 0; status >= 0 && i < words.count; i++)

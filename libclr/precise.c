@@ -3,8 +3,8 @@
 
 #include "arch/x86_64/abi.h"
 #include "libclr/formats/gcinfo.h"
+#include "libclr/keepers.h"
 #include "libclr/names.h"
-#include "libclr/roots.h"
 #include "libclr/transitions.h"
 
 /* A GCFrame lists variables of the runtime's own code. The descriptor does not give it, so each
@@ -26,21 +26,19 @@ struct job {
 	struct rs_clr_stack *stack;
 	struct rs_gcinfo gcinfo; /* of the last method */
 	struct rs_gc_slots live;
-	bool out_of_memory;
 };
 
 static void add(struct job *job, struct rs_clr_root root)
 {
 	root.thread = job->stack->captured;
 	root.source = root.slot ? RS_CLR_ON_STACK : RS_CLR_IN_REGISTER;
-	if (root.value != 0 && !rs_array_push(job->scan->roots, root))
-		job->out_of_memory = true;
+	rs_clr_add_root(job->scan, root);
 }
 
 static void doubt_range(struct job *job, uint64_t start, uint64_t end)
 {
 	if (start < end && !rs_ranges_add(&job->scan->doubted, (struct rs_range){ start, end }))
-		job->out_of_memory = true;
+		job->clr->out_of_memory = true;
 }
 
 static void doubt_registers(struct job *job, const struct rs_activation *activation)
@@ -156,12 +154,38 @@ static bool add_slot(struct job *job, const struct rs_clr_step *step, const stru
 	return true;
 }
 
+/* A context that is `this` is among the slots. The prolog has yet to store any other. */
+static void keep_context(struct job *job, const struct rs_clr_step *step, const char *method)
+{
+	const struct rs_gcinfo *gcinfo = &job->gcinfo;
+	uint32_t kind = gcinfo->flags & RS_GCINFO_CONTEXT_MASK;
+
+	if (kind != RS_GCINFO_CONTEXT_TYPE && kind != RS_GCINFO_CONTEXT_METHOD)
+		return;
+	uint64_t slot =
+		register_of(job, step,
+			    gcinfo->flags & RS_GCINFO_FRAME_REGISTER ? gcinfo->frame_register
+								     : RS_CLR_RSP)
+			.value +
+		(uint64_t)(int64_t)gcinfo->generics_context;
+
+	if (step->activation.pc - step->code.start < gcinfo->prolog_size ||
+	    !rs_clr_on_stack(job->stack, slot))
+		job->scan->keepers_doubted = true;
+	else
+		rs_clr_keep_context(job->scan,
+				    kind == RS_GCINFO_CONTEXT_TYPE ? RS_ARGUMENT_TYPE_CONTEXT
+								   : RS_ARGUMENT_METHOD_CONTEXT,
+				    rs_clr_word(job->clr, slot), method, step->activation.sp);
+}
+
 static void scan_method(struct job *job, struct rs_clr_step *step)
 {
 	const char *method = rs_clr_method_name(job->clr, step->code.method);
 	enum rs_clr_doubt doubt =
 		step->funclet == RS_CLR_NO_STEP ? step->doubt : job->stack->at[step->funclet].doubt;
 
+	rs_clr_keep_method(job->scan, step);
 	if (step->dead && step->funclet == RS_CLR_NO_STEP)
 		return;
 	if (doubt != RS_CLR_SURE) {
@@ -173,7 +197,9 @@ static void scan_method(struct job *job, struct rs_clr_step *step)
 	enum rs_decoded result = find_live(job, step);
 	bool sound = result == RS_DECODED;
 
-	job->out_of_memory |= result == RS_DECODE_NO_MEMORY;
+	job->clr->out_of_memory |= result == RS_DECODE_NO_MEMORY;
+	if (sound)
+		keep_context(job, step, method);
 	for (size_t i = 0; sound && i < job->live.count; i++)
 		sound = add_slot(job, step, &job->live.at[i], method);
 	/* A return address that is no safe point means that the walk has gone astray. */
@@ -185,26 +211,37 @@ static void scan_method(struct job *job, struct rs_clr_step *step)
 
 static void scan_frame(struct job *job, const struct rs_clr_step *step)
 {
-	uint64_t block = step->dead ? 0 : rs_clr_transition_block(job->clr, step->frame);
+	uint64_t block = rs_clr_transition_block(job->clr, step->frame);
 	struct rs_arguments arguments;
-	uint64_t method;
+	uint64_t target;
 
 	if (block == 0)
 		return;
-	if (!rs_clr_call_arguments(job->clr, step->frame, &method, &arguments)) {
+	bool known = rs_clr_call_arguments(job->clr, step->frame, &target, &arguments);
+	const char *method = rs_clr_method_name(job->clr, target);
+
+	rs_clr_keep_context(job->scan, RS_ARGUMENT_METHOD_CONTEXT, target, method, 0);
+	if (step->dead)
+		return;
+	if (!known) {
 		rs_clr_note_doubt(job->scan, RS_CLR_UNKNOWN_ARGUMENTS);
 		doubt_range(job, block, block + RS_TRANSITION_REGISTERS * RS_WORD);
 		doubt_stack_arguments(job, step, step->activation.sp);
 		return;
 	}
 	for (const struct rs_argument *argument = arguments.at;
-	     argument < arguments.at + arguments.count; argument++)
+	     argument < arguments.at + arguments.count; argument++) {
+		uint64_t value = rs_clr_word(job->clr, block + argument->offset);
+
 		if (argument->kind == RS_ARGUMENT_OBJECT || argument->kind == RS_ARGUMENT_INTERIOR)
-			add(job, (struct rs_clr_root){
-					 .value = rs_clr_word(job->clr, block + argument->offset),
-					 .slot = block + argument->offset,
-					 .interior = argument->kind == RS_ARGUMENT_INTERIOR,
-					 .method = rs_clr_method_name(job->clr, method) });
+			add(job, (struct rs_clr_root){ .value = value,
+						       .slot = block + argument->offset,
+						       .interior = argument->kind ==
+								   RS_ARGUMENT_INTERIOR,
+						       .method = method });
+		else
+			rs_clr_keep_context(job->scan, argument->kind, value, method, 0);
+	}
 }
 
 static bool scan_protected(struct job *job)
@@ -228,10 +265,19 @@ static bool scan_protected(struct job *job)
 			add(job, (struct rs_clr_root){ .value = rs_clr_word(clr, slot),
 						       .slot = slot,
 						       .interior = flags & PROTECTED_INTERIOR,
-						       .pinned = flags & PROTECTED_PINNED,
-						       .method = "" });
+						       .pinned = flags & PROTECTED_PINNED });
 	}
 	return clr->faults == faults;
+}
+
+void rs_clr_scan_protected(struct rs_clr_scan *scan)
+{
+	struct rs_clr_stack *stack = &scan->stack;
+	struct job job = { .scan = scan, .clr = scan->clr, .stack = stack };
+
+	if (!scan_protected(&job))
+		rs_clr_doubt_stack(stack,
+				   stack->in_runtime ? RS_CLR_IN_RUNTIME : RS_CLR_UNKNOWN_FRAME);
 }
 
 static void doubt_native_code(struct job *job)
@@ -252,7 +298,7 @@ static void doubt_native_code(struct job *job)
 		doubt_registers(job, &stack->native_callers.at[i]);
 }
 
-int rs_clr_scan_precisely(struct rs_clr_scan *scan)
+void rs_clr_scan_precisely(struct rs_clr_scan *scan)
 {
 	struct rs_clr_stack *stack = &scan->stack;
 	struct job job = { .scan = scan, .clr = scan->clr, .stack = stack };
@@ -265,9 +311,5 @@ int rs_clr_scan_precisely(struct rs_clr_scan *scan)
 		else
 			scan_method(&job, &stack->at[i]);
 	}
-	if (!scan_protected(&job))
-		rs_clr_doubt_stack(stack,
-				   stack->in_runtime ? RS_CLR_IN_RUNTIME : RS_CLR_UNKNOWN_FRAME);
 	rs_array_free(&job.live);
-	return job.out_of_memory ? rs_fail_memory(scan->err) : RS_OK;
 }

@@ -1,6 +1,8 @@
 #include "libclr/roots.h"
 
+#include "libclr/code_map.h"
 #include "libclr/collector.h"
+#include "libclr/keepers.h"
 #include "libclr/names.h"
 #include "libclr/objects.h"
 #include "libclr/threads.h"
@@ -11,6 +13,8 @@ enum {
 	MOST_PAGES_IN_HOLD = 512,
 	MOST_PAGES_LATER = 4096
 };
+
+#define ASK_AGAIN "; ask a running .NET 10 process, or record it anew"
 
 static const char *const reasons[] = {
 	[RS_CLR_BETWEEN_SAFE_POINTS] = "it was between safe points",
@@ -35,16 +39,55 @@ static void free_job(struct job *job)
 {
 	rs_clr_stack_free(&job->scan.stack);
 	rs_ranges_free(&job->scan.doubted);
+	rs_ranges_free(&job->scan.objects);
+	rs_ranges_free(&job->scan.collectible_code);
 	rs_array_free(&job->threads);
 	rs_ranges_free(&job->targets);
 }
 
+void rs_clr_add_root(struct rs_clr_scan *scan, struct rs_clr_root root)
+{
+	root.conservative |= scan->roots->collecting;
+	root.method = root.method ? root.method : "";
+	if (root.value != 0 && !rs_array_push(scan->roots, root))
+		scan->clr->out_of_memory = true;
+}
+
+static bool list_objects(struct job *job)
+{
+	const struct rs_mappings *mappings = &job->scan.subject->image->mappings;
+	struct rs_ranges *objects = &job->scan.objects;
+	bool listed = rs_range_size(job->heap) > 0 ? rs_ranges_add(objects, job->heap)
+						   : rs_writable_ranges(mappings, objects);
+
+	rs_ranges_normalise(objects);
+	return listed;
+}
+
+static bool list_collectible_code(struct rs_clr_scan *scan)
+{
+	uint64_t faults = scan->clr->faults;
+	bool listed = rs_clr_list_collectible_code(scan->clr, &scan->collectible_code);
+
+	scan->collectible_code_whole = scan->clr->faults == faults;
+	return listed;
+}
+
+static bool add_targets(struct job *job, const struct rs_ranges *ranges)
+{
+	for (size_t i = 0; i < ranges->count; i++)
+		if (!rs_ranges_add(&job->targets, ranges->at[i]))
+			return false;
+	return true;
+}
+
 static int aim_scanner(struct job *job)
 {
-	if (rs_range_size(job->heap) > 0
-		    ? !rs_ranges_add(&job->targets, job->heap)
-		    : !rs_writable_ranges(&job->scan.subject->image->mappings, &job->targets))
-		return rs_fail_memory(job->scan.err);
+	struct rs_clr_scan *scan = &job->scan;
+
+	if (!list_objects(job) || (scan->clr && !list_collectible_code(scan)) ||
+	    !add_targets(job, &scan->objects) || !add_targets(job, &scan->collectible_code))
+		return rs_fail_memory(scan->err);
 	rs_ranges_normalise(&job->targets);
 	return rs_area_scanner_init(&job->scan.scanner, (struct rs_tagging){ 0 }, &job->targets,
 				    job->scan.err);
@@ -65,17 +108,27 @@ static int walk_thread(struct job *job)
 	for (size_t i = 0; i < stack->count; i++)
 		rs_clr_method_name(scan->clr, stack->at[i].code.method);
 	rs_clr_apply_funclet_rules(scan->clr, stack);
-	if (job->doubt != RS_CLR_SURE) {
-		stack->doubt = job->doubt;
-		return RS_OK;
-	}
 	size_t first = scan->roots->count;
-	int status = rs_clr_scan_precisely(scan);
 
+	if (job->doubt == RS_CLR_SURE)
+		rs_clr_scan_precisely(scan);
+	else
+		stack->doubt = job->doubt;
+	size_t end = scan->roots->count;
+
+	rs_clr_scan_protected(scan);
 	/* A walk that began in native code and then failed may have been wrong from the start. */
-	if (stack->in_runtime && stack->doubt != RS_CLR_SURE)
-		scan->roots->count = first;
-	return status;
+	if (stack->in_runtime && stack->doubt != RS_CLR_SURE) {
+		struct rs_clr_roots *roots = scan->roots;
+		size_t kept = first;
+
+		for (size_t i = end; i < roots->count; i++) {
+			roots->at[kept] = roots->at[i];
+			roots->at[kept++].conservative = true;
+		}
+		roots->count = kept;
+	}
+	return RS_OK;
 }
 
 static void account_for_doubt(struct job *job)
@@ -105,8 +158,10 @@ static int scan_thread(struct job *job, const struct rs_thread *captured)
 	scan->doubted.count = 0;
 	scan->doubts_registers = false;
 	if (rs_stacks_find(scan->subject, captured, &stack->stacks, scan->err) < 0 ||
-	    walk_thread(job) < 0 || (stack->thread != 0 && rs_clr_scan_thread_data(scan) < 0))
+	    walk_thread(job) < 0)
 		return scan->err->code;
+	if (stack->thread != 0)
+		rs_clr_scan_thread_data(scan);
 	if (stack->doubt != RS_CLR_SURE) {
 		scan->doubt = stack->doubt;
 		scan->doubts_registers = true;
@@ -153,25 +208,39 @@ static int list_threads(struct job *job)
 	return RS_OK;
 }
 
-static int add_handle(void *context, const struct rs_clr_handle *handle)
-{
-	struct job *job = context;
-	struct rs_clr_root root = { .source = RS_CLR_IN_HANDLE,
-				    .value = handle->value,
-				    .slot = handle->slot,
-				    .pinned = handle->pinned,
-				    .conservative =
-					    handle->conditional || job->doubt != RS_CLR_SURE,
-				    .method = "" };
-
-	return rs_array_push(job->scan.roots, root) ? RS_OK : rs_fail_memory(job->scan.err);
-}
-
 static void note_missing_handles(struct rs_clr_roots *roots)
 {
 	rs_notes_gap(&roots->notes, "handles-unread", 0, 0,
 		     "the runtime's table of handles could not be read whole, so roots outside the "
-		     "threads are missing");
+		     "threads are missing" ASK_AGAIN);
+}
+
+static void note_missing_finalizers(struct rs_clr_roots *roots)
+{
+	rs_notes_gap(&roots->notes, "finalizers-unread", 0, 0,
+		     "the runtime's queue of objects that wait for their finalizers could not be "
+		     "read whole, so their roots are missing" ASK_AGAIN);
+}
+
+static void note_missing_keepers(struct rs_clr_roots *roots)
+{
+	rs_notes_gap(
+		&roots->notes, "collectible-unread", 0, 0,
+		"the objects that keep collectible assemblies and dynamic methods loaded while "
+		"they run could not all be read, so roots may be missing" ASK_AGAIN);
+}
+
+/* The queue may be long, and comes last so that the other roots get their types. */
+static void scan_outside_threads(struct rs_clr_scan *scan)
+{
+	rs_clr_keep_doubted_assemblies(scan);
+	if (scan->keepers_unread)
+		note_missing_keepers(scan->roots);
+	if (!rs_clr_scan_handles(scan))
+		note_missing_handles(scan->roots);
+	scan->roots->unsettled = !rs_clr_scan_finalizers(scan);
+	if (scan->roots->unsettled)
+		note_missing_finalizers(scan->roots);
 }
 
 static void name_types(struct job *job)
@@ -217,12 +286,7 @@ int rs_clr_find_roots(struct rs_clr *clr, struct rs_clr_roots *roots, struct rs_
 	}
 	if (list_threads(&job) < 0 || scan_threads(&job) < 0)
 		return err->code;
-	int whole = rs_clr_visit_handles(clr, add_handle, &job);
-
-	if (whole < 0)
-		return whole;
-	if (!whole)
-		note_missing_handles(roots);
+	scan_outside_threads(&job.scan);
 	name_types(&job);
 	return clr->out_of_memory ? rs_fail_memory(err) : RS_OK;
 }
@@ -237,7 +301,9 @@ int rs_clr_guess_roots(struct rs_subject *subject, const char *reason, struct rs
 
 	rs_notes_remark(&roots->notes, "runtime-unread",
 			"every thread was scanned conservatively: %.260s", reason);
+	note_missing_keepers(roots);
 	note_missing_handles(roots);
+	note_missing_finalizers(roots);
 	if (scan_threads(&job) < 0)
 		return err->code;
 	for (size_t i = 0; i < roots->count; i++)

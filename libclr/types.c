@@ -24,6 +24,8 @@ enum {
 	INSTANCE_KIND = 0x7,
 	INSTANCE_SHARED = 3,
 	INSTANCE_STUB = 4,
+	DYNAMIC_EMITTED = 0x4000,
+	CHUNK_ENDS_IN_LOADER = 0x8000,
 
 	TOKEN_ROW_BITS = 24,
 	LONGEST_CHAIN = 4096,
@@ -111,10 +113,13 @@ bool rs_clr_read_method(struct rs_clr *clr, uint64_t address, struct rs_clr_meth
 	*method = (struct rs_clr_method){
 		.kind = (enum rs_clr_method_kind)(flags & METHOD_KIND),
 		.owner_address = rs_clr_get(clr, chunk, RS_CLR_CHUNK_TYPE),
+		.chunk = chunk,
 		.token = token_of(clr, address, chunk),
 		.is_static = flags & METHOD_STATIC,
 		.unboxing = rs_clr_get(clr, address, RS_CLR_METHOD_TOKEN) & METHOD_UNBOXING,
 	};
+	if (method->kind == RS_CLR_METHOD_DYNAMIC)
+		method->emitted = rs_clr_get(clr, address, RS_CLR_DYNAMIC_FLAGS) & DYNAMIC_EMITTED;
 	if (method->kind == RS_CLR_METHOD_INSTANTIATED) {
 		uint64_t kind = rs_clr_get(clr, address, RS_CLR_INSTANCE_FLAGS) & INSTANCE_KIND;
 
@@ -127,6 +132,22 @@ bool rs_clr_read_method(struct rs_clr *clr, uint64_t address, struct rs_clr_meth
 	}
 	return rs_clr_read_type(clr, method->owner_address, &method->owner) &&
 	       clr->faults == faults;
+}
+
+uint64_t rs_clr_loader_of_type(struct rs_clr *clr, uint64_t type)
+{
+	return rs_clr_get(clr, rs_clr_get(clr, type, RS_CLR_TYPE_AUXILIARY),
+			  RS_CLR_AUXILIARY_LOADER);
+}
+
+uint64_t rs_clr_loader_of_method(struct rs_clr *clr, const struct rs_clr_method *method)
+{
+	if (!(rs_clr_get(clr, method->chunk, RS_CLR_CHUNK_TOKEN) & CHUNK_ENDS_IN_LOADER))
+		return rs_clr_loader_of_type(clr, method->owner_address);
+	uint64_t units = rs_clr_get(clr, method->chunk, RS_CLR_CHUNK_LAST_UNIT) + 1;
+
+	return rs_clr_word(clr, method->chunk + rs_clr_offset(clr, RS_CLR_CHUNK_SIZE) +
+					units * rs_clr_global(clr, RS_CLR_METHOD_ALIGNMENT));
 }
 
 uint64_t rs_clr_method_in_slot(struct rs_clr *clr, uint64_t type, uint32_t slot)

@@ -55,8 +55,10 @@ struct rs_clr_method {
 	enum rs_clr_method_kind kind;
 	struct rs_clr_type owner;
 	uint64_t owner_address;
+	uint64_t chunk;
 	uint32_t token; /* in the owner's module; none for a dynamic method or one of an array */
 	bool is_static;
+	bool emitted;       /* a DynamicMethod, which is unloaded on its own */
 	bool unboxing;      /* a stub that takes a boxed `this` */
 	bool instantiating; /* a stub that adds the hidden argument of shared code */
 	bool shared;        /* between instantiations of the method itself */
@@ -65,6 +67,11 @@ struct rs_clr_method {
 
 /* False unless a MethodDesc is there. */
 bool rs_clr_read_method(struct rs_clr *clr, uint64_t address, struct rs_clr_method *method);
+
+/* The Module with which a type or a method is unloaded. An instantiation may have that of one of
+ * its arguments. */
+uint64_t rs_clr_loader_of_type(struct rs_clr *clr, uint64_t type);
+uint64_t rs_clr_loader_of_method(struct rs_clr *clr, const struct rs_clr_method *method);
 
 /* The MethodDesc that a type itself declares for a slot, or 0. */
 uint64_t rs_clr_method_in_slot(struct rs_clr *clr, uint64_t type, uint32_t slot);

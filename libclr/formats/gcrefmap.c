@@ -91,7 +91,8 @@ static uint32_t take_number(struct map *map)
 	return value;
 }
 
-static enum rs_decoded add(struct rs_arguments *arguments, uint32_t position, uint32_t code)
+static enum rs_decoded add(struct rs_arguments *arguments, uint32_t position, uint32_t code,
+			   uint32_t gap_end)
 {
 	static const enum rs_argument_kind kinds[] = {
 		[OBJECT] = RS_ARGUMENT_OBJECT,
@@ -100,7 +101,7 @@ static enum rs_decoded add(struct rs_arguments *arguments, uint32_t position, ui
 		[TYPE_CONTEXT] = RS_ARGUMENT_TYPE_CONTEXT,
 	};
 	bool is_argument = position < RS_TRANSITION_REGISTERS ||
-			   (position >= RS_TRANSITION_STACK / WORD && position < MOST_POSITIONS);
+			   (position >= gap_end && position < MOST_POSITIONS);
 
 	if (code > VARIABLE_ARGUMENTS || !is_argument)
 		return RS_DECODE_MALFORMED;
@@ -110,8 +111,9 @@ static enum rs_decoded add(struct rs_arguments *arguments, uint32_t position, ui
 	return RS_DECODED;
 }
 
-enum rs_decoded rs_gcrefmap_decode(struct rs_input input, uint64_t address,
-				   struct rs_arguments *arguments)
+/* The words from the last register's up to `gap_end` are no arguments. */
+static enum rs_decoded decode(struct rs_input input, uint64_t address, uint32_t gap_end,
+			      struct rs_arguments *arguments)
 {
 	struct map map = { .bytes = rs_bits_over(input, address, MOST_MAP_BYTES), .more = true };
 
@@ -127,9 +129,21 @@ enum rs_decoded rs_gcrefmap_decode(struct rs_input input, uint64_t address,
 			position += number % 2 ? 0 : number / 2 + 3;
 		}
 		if (code != NOTHING)
-			rs_bits_fail(&map.bytes, add(arguments, position, code));
+			rs_bits_fail(&map.bytes, add(arguments, position, code, gap_end));
 	}
 	if (!rs_bits_good(&map.bytes))
 		arguments->count = 0;
 	return map.bytes.result;
+}
+
+enum rs_decoded rs_gcrefmap_decode(struct rs_input input, uint64_t address,
+				   struct rs_arguments *arguments)
+{
+	return decode(input, address, RS_TRANSITION_STACK / WORD, arguments);
+}
+
+enum rs_decoded rs_gcrefmap_decode_buffer(struct rs_input input, uint64_t address,
+					  struct rs_arguments *arguments)
+{
+	return decode(input, address, RS_TRANSITION_REGISTERS, arguments);
 }

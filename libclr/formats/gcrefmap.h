@@ -12,3 +12,6 @@ enum rs_decoded rs_gcrefmap_find(const struct rs_r2r *r2r, uint32_t cell, uint64
 /* RS_DECODE_CANNOT_TELL: a call with variable arguments. */
 enum rs_decoded rs_gcrefmap_decode(struct rs_input input, uint64_t address,
 				   struct rs_arguments *arguments);
+/* The same for the buffer of a tail call, in which the arguments have no gap between them. */
+enum rs_decoded rs_gcrefmap_decode_buffer(struct rs_input input, uint64_t address,
+					  struct rs_arguments *arguments);

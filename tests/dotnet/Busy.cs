@@ -11,6 +11,7 @@ using System.Linq;
 using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
+using System.Runtime.Loader;
 using System.Threading;
 using System.Threading.Tasks;
 using static System.Runtime.CompilerServices.MethodImplOptions;
@@ -25,6 +26,8 @@ sealed class Relay<T> : IRelay
 {
     public long[] Pass(long[] token) { Busy.Litter(); return token; }
 }
+
+sealed class Mortal { ~Mortal() => Busy.Litter(); }
 
 static unsafe class Busy
 {
@@ -154,6 +157,22 @@ static unsafe class Busy
         return Calls(a, b, c);
     }
 
+    static readonly ConditionalWeakTable<object, object> Table = new();
+
+    // The queue of finalizers, the dependent handles and the list of assemblies keep changing.
+    static Three Mortals(long[] a, long[] b, long[] c)
+    {
+        Table.Add(new Mortal(), new Mortal());
+        if (Turn % 1024 == 0)
+        {
+            var context = new AssemblyLoadContext(null, isCollectible: true);
+            context.LoadFromAssemblyPath(typeof(Busy).Assembly.Location).GetType("Busy").GetMethod(nameof(Litter)).Invoke(null, null);
+            context.Unload();
+            GC.Collect();
+        }
+        return Calls(a, b, c);
+    }
+
     static long[] Token()
     {
         long[] token = GC.AllocateArray<long>(TokenLength, pinned: true);
@@ -174,7 +193,7 @@ static unsafe class Busy
 
     static void Main(string[] names)
     {
-        foreach (Exercise exercise in new Exercise[] { Calls, Spans, Throws, Dispatch, Tails, Native, Library })
+        foreach (Exercise exercise in new Exercise[] { Calls, Spans, Throws, Dispatch, Tails, Native, Library, Mortals })
         {
             if (names.Length > 0 && !names.Contains(exercise.Method.Name)) continue;
             Started.AddCount();

@@ -14,6 +14,11 @@ assert_parked_facts() {
 		   | select([$roots[] | select(.object_type == $type)] as $found
 		     | if $kind == "dead" then $found != []
 		       elif $kind == "handle" then $found | map([.source, flags]) != [["handle", $flags]]
+		       elif $kind == "finalizer" then $found | map(.source) != ["finalizer"]
+		       elif $kind == "dependent" then $found | map([.source, .primary]) != [["dependent", $flags]]
+		       elif $kind == "code" then
+		         $found | map(select(.value == $flags))
+		         | all(.source == "code") and any(.function == ($method // "")) | not
 		       else $found | any(.function == ($method // "") and ($flags == "plain" or flags == $flags)) | not
 		       end))' "$2")
 	assert_equal "$wrong" ""

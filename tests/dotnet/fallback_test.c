@@ -6,6 +6,7 @@
 #include "arch/x86_64/abi.h"
 #include "daemon/dotnet.h"
 #include "libclr/collector.h"
+#include "libclr/names.h"
 #include "libclr/threads.h"
 #include "librecord/read.h"
 #include "tests/support/test.h"
@@ -97,8 +98,8 @@ static bool has_root(const struct rs_clr_roots *roots, const struct rs_clr_root 
 		     bool exactly)
 {
 	for (const struct rs_clr_root *root = roots->at; root < roots->at + roots->count; root++)
-		if (root->thread == wanted->thread && root->value == wanted->value &&
-		    !(exactly && root->conservative))
+		if ((root->thread == wanted->thread || root->source == RS_CLR_KEEPS_CODE) &&
+		    root->value == wanted->value && !(exactly && root->conservative))
 			return true;
 	return false;
 }
@@ -111,7 +112,20 @@ static const char *message_of(const struct rs_notes *notes, const char *code)
 	return "";
 }
 
-/* No thread has lost a reference to the heap, and none has gained one that is called precise. */
+static const struct rs_clr_root *find_root(const struct specimen *specimen,
+					   enum rs_clr_source source, const char *type)
+{
+	const struct rs_clr_roots *roots = &specimen->intact.roots;
+
+	for (const struct rs_clr_root *root = roots->at; root < roots->at + roots->count; root++)
+		if (root->source == source && strcmp(root->type, type) == 0)
+			return root;
+	fail();
+	abort();
+}
+
+/* No thread has lost a reference to the heap, and none has gained one that is called precise. A
+ * report that is complete has lost no other root either. */
 static const struct rs_clr_roots *rescan(struct specimen *specimen, const char *code,
 					 const char *why)
 {
@@ -122,7 +136,8 @@ static const struct rs_clr_roots *rescan(struct specimen *specimen, const char *
 	assert_true(rs_range_size(heap) > 0);
 	assert_int_equal(rs_dotnet_find_roots(&specimen->spoilt, &specimen->subject, &err), RS_OK);
 	for (const struct rs_clr_root *root = before->at; root < before->at + before->count; root++)
-		if (root->source <= RS_CLR_ON_STACK && rs_range_holds(heap, root->value))
+		if ((root->source <= RS_CLR_ON_STACK || !after->notes.incomplete) &&
+		    rs_range_holds(heap, root->value))
 			assert_true(has_root(after, root, false));
 	for (const struct rs_clr_root *root = after->at; root < after->at + after->count; root++)
 		assert_true(root->conservative || has_root(before, root, true));
@@ -136,12 +151,19 @@ static void assert_one_doubted(struct specimen *specimen, const char *why)
 	size_t flagged = 0;
 
 	for (const struct rs_clr_root *root = roots->at; root < roots->at + roots->count; root++) {
+		if (!root->thread && root->source == RS_CLR_KEEPS_CODE)
+			continue;
 		assert_true(!root->conservative || root->thread == specimen->stack.captured);
 		flagged += root->conservative;
 	}
 	assert_true(flagged > 0);
 	assert_int_equal(roots->doubted_threads, 1);
 	assert_false(roots->notes.incomplete);
+}
+
+static void assert_missing(struct specimen *specimen, const char *code)
+{
+	assert_true(rescan(specimen, code, "missing")->notes.incomplete);
 }
 
 static void assert_all_doubted(const struct rs_clr_roots *roots)
@@ -264,17 +286,101 @@ static void a_collection_in_progress(void **state)
 	poke(specimen, rs_clr_global(clr, RS_CLR_SUSPENDING_THREAD), 0, RS_WORD);
 	poke(specimen, rs_clr_word(clr, variables + 192), 1, sizeof(uint32_t));
 	assert_all_doubted(rescan(specimen, "collection-in-progress", "try again"));
+	assert_false(specimen->spoilt.roots.notes.incomplete);
 }
 
 static void handles_of_another_layout(void **state)
 {
 	struct specimen *specimen = load("Spin");
-	const struct rs_clr_roots *roots = &specimen->intact.roots;
+	uint64_t slot = find_root(specimen, RS_CLR_IN_HANDLE, "Box<Strong>")->slot;
 
 	(void)state;
-	poke(specimen, rs_align_down(roots->at[roots->count - 1].slot, 64 * RS_KIB) + 2006, 0,
-	     RS_WORD);
-	assert_true(rescan(specimen, "handles-unread", "missing")->notes.incomplete);
+	poke(specimen, rs_align_down(slot, 64 * RS_KIB) + 2006, 0, RS_WORD);
+	assert_missing(specimen, "handles-unread");
+}
+
+/* Makes the block of handles around the slot one of short weak handles. */
+static void weaken_block(struct specimen *specimen, uint64_t slot)
+{
+	uint64_t segment = rs_align_down(slot, 64 * RS_KIB);
+
+	poke(specimen, segment + 1560 + (slot - segment - 4096) / 512, 0, 1);
+}
+
+static void dependent_handles_without_second_words(void **state)
+{
+	struct specimen *specimen = load("Spin");
+
+	(void)state;
+	weaken_block(specimen, find_root(specimen, RS_CLR_DEPENDENT, "Box<Secondary>")->slot);
+	assert_missing(specimen, "handles-unread");
+}
+
+static uint64_t finalizer_queue(struct rs_clr *clr)
+{
+	return rs_clr_word(clr, rs_clr_collector_variable(clr, RS_CLR_GC_FINALIZER_QUEUE));
+}
+
+static void a_finalizer_queue_out_of_order(void **state)
+{
+	struct specimen *specimen = load("Spin");
+
+	(void)state;
+	poke(specimen, finalizer_queue(specimen->clr) + 5 * RS_WORD, RS_WORD, RS_WORD);
+	assert_missing(specimen, "finalizers-unread");
+	assert_true(specimen->spoilt.roots.unsettled);
+}
+
+static void a_finalizer_queue_that_is_being_enlarged(void **state)
+{
+	struct specimen *specimen = load("Spin");
+	uint64_t queue = finalizer_queue(specimen->clr);
+
+	(void)state;
+	poke(specimen, queue + 8 * RS_WORD, RS_PAGE, RS_WORD);    /* the end of its array */
+	poke(specimen, queue + 10 * RS_WORD, 0, sizeof(int32_t)); /* its lock */
+	const struct rs_clr_roots *roots = rescan(specimen, "", "");
+
+	assert_false(roots->notes.incomplete);
+	assert_false(
+		has_root(roots, find_root(specimen, RS_CLR_AWAITS_FINALIZER, "Critical"), true));
+}
+
+static void a_keeper_without_a_handle(void **state)
+{
+	struct specimen *specimen = load("Spin");
+
+	(void)state;
+	weaken_block(
+		specimen,
+		find_root(specimen, RS_CLR_KEEPS_CODE, "System.Reflection.LoaderAllocator")->slot);
+	assert_missing(specimen, "collectible-unread");
+}
+
+static void collectible_code_that_the_walk_does_not_reach(void **state)
+{
+	struct specimen *specimen = load("MethodContext");
+
+	(void)state;
+	poke(specimen, frame_of_kind(specimen, RS_CLR_INLINED_CALL_FRAME), 99, RS_WORD);
+	assert_one_doubted(specimen, "all of thread");
+	assert_contains(message_of(&specimen->spoilt.roots.notes, "collectible-assumed"), "in use");
+}
+
+/* Only the Thread has the address to which the dynamic method's callee returns. */
+static void a_dynamic_method_behind_a_replaced_return_address(void **state)
+{
+	struct specimen *specimen = load("Dynamic");
+	const struct rs_activation *emitted = NULL;
+
+	(void)state;
+	for (size_t i = 0; !emitted; i++)
+		if (strcmp(rs_clr_method_name(specimen->clr, method(specimen, i)->code.method),
+			   "Made") == 0)
+			emitted = &method(specimen, i)->activation;
+	poke(specimen, specimen->stack.thread + 152, emitted->pc, RS_WORD);
+	poke(specimen, emitted->sp - RS_WORD, RS_WORD, RS_WORD);
+	assert_one_doubted(specimen, "all of thread");
 }
 
 static void another_release(void **state)
@@ -312,6 +418,12 @@ int main(void)
 		live_test(a_thread_between_safe_points),
 		live_test(a_collection_in_progress),
 		live_test(handles_of_another_layout),
+		live_test(dependent_handles_without_second_words),
+		live_test(a_finalizer_queue_out_of_order),
+		live_test(a_finalizer_queue_that_is_being_enlarged),
+		live_test(a_keeper_without_a_handle),
+		live_test(collectible_code_that_the_walk_does_not_reach),
+		live_test(a_dynamic_method_behind_a_replaced_return_address),
 		live_test(another_release),
 	};
 

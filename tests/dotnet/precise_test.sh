@@ -15,6 +15,19 @@ test_text_names_types_and_methods() {
 	grep -Eq '^  0x[0-9a-f]+  register +r[a-z0-9]+ +Box<Spun> +Parked\.Spin$' out
 	grep -Eq ' stack .* Box<Fixed>\? \(interior\) \(pinned\) +Parked\.Variables$' out
 	grep -Eq ' handle .* Box<Pinned> \(pinned\)$' out
+	grep -Eq ' dependent .* Box<Secondary> depends on 0x[0-9a-f]+$' out
+	grep -Eq ' finalizer .* Mortal<Ready>$' out
+	grep -Eq ' code .* System\.Reflection\.LoaderAllocator +Plugin\.Run$' out
+}
+
+# It was made with --only roots by a release that read neither of these.
+test_an_earlier_recording_says_what_it_lacks() {
+	expect 4 "record it anew" "$rootscan" roots --precise --json "$checkout/tests/dotnet/earlier.core.zst"
+	assert_equal "$(jq -r 'select(.type == "note" and .incomplete).code' out | xargs)" \
+		"collectible-unread finalizers-unread"
+	grep -E '^(live|handle)' "$checkout/tests/dotnet/parked.facts" | grep -v LoaderAllocator >facts
+	grep -Ev '"source":"(code|dependent)"' out >named
+	assert_parked_facts facts named
 }
 
 test_a_root_names_its_frame() {

@@ -100,6 +100,7 @@ static void check(void)
 		const struct rs_clr_root *root = &roots->at[i];
 
 		require(root->value != 0 && root->method && root->type);
+		require((root->source == RS_CLR_DEPENDENT) == (root->primary != 0));
 		require(!root->thread || (last && root->thread >= last));
 		require(!root->thread || !root->conservative || roots->doubted_threads > 0);
 		last = root->thread;
