@@ -21,15 +21,15 @@ static int guess_roots(struct rs_dotnet *dotnet, struct rs_subject *subject,
 	return status;
 }
 
-int rs_dotnet_find_roots(struct rs_dotnet *dotnet, struct rs_subject *subject, struct rs_error *err)
+int rs_dotnet_begin_roots(struct rs_dotnet *dotnet, struct rs_subject *subject,
+			  struct rs_error *err)
 {
 	struct rs_error reason;
 
 	if (dotnet->has_roots)
 		return RS_OK;
 	rs_clr_close(&dotnet->exact);
-	rs_array_free(&dotnet->roots);
-	dotnet->roots = (struct rs_clr_roots){ 0 };
+	rs_clr_roots_free(&dotnet->roots);
 	int status = rs_clr_open(subject, RS_CLR_EXACT, &dotnet->exact, &reason);
 
 	if (status < 0)
@@ -37,6 +37,13 @@ int rs_dotnet_find_roots(struct rs_dotnet *dotnet, struct rs_subject *subject, s
 	status = rs_clr_find_roots(dotnet->exact, &dotnet->roots, err);
 	dotnet->has_roots = status == RS_OK;
 	return status;
+}
+
+int rs_dotnet_find_roots(struct rs_dotnet *dotnet, struct rs_subject *subject, struct rs_error *err)
+{
+	if (rs_dotnet_begin_roots(dotnet, subject, err) < 0)
+		return err->code;
+	return dotnet->exact ? rs_clr_finish_roots(dotnet->exact, &dotnet->roots, err) : RS_OK;
 }
 
 static int add_consulted(const struct rs_clr *clr, struct rs_ranges *pages, struct rs_error *err)
@@ -73,7 +80,7 @@ int rs_dotnet_rehearse(struct rs_dotnet *dotnet, struct rs_subject *subject,
 	if (status < 0)
 		return rs_clr_is_in(image) ? guess_roots(dotnet, subject, &reason, err) : RS_OK;
 	status = rs_clr_find_roots(clr, &roots, err);
-	rs_array_free(&roots);
+	rs_clr_roots_free(&roots);
 	if (status == RS_OK && !add_fetched_code(image, pages))
 		return rs_fail_memory(err);
 	return status < 0 ? status : add_consulted(clr, pages, err);
@@ -162,7 +169,7 @@ int rs_dotnet_prepare_recording(struct rs_dotnet *dotnet, struct rs_subject *sub
 
 void rs_dotnet_free(struct rs_dotnet *dotnet)
 {
-	rs_array_free(&dotnet->roots);
+	rs_clr_roots_free(&dotnet->roots);
 	rs_clr_close(&dotnet->exact);
 	rs_clr_close(&dotnet->frames.clr);
 }

@@ -25,6 +25,10 @@ struct rs_dotnet {
 int rs_dotnet_find_roots(struct rs_dotnet *dotnet, struct rs_subject *subject,
 			 struct rs_error *err);
 
+/* Does the part of that which needs the process held. */
+int rs_dotnet_begin_roots(struct rs_dotnet *dotnet, struct rs_subject *subject,
+			  struct rs_error *err);
+
 /* Appends the pages that finding them is likely to read; none if it is a runtime that we do not
  * know, whose roots are then set. */
 int rs_dotnet_rehearse(struct rs_dotnet *dotnet, struct rs_subject *subject,

@@ -9,6 +9,7 @@ enum {
 	UNLOCKED = -1,
 	QUEUE_OFFSET_INDEX = 2, /* among those of a server's heap */
 	MOST_HEAPS = 4096,
+	MOST_IN_HOLD = 1024, /* of one queue */
 };
 
 #define LARGEST_ARRAY (16 * RS_GIB)
@@ -40,20 +41,48 @@ static bool read_queue(struct rs_clr *clr, uint64_t address, struct queue *queue
 	return bounds.start != 0 && reached <= bounds.end && rs_range_size(bounds) <= LARGEST_ARRAY;
 }
 
-/* A thread that holds the lock may have put an object in use among them, but has lost none. */
+static void add_slots(struct rs_clr_scan *scan, struct rs_clr_due due)
+{
+	for (uint64_t slot = due.slots.start; slot < due.slots.end; slot += RS_WORD)
+		rs_clr_add_root(scan, (struct rs_clr_root){ .source = RS_CLR_AWAITS_FINALIZER,
+							    .value = rs_clr_word(scan->clr, slot),
+							    .slot = slot,
+							    .conservative = due.conservative });
+}
+
+/* Returns the end of what can be read. */
+static uint64_t read_pages(struct rs_clr *clr, struct rs_range slots)
+{
+	uint64_t word;
+
+	for (uint64_t at = slots.start; at < slots.end; at = rs_align_down(at, RS_PAGE) + RS_PAGE)
+		if (!rs_clr_copy(clr, at, &word, sizeof word))
+			return at;
+	return slots.end;
+}
+
+/* A finalizer that blocks leaves millions waiting. Most of those are only copied for now. */
 static void add_due(struct rs_clr_scan *scan, const struct queue *queue)
 {
-	struct rs_clr *clr = scan->clr;
-	uint64_t faults = clr->faults;
+	struct rs_range slots = { queue->part_ends[GENERATIONS - 1],
+				  queue->part_ends[GENERATIONS + DUE_PARTS - 1] };
+	/* A thread with the lock may have put an object in use among them, but has lost none. */
+	bool conservative = queue->lock != UNLOCKED;
+	uint64_t end = read_pages(scan->clr, slots);
+	uint64_t split = scan->clr->reach == RS_CLR_EXACT
+				 ? rs_min(end, slots.start + MOST_IN_HOLD * RS_WORD)
+				 : end;
 
-	for (uint64_t slot = queue->part_ends[GENERATIONS - 1];
-	     slot < queue->part_ends[GENERATIONS + DUE_PARTS - 1] && clr->faults == faults;
-	     slot += RS_WORD)
-		rs_clr_add_root(scan,
-				(struct rs_clr_root){ .source = RS_CLR_AWAITS_FINALIZER,
-						      .value = rs_clr_word(clr, slot),
-						      .slot = slot,
-						      .conservative = queue->lock != UNLOCKED });
+	add_slots(scan, (struct rs_clr_due){ { slots.start, split }, conservative });
+	if (split < end && !rs_array_push(&scan->roots->backlog,
+					  (struct rs_clr_due){ { split, end }, conservative }))
+		scan->clr->out_of_memory = true;
+}
+
+void rs_clr_add_backlog(struct rs_clr_scan *scan)
+{
+	for (size_t i = 0; i < scan->roots->backlog.count; i++)
+		add_slots(scan, scan->roots->backlog.at[i]);
 }
 
 static uint64_t queue_of_heap(struct rs_clr *clr, uint64_t index)

@@ -243,30 +243,29 @@ static void scan_outside_threads(struct rs_clr_scan *scan)
 		note_missing_finalizers(scan->roots);
 }
 
-static void name_types(struct job *job)
+static bool is_exact(const struct rs_clr_root *root)
+{
+	return !root->interior && !root->conservative;
+}
+
+/* Of the roots from index `first` on. It asks the tracer for `pages` at most. */
+static void name_types(struct job *job, size_t first, uint64_t pages)
 {
 	struct rs_clr *clr = job->scan.clr;
 	struct rs_clr_roots *roots = job->scan.roots;
-	uint64_t limit =
-		clr->fetched + (clr->reach == RS_CLR_EXACT ? MOST_PAGES_IN_HOLD : MOST_PAGES_LATER);
-	size_t unnamed = 0;
+	uint64_t limit = clr->fetched + pages;
 
-	for (struct rs_clr_root *root = roots->at; root < roots->at + roots->count; root++) {
-		bool exact = !root->interior && !root->conservative;
+	for (size_t i = first; i < roots->count; i++) {
+		struct rs_clr_root *root = &roots->at[i];
 
 		if (clr->fetched >= limit &&
 		    !rs_memory_view(&clr->subject->image->memory, root->value, 1))
 			root->type = "";
 		else
-			root->type = exact ? rs_clr_object_type(clr, root->value)
-					   : rs_clr_enclosing_type(clr, job->heap, root->value);
-		unnamed += exact && root->type[0] == '\0';
+			root->type = is_exact(root)
+					     ? rs_clr_object_type(clr, root->value)
+					     : rs_clr_enclosing_type(clr, job->heap, root->value);
 	}
-	if (unnamed > 0)
-		rs_notes_remark(&roots->notes, "types-unread",
-				"the objects of %zu roots were not read, so their types are "
-				"unknown; a recording of all memory has them",
-				unnamed);
 }
 
 int rs_clr_find_roots(struct rs_clr *clr, struct rs_clr_roots *roots, struct rs_error *err)
@@ -287,8 +286,36 @@ int rs_clr_find_roots(struct rs_clr *clr, struct rs_clr_roots *roots, struct rs_
 	if (list_threads(&job) < 0 || scan_threads(&job) < 0)
 		return err->code;
 	scan_outside_threads(&job.scan);
-	name_types(&job);
+	name_types(&job, 0, clr->reach == RS_CLR_EXACT ? MOST_PAGES_IN_HOLD : MOST_PAGES_LATER);
 	return clr->out_of_memory ? rs_fail_memory(err) : RS_OK;
+}
+
+int rs_clr_finish_roots(struct rs_clr *clr, struct rs_clr_roots *roots, struct rs_error *err)
+{
+	struct job job = { .scan = { .clr = clr, .roots = roots }, .heap = rs_clr_heap_range(clr) };
+	size_t first = roots->count;
+	size_t unnamed = 0;
+
+	if (!roots->finished) {
+		roots->finished = true;
+		rs_clr_add_backlog(&job.scan);
+		name_types(&job, first, 0);
+		for (size_t i = 0; i < roots->count; i++)
+			unnamed += is_exact(&roots->at[i]) && roots->at[i].type[0] == '\0';
+	}
+	if (unnamed > 0)
+		rs_notes_remark(&roots->notes, "types-unread",
+				"the objects of %zu roots were not read, so their types are "
+				"unknown; a recording of all memory has them",
+				unnamed);
+	return clr->out_of_memory ? rs_fail_memory(err) : RS_OK;
+}
+
+void rs_clr_roots_free(struct rs_clr_roots *roots)
+{
+	rs_array_free(&roots->backlog);
+	rs_array_free(roots);
+	*roots = (struct rs_clr_roots){ 0 };
 }
 
 int rs_clr_guess_roots(struct rs_subject *subject, const char *reason, struct rs_clr_roots *roots,

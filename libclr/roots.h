@@ -28,6 +28,12 @@ struct rs_clr_root {
 	const char *method, *type;
 };
 
+/* Slots of a finalizer queue. */
+struct rs_clr_due {
+	struct rs_range slots;
+	bool conservative;
+};
+
 struct rs_clr_roots {
 	RS_ARRAY_OF(
 		struct rs_clr_root); /* in the order of the image's threads, then those of none */
@@ -36,13 +42,23 @@ struct rs_clr_roots {
 	size_t unlucky_threads; /* those of them for which another stop may be better */
 	bool collecting;
 	bool unsettled; /* a table made no sense, perhaps since a thread was changing it */
+	struct {
+		RS_ARRAY_OF(struct rs_clr_due);
+	} backlog; /* copied, but no roots yet */
+	bool finished;
 };
 
 /* Fills zeroed `roots`, whose names live as long as `clr` is open. What cannot be decoded is
  * scanned conservatively, so this fails only for lack of memory. */
 int rs_clr_find_roots(struct rs_clr *clr, struct rs_clr_roots *roots, struct rs_error *err);
 
-/* The same for a runtime that could not be opened, for the reason given. */
+/* Completes them, once. This reads nothing more of the process, so a hold may have ended. */
+int rs_clr_finish_roots(struct rs_clr *clr, struct rs_clr_roots *roots, struct rs_error *err);
+
+/* Leaves them zeroed. */
+void rs_clr_roots_free(struct rs_clr_roots *roots);
+
+/* As rs_clr_find_roots, for a runtime that could not be opened, for the reason given. */
 int rs_clr_guess_roots(struct rs_subject *subject, const char *reason, struct rs_clr_roots *roots,
 		       struct rs_error *err);
 
@@ -85,6 +101,8 @@ void rs_clr_scan_thread_data(struct rs_clr_scan *scan);
 /* These two give false if roots may be missing. */
 bool rs_clr_scan_handles(struct rs_clr_scan *scan);
 bool rs_clr_scan_finalizers(struct rs_clr_scan *scan);
+
+void rs_clr_add_backlog(struct rs_clr_scan *scan);
 
 /* Whether that is the slot of a handle which lasts until its object is gone. */
 bool rs_clr_is_long_weak_handle(struct rs_clr *clr, uint64_t address);

@@ -158,12 +158,14 @@ static unsafe class Busy
     }
 
     static readonly ConditionalWeakTable<object, object> Table = new();
+    static int Births;
 
     // The queue of finalizers, the dependent handles and the list of assemblies keep changing.
     static Three Mortals(long[] a, long[] b, long[] c)
     {
         Table.Add(new Mortal(), new Mortal());
-        if (Turn % 1024 == 0)
+        Thread.Sleep(1);
+        if (++Births % 64 == 0)
         {
             var context = new AssemblyLoadContext(null, isCollectible: true);
             context.LoadFromAssemblyPath(typeof(Busy).Assembly.Location).GetType("Busy").GetMethod(nameof(Litter)).Invoke(null, null);

@@ -4,7 +4,7 @@
 //
 //   live TYPE FLAGS METHOD    a precise root; its flags are "interior", "pinned" or "plain"
 //   handle TYPE FLAGS
-//   finalizer TYPE
+//   finalizer TYPE COUNT
 //   dependent TYPE PRIMARY    the address of the object on which it depends
 //   code TYPE ADDRESS METHOD  an object that only running code keeps, among it that method
 //   dead TYPE                 no root, though the object exists
@@ -30,7 +30,7 @@ struct Cleanup; struct Filtered; struct Thrower; struct Faulted; struct Generic;
 struct Callback; struct Emitted; struct Awaited; struct Looped; struct Spun; struct Dispatched;
 struct InRegister; struct InStruct; struct OnStack; struct Strong; struct Pinned; struct Weak;
 struct Secondary; struct Attached; struct Detached; struct Primary; struct Ready; struct Registered;
-struct Static; struct PerThread;
+struct Crowded; struct Static; struct PerThread;
 
 sealed class Blocking { ~Blocking() => Parked.Park(); }
 sealed class Mortal<T> { ~Mortal() => Parked.Park(); }
@@ -77,6 +77,7 @@ sealed class SlowLoader(string awaited) : AssemblyLoadContext(isCollectible: awa
 
 public static unsafe class Parked
 {
+    const int Crowd = 1100; // more than are made roots during the hold
     static readonly SemaphoreSlim Arrived = new(0);
     static readonly List<object> Kept = new();
     static readonly List<string> Facts = new();
@@ -322,8 +323,10 @@ public static unsafe class Parked
         Arrived.Wait();
         Abandon(() => new Mortal<Ready>());
         Abandon(() => new Critical());
+        for (int i = 0; i < Crowd; i++) Abandon(() => new Mortal<Crowded>());
         Kept.Add(new Mortal<Registered>());
-        Facts.AddRange(new[] { "finalizer\tMortal<Ready>", "finalizer\tCritical", "dead\tMortal<Registered>" });
+        Facts.AddRange(new[] { "finalizer\tMortal<Ready>\t1", "finalizer\tCritical\t1", $"finalizer\tMortal<Crowded>\t{Crowd}",
+                               "dead\tMortal<Registered>" });
     }
 
     static Box<T> DependingOn<T>(object primary)

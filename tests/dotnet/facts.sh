@@ -14,7 +14,7 @@ assert_parked_facts() {
 		   | select([$roots[] | select(.object_type == $type)] as $found
 		     | if $kind == "dead" then $found != []
 		       elif $kind == "handle" then $found | map([.source, flags]) != [["handle", $flags]]
-		       elif $kind == "finalizer" then $found | map(.source) != ["finalizer"]
+		       elif $kind == "finalizer" then $found | map(.source) != [range($flags | tonumber) | "finalizer"]
 		       elif $kind == "dependent" then $found | map([.source, .primary]) != [["dependent", $flags]]
 		       elif $kind == "code" then
 		         $found | map(select(.value == $flags))
