@@ -173,7 +173,7 @@ static int capture_precisely(struct rs_analysis *analysis, struct rs_channel *li
 	if (analysis->dotnet.stage == RS_PRECISE_REHEARSAL)
 		return rs_dotnet_rehearse(&analysis->dotnet, subject, pages, err);
 	if (fetch_stacks(subject, err) < 0 ||
-	    rs_dotnet_find_roots(&analysis->dotnet, subject, err) < 0 ||
+	    rs_dotnet_begin_roots(&analysis->dotnet, subject, err) < 0 ||
 	    release_hold(analysis, link, err) < 0)
 		return err->code;
 	return rs_dotnet_plan_retry(&analysis->dotnet, pages, err);
