@@ -52,6 +52,10 @@ bool rs_stack_guess(const struct rs_mappings *mappings, const struct rs_thread *
 		return true;
 	if (rs_range_holds(area, pointer) && pointer > sp && pointer - sp <= DEEPEST_PTHREAD_STACK)
 		return want(wanted, area, rs_hot_end(sp), pointer + DESCRIPTOR_SIZE);
+	/* The main thread's descriptor is not on its stack, but leads to those of ended threads. */
+	if (thread->main &&
+	    !want(wanted, rs_mappings_area(mappings, pointer), pointer, pointer + DESCRIPTOR_SIZE))
+		return false;
 	if (holds_main_stack(mappings, area))
 		return want(wanted, area, rs_hot_end(sp), area.end);
 	return want(wanted, area, rs_hot_end(sp), sp + USUAL_FOREIGN_STACK) &&
