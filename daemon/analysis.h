@@ -36,7 +36,8 @@ struct rs_analysis {
 	struct rs_image_source *source;  /* the tracer, and through it the client */
 	const struct rs_open_plan *open; /* if set, the image is still to be read from a file */
 	char content_hash[17];
-	bool held; /* the capture began a hold */
+	bool held;         /* the capture began a hold */
+	bool some_threads; /* only those that were selected are in the image */
 	struct rs_dotnet dotnet;
 
 	enum rs_stage stage; /* how many of these have been worked out */

@@ -76,6 +76,7 @@ int rs_answer_open(struct rs_answer *answer, const struct rs_open_plan *plan)
 	if (fd < 0 || rs_file_read(fd, plan->most_bytes, &analysis->progress, image, &facts,
 				   &answer->err) < 0)
 		return answer->err.code;
+	answer->analysis->some_threads = plan->thread_count > 0;
 	if (plan->thread_count > 0 && select_threads(image, plan, &answer->err) < 0)
 		return answer->err.code;
 	/* A recording answers alike everywhere, unless more is asked for. */

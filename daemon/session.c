@@ -161,6 +161,7 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, boo
 		.client = &session->client,
 		.capture = summarise(&session->target, image.threads.count, &job->cost),
 		.held = hold,
+		.some_threads = job->plan.selected.count > 0,
 		.dotnet = { .stage = job->precise, .may_retry = job->holds_left > 0 },
 		.jobs = job->plan.jobs,
 		.eager_frames = job->eager.at,
