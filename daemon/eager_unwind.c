@@ -8,12 +8,43 @@
 
 #include "libscan/walk.h"
 
-/* The tracer has no mappings at hand, so anything that it can read passes. */
+struct tracee {
+	unw_addr_space_t ptrace_space;
+	void *ptrace_state;
+	const struct rs_mappings *mappings;
+};
+
+static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *word, int write,
+		      void *argument)
+{
+	return _UPT_access_mem(space, address, word, write,
+			       ((struct tracee *)argument)->ptrace_state);
+}
+
+/* libunwind-ptrace finds no table from code whose segment begins within a page, as lld lays it out.
+ * It does from the file's first mapping, and then keeps that table for the whole file. */
+static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info,
+			  int need_unwind_info, void *argument)
+{
+	const struct tracee *tracee = argument;
+	const struct rs_mapping *first = rs_mappings_find(tracee->mappings, pc);
+
+	while (first && first->offset != 0 && first > tracee->mappings->at)
+		first--;
+	if (first && rs_mapping_has_file(first))
+		_UPT_find_proc_info(tracee->ptrace_space, first->range.start, info, 0,
+				    tracee->ptrace_state);
+	(void)space;
+	return _UPT_find_proc_info(tracee->ptrace_space, pc, info, need_unwind_info,
+				   tracee->ptrace_state);
+}
+
 static bool is_code(const struct rs_walk_source *source, uint64_t address)
 {
-	unw_word_t word;
+	const struct tracee *tracee = source->argument;
+	const struct rs_mapping *mapping = rs_mappings_find(tracee->mappings, address);
 
-	return _UPT_access_mem(source->space, address, &word, 0, source->argument) == 0;
+	return mapping && (mapping->access & RS_EXECUTE);
 }
 
 static int walk(const struct rs_walk_source *source, const struct rs_context *context,
@@ -29,23 +60,28 @@ static int walk(const struct rs_walk_source *source, const struct rs_context *co
 	return rc;
 }
 
-int rs_unwind_eagerly(pid_t tid, struct rs_frames *frames, struct rs_error *err)
+int rs_unwind_eagerly(pid_t tid, const struct rs_mappings *mappings, struct rs_frames *frames,
+		      struct rs_error *err)
 {
 	struct rs_context context = { .groups = RS_GROUPS_GENERAL };
 	struct iovec general = { &context.general, sizeof context.general };
 
 	if (ptrace(PTRACE_GETREGSET, tid, (void *)NT_PRSTATUS, &general) < 0)
 		return rs_fail_os(err, errno, "read the registers of thread %d", tid);
-	struct rs_walk_source source = {
-		.space = unw_create_addr_space(&_UPT_accessors, 0),
-		.argument = _UPT_create(tid),
-		.is_code = is_code,
-	};
-	int rc = source.space && source.argument ? walk(&source, &context, frames, err)
-						 : rs_fail_memory(err);
+	unw_accessors_t accessors = { .find_proc_info = find_proc_info, .access_mem = access_mem };
+	struct tracee tracee = { unw_create_addr_space(&_UPT_accessors, 0), _UPT_create(tid),
+				 mappings };
+	struct rs_walk_source source = { .space = unw_create_addr_space(&accessors, 0),
+					 .argument = &tracee,
+					 .is_code = is_code };
+	int rc = source.space && tracee.ptrace_space && tracee.ptrace_state
+			 ? walk(&source, &context, frames, err)
+			 : rs_fail_memory(err);
 
-	if (source.argument)
-		_UPT_destroy(source.argument);
+	if (tracee.ptrace_state)
+		_UPT_destroy(tracee.ptrace_state);
+	if (tracee.ptrace_space)
+		unw_destroy_addr_space(tracee.ptrace_space);
 	if (source.space)
 		unw_destroy_addr_space(source.space);
 	return rc;

@@ -8,4 +8,5 @@
 
 /* Replaces `frames`. Call it on the thread that traces `tid`, while `tid` is stopped. It parses the
  * target's files with the caller's rights, so only a private daemon may. */
-int rs_unwind_eagerly(pid_t tid, struct rs_frames *frames, struct rs_error *err);
+int rs_unwind_eagerly(pid_t tid, const struct rs_mappings *mappings, struct rs_frames *frames,
+		      struct rs_error *err);

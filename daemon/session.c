@@ -63,7 +63,7 @@ static int unwind_eagerly(void *context, const struct rs_image *image, struct rs
 		if (!rs_array_push(eager, (struct rs_frames){ .cut_short = true }))
 			return rs_fail_memory(err);
 		if (!thread->context.partial &&
-		    rs_unwind_eagerly(thread->tid, &eager->at[i], err) < 0)
+		    rs_unwind_eagerly(thread->tid, &image->mappings, &eager->at[i], err) < 0)
 			return err->code;
 	}
 	return RS_OK;
