@@ -1,6 +1,7 @@
 #include "libscan/roots.h"
 
 #include "arch/x86_64/abi.h"
+#include "arch/x86_64/frames.h"
 
 struct run {
 	const struct rs_root_scan *scan;
@@ -23,8 +24,9 @@ static int visit_word(void *context, size_t index, uint64_t reference)
 int rs_scan_registers(const struct rs_root_scan *scan, const struct rs_thread *thread)
 {
 	struct rs_register registers[RS_REGISTERS_MAX];
-	size_t count = rs_context_registers(&thread->context, &scan->image->xsave_layout,
-					    RS_GROUPS_ALL, registers);
+	size_t count = rs_context_registers(
+		&thread->context, &scan->image->xsave_layout,
+		rs_is_kernel_worker(&thread->context) ? 0 : RS_GROUPS_ALL, registers);
 	int status = RS_OK;
 
 	for (size_t i = 0; status >= 0 && i < count; i++) {

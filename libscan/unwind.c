@@ -52,6 +52,7 @@ struct rs_unwinder {
 	size_t table_count;
 	const struct entry *shown; /* at BUILT_TABLE, during a search */
 	size_t shown_count;
+	struct rs_range searched_data; /* of the module whose table is being searched */
 	bool out_of_memory;
 };
 
@@ -68,9 +69,12 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *wo
 		memcpy(word, &unwinder->shown[index], sizeof *word);
 		return 0;
 	}
-	return rs_modules_read(unwinder->modules, address, word, sizeof *word) == sizeof *word
-		       ? 0
-		       : -UNW_EINVAL;
+	if (rs_modules_read(unwinder->modules, address, word, sizeof *word) == sizeof *word)
+		return 0;
+	/* A function with cleanup code names its personality routine through a variable, which an
+	 * image of stacks lacks. libunwind insists on reading it, though only a throw needs it. */
+	*word = 0;
+	return rs_range_holds(unwinder->searched_data, address) ? 0 : -UNW_EINVAL;
 }
 
 static int search(struct rs_unwinder *unwinder, const struct table *table, uint64_t pc,
@@ -176,10 +180,14 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t
 		return -UNW_ENOINFO;
 	struct table *table = &unwinder->tables[rs_modules_index(modules, module)];
 
+	unwinder->searched_data = module->data;
 	if (!table->loaded && !use_linked_table(unwinder, module->eh_frame_hdr, table))
 		build_table(unwinder, rs_module_section(modules, module, ".eh_frame"), table);
 	table->loaded = true;
-	return search(unwinder, table, pc, info, need_unwind_info);
+	int rc = search(unwinder, table, pc, info, need_unwind_info);
+
+	unwinder->searched_data = (struct rs_range){ 0 };
+	return rc;
 }
 
 static bool is_code(const struct rs_walk_source *source, uint64_t address)

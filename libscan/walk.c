@@ -8,6 +8,7 @@
 #include <sys/ucontext.h>
 
 #include "arch/x86_64/abi.h"
+#include "arch/x86_64/frames.h"
 
 enum {
 	REGISTERS = UNW_X86_64_R15 + 1,
@@ -57,7 +58,9 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t
 					  source->argument);
 
 	(void)space;
-	return rc < 0 ? -UNW_ESTOPUNWIND : 0; /* UNW_ENOINFO would make libunwind guess */
+	/* UNW_ENOINFO would make libunwind guess. Information that cannot be read ends the walk:
+	 * compiled code need keep no frame pointer, so a guess might pass over frames unseen. */
+	return rc == -UNW_ENOINFO ? -UNW_ESTOPUNWIND : rc < 0 ? -UNW_EBADFRAME : 0;
 }
 
 static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *word, int write,
@@ -352,8 +355,8 @@ int rs_walk(const struct rs_walker *walker, const struct rs_context *context,
 	unsigned descents = 0;
 
 	frames->count = 0;
-	frames->cut_short = true;
-	if (state.sp == 0) /* nothing is known of this thread */
+	frames->cut_short = !rs_is_kernel_worker(context);
+	if (state.sp == 0) /* it has no frames, or nothing is known of it */
 		return 0;
 	while (frames->count < FRAMES_MAX) {
 		struct state next = { 0 };

@@ -57,3 +57,42 @@ bool rs_is_fiber_exit(const uint8_t code[RS_FIBER_EXIT_BYTES])
 
 	return memcmp(code + skip, start, sizeof start) == 0;
 }
+
+/* Where the operand of the instruction that begins with `start` lies in `code`, or 0. */
+static size_t operand_of(const uint8_t code[RS_EXIT_CODE_BYTES], const char *start,
+			 int32_t *operand)
+{
+	size_t length = strlen(start);
+	const uint8_t *found = memmem(code, RS_EXIT_CODE_BYTES - sizeof *operand, start, length);
+
+	if (!found)
+		return 0;
+	memcpy(operand, found + length, sizeof *operand);
+	return (size_t)(found - code) + length;
+}
+
+/* Each is one call, of __run_exit_handlers(status, &list, flag, flag). The order in which the
+ * arguments are loaded is the compiler's. */
+uint64_t rs_exit_handlers_in(const uint8_t code[RS_EXIT_CODE_BYTES], uint64_t return_address)
+{
+	int32_t operand;
+	/* mov $1 to ecx and edx, or xor of each with itself */
+	bool flags =
+		(operand_of(code, "\xb9\x01", &operand) &&
+		 operand_of(code, "\xba\x01", &operand)) ||
+		(operand_of(code, "\x31\xc9", &operand) && operand_of(code, "\x31\xd2", &operand));
+	size_t at = operand_of(code, "\x48\x8d\x35", &operand); /* lea list(%rip), %rsi */
+
+	if (!flags)
+		return 0;
+	if (at != 0)
+		return return_address - RS_EXIT_CODE_BYTES + at + sizeof operand +
+		       (uint64_t)operand;
+	return operand_of(code, "\xbe", &operand) ? (uint64_t)operand : 0; /* mov $list, %esi */
+}
+
+bool rs_is_padded_call(const uint8_t code[RS_PADDED_CALL_BYTES])
+{
+	/* sub $8, %rsp or push %rax; call */
+	return (memcmp(code, "\x48\x83\xec\x08", 4) == 0 || code[3] == 0x50) && code[4] == 0xe8;
+}

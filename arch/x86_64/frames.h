@@ -1,15 +1,27 @@
-/* Frames that mark a change of stack: the kernel's for a signal, and makecontext's for a fiber. */
+/* Frames that are known by their shape: the kernel's for a signal, makecontext's for a fiber, and
+ * that of exit. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "arch/x86_64/context.h"
 #include "base/range.h"
 
 enum {
 	RS_SIGNAL_FRAME_WORDS = 30, /* as far as we read it */
-	RS_FIBER_EXIT_BYTES = 16
+	RS_FIBER_EXIT_BYTES = 16,
+	RS_EXIT_CODE_BYTES = 32,
+	RS_EXIT_FRAME_SIZE = 16,
+	RS_PADDED_CALL_BYTES = 9
 };
+
+/* A thread that never runs the program's code, as io_uring's workers. Its other registers are a
+ * copy of its creator's, so it owns nothing that they point to. */
+static inline bool rs_is_kernel_worker(const struct rs_context *context)
+{
+	return !context->partial && context->general.rsp == 0;
+}
 
 /* Both kinds begin with a return address, and so lie 8 past a multiple of 16. */
 static inline uint64_t rs_first_frame_place(uint64_t address)
@@ -31,3 +43,10 @@ bool rs_signal_frame_parse(const uint64_t words[RS_SIGNAL_FRAME_WORDS], uint64_t
 
 /* Whether this is the code to which glibc makes a fiber's function return. */
 bool rs_is_fiber_exit(const uint8_t code[RS_FIBER_EXIT_BYTES]);
+
+/* If the code before `return_address` is that of glibc's exit or quick_exit, gives the address of
+ * its list of handlers; else 0. */
+uint64_t rs_exit_handlers_in(const uint8_t code[RS_EXIT_CODE_BYTES], uint64_t return_address);
+
+/* Whether the code before a return address only moves the stack by a word, and calls. */
+bool rs_is_padded_call(const uint8_t code[RS_PADDED_CALL_BYTES]);
