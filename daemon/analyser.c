@@ -9,6 +9,7 @@
 #include "daemon/remote_source.h"
 #include "daemon/sandbox.h"
 #include "libscan/stacks.h"
+#include "libscan/thread_lists.h"
 
 /* The target is more urgent than our report on it, unless it is waiting for that. */
 enum {
@@ -149,6 +150,28 @@ static int fetch_stacks(struct rs_subject *subject, struct rs_error *err)
 	return RS_OK;
 }
 
+/* Gets the descriptors of threads that have ended or not begun, or else lists their pages. */
+static int seek_absent_threads(struct rs_analysis *analysis, struct rs_ranges *missing,
+			       struct rs_error *err)
+{
+	struct rs_image *image = analysis->subject.image;
+	RS_CLEANUP(rs_listed_free) struct rs_listed absent = { 0 };
+
+	if (analysis->some_threads || image->all_memory)
+		return RS_OK;
+	bool done = rs_list_absent_threads(image, analysis->held ? RS_REACH_FETCH : RS_REACH_PEEK,
+					   &absent);
+
+	for (size_t i = 0; done && absent.lacking && i < absent.wanted.count; i++)
+		done = rs_ranges_add(missing, absent.wanted.at[i]);
+	/* If there is another capture, this image is dropped with its note. */
+	if (absent.lacking)
+		rs_notes_gap(&image->notes, "memory-not-captured", 0, 0,
+			     "the descriptor of a thread that has ended or not begun was not "
+			     "captured, and may hold a root; try again, or raise --max-pause");
+	return done ? RS_OK : rs_fail_memory(err);
+}
+
 static int release_hold(struct rs_analysis *analysis, struct rs_channel *link, struct rs_error *err)
 {
 	struct rs_link_release release = { 0 };
@@ -193,11 +216,15 @@ static int answer_capture(struct rs_analysis *analysis, struct rs_channel *link,
 		status = capture_precisely(analysis, link, &missing, &answer.err);
 		answer.summary.pause_us = analysis->capture.pause_us;
 	} else if (analysis->held) {
-		return conclude(&answer, fetch_stacks(&analysis->subject, &answer.err), link);
+		status = fetch_stacks(&analysis->subject, &answer.err);
 	}
 	bool hold = missing.count > 0;
 
-	if (status == RS_OK && !hold && may_recapture)
+	if (status == RS_OK && !hold && analysis->dotnet.stage != RS_PRECISE_HOLD)
+		status = seek_absent_threads(analysis, &missing, &answer.err);
+	if (!hold && !may_recapture)
+		return conclude(&answer, status, link);
+	if (status == RS_OK && !hold)
 		status = analysis->subject.image->all_memory
 				 ? rs_analysis_read_heap(analysis, &answer.err)
 				 : rs_stacks_missing(&analysis->subject, &missing, &answer.err);

@@ -2,8 +2,10 @@
 #include <inttypes.h>
 
 #include "daemon/thread_report.h"
+#include "libscan/descriptor.h"
 #include "libscan/roots.h"
 #include "libscan/slots.h"
+#include "libscan/thread_lists.h"
 
 _Static_assert((int)RS_SCHEME_TAGGED_OR_ZERO == ROOTSCAN_SCAN_TAGGED_OR_ZERO,
 	       "schemes travel as they are");
@@ -232,6 +234,29 @@ static int scan_other_sources(struct job *job)
 	return status;
 }
 
+/* What is on its way from one thread to another: a result before the join, and an argument before
+ * the start. */
+static int scan_handed_over(struct job *job)
+{
+	struct rs_image *image = job->answer->analysis->subject.image;
+	RS_CLEANUP(rs_listed_free) struct rs_listed absent = { 0 };
+	int status = rs_list_absent_threads(image, RS_REACH_IMAGE, &absent)
+			     ? RS_OK
+			     : rs_fail_memory(&job->answer->err);
+
+	job->owner = 0;
+	job->source = ROOTSCAN_SOURCE_TLS;
+	for (size_t i = 0; status >= 0 && i < absent.count; i++) {
+		struct rs_life life = rs_descriptor_life(&image->memory, absent.at[i]);
+
+		if (life.fate == RS_FATE_ENDED || life.fate == RS_FATE_UNSTARTED)
+			status = rs_scan_memory(
+				&job->scan,
+				life.fate == RS_FATE_ENDED ? life.result : life.argument, 0);
+	}
+	return status;
+}
+
 int rs_answer_roots(struct rs_answer *answer, const struct rootscan_roots_opts *opts)
 {
 	RS_CLEANUP(free_job) struct job job = { .answer = answer, .opts = opts };
@@ -241,5 +266,9 @@ int rs_answer_roots(struct rs_answer *answer, const struct rootscan_roots_opts *
 		status = scan_thread(&job, i);
 	for (size_t i = 0; status >= 0 && i < opts->stack_count; i++)
 		status = scan_given_stack(&job, opts->stacks[i]);
-	return status >= 0 && job.sources ? scan_other_sources(&job) : status;
+	if (status < 0)
+		return status;
+	if (job.sources)
+		return scan_other_sources(&job);
+	return answer->analysis->some_threads ? RS_OK : scan_handed_over(&job);
 }

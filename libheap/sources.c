@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "libscan/descriptor.h"
+#include "libscan/endings.h"
 #include "libscan/stacks.h"
 
 /* The parts of an image are claimed in turn: what an earlier turn has, a later one cannot get. */
@@ -16,7 +17,8 @@ struct finder {
 	struct rs_ranges dead;
 	struct rs_ranges parts;
 	struct rs_notes *notes;
-	bool failed; /* for lack of memory */
+	bool main_is_known; /* its stack is offered, or all live */
+	bool failed;        /* for lack of memory */
 };
 
 static void offer(struct finder *finder, struct rs_range range, enum rs_source_kind kind, pid_t tid)
@@ -103,16 +105,75 @@ static void offer_keys(struct finder *finder, const struct rs_descriptor *descri
 		      RS_SOURCE_KEY, descriptor->thread->tid);
 }
 
+static bool leads_to_block(const struct finder *finder, struct rs_range words)
+{
+	for (uint64_t at = words.start; at < words.end; at += RS_WORD)
+		if (rs_blocks_find(&finder->heap->blocks, rs_heap_word(finder->heap, at)) != 0)
+			return true;
+	return false;
+}
+
+/* The C library wipes neither a thread's argument nor its result, even for the next thread. */
+static void bury_handed_over(struct finder *finder, const struct rs_descriptor *descriptor)
+{
+	const struct rs_memory *memory = &finder->image->memory;
+	struct rs_life life = rs_descriptor_life(memory, descriptor->address);
+
+	if (descriptor->thread) {
+		if (life.fate == RS_FATE_UNFINISHED && leads_to_block(finder, life.result) &&
+		    rs_is_in_start_routine(finder->heap->subject, descriptor->thread))
+			bury(finder, life.result);
+		return;
+	}
+	if (life.fate == RS_FATE_ENDED || life.fate == RS_FATE_JOINED) {
+		struct rs_range scratch = rs_range_overlap(
+			life.scratch, rs_descriptor_stack_block(memory, descriptor->address));
+
+		bury(finder, life.argument);
+		if (leads_to_block(finder, scratch))
+			bury(finder, scratch);
+	}
+	if (life.fate == RS_FATE_UNSTARTED || life.fate == RS_FATE_JOINED)
+		bury(finder, life.result);
+}
+
+static void bury_exit_frames(struct finder *finder, const struct rs_thread *thread)
+{
+	struct rs_exit exit;
+
+	if (!rs_exit_find(finder->heap->subject, thread, &exit))
+		return;
+	for (size_t i = 0; i < exit.dead_count; i++)
+		bury(finder, exit.dead[i]);
+}
+
+/* The kernel does not stop a thread that calls exit while another's exit is killing it. */
+static void keep_lost_thread(struct finder *finder, struct rs_range stack)
+{
+	finder->main_is_known |= stack.end == 0;
+	rs_notes_remark(finder->notes, "thread-lost",
+			"a thread ended without returning or stopping, so all of its stack counts "
+			"as live");
+}
+
 /* glibc keeps an ended thread's descriptor, and the blocks of its dynamic TLS, for the next. */
 static void offer_tls(struct finder *finder, const struct rs_descriptor *descriptor)
 {
 	const struct rs_memory *memory = &finder->image->memory;
 	pid_t tid = descriptor->thread ? descriptor->thread->tid : 0;
 	struct rs_tls_vector vector = rs_descriptor_tls_vector(memory, descriptor->address);
+	struct rs_range stack = rs_descriptor_stack_block(memory, descriptor->address);
+	struct rs_life life = rs_descriptor_life(memory, descriptor->address);
 
 	anchor(finder, vector.address);
 	anchor(finder, descriptor->address);
-	for (uint64_t i = 1; i <= vector.count; i++) {
+	if (tid == 0 && life.fate == RS_FATE_UNFINISHED && rs_is_exiting(finder->image)) {
+		keep_lost_thread(finder, stack);
+		return;
+	}
+	/* For a new thread those blocks are freed, and the dtv is cleared only afterwards. */
+	for (uint64_t i = 1; (tid != 0 || life.fate != RS_FATE_UNSTARTED) && i <= vector.count;
+	     i++) {
 		struct rs_range block =
 			make_opaque(finder, rs_tls_vector_allocation(memory, vector, i));
 
@@ -126,8 +187,8 @@ static void offer_tls(struct finder *finder, const struct rs_descriptor *descrip
 		offer(finder, descriptor->static_tls, RS_SOURCE_TLS, tid);
 		return;
 	}
-	struct rs_range stack = rs_descriptor_stack_block(memory, descriptor->address);
-
+	if (life.fate == RS_FATE_UNSTARTED) /* musl has it on the stack */
+		offer(finder, life.argument, RS_SOURCE_TLS, 0);
 	bury(finder, descriptor->static_tls);
 	/* A stack that the program supplied is the program's again. */
 	if (stack.end != 0 && !rs_ranges_hold(&finder->heap->claimed, stack.start))
@@ -163,7 +224,6 @@ static void bury_main_stack(struct finder *finder)
 static int offer_stacks(struct finder *finder, struct rs_ranges *stack_blocks, struct rs_error *err)
 {
 	const struct rs_threads *threads = &finder->image->threads;
-	bool has_main = false;
 	struct rs_stacks stacks;
 
 	for (size_t t = 0; t < threads->count; t++) {
@@ -173,7 +233,7 @@ static int offer_stacks(struct finder *finder, struct rs_ranges *stack_blocks, s
 		     stack++) {
 			struct rs_range live = stack->live;
 
-			has_main |= stack->kind == RS_STACK_MAIN;
+			finder->main_is_known |= stack->kind == RS_STACK_MAIN;
 			if (rs_ranges_hold(&finder->heap->claimed, live.start)) {
 				struct rs_range block =
 					make_opaque(finder, rs_max(stack->sp, live.start));
@@ -189,7 +249,7 @@ static int offer_stacks(struct finder *finder, struct rs_ranges *stack_blocks, s
 				     (struct rs_range){ stack->whole.start, stack->live.start });
 		}
 	}
-	if (!has_main)
+	if (!finder->main_is_known)
 		bury_main_stack(finder);
 	return RS_OK;
 }
@@ -244,6 +304,11 @@ static int find(struct finder *finder, struct rs_error *err)
 	int status = rs_descriptors_list(finder->heap->subject, &descriptors, err);
 
 	take(finder, &finder->heap->metadata);
+	for (size_t i = 0; i < descriptors.count; i++)
+		bury_handed_over(finder, &descriptors.at[i]);
+	for (size_t i = 0; i < finder->image->threads.count; i++)
+		bury_exit_frames(finder, &finder->image->threads.at[i]);
+	take(finder, &finder->dead);
 	for (size_t i = 0; i < descriptors.count; i++)
 		offer_keys(finder, &descriptors.at[i]);
 	end_turn(finder);
@@ -310,7 +375,14 @@ size_t rs_source_registers(const struct rs_heap *heap, const struct rs_thread *t
 	const struct rs_module *module = rs_modules_find(heap->subject->modules, general->rip);
 	bool waits_in_libc =
 		(long long)general->orig_rax >= 0 && module && rs_module_is_libc(module);
+	struct rs_exit exit;
 
+	if (rs_is_kernel_worker(&thread->context))
+		return 0;
+	if (rs_exit_find(heap->subject, thread, &exit)) {
+		memcpy(registers, exit.live, exit.live_count * sizeof *registers);
+		return exit.live_count;
+	}
 	return rs_context_registers(
 		&thread->context, &heap->subject->image->xsave_layout,
 		waits_in_libc ? RS_GROUPS_ALL & ~RS_GROUPS_VECTOR : RS_GROUPS_ALL, registers);

@@ -3,14 +3,18 @@
 #include <elf.h>
 
 #include "arch/x86_64/abi.h"
+#include "arch/x86_64/frames.h"
+#include "libscan/glibc_thread.h"
 #include "libscan/musl_thread.h"
+#include "libscan/thread_lists.h"
 
-/* In glibc's struct pthread, these follow a header whose size the ABI has fixed. */
-#define LIST_AT UINT64_C(704)
-#define TID_AT UINT64_C(720)
 #define KEY_TABLE_SIZE UINT64_C(512)
 #define ENTRY_SIZE UINT64_C(16) /* of the dtv */
 #define MOST_TLS_MODULES 65536
+/* What glibc reserves by default for the static TLS of modules that are loaded later. */
+#define TLS_SURPLUS UINT64_C(1664)
+/* From 2.41, the area for rseq comes before those. */
+#define RSEQ_ROOM UINT64_C(128)
 
 /* Above the descriptor lie only padding for the TLS's alignment. */
 #define MOST_ABOVE (3 * RS_PAGE)
@@ -51,7 +55,7 @@ pid_t rs_descriptor_own_id(const struct rs_memory *memory, uint64_t descriptor)
 	if (rs_musl_thread_read(memory, descriptor, &musl))
 		return musl.tid;
 	if (rs_is_descriptor(memory, descriptor))
-		rs_memory_read(memory, descriptor + TID_AT, &tid, sizeof tid);
+		rs_memory_read(memory, descriptor + RS_GLIBC_TID_AT, &tid, sizeof tid);
 	return tid;
 }
 
@@ -74,13 +78,42 @@ static uint64_t word_at(const struct rs_memory *memory, uint64_t address)
 	return rs_memory_word(memory, address, &word) ? word : 0;
 }
 
+static enum rs_fate glibc_fate(const struct rs_memory *memory, uint64_t descriptor)
+{
+	uint64_t state = word_at(memory, descriptor + RS_GLIBC_STATE_AT);
+	int32_t starting = 0;
+
+	if (state & RS_GLIBC_TERMINATED)
+		return RS_FATE_JOINED;
+	if (state & RS_GLIBC_EXITING)
+		return RS_FATE_ENDED;
+	rs_memory_read(memory, descriptor + RS_GLIBC_STARTING_AT, &starting, sizeof starting);
+	return starting < 0 ? RS_FATE_UNSTARTED : RS_FATE_UNFINISHED;
+}
+
+struct rs_life rs_descriptor_life(const struct rs_memory *memory, uint64_t descriptor)
+{
+	struct rs_musl_thread musl;
+
+	if (rs_musl_thread_read(memory, descriptor, &musl))
+		return musl.life;
+	if (word_at(memory, descriptor + RS_GLIBC_KEY_TABLES_AT) != descriptor + RS_GLIBC_KEYS_AT)
+		return (struct rs_life){ .fate = RS_FATE_UNFINISHED };
+	return (struct rs_life){
+		.fate = glibc_fate(memory, descriptor),
+		.argument = { descriptor + RS_GLIBC_START_AT, descriptor + RS_GLIBC_KNOWN_SIZE },
+		.result = { descriptor + RS_GLIBC_RESULT_AT, descriptor + RS_GLIBC_START_AT },
+		.scratch = { descriptor + RS_GLIBC_SCRATCH_AT, descriptor + RS_GLIBC_SCRATCH_END },
+	};
+}
+
 struct rs_tls_vector rs_descriptor_tls_vector(const struct rs_memory *memory, uint64_t descriptor)
 {
 	struct rs_tls_vector vector = { .address = word_at(memory, descriptor + RS_WORD) };
 
 	/* musl has a list's link where glibc has a second pointer to itself. */
 	if (word_at(memory, descriptor + 2 * RS_WORD) == descriptor &&
-	    word_at(memory, descriptor + LIST_AT) != 0 &&
+	    word_at(memory, descriptor + RS_GLIBC_LINKS_AT) != 0 &&
 	    rs_descriptor_keys(memory, descriptor).end != 0)
 		vector.count =
 			rs_min(word_at(memory, vector.address - ENTRY_SIZE), MOST_TLS_MODULES);
@@ -106,6 +139,12 @@ static struct rs_range static_tls(const struct rs_memory *memory, uint64_t descr
 		if (below <= most && rs_tls_vector_allocation(memory, vector, i) == 0)
 			size = rs_max(size, below);
 	}
+	/* The dtv learns only by chance of a module that dlopen or dlmopen gave static TLS. What is
+	 * not in use of the room for those is zero. */
+	for (uint64_t below = rs_align_down(rs_min(size + TLS_SURPLUS, most + RSEQ_ROOM), RS_WORD);
+	     vector.count != 0 && below > size; below -= RS_WORD)
+		if (word_at(memory, descriptor - below) != 0)
+			size = below;
 	return (struct rs_range){ descriptor - rs_min(size, descriptor), descriptor };
 }
 
@@ -118,7 +157,7 @@ static int compare_descriptors(const void *left, const void *right)
 /* A thread that did not stop, or has changed its thread pointer, is known by its id. */
 static const struct rs_thread *thread_of(const struct rs_image *image, uint64_t descriptor)
 {
-	pid_t tid = (pid_t)word_at(&image->memory, descriptor + TID_AT);
+	pid_t tid = rs_descriptor_own_id(&image->memory, descriptor);
 	struct rs_range stack = rs_descriptor_stack_block(&image->memory, descriptor);
 	const struct rs_thread *thread = tid > 0 ? rs_image_thread(image, tid) : NULL;
 
@@ -129,20 +168,13 @@ static const struct rs_thread *thread_of(const struct rs_image *image, uint64_t 
 	return thread;
 }
 
-/* Adds the descriptors on the list whose head is at `head`. The first `known` are sorted. */
-static bool follow_list(const struct rs_image *image, uint64_t head, size_t known,
-			struct rs_descriptors *descriptors)
+/* Adds those of `listed` that are not among the threads' own, which are sorted. */
+static bool add_listed(const struct rs_image *image, const struct rs_listed *listed,
+		       struct rs_descriptors *descriptors)
 {
-	const struct rs_mirror *mirror = &image->mirror;
+	for (size_t i = 0, known = descriptors->count; i < listed->count; i++) {
+		struct rs_descriptor found = { .address = listed->at[i] };
 
-	/* Each link back is checked, so the walk cannot loop without meeting the head. */
-	for (uint64_t from = head, link; (link = rs_mirror_word(mirror, from)) != head;
-	     from = link) {
-		struct rs_descriptor found = { .address = link - LIST_AT };
-
-		if (rs_mirror_word(mirror, found.address) != found.address || found.address == 0 ||
-		    rs_mirror_word(mirror, link + RS_WORD) != from)
-			break;
 		if (known > 0 &&
 		    bsearch(&found, descriptors->at, known, sizeof found, compare_descriptors))
 			continue;
@@ -184,24 +216,20 @@ int rs_descriptors_list(struct rs_subject *subject, struct rs_descriptors *descr
 						     image->threads.at[i].context.general.fs_base,
 					     .thread = &image->threads.at[i] };
 
-		if (rs_is_descriptor(&image->memory, own.address) &&
+		if (!rs_is_kernel_worker(&own.thread->context) &&
+		    rs_is_descriptor(&image->memory, own.address) &&
 		    !rs_array_push(descriptors, own))
 			return rs_fail_memory(err);
 	}
 	rs_array_sort(descriptors, compare_descriptors);
-	for (size_t i = 0, known = descriptors->count; i < rs_modules_count(subject->modules);
-	     i++) {
+	RS_CLEANUP(rs_listed_free) struct rs_listed listed = { 0 };
+
+	if (!rs_list_all_threads(subject, &listed) || !add_listed(image, &listed, descriptors))
+		return rs_fail_memory(err);
+	for (size_t i = 0; i < rs_modules_count(subject->modules); i++) {
 		const struct rs_module *module = rs_modules_at(subject->modules, i);
-		struct rs_range rest = module->data;
 
 		most_tls += module->tls_size + module->tls_align;
-		if (!rs_module_is_libc(module) && !(is_static && module->executable))
-			continue;
-		for (struct rs_extent run; rs_memory_next(&image->memory, &rest, &run);)
-			for (uint64_t at = rs_align_up(run.range.start, RS_WORD);
-			     run.content == RS_PRESENT && at < run.range.end; at += RS_WORD)
-				if (!follow_list(image, at, known, descriptors))
-					return rs_fail_memory(err);
 	}
 	for (size_t i = 0; i < descriptors->count; i++)
 		find_parts(&image->memory, &descriptors->at[i], most_tls, is_static);

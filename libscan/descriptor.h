@@ -1,6 +1,7 @@
 /* The C library's record of a thread, at which the thread pointer (fs_base) points. */
 #pragma once
 
+#include "libscan/life.h"
 #include "libscan/subject.h"
 
 /* glibc's struct pthread has about 2,300 bytes, and musl's 200. */
@@ -16,6 +17,8 @@ struct rs_range rs_descriptor_stack_block(const struct rs_memory *memory, uint64
 
 /* The thread's id in its own PID namespace, or 0. */
 pid_t rs_descriptor_own_id(const struct rs_memory *memory, uint64_t descriptor);
+
+struct rs_life rs_descriptor_life(const struct rs_memory *memory, uint64_t descriptor);
 
 enum {
 	RS_KEY_TABLES = 32
@@ -38,7 +41,7 @@ uint64_t rs_tls_vector_allocation(const struct rs_memory *memory, struct rs_tls_
 
 struct rs_descriptor {
 	uint64_t address;
-	const struct rs_thread *thread; /* NULL if it has ended */
+	const struct rs_thread *thread; /* NULL if none runs on it */
 	uint64_t size;
 	struct rs_range static_tls;
 	struct rs_range keys; /* the table of their values, or the first; may be empty */
@@ -49,6 +52,6 @@ struct rs_descriptors {
 	RS_ARRAY_OF(struct rs_descriptor);
 };
 
-/* In an image of all memory: those of its threads, and those that glibc keeps of ended ones. */
+/* In an image of all memory: those of its threads, and those that the C library keeps besides. */
 int rs_descriptors_list(struct rs_subject *subject, struct rs_descriptors *descriptors,
 			struct rs_error *err);

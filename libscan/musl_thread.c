@@ -13,12 +13,15 @@ enum {
 	MAPPING_SIZE,
 	STACK_TOP,
 	STACK_SIZE,
+	RESULT = 14,
 	KEYS = 16,
 	ROBUST_LIST,
 	LOCALE = 21,
 	WORDS = RS_MUSL_THREAD_SIZE / RS_WORD
 };
 
+/* The function and its argument are the first things on a new stack. */
+#define START_SIZE UINT64_C(48)
 #define KEYS_SIZE (128 * RS_WORD)
 #define MOST_TLS_MODULES 65536
 
@@ -26,6 +29,14 @@ enum {
 static bool has_unused_word(const uint64_t *words)
 {
 	return words[TID] == 0 && words[ROBUST_LIST] != words[SELF] + ROBUST_LIST * RS_WORD;
+}
+
+/* A thread is on the ring of all from its start to its end. A join unmaps the descriptor. */
+static enum rs_fate fate_of(const uint64_t *words, pid_t tid)
+{
+	if (words[NEXT] == 0)
+		return RS_FATE_UNSTARTED;
+	return words[NEXT] == words[SELF] && tid == 0 ? RS_FATE_ENDED : RS_FATE_UNFINISHED;
 }
 
 bool rs_musl_thread_read(const struct rs_memory *memory, uint64_t address,
@@ -48,7 +59,13 @@ bool rs_musl_thread_read(const struct rs_memory *memory, uint64_t address,
 		.mapping = { rest[MAPPING],
 			     rest[MAPPING] ? rest[MAPPING] + rest[MAPPING_SIZE] : 0 },
 		.keys = rest[KEYS],
+		.next = words[NEXT],
 	};
+	uint64_t result = address + (uint64_t)(rest - words + RESULT) * RS_WORD;
+
+	thread->life = (struct rs_life){ .fate = fate_of(words, thread->tid),
+					 .argument = { top - START_SIZE, top },
+					 .result = { result, result + RS_WORD } };
 	if (rs_range_holds(thread->mapping, top - 1))
 		thread->stack.end = thread->mapping.end;
 	else if (top != 0 && rest[MAPPING] == 0)

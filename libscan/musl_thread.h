@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "libimage/memory.h"
+#include "libscan/life.h"
 
 #define RS_MUSL_THREAD_SIZE UINT64_C(200)
 
@@ -15,6 +16,8 @@ struct rs_musl_thread {
 	struct rs_range stack;
 	struct rs_range mapping; /* what musl mapped for the thread, if anything */
 	uint64_t keys;           /* the table of their values, or 0 */
+	uint64_t next;           /* on the ring of the threads that run */
+	struct rs_life life;
 };
 
 /* False if no descriptor of musl's is at `address`. */
