@@ -4,8 +4,17 @@
 #include "libimage/module_files.h"
 #include "libscan/descriptor.h"
 #include "libscan/stacks.h"
+#include "libscan/thread_lists.h"
 
 #define LARGEST_DWARF_FILE (512 * RS_MIB)
+
+static int add_pages(struct rs_ranges *pages, struct rs_range range, struct rs_error *err)
+{
+	return rs_ranges_add(pages, (struct rs_range){ rs_align_down(range.start, RS_PAGE),
+						       rs_align_up(range.end, RS_PAGE) })
+		       ? RS_OK
+		       : rs_fail_memory(err);
+}
 
 /* Asks what `threads` and `roots` would, so that the image learns which pages and names they use.
  */
@@ -32,12 +41,15 @@ static int rehearse(struct rs_subject *subject, struct rs_ranges *stack_pages, s
 					: (struct rs_range){ descriptor,
 							     descriptor + RS_DESCRIPTOR_SIZE };
 
-			if (!rs_ranges_add(stack_pages,
-					   (struct rs_range){ rs_align_down(range.start, RS_PAGE),
-							      rs_align_up(range.end, RS_PAGE) }))
-				status = rs_fail_memory(err);
+			status = add_pages(stack_pages, range, err);
 		}
 	}
+	RS_CLEANUP(rs_listed_free) struct rs_listed absent = { 0 };
+
+	if (!rs_list_absent_threads(subject->image, RS_REACH_IMAGE, &absent))
+		status = rs_fail_memory(err);
+	for (size_t i = 0; status == RS_OK && i < absent.wanted.count; i++)
+		status = add_pages(stack_pages, absent.wanted.at[i], err);
 	rs_array_free(&frames);
 	return status;
 }
