@@ -371,11 +371,7 @@ static int capture_ending(void *context, struct rs_error *err)
 			err, RS_ENOPROCESS,
 			"process %d (%s) was killed during its capture; let it exit by itself",
 			target->known_as, target->name);
-	if (status == RS_OK && (watch->lost || last->image->threads.count < watch->remaining))
-		rs_notes_gap(&last->image->notes, "thread-lost", 0, 0,
-			     "a thread was killed and ended before the capture, so what only it "
-			     "held may look leaked; join the threads before the program exits");
-	return status;
+	return status < 0 ? status : rs_exit_watch_complete(watch, last->image, err);
 }
 
 static int capture_running(const struct rs_capture_plan *plan, struct rs_image *image,

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "libthread/namespaces.h"
 #include "libthread/tracing.h"
 #include "libthread/waits.h"
 
@@ -12,6 +13,8 @@
 #define CLIENT_POLL_US (50 * RS_MILLISECOND)
 /* For a thread that has killed the others to show why. */
 #define KILLER_PATIENCE_US (2 * RS_SECOND)
+/* In the flags of /proc/TID/stat: PF_SIGNALED. */
+#define KILLED_BY_SIGNAL 0x400U
 
 enum killer {
 	KILLER_UNKNOWN,
@@ -134,6 +137,8 @@ static int on_exit_stop(struct rs_exit_watch *watch, pid_t tid, struct rs_error 
 		}
 		watch->lost = true;
 	}
+	if (tid == watch->last.tid)
+		watch->last.tid = 0;
 	rs_trace(PTRACE_CONT, tid, 0, 0);
 	return note_departure(watch, tid, err);
 }
@@ -149,6 +154,7 @@ static void on_exec(struct rs_exit_watch *watch, pid_t tid)
 	watch->departed.count = 0;
 	watch->replacing = false;
 	watch->lost = false;
+	watch->last.tid = 0;
 	rs_proc_thread_name(target->tasks, tid, target->name, sizeof target->name);
 	rs_trace(PTRACE_CONT, tid, 0, 0);
 }
@@ -158,24 +164,76 @@ static bool is_stop_signal(int signal)
 	return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
 
+/* The kernel resumes a thread from whichever stop it is in. If the end of the process overtakes us,
+ * that is the exit stop, and the thread is gone before the capture. It can only be the last one
+ * that we resumed, and has then run no code since we read its registers. */
+static void resume(struct rs_exit_watch *watch, pid_t tid, enum __ptrace_request request,
+		   int signal)
+{
+	struct rs_resumed *last = &watch->last;
+	struct rs_context context = { .groups = RS_GROUPS_GENERAL };
+	struct iovec vectors = { last->xsave, sizeof last->xsave };
+
+	if (!rs_trace_registers(tid, &context.general))
+		return;
+	if (rs_trace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, (uintptr_t)&vectors) == 0) {
+		context.groups |= RS_GROUPS_VECTOR;
+		context.xsave_size = (uint32_t)vectors.iov_len;
+	}
+	last->tid = tid;
+	last->killed = false;
+	last->thread = (struct rs_thread){ .main = tid == watch->target->pid, .context = context };
+	rs_trace(request, tid, 0, (uintptr_t)signal);
+}
+
+static bool was_killed(const struct rs_target *target, pid_t tid)
+{
+	enum {
+		FIELDS_BEFORE_FLAGS = 7 /* from the name on */
+	};
+	struct rs_proc_text text;
+
+	rs_proc_read(&text, target->tasks, "%d/stat", tid);
+	const char *field = strrchr(text.bytes, ')');
+
+	for (int i = 0; field && i < FIELDS_BEFORE_FLAGS; i++)
+		field = strchr(field + 1, ' ');
+	return field && (strtoul(field, NULL, 10) & KILLED_BY_SIGNAL);
+}
+
+/* Before it is reaped. One that ran on and ended by itself is not as we last saw it. */
+static void examine_last(struct rs_exit_watch *watch)
+{
+	const struct rs_target *target = watch->target;
+	struct rs_resumed *last = &watch->last;
+
+	if (last->tid == 0 || last->killed || !was_killed(target, last->tid))
+		return;
+	last->killed = true;
+	last->thread.tid = target->pid_depth > 0
+				   ? rs_pid_at_depth(target->tasks, last->tid, target->pid_depth)
+				   : last->tid;
+	rs_proc_thread_name(target->tasks, last->tid, last->thread.name, sizeof last->thread.name);
+}
+
 /* A traced thread is woken even by a signal that it ignores, which must not show as an EINTR. */
-static void on_signal(const struct rs_exit_watch *watch, pid_t tid, int signal)
+static void on_signal(struct rs_exit_watch *watch, pid_t tid, int signal)
 {
 	struct user_regs_struct registers;
 
 	if (!is_stop_signal(signal) && rs_trace_registers(tid, &registers))
 		rs_wait_restart(tid, rs_wait_interrupted(&registers), watch->restart_timed_waits);
-	rs_trace(PTRACE_CONT, tid, 0, (uintptr_t)signal);
+	resume(watch, tid, PTRACE_CONT, signal);
 }
 
 /* A birth, or a job-control stop or its end. */
-static void on_trap(const struct rs_exit_watch *watch, pid_t tid, int signal)
+static void on_trap(struct rs_exit_watch *watch, pid_t tid, int signal)
 {
 	/* A clone without CLONE_THREAD is reported like a thread, if it has no SIGCHLD. */
 	if (rs_proc_thread_state(watch->target->tasks, tid) == 'X')
 		rs_trace(PTRACE_DETACH, tid, 0, 0);
 	else
-		rs_trace(is_stop_signal(signal) ? PTRACE_LISTEN : PTRACE_CONT, tid, 0, 0);
+		resume(watch, tid, is_stop_signal(signal) ? PTRACE_LISTEN : PTRACE_CONT, 0);
 }
 
 static void on_death(struct rs_exit_watch *watch, pid_t tid)
@@ -185,8 +243,6 @@ static void on_death(struct rs_exit_watch *watch, pid_t tid)
 
 	if (index < departed->count)
 		departed->at[index] = departed->at[--departed->count];
-	else
-		watch->lost = true;
 }
 
 /* Gives 1 if the process is ending. */
@@ -195,6 +251,8 @@ static int on_news(struct rs_exit_watch *watch, const siginfo_t *info, struct rs
 	pid_t tid = info->si_pid;
 
 	if (info->si_code != CLD_TRAPPED) {
+		if (tid == watch->last.tid)
+			examine_last(watch);
 		if (rs_trace_reap_if_dead(info))
 			on_death(watch, tid);
 		return 0;
@@ -212,7 +270,7 @@ static int on_news(struct rs_exit_watch *watch, const siginfo_t *info, struct rs
 		on_trap(watch, tid, info->si_status & 0xff);
 		return 0;
 	default:
-		rs_trace(PTRACE_CONT, tid, 0, 0);
+		resume(watch, tid, PTRACE_CONT, 0);
 		return 0;
 	}
 }
@@ -237,9 +295,28 @@ int rs_exit_watch_follow(struct rs_exit_watch *watch, struct rs_error *err)
 		else
 			status = on_news(watch, &info, err);
 	}
-	/* A thread that is killed while it exits passes its exit stop. It counts until reaped. */
-	watch->remaining = rs_proc_count_threads(watch->target->tasks) - watch->departed.count;
+	examine_last(watch);
 	return status < 0 ? status : RS_OK;
+}
+
+int rs_exit_watch_complete(const struct rs_exit_watch *watch, struct rs_image *image,
+			   struct rs_error *err)
+{
+	const struct rs_resumed *last = &watch->last;
+	struct rs_thread thread = last->thread;
+
+	if (watch->lost)
+		rs_notes_gap(&image->notes, "thread-lost", 0, 0,
+			     "a thread was killed and ended before the capture, so what only it "
+			     "held may look leaked; see what killed it, such as a seccomp filter");
+	if (last->tid == 0 || !last->killed || rs_image_thread(image, thread.tid))
+		return RS_OK;
+	uint8_t *xsave = rs_image_allocate(image, sizeof last->xsave);
+
+	if (!xsave)
+		return rs_fail_memory(err);
+	thread.context.xsave = memcpy(xsave, last->xsave, sizeof last->xsave);
+	return rs_array_push(&image->threads, thread) ? RS_OK : rs_fail_memory(err);
 }
 
 void rs_exit_watch_free(struct rs_exit_watch *watch)
