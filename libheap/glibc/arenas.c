@@ -1,8 +1,9 @@
 /* Finds the runs of chunks that make up each arena. */
 #include <inttypes.h>
 
-#include "libheap/glibc/chunks.h"
+#include "libheap/glibc/mend.h"
 #include "libheap/survey.h"
+#include "libscan/endings.h"
 
 enum {
 	NONCONTIGUOUS = 2, /* among an arena's flags */
@@ -33,6 +34,9 @@ static int add_run(struct glibc *glibc, struct arena *arena, struct run *run)
 	struct rs_heap *heap = glibc->heap;
 
 	if (rs_glibc_walk_run(heap, run, heap) < 0)
+		return heap->err->code;
+	if (run->fault && in_flux(glibc, arena) && rs_is_exiting(heap->subject->image) &&
+	    rs_glibc_mend_run(glibc, run) < 0)
 		return heap->err->code;
 	if (!run->fault) {
 		arena->free_chunks += run->free_chunks;
