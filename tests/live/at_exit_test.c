@@ -14,8 +14,12 @@
 enum {
 	LEAKS = 1,
 	USAGE = 2,
-	FAILED = 3,
-	INCOMPLETE = 4
+	FAILED = 3
+};
+
+enum {
+	RUNS_AMID_THREADS = 8,
+	STRIDE = 13 /* instructions; a chunk's headers disagree for a few at a time */
 };
 
 /* Runs a shell line, in an empty folder, in which `rootscan` is this build's. */
@@ -61,23 +65,47 @@ static void finds_the_declared_leak(void **state)
 			format("leak %s ", text_field(json_array_get(blocks, 0), "address")));
 }
 
-static void an_exit_amid_new_threads_accuses_none(void **state)
+/* Gives what the command printed. */
+static const char *expect_one_leak(const char *folder, const char *command)
 {
-	(void)state;
-	const char *folder = temporary_folder();
-	int complete = 0;
+	struct outcome outcome = shell_in(folder, format(CHECKED "%s", command));
+	json_t *report = report_in(folder);
 
-	for (int i = 0; i < 500 && complete < 10; i++) {
-		struct outcome outcome =
-			shell_in(folder, format(CHECKED "%s amid-churn", target_path("endings")));
+	assert_string_equal(outcome.err, "");
+	if (outcome.status != LEAKS || number_field(summary_of(report), "leaked_blocks") != 1)
+		fail_msg("status %d from %s:\n%s", outcome.status, command,
+			 read_file(format("%s/report", folder)));
+	for (size_t i = 0; i < json_array_size(records_of_type(report, "block")); i++) {
+		json_t *block = json_array_get(records_of_type(report, "block"), i);
 
-		assert_string_equal(outcome.err, "");
-		if (outcome.status == INCOMPLETE)
-			continue;
-		complete++;
-		assert_int_equal(number_field(summary_of(report_in(folder)), "leaked_blocks"), 1);
+		if (strcmp(text_field(block, "state"), "leaked") == 0)
+			assert_contains(outcome.out,
+					format("leak %s ", text_field(block, "address")));
 	}
-	assert_true(complete > 0);
+	return outcome.out;
+}
+
+static void only_exits_callers_hold_roots(void **state)
+{
+	expect_one_leak(temporary_folder(), target_path(*state));
+}
+
+static void an_exit_amid_other_threads_is_steady(void **state)
+{
+	const char *folder = temporary_folder();
+
+	for (int i = 0; i < RUNS_AMID_THREADS; i++)
+		expect_one_leak(folder, target_path(*state));
+}
+
+static void an_exit_amid_malloc_is_steady(void **state)
+{
+	const char *folder = temporary_folder();
+	const char *out = "";
+
+	(void)state;
+	for (int steps = 0; !strstr(out, "finished"); steps += STRIDE)
+		out = expect_one_leak(folder, format("%s %d", target_path("exit_steps"), steps));
 }
 
 static void the_command_keeps_its_streams(void **state)
@@ -252,6 +280,8 @@ static void totals_equal_valgrinds(void **state)
 #define ENDING(way, threads, complaint)                         \
 	live_test_with("ending: " way, finds_the_declared_leak, \
 		       (&(struct ending){ way, threads, complaint }))
+#define FRAMES(command) live_test_with(command, only_exits_callers_hold_roots, command)
+#define AMID(command) live_test_with(command, an_exit_amid_other_threads_is_steady, command)
 #define VALGRIND(command) live_test_with("as valgrind: " command, totals_equal_valgrinds, command)
 
 int main(void)
@@ -269,7 +299,23 @@ int main(void)
 		ENDING("abort", 3, "killed by signal 6"),
 		ENDING("kill", 3, "killed by signal 9"),
 		ENDING("fail", 3, "exit status 7"),
-		live_test(an_exit_amid_new_threads_accuses_none),
+		FRAMES("exit_frames return"),
+		FRAMES("exit_frames constructor"),
+		FRAMES("exit_frames exit"),
+		FRAMES("exit_frames _exit"),
+		FRAMES("exit_frames quick_exit"),
+		FRAMES("exit_frames handler"),
+		FRAMES("exit_frames_static_pie return"),
+		FRAMES("exit_frames_static_pie exit"),
+		FRAMES("exit_frames_musl return"),
+		FRAMES("exit_frames_musl _exit"),
+		FRAMES("exit_frames_musl_static exit"),
+		AMID("exit_amid detach"),
+		AMID("exit_amid join"),
+		AMID("exit_amid signal"),
+		AMID("exit_amid malloc"),
+		AMID("exit_amid exit"),
+		live_test(an_exit_amid_malloc_is_steady),
 		live_test(the_command_keeps_its_streams),
 		live_test(the_command_inherits_nothing_of_ours),
 		live_test(a_refusal_runs_nothing),
@@ -278,6 +324,7 @@ int main(void)
 		live_test(ctrl_c_ends_the_command_and_is_reported),
 		live_test(the_command_outlives_the_tracer),
 		live_test(the_command_outlives_rootscan),
+		VALGRIND("pr input"),
 		VALGRIND("sort input"),
 		VALGRIND("expr 1 + 2"),
 		VALGRIND("tsort input"),

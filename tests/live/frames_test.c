@@ -189,6 +189,18 @@ static void a_failed_walk_is_marked_and_loses_no_root(void **state)
 	assert_int_equal(answer->roots.count, ask_roots(client, NULL)->roots.count);
 }
 
+static void frames_with_cleanup_code_are_crossed(void **state)
+{
+	struct target *target = target_start("cleanup_frames");
+
+	(void)state;
+	await_all_threads(target->pid, 'S');
+	const struct answer *answer = scan(target->pid);
+
+	assert_contains(call_chain(answer, (uint64_t)target->pid), "uflow with_cleanup main ");
+	assert_int_equal(answer->threads.at[0].flags, ROOTSCAN_THREAD_MAIN);
+}
+
 static void a_static_stripped_program_is_walked_to_its_end(void **state)
 {
 	const struct answer *answer = scan(target_start("static_stripped")->pid);
@@ -285,10 +297,12 @@ int main(void)
 		live_test(roots_name_their_frames_on_either_side_of_a_signal),
 		live_test(a_frame_pointer_bridges_code_without_unwind_tables),
 		live_test(a_failed_walk_is_marked_and_loses_no_root),
+		live_test(frames_with_cleanup_code_are_crossed),
 		live_test(a_static_stripped_program_is_walked_to_its_end),
 		live_test(threads_on_both_sides_of_clone_are_walked),
 		live_test(a_shared_daemon_refuses_eager_unwinding),
 		BOTH_WAYS(call_chain),
+		BOTH_WAYS(cleanup_frames),
 		BOTH_WAYS(signal_stacks),
 		BOTH_WAYS(fiber_stacks),
 		BOTH_WAYS(no_unwind_info),

@@ -58,13 +58,6 @@ static pthread_t start(void *(*body)(void *))
 	return thread;
 }
 
-static void *churn(void *unused)
-{
-	for (;;)
-		pthread_join(start(nothing), NULL);
-	return unused;
-}
-
 static void count(int signal)
 {
 	handled += signal > SIGSYS; /* a real-time one */
@@ -137,8 +130,6 @@ int main(int argc, char **argv)
 		pthread_join(start(replace_program), NULL);
 	for (int i = 0; strcmp(way, "churn") == 0 && i < ROUNDS; i++)
 		pthread_join(start(nothing), NULL);
-	for (int i = 0; strcmp(way, "amid-churn") == 0 && i < 4; i++, usleep(1000))
-		start(churn);
 	if (strcmp(way, "kill") == 0)
 		raise(SIGKILL);
 	if (strcmp(way, "signals") == 0)
