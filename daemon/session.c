@@ -65,7 +65,7 @@ static int unwind_eagerly(void *context, const struct rs_image *image, struct rs
 		if (!rs_array_push(eager, (struct rs_frames){ .cut_short = true }))
 			return rs_fail_memory(err);
 		if (!thread->context.partial &&
-		    rs_unwind_eagerly(thread->tid, &eager->at[i], err) < 0)
+		    rs_unwind_eagerly(thread->tid, &image->mappings, &eager->at[i], err) < 0)
 			return err->code;
 	}
 	return RS_OK;
@@ -164,6 +164,7 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, boo
 		.client = &session->client,
 		.capture = summarise(&session->target, image.threads.count, &job->cost),
 		.held = hold,
+		.some_threads = job->plan.selected.count > 0,
 		.dotnet = { .stage = job->precise, .may_retry = job->holds_left > 0 },
 		.jobs = job->plan.jobs,
 		.eager_frames = job->eager.at,
