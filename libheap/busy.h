@@ -1,5 +1,6 @@
-/* Threads that may have been stopped inside an allocator. Stripped code does not tell which
- * function they are in, so every running thread in the allocator's module counts. */
+/* Threads that may have been stopped inside an allocator, or in something that it has called.
+ * Stripped code does not tell which function they are in, so all of the allocator's module counts.
+ */
 #pragma once
 
 #include "libheap/heap.h"
@@ -8,6 +9,10 @@
  * working with: their registers and youngest frames. */
 int rs_heap_busy_threads(struct rs_heap *heap, const struct rs_module *allocator,
 			 struct rs_addresses *words);
-/* The same for one thread, with `depth` bytes of its frames. */
-int rs_heap_busy_thread(struct rs_heap *heap, const struct rs_module *allocator,
-			const struct rs_thread *thread, uint64_t depth, struct rs_addresses *words);
+/* The same, with `depth` bytes of the allocator's frames. Also appends their thread pointers. */
+int rs_heap_list_busy_threads(struct rs_heap *heap, const struct rs_module *allocator,
+			      uint64_t depth, struct rs_addresses *words,
+			      struct rs_addresses *thread_pointers);
+
+/* Whether the module is a library that does nothing but allocate. */
+bool rs_heap_is_allocator_alone(const struct rs_heap *heap, const struct rs_module *module);

@@ -12,7 +12,7 @@ jemalloc_sources = tests/targets/jemalloc_heap.c $(wildcard tests/targets/*.h) m
 
 $(JEMALLOC_TARGET)_static: $(jemalloc_sources)
 	@mkdir -p $(@D)
-	$(CC) $(TARGET_FLAGS) -static-pie -s $< -ljemalloc_pic -lm -o $@
+	$(CC) $(TARGET_FLAGS) -static-pie -s $< -ljemalloc_pic -lm -ldl -o $@
 
 # As Redis and Rust have it: under names of its own, while the C library keeps its malloc.
 $(JEMALLOC_TARGET)_prefixed: $(jemalloc_sources)
@@ -23,7 +23,8 @@ $(JEMALLOC_TARGET)_prefixed: $(jemalloc_sources)
 		-Wl,--exclude-libs,ALL -lm -ldl -o $@
 
 jemalloc_programs = all $(JEMALLOC_TESTS) $(JEMALLOC_LINKED) \
-	$(addprefix $(BUILD)/tests/targets/,jemalloc_heap random_heap busy_heap)
+	$(addprefix $(BUILD)/tests/targets/,jemalloc_heap random_heap busy_heap uring_cache \
+		clock_in_malloc vector_leftovers)
 run_under_jemalloc = ALLOCATOR_ONLY=jemalloc LD_LIBRARY_PATH=$(1) \
 	scripts/run-tests.sh $(BUILD)/jemalloc/logs $(JEMALLOC_TESTS)
 

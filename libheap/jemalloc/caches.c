@@ -43,11 +43,6 @@ struct bin {
 	uint64_t end;
 };
 
-static struct rs_range block_at(const struct rs_heap *heap, uint64_t start)
-{
-	return (struct rs_range){ start, start + rs_blocks_size(&heap->blocks, start) };
-}
-
 static unsigned count_bins(const struct layout *layout)
 {
 	return layout->release == RELEASE_5_3 ? layout->small_classes + MOST_LARGE_BINS_5_3
@@ -94,7 +89,11 @@ static bool recognise_5_2(const struct jemalloc *jemalloc, struct cache *cache)
 	uint64_t links = bins + small * BIN_SIZE;
 	uint64_t at = links;
 
-	if (rs_heap_word(heap, bins + BIN_SIZE + BIN_LIMITS_AT) != first_end + FIRST_STACK_SIZE_5_2)
+	/* Counters of bytes come before the bins, and may differ by just that much. */
+	if (rs_heap_word(heap, bins + BIN_SIZE + BIN_LIMITS_AT) !=
+		    first_end + FIRST_STACK_SIZE_5_2 ||
+	    !rs_heap_is_mapped(heap,
+			       (struct rs_range){ first_end - FIRST_STACK_SIZE_5_2, first_end }))
 		return false;
 	/* Later bins can pass that test too, but follow another bin. */
 	if (first_end - rs_heap_word(heap, bins - RS_WORD) <= FIRST_STACK_SIZE_5_2 ||

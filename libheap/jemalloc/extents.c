@@ -2,10 +2,8 @@
 #include <inttypes.h>
 
 #include "libheap/jemalloc/jemalloc.h"
-#include "libheap/survey.h"
 
 #define EXTENT_RECORD_SIZE UINT64_C(128)
-#define ENTRY_IS_SLAB UINT64_C(1)
 #define IS_SLAB (UINT64_C(1) << 12)
 #define IN_HUGE_PAGE (UINT64_C(1) << 14) /* from 5.3, with the option hpa */
 
@@ -97,15 +95,15 @@ static bool is_active(const struct layout *layout, const struct extent *extent)
 }
 
 /* The entry of free pages keeps the class that they had. */
-static bool agrees_with(const struct layout *layout, const struct extent *extent, uint64_t entry)
+static bool agrees_with(const struct layout *layout, const struct extent *extent,
+			struct entry entry)
 {
 	uint64_t class_id = class_of(layout, extent);
 
 	if (class_id == layout->classes)
 		return true;
-	return class_id == entry_class(entry) && class_id < layout->classes &&
-	       is_active(layout, extent) &&
-	       ((extent->bits & IS_SLAB) != 0) == ((entry & ENTRY_IS_SLAB) != 0);
+	return class_id == entry.class_id && class_id < layout->classes &&
+	       is_active(layout, extent) && ((extent->bits & IS_SLAB) != 0) == entry.is_slab;
 }
 
 static int add_blocks(struct jemalloc *jemalloc, const struct extent *extent,
@@ -167,12 +165,13 @@ static struct rs_range memory_of(const struct layout *layout, const struct exten
 
 /* An extent has entries for its first and last pages, and a slab for those between too. Pages that
  * are not understood stay unclaimed, and so are scanned as roots. */
-static int read_entry(struct jemalloc *jemalloc, uint64_t page, uint64_t entry,
-		      struct progress *progress)
+static int read_entry(struct jemalloc *jemalloc, struct entry entry, void *context)
 {
+	struct progress *progress = context;
+	uint64_t page = entry.page;
 	const struct layout *layout = jemalloc->layout;
 	struct rs_heap *heap = jemalloc->heap;
-	struct extent extent = extent_at(jemalloc, entry_record(entry));
+	struct extent extent = extent_at(jemalloc, entry.record);
 	bool begins = page == extent.pages.start;
 	bool in_place = rs_range_holds(extent.pages, page) &&
 			(begins ? rs_heap_is_mapped(heap, extent.pages)
@@ -180,7 +179,7 @@ static int read_entry(struct jemalloc *jemalloc, uint64_t page, uint64_t entry,
 
 	if (!in_place) {
 		/* Entries of free pages lag behind while those are split and merged. */
-		if (entry_class(entry) != layout->classes || !is_busy(jemalloc))
+		if (entry.class_id != layout->classes || !is_busy(jemalloc))
 			rs_heap_fault(heap, extent.record, is_busy(jemalloc),
 				      "jemalloc's extent of 0x%" PRIx64 " is elsewhere", page);
 		return RS_OK;
@@ -199,22 +198,6 @@ static int read_entry(struct jemalloc *jemalloc, uint64_t page, uint64_t entry,
 	return add_blocks(jemalloc, &extent, progress);
 }
 
-static int walk_leaf(struct jemalloc *jemalloc, uint64_t leaf, uint64_t first_page,
-		     struct progress *progress)
-{
-	struct rs_word_walk walk =
-		rs_word_walk_over(jemalloc->heap, (struct rs_range){ leaf, leaf + TREE_NODE_SIZE });
-
-	while (rs_word_walk_next(&walk)) {
-		uint64_t page = first_page + (walk.address - leaf) / RS_WORD * RS_PAGE;
-
-		if (entry_record(walk.word) != 0 &&
-		    read_entry(jemalloc, page, walk.word, progress) < 0)
-			return jemalloc->heap->err->code;
-	}
-	return RS_OK;
-}
-
 static void free_progress(struct progress *progress)
 {
 	rs_array_free(progress);
@@ -223,29 +206,14 @@ static void free_progress(struct progress *progress)
 int rs_jemalloc_walk_extents(struct jemalloc *jemalloc)
 {
 	struct rs_heap *heap = jemalloc->heap;
-	struct rs_range root = { jemalloc->root, jemalloc->root + TREE_NODE_SIZE };
-	/* Bounds the walk, however many entries name one leaf. */
-	uint64_t room = rs_ranges_size(&heap->metadata) / TREE_NODE_SIZE;
 	RS_CLEANUP(free_progress) struct progress progress = { 0 };
 
-	for (struct rs_word_walk walk = rs_word_walk_over(heap, root); rs_word_walk_next(&walk);) {
-		uint64_t first_page = (walk.address - root.start) / RS_WORD * TREE_FANOUT * RS_PAGE;
-
-		if (walk.word == 0)
-			continue;
-		if (!rs_jemalloc_base(jemalloc->bases, walk.word) || room == 0) {
-			rs_heap_fault(heap, walk.address, false,
-				      "jemalloc's tree has no leaf at 0x%" PRIx64, walk.word);
-			continue;
-		}
-		room--;
-		if (walk_leaf(jemalloc, walk.word, first_page, &progress) < 0)
-			return heap->err->code;
-	}
+	if (rs_jemalloc_walk_tree(jemalloc, read_entry, &progress) < 0)
+		return heap->err->code;
 	for (size_t i = 0; i < progress.count; i++)
 		if (rs_heap_add(heap, progress.at[i].address,
 				rs_range_size(progress.at[i].pages) -
 					(progress.padded ? RS_PAGE : 0)) < 0)
 			return heap->err->code;
-	return rs_heap_claim_metadata(heap, root);
+	return rs_heap_claim_metadata(heap, jemalloc->root);
 }

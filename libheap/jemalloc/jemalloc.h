@@ -4,9 +4,6 @@
 #include "libheap/allocator.h"
 #include "libscan/descriptor.h"
 
-/* The radix tree has two levels of this many words: one for each GiB, then one for each page. */
-#define TREE_FANOUT (UINT64_C(1) << 18)
-#define TREE_NODE_SIZE (TREE_FANOUT * RS_WORD)
 #define HUGE_PAGE (2 * RS_MIB)
 
 /* Offsets in the record of an extent (edata_t; extent_t before 5.3), whose first word is bits. */
@@ -28,6 +25,21 @@ struct layout {
 	unsigned small_classes;
 };
 
+/* Of the radix tree, whose leaves have an entry for each page. */
+struct tree_shape {
+	unsigned levels;
+	unsigned bits; /* of a page's number, at each level */
+	uint64_t entry_size;
+};
+
+/* What a leaf says of a page. */
+struct entry {
+	uint64_t page;
+	uint64_t record; /* of its extent */
+	uint64_t class_id;
+	bool is_slab;
+};
+
 /* A mapping from which jemalloc cuts its arenas, extent records and leaves. */
 struct base {
 	struct rs_range range;
@@ -45,7 +57,8 @@ struct jemalloc {
 	const struct rs_descriptors *descriptors;
 	const struct rs_module *module;
 	const struct layout *layout;
-	uint64_t root;
+	const struct tree_shape *shape;
+	struct rs_range root;
 	/* Normal sets, with a byte at each address. */
 	struct rs_ranges named;        /* metadata that its variables point to, as arenas */
 	struct rs_ranges at_hand;      /* the words that threads inside it are working with */
@@ -61,9 +74,19 @@ bool rs_jemalloc_begins_copy(const struct rs_heap *heap, const struct bases *bas
 			     const struct base *base);
 /* An arena may have the only pointer to the functions that the program gave it. */
 int rs_jemalloc_hold_hooks(struct rs_heap *heap, const struct base *base);
-/* Sets the root and the layout, if the module has a tree. */
-bool rs_jemalloc_find_tree(struct jemalloc *jemalloc);
 int rs_jemalloc_find_named(struct jemalloc *jemalloc);
+
+/* old.c: a chunk of version 3 or 4, which have no bases; or 0. */
+uint64_t rs_jemalloc_find_old_chunk(const struct rs_heap *heap);
+
+/* tree.c */
+/* Sets the root, its shape and the layout, if the module has a tree. */
+bool rs_jemalloc_find_tree(struct jemalloc *jemalloc);
+/* Visits the entries that name an extent, in order of address, until `visit` fails. */
+int rs_jemalloc_walk_tree(struct jemalloc *jemalloc,
+			  int (*visit)(struct jemalloc *, struct entry, void *), void *context);
+/* Whether `address` is the first that `leaf` covers. Any words may be given. */
+bool rs_jemalloc_begins_leaf(const struct jemalloc *jemalloc, uint64_t address, uint64_t leaf);
 
 /* extents.c */
 int rs_jemalloc_walk_extents(struct jemalloc *jemalloc);
@@ -72,6 +95,9 @@ int rs_jemalloc_walk_extents(struct jemalloc *jemalloc);
 int rs_jemalloc_find_busy(struct jemalloc *jemalloc);
 /* Reads each thread's cache, and those that the program made itself. */
 int rs_jemalloc_read_caches(struct jemalloc *jemalloc);
+
+/* profiler.c */
+int rs_jemalloc_take_out_profiler(const struct jemalloc *jemalloc);
 
 /* caches.c */
 enum owner {
@@ -87,6 +113,11 @@ int rs_jemalloc_read_cache(struct jemalloc *jemalloc, uint64_t address, enum own
 static inline bool add_address(struct rs_ranges *set, uint64_t address)
 {
 	return rs_ranges_add(set, (struct rs_range){ address, address + 1 });
+}
+
+static inline struct rs_range block_at(const struct rs_heap *heap, uint64_t start)
+{
+	return (struct rs_range){ start, start + rs_blocks_size(&heap->blocks, start) };
 }
 
 static inline bool is_busy(const struct jemalloc *jemalloc)
@@ -115,15 +146,4 @@ static inline uint64_t size_of_class(const struct layout *layout, uint64_t class
 	if (class_id < 4)
 		return (class_id + 1) * layout->quantum;
 	return (class_id % 4 + 5) * layout->quantum << (class_id / 4 - 1);
-}
-
-/* A leaf's entry has flags in its low bits, and a class above the address. */
-static inline uint64_t entry_record(uint64_t entry)
-{
-	return entry & ((UINT64_C(1) << 48) - 64);
-}
-
-static inline uint64_t entry_class(uint64_t entry)
-{
-	return entry >> 48;
 }

@@ -17,7 +17,8 @@ static int read_copy(struct jemalloc *jemalloc)
 {
 	bool failed = rs_jemalloc_find_named(jemalloc) < 0 || rs_jemalloc_find_busy(jemalloc) < 0 ||
 		      rs_jemalloc_walk_extents(jemalloc) < 0 ||
-		      rs_jemalloc_read_caches(jemalloc) < 0;
+		      rs_jemalloc_read_caches(jemalloc) < 0 ||
+		      rs_jemalloc_take_out_profiler(jemalloc) < 0;
 
 	rs_ranges_free(&jemalloc->named);
 	rs_ranges_free(&jemalloc->at_hand);
@@ -60,23 +61,6 @@ static void refuse(struct rs_heap *heap, const char *what, uint64_t address)
 		     image->pid, image->name, what, address);
 }
 
-/* Before version 5 there are no bases. Under a prefix it replaces no malloc, so nothing else would
- * give it away. */
-static void check_absent(struct rs_heap *heap)
-{
-	static const char *const names[] = { "je_mallctl", "_rjem_mallctl" };
-	struct rs_modules *modules = heap->subject->modules;
-	struct rs_symbol symbol;
-
-	for (size_t i = 0; i < rs_modules_count(modules); i++) {
-		const struct rs_module *module = rs_modules_at(modules, i);
-
-		for (size_t k = 0; module->executable && k < RS_COUNT(names); k++)
-			if (rs_modules_lookup(modules, module, names[k], &symbol))
-				refuse(heap, "copy", symbol.start);
-	}
-}
-
 static void check_understood(struct rs_heap *heap, const struct bases *bases, int copies)
 {
 	int unexplained = -copies;
@@ -84,7 +68,7 @@ static void check_understood(struct rs_heap *heap, const struct bases *bases, in
 	for (const struct base *base = bases->at; base < bases->at + bases->count; base++) {
 		unexplained += rs_jemalloc_begins_copy(heap, bases, base);
 		if (base->layout && unexplained <= 0 &&
-		    (copies > 0 || rs_range_size(base->range) <= TREE_NODE_SIZE))
+		    (copies > 0 || rs_range_size(base->range) <= HUGE_PAGE))
 			continue;
 		refuse(heap, "metadata", base->range.start);
 		return;
@@ -97,10 +81,13 @@ static int read_jemalloc(struct rs_heap *heap)
 
 	if (rs_jemalloc_find_bases(heap, &bases) < 0)
 		return heap->err->code;
-	if (bases.count == 0) {
-		check_absent(heap);
+	uint64_t old_chunk = rs_jemalloc_find_old_chunk(heap);
+
+	/* Under a prefix it replaces no malloc, so nothing else would give it away. */
+	if (old_chunk != 0)
+		refuse(heap, "chunk", old_chunk);
+	if (bases.count == 0)
 		return 0;
-	}
 	for (size_t i = 0; i < bases.count; i++)
 		if (rs_heap_claim_metadata(heap, bases.at[i].range) < 0 ||
 		    rs_jemalloc_hold_hooks(heap, &bases.at[i]) < 0)

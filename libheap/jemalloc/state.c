@@ -1,4 +1,4 @@
-/* Finds jemalloc's metadata, and the root of its radix tree, by their structure. */
+/* Finds jemalloc's metadata by its structure. */
 #include "libheap/jemalloc/jemalloc.h"
 #include "libheap/survey.h"
 
@@ -8,14 +8,10 @@
 /* In the first of an arena's bases, its number and its hooks follow. */
 #define BASE_ARENA_AT UINT64_C(192)
 #define BASE_HOOKS_AT UINT64_C(200)
-#define SMALLEST_LEAF (TREE_NODE_SIZE / 4) /* with pages of 64 KiB */
+#define SMALLEST_LEAF (512 * RS_KIB) /* with pages of 64 KiB, or addresses of 57 bits */
 #define NO_ARENA UINT64_C(0xfff)
 #define BASE_FLAGS_5_2 UINT64_C(0xe000) /* committed, dumpable, zeroed */
 #define BASE_FLAGS_5_3 UINT64_C(0xa000) /* committed, zeroed */
-
-enum {
-	MOST_PROBES = 64
-};
 
 /* Redis builds its own copy with a quantum of 8. */
 static const struct layout layouts[] = {
@@ -93,7 +89,7 @@ bool rs_jemalloc_begins_copy(const struct rs_heap *heap, const struct bases *bas
 
 	if (older_base(heap, base) != 0 || (uint32_t)rs_heap_word(heap, start + BASE_ARENA_AT) != 0)
 		return false;
-	/* A leaf for pages of 4 KiB does not fit in the first base. */
+	/* A leaf of 2 MiB does not fit in the first base. */
 	for (size_t i = 0; i < bases->count; i++)
 		if (older_base(heap, &bases->at[i]) == start)
 			return true;
@@ -108,59 +104,11 @@ int rs_jemalloc_hold_hooks(struct rs_heap *heap, const struct base *base)
 		       : RS_OK;
 }
 
-/* The index in the root that `leaf` must have, going by an extent that starts at the page of its
- * own entry; or TREE_FANOUT if this is no leaf. */
-static uint64_t index_of_leaf(const struct jemalloc *jemalloc, uint64_t leaf)
-{
-	struct rs_word_walk walk =
-		rs_word_walk_over(jemalloc->heap, (struct rs_range){ leaf, leaf + TREE_NODE_SIZE });
-
-	for (unsigned probes = 0; probes < MOST_PROBES && rs_word_walk_next(&walk);) {
-		uint64_t record = entry_record(walk.word);
-		uint64_t page = rs_heap_word(jemalloc->heap, record + EXTENT_ADDRESS_AT) / RS_PAGE;
-
-		probes += record != 0;
-		/* Unlike a plain pointer, an entry has a class or a slab's flag. */
-		if (record != walk.word && rs_jemalloc_base(jemalloc->bases, record) &&
-		    page % TREE_FANOUT == (walk.address - leaf) / RS_WORD)
-			return rs_min(page / TREE_FANOUT, TREE_FANOUT);
-	}
-	return TREE_FANOUT;
-}
-
-bool rs_jemalloc_find_tree(struct jemalloc *jemalloc)
-{
-	struct rs_range data = jemalloc->module->data;
-
-	if (rs_range_size(data) < TREE_NODE_SIZE)
-		return false;
-	for (struct rs_word_walk walk = rs_word_walk_over(jemalloc->heap, data);
-	     rs_word_walk_next(&walk);) {
-		const struct base *base =
-			walk.word ? rs_jemalloc_base(jemalloc->bases, walk.word) : NULL;
-
-		if (!base || !base->layout || base->range.end - walk.word < TREE_NODE_SIZE)
-			continue;
-		uint64_t index = index_of_leaf(jemalloc, walk.word);
-		uint64_t root = walk.address - index * RS_WORD;
-
-		if (index < TREE_FANOUT && root >= data.start &&
-		    root <= data.end - TREE_NODE_SIZE) {
-			jemalloc->root = root;
-			jemalloc->layout = base->layout;
-			return true;
-		}
-	}
-	return false;
-}
-
 int rs_jemalloc_find_named(struct jemalloc *jemalloc)
 {
-	struct rs_range root = { jemalloc->root, jemalloc->root + TREE_NODE_SIZE };
-
 	for (struct rs_word_walk walk = rs_word_walk_over(jemalloc->heap, jemalloc->module->data);
 	     rs_word_walk_next(&walk);)
-		if (walk.word != 0 && !rs_range_holds(root, walk.address) &&
+		if (walk.word != 0 && !rs_range_holds(jemalloc->root, walk.address) &&
 		    rs_jemalloc_base(jemalloc->bases, walk.word) &&
 		    !add_address(&jemalloc->named, walk.word))
 			return rs_fail_memory(jemalloc->heap->err);

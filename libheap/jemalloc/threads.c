@@ -5,41 +5,29 @@
 
 /* A new large block is known only by its record while the arena purges, many frames further in. */
 #define DEEPEST_CALL UINT64_C(8192)
-#define LEAF_SPAN (TREE_FANOUT * RS_PAGE)
 #define CACHE_TABLE_SIZE (4094 * RS_WORD)
 
 int rs_jemalloc_find_busy(struct jemalloc *jemalloc)
 {
 	struct rs_heap *heap = jemalloc->heap;
-	const struct rs_threads *threads = &heap->subject->image->threads;
 	struct rs_addresses words = { 0 };
+	struct rs_addresses threads = { 0 };
+	int busy =
+		rs_heap_list_busy_threads(heap, jemalloc->module, DEEPEST_CALL, &words, &threads);
 	bool room = true;
-	int busy = 0;
 
-	for (size_t i = 0; busy >= 0 && i < threads->count; i++) {
-		const struct rs_thread *thread = &threads->at[i];
-
-		busy = rs_heap_busy_thread(heap, jemalloc->module, thread, DEEPEST_CALL, &words);
-		if (busy > 0)
-			room &= add_address(&jemalloc->busy_threads,
-					    thread->context.general.fs_base);
-	}
+	for (size_t i = 0; room && i < threads.count; i++)
+		room = add_address(&jemalloc->busy_threads, threads.at[i]);
 	for (size_t i = 0; room && i < words.count; i++)
 		if (words.at[i] >> RS_ADDRESS_BITS == 0 && words.at[i] >= RS_PAGE)
 			room = add_address(&jemalloc->at_hand, words.at[i]);
 	rs_array_free(&words);
+	rs_array_free(&threads);
 	rs_ranges_normalise(&jemalloc->at_hand);
 	rs_ranges_normalise(&jemalloc->busy_threads);
 	if (busy < 0)
 		return busy;
 	return room ? RS_OK : rs_fail_memory(heap->err);
-}
-
-/* A thread remembers leaves by the first address that each covers, which may well be in a block. */
-static bool is_key_of_leaf(const struct jemalloc *jemalloc, uint64_t key, uint64_t leaf)
-{
-	return key != 0 && key % LEAF_SPAN == 0 && key / LEAF_SPAN < TREE_FANOUT && leaf != 0 &&
-	       leaf == rs_heap_word(jemalloc->heap, jemalloc->root + key / LEAF_SPAN * RS_WORD);
 }
 
 static int search_tls(struct jemalloc *jemalloc, struct rs_range tls, enum owner owner)
@@ -54,7 +42,8 @@ static int search_tls(struct jemalloc *jemalloc, struct rs_range tls, enum owner
 		struct rs_range word = { walk.address, walk.address + RS_WORD };
 		uint64_t next = rs_heap_word(heap, word.end);
 
-		if (is_key_of_leaf(jemalloc, walk.word, next))
+		/* A thread remembers leaves by such addresses, which may well be in a block. */
+		if (rs_jemalloc_begins_leaf(jemalloc, walk.word, next))
 			status = rs_heap_claim_metadata(heap, word);
 		else if (loses_table && is_arena_at(jemalloc, walk.address))
 			status = rs_heap_hold(heap, next);

@@ -86,6 +86,12 @@ static void musls_simple_malloc_is_refused_with_the_fix(void **state)
 	assert_refused(target_start_command(ARGV(compile("musl-gcc -static -s"))), "-Wl,-u,free");
 }
 
+static void an_old_jemalloc_beside_glibc_is_refused(void **state)
+{
+	assert_refused(target_start_command(ARGV(target_path("old_jemalloc"), *state)),
+		       "allocates with jemalloc");
+}
+
 static void a_refusal_lists_the_readers(void **state)
 {
 	(void)state;
@@ -98,8 +104,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		FOREIGN("asan", "AddressSanitizer", .compiler = "cc -fsanitize=address"),
-		FOREIGN("a prefixed jemalloc without metadata", "jemalloc",
-			.compiler = "cc -Dkept=je_mallctl"),
+		live_test_with("jemalloc 3", an_old_jemalloc_beside_glibc_is_refused, "3"),
+		live_test_with("jemalloc 4", an_old_jemalloc_beside_glibc_is_refused, "4"),
 		live_test(musls_simple_malloc_is_refused_with_the_fix),
 		live_test(a_refusal_lists_the_readers),
 		live_test(a_lost_arena_is_not_taken_for_an_unused_one),

@@ -84,6 +84,17 @@ static void a_recording_gives_the_same_verdicts(void **state)
 	assert_recording_has_leaks(start(*state), 2);
 }
 
+static void a_thread_in_its_clock_is_inside_it(void **state)
+{
+	struct target *target = target_start_command(
+		ARGV("env", "LD_PRELOAD=" SHARED, target_path("clock_in_malloc"), *state));
+	const struct answer *answer = scan_heap(connect_private(), target->pid);
+
+	assert_complete(answer);
+	assert_declared_leaks(answer, target);
+	target_finish(target);
+}
+
 static void another_layout_is_refused(void **state)
 {
 	assert_refused(start(*state), "allocates with jemalloc");
@@ -131,10 +142,13 @@ int main(void)
 		TUNED("freed", "junk:true,bin_shards:1-2048:4"),
 		TUNED("freed", "hpa:true"),
 		TUNED("freed", "prof:true,lg_prof_sample:14"),
+		TUNED("forked", "prof:true,lg_prof_sample:0,prof_accum:true"),
+		TUNED("profiled", "prof:true,prof_active:false,lg_prof_sample:0,narenas:1"),
 		TUNED("purged", "retain:false"),
 		TUNED("in_threads", "background_thread:true"),
 		TUNED("in_threads", "percpu_arena:percpu"),
 		TUNED("in_threads", "metadata_thp:always,narenas:2"),
+		CASE("wide_tree", gives_declared_verdicts, "wide_tree", .preload = SHARED),
 		CASE("after glibc", gives_declared_verdicts, "beside_another",
 		     .preload = "libc.so.6:" SHARED, .allocators = "jemalloc+glibc"),
 		CASE("beside glibc", gives_declared_verdicts, "beside_another",
@@ -158,6 +172,10 @@ int main(void)
 		CASE("other layout", another_layout_is_refused, "other_layout", .preload = SHARED),
 		CASE("other layout prefixed", another_layout_is_refused, "other_layout",
 		     .suffix = "_prefixed"),
+		live_test_with("in the vDSO", a_thread_in_its_clock_is_inside_it, "vdso"),
+		live_test_with("a hook waits", a_thread_in_its_clock_is_inside_it, "waits"),
+		live_test_with("a hook sleeps", a_thread_in_its_clock_is_inside_it, "sleeps"),
+		live_test_with("a hook runs", a_thread_in_its_clock_is_inside_it, "runs"),
 		live_test(what_was_last_copied_hides_no_leak),
 	};
 

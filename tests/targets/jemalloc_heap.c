@@ -5,6 +5,7 @@
  *   child 0xPID           the process to scan
  */
 #include "stepping.h"
+#include <link.h>
 #include <malloc.h>
 #include <stdbool.h>
 #include <sys/wait.h>
@@ -16,6 +17,8 @@
 
 enum {
 	MANY = 4096,
+	FANOUT = 1 << 18,
+	WIDE_FANOUT = 1 << 15,
 	SPARED = 61,
 	ODD_SIZE = 1500 /* of a class that start-up leaves unused */
 };
@@ -170,6 +173,36 @@ STEP void cache_off(void)
 	CHECK(in_tls);
 }
 
+STEP void soil_small_sizes(void *lost)
+{
+	for (size_t i = 0; i < MANY; i++) {
+		size_t words = 1 + i % 200;
+		slot *block = kept[i] = malloc(words * sizeof *block);
+
+		while (words > 0)
+			block[--words] = lost;
+	}
+	for (size_t i = 0; i < MANY; i++)
+		free(__atomic_exchange_n(&kept[i], NULL, __ATOMIC_RELAXED));
+}
+
+/* The profiler makes its records where pointers to a leak were. */
+STEP void profiled(void)
+{
+	bool on = true;
+
+	skip_unless(mallctl("prof.active", &on, &(size_t){ sizeof on }, NULL, 0) == 0);
+	on = true;
+	soil_small_sizes(leak(48));
+	CHECK(mallctl("thread.tcache.flush", NULL, NULL, NULL, 0) == 0);
+	CHECK(mallctl("prof.active", NULL, NULL, &on, sizeof on) == 0);
+	CHECK(mallctl("prof.reset", NULL, NULL, NULL, 0) == 0);
+	CHECK(mallctl("thread.prof.name", NULL, NULL, &(const char *){ "a" }, sizeof(char *)) == 0);
+	for (int i = 0; i < 8; i++)
+		keep(live(64));
+	control();
+}
+
 static unsigned create(const char *name)
 {
 	unsigned index;
@@ -225,7 +258,8 @@ static uintptr_t *next_base(uintptr_t *after)
 		uintptr_t *base = (uintptr_t *)at;
 		unsigned char resident;
 
-		CHECK(at < near + 64 * MIB);
+		if (at >= near + 64 * MIB)
+			return NULL;
 		if (mincore(base, 1, &resident) == 0 && resident && base[0] != 0 &&
 		    base[0] % (2 * MIB) == 0 && (base[2] & 0xfff) == 0xfff)
 			return base;
@@ -267,6 +301,74 @@ STEP void other_layout(void)
 	next_base(NULL)[2] ^= 1 << 24;
 }
 
+static int find_data(struct dl_phdr_info *module, size_t size, void *data)
+{
+	uintptr_t *last = data;
+
+	(void)size;
+	for (int i = 0; strstr(module->dlpi_name, "jemalloc") && i < module->dlpi_phnum; i++)
+		if (module->dlpi_phdr[i].p_type == PT_LOAD)
+			last[1] = (last[0] = module->dlpi_addr + module->dlpi_phdr[i].p_vaddr) +
+				  module->dlpi_phdr[i].p_memsz;
+	return 0;
+}
+
+/* The root of a tree of two levels, one of whose leaves lies in `base`; or NULL. */
+static uintptr_t **find_root(const uintptr_t *base)
+{
+	uintptr_t page = (uintptr_t)kept[0] >> 12;
+	uintptr_t data[2] = { 0 };
+
+	dl_iterate_phdr(find_data, data);
+	for (uintptr_t **at = (uintptr_t **)data[0]; (uintptr_t)at < data[1]; at++)
+		if (*at > base && *at <= base + base[0] / sizeof *base - FANOUT &&
+		    (*at)[page % FANOUT] >> 48 != 0)
+			return at - page / FANOUT;
+	return NULL;
+}
+
+static uintptr_t *child_of(uintptr_t *link, size_t size, uintptr_t *room_end)
+{
+	return (uintptr_t *)(*link ? *link : (*link = *room_end -= size));
+}
+
+/* Rewrites the tree as a build for addresses of 57 bits has it, in the unused end of a base. */
+STEP void wide_tree(void)
+{
+	static uintptr_t wide_root[WIDE_FANOUT];
+	uintptr_t *base = NULL;
+	uintptr_t **root = NULL;
+	const char *version;
+
+	CHECK(mallctl("version", &version, &(size_t){ sizeof version }, NULL, 0) == 0);
+	keep(declare("live", memalign(4 * KIB, MIB), MIB));
+	cache_a_block();
+	leak(MIB);
+	while (!root && (base = next_base(base)))
+		root = find_root(base);
+	skip_unless(root != NULL); /* it is such a build */
+	uintptr_t room_end = (uintptr_t)base + base[0];
+
+	for (uintptr_t top = 0; top < FANOUT; root[top++] = NULL)
+		for (uintptr_t i = 0; root[top] && i < FANOUT; i++) {
+			uintptr_t page = top * FANOUT + i, entry = root[top][i];
+
+			if (entry == 0)
+				continue;
+			uintptr_t *node = child_of(&wide_root[page >> 30], 256 * KIB, &room_end);
+
+			node = child_of(&node[page / WIDE_FANOUT % WIDE_FANOUT], 512 * KIB,
+					&room_end);
+			node[page % WIDE_FANOUT * 2] = entry << 16 >> 22 << 6;
+			node[page % WIDE_FANOUT * 2 + 1] = version[2] >= '3'
+								   ? entry >> 48 << 5 | entry % 32
+								   : entry >> 48 | entry % 2 << 32;
+		}
+	CHECK(room_end >= base[3]);
+	memcpy(root, wide_root, sizeof wide_root);
+	explicit_bzero(wide_root, sizeof wide_root);
+}
+
 /* A free and a malloc in the cache, fills, flushes, new slabs, and large blocks that are split,
  * grown, shrunk and merged. */
 STEP void stepped(void)
@@ -304,7 +406,8 @@ int main(int argc, char **argv)
 		      CASE(in_threads),   CASE(forked),         CASE(cache_off),
 		      CASE(own_arenas),   CASE(beside_another), CASE(double_free),
 		      CASE(slab_bitmap),  CASE(extent_bits),    CASE(extent_size),
-		      CASE(other_layout), CASE(stepped) };
+		      CASE(other_layout), CASE(stepped),        CASE(profiled),
+		      CASE(wide_tree) };
 	size_t chosen = 0;
 
 	CHECK(argc == 2 && mallocx);
