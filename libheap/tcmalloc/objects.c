@@ -9,16 +9,17 @@ enum {
 };
 
 /* By the C++ ABI: the word before a virtual table leads to the type, and that to its name. */
-static bool is_table_of(struct rs_modules *modules, uint64_t table, const char *wanted)
+bool rs_tcmalloc_is_table_of(const struct tcmalloc *tcmalloc, uint64_t table, const char *type_name)
 {
-	char name[32] = "";
+	struct rs_modules *modules = tcmalloc->heap->subject->modules;
+	char name[64] = "";
 	uint64_t type = 0;
 	uint64_t name_at = 0;
 
 	rs_modules_read(modules, table - RS_WORD, &type, sizeof type);
 	rs_modules_read(modules, type + RS_WORD, &name_at, sizeof name_at);
-	rs_modules_read(modules, name_at, name, sizeof name);
-	return strncmp(name, wanted, sizeof name) == 0;
+	rs_modules_read(modules, name_at, name, sizeof name - 1);
+	return strstr(name, type_name) != NULL;
 }
 
 /* Older versions make a default MallocExtension at start-up, and lose it when they register their
@@ -35,7 +36,7 @@ int rs_tcmalloc_hold_extension(struct tcmalloc *tcmalloc, uint64_t span_start)
 			continue;
 		last_table = walk.word;
 		tcmalloc->type_lookups++;
-		if (is_table_of(heap->subject->modules, walk.word, "15MallocExtension")) {
+		if (rs_tcmalloc_is_table_of(tcmalloc, walk.word, "15MallocExtension")) {
 			tcmalloc->type_lookups = MOST_LOOKUPS;
 			return rs_heap_hold(heap, walk.address);
 		}
@@ -59,7 +60,7 @@ int rs_tcmalloc_claim_hint(struct tcmalloc *tcmalloc)
 		    !rs_heap_is_mapped(heap, (struct rs_range){ walk.word, walk.word + RS_WORD }))
 			continue;
 		lookups++;
-		if (is_table_of(heap->subject->modules, table, "16MmapSysAllocator"))
+		if (rs_tcmalloc_is_table_of(tcmalloc, table, "16MmapSysAllocator"))
 			return rs_heap_claim_metadata(
 				heap, (struct rs_range){ walk.address, walk.address + RS_WORD });
 	}

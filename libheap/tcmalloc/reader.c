@@ -23,9 +23,10 @@ static int hold_busy_blocks(const struct tcmalloc *tcmalloc, const struct rs_add
 
 static int read_copy(struct tcmalloc *tcmalloc)
 {
-	static int (*const steps[])(
-		struct tcmalloc *) = { rs_tcmalloc_find_tables, rs_tcmalloc_walk_spans,
-				       rs_tcmalloc_read_caches, rs_tcmalloc_claim_hint };
+	static int (*const steps[])(struct tcmalloc *) = {
+		rs_tcmalloc_find_tables, rs_tcmalloc_walk_spans, rs_tcmalloc_read_caches,
+		rs_tcmalloc_claim_hint, rs_tcmalloc_claim_profiler
+	};
 	struct rs_heap *heap = tcmalloc->heap;
 	struct rs_addresses words = { 0 };
 	int status = rs_heap_busy_threads(heap, tcmalloc->module, &words);

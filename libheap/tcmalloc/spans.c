@@ -4,16 +4,7 @@
 #include "libheap/survey.h"
 #include "libheap/tcmalloc/tcmalloc.h"
 
-/* class PageHeapAllocator, which cuts records from areas, and keeps those that are given back. */
-#define POOL_LEFT_AT UINT64_C(8)
-#define POOL_SPARE_AT UINT64_C(16)
-#define POOL_IN_USE_AT UINT64_C(24)
-#define POOL_SIZE UINT64_C(32)
-#define POOL_AREA UINT64_C(131072)
-
 enum {
-	UNUSED_RECORDS = 2, /* taken at start-up, as padding */
-	MOVING_RECORDS = 2,
 	IN_USE = 0,
 	LAST_LOCATION = 2
 };
@@ -24,10 +15,12 @@ struct span {
 	uint64_t given_out;
 	uint64_t class_id;
 	uint64_t location;
+	bool sampled;
 };
 
 struct totals {
 	uint64_t spans;
+	uint64_t samples;
 	uint64_t bytes;
 	uint64_t next_page; /* behind the last span */
 };
@@ -99,6 +92,7 @@ static bool read_span(const struct tcmalloc *tcmalloc, uint64_t address, uint64_
 		.given_out = bits & UINT16_MAX,
 		.class_id = class_of_span(heap, address),
 		.location = bits >> 24 & 3,
+		.sampled = bits >> 26 & 1,
 	};
 	return address % RS_WORD == 0 && rs_heap_word(heap, address) == page && length != 0 &&
 	       length >> (RS_ADDRESS_BITS - tcmalloc->page_shift) == 0 &&
@@ -107,9 +101,17 @@ static bool read_span(const struct tcmalloc *tcmalloc, uint64_t address, uint64_
 	       rs_heap_is_mapped(heap, span->pages);
 }
 
-static int claim_record(struct rs_heap *heap, uint64_t span)
+static int claim_records(struct rs_heap *heap, const struct span *span, struct totals *totals)
 {
-	return rs_heap_claim_metadata(heap, (struct rs_range){ span, span + SPAN_SIZE });
+	uint64_t trace = rs_heap_word(heap, span->address + SPAN_OBJECTS_AT);
+	bool has_trace =
+		span->sampled && span->class_id == 0 && span->location == IN_USE && trace != 0;
+
+	totals->spans++;
+	totals->samples += has_trace;
+	if (has_trace && claim_record(heap, trace, TRACE_SIZE) < 0)
+		return heap->err->code;
+	return claim_record(heap, span->address, SPAN_SIZE);
 }
 
 static int add_span(struct tcmalloc *tcmalloc, const struct span *span)
@@ -142,59 +144,12 @@ static int walk_leaf(struct tcmalloc *tcmalloc, struct rs_range leaf, uint64_t f
 			run.start = span.pages.start;
 		}
 		run.end = span.pages.end;
-		totals->spans++;
 		totals->bytes += rs_range_size(span.pages);
 		totals->next_page = span.pages.end >> tcmalloc->page_shift;
-		if (claim_record(heap, span.address) < 0 || add_span(tcmalloc, &span) < 0)
+		if (claim_records(heap, &span, totals) < 0 || add_span(tcmalloc, &span) < 0)
 			return heap->err->code;
 	}
 	return rs_heap_claim(heap, run) < 0 ? heap->err->code : rs_heap_claim_metadata(heap, leaf);
-}
-
-static bool is_pool_of_spans(const struct rs_heap *heap, uint64_t pool, uint64_t spans)
-{
-	uint64_t area = rs_heap_word(heap, pool);
-	uint64_t left = rs_heap_word(heap, pool + POOL_LEFT_AT);
-	uint64_t in_use = (uint32_t)rs_heap_word(heap, pool + POOL_IN_USE_AT);
-
-	return left < POOL_AREA && (POOL_AREA - left) % SPAN_SIZE == 0 &&
-	       in_use + MOVING_RECORDS - (spans + UNUSED_RECORDS) <= UINT64_C(2) * MOVING_RECORDS &&
-	       rs_heap_is_mapped(heap, (struct rs_range){ area + left - POOL_AREA, area + left }) &&
-	       !rs_modules_find(heap->subject->modules, area + left - 1);
-}
-
-/* The record of a former span still points at where its free blocks were. */
-static int claim_spare_records(struct rs_heap *heap, uint64_t pool)
-{
-	uint64_t link = pool + POOL_SPARE_AT;
-	uint64_t lagging = 0;
-
-	for (uint64_t span, steps = 1; (span = rs_heap_word(heap, link)) != 0; link = span) {
-		if (span == lagging || span % RS_WORD != 0 ||
-		    !rs_heap_is_mapped(heap, (struct rs_range){ span, span + SPAN_SIZE })) {
-			rs_heap_fault(heap, link, false, "a list of spare spans is broken");
-			break;
-		}
-		if (claim_record(heap, span) < 0)
-			return heap->err->code;
-		if ((steps & (steps - 1)) == 0)
-			lagging = span;
-		steps++;
-	}
-	return rs_heap_claim_metadata(heap, (struct rs_range){ pool, pool + POOL_SIZE });
-}
-
-static int claim_pools(const struct tcmalloc *tcmalloc, uint64_t spans)
-{
-	struct rs_heap *heap = tcmalloc->heap;
-
-	/* The nodes of the sets of large spans have the same size, so their pool may pass too. */
-	for (struct rs_word_walk walk = rs_word_walk_over(heap, tcmalloc->module->data);
-	     rs_word_walk_next(&walk);)
-		if (walk.word != 0 && is_pool_of_spans(heap, walk.address, spans) &&
-		    claim_spare_records(heap, walk.address) < 0)
-			return heap->err->code;
-	return RS_OK;
 }
 
 int rs_tcmalloc_walk_spans(struct tcmalloc *tcmalloc)
@@ -222,5 +177,5 @@ int rs_tcmalloc_walk_spans(struct tcmalloc *tcmalloc)
 		rs_heap_fault(heap, tcmalloc->system_bytes_at, tcmalloc->busy,
 			      "tcmalloc counts %" PRIu64 " bytes, but its spans have %" PRIu64,
 			      system_bytes, totals.bytes);
-	return claim_pools(tcmalloc, totals.spans);
+	return rs_tcmalloc_claim_pools(tcmalloc, totals.spans, totals.samples, totals.bytes);
 }

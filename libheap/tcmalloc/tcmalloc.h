@@ -11,6 +11,10 @@
 #define SPAN_BITS_AT UINT64_C(40)
 #define SPAN_SIZE UINT64_C(48)
 
+/* struct StackTrace, of a sampled block or of a growth of the heap. A sample's is copied whole from
+ * the stack, and so has old pointers behind its last frame. */
+#define TRACE_SIZE UINT64_C(264)
+
 /* class CentralFreeList, of which each size class has one. It begins with its lock. */
 #define CENTRAL_CLASS_AT UINT64_C(8)
 #define CENTRAL_FULL_SPANS_AT UINT64_C(16)
@@ -73,6 +77,11 @@ static inline uint64_t span_of_page(const struct tcmalloc *tcmalloc, uint64_t pa
 	return leaf ? rs_heap_word(tcmalloc->heap, leaf + index * RS_WORD) : 0;
 }
 
+static inline int claim_record(struct rs_heap *heap, uint64_t start, uint64_t size)
+{
+	return rs_heap_claim_metadata(heap, (struct rs_range){ start, start + size });
+}
+
 /* Sets heap->unreadable: `what` completes "which rootscan cannot read: ". */
 void rs_tcmalloc_refuse(const struct tcmalloc *tcmalloc, const char *what);
 
@@ -84,6 +93,14 @@ int rs_tcmalloc_find_tables(struct tcmalloc *tcmalloc);
 int rs_tcmalloc_walk_spans(struct tcmalloc *tcmalloc);
 int rs_tcmalloc_read_caches(struct tcmalloc *tcmalloc);
 int rs_tcmalloc_claim_hint(struct tcmalloc *tcmalloc);
+int rs_tcmalloc_claim_profiler(struct tcmalloc *tcmalloc);
+
+/* Whether `table` is the virtual table of a class with this mangled name, in any namespace. */
+bool rs_tcmalloc_is_table_of(const struct tcmalloc *tcmalloc, uint64_t table,
+			     const char *type_name);
 
 /* For each span of 8-byte blocks: holds the one that the allocator itself loses. */
 int rs_tcmalloc_hold_extension(struct tcmalloc *tcmalloc, uint64_t span_start);
+/* Claims the records that no span names, given how many spans and bytes there are. */
+int rs_tcmalloc_claim_pools(const struct tcmalloc *tcmalloc, uint64_t spans, uint64_t samples,
+			    uint64_t bytes);

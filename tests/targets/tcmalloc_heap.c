@@ -128,6 +128,35 @@ STEP void forked(void)
 	fact("child", (uintptr_t)getpid(), 0);
 }
 
+STEP void soil_stack(void *lost)
+{
+	slot words[512];
+
+	for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+		words[i] = lost;
+}
+
+/* A sample's trace is copied whole from the stack. Its record is kept, freed, or used again when
+ * the heap grows. */
+STEP void sampled(void)
+{
+	void *lost = leak(48);
+
+	for (size_t i = 0; i < 16; i++) {
+		soil_stack(lost);
+		keep(calloc(1, 64));
+	}
+	for (size_t i = 0; i < 8; i++)
+		free(__atomic_exchange_n(&kept[i], NULL, __ATOMIC_RELAXED));
+	keep(live(8 * MIB));
+}
+
+/* The heap checker remembers where the highest block ends. */
+STEP void on_top(void)
+{
+	leak(8 * MIB - 100);
+}
+
 /* With the C library preloaded first, malloc is its own. */
 STEP void beside_glibc(void)
 {
@@ -229,7 +258,7 @@ int main(int argc, char **argv)
 	} cases[] = { CASE(all_sizes), CASE(aligned),    CASE(freed),       CASE(released),
 		      CASE(stale),     CASE(in_threads), CASE(forked),      CASE(beside_glibc),
 		      CASE(wild_link), CASE(cut_list),   CASE(looped_list), CASE(span_link),
-		      CASE(stepped) };
+		      CASE(stepped),   CASE(sampled),    CASE(on_top) };
 	size_t chosen = 0;
 
 	CHECK(argc == 2 && tc_malloc);
