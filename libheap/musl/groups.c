@@ -16,6 +16,8 @@ enum {
 #define SHIFTED UINT32_C(0xe0)       /* in place of the index: the offset leads to the block */
 #define OFFSET_RANGE (UNIT << 16)
 
+#define MODULE_DYNAMIC_AT UINT64_C(16) /* in struct dso */
+
 struct group {
 	uint64_t record;
 	struct rs_range range;
@@ -172,10 +174,32 @@ static bool is_first_tls(const struct rs_heap *heap, struct rs_range block)
 	return false;
 }
 
+/* The loader does not free its queue of constructors if malloc is replaced. That lists its records
+ * of the modules, each with its dynamic section, and ends with the program's, which is a variable.
+ */
+static bool is_loaders_queue(const struct musl *musl, struct rs_range block)
+{
+	const struct rs_heap *heap = musl->heap;
+	uint64_t last = 0;
+	uint64_t at = block.start;
+
+	for (; at < block.end && rs_heap_word(heap, at) != 0; at += RS_WORD) {
+		last = rs_heap_word(heap, at);
+		if (!rs_modules_find(heap->subject->modules,
+				     rs_heap_word(heap, last + MODULE_DYNAMIC_AT)))
+			return false;
+	}
+	return at - block.start > RS_WORD && rs_range_holds(musl->loader_data, last);
+}
+
 static bool must_hold(const struct musl *musl, const struct group *group, struct rs_range slot,
 		      struct rs_range block)
 {
 	if (musl->first_thread_gone && is_first_tls(musl->heap, block))
+		return true;
+	/* It is among the first blocks. */
+	if (rs_align_down(group->record, RS_PAGE) == musl->first_area &&
+	    is_loaders_queue(musl, block))
 		return true;
 	if (!musl->busy)
 		return false;

@@ -29,6 +29,8 @@
 struct musl {
 	struct rs_heap *heap;
 	uint64_t context;
+	uint64_t first_area;
+	struct rs_range loader_data;    /* empty in a static program */
 	bool busy;                      /* a thread may be inside the allocator */
 	struct rs_addresses busy_words; /* sorted */
 	bool first_thread_gone;

@@ -16,8 +16,11 @@ static bool survey_threads(struct musl *musl)
 
 	musl->first_thread_gone = true;
 	for (size_t i = 0; i < image->threads.count; i++) {
-		if (!rs_musl_thread_read(&image->memory,
-					 image->threads.at[i].context.general.fs_base, &thread))
+		const struct user_regs_struct *registers = &image->threads.at[i].context.general;
+
+		/* A worker of io_uring has no stack, and the thread pointer of its maker. */
+		if (registers->rsp == 0 ||
+		    !rs_musl_thread_read(&image->memory, registers->fs_base, &thread))
 			continue;
 		found = true;
 		musl->first_thread_gone &= thread.stack.end != 0;
@@ -90,6 +93,9 @@ static int read_instance(struct musl *musl, const struct rs_module *module)
 	int status = rs_heap_busy_threads(musl->heap, module, &musl->busy_words);
 
 	musl->busy = status > 0;
+	musl->first_area = rs_heap_word(musl->heap, musl->context + CONTEXT_FIRST_AREA_AT);
+	if (rs_module_is_libc(module))
+		musl->loader_data = module->data;
 	rs_array_sort(&musl->busy_words, compare_words);
 	if (status >= 0)
 		status = rs_heap_claim_metadata(musl->heap, context);

@@ -101,6 +101,19 @@ static void causes_no_false_leak(void **state)
 	target_finish(target);
 }
 
+static void the_loader_loses_nothing_when_malloc_is_replaced(void **state)
+{
+	struct target *target = target_start_command(
+		ARGV("env", format("LD_PRELOAD=%s", target_path("own_malloc_musl.so")),
+		     target_path("tagged_words_musl")));
+	const struct answer *answer = scan_heap(connect_private(), target->pid);
+
+	(void)state;
+	assert_true(answer->summary.blocks > 0);
+	assert_int_equal(answer->summary.leaked_blocks, 0);
+	target_finish(target);
+}
+
 #define DYNAMIC(name) live_test_with(#name, gives_what_is_declared, #name "_musl")
 #define BOTH(name) \
 	DYNAMIC(name), live_test_with(#name " static", gives_what_is_declared, #name "_musl_static")
@@ -142,6 +155,7 @@ int main(void)
 		DAMAGE(areas),
 		live_test(sizes_are_those_asked_for_rounded_up),
 		live_test(the_first_threads_tls_is_no_leak_once_it_has_ended),
+		live_test(the_loader_loses_nothing_when_malloc_is_replaced),
 		live_test(names_the_source_of_each_root),
 		live_test_with("thread_churn", causes_no_false_leak, "thread_churn_musl"),
 		live_test_with("vfork_parent", causes_no_false_leak, "vfork_parent_musl"),

@@ -3,9 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-void *__libc_malloc(size_t size);
-void *__libc_realloc(void *block, size_t size);
-void __libc_free(void *block);
+/* Weak, since musl has none. */
+void *__libc_malloc(size_t size) __attribute__((weak));
+void *__libc_realloc(void *block, size_t size) __attribute__((weak));
+void __libc_free(void *block) __attribute__((weak));
 
 static _Alignas(16) char pool[16 << 20];
 static size_t used; /* its programs have one thread */
