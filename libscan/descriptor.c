@@ -184,7 +184,8 @@ int rs_descriptors_list(struct rs_subject *subject, struct rs_descriptors *descr
 						     image->threads.at[i].context.general.fs_base,
 					     .thread = &image->threads.at[i] };
 
-		if (rs_is_descriptor(&image->memory, own.address) &&
+		if (own.thread->context.general.rsp != 0 &&
+		    rs_is_descriptor(&image->memory, own.address) &&
 		    !rs_array_push(descriptors, own))
 			return rs_fail_memory(err);
 	}
