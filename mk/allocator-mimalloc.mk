@@ -1,7 +1,7 @@
 # Runs the tests of heaps under other builds of mimalloc than the system's.
 MIMALLOCS := $(abspath $(BUILD))/mimalloc
 MIMALLOC_TESTS := $(patsubst %,$(BUILD)/tests/live/%_test,mimalloc random_heap busy)
-MIMALLOC_TARGETS := mimalloc_heap random_heap busy_heap
+MIMALLOC_TARGETS := mimalloc_heap random_heap busy_heap uring_cache
 
 .PHONY: test-mimalloc-3 test-mimalloc-source
 # conda-forge has only version 3, which must be refused.

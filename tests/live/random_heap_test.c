@@ -7,6 +7,7 @@
 #include "tests/support/answer.h"
 #include "tests/support/daemon.h"
 #include "tests/support/graph.h"
+#include "tests/support/leaks.h"
 
 enum {
 	QUICK_SEEDS = 16,
@@ -74,9 +75,21 @@ static void verdicts_match_the_graph(void **state)
 		assert_true(seen[i] > 0);
 }
 
+static void a_worker_of_io_uring_owns_no_cache(void **state)
+{
+	struct target *target = allocator_start("uring_cache", NULL, NULL);
+	const struct answer *answer = scan_heap(connect_private(), target->pid);
+
+	(void)state;
+	assert_complete(answer);
+	assert_declared_leaks(answer, target);
+	target_finish(target);
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { live_test(verdicts_match_the_graph) };
+	const struct CMUnitTest tests[] = { live_test(verdicts_match_the_graph),
+					    live_test(a_worker_of_io_uring_owns_no_cache) };
 
 	return run_under_allocators("random heaps", tests, RS_COUNT(tests));
 }
