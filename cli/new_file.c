@@ -5,6 +5,7 @@
 #include <libgen.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -46,9 +47,11 @@ static bool reserve_temporary(struct new_file *file)
 	RS_AUTO_FREE char *folder = folder_of(file->path);
 	int ends[2];
 	int status = 0;
+	unsigned long long chance;
 
-	need_memory(asprintf(&file->temporary, "%s/.rootscan-%08x%08x", folder, arc4random(),
-			     arc4random()) >= 0);
+	if (getrandom(&chance, sizeof chance, 0) < 0)
+		return false;
+	need_memory(asprintf(&file->temporary, "%s/.rootscan-%016llx", folder, chance) >= 0);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return false;
 	RS_AUTO_CLOSE int theirs = ends[1];
