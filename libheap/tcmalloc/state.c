@@ -129,7 +129,24 @@ static struct rs_range find_size_map(struct tcmalloc *tcmalloc)
 	return (struct rs_range){ 0 };
 }
 
-/* Any span of small blocks, or 0. */
+/* While every block is sampled, the only spans are in the ring of those or are free. */
+static uint64_t find_other_span(const struct tcmalloc *tcmalloc)
+{
+	const struct rs_heap *heap = tcmalloc->heap;
+
+	for (struct rs_word_walk walk = rs_word_walk_over(heap, tcmalloc->module->data);
+	     rs_word_walk_next(&walk);) {
+		uint64_t head = walk.address - SPAN_NEXT_AT;
+
+		if (walk.word != 0 && is_ring_head(heap, head) &&
+		    rs_heap_word(heap, walk.word + SPAN_PREVIOUS_AT) == head &&
+		    rs_heap_word(heap, walk.word + SPAN_LENGTH_AT) != 0)
+			return walk.word;
+	}
+	return 0;
+}
+
+/* Any span, or 0. */
 static uint64_t find_span(const struct tcmalloc *tcmalloc)
 {
 	for (uint64_t class_id = 1; class_id < tcmalloc->class_count; class_id++)
@@ -143,7 +160,7 @@ static uint64_t find_span(const struct tcmalloc *tcmalloc)
 			    tcmalloc->classes[class_id].pages)
 				return span;
 		}
-	return 0;
+	return find_other_span(tcmalloc);
 }
 
 /* The root has an entry whose leaf leads from a known span's page back to that span. */
