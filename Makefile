@@ -7,7 +7,7 @@ CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
 WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wold-style-definition -Wformat=2 -Wvla -Wundef -Wwrite-strings \
 	-Wimplicit-fallthrough -Wpointer-arith $(if $(WERROR),-Werror)
-LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -Ilibclient
+LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -Ilibclient -include base/old_glibc.h
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -U_FORTIFY_SOURCE)
 # gcc 12 moves a range that came in two registers through memory into a vector, and that load stalls.
 TUNING := -mpopcnt -fno-tree-slp-vectorize
@@ -16,7 +16,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(TUNING) -fPIC -fvisibility=hidden -fst
 LINK = $(CC) -pthread $(CFLAGS) $(SANITIZERS) -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 
 DAEMON_LIBS := -ldw -lelf -lz -lzstd -lunwind-ptrace -lunwind-generic -liberty -lseccomp -lcap \
-	-linih -lsystemd -ljansson
+	-linih -lsystemd -ljansson -ldl -lrt
 CLI_LIBS := -ljansson -lprotobuf-c -lz
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
@@ -44,7 +44,7 @@ $(BUILD)/rootscand: $(DAEMON_MAIN) $(INTERNALS)
 
 $(BUILD)/$(SONAME): $(call objects,base libclient) libclient/librootscan.map
 	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script,libclient/librootscan.map \
-		$(filter %.o,$^) -o $@
+		$(filter %.o,$^) -ldl -o $@
 
 $(BUILD)/librootscan.so: $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) $@

@@ -75,6 +75,8 @@ static int serve_privately(const struct command *command)
 		rs_log("a private daemon has no socket and no configuration; leave out --private");
 		return EXIT_USAGE;
 	}
+	/* It would keep open what its client left to be inherited, such as the end of a pipe. */
+	closefrom(PRIVATE_CONNECTION + 1);
 	if (rs_supervise_connection(PRIVATE_CONNECTION, &RS_PRIVATE_SETTINGS, &err) < 0)
 		return report(&err, EXIT_FAILED);
 	return 0;

@@ -54,8 +54,7 @@ static int plan_descriptors(posix_spawn_file_actions_t *actions, int socket_fd)
 
 	for (int fd = STDIN_FILENO; fd <= last_null && error == 0; fd++)
 		error = posix_spawn_file_actions_addopen(actions, fd, "/dev/null", O_RDWR, 0);
-	return error ? error
-		     : posix_spawn_file_actions_addclosefrom_np(actions, DAEMON_SOCKET_FD + 1);
+	return error;
 }
 
 /* In a session of its own, so that Ctrl-Z cannot stop it while it has a target stopped. */
