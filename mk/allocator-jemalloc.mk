@@ -10,9 +10,11 @@ test-targets: $(JEMALLOC_LINKED)
 
 jemalloc_sources = tests/targets/jemalloc_heap.c $(wildcard tests/targets/*.h) mk/allocator-jemalloc.mk
 
+# A static glibc 2.31 crashes if its first malloc counts the CPUs.
 $(JEMALLOC_TARGET)_static: $(jemalloc_sources)
 	@mkdir -p $(@D)
-	$(CC) $(TARGET_FLAGS) -static-pie -s $< -ljemalloc_pic -lm -ldl -o $@
+	$(CC) $(TARGET_FLAGS) -static-pie -s -Wl,--wrap=__get_nprocs,--defsym=__wrap___get_nprocs=two_cpus \
+		$< -ljemalloc_pic -lm -ldl -o $@
 
 # As Redis and Rust have it: under names of its own, while the C library keeps its malloc.
 $(JEMALLOC_TARGET)_prefixed: $(jemalloc_sources)

@@ -34,4 +34,13 @@ fi
 
 # One unreachable source need not stand in the way; the installation says if it does.
 apt-get -qq update || true
-apt-get -qq -o DPkg::Lock::Timeout=120 install --no-install-recommends --no-remove "$@"
+available=()
+for package; do
+	if grep -qP "^test\t+\Q$package\E(\t|$)" "$(dirname "$0")/packages.txt" &&
+		! apt-cache show "$package" &>/dev/null; then
+		echo "setup: apt knows no $package, so the tests that need it cannot run" >&2
+	else
+		available+=("$package")
+	fi
+done
+apt-get -qq -o DPkg::Lock::Timeout=120 install --no-install-recommends --no-remove "${available[@]}"

@@ -79,7 +79,8 @@ test_library_exports_the_header_with_versions() {
 
 test_library_needs_only_libc() {
 	install_here
-	assert_equal "$(objdump -p "$prefix/lib/librootscan.so" |
+	# Before glibc 2.34, these two were separate parts of it.
+	assert_equal "$(objdump -p "$prefix/lib/librootscan.so" | grep -vE 'lib(dl|pthread)\.so' |
 		awk '$1 == "NEEDED" || $1 == "SONAME" { printf "%s ", $2 }')" "libc.so.6 librootscan.so.0 "
 }
 
@@ -182,7 +183,7 @@ test_bash_completion() {
 test_fish_completion() {
 	command -v fish >/dev/null || skip "needs fish"
 	install_here
-	assert_equal "$(HOME=$PWD fish --no-config -c "source prefix/share/fish/*/rootscan.fish
+	assert_equal "$(HOME=$PWD XDG_CONFIG_HOME=$PWD fish -c "source prefix/share/fish/*/rootscan.fish
 		complete -C 'rootscan doc'; complete -C 'rootscan threads --unwind l'" | cut -f 1)" \
 		$'doctor\nlazy'
 }

@@ -1,6 +1,4 @@
 /* An allocator without a reader is an error that names it. */
-#include <string.h>
-
 #include "tests/support/daemon.h"
 #include "tests/support/files.h"
 #include "tests/support/leaks.h"
@@ -36,8 +34,6 @@ static void is_named(void **state)
 		foreign->compiler ? compile(foreign->compiler) : target_path("one_leak");
 	const char *preload = format("LD_PRELOAD=%s", foreign->preload ? foreign->preload : "");
 
-	if (strstr(run(ARGV("env", preload, "true")).err, "cannot be preloaded"))
-		skip();
 	assert_refused(
 		target_start_command(ARGV("env", preload, "ASAN_OPTIONS=detect_leaks=0", program)),
 		format("allocates with %s", foreign->named));

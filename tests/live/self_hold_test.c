@@ -34,9 +34,17 @@ static _Thread_local volatile size_t forbidden_calls;
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved. */
 INTERPOSE(void *, malloc, (size_t size), (size))
-INTERPOSE(void *, calloc, (size_t count, size_t size), (count, size))
 INTERPOSE(void *, realloc, (void *block, size_t size), (block, size))
 INTERPOSE(int, pthread_mutex_lock, (pthread_mutex_t * mutex), (mutex))
+
+/* Before glibc 2.34, dlsym calls this one. */
+void *libc_calloc(size_t count, size_t size) __asm__("__libc_calloc");
+
+__attribute__((visibility("default"))) void *calloc(size_t count, size_t size)
+{
+	forbidden_calls++;
+	return libc_calloc(count, size);
+}
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 #endif
 

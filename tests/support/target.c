@@ -24,10 +24,20 @@ static struct fact parse_fact(char *line)
 	return fact;
 }
 
+/* Not every release of a system has every allocator. */
+static void skip_without_preload(const char *const argv[])
+{
+	for (; *argv; argv++)
+		if (strncmp(*argv, "LD_PRELOAD=lib", strlen("LD_PRELOAD=lib")) == 0 &&
+		    strstr(run(ARGV("env", *argv, "true")).err, "cannot be preloaded"))
+			skip();
+}
+
 struct target *target_start_command(const char *const argv[])
 {
 	struct target *target = defer(free_facts, allocate(sizeof *target));
 
+	skip_without_preload(argv);
 	target->process = process_start(argv);
 	target->pid = target->process->pid;
 	target->pid_text = format("%d", target->pid);

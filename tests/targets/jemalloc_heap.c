@@ -34,6 +34,12 @@ static slot kept[MANY];
 static slot first_in_slabs[2];
 static size_t kept_count;
 
+/* Stands in for get_nprocs in the static build. */
+int two_cpus(void)
+{
+	return 2;
+}
+
 static void keep(void *block)
 {
 	kept[kept_count++] = block;

@@ -9,6 +9,8 @@ enum {
 };
 
 static void *volatile markup __asm__("\"</script><img src=x onerror=alert(1)><!--\"");
+/* Older assemblers refuse that name in an instruction. */
+static void *volatile *volatile markup_at = &markup;
 
 STEP void keep_in_file(const char *name, size_t size)
 {
@@ -46,7 +48,7 @@ int main(int argc, char **argv)
 	void *volatile on_stack = calloc(1, 3000);
 
 	(void)argv;
-	CHECK(on_stack && (markup = calloc(1, 100000)));
+	CHECK(on_stack && (*markup_at = calloc(1, 100000)));
 	CHECK(prctl(PR_SET_NAME, "</title>;\n\xff<b>") == 0);
 	keep_in_file("caf\xc3\xa9 \xe2\x80\x8b; 12", 5000);
 	lose_text("</script><script>alert('secret')</script>", 56);

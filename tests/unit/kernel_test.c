@@ -4,14 +4,19 @@
 #include <stdbool.h>
 #include <sys/mman.h>
 
+#include "arch/x86_64/kernel.h"
+
 /* The AVX-512 kernel's own source over SIMDe's intrinsics, for CPUs that lack the real ones. */
 #define SIMDE_FLOAT32_TYPE float /* else it pastes literals that clang-tidy blames on this file */
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512.h>
+#define HAS_EMULATION (SIMDE_VERSION >= HEDLEY_VERSION_ENCODE(0, 7, 4))
+#if HAS_EMULATION
 #define AVX512
 #define __mmask16 simde__mmask16
 #define rs_sift_avx512 sift_emulated_avx512
 #include "arch/x86_64/kernel_avx512.c" // NOLINT(bugprone-suspicious-include)
+#endif
 
 enum {
 	ROUNDS = 3000,
@@ -149,7 +154,11 @@ static void avx512_kernel_sifts(void **state)
 static void emulated_avx512_kernel_sifts(void **state)
 {
 	(void)state;
+#if HAS_EMULATION
 	check_kernel(&(struct rs_kernel){ "emulated", sift_emulated_avx512 });
+#else
+	skip();
+#endif
 }
 
 static void the_widest_kernel_is_chosen(void **state)
