@@ -4,6 +4,8 @@
 #include "libheap/survey.h"
 #include "libheap/tcmalloc/tcmalloc.h"
 
+#define IS_SAMPLED (UINT64_C(1) << 26)
+
 enum {
 	IN_USE = 0,
 	LAST_LOCATION = 2
@@ -15,7 +17,7 @@ struct span {
 	uint64_t given_out;
 	uint64_t class_id;
 	uint64_t location;
-	bool sampled;
+	uint64_t trace; /* of a sampled block, which begins with its size; or 0 */
 };
 
 struct totals {
@@ -92,8 +94,9 @@ static bool read_span(const struct tcmalloc *tcmalloc, uint64_t address, uint64_
 		.given_out = bits & UINT16_MAX,
 		.class_id = class_of_span(heap, address),
 		.location = bits >> 24 & 3,
-		.sampled = bits >> 26 & 1,
 	};
+	if ((bits & IS_SAMPLED) && span->class_id == 0 && span->location == IN_USE)
+		span->trace = rs_heap_word(heap, address + SPAN_OBJECTS_AT);
 	return address % RS_WORD == 0 && rs_heap_word(heap, address) == page && length != 0 &&
 	       length >> (RS_ADDRESS_BITS - tcmalloc->page_shift) == 0 &&
 	       span->location <= LAST_LOCATION && span->class_id < tcmalloc->class_count &&
@@ -103,15 +106,22 @@ static bool read_span(const struct tcmalloc *tcmalloc, uint64_t address, uint64_
 
 static int claim_records(struct rs_heap *heap, const struct span *span, struct totals *totals)
 {
-	uint64_t trace = rs_heap_word(heap, span->address + SPAN_OBJECTS_AT);
-	bool has_trace =
-		span->sampled && span->class_id == 0 && span->location == IN_USE && trace != 0;
-
 	totals->spans++;
-	totals->samples += has_trace;
-	if (has_trace && claim_record(heap, trace, TRACE_SIZE) < 0)
+	totals->samples += span->trace != 0;
+	if (span->trace != 0 && claim_record(heap, span->trace, TRACE_SIZE) < 0)
 		return heap->err->code;
 	return claim_record(heap, span->address, SPAN_SIZE);
+}
+
+/* A sampled block has a span to itself, but may use only as much as its class has. */
+static uint64_t usable_size(const struct tcmalloc *tcmalloc, const struct span *span)
+{
+	uint64_t size = rs_range_size(span->pages);
+
+	for (uint64_t i = 1; span->trace != 0 && i < tcmalloc->class_count; i++)
+		if (tcmalloc->classes[i].size >= rs_heap_word(tcmalloc->heap, span->trace))
+			return rs_min(size, tcmalloc->classes[i].size);
+	return size;
 }
 
 static int add_span(struct tcmalloc *tcmalloc, const struct span *span)
@@ -120,9 +130,9 @@ static int add_span(struct tcmalloc *tcmalloc, const struct span *span)
 		return RS_OK;
 	if (span->class_id == 1 && rs_tcmalloc_hold_extension(tcmalloc, span->pages.start) < 0)
 		return tcmalloc->heap->err->code;
-	return span->class_id != 0
-		       ? add_small_blocks(tcmalloc, span)
-		       : rs_heap_add(tcmalloc->heap, span->pages.start, rs_range_size(span->pages));
+	return span->class_id != 0 ? add_small_blocks(tcmalloc, span)
+				   : rs_heap_add(tcmalloc->heap, span->pages.start,
+						 usable_size(tcmalloc, span));
 }
 
 static int walk_leaf(struct tcmalloc *tcmalloc, struct rs_range leaf, uint64_t first_page,

@@ -149,6 +149,13 @@ STEP void sampled(void)
 	for (size_t i = 0; i < 8; i++)
 		free(__atomic_exchange_n(&kept[i], NULL, __ATOMIC_RELAXED));
 	keep(live(8 * MIB));
+	/* The rest of a small block's span keeps what was there. */
+	slot *volatile page = malloc(8 * KIB);
+
+	page[100] = lost;
+	free((void *)page);
+	for (size_t i = 0; i < 16; i++)
+		keep(calloc(1, 64));
 }
 
 /* The heap checker remembers where the highest block ends. */
