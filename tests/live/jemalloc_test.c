@@ -86,8 +86,8 @@ static void a_recording_gives_the_same_verdicts(void **state)
 
 static void a_thread_in_its_clock_is_inside_it(void **state)
 {
-	struct target *target = target_start_command(
-		ARGV("env", "LD_PRELOAD=" SHARED, target_path("clock_in_malloc"), *state));
+	struct target *target = target_start_command(ARGV("env", format("LD_PRELOAD=%s", SHARED),
+							  target_path("clock_in_malloc"), *state));
 	const struct answer *answer = scan_heap(connect_private(), target->pid);
 
 	assert_complete(answer);

@@ -48,6 +48,7 @@ static void stay(void)
 			pthread_cond_wait(&never, &lock);
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the header's are reserved */
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
 	if (!real_clock)
@@ -78,7 +79,7 @@ int main(int argc, char **argv)
 {
 	CHECK(argc == 2);
 	place = argv[1];
-	real_clock = dlsym(RTLD_NEXT, "clock_gettime");
+	*(void **)&real_clock = dlsym(RTLD_NEXT, "clock_gettime");
 	sigaction(SIGTRAP, &(struct sigaction){ .sa_sigaction = step, .sa_flags = SA_SIGINFO },
 		  NULL);
 	spawn(allocate);

@@ -35,6 +35,7 @@ static slot first_in_slabs[2];
 static size_t kept_count;
 
 /* Stands in for get_nprocs in the static build. */
+int two_cpus(void);
 int two_cpus(void)
 {
 	return 2;

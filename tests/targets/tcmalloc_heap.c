@@ -140,13 +140,15 @@ STEP void soil_stack(void *lost)
  * the heap grows. */
 STEP void sampled(void)
 {
+	/* Sampling begins only after so many bytes. */
+	keep(declare("live", malloc(32 * MIB), 32 * MIB));
 	void *lost = leak(48);
 
 	for (size_t i = 0; i < 16; i++) {
 		soil_stack(lost);
 		keep(calloc(1, 64));
 	}
-	for (size_t i = 0; i < 8; i++)
+	for (size_t i = 1; i < 8; i++)
 		free(__atomic_exchange_n(&kept[i], NULL, __ATOMIC_RELAXED));
 	keep(live(8 * MIB));
 	/* The rest of a small block's span keeps what was there. */
