@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "daemon/link.h"
+#include "daemon/open_files.h"
 #include "daemon/remote_source.h"
 #include "daemon/sandbox.h"
 #include "libscan/stacks.h"
@@ -110,6 +111,9 @@ static int dispatch(struct rs_answer *answer, const struct rs_message *question)
 
 static int conclude(struct rs_answer *answer, int status, struct rs_channel *link)
 {
+	/* The kernel drops a descriptor that we have no room for, and with it a module's names. */
+	if (status == RS_OK)
+		status = rs_open_files_need(link->fd, 1, &answer->err);
 	if (rs_answer_end(answer, status) < 0)
 		return answer->err.code;
 	return rs_link_send(link, RS_LINK_DONE, &(struct rs_link_done){ status }, &answer->err);
@@ -173,7 +177,7 @@ static int capture_precisely(struct rs_analysis *analysis, struct rs_channel *li
 	if (analysis->dotnet.stage == RS_PRECISE_REHEARSAL)
 		return rs_dotnet_rehearse(&analysis->dotnet, subject, pages, err);
 	if (fetch_stacks(subject, err) < 0 ||
-	    rs_dotnet_find_roots(&analysis->dotnet, subject, err) < 0 ||
+	    rs_dotnet_begin_roots(&analysis->dotnet, subject, err) < 0 ||
 	    release_hold(analysis, link, err) < 0)
 		return err->code;
 	return rs_dotnet_plan_retry(&analysis->dotnet, pages, err);

@@ -48,6 +48,7 @@ static const struct rule rules[] = {
 	ALLOW(RS_ANALYSER, fstat),
 	ALLOW_IF(RS_ANALYSER, newfstatat, HAS(3, AT_EMPTY_PATH)),
 	ALLOW_IF(RS_ANALYSER, fcntl, IS(1, F_GETFD)),
+	ALLOW_IF(RS_ANALYSER, fcntl, IS(1, F_GETFL)),
 	ALLOW_IF(RS_ANALYSER, fcntl, IS(1, F_DUPFD_CLOEXEC)),
 	ALLOW(RS_ANALYSER, sendmsg),
 	ALLOW(RS_ANALYSER, sendto),
@@ -98,6 +99,7 @@ static const struct rule rules[] = {
 	ALLOW(RS_TRACER, faccessat),
 	ALLOW(RS_TRACER, faccessat2),
 	ALLOW(RS_TRACER, getdents64),
+	ALLOW(RS_TRACER, readlinkat),
 	ALLOW(RS_TRACER, flock),
 	/* It judges the client, and opens files in its name. */
 	ALLOW_IF(RS_TRACER, ioctl, IS(1, NS_GET_PARENT)),

@@ -6,6 +6,7 @@
 #include "libheap/musl/absent.h"
 #include "libheap/runtimes.h"
 #include "libheap/survey.h"
+#include "libimage/loader.h"
 
 /* By a symbol, or by text that a stripped static build still has. */
 static const struct {
@@ -48,24 +49,11 @@ static bool is_read(const struct rs_heap *heap, const char *name)
 	return name && strstr(heap->allocators, name);
 }
 
-/* The module whose malloc the C library calls in place of its own: its address is then in the
- * library's offset table. */
-static const struct rs_module *find_replacement(const struct rs_heap *heap,
-						const struct rs_module *libc)
+static const struct rs_module *find_replacement(const struct rs_heap *heap)
 {
-	struct rs_modules *modules = heap->subject->modules;
+	const struct rs_module *module = rs_loader_definer(heap->subject->modules, "malloc");
 
-	for (uint64_t at = libc->data.start; at < libc->data.end; at += RS_WORD) {
-		uint64_t word = rs_heap_word(heap, at);
-		const struct rs_module *module = rs_modules_find(modules, word);
-		struct rs_symbol symbol;
-
-		if (module && module != libc && !rs_range_holds(module->data, word) &&
-		    !rs_module_is_libc(module) &&
-		    rs_modules_lookup(modules, module, "malloc", &symbol) && symbol.start == word)
-			return module;
-	}
-	return NULL;
+	return module && !rs_module_is_libc(module) ? module : NULL;
 }
 
 static void refuse(struct rs_heap *heap, const char *name, const struct rs_module *module)
@@ -93,6 +81,12 @@ static bool is_main_libc(const struct rs_heap *heap, const struct rs_module *mod
 	       defines(heap, module, "__libc_start_main");
 }
 
+static void note_unused(struct rs_heap *heap)
+{
+	snprintf(heap->allocators, sizeof heap->allocators, "glibc");
+	rs_notes_remark(&heap->notes, "heap-unused", "the process has never called malloc");
+}
+
 static void check_without_libc(struct rs_heap *heap, const struct rs_module *program)
 {
 	const char *name = program ? name_of(heap, program) : NULL;
@@ -101,6 +95,8 @@ static void check_without_libc(struct rs_heap *heap, const struct rs_module *pro
 		return;
 	if (program && !name && rs_module_is_go(heap, program))
 		snprintf(heap->allocators, sizeof heap->allocators, RS_NO_ALLOCATOR);
+	else if (program && !name && program->tls_size > 0 && rs_glibc_is_unused(heap, program))
+		note_unused(heap);
 	else
 		refuse(heap, name, program);
 }
@@ -122,7 +118,7 @@ void rs_heap_check_foreign(struct rs_heap *heap)
 		if (!libc && is_main_libc(heap, module))
 			libc = module;
 	}
-	const struct rs_module *replacement = libc ? find_replacement(heap, libc) : NULL;
+	const struct rs_module *replacement = libc ? find_replacement(heap) : NULL;
 	const char *name = replacement ? name_of(heap, replacement) : NULL;
 
 	if (replacement && !is_read(heap, name) && (name || heap->blocks.count == 0)) {
@@ -144,7 +140,6 @@ void rs_heap_check_foreign(struct rs_heap *heap)
 			"or that glibc is not one of 2.28 to 2.43, which rootscan reads",
 			libc->path, heap->subject->image->pid);
 	} else {
-		snprintf(heap->allocators, sizeof heap->allocators, "glibc");
-		rs_notes_remark(&heap->notes, "heap-unused", "the process has never called malloc");
+		note_unused(heap);
 	}
 }
