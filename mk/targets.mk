@@ -15,7 +15,7 @@ $(TARGETS)/static_stripped: override TARGET_LOADER :=
 
 $(TARGETS)/%: tests/targets/%.c $(wildcard tests/targets/*.h) mk/targets.mk
 	@mkdir -p $(@D)
-	$(CC) $(TARGET_FLAGS) $(TARGET_LOADER) $< -ldl -o $@
+	$(CC) $(TARGET_FLAGS) $(TARGET_LOADER) $< -ldl -lrt -o $@
 
 $(TARGETS)/%_static_pie: tests/targets/%.c tests/targets/target.h mk/targets.mk
 	@mkdir -p $(@D)
@@ -23,7 +23,7 @@ $(TARGETS)/%_static_pie: tests/targets/%.c tests/targets/target.h mk/targets.mk
 
 $(TARGETS)/%_no_pie: tests/targets/%.c tests/targets/target.h mk/targets.mk
 	@mkdir -p $(@D)
-	$(CC) $(TARGET_FLAGS) $(TARGET_LOADER) -fno-pie -no-pie $< -o $@
+	$(CC) $(TARGET_FLAGS) $(TARGET_LOADER) -fno-pie -no-pie $< -lrt -o $@
 
 $(TARGETS)/%.so: tests/targets/%.c mk/targets.mk
 	@mkdir -p $(@D)
