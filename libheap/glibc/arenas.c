@@ -18,7 +18,7 @@ enum {
 static bool in_flux(const struct glibc *glibc, const struct arena *arena)
 {
 	/* A process takes no lock until it has a second thread. */
-	return glibc->busy && (arena->locked || glibc->heap->subject->image->threads.count == 1);
+	return glibc->busy && (arena->locked || glibc->alone);
 }
 
 static void fault(struct glibc *glibc, struct arena *arena, uint64_t address, const char *what)

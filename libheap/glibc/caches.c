@@ -228,8 +228,8 @@ static int find_lists(struct glibc *glibc, struct lists *lists)
 		const struct arena *arena = &glibc->arenas.at[i];
 
 		if (arena->top_at - arena->address == ARENA_HEAD_WITH_FASTBINS)
-			status = add_lists(glibc, lists, arena->top_at - FASTBINS * RS_WORD, FASTBINS,
-					   CHUNK_HEADER);
+			status = add_lists(glibc, lists, arena->top_at - FASTBINS * RS_WORD,
+					   FASTBINS, CHUNK_HEADER);
 	}
 	return status;
 }
@@ -325,7 +325,6 @@ static int hold_busy_blocks(struct glibc *glibc)
 
 int rs_glibc_read_caches(struct glibc *glibc)
 {
-	bool alone = glibc->heap->subject->image->threads.count == 1;
 	struct lists lists = { 0 };
 
 	rs_ranges_normalise(&glibc->heap->claimed);
@@ -339,7 +338,7 @@ int rs_glibc_read_caches(struct glibc *glibc)
 	for (size_t i = 0; i < glibc->arenas.count; i++) {
 		const struct arena *arena = &glibc->arenas.at[i];
 
-		if (arena->whole && !arena->locked && !(alone && glibc->busy))
+		if (arena->whole && !arena->locked && !(glibc->alone && glibc->busy))
 			check_bins(glibc, arena);
 	}
 	return hold_busy_blocks(glibc);

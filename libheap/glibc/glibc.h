@@ -51,7 +51,8 @@ struct glibc {
 	bool counts_known;    /* mp_ was found, and with it these two: */
 	uint64_t mapped_chunks;
 	uint64_t mapped_bytes;
-	bool busy; /* a thread may be inside it */
+	bool alone; /* the program has one thread */
+	bool busy;  /* a thread may be inside it */
 	struct rs_addresses busy_words;
 };
 

@@ -1,4 +1,5 @@
 /* The reader of glibc's heap. */
+#include "arch/x86_64/frames.h"
 #include "libheap/busy.h"
 #include "libheap/glibc/glibc.h"
 
@@ -22,9 +23,15 @@ static void free_copies(struct copies *copies)
 static int find_copies(struct rs_heap *heap, struct copies *copies)
 {
 	const struct rs_modules *modules = heap->subject->modules;
+	const struct rs_threads *threads = &heap->subject->image->threads;
+	size_t own_threads = 0;
 
+	for (size_t i = 0; i < threads->count; i++)
+		own_threads += !rs_is_kernel_worker(&threads->at[i].context);
 	for (size_t i = 0; i < rs_modules_count(modules); i++) {
-		struct glibc glibc = { .heap = heap, .module = rs_modules_at(modules, i) };
+		struct glibc glibc = { .heap = heap,
+				       .module = rs_modules_at(modules, i),
+				       .alone = own_threads == 1 };
 		int found = rs_glibc_find_state(&glibc);
 
 		if (found > 0 && rs_array_push(copies, glibc))
