@@ -21,10 +21,21 @@ static enum rs_wait timed_if(bool timed)
 	return timed ? RS_WAIT_TIMED : RS_WAIT_UNTIMED;
 }
 
+/* One that has submitted, or has some of its completions, reports success when its wait is cut
+ * short. A restart would find nothing left to submit, and return 0 without waiting. */
+static bool is_cut_short_ring_wait(const struct user_regs_struct *registers)
+{
+	return registers->orig_rax == SYS_io_uring_enter &&
+	       registers->rax == (uint32_t)registers->rsi && (uint32_t)registers->rdx > 0 &&
+	       (registers->r10 & IORING_ENTER_GETEVENTS);
+}
+
 /* .assume.no-effect: each call below gives EINTR only if it has done nothing. Were that false, a
  * restart would do something twice. Hence a list, on which close and connect must never be. */
 enum rs_wait rs_wait_interrupted(const struct user_regs_struct *registers)
 {
+	if (is_cut_short_ring_wait(registers))
+		return RS_WAIT_OTHER;
 	if ((long long)registers->orig_rax < 0 || (long long)registers->rax != -EINTR)
 		return RS_WAIT_NONE;
 	switch (registers->orig_rax) {
@@ -41,7 +52,6 @@ enum rs_wait rs_wait_interrupted(const struct user_regs_struct *registers)
 	case SYS_io_getevents:
 		return timed_if(registers->r8 != 0);
 	case SYS_io_uring_enter:
-		/* Had it submitted anything, it would have returned that number. */
 		return timed_if(registers->r10 & IORING_ENTER_EXT_ARG);
 	/* These give EINTR on a socket that has SO_RCVTIMEO or SO_SNDTIMEO. */
 	case SYS_accept:

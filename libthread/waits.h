@@ -6,7 +6,7 @@
 #include <sys/user.h>
 
 enum rs_wait {
-	RS_WAIT_NONE,    /* the thread has not been given EINTR */
+	RS_WAIT_NONE,    /* the thread was not woken from such a wait */
 	RS_WAIT_UNTIMED, /* restarting it hides the stop */
 	RS_WAIT_TIMED,   /* it may be restarted, but its timeout starts again in full */
 	RS_WAIT_OTHER,   /* it may have had an effect, and is never restarted */

@@ -85,6 +85,22 @@ static void timed_waits_are_restarted_on_request(void **state)
 	assert_int_equal(summary.interrupted_waits, 0);
 }
 
+static void a_ring_wait_that_submitted_returns_early_and_is_counted(void **state)
+{
+	struct target *target = target_start("ring_waits");
+
+	(void)state;
+	await_all_threads(target->pid, 'S');
+	const struct answer *answer = ask_threads(captured(target->pid, NULL), NULL);
+
+	assert_int_equal(answer->summary.restarted_waits, 1);
+	assert_int_equal(answer->summary.interrupted_waits, 1);
+	assert_string_equal(process_read_line(target->process), "submitted 1, returned 1");
+	await_all_threads(target->pid, 'S');
+	target_finish(target);
+	assert_null(process_read_line(target->process));
+}
+
 /* Each capture catches threads that are still on their way back from the one before. */
 static void untimed_waits_survive_captures_in_quick_succession(void **state)
 {
@@ -323,6 +339,7 @@ int main(void)
 		live_test(untimed_waits_see_no_eintr),
 		live_test(timed_waits_are_interrupted_and_counted),
 		live_test(timed_waits_are_restarted_on_request),
+		live_test(a_ring_wait_that_submitted_returns_early_and_is_counted),
 		live_test(untimed_waits_survive_captures_in_quick_succession),
 		live_test(a_thread_that_cannot_stop_is_marked_and_let_go),
 		live_test(a_dead_main_thread_is_left_out),
