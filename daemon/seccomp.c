@@ -95,6 +95,8 @@ static const struct rule rules[] = {
 	ALLOW_IF(RS_TRACER, ioctl, IS(1, RS_PAGEMAP_SCAN)),
 	ALLOW_IF(RS_TRACER, openat, LACKS(2, O_ACCMODE | O_CREAT | O_TRUNC)),
 	ALLOW(RS_TRACER, newfstatat),
+	ALLOW(RS_TRACER, fstatfs),
+	ALLOW(RS_TRACER, readlinkat),
 	ALLOW(RS_TRACER, faccessat),
 	ALLOW(RS_TRACER, faccessat2),
 	ALLOW(RS_TRACER, getdents64),

@@ -48,10 +48,16 @@ static inline bool rs_mapping_has_file(const struct rs_mapping *mapping)
 
 /* Private memory whose untouched pages are zero. */
 bool rs_mapping_is_anonymous(const struct rs_mapping *mapping);
-/* Shared, and backed by no disk. */
-bool rs_mapping_is_shared_memory(const struct rs_mapping *mapping);
-bool rs_mapping_is_hugetlb(const struct rs_mapping *mapping);
+/* Of a file that is backed by no disk. */
+bool rs_mapping_is_memory_file(const struct rs_mapping *mapping);
+/* Of such a file that neither a path nor a descriptor leads to. */
+bool rs_mapping_is_nameless_memory(const struct rs_mapping *mapping);
+/* Plain memory of the kernel's, through which the process passes it pointers to keep. */
+bool rs_mapping_is_queue(const struct rs_mapping *mapping);
 /* A file of .NET code, which that runtime maps shared though nobody writes it. */
 bool rs_mapping_is_assembly(const struct rs_mapping *mapping);
 /* Whether reading might have an effect or block for good: device memory and the kernel's own. */
 bool rs_mapping_is_device(const struct rs_mapping *mapping);
+/* Two kinds of those: of memfd_secret, and a ring of samples or packets, which owns no block. */
+bool rs_mapping_is_secret(const struct rs_mapping *mapping);
+bool rs_mapping_is_feed(const struct rs_mapping *mapping);

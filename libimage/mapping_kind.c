@@ -13,11 +13,6 @@ static bool begins(const char *name, const char *const *prefixes)
 	return false;
 }
 
-bool rs_mapping_is_hugetlb(const struct rs_mapping *mapping)
-{
-	return BEGINS(mapping, "/anon_hugepage", "/dev/hugepages");
-}
-
 bool rs_mapping_is_anonymous(const struct rs_mapping *mapping)
 {
 	return !(mapping->access & RS_SHARED) &&
@@ -25,11 +20,25 @@ bool rs_mapping_is_anonymous(const struct rs_mapping *mapping)
 		BEGINS(mapping, "[heap]", "[stack]", "[anon:", "/dev/zero", "/anon_hugepage"));
 }
 
-bool rs_mapping_is_shared_memory(const struct rs_mapping *mapping)
+bool rs_mapping_is_nameless_memory(const struct rs_mapping *mapping)
 {
-	return (mapping->access & RS_SHARED) &&
-	       (rs_mapping_is_hugetlb(mapping) ||
-		BEGINS(mapping, "/dev/zero", "/dev/shm/", "/memfd:", "/SYSV", "[anon_shmem:"));
+	return BEGINS(mapping, "/dev/zero", "/anon_hugepage", "/SYSV", "[anon_shmem:");
+}
+
+bool rs_mapping_is_memory_file(const struct rs_mapping *mapping)
+{
+	return rs_mapping_is_nameless_memory(mapping) ||
+	       BEGINS(mapping, "/dev/shm/", "/dev/hugepages", "/memfd:");
+}
+
+bool rs_mapping_is_queue(const struct rs_mapping *mapping)
+{
+	return BEGINS(mapping, "anon_inode:[io_uring]", "anon_inode:bpf-map", "/[aio]");
+}
+
+bool rs_mapping_is_secret(const struct rs_mapping *mapping)
+{
+	return strcmp(mapping->name, "/secretmem (deleted)") == 0;
 }
 
 bool rs_mapping_is_assembly(const struct rs_mapping *mapping)
@@ -42,11 +51,16 @@ bool rs_mapping_is_assembly(const struct rs_mapping *mapping)
 
 bool rs_mapping_is_device(const struct rs_mapping *mapping)
 {
-	if (rs_mapping_is_anonymous(mapping) ||
-	    BEGINS(mapping, "/dev/zero", "/dev/shm/", "/dev/hugepages", "[vdso]", "[anon_shmem:"))
+	if (rs_mapping_is_anonymous(mapping) || rs_mapping_is_memory_file(mapping) ||
+	    rs_mapping_is_queue(mapping) || BEGINS(mapping, "[vdso]"))
 		return false;
-	/* What is no path is the kernel's: [vvar], anon_inode:[io_uring], socket:[1]. */
+	/* What is no path is the kernel's: [vvar], anon_inode:[perf_event], socket:[1]. */
 	return mapping->name[0] != '\0' &&
-	       (mapping->name[0] != '/' ||
-		BEGINS(mapping, "/dev/", "/sys/", "/proc/", "/dmabuf:", "/[aio]", "/secretmem"));
+	       (mapping->name[0] != '/' || rs_mapping_is_secret(mapping) ||
+		BEGINS(mapping, "/dev/", "/sys/", "/proc/", "/dmabuf:"));
+}
+
+bool rs_mapping_is_feed(const struct rs_mapping *mapping)
+{
+	return BEGINS(mapping, "anon_inode:[perf_event]", "socket:[");
 }

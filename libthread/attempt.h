@@ -4,6 +4,7 @@
 #include "libthread/arena.h"
 #include "libthread/capture.h"
 #include "libthread/copy.h"
+#include "libthread/shared_plan.h"
 #include "libthread/survey.h"
 
 struct attempt {
@@ -15,6 +16,7 @@ struct attempt {
 	struct rs_arena arena;
 	struct rs_ranges wanted;
 	struct rs_memory outline;
+	struct rs_early early;
 	struct rs_copy copy;
 	const struct rs_capture_cost *earlier; /* attempts */
 	bool handed_over;

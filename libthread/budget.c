@@ -1,10 +1,10 @@
 #include "libthread/budget.h"
 
 #include <fcntl.h>
-#include <sys/uio.h>
 
 #include "base/clock.h"
 #include "libthread/headroom.h"
+#include "libthread/reading.h"
 
 #define SAMPLE (2 * RS_MIB)
 enum {
@@ -18,9 +18,11 @@ enum {
 static double time_sample(const struct rs_space *space, const struct rs_memory *outline,
 			  size_t *index, uint64_t *offset, void *scratch)
 {
-	struct iovec remote[PIECES];
+	RS_CLEANUP(rs_reading_end) struct rs_reading reading = { .space = space, .fast = true };
+	uint64_t began = rs_now_us();
 	size_t count = 0;
 	size_t bytes = 0;
+	size_t got = 0;
 
 	while (*index < outline->count && count < PIECES && bytes < SAMPLE) {
 		const struct rs_extent *extent = &outline->at[*index];
@@ -31,15 +33,12 @@ static double time_sample(const struct rs_space *space, const struct rs_memory *
 			*offset = 0;
 			continue;
 		}
-		remote[count++] =
-			(struct iovec){ (void *)(uintptr_t)(extent->range.start + *offset), size };
+		got += rs_reading_copy(&reading, extent->range.start + *offset,
+				       (uint8_t *)scratch + bytes, size);
+		count++;
 		bytes += size;
 		*offset += size;
 	}
-	uint64_t began = rs_now_us();
-	ssize_t got = process_vm_readv(space->tid, &(struct iovec){ scratch, bytes }, 1, remote,
-				       count, 0);
-
 	return got > 0 ? (double)(rs_now_us() - began) / (double)got : 0;
 }
 
@@ -74,7 +73,8 @@ int rs_budget_check_size(const struct rs_capture_plan *plan, uint64_t bytes, str
 }
 
 int rs_budget_check(const struct rs_capture_plan *plan, const struct rs_space *space,
-		    const struct rs_memory *outline, uint64_t bytes, struct rs_error *err)
+		    const struct rs_memory *outline, uint64_t bytes, uint64_t early_bytes,
+		    struct rs_error *err)
 {
 	RS_AUTO_CLOSE int self = rs_proc_open(AT_FDCWD, O_DIRECTORY, "/proc/self");
 	uint64_t needed = bytes + bytes / ANALYSIS_SHARE;
@@ -91,7 +91,7 @@ int rs_budget_check(const struct rs_capture_plan *plan, const struct rs_space *s
 			"group, or use `rootscan record --stream`",
 			target->known_as, target->name, (double)needed / RS_MIB,
 			(double)room / RS_MIB);
-	uint64_t pause_us = estimate_copy_us(space, outline, bytes) /
+	uint64_t pause_us = estimate_copy_us(space, outline, bytes - early_bytes) /
 			    rs_min(rs_max(plan->jobs, 1), MOST_SPEED_UP);
 
 	if (pause_us > plan->max_pause_us)
@@ -100,7 +100,7 @@ int rs_budget_check(const struct rs_capture_plan *plan, const struct rs_space *s
 			"copying the %.0f MiB of process %d (%s) would pause it for at least "
 			"%.4g ms, and the limit is %.4g ms, so nothing was stopped; raise "
 			"--max-pause",
-			(double)bytes / RS_MIB, target->known_as, target->name,
+			(double)(bytes - early_bytes) / RS_MIB, target->known_as, target->name,
 			(double)pause_us / 1e3, (double)plan->max_pause_us / 1e3);
 	return RS_OK;
 }

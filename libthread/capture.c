@@ -9,6 +9,7 @@
 #include "libthread/fork_capture.h"
 #include "libthread/memory_plan.h"
 #include "libthread/namespaces.h"
+#include "libthread/pages.h"
 #include "libthread/pause.h"
 #include "libthread/registers.h"
 #include "libthread/stack_plan.h"
@@ -22,25 +23,53 @@ enum {
 
 #define SPARE_BYTES (128 * RS_KIB)
 
+/* Their names stay the space's until the image is finished. */
+static int take_mappings(struct rs_image *image, const struct rs_space *space, struct rs_error *err)
+{
+	if (!rs_array_reserve(&image->mappings, space->mappings.count))
+		return rs_fail_memory(err);
+	image->mappings.count = space->mappings.count;
+	memcpy(image->mappings.at, space->mappings.at,
+	       space->mappings.count * sizeof *space->mappings.at);
+	return RS_OK;
+}
+
+/* For stacks alone, the fast way is not worth a walk of all page tables. */
+static int find_unpinned(struct rs_space *space, bool all_memory, struct rs_error *err)
+{
+	if (all_memory)
+		return rs_pages_list_mappings(space, RS_MAPPINGS_SHARED_AND_HUGE, &space->unpinned,
+					      err);
+	return rs_ranges_add(&space->unpinned, (struct rs_range){ 0, UINT64_MAX })
+		       ? RS_OK
+		       : rs_fail_memory(err);
+}
+
 /* Gives the bytes that the stop is likely to copy, and refuses too many. */
 static int measure(struct attempt *attempt, uint64_t *bytes, struct rs_error *err)
 {
 	const struct rs_capture_plan *plan = attempt->plan;
 	struct rs_survey *survey = &attempt->survey;
-	struct rs_mappings *mappings = &attempt->image->mappings;
+	/* A hold's client frees what has no root, so it gets all of one instant. */
+	struct rs_early *early = plan->keep_stopped ? NULL : &attempt->early;
 	struct rs_notes ignored = { 0 };
 
-	if (rs_survey_take(survey, plan->target, &plan->selected, mappings, err) < 0)
+	if (rs_survey_take(survey, plan->target, &plan->selected, err) < 0 ||
+	    take_mappings(attempt->image, &survey->space, err) < 0)
 		return err->code;
 	if (attempt->fork)
 		return rs_fork_measure(attempt, bytes, err);
-	if ((plan->all_memory ? rs_outline_all(&survey->space, mappings, plan->at_exit != NULL,
-					       &attempt->outline, &ignored, err)
-			      : rs_survey_measure(survey, mappings, &plan->ranges, bytes, err)) < 0)
+	if (find_unpinned(&survey->space, plan->all_memory, err) < 0)
+		return err->code;
+	if ((plan->all_memory ? rs_outline_all(&survey->space, &survey->space.mappings,
+					       plan->at_exit != NULL, early, &attempt->outline,
+					       &ignored, err)
+			      : rs_survey_measure(survey, &plan->ranges, bytes, err)) < 0)
 		return err->code;
 	if (plan->all_memory)
 		*bytes = rs_memory_present_size(&attempt->outline);
-	return rs_budget_check(plan, &survey->space, &attempt->outline, *bytes, err);
+	return rs_budget_check(plan, &survey->space, &attempt->outline, *bytes,
+			       rs_ranges_size(&attempt->early.untouched), err);
 }
 
 /* Gives the pages that exist now their room. The stop plans anew, and finds most of it ready. */
@@ -52,7 +81,8 @@ static int prepare_mirror(struct attempt *attempt, struct rs_error *err)
 		return rs_fail_memory(err);
 	rs_copy_fault_in(&attempt->copy, attempt->plan->progress);
 	attempt->copy.plan.count = 0;
-	return RS_OK;
+	return rs_early_copy(&attempt->early, &attempt->survey.space, &image->mirror,
+			     &attempt->copy, attempt->plan->progress, err);
 }
 
 /* Everything that can be done while the process runs. */
@@ -91,8 +121,9 @@ static int read_space(struct attempt *attempt, struct rs_error *err)
 	int status = rs_space_open(attempt->space, tid);
 
 	attempt->space->reader = attempt->plan->target->reader;
-	if (status == 0 && rs_space_read_mappings(attempt->space, &attempt->survey.maps_text,
-						  &image->mappings, err) < 0)
+	rs_space_inherit(attempt->space, &attempt->survey.space);
+	if (status == 0 && (rs_space_read_mappings(attempt->space, err) < 0 ||
+			    take_mappings(image, attempt->space, err) < 0))
 		return err->code;
 	if (status < 0 || image->mappings.count == 0) {
 		if (rs_stop_check_intact(&attempt->stop, err) < 0)
@@ -114,18 +145,20 @@ static int plan_copy(struct attempt *attempt, struct rs_error *err)
 	struct rs_image *image = attempt->image;
 	const struct rs_ranges *ranges = &attempt->plan->ranges;
 
-	if (attempt->fork)
-		return rs_fork_and_plan_copy(attempt, err);
-	if (attempt->plan->all_memory) {
-		if (rs_outline_all(attempt->space, &image->mappings, attempt->plan->at_exit != NULL,
-				   &attempt->outline, &image->notes, err) < 0)
+	if (attempt->fork || attempt->plan->all_memory) {
+		if ((attempt->fork ? rs_fork_and_outline(attempt, err)
+				   : rs_outline_all(attempt->space, &image->mappings,
+						    attempt->plan->at_exit != NULL, &attempt->early,
+						    &attempt->outline, &image->notes, err)) < 0)
 			return err->code;
 		return rs_mirror_place(&image->mirror, &attempt->outline, &attempt->copy.plan)
-			       ? RS_OK
+			       ? rs_early_settle(&attempt->early, &image->mirror, &attempt->copy,
+						 err)
 			       : rs_fail_memory(err);
 	}
-	if (attempt->plan->list_memory && rs_outline_all(attempt->space, &image->mappings, false,
-							 &image->uncopied, &image->notes, err) < 0)
+	if (attempt->plan->list_memory &&
+	    rs_outline_all(attempt->space, &image->mappings, false, NULL, &image->uncopied,
+			   &image->notes, err) < 0)
 		return err->code;
 	for (size_t i = 0; i < image->threads.count; i++)
 		if (!rs_stack_guess(&image->mappings, &image->threads.at[i], &attempt->wanted))
@@ -140,7 +173,7 @@ static int plan_copy(struct attempt *attempt, struct rs_error *err)
 /* Gives the image its own copy of the text that its mappings' names point into. */
 static int keep_mapping_names(struct attempt *attempt, struct rs_error *err)
 {
-	const struct rs_maps_text *text = &attempt->survey.maps_text;
+	const struct rs_maps_text *text = &attempt->space->maps_text;
 	struct rs_mappings *mappings = &attempt->image->mappings;
 	char *kept = rs_image_allocate(attempt->image, text->count);
 
@@ -238,8 +271,7 @@ static int copy_while_stopped(void *context, struct rs_error *err)
 	const struct rs_capture_plan *plan = attempt->plan;
 
 	if (read_space(attempt, err) < 0 ||
-	    (attempt->fork &&
-	     rs_fork_choose(attempt->fork, attempt->space, &attempt->image->mappings, err) < 0) ||
+	    (attempt->fork && rs_fork_choose(attempt->fork, attempt->space, err) < 0) ||
 	    rs_registers_capture(&attempt->stop, plan->debug_registers, &attempt->arena, err) < 0)
 		return err->code;
 	if (plan->all_memory) /* it must agree with the pages; otherwise it can wait */
@@ -287,6 +319,7 @@ static void free_attempt(struct attempt *attempt)
 	rs_stop_free(&attempt->stop);
 	rs_ranges_free(&attempt->wanted);
 	rs_array_free(&attempt->outline);
+	rs_early_free(&attempt->early);
 	rs_copy_free(&attempt->copy);
 }
 
@@ -342,7 +375,11 @@ static int capture_once(const struct rs_capture_plan *plan, struct rs_image *ima
 		status = rs_fork_read_child(&attempt, &so_far, err);
 	}
 	if (attempt.fork)
-		rs_fork_end(attempt.fork, cost, &image->notes);
+		rs_fork_end(attempt.fork, cost);
+	if (cost->why_zombie[0] != '\0')
+		rs_notes_remark(&image->notes, "snapshot-zombie",
+				"the snapshot's child stays a zombie until the process ends: %s",
+				cost->why_zombie);
 	account(&attempt, cost);
 	free_attempt(&attempt);
 	if (status < 0) {

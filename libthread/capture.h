@@ -61,7 +61,8 @@ struct rs_capture_cost {
 	uint64_t copied_bytes;
 	uint64_t restarted_waits;
 	uint64_t interrupted_waits;
-	bool forked; /* for the last image */
+	bool forked;          /* for the last image */
+	char why_zombie[200]; /* if the child of any fork could not be reaped */
 };
 
 void rs_capture_count_stop(struct rs_capture_cost *cost, const struct rs_stop *stop);

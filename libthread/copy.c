@@ -2,22 +2,20 @@
 
 #include <inttypes.h>
 #include <pthread.h>
-#include <sys/uio.h>
 
 #include "arch/x86_64/abi.h"
 #include "base/table.h"
 #include "base/team.h"
-#include "libthread/arena.h"
+#include "libthread/reading.h"
 
-/* One system call's worth: small enough that we look at the clock often. */
+/* Small enough that we look at the clock often. */
 #define BATCH_BYTES (2 * RS_MIB)
 enum {
 	BATCH_PIECES = 256
 };
 
 struct batch {
-	struct iovec local[BATCH_PIECES];
-	struct iovec remote[BATCH_PIECES];
+	struct rs_extent pieces[BATCH_PIECES];
 	size_t count;
 	size_t bytes;
 };
@@ -26,10 +24,7 @@ struct batch {
 struct pass {
 	struct rs_copy *copy;
 	const struct rs_space *space;
-	const struct rs_stop *stop;
-	/* The fast way looks the thread up on each call. One that is not stopped may by then run a
-	 * set-uid program, while the slow way stays bound to what was authorised. */
-	bool pinned;
+	const struct rs_stop *stop; /* or NULL */
 	struct rs_progress *progress;
 	uint64_t total;
 	struct rs_error *err; /* member 0's */
@@ -41,6 +36,17 @@ struct pass {
 	int status;
 };
 
+/* The first run of `rest` that is all within `done`, or all outside it. */
+static struct rs_range first_run(const struct rs_ranges *done, struct rs_range rest, bool *within)
+{
+	size_t next = rs_array_search(done, rest.start);
+
+	*within = next < done->count && done->at[next].start <= rest.start;
+	if (next < done->count)
+		rest.end = rs_min(rest.end, *within ? done->at[next].end : done->at[next].start);
+	return rest;
+}
+
 /* Gives how many bytes have been handed out by now, or 0 if there is no more to do. */
 static uint64_t take_batch(struct pass *pass, struct batch *batch)
 {
@@ -51,19 +57,24 @@ static uint64_t take_batch(struct pass *pass, struct batch *batch)
 	while (pass->status == RS_OK && pass->index < plan->count && batch->count < BATCH_PIECES &&
 	       batch->bytes < BATCH_BYTES) {
 		const struct rs_extent *extent = &plan->at[pass->index];
-		uint64_t address = extent->range.start + pass->offset;
-		size_t size = rs_min(extent->range.end, rs_tile_end(address)) - address;
+		struct rs_range rest = { extent->range.start + pass->offset, extent->range.end };
+		bool done;
 
-		if (extent->content != RS_PRESENT || size == 0) {
+		if (extent->content != RS_PRESENT || rs_range_size(rest) == 0) {
 			pass->index++;
 			pass->offset = 0;
 			continue;
 		}
-		batch->local[batch->count] =
-			(struct iovec){ (void *)(extent->bytes + pass->offset), size };
-		batch->remote[batch->count++] = (struct iovec){ (void *)(uintptr_t)address, size };
-		batch->bytes += size;
-		pass->offset += size;
+		struct rs_range piece = first_run(&pass->copy->done, rest, &done);
+
+		if (!done) {
+			piece.end = rs_min(piece.end, rs_tile_end(piece.start));
+			batch->pieces[batch->count++] =
+				(struct rs_extent){ piece, RS_PRESENT,
+						    extent->bytes + pass->offset };
+			batch->bytes += rs_range_size(piece);
+		}
+		pass->offset += rs_range_size(piece);
 	}
 	uint64_t taken = pass->taken += batch->bytes;
 
@@ -80,7 +91,7 @@ static void give_up(struct pass *pass, int status)
 
 static void run_pass(struct pass *pass, void (*work)(void *context, size_t member))
 {
-	pass->total = rs_memory_present_size(&pass->copy->plan);
+	pass->total = rs_memory_present_size(&pass->copy->plan) - rs_ranges_size(&pass->copy->done);
 	pthread_mutex_init(&pass->lock, NULL);
 	/* A thread is worth starting only for a few batches. */
 	rs_team_run(rs_min(pass->copy->jobs, pass->total / (2 * BATCH_BYTES)), work, pass);
@@ -94,7 +105,8 @@ static void fault_in_batches(void *context, size_t member)
 
 	for (uint64_t taken; (taken = take_batch(pass, &batch)) != 0;) {
 		for (size_t i = 0; i < batch.count; i++)
-			rs_fault_in(batch.local[i].iov_base, batch.local[i].iov_len);
+			rs_fault_in((void *)batch.pieces[i].bytes,
+				    rs_range_size(batch.pieces[i].range));
 		if (member == 0)
 			rs_progress_report(pass->progress, "preparing", taken, pass->total);
 	}
@@ -105,93 +117,68 @@ void rs_copy_fault_in(struct rs_copy *copy, struct rs_progress *progress)
 	run_pass(&(struct pass){ .copy = copy, .progress = progress }, fault_in_batches);
 }
 
-/* The slow way, which also reaches pages that the process itself may not read. */
-static void salvage(struct pass *pass, struct iovec local, uint64_t address, size_t done)
+static void copy_piece(struct pass *pass, struct rs_reading *reading, struct rs_extent piece)
 {
-	while (done < local.iov_len) {
-		done += rs_space_read(pass->space, address + done, (uint8_t *)local.iov_base + done,
-				      local.iov_len - done);
-		if (done == local.iov_len)
+	for (uint64_t at = piece.range.start; at < piece.range.end;) {
+		at += rs_reading_copy(reading, at,
+				      (uint8_t *)piece.bytes + (at - piece.range.start),
+				      piece.range.end - at);
+		if (at == piece.range.end)
 			break;
-		uint64_t page = rs_align_down(address + done, RS_PAGE);
+		uint64_t page = rs_align_down(at, RS_PAGE);
 
 		pthread_mutex_lock(&pass->lock);
 		if (!rs_ranges_add(&pass->copy->unreadable,
 				   (struct rs_range){ page, page + RS_PAGE }))
 			pass->status = RS_ENOMEM;
 		pthread_mutex_unlock(&pass->lock);
-		done = page + RS_PAGE - address;
-	}
-}
-
-static void copy_batch(struct pass *pass, struct batch *batch)
-{
-	for (size_t next = 0; next < batch->count; next++) {
-		size_t left = batch->count - next;
-		ssize_t got = pass->pinned ? process_vm_readv(pass->space->tid, &batch->local[next],
-							      left, &batch->remote[next], left, 0)
-					   : 0;
-		size_t done = got > 0 ? (size_t)got : 0;
-
-		for (; next < batch->count && done >= batch->local[next].iov_len; next++)
-			done -= batch->local[next].iov_len;
-		if (next < batch->count)
-			salvage(pass, batch->local[next], (uintptr_t)batch->remote[next].iov_base,
-				done);
+		at = page + RS_PAGE;
 	}
 }
 
 static void copy_batches(void *context, size_t member)
 {
 	struct pass *pass = context;
-	struct batch batch;
-
-	while (take_batch(pass, &batch) != 0) {
-		/* Only the tracing thread can ask about the stop. */
-		if (member == 0 && (rs_stop_check_time(pass->stop, pass->err) < 0 ||
-				    rs_stop_check_intact(pass->stop, pass->err) < 0))
-			give_up(pass, pass->err->code);
-		else
-			copy_batch(pass, &batch);
-	}
-}
-
-int rs_copy_run(struct rs_copy *copy, const struct rs_space *space, const struct rs_stop *stop,
-		struct rs_error *err)
-{
-	struct pass pass = { .copy = copy,
-			     .space = space,
-			     .stop = stop,
-			     .pinned = rs_stop_witness(stop)->state == RS_TRACEE_STOPPED,
-			     .err = err };
-
-	run_pass(&pass, copy_batches);
-	copy->bytes += pass.taken;
-	return pass.status == RS_ENOMEM ? rs_fail_memory(err) : pass.status;
-}
-
-static void copy_child_batches(void *context, size_t member)
-{
-	struct pass *pass = context;
+	const struct rs_stop *stop = pass->stop;
+	RS_CLEANUP(rs_reading_end)
+	struct rs_reading reading = { .space = pass->space,
+				      .fast = stop &&
+					      rs_stop_witness(stop)->state == RS_TRACEE_STOPPED };
 	struct batch batch;
 
 	for (uint64_t taken; (taken = take_batch(pass, &batch)) != 0;) {
-		copy_batch(pass, &batch);
+		/* Only the tracing thread can ask about the stop. */
+		if (member == 0 && stop &&
+		    (rs_stop_check_time(stop, pass->err) < 0 ||
+		     rs_stop_check_intact(stop, pass->err) < 0)) {
+			give_up(pass, pass->err->code);
+			break;
+		}
+		for (size_t i = 0; i < batch.count; i++)
+			copy_piece(pass, &reading, batch.pieces[i]);
 		if (member == 0)
 			rs_progress_report(pass->progress, "copying", taken, pass->total);
 	}
 }
 
-int rs_copy_run_from_child(struct rs_copy *copy, const struct rs_space *child,
-			   struct rs_progress *progress, struct rs_error *err)
+static int run_copy(struct pass *pass)
 {
-	/* Not the fast way: that pins each page, for which the kernel first gives the child a copy
-	 * of its own, at the process's expense. */
-	struct pass pass = { .copy = copy, .space = child, .progress = progress };
+	run_pass(pass, copy_batches);
+	pass->copy->bytes += pass->taken;
+	return pass->status == RS_ENOMEM ? rs_fail_memory(pass->err) : pass->status;
+}
 
-	run_pass(&pass, copy_child_batches);
-	copy->bytes += pass.taken;
-	return pass.status == RS_ENOMEM ? rs_fail_memory(err) : pass.status;
+int rs_copy_run(struct rs_copy *copy, const struct rs_space *space, const struct rs_stop *stop,
+		struct rs_error *err)
+{
+	return run_copy(&(struct pass){ .copy = copy, .space = space, .stop = stop, .err = err });
+}
+
+int rs_copy_run_unstopped(struct rs_copy *copy, const struct rs_space *space,
+			  struct rs_progress *progress, struct rs_error *err)
+{
+	return run_copy(
+		&(struct pass){ .copy = copy, .space = space, .progress = progress, .err = err });
 }
 
 int rs_copy_commit(struct rs_copy *copy, struct rs_image *image, struct rs_error *err)
@@ -209,5 +196,6 @@ int rs_copy_commit(struct rs_copy *copy, struct rs_image *image, struct rs_error
 void rs_copy_free(struct rs_copy *copy)
 {
 	rs_array_free(&copy->plan);
+	rs_ranges_free(&copy->done);
 	rs_ranges_free(&copy->unreadable);
 }

@@ -11,7 +11,8 @@
 struct rs_copy {
 	/* What to copy and where to, in order of address. Zero extents are only recorded. */
 	struct rs_memory plan;
-	size_t jobs; /* the most threads to work on */
+	struct rs_ranges done; /* normal: the part of it that has its bytes already */
+	size_t jobs;           /* the most threads to work on */
 	struct rs_ranges unreadable;
 	uint64_t bytes;
 };
@@ -23,9 +24,9 @@ void rs_copy_fault_in(struct rs_copy *copy, struct rs_progress *progress);
 int rs_copy_run(struct rs_copy *copy, const struct rs_space *space, const struct rs_stop *stop,
 		struct rs_error *err);
 
-/* The same from the child of a fork, which needs no stop. */
-int rs_copy_run_from_child(struct rs_copy *copy, const struct rs_space *child,
-			   struct rs_progress *progress, struct rs_error *err);
+/* The same for what needs no stop, such as the child of a fork. */
+int rs_copy_run_unstopped(struct rs_copy *copy, const struct rs_space *space,
+			  struct rs_progress *progress, struct rs_error *err);
 
 /* Enters what was copied into the image, and notes what was not. */
 int rs_copy_commit(struct rs_copy *copy, struct rs_image *image, struct rs_error *err);

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -45,13 +46,12 @@ void rs_fork_free(struct rs_fork *fork)
 	free(fork);
 }
 
-int rs_fork_prepare(struct rs_fork *fork, const struct rs_space *space,
-		    const struct rs_mappings *mappings, struct rs_error *err)
+int rs_fork_prepare(struct rs_fork *fork, const struct rs_space *space, struct rs_error *err)
 {
 	if (rs_fork_survey(&fork->survey, space, err) < 0)
 		return err->code;
 	/* The stop looks again, and has the last word: the thread that we look through may end. */
-	rs_fork_find_stubs(&fork->call.stubs, space, mappings, err);
+	rs_fork_find_stubs(&fork->call.stubs, space, err);
 	return RS_OK;
 }
 
@@ -108,18 +108,14 @@ int rs_fork_pause(struct rs_fork *fork, struct rs_stop *stop, rs_pause_work *wor
 	return fork->status;
 }
 
-static int choose(struct rs_fork_call *call, const struct rs_space *space,
-		  const struct rs_mappings *mappings, struct rs_error *err)
+static int choose(struct rs_fork_call *call, const struct rs_space *space, struct rs_error *err)
 {
 	call->space = space;
-	call->mappings = mappings;
-	return rs_fork_find_stubs(&call->stubs, space, mappings, err) < 0
-		       ? err->code
-		       : rs_fork_choose_thread(call, err);
+	return rs_fork_find_stubs(&call->stubs, space, err) < 0 ? err->code
+								: rs_fork_choose_thread(call, err);
 }
 
-int rs_fork_choose(struct rs_fork *fork, const struct rs_space *space,
-		   const struct rs_mappings *mappings, struct rs_error *err)
+int rs_fork_choose(struct rs_fork *fork, const struct rs_space *space, struct rs_error *err)
 {
 	const struct rs_tracees *threads = &fork->call.stop->tracees;
 
@@ -132,7 +128,7 @@ int rs_fork_choose(struct rs_fork *fork, const struct rs_space *space,
 						   "must not be made to run");
 	}
 	fork->call.unforked = &fork->survey.unforked;
-	return choose(&fork->call, space, mappings, err);
+	return choose(&fork->call, space, err);
 }
 
 int rs_fork_make(struct rs_fork *fork, struct rs_error *err)
@@ -174,39 +170,53 @@ static int reap_while_stopped(void *context, struct rs_error *err)
 	const uint64_t arguments[4] = { (uint64_t)fork->known_inside, 0, __WCLONE | WNOHANG };
 	RS_CLEANUP(rs_space_close) struct rs_space space = RS_NO_SPACE;
 	pid_t tid = rs_stop_witness(fork->call.stop)->tid;
-	struct rs_mappings mappings = { 0 };
-	struct rs_maps_text text = { 0 };
 
 	/* All anew: the process has run on, and may be another program by now. */
-	int status = rs_space_open(&space, tid) < 0
-			     ? rs_stop_changed(fork->call.stop, err)
-			     : rs_space_read_mappings(&space, &text, &mappings, err);
+	int status = rs_space_open(&space, tid) < 0 ? rs_stop_changed(fork->call.stop, err)
+						    : rs_space_read_mappings(&space, err);
 
 	space.reader = plan->target->reader;
-	if (status == RS_OK && plan->authorise)
+	if (status == RS_OK && plan->authorise) {
 		status = plan->authorise(plan->authority, tid, err);
+		fork->forbidden = status == RS_EDENIED;
+	}
 	if (status == RS_OK)
-		status = choose(&fork->call, &space, &mappings, err);
+		status = choose(&fork->call, &space, err);
 	if (status == RS_OK)
 		status = rs_fork_call(&fork->call, SYS_wait4, arguments, err);
-	rs_array_free(&mappings);
-	rs_array_free(&text);
 	return status;
 }
 
-/* Stops only that thread. */
+/* Whether that thread, or if it is 0 any, may be fit. Asked so as not to stop the process in vain.
+ */
+static bool may_reap(const struct rs_target *target, pid_t tid, struct rs_error *err)
+{
+	struct rs_tids tids = { 0 };
+	bool fit = false;
+
+	rs_proc_list_threads(target->tasks, &tids);
+	for (size_t i = 0; !fit && i < tids.count; i++) {
+		struct rs_proc_text status;
+
+		fit = (tid == 0 || tids.at[i] == tid) &&
+		      rs_proc_read(&status, target->tasks, "%d/status", tids.at[i]) != -ENOENT &&
+		      rs_fork_check_status(&status, err) == RS_OK;
+	}
+	rs_array_free(&tids);
+	return fit;
+}
+
+/* Stops only that thread, or all if it is 0. */
 static void reap_through(struct rs_fork *fork, pid_t tid, struct rs_capture_cost *cost,
 			 struct rs_error *err)
 {
 	const struct rs_capture_plan *plan = fork->plan;
-	struct rs_proc_text status;
 
-	if (rs_proc_read(&status, plan->target->tasks, "%d/status", tid) == -ENOENT ||
-	    rs_fork_check_status(&status, err) < 0)
+	if (!may_reap(plan->target, tid, err))
 		return;
 	RS_AUTO_CLOSE int turn = rs_turn_take(plan->target, plan->longest_wait_us, err);
 	struct rs_stop stop = { .target = plan->target,
-				.selected = { .at = &tid, .count = 1 },
+				.selected = { .at = &tid, .count = tid != 0 },
 				.max_pause_us = REAPING_LIMIT_US,
 				.restart_timed_waits = plan->restart_timed_waits };
 
@@ -233,30 +243,22 @@ static bool needs_reaping(const struct rs_fork *fork)
 	return rs_proc_number(&status, "PPid", 10, 0) == (uint64_t)fork->plan->target->pid;
 }
 
-static void reap(struct rs_fork *fork, struct rs_capture_cost *cost, struct rs_notes *notes)
+static void reap(struct rs_fork *fork, struct rs_capture_cost *cost)
 {
 	struct rs_error why = { .message = "it did not end in time" };
-	struct rs_tids tids = { 0 };
 	bool dead = has_ended(fork->child_pidfd, DYING_MS);
 
-	/* The thread that forked was fit then. It gets every other try, and the rest take turns. */
-	for (size_t i = 0; dead && i < REAPING_TRIES && needs_reaping(fork); i++) {
-		bool other = i % 2 && rs_proc_list_threads(fork->plan->target->tasks, &tids) == 0 &&
-			     tids.count > 0;
-
-		poll(NULL, 0, (int)i);
-		reap_through(fork, other ? tids.at[i / 2 % tids.count] : fork->parent, cost, &why);
-		dead = why.code != RS_EDENIED;
+	/* The thread that forked was fit then. Failing that, all stop: one that ran on could kill
+	 * the borrowed one with an exec. The waits grow, since a new program first has to load. */
+	for (int i = 0; dead && !fork->forbidden && i < REAPING_TRIES && needs_reaping(fork); i++) {
+		poll(NULL, 0, i * i / 4);
+		reap_through(fork, i == 0 ? fork->parent : 0, cost, &why);
 	}
 	if (needs_reaping(fork))
-		rs_notes_remark(
-			notes, "snapshot-zombie",
-			"the snapshot's child stays a zombie until the process ends: %.200s",
-			why.message);
-	rs_array_free(&tids);
+		snprintf(cost->why_zombie, sizeof cost->why_zombie, "%.199s", why.message);
 }
 
-void rs_fork_end(struct rs_fork *fork, struct rs_capture_cost *cost, struct rs_notes *notes)
+void rs_fork_end(struct rs_fork *fork, struct rs_capture_cost *cost)
 {
 	if (!fork->tracing)
 		return;
@@ -265,5 +267,5 @@ void rs_fork_end(struct rs_fork *fork, struct rs_capture_cost *cost, struct rs_n
 	pthread_join(fork->thread, NULL);
 	rs_pause_await_detach(fork->thread_id);
 	if (fork->known_inside != 0)
-		reap(fork, cost, notes);
+		reap(fork, cost);
 }

@@ -23,6 +23,7 @@ struct rs_fork {
 	int child_pidfd;
 	pid_t parent;       /* the thread */
 	pid_t known_inside; /* the child's id, as the process has it */
+	bool forbidden;     /* the process has become one that the client may not inspect */
 	rs_pause_work *work;
 	void *context;
 	bool tracing; /* `thread` has yet to be joined */
@@ -39,19 +40,17 @@ struct rs_fork *rs_fork_new(const struct rs_capture_plan *plan);
 void rs_fork_free(struct rs_fork *fork);
 
 /* What can be judged and found while the process runs. */
-int rs_fork_prepare(struct rs_fork *fork, const struct rs_space *space,
-		    const struct rs_mappings *mappings, struct rs_error *err);
+int rs_fork_prepare(struct rs_fork *fork, const struct rs_space *space, struct rs_error *err);
 
 /* As rs_pause(). `work` calls the next two, and reads the registers in between. */
 int rs_fork_pause(struct rs_fork *fork, struct rs_stop *stop, rs_pause_work *work, void *context,
 		  struct rs_error *err);
-int rs_fork_choose(struct rs_fork *fork, const struct rs_space *space,
-		   const struct rs_mappings *mappings, struct rs_error *err);
+int rs_fork_choose(struct rs_fork *fork, const struct rs_space *space, struct rs_error *err);
 int rs_fork_make(struct rs_fork *fork, struct rs_error *err);
 
 /* Objects unless the child has lived until now, so that what was read of it is true. */
 int rs_fork_check_child(const struct rs_fork *fork, struct rs_error *err);
 
 /* Kills the child, if there is one, and has the process reap it; after a failure too. A zombie that
- * has to stay gets a remark. */
-void rs_fork_end(struct rs_fork *fork, struct rs_capture_cost *cost, struct rs_notes *notes);
+ * has to stay is entered in `cost`. */
+void rs_fork_end(struct rs_fork *fork, struct rs_capture_cost *cost);

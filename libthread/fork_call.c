@@ -134,7 +134,7 @@ static int try_thread(struct rs_fork_call *call, struct rs_tracee *thread, struc
 	if (read_state(call, thread->tid, err) < 0)
 		return err->code;
 	rs_sigframes_build(frames, &call->state, &call->stubs);
-	if (rs_fork_check_stack(call->mappings, &call->state.general, frames, err) < 0 ||
+	if (rs_fork_check_stack(call->space, &call->state.general, frames, err) < 0 ||
 	    rs_fork_check_thread(dir, thread->tid, err) < 0 ||
 	    (call->unforked && rs_fork_check_namespaces(dir, err) < 0))
 		return err->code;

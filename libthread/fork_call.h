@@ -13,7 +13,6 @@ struct rs_fork_call {
 	/* Set by the caller. */
 	struct rs_stop *stop;
 	const struct rs_space *space;
-	const struct rs_mappings *mappings;
 	const struct rs_ranges *unforked; /* for a clone: what the child will lack; else NULL */
 	struct rs_stubs stubs;
 

@@ -23,24 +23,22 @@ static int outline_likely(struct attempt *attempt, struct rs_error *err)
 		if (rs_ranges_hold(&attempt->fork->survey.unforked, mappings->at[i].range.start) &&
 		    !rs_array_push(&chosen, mappings->at[i]))
 			return rs_fail_memory(err);
-	return rs_outline_all(&attempt->survey.space, &chosen, false, &attempt->outline, &ignored,
-			      err);
+	return rs_outline_all(&attempt->survey.space, &chosen, false, &attempt->early,
+			      &attempt->outline, &ignored, err);
 }
 
 int rs_fork_measure(struct attempt *attempt, uint64_t *bytes, struct rs_error *err)
 {
 	const struct rs_capture_plan *plan = attempt->plan;
 	const struct rs_space *space = &attempt->survey.space;
-	const struct rs_mappings *mappings = &attempt->image->mappings;
 	const struct rs_fork_survey *found = &attempt->fork->survey;
 
-	if (rs_fork_prepare(attempt->fork, space, mappings, err) < 0 ||
-	    outline_likely(attempt, err) < 0)
+	if (rs_fork_prepare(attempt->fork, space, err) < 0 || outline_likely(attempt, err) < 0)
 		return err->code;
 	*bytes = rs_memory_present_size(&attempt->outline);
 	if (plan->all_memory)
 		*bytes += found->private_bytes;
-	if (rs_budget_check(plan, space, &(struct rs_memory){ 0 }, *bytes, err) == RS_OK)
+	if (rs_budget_check(plan, space, &(struct rs_memory){ 0 }, *bytes, 0, err) == RS_OK)
 		return RS_OK;
 	return plan->all_memory ? err->code
 				: rs_fork_object(err, "there is no room for a copy of the memory "
@@ -57,7 +55,7 @@ static int outline_lacking(struct attempt *attempt, struct rs_error *err)
 	struct rs_image *image = attempt->image;
 	bool can_ask = rs_pages_can_skip(child);
 
-	if (!can_ask && rs_pages_list_mappings(child, true, &populated, err) < 0)
+	if (!can_ask && rs_pages_list_mappings(child, RS_MAPPINGS_POPULATED, &populated, err) < 0)
 		return err->code;
 	for (size_t i = 0; i < image->mappings.count; i++) {
 		const struct rs_mapping *mapping = &image->mappings.at[i];
@@ -68,19 +66,13 @@ static int outline_lacking(struct attempt *attempt, struct rs_error *err)
 		if (!rs_array_push(in_child ? &attempt->inherited : &lacking, *mapping))
 			return rs_fail_memory(err);
 	}
-	return rs_outline_all(attempt->space, &lacking, false, &attempt->outline, &image->notes,
-			      err);
+	return rs_outline_all(attempt->space, &lacking, false, &attempt->early, &attempt->outline,
+			      &image->notes, err);
 }
 
-int rs_fork_and_plan_copy(struct attempt *attempt, struct rs_error *err)
+int rs_fork_and_outline(struct attempt *attempt, struct rs_error *err)
 {
-	struct rs_image *image = attempt->image;
-
-	if (rs_fork_make(attempt->fork, err) < 0 || outline_lacking(attempt, err) < 0)
-		return err->code;
-	return rs_mirror_place(&image->mirror, &attempt->outline, &attempt->copy.plan)
-		       ? RS_OK
-		       : rs_fail_memory(err);
+	return rs_fork_make(attempt->fork, err) < 0 ? err->code : outline_lacking(attempt, err);
 }
 
 static int copy_child(struct attempt *attempt, const struct rs_memory *outline,
@@ -94,7 +86,7 @@ static int copy_child(struct attempt *attempt, const struct rs_memory *outline,
 		return err->code;
 	if (!rs_mirror_place(&attempt->image->mirror, outline, &copy->plan))
 		return rs_fail_memory(err);
-	if (rs_copy_run_from_child(copy, &attempt->fork->child, plan->progress, err) < 0 ||
+	if (rs_copy_run_unstopped(copy, &attempt->fork->child, plan->progress, err) < 0 ||
 	    rs_fork_check_child(attempt->fork, err) < 0)
 		return err->code;
 	return rs_copy_commit(copy, attempt->image, err);
@@ -110,9 +102,10 @@ static int hand_child_over(struct attempt *attempt, const struct rs_memory *outl
 	if (!rs_memory_add_outside(uncopied, outline, &none) ||
 	    !rs_memory_add_outside(uncopied, &attempt->outline, &none))
 		return rs_fail_memory(err);
-	/* Not opened anew: the descriptor is bound to the memory that was authorised. */
+	/* Not opened anew: the descriptors are bound to the memory that was authorised. */
 	child.memory = fcntl(attempt->fork->child.memory, F_DUPFD_CLOEXEC, 0);
-	if (child.memory < 0)
+	child.pagemap = fcntl(attempt->fork->child.pagemap, F_DUPFD_CLOEXEC, 0);
+	if (child.memory < 0 || child.pagemap < 0)
 		return rs_fail_os(err, errno, "cannot keep the memory of the snapshot's child");
 	so_far.stops++; /* the one that will reap */
 	attempt->handed_over = true;
@@ -129,8 +122,8 @@ int rs_fork_read_child(struct attempt *attempt, const struct rs_capture_cost *so
 		       struct rs_error *err)
 {
 	struct rs_memory outline = { 0 };
-	int status = rs_outline_all(&attempt->fork->child, &attempt->inherited, false, &outline,
-				    &attempt->image->notes, err);
+	int status = rs_outline_all(&attempt->fork->child, &attempt->inherited, false, NULL,
+				    &outline, &attempt->image->notes, err);
 
 	if (rs_fork_check_child(attempt->fork, err) < 0)
 		status = err->code;

@@ -7,8 +7,8 @@
 /* Before the stop: outlines what the pause is likely to copy, and gives the image's size. */
 int rs_fork_measure(struct attempt *attempt, uint64_t *bytes, struct rs_error *err);
 
-/* In the stop: forks, and plans the copy of what the child shares or lacks. */
-int rs_fork_and_plan_copy(struct attempt *attempt, struct rs_error *err);
+/* In the stop: forks, and outlines what the child shares or lacks. */
+int rs_fork_and_outline(struct attempt *attempt, struct rs_error *err);
 
 /* After it: copies the rest from the child, or hands that to the plan's `keep_child`. */
 int rs_fork_read_child(struct attempt *attempt, const struct rs_capture_cost *so_far,

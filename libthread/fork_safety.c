@@ -11,6 +11,7 @@
 #define MOST_RESERVE (256 * RS_MIB)
 #define KERNEL_SHARE RS_MIB /* of a child, beside its page tables */
 #define ROOM_FOR_A_SIGNAL (8 * RS_KIB)
+#define LARGEST_STACK (256 * RS_MIB)
 
 enum {
 	SPARE_TASKS = 8, /* so that the child takes no place that the process is about to need */
@@ -169,22 +170,39 @@ int rs_fork_check_namespaces(int dir, struct rs_error *err)
 	return RS_OK;
 }
 
-/* .assume.own-stack: below the red zone, the main stack is unused, and so is a mapping that has a
+/* A guard is an inaccessible mapping or, from glibc 2.42, a guard region. The kernel then merges
+ * the stacks of all threads, and any other memory beside them, into one mapping. */
+static bool is_between_guard_and_descriptor(const struct rs_space *space,
+					    const struct rs_mapping *stack,
+					    const struct user_regs_struct *general)
+{
+	const struct rs_mapping *below = rs_mappings_find(&space->mappings, stack->range.start - 1);
+	uint64_t sp = general->rsp;
+
+	if (general->fs_base <= sp || general->fs_base >= stack->range.end ||
+	    rs_pages_hold_guard(space, (struct rs_range){ sp, general->fs_base }))
+		return false;
+	return (below && below->access == 0) ||
+	       rs_pages_hold_guard(
+		       space, (struct rs_range){
+				      sp - rs_min(sp - stack->range.start, LARGEST_STACK), sp });
+}
+
+/* .assume.own-stack: below the red zone, the main stack is unused, and so is memory that has a
  * guard below it and the thread's descriptor above. Of a fiber's or a signal stack we do not know
  * the end. */
-int rs_fork_check_stack(const struct rs_mappings *mappings, const struct user_regs_struct *general,
+int rs_fork_check_stack(const struct rs_space *space, const struct user_regs_struct *general,
 			const struct rs_sigframes *frames, struct rs_error *err)
 {
-	const struct rs_mapping *stack = rs_mappings_find(mappings, general->rsp);
-	const struct rs_mapping *below =
-		stack ? rs_mappings_find(mappings, stack->range.start - 1) : NULL;
+	const struct rs_mapping *stack = rs_mappings_find(&space->mappings, general->rsp);
+	uint64_t needed = general->rsp - frames->address + ROOM_FOR_A_SIGNAL;
 
 	if (!stack || (stack->access & (RS_WRITE | RS_SHARED)) != RS_WRITE ||
 	    !(strcmp(stack->name, "[stack]") == 0 ||
-	      (below && below->access == 0 && general->fs_base > general->rsp &&
-	       general->fs_base < stack->range.end)))
+	      is_between_guard_and_descriptor(space, stack, general)))
 		return rs_fork_object(err, "no thread is on a stack whose bounds are known");
-	if (general->rsp - stack->range.start < general->rsp - frames->address + ROOM_FOR_A_SIGNAL)
+	if (general->rsp - stack->range.start < needed ||
+	    rs_pages_hold_guard(space, (struct rs_range){ general->rsp - needed, general->rsp }))
 		return rs_fork_object(err, "no thread has room on its stack");
 	return RS_OK;
 }

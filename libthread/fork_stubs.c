@@ -15,10 +15,9 @@ static bool is_c_library_or_loader(const struct rs_mapping *mapping)
 	       strstr(mapping->name, "/ld-linux") || strstr(mapping->name, "/ld-musl");
 }
 
-static struct rs_stubs stubs_at(const struct rs_space *space, const struct rs_mappings *mappings,
-				uint64_t address)
+static struct rs_stubs stubs_at(const struct rs_space *space, uint64_t address)
 {
-	const struct rs_mapping *mapping = rs_mappings_find(mappings, address);
+	const struct rs_mapping *mapping = rs_mappings_find(&space->mappings, address);
 	struct rs_stubs found = { 0 };
 	uint8_t code[RS_STUB_MOST];
 
@@ -30,12 +29,11 @@ static struct rs_stubs stubs_at(const struct rs_space *space, const struct rs_ma
 	return found;
 }
 
-static bool are_there(const struct rs_stubs *stubs, const struct rs_space *space,
-		      const struct rs_mappings *mappings)
+static bool are_there(const struct rs_stubs *stubs, const struct rs_space *space)
 {
 	return stubs->call != 0 && stubs->sigreturn != 0 &&
-	       stubs_at(space, mappings, stubs->call).call == stubs->call &&
-	       stubs_at(space, mappings, stubs->sigreturn).sigreturn == stubs->sigreturn;
+	       stubs_at(space, stubs->call).call == stubs->call &&
+	       stubs_at(space, stubs->sigreturn).sigreturn == stubs->sigreturn;
 }
 
 /* In the file, since reading the mapping would add to the process's resident memory. */
@@ -56,12 +54,12 @@ static void search(struct rs_stubs *stubs, const struct rs_space *space,
 	}
 }
 
-int rs_fork_find_stubs(struct rs_stubs *stubs, const struct rs_space *space,
-		       const struct rs_mappings *mappings, struct rs_error *err)
+int rs_fork_find_stubs(struct rs_stubs *stubs, const struct rs_space *space, struct rs_error *err)
 {
+	const struct rs_mappings *mappings = &space->mappings;
 	const struct rs_mapping *program = NULL;
 
-	if (are_there(stubs, space, mappings))
+	if (are_there(stubs, space))
 		return RS_OK;
 	/* Only code that is never unloaded, as a thread may come to need it after our death. */
 	*stubs = (struct rs_stubs){ 0 };
@@ -75,7 +73,7 @@ int rs_fork_find_stubs(struct rs_stubs *stubs, const struct rs_space *space,
 	}
 	if (program)
 		search(stubs, space, program);
-	return are_there(stubs, space, mappings)
+	return are_there(stubs, space)
 		       ? RS_OK
 		       : rs_fail(err, RS_EUNSUPPORTED,
 				 "neither the program nor its C library has the instructions that "

@@ -5,5 +5,4 @@
 #include "libthread/space.h"
 
 /* Keeps `stubs` if the process still has them, and else searches. RS_EUNSUPPORTED if in vain. */
-int rs_fork_find_stubs(struct rs_stubs *stubs, const struct rs_space *space,
-		       const struct rs_mappings *mappings, struct rs_error *err);
+int rs_fork_find_stubs(struct rs_stubs *stubs, const struct rs_space *space, struct rs_error *err);

@@ -1,14 +1,10 @@
 #include "libthread/memory_plan.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 #include "arch/x86_64/abi.h"
-#include "libthread/files.h"
 #include "libthread/pages.h"
 
-/* Reading a shared page that does not exist creates it, or waits for a disk. Up to here, we do. */
-#define SMALL_SHARED (16 * RS_MIB)
 /* From here, a kernel that cannot skip is slower to list a mapping's pages than to count all. */
 #define VAST (8 * RS_GIB)
 
@@ -20,6 +16,7 @@ struct planner {
 	struct rs_notes *notes;
 	struct rs_ranges empty; /* mappings that need no asking */
 	struct rs_ranges pages;
+	struct rs_shared_plan shared;
 	struct rs_error *err;
 };
 
@@ -58,63 +55,44 @@ static int find_pages(struct planner *planner, struct rs_range range, enum rs_pa
 	return rs_pages_existing(planner->space, range, choice, &planner->pages, planner->err);
 }
 
-/* The file knows which pages hold data, also those that this process never touched. */
-static bool find_data(struct planner *planner, const struct rs_mapping *mapping)
-{
-	RS_AUTO_CLOSE int fd = rs_files_open_mapped(planner->space, mapping);
-	uint64_t end = mapping->offset + rs_range_size(mapping->range);
-	uint64_t base = mapping->range.start - mapping->offset;
-
-	planner->pages.count = 0;
-	for (uint64_t at = mapping->offset; fd >= 0 && at < end;) {
-		off_t data = lseek(fd, (off_t)at, SEEK_DATA);
-		off_t hole = data < 0 ? -1 : lseek(fd, data, SEEK_HOLE);
-
-		if (hole < 0)
-			return errno == ENXIO;
-		at = rs_min(end, rs_align_up((uint64_t)hole, RS_PAGE));
-		if (!rs_ranges_add(&planner->pages,
-				   (struct rs_range){ base + rs_align_down((uint64_t)data, RS_PAGE),
-						      base + at }))
-			return false;
-	}
-	return fd >= 0;
-}
-
 static int plan_shared(struct planner *planner, const struct rs_mapping *mapping)
 {
-	struct rs_range range = mapping->range;
-	bool memory = rs_mapping_is_shared_memory(mapping);
-	bool small = rs_range_size(range) <= SMALL_SHARED;
+	bool whole = false;
 
-	if (!memory && !(mapping->access & RS_WRITE))
+	if (!(mapping->access & RS_WRITE) && !rs_mapping_is_memory_file(mapping))
 		return RS_OK;
-	if ((memory || small) && !rs_mapping_is_hugetlb(mapping)) {
-		if (find_data(planner, mapping))
-			return plan_found(planner, range, true);
-		if (small)
-			return add(planner->outline, range, RS_PRESENT)
-				       ? RS_OK
-				       : rs_fail_memory(planner->err);
-	}
-	if (find_pages(planner, range, RS_PAGES_ALL) < 0)
+	if (find_pages(planner, mapping->range, RS_PAGES_ALL) < 0)
 		return planner->err->code;
-	uint64_t left_out = rs_range_size(range) - rs_ranges_size(&planner->pages);
-
-	if (left_out > 0 && memory)
-		rs_notes_gap(planner->notes, "shared-memory-skipped", 0, range.start,
-			     "%" PRIu64 " bytes of shared memory at 0x%" PRIx64
-			     " that the process has not touched were not read; %s",
-			     left_out, range.start,
-			     rs_mapping_is_hugetlb(mapping)
-				     ? "reading huge pages would allocate them"
-				     : "run rootscan as root");
-	else if (left_out > 0)
+	if (!rs_mapping_is_queue(mapping)) {
+		if (rs_shared_plan_add(&planner->shared, mapping, &planner->pages, &whole,
+				       planner->err) < 0)
+			return planner->err->code;
+	} else if (planner->pages.count == 0) {
 		rs_notes_remark(
-			planner->notes, "file-partly-read",
-			"of the large shared file %.200s, only the resident pages were read",
+			planner->notes, "queue-not-read",
+			"this kernel does not show %.100s, so a block that only a request in "
+			"flight points to may look leaked; Linux 6.10 does",
 			mapping->name);
-	return plan_found(planner, range, false);
+	}
+	return plan_found(planner, mapping->range, whole);
+}
+
+static void note_device(struct rs_notes *notes, const struct rs_mapping *mapping)
+{
+	uint64_t size = rs_range_size(mapping->range);
+	uint64_t start = mapping->range.start;
+
+	if (rs_mapping_is_secret(mapping))
+		rs_notes_gap(notes, "secret-memory", 0, start,
+			     "%" PRIu64 " bytes of memfd_secret memory at 0x%" PRIx64
+			     " may hold roots, and the kernel lets no other process read them",
+			     size, start);
+	else if ((mapping->access & RS_WRITE) && !rs_mapping_is_feed(mapping))
+		rs_notes_gap(
+			notes, "device-memory", 0, start,
+			"%" PRIu64 " bytes of %.150s at 0x%" PRIx64
+			" may hold roots, and were not read since that could disturb the device",
+			size, mapping->name, start);
 }
 
 /* A file's code, or the headers before it. */
@@ -131,8 +109,10 @@ static int plan_mapping(struct planner *planner, const struct rs_mapping *mappin
 {
 	bool anonymous = rs_mapping_is_anonymous(mapping);
 
-	if (rs_mapping_is_device(mapping))
+	if (rs_mapping_is_device(mapping)) {
+		note_device(planner->notes, mapping);
 		return RS_OK;
+	}
 	if (mapping->access & RS_SHARED)
 		return plan_shared(planner, mapping);
 	if (strcmp(mapping->name, "[vdso]") == 0)
@@ -153,27 +133,29 @@ static bool is_vast(const struct rs_mappings *mappings)
 	uint64_t reserved = 0;
 
 	for (size_t i = 0; i < mappings->count; i++)
-		if (!(mappings->at[i].access & RS_SHARED))
-			reserved += rs_range_size(mappings->at[i].range);
+		reserved += rs_range_size(mappings->at[i].range);
 	return reserved >= VAST;
 }
 
 int rs_outline_all(const struct rs_space *space, const struct rs_mappings *mappings, bool ending,
-		   struct rs_memory *outline, struct rs_notes *notes, struct rs_error *err)
+		   struct rs_early *early, struct rs_memory *outline, struct rs_notes *notes,
+		   struct rs_error *err)
 {
 	struct planner planner = { .space = space,
 				   .mappings = mappings,
 				   .ending = ending,
 				   .outline = outline,
 				   .notes = notes,
+				   .shared = { .space = space, .early = early, .notes = notes },
 				   .err = err };
 	int status = is_vast(mappings) && !rs_pages_can_skip(space)
-			     ? rs_pages_list_mappings(space, false, &planner.empty, err)
+			     ? rs_pages_list_mappings(space, RS_MAPPINGS_EMPTY, &planner.empty, err)
 			     : RS_OK;
 
 	outline->count = 0;
 	for (size_t i = 0; status == RS_OK && i < mappings->count; i++)
 		status = plan_mapping(&planner, &mappings->at[i]);
+	rs_shared_plan_end(&planner.shared);
 	rs_ranges_free(&planner.empty);
 	rs_ranges_free(&planner.pages);
 	return status;

@@ -9,7 +9,8 @@
 #define PAGEMAP_PRESENT (UINT64_C(1) << 63)
 #define PAGEMAP_SWAPPED (UINT64_C(1) << 62)
 #define PAGEMAP_FILE (UINT64_C(1) << 61)
-/* A page of MADV_GUARD_INSTALL shows as swapped, but holds nothing. */
+#define PAGEMAP_EXCLUSIVE (UINT64_C(1) << 56)
+/* A page of MADV_GUARD_INSTALL shows as swapped, but holds nothing. Linux 6.15 added the bit. */
 #define PAGEMAP_GUARD (UINT64_C(1) << 58)
 
 /* struct page_region and struct pm_scan_arg of <linux/fs.h>. */
@@ -41,6 +42,64 @@ static int failed(const struct rs_space *space, struct rs_error *err)
 	return rs_fail_os(err, errno, "cannot read the page map of thread %d", space->tid);
 }
 
+/* Gives how many there are, or 0 with errno set. */
+static size_t get_entries(const struct rs_space *space, uint64_t page, uint64_t *entries,
+			  size_t wanted)
+{
+	ssize_t got = pread(space->pagemap, entries, wanted * sizeof *entries,
+			    (off_t)(page * sizeof *entries));
+
+	if (got == 0)
+		errno = ESRCH;
+	return got > 0 ? (size_t)got / sizeof *entries : 0;
+}
+
+static enum rs_page_state state_of(uint64_t entry)
+{
+	if (entry & PAGEMAP_PRESENT)
+		return entry & (PAGEMAP_EXCLUSIVE | PAGEMAP_FILE) ? RS_PAGE_RESIDENT
+								  : RS_PAGE_COPY_ON_WRITE;
+	if (entry & PAGEMAP_GUARD)
+		return RS_PAGE_GUARD;
+	return entry & PAGEMAP_SWAPPED ? RS_PAGE_SWAPPED : RS_PAGE_ABSENT;
+}
+
+size_t rs_pages_states(const struct rs_space *space, struct rs_range range,
+		       enum rs_page_state states[RS_PAGES_AT_ONCE])
+{
+	uint64_t entries[RS_PAGES_AT_ONCE];
+	uint64_t first = range.start / RS_PAGE;
+	size_t count = get_entries(space, first, entries,
+				   rs_min((range.end - 1) / RS_PAGE + 1 - first, RS_PAGES_AT_ONCE));
+
+	for (size_t i = 0; i < count; i++)
+		states[i] = state_of(entries[i]);
+	return count;
+}
+
+bool rs_pages_is_guard(const struct rs_space *space, uint64_t address, enum rs_page_state state)
+{
+	return state == RS_PAGE_GUARD ||
+	       (state == RS_PAGE_SWAPPED &&
+		pread(space->memory, &(char){ 0 }, 1, (off_t)address) < 0 && errno == EIO);
+}
+
+bool rs_pages_hold_guard(const struct rs_space *space, struct rs_range range)
+{
+	enum rs_page_state states[RS_PAGES_AT_ONCE];
+
+	for (uint64_t end = rs_align_up(range.end, RS_PAGE), start; end > range.start;
+	     end = start) {
+		start = end - rs_min(end - rs_align_down(range.start, RS_PAGE),
+				     RS_PAGES_AT_ONCE * RS_PAGE);
+		for (size_t i = rs_pages_states(space, (struct rs_range){ start, end }, states);
+		     i-- > 0;)
+			if (rs_pages_is_guard(space, start + i * RS_PAGE, states[i]))
+				return true;
+	}
+	return false;
+}
+
 static int read_entries(const struct rs_space *space, struct rs_range range,
 			enum rs_page_choice choice, struct rs_ranges *pages, struct rs_error *err)
 {
@@ -48,15 +107,12 @@ static int read_entries(const struct rs_space *space, struct rs_range range,
 	uint64_t entries[BATCH];
 
 	for (uint64_t page = range.start / RS_PAGE; page < range.end / RS_PAGE;) {
-		size_t wanted = rs_min(BATCH, range.end / RS_PAGE - page);
-		ssize_t got = pread(space->pagemap, entries, wanted * sizeof *entries,
-				    (off_t)(page * sizeof *entries));
+		size_t got = get_entries(space, page, entries,
+					 rs_min(BATCH, range.end / RS_PAGE - page));
 
 		if (got == 0)
-			errno = ESRCH;
-		if (got <= 0)
 			return failed(space, err);
-		for (size_t i = 0; i < (size_t)got / sizeof *entries; i++, page++)
+		for (size_t i = 0; i < got; i++, page++)
 			if ((entries[i] & (PAGEMAP_PRESENT | PAGEMAP_SWAPPED)) &&
 			    !(entries[i] & unwanted) &&
 			    !rs_ranges_add(pages, (struct rs_range){ page * RS_PAGE,
@@ -126,16 +182,38 @@ bool rs_pages_any(const struct rs_space *space, struct rs_range range)
 	return ioctl(space->pagemap, RS_PAGEMAP_SCAN, &request) > 0;
 }
 
-static bool counts_pages(struct rs_cursor line)
+enum {
+	HAS_PAGES = 1,
+	HAS_SHARED = 2,
+	HAS_HUGE = 4
+};
+
+/* What a line of smaps shows a mapping to have. */
+static unsigned shown_by(struct rs_cursor line)
 {
-	static const char *const keys[] = { "Rss:", "Swap:", "Shared_Hugetlb:",
-					    "Private_Hugetlb:" };
+	static const struct {
+		const char *key;
+		unsigned has;
+	} counts[] = { { "Rss:", HAS_PAGES },
+		       { "Swap:", HAS_PAGES },
+		       { "Shared_Hugetlb:", HAS_PAGES },
+		       { "Private_Hugetlb:", HAS_PAGES },
+		       { "Shared_Clean:", HAS_SHARED },
+		       { "Shared_Dirty:", HAS_SHARED },
+		       { "AnonHugePages:", HAS_HUGE } };
 	uint64_t kib;
 
-	for (size_t i = 0; i < RS_COUNT(keys); i++)
-		if (rs_cursor_literal(&line, keys[i]))
-			return !rs_cursor_number(&line, 10, &kib) || kib > 0;
-	return false;
+	for (size_t i = 0; i < RS_COUNT(counts); i++)
+		if (rs_cursor_literal(&line, counts[i].key))
+			return !rs_cursor_number(&line, 10, &kib) || kib > 0 ? counts[i].has : 0;
+	return 0;
+}
+
+static bool is_chosen(unsigned has, enum rs_mapping_choice choice)
+{
+	if (choice == RS_MAPPINGS_SHARED_AND_HUGE)
+		return (has & HAS_SHARED) && (has & HAS_HUGE);
+	return (choice == RS_MAPPINGS_POPULATED) == ((has & HAS_PAGES) != 0);
 }
 
 bool rs_pages_parse_heading(struct rs_cursor line, struct rs_range *range)
@@ -149,22 +227,21 @@ bool rs_pages_parse_heading(struct rs_cursor line, struct rs_range *range)
 	return true;
 }
 
-int rs_pages_list_mappings(const struct rs_space *space, bool populated, struct rs_ranges *listed,
-			   struct rs_error *err)
+int rs_pages_list_mappings(const struct rs_space *space, enum rs_mapping_choice choice,
+			   struct rs_ranges *listed, struct rs_error *err)
 {
 	struct rs_maps_text text = { 0 };
 	struct rs_range range = { 0 };
-	bool has_pages = false;
+	unsigned has = 0;
 	int status = rs_space_read_text(space, "smaps", &text, err);
 	struct rs_cursor in = rs_cursor_over(text.at, text.count);
 
 	for (struct rs_cursor line; status == RS_OK && rs_cursor_until(&in, '\n', &line);) {
 		if (rs_pages_parse_heading(line, &range))
-			has_pages = false;
-		else if (counts_pages(line))
-			has_pages = true;
-		else if (rs_cursor_literal(&line, "VmFlags:") && has_pages == populated &&
-			 !rs_ranges_add(listed, range))
+			has = 0;
+		else if (!rs_cursor_literal(&line, "VmFlags:"))
+			has |= shown_by(line);
+		else if (is_chosen(has, choice) && !rs_ranges_add(listed, range))
 			status = rs_fail_memory(err);
 	}
 	rs_array_free(&text);

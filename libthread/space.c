@@ -28,6 +28,19 @@ void rs_space_close(struct rs_space *space)
 	rs_close(&space->dir);
 	rs_close(&space->memory);
 	rs_close(&space->pagemap);
+	rs_array_free(&space->maps_text);
+	rs_array_free(&space->mappings);
+	rs_ranges_free(&space->unpinned);
+}
+
+void rs_space_inherit(struct rs_space *space, struct rs_space *earlier)
+{
+	space->maps_text = earlier->maps_text;
+	space->mappings = earlier->mappings;
+	space->unpinned = earlier->unpinned;
+	earlier->maps_text = (struct rs_maps_text){ 0 };
+	earlier->mappings = (struct rs_mappings){ 0 };
+	earlier->unpinned = (struct rs_ranges){ 0 };
 }
 
 int rs_space_read_text(const struct rs_space *space, const char *name, struct rs_maps_text *text,
@@ -51,16 +64,17 @@ int rs_space_read_text(const struct rs_space *space, const char *name, struct rs
 	return rs_fail_os(err, (int)-got, "cannot read the mappings of thread %d", space->tid);
 }
 
-int rs_space_read_mappings(const struct rs_space *space, struct rs_maps_text *text,
-			   struct rs_mappings *mappings, struct rs_error *err)
+int rs_space_read_mappings(struct rs_space *space, struct rs_error *err)
 {
-	mappings->count = 0;
+	struct rs_maps_text *text = &space->maps_text;
+
+	space->mappings.count = 0;
 	if (rs_space_read_text(space, "maps", text, err) < 0)
 		return err->code;
-	return rs_mappings_parse(mappings, text->at, text->count, err);
+	return rs_mappings_parse(&space->mappings, text->at, text->count, err);
 }
 
-size_t rs_space_read(const struct rs_space *space, uint64_t address, void *into, size_t length)
+size_t rs_space_touch(const struct rs_space *space, uint64_t address, void *into, size_t length)
 {
 	size_t done = 0;
 

@@ -20,14 +20,14 @@ static bool is_32_bit(const struct rs_mappings *mappings)
 
 /* Reads the mappings through one thread; leaves them empty if that one has ended. */
 static int look_through(struct rs_survey *survey, const struct rs_target *target, pid_t tid,
-			struct rs_mappings *mappings, struct rs_error *err)
+			struct rs_error *err)
 {
 	rs_space_close(&survey->space);
 	int status = rs_space_open(&survey->space, tid);
 
 	survey->space.reader = target->reader;
 	if (status == 0)
-		return rs_space_read_mappings(&survey->space, &survey->maps_text, mappings, err);
+		return rs_space_read_mappings(&survey->space, err);
 	if (status == -ESRCH || status == -ENOENT ||
 	    rs_proc_state_is_dead(rs_proc_thread_state(target->tasks, tid)))
 		return RS_OK;
@@ -37,9 +37,10 @@ static int look_through(struct rs_survey *survey, const struct rs_target *target
 }
 
 static int find_mappings(struct rs_survey *survey, const struct rs_target *target,
-			 struct rs_tids *tids, struct rs_mappings *mappings, struct rs_error *err)
+			 struct rs_tids *tids, struct rs_error *err)
 {
-	mappings->count = 0;
+	const struct rs_mappings *mappings = &survey->space.mappings;
+
 	for (int listing = 0; listing < LISTINGS; listing++) {
 		if (rs_proc_list_threads(target->tasks, tids) == -ENOMEM)
 			return rs_fail_memory(err);
@@ -47,7 +48,7 @@ static int find_mappings(struct rs_survey *survey, const struct rs_target *targe
 			/* The oldest thread is the likeliest to last; failing that, the newest. */
 			pid_t tid = tids->at[i == 0 ? 0 : tids->count - i];
 
-			if (look_through(survey, target, tid, mappings, err) < 0)
+			if (look_through(survey, target, tid, err) < 0)
 				return err->code;
 			if (mappings->count > 0)
 				return is_32_bit(mappings) ? rs_target_not_64_bit(target, err)
@@ -84,11 +85,10 @@ static int survey_threads(struct rs_survey *survey, const struct rs_target *targ
 }
 
 int rs_survey_take(struct rs_survey *survey, const struct rs_target *target,
-		   const struct rs_tids *selected, struct rs_mappings *mappings,
-		   struct rs_error *err)
+		   const struct rs_tids *selected, struct rs_error *err)
 {
 	struct rs_tids tids = { 0 };
-	int status = find_mappings(survey, target, &tids, mappings, err);
+	int status = find_mappings(survey, target, &tids, err);
 
 	if (status == RS_OK)
 		status = check_selection(target, selected, err);
@@ -99,10 +99,11 @@ int rs_survey_take(struct rs_survey *survey, const struct rs_target *target,
 	return status;
 }
 
-int rs_survey_measure(const struct rs_survey *survey, const struct rs_mappings *mappings,
-		      const struct rs_ranges *ranges, uint64_t *bytes, struct rs_error *err)
+int rs_survey_measure(const struct rs_survey *survey, const struct rs_ranges *ranges,
+		      uint64_t *bytes, struct rs_error *err)
 {
 	RS_CLEANUP(rs_ranges_free) struct rs_ranges wanted = { 0 };
+	const struct rs_mappings *mappings = &survey->space.mappings;
 	uint64_t unknown = 0;
 
 	for (size_t i = 0; i < ranges->count; i++)
@@ -138,6 +139,5 @@ void rs_survey_name_thread(const struct rs_survey *survey, const struct rs_targe
 void rs_survey_free(struct rs_survey *survey)
 {
 	rs_space_close(&survey->space);
-	rs_array_free(&survey->maps_text);
 	rs_array_free(&survey->threads);
 }

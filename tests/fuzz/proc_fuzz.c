@@ -59,8 +59,8 @@ static void parse_maps(const uint8_t *data, size_t size)
 		require(rs_mappings_find(&mappings, mapping->range.start) == mapping);
 		rs_mappings_area(&mappings, mapping->range.start);
 		rs_mapping_is_anonymous(mapping);
-		rs_mapping_is_shared_memory(mapping);
-		rs_mapping_is_hugetlb(mapping);
+		rs_mapping_is_memory_file(mapping);
+		rs_mapping_is_feed(mapping);
 		rs_mapping_is_device(mapping);
 	}
 	rs_array_free(&mappings);

@@ -122,7 +122,6 @@ int main(void)
 		MODE(odd_pages, protected),
 		MODE(odd_pages, guard),
 		MODE(odd_pages, truncated),
-		MODE(odd_pages, device),
 		TUNED(cached_sizes, "tcache_count=0"),
 		TUNED(cached_sizes, "tcache_count=100"),
 		TUNED(cached_sizes, "tcache_max=0"),

@@ -5,11 +5,15 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "libthread/memory_plan.h"
 #include "libthread/pages.h"
 #include "tests/support/answer.h"
 #include "tests/support/daemon.h"
 #include "tests/support/files.h"
+#include "tests/support/footprint.h"
+#include "tests/support/forks.h"
 #include "tests/support/groups.h"
+#include "tests/support/leaks.h"
 #include "tests/support/target.h"
 #include "tests/support/test.h"
 #include "tests/support/threads.h"
@@ -59,19 +63,17 @@ static void too_large_an_image_is_refused_before_any_stop(void **state)
 
 static void print_pages(const struct rs_space *space)
 {
-	struct rs_maps_text text = { 0 };
-	struct rs_mappings mappings = { 0 };
 	struct rs_ranges pages = { 0 };
 	struct rs_error err;
-	int status = rs_space_read_mappings(space, &text, &mappings, &err);
+	int status = RS_OK;
 
-	for (size_t i = 0; status == RS_OK && i < mappings.count; i++)
-		if (!rs_mapping_is_device(&mappings.at[i]))
-			status = rs_pages_existing(space, mappings.at[i].range,
-						   rs_mapping_is_anonymous(&mappings.at[i])
-							   ? RS_PAGES_ALL
-							   : RS_PAGES_WRITTEN,
-						   &pages, &err);
+	for (const struct rs_mapping *mapping = space->mappings.at;
+	     status == RS_OK && mapping < space->mappings.at + space->mappings.count; mapping++)
+		if (!rs_mapping_is_device(mapping))
+			status = rs_pages_existing(
+				space, mapping->range,
+				rs_mapping_is_anonymous(mapping) ? RS_PAGES_ALL : RS_PAGES_WRITTEN,
+				&pages, &err);
 	for (size_t i = 0; i < pages.count; i++)
 		dprintf(1, "%lx-%lx\n", pages.at[i].start, pages.at[i].end);
 	_exit(status != RS_OK);
@@ -96,24 +98,67 @@ static const char *pages_of(const struct rs_space *space, bool old_kernel)
 	return pages;
 }
 
-static void close_space(void *space)
-{
-	rs_space_close(space);
-}
-
 static void older_kernels_give_the_same_pages(void **state)
 {
 	struct target *target = target_start_command(ARGV(target_path("odd_pages"), *state));
-	struct rs_space *space = allocate(sizeof *space);
+	const struct rs_space *space = space_of(target->pid);
 
-	*space = RS_NO_SPACE;
-	assert_int_equal(rs_space_open(defer(close_space, space), target->pid), 0);
 	if (!rs_pages_can_skip(space))
 		skip();
 	const char *pages = pages_of(space, false);
 
 	assert_contains(pages, "-");
 	assert_string_equal(pages_of(space, true), pages);
+	target_finish(target);
+}
+
+static void secret_memory_is_a_gap(void **state)
+{
+	struct target *target = target_start_command(ARGV(target_path("odd_pages"), "secret"));
+	const struct answer *answers[] = { scan_heap(connect_private(), target->pid),
+					   scan_heap_by_fork(connect_private(), target->pid) };
+
+	(void)state;
+	for (size_t i = 0; i < RS_COUNT(answers); i++) {
+		assert_false(answers[i]->summary.complete);
+		assert_non_null(find_note(answers[i], "secret-memory"));
+	}
+	assert_complete(scan(target->pid));
+	target_finish(target);
+}
+
+static void a_writable_device_is_a_gap(void **state)
+{
+	char text[] = "1000-2000 r--s 0 00:05 9 /dev/dri/card0\n"
+		      "2000-3000 rw-s 0 00:0f 9 anon_inode:[perf_event]\n"
+		      "3000-4000 rw-s 0 00:05 9 /dev/dri/card0\n";
+	struct rs_mappings mappings = { 0 };
+	struct rs_memory outline = { 0 };
+	struct rs_notes notes = { 0 };
+	struct rs_error err;
+
+	(void)state;
+	assert_int_equal(rs_mappings_parse(&mappings, text, strlen(text), &err), RS_OK);
+	defer(free, mappings.at);
+	assert_int_equal(
+		rs_outline_all(space_of(getpid()), &mappings, false, NULL, &outline, &notes, &err),
+		RS_OK);
+	assert_int_equal(outline.count, 0);
+	assert_true(notes.incomplete);
+	assert_int_equal(notes.count, 1);
+	assert_int_equal(notes.at[0].address, 0x3000);
+}
+
+static void a_request_in_flight_keeps_its_block(void **state)
+{
+	struct target *target = target_start_command(ARGV(target_path("odd_pages"), "queue"));
+	const struct answer *answer = scan_heap(connect_private(), target->pid);
+
+	(void)state;
+	assert_complete(answer);
+	if (find_note(answer, "queue-not-read"))
+		skip();
+	assert_declared_leaks(answer, target);
 	target_finish(target);
 }
 
@@ -128,6 +173,9 @@ int main(void)
 		SAME_PAGES("protected"),
 		SAME_PAGES("guard"),
 		SAME_PAGES("truncated"),
+		live_test(secret_memory_is_a_gap),
+		live_test(a_writable_device_is_a_gap),
+		live_test(a_request_in_flight_keeps_its_block),
 	};
 
 	return cmocka_run_group_tests_name("snapshot", tests, NULL, NULL);

@@ -6,6 +6,7 @@
 enum {
 	PAGE = 4096,
 	WORDS = PAGE / sizeof(slot),
+	MEMFD_SECRET = 447, /* a system call, from Linux 5.14 */
 	GUARD_INSTALL = 102 /* madvise, from Linux 6.13 */
 };
 
@@ -41,14 +42,24 @@ STEP void truncate_file(int sharing)
 	CHECK(ftruncate(fd, PAGE) == 0);
 }
 
-STEP void map_device(void)
+STEP void map_queue(void)
 {
 	struct io_uring_params parameters = { 0 };
 	int fd = (int)syscall(SYS_io_uring_setup, 8, &parameters);
 	skip_unless(fd >= 0);
 	slot *entries = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, IORING_OFF_SQES);
 	CHECK(entries != MAP_FAILED);
-	entries[4] = leak(48);
+	entries[4] = live(48);
+}
+
+STEP void map_secret(void)
+{
+	int fd = (int)syscall(MEMFD_SECRET, 0);
+	skip_unless(fd >= 0);
+	CHECK(ftruncate(fd, PAGE) == 0);
+	slot *page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	CHECK(page != MAP_FAILED);
+	*page = live(48);
 }
 
 int main(int argc, char **argv)
@@ -62,8 +73,10 @@ int main(int argc, char **argv)
 	} else if (strcmp(argv[1], "truncated") == 0) {
 		truncate_file(MAP_PRIVATE);
 		truncate_file(MAP_SHARED);
+	} else if (strcmp(argv[1], "secret") == 0) {
+		map_secret();
 	} else {
-		map_device();
+		map_queue();
 	}
 	ready();
 	return verdict();
