@@ -239,6 +239,23 @@ static void another_program_reaps_too(void **state)
 	target_finish(stream.target);
 }
 
+static void a_target_that_keeps_executing_is_left_no_zombie(void **state)
+{
+	struct target *target = target_start("exec_loop");
+	struct rootscan_client *client = connect_private();
+	unsigned forks = 0;
+
+	(void)state;
+	for (unsigned i = repetitions(30, 550); i > 0; i--)
+		if (rootscan_capture(client, target->pid, BY_FORK(ROOTSCAN_CAPTURE_ALL_MEMORY)) ==
+		    0)
+			forks += strcmp(ask_threads(client, NULL)->summary.snapshot, "fork") == 0;
+	assert_true(forks > 0);
+	/* Its threads come and go, and hand their children on. */
+	assert_string_equal(run(ARGV("pgrep", "--parent", target->pid_text)).out, "");
+	target_finish(target);
+}
+
 static void a_stopped_target_reaps_and_stays_stopped(void **state)
 {
 	struct stream stream = stream_start();
@@ -357,6 +374,7 @@ int main(void)
 		live_test(the_child_goes_when_memory_runs_short),
 		live_test(the_child_goes_at_the_daemons_limit),
 		live_test(another_program_reaps_too),
+		live_test(a_target_that_keeps_executing_is_left_no_zombie),
 		live_test(a_stopped_target_reaps_and_stays_stopped),
 		live_test(a_target_that_comes_under_seccomp_keeps_the_zombie),
 		live_test(a_target_in_a_pid_namespace_reaps),

@@ -1,8 +1,11 @@
 /* Unmodified programs: they still work after a scan, and their frames are eu-stack's. */
+#include <glob.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/util.h"
@@ -10,6 +13,9 @@
 #include "tests/support/answer.h"
 #include "tests/support/daemon.h"
 #include "tests/support/files.h"
+#include "tests/support/footprint.h"
+#include "tests/support/forks.h"
+#include "tests/support/served.h"
 #include "tests/support/target.h"
 #include "tests/support/test.h"
 #include "tests/support/threads.h"
@@ -105,22 +111,141 @@ static pid_t check_server(const char *const argv[], struct server server)
 	return pid;
 }
 
+/* `main_settings` and `http_settings` go into its configuration. */
+static const char *const *nginx_command(const char *folder, const char *main_settings,
+					const char *http_settings)
+{
+	const char *settings = format("%s/nginx.conf", folder);
+	const char *const argv[] = { require_program("nginx"), "-p", folder, "-c", settings, NULL };
+
+	write_file(settings,
+		   format("daemon off; %s pid pid; error_log stderr; events {}\n"
+			  "http { access_log off; client_body_temp_path t; proxy_temp_path t;\n"
+			  "fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t; %s\n"
+			  "server { listen unix:%s/socket; return 204; } }\n",
+			  main_settings, http_settings, folder));
+	return memcpy(allocate(sizeof argv), argv, sizeof argv);
+}
+
+static struct server nginx_in(const char *folder)
+{
+	return (struct server){ format("%s/socket", folder), "GET / HTTP/1.0\r\n\r\n", " 204 ",
+				"ngx_process_events_and_timers" };
+}
+
 static void nginx(void **state)
 {
 	const char *folder = temporary_folder();
-	const char *path = format("%s/socket", folder);
-	const char *settings = format("%s/nginx.conf", folder);
 
 	(void)state;
-	write_file(settings,
-		   format("daemon off; master_process off; pid pid; error_log stderr; events {}\n"
-			  "http { access_log off; client_body_temp_path t; proxy_temp_path t;\n"
-			  "fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;\n"
-			  "server { listen unix:%s; return 204; } }\n",
-			  path));
-	check_server(ARGV(require_program("nginx"), "-p", folder, "-c", settings),
-		     (struct server){ path, "GET / HTTP/1.0\r\n\r\n", " 204 ",
-				      "ngx_process_events_and_timers" });
+	check_server(nginx_command(folder, "master_process off;", ""), nginx_in(folder));
+}
+
+static void continue_all(void *pids)
+{
+	for (const pid_t *pid = pids; *pid; pid++)
+		kill(*pid, SIGCONT);
+}
+
+static void stop_all(const pid_t *pids)
+{
+	for (const pid_t *pid = defer(continue_all, (void *)pids); *pid; pid++) {
+		assert_int_equal(kill(*pid, SIGSTOP), 0);
+		await(strchr("TZ", thread_state(*pid)));
+	}
+}
+
+static void assert_scans_cost_no_memory(struct rootscan_client *client, pid_t pid)
+{
+	struct footprint before = footprint_of(pid);
+
+	for (unsigned n = repeats("SERVER_SCANS", 1); n > 0; n--) {
+		assert_complete(scan_heap(client, pid));
+		assert_complete(scan_with(client, pid));
+	}
+	assert_no_growth(pid, before, 0);
+}
+
+/* All are stopped meanwhile, so that none grows by its own work. SERVER_SCANS=50 gives the full
+ * run. */
+static void assert_family_keeps_its_size(pid_t parent)
+{
+	struct rootscan_client *client = connect_private();
+	pid_t *alone = allocate(2 * sizeof *alone);
+
+	alone[0] = parent;
+	stop_all(alone);
+	const pid_t *children = children_of(parent);
+
+	stop_all(children);
+	assert_scans_cost_no_memory(client, parent);
+	for (const pid_t *child = children; *child; child++)
+		if (thread_state(*child) == 'T')
+			assert_scans_cost_no_memory(client, *child);
+	continue_all(alone);
+	continue_all((void *)children);
+}
+
+static void nginx_with_workers_keeps_its_size(void **state)
+{
+	const char *folder = temporary_folder();
+	const struct server server = nginx_in(folder);
+
+	(void)state;
+	require_root();
+	pid_t pid = process_start(nginx_command(folder, "worker_processes 2;",
+						"limit_req_zone $uri zone=paths:64m rate=1r/s;"))
+			    ->pid;
+
+	assert_serves(&server);
+	await(count_children(pid) == 2);
+	assert_family_keeps_its_size(pid);
+	assert_serves(&server);
+}
+
+/* PostgreSQL refuses to run as root. */
+static struct process *start_postgres_tool(const char *folder, const char *command)
+{
+	glob_t found;
+
+	if (glob("/usr/lib/postgresql/*/bin/postgres", 0, NULL, &found) != 0)
+		skip();
+	const char *programs = dirname(format("%s", found.gl_pathv[0]));
+
+	globfree(&found);
+	return process_start(ARGV("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
+				  "env", "-C", folder, format("PGHOST=%s", folder), "PGDATA=data",
+				  "PGDATABASE=postgres", "sh", "-c",
+				  format("exec %s/%s >>log 2>&1", programs, command)));
+}
+
+/* Its children lead groups of their own, and only it can remove its System V segment. */
+static void end_postgres(void *process)
+{
+	kill(((struct process *)process)->pid, SIGQUIT);
+	process_finish(process);
+}
+
+static void postgresql_under_load_keeps_its_size(void **state)
+{
+	const char *folder = temporary_folder();
+
+	(void)state;
+	require_root();
+	assert_int_equal(chmod(folder, 0777), 0);
+	assert_int_equal(
+		process_finish(start_postgres_tool(folder, "initdb --no-sync --no-locale")), 0);
+	struct process *server =
+		defer(end_postgres,
+		      start_postgres_tool(
+			      folder, "postgres -h '' -k $PGHOST -F -B 32MB -c autovacuum=off"));
+
+	await(process_finish(start_postgres_tool(folder, "pg_isready")) == 0);
+	assert_int_equal(process_finish(start_postgres_tool(folder, "pgbench --initialize")), 0);
+	start_postgres_tool(folder, "pgbench --rate=200 --time=3600 --progress=1");
+	await(strstr(read_file(format("%s/log", folder)), "progress: "));
+	assert_family_keeps_its_size(server->pid);
+	assert_int_equal(process_finish(start_postgres_tool(folder, "pgbench -n -t 10")), 0);
 }
 
 static void redis_server(void **state)
@@ -202,6 +327,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		live_test(nginx),
+		live_test(nginx_with_workers_keeps_its_size),
+		live_test(postgresql_under_load_keeps_its_size),
 		live_test(redis_server),
 		live_test(redis_counts_the_same_bytes),
 		live_test(memcached),
