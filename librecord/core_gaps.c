@@ -85,17 +85,15 @@ static bool splits_data(const struct rs_image *image, const struct rs_mapping *m
 static bool file_may_hold_roots(const struct rs_image *image, const struct rs_mapping *mapping,
 				bool access_known)
 {
-	struct rs_mapping as_shared = *mapping;
-
-	as_shared.access |= RS_SHARED;
-	if (strncmp(mapping->name, "/secretmem", strlen("/secretmem")) == 0)
+	if (rs_mapping_is_secret(mapping))
 		return true;
-	if (rs_mapping_is_device(mapping) || mapping->access == 0)
+	if (rs_mapping_is_device(mapping) || rs_mapping_is_request_ring(mapping) ||
+	    mapping->access == 0)
 		return false;
 	if (is_of_module(image, mapping, access_known))
 		return (!access_known || (mapping->access & RS_WRITE)) &&
 		       splits_data(image, mapping);
-	if (rs_mapping_is_shared_memory(&as_shared))
+	if (rs_mapping_is_memory_file(mapping))
 		return true;
 	return access_known ? mapping->access & RS_WRITE : !is_installed(mapping);
 }

@@ -132,7 +132,7 @@ static int read_requests(struct reader *reader, uint32_t fd, int in_flight)
 	for (const struct rs_mapping *mapping = mappings->at;
 	     slots == 0 && mapping < mappings->at + mappings->count; mapping++)
 		if (mapping->inode == inode && mapping->offset == IORING_OFF_SQES &&
-		    strcmp(mapping->name, RING_LINK) == 0)
+		    rs_mapping_is_request_ring(mapping))
 			slots = read_slots(reader, mapping, fd);
 	if (slots >= 0 && submitted > rs_min((uint64_t)slots, mask + 1))
 		rs_notes_gap(
