@@ -11,7 +11,7 @@
 /* Small enough that we look at the clock often. */
 #define BATCH_BYTES (2 * RS_MIB)
 enum {
-	BATCH_PIECES = 256
+	BATCH_PIECES = 16
 };
 
 struct batch {
@@ -92,9 +92,11 @@ static void give_up(struct pass *pass, int status)
 static void run_pass(struct pass *pass, void (*work)(void *context, size_t member))
 {
 	pass->total = rs_memory_present_size(&pass->copy->plan) - rs_ranges_size(&pass->copy->done);
+	size_t batches = rs_max(pass->total / BATCH_BYTES, pass->copy->plan.count / BATCH_PIECES);
+
 	pthread_mutex_init(&pass->lock, NULL);
 	/* A thread is worth starting only for a few batches. */
-	rs_team_run(rs_min(pass->copy->jobs, pass->total / (2 * BATCH_BYTES)), work, pass);
+	rs_team_run(rs_min(pass->copy->jobs, batches / 2), work, pass);
 	pthread_mutex_destroy(&pass->lock);
 }
 
