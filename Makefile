@@ -1,13 +1,13 @@
 # `make` builds rootscan, rootscand and librootscan; mk/ holds the other targets.
 BUILD ?= build
-VERSION := $(shell sed -n 's/.*define ROOTSCAN_VERSION "\(.*\)"/\1/p' libclient/rootscan.h)
+VERSION := $(shell sed -n 's/.*define ROOTSCAN_VERSION "\(.*\)"/\1/p' protocol/rootscan.h)
 SONAME := librootscan.so.0
 
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
 WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wold-style-definition -Wformat=2 -Wvla -Wundef -Wwrite-strings \
 	-Wimplicit-fallthrough -Wpointer-arith $(if $(WERROR),-Werror)
-LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -Ilibclient -include base/old_glibc.h
+LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -Iprotocol -include base/old_glibc.h
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -U_FORTIFY_SOURCE)
 # gcc 12 moves a range that came in two registers through memory into a vector, and that load stalls.
 TUNING := -mpopcnt -fno-tree-slp-vectorize
@@ -19,7 +19,7 @@ DAEMON_LIBS := -ldw -lelf -lz -lzstd -lunwind-ptrace -lunwind-generic -liberty -
 	-linih -lsystemd -ljansson -ldl -lrt
 CLI_LIBS := -ljansson -lprotobuf-c -lz
 
-objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(shell find $(1) -name '*.c')))
 DAEMON_MAIN := $(BUILD)/obj/daemon/main.o
 CLI_OBJECTS := $(call objects,cli) $(BUILD)/obj/base/array.o $(BUILD)/obj/pprof.pb-c.o
 # All but the programs' main functions and the CLI, for the daemon, tests and benchmarks.
@@ -35,14 +35,14 @@ $(BUILD)/obj/%.o: %.c Makefile
 	$(COMPILE) -MMD -MP -c $< -o $@
 
 $(INTERNALS): $(filter-out $(DAEMON_MAIN), \
-		$(call objects,base arch/x86_64 lib* libheap/* libclr/formats daemon))
+		$(call objects,base arch protocol lib* daemon analyser))
 	@rm -f $@
 	$(AR) qcs $@ $^
 
 $(BUILD)/rootscand: $(DAEMON_MAIN) $(INTERNALS)
 	$(LINK) $^ $(DAEMON_LIBS) -o $@
 
-$(BUILD)/$(SONAME): $(call objects,base libclient) libclient/librootscan.map
+$(BUILD)/$(SONAME): $(call objects,base protocol libclient) libclient/librootscan.map
 	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script,libclient/librootscan.map \
 		$(filter %.o,$^) -ldl -o $@
 

@@ -1,10 +1,10 @@
 /* The rootscan command. */
 #include <locale.h>
 
-#include "cli/arguments.h"
-#include "cli/help.h"
-#include "cli/output.h"
-#include "cli/text.h"
+#include "cli/arguments/arguments.h"
+#include "cli/arguments/help.h"
+#include "cli/output/output.h"
+#include "cli/output/text.h"
 
 static enum exit_status run(const struct settings *settings)
 {

@@ -11,7 +11,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "base/util.h"
-#include "libclient/rootscan.h"
+#include "protocol/rootscan.h"
 
 static bool is_abandoned_socket(const struct sockaddr_un *address)
 {

@@ -7,7 +7,7 @@
 #include "daemon/config.h"
 #include "daemon/log.h"
 #include "daemon/supervisor.h"
-#include "libclient/rootscan.h"
+#include "protocol/rootscan.h"
 
 enum {
 	EXIT_USAGE = 2,

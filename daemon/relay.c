@@ -6,9 +6,9 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "daemon/analyser.h"
-#include "daemon/link.h"
+#include "analyser/analyser.h"
 #include "daemon/policy.h"
+#include "protocol/link.h"
 
 enum {
 	LAST_WORD_MS = 100

@@ -1,9 +1,9 @@
 /* The tracer's side of its analyser: starting it, serving its few needs, and ending it. */
 #pragma once
 
-#include "daemon/analysis.h"
-#include "daemon/link.h"
+#include "analyser/analysis.h"
 #include "daemon/session.h"
+#include "protocol/link.h"
 
 enum {
 	RS_RELAY_RECAPTURE = 1

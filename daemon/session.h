@@ -3,8 +3,8 @@
 
 #include "daemon/peer.h"
 #include "daemon/settings.h"
-#include "libclient/channel.h"
 #include "libthread/hold.h"
+#include "protocol/channel.h"
 
 struct rs_session {
 	const struct rs_settings *settings;

@@ -18,7 +18,7 @@
 #include "daemon/open_files.h"
 #include "daemon/sandbox.h"
 #include "daemon/tracer.h"
-#include "libclient/deadline.h"
+#include "protocol/deadline.h"
 
 #define ACCEPT_RETRY_US (100 * RS_MILLISECOND)
 #define LOG_PATIENCE_US (100 * RS_MILLISECOND)

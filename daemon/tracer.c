@@ -8,7 +8,7 @@
 #include "daemon/relay.h"
 #include "daemon/sandbox.h"
 #include "daemon/session.h"
-#include "libclient/deadline.h"
+#include "protocol/deadline.h"
 
 enum {
 	GREETING_TIMEOUT_MS = 10000,

@@ -3,8 +3,8 @@
 
 #include <limits.h>
 
-#include "libclient/channel.h"
 #include "libclient/private_daemon.h"
+#include "protocol/channel.h"
 
 /* All the memory that a client will need is here or in its channel from the start. */
 struct rootscan_client {

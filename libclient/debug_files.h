@@ -1,7 +1,7 @@
 /* Finds the separate debug files that the daemon asks for. */
 #pragma once
 
-#include "libclient/wire.h"
+#include "protocol/wire.h"
 
 /* Opens the candidate that `need` numbers, or gives -1; or -EMFILE if it exists and we have no
  * descriptor for it. Nothing in `need` is trusted: its names only fill in fixed patterns, and only

@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "libclient/deadline.h"
+#include "protocol/deadline.h"
 
 enum {
 	DAEMON_SOCKET_FD = 3,

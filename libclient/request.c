@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "libclient/client.h"
-#include "libclient/suppressions.h"
+#include "protocol/suppressions.h"
 
 enum {
 	MAX_OPTIONS_SIZE = 4096 /* more is taken for a size that was never set */

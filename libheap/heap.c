@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "libheap/allocator.h"
-#include "libheap/foreign.h"
-#include "libheap/starting.h"
+#include "libheap/allocators/allocator.h"
+#include "libheap/allocators/foreign.h"
+#include "libheap/allocators/starting.h"
 
 const struct rs_allocator *const rs_allocators[] = { &rs_mimalloc_allocator, &rs_musl_allocator,
 						     &rs_tcmalloc_allocator, &rs_jemalloc_allocator,

@@ -1,21 +1,21 @@
 # What the formats of `heap` need made first: pprof's encoder, and the page as one file.
 GENERATED := $(BUILD)/generated
-PAGE_SCRIPTS := $(addprefix cli/page/,common.js overview.js tree.js chart.js tables.js main.js)
+PAGE_SCRIPTS := $(addprefix cli/show/formats/page/,common.js overview.js tree.js chart.js tables.js main.js)
 
-$(GENERATED)/%.pb-c.c $(GENERATED)/%.pb-c.h: cli/%.proto
+$(GENERATED)/%.pb-c.c $(GENERATED)/%.pb-c.h: cli/show/formats/%.proto
 	@mkdir -p $(@D)
-	protoc-c --proto_path=cli --c_out=$(@D) $<
+	protoc-c --proto_path=cli/show/formats --c_out=$(@D) $<
 
 $(BUILD)/obj/pprof.pb-c.o: $(GENERATED)/pprof.pb-c.c
 	@mkdir -p $(@D)
 	$(COMPILE) -w -c $< -o $@
 
-$(BUILD)/obj/cli/heap_pprof.o $(BUILD)/lint/cli/heap_pprof.tidy: $(GENERATED)/pprof.pb-c.h
-$(BUILD)/obj/cli/heap_pprof.o $(BUILD)/lint/cli/heap_pprof.tidy: LANGUAGE += -isystem $(GENERATED)
+$(BUILD)/obj/cli/show/formats/pprof.o $(BUILD)/lint/cli/show/formats/pprof.tidy: $(GENERATED)/pprof.pb-c.h
+$(BUILD)/obj/cli/show/formats/pprof.o $(BUILD)/lint/cli/show/formats/pprof.tidy: LANGUAGE += -isystem $(GENERATED)
 
-$(GENERATED)/heap-page.html: cli/page/assemble.sh cli/page/page.html cli/page/page.css $(PAGE_SCRIPTS)
+$(GENERATED)/heap-page.html: cli/show/formats/page/assemble.sh cli/show/formats/page/page.html cli/show/formats/page/page.css $(PAGE_SCRIPTS)
 	@mkdir -p $(@D)
 	$^ >$@
 
-$(BUILD)/obj/cli/heap_page.o: $(GENERATED)/heap-page.html
-$(BUILD)/obj/cli/heap_page.o: LANGUAGE += -Wa,-I$(GENERATED)
+$(BUILD)/obj/cli/show/formats/page.o: $(GENERATED)/heap-page.html
+$(BUILD)/obj/cli/show/formats/page.o: LANGUAGE += -Wa,-I$(GENERATED)

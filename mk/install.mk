@@ -30,7 +30,7 @@ install_data = install -D -m 644 $(1) "$(root)/$(strip $(2))"
 .PHONY: install uninstall
 install: all
 	install -D -m 755 -t "$(root)/bin" $(BUILD)/rootscan $(BUILD)/rootscand
-	install -D -m 644 -t "$(root)/include" libclient/rootscan.h
+	install -D -m 644 -t "$(root)/include" protocol/rootscan.h
 	install -D -m 644 -t "$(root)/lib" $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) "$(root)/lib/librootscan.so"
 	install -D -m 644 /dev/null "$(root)/lib/pkgconfig/rootscan.pc"

@@ -16,8 +16,8 @@ $(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.o $(call objects,tests/support)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(DAEMON_LIBS) $(CLI_LIBS) -lcmocka -o $@
 
-$(BUILD)/tests/unit/trend_test: $(BUILD)/obj/cli/watch_trend.o
-$(BUILD)/tests/unit/options_test: $(BUILD)/obj/cli/options.o
+$(BUILD)/tests/unit/trend_test: $(BUILD)/obj/cli/commands/watch/trend.o
+$(BUILD)/tests/unit/options_test: $(BUILD)/obj/cli/arguments/options.o
 $(BUILD)/tests/unit/gcinfo_test $(BUILD)/tests/unit/assembly_test: $(call objects,tests/encoders)
 
 # SIMDe does wrapping arithmetic in signed types, and passes vectors by value.

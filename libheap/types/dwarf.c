@@ -1,6 +1,6 @@
 /* Carries the types of global variables along their pointers. */
 #include "base/cache.h"
-#include "libheap/backlog.h"
+#include "libheap/graph/backlog.h"
 #include "libheap/types/layouts.h"
 #include "libheap/types/types.h"
 

@@ -1,8 +1,8 @@
 /* Names for blocks, with no record of their allocation (docs/heap.md). */
 #pragma once
 
-#include "libheap/shape.h"
-#include "libheap/sources.h"
+#include "libheap/graph/sources.h"
+#include "libheap/types/shape.h"
 
 /* A better one replaces a worse. */
 enum rs_evidence {

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "analyser/dotnet.h"
 #include "arch/x86_64/abi.h"
-#include "daemon/dotnet.h"
 #include "libclr/collector.h"
 #include "libclr/names.h"
 #include "libclr/threads.h"

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
-#include "libheap/groups.h"
+#include "libheap/findings/groups.h"
 #include "libthread/capture.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "libclient/channel.h"
+#include "protocol/channel.h"
 #include "tests/fuzz/fuzz.h"
 
 static uint64_t encoded[2][RS_MAX_MESSAGE / sizeof(uint64_t)];

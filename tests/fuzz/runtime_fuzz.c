@@ -2,8 +2,8 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "analyser/dotnet.h"
 #include "arch/x86_64/abi.h"
-#include "daemon/dotnet.h"
 #include "libclr/assemblies.h"
 #include "librecord/read.h"
 #include "tests/fuzz/fuzz.h"

@@ -2,7 +2,7 @@
  * written for that block must parse, and match it. */
 #include <string.h>
 
-#include "libclient/suppressions.h"
+#include "protocol/suppressions.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {

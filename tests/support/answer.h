@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "libclient/rootscan.h"
+#include "protocol/rootscan.h"
 
 #define ANSWER_RECORDS(type)       \
 	struct {                   \

@@ -1,7 +1,7 @@
 /* This build's rootscand, and connections to it. */
 #pragma once
 
-#include "libclient/rootscan.h"
+#include "protocol/rootscan.h"
 #include "tests/support/process.h"
 
 struct daemon {

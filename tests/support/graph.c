@@ -1,6 +1,6 @@
 #include "tests/support/graph.h"
 
-#include "libclient/rootscan.h"
+#include "protocol/rootscan.h"
 #include "tests/support/test.h"
 
 enum aim {

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "libclient/channel.h"
+#include "protocol/channel.h"
 #include "tests/support/cli.h"
 #include "tests/support/files.h"
 #include "tests/support/test.h"

@@ -1,7 +1,7 @@
 /* A daemon that sends prepared replies, whatever it is asked. */
 #pragma once
 
-#include "libclient/wire.h"
+#include "protocol/wire.h"
 #include "tests/support/process.h"
 
 /* A list of them ends with an empty one. */

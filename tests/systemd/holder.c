@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "libclient/rootscan.h"
+#include "protocol/rootscan.h"
 
 int main(int argc, char **argv)
 {

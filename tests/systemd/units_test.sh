@@ -20,7 +20,7 @@ test_grants_the_capabilities_that_the_daemon_keeps() {
 }
 
 test_listens_where_clients_look() {
-	assert_contains "$(<"$checkout/libclient/rootscan.h")" \
+	assert_contains "$(<"$checkout/protocol/rootscan.h")" \
 		"SYSTEM_SOCKET \"$(sed -n 's/^ListenStream=//p' "$checkout/systemd/rootscand.socket")\""
 }
 

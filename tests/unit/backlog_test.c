@@ -1,5 +1,5 @@
 /* The backlog gives back exactly what it accepted, however puts and takes alternate. */
-#include "libheap/backlog.h"
+#include "libheap/graph/backlog.h"
 #include "tests/unit/unit.h"
 
 enum {

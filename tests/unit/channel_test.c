@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
-#include "libclient/channel.h"
+#include "protocol/channel.h"
 #include "tests/support/process.h"
 
 enum {

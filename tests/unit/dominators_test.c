@@ -1,5 +1,5 @@
 /* Dominators, against their definition. */
-#include "libheap/audit/dominators.h"
+#include "libheap/graph/dominators.h"
 #include "tests/unit/unit.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* The table of the command line's options. */
 #include "tests/unit/unit.h"
 
-#include "cli/options.h"
+#include "cli/arguments/options.h"
 
 /* The parser stores a value before it knows the command, by the first row with that name. */
 static void rows_with_one_name_or_letter_are_one_option(void **state)

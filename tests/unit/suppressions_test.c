@@ -1,7 +1,7 @@
 /* The syntax of suppression files, and what their rules match. */
 #include "tests/unit/unit.h"
 
-#include "libclient/suppressions.h"
+#include "protocol/suppressions.h"
 
 static const struct rs_leak_facts request = { 48, "text", "",
 					      (const uint8_t *)"GET /caf\xc3\xa9 #1", 13 };

@@ -1,5 +1,5 @@
 /* The growth per hour that `rootscan watch` reports. */
-#include "cli/watch_trend.h"
+#include "cli/commands/watch/trend.h"
 #include "tests/support/test.h"
 
 #define HOUR (3600 * RS_SECOND)

@@ -1,5 +1,5 @@
 /* The verdicts on synthetic images against those of their graphs. */
-#include "libheap/verdicts.h"
+#include "libheap/graph/verdicts.h"
 #include "tests/support/graph.h"
 #include "tests/unit/unit.h"
 

@@ -1,0 +1,65 @@
+#include "analyser/analysis.h"
+
+#include <stdio.h>
+
+#include "protocol/channel.h"
+
+void rs_answer_begin(struct rs_answer *answer, struct rs_analysis *analysis)
+{
+	const struct rs_image *image = analysis->subject.image;
+
+	answer->analysis = analysis;
+	answer->notes = image->notes;
+	answer->summary = analysis->capture;
+	answer->summary.captured_at_us = image->captured_at_us;
+	answer->summary.resident_bytes =
+		image->residence.anonymous + image->residence.files + image->residence.shared;
+}
+
+int rs_answer_put(struct rs_answer *answer, enum rootscan_record_type type, const void *body)
+{
+	return rs_channel_put(answer->analysis->client, type, body, &answer->err);
+}
+
+void rs_send_progress(void *context, const char *phase, uint64_t done, uint64_t total)
+{
+	struct rs_error ignored; /* the next send fails too */
+
+	rs_channel_send(context, ROOTSCAN_RECORD_PROGRESS,
+			&(struct rootscan_progress){ phase, done, total }, -1, &ignored);
+}
+
+static int put_notes(struct rs_answer *answer)
+{
+	const struct rs_notes *notes = &answer->notes;
+	char more[64];
+
+	for (size_t i = 0; i < notes->count; i++) {
+		const struct rs_note *note = &notes->at[i];
+		struct rootscan_note record = { .code = note->code,
+						.message = note->message,
+						.incomplete = note->gap,
+						.tid = note->tid,
+						.address = note->address };
+
+		if (rs_answer_put(answer, ROOTSCAN_RECORD_NOTE, &record) < 0)
+			return answer->err.code;
+	}
+	if (notes->dropped == 0)
+		return RS_OK;
+	snprintf(more, sizeof more, "%zu more notes like these were left out", notes->dropped);
+	return rs_answer_put(answer, ROOTSCAN_RECORD_NOTE,
+			     &(struct rootscan_note){ .code = "more-notes",
+						      .incomplete = notes->incomplete,
+						      .message = more });
+}
+
+int rs_answer_end(struct rs_answer *answer, int status)
+{
+	struct rs_channel *client = answer->analysis->client;
+
+	if (status < 0 || put_notes(answer) < 0)
+		return rs_channel_send_error(client, &answer->err, &answer->err);
+	answer->summary.complete = !answer->notes.incomplete;
+	return rs_channel_send(client, ROOTSCAN_RECORD_SUMMARY, &answer->summary, -1, &answer->err);
+}

@@ -1,0 +1,94 @@
+/* What the analyser knows of its image, and one answer in the making. */
+#pragma once
+
+#include <stdint.h>
+
+#include "analyser/dotnet.h"
+#include "base/error.h"
+#include "libheap/findings/retention.h"
+#include "protocol/rootscan.h"
+
+struct rs_channel;
+
+enum rs_stage {
+	RS_STAGE_IMAGE,
+	RS_STAGE_HEAP,
+	RS_STAGE_SOURCES,
+	RS_STAGE_VERDICTS,
+	RS_STAGE_GRAPH,
+	RS_STAGE_RETENTION
+};
+
+struct rs_open_plan {
+	uint64_t most_bytes;
+	bool debug_files;
+	const pid_t *threads; /* those to keep; none for all */
+	size_t thread_count;
+};
+
+struct rs_analysis {
+	struct rs_subject subject;
+	struct rs_channel *client;
+	struct rootscan_summary capture;      /* what every summary says of the capture */
+	const struct rs_frames *eager_frames; /* one for each thread of the image, or NULL */
+	struct rs_progress progress;
+	size_t jobs;                     /* the most threads to work on */
+	struct rs_image_source *source;  /* the tracer, and through it the client */
+	const struct rs_open_plan *open; /* if set, the image is still to be read from a file */
+	char content_hash[17];
+	bool held;         /* the capture began a hold */
+	bool some_threads; /* only those that were selected are in the image */
+	struct rs_dotnet dotnet;
+
+	enum rs_stage stage; /* how many of these have been worked out */
+	struct rs_heap heap;
+	struct rs_sources sources;
+	struct rs_verdicts verdicts;
+	struct rs_types types;
+	struct rs_owners owners;
+	struct rs_digraph graph;
+	struct rs_retention retention;
+};
+
+struct rs_answer {
+	struct rs_analysis *analysis;
+	/* Both start as the capture's, and are sent when the answering function has succeeded. */
+	struct rs_notes notes;
+	struct rootscan_summary summary;
+	struct rs_error err; /* sent instead if it fails */
+};
+
+void rs_answer_begin(struct rs_answer *answer, struct rs_analysis *analysis);
+
+/* Sends the notes and the summary, or the error if `status` is negative. Fails if it cannot. */
+int rs_answer_end(struct rs_answer *answer, int status);
+
+/* Queues a record: `body` is the public struct of `type`. */
+int rs_answer_put(struct rs_answer *answer, enum rootscan_record_type type, const void *body);
+
+/* An rs_progress that sends records to the channel in `context`. */
+void rs_send_progress(void *context, const char *phase, uint64_t done, uint64_t total);
+
+int rs_analysis_read_heap(struct rs_analysis *analysis, struct rs_error *err);
+/* An answer calls one of these, which also gives it the heap's notes. The first puts up with an
+ * allocator that cannot be read. */
+int rs_answer_need_sources(struct rs_answer *answer);
+int rs_answer_need_verdicts(struct rs_answer *answer);
+int rs_answer_need_graph(struct rs_answer *answer);
+int rs_answer_need_retention(struct rs_answer *answer);
+
+int rs_check_range_order(const struct rootscan_range *ranges, size_t count, struct rs_error *err);
+
+/* Fills in the module, symbol and offset of a root in a global. */
+void rs_root_name_global(struct rs_modules *modules, struct rootscan_root *root);
+
+int rs_answer_threads(struct rs_answer *answer, const struct rootscan_threads_opts *opts);
+int rs_answer_roots(struct rs_answer *answer, const struct rootscan_roots_opts *opts);
+int rs_answer_precise_roots(struct rs_answer *answer, const struct rootscan_roots_opts *opts);
+int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *opts);
+int rs_answer_read(struct rs_answer *answer, uint64_t address, uint64_t size);
+int rs_answer_open(struct rs_answer *answer, const struct rs_open_plan *plan);
+int rs_answer_record(struct rs_answer *answer, const struct rootscan_record_opts *opts);
+int rs_answer_heap(struct rs_answer *answer, const struct rootscan_heap_opts *opts);
+int rs_answer_why(struct rs_answer *answer, const struct rootscan_why_opts *opts);
+int rs_answer_gcinfo(struct rs_answer *answer, const struct rootscan_gcinfo_opts *opts);

@@ -1,0 +1,148 @@
+/* What the answers about a heap share. Each stage is worked out once for an image. */
+#include "analyser/analysis.h"
+#include "libheap/findings/core_doubts.h"
+#include "libheap/runtimes/runtimes.h"
+#include "librecord/read.h"
+
+/* An allocator's reader cannot tell a heap that is damaged from one that a file has lost. */
+static int blame_the_file(const struct rs_image *image, struct rs_error *err)
+{
+	const struct rs_note *loss = rs_file_loss(image);
+
+	if (!loss || (err->code != RS_ECORRUPT && err->code != RS_EUNSUPPORTED))
+		return err->code;
+	const struct rs_error cause = *err;
+
+	/* A filter may have cost the heap nothing. After damage, the reader's guess only misleads.
+	 */
+	if (strcmp(loss->code, "core-filtered") != 0)
+		return rs_fail(err, RS_EMISSING, "the heap cannot be read, since %s",
+			       loss->message);
+	return rs_fail(err, RS_EMISSING, "%s. Without it the heap cannot be read: %.*s",
+		       loss->message, (int)strcspn(cause.message, ";"), cause.message);
+}
+
+int rs_analysis_read_heap(struct rs_analysis *analysis, struct rs_error *err)
+{
+	const struct rs_image *image = analysis->subject.image;
+
+	if (!image->all_memory)
+		return rs_fail(err, RS_EMISSING,
+			       "the heap was not captured: this image has only stacks; record "
+			       "without --only roots, or capture with ROOTSCAN_CAPTURE_ALL_MEMORY");
+	if (analysis->stage >= RS_STAGE_HEAP)
+		return RS_OK;
+	rs_heap_free(&analysis->heap);
+	if (rs_heap_read(&analysis->heap, &analysis->subject, err) < 0)
+		return blame_the_file(image, err);
+	analysis->stage = RS_STAGE_HEAP;
+	return RS_OK;
+}
+
+int rs_answer_need_sources(struct rs_answer *answer)
+{
+	struct rs_analysis *analysis = answer->analysis;
+	struct rs_heap *heap = &analysis->heap;
+
+	if (rs_analysis_read_heap(analysis, &answer->err) < 0)
+		return answer->err.code;
+	if (analysis->stage < RS_STAGE_SOURCES) {
+		rs_sources_free(&analysis->sources);
+		if (rs_sources_find(&analysis->sources, heap, &heap->notes, &answer->err) < 0)
+			return answer->err.code;
+		rs_core_doubt_memory(heap, &heap->notes);
+		rs_heap_note_runtimes(heap, analysis->sources.unsplit_bytes);
+		analysis->stage = RS_STAGE_SOURCES;
+	}
+	rs_notes_append(&answer->notes, &heap->notes);
+	return RS_OK;
+}
+
+static void count_verdicts(struct rootscan_summary *summary, const struct rs_heap *heap,
+			   const struct rs_findings *findings)
+{
+	for (const struct rs_finding *finding = findings->at;
+	     finding && finding < findings->at + findings->count; finding++) {
+		uint64_t size = rs_blocks_size(&heap->blocks, finding->start);
+		bool possible = finding->state == RS_STATE_POSSIBLE;
+
+		*(possible ? &summary->possible_blocks : &summary->leaked_blocks) +=
+			1 + finding->held_blocks;
+		*(possible ? &summary->possible_bytes : &summary->leaked_bytes) +=
+			size + finding->held_bytes;
+		summary->indirect_blocks += finding->held_blocks;
+		summary->indirect_bytes += finding->held_bytes;
+	}
+	summary->reachable_blocks =
+		summary->blocks - summary->leaked_blocks - summary->possible_blocks;
+	summary->reachable_bytes = summary->bytes - summary->leaked_bytes - summary->possible_bytes;
+}
+
+int rs_answer_need_verdicts(struct rs_answer *answer)
+{
+	struct rs_analysis *analysis = answer->analysis;
+	struct rs_heap *heap = &analysis->heap;
+
+	if (rs_answer_need_sources(answer) < 0)
+		return answer->err.code;
+	if (heap->unreadable.code != RS_OK) {
+		answer->err = heap->unreadable;
+		return blame_the_file(analysis->subject.image, &answer->err);
+	}
+	if (analysis->stage < RS_STAGE_VERDICTS) {
+		/* After a failure the marks are of no use, so the next try begins with the heap. */
+		analysis->stage = RS_STAGE_IMAGE;
+		rs_verdicts_free(&analysis->verdicts);
+		if (rs_verdicts_reach(&analysis->verdicts, heap, &analysis->sources, analysis->jobs,
+				      &analysis->progress, &answer->err) < 0)
+			return answer->err.code;
+		analysis->types.heap = heap;
+		analysis->stage = RS_STAGE_VERDICTS;
+	}
+	answer->summary.allocator = heap->allocators;
+	answer->summary.unchecked_heaps = heap->runtimes;
+	answer->summary.blocks = heap->blocks.count;
+	answer->summary.bytes = heap->blocks.bytes;
+	answer->summary.unsplit_bytes = analysis->sources.unsplit_bytes;
+	count_verdicts(&answer->summary, heap, &analysis->verdicts.findings);
+	if (answer->summary.leaked_blocks > 0)
+		rs_core_doubt_leaks(heap, &analysis->sources, &answer->notes);
+	return RS_OK;
+}
+
+int rs_answer_need_graph(struct rs_answer *answer)
+{
+	struct rs_analysis *analysis = answer->analysis;
+
+	if (rs_answer_need_verdicts(answer) < 0)
+		return answer->err.code;
+	if (analysis->stage >= RS_STAGE_GRAPH)
+		return RS_OK;
+	rs_owners_free(&analysis->owners);
+	rs_graph_free(&analysis->graph);
+	rs_progress_report(&analysis->progress, "linking", 0, 0);
+	if (rs_owners_find(&analysis->owners, &analysis->heap, &analysis->sources,
+			   &analysis->verdicts, &answer->err) < 0 ||
+	    rs_graph_build(&analysis->graph, &analysis->heap, &analysis->sources, &analysis->owners,
+			   analysis->jobs, &answer->err) < 0)
+		return answer->err.code;
+	analysis->stage = RS_STAGE_GRAPH;
+	return RS_OK;
+}
+
+int rs_answer_need_retention(struct rs_answer *answer)
+{
+	struct rs_analysis *analysis = answer->analysis;
+
+	if (rs_answer_need_graph(answer) < 0)
+		return answer->err.code;
+	if (analysis->stage >= RS_STAGE_RETENTION)
+		return RS_OK;
+	rs_retention_free(&analysis->retention);
+	if (rs_retention_find(&analysis->retention, &analysis->graph, &analysis->owners,
+			      &analysis->types, &analysis->sources, analysis->jobs,
+			      &analysis->progress, &answer->err) < 0)
+		return answer->err.code;
+	analysis->stage = RS_STAGE_RETENTION;
+	return RS_OK;
+}

@@ -1,0 +1,153 @@
+/* The answers to OPEN and RECORD. The client opens the file; we get its descriptor. */
+#include <elf.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "analyser/analysis.h"
+#include "libimage/module_files.h"
+#include "librecord/read.h"
+#include "librecord/write.h"
+
+static int get_file(struct rs_answer *answer, enum rs_file_kind kind)
+{
+	struct rs_image_source *client = answer->analysis->source;
+	int fd = client->open(client, &(struct rs_file_query){ .kind = kind });
+
+	return fd >= 0 ? fd
+		       : rs_fail(&answer->err, RS_EPROTOCOL,
+				 "the client sent no file; see docs/protocol.md");
+}
+
+/* A core has no checksums. Damage to its notes or to an ELF header shows as a module that must be
+ * there and is not. */
+static void note_lost_modules(const struct rs_subject *subject)
+{
+	struct rs_image *image = subject->image;
+	const struct rs_module *loader =
+		rs_modules_find(subject->modules, rs_image_auxv(image, AT_BASE));
+	bool has_libc =
+		rs_image_auxv(image, AT_BASE) == 0 || (loader && strstr(loader->name, "musl"));
+
+	for (size_t i = 0; loader && i < rs_modules_count(subject->modules); i++)
+		has_libc |= strncmp(rs_modules_at(subject->modules, i)->name, "libc.", 5) == 0 ||
+			    strncmp(rs_modules_at(subject->modules, i)->name, "libc-", 5) == 0;
+	if (has_libc && rs_modules_find(subject->modules, rs_image_auxv(image, AT_PHDR)))
+		return;
+	rs_notes_gap(&image->notes, "core-damaged", 0, 0,
+		     "the core is damaged or filtered: the %s cannot be found in it; get another "
+		     "copy, or write 0x3f to /proc/PID/coredump_filter first",
+		     has_libc ? "program" : "C library");
+}
+
+static int note_missing_binaries(struct rs_answer *answer)
+{
+	struct rs_subject *subject = &answer->analysis->subject;
+
+	if (rs_subject_open_modules(subject, &answer->err) < 0)
+		return answer->err.code;
+	note_lost_modules(subject);
+	for (size_t i = 0; i < rs_modules_count(subject->modules); i++) {
+		const struct rs_module *module = rs_modules_at(subject->modules, i);
+
+		if (module->path[0] == '/' && !rs_module_elf(subject->modules, module))
+			rs_notes_remark(&subject->image->notes, "binary-not-found",
+					"%.180s %s, so names and frames may be missing; give the "
+					"process's files with --sysroot",
+					module->path,
+					module->build_id_size
+						? "is not there with the core's build id"
+						: "has no build id to check");
+	}
+	return RS_OK;
+}
+
+static bool is_selected(const struct rs_open_plan *plan, pid_t tid)
+{
+	for (size_t i = 0; i < plan->thread_count; i++)
+		if (plan->threads[i] == tid)
+			return true;
+	return false;
+}
+
+static int select_threads(struct rs_image *image, const struct rs_open_plan *plan,
+			  struct rs_error *err)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < plan->thread_count; i++)
+		if (!rs_image_thread(image, plan->threads[i]))
+			return rs_fail(err, RS_ENOPROCESS,
+				       "the file has no thread %d; `rootscan threads` lists those "
+				       "that it has",
+				       plan->threads[i]);
+	for (size_t i = 0; i < image->threads.count; i++)
+		if (is_selected(plan, image->threads.at[i].tid))
+			image->threads.at[kept++] = image->threads.at[i];
+	image->threads.count = kept;
+	/* What only the other threads hold would look leaked. */
+	image->all_memory = false;
+	return RS_OK;
+}
+
+int rs_answer_open(struct rs_answer *answer, const struct rs_open_plan *plan)
+{
+	struct rs_analysis *analysis = answer->analysis;
+	struct rs_image *image = analysis->subject.image;
+	RS_AUTO_CLOSE int fd = get_file(answer, RS_FILE_INPUT);
+	struct rs_file_facts facts;
+
+	if (fd < 0 || rs_file_read(fd, plan->most_bytes, &analysis->progress, image, &facts,
+				   &answer->err) < 0)
+		return answer->err.code;
+	answer->analysis->some_threads = plan->thread_count > 0;
+	if (plan->thread_count > 0 && select_threads(image, plan, &answer->err) < 0)
+		return answer->err.code;
+	/* A recording answers alike everywhere, unless more is asked for. */
+	if (facts.recording && !plan->debug_files)
+		image->source = NULL;
+	if (!facts.recording && note_missing_binaries(answer) < 0)
+		return answer->err.code;
+	snprintf(analysis->content_hash, sizeof analysis->content_hash, "%016" PRIx64,
+		 facts.content_hash);
+	analysis->capture =
+		(struct rootscan_summary){ .pid = image->pid,
+					   .name = image->name,
+					   .snapshot = facts.provenance.snapshot,
+					   .pause_us = facts.provenance.pause_us,
+					   .stops = facts.provenance.stops,
+					   .copied_bytes = facts.provenance.copied_bytes,
+					   .threads = image->threads.count,
+					   .restarted_waits = facts.provenance.restarted_waits,
+					   .interrupted_waits = facts.provenance.interrupted_waits,
+					   .origin = facts.recording ? "recording" : "core",
+					   .content_hash = analysis->content_hash };
+	rs_answer_begin(answer, analysis);
+	return RS_OK;
+}
+
+int rs_answer_record(struct rs_answer *answer, const struct rootscan_record_opts *opts)
+{
+	struct rs_analysis *analysis = answer->analysis;
+	const struct rootscan_summary *capture = &analysis->capture;
+	RS_AUTO_CLOSE int fd = get_file(answer, RS_FILE_OUTPUT);
+	struct rs_recording_plan plan = {
+		.release = ROOTSCAN_VERSION,
+		.fd = fd,
+		.only_roots = opts->flags & ROOTSCAN_RECORDING_ONLY_ROOTS,
+		.zstd_jobs = opts->flags & ROOTSCAN_RECORDING_ZSTD ? analysis->jobs : 0,
+		.provenance = { capture->snapshot, capture->pause_us, capture->stops,
+				capture->copied_bytes, capture->restarted_waits,
+				capture->interrupted_waits },
+		.progress = &analysis->progress,
+		.notes = &answer->notes,
+	};
+
+	if (analysis->heap.unsettled_at != 0)
+		rs_notes_append(&answer->notes, &analysis->heap.notes);
+	if (fd >= 0 && rs_dotnet_prepare_recording(&analysis->dotnet, &analysis->subject,
+						   plan.only_roots, &answer->err) < 0)
+		return answer->err.code;
+	return fd < 0 ? fd
+		      : rs_recording_write(&analysis->subject, &plan,
+					   &answer->summary.written_bytes, &answer->err);
+}

@@ -1,0 +1,271 @@
+/* The answer to HEAP. */
+#include "analyser/analysis.h"
+#include "libheap/findings/usage.h"
+
+enum {
+	DEFAULT_LIMIT = 1000,
+	PATHS_PER_ENTRY = 10
+};
+
+struct type_total {
+	const struct rs_type *type;
+	struct rs_amount own;
+	uint64_t retained_bytes;
+	uint32_t best_owner;
+	uint64_t best_bytes;
+};
+
+struct ranked {
+	uint64_t bytes;
+	uint32_t index;
+};
+
+struct ranking {
+	struct ranked *at;
+	size_t count;
+};
+
+struct job {
+	struct rs_answer *answer;
+	const struct rs_retention *folds;
+	const struct rs_owners *owners;
+	size_t limit;
+	struct ranking ranking;
+};
+
+static int compare_ranked(const void *left, const void *right)
+{
+	const struct ranked *a = left;
+	const struct ranked *b = right;
+
+	return a->bytes != b->bytes ? rs_compare(b->bytes, a->bytes)
+				    : rs_compare(a->index, b->index);
+}
+
+/* Room for all that will be ranked has been made. */
+static void enter(struct ranking *ranking, size_t index, uint64_t bytes)
+{
+	if (bytes > 0)
+		ranking->at[ranking->count++] = (struct ranked){ bytes, (uint32_t)index };
+}
+
+static void keep_largest(struct ranking *ranking, size_t limit)
+{
+	qsort(ranking->at, ranking->count, sizeof *ranking->at, compare_ranked);
+	ranking->count = rs_min(ranking->count, limit);
+}
+
+static int send_usage(struct rs_answer *answer)
+{
+	static const char *const names[RS_USES] = { "reachable", "leaked", "cached",  "free",
+						    "metadata",  "stacks", "globals", "mappings",
+						    "shared",    "files" };
+	const struct rs_analysis *analysis = answer->analysis;
+	uint64_t usage[RS_USES];
+	int status = rs_usage_measure(usage, &analysis->heap, &analysis->verdicts, &answer->err);
+
+	for (size_t i = 0; status == RS_OK && i < RS_USES; i++)
+		status = rs_answer_put(answer, ROOTSCAN_RECORD_USAGE,
+				       &(struct rootscan_usage){ names[i], usage[i] });
+	answer->summary.swapped_bytes = analysis->subject.image->residence.swapped;
+	return status;
+}
+
+static bool is_programs_own(const struct rs_type *type)
+{
+	return type->evidence >= RS_BY_DWARF && strncmp(type->name, "std::", 5) != 0 &&
+	       !strchr(type->name, '[');
+}
+
+/* What the owner's memory is mostly: the program's own type, if one keeps half of it. */
+static const struct rs_fold *main_fold(const struct job *job, uint32_t owner, uint64_t total)
+{
+	const struct rs_fold *largest = NULL;
+	const struct rs_fold *own = NULL;
+
+	for (const struct rs_fold *fold = job->folds->at; fold < job->folds->at + job->folds->count;
+	     fold++) {
+		if (fold->owner != owner || !fold->type)
+			continue;
+		if (!largest || fold->own.bytes > largest->own.bytes)
+			largest = fold;
+		if (is_programs_own(fold->type) && fold->retained.bytes >= total / 2 &&
+		    (!own || fold->own.blocks > own->own.blocks))
+			own = fold;
+	}
+	return own && own->own.blocks * 100 >= largest->own.blocks ? own : largest;
+}
+
+static int send_owner(const struct job *job, struct ranked ranked)
+{
+	const struct rs_owner *owner = &job->owners->at[ranked.index];
+	const struct rs_fold *alone = &job->folds->at[2 * (size_t)ranked.index];
+	const struct rs_fold *main = main_fold(job, ranked.index, ranked.bytes);
+	uint32_t rival = job->folds->rivals[ranked.index];
+	struct rootscan_owner record = { .id = ranked.index + 1,
+					 .name = owner->name,
+					 .source = owner->source,
+					 .leaked = owner->tier == RS_TIER_LEAKED,
+					 .tid = owner->tid,
+					 .module = owner->module ? owner->module->path : "",
+					 .address = owner->address,
+					 .retained_blocks = alone[0].retained.blocks,
+					 .retained_bytes = alone[0].retained.bytes,
+					 .shared_blocks = alone[1].retained.blocks,
+					 .shared_bytes = alone[1].retained.bytes,
+					 .shared_with = rival != ranked.index
+								? job->owners->at[rival].name
+								: "",
+					 .type = main ? main->type->name : "" };
+
+	for (const struct rs_fold *fold = job->folds->at;
+	     main && fold < job->folds->at + job->folds->count; fold++)
+		record.type_blocks += fold->owner == ranked.index && fold->type == main->type
+					      ? fold->own.blocks
+					      : 0;
+	return rs_answer_put(job->answer, ROOTSCAN_RECORD_OWNER, &record);
+}
+
+static int send_owners(struct job *job)
+{
+	int status = RS_OK;
+
+	job->ranking.count = 0;
+	for (size_t i = 0; i < job->owners->count; i++)
+		enter(&job->ranking, i,
+		      job->folds->at[2 * i].retained.bytes +
+			      job->folds->at[2 * i + 1].retained.bytes);
+	keep_largest(&job->ranking, job->limit);
+	for (size_t i = 0; status == RS_OK && i < job->ranking.count; i++)
+		status = send_owner(job, job->ranking.at[i]);
+	return status;
+}
+
+static int send_types(struct job *job)
+{
+	const struct rs_types *types = &job->answer->analysis->types;
+	RS_AUTO_FREE struct type_total *totals = calloc(types->count + 1, sizeof *totals);
+	int status = RS_OK;
+
+	if (!totals)
+		return rs_fail_memory(&job->answer->err);
+	/* No fold has one of its own type above it, so nothing is counted twice. */
+	for (const struct rs_fold *fold = job->folds->at; fold < job->folds->at + job->folds->count;
+	     fold++) {
+		struct type_total *total = &totals[fold->type ? fold->type->id : 0];
+
+		total->type = fold->type;
+		total->own.blocks += fold->own.blocks;
+		total->own.bytes += fold->own.bytes;
+		total->retained_bytes += fold->retained.bytes;
+		if (fold->own.bytes > total->best_bytes) {
+			total->best_bytes = fold->own.bytes;
+			total->best_owner = fold->owner;
+		}
+	}
+	job->ranking.count = 0;
+	for (size_t id = 1; id <= types->count; id++)
+		enter(&job->ranking, id, totals[id].retained_bytes);
+	keep_largest(&job->ranking, job->limit);
+	for (size_t i = 0; status == RS_OK && i < job->ranking.count; i++) {
+		const struct type_total *total = &totals[job->ranking.at[i].index];
+
+		status = rs_answer_put(
+			job->answer, ROOTSCAN_RECORD_TYPE,
+			&(struct rootscan_type){ total->type->name, total->own.blocks,
+						 total->own.bytes, total->retained_bytes,
+						 job->owners->at[total->best_owner].name });
+	}
+	return status;
+}
+
+static int send_holders(const struct job *job)
+{
+	struct rs_analysis *analysis = job->answer->analysis;
+	int status = RS_OK;
+
+	for (size_t i = 0; status == RS_OK && i < rs_min(job->folds->holder_count, job->limit);
+	     i++) {
+		const struct rs_holder *holder = &job->folds->holders[i];
+		uint64_t start = rs_blocks_select(&analysis->heap.blocks, holder->rank);
+
+		status = rs_answer_put(job->answer, ROOTSCAN_RECORD_HOLDER,
+				       &(struct rootscan_holder){
+					       start, rs_blocks_size(&analysis->heap.blocks, start),
+					       rs_type_of_block(&analysis->types, start)->name,
+					       holder->retained_blocks, holder->retained_bytes,
+					       job->owners->at[holder->owner].name });
+	}
+	return status;
+}
+
+/* A parent retains at least as much as its child and has a lower index, so it is ranked first. */
+static int send_paths(struct job *job)
+{
+	const struct rs_retention *folds = job->folds;
+	RS_AUTO_FREE struct rs_amount *shown_below = calloc(folds->count + 1, sizeof *shown_below);
+	int status = RS_OK;
+
+	if (!shown_below)
+		return rs_fail_memory(&job->answer->err);
+	job->ranking.count = 0;
+	for (size_t i = 0; i < folds->count; i++)
+		enter(&job->ranking, i, folds->at[i].retained.bytes);
+	keep_largest(&job->ranking, job->limit * PATHS_PER_ENTRY);
+	for (size_t i = 0; i < job->ranking.count; i++) {
+		const struct rs_fold *fold = &folds->at[job->ranking.at[i].index];
+		struct rs_amount *below = &shown_below[fold->type ? fold->parent : folds->count];
+
+		below->blocks += fold->retained.blocks;
+		below->bytes += fold->retained.bytes;
+	}
+	for (size_t i = 0; status == RS_OK && i < job->ranking.count; i++) {
+		uint32_t index = job->ranking.at[i].index;
+		const struct rs_fold *fold = &folds->at[index];
+		struct rootscan_path record = {
+			.id = index + 1,
+			.parent = fold->type ? fold->parent + 1 : 0,
+			.owner = fold->owner + 1,
+			.shared = !fold->type && index % 2,
+			.name = fold->type ? fold->type->name : job->owners->at[fold->owner].name,
+			.blocks = fold->retained.blocks - shown_below[index].blocks,
+			.bytes = fold->retained.bytes - shown_below[index].bytes,
+			.retained_blocks = fold->retained.blocks,
+			.retained_bytes = fold->retained.bytes,
+			.own_blocks = fold->own.blocks
+		};
+
+		status = rs_answer_put(job->answer, ROOTSCAN_RECORD_PATH, &record);
+	}
+	struct rootscan_path rest = { .id = (uint32_t)folds->count + 1, .name = "smaller owners" };
+
+	rest.blocks = rest.retained_blocks =
+		job->answer->summary.blocks - shown_below[folds->count].blocks;
+	rest.bytes = rest.retained_bytes =
+		job->answer->summary.bytes - shown_below[folds->count].bytes;
+	return status == RS_OK && rest.blocks > 0
+		       ? rs_answer_put(job->answer, ROOTSCAN_RECORD_PATH, &rest)
+		       : status;
+}
+
+int rs_answer_heap(struct rs_answer *answer, const struct rootscan_heap_opts *opts)
+{
+	struct rs_analysis *analysis = answer->analysis;
+	struct job job = { .answer = answer,
+			   .folds = &analysis->retention,
+			   .owners = &analysis->owners,
+			   .limit = opts->limit ? rs_min(opts->limit, UINT32_MAX) : DEFAULT_LIMIT };
+	int status = rs_answer_need_retention(answer);
+
+	if (status < 0)
+		return status;
+	job.ranking.at =
+		calloc(job.folds->count + analysis->types.count + 1, sizeof *job.ranking.at);
+	if (!job.ranking.at)
+		return rs_fail_memory(&answer->err);
+	if (send_usage(answer) < 0 || send_owners(&job) < 0 || send_types(&job) < 0 ||
+	    send_holders(&job) < 0 || ((opts->flags & ROOTSCAN_ASK_PATHS) && send_paths(&job) < 0))
+		status = answer->err.code;
+	free(job.ranking.at);
+	return status;
+}

@@ -1,0 +1,198 @@
+/* The answer to LEAKS. */
+#include "analyser/analysis.h"
+#include "libheap/findings/cycle.h"
+#include "libheap/findings/groups.h"
+#include "protocol/suppressions.h"
+
+_Static_assert((int)RS_STATE_SUPPRESSED == ROOTSCAN_STATE_SUPPRESSED, "states travel as they are");
+_Static_assert((int)RS_REASON_KERNEL == ROOTSCAN_REASON_KERNEL, "and so do reasons");
+_Static_assert((int)RS_SOURCE_KERNEL == ROOTSCAN_SOURCE_KERNEL, "and sources");
+
+#define NO_FINDINGS (ROOTSCAN_STATE_BIT(RS_STATE_REACHABLE) | ROOTSCAN_STATE_BIT(RS_STATE_INDIRECT))
+
+struct job {
+	struct rs_answer *answer;
+	const struct rootscan_leaks_opts *opts;
+	struct rs_suppressions rules;
+	struct rs_groups groups;
+	uint8_t *states; /* the verdicts, with the suppressed blocks marked so */
+};
+
+static void free_job(struct job *job)
+{
+	rs_suppressions_free(&job->rules);
+	rs_groups_free(&job->groups);
+	free(job->states);
+}
+
+static struct rs_leak_facts facts_of(const struct rs_group_key *key, const uint8_t *contents,
+				     size_t size)
+{
+	return (struct rs_leak_facts){ key->size, key->shape, key->type, contents, size };
+}
+
+static bool is_suppressed(void *context, const struct rs_group_key *key, const struct rs_look *look)
+{
+	struct rs_leak_facts facts = facts_of(key, look->preview, look->preview_size);
+
+	return rs_suppressions_match(context, &facts);
+}
+
+/* The summary has the verdicts without suppressions. */
+static void count_suppressed(struct rootscan_summary *summary, const struct rs_finding *finding,
+			     uint64_t size)
+{
+	summary->suppressed_blocks += 1 + finding->held_blocks;
+	summary->suppressed_bytes += size + finding->held_bytes;
+	if (finding->state == RS_STATE_POSSIBLE) {
+		summary->possible_blocks--;
+		summary->possible_bytes -= size;
+		return;
+	}
+	summary->leaked_blocks -= 1 + finding->held_blocks;
+	summary->leaked_bytes -= size + finding->held_bytes;
+	summary->indirect_blocks -= finding->held_blocks;
+	summary->indirect_bytes -= finding->held_bytes;
+}
+
+static int send_group(const struct job *job, const struct rs_group *group)
+{
+	bool contents = !(job->opts->flags & ROOTSCAN_ASK_NO_CONTENTS);
+	struct rs_leak_facts facts =
+		facts_of(&group->key, group->look.preview, contents ? group->common : 0);
+	char suppression[RS_SUPPRESSION_LINE_SIZE];
+	uint64_t members[RS_CYCLE_MOST];
+	struct rootscan_group record = { .id = group->id,
+					 .state = group->key.state,
+					 .size = group->key.size,
+					 .shape = group->key.shape,
+					 .type = group->key.type,
+					 .blocks = group->blocks,
+					 .indirect_blocks = group->held_blocks,
+					 .indirect_bytes = group->held_bytes,
+					 .bytes = rs_group_bytes(group),
+					 .cycle = group->key.cycle,
+					 .addresses = group->addresses,
+					 .address_count = rs_min(group->blocks, RS_GROUP_ADDRESSES),
+					 .preview = group->look.preview,
+					 .preview_size = contents ? group->look.preview_size : 0,
+					 .suppression = suppression,
+					 .cycle_members = members,
+					 .reason = group->key.reason };
+
+	if (group->key.cycle)
+		record.cycle_member_count =
+			rs_cycle_find(&job->answer->analysis->heap, group->addresses[0], members);
+	/* What one block alone begins with says little about the next run's. */
+	if (group->blocks == 1)
+		facts.contents_size = rs_min(facts.contents_size, 4);
+	rs_suppression_write(&facts, suppression);
+	return rs_answer_put(job->answer, ROOTSCAN_RECORD_GROUP, &record);
+}
+
+static int mark_suppressed(struct job *job)
+{
+	const struct rs_analysis *analysis = job->answer->analysis;
+	const struct rs_verdicts *verdicts = &analysis->verdicts;
+	const struct rs_blocks *blocks = &analysis->heap.blocks;
+
+	job->states = malloc(blocks->count + 1);
+	if (!job->states)
+		return rs_fail_memory(&job->answer->err);
+	memcpy(job->states, verdicts->states, blocks->count);
+	for (size_t i = 0; i < verdicts->findings.count; i++) {
+		const struct rs_finding *finding = &verdicts->findings.at[i];
+
+		if (job->groups.of_finding[i]->key.state != RS_STATE_SUPPRESSED)
+			continue;
+		job->states[rs_blocks_rank(blocks, finding->start)] = RS_STATE_SUPPRESSED;
+		for (size_t k = 0; k < finding->held_blocks; k++)
+			job->states[rs_blocks_rank(blocks,
+						   verdicts->indirect.at[finding->held_at + k])] =
+				RS_STATE_SUPPRESSED;
+	}
+	return RS_OK;
+}
+
+static int group_the_rest(struct job *job, uint64_t states)
+{
+	struct rs_analysis *analysis = job->answer->analysis;
+	struct rs_block_walk walk = { .blocks = &analysis->heap.blocks };
+	int status = RS_OK;
+
+	for (size_t rank = 0; status == RS_OK && rank < walk.blocks->count; rank++) {
+		uint64_t start = rs_block_walk_next(&walk);
+
+		if (states & ROOTSCAN_STATE_BIT(job->states[rank]))
+			status = rs_groups_add_block(&job->groups, &analysis->heap, start,
+						     job->states[rank], &job->answer->err);
+		if (rank % 65536 == 0)
+			rs_progress_report(&analysis->progress, "grouping", rank,
+					   walk.blocks->count);
+	}
+	return status;
+}
+
+static int send_blocks(struct job *job)
+{
+	const struct rs_analysis *analysis = job->answer->analysis;
+	const struct rs_findings *findings = &analysis->verdicts.findings;
+	struct rs_block_walk walk = { .blocks = &analysis->heap.blocks };
+	int status = RS_OK;
+
+	for (size_t rank = 0, finding = 0; status == RS_OK && rank < walk.blocks->count; rank++) {
+		struct rootscan_block block = { .address = rs_block_walk_next(&walk),
+						.state = job->states[rank] };
+
+		if (finding < findings->count && findings->at[finding].start == block.address)
+			block.group = job->groups.of_finding[finding++]->id;
+		if (job->opts->block_states & ROOTSCAN_STATE_BIT(block.state)) {
+			block.size = rs_blocks_size(walk.blocks, block.address);
+			if (block.state == ROOTSCAN_STATE_POSSIBLE)
+				block.reason = rs_verdicts_reason(&analysis->verdicts, rank);
+			status = rs_answer_put(job->answer, ROOTSCAN_RECORD_BLOCK, &block);
+		}
+	}
+	return status;
+}
+
+int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *opts)
+{
+	RS_CLEANUP(free_job)
+	struct job job = { .answer = answer,
+			   .opts = opts,
+			   .groups.types = &answer->analysis->types };
+	struct rs_analysis *analysis = answer->analysis;
+	uint64_t shown =
+		opts->group_states ? opts->group_states : ROOTSCAN_STATE_BIT(RS_STATE_LEAKED);
+
+	if (rs_suppressions_parse(&job.rules, opts->suppressions, &answer->err) < 0 ||
+	    rs_answer_need_verdicts(answer) < 0 ||
+	    (analysis->verdicts.findings.count > 0 &&
+	     rs_types_sample(&analysis->types, &analysis->sources, &answer->err) < 0) ||
+	    ((shown & NO_FINDINGS) &&
+	     rs_types_assign(&analysis->types, &analysis->sources, &answer->err) < 0) ||
+	    rs_groups_add_findings(&job.groups, &analysis->heap, &analysis->verdicts.findings,
+				   is_suppressed, &job.rules, &answer->err) < 0)
+		return answer->err.code;
+	if (((shown & NO_FINDINGS) || opts->block_states) && mark_suppressed(&job) < 0)
+		return answer->err.code;
+	if ((shown & NO_FINDINGS) && group_the_rest(&job, shown & NO_FINDINGS) < 0)
+		return answer->err.code;
+	rs_groups_order(&job.groups);
+	for (size_t i = 0; i < analysis->verdicts.findings.count; i++)
+		if (job.groups.of_finding[i]->key.state == RS_STATE_SUPPRESSED)
+			count_suppressed(&answer->summary, &analysis->verdicts.findings.at[i],
+					 job.groups.of_finding[i]->key.size);
+	for (size_t i = 0; i < job.groups.count; i++) {
+		const struct rs_group *group = job.groups.at[i];
+
+		if ((shown & ROOTSCAN_STATE_BIT(group->key.state)) && send_group(&job, group) < 0)
+			return answer->err.code;
+	}
+	for (size_t i = 0; i < job.rules.count; i++)
+		if (!job.rules.at[i].used)
+			rs_notes_remark(&answer->notes, "suppression-unused",
+					"nothing matches %.250s", job.rules.at[i].line);
+	return opts->block_states ? send_blocks(&job) : RS_OK;
+}

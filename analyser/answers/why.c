@@ -1,0 +1,227 @@
+/* The answer to WHY. */
+#include <fnmatch.h>
+#include <inttypes.h>
+
+#include "analyser/thread_report.h"
+#include "libheap/graph/paths.h"
+#include "libheap/graph/references.h"
+#include "libscan/slots.h"
+
+struct job {
+	struct rs_answer *answer;
+	struct rs_analysis *analysis;
+	const struct rootscan_why_opts *opts;
+	uint32_t goal; /* a rank, unless a type is asked for */
+	struct rs_path path;
+	struct rs_thread_report report;
+	struct rs_slot_map slots;
+};
+
+static void free_job(struct job *job)
+{
+	rs_array_free(&job->path);
+	rs_thread_report_free(&job->report);
+	rs_slot_map_free(&job->slots);
+}
+
+static bool is_goal(void *context, uint32_t rank)
+{
+	struct job *job = context;
+	const char *wanted = job->opts->type;
+
+	if (!wanted[0])
+		return rank == job->goal;
+	const char *name = rs_type_of_block(&job->analysis->types,
+					    rs_blocks_select(&job->analysis->heap.blocks, rank))
+				   ->name;
+	size_t length = strlen(wanted);
+
+	return (strncmp(name, wanted, length) == 0 &&
+		(name[length] == '\0' || strcmp(name + length, "?") == 0)) ||
+	       fnmatch(wanted, name, 0) == 0;
+}
+
+static int name_frame(struct job *job, struct rootscan_root *root, struct rs_register *holder)
+{
+	const struct rs_image *image = job->analysis->subject.image;
+	const struct rs_thread *thread = rs_image_thread(image, root->tid);
+	struct rs_register registers[RS_REGISTERS_MAX];
+
+	if (job->report.thread != thread) {
+		if (rs_thread_report_study(&job->report, (size_t)(thread - image->threads.at)) < 0)
+			return job->answer->err.code;
+		if (!rs_slot_map_build(&job->slots, &job->report.frames, &job->report.stacks))
+			return rs_fail_memory(&job->answer->err);
+	}
+	const struct rs_slot_owner *slot = rs_slot_map_find(&job->slots, root->slot);
+
+	if (slot) {
+		root->frame = slot->frame;
+		root->register_name = slot->saved_register;
+	}
+	for (size_t i = root->slot ? 0
+				   : rs_context_registers(&thread->context, &image->xsave_layout,
+							  RS_GROUPS_ALL, registers);
+	     i-- > 0;)
+		for (uint32_t lane = 0; lane < registers[i].bits / 64; lane++)
+			if (registers[i].value[lane] == root->value) {
+				*holder = registers[i];
+				root->register_name = holder->name;
+				root->lane = lane;
+				root->frame = job->report.frames.count > 0 ? 0 : -1;
+			}
+	if (root->frame >= 0)
+		root->function = rs_thread_report_function(&job->report, (size_t)root->frame);
+	return RS_OK;
+}
+
+static int send_root(struct job *job, const struct rs_owner *owner, const struct rs_owned *owned)
+{
+	const struct rs_source *source = rs_sources_at(&job->analysis->sources, owned->slot);
+	struct rootscan_root root = { .tid = owner->tid,
+				      .source = source ? source->kind : RS_SOURCE_REGISTER,
+				      .value = owned->value,
+				      .slot = owned->slot,
+				      .frame = -1 };
+	struct rs_register holder;
+	char member[256];
+
+	if (owner->source == RS_SOURCE_GLOBAL) {
+		rs_root_name_global(job->analysis->subject.modules, &root);
+		rs_types_variable_member(&job->analysis->types, root.slot, member, sizeof member);
+		root.member = member;
+	}
+	if (owner->source == RS_SOURCE_KERNEL) {
+		root.source = ROOTSCAN_SOURCE_KERNEL;
+		root.member = owner->name;
+	}
+	if (owner->source == RS_SOURCE_STACK && name_frame(job, &root, &holder) < 0)
+		return job->answer->err.code;
+	return rs_answer_put(job->answer, ROOTSCAN_RECORD_ROOT, &root);
+}
+
+/* Describes `block`. The pointer that matters is in `holder`, unless that is 0, and leads to
+ * `target`. */
+static int send_step(struct job *job, enum rootscan_record_type type, uint64_t block,
+		     uint64_t holder, uint64_t target)
+{
+	const struct rs_heap *heap = &job->analysis->heap;
+	uint32_t rank = rs_blocks_rank(&heap->blocks, block);
+	char member[256] = "";
+	struct rootscan_step step = { .address = block,
+				      .size = rs_blocks_size(&heap->blocks, block),
+				      .type = rs_type_of_block(&job->analysis->types, block)->name,
+				      .state = job->analysis->verdicts.states[rank],
+				      .member = member,
+				      .reason =
+					      rs_verdicts_reason(&job->analysis->verdicts, rank) };
+
+	/* One to the start is likelier to be the real one. */
+	for (struct rs_reference_walk walk = rs_references_of(heap, holder);
+	     step.value != target && rs_reference_next(&walk);)
+		if (walk.target == target && (step.slot == 0 || walk.word == target)) {
+			step.slot = walk.slot;
+			step.value = walk.word;
+		}
+	if (step.slot != 0)
+		rs_type_member(rs_type_of_block(&job->analysis->types, holder), step.slot - holder,
+			       member, sizeof member);
+	return rs_answer_put(job->answer, type, &step);
+}
+
+/* With `all` unset, only the first that leads to `block`. */
+static int send_roots_of(struct job *job, const struct rs_owner *owner, uint64_t block, bool all)
+{
+	const struct rs_owned *owned = &job->analysis->owners.owned.at[owner->first];
+
+	for (size_t i = 0; owner->tier < RS_TIER_HELD && i < owner->count; i++) {
+		if (owned[i].start != block)
+			continue;
+		if (send_root(job, owner, &owned[i]) < 0)
+			return job->answer->err.code;
+		if (!all)
+			break;
+	}
+	return RS_OK;
+}
+
+static int send_path(struct job *job)
+{
+	const struct rs_blocks *blocks = &job->analysis->heap.blocks;
+	const struct rs_owner *owner = &job->analysis->owners.at[job->path.owner];
+	uint64_t before = 0;
+	int status = send_roots_of(
+		job, owner, rs_blocks_select(blocks, job->path.at[job->path.count - 1]), false);
+
+	if (owner->tier == RS_TIER_LEAKED)
+		rs_notes_remark(
+			&job->answer->notes, "block-leaked",
+			"no root leads to the block; the path begins at the head of its leak");
+	else if (owner->tier == RS_TIER_HELD)
+		rs_notes_remark(&job->answer->notes, "block-held",
+				"the path begins at a thread's stack or TLS, or at a block that "
+				"the allocator is moving");
+	for (size_t i = job->path.count; status == RS_OK && i-- > 0;) {
+		uint64_t block = rs_blocks_select(blocks, job->path.at[i]);
+
+		status = send_step(job, ROOTSCAN_RECORD_STEP, block, before, block);
+		before = block;
+	}
+	return status;
+}
+
+static int send_referrers(struct job *job, uint32_t rank)
+{
+	const struct rs_digraph *graph = &job->analysis->graph;
+	const struct rs_blocks *blocks = &job->analysis->heap.blocks;
+	uint64_t goal = rs_blocks_select(blocks, rank);
+	int status = send_step(job, ROOTSCAN_RECORD_STEP, goal, 0, goal);
+
+	for (size_t i = 0; status == RS_OK && i < job->analysis->owners.count; i++)
+		status = send_roots_of(job, &job->analysis->owners.at[i], goal, true);
+	for (uint32_t node = 0; status == RS_OK && node < blocks->count; node++)
+		for (uint32_t i = graph->first[node]; i < graph->first[node + 1]; i++)
+			if (graph->edges[i] == rank) {
+				uint64_t from = rs_blocks_select(blocks, node);
+
+				status = send_step(job, ROOTSCAN_RECORD_REFERRER, from, from, goal);
+				break;
+			}
+	return status;
+}
+
+int rs_answer_why(struct rs_answer *answer, const struct rootscan_why_opts *opts)
+{
+	struct rs_analysis *analysis = answer->analysis;
+	RS_CLEANUP(free_job)
+	struct job job = { .answer = answer, .analysis = analysis, .opts = opts };
+	struct rs_path_query query = { is_goal, &job, opts->flags & ROOTSCAN_ASK_VARIABLES_FIRST };
+
+	if ((opts->address != 0) == (opts->type[0] != '\0'))
+		return rs_fail(&answer->err, RS_EINVAL,
+			       "give either the address of a block or a type");
+	if (rs_answer_need_graph(answer) < 0 ||
+	    rs_types_assign(&analysis->types, &analysis->sources, &answer->err) < 0 ||
+	    rs_thread_report_begin(&job.report, answer, ROOTSCAN_ASK_FRAMES, 0) < 0)
+		return answer->err.code;
+	uint64_t start = rs_blocks_find(&analysis->heap.blocks, opts->address);
+
+	if (opts->address != 0 && start == 0)
+		return rs_fail(&answer->err, RS_EMISSING,
+			       "0x%" PRIx64 " is %s; take an address from `rootscan heap` or "
+			       "`rootscan leaks --blocks=all`",
+			       opts->address,
+			       rs_ranges_hold(&analysis->heap.claimed, opts->address)
+				       ? "in the heap, but in no block that is in use"
+				       : "not in the heap");
+	job.goal = start ? rs_blocks_rank(&analysis->heap.blocks, start) : 0;
+	if (rs_path_find(&job.path, &analysis->graph, &analysis->owners, &query, &answer->err) < 0)
+		return answer->err.code;
+	if (job.path.count == 0)
+		return rs_fail(&answer->err, RS_EMISSING,
+			       "no block has the type \"%.200s\"; `rootscan heap` lists the types, "
+			       "and * stands for any text",
+			       opts->type);
+	return opts->flags & ROOTSCAN_ASK_REFERRERS ? send_referrers(&job, job.path.at[0])
+						    : send_path(&job);
+}

@@ -1,0 +1,181 @@
+#include "cli/arguments/arguments.h"
+
+#include <getopt.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "cli/arguments/option_value.h"
+#include "cli/arguments/values.h"
+#include "cli/commands/command.h"
+
+enum {
+	OPERAND = 1,      /* getopt's code for one */
+	FIRST_CODE = 256, /* that of options[0], if it has no letter */
+};
+
+struct parser {
+	struct settings *settings;
+	struct option *long_options;
+	char *letters;
+	bool *given; /* for each of `options` */
+};
+
+static int code_of(size_t index)
+{
+	size_t first = 0;
+
+	/* Groups may share an option, each with its own help. To getopt they are one. */
+	while (strcmp(options[first].name, options[index].name) != 0)
+		first++;
+	return options[first].letter ? options[first].letter : FIRST_CODE + (int)first;
+}
+
+static const struct option_spec *option_with_code(int code)
+{
+	for (size_t i = 0; i < option_count; i++)
+		if (code_of(i) == code)
+			return &options[i];
+	return NULL;
+}
+
+static int argument_of(const struct option_spec *option)
+{
+	if (option->kind == KIND_VARIANT)
+		return optional_argument;
+	return option->value ? required_argument : no_argument;
+}
+
+static void describe_options(const struct parser *parser)
+{
+	/* Operands come in their order, and a missing value differs from an unknown option. */
+	char *letter = stpcpy(parser->letters, "-:");
+
+	for (size_t i = 0; i < option_count; i++) {
+		parser->long_options[i] = (struct option){
+			.name = options[i].name,
+			.has_arg = argument_of(&options[i]),
+			.val = code_of(i),
+		};
+		if (options[i].letter)
+			*letter++ = options[i].letter;
+		if (options[i].letter && options[i].value)
+			*letter++ = ':';
+	}
+}
+
+static enum exit_status take_operand(struct settings *settings, const char *word)
+{
+	if (settings->command)
+		need_memory(rs_array_push(&settings->operands, word));
+	else if (strcmp(word, "help") == 0)
+		settings->help = true;
+	else if ((settings->command = command_named(word)) == NULL)
+		return fail(EXIT_USAGE, "there is no command '%s'; `rootscan --help` lists them",
+			    word);
+	return EXIT_DONE;
+}
+
+/* getopt would take the value in "--blocks all" for an operand. */
+static bool value_stands_apart(const struct option_spec *option, const char *next)
+{
+	unsigned index;
+
+	return option && option->kind == KIND_VARIANT && !optarg && next &&
+	       parse_choice(next, option->value, &index);
+}
+
+/* `word` is the argument from which getopt made `code`. */
+static enum exit_status take(const struct parser *parser, int code, const char *word)
+{
+	const struct command *command = parser->settings->command;
+	const struct option_spec *option = option_with_code(code);
+
+	if (code == OPERAND)
+		return take_operand(parser->settings, word);
+	if (option) {
+		parser->given[option - options] = true;
+		return option_store(option, optarg, parser->settings);
+	}
+	option = option_with_code(optopt);
+	if (!option)
+		return fail(EXIT_USAGE, "there is no option '%s'; `rootscan %s --help` lists them",
+			    word, command ? command->name : "COMMAND");
+	if (!option->value)
+		return fail(EXIT_USAGE, "--%s takes no value; leave it out", option->name);
+	return fail(EXIT_USAGE, "--%s needs a value; write --%s %s", option->name, option->name,
+		    option->value);
+}
+
+static bool takes_option(const struct command *command, size_t index)
+{
+	for (size_t i = 0; i < option_count; i++)
+		if (code_of(i) == code_of(index) &&
+		    (options[i].group & (command->option_groups | OPTIONS_GENERAL)))
+			return true;
+	return false;
+}
+
+static enum exit_status check_command(const struct parser *parser)
+{
+	const struct command *command = parser->settings->command;
+	const struct words *operands = &parser->settings->operands;
+
+	if (!command)
+		return fail(EXIT_USAGE, "no command was given; try `rootscan leaks PID`, or "
+					"`rootscan --help`");
+	for (size_t i = 0; i < option_count; i++)
+		if (parser->given[i] && !takes_option(command, i))
+			return fail(EXIT_USAGE, "%s does not take --%s; see `rootscan %s --help`",
+				    command->name, options[i].name, command->name);
+	if (parser->settings->at_exit)
+		return operands->count > 0 ? EXIT_DONE
+					   : fail(EXIT_USAGE,
+						  "the command is missing; write `rootscan %s "
+						  "--at-exit -- COMMAND...`",
+						  command->name);
+	if (operands->count < command->min_operands)
+		return fail(EXIT_USAGE, "an argument is missing; write `rootscan %s %s`",
+			    command->name, command->operands);
+	if (operands->count > command->max_operands)
+		return fail(EXIT_USAGE, "'%s' is one argument too many; write `rootscan %s %s`",
+			    operands->at[command->max_operands], command->name, command->operands);
+	return EXIT_DONE;
+}
+
+enum exit_status arguments_parse(int argc, char **argv, struct settings *settings)
+{
+	RS_AUTO_FREE struct option *long_options = calloc(option_count + 1, sizeof *long_options);
+	RS_AUTO_FREE char *letters = calloc(option_count + 2, 2);
+	RS_AUTO_FREE bool *given = calloc(option_count, sizeof *given);
+	const struct parser parser = { settings, long_options, letters, given };
+	enum exit_status status = EXIT_DONE;
+
+	need_memory(long_options && letters && given);
+	describe_options(&parser);
+	while (status == EXIT_DONE && optind < argc) {
+		const char *word = argv[optind];
+		int code = getopt_long(argc, argv, letters, long_options, NULL);
+
+		if (code == -1)
+			break;
+		if (value_stands_apart(option_with_code(code), argv[optind]))
+			optarg = argv[optind++];
+		status = take(&parser, code, word);
+	}
+	for (int i = optind; status == EXIT_DONE && i < argc; i++)
+		status = take_operand(settings, argv[i]);
+	if (status != EXIT_DONE || settings->help || settings->version)
+		return status;
+	return check_command(&parser);
+}
+
+void arguments_release(struct settings *settings)
+{
+	rs_array_free(&settings->operands);
+	rs_array_free(&settings->debug_dirs);
+	rs_array_free(&settings->suppressions);
+	rs_array_free(&settings->threads);
+	rs_array_free(&settings->targets);
+	rs_array_free(&settings->stacks);
+	rs_array_free(&settings->cold_ends);
+}

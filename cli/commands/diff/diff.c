@@ -1,0 +1,106 @@
+/* rootscan diff */
+#include <string.h>
+
+#include "base/util.h"
+#include "cli/arguments/options.h"
+#include "cli/commands/command.h"
+#include "cli/commands/diff/report.h"
+
+enum {
+	DEFAULT_TOP = 10,
+	MAX_WARNINGS = 2,
+};
+
+static size_t find_warnings(const struct side *old, const struct side *new,
+			    struct rootscan_note warnings[MAX_WARNINGS])
+{
+	size_t count = 0;
+
+	/* A process may rename itself. */
+	if (!sides_are_one_run(old, new) && strcmp(old->summary.name, new->summary.name) != 0)
+		warnings[count++] = (struct rootscan_note){
+			.code = "different-programs",
+			.message = "these seem to be different programs, whose groups may match "
+				   "only by chance; check OLD and NEW",
+		};
+	if (new->summary.captured_at_us &&new->summary.captured_at_us < old->summary.captured_at_us)
+		warnings[count++] = (struct rootscan_note){
+			.code = "reversed",
+			.message = "NEW was captured before OLD; swap them to see what grew",
+		};
+	return count;
+}
+
+static enum exit_status compare(const struct settings *settings, struct side *old, struct side *new)
+{
+	struct rootscan_note warnings[MAX_WARNINGS];
+	struct ranking rankings[] = {
+		{ "verdict", rank_changes(&old->verdicts, &new->verdicts), true, NULL },
+		{ "owner", rank_changes(&old->owners, &new->owners), false, NULL },
+		{ "group", rank_changes(&old->groups, &new->groups), false, diff_put_group },
+	};
+	struct diff_report report = { .old = old,
+				      .new = new,
+				      .warnings = warnings,
+				      .warning_count = find_warnings(old, new, warnings),
+				      .rankings = rankings,
+				      .ranking_count = RS_COUNT(rankings),
+				      .leaks = new_leaks_find(old, new),
+				      .complete = old->summary.complete &&new->summary.complete };
+	enum exit_status status = report.leaks.total_blocks ? EXIT_LEAKS : EXIT_DONE;
+
+	if (settings->json)
+		diff_show_json(&report);
+	else
+		diff_show_text(&report, settings->top ? settings->top : DEFAULT_TOP);
+	for (size_t i = 0; i < RS_COUNT(rankings); i++)
+		rs_array_free(&rankings[i].changes);
+	new_leaks_free(&report.leaks);
+	return report.complete ? status : EXIT_INCOMPLETE;
+}
+
+static enum exit_status run(const struct settings *settings)
+{
+	RS_CLEANUP(side_free)
+	struct side old = { .label = "old", .target = settings->operands.at[0] };
+	RS_CLEANUP(side_free)
+	struct side new = { .label = "new", .target = settings->operands.at[1] };
+	RS_CLEANUP(rules_free) struct rules rules = { 0 };
+
+	if (settings->top && settings->json)
+		return fail(EXIT_USAGE,
+			    "--top shortens the text, and --json has every row; leave one out");
+	struct target targets[2];
+	enum exit_status status = target_parse(old.target, &targets[0]);
+
+	if (status == EXIT_DONE)
+		status = target_parse(new.target, &targets[1]);
+	if (status == EXIT_DONE)
+		status = target_check_options(settings, targets, RS_COUNT(targets));
+	if (status == EXIT_DONE)
+		status = side_read(&old, &targets[0], settings, &rules);
+	if (status == EXIT_DONE)
+		status = side_read(&new, &targets[1], settings, &rules);
+	return status == EXIT_DONE ? compare(settings, &old, &new) : status;
+}
+
+const struct command diff_command = {
+	.name = "diff",
+	.operands = "OLD NEW",
+	.min_operands = 2,
+	.max_operands = 2,
+	.summary = "what grew between two moments",
+	.description =
+		"Ranks what grew in the heap, by verdict, owner and group, and lists the leaks\n"
+		"that are new. The exit status is 1 if there are any.\n"
+		"OLD and NEW are each a recording, a core file or the id of a process.\n",
+	.option_groups = OPTIONS_DIFF | OPTIONS_CAPTURE | OPTIONS_DAEMON,
+	.reads_heap = true,
+	.examples =
+		(const struct example[]){
+			{ "monday.core 4242", "What process 4242 has gained since a recording" },
+			{ "v1.core v2.core --json", "Compare two runs, for a program to read" },
+			{ NULL, NULL },
+		},
+	.run = run,
+};

@@ -1,0 +1,171 @@
+/* rootscan doctor */
+#include <inttypes.h>
+#include <sys/socket.h>
+
+#include "base/util.h"
+#include "cli/arguments/options.h"
+#include "cli/arguments/values.h"
+#include "cli/commands/command.h"
+#include "cli/commands/doctor/checks.h"
+#include "cli/output/jsonl.h"
+#include "cli/output/output.h"
+#include "cli/output/text.h"
+#include "cli/session/session.h"
+
+enum {
+	RESULT_WIDTH = 9,
+	NAME_WIDTH = 15
+};
+
+struct report {
+	const struct settings *settings;
+	uint64_t counts[CHECK_FAILED + 1];
+	struct check first_failure;
+};
+
+static void show(struct report *report, struct check check)
+{
+	static const char *const results[] = { "ok", "warning", "failed" };
+
+	if (report->counts[check.result]++ == 0 && check.result == CHECK_FAILED)
+		report->first_failure = check;
+	if (report->settings->json) {
+		jsonl_begin("check");
+		jsonl_string("name", check.name);
+		jsonl_string("result", results[check.result]);
+		jsonl_string("message", check.message);
+		jsonl_end();
+		return;
+	}
+	text_pad(text_styled(check.result == CHECK_OK ? STYLE_PLAIN : STYLE_WARNING,
+			     results[check.result]),
+		 RESULT_WIDTH);
+	text_pad(text_styled(STYLE_HEADING, check.name), NAME_WIDTH);
+	text_escape(stdout, check.message);
+	put_char('\n');
+}
+
+static enum exit_status conclude(const struct report *report)
+{
+	if (report->settings->json) {
+		jsonl_begin("summary");
+		jsonl_bool("complete", true);
+		jsonl_number("warnings", report->counts[CHECK_WARNING]);
+		jsonl_number("failures", report->counts[CHECK_FAILED]);
+		jsonl_end();
+	} else {
+		put_char('\n');
+		text_count(report->counts[CHECK_FAILED], "failure");
+		put_string(", ");
+		text_count(report->counts[CHECK_WARNING], "warning");
+		put_char('\n');
+	}
+	if (report->counts[CHECK_FAILED] == 0)
+		return EXIT_DONE;
+	return fail(EXIT_FAILED, "%s", report->first_failure.message);
+}
+
+/* The socket of a private daemon is one of a pair that this process made. */
+static bool is_private(const struct rootscan_client *client)
+{
+	struct ucred maker = { 0 };
+	socklen_t size = sizeof maker;
+
+	getsockopt(rootscan_fd(client), SOL_SOCKET, SO_PEERCRED, &maker, &size);
+	return maker.pid == getpid();
+}
+
+static struct check check_daemon(const struct settings *settings, bool private_daemon)
+{
+	if (private_daemon)
+		return check_says("daemon", CHECK_OK, "a private one, with your own rights");
+	return check_says("daemon", CHECK_OK, "the one at %s",
+			  settings->socket_path ? settings->socket_path : ROOTSCAN_SYSTEM_SOCKET);
+}
+
+static struct check check_capture(struct rootscan_client *client, pid_t pid, const char *name,
+				  uint64_t flags)
+{
+	const struct rootscan_capture_opts opts = { .size = sizeof opts,
+						    .flags = flags | ROOTSCAN_CAPTURE_CHECK_ONLY };
+	const struct rootscan_record *record;
+	int rc = rootscan_capture(client, pid, &opts);
+
+	while (rc >= 0 && (rc = session_next(client, &record)) > 0) {
+		if (record->type != ROOTSCAN_RECORD_SUMMARY)
+			continue;
+		const struct rootscan_summary *summary = record->summary;
+
+		return check_says(name, CHECK_OK,
+				  "process %d (%s) can be captured: %" PRIu64
+				  " thread%s, about %" PRIu64 " KiB",
+				  summary->pid, summary->name, summary->threads,
+				  summary->threads == 1 ? "" : "s", summary->copied_bytes / RS_KIB);
+	}
+	return check_says(name, CHECK_FAILED, "%s", rootscan_error(client));
+}
+
+static enum exit_status run(const struct settings *settings)
+{
+	const struct rootscan_connect_opts opts = {
+		.size = sizeof opts,
+		/* A blocking capture would skip its summary. */
+		.flags = ROOTSCAN_CONNECT_NONBLOCKING |
+			 (settings->private_daemon ? ROOTSCAN_CONNECT_PRIVATE : 0),
+		.socket_path = settings->socket_path,
+	};
+	struct report report = { .settings = settings };
+	struct rootscan_client *client = NULL;
+	pid_t pid = 0;
+
+	if (settings->operands.count > 0 && !parse_id(settings->operands.at[0], &pid))
+		return fail(EXIT_USAGE,
+			    "'%s' is not a process id; give one, as `ps` shows it, or none",
+			    settings->operands.at[0]);
+	int rc = rootscan_connect(&opts, &client);
+
+	if (rc == ROOTSCAN_EINVAL) {
+		fail(EXIT_USAGE, "%s", rootscan_error(client));
+		rootscan_close(client);
+		return EXIT_USAGE;
+	}
+	bool private_daemon = rc < 0 ? !settings->socket_path : is_private(client);
+
+	show(&report, check_kernel());
+	show(&report, check_proc(private_daemon));
+	show(&report, check_seccomp(private_daemon));
+	show(&report, check_yama(private_daemon));
+	show(&report, check_capabilities(private_daemon));
+	show(&report, check_pid_namespace());
+	show(&report, rc < 0 ? check_says("daemon", CHECK_FAILED, "%s", rootscan_error(client))
+			     : check_daemon(settings, private_daemon));
+	if (rc == 0 && pid != 0) {
+		struct check stacks = check_capture(client, pid, "stacks", 0);
+
+		show(&report, stacks);
+		if (stacks.result == CHECK_OK)
+			show(&report,
+			     check_capture(client, pid, "memory", ROOTSCAN_CAPTURE_ALL_MEMORY));
+	}
+	rootscan_close(client);
+	return conclude(&report);
+}
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.operands = "[PID]",
+	.max_operands = 1,
+	.summary = "what would stop a scan, and how to fix it",
+	.description =
+		"Checks the kernel, /proc, your rights and the daemon. With a PID, it also asks\n"
+		"whether that process's stacks and all of its memory could be captured. Nothing\n"
+		"is stopped. The exit status is 3 if a check fails; warnings leave it 0.\n",
+	.option_groups = OPTIONS_DAEMON,
+	.examples =
+		(const struct example[]){
+			{ "4242", "Why can I not scan process 4242?" },
+			{ "--socket /mnt/rootscan/socket", "Does this daemon answer?" },
+			{ NULL, NULL },
+		},
+	.run = run,
+};

@@ -1,0 +1,68 @@
+/* rootscan gcinfo */
+#include <ctype.h>
+#include <string.h>
+
+#include "cli/arguments/options.h"
+#include "cli/arguments/values.h"
+#include "cli/commands/command.h"
+#include "cli/session/session.h"
+#include "cli/show/show_gcinfo.h"
+
+struct view {
+	struct gcinfo_view shown; /* first, for the functions that show records */
+	struct rootscan_gcinfo_opts opts;
+};
+
+static int ask(struct rootscan_client *client, const struct settings *settings, void *context)
+{
+	(void)settings;
+	return rootscan_ask_gcinfo(client, &((const struct view *)context)->opts);
+}
+
+static enum exit_status run(const struct settings *settings)
+{
+	const char *wanted = settings->operands.at[1] + strspn(settings->operands.at[1], " \t");
+	struct view view = { .shown = { .bytes = settings->bytes },
+			     .opts = { .size = sizeof view.opts, .limit = settings->top } };
+	const struct question question = { .ask = ask,
+					   .show = settings->json ? show_gcinfo_json : show_gcinfo,
+					   .view = &view };
+
+	/* "Add" is hexadecimal too, but no method's name begins with a digit. */
+	if (!isdigit((unsigned char)*wanted))
+		view.opts.name = wanted;
+	else if (!parse_hex(wanted, &view.opts.address) || !view.opts.address)
+		return fail(EXIT_USAGE,
+			    "'%s' is not an address of code; give one in hexadecimal, or a "
+			    "method's name",
+			    wanted);
+	if (!*wanted)
+		return fail(EXIT_USAGE,
+			    "the method's name is empty; give one such as Monitor.Wait");
+	enum exit_status status = session_run(settings, &question);
+
+	gcinfo_view_free(&view.shown);
+	return status;
+}
+
+const struct command gcinfo_command = {
+	.name = "gcinfo",
+	.operands = "TARGET ADDRESS|NAME",
+	.min_operands = 2,
+	.max_operands = 2,
+	.summary = "the GC table of a .NET method",
+	.description =
+		"Shows which registers and stack slots of a .NET method hold references at which\n"
+		"offset. ADDRESS is anywhere in its code. NAME is the end of its name, in which\n"
+		"* matches any text.\n" TARGET_HELP,
+	.option_groups = OPTIONS_GCINFO | OPTIONS_CAPTURE | OPTIONS_DAEMON,
+	.examples =
+		(const struct example[]){
+			{ "4242 0x7f3a1c2d41b7", "What is live at this frame's pc?" },
+			{ "4242 Program.Main", "Every compilation of a method" },
+			{ "4242 'Dictionary.Try*' --top all", "Several methods" },
+			{ "4242 Monitor.Wait --bytes", "With the bits that encode each line" },
+			{ NULL, NULL },
+		},
+	.run = run,
+};

@@ -1,0 +1,166 @@
+/* rootscan heap */
+#include "base/util.h"
+#include "cli/arguments/options.h"
+#include "cli/commands/command.h"
+#include "cli/files/heap_files.h"
+#include "cli/output/output.h"
+#include "cli/output/text.h"
+#include "cli/session/session.h"
+#include "cli/show/formats/formats.h"
+#include "cli/show/show_heap.h"
+#include "cli/show/show_json.h"
+
+enum {
+	DEFAULT_TOP = 8,
+	FEWEST_ASKED = 1000 /* short tables still need many paths */
+};
+
+struct view {
+	const struct settings *settings;
+	struct audit audit;
+	struct heap_files files;
+};
+
+static int ask_heap(struct rootscan_client *client, uint64_t limit)
+{
+	const struct rootscan_heap_opts opts = { .size = sizeof opts,
+						 .flags = ROOTSCAN_ASK_PATHS,
+						 .limit = limit };
+
+	return rootscan_ask_heap(client, &opts);
+}
+
+static int ask_in_full(struct rootscan_client *client, const struct settings *settings, void *view)
+{
+	(void)view;
+	return ask_heap(client, rs_max(settings->top, FEWEST_ASKED));
+}
+
+static int ask_for_json(struct rootscan_client *client, const struct settings *settings, void *view)
+{
+	(void)view;
+	return ask_heap(client, settings->top);
+}
+
+static int ask_leaks(struct rootscan_client *client, const struct settings *settings, void *view)
+{
+	const struct rootscan_leaks_opts opts = {
+		.size = sizeof opts,
+		.flags = settings->no_contents ? ROOTSCAN_ASK_NO_CONTENTS : 0,
+	};
+
+	(void)view;
+	return rootscan_ask_leaks(client, &opts);
+}
+
+static void take(const struct rootscan_record *record, void *context)
+{
+	struct view *view = context;
+
+	audit_take(&view->audit, record);
+}
+
+/* The notes and totals are those of the first answer. */
+static void take_groups(const struct rootscan_record *record, void *view)
+{
+	if (record->type == ROOTSCAN_RECORD_GROUP)
+		take(record, view);
+}
+
+static enum exit_status write_files(struct rootscan_client *client, struct view *view)
+{
+	const struct question leaks = { .ask = ask_leaks, .show = take_groups, .view = view };
+
+	if (view->settings->html && view->audit.summary.leaked_blocks > 0) {
+		enum exit_status status = session_answer(client, view->settings, &leaks);
+
+		if (status != EXIT_DONE && status != EXIT_INCOMPLETE)
+			return status;
+	}
+	return heap_files_write(&view->files, &view->audit);
+}
+
+static void warn_if_incomplete(const struct audit *audit)
+{
+	for (size_t i = 0; i < audit->notes.count; i++)
+		session_warn_of(&audit->notes.at[i]);
+}
+
+static void show_report(const struct view *view)
+{
+	const struct settings *settings = view->settings;
+
+	show_heap(&view->audit, settings->top ? settings->top : DEFAULT_TOP, view->audit.target);
+	for (size_t i = 0; i < view->files.count; i++) {
+		put_string("Wrote ");
+		text_escape(stdout, view->files.at[i].file.name);
+		put_string(".\n");
+	}
+}
+
+static enum exit_status conclude(struct rootscan_client *client, void *context)
+{
+	struct view *view = context;
+	enum exit_status status = write_files(client, view);
+
+	if (status != EXIT_DONE || view->settings->json)
+		return status;
+	if (view->settings->folded)
+		write_folded(stdout, &view->audit);
+	if (view->settings->folded || view->files.take_stdout)
+		warn_if_incomplete(&view->audit);
+	else
+		show_report(view);
+	return EXIT_DONE;
+}
+
+/* The files get an answer of their own, since --top may have cut this one short. */
+static enum exit_status conclude_json(struct rootscan_client *client, void *context)
+{
+	struct view *view = context;
+	const struct question full = { ask_in_full, take, view, NULL, conclude };
+
+	return view->files.count > 0 ? session_answer(client, view->settings, &full) : EXIT_DONE;
+}
+
+static enum exit_status run(const struct settings *settings)
+{
+	struct view view = { .settings = settings, .audit.target = settings->operands.at[0] };
+	const struct question full = { ask_in_full, take, &view, NULL, conclude };
+	const struct question json = { ask_for_json, show_json, &view, NULL, conclude_json };
+
+	if (settings->json && settings->folded)
+		return fail(EXIT_USAGE,
+			    "--json and --folded both write to standard output; leave one out");
+	if (settings->folded)
+		make_private_if_empty(STDOUT_FILENO);
+	enum exit_status status = heap_files_open(&view.files, settings);
+
+	if (status == EXIT_DONE)
+		status = session_run(settings, settings->json ? &json : &full);
+	heap_files_close(&view.files);
+	audit_free(&view.audit);
+	return status;
+}
+
+const struct command heap_command = {
+	.name = "heap",
+	.operands = "TARGET",
+	.min_operands = 1,
+	.max_operands = 1,
+	.summary = "what fills the heap, and who keeps it alive",
+	.description =
+		"Explains the resident memory, and ranks the variables, types and blocks that\n"
+		"keep the most of the heap alive.\n" TARGET_HELP,
+	.option_groups = OPTIONS_HEAP | OPTIONS_CAPTURE | OPTIONS_DAEMON,
+	.reads_heap = true,
+	.examples =
+		(const struct example[]){
+			{ "4242", "Why is process 4242 so large?" },
+			{ "4242 --top 30", "Longer tables" },
+			{ "4242 --html heap.html", "A page to explore in a browser" },
+			{ "4242 --folded | flamegraph.pl >heap.svg", "A flame graph" },
+			{ NULL, NULL },
+		},
+	.run = run,
+};

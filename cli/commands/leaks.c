@@ -1,0 +1,174 @@
+/* rootscan leaks */
+#include <string.h>
+
+#include "cli/arguments/options.h"
+#include "cli/commands/command.h"
+#include "cli/files/rules_file.h"
+#include "cli/output/output.h"
+#include "cli/output/text.h"
+#include "cli/session/session.h"
+#include "cli/show/show_json.h"
+#include "cli/show/show_leaks.h"
+
+#define STATE(name) ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_##name)
+
+enum {
+	DEFAULT_TOP = 10
+};
+
+struct hunt {
+	const struct settings *settings;
+	struct leaks_view text;
+	struct rules given;     /* all files of --suppressions */
+	struct rules generated; /* for --write-suppressions */
+	struct new_file rules_file;
+	bool rules_take_stdout; /* so the report is left out */
+	bool found_leaks;
+};
+
+static uint64_t listed_states(const struct settings *settings)
+{
+	uint64_t lost = STATE(LEAKED) | STATE(INDIRECT) | STATE(POSSIBLE);
+
+	if (!settings->blocks.given)
+		return 0;
+	return settings->blocks.index == BLOCKS_ALL ? lost | STATE(REACHABLE) | STATE(SUPPRESSED)
+						    : lost;
+}
+
+static enum exit_status prepare(struct rootscan_client *client, void *view)
+{
+	struct hunt *hunt = view;
+	const struct settings *settings = hunt->settings;
+	enum exit_status status = rules_read_once(client, &settings->suppressions, &hunt->given);
+
+	if (status == EXIT_DONE && settings->write_suppressions)
+		status = rules_check_destination(client, &hunt->rules_file);
+	return status;
+}
+
+static int ask(struct rootscan_client *client, const struct settings *settings, void *view)
+{
+	const struct hunt *hunt = view;
+	const struct rootscan_leaks_opts opts = {
+		.size = sizeof opts,
+		.flags = settings->no_contents ? ROOTSCAN_ASK_NO_CONTENTS : 0,
+		.group_states = STATE(LEAKED) | (settings->possible ? STATE(POSSIBLE) : 0),
+		.block_states = listed_states(settings),
+		.suppressions = hunt->given.at,
+	};
+
+	return rootscan_ask_leaks(client, &opts);
+}
+
+static void show(const struct rootscan_record *record, void *view)
+{
+	struct hunt *hunt = view;
+
+	if (record->type == ROOTSCAN_RECORD_SUMMARY)
+		hunt->found_leaks = record->summary->leaked_blocks > 0;
+	if (record->type == ROOTSCAN_RECORD_GROUP && hunt->settings->write_suppressions)
+		rules_add_group(&hunt->generated, record->group);
+	if (hunt->settings->json)
+		show_json(record, NULL);
+	else if (!hunt->rules_take_stdout)
+		show_leaks(record, &hunt->text);
+	else if (record->type == ROOTSCAN_RECORD_NOTE)
+		session_warn_of(record->note);
+}
+
+static enum exit_status conclude(struct rootscan_client *client, void *view)
+{
+	struct hunt *hunt = view;
+	const char *path = hunt->settings->write_suppressions;
+	size_t added = 0;
+
+	if (!path)
+		return EXIT_DONE;
+	enum exit_status status = rules_write(client, &hunt->rules_file, &hunt->generated, &added);
+
+	if (status == EXIT_DONE && !hunt->settings->json && !hunt->rules_take_stdout) {
+		put_string("Added ");
+		text_count(added, "rule");
+		put_string(" to ");
+		text_escape(stdout, path);
+		put_string(".\n");
+	}
+	return status;
+}
+
+static bool output_would_erase_rules(const struct settings *settings)
+{
+	for (size_t i = 0; i < settings->suppressions.count; i++)
+		if (is_same_file(settings->output_path, settings->suppressions.at[i]))
+			return true;
+	return is_same_file(settings->output_path, settings->write_suppressions);
+}
+
+static enum exit_status open_rules_file(struct hunt *hunt)
+{
+	const struct settings *settings = hunt->settings;
+	const char *name = settings->write_suppressions;
+
+	if (!name)
+		return EXIT_DONE;
+	hunt->rules_take_stdout =
+		is_standard_output(name) &&
+		(!settings->output_path || is_standard_output(settings->output_path));
+	if (hunt->rules_take_stdout && (settings->json || settings->output_path))
+		return fail(EXIT_USAGE,
+			    "%s and --write-suppressions both write to standard output; give one a "
+			    "file",
+			    settings->json ? "--json" : "--output");
+	int reason = new_file_open(&hunt->rules_file, name, FILE_PRIVATE);
+
+	return new_file_outcome(&hunt->rules_file, reason) == EXIT_DONE ? EXIT_DONE : EXIT_USAGE;
+}
+
+static enum exit_status run(const struct settings *settings)
+{
+	struct hunt hunt = { .settings = settings,
+			     .text.top = settings->top ? settings->top : DEFAULT_TOP };
+	const struct question question = { ask, show, &hunt, prepare, conclude };
+
+	if (settings->top && settings->json)
+		return fail(EXIT_USAGE,
+			    "--top shortens the text, and --json has every group; leave one out");
+	if (output_would_erase_rules(settings))
+		return fail(EXIT_USAGE,
+			    "--output would overwrite the suppressions in %s; give it another file",
+			    settings->output_path);
+	enum exit_status status = open_rules_file(&hunt);
+
+	if (status == EXIT_DONE)
+		status = session_run(settings, &question);
+	new_file_close(&hunt.rules_file);
+	rules_free(&hunt.given);
+	rules_free(&hunt.generated);
+	return status == EXIT_DONE && hunt.found_leaks ? EXIT_LEAKS : status;
+}
+
+const struct command leaks_command = {
+	.name = "leaks",
+	.operands = "TARGET",
+	.min_operands = 1,
+	.max_operands = 1,
+	.summary = "the heap blocks that nothing points to",
+	.description =
+		"Finds the heap blocks that the program can no longer reach, and shows them in\n"
+		"groups of one size and shape, largest first. The exit status is 1 if any are "
+		"found.\n" TARGET_HELP,
+	.option_groups = OPTIONS_LEAKS | OPTIONS_CAPTURE | OPTIONS_DAEMON,
+	.reads_heap = true,
+	.examples =
+		(const struct example[]){
+			{ "4242", "What process 4242 has lost" },
+			{ "4242 --write-suppressions known.supp",
+			  "Accept the leaks that it has now" },
+			{ "4242 --suppressions known.supp", "Report only new ones" },
+			{ "4242 --blocks --json", "Each lost block, for a program to read" },
+			{ "--at-exit -- ./test -v", "What ./test has lost when it exits" },
+			{ NULL, NULL },
+		},
+	.run = run,
+};

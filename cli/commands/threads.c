@@ -1,0 +1,55 @@
+/* rootscan threads */
+#include "cli/arguments/options.h"
+#include "cli/commands/command.h"
+#include "cli/session/session.h"
+#include "cli/show/show_json.h"
+#include "cli/show/show_text.h"
+
+static int ask(struct rootscan_client *client, const struct settings *settings, void *view)
+{
+	bool unwinds = !settings->unwind.given || settings->unwind.index != UNWIND_NONE;
+	struct rootscan_threads_opts opts = {
+		.size = sizeof opts,
+		.flags = unwinds ? ROOTSCAN_ASK_FRAMES : 0,
+		.registers = settings->registers,
+	};
+
+	/* Vector registers would fill a screen for each thread. */
+	if (!opts.registers && !settings->json)
+		opts.registers = ROOTSCAN_REGISTERS_CONTROL | ROOTSCAN_REGISTERS_INTEGER |
+				 ROOTSCAN_REGISTERS_SEGMENT;
+	(void)view;
+	return rootscan_ask_threads(client, &opts);
+}
+
+static enum exit_status run(const struct settings *settings)
+{
+	struct text_view view = { .registers = true };
+	const struct question question = { .ask = ask,
+					   .show = settings->json ? show_json : show_text,
+					   .view = &view };
+
+	return session_run(settings, &question);
+}
+
+const struct command threads_command = {
+	.name = "threads",
+	.operands = "TARGET",
+	.min_operands = 1,
+	.max_operands = 1,
+	.summary = "the registers and frames of every thread",
+	.description =
+		"Shows the registers, stacks and frames of every thread. The stacks are walked\n"
+		"after the process has resumed.\n" TARGET_HELP,
+	.option_groups = OPTIONS_THREADS | OPTIONS_CAPTURE | OPTIONS_DAEMON,
+	.examples =
+		(const struct example[]){
+			{ "4242", "Where is each thread of process 4242?" },
+			{ "4242 --thread 4250 --registers all",
+			  "One thread, with its vector registers" },
+			{ "4242 --json | jq -r 'select(.index == 0).function'",
+			  "The innermost function of each thread" },
+			{ NULL, NULL },
+		},
+	.run = run,
+};

@@ -1,0 +1,95 @@
+#include "cli/commands/watch/recordings.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/util.h"
+#include "cli/files/record_file.h"
+
+enum {
+	DEFAULT_KEEP = 3
+};
+
+enum exit_status recordings_check(const struct settings *settings)
+{
+	if (!settings->record_to != !settings->record_above)
+		return fail(EXIT_USAGE, "--record-above and --record-to go together; give both");
+	if (!settings->record_to)
+		return settings->keep ? fail(EXIT_USAGE, "--keep counts recordings; add "
+							 "--record-above SIZE --record-to DIR")
+				      : EXIT_DONE;
+	if (access(settings->record_to, W_OK | X_OK) != 0)
+		return fail(
+			EXIT_FAILED,
+			"cannot record to %s: %s; give --record-to a folder that you may write to",
+			settings->record_to, strerror(errno));
+	return EXIT_DONE;
+}
+
+/* Another file may have taken the name, and even the inode's number. */
+static bool is_as_written(const struct recording *recording)
+{
+	const struct stat *then = &recording->written;
+	struct stat now;
+
+	return lstat(recording->path, &now) == 0 && now.st_dev == then->st_dev &&
+	       now.st_ino == then->st_ino && now.st_size == then->st_size &&
+	       now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
+	       now.st_mtim.tv_nsec == then->st_mtim.tv_nsec;
+}
+
+static void remove_oldest(struct recordings *recordings)
+{
+	struct recording *oldest = recordings->at;
+
+	if (is_as_written(oldest) && unlink(oldest->path) != 0)
+		fail(EXIT_FAILED, "cannot remove %s: %s; remove it by hand", oldest->path,
+		     strerror(errno));
+	free(oldest->path);
+	memmove(oldest, oldest + 1, --recordings->count * sizeof *oldest);
+}
+
+/* The names of one process's files sort by time. */
+static char *new_path(const char *folder, const struct rootscan_summary *summary)
+{
+	time_t seconds = (time_t)(summary->captured_at_us / RS_SECOND);
+	struct tm parts = { 0 };
+	char when[32];
+	char *path;
+
+	gmtime_r(&seconds, &parts);
+	strftime(when, sizeof when, "%Y%m%dT%H%M%S", &parts);
+	need_memory(asprintf(&path, "%s/rootscan-%d-%s.%06" PRIu64 "Z.core.zst", folder,
+			     summary->pid, when, summary->captured_at_us % RS_SECOND) >= 0);
+	return path;
+}
+
+bool recordings_add(struct recordings *recordings, struct rootscan_client *client,
+		    const struct settings *settings, const struct rootscan_summary *summary,
+		    char path[PATH_MAX])
+{
+	struct recording recording = { .path = new_path(settings->record_to, summary) };
+	enum exit_status status = record_to_path(client, settings, recording.path);
+
+	if (status != EXIT_DONE && status != EXIT_INCOMPLETE) {
+		free(recording.path);
+		return false;
+	}
+	/* If this fails, the file never counts as ours, and stays. */
+	lstat(recording.path, &recording.written);
+	snprintf(path, PATH_MAX, "%s", recording.path);
+	need_memory(rs_array_push(recordings, recording));
+	if (recordings->count > (settings->keep ? settings->keep : DEFAULT_KEEP))
+		remove_oldest(recordings);
+	return true;
+}
+
+void recordings_free(struct recordings *recordings)
+{
+	for (size_t i = 0; i < recordings->count; i++)
+		free(recordings->at[i].path);
+	rs_array_free(recordings);
+}

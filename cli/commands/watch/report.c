@@ -1,0 +1,141 @@
+#include "cli/commands/watch/report.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "cli/output/jsonl.h"
+#include "cli/output/output.h"
+#include "cli/output/text.h"
+#include "cli/show/show_json.h"
+#include "cli/show/show_text.h"
+
+enum {
+	TIME_WIDTH = 21,
+	COLUMN_WIDTH = 12,
+};
+
+static const struct {
+	const char *title;
+	const char *rate_title;
+	const char *rate_key;
+} figures[FIGURE_COUNT] = {
+	[FIGURE_RESIDENT] = { "RESIDENT", "RESIDENT/H", "resident_bytes_per_hour" },
+	[FIGURE_HEAP] = { "HEAP", "HEAP/H", "bytes_per_hour" },
+	[FIGURE_LEAKED] = { "LEAKED", "LEAKED/H", "leaked_bytes_per_hour" },
+};
+
+static const struct {
+	const char *code;
+	const char *text;
+} endings[] = {
+	[ENDING_COUNT] = { "count", "Done" },
+	[ENDING_SIGNAL] = { "signal", "Stopped" },
+	[ENDING_PROCESS] = { "process-ended", "The process has ended" },
+};
+
+static void put_json_rates(const struct trend *trend)
+{
+	for (enum figure figure = 0; trend_is_known(trend) && figure < FIGURE_COUNT; figure++)
+		jsonl_signed(figures[figure].rate_key, trend_bytes_per_hour(trend, figure));
+}
+
+static void show_json_scan(const struct watch_report *report, const struct scan *scan)
+{
+	if (scan->succeeded) {
+		jsonl_begin("sample");
+		jsonl_bool("complete", scan->summary.complete);
+		show_json_footprint(&scan->summary);
+		put_json_rates(&report->trend);
+		if (*scan->recording)
+			jsonl_string("recording", scan->recording);
+		if (scan->recording_failed)
+			jsonl_string("recording_error", last_failure());
+	} else {
+		jsonl_begin("failure");
+		jsonl_number("at_us", rs_calendar_us());
+		jsonl_string("message", last_failure());
+	}
+	jsonl_end();
+}
+
+static void show_titles(const struct watch_report *report)
+{
+	show_process_name(&(struct rootscan_summary){ .pid = report->pid, .name = report->name });
+	text_style(STYLE_PLAIN);
+	put_string("memory, and its growth per hour since the first scan\n");
+	text_style(STYLE_FAINT);
+	printf("%-*s", TIME_WIDTH, "TIME");
+	for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
+		printf("%-*s", COLUMN_WIDTH, figures[figure].title);
+	for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
+		printf("%-*s", figure + 1 < FIGURE_COUNT ? COLUMN_WIDTH : 0,
+		       figures[figure].rate_title);
+	text_style(STYLE_PLAIN);
+	put_char('\n');
+}
+
+static size_t put_rate(int64_t rate)
+{
+	if (rate)
+		put_char(rate > 0 ? '+' : '-');
+	return text_size((uint64_t)imaxabs(rate)) + (rate != 0);
+}
+
+static void show_row(const struct trend *trend, const struct scan *scan)
+{
+	size_t used = 0;
+
+	text_pad(text_time(scan->summary.captured_at_us), TIME_WIDTH);
+	for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
+		if (used)
+			text_pad(used, COLUMN_WIDTH);
+		used = text_size(figure_bytes(&scan->summary, figure));
+	}
+	for (enum figure figure = 0; trend_is_known(trend) && figure < FIGURE_COUNT; figure++) {
+		text_pad(used, COLUMN_WIDTH);
+		used = put_rate(trend_bytes_per_hour(trend, figure));
+	}
+	if (!scan->summary.complete)
+		text_styled(STYLE_WARNING, "  (incomplete)");
+	put_char('\n');
+	if (*scan->recording) {
+		put_string("Recorded to ");
+		text_escape(stdout, scan->recording);
+		put_char('\n');
+	}
+}
+
+void watch_show_scan(const struct watch_report *report, const struct scan *scan)
+{
+	if (report->json) {
+		show_json_scan(report, scan);
+	} else if (scan->succeeded) {
+		if (report->scans - report->failed_scans == 1)
+			show_titles(report);
+		show_row(&report->trend, scan);
+	}
+	fflush(stdout);
+}
+
+void watch_show_end(const struct watch_report *report)
+{
+	if (!report->json) {
+		printf("%s after ", endings[report->ending].text);
+		text_count(report->scans, "scan");
+		if (report->failed_scans || report->incomplete_scans)
+			printf(" (%" PRIu64 " failed, %" PRIu64 " incomplete)",
+			       report->failed_scans, report->incomplete_scans);
+		put_string(".\n");
+		return;
+	}
+	jsonl_begin("summary");
+	jsonl_bool("complete", !report->failed_scans && !report->incomplete_scans);
+	jsonl_number("pid", (uint64_t)report->pid);
+	jsonl_string("name", report->name);
+	jsonl_string("ended_by", endings[report->ending].code);
+	jsonl_number("scans", report->scans);
+	jsonl_number("failed_scans", report->failed_scans);
+	jsonl_number("incomplete_scans", report->incomplete_scans);
+	put_json_rates(&report->trend);
+	jsonl_end();
+}

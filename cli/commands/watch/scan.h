@@ -1,0 +1,18 @@
+/* One scan of a watched process. Its connection, and so its image, ends with it. */
+#pragma once
+
+#include <limits.h>
+
+#include "cli/commands/watch/recordings.h"
+#include "cli/files/rules_file.h"
+
+struct scan {
+	bool succeeded;
+	struct rootscan_summary summary; /* only its numbers are valid */
+	char recording[PATH_MAX];        /* the file that it wrote, or "" */
+	bool recording_failed;
+};
+
+/* Shows the answer's notes, and reports its own failure. */
+enum exit_status scan_process(const struct settings *settings, pid_t pid, struct rules *rules,
+			      struct recordings *recordings, struct scan *scan);

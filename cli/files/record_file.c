@@ -1,0 +1,52 @@
+#include "cli/files/record_file.h"
+
+#include <string.h>
+
+#include "cli/session/session.h"
+
+static int ask(struct rootscan_client *client, const struct settings *settings,
+	       const struct new_file *file)
+{
+	const char *suffix = strrchr(file->name, '.');
+	const struct rootscan_record_opts opts = {
+		.size = sizeof opts,
+		.flags = (settings->only.given ? ROOTSCAN_RECORDING_ONLY_ROOTS : 0) |
+			 (suffix && strcasecmp(suffix, ".zst") == 0 ? ROOTSCAN_RECORDING_ZSTD : 0),
+	};
+
+	return rootscan_ask_record(client, file->fd, &opts);
+}
+
+enum exit_status record_write(struct rootscan_client *client, const struct settings *settings,
+			      const struct new_file *file,
+			      void (*show)(const struct rootscan_record *record, void *view),
+			      void *view)
+{
+	const struct rootscan_record *record;
+	bool complete = false;
+	int rc = ask(client, settings, file);
+
+	/* To the end even if standard output fails, or a part would pass for the whole. */
+	while (rc >= 0 && (rc = session_next(client, &record)) > 0) {
+		if (show)
+			show(record, view);
+		if (record->type == ROOTSCAN_RECORD_SUMMARY)
+			complete = record->summary->complete;
+	}
+	return rc == 0 && !complete ? EXIT_INCOMPLETE : session_outcome(client, rc);
+}
+
+enum exit_status record_to_path(struct rootscan_client *client, const struct settings *settings,
+				const char *path)
+{
+	struct new_file file;
+	enum exit_status status = new_file_open_binary(&file, path);
+
+	if (status == EXIT_DONE)
+		status = record_write(client, settings, &file, NULL, NULL);
+	if ((status == EXIT_DONE || status == EXIT_INCOMPLETE) &&
+	    new_file_outcome(&file, new_file_commit(&file)) != EXIT_DONE)
+		status = EXIT_FAILED;
+	new_file_close(&file);
+	return status;
+}

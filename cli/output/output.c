@@ -1,0 +1,133 @@
+#include "cli/output/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+
+#include "base/write_all.h"
+#include "cli/files/new_file.h"
+
+static int write_error;
+static struct new_file report;
+static sighandler_t on_broken_pipe, on_file_too_large;
+
+/* The C library's own stream fails on a full pipe that does not block. */
+static ssize_t write_out(void *unused, const char *bytes, size_t size)
+{
+	(void)unused;
+	if (!write_error)
+		write_error = rs_write_all(STDOUT_FILENO, bytes, size);
+	errno = write_error;
+	return write_error ? 0 : (ssize_t)size;
+}
+
+/* Otherwise a file that we open would get its number, and with that our messages. */
+static void occupy_if_closed(int fd)
+{
+	int unwritable = fcntl(fd, F_GETFD) < 0 ? open("/", O_PATH | O_CLOEXEC) : fd;
+
+	if (unwritable != fd && dup3(unwritable, fd, O_CLOEXEC) >= 0)
+		close(unwritable);
+}
+
+void output_start(void)
+{
+	static char buffer[64 * 1024];
+
+	occupy_if_closed(STDOUT_FILENO);
+	occupy_if_closed(STDERR_FILENO);
+	FILE *stream = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = write_out });
+
+	need_memory(stream != NULL);
+	stdout = stream;
+	/* The connection is closed in order first, and a file at its size limit gets a message. */
+	on_broken_pipe = signal(SIGPIPE, SIG_IGN);
+	on_file_too_large = signal(SIGXFSZ, SIG_IGN);
+	setvbuf(stdout, buffer, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof buffer);
+	setvbuf(stderr, NULL, _IOLBF, 0);
+}
+
+void output_restore_signals(void)
+{
+	signal(SIGPIPE, on_broken_pipe);
+	signal(SIGXFSZ, on_file_too_large);
+}
+
+enum exit_status output_redirect(const char *path)
+{
+	int reason = new_file_open(&report, path, FILE_PRIVATE);
+
+	if (reason == 0 && dup2(report.fd, STDOUT_FILENO) < 0)
+		reason = errno;
+	return new_file_outcome(&report, reason);
+}
+
+enum exit_status output_commit(enum exit_status status)
+{
+	if (report.name && !report.is_stream && status != EXIT_USAGE && status != EXIT_FAILED) {
+		fflush(stdout);
+		if (new_file_outcome(&report, write_error ? write_error
+							  : new_file_commit(&report)) != EXIT_DONE)
+			status = EXIT_FAILED;
+	}
+	new_file_close(&report);
+	return status;
+}
+
+bool output_failed(void)
+{
+	return write_error != 0;
+}
+
+enum exit_status output_finish(enum exit_status status)
+{
+	if (status == EXIT_USAGE || status == EXIT_FAILED)
+		return status;
+	fflush(stdout);
+	/* A network file system may report a full disk only on closing. */
+	if (!write_error && close(STDOUT_FILENO) != 0)
+		write_error = errno;
+	if (!write_error)
+		return status;
+	if (write_error == EPIPE) {
+		signal(SIGPIPE, SIG_DFL);
+		raise(SIGPIPE);
+	}
+	return fail(EXIT_FAILED, "cannot write the report: %s; %s", strerror(write_error),
+		    fix_for(write_error, "send standard output elsewhere"));
+}
+
+void put_decimal(uint64_t value)
+{
+	char digits[20];
+	size_t count = 0;
+
+	do
+		digits[count++] = (char)('0' + value % 10);
+	while ((value /= 10) != 0);
+	while (count > 0)
+		put_char(digits[--count]);
+}
+
+void put_hex(uint64_t value, unsigned digits)
+{
+	char text[16];
+	size_t start = sizeof text;
+
+	do {
+		text[--start] = "0123456789abcdef"[value & 15];
+		value >>= 4;
+	} while (start > 0 && (value != 0 || sizeof text - start < digits));
+	fwrite_unlocked(text + start, 1, sizeof text - start, stdout);
+}
+
+void put_wide_hex(const uint64_t *words, unsigned bits)
+{
+	while (bits > 0) {
+		unsigned word = (bits - 1) / 64;
+
+		put_hex(words[word], (bits - word * 64 + 3) / 4);
+		bits = word * 64;
+	}
+}

@@ -1,0 +1,42 @@
+/* Standard output: fast writing, and what happens when it fails. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "cli/output/status.h"
+
+void output_start(void);
+
+/* For a child: gives back the signals that output_start() ignores. */
+void output_restore_signals(void);
+
+/* Makes a new private file standard output. */
+enum exit_status output_redirect(const char *path);
+/* Gives that file, if there is one, its name; unless `status` or the writing has failed. */
+enum exit_status output_commit(enum exit_status status);
+
+/* Call it after each record, so that a report ends as soon as it cannot be written. */
+bool output_failed(void);
+
+/* Closes stdout, and returns `status` if all was written. If the reader has gone, the program
+ * ends by SIGPIPE, as any filter does. */
+enum exit_status output_finish(enum exit_status status);
+
+static inline void put_char(char character)
+{
+	putchar_unlocked(character);
+}
+
+static inline void put_string(const char *string)
+{
+	fputs_unlocked(string, stdout);
+}
+
+/* These are several times faster than printf, which shows with millions of records. */
+void put_decimal(uint64_t value);
+/* Without a prefix, filled with zeros to at least `digits` digits, of 16 at most. */
+void put_hex(uint64_t value, unsigned digits);
+/* A number of any width, given with its least significant word first. */
+void put_wide_hex(const uint64_t *words, unsigned bits);

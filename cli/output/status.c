@@ -1,0 +1,61 @@
+#include "cli/output/status.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "cli/output/text.h"
+
+static char last_message[1024];
+static const char *subject;
+
+void failures_concern(const char *name)
+{
+	subject = name;
+}
+
+const char *last_failure(void)
+{
+	return last_message;
+}
+
+enum exit_status fail(enum exit_status status, const char *format, ...)
+{
+	char *message;
+	va_list arguments;
+
+	va_start(arguments, format);
+	int length = vasprintf(&message, format, arguments);
+
+	va_end(arguments);
+	if (length < 0)
+		exit_out_of_memory();
+	/* Where both streams go to one place, the message follows what was reported. */
+	fflush(stdout);
+	fputs("rootscan: ", stderr);
+	if (subject && !strstr(message, subject)) {
+		text_escape(stderr, subject);
+		fputs(": ", stderr);
+	}
+	text_escape(stderr, message);
+	fputc('\n', stderr);
+	snprintf(last_message, sizeof last_message, "%s", message);
+	free(message);
+	return status;
+}
+
+const char *fix_for(int reason, const char *otherwise)
+{
+	if (reason == ENOSPC || reason == EDQUOT)
+		return "free some space, or choose another disk";
+	return reason == EMFILE ? RS_FIX_DESCRIPTORS : otherwise;
+}
+
+_Noreturn void exit_out_of_memory(void)
+{
+	fputs("rootscan: out of memory; free some, or raise rootscan's memory limit\n", stderr);
+	exit(EXIT_FAILED);
+}

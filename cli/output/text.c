@@ -1,0 +1,184 @@
+#include "cli/output/text.h"
+
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <wchar.h>
+
+#include "base/clock.h"
+#include "base/util.h"
+#include "cli/output/output.h"
+
+static bool colored;
+
+void text_choose_color(enum color_mode mode)
+{
+	const char *no_color = getenv("NO_COLOR");
+	const char *terminal = getenv("TERM");
+	bool wanted = !(no_color && *no_color) && !(terminal && strcmp(terminal, "dumb") == 0);
+
+	colored = mode == COLOR_ALWAYS || (mode == COLOR_AUTO && wanted && isatty(STDOUT_FILENO));
+}
+
+void text_style(enum style style)
+{
+	static const char *const sequences[] = {
+		[STYLE_PLAIN] = "\033[0m",     [STYLE_HEADING] = "\033[1m",
+		[STYLE_FAINT] = "\033[2m",     [STYLE_ADDRESS] = "\033[36m",
+		[STYLE_FUNCTION] = "\033[32m", [STYLE_WARNING] = "\033[1;33m",
+	};
+
+	if (colored)
+		put_string(sequences[style]);
+}
+
+/* The C library calls these printable, but they reorder or hide the text around them. */
+static bool is_deceptive(wchar_t character)
+{
+	static const struct {
+		wchar_t first;
+		wchar_t last;
+	} ranges[] = {
+		{ 0x061c, 0x061c }, { 0x200b, 0x200f }, { 0x2028, 0x202e },   { 0x2060, 0x206f },
+		{ 0xfeff, 0xfeff }, { 0xfff9, 0xfffb }, { 0xe0000, 0xe007f },
+	};
+
+	for (size_t i = 0; i < RS_COUNT(ranges); i++)
+		if (character >= ranges[i].first && character <= ranges[i].last)
+			return true;
+	return false;
+}
+
+/* The length of the character at `text`, or 0 if it is not safe to show in the user's locale. */
+static size_t measure_character(const char *text, size_t *columns)
+{
+	mbstate_t state = { 0 };
+	wchar_t character;
+	size_t available = strnlen(text, MB_CUR_MAX);
+	size_t length = mbrtowc(&character, text, available, &state);
+
+	if (length > available || is_deceptive(character))
+		return 0;
+	int width = wcwidth(character);
+
+	if (width < 0)
+		return 0;
+	*columns += (size_t)width;
+	return length;
+}
+
+size_t text_escape(FILE *stream, const char *text)
+{
+	size_t columns = 0;
+
+	while (*text) {
+		size_t length = 0;
+
+		while (text[length] >= ' ' && text[length] <= '~' && text[length] != '\\')
+			length++;
+		columns += length;
+		if (length == 0 && *text != '\\')
+			length = measure_character(text, &columns);
+		if (length > 0) {
+			fwrite_unlocked(text, 1, length, stream);
+			text += length;
+		} else {
+			fprintf(stream, "\\x%02x", (unsigned char)*text++);
+			columns += 4;
+		}
+	}
+	return columns;
+}
+
+size_t text_styled(enum style style, const char *text)
+{
+	text_style(style);
+	size_t columns = text_escape(stdout, text);
+
+	text_style(STYLE_PLAIN);
+	return columns;
+}
+
+void text_pad(size_t used, size_t width)
+{
+	do
+		put_char(' ');
+	while (++used < width);
+}
+
+void text_address(uint64_t address)
+{
+	text_style(STYLE_ADDRESS);
+	put_string("0x");
+	put_hex(address, ADDRESS_WIDTH - 2);
+	text_style(STYLE_PLAIN);
+}
+
+/* At the right of `width` columns. */
+static size_t put_scaled(uint64_t value, unsigned step, const char *const *units, size_t width)
+{
+	double scaled = (double)value;
+
+	/* What would be rounded up to a whole step takes the next unit too. */
+	for (; units[1] && scaled >= step - 0.05; units++)
+		scaled /= step;
+	return (size_t)printf("%*.*f %s", width ? (int)(width - 1 - strlen(*units)) : 0,
+			      value >= step, scaled, *units);
+}
+
+size_t text_time(uint64_t since_1970_us)
+{
+	time_t seconds = (time_t)(since_1970_us / RS_SECOND);
+	struct tm local = { 0 };
+	char text[32];
+
+	localtime_r(&seconds, &local);
+	return fwrite_unlocked(text, 1, strftime(text, sizeof text, "%F %T", &local), stdout);
+}
+
+size_t text_size_column(uint64_t bytes, size_t width)
+{
+	return put_scaled(bytes, 1024,
+			  (const char *const[]){ "B", "KiB", "MiB", "GiB", "TiB", NULL }, width);
+}
+
+size_t text_size(uint64_t bytes)
+{
+	return text_size_column(bytes, 0);
+}
+
+void text_duration(uint64_t microseconds)
+{
+	put_scaled(microseconds, 1000, (const char *const[]){ "us", "ms", "s", NULL }, 0);
+}
+
+size_t text_number_width(uint64_t number)
+{
+	size_t digits = 1;
+
+	while ((number /= 10) != 0)
+		digits++;
+	return digits + (digits - 1) / 3;
+}
+
+void text_number(uint64_t number, size_t width)
+{
+	char digits[24];
+	int length = snprintf(digits, sizeof digits, "%" PRIu64, number);
+
+	for (size_t used = text_number_width(number); used < width; used++)
+		put_char(' ');
+	for (int i = 0; i < length; i++) {
+		if (i > 0 && (length - i) % 3 == 0)
+			put_char(',');
+		put_char(digits[i]);
+	}
+}
+
+void text_count(uint64_t count, const char *noun)
+{
+	text_number(count, 0);
+	printf(" %s%s", noun, count == 1 ? "" : "s");
+}

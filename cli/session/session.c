@@ -1,0 +1,297 @@
+#include "cli/session/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "cli/commands/command.h"
+#include "cli/files/place.h"
+#include "cli/output/output.h"
+#include "cli/output/text.h"
+#include "cli/session/progress.h"
+
+static int abandon_fd = -1;
+static int last_code;
+
+void session_abandon_on(int fd)
+{
+	abandon_fd = fd;
+}
+
+int session_failure(void)
+{
+	return last_code;
+}
+
+enum exit_status session_outcome(const struct rootscan_client *client, int rc)
+{
+	if (rc >= 0)
+		return EXIT_DONE;
+	if (rc == ROOTSCAN_EAGAIN)
+		return EXIT_FAILED;
+	last_code = rc;
+	/* The library's arguments are the user's. */
+	return fail(rc == ROOTSCAN_EINVAL ? EXIT_USAGE : EXIT_FAILED, "%s", rootscan_error(client));
+}
+
+void session_warn_of(const struct rootscan_note *note)
+{
+	if (note->incomplete)
+		fail(EXIT_INCOMPLETE, "incomplete: %s", note->message);
+}
+
+static bool says_running(const struct rootscan_record *record)
+{
+	return record->type == ROOTSCAN_RECORD_PROGRESS &&
+	       strcmp(record->progress->phase, "running") == 0;
+}
+
+/* False if the wait is abandoned. */
+static bool await_daemon(const struct rootscan_client *client)
+{
+	struct pollfd events[] = { { .fd = rootscan_fd(client), .events = POLLIN },
+				   { .fd = abandon_fd, .events = POLLIN } };
+
+	poll(events, RS_COUNT(events), -1);
+	return !events[1].revents;
+}
+
+int session_next(struct rootscan_client *client, const struct rootscan_record **record)
+{
+	for (;;) {
+		int rc = rootscan_next(client, record);
+
+		if (rc == ROOTSCAN_EAGAIN && await_daemon(client))
+			continue;
+		if (rc > 0 && (*record)->type == ROOTSCAN_RECORD_PROGRESS &&
+		    !says_running(*record)) {
+			progress_draw((*record)->progress);
+		} else {
+			progress_erase();
+			return rc;
+		}
+	}
+}
+
+static bool needs_all_memory(const struct settings *settings)
+{
+	if (settings->only.given || settings->stream)
+		return false;
+	return settings->command->reads_heap || settings->all_sources;
+}
+
+/* NULL if there are none. */
+static char *join_folders(const struct words *folders)
+{
+	char *path = NULL;
+
+	for (size_t i = 0; i < folders->count; i++) {
+		RS_AUTO_FREE char *before = path;
+
+		need_memory(asprintf(&path, "%s%s%s", before ? before : "", before ? ":" : "",
+				     folders->at[i]) >= 0);
+	}
+	return path;
+}
+
+/* The option that needs a private daemon, or NULL. */
+static const char *private_option(const struct settings *settings)
+{
+	if (settings->private_daemon)
+		return "--private";
+	if (settings->at_exit)
+		return "--at-exit";
+	return settings->unwind.index == UNWIND_EAGER ? "--unwind eager" : NULL;
+}
+
+enum exit_status session_connect(const struct settings *settings, struct rootscan_client **client)
+{
+	const char *private_by = private_option(settings);
+	RS_AUTO_FREE char *debug_path = join_folders(&settings->debug_dirs);
+	const struct rootscan_connect_opts opts = {
+		.size = sizeof opts,
+		/* A blocking capture would skip its records of progress. */
+		.flags = ROOTSCAN_CONNECT_NONBLOCKING | (private_by ? ROOTSCAN_CONNECT_PRIVATE : 0),
+		.socket_path = settings->socket_path,
+		.debug_path = debug_path,
+	};
+
+	*client = NULL;
+	if (private_by && settings->socket_path)
+		return fail(EXIT_USAGE,
+			    "%s starts a daemon, and --socket names another; leave one out",
+			    private_by);
+	int rc = rootscan_connect(&opts, client);
+
+	return session_outcome(*client, rc);
+}
+
+enum exit_status session_connect_for(const struct settings *settings, const struct target *target,
+				     struct rootscan_client **client)
+{
+	struct settings adjusted = *settings;
+
+	/* A file needs no privilege, so it takes nothing from the system's daemon. */
+	if (target->path && !settings->socket_path)
+		adjusted.private_daemon = true;
+	return session_connect(&adjusted, client);
+}
+
+static struct rootscan_capture_opts capture_options(const struct settings *settings)
+{
+	struct rootscan_capture_opts opts = {
+		.size = sizeof opts,
+		.max_pause_us = settings->max_pause_us,
+		.snapshot = settings->snapshot.index,
+		.threads = settings->threads.at,
+		.thread_count = settings->threads.count,
+		.ranges = settings->stacks.at,
+		.range_count = settings->stacks.count,
+		.jobs = settings->jobs,
+	};
+
+	if (needs_all_memory(settings))
+		opts.flags |= ROOTSCAN_CAPTURE_ALL_MEMORY;
+	if (progress_wanted())
+		opts.flags |= ROOTSCAN_CAPTURE_PROGRESS;
+	if (settings->at_exit)
+		opts.flags |= ROOTSCAN_CAPTURE_AT_EXIT;
+	if (settings->restart_timed_waits)
+		opts.flags |= ROOTSCAN_CAPTURE_RESTART_TIMED_WAITS;
+	if (settings->registers & ROOTSCAN_REGISTERS_DEBUG)
+		opts.flags |= ROOTSCAN_CAPTURE_DEBUG_REGISTERS;
+	if (settings->unwind.index == UNWIND_EAGER)
+		opts.flags |= ROOTSCAN_CAPTURE_EAGER_UNWIND;
+	if (settings->precise || (settings->only.given && settings->threads.count == 0))
+		opts.flags |= ROOTSCAN_CAPTURE_PRECISE;
+	if (settings->stream)
+		opts.flags |= ROOTSCAN_CAPTURE_STREAM;
+	return opts;
+}
+
+enum exit_status session_capture(struct rootscan_client *client, const struct settings *settings,
+				 pid_t pid, struct launch *launch)
+{
+	const struct rootscan_capture_opts opts = capture_options(settings);
+	const struct rootscan_record *record;
+	int rc = rootscan_capture(client, pid, &opts);
+
+	/* Every answer about the image repeats the capture's notes. */
+	while (rc >= 0 && (rc = session_next(client, &record)) > 0)
+		if (says_running(record) && launch_release(launch) != EXIT_DONE)
+			return EXIT_FAILED;
+	if (rc == 0)
+		launch_wait(launch);
+	return session_outcome(client, rc);
+}
+
+enum exit_status session_suspend(struct rootscan_client *client, const struct settings *settings,
+				 pid_t pid)
+{
+	struct rootscan_capture_opts opts = capture_options(settings);
+
+	/* A terminal that is slow or stopped must not prolong the hold. */
+	opts.flags &= ~(uint64_t)ROOTSCAN_CAPTURE_PROGRESS;
+	return session_outcome(client, rootscan_suspend(client, pid, &opts));
+}
+
+int session_open(struct rootscan_client *client, const struct settings *settings, int fd,
+		 uint64_t flags)
+{
+	bool names_files = settings->debug_dirs.count > 0 || settings->sysroot;
+	const struct rootscan_open_opts opts = {
+		.size = sizeof opts,
+		.flags = flags | (names_files ? ROOTSCAN_OPEN_DEBUG_FILES : 0),
+		.sysroot = settings->sysroot,
+		.threads = settings->threads.at,
+		.thread_count = settings->threads.count,
+		.jobs = settings->jobs,
+	};
+
+	return rootscan_open(client, fd, &opts);
+}
+
+static enum exit_status open_file(struct rootscan_client *client, const struct settings *settings,
+				  const char *path)
+{
+	/* Neither a socket nor another user's pipe can be opened again. */
+	RS_AUTO_CLOSE int fd = strcmp(path, "/dev/stdin") == 0
+				       ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+				       : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+	const struct rootscan_record *record;
+
+	if (fd < 0)
+		return fail(EXIT_FAILED, "cannot open %s: %s; %s", path, strerror(errno),
+			    fix_for(errno, "check the path and its permissions"));
+	int rc = session_open(client, settings, fd, progress_wanted() ? ROOTSCAN_OPEN_PROGRESS : 0);
+
+	while (rc >= 0 && (rc = session_next(client, &record)) > 0)
+		;
+	return rc < 0 ? fail(EXIT_FAILED, "%s: %s", path, rootscan_error(client)) : EXIT_DONE;
+}
+
+enum exit_status session_image(struct rootscan_client *client, const struct settings *settings,
+			       const struct target *target)
+{
+	if (target->path)
+		return open_file(client, settings, target->path);
+	return session_capture(client, settings, target->pid, &(struct launch){ .gate = -1 });
+}
+
+enum exit_status session_answer(struct rootscan_client *client, const struct settings *settings,
+				const struct question *question)
+{
+	const struct rootscan_record *record;
+	bool complete = false;
+	int rc = question->ask(client, settings, question->view);
+
+	while (rc >= 0 && !output_failed() && (rc = session_next(client, &record)) > 0) {
+		question->show(record, question->view);
+		if (record->type == ROOTSCAN_RECORD_SUMMARY)
+			complete = record->summary->complete;
+	}
+	if (rc < 0)
+		return session_outcome(client, rc);
+	enum exit_status status = rc == 0 && !output_failed() && question->conclude
+					  ? question->conclude(client, question->view)
+					  : EXIT_DONE;
+
+	return status == EXIT_DONE && !complete ? EXIT_INCOMPLETE : status;
+}
+
+enum exit_status session_run(const struct settings *settings, const struct question *question)
+{
+	struct rootscan_client *client = NULL;
+	const struct words *operands = &settings->operands;
+	struct launch launch = { .gate = -1 };
+	struct target target = { 0 };
+	enum exit_status status = settings->at_exit
+					  ? launch_prepare(&launch, operands->at, operands->count)
+					  : target_parse(operands->at[0], &target);
+
+	if (status == EXIT_DONE)
+		status = target_check_options(settings, &target, 1);
+	if (status == EXIT_DONE && is_same_file(settings->output_path, target.path))
+		status = fail(EXIT_USAGE,
+			      "--output would overwrite the target %s; give it another file",
+			      target.path);
+	/* After the fork, so that a command keeps the standard output that we were given. */
+	if (status == EXIT_DONE && settings->output_path) {
+		status = output_redirect(settings->output_path);
+		text_choose_color((enum color_mode)settings->color.index);
+	}
+	if (status == EXIT_DONE)
+		status = session_connect_for(settings, &target, &client);
+	if (status == EXIT_DONE && question->prepare)
+		status = question->prepare(client, question->view);
+	if (status == EXIT_DONE)
+		status = settings->at_exit ? session_capture(client, settings, launch.pid, &launch)
+					   : session_image(client, settings, &target);
+	if (status == EXIT_DONE)
+		status = session_answer(client, settings, question);
+	rootscan_close(client);
+	launch_wait(&launch);
+	return launch_judge(&launch, output_commit(status));
+}

@@ -1,0 +1,70 @@
+#include "cli/session/target.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/arguments/values.h"
+
+enum exit_status target_parse(const char *operand, struct target *target)
+{
+	struct stat file;
+
+	*target = (struct target){ 0 };
+	if (parse_id(operand, &target->pid))
+		return EXIT_DONE;
+	if (!operand[strspn(operand, " \t\r\n")])
+		return fail(EXIT_USAGE,
+			    "the target is empty; give the id of a running process, or a file");
+	if (!operand[strspn(operand, "0123456789 \t\r\n")])
+		return fail(EXIT_USAGE, "'%s' is not a process id; give one id, as `ps` shows it",
+			    operand);
+	target->path = strcmp(operand, "-") == 0 ? "/dev/stdin" : operand;
+	if (stat(target->path, &file) == 0)
+		return S_ISDIR(file.st_mode)
+			       ? fail(EXIT_USAGE, "%s is a folder; give a recording or a core file",
+				      operand)
+			       : EXIT_DONE;
+	if (errno != ENOENT || strpbrk(operand, "./"))
+		return fail(EXIT_FAILED, "cannot open %s: %s; check the path", operand,
+			    strerror(errno));
+	return fail(EXIT_USAGE,
+		    "'%s' is not a process id, and no file has that name; give a number, which "
+		    "`pgrep NAME` finds for a program",
+		    operand);
+}
+
+/* An option that was given and says how to stop a process, or NULL. */
+static const char *option_for_process(const struct settings *settings)
+{
+	if (settings->snapshot.given)
+		return "--snapshot";
+	if (settings->max_pause_us)
+		return "--max-pause";
+	if (settings->restart_timed_waits)
+		return "--restart-timed-waits";
+	if (settings->stream)
+		return "--stream";
+	return settings->unwind.index == UNWIND_EAGER ? "--unwind eager" : NULL;
+}
+
+enum exit_status target_check_options(const struct settings *settings, const struct target *targets,
+				      size_t count)
+{
+	const char *option = option_for_process(settings);
+	size_t files = 0;
+
+	for (size_t i = 0; i < count; i++)
+		files += targets[i].path != NULL;
+	if (option && files == count)
+		return fail(EXIT_USAGE,
+			    "%s says how to stop a process, and %s is a file; leave it out", option,
+			    targets[0].path);
+	if (files > 0 && settings->all_sources && settings->threads.count > 0)
+		return fail(EXIT_USAGE, "--all needs every thread; leave out --thread");
+	if (settings->sysroot && files == 0)
+		return fail(EXIT_USAGE,
+			    "--sysroot finds the binaries of a core file, and a process "
+			    "has its own; leave it out");
+	return EXIT_DONE;
+}

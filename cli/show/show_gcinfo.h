@@ -1,0 +1,25 @@
+/* The answer of `gcinfo`, for people and as JSON. */
+#pragma once
+
+#include "cli/show/gcinfo_table.h"
+
+struct gcinfo_view {
+	bool bytes;
+	struct gc_table table;
+	uint64_t methods;
+
+	/* Of the text. */
+	uint32_t last_type;
+	uint32_t asked_point, asked_offset;
+	struct rootscan_gc_event last_event;
+	size_t column; /* 0 unless a line is open */
+};
+
+/* For struct question, with a struct gcinfo_view. */
+void show_gcinfo(const struct rootscan_record *record, void *context);
+void show_gcinfo_json(const struct rootscan_record *record, void *view);
+
+static inline void gcinfo_view_free(struct gcinfo_view *view)
+{
+	gc_table_free(&view->table);
+}

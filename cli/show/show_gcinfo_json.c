@@ -1,0 +1,129 @@
+#include "base/util.h"
+#include "cli/output/jsonl.h"
+#include "cli/output/status.h"
+#include "cli/show/show_gcinfo.h"
+#include "cli/show/show_json.h"
+
+static void show_bits(const struct gcinfo_view *view, uint32_t first, uint32_t count)
+{
+	if (!view->bytes || count == 0)
+		return;
+	RS_AUTO_FREE char *bits = gc_table_bits(&view->table, first, count);
+
+	jsonl_number("first_bit", first);
+	jsonl_string("bits", bits);
+}
+
+static void show_header(const struct rootscan_gc_method *method)
+{
+	jsonl_begin_object("header");
+	jsonl_bool("slim", method->slim);
+	for (size_t i = 0; i < method->field_count; i++) {
+		const struct rootscan_gc_field *field = &method->fields[i];
+		const char *name = gc_field_name(field->kind);
+
+		if (field->kind == ROOTSCAN_GC_FRAME_REGISTER)
+			jsonl_string(name, gc_register_name((uint32_t)field->value));
+		else if (name)
+			jsonl_signed(name, field->value);
+	}
+	jsonl_end_object();
+}
+
+static void show_encoding(const struct gcinfo_view *view, const struct rootscan_gc_method *method)
+{
+	jsonl_bytes("encoding", method->encoding, method->encoding_size);
+	jsonl_begin_object("header_bits");
+	for (size_t i = 0; i < method->field_count; i++) {
+		const struct rootscan_gc_field *field = &method->fields[i];
+
+		if (!gc_field_name(field->kind) || field->bit_count == 0)
+			continue;
+		jsonl_begin_object(gc_field_name(field->kind));
+		show_bits(view, field->first_bit, field->bit_count);
+		jsonl_end_object();
+	}
+	jsonl_end_object();
+}
+
+static void show_method(struct gcinfo_view *view, const struct rootscan_gc_method *method)
+{
+	gc_table_begin(&view->table, method);
+	view->asked_point = method->point;
+	jsonl_begin("gc_method");
+	jsonl_hex("start", method->start);
+	jsonl_string("name", method->name);
+	jsonl_string("module", method->module);
+	if (method->token)
+		jsonl_hex("token", method->token);
+	jsonl_string("code", method->precompiled ? "r2r" : "jit");
+	jsonl_hex("table", method->table);
+	jsonl_number("table_bits", method->table_bits);
+	jsonl_number("version", method->version);
+	show_header(method);
+	if (gc_point_name(method->point)) {
+		jsonl_number("offset", method->offset);
+		jsonl_string("point", gc_point_name(method->point));
+	}
+	if (view->bytes)
+		show_encoding(view, method);
+	jsonl_end();
+}
+
+static void show_slot(struct gcinfo_view *view, const struct rootscan_gc_slot *slot)
+{
+	static const char *const bases[] = { [ROOTSCAN_GC_BASE_CALLER_SP] = "caller_sp",
+					     [ROOTSCAN_GC_BASE_SP] = "sp",
+					     [ROOTSCAN_GC_BASE_FRAME_REGISTER] = "frame_register" };
+	char place[GC_PLACE_SIZE];
+
+	need_memory(rs_array_push(&view->table.slots, *slot));
+	jsonl_begin("gc_slot");
+	jsonl_hex("start", view->table.start);
+	jsonl_number("index", slot->index);
+	jsonl_string("place", gc_slot_place(slot, place));
+	if (slot->base < RS_COUNT(bases)) {
+		jsonl_string("base", bases[slot->base]);
+		jsonl_signed("offset", slot->offset);
+	} else {
+		jsonl_string("register", gc_register_name(slot->reg));
+	}
+	jsonl_bool("interior", slot->flags & ROOTSCAN_GC_INTERIOR);
+	jsonl_bool("pinned", slot->flags & ROOTSCAN_GC_PINNED);
+	jsonl_bool("untracked", slot->flags & ROOTSCAN_GC_UNTRACKED);
+	if (view->asked_point > ROOTSCAN_GC_UNSAFE)
+		jsonl_bool("live", slot->flags & ROOTSCAN_GC_LIVE);
+	show_bits(view, slot->first_bit, slot->bit_count);
+	jsonl_end();
+}
+
+static void show_event(const struct gcinfo_view *view, const struct rootscan_gc_event *event)
+{
+	const struct rootscan_gc_slot *slot = gc_table_slot(&view->table, event->slot);
+	char place[GC_PLACE_SIZE];
+
+	if (!gc_event_name(event->kind))
+		return;
+	jsonl_begin("gc_event");
+	jsonl_hex("start", view->table.start);
+	jsonl_number("offset", event->offset);
+	jsonl_string("event", gc_event_name(event->kind));
+	if (slot && event->kind >= ROOTSCAN_GC_DIES) {
+		jsonl_number("slot", event->slot);
+		jsonl_string("place", gc_slot_place(slot, place));
+	}
+	show_bits(view, event->first_bit, event->bit_count);
+	jsonl_end();
+}
+
+void show_gcinfo_json(const struct rootscan_record *record, void *view)
+{
+	if (record->type == ROOTSCAN_RECORD_GC_METHOD)
+		show_method(view, record->gc_method);
+	else if (record->type == ROOTSCAN_RECORD_GC_SLOT)
+		show_slot(view, record->gc_slot);
+	else if (record->type == ROOTSCAN_RECORD_GC_EVENT)
+		show_event(view, record->gc_event);
+	else
+		show_json(record, NULL);
+}

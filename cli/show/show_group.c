@@ -1,0 +1,187 @@
+#include "cli/show/show_group.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "cli/output/output.h"
+#include "cli/output/text.h"
+#include "cli/show/names.h"
+
+enum {
+	INDENT = 4,
+	LABEL_WIDTH = 10,
+	LINE_WIDTH = 80,
+	WORD = sizeof(uint64_t),
+	SHOWN_ADDRESSES = 3,
+};
+
+static void put_label(const char *label)
+{
+	text_pad(0, INDENT);
+	text_pad(text_styled(STYLE_FAINT, label), LABEL_WIDTH);
+}
+
+static void show_headline(const struct rootscan_group *group)
+{
+	bool leaked = group->state == ROOTSCAN_STATE_LEAKED;
+
+	text_style(leaked ? STYLE_WARNING : STYLE_HEADING);
+	printf("#%-*" PRIu32 " ", INDENT - 2, group->id);
+	text_size(group->bytes);
+	put_string(leaked ? " leaked" : " possibly leaked");
+	text_style(STYLE_PLAIN);
+	put_string(": ");
+	text_number(group->blocks, 0);
+	put_string(" x ");
+	text_count(group->size, "byte");
+	if (group->indirect_blocks) {
+		put_string(", holding ");
+		text_size(group->indirect_bytes);
+		put_string(" in ");
+		text_count(group->indirect_blocks, "more block");
+	}
+	put_char('\n');
+}
+
+/* Names the offsets of the words that have this letter, and gives whether there are any. */
+static bool put_pointers(const char *shape, char letter, const char *target, bool continues)
+{
+	const char *first = strchr(shape, letter);
+
+	if (!first)
+		return false;
+	if (continues) {
+		put_char('\n');
+		put_label("");
+	}
+	printf("%s %s at", strchr(first + 1, letter) ? "pointers" : "a pointer", target);
+	for (const char *word = first; word; word = strchr(word + 1, letter))
+		printf("%s +%td", word == first ? "" : ",", (word - shape) * WORD);
+	return true;
+}
+
+static void show_shape(const struct rootscan_group *group)
+{
+	const char *shape = group->shape;
+	size_t words = strlen(shape);
+
+	put_label("shape");
+	if (strcmp(shape, "text") == 0) {
+		put_string("text");
+	} else if (strcmp(shape, "zeros") == 0) {
+		put_string("begins with zeros");
+	} else {
+		bool any = put_pointers(shape, 'p', "to the heap", false);
+
+		any |= put_pointers(shape, 'm', "into the program or a library", any);
+		if (!any && words * WORD < group->size)
+			printf("data, with no pointer in its first %zu bytes", words * WORD);
+		else if (!any)
+			put_string("data, with no pointer");
+	}
+	put_char('\n');
+}
+
+static void show_cycle(const struct rootscan_group *group)
+{
+	put_label("cycle");
+	printf("%s is reached again from what it points to\n",
+	       group->blocks == 1 ? "the block" : "each block");
+	if (group->address_count == 0)
+		return;
+	put_label("");
+	text_address(group->addresses[0]);
+	for (size_t i = 1; i < rs_min(group->cycle_member_count, SHOWN_ADDRESSES); i++) {
+		put_string(" -> ");
+		text_address(group->cycle_members[i]);
+	}
+	if (group->cycle_member_count > SHOWN_ADDRESSES)
+		printf(" -> %zu more", group->cycle_member_count - SHOWN_ADDRESSES);
+	put_string(group->cycle_member_count ? " -> " : " -> ... -> ");
+	text_address(group->addresses[0]);
+	put_char('\n');
+}
+
+static void show_addresses(const struct rootscan_group *group)
+{
+	size_t count = rs_min(group->address_count, SHOWN_ADDRESSES);
+
+	put_label("at");
+	for (size_t i = 0; i < count; i++) {
+		if (i > 0)
+			put_string(", ");
+		text_address(group->addresses[i]);
+	}
+	if (group->blocks > count) {
+		put_string(" and ");
+		text_number(group->blocks - count, 0);
+		put_string(" more");
+	}
+	put_char('\n');
+}
+
+static void show_preview_text(const struct rootscan_group *group)
+{
+	RS_AUTO_FREE char *text = strndup((const char *)group->preview, group->preview_size);
+
+	if (!text)
+		exit_out_of_memory();
+	put_char('"');
+	text_styled(STYLE_FUNCTION, text);
+	put_char('"');
+	if (strlen(text) == group->preview_size && group->preview_size < group->size)
+		put_string("...");
+}
+
+static void show_preview_words(const struct rootscan_group *group)
+{
+	size_t used = 0;
+
+	for (size_t at = 0; at + WORD <= group->preview_size; at += WORD) {
+		char text[24];
+		uint64_t word;
+
+		memcpy(&word, group->preview + at, WORD);
+		size_t length = (size_t)snprintf(text, sizeof text, "%#" PRIx64, word);
+
+		if (INDENT + LABEL_WIDTH + used + length >= LINE_WIDTH) {
+			put_char('\n');
+			put_label("");
+			used = 0;
+		}
+		used += (size_t)printf("%s%s", used ? " " : "", text);
+	}
+	if (group->preview_size < group->size)
+		put_string(" ...");
+}
+
+static void show_preview(const struct rootscan_group *group)
+{
+	put_label("contents");
+	if (strcmp(group->shape, "text") == 0)
+		show_preview_text(group);
+	else
+		show_preview_words(group);
+	put_char('\n');
+}
+
+void show_group_text(const struct rootscan_group *group)
+{
+	show_headline(group);
+	if (*group->type) {
+		put_label("type");
+		text_styled(STYLE_FUNCTION, group->type);
+		put_char('\n');
+	}
+	if (group->reason) {
+		put_label("reached");
+		printf("only by way of %s\n", reason_meaning(group->reason));
+	}
+	show_shape(group);
+	if (group->cycle)
+		show_cycle(group);
+	show_addresses(group);
+	if (group->preview_size > 0 && strcmp(group->shape, "zeros") != 0)
+		show_preview(group);
+}

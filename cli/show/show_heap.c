@@ -1,0 +1,235 @@
+#include "cli/show/show_heap.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "cli/output/output.h"
+#include "cli/output/text.h"
+#include "cli/show/show_caveats.h"
+#include "cli/show/show_text.h"
+
+enum {
+	AMOUNT_WIDTH = 12,
+	BLOCKS_WIDTH = 12,
+	KIND_WIDTH = 11,
+	NAME_WIDTH = 40,
+	/* A suspect's insides are shown if it keeps this part of the heap, down to parts of it of
+	 * that size. */
+	NOTABLE_PART = 20,
+	DEEPEST_SHOWN = 5,
+};
+
+static unsigned percent(uint64_t part, uint64_t whole)
+{
+	return whole ? (unsigned)((double)part * 100 / (double)whole + 0.5) : 0;
+}
+
+static void put_heading(const char *title, const char *columns)
+{
+	put_char('\n');
+	text_styled(STYLE_HEADING, title);
+	put_char('\n');
+	if (columns) {
+		text_styled(STYLE_FAINT, columns);
+		put_char('\n');
+	}
+}
+
+static void show_usage(const struct audit *audit)
+{
+	const struct rootscan_summary *heap = &audit->summary;
+	uint64_t total = 0;
+
+	for (size_t i = 0; i < audit->usage.count; i++)
+		total += audit->usage.at[i].bytes;
+	show_process_name(heap);
+	text_size(heap->resident_bytes ? heap->resident_bytes : total);
+	put_string(heap->resident_bytes ? " resident" : " in the file");
+	if (heap->swapped_bytes) {
+		put_string(" and ");
+		text_size(heap->swapped_bytes);
+		put_string(" swapped out");
+	}
+	text_style(STYLE_PLAIN);
+	put_string("; ");
+	text_size(heap->bytes);
+	put_string(" in ");
+	text_count(heap->blocks, "block");
+	put_string(" (allocator: ");
+	text_escape(stdout, heap->allocator);
+	put_string(")\n");
+	for (size_t i = 0; i < audit->usage.count; i++) {
+		const struct rootscan_usage *usage = &audit->usage.at[i];
+
+		if (usage->bytes == 0)
+			continue;
+		text_size_column(usage->bytes, AMOUNT_WIDTH);
+		printf(" %3u%%  ", percent(usage->bytes, total));
+		text_pad(text_escape(stdout, usage->kind), KIND_WIDTH);
+		text_styled(STYLE_FAINT, usage_meaning(usage->kind));
+		put_char('\n');
+	}
+}
+
+/* Walks the tree below an owner with a stack of the children to go on from. */
+static void show_insides(const struct audit *audit, size_t top, uint64_t least_bytes)
+{
+	const struct rootscan_path *paths = audit->paths.at;
+	size_t parents[DEEPEST_SHOWN + 1] = { top };
+	size_t next = top + 1;
+
+	for (size_t depth = 0;;) {
+		while (next < audit->paths.count && paths[next].retained_bytes >= least_bytes &&
+		       paths[next].parent != paths[parents[depth]].id)
+			next++;
+		if (depth == DEEPEST_SHOWN || next == audit->paths.count ||
+		    paths[next].retained_bytes < least_bytes) {
+			if (depth == 0)
+				return;
+			next = parents[depth--] + 1;
+			continue;
+		}
+		text_size_column(paths[next].retained_bytes, AMOUNT_WIDTH + 4);
+		text_pad(0, 2 + 2 * depth);
+		text_number(paths[next].own_blocks, 0);
+		put_string(" x ");
+		text_escape(stdout, paths[next].name);
+		put_char('\n');
+		parents[++depth] = next++;
+	}
+}
+
+static void show_suspect(const struct audit *audit, size_t place)
+{
+	const struct rootscan_owner *owner = &audit->owners.at[place];
+	uint64_t bytes = owner->retained_bytes + owner->shared_bytes;
+	bool mostly_shared = owner->shared_bytes > owner->retained_bytes;
+	bool one_type = owner->type_blocks == owner->retained_blocks + owner->shared_blocks;
+	RS_AUTO_FREE char *title = owner_title(owner);
+
+	printf("%3zu. ", place + 1);
+	text_styled(owner->leaked ? STYLE_WARNING : STYLE_FUNCTION,
+		    owner->leaked ? "Leaks" : title);
+	put_string(owner->leaked ? " hold " : " keeps ");
+	text_size(mostly_shared ? bytes : owner->retained_bytes);
+	printf(" (%u%%)%s",
+	       percent(mostly_shared ? bytes : owner->retained_bytes, audit->summary.bytes),
+	       one_type ? " in " : ", chiefly in ");
+	text_number(owner->type_blocks, 0);
+	put_string(" x ");
+	text_escape(stdout, owner->type);
+	put_char('\n');
+	if (owner->shared_bytes > bytes / NOTABLE_PART) {
+		put_string("     ");
+		text_size(owner->shared_bytes);
+		put_string(mostly_shared ? " of that" : " more");
+		put_string(*owner->shared_with ? " together with others, such as "
+					       : " together with others");
+		text_escape(stdout, owner->shared_with);
+		put_char('\n');
+	}
+	if (bytes < audit->summary.bytes / NOTABLE_PART || one_type)
+		return;
+	for (size_t i = 0; i < audit->paths.count; i++)
+		if (audit->paths.at[i].parent == 0 && audit->paths.at[i].owner == owner->id)
+			show_insides(audit, i, bytes / NOTABLE_PART);
+}
+
+static void show_suspects(const struct audit *audit, uint64_t top)
+{
+	uint64_t rest = audit->summary.bytes;
+
+	put_heading("Suspects: what keeps the heap alive", NULL);
+	for (size_t i = 0; i < rs_min(audit->owners.count, top); i++) {
+		show_suspect(audit, i);
+		rest -= audit->owners.at[i].retained_bytes + audit->owners.at[i].shared_bytes;
+	}
+	if (rest == 0)
+		return;
+	put_string("     Smaller owners keep ");
+	text_size(rest);
+	put_string("; see --top all.\n");
+}
+
+static void put_type_and_owner(const char *type, const char *owner)
+{
+	put_string("  ");
+	text_pad(text_escape(stdout, type), NAME_WIDTH);
+	put_char(' ');
+	text_styled(STYLE_FAINT, owner);
+	put_char('\n');
+}
+
+static void show_types(const struct audit *audit, uint64_t top)
+{
+	put_heading(
+		"Types (a ? marks a guess)",
+		"    RETAINED         OWN      BLOCKS  TYPE                                     "
+		"MAIN OWNER");
+	for (size_t i = 0; i < rs_min(audit->types.count, top); i++) {
+		const struct rootscan_type *type = &audit->types.at[i];
+
+		text_size_column(type->retained_bytes, AMOUNT_WIDTH);
+		text_size_column(type->bytes, AMOUNT_WIDTH);
+		text_number(type->blocks, BLOCKS_WIDTH);
+		put_type_and_owner(type->name, type->owner);
+	}
+}
+
+/* The buckets of one table would fill the list with rows that say the same. */
+static bool repeats_a_holder(const struct audit *audit, const struct rootscan_holder *holder)
+{
+	for (const struct rootscan_holder *above = audit->holders.at; above < holder; above++)
+		if (strcmp(above->type, holder->type) == 0 &&
+		    strcmp(above->owner, holder->owner) == 0)
+			return true;
+	return false;
+}
+
+static void show_holders(const struct audit *audit, uint64_t top)
+{
+	put_heading(
+		"Single blocks that keep the most",
+		"    RETAINED      BLOCKS  ADDRESS         TYPE                                   "
+		"  OWNER");
+	for (size_t i = 0, shown = 0; i < audit->holders.count && shown < top; i++) {
+		const struct rootscan_holder *holder = &audit->holders.at[i];
+
+		if (top != UINT64_MAX && repeats_a_holder(audit, holder))
+			continue;
+		shown++;
+		text_size_column(holder->retained_bytes, AMOUNT_WIDTH);
+		text_number(holder->retained_blocks, BLOCKS_WIDTH);
+		put_string("  ");
+		text_address(holder->address);
+		put_type_and_owner(holder->type, holder->owner);
+	}
+}
+
+void show_heap(const struct audit *audit, uint64_t top, const char *target)
+{
+	show_usage(audit);
+	for (size_t i = 0; i < audit->notes.count; i++)
+		show_note(&audit->notes.at[i]);
+	if (audit->summary.blocks > 0) {
+		show_suspects(audit, top);
+		show_types(audit, top);
+		show_holders(audit, top);
+	}
+	put_char('\n');
+	show_capture_cost(&audit->summary);
+	if (audit->holders.count > 0) {
+		put_string("For the pointers that lead to a block: rootscan why ");
+		text_escape(stdout, target);
+		printf(" 0x%" PRIx64 "\n", audit->holders.at[0].address);
+	}
+	if (*audit->summary.unchecked_heaps) {
+		put_string("Only malloc's blocks were audited");
+		show_caveats(audit->summary.unchecked_heaps, audit->summary.complete);
+		put_char('\n');
+	} else if (!audit->summary.complete) {
+		text_styled(STYLE_WARNING, "The report is incomplete: see above.");
+		put_char('\n');
+	}
+}

@@ -1,0 +1,131 @@
+#include "libheap/findings/groups.h"
+
+#include <search.h>
+
+static int compare_keys(const void *left, const void *right)
+{
+	return memcmp(left, right, sizeof(struct rs_group_key));
+}
+
+static int compare_largest_first(const void *left, const void *right)
+{
+	const struct rs_group *a = *(struct rs_group *const *)left;
+	const struct rs_group *b = *(struct rs_group *const *)right;
+	int order = rs_compare(rs_group_bytes(b), rs_group_bytes(a));
+
+	return order ? order : rs_compare(a->addresses[0], b->addresses[0]);
+}
+
+static void keep(void *group)
+{
+	(void)group;
+}
+
+static struct rs_group *find_or_make(struct rs_groups *groups, const struct rs_group_key *key,
+				     const struct rs_look *look)
+{
+	struct rs_group **found = tfind(key, &groups->tree, compare_keys);
+
+	if (found)
+		return *found;
+	struct rs_group *group = malloc(sizeof *group);
+
+	if (!group || !rs_array_push(groups, group)) {
+		free(group);
+		return NULL;
+	}
+	*group = (struct rs_group){ .key = *key, .look = *look, .common = look->preview_size };
+	return tsearch(group, &groups->tree, compare_keys) ? group : NULL;
+}
+
+static void join(struct rs_group *group, const struct rs_finding *finding,
+		 const struct rs_look *look)
+{
+	size_t common = 0;
+
+	if (group->blocks < RS_GROUP_ADDRESSES)
+		group->addresses[group->blocks] = finding->start;
+	group->blocks++;
+	group->held_blocks += finding->held_blocks;
+	group->held_bytes += finding->held_bytes;
+	while (common < group->common && look->preview[common] == group->look.preview[common])
+		common++;
+	group->common = common;
+}
+
+static struct rs_group *add(struct rs_groups *groups, const struct rs_heap *heap,
+			    const struct rs_finding *finding, rs_excuse *excuse, void *context)
+{
+	struct rs_group_key key = { .size = rs_blocks_size(&heap->blocks, finding->start),
+				    .type = "",
+				    .state = finding->state,
+				    .reason = finding->reason,
+				    .cycle = finding->cycle };
+	struct rs_look look;
+	uint64_t hash;
+
+	rs_block_look(heap, finding->start, key.size, &look);
+	memcpy(key.shape, look.shape, sizeof key.shape);
+	const struct rs_type *type =
+		groups->types ? rs_type_of(groups->types, finding->start, key.size, &look) : NULL;
+
+	if (type && type->evidence != RS_BY_LOOK)
+		key.type = type->name;
+	if (excuse && excuse(context, &key, &look)) {
+		key.state = RS_STATE_SUPPRESSED;
+		key.reason = RS_REASON_NONE;
+	}
+	memcpy(&hash, key.shape, sizeof hash);
+	hash = (hash ^ key.size << 3 ^ key.state ^ (uintptr_t)key.type) *
+	       UINT64_C(0x9e3779b97f4a7c15);
+
+	struct rs_group **group = &groups->recent[(hash >> 52) % RS_RECENT_GROUPS];
+
+	if (!*group || compare_keys(*group, &key) != 0)
+		*group = find_or_make(groups, &key, &look);
+	if (*group)
+		join(*group, finding, &look);
+	return *group;
+}
+
+int rs_groups_add_findings(struct rs_groups *groups, const struct rs_heap *heap,
+			   const struct rs_findings *findings, rs_excuse *excuse, void *context,
+			   struct rs_error *err)
+{
+	groups->of_finding = calloc(findings->count + 1, sizeof(struct rs_group *));
+	if (!groups->of_finding)
+		return rs_fail_memory(err);
+	for (size_t i = 0; i < findings->count; i++) {
+		groups->of_finding[i] = add(groups, heap, &findings->at[i], excuse, context);
+		if (!groups->of_finding[i])
+			return rs_fail_memory(err);
+	}
+	return RS_OK;
+}
+
+int rs_groups_add_block(struct rs_groups *groups, const struct rs_heap *heap, uint64_t start,
+			enum rs_state state, struct rs_error *err)
+{
+	return add(groups, heap, &(struct rs_finding){ .start = start, .state = (uint8_t)state },
+		   NULL, NULL)
+		       ? RS_OK
+		       : rs_fail_memory(err);
+}
+
+void rs_groups_order(struct rs_groups *groups)
+{
+	rs_array_sort(groups, compare_largest_first);
+	for (size_t i = 0; i < groups->count; i++)
+		groups->at[i]->id = (uint32_t)i + 1;
+}
+
+void rs_groups_free(struct rs_groups *groups)
+{
+	tdestroy(groups->tree, keep);
+	groups->tree = NULL;
+	for (size_t i = 0; i < groups->count; i++)
+		free(groups->at[i]);
+	rs_array_free(groups);
+	free(groups->of_finding);
+	groups->of_finding = NULL;
+}

@@ -1,0 +1,390 @@
+#include "libheap/findings/retention.h"
+
+#include <search.h>
+#include <stdatomic.h>
+
+#include "base/cache.h"
+#include "base/table.h"
+#include "base/team.h"
+#include "libheap/graph/dominators.h"
+#include "libheap/graph/paths.h"
+
+enum {
+	DEEPEST_FOLD = 24,
+	MOST_FOLDS = 1 << 18, /* beyond the owners' own */
+	RECENT_STEPS = 1 << 14,
+	AHEAD = 16
+};
+
+struct block_facts {
+	uint32_t type;
+	uint32_t words; /* UINT32_MAX if there are more */
+};
+
+/* By number. */
+struct tally {
+	uint64_t bytes;
+	uint32_t blocks;
+	uint32_t fold;
+};
+
+/* From a fold, by a block of some type, to another fold. */
+struct step {
+	uint32_t from;
+	uint32_t type;
+	uint32_t to;
+};
+
+struct folder {
+	struct rs_retention *retention;
+	const struct rs_digraph *graph;
+	const struct rs_owners *owners;
+	struct rs_types *types;
+	const struct rs_sources *sources;
+	struct rs_progress *progress;
+	struct rs_error *err;
+
+	atomic_int next_task;
+	atomic_bool searched;
+	bool dominated;
+	struct rs_start *starts;
+	struct rs_preorder tree;   /* whose parents become dominators */
+	struct block_facts *facts; /* by rank, until they are gathered */
+	uint32_t *nearest;         /* by rank; see rs_path_find_owners() */
+	struct tally *tallies;
+	void *steps;
+	struct step recent[RECENT_STEPS];
+};
+
+static void name_blocks(struct folder *folder)
+{
+	const struct rs_heap *heap = folder->types->heap;
+	struct rs_block_walk walk = { .blocks = &heap->blocks };
+	struct rs_error err; /* the types remember a failure */
+
+	if (rs_types_assign(folder->types, folder->sources, &err) < 0)
+		return;
+	for (uint32_t rank = 0; rank < heap->blocks.count; rank++) {
+		uint64_t start = rs_block_walk_next(&walk);
+		uint64_t size = rs_blocks_size(&heap->blocks, start);
+
+		folder->facts[rank] =
+			(struct block_facts){ rs_type_of(folder->types, start, size, NULL)->id,
+					      (uint32_t)rs_min(size / RS_WORD, UINT32_MAX) };
+	}
+}
+
+/* Until the blocks are folded, a tally's `fold` holds its block's type. */
+static void gather_facts(struct folder *folder)
+{
+	const struct rs_blocks *blocks = &folder->types->heap->blocks;
+	const struct rs_preorder *tree = &folder->tree;
+
+	for (uint32_t number = 1; number < tree->count; number++) {
+		uint32_t ahead = tree->node[rs_min(number + 2 * AHEAD, tree->count - 1)];
+		uint32_t node = tree->node[number];
+
+		rs_prefetch(&folder->facts[rs_min(ahead, blocks->count)]);
+		if (node >= blocks->count)
+			continue;
+		struct block_facts facts = folder->facts[node];
+		uint64_t bytes = facts.words < UINT32_MAX
+					 ? facts.words * RS_WORD
+					 : rs_blocks_size(blocks, rs_blocks_select(blocks, node));
+
+		folder->tallies[number] = (struct tally){ bytes, 1, facts.type };
+	}
+	rs_table_free(&folder->facts);
+}
+
+static void dominate(struct folder *folder)
+{
+	folder->searched = rs_preorder_search(&folder->tree, folder->starts, folder->owners->count);
+	folder->dominated = folder->searched && rs_dominators_find(&folder->tree);
+}
+
+/* The two need nothing of each other. Naming goes on to gather, if the numbers are there by then.
+ */
+static void name_or_dominate(void *context, size_t member)
+{
+	struct folder *folder = context;
+
+	(void)member;
+	for (int task; (task = folder->next_task++) < 2;) {
+		if (task == 0) {
+			dominate(folder);
+		} else {
+			name_blocks(folder);
+			if (folder->searched)
+				gather_facts(folder);
+		}
+	}
+}
+
+/* The blocks that no one owner dominates, and no other block. */
+struct shared_heads {
+	uint64_t *bits; /* by rank */
+	uint32_t unmet;
+};
+
+static bool meet_shared_head(void *context, uint32_t rank)
+{
+	struct shared_heads *heads = context;
+
+	heads->unmet -= (uint32_t)(heads->bits[rank / 64] >> rank % 64 & 1);
+	return heads->unmet == 0;
+}
+
+/* What is shared goes to the nearest owner: a stray pointer into a structure is further from most
+ * of it than its own variable is. */
+static int find_nearest_owners(struct folder *folder)
+{
+	const struct rs_preorder *tree = &folder->tree;
+	uint64_t blocks = folder->types->heap->blocks.count;
+	RS_AUTO_FREE uint64_t *bits = calloc(blocks / 64 + 1, sizeof *bits);
+	struct shared_heads heads = { bits, 0 };
+	const struct rs_path_query query = { meet_shared_head, &heads, true };
+
+	if (!bits)
+		return rs_fail_memory(folder->err);
+	for (uint32_t number = 1; number < tree->count; number++) {
+		if (tree->parent[number] == 0 && tree->node[number] < blocks) {
+			bits[tree->node[number] / 64] |= UINT64_C(1) << tree->node[number] % 64;
+			heads.unmet++;
+		}
+	}
+	return rs_path_find_owners(folder->nearest, folder->graph, folder->owners, &query,
+				   folder->err);
+}
+
+static int compare_steps(const void *left, const void *right)
+{
+	return memcmp(left, right, 2 * sizeof(uint32_t));
+}
+
+/* Nodes of one structure may differ in size, by a tail. */
+static bool is_same_kind(const struct rs_type *a, const struct rs_type *b)
+{
+	return a == b || (a->evidence == RS_BY_LOOK && b->evidence == RS_BY_LOOK &&
+			  strchr(a->shape, 'p') && strcmp(a->shape, b->shape) == 0);
+}
+
+static uint32_t make_step(struct folder *folder, uint32_t from, const struct rs_type *type)
+{
+	struct rs_retention *folds = folder->retention;
+
+	for (uint32_t above = from; folds->at[above].type; above = folds->at[above].parent)
+		if (is_same_kind(folds->at[above].type, type))
+			return above;
+	struct rs_fold fold = { .parent = from,
+				.owner = folds->at[from].owner,
+				.depth = folds->at[from].depth + 1,
+				.type = type };
+
+	if (folds->at[from].type &&
+	    (fold.depth > DEEPEST_FOLD || folds->count > 2 * folder->owners->count + MOST_FOLDS))
+		return from;
+	folder->types->failed |= !rs_array_push(folds, fold);
+	return folder->types->failed ? from : (uint32_t)folds->count - 1;
+}
+
+static uint32_t take_step(struct folder *folder, uint32_t from, uint32_t type)
+{
+	struct step *recent = &folder->recent[(from * 0x9e3779b1U + type * 0x85ebca6bU) >> 18];
+
+	if (recent->from == from && recent->type == type)
+		return recent->to;
+	*recent = (struct step){ from, type, 0 };
+	struct step **known = tfind(recent, &folder->steps, compare_steps);
+
+	if (known)
+		return recent->to = (*known)->to;
+	struct step *step = malloc(sizeof *step);
+
+	recent->to = make_step(folder, from, folder->types->at[type - 1]);
+	if (!step || !tsearch(memcpy(step, recent, sizeof *step), &folder->steps, compare_steps)) {
+		free(step);
+		folder->types->failed = true;
+	}
+	return recent->to;
+}
+
+static void fold_blocks(struct folder *folder)
+{
+	const struct rs_blocks *blocks = &folder->types->heap->blocks;
+	const struct rs_preorder *tree = &folder->tree;
+
+	for (uint32_t number = 1; number < tree->count; number++) {
+		struct tally *tally = &folder->tallies[number];
+		uint32_t node = tree->node[number];
+
+		if (number + AHEAD < tree->count)
+			rs_prefetch(&folder->tallies[tree->parent[number + AHEAD]]);
+		if (node >= blocks->count) {
+			tally->fold = 2 * (node - (uint32_t)blocks->count);
+			continue;
+		}
+		uint32_t above = tree->parent[number] ? folder->tallies[tree->parent[number]].fold
+						      : 2 * folder->nearest[node] - 1;
+
+		tally->fold = take_step(folder, above, tally->fold);
+		folder->retention->at[tally->fold].own.blocks++;
+		folder->retention->at[tally->fold].own.bytes += tally->bytes;
+	}
+}
+
+static void consider_holder(struct rs_retention *retention, struct rs_holder holder)
+{
+	size_t place =
+		retention->holder_count < RS_HOLDERS ? retention->holder_count++ : RS_HOLDERS - 1;
+
+	for (; place > 0 && retention->holders[place - 1].retained_bytes < holder.retained_bytes;
+	     place--)
+		retention->holders[place] = retention->holders[place - 1];
+	retention->holders[place] = holder;
+}
+
+static void sum_up(struct folder *folder)
+{
+	struct rs_retention *retention = folder->retention;
+	const struct rs_preorder *tree = &folder->tree;
+
+	for (uint32_t number = tree->count - 1; number > 0; number--) {
+		struct tally tally = folder->tallies[number];
+		struct tally *above = &folder->tallies[tree->parent[number]];
+
+		if (number > AHEAD)
+			rs_prefetch(&folder->tallies[tree->parent[number - AHEAD]]);
+		above->bytes += tally.bytes;
+		above->blocks += tally.blocks;
+		/* Of a list or tree, only the head. */
+		if ((retention->holder_count < RS_HOLDERS ||
+		     tally.bytes > retention->holders[RS_HOLDERS - 1].retained_bytes) &&
+		    retention->at[tally.fold].type &&
+		    (tree->parent[number] == 0 || above->fold < tally.fold))
+			consider_holder(retention,
+					(struct rs_holder){ tree->node[number],
+							    retention->at[tally.fold].owner,
+							    tally.bytes, tally.blocks });
+	}
+	for (size_t i = retention->count; i-- > 0;) {
+		struct rs_fold *fold = &retention->at[i];
+
+		fold->retained.blocks += fold->own.blocks;
+		fold->retained.bytes += fold->own.bytes;
+		if (fold->type) {
+			retention->at[fold->parent].retained.blocks += fold->retained.blocks;
+			retention->at[fold->parent].retained.bytes += fold->retained.bytes;
+		}
+	}
+}
+
+static void offer_rival(struct folder *folder, uint64_t *most, uint32_t number, uint32_t rival)
+{
+	struct rs_retention *retention = folder->retention;
+	const struct rs_fold *fold = &retention->at[folder->tallies[number].fold];
+
+	if (rival != fold->owner && fold->retained.bytes > most[fold->owner]) {
+		most[fold->owner] = fold->retained.bytes;
+		retention->rivals[fold->owner] = rival;
+	}
+}
+
+/* The other owner whose way in leads to the most: one that came there first, or later. */
+static bool find_rivals(struct folder *folder)
+{
+	const struct rs_preorder *tree = &folder->tree;
+	uint32_t blocks = (uint32_t)folder->types->heap->blocks.count;
+	RS_AUTO_FREE uint64_t *most = calloc(folder->owners->count + 1, sizeof *most);
+
+	if (!most)
+		return false;
+	for (uint32_t number = 1, first = 0; number < tree->count; number++) {
+		if (tree->node[number] >= blocks)
+			first = tree->node[number] - blocks;
+		else if (tree->parent[number] == 0)
+			offer_rival(folder, most, number, first);
+	}
+	for (size_t i = 0; i < tree->crossings.count; i++)
+		offer_rival(folder, most, tree->crossings.at[i].target,
+			    tree->crossings.at[i].start);
+	return true;
+}
+
+static bool prepare(struct folder *folder)
+{
+	const struct rs_owners *owners = folder->owners;
+	struct rs_retention *retention = folder->retention;
+	uint32_t blocks = (uint32_t)folder->types->heap->blocks.count;
+
+	folder->starts = calloc(owners->count + 1, sizeof *folder->starts);
+	folder->facts = rs_table_allocate((size_t)blocks + 1, sizeof *folder->facts);
+	folder->tallies =
+		rs_table_allocate((size_t)folder->graph->nodes + 1, sizeof *folder->tallies);
+	folder->nearest = rs_table_allocate(folder->graph->nodes, sizeof *folder->nearest);
+	retention->rivals = calloc(owners->count + 1, sizeof *retention->rivals);
+	if (!folder->starts || !folder->facts || !folder->tallies || !folder->nearest ||
+	    !retention->rivals || !rs_array_reserve(retention, 2 * owners->count))
+		return false;
+	for (uint32_t i = 0; i < owners->count; i++) {
+		folder->starts[i] =
+			(struct rs_start){ blocks + i,
+					   i > 0 && owners->at[i].tier != owners->at[i - 1].tier };
+		retention->rivals[i] = i;
+		for (uint32_t fold = 2 * i; fold <= 2 * i + 1; fold++)
+			retention->at[retention->count++] =
+				(struct rs_fold){ .parent = fold, .owner = i };
+	}
+	return true;
+}
+
+static int fold_all(struct folder *folder, size_t jobs)
+{
+	rs_progress_report(folder->progress, "finding owners", 0, 0);
+	if (!prepare(folder) || !rs_preorder_prepare(&folder->tree, folder->graph, jobs))
+		return rs_fail_memory(folder->err);
+	rs_team_run(rs_min(jobs, 2), name_or_dominate, folder);
+	if (!folder->dominated || folder->types->failed || find_nearest_owners(folder) < 0)
+		return rs_fail_memory(folder->err);
+	rs_progress_report(folder->progress, "adding up", 0, 0);
+	if (folder->facts)
+		gather_facts(folder);
+	fold_blocks(folder);
+	sum_up(folder);
+	return folder->types->failed || !find_rivals(folder) ? rs_fail_memory(folder->err) : RS_OK;
+}
+
+int rs_retention_find(struct rs_retention *retention, const struct rs_digraph *graph,
+		      const struct rs_owners *owners, struct rs_types *types,
+		      const struct rs_sources *sources, size_t jobs, struct rs_progress *progress,
+		      struct rs_error *err)
+{
+	RS_AUTO_FREE struct folder *folder = calloc(1, sizeof *folder);
+
+	if (!folder)
+		return rs_fail_memory(err);
+	folder->retention = retention;
+	folder->graph = graph;
+	folder->owners = owners;
+	folder->types = types;
+	folder->sources = sources;
+	folder->progress = progress;
+	folder->err = err;
+	int status = fold_all(folder, jobs);
+
+	free(folder->starts);
+	rs_preorder_free(&folder->tree);
+	rs_table_free(&folder->facts);
+	rs_table_free(&folder->nearest);
+	rs_table_free(&folder->tallies);
+	tdestroy(folder->steps, free);
+	return status;
+}
+
+void rs_retention_free(struct rs_retention *retention)
+{
+	rs_array_free(retention);
+	free(retention->rivals);
+	retention->rivals = NULL;
+	retention->holder_count = 0;
+}

@@ -1,0 +1,48 @@
+/* Who keeps how much alive: the dominator tree, folded by owner and type (docs/heap.md). */
+#pragma once
+
+#include "libheap/graph/graph.h"
+#include "libheap/types/types.h"
+
+struct rs_amount {
+	uint64_t blocks;
+	uint64_t bytes;
+};
+
+/* The blocks of one type whose dominators are on one path. A list or tree is a single one. */
+struct rs_fold {
+	uint32_t parent; /* a lower index; an owner's own fold has itself */
+	uint32_t owner;
+	uint32_t depth;
+	const struct rs_type *type; /* NULL for an owner's own */
+	struct rs_amount own;
+	struct rs_amount retained;
+};
+
+struct rs_holder {
+	uint32_t rank;
+	uint32_t owner;
+	uint64_t retained_bytes;
+	uint64_t retained_blocks;
+};
+
+enum {
+	RS_HOLDERS = 100
+};
+
+struct rs_retention {
+	/* For owner i, fold 2i has what only it keeps. Fold 2i + 1 has what it shares with
+	 * other owners, and is the nearest to. */
+	RS_ARRAY_OF(struct rs_fold);
+	/* For each owner: another that reaches the most of the latter, or itself. */
+	uint32_t *rivals;
+	struct rs_holder holders[RS_HOLDERS]; /* the blocks that keep the most, largest first */
+	size_t holder_count;
+};
+
+/* Free the result after a failure too. */
+int rs_retention_find(struct rs_retention *retention, const struct rs_digraph *graph,
+		      const struct rs_owners *owners, struct rs_types *types,
+		      const struct rs_sources *sources, size_t jobs, struct rs_progress *progress,
+		      struct rs_error *err);
+void rs_retention_free(struct rs_retention *retention);

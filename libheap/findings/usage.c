@@ -1,0 +1,135 @@
+#include "libheap/findings/usage.h"
+
+#include "libscan/descriptor.h"
+#include "libscan/stacks.h"
+
+static uint64_t present_in(const struct rs_image *image, struct rs_range range)
+{
+	uint64_t bytes = 0;
+
+	for (struct rs_extent run; rs_memory_next(&image->memory, &range, &run);)
+		bytes += run.content == RS_PRESENT ? rs_range_size(run.range) : 0;
+	return bytes;
+}
+
+/* The present bytes of `range` that are in the normal set `ranges`. */
+static uint64_t present_among(const struct rs_image *image, struct rs_range range,
+			      const struct rs_ranges *ranges)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = rs_array_search(ranges, range.start);
+	     i < ranges->count && ranges->at[i].start < range.end; i++)
+		bytes += present_in(image, rs_range_overlap(range, ranges->at[i]));
+	return bytes;
+}
+
+/* A block's untouched pages cost nothing. */
+static uint64_t present_in_blocks(const struct rs_heap *heap, struct rs_range range)
+{
+	uint64_t bytes = 0;
+
+	for (struct rs_extent run; rs_memory_next(&heap->subject->image->memory, &range, &run);)
+		for (uint64_t at = run.range.start; run.content == RS_PRESENT && at < run.range.end;
+		     at += RS_CELL) {
+			const struct rs_tile *tile = rs_blocks_tile(&heap->blocks, at);
+
+			if (tile && tile->cells)
+				bytes += (uint64_t)__builtin_popcountll(
+						 rs_tile_cell(tile, at)->inside) *
+					 RS_WORD;
+			else if (tile && tile->carried)
+				bytes += RS_CELL;
+		}
+	return bytes;
+}
+
+static uint64_t present_in_block(const struct rs_heap *heap, uint64_t start)
+{
+	return present_in(heap->subject->image,
+			  (struct rs_range){ start, start + rs_blocks_size(&heap->blocks, start) });
+}
+
+static int list_stacks(const struct rs_heap *heap, struct rs_ranges *outside_heap,
+		       struct rs_error *err)
+{
+	const struct rs_image *image = heap->subject->image;
+	const struct rs_mapping *main = rs_mappings_named(&image->mappings, "[stack]");
+	struct rs_descriptors descriptors = { 0 };
+	int status = rs_descriptors_list(heap->subject, &descriptors, err);
+	bool listed = !main || rs_ranges_add(outside_heap, main->range);
+
+	for (size_t i = 0; listed && i < descriptors.count; i++)
+		listed = rs_ranges_add_outside(
+			outside_heap,
+			rs_descriptor_stack_block(&image->memory, descriptors.at[i].address),
+			&heap->claimed);
+	rs_array_free(&descriptors);
+	rs_ranges_normalise(outside_heap);
+	return listed ? status : rs_fail_memory(err);
+}
+
+static uint64_t take(uint64_t *from, uint64_t wanted)
+{
+	wanted = rs_min(wanted, *from);
+	*from -= wanted;
+	return wanted;
+}
+
+int rs_usage_measure(uint64_t usage[RS_USES], const struct rs_heap *heap,
+		     const struct rs_verdicts *verdicts, struct rs_error *err)
+{
+	const struct rs_image *image = heap->subject->image;
+	RS_CLEANUP(rs_ranges_free) struct rs_ranges stacks = { 0 };
+	uint64_t anonymous = 0;
+	uint64_t of_module_files = 0;
+	uint64_t metadata = heap->header_bytes;
+	uint64_t leaked = 0;
+
+	memset(usage, 0, RS_USES * sizeof *usage);
+	if (list_stacks(heap, &stacks, err) < 0)
+		return err->code;
+	for (const struct rs_mapping *mapping = image->mappings.at;
+	     mapping < image->mappings.at + image->mappings.count; mapping++) {
+		const struct rs_module *module =
+			rs_modules_find(heap->subject->modules, mapping->range.start);
+		uint64_t rest = present_in(image, mapping->range);
+
+		if (!rs_mapping_is_anonymous(mapping)) {
+			of_module_files += module ? rest : 0;
+			continue;
+		}
+		anonymous += rest;
+		usage[RS_USE_FREE] +=
+			take(&rest, present_among(image, mapping->range, &heap->claimed));
+		usage[RS_USE_STACKS] += take(&rest, present_among(image, mapping->range, &stacks));
+		usage[RS_USE_GLOBALS] += take(
+			&rest,
+			module ? present_in(image, rs_range_overlap(mapping->range, module->range))
+			       : 0);
+		usage[RS_USE_MAPPINGS] += rest;
+		usage[RS_USE_REACHABLE] += present_in_blocks(heap, mapping->range);
+		metadata += present_among(image, mapping->range, &heap->metadata);
+	}
+	for (size_t i = 0; i < verdicts->findings.count; i++)
+		leaked += verdicts->findings.at[i].state == RS_STATE_LEAKED
+				  ? present_in_block(heap, verdicts->findings.at[i].start)
+				  : 0;
+	for (size_t i = 0; i < verdicts->indirect.count; i++)
+		leaked += present_in_block(heap, verdicts->indirect.at[i]);
+	/* What the allocators have, and is none of these, is free. */
+	usage[RS_USE_REACHABLE] = take(&usage[RS_USE_FREE], usage[RS_USE_REACHABLE]);
+	usage[RS_USE_LEAKED] = take(&usage[RS_USE_REACHABLE], leaked);
+	usage[RS_USE_METADATA] = take(&usage[RS_USE_FREE], metadata);
+	usage[RS_USE_CACHED] = take(&usage[RS_USE_FREE], heap->cached_bytes);
+	/* The kernel's other anonymous pages are those that were written in private mappings of
+	 * files. */
+	uint64_t counted = image->residence.anonymous + image->residence.swapped;
+
+	take(&counted, anonymous);
+	usage[RS_USE_GLOBALS] += take(&counted, of_module_files);
+	usage[RS_USE_MAPPINGS] += counted;
+	usage[RS_USE_SHARED] = image->residence.shared;
+	usage[RS_USE_FILES] = image->residence.files;
+	return RS_OK;
+}

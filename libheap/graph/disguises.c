@@ -1,0 +1,214 @@
+/* Each disguise gives chance more ways to hide a leak, so the fewer bits of a word we go by, the
+ * nearer it must point to a block's start. */
+#include "libheap/graph/disguises.h"
+
+#include "arch/x86_64/kernel.h"
+#include "libheap/graph/leftovers.h"
+
+#define PIECE (RS_SIEVE_WORDS * RS_WORD)
+#define NEAR UINT64_C(256)
+#define SPAN_GAP (256 * RS_GIB)
+
+enum {
+	KEY_AT = 2 /* the kernel looks at the four bytes of an address from here */
+};
+
+static void add_lost(struct rs_lost *lost, struct rs_range block)
+{
+	if (lost->span_count == 0 ||
+	    (lost->span_count < RS_LOST_SPANS &&
+	     block.start - lost->spans[lost->span_count - 1].end > SPAN_GAP))
+		lost->spans[lost->span_count++].start = block.start;
+	lost->spans[lost->span_count - 1].end = block.end;
+
+	uint64_t first = block.start >> RS_LOST_GRAIN_SHIFT;
+	uint64_t last = rs_min(block.end >> RS_LOST_GRAIN_SHIFT, first + RS_LOST_GRAINS);
+
+	for (uint64_t grain = first; grain <= last; grain++)
+		lost->grains[grain % RS_LOST_GRAINS / 64] |= UINT64_C(1) << grain % 64;
+}
+
+void rs_lost_survey(struct rs_lost *lost, const struct rs_heap *heap)
+{
+	const struct rs_threads *threads = &heap->subject->image->threads;
+	struct rs_block_walk walk = { .blocks = &heap->blocks, .unmarked_only = true };
+
+	lost->heap = heap;
+	for (uint64_t start; (start = rs_block_walk_next(&walk)) != 0;)
+		add_lost(lost,
+			 (struct rs_range){ start, start + rs_blocks_size(&heap->blocks, start) });
+	for (size_t i = 0; lost->guard == 0 && i < threads->count; i++)
+		lost->guard = rs_heap_word(heap, threads->at[i].context.general.fs_base +
+							 RS_POINTER_GUARD_AT);
+}
+
+static bool may_be_lost(const struct rs_lost *lost, uint64_t address)
+{
+	uint64_t grain = (address >> RS_LOST_GRAIN_SHIFT) % RS_LOST_GRAINS;
+
+	return lost->grains[grain / 64] >> grain % 64 & 1;
+}
+
+/* The unmarked block that holds `address` at most `depth` bytes after its start, or 0. */
+static uint64_t lost_at(const struct rs_lost *lost, uint64_t address, uint64_t depth)
+{
+	const struct rs_blocks *blocks = &lost->heap->blocks;
+	uint64_t start = rs_blocks_find(blocks, address);
+
+	return start != 0 && address - start <= depth &&
+			       !(rs_blocks_cell(blocks, start)->marks & rs_cell_bit(start))
+		       ? start
+		       : 0;
+}
+
+/* The address after a block is often something else's: a block, a mapping, or the break. */
+static bool is_nothing_else(const struct rs_heap *heap, uint64_t address)
+{
+	const struct rs_mappings *mappings = &heap->subject->image->mappings;
+	const struct rs_mapping *before = rs_mappings_find(mappings, address - 1);
+
+	if (rs_blocks_find(&heap->blocks, address) != 0 || rs_ranges_hold(&heap->metadata, address))
+		return false;
+	return address % RS_PAGE != 0 || rs_ranges_hold(&heap->claimed, address) ||
+	       (!rs_mappings_find(mappings, address) &&
+		!(before && strcmp(before->name, "[heap]") == 0));
+}
+
+/* Small numbers are everywhere, so a disguised one must be a block's very start. */
+static uint64_t depth_for(uint64_t address)
+{
+	return (address & RS_USUAL_ADDRESS_MASK) >> 32 != 0 ? NEAR : 0;
+}
+
+static struct rs_sighting sight_aligned(const struct rs_lost *lost, uint64_t slot, uint64_t word)
+{
+	struct rs_sighting seen = { slot, word, lost_at(lost, word, UINT64_MAX),
+				    RS_REASON_INTERIOR };
+
+	if (seen.target != 0) {
+		if (seen.target != word && slot != 0 && rs_is_leftover(lost->heap, slot))
+			seen.target = 0;
+	} else if (word > RS_USUAL_ADDRESS_MASK) {
+		seen.target = lost_at(lost, word & RS_USUAL_ADDRESS_MASK, depth_for(word));
+		seen.reason = RS_REASON_TAGGED;
+	} else if ((seen.target = lost_at(lost, word - 1, UINT64_MAX)) != 0) {
+		seen.target = is_nothing_else(lost->heap, word) ? seen.target : 0;
+		seen.reason = RS_REASON_PAST_END;
+	}
+	return seen;
+}
+
+struct rs_sighting rs_lost_sight(const struct rs_lost *lost, uint64_t word)
+{
+	return sight_aligned(lost, 0, word);
+}
+
+static bool is_code(const struct rs_heap *heap, uint64_t address)
+{
+	const struct rs_mapping *mapping =
+		rs_mappings_find(&heap->subject->image->mappings, address);
+
+	return mapping && (mapping->access & RS_EXECUTE);
+}
+
+static struct rs_sighting sight_unaligned(const struct rs_lost *lost, uint64_t slot, uint64_t word)
+{
+	struct rs_sighting seen = { slot, word, lost_at(lost, word, UINT64_MAX), RS_REASON_CODE };
+
+	/* Compiled code names a member or an element by its own address. */
+	if (seen.target != 0 && is_code(lost->heap, slot) &&
+	    (depth_for(word) != 0 || word == seen.target))
+		return seen;
+	seen.reason = RS_REASON_UNALIGNED;
+	if (word <= RS_USUAL_ADDRESS_MASK)
+		seen.target = lost_at(lost, word, depth_for(word));
+	else /* tagged as well, or kept in six bytes */
+		seen.target = depth_for(word) ? lost_at(lost, word & RS_USUAL_ADDRESS_MASK, 0) : 0;
+	return seen;
+}
+
+struct search {
+	const struct rs_lost *lost;
+	rs_sighted *sighted;
+	void *context;
+};
+
+static void tell(const struct search *search, struct rs_sighting sighting)
+{
+	if (sighting.target != 0)
+		search->sighted(search->context, &sighting);
+}
+
+/* The bytes go on for a word past the piece. */
+static void search_addresses(const struct search *search, struct rs_range piece,
+			     const uint8_t *bytes, struct rs_range span)
+{
+	uint32_t hits[PIECE];
+	uint64_t low = span.start >> 8 * KEY_AT;
+	size_t count = rs_kernel_best()->sift_bytes(
+		(uint32_t)low, (uint32_t)rs_min((span.end >> 8 * KEY_AT) - low, UINT32_MAX),
+		bytes + KEY_AT, rs_range_size(piece), hits);
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t slot = piece.start + hits[i];
+		uint64_t word;
+
+		memcpy(&word, bytes + hits[i], sizeof word);
+		if (may_be_lost(search->lost, word))
+			tell(search, slot % RS_WORD == 0
+					     ? sight_aligned(search->lost, slot, word)
+					     : sight_unaligned(search->lost, slot, word));
+	}
+}
+
+/* The bits that an address leaves zero become the lowest, and are the same in all mangled ones. */
+static void search_mangled(const struct search *search, struct rs_range piece,
+			   const uint64_t *words)
+{
+	const struct rs_lost *lost = search->lost;
+	const uint64_t mask = (UINT64_C(1) << RS_MANGLE_TURN) - 1;
+	const uint64_t tag = rs_mangle(0, lost->guard) & mask;
+	const struct rs_sieve sieve = {
+		.tag_mask = mask, .tag = tag, .other_tag = tag, .span = UINT64_MAX
+	};
+	uint32_t hits[RS_SIEVE_WORDS + RS_SIEVE_SLACK];
+	size_t count = rs_kernel_best()->sift(&sieve, words, rs_range_size(piece) / RS_WORD, hits);
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t word = words[hits[i]];
+
+		tell(search, (struct rs_sighting){
+				     piece.start + hits[i] * RS_WORD, word,
+				     lost_at(lost, rs_demangle(word, lost->guard), UINT64_MAX),
+				     RS_REASON_MANGLED });
+	}
+}
+
+static void search_piece(const struct search *search, struct rs_range piece, const void *bytes)
+{
+	for (size_t i = 0; i < search->lost->span_count; i++)
+		search_addresses(search, piece, bytes, search->lost->spans[i]);
+	if (search->lost->guard != 0)
+		search_mangled(search, piece, bytes);
+}
+
+void rs_lost_search(const struct rs_lost *lost, struct rs_range range, rs_sighted *sighted,
+		    void *context)
+{
+	const struct search search = { lost, sighted, context };
+
+	for (struct rs_extent run;
+	     rs_memory_next(&lost->heap->subject->image->memory, &range, &run);) {
+		if (run.content != RS_PRESENT)
+			continue;
+		/* What follows the last word may lie elsewhere in our copy. */
+		uint64_t last = run.range.end - RS_WORD;
+		const uint64_t seam[] = { rs_heap_word(lost->heap, last),
+					  rs_heap_word(lost->heap, run.range.end) };
+
+		for (uint64_t at = run.range.start; at < last; at += PIECE)
+			search_piece(&search, (struct rs_range){ at, rs_min(at + PIECE, last) },
+				     run.bytes + (at - run.range.start));
+		search_piece(&search, (struct rs_range){ last, run.range.end }, seam);
+	}
+}

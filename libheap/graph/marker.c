@@ -1,0 +1,302 @@
+#include "libheap/graph/marker.h"
+
+#include "base/cache.h"
+#include "base/team.h"
+#include "libheap/graph/backlog.h"
+#include "libheap/graph/leftovers.h"
+
+enum {
+	BATCH_SPANS = 256,
+	BATCH_WORDS = 4 * RS_SIEVE_WORDS, /* a batch ends with the span that passes this */
+	BATCH_POINTERS = 512,
+	SPANS_AHEAD = 24,
+	POINTERS_AHEAD = 48,
+	WORTH_SIEVING = 64, /* words */
+	LINE_WORDS = RS_CACHE_LINE / RS_WORD,
+	PREFETCHED_LINES = 4,
+	BATCHES_PER_REPORT = 512,
+};
+
+/* Beyond this, a block is worth asking which of its pages exist. */
+#define LARGE (64 * RS_KIB)
+
+void rs_marker_init(struct rs_marker *marker, const struct rs_heap *heap, uint8_t *touched_flags)
+{
+	struct rs_range span = rs_blocks_span(&heap->blocks);
+
+	*marker = (struct rs_marker){
+		.heap = heap,
+		.sieve = { .any_tag = 1, .low = span.start, .span = rs_range_size(span) }
+	};
+	marker->touched_flags = touched_flags;
+}
+
+void rs_marker_free(struct rs_marker *marker)
+{
+	rs_array_free(&marker->stack);
+	rs_array_free(&marker->touched);
+}
+
+static inline void push(struct rs_marker *marker, const uint8_t *bytes, uint64_t size)
+{
+	if (!rs_array_push(&marker->stack, (struct rs_span){ (const void *)bytes, size / RS_WORD }))
+		marker->failed = true;
+}
+
+void rs_marker_add_range(struct rs_marker *marker, struct rs_range range)
+{
+	for (struct rs_extent run;
+	     rs_memory_next(&marker->heap->subject->image->memory, &range, &run);)
+		if (run.content == RS_PRESENT)
+			push(marker, run.bytes, rs_range_size(run.range));
+}
+
+static void push_any_block(struct rs_marker *marker, const struct rs_tile *tile, uint64_t start)
+{
+	uint64_t size = rs_blocks_size(&marker->heap->blocks, start);
+
+	if (size > LARGE || start + size > rs_tile_end(start))
+		rs_marker_add_range(marker, (struct rs_range){ start, start + size });
+	else if (tile->bytes)
+		push(marker, tile->bytes + start % RS_TILE, size);
+}
+
+static inline void push_block(struct rs_marker *marker, const struct rs_tile *tile, uint64_t start)
+{
+	uint64_t size = rs_tile_small_size(tile, start);
+
+	if (size != 0 && tile->bytes)
+		push(marker, tile->bytes + start % RS_TILE, size);
+	else
+		push_any_block(marker, tile, start);
+}
+
+static inline bool is_marked(const struct rs_cell *cell, uint64_t start)
+{
+	return __atomic_load_n(&cell->marks, __ATOMIC_RELAXED) & rs_cell_bit(start);
+}
+
+static inline bool claim(struct rs_marker *marker, struct rs_cell *cell, uint64_t start)
+{
+	uint64_t bit = rs_cell_bit(start);
+
+	if (is_marked(cell, start))
+		return false;
+	if (!marker->shared)
+		cell->marks |= bit;
+	else if (__atomic_fetch_or(&cell->marks, bit, __ATOMIC_RELAXED) & bit)
+		return false;
+	marker->marked++;
+	return true;
+}
+
+/* Whether `word` is `start` rounded up to a power of two, in a block that may be padded so. */
+static bool follows_padding(const struct rs_heap *heap, uint64_t start, uint64_t word)
+{
+	return heap->padded.count > 0 && word - start < (word & -word) &&
+	       rs_ranges_hold(&heap->padded, start);
+}
+
+static void meet_interior(struct rs_marker *marker, uint64_t word)
+{
+	const struct rs_blocks *blocks = &marker->heap->blocks;
+	uint64_t start = rs_blocks_find(blocks, word);
+
+	if (start == 0)
+		return;
+	const struct rs_tile *tile = rs_blocks_tile(blocks, start);
+	struct rs_cell *cell = rs_tile_cell(tile, start);
+	bool padded = follows_padding(marker->heap, start, word);
+
+	/* We have no slots here, so a possible leftover waits for the search for disguises. */
+	if (is_marked(cell, start) || (!padded && rs_may_be_leftover(blocks, word)))
+		return;
+	if (marker->interior || padded) {
+		if (claim(marker, cell, start))
+			push_block(marker, tile, start);
+	} else {
+		uint8_t *flag = &marker->touched_flags[rs_blocks_rank(blocks, start)];
+
+		if (__atomic_load_n(flag, __ATOMIC_RELAXED))
+			return;
+		__atomic_store_n(flag, 1, __ATOMIC_RELAXED);
+		marker->failed |= !rs_array_push(&marker->touched, start);
+	}
+}
+
+static inline void meet(struct rs_marker *marker, const struct rs_tile *tile, uint64_t word)
+{
+	struct rs_cell *cell = tile->cells ? rs_tile_cell(tile, word) : NULL;
+
+	if (!cell || word % RS_WORD != 0 || !(cell->starts & rs_cell_bit(word)))
+		meet_interior(marker, word);
+	else if (claim(marker, cell, word))
+		push_block(marker, tile, word);
+}
+
+void rs_marker_add_word(struct rs_marker *marker, uint64_t word)
+{
+	const struct rs_tile *tile = rs_blocks_tile(&marker->heap->blocks, word);
+
+	if (tile)
+		meet(marker, tile, word);
+}
+
+void rs_marker_add_opaque(struct rs_marker *marker, uint64_t start)
+{
+	claim(marker, rs_blocks_cell(&marker->heap->blocks, start), start);
+}
+
+static void meet_all(struct rs_marker *marker, const struct rs_pointer *pointers, size_t count)
+{
+	for (size_t i = 0; i < count && i < POINTERS_AHEAD; i++)
+		rs_tile_prefetch(pointers[i].tile, pointers[i].word);
+	for (size_t i = 0; i < count; i++) {
+		const struct rs_pointer *ahead = &pointers[rs_min(i + POINTERS_AHEAD, count - 1)];
+
+		rs_tile_prefetch(ahead->tile, ahead->word);
+		meet(marker, pointers[i].tile, pointers[i].word);
+	}
+}
+
+static size_t take_spans(struct rs_span_stack *stack, struct rs_span spans[BATCH_SPANS])
+{
+	size_t count = 0;
+
+	for (size_t words = 0; count < BATCH_SPANS && stack->count > 0 && words < BATCH_WORDS;) {
+		struct rs_span *top = &stack->at[stack->count - 1];
+		struct rs_span span = { top->words, rs_min(top->count, RS_SIEVE_WORDS) };
+
+		top->words += span.count;
+		top->count -= span.count;
+		stack->count -= top->count == 0;
+		words += span.count;
+		spans[count++] = span;
+	}
+	return count;
+}
+
+static inline void prefetch_span(struct rs_span span)
+{
+#pragma GCC unroll 4
+	for (size_t line = 0; line < PREFETCHED_LINES; line++)
+		rs_prefetch(span.words + rs_min(line * LINE_WORDS, span.count - 1));
+}
+
+/* Gives the number of words that it has written to `found`. */
+static inline size_t sift_span(const struct rs_sieve *sieve, struct rs_span span, uint64_t *found)
+{
+	uint32_t hits[RS_SIEVE_WORDS + RS_SIEVE_SLACK];
+	const uint64_t low = sieve->low;
+	const uint64_t size = sieve->span;
+	size_t count = 0;
+
+	if (span.count >= WORTH_SIEVING) {
+		count = rs_kernel_best()->sift(sieve, span.words, span.count, hits);
+		for (size_t i = 0; i < count; i++)
+			found[i] = span.words[hits[i]];
+		return count;
+	}
+	for (size_t i = 0; i < span.count; i++) {
+		uint64_t word = span.words[i];
+
+		found[count] = word;
+		count += word - low < size;
+	}
+	return count;
+}
+
+static void scan_batch(struct rs_marker *marker, struct rs_backlog *backlog)
+{
+	struct rs_span spans[BATCH_SPANS];
+	uint64_t words[BATCH_WORDS + RS_SIEVE_WORDS];
+	struct rs_pointer rest[BATCH_WORDS + RS_SIEVE_WORDS];
+	size_t span_count = take_spans(&marker->stack, spans);
+	size_t word_count = 0;
+	size_t rest_count = 0;
+
+	for (size_t i = 0; i < span_count && i < SPANS_AHEAD; i++)
+		prefetch_span(spans[i]);
+	for (size_t i = 0; i < span_count; i++) {
+		prefetch_span(spans[rs_min(i + SPANS_AHEAD, span_count - 1)]);
+		word_count += sift_span(&marker->sieve, spans[i], words + word_count);
+	}
+	for (size_t i = 0; i < word_count; i++) {
+		struct rs_pointer pointer = { words[i],
+					      rs_blocks_tile(&marker->heap->blocks, words[i]), 0 };
+
+		if (pointer.tile && !rs_backlog_put(backlog, pointer))
+			rest[rest_count++] = pointer;
+	}
+	meet_all(marker, rest, rest_count);
+}
+
+struct crew {
+	struct rs_marker *leader; /* its counts and lists are guarded by the exchange's lock */
+	struct rs_marker model;
+	size_t size;
+	_Alignas(RS_CACHE_LINE) struct rs_span_exchange exchange;
+	_Alignas(RS_CACHE_LINE) atomic_uint_least64_t marked;
+};
+
+static void report(struct crew *crew, struct rs_marker *marker)
+{
+	uint64_t marked = atomic_fetch_add(&crew->marked, marker->marked) + marker->marked;
+
+	marker->marked = 0;
+	rs_progress_report(marker->progress, "marking", marked, marker->heap->blocks.count);
+}
+
+static void drain(struct crew *crew, struct rs_marker *marker, struct rs_backlog *backlog)
+{
+	struct rs_pointer pointers[BATCH_POINTERS];
+
+	for (size_t round = 0; !marker->failed && marker->stack.count + backlog->count > 0;
+	     round++) {
+		while (marker->stack.count < BATCH_SPANS && backlog->count > 0)
+			meet_all(marker, pointers,
+				 rs_backlog_take(backlog, pointers, BATCH_POINTERS));
+		if (rs_span_exchange_wants(&crew->exchange))
+			rs_span_exchange_offer(&crew->exchange, &marker->stack);
+		scan_batch(marker, backlog);
+		if (round % BATCHES_PER_REPORT == 0)
+			report(crew, marker);
+	}
+	marker->stack.count = 0;
+}
+
+static void mark_as_member(void *context, size_t member)
+{
+	struct crew *crew = context;
+	struct rs_marker *leader = crew->leader;
+	RS_CLEANUP(rs_marker_free) struct rs_marker marker = crew->model;
+	RS_CLEANUP(rs_backlog_close) struct rs_backlog backlog;
+
+	marker.failed = !rs_backlog_open(&backlog, &marker.heap->blocks, crew->size);
+	marker.progress = member == 0 ? marker.progress : NULL;
+	while (rs_span_exchange_take(&crew->exchange, &marker.stack)) {
+		drain(crew, &marker, &backlog);
+		rs_span_exchange_done(&crew->exchange);
+	}
+	pthread_mutex_lock(&crew->exchange.lock);
+	crew->marked += marker.marked;
+	leader->failed |= marker.failed;
+	for (size_t i = 0; i < marker.touched.count; i++)
+		leader->failed |= !rs_array_push(&leader->touched, marker.touched.at[i]);
+	pthread_mutex_unlock(&crew->exchange.lock);
+}
+
+int rs_marker_run(struct rs_marker *marker, size_t jobs, struct rs_error *err)
+{
+	struct crew crew = { .leader = marker, .size = rs_max(jobs, 1), .marked = marker->marked };
+
+	rs_marker_init(&crew.model, marker->heap, marker->touched_flags);
+	crew.model.progress = marker->progress;
+	crew.model.interior = marker->interior;
+	crew.model.shared = jobs > 1;
+	rs_span_exchange_open(&crew.exchange, &marker->stack);
+	rs_team_run(crew.exchange.offered.count > 0 ? jobs : 1, mark_as_member, &crew);
+	rs_span_exchange_close(&crew.exchange);
+	marker->marked = crew.marked;
+	return marker->failed ? rs_fail_memory(err) : RS_OK;
+}

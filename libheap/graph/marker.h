@@ -1,0 +1,35 @@
+/* Marking what can be reached. Its cost is cache misses, so it follows pointers tile by tile, in
+ * batches, and prefetches both their cells and the blocks that it will scan. */
+#pragma once
+
+#include "arch/x86_64/kernel.h"
+#include "base/progress.h"
+#include "libheap/graph/spans.h"
+#include "libheap/heap.h"
+
+struct rs_marker {
+	const struct rs_heap *heap;
+	struct rs_progress *progress;
+	/* Whether a pointer into a block's middle marks it. If not, the block goes to `touched`. */
+	bool interior;
+	uint8_t *touched_flags; /* by rank; not owned */
+	struct rs_addresses touched;
+	uint64_t marked;
+
+	struct rs_span_stack stack;
+	struct rs_sieve sieve;
+	bool shared; /* other threads mark too */
+	bool failed; /* for lack of memory */
+};
+
+void rs_marker_init(struct rs_marker *marker, const struct rs_heap *heap, uint8_t *touched_flags);
+void rs_marker_free(struct rs_marker *marker);
+
+/* Each of these only queues work. */
+void rs_marker_add_word(struct rs_marker *marker, uint64_t word);
+void rs_marker_add_range(struct rs_marker *marker, struct rs_range range);
+/* Marks a block and leaves its contents alone. */
+void rs_marker_add_opaque(struct rs_marker *marker, uint64_t start);
+
+/* The marks do not depend on `jobs`; the order of `touched` does, and it may have repeats. */
+int rs_marker_run(struct rs_marker *marker, size_t jobs, struct rs_error *err);

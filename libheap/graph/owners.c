@@ -1,0 +1,268 @@
+#include "libheap/graph/owners.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "libheap/graph/references.h"
+
+/* Without symbols, pointers this close are taken for members of one variable. */
+#define SAME_VARIABLE (2 * RS_WORD)
+
+struct finder {
+	struct rs_owners *owners;
+	const struct rs_heap *heap;
+	bool failed;
+};
+
+__attribute__((format(printf, 3, 4))) static void
+begin(struct finder *finder, struct rs_owner owner, const char *format, ...)
+{
+	struct rs_owners *owners = finder->owners;
+	va_list arguments;
+
+	/* One that turned out to have no pointer gives up its place. */
+	if (owners->count > 0 && owners->at[owners->count - 1].count == 0)
+		free(owners->at[--owners->count].name);
+	va_start(arguments, format);
+	int length = vasprintf(&owner.name, format, arguments);
+
+	va_end(arguments);
+	owner.first = owners->owned.count;
+	if (length >= 0 && rs_array_push(owners, owner))
+		return;
+	if (length >= 0)
+		free(owner.name);
+	finder->failed = true;
+}
+
+static void own(struct finder *finder, struct rs_owned owned)
+{
+	struct rs_owners *owners = finder->owners;
+
+	if (owned.start == 0 || finder->failed)
+		return;
+	finder->failed = !rs_array_push(&owners->owned, owned);
+	owners->at[owners->count - 1].count += !finder->failed;
+}
+
+static void own_word(struct finder *finder, uint64_t word)
+{
+	own(finder, (struct rs_owned){ rs_blocks_find(&finder->heap->blocks, word), word, 0 });
+}
+
+static void own_range(struct finder *finder, struct rs_range range)
+{
+	for (struct rs_reference_walk walk = rs_references_in(finder->heap, range);
+	     rs_reference_next(&walk);)
+		own(finder, (struct rs_owned){ walk.target, walk.word, walk.slot });
+}
+
+static void find_variables(struct finder *finder, struct rs_range range)
+{
+	struct rs_modules *modules = finder->heap->subject->modules;
+	struct rs_owner owner = { .tier = RS_TIER_VARIABLE, .source = RS_SOURCE_GLOBAL };
+	uint64_t named_end = 0;
+	uint64_t last_unnamed = 0;
+
+	for (struct rs_reference_walk walk = rs_references_in(finder->heap, range);
+	     rs_reference_next(&walk);) {
+		uint64_t slot = walk.slot;
+		struct rs_symbol symbol;
+
+		owner.module = slot < named_end ? owner.module : rs_modules_find(modules, slot);
+		if (slot >= named_end && rs_modules_symbol(modules, slot, &symbol)) {
+			const char *tag = strstr(symbol.name, "[abi:cxx11]");
+
+			owner.address = symbol.start;
+			begin(finder, owner, "%.*s",
+			      (int)((tag ? tag : strchr(symbol.name, '\0')) - symbol.name),
+			      symbol.name);
+			named_end = symbol.start + symbol.size;
+			last_unnamed = 0;
+		} else if (slot >= named_end) {
+			owner.address = slot;
+			if (slot - last_unnamed > SAME_VARIABLE)
+				begin(finder, owner, "%s+0x%" PRIx64,
+				      owner.module ? owner.module->name : "",
+				      slot - (owner.module ? owner.module->bias : 0));
+			last_unnamed = slot;
+		}
+		own(finder, (struct rs_owned){ walk.target, walk.word, slot });
+	}
+}
+
+static void find_thread_roots(struct finder *finder, const struct rs_thread *thread)
+{
+	const struct rs_disguises *disguises = &finder->heap->disguised;
+	struct rs_register registers[RS_REGISTERS_MAX];
+	size_t count = rs_source_registers(finder->heap, thread, registers);
+
+	for (size_t i = 0; i < count; i++)
+		for (size_t lane = 0; lane < registers[i].bits / 64; lane++)
+			own_word(finder, registers[i].value[lane]);
+	for (size_t i = 0; i < disguises->count && disguises->at[i].tid != 0; i++)
+		if (disguises->at[i].tid == thread->tid)
+			own(finder,
+			    (struct rs_owned){ disguises->at[i].target, disguises->at[i].word, 0 });
+}
+
+static int compare_by_thread(const void *left, const void *right)
+{
+	const struct rs_source *a = left;
+	const struct rs_source *b = right;
+
+	return a->tid != b->tid ? rs_compare((uint64_t)a->tid, (uint64_t)b->tid)
+				: rs_range_compare(a, b);
+}
+
+/* `by_thread` is sorted by thread, and then by address. */
+static void own_of_thread(struct finder *finder, const struct rs_source_list *by_thread, pid_t tid,
+			  bool stacks)
+{
+	size_t low = 0;
+
+	for (size_t high = by_thread->count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (by_thread->at[middle].tid < tid)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (const struct rs_source *source = by_thread->at + low;
+	     source < by_thread->at + by_thread->count && source->tid == tid; source++)
+		if (stacks ? source->kind == RS_SOURCE_STACK
+			   : source->kind == RS_SOURCE_TLS || source->kind == RS_SOURCE_KEY)
+			own_range(finder, source->range);
+}
+
+static void find_threads(struct finder *finder, const struct rs_source_list *list)
+{
+	const struct rs_threads *threads = &finder->heap->subject->image->threads;
+	struct rs_source_list by_thread = { 0 };
+
+	for (size_t i = 0; i < list->count; i++)
+		finder->failed |= !rs_array_push(&by_thread, list->at[i]);
+	rs_array_sort(&by_thread, compare_by_thread);
+	for (const struct rs_thread *thread = threads->at;
+	     by_thread.at && thread < threads->at + threads->count; thread++) {
+		begin(finder,
+		      (struct rs_owner){ .tier = RS_TIER_VARIABLE,
+					 .source = RS_SOURCE_TLS,
+					 .tid = thread->tid },
+		      "thread-local storage of %s", thread->name);
+		own_of_thread(finder, &by_thread, thread->tid, false);
+	}
+	for (const struct rs_thread *thread = threads->at;
+	     by_thread.at && thread < threads->at + threads->count; thread++) {
+		begin(finder,
+		      (struct rs_owner){ .tier = RS_TIER_THREAD,
+					 .source = RS_SOURCE_STACK,
+					 .tid = thread->tid },
+		      "stack of %s", thread->name);
+		own_of_thread(finder, &by_thread, thread->tid, true);
+		find_thread_roots(finder, thread);
+	}
+	begin(finder, (struct rs_owner){ .tier = RS_TIER_THREAD, .source = RS_SOURCE_TLS },
+	      "descriptors of ended threads");
+	if (by_thread.at)
+		own_of_thread(finder, &by_thread, 0, false);
+	rs_array_free(&by_thread);
+}
+
+/* A runtime's heap is many mappings, and one owner. */
+static void find_mappings(struct finder *finder, const struct rs_source_list *list)
+{
+	const struct rs_mappings *mappings = &finder->heap->subject->image->mappings;
+	const char *runtimes = finder->heap->runtimes;
+
+	for (int named = 0; named <= 1; named++) {
+		if (!named)
+			begin(finder,
+			      (struct rs_owner){ .tier = RS_TIER_MAPPING,
+						 .source = RS_SOURCE_MAPPING },
+			      "%s%s", *runtimes ? "the heap of " : "anonymous memory", runtimes);
+		for (const struct rs_source *source = list->at; source < list->at + list->count;
+		     source++) {
+			const struct rs_mapping *mapping =
+				source->kind == RS_SOURCE_MAPPING
+					? rs_mappings_find(mappings, source->range.start)
+					: NULL;
+
+			if (!mapping || (mapping->name[0] != '\0') != named)
+				continue;
+			if (named)
+				begin(finder,
+				      (struct rs_owner){ .tier = RS_TIER_MAPPING,
+							 .source = RS_SOURCE_MAPPING,
+							 .address = source->range.start },
+				      "mapping %s", mapping->name);
+			own_range(finder, source->range);
+		}
+	}
+}
+
+static void find_deposits(struct finder *finder)
+{
+	static const char *const names[RS_FACILITIES] = { "epoll descriptor", "io_uring descriptor",
+							  "timer" };
+	const struct rs_disguises *disguises = &finder->heap->disguised;
+	const struct rs_deposit *last = NULL;
+
+	for (size_t i = 0; i < disguises->count && disguises->at[i].slot == 0; i++) {
+		const struct rs_deposit *deposit = disguises->at[i].deposit;
+
+		if (!deposit)
+			continue;
+		if (!last || last->facility != deposit->facility || last->id != deposit->id)
+			begin(finder,
+			      (struct rs_owner){ .tier = RS_TIER_MAPPING,
+						 .source = RS_SOURCE_KERNEL },
+			      "%s %" PRIu32,
+			      deposit->facility < RS_FACILITIES ? names[deposit->facility]
+								: "object",
+			      deposit->id);
+		last = deposit;
+		own(finder, (struct rs_owned){ disguises->at[i].target, deposit->value, 0 });
+	}
+}
+
+static void own_all(struct finder *finder, const struct rs_addresses *starts)
+{
+	for (size_t i = 0; i < starts->count; i++)
+		own_word(finder, starts->at[i]);
+}
+
+int rs_owners_find(struct rs_owners *owners, const struct rs_heap *heap,
+		   const struct rs_sources *sources, const struct rs_verdicts *verdicts,
+		   struct rs_error *err)
+{
+	struct finder finder = { owners, heap, false };
+
+	for (size_t i = 0; i < sources->list.count; i++)
+		if (sources->list.at[i].kind == RS_SOURCE_GLOBAL)
+			find_variables(&finder, sources->list.at[i].range);
+	find_threads(&finder, &sources->list);
+	find_mappings(&finder, &sources->list);
+	find_deposits(&finder);
+	begin(&finder, (struct rs_owner){ .tier = RS_TIER_HELD, .source = RS_SOURCE_MAPPING },
+	      "in use by threads or the allocator");
+	own_all(&finder, &sources->opaque);
+	own_all(&finder, &sources->anchored);
+	own_all(&finder, &heap->held);
+	begin(&finder, (struct rs_owner){ .tier = RS_TIER_LEAKED, .source = RS_SOURCE_MAPPING },
+	      "leaked");
+	for (size_t i = 0; i < verdicts->findings.count; i++)
+		if (verdicts->findings.at[i].state == RS_STATE_LEAKED)
+			own_word(&finder, verdicts->findings.at[i].start);
+	return finder.failed ? rs_fail_memory(err) : RS_OK;
+}
+
+void rs_owners_free(struct rs_owners *owners)
+{
+	for (size_t i = 0; i < owners->count; i++)
+		free(owners->at[i].name);
+	rs_array_free(&owners->owned);
+	rs_array_free(owners);
+}

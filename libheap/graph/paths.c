@@ -1,0 +1,96 @@
+#include "libheap/graph/paths.h"
+
+#include "base/cache.h"
+#include "base/table.h"
+
+enum {
+	AHEAD = 8
+};
+
+struct search {
+	const struct rs_digraph *graph;
+	uint32_t *from; /* the node before, plus one; or with `by_owner`, its owner, plus one */
+	bool by_owner;
+	uint32_t *queue;
+	uint32_t head;
+	uint32_t tail;
+};
+
+/* Gives the first goal that the queue leads to, or UINT32_MAX. */
+static uint32_t spread(struct search *search, const struct rs_path_query *query)
+{
+	const struct rs_digraph *graph = search->graph;
+
+	for (; search->head < search->tail; search->head++) {
+		uint32_t node = search->queue[search->head];
+
+		if (search->head + 2 * AHEAD < search->tail) {
+			rs_prefetch(&graph->first[search->queue[search->head + 2 * AHEAD]]);
+			rs_prefetch(
+				&graph->edges[graph->first[search->queue[search->head + AHEAD]]]);
+		}
+		for (uint32_t i = graph->first[node]; i < graph->first[node + 1]; i++) {
+			uint32_t target = graph->edges[i];
+
+			if (search->from[target] != 0)
+				continue;
+			search->from[target] = search->by_owner ? search->from[node] : node + 1;
+			search->queue[search->tail++] = target;
+			if (query->is_goal(query->context, target))
+				return target;
+		}
+	}
+	return UINT32_MAX;
+}
+
+static uint32_t spread_from_owners(struct search *search, const struct rs_owners *owners,
+				   const struct rs_path_query *query)
+{
+	uint32_t blocks = search->graph->nodes - (uint32_t)owners->count;
+	uint32_t goal = UINT32_MAX;
+
+	for (uint32_t i = 0; goal == UINT32_MAX && i < owners->count; i++) {
+		const struct rs_owner *next = i + 1 < owners->count ? &owners->at[i + 1] : NULL;
+
+		search->queue[search->tail++] = blocks + i;
+		search->from[blocks + i] = i + 1;
+		if (!next || (next->tier != owners->at[i].tier &&
+			      (query->by_tier || next->tier >= RS_TIER_HELD)))
+			goal = spread(search, query);
+	}
+	return goal;
+}
+
+int rs_path_find(struct rs_path *path, const struct rs_digraph *graph,
+		 const struct rs_owners *owners, const struct rs_path_query *query,
+		 struct rs_error *err)
+{
+	RS_AUTO_TABLE uint32_t *from = rs_table_allocate(graph->nodes, sizeof *from);
+	RS_AUTO_TABLE uint32_t *queue = rs_table_allocate(graph->nodes, sizeof *queue);
+	struct search search = { .graph = graph, .from = from, .queue = queue };
+	uint32_t blocks = graph->nodes - (uint32_t)owners->count;
+
+	if (!from || !queue)
+		return rs_fail_memory(err);
+	uint32_t node = spread_from_owners(&search, owners, query);
+
+	for (; node < blocks; node = from[node] - 1)
+		if (!rs_array_push(path, node))
+			return rs_fail_memory(err);
+	path->owner = node - blocks;
+	return RS_OK;
+}
+
+int rs_path_find_owners(uint32_t *nearest, const struct rs_digraph *graph,
+			const struct rs_owners *owners, const struct rs_path_query *query,
+			struct rs_error *err)
+{
+	RS_AUTO_TABLE uint32_t *queue = rs_table_allocate(graph->nodes, sizeof *queue);
+	struct search search = { .graph = graph, .by_owner = true, .queue = queue };
+
+	if (!queue)
+		return rs_fail_memory(err);
+	search.from = nearest;
+	spread_from_owners(&search, owners, query);
+	return RS_OK;
+}

@@ -1,0 +1,231 @@
+#include "libheap/graph/rescue.h"
+
+#include <stdatomic.h>
+
+#include "base/team.h"
+#include "libheap/graph/disguises.h"
+
+enum {
+	REASON_SHIFT = 60 /* in a claim, above the slot */
+};
+
+struct rescue {
+	struct rs_heap *heap;
+	struct rs_lost *lost;
+	uint8_t *reasons;
+	struct rs_addresses waiting; /* rescued, and still to be searched */
+	uint8_t inherited;           /* the reason of the one being searched */
+	bool failed;                 /* for lack of memory */
+
+	struct rs_ranges roots; /* in pieces, to share out */
+	const uint8_t *opaque;  /* by rank */
+	/* By rank: the least reason and slot seen, so that the result does not depend on who saw
+	 * what first; or 0. */
+	atomic_uint_least64_t *claims;
+	atomic_size_t next;
+};
+
+static bool is_marked(const struct rs_blocks *blocks, uint64_t start)
+{
+	return rs_blocks_cell(blocks, start)->marks & rs_cell_bit(start);
+}
+
+/* A plain pointer needs no entry: every later scan sees it. */
+static void save(struct rescue *rescue, struct rs_disguised pointer, enum rs_reason reason)
+{
+	const struct rs_blocks *blocks = &rescue->heap->blocks;
+	bool plain = reason == RS_REASON_INTERIOR;
+
+	if (pointer.target == 0)
+		return;
+	rs_blocks_cell(blocks, pointer.target)->marks |= rs_cell_bit(pointer.target);
+	rescue->reasons[rs_blocks_rank(blocks, pointer.target)] =
+		plain ? rescue->inherited : (uint8_t)reason;
+	rescue->failed |= !rs_array_push(&rescue->waiting, pointer.target) ||
+			  (!plain && !rs_array_push(&rescue->heap->disguised, pointer));
+}
+
+static void save_sighted(void *context, const struct rs_sighting *seen)
+{
+	save(context,
+	     (struct rs_disguised){
+		     .slot = seen->slot, .word = seen->word, .target = seen->target },
+	     seen->reason);
+}
+
+static void search_rescued(struct rescue *rescue)
+{
+	const struct rs_blocks *blocks = &rescue->heap->blocks;
+
+	while (rescue->waiting.count > 0) {
+		uint64_t start = rescue->waiting.at[--rescue->waiting.count];
+
+		rescue->inherited = rescue->reasons[rs_blocks_rank(blocks, start)];
+		rs_lost_search(rescue->lost,
+			       (struct rs_range){ start, start + rs_blocks_size(blocks, start) },
+			       save_sighted, rescue);
+	}
+	rescue->inherited = RS_REASON_INTERIOR;
+}
+
+static void save_from_kernel(struct rescue *rescue)
+{
+	const struct rs_deposits *deposits = &rescue->heap->subject->image->deposits;
+
+	for (size_t i = 0; i < deposits->count; i++) {
+		struct rs_sighting seen = rs_lost_sight(rescue->lost, deposits->at[i].value);
+
+		save(rescue,
+		     (struct rs_disguised){ .word = seen.word,
+					    .target = seen.target,
+					    .deposit = &deposits->at[i] },
+		     RS_REASON_KERNEL);
+	}
+}
+
+static void save_from_registers(struct rescue *rescue, const struct rs_thread *thread)
+{
+	struct rs_register registers[RS_REGISTERS_MAX];
+	size_t count = rs_source_registers(rescue->heap, thread, registers);
+
+	for (size_t i = 0; i < count; i++)
+		for (size_t lane = 0; lane < registers[i].bits / 64; lane++) {
+			struct rs_sighting seen =
+				rs_lost_sight(rescue->lost, registers[i].value[lane]);
+
+			save(rescue,
+			     (struct rs_disguised){
+				     .word = seen.word, .target = seen.target, .tid = thread->tid },
+			     seen.reason);
+		}
+}
+
+static void claim(void *context, const struct rs_sighting *seen)
+{
+	struct rescue *rescue = context;
+	atomic_uint_least64_t *least =
+		&rescue->claims[rs_blocks_rank(&rescue->heap->blocks, seen->target)];
+	uint64_t mine = (uint64_t)seen->reason << REASON_SHIFT | seen->slot;
+
+	for (uint64_t old = *least;
+	     (old == 0 || mine < old) && !atomic_compare_exchange_weak(least, &old, mine);)
+		;
+}
+
+static void claim_if_kept(void *context, const struct rs_sighting *seen)
+{
+	const struct rescue *rescue = context;
+	const struct rs_blocks *blocks = &rescue->heap->blocks;
+	uint64_t holder = rs_blocks_find(blocks, seen->slot);
+
+	if (holder != 0 && is_marked(blocks, holder) &&
+	    !rescue->opaque[rs_blocks_rank(blocks, holder)])
+		claim(context, seen);
+}
+
+/* Tiles whole, since that is faster than block by block, and few words lead to a lost one. */
+static void search_share(void *context, size_t member)
+{
+	struct rescue *rescue = context;
+	const struct rs_tiles *tiles = &rescue->heap->blocks.tiles;
+
+	(void)member;
+	for (size_t i; (i = rescue->next++) < tiles->count + rescue->roots.count;)
+		if (i < tiles->count)
+			rs_lost_search(rescue->lost,
+				       (struct rs_range){ tiles->at[i]->address,
+							  tiles->at[i]->address + RS_TILE },
+				       claim_if_kept, rescue);
+		else
+			rs_lost_search(rescue->lost, rescue->roots.at[i - tiles->count], claim,
+				       rescue);
+}
+
+static bool cut_roots(struct rescue *rescue, const struct rs_source_list *list)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		struct rs_range rest = list->at[i].range;
+
+		for (struct rs_extent run;
+		     rs_memory_next(&rescue->heap->subject->image->memory, &rest, &run);)
+			for (uint64_t at = run.range.start;
+			     run.content == RS_PRESENT && at < run.range.end; at = rs_tile_end(at))
+				if (!rs_array_push(&rescue->roots,
+						   (struct rs_range){ at, rs_min(rs_tile_end(at),
+										 run.range.end) }))
+					return false;
+	}
+	return true;
+}
+
+static void save_claimed(struct rescue *rescue)
+{
+	const struct rs_heap *heap = rescue->heap;
+	struct rs_block_walk walk = { .blocks = &heap->blocks, .unmarked_only = true };
+
+	for (uint64_t start; (start = rs_block_walk_next(&walk)) != 0;) {
+		uint64_t least = rescue->claims[rs_blocks_rank(&heap->blocks, start)];
+		struct rs_disguised pointer = { .slot = least % (UINT64_C(1) << REASON_SHIFT),
+						.target = start };
+
+		if (least == 0)
+			continue;
+		rs_memory_read(&heap->subject->image->memory, pointer.slot, &pointer.word, RS_WORD);
+		save(rescue, pointer, (enum rs_reason)(least >> REASON_SHIFT));
+	}
+}
+
+static void save_from_memory(struct rescue *rescue, const struct rs_sources *sources, size_t jobs)
+{
+	const struct rs_blocks *blocks = &rescue->heap->blocks;
+	RS_AUTO_FREE uint8_t *opaque = calloc(blocks->count, sizeof *opaque);
+	RS_AUTO_FREE atomic_uint_least64_t *claims = calloc(blocks->count, sizeof *claims);
+
+	rescue->failed |= !opaque || !claims || !cut_roots(rescue, &sources->list);
+	if (rescue->failed)
+		return;
+	for (size_t i = 0; i < sources->opaque.count; i++)
+		opaque[rs_blocks_rank(blocks, sources->opaque.at[i])] = 1;
+	rescue->opaque = opaque;
+	rescue->claims = claims;
+	rs_team_run(jobs, search_share, rescue);
+	save_claimed(rescue);
+}
+
+static int compare_disguised(const void *left, const void *right)
+{
+	const struct rs_disguised *a = left;
+	const struct rs_disguised *b = right;
+
+	if (a->slot != b->slot)
+		return rs_compare(a->slot, b->slot);
+	return a->deposit != b->deposit ? rs_compare((uintptr_t)a->deposit, (uintptr_t)b->deposit)
+					: rs_compare(a->target, b->target);
+}
+
+int rs_rescue(struct rs_heap *heap, const struct rs_sources *sources, size_t jobs, uint8_t *reasons,
+	      struct rs_error *err)
+{
+	const struct rs_threads *threads = &heap->subject->image->threads;
+	RS_AUTO_FREE struct rs_lost *lost = calloc(1, sizeof *lost);
+	struct rescue rescue = { .heap = heap, .lost = lost, .inherited = RS_REASON_INTERIOR };
+
+	if (!lost)
+		return rs_fail_memory(err);
+	rescue.reasons = reasons;
+	rs_lost_survey(lost, heap);
+	if (lost->span_count == 0)
+		return RS_OK;
+	/* The surest explanation first. */
+	save_from_kernel(&rescue);
+	search_rescued(&rescue);
+	save_from_memory(&rescue, sources, jobs);
+	search_rescued(&rescue);
+	for (size_t i = 0; i < threads->count; i++)
+		save_from_registers(&rescue, &threads->at[i]);
+	search_rescued(&rescue);
+	rs_array_sort(&heap->disguised, compare_disguised);
+	rs_array_free(&rescue.waiting);
+	rs_ranges_free(&rescue.roots);
+	return rescue.failed ? rs_fail_memory(err) : RS_OK;
+}

@@ -1,0 +1,53 @@
+#include "libheap/types/shape.h"
+
+enum {
+	SHORTEST_TEXT = 3,
+	ADDRESS_BITS = 56 /* of user space, with five levels of page tables */
+};
+
+/* Printable ASCII or UTF-8, up to a zero or the end of what we see. */
+static bool is_text(const uint8_t *bytes, size_t size)
+{
+	size_t length = 0;
+
+	for (size_t owed = 0; length < size && bytes[length] != 0; length++) {
+		uint8_t byte = bytes[length];
+
+		if (owed > 0 ? byte >> 6 != 2
+			     : (byte < ' ' && !strchr("\t\n\r", byte)) ||
+				       (byte >= 0x7f && byte < 0xc2) || byte > 0xf4)
+			return false;
+		owed = owed > 0 ? owed - 1
+				: (size_t)((byte >= 0xc2) + (byte >= 0xe0) + (byte >= 0xf0));
+	}
+	return length >= SHORTEST_TEXT;
+}
+
+char rs_kind_of_word(const struct rs_heap *heap, uint64_t word)
+{
+	if (word < RS_PAGE || word >> ADDRESS_BITS != 0)
+		return '.';
+	if (rs_ranges_hold(&heap->claimed, word))
+		return 'p';
+	return rs_modules_find(heap->subject->modules, word) ? 'm' : '.';
+}
+
+void rs_block_look(const struct rs_heap *heap, uint64_t start, uint64_t size, struct rs_look *look)
+{
+	size_t words = rs_min(size / RS_WORD, RS_SHAPE_WORDS);
+	uint64_t any = 0;
+
+	memset(look->shape, 0, sizeof look->shape);
+	look->preview_size = words * RS_WORD;
+	for (size_t i = 0; i < words; i++) {
+		uint64_t word = rs_heap_word(heap, start + i * RS_WORD);
+
+		memcpy(look->preview + i * RS_WORD, &word, RS_WORD);
+		look->shape[i] = rs_kind_of_word(heap, word);
+		any |= word;
+	}
+	if (any == 0)
+		strncpy(look->shape, "zeros", sizeof look->shape);
+	else if (look->shape[0] == '.' && is_text(look->preview, look->preview_size))
+		strncpy(look->shape, "text", sizeof look->shape);
+}

@@ -1,0 +1,51 @@
+/* Suppression files (docs/suppressions.md): the library checks them, and the analyser applies them.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+#include "base/util.h"
+#include "protocol/rootscan.h"
+
+enum {
+	RS_SUPPRESSIONS_MOST_BYTES = ROOTSCAN_MAX_SUPPRESSIONS_SIZE,
+	RS_SUPPRESSION_LINE_SIZE = 1024
+};
+
+/* What a rule can say about a block. */
+struct rs_leak_facts {
+	uint64_t size;
+	const char *shape;
+	const char *type;
+	const uint8_t *contents; /* its first bytes, at most 64 */
+	size_t contents_size;
+};
+
+struct rs_glob {
+	char *pattern; /* for fnmatch; NULL matches anything */
+};
+
+struct rs_suppression {
+	uint64_t least_size;
+	uint64_t most_size;
+	struct rs_glob shape;
+	struct rs_glob type;
+	struct rs_glob text;
+	char *line; /* as it was written */
+	bool used;
+};
+
+struct rs_suppressions {
+	RS_ARRAY_OF(struct rs_suppression);
+};
+
+/* Appends the rules in `text`. Free them after a failure too. */
+int rs_suppressions_parse(struct rs_suppressions *rules, const char *text, struct rs_error *err);
+
+/* Whether a rule matches, which is then marked as used. */
+bool rs_suppressions_match(struct rs_suppressions *rules, const struct rs_leak_facts *facts);
+
+/* Writes a rule that matches these facts. `contents` is what all blocks of the group begin with. */
+void rs_suppression_write(const struct rs_leak_facts *facts, char line[RS_SUPPRESSION_LINE_SIZE]);
+
+void rs_suppressions_free(struct rs_suppressions *rules);
