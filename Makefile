@@ -19,7 +19,8 @@ DAEMON_LIBS := -ldw -lelf -lz -lzstd -lunwind-ptrace -lunwind-generic -liberty -
 	-linih -lsystemd -ljansson -ldl -lrt
 CLI_LIBS := -ljansson -lprotobuf-c -lz
 
-objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(shell find $(1) -name '*.c')))
+# Of these folders and all below them, but for whole programs.
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(shell find $(1) -name '*.c' -not -path '*/programs/*')))
 DAEMON_MAIN := $(BUILD)/obj/daemon/main.o
 CLI_OBJECTS := $(call objects,cli) $(BUILD)/obj/base/array.o $(BUILD)/obj/pprof.pb-c.o
 # All but the programs' main functions and the CLI, for the daemon, tests and benchmarks.

@@ -10,14 +10,14 @@
 #include "daemon/sandbox.h"
 #include "libscan/stacks.h"
 #include "libscan/thread_lists.h"
-#include "protocol/link.h"
+#include "protocol/analyser_link.h"
 
 /* The target is more urgent than our report on it, unless it is waiting for that. */
 enum {
 	NICENESS = 5
 };
 
-/* With the daemon's stderr, an analyser could forge audit lines. A sanitizer reports there. */
+/* With the daemon's stderr, an analyser could forge lines of the log. A sanitizer reports there. */
 #ifdef __SANITIZE_ADDRESS__
 #define FIRST_CLOSED (STDERR_FILENO + 1)
 #else
@@ -154,7 +154,7 @@ static int fetch_stacks(struct rs_subject *subject, struct rs_error *err)
 	return RS_OK;
 }
 
-/* Gets the descriptors of threads that have ended or not begun, or else lists their pages. */
+/* Gets the TCBs of threads that have ended or not begun, or else lists their pages. */
 static int seek_absent_threads(struct rs_analysis *analysis, struct rs_ranges *missing,
 			       struct rs_error *err)
 {
@@ -171,7 +171,7 @@ static int seek_absent_threads(struct rs_analysis *analysis, struct rs_ranges *m
 	/* If there is another capture, this image is dropped with its note. */
 	if (absent.lacking)
 		rs_notes_gap(&image->notes, "memory-not-captured", 0, 0,
-			     "the descriptor of a thread that has ended or not begun was not "
+			     "the control block of a thread that has ended or not begun was not "
 			     "captured, and may hold a root; try again, or raise --max-pause");
 	return done ? RS_OK : rs_fail_memory(err);
 }

@@ -1,6 +1,6 @@
 #include "analyser/dotnet.h"
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libclr/assemblies.h"
 
 /* One busy thread in three is at a safe point, so more than these are hardly ever lucky at once. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "protocol/link.h"
+#include "protocol/analyser_link.h"
 
 _Static_assert((int)RS_FILE_DEBUG == RS_NEED_DEBUG && (int)RS_FILE_OUTPUT == RS_NEED_OUTPUT,
 	       "kinds of file travel as they are");

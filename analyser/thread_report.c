@@ -64,8 +64,8 @@ static int send_thread(const struct rs_thread_report *report)
 			 (thread->context.partial ? ROOTSCAN_THREAD_NOT_STOPPED : 0U) |
 			 (report->frames.cut_short ? ROOTSCAN_THREAD_FRAMES_CUT_SHORT : 0U),
 		.name = thread->name,
-		.pc = thread->context.general.rip,
-		.sp = thread->context.general.rsp,
+		.pc = rs_pc(&thread->context),
+		.sp = rs_sp(&thread->context),
 		.registers = (const void *)registers,
 		.register_count = rs_context_registers(&thread->context, &image->xsave_layout,
 						       report->groups, registers),

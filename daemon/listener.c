@@ -69,7 +69,7 @@ int rs_listener_open(struct rs_listener *listener, const char *path, struct rs_e
 	int passed = path ? 0 : sd_listen_fds(true);
 
 	*listener = (struct rs_listener){ .fd = -1 };
-	/* A socket would take its number, and get the audit lines. */
+	/* A socket would take its number, and get the log's lines. */
 	if (fcntl(STDERR_FILENO, F_GETFD) < 0)
 		return rs_fail(err, RS_EINVAL, "standard error is closed; give the daemon a log");
 	if (passed != 0)

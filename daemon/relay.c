@@ -8,7 +8,7 @@
 
 #include "analyser/analyser.h"
 #include "daemon/policy.h"
-#include "protocol/link.h"
+#include "protocol/analyser_link.h"
 
 enum {
 	LAST_WORD_MS = 100

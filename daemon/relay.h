@@ -3,7 +3,7 @@
 
 #include "analyser/analysis.h"
 #include "daemon/session.h"
-#include "protocol/link.h"
+#include "protocol/analyser_link.h"
 
 enum {
 	RS_RELAY_RECAPTURE = 1

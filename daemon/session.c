@@ -5,11 +5,11 @@
 #include <string.h>
 
 #include "base/team.h"
-#include "daemon/audit.h"
 #include "daemon/eager_unwind.h"
 #include "daemon/open_files.h"
 #include "daemon/relay.h"
 #include "daemon/request.h"
+#include "daemon/request_log.h"
 #include "libthread/headroom.h"
 
 enum {
@@ -270,7 +270,7 @@ int rs_session_capture(struct rs_session *session, const struct rs_capture_reque
 	int status = rs_request_plan(session, request, &job.plan, err);
 
 	if (status == RS_OK)
-		status = rs_audit_begin(session, request->hold ? "SUSPEND" : "CAPTURE", err);
+		status = rs_log_request_begin(session, request->hold ? "SUSPEND" : "CAPTURE", err);
 	if (status == RS_OK) {
 		add_hooks(session, &job);
 		status = request->opts.flags & ROOTSCAN_CAPTURE_CHECK_ONLY
@@ -301,7 +301,7 @@ int rs_session_open(struct rs_session *session, const struct rootscan_open_opts 
 	if (opts->flags & ROOTSCAN_OPEN_PROGRESS)
 		analysis.progress =
 			(struct rs_progress){ rs_send_progress, &session->client, rs_now_us() };
-	int status = rs_audit_begin(session, "OPEN", err);
+	int status = rs_log_request_begin(session, "OPEN", err);
 
 	if (status == RS_OK)
 		status = rs_relay_start(session, &analysis, false, err);

@@ -19,7 +19,7 @@ struct rs_session {
 	pid_t analyser;              /* or 0 */
 	struct rs_channel link;
 
-	/* Of the last request, for the audit. */
+	/* Of the last request, for the log. */
 	uint64_t pause_us;
 	int32_t answer_status;
 };

@@ -13,9 +13,9 @@
 #include <systemd/sd-daemon.h>
 
 #include "base/array.h"
-#include "daemon/audit.h"
 #include "daemon/log.h"
 #include "daemon/open_files.h"
+#include "daemon/request_log.h"
 #include "daemon/sandbox.h"
 #include "daemon/tracer.h"
 #include "protocol/deadline.h"
@@ -196,7 +196,7 @@ static void admit(struct supervisor *supervisor, int connection)
 		.peer = { .pid = client.pid, .identity = { client.uid, client.gid } },
 	};
 
-	WITHOUT_HANGING(supervisor, rs_audit(&refused, "CONNECT", 0, err.code, &err));
+	WITHOUT_HANGING(supervisor, rs_log_request(&refused, "CONNECT", 0, err.code, &err));
 	rs_tracer_refuse(connection, &err);
 }
 

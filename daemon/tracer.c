@@ -4,8 +4,8 @@
 #include <grp.h>
 #include <poll.h>
 
-#include "daemon/audit.h"
 #include "daemon/relay.h"
+#include "daemon/request_log.h"
 #include "daemon/sandbox.h"
 #include "daemon/session.h"
 #include "protocol/deadline.h"
@@ -92,7 +92,8 @@ static int capture(struct tracer *tracer, const struct rs_message *message, stru
 		status = give_up_forking(&tracer->session, err);
 	if (status == RS_OK)
 		status = rs_session_capture(&tracer->session, &request, err);
-	rs_audit(&tracer->session, request.hold ? "SUSPEND" : "CAPTURE", request.pid, status, err);
+	rs_log_request(&tracer->session, request.hold ? "SUSPEND" : "CAPTURE", request.pid, status,
+		       err);
 	return status;
 }
 
@@ -110,7 +111,7 @@ static int ask(struct rs_session *session, const struct rs_message *question, st
 {
 	if (session->analyser == 0)
 		return rs_fail(err, RS_EINVAL, "there is no image to ask; capture a process first");
-	if (rs_audit_begin(session, rs_wire_table(question->type)->name, err) < 0)
+	if (rs_log_request_begin(session, rs_wire_table(question->type)->name, err) < 0)
 		return err->code;
 	/* Should the analyser have died, the relay finds that out and says so. */
 	rs_channel_forward(&session->link, question, err);
@@ -143,7 +144,8 @@ static int handle(struct tracer *tracer, const struct rs_message *request, struc
 		status = rs_session_resume(session, err);
 	else
 		status = ask(session, request, err);
-	rs_audit(session, table ? table->name : "UNKNOWN", session->target.known_as, status, err);
+	rs_log_request(session, table ? table->name : "UNKNOWN", session->target.known_as, status,
+		       err);
 	return status;
 }
 
@@ -220,7 +222,7 @@ int rs_tracer_serve(int connection, int drain, const struct rs_settings *setting
 	if (status == RS_OK)
 		status = greet(&session->client, &err);
 	if (status < 0 && status != RS_EDAEMON)
-		rs_audit(session, "HELLO", 0, status, &err);
+		rs_log_request(session, "HELLO", 0, status, &err);
 	while (status == RS_OK) {
 		status = await_request(&tracer, &request, &err);
 		if (status == RS_OK && handle(&tracer, &request, &err) < 0)

@@ -1,6 +1,6 @@
 #include "libclr/assemblies.h"
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 
 enum {
 	MOST_ASSEMBLIES = 1 << 16,

@@ -1,7 +1,7 @@
 /* While the runtime compiles or binds a method, its arguments belong to no method's frame. */
 #include <string.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libclr/assemblies.h"
 #include "libclr/formats/gcrefmap.h"
 #include "libclr/formats/signature.h"
@@ -9,7 +9,7 @@
 #include "libclr/transitions.h"
 #include "libclr/types.h"
 
-/* Members of Frames that the descriptor does not give. Each must prove to be what we take it for: a
+/* Members of Frames that the contract does not give. Each must prove to be what we take it for: a
  * method, an interface with that slot, a cell of an import section, or known flags. */
 enum {
 	METHOD_AT = 24,
@@ -56,7 +56,7 @@ static bool mark_references(struct rs_clr *clr, uint64_t address, const struct r
 	return true;
 }
 
-/* The descriptor does not give fields. So we cannot tell which registers take the numbers of a
+/* The contract does not give fields. So we cannot tell which registers take the numbers of a
  * small struct, nor where a ref struct has its references. */
 static bool describe_struct(struct rs_clr *clr, uint64_t address, const struct rs_clr_type *type,
 			    struct rs_value_layout *layout)

@@ -1,6 +1,6 @@
 #include "libclr/code.h"
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libclr/code_map.h"
 #include "libclr/formats/gcinfo.h"
 #include "libclr/formats/r2r.h"

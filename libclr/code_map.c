@@ -1,6 +1,6 @@
 #include "libclr/code_map.h"
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 
 enum {
 	LEVELS = 5,

@@ -1,8 +1,8 @@
 #include "libclr/collector.h"
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 
-/* Entries of g_dacTable, counted from one that the descriptor gives too. */
+/* Entries of g_dacTable, counted from one that the contract gives too. */
 enum {
 	DAC_ENTRIES = 64,
 	VARIABLES_AFTER_SUSPENDING = 2,
@@ -41,7 +41,7 @@ uint64_t rs_clr_server_heaps(struct rs_clr *clr)
 	return count ? rs_clr_number(clr, count, sizeof(uint32_t)) : 0;
 }
 
-/* The descriptor's suspending thread is second best: those of the server collector are not named.
+/* The contract's suspending thread is second best: those of the server collector are not named.
  */
 bool rs_clr_is_collecting(struct rs_clr *clr)
 {

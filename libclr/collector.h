@@ -1,4 +1,4 @@
-/* The garbage collector's own state. The descriptor has none of it, so it is reached through the
+/* The garbage collector's own state. The contract has none of it, so it is reached through the
  * table that the runtime exports for debuggers, and checked on the way. */
 #pragma once
 

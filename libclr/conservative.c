@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libclr/code_map.h"
 #include "libclr/keepers.h"
 #include "libclr/names.h"
@@ -54,7 +54,7 @@ static int add(void *context, const struct rs_root *found)
 	if (!rs_ranges_hold(&scan->objects, found->value))
 		return RS_OK;
 	const struct rs_clr_step *step =
-		method_around(job, found->slot ? found->slot : thread->context.general.rsp);
+		method_around(job, found->slot ? found->slot : rs_sp(&thread->context));
 	struct rs_clr_root root = {
 		.thread = thread,
 		.source = found->slot ? RS_CLR_ON_STACK : RS_CLR_IN_REGISTER,
@@ -104,7 +104,7 @@ static void keep_innermost(struct rs_clr_scan *scan)
 	struct rs_clr *clr = scan->clr;
 	const struct rs_clr_stack *stack = &scan->stack;
 
-	rs_clr_keep_emitted_at(scan, stack->captured->context.general.rip);
+	rs_clr_keep_emitted_at(scan, rs_pc(&stack->captured->context));
 	if (stack->thread == 0)
 		return;
 	uint64_t replaced =

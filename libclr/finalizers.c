@@ -1,5 +1,5 @@
 /* The objects that a collection has found dead, and that live on until their finalizers run. */
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libclr/collector.h"
 #include "libclr/roots.h"
 

@@ -3,7 +3,7 @@
 #include "libclr/formats/gcinfo.h"
 #include "libclr/stack.h"
 
-/* Members of an ExInfo, which the descriptor does not give. They count only if they name a funclet
+/* Members of an ExInfo, which the contract does not give. They count only if they name a funclet
  * and its parent that the walk has found too. */
 enum {
 	PASS_AT = 185,

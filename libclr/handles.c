@@ -1,5 +1,5 @@
 /* The collector's tables of handles. */
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libclr/collector.h"
 #include "libclr/roots.h"
 

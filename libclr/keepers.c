@@ -1,11 +1,11 @@
 #include "libclr/keepers.h"
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libclr/assemblies.h"
 #include "libclr/names.h"
 #include "libclr/types.h"
 
-/* The descriptor does not give these. A resolver must name its method, and a handle must lie in a
+/* The contract does not give these. A resolver must name its method, and a handle must lie in a
  * table among those of its kind. */
 enum {
 	HANDLE_AFTER_STUB_HEAP = 40, /* in a LoaderAllocator */

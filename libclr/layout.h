@@ -1,4 +1,4 @@
-/* Where CoreCLR keeps what we read. descriptor.c says where each comes from. */
+/* Where CoreCLR keeps what we read. contract.c says where each comes from. */
 #pragma once
 
 #include <stdbool.h>
@@ -174,5 +174,5 @@ struct rs_clr_layout {
 
 struct rs_clr;
 
-/* Fills `clr->layout` from the contract descriptor at `address`. */
-int rs_clr_read_descriptor(struct rs_clr *clr, uint64_t address, struct rs_error *err);
+/* Fills `clr->layout` from the contract at `address`. */
+int rs_clr_read_contract(struct rs_clr *clr, uint64_t address, struct rs_error *err);

@@ -1,7 +1,7 @@
 /* The runtime's memory, page by page: from the image, a module's file or the tracer. */
 #include <string.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libclr/runtime.h"
 
 static const uint8_t *captured(const struct rs_memory *memory, uint64_t page)

@@ -3,7 +3,7 @@
 #include <search.h>
 #include <string.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libclr/assemblies.h"
 #include "libclr/types.h"
 

@@ -1,6 +1,6 @@
 #include "libclr/objects.h"
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libclr/names.h"
 #include "libclr/types.h"
 

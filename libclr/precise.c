@@ -1,13 +1,13 @@
 /* The references that a thread's methods and Frames declare. */
 #include <stdio.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libclr/formats/gcinfo.h"
 #include "libclr/keepers.h"
 #include "libclr/names.h"
 #include "libclr/transitions.h"
 
-/* A GCFrame lists variables of the runtime's own code. The descriptor does not give it, so each
+/* A GCFrame lists variables of the runtime's own code. The contract does not give it, so each
  * must lie on the thread's stack and name the thread, and the chain must end properly. */
 enum {
 	PROTECTED_AFTER_STATICS = 120, /* the head of the chain, in a Thread */

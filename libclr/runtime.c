@@ -36,21 +36,20 @@ static const struct rs_module *find_module(const struct rs_modules *modules)
 	return program;
 }
 
-static int find_descriptor(struct rs_clr *clr, struct rs_error *err)
+static int find_contract(struct rs_clr *clr, struct rs_error *err)
 {
 	struct rs_modules *modules = clr->subject->modules;
 	const struct rs_module *module = find_module(modules);
-	uint64_t descriptor =
+	uint64_t contract =
 		module ? rs_modules_export(modules, module, "DotNetRuntimeContractDescriptor") : 0;
 
-	if (descriptor == 0)
-		return rs_fail(
-			err, RS_EUNSUPPORTED,
-			"no contract descriptor was found, so the runtime is older than .NET "
-			"10, the one release that rootscan can read, or the image lacks its "
-			"library");
+	if (contract == 0)
+		return rs_fail(err, RS_EUNSUPPORTED,
+			       "no contract was found, so the runtime is older than .NET "
+			       "10, the one release that rootscan can read, or the image lacks its "
+			       "library");
 	clr->dac_table = rs_modules_export(modules, module, "g_dacTable");
-	return rs_clr_read_descriptor(clr, descriptor, err);
+	return rs_clr_read_contract(clr, contract, err);
 }
 
 int rs_clr_open(struct rs_subject *subject, enum rs_clr_reach reach, struct rs_clr **clr,
@@ -68,7 +67,7 @@ int rs_clr_open(struct rs_subject *subject, enum rs_clr_reach reach, struct rs_c
 		return rs_fail_memory(err);
 	(*clr)->subject = subject;
 	(*clr)->reach = reach;
-	int status = find_descriptor(*clr, err);
+	int status = find_contract(*clr, err);
 
 	if (status < 0)
 		rs_clr_close(clr);

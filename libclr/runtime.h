@@ -42,7 +42,7 @@ struct rs_clr {
 /* By the names of its mappings alone, so it costs nothing. */
 bool rs_clr_is_in(const struct rs_image *image);
 
-/* RS_EUNSUPPORTED: no runtime, or another release. RS_EMISSING: the image lacks its descriptor. */
+/* RS_EUNSUPPORTED: no runtime, or another release. RS_EMISSING: the image lacks its contract. */
 int rs_clr_open(struct rs_subject *subject, enum rs_clr_reach reach, struct rs_clr **clr,
 		struct rs_error *err);
 void rs_clr_close(struct rs_clr **clr);

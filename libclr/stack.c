@@ -174,7 +174,7 @@ static int begin(struct walk *walk)
 		return RS_OK;
 	}
 	walk->next.activation = innermost(&context->general);
-	if (!rs_clr_find_code(walk->clr, context->general.rip, &walk->next.code))
+	if (!rs_clr_find_code(walk->clr, rs_pc(context), &walk->next.code))
 		return leave_runtime(walk);
 	walk->next.options = RS_GC_ACTIVE;
 	walk->in_method = true;

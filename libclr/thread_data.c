@@ -1,9 +1,9 @@
 /* The roots that a thread has outside its stack. */
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libclr/formats/gcrefmap.h"
 #include "libclr/keepers.h"
 
-/* The descriptor does not give these. A Thread's pointer to its innermost dispatcher of tail calls
+/* The contract does not give these. A Thread's pointer to its innermost dispatcher of tail calls
  * vouches for them: it leads to the stack, or to a sentinel in the runtime's library. */
 enum {
 	DISPATCHER_AFTER_STATICS = 32,

@@ -1,6 +1,6 @@
 #include "libclr/threads.h"
 
-#include "libscan/descriptor.h"
+#include "libscan/tcb.h"
 
 enum {
 	MOST_THREADS = 1 << 16,
@@ -17,15 +17,15 @@ static int compare_ids(const void *left, const void *right)
 
 static pid_t own_id_of(struct rs_clr *clr, const struct rs_thread *thread)
 {
-	uint64_t descriptor = thread->context.general.fs_base;
+	uint64_t tcb = rs_thread_pointer(&thread->context);
 
 	/* The main thread's does not lie on its stack, and so may be still to fetch. */
-	rs_clr_number(clr, descriptor, 1);
-	rs_clr_number(clr, descriptor + RS_DESCRIPTOR_SIZE - 1, 1);
-	pid_t own = rs_descriptor_own_id(&clr->subject->image->memory, descriptor);
+	rs_clr_number(clr, tcb, 1);
+	rs_clr_number(clr, tcb + RS_TCB_SIZE - 1, 1);
+	pid_t own = rs_tcb_own_id(&clr->subject->image->memory, tcb);
 
 	if (own <= 0)
-		own = rs_descriptor_own_id(&clr->later.memory, descriptor);
+		own = rs_tcb_own_id(&clr->later.memory, tcb);
 	return own > 0 ? own : thread->tid;
 }
 

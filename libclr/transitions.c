@@ -1,6 +1,6 @@
 #include "libclr/transitions.h"
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libclr/formats/gcinfo.h"
 
 enum {
@@ -81,7 +81,7 @@ static enum rs_clr_link follow_throw(struct rs_clr *clr, const struct rs_clr_sta
 	return RS_CLR_LINK_CALLER;
 }
 
-/* The descriptor does not say where the value that is being returned lies. */
+/* The contract does not say where the value that is being returned lies. */
 static void follow_hijack(struct rs_clr *clr, uint64_t frame, struct rs_clr_step *caller)
 {
 	uint64_t arguments = rs_clr_get(clr, frame, RS_CLR_HIJACK_ARGUMENTS);

@@ -1,6 +1,6 @@
 #include "libclr/types.h"
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libclr/formats/metadata.h"
 
 enum {

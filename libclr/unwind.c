@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 
 enum {
 	LONGEST_EPILOG = 48,

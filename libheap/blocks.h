@@ -2,7 +2,7 @@
  * miss. Blocks begin and end at multiples of 8. A zeroed index, given its mirror, is empty. */
 #pragma once
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "base/cache.h"
 #include "libimage/mirror.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 
 void rs_image_free(struct rs_image *image)
 {

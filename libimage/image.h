@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "arch/x86_64/context.h"
+#include "arch/arch.h"
 #include "libimage/mapping.h"
 #include "libimage/memory.h"
 #include "libimage/mirror.h"

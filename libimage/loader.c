@@ -53,5 +53,5 @@ bool rs_loader_is_at_work(struct rs_modules *modules)
 	if (read_rendezvous(modules, &debug))
 		return debug.r_state != RT_CONSISTENT;
 	return loader && modules->image->threads.count == 1 &&
-	       rs_range_holds(loader->range, modules->image->threads.at->context.general.rip);
+	       rs_range_holds(loader->range, rs_pc(&modules->image->threads.at->context));
 }

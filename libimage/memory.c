@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 
 static bool continues(const struct rs_extent *before, const struct rs_extent *after)
 {

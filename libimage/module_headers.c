@@ -2,7 +2,7 @@
  * there may be no file. */
 #include <string.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libimage/module_state.h"
 
 enum {

@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 
 #define INCLUDE_ALL "write 0x3f to /proc/PID/coredump_filter first, or use `rootscan record`"
 
@@ -177,9 +177,8 @@ static bool note_lost_stacks(struct rs_image *image)
 	for (size_t i = 0; done && i < image->threads.count; i++) {
 		const struct rs_thread *thread = &image->threads.at[i];
 
-		done = check_in_use(image, thread->tid, thread->context.general.rsp,
-				    &false_zeroes) &&
-		       check_in_use(image, thread->tid, thread->context.general.fs_base,
+		done = check_in_use(image, thread->tid, rs_sp(&thread->context), &false_zeroes) &&
+		       check_in_use(image, thread->tid, rs_thread_pointer(&thread->context),
 				    &false_zeroes);
 	}
 	if (!done || false_zeroes.count == 0)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/procfs.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 
 enum {
 	XSAVE_LAYOUT = 0x205, /* NT_X86_XSAVE_LAYOUT, from Linux 6.12 */

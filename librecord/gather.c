@@ -1,9 +1,9 @@
 #include "librecord/gather.h"
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libimage/module_files.h"
-#include "libscan/descriptor.h"
 #include "libscan/stacks.h"
+#include "libscan/tcb.h"
 #include "libscan/thread_lists.h"
 
 #define LARGEST_DWARF_FILE (512 * RS_MIB)
@@ -27,7 +27,7 @@ static int rehearse(struct rs_subject *subject, struct rs_ranges *stack_pages, s
 	int status = RS_OK;
 
 	for (size_t t = 0; status == RS_OK && t < threads->count; t++) {
-		uint64_t descriptor = threads->at[t].context.general.fs_base;
+		uint64_t tcb = rs_thread_pointer(&threads->at[t].context);
 
 		status = rs_stacks_find(subject, &threads->at[t], &stacks, err);
 		if (status == RS_OK)
@@ -36,10 +36,8 @@ static int rehearse(struct rs_subject *subject, struct rs_ranges *stack_pages, s
 			rs_modules_symbol(subject->modules, rs_frame_site(&frames.at[i]), &symbol);
 		for (size_t i = 0; status == RS_OK && i <= stacks.count; i++) {
 			struct rs_range range =
-				i < stacks.count
-					? stacks.at[i].live
-					: (struct rs_range){ descriptor,
-							     descriptor + RS_DESCRIPTOR_SIZE };
+				i < stacks.count ? stacks.at[i].live
+						 : (struct rs_range){ tcb, tcb + RS_TCB_SIZE };
 
 			status = add_pages(stack_pages, range, err);
 		}

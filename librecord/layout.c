@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "librecord/core_notes.h"
 #include "libscan/stacks.h"
 

@@ -53,7 +53,7 @@ static int check_header(const Elf64_Ehdr *header, size_t size, struct rs_error *
 /* Reads on from where we are, and adds that to the head's checksum. */
 static ssize_t read_head(struct rs_reader *reader, void *into, size_t size)
 {
-	ssize_t got = rs_input_read(&reader->input, reader->input.position, into, size);
+	ssize_t got = rs_intake_read(&reader->input, reader->input.position, into, size);
 
 	if (got > 0)
 		reader->head_checksum = (uint32_t)crc32_z(reader->head_checksum, into, (size_t)got);
@@ -139,13 +139,13 @@ int rs_file_read(int fd, uint64_t most_bytes, struct rs_progress *progress, stru
 	reader->progress = progress;
 	reader->room = most_bytes;
 	reader->err = err;
-	int status = rs_input_open(&reader->input, fd, err);
+	int status = rs_intake_open(&reader->input, fd, err);
 
 	if (status == RS_OK)
 		status = read_all(reader);
 	if (status == RS_OK)
-		status = rs_input_finish(&reader->input);
-	rs_input_free(&reader->input);
+		status = rs_intake_finish(&reader->input);
+	rs_intake_free(&reader->input);
 	rs_array_free(&reader->segments);
 	rs_array_free(&reader->files);
 	return status;

@@ -1,6 +1,6 @@
 /* Core files of the kernel's and of gdb's, from which the image has to be inferred. */
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "librecord/core_gaps.h"
 #include "librecord/reader.h"
 
@@ -52,8 +52,8 @@ static int read_load(struct rs_reader *reader, const Elf64_Phdr *segment, uint8_
 	     !reader->input.ended && at < end && end >> RS_ADDRESS_BITS == 0;
 	     at = rs_tile_end(at)) {
 		ssize_t got =
-			rs_input_read(&reader->input, segment->p_offset + (at - segment->p_vaddr),
-				      buffer, rs_min(end, rs_tile_end(at)) - at);
+			rs_intake_read(&reader->input, segment->p_offset + (at - segment->p_vaddr),
+				       buffer, rs_min(end, rs_tile_end(at)) - at);
 
 		if (got < 0 ||
 		    keep_piece(reader, at, buffer, rs_align_down((size_t)got, RS_PAGE)) < 0)

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "librecord/reader.h"
 
 struct loader {
@@ -181,9 +181,9 @@ static int read_extent(struct loader *loader, const struct rs_extent_entry *exte
 		uint64_t end = rs_min(extent->range.end, rs_tile_end(at));
 		ssize_t got = reader->input.ended
 				      ? 0
-				      : rs_input_read(&reader->input,
-						      extent->offset + (at - extent->range.start),
-						      bytes, end - at);
+				      : rs_intake_read(&reader->input,
+						       extent->offset + (at - extent->range.start),
+						       bytes, end - at);
 
 		if (got < 0)
 			return (int)got;

@@ -2,7 +2,7 @@
 
 #include <zlib.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 
 #define FNV_PRIME UINT64_C(0x100000001b3)
 
@@ -22,7 +22,7 @@ int rs_reader_keep(struct rs_reader *reader, uint64_t offset, uint64_t size, str
 	if (rs_reader_spend(reader, rs_max(size, RS_PAGE)) < 0)
 		return reader->err->code;
 	void *bytes = rs_image_allocate(reader->image, size);
-	ssize_t got = bytes ? rs_input_read(&reader->input, offset, bytes, size)
+	ssize_t got = bytes ? rs_intake_read(&reader->input, offset, bytes, size)
 			    : rs_fail_memory(reader->err);
 
 	*kept = rs_cursor_over(bytes, got > 0 ? (size_t)got : 0);

@@ -4,11 +4,11 @@
 #include <elf.h>
 
 #include "librecord/core_notes.h"
-#include "librecord/input.h"
+#include "librecord/intake.h"
 #include "librecord/read.h"
 
 struct rs_reader {
-	struct rs_input input;
+	struct rs_intake input;
 	struct rs_image *image;
 	struct rs_file_facts *facts;
 	struct rs_progress *progress;

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "arch/x86_64/kernel.h"
+#include "arch/arch.h"
 #include "base/error.h"
 #include "base/range.h"
 

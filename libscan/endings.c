@@ -4,8 +4,7 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
-#include "arch/x86_64/abi.h"
-#include "arch/x86_64/frames.h"
+#include "arch/arch.h"
 
 enum {
 	EXIT_DEPTH = 2,        /* above _exit and __run_exit_handlers */

@@ -1,4 +1,4 @@
-/* How far a thread has come, as its descriptor tells. */
+/* How far a thread has come, as its TCB tells. */
 #pragma once
 
 #include "base/range.h"

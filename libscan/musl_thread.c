@@ -1,6 +1,6 @@
 #include "libscan/musl_thread.h"
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 
 /* Indices of words. Before 1.2.2, an unused one comes before TID. */
 enum {
@@ -31,7 +31,7 @@ static bool has_unused_word(const uint64_t *words)
 	return words[TID] == 0 && words[ROBUST_LIST] != words[SELF] + ROBUST_LIST * RS_WORD;
 }
 
-/* A thread is on the ring of all from its start to its end. A join unmaps the descriptor. */
+/* A thread is on the ring of all from its start to its end. A join unmaps the TCB. */
 static enum rs_fate fate_of(const uint64_t *words, pid_t tid)
 {
 	if (words[NEXT] == 0)

@@ -1,4 +1,4 @@
-/* musl's descriptor of a thread, its struct pthread. */
+/* musl's TCB of a thread, its struct pthread. */
 #pragma once
 
 #include <sys/types.h>
@@ -11,7 +11,7 @@
 struct rs_musl_thread {
 	uint64_t address;
 	pid_t tid;
-	/* With its TLS, descriptor and keys, unless the program supplied a stack too small for
+	/* With its TLS, TCB and keys, unless the program supplied a stack too small for
 	 * those. Empty for the first thread. */
 	struct rs_range stack;
 	struct rs_range mapping; /* what musl mapped for the thread, if anything */
@@ -20,7 +20,7 @@ struct rs_musl_thread {
 	struct rs_life life;
 };
 
-/* False if no descriptor of musl's is at `address`. */
+/* False if no TCB of musl's is at `address`. */
 bool rs_musl_thread_read(const struct rs_memory *memory, uint64_t address,
 			 struct rs_musl_thread *thread);
 

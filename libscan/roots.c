@@ -1,7 +1,6 @@
 #include "libscan/roots.h"
 
-#include "arch/x86_64/abi.h"
-#include "arch/x86_64/frames.h"
+#include "arch/arch.h"
 
 struct run {
 	const struct rs_root_scan *scan;

@@ -1,6 +1,6 @@
 #include "libscan/slots.h"
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 
 static struct rs_range span_of(const struct rs_frames *frames, size_t index,
 			       const struct rs_stacks *stacks)

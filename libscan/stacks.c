@@ -1,7 +1,7 @@
 #include "libscan/stacks.h"
 
-#include "arch/x86_64/abi.h"
-#include "libscan/descriptor.h"
+#include "arch/arch.h"
+#include "libscan/tcb.h"
 
 /* .assume.fiber-depth: a fiber whose cold end we cannot find uses no more than a thread's usual
  * stack. Were that false, we would miss the roots of its oldest frames; the report says so. */
@@ -18,12 +18,11 @@ struct search {
 static struct rs_stack home_of(const struct rs_image *image, const struct rs_thread *thread)
 {
 	const struct rs_mappings *mappings = &image->mappings;
-	uint64_t pointer = thread->context.general.fs_base;
-	uint64_t sp = thread->context.general.rsp;
-	struct rs_range block = rs_descriptor_stack_block(&image->memory, pointer);
+	uint64_t pointer = rs_thread_pointer(&thread->context);
+	uint64_t sp = rs_sp(&thread->context);
+	struct rs_range block = rs_tcb_stack_block(&image->memory, pointer);
 	struct rs_range whole = { rs_max(rs_mappings_area(mappings, pointer).start, block.start),
-				  block.end ? rs_min(block.end, pointer + RS_DESCRIPTOR_SIZE)
-					    : pointer };
+				  block.end ? rs_min(block.end, pointer + RS_TCB_SIZE) : pointer };
 	const struct rs_mapping *main = rs_mappings_named(mappings, "[stack]");
 	struct rs_range main_area =
 		main ? rs_mappings_area(mappings, main->range.start) : (struct rs_range){ 0 };
@@ -138,7 +137,7 @@ int rs_stacks_find(struct rs_subject *subject, const struct rs_thread *thread,
 	const struct search search = { subject, thread, err };
 	const struct rs_image *image = subject->image;
 	struct rs_stack home = home_of(image, thread);
-	uint64_t sp = thread->context.general.rsp;
+	uint64_t sp = rs_sp(&thread->context);
 	struct rs_signal_frame frame;
 	struct rs_range above;
 	uint64_t fiber_end;

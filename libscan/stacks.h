@@ -1,7 +1,7 @@
 /* The stacks that a thread has live frames on (docs/roots.md). */
 #pragma once
 
-#include "arch/x86_64/frames.h"
+#include "arch/arch.h"
 #include "libscan/subject.h"
 
 /* The values are those of enum rootscan_stack_kind. */

@@ -1,12 +1,11 @@
-/* glibc has three rings of descriptors, each through a head among its variables: those in use on
+/* glibc has three rings of TCBs, each through a head among its variables: those in use on
  * its own stacks, those on the program's (with the main thread's), and its cache. musl has one
  * ring, which a thread leaves when it ends. */
 #include "libscan/thread_lists.h"
 
 #include <elf.h>
 
-#include "arch/x86_64/abi.h"
-#include "arch/x86_64/frames.h"
+#include "arch/arch.h"
 #include "libscan/glibc_thread.h"
 #include "libscan/musl_thread.h"
 
@@ -14,7 +13,7 @@
 /* From 2.33 the heads adjoin. Before, the main thread's lies up to this far above the others. */
 #define FARTHEST_HEAD (32 * RS_KIB)
 #define MUSL_USUAL_STACK (128 * RS_KIB)
-/* Above that stack lie TLS, the descriptor and the keys. */
+/* Above that stack lie TLS, the TCB and the keys. */
 #define MUSL_USUAL_REST (32 * RS_KIB)
 
 enum direction {
@@ -26,7 +25,7 @@ struct walk {
 	struct rs_image *image;
 	enum rs_reach reach;
 	struct rs_listed *listed;
-	struct rs_listed own; /* the descriptors of the image's threads */
+	struct rs_listed own; /* the TCBs of the image's threads */
 	uint64_t heads[2];    /* of the rings that those are on */
 	bool failed;          /* for lack of memory */
 };
@@ -36,10 +35,10 @@ static int compare_addresses(const void *left, const void *right)
 	return rs_compare(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-static bool is_own(const struct walk *walk, uint64_t descriptor)
+static bool is_own(const struct walk *walk, uint64_t tcb)
 {
-	return walk->own.count > 0 && bsearch(&descriptor, walk->own.at, walk->own.count,
-					      sizeof descriptor, compare_addresses);
+	return walk->own.count > 0 &&
+	       bsearch(&tcb, walk->own.at, walk->own.count, sizeof tcb, compare_addresses);
 }
 
 static bool is_writable(const struct walk *walk, uint64_t address)
@@ -75,10 +74,10 @@ static bool may_be_link(uint64_t word)
 	return word != 0 && (word - RS_GLIBC_LINKS_AT) % RS_GLIBC_ALIGNMENT == 0;
 }
 
-/* A descriptor is on its ring before it points to itself, so it is known by its keys. */
+/* A TCB is on its ring before it points to itself, so it is known by its keys. */
 static bool read_links(struct walk *walk, uint64_t link, uint64_t links[2])
 {
-	uint64_t descriptor = link - RS_GLIBC_LINKS_AT;
+	uint64_t tcb = link - RS_GLIBC_LINKS_AT;
 	uint64_t words[(RS_GLIBC_KNOWN_SIZE - RS_GLIBC_LINKS_AT) / RS_WORD];
 	bool captured;
 
@@ -86,19 +85,19 @@ static bool read_links(struct walk *walk, uint64_t link, uint64_t links[2])
 		return false;
 	bool readable = look(walk, link, words, sizeof words, &captured);
 	bool found = readable && words[(RS_GLIBC_KEY_TABLES_AT - RS_GLIBC_LINKS_AT) / RS_WORD] ==
-					 descriptor + RS_GLIBC_KEYS_AT;
+					 tcb + RS_GLIBC_KEYS_AT;
 
 	/* What cannot be read any more was unmapped since, as a joined thread's stack may be. */
 	if (found || (!readable && !captured)) {
 		walk->listed->lacking |= !captured;
-		want(walk, descriptor, RS_GLIBC_KNOWN_SIZE);
+		want(walk, tcb, RS_GLIBC_KNOWN_SIZE);
 	}
 	if (found)
 		memcpy(links, words, HEAD_SIZE);
 	return found;
 }
 
-/* Lists descriptors from `link` on, up to one of a thread or to the head. Gives that head, or 0.
+/* Lists TCBs from `link` on, up to one of a thread or to the head. Gives that head, or 0.
  * Links back are not checked, since a thread may be stopped amid a change of the ring. */
 static uint64_t follow(struct walk *walk, uint64_t link, enum direction direction)
 {
@@ -190,7 +189,7 @@ static void list_glibcs(struct walk *walk)
 		search_beside(walk, walk->heads[i], false);
 }
 
-/* Lists the descriptor in `range` whose mapping begins at `base`. */
+/* Lists the TCB in `range` whose mapping begins at `base`. */
 static bool search_musls(struct walk *walk, struct rs_range range, uint64_t base)
 {
 	uint64_t words[MUSL_USUAL_REST / RS_WORD];
@@ -216,7 +215,7 @@ static bool search_musls(struct walk *walk, struct rs_range range, uint64_t base
 	return false;
 }
 
-/* .assume.musl-stack: the descriptor of an ended thread, which is on no list, lies at the top of a
+/* .assume.musl-stack: the TCB of an ended thread, which is on no list, lies at the top of a
  * stack above a guard; or at the usual height, if the kernel has merged that with the next mapping.
  * Were that false, a scan of stacks alone would miss its result. */
 static void list_musls_stacks(struct walk *walk)
@@ -276,8 +275,8 @@ static void begin(struct walk *walk)
 		uint64_t first;
 
 		if (!rs_is_kernel_worker(context) &&
-		    rs_memory_word(&walk->image->memory, context->general.fs_base, &first) &&
-		    first == context->general.fs_base)
+		    rs_memory_word(&walk->image->memory, rs_thread_pointer(context), &first) &&
+		    first == rs_thread_pointer(context))
 			walk->failed |= !rs_array_push(&walk->own, first);
 	}
 	rs_array_sort(&walk->own, compare_addresses);

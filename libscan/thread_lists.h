@@ -1,4 +1,4 @@
-/* The descriptors that the C library keeps, also of threads that have ended or not begun. */
+/* The TCBs that the C library keeps, also of threads that have ended or not begun. */
 #pragma once
 
 #include "libscan/subject.h"

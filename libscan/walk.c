@@ -7,8 +7,7 @@
 #include <string.h>
 #include <sys/ucontext.h>
 
-#include "arch/x86_64/abi.h"
-#include "arch/x86_64/frames.h"
+#include "arch/arch.h"
 
 enum {
 	REGISTERS = UNW_X86_64_R15 + 1,

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "base/cache.h"
 #include "base/table.h"
 

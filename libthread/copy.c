@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "base/table.h"
 #include "base/team.h"
 #include "libthread/reading.h"

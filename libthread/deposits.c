@@ -5,7 +5,7 @@
 #include <linux/io_uring.h>
 #include <stdio.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libthread/proc.h"
 
 #define EPOLL_LINK "anon_inode:[eventpoll]"

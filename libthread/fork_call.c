@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libthread/fork_safety.h"
 #include "libthread/tracing.h"
 

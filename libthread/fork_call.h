@@ -5,7 +5,7 @@
  * we put its registers back, and its stack. All of this runs on the tracing thread. */
 #pragma once
 
-#include "arch/x86_64/sigframe.h"
+#include "arch/arch.h"
 #include "libthread/space.h"
 #include "libthread/stop.h"
 

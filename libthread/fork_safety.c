@@ -172,9 +172,8 @@ int rs_fork_check_namespaces(int dir, struct rs_error *err)
 
 /* A guard is an inaccessible mapping or, from glibc 2.42, a guard region. The kernel then merges
  * the stacks of all threads, and any other memory beside them, into one mapping. */
-static bool is_between_guard_and_descriptor(const struct rs_space *space,
-					    const struct rs_mapping *stack,
-					    const struct user_regs_struct *general)
+static bool is_between_guard_and_tcb(const struct rs_space *space, const struct rs_mapping *stack,
+				     const struct user_regs_struct *general)
 {
 	const struct rs_mapping *below = rs_mappings_find(&space->mappings, stack->range.start - 1);
 	uint64_t sp = general->rsp;
@@ -189,7 +188,7 @@ static bool is_between_guard_and_descriptor(const struct rs_space *space,
 }
 
 /* .assume.own-stack: below the red zone, the main stack is unused, and so is memory that has a
- * guard below it and the thread's descriptor above. Of a fiber's or a signal stack we do not know
+ * guard below it and the thread's TCB above. Of a fiber's or a signal stack we do not know
  * the end. */
 int rs_fork_check_stack(const struct rs_space *space, const struct user_regs_struct *general,
 			const struct rs_sigframes *frames, struct rs_error *err)
@@ -199,7 +198,7 @@ int rs_fork_check_stack(const struct rs_space *space, const struct user_regs_str
 
 	if (!stack || (stack->access & (RS_WRITE | RS_SHARED)) != RS_WRITE ||
 	    !(strcmp(stack->name, "[stack]") == 0 ||
-	      is_between_guard_and_descriptor(space, stack, general)))
+	      is_between_guard_and_tcb(space, stack, general)))
 		return rs_fork_object(err, "no thread is on a stack whose bounds are known");
 	if (general->rsp - stack->range.start < needed ||
 	    rs_pages_hold_guard(space, (struct rs_range){ general->rsp - needed, general->rsp }))

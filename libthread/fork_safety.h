@@ -2,7 +2,7 @@
  * that follows "copied instead of forking: ". */
 #pragma once
 
-#include "arch/x86_64/sigframe.h"
+#include "arch/arch.h"
 #include "libthread/proc.h"
 #include "libthread/space.h"
 

@@ -1,7 +1,7 @@
 /* Finding the instructions that a fork borrows. No code of the process is ever changed. */
 #pragma once
 
-#include "arch/x86_64/sigframe.h"
+#include "arch/arch.h"
 #include "libthread/space.h"
 
 /* Keeps `stubs` if the process still has them, and else searches. RS_EUNSUPPORTED if in vain. */

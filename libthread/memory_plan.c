@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libthread/pages.h"
 
 /* From here, a kernel that cannot skip is slower to list a mapping's pages than to count all. */

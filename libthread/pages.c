@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libthread/proc.h"
 
 #define PAGEMAP_PRESENT (UINT64_C(1) << 63)

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-#include "arch/x86_64/context.h"
+#include "arch/arch.h"
 #include "base/array.h"
 #include "base/cursor.h"
 

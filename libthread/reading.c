@@ -2,7 +2,7 @@
 
 #include <sys/uio.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libthread/pages.h"
 
 /* Up to here, the slow way is as quick as asking which way to take. */

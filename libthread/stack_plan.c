@@ -1,11 +1,11 @@
 #include "libthread/stack_plan.h"
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libthread/memory_plan.h"
 #include "libthread/pages.h"
 
-/* The C library's thread descriptor starts at the thread pointer, and is smaller than this. */
-#define DESCRIPTOR_SIZE RS_PAGE
+/* The C library's TCB starts at the thread pointer, and is smaller than this. */
+#define TCB_SIZE RS_PAGE
 #define DEEPEST_PTHREAD_STACK RS_GIB
 #define USUAL_PTHREAD_STACK (8 * RS_MIB)
 #define USUAL_FOREIGN_STACK (256 * RS_KIB)
@@ -22,14 +22,14 @@ static bool want(struct rs_ranges *wanted, struct rs_range area, uint64_t start,
 static bool want_home(const struct rs_mappings *mappings, const struct rs_thread *thread,
 		      struct rs_ranges *wanted)
 {
-	uint64_t pointer = thread->context.general.fs_base;
+	uint64_t pointer = rs_thread_pointer(&thread->context);
 	const struct rs_mapping *main =
 		thread->main ? rs_mappings_named(mappings, "[stack]") : NULL;
 
 	if (main)
 		return rs_ranges_add(wanted, rs_mappings_area(mappings, main->range.start));
 	return want(wanted, rs_mappings_area(mappings, pointer),
-		    pointer - rs_min(pointer, USUAL_PTHREAD_STACK), pointer + DESCRIPTOR_SIZE);
+		    pointer - rs_min(pointer, USUAL_PTHREAD_STACK), pointer + TCB_SIZE);
 }
 
 static bool holds_main_stack(const struct rs_mappings *mappings, struct rs_range area)
@@ -44,17 +44,17 @@ static bool holds_main_stack(const struct rs_mappings *mappings, struct rs_range
 bool rs_stack_guess(const struct rs_mappings *mappings, const struct rs_thread *thread,
 		    struct rs_ranges *wanted)
 {
-	uint64_t sp = thread->context.general.rsp;
-	uint64_t pointer = thread->context.general.fs_base;
+	uint64_t sp = rs_sp(&thread->context);
+	uint64_t pointer = rs_thread_pointer(&thread->context);
 	struct rs_range area = rs_mappings_area(mappings, sp);
 
 	if (sp == 0) /* a worker of the kernel's, such as io_uring has */
 		return true;
 	if (rs_range_holds(area, pointer) && pointer > sp && pointer - sp <= DEEPEST_PTHREAD_STACK)
-		return want(wanted, area, rs_hot_end(sp), pointer + DESCRIPTOR_SIZE);
-	/* The main thread's descriptor is not on its stack, but leads to those of ended threads. */
+		return want(wanted, area, rs_hot_end(sp), pointer + TCB_SIZE);
+	/* The main thread's TCB is not on its stack, but leads to those of ended threads. */
 	if (thread->main &&
-	    !want(wanted, rs_mappings_area(mappings, pointer), pointer, pointer + DESCRIPTOR_SIZE))
+	    !want(wanted, rs_mappings_area(mappings, pointer), pointer, pointer + TCB_SIZE))
 		return false;
 	if (holds_main_stack(mappings, area))
 		return want(wanted, area, rs_hot_end(sp), area.end);

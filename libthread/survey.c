@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libthread/stack_plan.h"
 
 /* What we allow for a stack of which /proc tells nothing. */
@@ -110,7 +110,7 @@ int rs_survey_measure(const struct rs_survey *survey, const struct rs_ranges *ra
 		if (!rs_ranges_add(&wanted, ranges->at[i]))
 			return rs_fail_memory(err);
 	for (size_t i = 0; i < survey->threads.count; i++) {
-		uint64_t sp = survey->threads.at[i].context.general.rsp;
+		uint64_t sp = rs_sp(&survey->threads.at[i].context);
 		struct rs_range stack = { rs_hot_end(sp), rs_mappings_area(mappings, sp).end };
 
 		if (rs_range_size(stack) == 0 || rs_range_size(stack) > DEEPEST_LIKELY_STACK)

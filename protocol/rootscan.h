@@ -425,7 +425,7 @@ struct rootscan_frame {
 enum rootscan_source {
 	ROOTSCAN_SOURCE_REGISTER,
 	ROOTSCAN_SOURCE_STACK,
-	ROOTSCAN_SOURCE_TLS,     /* static or dynamic, or the thread's descriptor */
+	ROOTSCAN_SOURCE_TLS,     /* static or dynamic, or the thread's control block */
 	ROOTSCAN_SOURCE_KEY,     /* a value of pthread_setspecific */
 	ROOTSCAN_SOURCE_GLOBAL,  /* the data of a program or library */
 	ROOTSCAN_SOURCE_MAPPING, /* memory that the program mapped itself */

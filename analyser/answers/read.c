@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "analyser/analysis.h"
-#include "protocol/link.h"
+#include "protocol/analyser_link.h"
 
 int rs_answer_read(struct rs_answer *answer, uint64_t address, uint64_t size)
 {

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "analyser/thread_report.h"
-#include "libscan/descriptor.h"
 #include "libscan/roots.h"
 #include "libscan/slots.h"
+#include "libscan/tcb.h"
 #include "libscan/thread_lists.h"
 
 _Static_assert((int)RS_SCHEME_TAGGED_OR_ZERO == ROOTSCAN_SCAN_TAGGED_OR_ZERO,
@@ -247,7 +247,7 @@ static int scan_handed_over(struct job *job)
 	job->owner = 0;
 	job->source = ROOTSCAN_SOURCE_TLS;
 	for (size_t i = 0; status >= 0 && i < absent.count; i++) {
-		struct rs_life life = rs_descriptor_life(&image->memory, absent.at[i]);
+		struct rs_life life = rs_tcb_life(&image->memory, absent.at[i]);
 
 		if (life.fate == RS_FATE_ENDED || life.fate == RS_FATE_UNSTARTED)
 			status = rs_scan_memory(

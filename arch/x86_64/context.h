@@ -42,6 +42,38 @@ struct rs_context {
 	uint64_t debug[8];
 };
 
+static inline uint64_t rs_pc(const struct rs_context *context)
+{
+	return context->general.rip;
+}
+
+static inline uint64_t rs_sp(const struct rs_context *context)
+{
+	return context->general.rsp;
+}
+
+static inline uint64_t rs_thread_pointer(const struct rs_context *context)
+{
+	return context->general.fs_base;
+}
+
+/* The number of the system call that the thread is in; negative if none. */
+static inline int64_t rs_call_number(const struct rs_context *context)
+{
+	return (int64_t)context->general.orig_rax;
+}
+
+/* What that call has, or the next would have, as argument 0 to 5. */
+static inline uint64_t rs_call_argument(const struct rs_context *context, size_t index)
+{
+	const struct user_regs_struct *r = &context->general;
+
+	return (const uint64_t[]){ r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9 }[index];
+}
+
+/* The integer registers come first in `general`, and there are so many. */
+#define RS_INTEGER_WORDS (offsetof(struct user_regs_struct, orig_rax) / sizeof(uint64_t))
+
 /* Laid out as struct rootscan_register. */
 struct rs_register {
 	char name[16];

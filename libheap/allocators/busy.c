@@ -27,7 +27,7 @@ struct search {
 	struct rs_stacks stacks; /* of that thread */
 };
 
-static bool allocators_call(uint64_t call)
+static bool allocators_call(int64_t call)
 {
 	switch (call) {
 	case SYS_brk:
@@ -54,20 +54,21 @@ static bool allocators_call(uint64_t call)
 }
 
 /* Idle threads sit in condition variables and joins, which wait this way. Locks do not. */
-static bool is_idle_futex(const struct user_regs_struct *registers)
+static bool is_idle_futex(const struct rs_context *context)
 {
 	enum {
 		COMMAND = 0x7f,
 		WAIT_BITSET = 9
 	};
 
-	return registers->orig_rax == SYS_futex && (registers->rsi & COMMAND) == WAIT_BITSET;
+	return rs_call_number(context) == SYS_futex &&
+	       (rs_call_argument(context, 1) & COMMAND) == WAIT_BITSET;
 }
 
-static bool is_at_work(const struct user_regs_struct *registers)
+static bool is_at_work(const struct rs_context *context)
 {
-	return (long long)registers->orig_rax < 0 ||
-	       (allocators_call(registers->orig_rax) && !is_idle_futex(registers));
+	return rs_call_number(context) < 0 ||
+	       (allocators_call(rs_call_number(context)) && !is_idle_futex(context));
 }
 
 static bool in_allocator(const struct search *search, uint64_t pc)
@@ -116,8 +117,7 @@ static struct rs_range young_frames(uint64_t sp, uint64_t depth)
 static int add_interrupted(const struct search *search)
 {
 	struct rs_heap *heap = search->heap;
-	struct rs_range rest = { search->thread->context.general.rsp,
-				 search->stacks.at[0].live.end };
+	struct rs_range rest = { rs_sp(&search->thread->context), search->stacks.at[0].live.end };
 	struct rs_signal_frame frame;
 
 	while (rs_next_signal_frame(&heap->subject->image->memory, &rest, &frame)) {
@@ -165,9 +165,9 @@ static void free_frames(struct rs_frames *frames)
  * there is none. A hook that the allocator has called may wait for anything. */
 static int unwind_to_allocator(const struct search *search, uint64_t *sp)
 {
-	const struct user_regs_struct *registers = &search->thread->context.general;
+	const struct rs_context *context = &search->thread->context;
 	RS_CLEANUP(free_frames) struct rs_frames frames = { 0 };
-	bool own_wait = is_idle_futex(registers); /* as of its background threads */
+	bool own_wait = is_idle_futex(context); /* as of its background threads */
 
 	if (rs_subject_unwind(search->heap->subject, search->thread, &frames, search->heap->err) <
 	    0)
@@ -182,7 +182,7 @@ static int unwind_to_allocator(const struct search *search, uint64_t *sp)
 		own_wait &= in_system(search, rs_frame_site(frame));
 		sure &= !frame->guessed;
 	}
-	if (sure || !is_at_work(registers))
+	if (sure || !is_at_work(context))
 		*sp = 0;
 	return RS_OK;
 }
@@ -194,7 +194,7 @@ static int add_called(const struct search *search)
 	struct rs_heap *heap = search->heap;
 
 	if (search->company == C_LIBRARY ||
-	    (search->company == PROGRAM && !is_at_work(&search->thread->context.general)))
+	    (search->company == PROGRAM && !is_at_work(&search->thread->context)))
 		return 0;
 	uint64_t sp = find_return(search);
 
@@ -216,7 +216,7 @@ static int add_called(const struct search *search)
 static int add_thread(struct search *search)
 {
 	struct rs_heap *heap = search->heap;
-	const struct user_regs_struct *registers = &search->thread->context.general;
+	const struct rs_context *context = &search->thread->context;
 
 	/* A worker of io_uring has no stack, but the other registers of the thread that made it. */
 	if (rs_is_kernel_worker(&search->thread->context))
@@ -225,18 +225,18 @@ static int add_thread(struct search *search)
 	if (rs_stacks_find(heap->subject, search->thread, &search->stacks, heap->err) < 0)
 		return heap->err->code;
 	int interrupted = add_interrupted(search);
-	bool inside = in_allocator(search, registers->rip) ||
-		      (search->company == C_LIBRARY && in_system(search, registers->rip));
+	bool inside = in_allocator(search, rs_pc(context)) ||
+		      (search->company == C_LIBRARY && in_system(search, rs_pc(context)));
 
 	if (interrupted < 0)
 		return interrupted;
-	if (!inside || !is_at_work(registers)) {
-		int called = interrupted && !is_at_work(registers) ? 0 : add_called(search);
+	if (!inside || !is_at_work(context)) {
+		int called = interrupted && !is_at_work(context) ? 0 : add_called(search);
 
 		return called != 0 ? called : interrupted;
 	}
 	if (add_registers(heap, search->thread, search->words) < 0 ||
-	    add_words(heap, young_frames(registers->rsp, search->depth), search->words) < 0)
+	    add_words(heap, young_frames(rs_sp(context), search->depth), search->words) < 0)
 		return heap->err->code;
 	return 1;
 }
@@ -265,7 +265,8 @@ int rs_heap_list_busy_threads(struct rs_heap *heap, const struct rs_module *allo
 
 		if (busy < 0)
 			return busy;
-		if (busy && !rs_array_push(thread_pointers, search.thread->context.general.fs_base))
+		if (busy &&
+		    !rs_array_push(thread_pointers, rs_thread_pointer(&search.thread->context)))
 			return rs_fail_memory(heap->err);
 		count += busy;
 	}

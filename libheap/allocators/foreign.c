@@ -5,7 +5,7 @@
 #include "libheap/allocators/glibc/glibc.h"
 #include "libheap/allocators/musl/absent.h"
 #include "libheap/runtimes/runtimes.h"
-#include "libheap/survey.h"
+#include "libheap/words.h"
 #include "libimage/loader.h"
 
 /* By a symbol, or by text that a stripped static build still has. */
@@ -38,8 +38,7 @@ static const char *name_of(const struct rs_heap *heap, const struct rs_module *m
 		if (defines(heap, module, signatures[i].symbol))
 			return signatures[i].name;
 	for (size_t i = 0; i < RS_COUNT(signatures); i++)
-		if (signatures[i].text &&
-		    rs_survey_module_has_text(heap, module, signatures[i].text))
+		if (signatures[i].text && rs_module_has_text(heap, module, signatures[i].text))
 			return signatures[i].name;
 	return NULL;
 }

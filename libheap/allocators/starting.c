@@ -10,7 +10,7 @@ static bool lacks_thread_pointer(const struct rs_subject *subject, const struct 
 	const struct rs_module *program =
 		rs_modules_find(subject->modules, rs_image_auxv(subject->image, AT_ENTRY));
 
-	return !context->partial && context->general.fs_base == 0 &&
+	return !context->partial && rs_thread_pointer(context) == 0 &&
 	       (rs_image_auxv(subject->image, AT_BASE) != 0 || (program && program->tls_size > 0));
 }
 
@@ -48,7 +48,7 @@ int rs_heap_check_starting(struct rs_heap *heap)
 		starting = is_in_constructors(heap, thread);
 	if (starting <= 0)
 		return starting;
-	heap->unsettled_at = thread->context.general.rip | 1;
+	heap->unsettled_at = rs_pc(&thread->context) | 1;
 	rs_error_set(&heap->unreadable, RS_EBUSY, 0,
 		     "process %d (%s) is still starting: it is being loaded, and has no heap yet; "
 		     "try again in a moment",

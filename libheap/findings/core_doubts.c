@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
-#include "arch/x86_64/branches.h"
-#include "libheap/survey.h"
+#include "arch/arch.h"
+#include "libheap/words.h"
 
 #define CODE "core-may-lack-roots"
 #define FIX "; use `rootscan record`"

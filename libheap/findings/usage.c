@@ -1,7 +1,7 @@
 #include "libheap/findings/usage.h"
 
-#include "libscan/descriptor.h"
 #include "libscan/stacks.h"
+#include "libscan/tcb.h"
 
 static uint64_t present_in(const struct rs_image *image, struct rs_range range)
 {
@@ -55,16 +55,15 @@ static int list_stacks(const struct rs_heap *heap, struct rs_ranges *outside_hea
 {
 	const struct rs_image *image = heap->subject->image;
 	const struct rs_mapping *main = rs_mappings_named(&image->mappings, "[stack]");
-	struct rs_descriptors descriptors = { 0 };
-	int status = rs_descriptors_list(heap->subject, &descriptors, err);
+	struct rs_tcbs tcbs = { 0 };
+	int status = rs_tcbs_list(heap->subject, &tcbs, err);
 	bool listed = !main || rs_ranges_add(outside_heap, main->range);
 
-	for (size_t i = 0; listed && i < descriptors.count; i++)
+	for (size_t i = 0; listed && i < tcbs.count; i++)
 		listed = rs_ranges_add_outside(
-			outside_heap,
-			rs_descriptor_stack_block(&image->memory, descriptors.at[i].address),
+			outside_heap, rs_tcb_stack_block(&image->memory, tcbs.at[i].address),
 			&heap->claimed);
-	rs_array_free(&descriptors);
+	rs_array_free(&tcbs);
 	rs_ranges_normalise(outside_heap);
 	return listed ? status : rs_fail_memory(err);
 }

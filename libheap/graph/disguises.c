@@ -2,7 +2,7 @@
  * nearer it must point to a block's start. */
 #include "libheap/graph/disguises.h"
 
-#include "arch/x86_64/kernel.h"
+#include "arch/arch.h"
 #include "libheap/graph/leftovers.h"
 
 #define PIECE (RS_SIEVE_WORDS * RS_WORD)
@@ -28,7 +28,7 @@ static void add_lost(struct rs_lost *lost, struct rs_range block)
 		lost->grains[grain % RS_LOST_GRAINS / 64] |= UINT64_C(1) << grain % 64;
 }
 
-void rs_lost_survey(struct rs_lost *lost, const struct rs_heap *heap)
+void rs_lost_gather(struct rs_lost *lost, const struct rs_heap *heap)
 {
 	const struct rs_threads *threads = &heap->subject->image->threads;
 	struct rs_block_walk walk = { .blocks = &heap->blocks, .unmarked_only = true };
@@ -38,7 +38,7 @@ void rs_lost_survey(struct rs_lost *lost, const struct rs_heap *heap)
 		add_lost(lost,
 			 (struct rs_range){ start, start + rs_blocks_size(&heap->blocks, start) });
 	for (size_t i = 0; lost->guard == 0 && i < threads->count; i++)
-		lost->guard = rs_heap_word(heap, threads->at[i].context.general.fs_base +
+		lost->guard = rs_heap_word(heap, rs_thread_pointer(&threads->at[i].context) +
 							 RS_POINTER_GUARD_AT);
 }
 

@@ -19,7 +19,7 @@ struct rs_lost {
 };
 
 /* `lost` is zeroed. */
-void rs_lost_survey(struct rs_lost *lost, const struct rs_heap *heap);
+void rs_lost_gather(struct rs_lost *lost, const struct rs_heap *heap);
 
 struct rs_sighting {
 	uint64_t slot;

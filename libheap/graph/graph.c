@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-#include "arch/x86_64/kernel.h"
+#include "arch/arch.h"
 #include "base/table.h"
 #include "base/team.h"
 #include "libheap/graph/references.h"

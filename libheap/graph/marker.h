@@ -2,7 +2,7 @@
  * batches, and prefetches both their cells and the blocks that it will scan. */
 #pragma once
 
-#include "arch/x86_64/kernel.h"
+#include "arch/arch.h"
 #include "base/progress.h"
 #include "libheap/graph/spans.h"
 #include "libheap/heap.h"

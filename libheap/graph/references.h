@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libheap/graph/leftovers.h"
-#include "libheap/survey.h"
+#include "libheap/words.h"
 
 /* The index of the first whose slot is `address` or above. */
 static inline size_t rs_disguises_from(const struct rs_disguises *disguises, uint64_t address)

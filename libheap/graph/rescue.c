@@ -213,7 +213,7 @@ int rs_rescue(struct rs_heap *heap, const struct rs_sources *sources, size_t job
 	if (!lost)
 		return rs_fail_memory(err);
 	rescue.reasons = reasons;
-	rs_lost_survey(lost, heap);
+	rs_lost_gather(lost, heap);
 	if (lost->span_count == 0)
 		return RS_OK;
 	/* The surest explanation first. */

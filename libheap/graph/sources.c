@@ -3,9 +3,9 @@
 #include <elf.h>
 #include <inttypes.h>
 
-#include "libscan/descriptor.h"
 #include "libscan/endings.h"
 #include "libscan/stacks.h"
+#include "libscan/tcb.h"
 
 /* The parts of an image are claimed in turn: what an earlier turn has, a later one cannot get. */
 struct finder {
@@ -92,17 +92,17 @@ static void bury(struct finder *finder, struct rs_range range)
 	finder->failed |= !rs_ranges_add(&finder->dead, range);
 }
 
-static void offer_keys(struct finder *finder, const struct rs_descriptor *descriptor)
+static void offer_keys(struct finder *finder, const struct rs_tcb *tcb)
 {
-	struct rs_range first = descriptor->keys;
+	struct rs_range first = tcb->keys;
 
-	if (!descriptor->thread || first.end == 0)
+	if (!tcb->thread || first.end == 0)
 		return;
-	offer(finder, first, RS_SOURCE_KEY, descriptor->thread->tid);
-	for (uint64_t i = 1; descriptor->more_keys && i < RS_KEY_TABLES; i++)
+	offer(finder, first, RS_SOURCE_KEY, tcb->thread->tid);
+	for (uint64_t i = 1; tcb->more_keys && i < RS_KEY_TABLES; i++)
 		offer(finder,
 		      make_opaque(finder, rs_heap_word(finder->heap, first.end + i * RS_WORD)),
-		      RS_SOURCE_KEY, descriptor->thread->tid);
+		      RS_SOURCE_KEY, tcb->thread->tid);
 }
 
 static bool leads_to_block(const struct finder *finder, struct rs_range words)
@@ -114,20 +114,20 @@ static bool leads_to_block(const struct finder *finder, struct rs_range words)
 }
 
 /* The C library wipes neither a thread's argument nor its result, even for the next thread. */
-static void bury_handed_over(struct finder *finder, const struct rs_descriptor *descriptor)
+static void bury_handed_over(struct finder *finder, const struct rs_tcb *tcb)
 {
 	const struct rs_memory *memory = &finder->image->memory;
-	struct rs_life life = rs_descriptor_life(memory, descriptor->address);
+	struct rs_life life = rs_tcb_life(memory, tcb->address);
 
-	if (descriptor->thread) {
+	if (tcb->thread) {
 		if (life.fate == RS_FATE_UNFINISHED && leads_to_block(finder, life.result) &&
-		    rs_is_in_start_routine(finder->heap->subject, descriptor->thread))
+		    rs_is_in_start_routine(finder->heap->subject, tcb->thread))
 			bury(finder, life.result);
 		return;
 	}
 	if (life.fate == RS_FATE_ENDED || life.fate == RS_FATE_JOINED) {
-		struct rs_range scratch = rs_range_overlap(
-			life.scratch, rs_descriptor_stack_block(memory, descriptor->address));
+		struct rs_range scratch =
+			rs_range_overlap(life.scratch, rs_tcb_stack_block(memory, tcb->address));
 
 		bury(finder, life.argument);
 		if (leads_to_block(finder, scratch))
@@ -156,17 +156,17 @@ static void keep_lost_thread(struct finder *finder, struct rs_range stack)
 			"as live");
 }
 
-/* glibc keeps an ended thread's descriptor, and the blocks of its dynamic TLS, for the next. */
-static void offer_tls(struct finder *finder, const struct rs_descriptor *descriptor)
+/* glibc keeps an ended thread's TCB, and the blocks of its dynamic TLS, for the next. */
+static void offer_tls(struct finder *finder, const struct rs_tcb *tcb)
 {
 	const struct rs_memory *memory = &finder->image->memory;
-	pid_t tid = descriptor->thread ? descriptor->thread->tid : 0;
-	struct rs_tls_vector vector = rs_descriptor_tls_vector(memory, descriptor->address);
-	struct rs_range stack = rs_descriptor_stack_block(memory, descriptor->address);
-	struct rs_life life = rs_descriptor_life(memory, descriptor->address);
+	pid_t tid = tcb->thread ? tcb->thread->tid : 0;
+	struct rs_tls_vector vector = rs_tcb_tls_vector(memory, tcb->address);
+	struct rs_range stack = rs_tcb_stack_block(memory, tcb->address);
+	struct rs_life life = rs_tcb_life(memory, tcb->address);
 
 	anchor(finder, vector.address);
-	anchor(finder, descriptor->address);
+	anchor(finder, tcb->address);
 	if (tid == 0 && life.fate == RS_FATE_UNFINISHED && rs_is_exiting(finder->image)) {
 		keep_lost_thread(finder, stack);
 		return;
@@ -180,19 +180,18 @@ static void offer_tls(struct finder *finder, const struct rs_descriptor *descrip
 		if (tid != 0)
 			offer(finder, block, RS_SOURCE_TLS, tid);
 	}
-	offer(finder,
-	      (struct rs_range){ descriptor->address, descriptor->address + descriptor->size },
-	      RS_SOURCE_TLS, tid);
+	offer(finder, (struct rs_range){ tcb->address, tcb->address + tcb->size }, RS_SOURCE_TLS,
+	      tid);
 	if (tid != 0) {
-		offer(finder, descriptor->static_tls, RS_SOURCE_TLS, tid);
+		offer(finder, tcb->static_tls, RS_SOURCE_TLS, tid);
 		return;
 	}
 	if (life.fate == RS_FATE_UNSTARTED) /* musl has it on the stack */
 		offer(finder, life.argument, RS_SOURCE_TLS, 0);
-	bury(finder, descriptor->static_tls);
+	bury(finder, tcb->static_tls);
 	/* A stack that the program supplied is the program's again. */
 	if (stack.end != 0 && !rs_ranges_hold(&finder->heap->claimed, stack.start))
-		bury(finder, (struct rs_range){ stack.start, descriptor->address });
+		bury(finder, (struct rs_range){ stack.start, tcb->address });
 }
 
 /* Above the first frame lie argc, argv and envp, and then the auxiliary vector. */
@@ -301,22 +300,22 @@ static void check_captured(struct finder *finder)
 static int find(struct finder *finder, struct rs_error *err)
 {
 	RS_CLEANUP(rs_ranges_free) struct rs_ranges stack_blocks = { 0 };
-	struct rs_descriptors descriptors = { 0 };
-	int status = rs_descriptors_list(finder->heap->subject, &descriptors, err);
+	struct rs_tcbs tcbs = { 0 };
+	int status = rs_tcbs_list(finder->heap->subject, &tcbs, err);
 
 	take(finder, &finder->heap->metadata);
-	for (size_t i = 0; i < descriptors.count; i++)
-		bury_handed_over(finder, &descriptors.at[i]);
+	for (size_t i = 0; i < tcbs.count; i++)
+		bury_handed_over(finder, &tcbs.at[i]);
 	for (size_t i = 0; i < finder->image->threads.count; i++)
 		bury_exit_frames(finder, &finder->image->threads.at[i]);
 	take(finder, &finder->dead);
-	for (size_t i = 0; i < descriptors.count; i++)
-		offer_keys(finder, &descriptors.at[i]);
+	for (size_t i = 0; i < tcbs.count; i++)
+		offer_keys(finder, &tcbs.at[i]);
 	end_turn(finder);
-	for (size_t i = 0; i < descriptors.count; i++)
-		offer_tls(finder, &descriptors.at[i]);
+	for (size_t i = 0; i < tcbs.count; i++)
+		offer_tls(finder, &tcbs.at[i]);
 	end_turn(finder);
-	rs_array_free(&descriptors);
+	rs_array_free(&tcbs);
 	if (status < 0 || offer_stacks(finder, &stack_blocks, err) < 0)
 		return err->code;
 	end_turn(finder);
@@ -372,10 +371,10 @@ const struct rs_source *rs_sources_at(const struct rs_sources *sources, uint64_t
 size_t rs_source_registers(const struct rs_heap *heap, const struct rs_thread *thread,
 			   struct rs_register registers[RS_REGISTERS_MAX])
 {
-	const struct user_regs_struct *general = &thread->context.general;
-	const struct rs_module *module = rs_modules_find(heap->subject->modules, general->rip);
+	const struct rs_module *module =
+		rs_modules_find(heap->subject->modules, rs_pc(&thread->context));
 	bool waits_in_libc =
-		(long long)general->orig_rax >= 0 && module && rs_module_is_libc(module);
+		rs_call_number(&thread->context) >= 0 && module && rs_module_is_libc(module);
 	struct rs_exit exit;
 
 	if (rs_is_kernel_worker(&thread->context))

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "analyser/dotnet.h"
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libclr/collector.h"
 #include "libclr/names.h"
 #include "libclr/threads.h"

@@ -1,7 +1,7 @@
 /* Wherever a method is interrupted, unwinding gives the same caller. */
 #include <string.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libclr/unwind.h"
 #include "tests/support/test.h"
 

@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <zlib.h>
 
-#include "arch/x86_64/abi.h"
-#include "librecord/input.h"
+#include "arch/arch.h"
+#include "librecord/intake.h"
 #include "librecord/read.h"
 #include "librecord/write.h"
 #include "tests/fuzz/fuzz.h"
@@ -48,17 +48,17 @@ uLong crc32_z(uLong crc, const Bytef *buf, z_size_t len)
 
 static void load(struct specimen *specimen, const char *path, bool as_core)
 {
-	static struct rs_input input;
+	static struct rs_intake input;
 	RS_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	struct rs_error err;
 	Elf64_Ehdr header;
 	Elf64_Phdr notes;
 
 	memset(&input, 0, sizeof input);
-	require(rs_input_open(&input, fd, &err) == RS_OK);
-	specimen->size = (size_t)rs_input_read(&input, 0, specimen->bytes, LARGEST_SPECIMEN);
+	require(rs_intake_open(&input, fd, &err) == RS_OK);
+	specimen->size = (size_t)rs_intake_read(&input, 0, specimen->bytes, LARGEST_SPECIMEN);
 	require(specimen->size < LARGEST_SPECIMEN);
-	rs_input_free(&input);
+	rs_intake_free(&input);
 	memcpy(&header, specimen->bytes, sizeof header);
 	memcpy(&notes, specimen->bytes + header.e_phoff, sizeof notes);
 	specimen->head_size = notes.p_offset + notes.p_filesz;

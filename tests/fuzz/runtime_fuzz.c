@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "analyser/dotnet.h"
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libclr/assemblies.h"
 #include "librecord/read.h"
 #include "tests/fuzz/fuzz.h"

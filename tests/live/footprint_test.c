@@ -5,7 +5,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libthread/memory_plan.h"
 #include "tests/support/cli.h"
 #include "tests/support/files.h"

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libthread/pages.h"
 #include "tests/support/cli.h"
 #include "tests/support/daemon.h"

@@ -1,4 +1,4 @@
-/* Threads that have ended, have not begun, or are the kernel's; and what their descriptors hold. */
+/* Threads that have ended, have not begun, or are the kernel's; and what their TCBs hold. */
 #include <string.h>
 
 #include "tests/support/daemon.h"

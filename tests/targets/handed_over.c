@@ -1,6 +1,6 @@
-/* A thread's argument and result stay in its descriptor for good. Only a result that waits for a
+/* A thread's argument and result stay in its TCB for good. Only a result that waits for a
  * join is live. The argument says which threads run besides: "none", "others", or "reusing" for one
- * that gets the descriptor of a joined thread. */
+ * that gets the TCB of a joined thread. */
 #include "target.h"
 #include <sys/syscall.h>
 

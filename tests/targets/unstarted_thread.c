@@ -1,4 +1,4 @@
-/* A thread is stopped for good in pthread_create, just before the clone. The new descriptor is in
+/* A thread is stopped for good in pthread_create, just before the clone. The new TCB is in
  * use, and has the argument. */
 #include "target.h"
 #include <sys/syscall.h>

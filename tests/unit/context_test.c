@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "arch/x86_64/context.h"
+#include "arch/arch.h"
 #include "base/util.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* The mirror against the outline that it was made from. */
-#include "arch/x86_64/abi.h"
+#include "arch/arch.h"
 #include "libimage/mirror.h"
 #include "tests/unit/unit.h"
 

@@ -1,4 +1,5 @@
-/* The page: cli/page/, with the audit in it as JSON Lines. Each row is [list, fields]. */
+/* The page: cli/show/formats/page/, with the audit in it as JSON Lines. Each row is [list, fields].
+ */
 #include <inttypes.h>
 #include <jansson.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "libheap/allocators/glibc/mend.h"
-#include "libheap/survey.h"
+#include "libheap/words.h"
 #include "libscan/endings.h"
 
 enum {

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "libheap/allocators/glibc/glibc.h"
-#include "libheap/survey.h"
-#include "libscan/descriptor.h"
+#include "libheap/words.h"
+#include "libscan/tcb.h"
 
 enum {
 	SMALL_CACHE_BINS = 64,
@@ -216,14 +216,14 @@ static int find_cache_of(struct glibc *glibc, struct lists *lists, struct rs_ran
 
 static int find_lists(struct glibc *glibc, struct lists *lists)
 {
-	struct rs_descriptors descriptors = { 0 };
+	struct rs_tcbs tcbs = { 0 };
 	struct rs_heap *heap = glibc->heap;
-	int status = rs_descriptors_list(heap->subject, &descriptors, heap->err);
+	int status = rs_tcbs_list(heap->subject, &tcbs, heap->err);
 
 	/* Also of ended threads: neither a fork nor the main thread's pthread_exit empties them. */
-	for (size_t i = 0; status == RS_OK && i < descriptors.count; i++)
-		status = find_cache_of(glibc, lists, descriptors.at[i].static_tls);
-	rs_array_free(&descriptors);
+	for (size_t i = 0; status == RS_OK && i < tcbs.count; i++)
+		status = find_cache_of(glibc, lists, tcbs.at[i].static_tls);
+	rs_array_free(&tcbs);
 	for (size_t i = 0; status == RS_OK && i < glibc->arenas.count; i++) {
 		const struct arena *arena = &glibc->arenas.at[i];
 

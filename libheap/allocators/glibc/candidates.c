@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#include "libheap/survey.h"
+#include "libheap/words.h"
 
 /* Weights. A program may protect or advise a part of a block, so none is a must. */
 enum evidence {

@@ -1,5 +1,5 @@
 /* The reader of glibc's heap. */
-#include "arch/x86_64/frames.h"
+#include "arch/arch.h"
 #include "libheap/allocators/busy.h"
 #include "libheap/allocators/glibc/glibc.h"
 

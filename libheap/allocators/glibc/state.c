@@ -1,6 +1,6 @@
 /* Finds main_arena and mp_ among a module's variables, by their structure. */
 #include "libheap/allocators/glibc/glibc.h"
-#include "libheap/survey.h"
+#include "libheap/words.h"
 
 enum {
 	MOST_ARENAS = 1 << 16

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libheap/allocators/allocator.h"
-#include "libscan/descriptor.h"
+#include "libscan/tcb.h"
 
 #define HUGE_PAGE (2 * RS_MIB)
 
@@ -54,7 +54,7 @@ struct bases {
 struct jemalloc {
 	struct rs_heap *heap;
 	const struct bases *bases;
-	const struct rs_descriptors *descriptors;
+	const struct rs_tcbs *tcbs;
 	const struct rs_module *module;
 	const struct layout *layout;
 	const struct tree_shape *shape;

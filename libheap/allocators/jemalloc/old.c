@@ -1,7 +1,7 @@
 /* Recognises jemalloc 3 and 4, only so that their blocks do not pass as checked. An arena cuts its
  * blocks from chunks, which are aligned to their size and begin with a pointer to it. */
 #include "libheap/allocators/jemalloc/jemalloc.h"
-#include "libheap/survey.h"
+#include "libheap/words.h"
 
 #define CHUNK_3 (4 * RS_MIB)
 #define ARENA_ALIGNMENT UINT64_C(64)
@@ -51,7 +51,7 @@ static bool is_linked_in(const struct rs_heap *heap)
 	const struct rs_modules *modules = heap->subject->modules;
 
 	for (size_t i = 0; i < rs_modules_count(modules); i++)
-		if (rs_survey_module_has_text(heap, rs_modules_at(modules, i), "lg_chunk"))
+		if (rs_module_has_text(heap, rs_modules_at(modules, i), "lg_chunk"))
 			return true;
 	return false;
 }

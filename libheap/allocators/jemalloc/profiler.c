@@ -2,7 +2,7 @@
  * (prof_gctx_t) and for each pair of these (prof_tctx_t). They are blocks of the heap, and what was
  * there before stays in their unused parts. So they are taken out, and what they need is held. */
 #include "libheap/allocators/jemalloc/jemalloc.h"
-#include "libheap/survey.h"
+#include "libheap/words.h"
 
 /* ckh_t, a hash table. Each cell has a backtrace and a record. */
 #define TABLE_BUCKETS_AT                                                         \

@@ -8,9 +8,9 @@ static void free_bases(struct bases *bases)
 	rs_array_free(bases);
 }
 
-static void free_descriptors(struct rs_descriptors *descriptors)
+static void free_tcbs(struct rs_tcbs *tcbs)
 {
-	rs_array_free(descriptors);
+	rs_array_free(tcbs);
 }
 
 static int read_copy(struct jemalloc *jemalloc)
@@ -29,16 +29,16 @@ static int read_copy(struct jemalloc *jemalloc)
 /* Gives how many there are. */
 static int read_copies(struct rs_heap *heap, const struct bases *bases)
 {
-	RS_CLEANUP(free_descriptors) struct rs_descriptors descriptors = { 0 };
+	RS_CLEANUP(free_tcbs) struct rs_tcbs tcbs = { 0 };
 	const struct rs_modules *modules = heap->subject->modules;
 	int copies = 0;
 
-	if (rs_descriptors_list(heap->subject, &descriptors, heap->err) < 0)
+	if (rs_tcbs_list(heap->subject, &tcbs, heap->err) < 0)
 		return heap->err->code;
 	for (size_t i = 0; i < rs_modules_count(modules); i++) {
 		struct jemalloc jemalloc = { .heap = heap,
 					     .bases = bases,
-					     .descriptors = &descriptors,
+					     .tcbs = &tcbs,
 					     .module = rs_modules_at(modules, i) };
 
 		if (!rs_jemalloc_find_tree(&jemalloc))

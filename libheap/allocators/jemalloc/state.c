@@ -1,6 +1,6 @@
 /* Finds jemalloc's metadata by its structure. */
 #include "libheap/allocators/jemalloc/jemalloc.h"
-#include "libheap/survey.h"
+#include "libheap/words.h"
 
 /* A base begins with its size, a link, and the record of the part that is still unused. */
 #define BASE_RECORD_AT UINT64_C(16)

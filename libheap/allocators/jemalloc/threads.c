@@ -1,7 +1,7 @@
 /* jemalloc's state for each thread (tsd_t), which lies somewhere in its TLS. */
 #include "libheap/allocators/busy.h"
 #include "libheap/allocators/jemalloc/jemalloc.h"
-#include "libheap/survey.h"
+#include "libheap/words.h"
 
 /* A new large block is known only by its record while the arena purges, many frames further in. */
 #define DEEPEST_CALL UINT64_C(8192)
@@ -53,10 +53,10 @@ static int search_tls(struct jemalloc *jemalloc, struct rs_range tls, enum owner
 	return status;
 }
 
-static int read_thread(struct jemalloc *jemalloc, const struct rs_descriptor *of)
+static int read_thread(struct jemalloc *jemalloc, const struct rs_tcb *of)
 {
 	const struct rs_memory *memory = &jemalloc->heap->subject->image->memory;
-	struct rs_tls_vector vector = rs_descriptor_tls_vector(memory, of->address);
+	struct rs_tls_vector vector = rs_tcb_tls_vector(memory, of->address);
 	enum owner owner = GONE;
 
 	if (of->thread)
@@ -98,8 +98,8 @@ int rs_jemalloc_read_caches(struct jemalloc *jemalloc)
 	uint64_t sizes[RS_COUNT(jemalloc->damaged)];
 	size_t count = 0;
 
-	for (size_t i = 0; i < jemalloc->descriptors->count; i++)
-		if (read_thread(jemalloc, &jemalloc->descriptors->at[i]) < 0)
+	for (size_t i = 0; i < jemalloc->tcbs->count; i++)
+		if (read_thread(jemalloc, &jemalloc->tcbs->at[i]) < 0)
 			return jemalloc->heap->err->code;
 	if (read_explicit_caches(jemalloc) < 0)
 		return jemalloc->heap->err->code;

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "libheap/allocators/jemalloc/jemalloc.h"
-#include "libheap/survey.h"
+#include "libheap/words.h"
 
 /* An entry of one word has flags in its low bits, and a class above the address. */
 #define PACKED_CLASS_SHIFT 48

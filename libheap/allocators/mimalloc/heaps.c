@@ -1,7 +1,7 @@
 /* The state outside segments: heaps, the threads that own them, and arenas. */
 #include "libheap/allocators/mimalloc/mimalloc.h"
-#include "libheap/survey.h"
-#include "libscan/descriptor.h"
+#include "libheap/words.h"
+#include "libscan/tcb.h"
 
 /* The least that a mi_tld_t has. What later versions add is statistics. */
 #define THREAD_SIZE UINT64_C(1536)
@@ -95,7 +95,7 @@ int rs_mimalloc_read_heaps(struct mimalloc *mimalloc)
 {
 	struct rs_heap *heap = mimalloc->heap;
 	struct rs_addresses *owners = &mimalloc->owners;
-	struct rs_descriptors descriptors = { 0 };
+	struct rs_tcbs tcbs = { 0 };
 
 	if (!rs_array_push(owners, mimalloc->main_heap))
 		return rs_fail_memory(heap->err);
@@ -104,10 +104,10 @@ int rs_mimalloc_read_heaps(struct mimalloc *mimalloc)
 		if ((i == 0 || owners->at[i] != owners->at[i - 1]) &&
 		    read_owner(mimalloc, owners->at[i]) < 0)
 			return heap->err->code;
-	int status = rs_descriptors_list(heap->subject, &descriptors, heap->err);
+	int status = rs_tcbs_list(heap->subject, &tcbs, heap->err);
 
-	for (size_t i = 0; status >= 0 && i < descriptors.count; i++)
-		status = claim_from(mimalloc, descriptors.at[i].static_tls);
-	rs_array_free(&descriptors);
+	for (size_t i = 0; status >= 0 && i < tcbs.count; i++)
+		status = claim_from(mimalloc, tcbs.at[i].static_tls);
+	rs_array_free(&tcbs);
 	return status < 0 ? status : claim_from(mimalloc, mimalloc->module->data);
 }

@@ -1,6 +1,6 @@
 /* Finds the main heap, a variable of every version, by the sizes in its queues of pages. */
 #include "libheap/allocators/mimalloc/mimalloc.h"
-#include "libheap/survey.h"
+#include "libheap/words.h"
 
 /* From 2.1.4 on, the small members come before the queues, and releases have added to them. */
 #define EARLY_QUEUES_AT UINT64_C(1040)
@@ -80,7 +80,7 @@ static bool is_main_heap(struct mimalloc *mimalloc, uint64_t size_at)
 	if (has_queues(mimalloc, size_at, 2))
 		return find_heap_around_queues(mimalloc);
 	return has_queues(mimalloc, size_at, 3) && rs_mimalloc_has_pages(mimalloc) &&
-	       rs_survey_module_has_text(mimalloc->heap, mimalloc->module, "mimalloc: ");
+	       rs_module_has_text(mimalloc->heap, mimalloc->module, "mimalloc: ");
 }
 
 bool rs_mimalloc_find_state(struct mimalloc *mimalloc)

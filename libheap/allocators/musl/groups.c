@@ -86,9 +86,10 @@ static bool is_being_remapped(const struct musl *musl, const struct group *group
 	if (group->size_class != CLASS_OF_ONE_MAPPING || !busy_with_record(musl, group->record))
 		return false;
 	for (size_t i = 0; i < threads->count; i++) {
-		const struct user_regs_struct *registers = &threads->at[i].context.general;
+		const struct rs_context *context = &threads->at[i].context;
 
-		if (registers->r10 == MREMAP_MAYMOVE && registers->rdi == group->range.start)
+		if (rs_call_argument(context, 3) == MREMAP_MAYMOVE &&
+		    rs_call_argument(context, 0) == group->range.start)
 			return true;
 	}
 	return false;
@@ -160,7 +161,7 @@ static bool find_block(const struct rs_heap *heap, const struct group *group, ui
 	return spare <= slot.end - start && byte_at(heap, block->end) == 0;
 }
 
-/* The loader allocates the first thread's TLS, with the descriptor at its end, and never frees it.
+/* The loader allocates the first thread's TLS, with the TCB at its end, and never frees it.
  */
 static bool is_first_tls(const struct rs_heap *heap, struct rs_range block)
 {

@@ -1,11 +1,11 @@
 /* The reader of musl's heap: finds the allocator's context, and goes through its records. */
 #include <elf.h>
 
-#include "arch/x86_64/frames.h"
+#include "arch/arch.h"
 #include "libheap/allocators/busy.h"
 #include "libheap/allocators/musl/absent.h"
 #include "libheap/allocators/musl/musl.h"
-#include "libheap/survey.h"
+#include "libheap/words.h"
 #include "libscan/musl_thread.h"
 
 /* Gives whether the threads are musl's. */
@@ -17,11 +17,11 @@ static bool survey_threads(struct musl *musl)
 
 	musl->first_thread_gone = true;
 	for (size_t i = 0; i < image->threads.count; i++) {
-		const struct user_regs_struct *registers = &image->threads.at[i].context.general;
+		const struct rs_context *context = &image->threads.at[i].context;
 
 		/* A worker of io_uring has no stack, and the thread pointer of its maker. */
-		if (rs_is_kernel_worker(&image->threads.at[i].context) ||
-		    !rs_musl_thread_read(&image->memory, registers->fs_base, &thread))
+		if (rs_is_kernel_worker(context) ||
+		    !rs_musl_thread_read(&image->memory, rs_thread_pointer(context), &thread))
 			continue;
 		found = true;
 		musl->first_thread_gone &= thread.stack.end != 0;

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "libheap/allocators/tcmalloc/tcmalloc.h"
-#include "libheap/survey.h"
+#include "libheap/words.h"
 #include "libscan/stacks.h"
 
 /* class ThreadCache: a list for each class, then a tail with the links to other caches. */
@@ -160,18 +160,18 @@ static int find_handled_by(struct search *search, const struct rs_thread *thread
 {
 	struct rs_heap *heap = search->tcmalloc->heap;
 	struct rs_range code = search->tcmalloc->module->range;
-	uint64_t registers[offsetof(struct user_regs_struct, orig_rax) / RS_WORD];
+	uint64_t registers[RS_INTEGER_WORDS];
 	struct rs_signal_frame frame;
 	struct rs_stacks stacks;
 	bool room = true;
 
 	memcpy(registers, &thread->context.general, sizeof registers);
-	if (rs_range_holds(code, thread->context.general.rip))
+	if (rs_range_holds(code, rs_pc(&thread->context)))
 		for (size_t i = 0; i < RS_COUNT(registers); i++)
 			room &= add_handled(search, registers[i]);
 	if (rs_stacks_find(heap->subject, thread, &stacks, heap->err) < 0)
 		return heap->err->code;
-	struct rs_range rest = { thread->context.general.rsp,
+	struct rs_range rest = { rs_sp(&thread->context),
 				 stacks.count ? stacks.at[0].live.end : 0 };
 
 	while (rs_next_signal_frame(&heap->subject->image->memory, &rest, &frame))

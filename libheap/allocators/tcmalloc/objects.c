@@ -1,6 +1,6 @@
 /* The objects of the allocator's own that only their C++ type gives away. */
 #include "libheap/allocators/tcmalloc/tcmalloc.h"
-#include "libheap/survey.h"
+#include "libheap/words.h"
 
 /* It is among the first blocks of its span. The limit bounds the reading of modules' files. */
 enum {

@@ -1,7 +1,7 @@
 /* The records that no span names. Those that are used again or were given back keep old pointers.
  */
 #include "libheap/allocators/tcmalloc/tcmalloc.h"
-#include "libheap/survey.h"
+#include "libheap/words.h"
 
 /* class PageHeapAllocator, which cuts records from areas, and keeps those that are given back. */
 #define POOL_LEFT_AT UINT64_C(8)

@@ -3,7 +3,7 @@
  */
 #include "libheap/allocators/busy.h"
 #include "libheap/allocators/tcmalloc/tcmalloc.h"
-#include "libheap/survey.h"
+#include "libheap/words.h"
 
 /* A piece begins with its size, a number that is mixed with its address, and its arena. */
 #define PIECE_MAGIC_AT UINT64_C(8)

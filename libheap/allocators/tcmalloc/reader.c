@@ -1,7 +1,7 @@
 /* The reader of gperftools' tcmalloc. */
 #include "libheap/allocators/busy.h"
 #include "libheap/allocators/tcmalloc/tcmalloc.h"
-#include "libheap/survey.h"
+#include "libheap/words.h"
 
 /* Inside the library, a large block may be known only by its span or the number of its page. */
 static int hold_busy_blocks(const struct tcmalloc *tcmalloc, const struct rs_addresses *words)
@@ -32,7 +32,7 @@ static int read_copy(struct tcmalloc *tcmalloc)
 	int status = rs_heap_busy_threads(heap, tcmalloc->module, &words);
 
 	tcmalloc->busy = status > 0;
-	if (rs_survey_module_has_text(heap, tcmalloc->module, "memory stomping bug"))
+	if (rs_module_has_text(heap, tcmalloc->module, "memory stomping bug"))
 		rs_tcmalloc_refuse(tcmalloc, "it is the debugging build, which wraps each block");
 	for (size_t i = 0; i < RS_COUNT(steps) && status >= 0 && !heap->unreadable.code; i++)
 		status = steps[i](tcmalloc);

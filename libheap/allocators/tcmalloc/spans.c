@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "libheap/allocators/tcmalloc/tcmalloc.h"
-#include "libheap/survey.h"
+#include "libheap/words.h"
 
 #define IS_SAMPLED (UINT64_C(1) << 26)
 

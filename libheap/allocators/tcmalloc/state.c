@@ -1,7 +1,7 @@
 /* Finds the allocator's globals by their structure: the central lists, the table of size classes
  * and the page heap. Their order in .bss is the compiler's choice. */
 #include "libheap/allocators/tcmalloc/tcmalloc.h"
-#include "libheap/survey.h"
+#include "libheap/words.h"
 
 enum {
 	FEWEST_CLASSES = 32,

@@ -1,24 +1,24 @@
-/* The C library's record of a thread, at which the thread pointer (fs_base) points. */
+/* A thread's control block (TCB): the C library's record of it, at the thread pointer. */
 #pragma once
 
 #include "libscan/life.h"
 #include "libscan/subject.h"
 
 /* glibc's struct pthread has about 2,300 bytes, and musl's 200. */
-#define RS_DESCRIPTOR_SIZE UINT64_C(2304)
+#define RS_TCB_SIZE UINT64_C(2304)
 
 /* .assume.tcb: the x86-64 TLS ABI makes the first word point to itself. */
-bool rs_is_descriptor(const struct rs_memory *memory, uint64_t address);
+bool rs_is_tcb(const struct rs_memory *memory, uint64_t address);
 
-/* The block that holds the thread's stack, its static TLS and the descriptor, with any guard.
- * musl may keep the last two elsewhere. Empty if the descriptor names none, as a main thread's does
+/* The block that holds the thread's stack, its static TLS and the TCB, with any guard.
+ * musl may keep the last two elsewhere. Empty if the TCB names none, as a main thread's does
  * not. */
-struct rs_range rs_descriptor_stack_block(const struct rs_memory *memory, uint64_t descriptor);
+struct rs_range rs_tcb_stack_block(const struct rs_memory *memory, uint64_t tcb);
 
 /* The thread's id in its own PID namespace, or 0. */
-pid_t rs_descriptor_own_id(const struct rs_memory *memory, uint64_t descriptor);
+pid_t rs_tcb_own_id(const struct rs_memory *memory, uint64_t tcb);
 
-struct rs_life rs_descriptor_life(const struct rs_memory *memory, uint64_t descriptor);
+struct rs_life rs_tcb_life(const struct rs_memory *memory, uint64_t tcb);
 
 enum {
 	RS_KEY_TABLES = 32
@@ -26,7 +26,7 @@ enum {
 
 /* glibc's first table of the values of keys. The pointers to all RS_KEY_TABLES tables follow it.
  * Empty if there is none. */
-struct rs_range rs_descriptor_keys(const struct rs_memory *memory, uint64_t descriptor);
+struct rs_range rs_tcb_keys(const struct rs_memory *memory, uint64_t tcb);
 
 /* glibc's dtv, which says where each module's TLS is. Its entries count from 1. */
 struct rs_tls_vector {
@@ -34,12 +34,12 @@ struct rs_tls_vector {
 	uint64_t count; /* 0 with another C library */
 };
 
-struct rs_tls_vector rs_descriptor_tls_vector(const struct rs_memory *memory, uint64_t descriptor);
+struct rs_tls_vector rs_tcb_tls_vector(const struct rs_memory *memory, uint64_t tcb);
 /* The block that was allocated for an entry of dynamic TLS, or 0. */
 uint64_t rs_tls_vector_allocation(const struct rs_memory *memory, struct rs_tls_vector vector,
 				  uint64_t entry);
 
-struct rs_descriptor {
+struct rs_tcb {
 	uint64_t address;
 	const struct rs_thread *thread; /* NULL if none runs on it */
 	uint64_t size;
@@ -48,10 +48,9 @@ struct rs_descriptor {
 	bool more_keys;       /* the pointers to all RS_KEY_TABLES tables follow that one */
 };
 
-struct rs_descriptors {
-	RS_ARRAY_OF(struct rs_descriptor);
+struct rs_tcbs {
+	RS_ARRAY_OF(struct rs_tcb);
 };
 
 /* In an image of all memory: those of its threads, and those that the C library keeps besides. */
-int rs_descriptors_list(struct rs_subject *subject, struct rs_descriptors *descriptors,
-			struct rs_error *err);
+int rs_tcbs_list(struct rs_subject *subject, struct rs_tcbs *tcbs, struct rs_error *err);

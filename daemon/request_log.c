@@ -1,4 +1,4 @@
-#include "daemon/audit.h"
+#include "daemon/request_log.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -7,7 +7,8 @@
 
 #define WHO_AND_WHAT "uid=%u gid=%u pid=%d request=%s target=%d host_pid=%d"
 
-int rs_audit_begin(const struct rs_session *session, const char *request, struct rs_error *err)
+int rs_log_request_begin(const struct rs_session *session, const char *request,
+			 struct rs_error *err)
 {
 	if (session->settings->private_daemon)
 		return RS_OK;
@@ -23,8 +24,8 @@ int rs_audit_begin(const struct rs_session *session, const char *request, struct
 		       strerrordesc_np(reason));
 }
 
-void rs_audit(const struct rs_session *session, const char *request, pid_t pid, int status,
-	      const struct rs_error *err)
+void rs_log_request(const struct rs_session *session, const char *request, pid_t pid, int status,
+		    const struct rs_error *err)
 {
 	int outcome = status < 0 ? status : session->answer_status;
 

@@ -1,4 +1,4 @@
-#include "protocol/link.h"
+#include "protocol/analyser_link.h"
 
 /* In the order of enum rs_link_type. */
 static const struct rs_table tables[] = {

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/util.h"
 
-struct rs_input {
+struct rs_intake {
 	int fd;
 	uint64_t position; /* after decompression */
 	bool ended;        /* a read came short */
@@ -20,10 +20,10 @@ struct rs_input {
 };
 
 /* Free the input after a failure too. */
-int rs_input_open(struct rs_input *input, int fd, struct rs_error *err);
+int rs_intake_open(struct rs_intake *input, int fd, struct rs_error *err);
 /* Reads at `position`, which must not lie behind us. Gives the length, which is short only where
  * the file ends, or a negative status. */
-ssize_t rs_input_read(struct rs_input *input, uint64_t position, void *into, size_t size);
+ssize_t rs_intake_read(struct rs_intake *input, uint64_t position, void *into, size_t size);
 /* Reads on to zstd's checksum, which is all that guards the pages of a foreign core. */
-int rs_input_finish(struct rs_input *input);
-void rs_input_free(struct rs_input *input);
+int rs_intake_finish(struct rs_intake *input);
+void rs_intake_free(struct rs_intake *input);

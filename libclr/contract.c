@@ -1,4 +1,4 @@
-/* The contract descriptor: a JSON text in which the runtime describes its own structures. */
+/* The contract: a JSON text in which the runtime describes its own structures. */
 #include <jansson.h>
 #include <string.h>
 
@@ -185,14 +185,14 @@ static int unsupported(struct rs_error *err, const char *what, const char *name)
 {
 	return rs_fail(err, RS_EUNSUPPORTED,
 		       "the runtime is not .NET 10, the one release that rootscan can read: its "
-		       "descriptor %s %s",
+		       "contract %s %s",
 		       what, name);
 }
 
 static int missing(struct rs_error *err)
 {
 	return rs_fail(err, RS_EMISSING,
-		       "the image lacks the .NET runtime's descriptor; make it with `rootscan "
+		       "the image lacks the .NET runtime's contract; make it with `rootscan "
 		       "record`, or give the runtime's files with --sysroot");
 }
 
@@ -251,7 +251,7 @@ static int read_layout(struct rs_clr *clr, const struct header *header, const js
 	return RS_OK;
 }
 
-int rs_clr_read_descriptor(struct rs_clr *clr, uint64_t address, struct rs_error *err)
+int rs_clr_read_contract(struct rs_clr *clr, uint64_t address, struct rs_error *err)
 {
 	struct header header;
 

@@ -1,4 +1,4 @@
-/* Looking through an image for an allocator's state, when no symbol names it. */
+/* Going through the words of an image, as when no symbol names an allocator's state. */
 #pragma once
 
 #include "libheap/heap.h"
@@ -34,5 +34,5 @@ static inline bool rs_word_walk_next(struct rs_word_walk *walk)
 }
 
 /* Whether the module's constants hold `text`. Reads its file, which takes time if that is large. */
-bool rs_survey_module_has_text(const struct rs_heap *heap, const struct rs_module *module,
-			       const char *text);
+bool rs_module_has_text(const struct rs_heap *heap, const struct rs_module *module,
+			const char *text);

@@ -1,10 +1,10 @@
-#include "librecord/input.h"
+#include "librecord/intake.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
 
-static ssize_t read_file(struct rs_input *input, void *into, size_t size)
+static ssize_t read_file(struct rs_intake *input, void *into, size_t size)
 {
 	size_t done = 0;
 
@@ -23,7 +23,7 @@ static ssize_t read_file(struct rs_input *input, void *into, size_t size)
 	return (ssize_t)done;
 }
 
-int rs_input_open(struct rs_input *input, int fd, struct rs_error *err)
+int rs_intake_open(struct rs_intake *input, int fd, struct rs_error *err)
 {
 	uint32_t magic = 0;
 
@@ -43,7 +43,7 @@ int rs_input_open(struct rs_input *input, int fd, struct rs_error *err)
 	return input->zstd ? RS_OK : rs_fail_memory(err);
 }
 
-static ssize_t decompress(struct rs_input *input, void *into, size_t size)
+static ssize_t decompress(struct rs_intake *input, void *into, size_t size)
 {
 	ZSTD_outBuffer out = { into, size, 0 };
 
@@ -70,7 +70,7 @@ static ssize_t decompress(struct rs_input *input, void *into, size_t size)
 	}
 }
 
-static ssize_t read_plain(struct rs_input *input, void *into, size_t size)
+static ssize_t read_plain(struct rs_intake *input, void *into, size_t size)
 {
 	size_t kept = rs_min(size, input->pending.size - input->pending.pos);
 
@@ -81,7 +81,7 @@ static ssize_t read_plain(struct rs_input *input, void *into, size_t size)
 	return got < 0 ? got : got + (ssize_t)kept;
 }
 
-static ssize_t read_next(struct rs_input *input, void *into, size_t size)
+static ssize_t read_next(struct rs_intake *input, void *into, size_t size)
 {
 	ssize_t got = input->ended  ? 0
 		      : input->zstd ? decompress(input, into, size)
@@ -92,7 +92,7 @@ static ssize_t read_next(struct rs_input *input, void *into, size_t size)
 	return got;
 }
 
-ssize_t rs_input_read(struct rs_input *input, uint64_t position, void *into, size_t size)
+ssize_t rs_intake_read(struct rs_intake *input, uint64_t position, void *into, size_t size)
 {
 	static uint8_t skipped[128 * RS_KIB];
 
@@ -109,16 +109,16 @@ ssize_t rs_input_read(struct rs_input *input, uint64_t position, void *into, siz
 	return size > 0 ? read_next(input, into, size) : 0;
 }
 
-int rs_input_finish(struct rs_input *input)
+int rs_intake_finish(struct rs_intake *input)
 {
 	/* Only gdb's section headers follow the last segment. */
 	const uint64_t longest_tail = 64 * RS_MIB;
 
-	return input->zstd ? (int)rs_input_read(input, input->position + longest_tail, NULL, 0)
+	return input->zstd ? (int)rs_intake_read(input, input->position + longest_tail, NULL, 0)
 			   : RS_OK;
 }
 
-void rs_input_free(struct rs_input *input)
+void rs_intake_free(struct rs_intake *input)
 {
 	ZSTD_freeDCtx(input->zstd);
 	input->zstd = NULL;

@@ -1,9 +1,9 @@
-#include "libheap/survey.h"
+#include "libheap/words.h"
 
 #include "libimage/module_files.h"
 
-bool rs_survey_module_has_text(const struct rs_heap *heap, const struct rs_module *module,
-			       const char *text)
+bool rs_module_has_text(const struct rs_heap *heap, const struct rs_module *module,
+			const char *text)
 {
 	struct rs_modules *modules = heap->subject->modules;
 	struct rs_range rest = rs_module_section(modules, module, ".rodata");
