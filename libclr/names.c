@@ -1,9 +1,9 @@
 #include "libclr/names.h"
 
-#include <search.h>
 #include <string.h>
 
 #include "arch/arch.h"
+#include "base/map.h"
 #include "libclr/assemblies.h"
 #include "libclr/types.h"
 
@@ -20,14 +20,8 @@ enum form {
 	FORM_GUESSED_TYPE
 };
 
-struct name {
-	uint64_t address;
-	enum form form;
-	char *text;
-};
-
 struct rs_clr_names {
-	void *tree; /* of struct name */
+	struct rs_map texts; /* by address and form */
 };
 
 struct writer {
@@ -175,73 +169,52 @@ static void put_method(struct writer *writer, uint64_t address)
 	put_arguments(writer, method.arguments);
 }
 
-static int compare_names(const void *left, const void *right)
+static void put_name(struct writer *writer, uint64_t address, enum form form)
 {
-	const struct name *a = left;
-	const struct name *b = right;
-
-	return a->address != b->address ? rs_compare(a->address, b->address)
-					: rs_compare(a->form, b->form);
-}
-
-static void free_name(void *name)
-{
-	if (name)
-		free(((struct name *)name)->text);
-	free(name);
-}
-
-static char *write_name(struct rs_clr *clr, const struct name *name)
-{
-	struct writer writer = { .clr = clr };
 	struct rs_clr_type type;
-	uint64_t faults = clr->faults;
+	uint64_t faults = writer->clr->faults;
 
-	if (name->form == FORM_METHOD) {
-		put_method(&writer, name->address);
-	} else if (rs_clr_read_type(clr, name->address, &type)) {
-		put_type(&writer, name->address);
-		put(&writer, name->form == FORM_GUESSED_TYPE ? "?" : "");
+	if (form == FORM_METHOD) {
+		put_method(writer, address);
+	} else if (rs_clr_read_type(writer->clr, address, &type)) {
+		put_type(writer, address);
+		put(writer, form == FORM_GUESSED_TYPE ? "?" : "");
 	}
-	clr->faults = faults; /* no root is lost with a name */
-	return strndup(writer.text, writer.length);
+	writer->clr->faults = faults; /* no root is lost with a name */
 }
 
-static const char *name_of(struct rs_clr *clr, struct name key)
+static const char *name_of(struct rs_clr *clr, uint64_t address, enum form form)
 {
+	const uint64_t key[] = { address, form };
+
 	if (!clr->names)
 		clr->names = calloc(1, sizeof *clr->names);
-	struct name **known = clr->names ? tfind(&key, &clr->names->tree, compare_names) : NULL;
+	const char *text = clr->names ? rs_map_find(&clr->names->texts, key, sizeof key) : NULL;
 
-	if (known)
-		return (*known)->text;
-	struct name *name = clr->names ? malloc(sizeof *name) : NULL;
+	if (!text && clr->names) {
+		struct writer writer = { .clr = clr };
 
-	if (name) {
-		*name = key;
-		name->text = write_name(clr, name);
-		if (name->text && tsearch(name, &clr->names->tree, compare_names))
-			return name->text;
+		put_name(&writer, address, form);
+		text = rs_map_add(&clr->names->texts, key, sizeof key, writer.text,
+				  writer.length + 1);
 	}
-	free_name(name);
-	clr->out_of_memory = true;
-	return "";
+	clr->out_of_memory |= !text;
+	return text ? text : "";
 }
 
 const char *rs_clr_method_name(struct rs_clr *clr, uint64_t method)
 {
-	return name_of(clr, (struct name){ .address = method, .form = FORM_METHOD });
+	return name_of(clr, method, FORM_METHOD);
 }
 
 const char *rs_clr_type_name(struct rs_clr *clr, uint64_t type, bool guess)
 {
-	return name_of(clr, (struct name){ .address = type,
-					   .form = guess ? FORM_GUESSED_TYPE : FORM_TYPE });
+	return name_of(clr, type, guess ? FORM_GUESSED_TYPE : FORM_TYPE);
 }
 
 void rs_clr_names_free(struct rs_clr_names *names)
 {
 	if (names)
-		tdestroy(names->tree, free_name);
+		rs_map_free(&names->texts);
 	free(names);
 }

@@ -1,12 +1,5 @@
 #include "libheap/findings/groups.h"
 
-#include <search.h>
-
-static int compare_keys(const void *left, const void *right)
-{
-	return memcmp(left, right, sizeof(struct rs_group_key));
-}
-
 static int compare_largest_first(const void *left, const void *right)
 {
 	const struct rs_group *a = *(struct rs_group *const *)left;
@@ -16,26 +9,17 @@ static int compare_largest_first(const void *left, const void *right)
 	return order ? order : rs_compare(a->addresses[0], b->addresses[0]);
 }
 
-static void keep(void *group)
-{
-	(void)group;
-}
-
 static struct rs_group *find_or_make(struct rs_groups *groups, const struct rs_group_key *key,
 				     const struct rs_look *look)
 {
-	struct rs_group **found = tfind(key, &groups->tree, compare_keys);
+	struct rs_group *group = rs_map_find(&groups->by_key, key, sizeof *key);
 
-	if (found)
-		return *found;
-	struct rs_group *group = malloc(sizeof *group);
+	if (group)
+		return group;
+	struct rs_group fresh = { .key = *key, .look = *look, .common = look->preview_size };
 
-	if (!group || !rs_array_push(groups, group)) {
-		free(group);
-		return NULL;
-	}
-	*group = (struct rs_group){ .key = *key, .look = *look, .common = look->preview_size };
-	return tsearch(group, &groups->tree, compare_keys) ? group : NULL;
+	group = rs_map_add(&groups->by_key, key, sizeof *key, &fresh, sizeof fresh);
+	return group && rs_array_push(groups, group) ? group : NULL;
 }
 
 static void join(struct rs_group *group, const struct rs_finding *finding,
@@ -62,7 +46,6 @@ static struct rs_group *add(struct rs_groups *groups, const struct rs_heap *heap
 				    .reason = finding->reason,
 				    .cycle = finding->cycle };
 	struct rs_look look;
-	uint64_t hash;
 
 	rs_block_look(heap, finding->start, key.size, &look);
 	memcpy(key.shape, look.shape, sizeof key.shape);
@@ -75,17 +58,11 @@ static struct rs_group *add(struct rs_groups *groups, const struct rs_heap *heap
 		key.state = RS_STATE_SUPPRESSED;
 		key.reason = RS_REASON_NONE;
 	}
-	memcpy(&hash, key.shape, sizeof hash);
-	hash = (hash ^ key.size << 3 ^ key.state ^ (uintptr_t)key.type) *
-	       UINT64_C(0x9e3779b97f4a7c15);
+	struct rs_group *group = find_or_make(groups, &key, &look);
 
-	struct rs_group **group = &groups->recent[(hash >> 52) % RS_RECENT_GROUPS];
-
-	if (!*group || compare_keys(*group, &key) != 0)
-		*group = find_or_make(groups, &key, &look);
-	if (*group)
-		join(*group, finding, &look);
-	return *group;
+	if (group)
+		join(group, finding, &look);
+	return group;
 }
 
 int rs_groups_add_findings(struct rs_groups *groups, const struct rs_heap *heap,
@@ -121,10 +98,7 @@ void rs_groups_order(struct rs_groups *groups)
 
 void rs_groups_free(struct rs_groups *groups)
 {
-	tdestroy(groups->tree, keep);
-	groups->tree = NULL;
-	for (size_t i = 0; i < groups->count; i++)
-		free(groups->at[i]);
+	rs_map_free(&groups->by_key);
 	rs_array_free(groups);
 	free(groups->of_finding);
 	groups->of_finding = NULL;

@@ -32,17 +32,12 @@ struct rs_group {
 /* Whether the user has excused a block. */
 typedef bool rs_excuse(void *context, const struct rs_group_key *key, const struct rs_look *look);
 
-enum {
-	RS_RECENT_GROUPS = 4096
-};
-
 /* A zeroed one is empty. Free it after a failure too. */
 struct rs_groups {
 	RS_ARRAY_OF(struct rs_group *);
 	struct rs_types *types; /* if set, groups have names too */
 	struct rs_group **of_finding;
-	void *tree;
-	struct rs_group *recent[RS_RECENT_GROUPS]; /* by a hash of the key */
+	struct rs_map by_key; /* holds them */
 };
 
 int rs_groups_add_findings(struct rs_groups *groups, const struct rs_heap *heap,

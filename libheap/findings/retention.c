@@ -1,6 +1,5 @@
 #include "libheap/findings/retention.h"
 
-#include <search.h>
 #include <stdatomic.h>
 
 #include "base/cache.h"
@@ -12,7 +11,6 @@
 enum {
 	DEEPEST_FOLD = 24,
 	MOST_FOLDS = 1 << 18, /* beyond the owners' own */
-	RECENT_STEPS = 1 << 14,
 	AHEAD = 16
 };
 
@@ -26,13 +24,6 @@ struct tally {
 	uint64_t bytes;
 	uint32_t blocks;
 	uint32_t fold;
-};
-
-/* From a fold, by a block of some type, to another fold. */
-struct step {
-	uint32_t from;
-	uint32_t type;
-	uint32_t to;
 };
 
 struct folder {
@@ -52,8 +43,7 @@ struct folder {
 	struct block_facts *facts; /* by rank, until they are gathered */
 	uint32_t *nearest;         /* by rank; see rs_path_find_owners() */
 	struct tally *tallies;
-	void *steps;
-	struct step recent[RECENT_STEPS];
+	struct rs_map steps; /* from a fold, by a block of some type, to another fold */
 };
 
 static void name_blocks(struct folder *folder)
@@ -157,11 +147,6 @@ static int find_nearest_owners(struct folder *folder)
 				   folder->err);
 }
 
-static int compare_steps(const void *left, const void *right)
-{
-	return memcmp(left, right, 2 * sizeof(uint32_t));
-}
-
 /* Nodes of one structure may differ in size, by a tail. */
 static bool is_same_kind(const struct rs_type *a, const struct rs_type *b)
 {
@@ -190,23 +175,15 @@ static uint32_t make_step(struct folder *folder, uint32_t from, const struct rs_
 
 static uint32_t take_step(struct folder *folder, uint32_t from, uint32_t type)
 {
-	struct step *recent = &folder->recent[(from * 0x9e3779b1U + type * 0x85ebca6bU) >> 18];
-
-	if (recent->from == from && recent->type == type)
-		return recent->to;
-	*recent = (struct step){ from, type, 0 };
-	struct step **known = tfind(recent, &folder->steps, compare_steps);
+	const uint64_t key = (uint64_t)from << 32 | type;
+	const uint32_t *known = rs_map_find(&folder->steps, &key, sizeof key);
 
 	if (known)
-		return recent->to = (*known)->to;
-	struct step *step = malloc(sizeof *step);
+		return *known;
+	uint32_t to = make_step(folder, from, folder->types->at[type - 1]);
 
-	recent->to = make_step(folder, from, folder->types->at[type - 1]);
-	if (!step || !tsearch(memcpy(step, recent, sizeof *step), &folder->steps, compare_steps)) {
-		free(step);
-		folder->types->failed = true;
-	}
-	return recent->to;
+	folder->types->failed |= !rs_map_add(&folder->steps, &key, sizeof key, &to, sizeof to);
+	return to;
 }
 
 static void fold_blocks(struct folder *folder)
@@ -359,25 +336,21 @@ int rs_retention_find(struct rs_retention *retention, const struct rs_digraph *g
 		      const struct rs_sources *sources, size_t jobs, struct rs_progress *progress,
 		      struct rs_error *err)
 {
-	RS_AUTO_FREE struct folder *folder = calloc(1, sizeof *folder);
+	struct folder folder = { .retention = retention,
+				 .graph = graph,
+				 .owners = owners,
+				 .types = types,
+				 .sources = sources,
+				 .progress = progress,
+				 .err = err };
+	int status = fold_all(&folder, jobs);
 
-	if (!folder)
-		return rs_fail_memory(err);
-	folder->retention = retention;
-	folder->graph = graph;
-	folder->owners = owners;
-	folder->types = types;
-	folder->sources = sources;
-	folder->progress = progress;
-	folder->err = err;
-	int status = fold_all(folder, jobs);
-
-	free(folder->starts);
-	rs_preorder_free(&folder->tree);
-	rs_table_free(&folder->facts);
-	rs_table_free(&folder->nearest);
-	rs_table_free(&folder->tallies);
-	tdestroy(folder->steps, free);
+	free(folder.starts);
+	rs_preorder_free(&folder.tree);
+	rs_table_free(&folder.facts);
+	rs_table_free(&folder.nearest);
+	rs_table_free(&folder.tallies);
+	rs_map_free(&folder.steps);
 	return status;
 }
 

@@ -2,7 +2,6 @@
 #include "base/cache.h"
 #include "libheap/graph/backlog.h"
 #include "libheap/types/layouts.h"
-#include "libheap/types/types.h"
 
 enum {
 	DEEPEST_MEMBER = 64,
@@ -77,7 +76,7 @@ static bool is_node(struct carrier *carrier, struct rs_layout_of_type *layout)
 {
 	for (size_t i = 0; i < layout->count; i++)
 		if (layout->at[i].layout->is_pointer &&
-		    rs_layout_pointee(&carrier->types->layouts, layout->at[i].layout) == layout)
+		    rs_layout_pointee(carrier->types, layout->at[i].layout) == layout)
 			return true;
 	return layout->count > 0 && layout->at[layout->count - 1].layout->count == 1 &&
 	       layout->at[layout->count - 1].layout->at[0].count == UINT64_MAX;
@@ -88,7 +87,7 @@ static void follow(struct carrier *carrier, const struct pointer *pointer)
 	struct rs_types *types = carrier->types;
 	uint64_t word = pointer->word;
 	uint64_t size = rs_blocks_size(&types->heap->blocks, word);
-	struct rs_layout_of_type *layout = rs_layout_pointee(&types->layouts, pointer->layout);
+	struct rs_layout_of_type *layout = rs_layout_pointee(types, pointer->layout);
 
 	if (!layout || layout->size == 0 || layout->size > size)
 		return;

@@ -2,61 +2,31 @@
 
 #include <dwarf.h>
 #include <inttypes.h>
-#include <search.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-
-#include "libheap/types/types.h"
 
 enum {
 	DEEPEST = 48 /* nesting of members; corrupt DWARF could have no end */
 };
 
 struct definition {
-	const char *name;
 	Dwarf_Die die;
 	bool ambiguous;
 };
 
-struct layouts {
-	void *by_key;
-	void *definitions;
-	int depth;
-};
-
-static int compare_keys(const void *left, const void *right)
+void rs_layouts_learn(struct rs_types *types, Dwarf_Die *definition)
 {
-	return memcmp(left, right, 2 * sizeof(void *));
-}
-
-static int compare_definitions(const void *left, const void *right)
-{
-	return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
-static struct layouts *open_layouts(void **layouts)
-{
-	if (!*layouts)
-		*layouts = calloc(1, sizeof(struct layouts));
-	return *layouts;
-}
-
-void rs_layouts_learn(void **layouts, Dwarf_Die *definition)
-{
-	struct layouts *all = open_layouts(layouts);
-	struct definition wanted = { dwarf_diename(definition), *definition, false };
-
-	if (!all || !wanted.name)
-		return;
-	struct definition **known = tfind(&wanted, &all->definitions, compare_definitions);
-	struct definition *made = known ? NULL : malloc(sizeof *made);
+	const char *name = dwarf_diename(definition);
+	struct definition fresh = { *definition, false };
+	struct definition *known =
+		name ? rs_map_find(&types->definitions, name, strlen(name)) : NULL;
 
 	if (known)
-		(*known)->ambiguous |= dwarf_bytesize(&(*known)->die) != dwarf_bytesize(definition);
-	if (made &&
-	    !tsearch(memcpy(made, &wanted, sizeof wanted), &all->definitions, compare_definitions))
-		free(made);
+		known->ambiguous |= dwarf_bytesize(&known->die) != dwarf_bytesize(definition);
+	else if (name)
+		types->failed |=
+			!rs_map_add(&types->definitions, name, strlen(name), &fresh, sizeof fresh);
 }
 
 static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
@@ -67,32 +37,30 @@ static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
 }
 
 /* Gives the layout with this key, and whether it is new. */
-__attribute__((format(printf, 5, 6))) static bool make(struct layouts *all, const void *die,
+__attribute__((format(printf, 5, 6))) static bool make(struct rs_types *types, const void *die,
 						       const void *variant,
 						       struct rs_layout_of_type **layout,
 						       const char *format, ...)
 {
-	struct rs_layout_of_type wanted = { .key = { die, variant } };
-	struct rs_layout_of_type **known = tfind(&wanted, &all->by_key, compare_keys);
+	const void *key[] = { die, variant };
+	struct rs_layout_of_type fresh = { 0 };
 	va_list arguments;
 
-	*layout = known ? *known : malloc(sizeof wanted);
-	if (known || !*layout)
+	*layout = rs_map_find(&types->layouts, key, sizeof key);
+	if (*layout)
 		return false;
 	va_start(arguments, format);
-	int length = vasprintf(&wanted.name, format, arguments);
+	int length = vasprintf(&fresh.name, format, arguments);
 
 	va_end(arguments);
-	**layout = wanted;
-	if (length >= 0 && tsearch(*layout, &all->by_key, compare_keys)) {
-		rs_cxx_shorten(wanted.name);
-		return true;
+	if (length >= 0) {
+		rs_cxx_shorten(fresh.name);
+		*layout = rs_map_add(&types->layouts, key, sizeof key, &fresh, sizeof fresh);
+		if (!*layout)
+			free(fresh.name);
 	}
-	if (length >= 0)
-		free(wanted.name);
-	free(*layout);
-	*layout = NULL;
-	return false;
+	types->failed |= !*layout;
+	return *layout != NULL;
 }
 
 static void add_member(struct rs_layout_of_type *layout, struct rs_member member)
@@ -102,13 +70,12 @@ static void add_member(struct rs_layout_of_type *layout, struct rs_member member
 		layout->has_pointers = true;
 }
 
-static struct rs_layout_of_type *build(struct layouts *all, Dwarf_Die *type);
-
-static struct rs_layout_of_type *pointer_to(struct layouts *all, struct rs_layout_of_type *pointee)
+static struct rs_layout_of_type *pointer_to(struct rs_types *types,
+					    struct rs_layout_of_type *pointee)
 {
 	struct rs_layout_of_type *pointer = NULL;
 
-	if (pointee && make(all, pointee, NULL, &pointer, "%s *", pointee->name)) {
+	if (pointee && make(types, pointee, NULL, &pointer, "%s *", pointee->name)) {
 		pointer->size = sizeof(uint64_t);
 		pointer->is_pointer = pointer->has_pointers = true;
 		pointer->pointee = pointee;
@@ -137,8 +104,8 @@ static const struct container {
 	{ "_Hashtable<", "std::unordered_map node", 1, 8, { 16, "first" }, { { 0, "next" } } },
 };
 
-/* NOLINTBEGIN(misc-no-recursion): build() goes no deeper than DEEPEST */
-static bool add_container(struct layouts *all, Dwarf_Die *type, struct rs_layout_of_type *layout)
+/* NOLINTBEGIN(misc-no-recursion): rs_layout_of() goes no deeper than DEEPEST */
+static bool add_container(struct rs_types *types, Dwarf_Die *type, struct rs_layout_of_type *layout)
 {
 	const struct container *kind = containers;
 	struct rs_layout_of_type *value = NULL;
@@ -153,23 +120,23 @@ static bool add_container(struct layouts *all, Dwarf_Die *type, struct rs_layout
 	for (int end = dwarf_child(type, &child); end == 0; end = dwarf_siblingof(&child, &child))
 		if (dwarf_tag(&child) == DW_TAG_template_type_parameter &&
 		    index++ == kind->value_argument && type_of(&child, &argument))
-			value = build(all, &argument);
+			value = rs_layout_of(types, &argument);
 	if (!value)
 		return true;
-	if (make(all, value, kind, &node, "%s<%s>", kind->node_name, value->name)) {
+	if (make(types, value, kind, &node, "%s<%s>", kind->node_name, value->name)) {
 		node->size = kind->value_at + value->size;
 		for (size_t i = 0; i < RS_COUNT(kind->links) && kind->links[i].name; i++)
 			add_member(node, (struct rs_member){ kind->links[i].offset, 1,
 							     kind->links[i].name,
-							     pointer_to(all, node) });
+							     pointer_to(types, node) });
 		add_member(node, (struct rs_member){ kind->value_at, 1, "value", value });
 	}
 	add_member(layout, (struct rs_member){ kind->head.offset, 1, kind->head.name,
-					       pointer_to(all, node) });
+					       pointer_to(types, node) });
 	return true;
 }
 
-static void add_members(struct layouts *all, Dwarf_Die *type, struct rs_layout_of_type *layout)
+static void add_members(struct rs_types *types, Dwarf_Die *type, struct rs_layout_of_type *layout)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Die child;
@@ -185,11 +152,11 @@ static void add_members(struct layouts *all, Dwarf_Die *type, struct rs_layout_o
 		    dwarf_formudata(dwarf_attr(&child, DW_AT_data_member_location, &attribute),
 				    &offset) == 0)
 			add_member(layout, (struct rs_member){ offset, 1, name ? name : "",
-							       build(all, &member_type) });
+							       rs_layout_of(types, &member_type) });
 	}
 }
 
-static void fill(struct layouts *all, Dwarf_Die *type, struct rs_layout_of_type *layout)
+static void fill(struct rs_types *types, Dwarf_Die *type, struct rs_layout_of_type *layout)
 {
 	Dwarf_Word size = 0;
 	Dwarf_Die inner;
@@ -202,7 +169,7 @@ static void fill(struct layouts *all, Dwarf_Die *type, struct rs_layout_of_type 
 		layout->is_pointer = layout->has_pointers = true;
 		layout->has_pointee = type_of(type, &layout->pointee_die);
 	} else if (tag == DW_TAG_array_type && type_of(type, &inner)) {
-		struct rs_layout_of_type *element = build(all, &inner);
+		struct rs_layout_of_type *element = rs_layout_of(types, &inner);
 
 		if (element && element->size > 0) {
 			/* A flexible member has no size; one element's keeps it in its struct. */
@@ -212,8 +179,8 @@ static void fill(struct layouts *all, Dwarf_Die *type, struct rs_layout_of_type 
 						       "", element });
 		}
 	} else if ((tag == DW_TAG_structure_type || tag == DW_TAG_class_type) &&
-		   !add_container(all, type, layout)) {
-		add_members(all, type, layout);
+		   !add_container(types, type, layout)) {
+		add_members(types, type, layout);
 	}
 }
 
@@ -234,44 +201,41 @@ static void spell(Dwarf_Die type, char *name, size_t size)
 		 stars ? stars + 1 : 0, " ********");
 }
 
-static struct rs_layout_of_type *build(struct layouts *all, Dwarf_Die *type)
+struct rs_layout_of_type *rs_layout_of(struct rs_types *types, Dwarf_Die *type)
 {
 	struct rs_layout_of_type *layout;
 	char name[1024];
 	Dwarf_Die plain;
 
-	if (all->depth == DEEPEST || dwarf_peel_type(type, &plain) != 0)
+	if (types->layout_depth == DEEPEST || dwarf_peel_type(type, &plain) != 0)
 		return NULL;
 	if (dwarf_hasattr(&plain, DW_AT_declaration)) {
 		const char *declared = dwarf_diename(&plain);
-		struct definition **known =
-			declared ? tfind(&declared, &all->definitions, compare_definitions) : NULL;
+		const struct definition *known =
+			declared ? rs_map_find(&types->definitions, declared, strlen(declared))
+				 : NULL;
 
-		if (!known || (*known)->ambiguous)
+		if (!known || known->ambiguous)
 			return NULL;
-		plain = (*known)->die;
+		plain = known->die;
 	}
 	/* An anonymous struct goes by its typedef. */
 	spell(dwarf_diename(&plain) || dwarf_tag(&plain) == DW_TAG_pointer_type ? plain : *type,
 	      name, sizeof name);
-	if (make(all, plain.addr, NULL, &layout, "%s", name)) {
-		all->depth++;
-		fill(all, &plain, layout);
-		all->depth--;
+	if (make(types, plain.addr, NULL, &layout, "%s", name)) {
+		types->layout_depth++;
+		fill(types, &plain, layout);
+		types->layout_depth--;
 	}
 	return layout;
 }
 /* NOLINTEND(misc-no-recursion) */
 
-struct rs_layout_of_type *rs_layout_of(void **layouts, Dwarf_Die *type)
-{
-	return open_layouts(layouts) ? build(*layouts, type) : NULL;
-}
-
-struct rs_layout_of_type *rs_layout_pointee(void **layouts, struct rs_layout_of_type *pointer)
+struct rs_layout_of_type *rs_layout_pointee(struct rs_types *types,
+					    struct rs_layout_of_type *pointer)
 {
 	if (pointer->has_pointee)
-		pointer->pointee = rs_layout_of(layouts, &pointer->pointee_die);
+		pointer->pointee = rs_layout_of(types, &pointer->pointee_die);
 	pointer->has_pointee = false;
 	return pointer->pointee;
 }
@@ -305,24 +269,4 @@ void rs_layout_member(const struct rs_layout_of_type *layout, bool array, uint64
 			    (offset - inner->offset) / inner->layout->size < inner->count)
 				member = inner;
 	}
-}
-
-static void free_layout(void *pointer)
-{
-	struct rs_layout_of_type *layout = pointer;
-
-	rs_array_free(layout);
-	free(layout->name);
-	free(layout);
-}
-
-void rs_layouts_free(void *layouts)
-{
-	struct layouts *all = layouts;
-
-	if (!all)
-		return;
-	tdestroy(all->by_key, free_layout);
-	tdestroy(all->definitions, free);
-	free(all);
 }

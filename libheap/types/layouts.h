@@ -3,8 +3,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "base/array.h"
-#include "base/util.h"
+#include "libheap/types/types.h"
 
 struct rs_member {
 	uint64_t offset;
@@ -14,7 +13,6 @@ struct rs_member {
 };
 
 struct rs_layout_of_type {
-	const void *key[2]; /* first, for the tree */
 	char *name;
 	uint64_t size;
 	bool has_pointers;
@@ -28,15 +26,15 @@ struct rs_layout_of_type {
 	const void *types[2];          /* for the caller: of one, and of an array */
 };
 
-/* `*layouts` starts as NULL. These give NULL for void, for what DWARF does not describe, and when
+/* These give NULL for void, for what DWARF does not describe, and when
  * memory runs out. */
-struct rs_layout_of_type *rs_layout_of(void **layouts, Dwarf_Die *type);
-struct rs_layout_of_type *rs_layout_pointee(void **layouts, struct rs_layout_of_type *pointer);
+struct rs_layout_of_type *rs_layout_of(struct rs_types *types, Dwarf_Die *type);
+struct rs_layout_of_type *rs_layout_pointee(struct rs_types *types,
+					    struct rs_layout_of_type *pointer);
 
 /* Makes a complete type known by its name, for the pointers to it where it is only declared. */
-void rs_layouts_learn(void **layouts, Dwarf_Die *definition);
+void rs_layouts_learn(struct rs_types *types, Dwarf_Die *definition);
 
 /* `offset` is into one of that type, or into an array of them. */
 void rs_layout_member(const struct rs_layout_of_type *layout, bool array, uint64_t offset,
 		      char *name, size_t size);
-void rs_layouts_free(void *layouts);

@@ -1,7 +1,6 @@
 #include "libheap/types/types.h"
 
 #include <inttypes.h>
-#include <search.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -12,57 +11,67 @@
 /* Above this, sizes are told only to a power of two, so that buffers fall into few types. */
 #define EXACT_SIZES RS_KIB
 
-static char no_name[] = "block";
-static const struct rs_type nameless = { .name = no_name };
+enum {
+	MOST_REMEMBERED = 1 << 14
+};
 
-static int compare_names(const void *left, const void *right)
-{
-	return strcmp(((const struct rs_type *)left)->name, ((const struct rs_type *)right)->name);
-}
+static const struct rs_type nameless = { .name = "block" };
 
 const struct rs_type *rs_types_intern(struct rs_types *types, enum rs_evidence evidence,
 				      const char *format, ...)
 {
-	char name[512];
+	struct {
+		struct rs_type type;
+		char name[512];
+	} fresh;
+	char *name = fresh.name;
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(name, sizeof name - 1, format, arguments);
+	vsnprintf(name, sizeof fresh.name - 1, format, arguments);
 	va_end(arguments);
 	if (evidence == RS_BY_STRUCTURE)
 		memcpy(name + strlen(name), "?", sizeof "?");
-
-	struct rs_type **found =
-		tfind(&(struct rs_type){ .name = name }, &types->by_name, compare_names);
-
-	if (found)
-		return *found;
 	size_t size = strlen(name) + 1;
-	struct rs_type *type = malloc(sizeof *type + size);
+	struct rs_type *type = rs_map_find(&types->by_name, name, size);
 
-	if (type && rs_array_push(types, type)) {
-		*type = (struct rs_type){ .name = memcpy(type + 1, name, size),
-					  .id = (uint32_t)types->count,
-					  .evidence = evidence };
-		types->failed |= !tsearch(type, &types->by_name, compare_names);
+	if (type)
 		return type;
+	fresh.type = (struct rs_type){ .id = (uint32_t)types->count + 1, .evidence = evidence };
+	if (!rs_array_reserve(types, types->count + 1) ||
+	    !(type = rs_map_add(&types->by_name, name, size, &fresh, sizeof *type + size))) {
+		types->failed = true;
+		return &nameless;
 	}
-	free(type);
-	types->failed = true;
-	return &nameless;
+	type->name = (const char *)(type + 1);
+	return types->at[types->count++] = type;
 }
 
-static struct rs_recent_type *recent(struct rs_types *types, uint64_t first, uint64_t second,
-				     bool *known)
-{
-	struct rs_recent_type *entry =
-		&types->recent[((first ^ second * 31) * UINT64_C(0x9e3779b97f4a7c15) >> 52) %
-			       RS_RECENT_TYPES];
+/* What is worked out from a word alone, or from a shape and a size. */
+struct question {
+	uint64_t word;
+	uint64_t about; /* the size, or one of these, which no size is */
+};
 
-	*known = entry->key[0] == first && entry->key[1] == second;
-	entry->key[0] = first;
-	entry->key[1] = second;
-	return entry;
+enum {
+	ABOUT_VTABLE,
+	ABOUT_VARIABLE
+};
+
+static const struct rs_type *const *recall(const struct rs_types *types, struct question question)
+{
+	return rs_map_find(&types->remembered, &question, sizeof question);
+}
+
+/* Each block may ask something new, so the answers are forgotten from time to time. */
+static const struct rs_type *remember(struct rs_types *types, struct question question,
+				      const struct rs_type *type)
+{
+	if (rs_map_count(&types->remembered) == MOST_REMEMBERED)
+		rs_map_free(&types->remembered);
+	types->failed |= !rs_map_add(&types->remembered, &question, sizeof question, &type,
+				     sizeof(const struct rs_type *));
+	return type;
 }
 
 static const struct rs_type *describe(struct rs_types *types, uint64_t size, const char *shape)
@@ -92,22 +101,22 @@ static const struct rs_type *describe_by_variable(struct rs_types *types,
 						  const struct rs_look *look)
 {
 	size_t index = look->shape[0] != 'm';
+	struct question question = { .about = ABOUT_VARIABLE };
 	struct rs_symbol symbol;
-	uint64_t word;
-	bool known;
 
 	if (look->shape[index] != 'm')
 		return NULL;
-	memcpy(&word, look->preview + index * RS_WORD, sizeof word);
-	struct rs_recent_type *entry = recent(types, word, 1, &known);
+	memcpy(&question.word, look->preview + index * RS_WORD, RS_WORD);
+	const struct rs_type *const *known = recall(types, question);
 
-	if (!known)
-		entry->type =
-			rs_modules_symbol(types->heap->subject->modules, word, &symbol) &&
-					symbol.start == word
-				? rs_types_intern(types, RS_BY_LOOK, "block with &%s", symbol.name)
-				: NULL;
-	return entry->type;
+	if (known)
+		return *known;
+	bool named = rs_modules_symbol(types->heap->subject->modules, question.word, &symbol) &&
+		     symbol.start == question.word;
+
+	return remember(types, question,
+			named ? rs_types_intern(types, RS_BY_LOOK, "block with &%s", symbol.name)
+			      : NULL);
 }
 
 static bool has_cxx(struct rs_types *types)
@@ -133,33 +142,32 @@ static const struct rs_type *known_type(struct rs_types *types, uint64_t start)
 	const struct rs_heap *heap = types->heap;
 	uint32_t id = types->assigned ? types->assigned[rs_blocks_rank(&heap->blocks, start)] : 0;
 	const struct rs_type *given = id != 0 ? types->at[id - 1] : NULL;
-	bool known;
 
 	if (given && !has_cxx(types))
 		return given;
-	uint64_t word = rs_heap_word(heap, start);
+	struct question question = { rs_heap_word(heap, start), ABOUT_VTABLE };
 
-	if (rs_kind_of_word(heap, word) != 'm')
+	if (rs_kind_of_word(heap, question.word) != 'm')
 		return given;
-	struct rs_recent_type *entry = recent(types, word, 0, &known);
+	const struct rs_type *const *known = recall(types, question);
+	const struct rs_type *type =
+		known ? *known : remember(types, question, rs_cxx_class(types, question.word));
 
-	entry->type = known ? entry->type : rs_cxx_class(types, word);
-	return entry->type ? entry->type : given;
+	return type ? type : given;
 }
 
 static const struct rs_type *guessed_type(struct rs_types *types, uint64_t start, uint64_t size,
 					  const struct rs_look *look)
 {
 	const struct rs_type *type = has_cxx(types) ? rs_cxx_node(types, start, size) : NULL;
-	uint64_t word;
-	bool known;
+	struct question question = { .about = size };
 
 	if (type)
 		return type;
-	memcpy(&word, look->shape, sizeof word);
-	struct rs_recent_type *entry = recent(types, word, size, &known);
+	memcpy(&question.word, look->shape, RS_WORD);
+	const struct rs_type *const *known = recall(types, question);
 
-	type = entry->type = known ? entry->type : describe(types, size, look->shape);
+	type = known ? *known : remember(types, question, describe(types, size, look->shape));
 	const struct rs_type *better =
 		type->evidence == RS_BY_LOOK ? describe_by_variable(types, look) : NULL;
 
@@ -224,22 +232,4 @@ void rs_types_variable_member(const struct rs_types *types, uint64_t slot, char 
 			rs_layout_member(variable->layout, false, slot - variable->range.start,
 					 name, size);
 	}
-}
-
-static void keep(void *type)
-{
-	(void)type;
-}
-
-void rs_types_free(struct rs_types *types)
-{
-	tdestroy(types->by_name, keep);
-	tdestroy(types->likenesses, free);
-	rs_layouts_free(types->layouts);
-	for (size_t i = 0; i < types->count; i++)
-		free(types->at[i]);
-	rs_array_free(&types->variables);
-	rs_array_free(types);
-	rs_table_free(&types->assigned);
-	memset(types, 0, sizeof *types);
 }

@@ -1,6 +1,7 @@
 /* Names for blocks, with no record of their allocation (docs/heap.md). */
 #pragma once
 
+#include "base/map.h"
 #include "libheap/graph/sources.h"
 #include "libheap/types/shape.h"
 
@@ -15,7 +16,7 @@ enum rs_evidence {
 struct rs_layout_of_type;
 
 struct rs_type {
-	char *name;
+	const char *name;
 	uint32_t id; /* from 1 */
 	enum rs_evidence evidence;
 	char shape[RS_SHAPE_WORDS + 1];         /* of one that is known by its look */
@@ -27,22 +28,18 @@ struct rs_typed_variable {
 	struct rs_layout_of_type *layout;
 };
 
-enum {
-	RS_RECENT_TYPES = 4096
-};
-
-/* A zeroed one, given its heap, names blocks by what they hold. */
+/* A zeroed one, given its heap, names blocks by what they hold. It lasts as long as the analyser.
+ */
 struct rs_types {
 	const struct rs_heap *heap;
 	RS_ARRAY_OF(struct rs_type *); /* by id, less one */
-	void *by_name;
-	struct rs_recent_type {
-		uint64_t key[2];
-		const struct rs_type *type;
-	} recent[RS_RECENT_TYPES];
-	uint32_t *assigned; /* by rank, after rs_types_assign(): an id, or 0 */
-	void *layouts;
-	void *likenesses;
+	struct rs_map by_name;         /* holds them */
+	struct rs_map remembered;      /* the types of words and looks that were met lately */
+	uint32_t *assigned;            /* by rank, after rs_types_assign(): an id, or 0 */
+	struct rs_map likenesses;      /* by size and shape: an id, or 0 if several look so */
+	struct rs_map layouts;         /* by DIE */
+	struct rs_map definitions;     /* of structs, by name */
+	int layout_depth;
 	bool sampled;
 	bool variables_found;
 	struct {
@@ -67,8 +64,6 @@ const struct rs_type *rs_type_of_block(struct rs_types *types, uint64_t start);
 void rs_type_member(const struct rs_type *type, uint64_t offset, char *name, size_t size);
 /* The same for a slot in a global variable. */
 void rs_types_variable_member(const struct rs_types *types, uint64_t slot, char *name, size_t size);
-
-void rs_types_free(struct rs_types *types);
 
 /* ---- For the files of this folder ---- */
 

@@ -3,7 +3,6 @@
 
 #include "libheap/graph/references.h"
 #include "libheap/types/layouts.h"
-#include "libheap/types/types.h"
 #include "libimage/module_files.h"
 
 enum {
@@ -62,7 +61,7 @@ static void search_scope(struct finder *finder, const struct rs_module *module, 
 			search_scope(finder, module, &die, depth + 1);
 		else if ((tag == DW_TAG_structure_type || tag == DW_TAG_class_type) &&
 			 !dwarf_hasattr(&die, DW_AT_declaration))
-			rs_layouts_learn(&finder->types->layouts, &die);
+			rs_layouts_learn(finder->types, &die);
 	}
 }
 
@@ -107,7 +106,7 @@ void rs_variables_find(struct rs_types *types, const struct rs_sources *sources)
 	}
 	for (size_t i = 0; i < finder.count; i++) {
 		struct variable *variable = &finder.at[i];
-		struct rs_layout_of_type *layout = rs_layout_of(&types->layouts, &variable->type);
+		struct rs_layout_of_type *layout = rs_layout_of(types, &variable->type);
 		const struct rs_module *module = rs_modules_find(modules, variable->address);
 
 		if (!layout || !layout->has_pointers || !module)
