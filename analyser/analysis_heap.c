@@ -1,6 +1,7 @@
 /* What the answers about a heap share. Each stage is worked out once for an image. */
 #include "analyser/analysis.h"
 #include "libheap/findings/core_doubts.h"
+#include "libheap/runtimes/read.h"
 #include "libheap/runtimes/runtimes.h"
 #include "librecord/read.h"
 

@@ -54,9 +54,6 @@ struct rs_heap {
 	struct rs_error *err;       /* while it is being read */
 };
 
-/* Reads the heap of an image of all memory. Fails only for lack of memory: an unknown allocator
- * is left in `unreadable`. Free the heap after a failure too. */
-int rs_heap_read(struct rs_heap *heap, struct rs_subject *subject, struct rs_error *err);
 void rs_heap_free(struct rs_heap *heap);
 
 /* The aligned word at any address; 0 where the image has no page. */

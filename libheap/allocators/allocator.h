@@ -9,17 +9,15 @@ struct rs_allocator {
 	/* Adds the blocks of every instance in the process. Gives 1 if there is one, 0 if not, or a
 	 * negative status with `heap->err` set. */
 	int (*read)(struct rs_heap *heap);
+	/* These are optional. A module is known to hold it by the symbol, or by text that a
+	 * stripped static build still has. */
+	const char *symbol;
+	const char *text;
+	/* For a C library's own, when no reader has found a heap: if the process runs on that
+	 * library, says why in `heap` and gives true. Either module may be NULL. */
+	bool (*explain_absence)(struct rs_heap *heap, const struct rs_module *libc,
+				const struct rs_module *program);
 };
-
-extern const struct rs_allocator rs_musl_allocator;
-extern const struct rs_allocator rs_glibc_allocator;
-extern const struct rs_allocator rs_tcmalloc_allocator;
-extern const struct rs_allocator rs_mimalloc_allocator;
-extern const struct rs_allocator rs_jemalloc_allocator;
-
-/* All of them, in the order in which they read. */
-extern const struct rs_allocator *const rs_allocators[];
-extern const size_t rs_allocator_count;
 
 /* These give RS_OK, or a negative status with `heap->err` set. */
 

@@ -2,27 +2,18 @@
 
 #include <stdio.h>
 
-#include "libheap/allocators/glibc/glibc.h"
-#include "libheap/allocators/musl/absent.h"
-#include "libheap/runtimes/runtimes.h"
+#include "libheap/allocators/table.h"
 #include "libheap/words.h"
 #include "libimage/loader.h"
 
-/* By a symbol, or by text that a stripped static build still has. */
-static const struct {
-	const char *name;
-	const char *symbol;
-	const char *text;
-} signatures[] = {
-	{ "jemalloc", "mallctl", "<jemalloc>: " },
-	{ "tcmalloc", "tc_malloc", "tcmalloc: " },
-	{ "mimalloc", "mi_malloc", "mimalloc: " },
-	{ "AddressSanitizer's allocator", "__asan_init", NULL },
-	{ "ThreadSanitizer's allocator", "__tsan_init", NULL },
-	{ "LeakSanitizer's allocator", "__lsan_init", NULL },
-	{ "Scudo", "__scudo_print_stats", "Scudo ERROR" },
-	{ "snmalloc", "sn_malloc", NULL },
-	{ "rpmalloc", "rpmalloc", NULL },
+/* Those that are known, and have no reader. */
+static const struct rs_allocator unread[] = {
+	{ "AddressSanitizer's allocator", .symbol = "__asan_init" },
+	{ "ThreadSanitizer's allocator", .symbol = "__tsan_init" },
+	{ "LeakSanitizer's allocator", .symbol = "__lsan_init" },
+	{ "Scudo", .symbol = "__scudo_print_stats", .text = "Scudo ERROR" },
+	{ "snmalloc", .symbol = "sn_malloc" },
+	{ "rpmalloc", .symbol = "rpmalloc" },
 };
 
 static bool defines(const struct rs_heap *heap, const struct rs_module *module, const char *name)
@@ -32,14 +23,24 @@ static bool defines(const struct rs_heap *heap, const struct rs_module *module, 
 	return rs_modules_lookup(heap->subject->modules, module, name, &symbol);
 }
 
+/* The readers come last first: the early ones are those that a program may carry beside its malloc.
+ */
+static const struct rs_allocator *known(size_t index)
+{
+	return index < rs_allocator_count ? rs_allocators[rs_allocator_count - 1 - index]
+					  : &unread[index - rs_allocator_count];
+}
+
 static const char *name_of(const struct rs_heap *heap, const struct rs_module *module)
 {
-	for (size_t i = 0; i < RS_COUNT(signatures); i++)
-		if (defines(heap, module, signatures[i].symbol))
-			return signatures[i].name;
-	for (size_t i = 0; i < RS_COUNT(signatures); i++)
-		if (signatures[i].text && rs_module_has_text(heap, module, signatures[i].text))
-			return signatures[i].name;
+	size_t count = module ? rs_allocator_count + RS_COUNT(unread) : 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (known(i)->symbol && defines(heap, module, known(i)->symbol))
+			return known(i)->name;
+	for (size_t i = 0; i < count; i++)
+		if (known(i)->text && rs_module_has_text(heap, module, known(i)->text))
+			return known(i)->name;
 	return NULL;
 }
 
@@ -80,35 +81,27 @@ static bool is_main_libc(const struct rs_heap *heap, const struct rs_module *mod
 	       defines(heap, module, "__libc_start_main");
 }
 
-static void note_unused(struct rs_heap *heap)
+static void explain_absence(struct rs_heap *heap, const struct rs_module *libc,
+			    const struct rs_module *program, bool needs_no_malloc)
 {
-	snprintf(heap->allocators, sizeof heap->allocators, "glibc");
-	rs_notes_remark(&heap->notes, "heap-unused", "the process has never called malloc");
-}
+	const char *name = libc ? NULL : name_of(heap, program);
 
-static void check_without_libc(struct rs_heap *heap, const struct rs_module *program)
-{
-	const char *name = program ? name_of(heap, program) : NULL;
-
-	if (!name && rs_musl_explain_absence(heap))
-		return;
-	if (program && !name && rs_module_is_go(heap, program))
-		snprintf(heap->allocators, sizeof heap->allocators, RS_NO_ALLOCATOR);
-	else if (program && !name && program->tls_size > 0 && rs_glibc_is_unused(heap, program))
-		note_unused(heap);
+	for (size_t i = 0; !name && i < rs_allocator_count; i++)
+		if (rs_allocators[i]->explain_absence &&
+		    rs_allocators[i]->explain_absence(heap, libc, program))
+			return;
+	if (!name && needs_no_malloc)
+		snprintf(heap->allocators, sizeof heap->allocators, "none");
 	else
 		refuse(heap, name, program);
 }
 
-void rs_heap_check_foreign(struct rs_heap *heap)
+void rs_heap_check_foreign(struct rs_heap *heap, bool needs_no_malloc)
 {
 	struct rs_modules *modules = heap->subject->modules;
 	const struct rs_module *libc = NULL;
 	const struct rs_module *program = NULL;
-	bool found = heap->allocators[0] != '\0';
 
-	if (heap->unreadable.code != RS_OK)
-		return;
 	for (size_t i = 0; i < rs_modules_count(modules); i++) {
 		const struct rs_module *module = rs_modules_at(modules, i);
 
@@ -118,7 +111,7 @@ void rs_heap_check_foreign(struct rs_heap *heap)
 			libc = module;
 	}
 	const struct rs_module *replacement = libc ? find_replacement(heap) : NULL;
-	const char *name = replacement ? name_of(heap, replacement) : NULL;
+	const char *name = name_of(heap, replacement);
 
 	if (replacement && !is_read(heap, name) && (name || heap->blocks.count == 0)) {
 		refuse(heap, name, replacement);
@@ -128,17 +121,7 @@ void rs_heap_check_foreign(struct rs_heap *heap)
 			"%.150s replaces malloc; only the blocks of %s were checked, which are all "
 			"if it merely passes calls on",
 			replacement->path, heap->allocators);
-	} else if (!found && !libc) {
-		check_without_libc(heap, program);
-	} else if (found || rs_musl_explain_absence(heap)) {
-		return;
-	} else if (!rs_glibc_is_unused(heap, libc)) {
-		rs_error_set(
-			&heap->unreadable, RS_EUNSUPPORTED, 0,
-			"the main arena of %.200s was not found in process %d; it was overwritten, "
-			"or that glibc is not one of 2.28 to 2.43, which rootscan reads",
-			libc->path, heap->subject->image->pid);
-	} else {
-		note_unused(heap);
+	} else if (heap->allocators[0] == '\0') {
+		explain_absence(heap, libc, program, needs_no_malloc);
 	}
 }

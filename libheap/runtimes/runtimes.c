@@ -2,22 +2,20 @@
 
 #include <stdio.h>
 
+#include "libheap/runtimes/runtime.h"
 #include "libimage/module_files.h"
 
-static const struct runtime {
-	const char *name;
-	const char *libraries[2]; /* how their names begin */
-	const char *symbol;       /* of a program that has it linked in */
-	const char *section;      /* of any module */
-} go = { "Go", .section = ".go.buildinfo" }, jvm = { "the JVM", .libraries = { "libjvm.so" } },
-  v8 = { "V8", .libraries = { "libnode.so", "libv8.so" }, .symbol = "_ZN2v82V810GetVersionEv" },
-  cpython = { "CPython", .libraries = { "libpython" }, .symbol = "PyObject_Malloc" },
-  dotnet = { ".NET", .libraries = { "libcoreclr.so" },
-	     .symbol = "DotNetRuntimeContractDescriptor" };
+/* A row for each folder, which defines rs_FOLDER_runtime. */
+#define EACH_RUNTIME(ROW) ROW(go) ROW(jvm) ROW(v8) ROW(cpython) ROW(dotnet)
 
-static const struct runtime *const runtimes[] = { &go, &jvm, &v8, &cpython, &dotnet };
+#define DECLARE(folder) extern const struct rs_runtime rs_##folder##_runtime;
+#define ADDRESS(folder) &rs_##folder##_runtime,
 
-static bool is_in(const struct rs_heap *heap, const struct runtime *runtime,
+EACH_RUNTIME(DECLARE)
+
+static const struct rs_runtime *const runtimes[] = { EACH_RUNTIME(ADDRESS) };
+
+static bool is_in(const struct rs_heap *heap, const struct rs_runtime *runtime,
 		  const struct rs_module *module)
 {
 	struct rs_modules *modules = heap->subject->modules;
@@ -33,17 +31,21 @@ static bool is_in(const struct rs_heap *heap, const struct runtime *runtime,
 	       rs_modules_lookup(modules, module, runtime->symbol, &symbol);
 }
 
-bool rs_module_is_go(const struct rs_heap *heap, const struct rs_module *module)
-{
-	return is_in(heap, &go, module);
-}
-
-static bool is_loaded(const struct rs_heap *heap, const struct runtime *runtime)
+static bool is_loaded(const struct rs_heap *heap, const struct rs_runtime *runtime, bool in_program)
 {
 	const struct rs_modules *modules = heap->subject->modules;
 
 	for (size_t i = 0; i < rs_modules_count(modules); i++)
-		if (is_in(heap, runtime, rs_modules_at(modules, i)))
+		if ((!in_program || rs_modules_at(modules, i)->executable) &&
+		    is_in(heap, runtime, rs_modules_at(modules, i)))
+			return true;
+	return false;
+}
+
+bool rs_program_needs_no_malloc(const struct rs_heap *heap)
+{
+	for (size_t i = 0; i < RS_COUNT(runtimes); i++)
+		if (runtimes[i]->needs_no_malloc && is_loaded(heap, runtimes[i], true))
 			return true;
 	return false;
 }
@@ -53,7 +55,7 @@ void rs_heap_note_runtimes(struct rs_heap *heap, uint64_t unsplit_bytes)
 	char *names = heap->runtimes;
 
 	for (size_t i = 0, length = 0; i < RS_COUNT(runtimes); i++)
-		if (is_loaded(heap, runtimes[i]))
+		if (is_loaded(heap, runtimes[i], false))
 			length +=
 				(size_t)snprintf(names + length, sizeof heap->runtimes - length,
 						 "%s%s", length ? " and " : "", runtimes[i]->name);

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "libheap/findings/groups.h"
+#include "libheap/runtimes/read.h"
 #include "libthread/capture.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,4 +1,6 @@
 /* The reader of glibc's heap. */
+#include <stdio.h>
+
 #include "arch/arch.h"
 #include "libheap/allocators/busy.h"
 #include "libheap/allocators/glibc/glibc.h"
@@ -68,4 +70,27 @@ static int read_glibc(struct rs_heap *heap)
 	return copies.count > 0;
 }
 
-const struct rs_allocator rs_glibc_allocator = { "glibc", read_glibc };
+static bool explain_absence(struct rs_heap *heap, const struct rs_module *libc,
+			    const struct rs_module *program)
+{
+	const struct rs_module *module = libc                               ? libc
+					 : program && program->tls_size > 0 ? program
+									    : NULL;
+
+	if (module && rs_glibc_is_unused(heap, module)) {
+		snprintf(heap->allocators, sizeof heap->allocators, "glibc");
+		rs_notes_remark(&heap->notes, "heap-unused", "the process has never called malloc");
+		return true;
+	}
+	if (libc)
+		rs_error_set(
+			&heap->unreadable, RS_EUNSUPPORTED, 0,
+			"the main arena of %.200s was not found in process %d; it was overwritten, "
+			"or that glibc is not one of 2.28 to 2.43, which rootscan reads",
+			libc->path, heap->subject->image->pid);
+	return libc != NULL;
+}
+
+const struct rs_allocator rs_glibc_allocator = { .name = "glibc",
+						 .read = read_glibc,
+						 .explain_absence = explain_absence };

@@ -100,4 +100,6 @@ static int read_jemalloc(struct rs_heap *heap)
 	return 1;
 }
 
-const struct rs_allocator rs_jemalloc_allocator = { "jemalloc", read_jemalloc };
+const struct rs_allocator rs_jemalloc_allocator = {
+	.name = "jemalloc", .read = read_jemalloc, .symbol = "mallctl", .text = "<jemalloc>: "
+};

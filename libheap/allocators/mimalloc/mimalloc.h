@@ -90,8 +90,6 @@ bool rs_mimalloc_has_pages(const struct mimalloc *mimalloc);
 int rs_mimalloc_find_segments(struct mimalloc *mimalloc);
 /* segments.c: adds their blocks and claims them. */
 int rs_mimalloc_read_segments(struct mimalloc *mimalloc);
-/* segments.c: reports a fault unless the link at `at` is null or leads into a segment. */
-void rs_mimalloc_check_link(struct mimalloc *mimalloc, uint64_t at);
 
 enum page_state {
 	NO_PAGE,
@@ -106,6 +104,8 @@ enum page_state rs_mimalloc_page(const struct mimalloc *mimalloc, const struct l
 int rs_mimalloc_read_page(struct mimalloc *mimalloc, const struct page *page);
 /* pages.c: takes away the blocks on a list of remote frees, whose head is stored at `at`. */
 void rs_mimalloc_read_remote_frees(struct mimalloc *mimalloc, uint64_t at);
+/* pages.c: reports a fault unless the link at `at` is null or leads into a segment. */
+void rs_mimalloc_check_link(struct mimalloc *mimalloc, uint64_t at);
 
 /* heaps.c: reads the heaps' own lists, and claims the threads' state and the arenas. */
 int rs_mimalloc_read_heaps(struct mimalloc *mimalloc);

@@ -169,6 +169,17 @@ void rs_mimalloc_read_remote_frees(struct mimalloc *mimalloc, uint64_t at)
 	}
 }
 
+void rs_mimalloc_check_link(struct mimalloc *mimalloc, uint64_t at)
+{
+	uint64_t link = rs_heap_word(mimalloc->heap, at);
+
+	if (link == 0 || rs_ranges_hold(&mimalloc->segments, link))
+		return;
+	mimalloc->damaged = true;
+	rs_heap_fault(mimalloc->heap, rs_align_down(link, SEGMENT), mimalloc->busy,
+		      "the link at 0x%" PRIx64 " leads to no segment of mimalloc", at);
+}
+
 int rs_mimalloc_read_page(struct mimalloc *mimalloc, const struct page *page)
 {
 	struct rs_heap *heap = mimalloc->heap;

@@ -75,4 +75,6 @@ static int read_mimalloc(struct rs_heap *heap)
 	return found;
 }
 
-const struct rs_allocator rs_mimalloc_allocator = { "mimalloc", read_mimalloc };
+const struct rs_allocator rs_mimalloc_allocator = {
+	.name = "mimalloc", .read = read_mimalloc, .symbol = "mi_malloc", .text = "mimalloc: "
+};

@@ -1,6 +1,4 @@
 /* Nothing lists all segments. They are aligned, and each has its address in its cookie. */
-#include <inttypes.h>
-
 #include "libheap/allocators/mimalloc/mimalloc.h"
 
 static const struct page_layout early_page = {
@@ -126,17 +124,6 @@ int rs_mimalloc_find_segments(struct mimalloc *mimalloc)
 	if (!tied && (best.score > 0 || !any_in_use))
 		mimalloc->layout = chosen;
 	return RS_OK;
-}
-
-void rs_mimalloc_check_link(struct mimalloc *mimalloc, uint64_t at)
-{
-	uint64_t link = rs_heap_word(mimalloc->heap, at);
-
-	if (link == 0 || rs_ranges_hold(&mimalloc->segments, link))
-		return;
-	mimalloc->damaged = true;
-	rs_heap_fault(mimalloc->heap, rs_align_down(link, SEGMENT), mimalloc->busy,
-		      "the link at 0x%" PRIx64 " leads to no segment of mimalloc", at);
 }
 
 /* What cannot be read is left unclaimed, so that it is scanned as roots. */

@@ -3,7 +3,6 @@
 
 #include "arch/arch.h"
 #include "libheap/allocators/busy.h"
-#include "libheap/allocators/musl/absent.h"
 #include "libheap/allocators/musl/musl.h"
 #include "libheap/words.h"
 #include "libscan/musl_thread.h"
@@ -125,11 +124,14 @@ static int read_musl(struct rs_heap *heap)
 	return 0;
 }
 
-bool rs_musl_explain_absence(struct rs_heap *heap)
+static bool explain_absence(struct rs_heap *heap, const struct rs_module *libc,
+			    const struct rs_module *program)
 {
 	const struct rs_image *image = heap->subject->image;
 	bool is_static = rs_image_auxv(image, AT_BASE) == 0;
 
+	(void)libc;
+	(void)program;
 	if (!survey_threads(&(struct musl){ .heap = heap }))
 		return false;
 	rs_error_set(&heap->unreadable, RS_EUNSUPPORTED, 0,
@@ -143,4 +145,6 @@ bool rs_musl_explain_absence(struct rs_heap *heap)
 	return true;
 }
 
-const struct rs_allocator rs_musl_allocator = { "musl", read_musl };
+const struct rs_allocator rs_musl_allocator = { .name = "musl",
+						.read = read_musl,
+						.explain_absence = explain_absence };

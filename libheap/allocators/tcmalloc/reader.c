@@ -59,4 +59,6 @@ static int read_tcmalloc(struct rs_heap *heap)
 	return found;
 }
 
-const struct rs_allocator rs_tcmalloc_allocator = { "tcmalloc", read_tcmalloc };
+const struct rs_allocator rs_tcmalloc_allocator = {
+	.name = "tcmalloc", .read = read_tcmalloc, .symbol = "tc_malloc", .text = "tcmalloc: "
+};

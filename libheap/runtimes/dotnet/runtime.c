@@ -1,0 +1,5 @@
+#include "libheap/runtimes/runtime.h"
+
+const struct rs_runtime rs_dotnet_runtime = { .name = ".NET",
+					      .libraries = { "libcoreclr.so" },
+					      .symbol = "DotNetRuntimeContractDescriptor" };
