@@ -124,8 +124,8 @@ int rs_answer_need_graph(struct rs_answer *answer)
 	rs_progress_report(&analysis->progress, "linking", 0, 0);
 	if (rs_owners_find(&analysis->owners, &analysis->heap, &analysis->sources,
 			   &analysis->verdicts, &answer->err) < 0 ||
-	    rs_graph_build(&analysis->graph, &analysis->heap, &analysis->sources, &analysis->owners,
-			   analysis->jobs, &answer->err) < 0)
+	    rs_graph_build(&analysis->graph, &analysis->heap, &analysis->owners, analysis->jobs,
+			   &answer->err) < 0)
 		return answer->err.code;
 	analysis->stage = RS_STAGE_GRAPH;
 	return RS_OK;

@@ -107,8 +107,7 @@ uint64_t rs_blocks_size(const struct rs_blocks *blocks, uint64_t start)
 {
 	const struct rs_tile *tile = rs_blocks_tile(blocks, start);
 
-	if (!tile || !tile->cells || start % RS_WORD != 0 ||
-	    !(rs_tile_cell(tile, start)->starts & rs_cell_bit(start)))
+	if (!tile || !rs_tile_has_start(tile, start))
 		return 0;
 	for (uint64_t at = start + RS_WORD;; at = tile->cells ? cell_end(at) : rs_tile_end(at)) {
 		if (at % RS_TILE == 0 &&

@@ -25,7 +25,8 @@ struct rs_tile {
 	struct rs_cell *cells; /* NULL if it lies wholly in one block */
 	uint64_t carried;      /* the block that reaches into it from below */
 	uint32_t first_rank;
-	uint32_t index; /* among the sealed tiles */
+	uint32_t index;  /* among the sealed tiles */
+	bool any_opaque; /* it has a part of such a block; see struct rs_heap */
 };
 
 struct rs_tiles {
@@ -88,6 +89,12 @@ static inline void rs_tile_prefetch(const struct rs_tile *tile, uint64_t address
 static inline uint64_t rs_cell_bit(uint64_t address)
 {
 	return UINT64_C(1) << (address / RS_WORD % 64);
+}
+
+static inline bool rs_tile_has_start(const struct rs_tile *tile, uint64_t address)
+{
+	return tile->cells && address % RS_WORD == 0 &&
+	       (rs_tile_cell(tile, address)->starts & rs_cell_bit(address));
 }
 
 /* The cell of a block's start. */

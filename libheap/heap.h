@@ -38,12 +38,15 @@ struct rs_heap {
 	const struct rs_mirror *mirror;
 	char allocators[64]; /* their names, joined by "+"; "" if none was found */
 	struct rs_blocks blocks;
-	struct rs_ranges claimed;      /* all of the allocators' memory, which holds no root */
-	struct rs_ranges metadata;     /* the part of that which can never be a block */
-	struct rs_ranges padded;       /* where blocks may begin with padding of unknown length */
-	uint64_t cached_bytes;         /* freed, but kept in a cache for the next request */
-	uint64_t header_bytes;         /* beside the blocks, and not in `metadata` */
-	struct rs_addresses held;      /* blocks that an allocator is handing out or taking back */
+	struct rs_ranges claimed;  /* all of the allocators' memory, which holds no root */
+	struct rs_ranges metadata; /* the part of that which can never be a block */
+	struct rs_ranges padded;   /* where blocks may begin with padding of unknown length */
+	uint64_t cached_bytes;     /* freed, but kept in a cache for the next request */
+	uint64_t header_bytes;     /* beside the blocks, and not in `metadata` */
+	struct rs_addresses held;  /* blocks that an allocator is handing out or taking back */
+	/* Found with the roots, which have all that is live in these blocks: threads' stacks,
+	 * dynamic TLS and tables of keys. */
+	struct rs_ranges opaque;
 	struct rs_disguises disguised; /* found with the verdicts */
 	struct rs_notes notes;
 	/* Where the heap makes no sense while a thread is at work on it, so that another capture is

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "analyser/thread_report.h"
+#include "libheap/graph/edges.h"
 #include "libheap/graph/paths.h"
-#include "libheap/graph/references.h"
 #include "libscan/slots.h"
 
 struct job {

@@ -1,6 +1,6 @@
 #include "libheap/findings/cycle.h"
 
-#include "libheap/graph/references.h"
+#include "libheap/graph/edges.h"
 
 struct search {
 	struct {

@@ -5,7 +5,7 @@
 #include "arch/arch.h"
 #include "base/table.h"
 #include "base/team.h"
-#include "libheap/graph/references.h"
+#include "libheap/graph/edges.h"
 
 enum {
 	BATCH = 1024,
@@ -24,8 +24,7 @@ struct edges {
 struct builder {
 	const struct rs_heap *heap;
 	struct rs_sieve sieve;
-	uint32_t *degrees;     /* by rank */
-	const uint8_t *opaque; /* likewise */
+	uint32_t *degrees; /* by rank */
 	struct edges *of_tile;
 	atomic_size_t next_tile;
 	atomic_bool failed;
@@ -50,7 +49,8 @@ static inline void add_pointer(const struct builder *builder, const struct rs_ti
 	struct pointer pointer = { word, rs_blocks_tile(&builder->heap->blocks, word),
 				   rs_tile_rank_at(tile, slot), (uint32_t)(slot % RS_TILE) };
 
-	if (pointer.tile && pointer.source != RS_NO_RANK && !builder->opaque[pointer.source])
+	if (pointer.tile && pointer.source != RS_NO_RANK &&
+	    !rs_is_opaque(builder->heap, tile, slot))
 		batch->at[batch->count++] = pointer;
 }
 
@@ -63,16 +63,6 @@ static void sift(const struct builder *builder, const struct rs_tile *tile, stru
 
 	for (size_t i = 0; i < count; i++)
 		add_pointer(builder, tile, range.start + hits[i] * RS_WORD, words[hits[i]], batch);
-}
-
-/* Only a pointer into a block's middle is worth the look at its slot. */
-static inline bool is_leftover(const struct builder *builder, const struct rs_tile *tile,
-			       const struct pointer *pointer)
-{
-	return pointer->tile->cells &&
-	       !(rs_tile_cell(pointer->tile, pointer->word)->starts & rs_cell_bit(pointer->word)) &&
-	       rs_may_be_leftover(&builder->heap->blocks, pointer->word) &&
-	       rs_is_leftover(builder->heap, tile->address + pointer->slot);
 }
 
 static void resolve(struct builder *builder, const struct rs_tile *tile, struct batch *batch,
@@ -96,7 +86,8 @@ static void resolve(struct builder *builder, const struct rs_tile *tile, struct 
 		if (target == RS_NO_RANK || target == pointer->source ||
 		    (edges->count > 0 && edges->last_source == pointer->source &&
 		     edges->at[edges->count - 1] == target) ||
-		    is_leftover(builder, tile, pointer))
+		    rs_edge_of(builder->heap, pointer->tile, pointer->word,
+			       tile->address + pointer->slot) == RS_EDGE_NONE)
 			continue;
 		edges->at[edges->count++] = target;
 		edges->last_source = pointer->source;
@@ -192,28 +183,19 @@ static int join_edges(struct rs_digraph *graph, const struct builder *builder,
 }
 
 int rs_graph_build(struct rs_digraph *graph, const struct rs_heap *heap,
-		   const struct rs_sources *sources, const struct rs_owners *owners, size_t jobs,
-		   struct rs_error *err)
+		   const struct rs_owners *owners, size_t jobs, struct rs_error *err)
 {
 	const struct rs_blocks *blocks = &heap->blocks;
-	RS_AUTO_FREE uint8_t *opaque = calloc(blocks->count + 1, 1);
 	RS_AUTO_FREE struct edges *of_tile = calloc(blocks->tiles.count + 1, sizeof *of_tile);
 
 	graph->nodes = (uint32_t)(blocks->count + owners->count);
 	graph->first = rs_table_allocate((size_t)graph->nodes + 1, sizeof *graph->first);
-	if (!opaque || !of_tile || !graph->first)
+	if (!of_tile || !graph->first)
 		return rs_fail_memory(err);
-	for (size_t i = 0; i < sources->opaque.count; i++)
-		opaque[rs_blocks_rank(blocks, sources->opaque.at[i])] = 1;
-
-	struct rs_range span = rs_blocks_span(blocks);
-	struct builder builder = {
-		.heap = heap,
-		.sieve = { .any_tag = 1, .low = span.start, .span = rs_range_size(span) },
-		.degrees = graph->first,
-		.opaque = opaque,
-		.of_tile = of_tile
-	};
+	struct builder builder = { .heap = heap,
+				   .sieve = rs_edge_sieve(heap),
+				   .degrees = graph->first,
+				   .of_tile = of_tile };
 
 	rs_team_run(rs_min(jobs, blocks->tiles.count), add_tiles, &builder);
 	int status =

@@ -6,6 +6,5 @@
 
 /* Free the graph after a failure too. */
 int rs_graph_build(struct rs_digraph *graph, const struct rs_heap *heap,
-		   const struct rs_sources *sources, const struct rs_owners *owners, size_t jobs,
-		   struct rs_error *err);
+		   const struct rs_owners *owners, size_t jobs, struct rs_error *err);
 void rs_graph_free(struct rs_digraph *graph);

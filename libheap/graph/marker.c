@@ -3,7 +3,7 @@
 #include "base/cache.h"
 #include "base/team.h"
 #include "libheap/graph/backlog.h"
-#include "libheap/graph/leftovers.h"
+#include "libheap/graph/edges.h"
 
 enum {
 	BATCH_SPANS = 256,
@@ -22,12 +22,7 @@ enum {
 
 void rs_marker_init(struct rs_marker *marker, const struct rs_heap *heap, uint8_t *touched_flags)
 {
-	struct rs_range span = rs_blocks_span(&heap->blocks);
-
-	*marker = (struct rs_marker){
-		.heap = heap,
-		.sieve = { .any_tag = 1, .low = span.start, .span = rs_range_size(span) }
-	};
+	*marker = (struct rs_marker){ .heap = heap, .sieve = rs_edge_sieve(heap) };
 	marker->touched_flags = touched_flags;
 }
 
@@ -65,6 +60,8 @@ static inline void push_block(struct rs_marker *marker, const struct rs_tile *ti
 {
 	uint64_t size = rs_tile_small_size(tile, start);
 
+	if (rs_is_opaque(marker->heap, tile, start))
+		return;
 	if (size != 0 && tile->bytes)
 		push(marker, tile->bytes + start % RS_TILE, size);
 	else
@@ -90,14 +87,7 @@ static inline bool claim(struct rs_marker *marker, struct rs_cell *cell, uint64_
 	return true;
 }
 
-/* Whether `word` is `start` rounded up to a power of two, in a block that may be padded so. */
-static bool follows_padding(const struct rs_heap *heap, uint64_t start, uint64_t word)
-{
-	return heap->padded.count > 0 && word - start < (word & -word) &&
-	       rs_ranges_hold(&heap->padded, start);
-}
-
-static void meet_interior(struct rs_marker *marker, uint64_t word)
+static void meet_interior(struct rs_marker *marker, const struct rs_tile *met, uint64_t word)
 {
 	const struct rs_blocks *blocks = &marker->heap->blocks;
 	uint64_t start = rs_blocks_find(blocks, word);
@@ -106,12 +96,13 @@ static void meet_interior(struct rs_marker *marker, uint64_t word)
 		return;
 	const struct rs_tile *tile = rs_blocks_tile(blocks, start);
 	struct rs_cell *cell = rs_tile_cell(tile, start);
-	bool padded = follows_padding(marker->heap, start, word);
+	enum rs_edge edge = is_marked(cell, start)
+				    ? RS_EDGE_NONE
+				    : rs_edge_of(marker->heap, met, word, RS_ANY_SLOT);
 
-	/* We have no slots here, so a possible leftover waits for the search for disguises. */
-	if (is_marked(cell, start) || (!padded && rs_may_be_leftover(blocks, word)))
+	if (edge == RS_EDGE_NONE)
 		return;
-	if (marker->interior || padded) {
+	if (marker->interior || edge == RS_EDGE_START) {
 		if (claim(marker, cell, start))
 			push_block(marker, tile, start);
 	} else {
@@ -126,11 +117,9 @@ static void meet_interior(struct rs_marker *marker, uint64_t word)
 
 static inline void meet(struct rs_marker *marker, const struct rs_tile *tile, uint64_t word)
 {
-	struct rs_cell *cell = tile->cells ? rs_tile_cell(tile, word) : NULL;
-
-	if (!cell || word % RS_WORD != 0 || !(cell->starts & rs_cell_bit(word)))
-		meet_interior(marker, word);
-	else if (claim(marker, cell, word))
+	if (!rs_tile_has_start(tile, word))
+		meet_interior(marker, tile, word);
+	else if (claim(marker, rs_tile_cell(tile, word), word))
 		push_block(marker, tile, word);
 }
 
@@ -140,11 +129,6 @@ void rs_marker_add_word(struct rs_marker *marker, uint64_t word)
 
 	if (tile)
 		meet(marker, tile, word);
-}
-
-void rs_marker_add_opaque(struct rs_marker *marker, uint64_t start)
-{
-	claim(marker, rs_blocks_cell(&marker->heap->blocks, start), start);
 }
 
 static void meet_all(struct rs_marker *marker, const struct rs_pointer *pointers, size_t count)

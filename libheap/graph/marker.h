@@ -28,8 +28,6 @@ void rs_marker_free(struct rs_marker *marker);
 /* Each of these only queues work. */
 void rs_marker_add_word(struct rs_marker *marker, uint64_t word);
 void rs_marker_add_range(struct rs_marker *marker, struct rs_range range);
-/* Marks a block and leaves its contents alone. */
-void rs_marker_add_opaque(struct rs_marker *marker, uint64_t start);
 
 /* The marks do not depend on `jobs`; the order of `touched` does, and it may have repeats. */
 int rs_marker_run(struct rs_marker *marker, size_t jobs, struct rs_error *err);

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "libheap/graph/references.h"
+#include "libheap/graph/edges.h"
 
 /* Without symbols, pointers this close are taken for members of one variable. */
 #define SAME_VARIABLE (2 * RS_WORD)
@@ -12,6 +12,8 @@
 struct finder {
 	struct rs_owners *owners;
 	const struct rs_heap *heap;
+	const struct rs_sources *sources;
+	size_t next_word; /* of the sources */
 	bool failed;
 };
 
@@ -92,17 +94,17 @@ static void find_variables(struct finder *finder, struct rs_range range)
 	}
 }
 
-static void find_thread_roots(struct finder *finder, const struct rs_thread *thread)
+/* To be called for the threads in the order of the sources' words. */
+static void own_words(struct finder *finder, pid_t tid)
 {
 	const struct rs_disguises *disguises = &finder->heap->disguised;
-	struct rs_register registers[RS_REGISTERS_MAX];
-	size_t count = rs_source_registers(finder->heap, thread, registers);
+	const struct rs_sources *sources = finder->sources;
 
-	for (size_t i = 0; i < count; i++)
-		for (size_t lane = 0; lane < registers[i].bits / 64; lane++)
-			own_word(finder, registers[i].value[lane]);
+	while (finder->next_word < sources->words.count &&
+	       sources->words.at[finder->next_word].tid == tid)
+		own_word(finder, sources->words.at[finder->next_word++].value);
 	for (size_t i = 0; i < disguises->count && disguises->at[i].tid != 0; i++)
-		if (disguises->at[i].tid == thread->tid)
+		if (disguises->at[i].tid == tid)
 			own(finder,
 			    (struct rs_owned){ disguises->at[i].target, disguises->at[i].word, 0 });
 }
@@ -130,11 +132,13 @@ static void own_of_thread(struct finder *finder, const struct rs_source_list *by
 		else
 			high = middle;
 	}
-	for (const struct rs_source *source = by_thread->at + low;
-	     source < by_thread->at + by_thread->count && source->tid == tid; source++)
-		if (stacks ? source->kind == RS_SOURCE_STACK
-			   : source->kind == RS_SOURCE_TLS || source->kind == RS_SOURCE_KEY)
-			own_range(finder, source->range);
+	for (; low < by_thread->count && by_thread->at[low].tid == tid; low++) {
+		enum rs_source_kind kind = by_thread->at[low].kind;
+
+		if (stacks ? kind == RS_SOURCE_STACK
+			   : kind == RS_SOURCE_TLS || kind == RS_SOURCE_KEY)
+			own_range(finder, by_thread->at[low].range);
+	}
 }
 
 static void find_threads(struct finder *finder, const struct rs_source_list *list)
@@ -145,8 +149,8 @@ static void find_threads(struct finder *finder, const struct rs_source_list *lis
 	for (size_t i = 0; i < list->count; i++)
 		finder->failed |= !rs_array_push(&by_thread, list->at[i]);
 	rs_array_sort(&by_thread, compare_by_thread);
-	for (const struct rs_thread *thread = threads->at;
-	     by_thread.at && thread < threads->at + threads->count; thread++) {
+	for (const struct rs_thread *thread = threads->at; thread < threads->at + threads->count;
+	     thread++) {
 		begin(finder,
 		      (struct rs_owner){ .tier = RS_TIER_VARIABLE,
 					 .source = RS_SOURCE_TLS,
@@ -154,20 +158,19 @@ static void find_threads(struct finder *finder, const struct rs_source_list *lis
 		      "thread-local storage of %s", thread->name);
 		own_of_thread(finder, &by_thread, thread->tid, false);
 	}
-	for (const struct rs_thread *thread = threads->at;
-	     by_thread.at && thread < threads->at + threads->count; thread++) {
+	for (const struct rs_thread *thread = threads->at; thread < threads->at + threads->count;
+	     thread++) {
 		begin(finder,
 		      (struct rs_owner){ .tier = RS_TIER_THREAD,
 					 .source = RS_SOURCE_STACK,
 					 .tid = thread->tid },
 		      "stack of %s", thread->name);
 		own_of_thread(finder, &by_thread, thread->tid, true);
-		find_thread_roots(finder, thread);
+		own_words(finder, thread->tid);
 	}
 	begin(finder, (struct rs_owner){ .tier = RS_TIER_THREAD, .source = RS_SOURCE_TLS },
 	      "descriptors of ended threads");
-	if (by_thread.at)
-		own_of_thread(finder, &by_thread, 0, false);
+	own_of_thread(finder, &by_thread, 0, false);
 	rs_array_free(&by_thread);
 }
 
@@ -228,17 +231,11 @@ static void find_deposits(struct finder *finder)
 	}
 }
 
-static void own_all(struct finder *finder, const struct rs_addresses *starts)
-{
-	for (size_t i = 0; i < starts->count; i++)
-		own_word(finder, starts->at[i]);
-}
-
 int rs_owners_find(struct rs_owners *owners, const struct rs_heap *heap,
 		   const struct rs_sources *sources, const struct rs_verdicts *verdicts,
 		   struct rs_error *err)
 {
-	struct finder finder = { owners, heap, false };
+	struct finder finder = { .owners = owners, .heap = heap, .sources = sources };
 
 	for (size_t i = 0; i < sources->list.count; i++)
 		if (sources->list.at[i].kind == RS_SOURCE_GLOBAL)
@@ -248,9 +245,7 @@ int rs_owners_find(struct rs_owners *owners, const struct rs_heap *heap,
 	find_deposits(&finder);
 	begin(&finder, (struct rs_owner){ .tier = RS_TIER_HELD, .source = RS_SOURCE_MAPPING },
 	      "in use by threads or the allocator");
-	own_all(&finder, &sources->opaque);
-	own_all(&finder, &sources->anchored);
-	own_all(&finder, &heap->held);
+	own_words(&finder, 0);
 	begin(&finder, (struct rs_owner){ .tier = RS_TIER_LEAKED, .source = RS_SOURCE_MAPPING },
 	      "leaked");
 	for (size_t i = 0; i < verdicts->findings.count; i++)

@@ -4,6 +4,7 @@
 
 #include "base/team.h"
 #include "libheap/graph/disguises.h"
+#include "libheap/graph/edges.h"
 
 enum {
 	REASON_SHIFT = 60 /* in a claim, above the slot */
@@ -18,7 +19,6 @@ struct rescue {
 	bool failed;                 /* for lack of memory */
 
 	struct rs_ranges roots; /* in pieces, to share out */
-	const uint8_t *opaque;  /* by rank */
 	/* By rank: the least reason and slot seen, so that the result does not depend on who saw
 	 * what first; or 0. */
 	atomic_uint_least64_t *claims;
@@ -83,21 +83,17 @@ static void save_from_kernel(struct rescue *rescue)
 	}
 }
 
-static void save_from_registers(struct rescue *rescue, const struct rs_thread *thread)
+static void save_from_registers(struct rescue *rescue, const struct rs_sources *sources)
 {
-	struct rs_register registers[RS_REGISTERS_MAX];
-	size_t count = rs_source_registers(rescue->heap, thread, registers);
+	for (size_t i = 0; i < sources->words.count && sources->words.at[i].tid != 0; i++) {
+		struct rs_sighting seen = rs_lost_sight(rescue->lost, sources->words.at[i].value);
 
-	for (size_t i = 0; i < count; i++)
-		for (size_t lane = 0; lane < registers[i].bits / 64; lane++) {
-			struct rs_sighting seen =
-				rs_lost_sight(rescue->lost, registers[i].value[lane]);
-
-			save(rescue,
-			     (struct rs_disguised){
-				     .word = seen.word, .target = seen.target, .tid = thread->tid },
-			     seen.reason);
-		}
+		save(rescue,
+		     (struct rs_disguised){ .word = seen.word,
+					    .target = seen.target,
+					    .tid = sources->words.at[i].tid },
+		     seen.reason);
+	}
 }
 
 static void claim(void *context, const struct rs_sighting *seen)
@@ -119,7 +115,7 @@ static void claim_if_kept(void *context, const struct rs_sighting *seen)
 	uint64_t holder = rs_blocks_find(blocks, seen->slot);
 
 	if (holder != 0 && is_marked(blocks, holder) &&
-	    !rescue->opaque[rs_blocks_rank(blocks, holder)])
+	    !rs_is_opaque(rescue->heap, rs_blocks_tile(blocks, holder), holder))
 		claim(context, seen);
 }
 
@@ -178,15 +174,11 @@ static void save_claimed(struct rescue *rescue)
 static void save_from_memory(struct rescue *rescue, const struct rs_sources *sources, size_t jobs)
 {
 	const struct rs_blocks *blocks = &rescue->heap->blocks;
-	RS_AUTO_FREE uint8_t *opaque = calloc(blocks->count, sizeof *opaque);
 	RS_AUTO_FREE atomic_uint_least64_t *claims = calloc(blocks->count, sizeof *claims);
 
-	rescue->failed |= !opaque || !claims || !cut_roots(rescue, &sources->list);
+	rescue->failed |= !claims || !cut_roots(rescue, &sources->list);
 	if (rescue->failed)
 		return;
-	for (size_t i = 0; i < sources->opaque.count; i++)
-		opaque[rs_blocks_rank(blocks, sources->opaque.at[i])] = 1;
-	rescue->opaque = opaque;
 	rescue->claims = claims;
 	rs_team_run(jobs, search_share, rescue);
 	save_claimed(rescue);
@@ -206,7 +198,6 @@ static int compare_disguised(const void *left, const void *right)
 int rs_rescue(struct rs_heap *heap, const struct rs_sources *sources, size_t jobs, uint8_t *reasons,
 	      struct rs_error *err)
 {
-	const struct rs_threads *threads = &heap->subject->image->threads;
 	RS_AUTO_FREE struct rs_lost *lost = calloc(1, sizeof *lost);
 	struct rescue rescue = { .heap = heap, .lost = lost, .inherited = RS_REASON_INTERIOR };
 
@@ -221,8 +212,7 @@ int rs_rescue(struct rs_heap *heap, const struct rs_sources *sources, size_t job
 	search_rescued(&rescue);
 	save_from_memory(&rescue, sources, jobs);
 	search_rescued(&rescue);
-	for (size_t i = 0; i < threads->count; i++)
-		save_from_registers(&rescue, &threads->at[i]);
+	save_from_registers(&rescue, sources);
 	search_rescued(&rescue);
 	rs_array_sort(&heap->disguised, compare_disguised);
 	rs_array_free(&rescue.waiting);

@@ -10,12 +10,13 @@
 /* The parts of an image are claimed in turn: what an earlier turn has, a later one cannot get. */
 struct finder {
 	struct rs_sources *sources;
-	const struct rs_heap *heap;
+	struct rs_heap *heap;
 	const struct rs_image *image;
 	struct rs_ranges taken;
 	struct rs_source_list turn;
 	struct rs_ranges dead;
 	struct rs_ranges parts;
+	struct rs_addresses anchored;
 	struct rs_notes *notes;
 	bool main_is_known; /* its stack is offered, or all live */
 	bool failed;        /* for lack of memory */
@@ -74,7 +75,7 @@ static void anchor(struct finder *finder, uint64_t address)
 	uint64_t start = rs_blocks_find(&finder->heap->blocks, address);
 
 	if (start != 0)
-		finder->failed |= !rs_array_push(&finder->sources->anchored, start);
+		finder->failed |= !rs_array_push(&finder->anchored, start);
 }
 
 /* Gives the block, which is empty if `address` is in none. */
@@ -82,8 +83,10 @@ static struct rs_range make_opaque(struct finder *finder, uint64_t address)
 {
 	struct rs_range block = block_at(finder, address);
 
-	if (block.start != 0)
-		finder->failed |= !rs_array_push(&finder->sources->opaque, block.start);
+	finder->failed |= block.start != 0 && !rs_array_push(&finder->heap->opaque, block);
+	for (uint64_t at = block.start; at < block.end; at = rs_tile_end(at))
+		((struct rs_tile *)rs_tile_map_get(&finder->heap->blocks.map, at))->any_opaque =
+			true;
 	return block;
 }
 
@@ -297,12 +300,65 @@ static void check_captured(struct finder *finder)
 	}
 }
 
+/* .assume.vectors-die-in-calls: a caller saves its own vector registers, and the C library keeps no
+ * block's only address in one across a system call. Were that false, we would report a false leak.
+ * What they do hold is whatever memcpy last moved, such as the addresses in an allocator's cache.
+ */
+static size_t live_registers(const struct rs_heap *heap, const struct rs_thread *thread,
+			     struct rs_register registers[RS_REGISTERS_MAX])
+{
+	const struct rs_module *module =
+		rs_modules_find(heap->subject->modules, rs_pc(&thread->context));
+	bool waits_in_libc =
+		rs_call_number(&thread->context) >= 0 && module && rs_module_is_libc(module);
+	struct rs_exit exit;
+
+	if (rs_is_kernel_worker(&thread->context))
+		return 0;
+	if (rs_exit_find(heap->subject, thread, &exit)) {
+		memcpy(registers, exit.live, exit.live_count * sizeof *registers);
+		return exit.live_count;
+	}
+	return rs_context_registers(
+		&thread->context, &heap->subject->image->xsave_layout,
+		waits_in_libc ? RS_GROUPS_ALL & ~RS_GROUPS_VECTOR : RS_GROUPS_ALL, registers);
+}
+
+static void add_word(struct finder *finder, uint64_t value, pid_t tid)
+{
+	if (value != 0)
+		finder->failed |= !rs_array_push(&finder->sources->words,
+						 (struct rs_source_word){ value, tid });
+}
+
+static void list_words(struct finder *finder)
+{
+	const struct rs_heap *heap = finder->heap;
+	const struct rs_threads *threads = &finder->image->threads;
+	struct rs_register registers[RS_REGISTERS_MAX];
+
+	for (size_t t = 0; t < threads->count; t++) {
+		size_t count = live_registers(heap, &threads->at[t], registers);
+
+		for (size_t i = 0; i < count; i++)
+			for (size_t lane = 0; lane < registers[i].bits / 64; lane++)
+				add_word(finder, registers[i].value[lane], threads->at[t].tid);
+	}
+	for (size_t i = 0; i < heap->opaque.count; i++)
+		add_word(finder, heap->opaque.at[i].start, 0);
+	for (size_t i = 0; i < finder->anchored.count; i++)
+		add_word(finder, finder->anchored.at[i], 0);
+	for (size_t i = 0; i < heap->held.count; i++)
+		add_word(finder, heap->held.at[i], 0);
+}
+
 static int find(struct finder *finder, struct rs_error *err)
 {
 	RS_CLEANUP(rs_ranges_free) struct rs_ranges stack_blocks = { 0 };
 	struct rs_tcbs tcbs = { 0 };
 	int status = rs_tcbs_list(finder->heap->subject, &tcbs, err);
 
+	finder->heap->opaque.count = 0;
 	take(finder, &finder->heap->metadata);
 	for (size_t i = 0; i < tcbs.count; i++)
 		bury_handed_over(finder, &tcbs.at[i]);
@@ -329,11 +385,13 @@ static int find(struct finder *finder, struct rs_error *err)
 	offer_mappings(finder);
 	end_turn(finder);
 	rs_array_sort(&finder->sources->list, rs_range_compare);
+	list_words(finder);
+	rs_ranges_normalise(&finder->heap->opaque);
 	check_captured(finder);
 	return finder->failed ? rs_fail_memory(err) : RS_OK;
 }
 
-int rs_sources_find(struct rs_sources *sources, const struct rs_heap *heap, struct rs_notes *notes,
+int rs_sources_find(struct rs_sources *sources, struct rs_heap *heap, struct rs_notes *notes,
 		    struct rs_error *err)
 {
 	struct finder finder = {
@@ -345,14 +403,14 @@ int rs_sources_find(struct rs_sources *sources, const struct rs_heap *heap, stru
 	rs_ranges_free(&finder.dead);
 	rs_ranges_free(&finder.parts);
 	rs_array_free(&finder.turn);
+	rs_array_free(&finder.anchored);
 	return status;
 }
 
 void rs_sources_free(struct rs_sources *sources)
 {
 	rs_array_free(&sources->list);
-	rs_array_free(&sources->anchored);
-	rs_array_free(&sources->opaque);
+	rs_array_free(&sources->words);
 }
 
 const struct rs_source *rs_sources_at(const struct rs_sources *sources, uint64_t slot)
@@ -362,28 +420,4 @@ const struct rs_source *rs_sources_at(const struct rs_sources *sources, uint64_t
 	return index < sources->list.count && sources->list.at[index].range.start <= slot
 		       ? &sources->list.at[index]
 		       : NULL;
-}
-
-/* .assume.vectors-die-in-calls: a caller saves its own vector registers, and the C library keeps no
- * block's only address in one across a system call. Were that false, we would report a false leak.
- * What they do hold is whatever memcpy last moved, such as the addresses in an allocator's cache.
- */
-size_t rs_source_registers(const struct rs_heap *heap, const struct rs_thread *thread,
-			   struct rs_register registers[RS_REGISTERS_MAX])
-{
-	const struct rs_module *module =
-		rs_modules_find(heap->subject->modules, rs_pc(&thread->context));
-	bool waits_in_libc =
-		rs_call_number(&thread->context) >= 0 && module && rs_module_is_libc(module);
-	struct rs_exit exit;
-
-	if (rs_is_kernel_worker(&thread->context))
-		return 0;
-	if (rs_exit_find(heap->subject, thread, &exit)) {
-		memcpy(registers, exit.live, exit.live_count * sizeof *registers);
-		return exit.live_count;
-	}
-	return rs_context_registers(
-		&thread->context, &heap->subject->image->xsave_layout,
-		waits_in_libc ? RS_GROUPS_ALL & ~RS_GROUPS_VECTOR : RS_GROUPS_ALL, registers);
 }

@@ -1,5 +1,5 @@
-/* Where a heap's roots lie, beside registers: all memory that is neither an allocator's nor dead.
- */
+/* The one list of a heap's roots: all memory that is neither an allocator's nor dead, and the words
+ * that lie in no memory. */
 #pragma once
 
 #include "libheap/heap.h"
@@ -25,25 +25,26 @@ struct rs_source_list {
 	RS_ARRAY_OF(struct rs_source);
 };
 
+/* A register's value; or with no thread, a block that is in use with no pointer to its start, such
+ * as a running fiber's stack or one that an allocator is moving. */
+struct rs_source_word {
+	uint64_t value;
+	pid_t tid;
+};
+
 struct rs_sources {
 	struct rs_source_list list; /* sorted and disjoint */
-	/* Blocks that are in use with no pointer to their start, such as a running fiber's stack.
-	 */
-	struct rs_addresses anchored;
-	/* Those of which `list` has all that is live, so that their contents are not to be scanned:
-	 * threads' stacks, dynamic TLS and tables of keys. */
-	struct rs_addresses opaque;
+	struct {
+		RS_ARRAY_OF(struct rs_source_word);
+	} words;                /* in the order of the image's threads, and then those of none */
 	uint64_t unsplit_bytes; /* the pages of kind RS_SOURCE_MAPPING */
 };
 
-/* Notes what may hold roots but was not captured. Free the sources after a failure too. */
-int rs_sources_find(struct rs_sources *sources, const struct rs_heap *heap, struct rs_notes *notes,
+/* Sets the heap's opaque blocks, and notes what may hold roots but was not captured. Free the
+ * sources after a failure too. */
+int rs_sources_find(struct rs_sources *sources, struct rs_heap *heap, struct rs_notes *notes,
 		    struct rs_error *err);
 void rs_sources_free(struct rs_sources *sources);
 
 /* The source that holds `slot`, or NULL. */
 const struct rs_source *rs_sources_at(const struct rs_sources *sources, uint64_t slot);
-
-/* The thread's registers that can keep a block alive. Gives how many there are. */
-size_t rs_source_registers(const struct rs_heap *heap, const struct rs_thread *thread,
-			   struct rs_register registers[RS_REGISTERS_MAX]);

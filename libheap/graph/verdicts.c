@@ -1,7 +1,7 @@
 #include "libheap/graph/verdicts.h"
 
+#include "libheap/graph/edges.h"
 #include "libheap/graph/marker.h"
-#include "libheap/graph/references.h"
 #include "libheap/graph/rescue.h"
 
 /* While verdicts are being reached, a state may also be one of these. */
@@ -25,29 +25,6 @@ static uint8_t *state_of(const struct judge *judge, uint64_t start)
 	return &judge->verdicts->states[rs_blocks_rank(&judge->heap->blocks, start)];
 }
 
-static void add_roots(struct rs_marker *marker, const struct rs_sources *sources)
-{
-	const struct rs_heap *heap = marker->heap;
-	const struct rs_image *image = heap->subject->image;
-	struct rs_register registers[RS_REGISTERS_MAX];
-
-	for (size_t i = 0; i < sources->opaque.count; i++)
-		rs_marker_add_opaque(marker, sources->opaque.at[i]);
-	for (size_t i = 0; i < sources->anchored.count; i++)
-		rs_marker_add_word(marker, sources->anchored.at[i]);
-	for (size_t i = 0; i < heap->held.count; i++)
-		rs_marker_add_word(marker, heap->held.at[i]);
-	for (size_t t = 0; t < image->threads.count; t++) {
-		size_t count = rs_source_registers(heap, &image->threads.at[t], registers);
-
-		for (size_t i = 0; i < count; i++)
-			for (size_t lane = 0; lane < registers[i].bits / 64; lane++)
-				rs_marker_add_word(marker, registers[i].value[lane]);
-	}
-	for (size_t i = 0; i < sources->list.count; i++)
-		rs_marker_add_range(marker, sources->list.at[i].range);
-}
-
 static void set_unmarked(const struct judge *judge, uint8_t state)
 {
 	struct rs_block_walk walk = { .blocks = &judge->heap->blocks, .unmarked_only = true };
@@ -66,7 +43,10 @@ static int mark(struct judge *judge, const struct rs_sources *sources)
 	if (!touched)
 		return rs_fail_memory(judge->err);
 	marker.progress = judge->progress;
-	add_roots(&marker, sources);
+	for (size_t i = 0; i < sources->words.count; i++)
+		rs_marker_add_word(&marker, sources->words.at[i].value);
+	for (size_t i = 0; i < sources->list.count; i++)
+		rs_marker_add_range(&marker, sources->list.at[i].range);
 	if (rs_marker_run(&marker, judge->jobs, judge->err) < 0)
 		return judge->err->code;
 	set_unmarked(judge, RS_STATE_POSSIBLE);

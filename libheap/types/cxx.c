@@ -1,7 +1,7 @@
 /* C++ without debugging information: the Itanium ABI's vtables, and libstdc++'s containers. */
 #include <libiberty/demangle.h>
 
-#include "libheap/graph/references.h"
+#include "libheap/graph/edges.h"
 #include "libheap/types/types.h"
 
 #define MAX_LOAD_OF_ONE UINT32_C(0x3f800000) /* the float in a hash table's default policy */

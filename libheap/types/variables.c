@@ -1,7 +1,7 @@
 /* Finds the global variables that hold pointers, and their types, in DWARF. */
 #include <dwarf.h>
 
-#include "libheap/graph/references.h"
+#include "libheap/graph/edges.h"
 #include "libheap/types/layouts.h"
 #include "libimage/module_files.h"
 
