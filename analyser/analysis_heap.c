@@ -97,7 +97,9 @@ int rs_answer_need_verdicts(struct rs_answer *answer)
 		if (rs_verdicts_reach(&analysis->verdicts, heap, &analysis->sources, analysis->jobs,
 				      &analysis->progress, &answer->err) < 0)
 			return answer->err.code;
-		analysis->types.heap = heap;
+		analysis->types = (struct rs_types){ .heap = heap,
+						     .sources = &analysis->sources,
+						     .states = analysis->verdicts.states };
 		analysis->stage = RS_STAGE_VERDICTS;
 	}
 	answer->summary.allocator = heap->allocators;
@@ -141,8 +143,8 @@ int rs_answer_need_retention(struct rs_answer *answer)
 		return RS_OK;
 	rs_retention_free(&analysis->retention);
 	if (rs_retention_find(&analysis->retention, &analysis->graph, &analysis->owners,
-			      &analysis->types, &analysis->sources, analysis->jobs,
-			      &analysis->progress, &answer->err) < 0)
+			      &analysis->types, analysis->jobs, &analysis->progress,
+			      &answer->err) < 0)
 		return answer->err.code;
 	analysis->stage = RS_STAGE_RETENTION;
 	return RS_OK;

@@ -165,13 +165,12 @@ int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *
 	struct rs_analysis *analysis = answer->analysis;
 	uint64_t shown =
 		opts->group_states ? opts->group_states : ROOTSCAN_STATE_BIT(RS_STATE_LEAKED);
+	bool name_reachable = shown & ROOTSCAN_STATE_BIT(RS_STATE_REACHABLE);
 
 	if (rs_suppressions_parse(&job.rules, opts->suppressions, &answer->err) < 0 ||
 	    rs_answer_need_verdicts(answer) < 0 ||
-	    (analysis->verdicts.findings.count > 0 &&
-	     rs_types_sample(&analysis->types, &analysis->sources, &answer->err) < 0) ||
-	    ((shown & NO_FINDINGS) &&
-	     rs_types_assign(&analysis->types, &analysis->sources, &answer->err) < 0) ||
+	    ((analysis->verdicts.findings.count > 0 || name_reachable) &&
+	     rs_types_prepare(&analysis->types, name_reachable, &answer->err) < 0) ||
 	    rs_groups_add_findings(&job.groups, &analysis->heap, &analysis->verdicts.findings,
 				   is_suppressed, &job.rules, &answer->err) < 0)
 		return answer->err.code;

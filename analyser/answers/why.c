@@ -201,7 +201,7 @@ int rs_answer_why(struct rs_answer *answer, const struct rootscan_why_opts *opts
 		return rs_fail(&answer->err, RS_EINVAL,
 			       "give either the address of a block or a type");
 	if (rs_answer_need_graph(answer) < 0 ||
-	    rs_types_assign(&analysis->types, &analysis->sources, &answer->err) < 0 ||
+	    rs_types_prepare(&analysis->types, true, &answer->err) < 0 ||
 	    rs_thread_report_begin(&job.report, answer, ROOTSCAN_ASK_FRAMES, 0) < 0)
 		return answer->err.code;
 	uint64_t start = rs_blocks_find(&analysis->heap.blocks, opts->address);

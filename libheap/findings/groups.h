@@ -1,8 +1,7 @@
 /* Findings of one state, size and shape, folded into groups. */
 #pragma once
 
-#include "libheap/graph/verdicts.h"
-#include "libheap/types/types.h"
+#include "libheap/types/namer.h"
 
 enum {
 	RS_GROUP_ADDRESSES = 4

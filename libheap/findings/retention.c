@@ -31,7 +31,6 @@ struct folder {
 	const struct rs_digraph *graph;
 	const struct rs_owners *owners;
 	struct rs_types *types;
-	const struct rs_sources *sources;
 	struct rs_progress *progress;
 	struct rs_error *err;
 
@@ -52,7 +51,7 @@ static void name_blocks(struct folder *folder)
 	struct rs_block_walk walk = { .blocks = &heap->blocks };
 	struct rs_error err; /* the types remember a failure */
 
-	if (rs_types_assign(folder->types, folder->sources, &err) < 0)
+	if (rs_types_prepare(folder->types, true, &err) < 0)
 		return;
 	for (uint32_t rank = 0; rank < heap->blocks.count; rank++) {
 		uint64_t start = rs_block_walk_next(&walk);
@@ -332,15 +331,13 @@ static int fold_all(struct folder *folder, size_t jobs)
 }
 
 int rs_retention_find(struct rs_retention *retention, const struct rs_digraph *graph,
-		      const struct rs_owners *owners, struct rs_types *types,
-		      const struct rs_sources *sources, size_t jobs, struct rs_progress *progress,
-		      struct rs_error *err)
+		      const struct rs_owners *owners, struct rs_types *types, size_t jobs,
+		      struct rs_progress *progress, struct rs_error *err)
 {
 	struct folder folder = { .retention = retention,
 				 .graph = graph,
 				 .owners = owners,
 				 .types = types,
-				 .sources = sources,
 				 .progress = progress,
 				 .err = err };
 	int status = fold_all(&folder, jobs);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libheap/graph/graph.h"
-#include "libheap/types/types.h"
+#include "libheap/types/namer.h"
 
 struct rs_amount {
 	uint64_t blocks;
@@ -42,7 +42,6 @@ struct rs_retention {
 
 /* Free the result after a failure too. */
 int rs_retention_find(struct rs_retention *retention, const struct rs_digraph *graph,
-		      const struct rs_owners *owners, struct rs_types *types,
-		      const struct rs_sources *sources, size_t jobs, struct rs_progress *progress,
-		      struct rs_error *err);
+		      const struct rs_owners *owners, struct rs_types *types, size_t jobs,
+		      struct rs_progress *progress, struct rs_error *err);
 void rs_retention_free(struct rs_retention *retention);

@@ -127,29 +127,35 @@ static bool fits(uint64_t wanted, uint64_t size)
 	return wanted > 0 && wanted <= size && size - wanted <= 24 + size / 4;
 }
 
+static bool give(struct rs_types *types, uint32_t *ids, uint64_t start, const struct rs_type *type)
+{
+	return rs_types_give(types, ids, rs_blocks_rank(&types->heap->blocks, start), type);
+}
+
 /* `after` holds the four words that follow a pointer to the start of `block`. */
-static void name_by_referrer(struct rs_types *types, uint64_t block, const uint64_t after[4])
+static void name_by_referrer(struct rs_types *types, uint32_t *ids, uint64_t block,
+			     const uint64_t after[4])
 {
 	const struct rs_heap *heap = types->heap;
 	uint64_t size = rs_blocks_size(&heap->blocks, block);
 
 	if (after[0] - block <= after[1] - block && fits(after[1] - block, size)) {
-		rs_types_give(types, block, guess(types, "std::vector storage"));
+		give(types, ids, block, guess(types, "std::vector storage"));
 	} else if (after[0] <= after[1] && after[1] >= 16 && fits(after[1] + 1, size) &&
 		   (uint8_t)(rs_heap_word(heap, block + after[0]) >> after[0] % RS_WORD * 8) == 0) {
-		rs_types_give(types, block, guess(types, "std::string text"));
+		give(types, ids, block, guess(types, "std::string text"));
 	} else if ((uint32_t)after[3] == MAX_LOAD_OF_ONE && after[0] <= size &&
 		   fits(after[0] * RS_WORD, size)) {
 		const struct rs_type *node = guess(types, "std::unordered_map node");
 
-		rs_types_give(types, block, guess(types, "std::unordered_map buckets"));
+		give(types, ids, block, guess(types, "std::unordered_map buckets"));
 		for (uint64_t at = after[1];
-		     rs_blocks_size(&heap->blocks, at) != 0 && rs_types_give(types, at, node);)
+		     rs_blocks_size(&heap->blocks, at) != 0 && give(types, ids, at, node);)
 			at = rs_heap_word(heap, at);
 	}
 }
 
-static void name_referents(struct rs_types *types, struct rs_range range)
+static void name_referents(struct rs_types *types, uint32_t *ids, struct rs_range range)
 {
 	const struct rs_heap *heap = types->heap;
 	struct rs_word_walk walk = rs_references_in(heap, range).words;
@@ -167,17 +173,23 @@ static void name_referents(struct rs_types *types, struct rs_range range)
 		     after[1] - walk.word < 64 * RS_GIB) ||
 		    (after[0] <= after[1] && after[1] - 16 < RS_GIB) ||
 		    (uint32_t)after[3] == MAX_LOAD_OF_ONE)
-			name_by_referrer(types, walk.word, after);
+			name_by_referrer(types, ids, walk.word, after);
 	}
 }
 
-void rs_cxx_assign(struct rs_types *types, const struct rs_sources *sources)
+void rs_cxx_assign(struct rs_types *types, uint32_t *ids, bool all)
 {
-	struct rs_block_walk walk = { .blocks = &types->heap->blocks };
+	const struct rs_blocks *blocks = &types->heap->blocks;
+	struct rs_block_walk walk = { .blocks = blocks };
 
-	for (size_t i = 0; i < sources->list.count; i++)
-		name_referents(types, sources->list.at[i].range);
-	for (uint64_t start; (start = rs_block_walk_next(&walk)) != 0;)
-		name_referents(types, (struct rs_range){
-					      start, start + rs_blocks_size(walk.blocks, start) });
+	for (size_t i = 0; all && i < types->sources->list.count; i++)
+		name_referents(types, ids, types->sources->list.at[i].range);
+	for (uint32_t rank = 0; rank < blocks->count; rank++) {
+		if (!all && types->states[rank] == RS_STATE_REACHABLE)
+			continue;
+		uint64_t start = all ? rs_block_walk_next(&walk) : rs_blocks_select(blocks, rank);
+
+		name_referents(types, ids,
+			       (struct rs_range){ start, start + rs_blocks_size(blocks, start) });
+	}
 }

@@ -102,7 +102,7 @@ static void follow(struct carrier *carrier, const struct pointer *pointer)
 			return;
 		rs_likeness_learn(types, word, type);
 		region.count = rs_min(region.count, SAMPLED_ELEMENTS);
-	} else if (!rs_types_give_rank(types, pointer->rank, type)) {
+	} else if (!rs_types_give(types, types->of_reachable, pointer->rank, type)) {
 		return;
 	}
 	if (layout->has_pointers)
@@ -122,13 +122,14 @@ static void follow_batch(struct carrier *carrier)
 		if (i + AHEAD < carrier->pointer_count)
 			rs_tile_prefetch(pointers[i + AHEAD].tile, pointers[i + AHEAD].word);
 		pointer.rank = rs_cell_rank(cell, pointer.word);
-		rs_prefetch((const void *)((uintptr_t)types->assigned +
-					   pointer.rank * sizeof *types->assigned));
+		rs_prefetch((const void *)((uintptr_t)types->of_reachable +
+					   pointer.rank * sizeof *types->of_reachable));
 		pointers[starts] = pointer;
 		starts += (cell->starts & rs_cell_bit(pointer.word)) != 0;
 	}
 	for (size_t i = 0; i < starts; i++)
-		if (carrier->sampling || !rs_types_has(types, pointers[i].rank, RS_BY_DWARF))
+		if (carrier->sampling ||
+		    !rs_types_has(types, types->of_reachable, pointers[i].rank, RS_BY_DWARF))
 			follow(carrier, &pointers[i]);
 	carrier->pointer_count = 0;
 }
@@ -235,11 +236,11 @@ static void follow_backlog(struct carrier *carrier)
 		add_to_batch(carrier, carrier->tagged[pointers[i].tag], pointers[i]);
 }
 
-static void carry(struct rs_types *types, const struct rs_sources *sources, bool sampling)
+static void carry(struct rs_types *types, bool sampling)
 {
 	struct carrier carrier = { .types = types, .sampling = sampling };
 
-	rs_variables_find(types, sources);
+	rs_variables_find(types);
 	types->failed |= !sampling && !rs_backlog_open(&carrier.backlog, &types->heap->blocks, 1);
 	for (size_t i = 0; !types->failed && i < types->variables.count; i++)
 		scan(&carrier, types->variables.at[i].layout, 1, types->variables.at[i].range, 0);
@@ -255,13 +256,13 @@ static void carry(struct rs_types *types, const struct rs_sources *sources, bool
 	rs_array_free(&carrier.queue);
 }
 
-void rs_dwarf_sample(struct rs_types *types, const struct rs_sources *sources)
+void rs_dwarf_sample(struct rs_types *types)
 {
-	if (rs_variables_dwarf_size(types, sources) <= MOST_DWARF_TO_SAMPLE)
-		carry(types, sources, true);
+	if (rs_variables_dwarf_size(types) <= MOST_DWARF_TO_SAMPLE)
+		carry(types, true);
 }
 
-void rs_dwarf_assign(struct rs_types *types, const struct rs_sources *sources)
+void rs_dwarf_assign(struct rs_types *types)
 {
-	carry(types, sources, false);
+	carry(types, false);
 }

@@ -1,8 +1,8 @@
-/* Names for blocks, with no record of their allocation (docs/heap.md). */
+/* The types of a heap, and what the files of this folder find out about them for namer.h. */
 #pragma once
 
 #include "base/map.h"
-#include "libheap/graph/sources.h"
+#include "libheap/graph/verdicts.h"
 #include "libheap/types/shape.h"
 
 /* A better one replaces a worse. */
@@ -28,19 +28,23 @@ struct rs_typed_variable {
 	struct rs_layout_of_type *layout;
 };
 
-/* A zeroed one, given its heap, names blocks by what they hold. It lasts as long as the analyser.
- */
+/* Begins as zeroes but for the first three, and lasts as long as the analyser. */
 struct rs_types {
 	const struct rs_heap *heap;
+	const struct rs_sources *sources;
+	const uint8_t *states;         /* the verdicts */
 	RS_ARRAY_OF(struct rs_type *); /* by id, less one */
 	struct rs_map by_name;         /* holds them */
 	struct rs_map remembered;      /* the types of words and looks that were met lately */
-	uint32_t *assigned;            /* by rank, after rs_types_assign(): an id, or 0 */
-	struct rs_map likenesses;      /* by size and shape: an id, or 0 if several look so */
-	struct rs_map layouts;         /* by DIE */
-	struct rs_map definitions;     /* of structs, by name */
+	/* By rank, the id that a pointer to the block gives it, or 0. The first counts for
+	 * reachable blocks, and the second for all others. */
+	uint32_t *of_reachable;
+	uint32_t *of_rest;
+	struct rs_map likenesses;  /* by size and shape: an id, or 0 if several look so */
+	struct rs_map layouts;     /* by DIE */
+	struct rs_map definitions; /* of structs, by name */
 	int layout_depth;
-	bool sampled;
+	bool prepared;
 	bool variables_found;
 	struct {
 		RS_ARRAY_OF(struct rs_typed_variable);
@@ -49,66 +53,43 @@ struct rs_types {
 	bool failed; /* for lack of memory; blocks then get a nameless type */
 };
 
-/* Also names blocks by their likeness to a sample of those that DWARF describes. Call it before the
- * first name is asked for. */
-int rs_types_sample(struct rs_types *types, const struct rs_sources *sources, struct rs_error *err);
-/* And also names blocks by what points at them, which takes a pass over the heap. */
-int rs_types_assign(struct rs_types *types, const struct rs_sources *sources, struct rs_error *err);
-
-/* Never NULL. Without `look`, it takes one if it has to guess. */
-const struct rs_type *rs_type_of(struct rs_types *types, uint64_t start, uint64_t size,
-				 const struct rs_look *look);
-const struct rs_type *rs_type_of_block(struct rs_types *types, uint64_t start);
-
-/* Writes the member at `offset`, such as "items[3].next"; or "". */
-void rs_type_member(const struct rs_type *type, uint64_t offset, char *name, size_t size);
-/* The same for a slot in a global variable. */
-void rs_types_variable_member(const struct rs_types *types, uint64_t slot, char *name, size_t size);
-
-/* ---- For the files of this folder ---- */
-
 const struct rs_type *rs_types_intern(struct rs_types *types, enum rs_evidence evidence,
 				      const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
-/* Whether the block has been given a name with such evidence, or better. */
-static inline bool rs_types_has(const struct rs_types *types, uint32_t rank,
+/* Whether the block has been given a name in `ids` with such evidence, or better. */
+static inline bool rs_types_has(const struct rs_types *types, const uint32_t *ids, uint32_t rank,
 				enum rs_evidence evidence)
 {
-	return types->assigned[rank] != 0 &&
-	       types->at[types->assigned[rank] - 1]->evidence >= evidence;
+	return ids[rank] != 0 && types->at[ids[rank] - 1]->evidence >= evidence;
 }
 
 /* False if the block has as good a name already. */
-static inline bool rs_types_give_rank(struct rs_types *types, uint32_t rank,
-				      const struct rs_type *type)
+static inline bool rs_types_give(const struct rs_types *types, uint32_t *ids, uint32_t rank,
+				 const struct rs_type *type)
 {
-	if (type->id == 0 || rs_types_has(types, rank, type->evidence))
+	if (type->id == 0 || rs_types_has(types, ids, rank, type->evidence))
 		return false;
-	types->assigned[rank] = type->id;
+	ids[rank] = type->id;
 	return true;
-}
-
-static inline bool rs_types_give(struct rs_types *types, uint64_t start, const struct rs_type *type)
-{
-	return rs_types_give_rank(types, rs_blocks_rank(&types->heap->blocks, start), type);
 }
 
 /* cxx.c. The first two give NULL if the block is no such thing. */
 const struct rs_type *rs_cxx_class(struct rs_types *types, uint64_t vtable);
 const struct rs_type *rs_cxx_node(struct rs_types *types, uint64_t start, uint64_t size);
-void rs_cxx_assign(struct rs_types *types, const struct rs_sources *sources);
+/* Names what the blocks that are not reachable point to, or what all blocks and roots do. */
+void rs_cxx_assign(struct rs_types *types, uint32_t *ids, bool all);
 /* Drops the default arguments and inner namespaces of the standard library's names. */
 void rs_cxx_shorten(char *name);
 
 /* variables.c */
-void rs_variables_find(struct rs_types *types, const struct rs_sources *sources);
+void rs_variables_find(struct rs_types *types);
 /* The bytes that it would read. */
-uint64_t rs_variables_dwarf_size(const struct rs_types *types, const struct rs_sources *sources);
+uint64_t rs_variables_dwarf_size(const struct rs_types *types);
 
 /* dwarf.c */
-void rs_dwarf_sample(struct rs_types *types, const struct rs_sources *sources);
-void rs_dwarf_assign(struct rs_types *types, const struct rs_sources *sources);
+void rs_dwarf_sample(struct rs_types *types);
+void rs_dwarf_assign(struct rs_types *types);
 
 /* likeness.c */
 void rs_likeness_learn(struct rs_types *types, uint64_t start, const struct rs_type *type);

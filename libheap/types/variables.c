@@ -65,12 +65,13 @@ static void search_scope(struct finder *finder, const struct rs_module *module, 
 	}
 }
 
-static bool has_roots(const struct rs_heap *heap, const struct rs_sources *sources,
-		      const struct rs_module *module)
+static bool has_roots(const struct rs_types *types, const struct rs_module *module)
 {
-	for (size_t i = rs_array_search(&sources->list, module->data.start);
-	     i < sources->list.count && sources->list.at[i].range.start < module->data.end; i++) {
-		struct rs_reference_walk walk = rs_references_in(heap, sources->list.at[i].range);
+	const struct rs_source_list *list = &types->sources->list;
+
+	for (size_t i = rs_array_search(list, module->data.start);
+	     i < list->count && list->at[i].range.start < module->data.end; i++) {
+		struct rs_reference_walk walk = rs_references_in(types->heap, list->at[i].range);
 
 		if (rs_reference_next(&walk))
 			return true;
@@ -78,16 +79,15 @@ static bool has_roots(const struct rs_heap *heap, const struct rs_sources *sourc
 	return false;
 }
 
-static Dwarf *dwarf_of(const struct rs_heap *heap, const struct rs_sources *sources,
-		       const struct rs_module *module)
+static Dwarf *dwarf_of(const struct rs_types *types, const struct rs_module *module)
 {
 	/* The C library's few blocks are not worth unpacking its debug file for. */
-	return !rs_module_is_libc(module) && has_roots(heap, sources, module)
-		       ? rs_module_dwarf(heap->subject->modules, module)
+	return !rs_module_is_libc(module) && has_roots(types, module)
+		       ? rs_module_dwarf(types->heap->subject->modules, module)
 		       : NULL;
 }
 
-void rs_variables_find(struct rs_types *types, const struct rs_sources *sources)
+void rs_variables_find(struct rs_types *types)
 {
 	struct finder finder = { .types = types };
 	struct rs_modules *modules = types->heap->subject->modules;
@@ -98,7 +98,7 @@ void rs_variables_find(struct rs_types *types, const struct rs_sources *sources)
 	types->variables_found = true;
 	for (size_t i = 0; i < rs_modules_count(modules); i++) {
 		const struct rs_module *module = rs_modules_at(modules, i);
-		Dwarf *dwarf = dwarf_of(types->heap, sources, module);
+		Dwarf *dwarf = dwarf_of(types, module);
 
 		for (Dwarf_CU *at = NULL;
 		     dwarf && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
@@ -122,13 +122,13 @@ void rs_variables_find(struct rs_types *types, const struct rs_sources *sources)
 	rs_array_free(&finder);
 }
 
-uint64_t rs_variables_dwarf_size(const struct rs_types *types, const struct rs_sources *sources)
+uint64_t rs_variables_dwarf_size(const struct rs_types *types)
 {
 	struct rs_modules *modules = types->heap->subject->modules;
 	uint64_t size = 0;
 
 	for (size_t i = 0; i < rs_modules_count(modules); i++) {
-		Dwarf *dwarf = dwarf_of(types->heap, sources, rs_modules_at(modules, i));
+		Dwarf *dwarf = dwarf_of(types, rs_modules_at(modules, i));
 		Dwarf_Off end = 0;
 
 		for (Dwarf_Off next; dwarf &&
