@@ -1,6 +1,7 @@
 // A C++ service whose `order_cache` only grows, among other live data. With PLUGIN this is
 // libshop.so, and without it the program. It prints "cache BLOCKS BYTES": what only that variable
-// keeps, in usable bytes. It loses one Invoice.
+// keeps, in usable bytes. It loses one Invoice. With an argument, it also has a vector that is only
+// possibly in use.
 #include <cstddef>
 
 void open_shop(void);
@@ -61,6 +62,7 @@ void open_shop(void)
 #include <malloc.h>
 #include <sys/prctl.h>
 #include <unistd.h>
+#include <vector>
 
 size_t heap_blocks, heap_bytes;
 
@@ -86,6 +88,13 @@ void operator delete(void *block, size_t /*size*/) noexcept
 	operator delete(block);
 }
 
+static __attribute__((noinline)) void keep_basket_by_its_middle(void)
+{
+	static char *volatile middle __attribute__((used));
+
+	middle = reinterpret_cast<char *>(new std::vector<long>(30, 7)) + sizeof(long);
+}
+
 static __attribute__((noinline)) void wipe_dead_stack(void)
 {
 	char dead[32768];
@@ -93,12 +102,14 @@ static __attribute__((noinline)) void wipe_dead_stack(void)
 	explicit_bzero(dead, sizeof dead);
 }
 
-int main(void)
+int main(int argc, char ** /*argv*/)
 {
 	char byte;
 
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	open_shop();
+	if (argc > 1)
+		keep_basket_by_its_middle();
 	wipe_dead_stack();
 	return write(1, "ready\n", 6) != 6 || read(0, &byte, 1) != 0;
 }
