@@ -20,16 +20,16 @@ enum {
 /* Beyond this, a block is worth asking which of its pages exist. */
 #define LARGE (64 * RS_KIB)
 
-void rs_marker_init(struct rs_marker *marker, const struct rs_heap *heap, uint8_t *touched_flags)
+void rs_marker_init(struct rs_marker *marker, const struct rs_heap *heap, uint8_t *reasons)
 {
-	*marker = (struct rs_marker){ .heap = heap, .sieve = rs_edge_sieve(heap) };
-	marker->touched_flags = touched_flags;
+	*marker = (struct rs_marker){ .heap = heap,
+				      .reasons = reasons,
+				      .sieve = rs_edge_sieve(heap) };
 }
 
 void rs_marker_free(struct rs_marker *marker)
 {
 	rs_array_free(&marker->stack);
-	rs_array_free(&marker->touched);
 }
 
 static inline void push(struct rs_marker *marker, const uint8_t *bytes, uint64_t size)
@@ -106,12 +106,10 @@ static void meet_interior(struct rs_marker *marker, const struct rs_tile *met, u
 		if (claim(marker, cell, start))
 			push_block(marker, tile, start);
 	} else {
-		uint8_t *flag = &marker->touched_flags[rs_blocks_rank(blocks, start)];
+		uint8_t *reason = &marker->reasons[rs_blocks_rank(blocks, start)];
 
-		if (__atomic_load_n(flag, __ATOMIC_RELAXED))
-			return;
-		__atomic_store_n(flag, 1, __ATOMIC_RELAXED);
-		marker->failed |= !rs_array_push(&marker->touched, start);
+		if (!__atomic_load_n(reason, __ATOMIC_RELAXED))
+			__atomic_store_n(reason, RS_REASON_INTERIOR, __ATOMIC_RELAXED);
 	}
 }
 
@@ -216,9 +214,9 @@ static void scan_batch(struct rs_marker *marker, struct rs_backlog *backlog)
 }
 
 struct crew {
-	struct rs_marker *leader; /* its counts and lists are guarded by the exchange's lock */
 	struct rs_marker model;
 	size_t size;
+	atomic_bool failed;
 	_Alignas(RS_CACHE_LINE) struct rs_span_exchange exchange;
 	_Alignas(RS_CACHE_LINE) atomic_uint_least64_t marked;
 };
@@ -252,7 +250,6 @@ static void drain(struct crew *crew, struct rs_marker *marker, struct rs_backlog
 static void mark_as_member(void *context, size_t member)
 {
 	struct crew *crew = context;
-	struct rs_marker *leader = crew->leader;
 	RS_CLEANUP(rs_marker_free) struct rs_marker marker = crew->model;
 	RS_CLEANUP(rs_backlog_close) struct rs_backlog backlog;
 
@@ -262,19 +259,16 @@ static void mark_as_member(void *context, size_t member)
 		drain(crew, &marker, &backlog);
 		rs_span_exchange_done(&crew->exchange);
 	}
-	pthread_mutex_lock(&crew->exchange.lock);
 	crew->marked += marker.marked;
-	leader->failed |= marker.failed;
-	for (size_t i = 0; i < marker.touched.count; i++)
-		leader->failed |= !rs_array_push(&leader->touched, marker.touched.at[i]);
-	pthread_mutex_unlock(&crew->exchange.lock);
+	if (marker.failed)
+		crew->failed = true;
 }
 
 int rs_marker_run(struct rs_marker *marker, size_t jobs, struct rs_error *err)
 {
-	struct crew crew = { .leader = marker, .size = rs_max(jobs, 1), .marked = marker->marked };
+	struct crew crew = { .size = rs_max(jobs, 1), .marked = marker->marked };
 
-	rs_marker_init(&crew.model, marker->heap, marker->touched_flags);
+	rs_marker_init(&crew.model, marker->heap, marker->reasons);
 	crew.model.progress = marker->progress;
 	crew.model.interior = marker->interior;
 	crew.model.shared = jobs > 1;
@@ -282,5 +276,5 @@ int rs_marker_run(struct rs_marker *marker, size_t jobs, struct rs_error *err)
 	rs_team_run(crew.exchange.offered.count > 0 ? jobs : 1, mark_as_member, &crew);
 	rs_span_exchange_close(&crew.exchange);
 	marker->marked = crew.marked;
-	return marker->failed ? rs_fail_memory(err) : RS_OK;
+	return marker->failed || crew.failed ? rs_fail_memory(err) : RS_OK;
 }

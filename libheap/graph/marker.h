@@ -10,10 +10,10 @@
 struct rs_marker {
 	const struct rs_heap *heap;
 	struct rs_progress *progress;
-	/* Whether a pointer into a block's middle marks it. If not, the block goes to `touched`. */
+	/* Whether a pointer into a block's middle marks it. If not, it only sets the block's
+	 * reason. */
 	bool interior;
-	uint8_t *touched_flags; /* by rank; not owned */
-	struct rs_addresses touched;
+	uint8_t *reasons; /* by rank; not owned */
 	uint64_t marked;
 
 	struct rs_span_stack stack;
@@ -22,12 +22,12 @@ struct rs_marker {
 	bool failed; /* for lack of memory */
 };
 
-void rs_marker_init(struct rs_marker *marker, const struct rs_heap *heap, uint8_t *touched_flags);
+void rs_marker_init(struct rs_marker *marker, const struct rs_heap *heap, uint8_t *reasons);
 void rs_marker_free(struct rs_marker *marker);
 
 /* Each of these only queues work. */
 void rs_marker_add_word(struct rs_marker *marker, uint64_t word);
 void rs_marker_add_range(struct rs_marker *marker, struct rs_range range);
 
-/* The marks do not depend on `jobs`; the order of `touched` does, and it may have repeats. */
+/* The marks do not depend on `jobs`, nor do the reasons of the blocks that stay unmarked. */
 int rs_marker_run(struct rs_marker *marker, size_t jobs, struct rs_error *err);

@@ -25,23 +25,14 @@ static uint8_t *state_of(const struct judge *judge, uint64_t start)
 	return &judge->verdicts->states[rs_blocks_rank(&judge->heap->blocks, start)];
 }
 
-static void set_unmarked(const struct judge *judge, uint8_t state)
-{
-	struct rs_block_walk walk = { .blocks = &judge->heap->blocks, .unmarked_only = true };
-
-	for (uint64_t start; (start = rs_block_walk_next(&walk)) != 0;)
-		*state_of(judge, start) = state;
-}
-
 /* First by pointers to starts alone; what any pointer reaches beyond that is possible. */
 static int mark(struct judge *judge, const struct rs_sources *sources)
 {
-	RS_AUTO_FREE uint8_t *touched = calloc(judge->heap->blocks.count + 1, 1);
+	struct rs_verdicts *verdicts = judge->verdicts;
+	struct rs_block_walk walk = { .blocks = &judge->heap->blocks, .unmarked_only = true };
 	RS_CLEANUP(rs_marker_free) struct rs_marker marker;
 
-	rs_marker_init(&marker, judge->heap, touched);
-	if (!touched)
-		return rs_fail_memory(judge->err);
+	rs_marker_init(&marker, judge->heap, verdicts->reasons);
 	marker.progress = judge->progress;
 	for (size_t i = 0; i < sources->words.count; i++)
 		rs_marker_add_word(&marker, sources->words.at[i].value);
@@ -49,14 +40,20 @@ static int mark(struct judge *judge, const struct rs_sources *sources)
 		rs_marker_add_range(&marker, sources->list.at[i].range);
 	if (rs_marker_run(&marker, judge->jobs, judge->err) < 0)
 		return judge->err->code;
-	set_unmarked(judge, RS_STATE_POSSIBLE);
 	marker.interior = true;
-	for (size_t i = 0; i < marker.touched.count; i++)
-		rs_marker_add_word(&marker, marker.touched.at[i]);
+	for (uint64_t start; (start = rs_block_walk_next(&walk)) != 0;) {
+		uint32_t rank = rs_blocks_rank(walk.blocks, start);
+
+		verdicts->states[rank] = RS_STATE_POSSIBLE;
+		if (verdicts->reasons[rank])
+			rs_marker_add_word(&marker, start);
+	}
 	if (rs_marker_run(&marker, judge->jobs, judge->err) < 0 ||
-	    rs_rescue(judge->heap, sources, judge->jobs, judge->verdicts->reasons, judge->err) < 0)
+	    rs_rescue(judge->heap, sources, judge->jobs, verdicts->reasons, judge->err) < 0)
 		return judge->err->code;
-	set_unmarked(judge, UNREACHED);
+	walk = (struct rs_block_walk){ .blocks = walk.blocks, .unmarked_only = true };
+	for (uint64_t start; (start = rs_block_walk_next(&walk)) != 0;)
+		*state_of(judge, start) = UNREACHED;
 	return RS_OK;
 }
 

@@ -32,7 +32,7 @@ struct rs_findings {
 
 struct rs_verdicts {
 	uint8_t *states;             /* by rank */
-	uint8_t *reasons;            /* likewise, of the blocks that were rescued */
+	uint8_t *reasons;            /* likewise; see rs_verdicts_reason() */
 	struct rs_findings findings; /* in order of address */
 	struct rs_addresses indirect;
 };
