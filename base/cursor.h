@@ -45,11 +45,6 @@ static inline bool rs_cursor_copy(struct rs_cursor *in, void *into, size_t lengt
 	return true;
 }
 
-static inline bool rs_cursor_u32(struct rs_cursor *in, uint32_t *value)
-{
-	return rs_cursor_copy(in, value, sizeof *value);
-}
-
 static inline bool rs_cursor_u64(struct rs_cursor *in, uint64_t *value)
 {
 	return rs_cursor_copy(in, value, sizeof *value);

@@ -44,6 +44,11 @@ static inline int rs_compare(uint64_t a, uint64_t b)
 	return (a > b) - (a < b);
 }
 
+static inline int rs_compare_words(const void *left, const void *right)
+{
+	return rs_compare(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
 /* `alignment` is a power of two. */
 static inline uint64_t rs_align_down(uint64_t value, uint64_t alignment)
 {

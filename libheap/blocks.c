@@ -124,7 +124,7 @@ uint64_t rs_blocks_size(const struct rs_blocks *blocks, uint64_t start)
 
 uint64_t rs_blocks_remove(struct rs_blocks *blocks, uint64_t start)
 {
-	struct rs_range block = { start, start + rs_blocks_size(blocks, start) };
+	struct rs_range block = rs_blocks_range(blocks, start);
 
 	for (uint64_t at = block.start; at < block.end; at = rs_tile_end(at))
 		flip(rs_tile_map_get(&blocks->map, at), block, 0);

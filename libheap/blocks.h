@@ -54,6 +54,10 @@ enum rs_added rs_blocks_add(struct rs_blocks *blocks, struct rs_range block);
 uint64_t rs_blocks_remove(struct rs_blocks *blocks, uint64_t start);
 /* The size of the block that starts there, or 0. Any word may be given. */
 uint64_t rs_blocks_size(const struct rs_blocks *blocks, uint64_t start);
+static inline struct rs_range rs_blocks_range(const struct rs_blocks *blocks, uint64_t start)
+{
+	return (struct rs_range){ start, start + rs_blocks_size(blocks, start) };
+}
 /* The first start within `range`, or 0. */
 uint64_t rs_blocks_next(const struct rs_blocks *blocks, struct rs_range range);
 

@@ -64,3 +64,10 @@ static inline uint64_t rs_heap_word(const struct rs_heap *heap, uint64_t address
 {
 	return rs_mirror_word(heap->mirror, address);
 }
+
+/* The same, shifted so that the byte at `address` is the lowest: cast it to get a smaller number.
+ */
+static inline uint64_t rs_heap_bits(const struct rs_heap *heap, uint64_t address)
+{
+	return rs_heap_word(heap, address) >> address % RS_WORD * 8;
+}

@@ -265,7 +265,7 @@ int rs_heap_list_busy_threads(struct rs_heap *heap, const struct rs_module *allo
 
 		if (busy < 0)
 			return busy;
-		if (busy &&
+		if (busy && thread_pointers &&
 		    !rs_array_push(thread_pointers, rs_thread_pointer(&search.thread->context)))
 			return rs_fail_memory(heap->err);
 		count += busy;
@@ -276,10 +276,5 @@ int rs_heap_list_busy_threads(struct rs_heap *heap, const struct rs_module *allo
 int rs_heap_busy_threads(struct rs_heap *heap, const struct rs_module *allocator,
 			 struct rs_addresses *words)
 {
-	struct rs_addresses thread_pointers = { 0 };
-	int count =
-		rs_heap_list_busy_threads(heap, allocator, YOUNG_BYTES, words, &thread_pointers);
-
-	rs_array_free(&thread_pointers);
-	return count;
+	return rs_heap_list_busy_threads(heap, allocator, YOUNG_BYTES, words, NULL);
 }

@@ -9,7 +9,8 @@
  * working with: their registers and youngest frames. */
 int rs_heap_busy_threads(struct rs_heap *heap, const struct rs_module *allocator,
 			 struct rs_addresses *words);
-/* The same, with `depth` bytes of the allocator's frames. Also appends their thread pointers. */
+/* The same, with `depth` bytes of the allocator's frames. Also appends their thread pointers,
+ * unless that is NULL. */
 int rs_heap_list_busy_threads(struct rs_heap *heap, const struct rs_module *allocator,
 			      uint64_t depth, struct rs_addresses *words,
 			      struct rs_addresses *thread_pointers);

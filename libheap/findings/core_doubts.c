@@ -181,10 +181,7 @@ static void doubt_pointers(const struct rs_heap *heap, const struct rs_sources *
 			return;
 	}
 	for (uint64_t start; (start = rs_block_walk_next(&blocks));)
-		if (doubt_range(heap,
-				(struct rs_range){ start,
-						   start + rs_blocks_size(&heap->blocks, start) },
-				notes))
+		if (doubt_range(heap, rs_blocks_range(&heap->blocks, start), notes))
 			return;
 }
 

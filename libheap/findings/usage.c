@@ -44,12 +44,6 @@ static uint64_t present_in_blocks(const struct rs_heap *heap, struct rs_range ra
 	return bytes;
 }
 
-static uint64_t present_in_block(const struct rs_heap *heap, uint64_t start)
-{
-	return present_in(heap->subject->image,
-			  (struct rs_range){ start, start + rs_blocks_size(&heap->blocks, start) });
-}
-
 static int list_stacks(const struct rs_heap *heap, struct rs_ranges *outside_heap,
 		       struct rs_error *err)
 {
@@ -111,11 +105,14 @@ int rs_usage_measure(uint64_t usage[RS_USES], const struct rs_heap *heap,
 		metadata += present_among(image, mapping->range, &heap->metadata);
 	}
 	for (size_t i = 0; i < verdicts->findings.count; i++)
-		leaked += verdicts->findings.at[i].state == RS_STATE_LEAKED
-				  ? present_in_block(heap, verdicts->findings.at[i].start)
-				  : 0;
+		leaked +=
+			verdicts->findings.at[i].state == RS_STATE_LEAKED
+				? present_in(image, rs_blocks_range(&heap->blocks,
+								    verdicts->findings.at[i].start))
+				: 0;
 	for (size_t i = 0; i < verdicts->indirect.count; i++)
-		leaked += present_in_block(heap, verdicts->indirect.at[i]);
+		leaked +=
+			present_in(image, rs_blocks_range(&heap->blocks, verdicts->indirect.at[i]));
 	/* What the allocators have, and is none of these, is free. */
 	usage[RS_USE_REACHABLE] = take(&usage[RS_USE_FREE], usage[RS_USE_REACHABLE]);
 	usage[RS_USE_LEAKED] = take(&usage[RS_USE_REACHABLE], leaked);

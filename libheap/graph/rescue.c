@@ -61,9 +61,7 @@ static void search_rescued(struct rescue *rescue)
 		uint64_t start = rescue->waiting.at[--rescue->waiting.count];
 
 		rescue->inherited = rescue->reasons[rs_blocks_rank(blocks, start)];
-		rs_lost_search(rescue->lost,
-			       (struct rs_range){ start, start + rs_blocks_size(blocks, start) },
-			       save_sighted, rescue);
+		rs_lost_search(rescue->lost, rs_blocks_range(blocks, start), save_sighted, rescue);
 	}
 	rescue->inherited = RS_REASON_INTERIOR;
 }
@@ -85,7 +83,9 @@ static void save_from_kernel(struct rescue *rescue)
 
 static void save_from_registers(struct rescue *rescue, const struct rs_sources *sources)
 {
-	for (size_t i = 0; i < sources->words.count && sources->words.at[i].tid != 0; i++) {
+	for (size_t i = 0; i < sources->words.count; i++) {
+		if (sources->words.at[i].tid == 0)
+			continue;
 		struct rs_sighting seen = rs_lost_sight(rescue->lost, sources->words.at[i].value);
 
 		save(rescue,

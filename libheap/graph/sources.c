@@ -63,13 +63,6 @@ static void end_turn(struct finder *finder)
 	take(finder, &finder->parts);
 }
 
-static struct rs_range block_at(const struct finder *finder, uint64_t address)
-{
-	uint64_t start = rs_blocks_find(&finder->heap->blocks, address);
-
-	return (struct rs_range){ start, start + rs_blocks_size(&finder->heap->blocks, start) };
-}
-
 static void anchor(struct finder *finder, uint64_t address)
 {
 	uint64_t start = rs_blocks_find(&finder->heap->blocks, address);
@@ -81,12 +74,12 @@ static void anchor(struct finder *finder, uint64_t address)
 /* Gives the block, which is empty if `address` is in none. */
 static struct rs_range make_opaque(struct finder *finder, uint64_t address)
 {
-	struct rs_range block = block_at(finder, address);
+	const struct rs_blocks *blocks = &finder->heap->blocks;
+	struct rs_range block = rs_blocks_range(blocks, rs_blocks_find(blocks, address));
 
 	finder->failed |= block.start != 0 && !rs_array_push(&finder->heap->opaque, block);
 	for (uint64_t at = block.start; at < block.end; at = rs_tile_end(at))
-		((struct rs_tile *)rs_tile_map_get(&finder->heap->blocks.map, at))->any_opaque =
-			true;
+		((struct rs_tile *)rs_tile_map_get(&blocks->map, at))->any_opaque = true;
 	return block;
 }
 

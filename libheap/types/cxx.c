@@ -142,7 +142,7 @@ static void name_by_referrer(struct rs_types *types, uint32_t *ids, uint64_t blo
 	if (after[0] - block <= after[1] - block && fits(after[1] - block, size)) {
 		give(types, ids, block, guess(types, "std::vector storage"));
 	} else if (after[0] <= after[1] && after[1] >= 16 && fits(after[1] + 1, size) &&
-		   (uint8_t)(rs_heap_word(heap, block + after[0]) >> after[0] % RS_WORD * 8) == 0) {
+		   (uint8_t)rs_heap_bits(heap, block + after[0]) == 0) {
 		give(types, ids, block, guess(types, "std::string text"));
 	} else if ((uint32_t)after[3] == MAX_LOAD_OF_ONE && after[0] <= size &&
 		   fits(after[0] * RS_WORD, size)) {
@@ -189,7 +189,6 @@ void rs_cxx_assign(struct rs_types *types, uint32_t *ids, bool all)
 			continue;
 		uint64_t start = all ? rs_block_walk_next(&walk) : rs_blocks_select(blocks, rank);
 
-		name_referents(types, ids,
-			       (struct rs_range){ start, start + rs_blocks_size(blocks, start) });
+		name_referents(types, ids, rs_blocks_range(blocks, start));
 	}
 }

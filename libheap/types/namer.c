@@ -85,21 +85,17 @@ static const struct rs_type *describe_by_variable(struct rs_types *types,
 			      : NULL);
 }
 
-static bool has_cxx(struct rs_types *types)
+static bool has_cxx(struct rs_modules *modules)
 {
-	struct rs_modules *modules = types->heap->subject->modules;
-
-	for (size_t i = 0; types->cxx == 0 && i < rs_modules_count(modules); i++) {
+	for (size_t i = 0; i < rs_modules_count(modules); i++) {
 		const struct rs_module *module = rs_modules_at(modules, i);
 
 		if (strncmp(module->name, "libstdc++", strlen("libstdc++")) == 0 ||
 		    (module->executable &&
 		     rs_module_section(modules, module, ".gcc_except_table").end != 0))
-			types->cxx = 1;
+			return true;
 	}
-	if (types->cxx == 0)
-		types->cxx = -1;
-	return types->cxx > 0;
+	return false;
 }
 
 /* A vtable overrules a name that was given. NULL if the block has neither. */
@@ -112,7 +108,7 @@ static const struct rs_type *known_type(struct rs_types *types, uint64_t start)
 	uint32_t id = ids ? ids[rank] : 0;
 	const struct rs_type *given = id != 0 ? types->at[id - 1] : NULL;
 
-	if (given && !has_cxx(types))
+	if (given && !types->cxx)
 		return given;
 	struct question question = { rs_heap_word(heap, start), ABOUT_VTABLE };
 
@@ -128,7 +124,7 @@ static const struct rs_type *known_type(struct rs_types *types, uint64_t start)
 static const struct rs_type *guessed_type(struct rs_types *types, uint64_t start, uint64_t size,
 					  const struct rs_look *look)
 {
-	const struct rs_type *type = has_cxx(types) ? rs_cxx_node(types, start, size) : NULL;
+	const struct rs_type *type = types->cxx ? rs_cxx_node(types, start, size) : NULL;
 	struct question question = { .about = size };
 
 	if (type)
@@ -166,8 +162,9 @@ const struct rs_type *rs_type_of_block(struct rs_types *types, uint64_t start)
  */
 static void name_rest(struct rs_types *types)
 {
+	types->cxx = has_cxx(types->heap->subject->modules);
 	rs_dwarf_sample(types);
-	if (!has_cxx(types))
+	if (!types->cxx)
 		return;
 	types->of_rest = calloc(types->heap->blocks.count + 1, sizeof *types->of_rest);
 	types->failed |= !types->of_rest;
@@ -182,7 +179,7 @@ static void name_reachable(struct rs_types *types)
 	types->failed |= !types->of_reachable;
 	if (types->of_reachable)
 		rs_dwarf_assign(types);
-	if (types->of_reachable && has_cxx(types))
+	if (types->of_reachable && types->cxx)
 		rs_cxx_assign(types, types->of_reachable, true);
 }
 

@@ -49,7 +49,7 @@ struct rs_types {
 	struct {
 		RS_ARRAY_OF(struct rs_typed_variable);
 	} variables;
-	int cxx;     /* whether the process has C++ code; 0 until that is known, else 1 or -1 */
+	bool cxx;    /* the process has C++ code */
 	bool failed; /* for lack of memory; blocks then get a nameless type */
 };
 

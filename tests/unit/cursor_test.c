@@ -28,8 +28,8 @@ static void steps_are_bounded(void **state)
 	assert_true(rs_cursor_u64(&in, &wide));
 	assert_false(rs_cursor_u64(&in, &wide));
 	assert_int_equal(wide, 0x3736353433323130);
-	assert_true(rs_cursor_u32(&in, &narrow));
-	assert_false(rs_cursor_u32(&in, &narrow));
+	assert_true(rs_cursor_copy(&in, &narrow, sizeof narrow));
+	assert_false(rs_cursor_copy(&in, &narrow, sizeof narrow));
 	assert_int_equal(narrow, 0x62613938);
 	assert_false(rs_cursor_literal(&in, "cdef"));
 	assert_false(rs_cursor_literal(&in, "cx"));

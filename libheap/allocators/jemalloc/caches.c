@@ -74,7 +74,8 @@ static bool recognise_5_3(const struct jemalloc *jemalloc, struct cache *cache)
 		return false;
 	cache->stacks_at = at;
 	/* 5.3.1 takes the stacks from a base, if those are on huge pages. */
-	cache->stacks = base ? (struct rs_range){ start, base->range.end } : block_at(heap, start);
+	cache->stacks = base ? (struct rs_range){ start, base->range.end }
+			     : rs_blocks_range(&heap->blocks, start);
 	cache->first_bottom = start + RS_WORD;
 	cache->large_bins = bins + jemalloc->layout->small_classes * BIN_SIZE;
 	return true;
@@ -105,8 +106,8 @@ static bool recognise_5_2(const struct jemalloc *jemalloc, struct cache *cache)
 	cache->stacks_at = bins + BIN_LIMITS_AT;
 	cache->first_bottom = first_end - FIRST_STACK_SIZE_5_2;
 	/* An explicit cache is in the same block as its stacks. */
-	cache->stacks =
-		block_at(heap, cache->owner == ANYONE ? cache->address : cache->first_bottom);
+	cache->stacks = rs_blocks_range(
+		&heap->blocks, cache->owner == ANYONE ? cache->address : cache->first_bottom);
 	cache->large_bins = rs_align_up(at + COUNTERS_AT + small, RS_WORD);
 	return true;
 }

@@ -115,11 +115,6 @@ static inline bool add_address(struct rs_ranges *set, uint64_t address)
 	return rs_ranges_add(set, (struct rs_range){ address, address + 1 });
 }
 
-static inline struct rs_range block_at(const struct rs_heap *heap, uint64_t start)
-{
-	return (struct rs_range){ start, start + rs_blocks_size(&heap->blocks, start) };
-}
-
 static inline bool is_busy(const struct jemalloc *jemalloc)
 {
 	return jemalloc->busy_threads.count > 0;

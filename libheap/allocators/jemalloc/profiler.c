@@ -40,7 +40,8 @@ static struct rs_range cells_of(const struct jemalloc *jemalloc, uint64_t table)
 	if (!is_function_at(jemalloc, table + TABLE_FUNCTIONS_AT) ||
 	    !is_function_at(jemalloc, table + TABLE_FUNCTIONS_AT + RS_WORD))
 		return (struct rs_range){ 0 };
-	struct rs_range cells = block_at(heap, rs_heap_word(heap, table + TABLE_CELLS_AT));
+	struct rs_range cells =
+		rs_blocks_range(&heap->blocks, rs_heap_word(heap, table + TABLE_CELLS_AT));
 	uint64_t shift = rs_heap_word(heap, table + TABLE_BUCKETS_AT) >> 32;
 	uint64_t least_shift = (uint32_t)rs_heap_word(heap, table + TABLE_BUCKETS_AT);
 
@@ -88,7 +89,8 @@ static int take_out_table(struct rs_heap *heap, struct rs_range cells)
 {
 	for (uint64_t at = cells.start; at < cells.end; at += CELL_SIZE) {
 		uint64_t backtrace = rs_heap_word(heap, at);
-		struct rs_range record = block_at(heap, rs_heap_word(heap, at + RS_WORD));
+		struct rs_range record =
+			rs_blocks_range(&heap->blocks, rs_heap_word(heap, at + RS_WORD));
 
 		if (backtrace != 0 &&
 		    (hold_pairs(heap, record, backtrace) < 0 || take_out(heap, record) < 0))
@@ -102,7 +104,7 @@ static int take_out_thread(const struct jemalloc *jemalloc, uint64_t start,
 			   struct rs_addresses *rest)
 {
 	struct rs_heap *heap = jemalloc->heap;
-	struct rs_range record = block_at(heap, start);
+	struct rs_range record = rs_blocks_range(&heap->blocks, start);
 	uint64_t table = start + THREAD_TABLE_AT;
 
 	if (record.end == start || !rs_jemalloc_base(jemalloc->bases, rs_heap_word(heap, start)))

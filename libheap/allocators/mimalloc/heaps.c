@@ -10,11 +10,6 @@
 #define ARENA_START_WITHIN UINT64_C(64)
 #define ARENA_BITMAP_WITHIN UINT64_C(320)
 
-static int compare_addresses(const void *left, const void *right)
-{
-	return rs_compare(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /* The heaps that a program makes are blocks, on a list that begins in their thread's state. */
 static int claim_thread(const struct mimalloc *mimalloc, uint64_t backing)
 {
@@ -99,7 +94,7 @@ int rs_mimalloc_read_heaps(struct mimalloc *mimalloc)
 
 	if (!rs_array_push(owners, mimalloc->main_heap))
 		return rs_fail_memory(heap->err);
-	rs_array_sort(owners, compare_addresses);
+	rs_array_sort(owners, rs_compare_words);
 	for (size_t i = 0; i < owners->count; i++)
 		if ((i == 0 || owners->at[i] != owners->at[i - 1]) &&
 		    read_owner(mimalloc, owners->at[i]) < 0)

@@ -16,7 +16,7 @@
 /* A number of 1, 2 or 4 bytes. */
 static uint64_t field(const struct rs_heap *heap, uint64_t at, unsigned bytes)
 {
-	return rs_heap_word(heap, at) >> at % RS_WORD * 8 & ((UINT64_C(1) << bytes * 8) - 1);
+	return rs_heap_bits(heap, at) & ((UINT64_C(1) << bytes * 8) - 1);
 }
 
 static uint64_t gap_before_slots(enum first_slot rule, uint64_t slot_size)

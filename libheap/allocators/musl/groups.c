@@ -36,17 +36,6 @@ static const uint16_t class_units[CLASSES] = {
 	584, 682, 818, 1023, 1169, 1364, 1637, 2047, 2340, 2730, 3276, 4095, 4680, 5460, 6552, 8191,
 };
 
-/* `address` is a multiple of 4. */
-static uint32_t half_word(const struct rs_heap *heap, uint64_t address)
-{
-	return (uint32_t)(rs_heap_word(heap, address) >> address % RS_WORD * 8);
-}
-
-static uint8_t byte_at(const struct rs_heap *heap, uint64_t address)
-{
-	return (uint8_t)(rs_heap_word(heap, address) >> address % RS_WORD * 8);
-}
-
 static bool busy_with(const struct musl *musl, struct rs_range range)
 {
 	const struct rs_addresses *words = &musl->busy_words;
@@ -129,7 +118,7 @@ static bool holds_group(const struct rs_heap *heap, struct rs_range slot)
 /* Successive blocks of a slot begin at different places, and aligned ones where they must. */
 static uint64_t block_start(const struct rs_heap *heap, struct rs_range slot)
 {
-	uint32_t header = half_word(heap, slot.start - HEADER);
+	uint32_t header = (uint32_t)rs_heap_bits(heap, slot.start - HEADER);
 	uint64_t start = slot.start + (header >> 16) * UNIT;
 
 	if ((header & 0xffff) != SHIFTED << 8)
@@ -148,17 +137,19 @@ static bool find_block(const struct rs_heap *heap, const struct group *group, ui
 		       struct rs_range slot, struct rs_range *block)
 {
 	uint64_t start = block_start(heap, slot);
-	uint32_t header = half_word(heap, start - HEADER);
-	uint64_t offset = header & 0xff ? half_word(heap, start - 2 * HEADER) : header >> 16;
+	uint32_t header = (uint32_t)rs_heap_bits(heap, start - HEADER);
+	uint64_t offset =
+		header & 0xff ? (uint32_t)rs_heap_bits(heap, start - 2 * HEADER) : header >> 16;
 	uint64_t spare = header >> 13 & 7;
 
 	if (start > slot.end || (header >> 8 & 31) != index || spare > SPARE_IN_TRAILER ||
 	    group->range.start + UNIT + offset * UNIT != start)
 		return false;
-	if (spare == SPARE_IN_TRAILER && (spare = half_word(heap, slot.end - 4)) < SPARE_IN_TRAILER)
+	if (spare == SPARE_IN_TRAILER &&
+	    (spare = (uint32_t)rs_heap_bits(heap, slot.end - 4)) < SPARE_IN_TRAILER)
 		return false;
 	*block = (struct rs_range){ start, slot.end - spare };
-	return spare <= slot.end - start && byte_at(heap, block->end) == 0;
+	return spare <= slot.end - start && (uint8_t)rs_heap_bits(heap, block->end) == 0;
 }
 
 /* The loader allocates the first thread's TLS, with the TCB at its end, and never frees it.
@@ -206,7 +197,8 @@ static bool must_hold(const struct musl *musl, const struct group *group, struct
 		return false;
 	/* A header of zeroes, not yet written, reads as that of a block that fills the first slot.
 	 */
-	if (half_word(musl->heap, block.start - HEADER) == 0 && may_be_changing(musl, group))
+	if ((uint32_t)rs_heap_bits(musl->heap, block.start - HEADER) == 0 &&
+	    may_be_changing(musl, group))
 		return true;
 	/* aligned_alloc moves the block away from the address that it has. */
 	return block.start != slot.start &&

@@ -82,11 +82,6 @@ static int read_areas(const struct musl *musl)
 	}
 }
 
-static int compare_words(const void *left, const void *right)
-{
-	return rs_compare(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static int read_instance(struct musl *musl, const struct rs_module *module)
 {
 	struct rs_range context = { musl->context, musl->context + CONTEXT_SIZE };
@@ -96,7 +91,7 @@ static int read_instance(struct musl *musl, const struct rs_module *module)
 	musl->first_area = rs_heap_word(musl->heap, musl->context + CONTEXT_FIRST_AREA_AT);
 	if (rs_module_is_libc(module))
 		musl->loader_data = module->data;
-	rs_array_sort(&musl->busy_words, compare_words);
+	rs_array_sort(&musl->busy_words, rs_compare_words);
 	if (status >= 0)
 		status = rs_heap_claim_metadata(musl->heap, context);
 	if (status >= 0)

@@ -87,11 +87,6 @@ bool rs_tcmalloc_find_central(struct tcmalloc *tcmalloc)
 	return false;
 }
 
-static uint32_t half_word(const struct rs_heap *heap, uint64_t address)
-{
-	return (uint32_t)(rs_heap_word(heap, address) >> (address % RS_WORD * 8));
-}
-
 static bool read_size_map(struct tcmalloc *tcmalloc, uint64_t at)
 {
 	const struct rs_heap *heap = tcmalloc->heap;
@@ -99,8 +94,10 @@ static bool read_size_map(struct tcmalloc *tcmalloc, uint64_t at)
 
 	for (uint64_t i = 1; i < tcmalloc->class_count; i++)
 		tcmalloc->classes[i] = (struct size_class){
-			.size = half_word(heap, at - SIZES_BEFORE + i * sizeof(uint32_t)),
-			.batch = half_word(heap, at - BATCHES_BEFORE + i * sizeof(uint32_t)),
+			.size = (uint32_t)rs_heap_bits(heap,
+						       at - SIZES_BEFORE + i * sizeof(uint32_t)),
+			.batch = (uint32_t)rs_heap_bits(heap,
+							at - BATCHES_BEFORE + i * sizeof(uint32_t)),
 			.pages = rs_heap_word(heap, at + PAGES_AFTER + i * RS_WORD),
 		};
 	/* A span of the last class is one block, which tells the size of a page. */
