@@ -1,7 +1,11 @@
 #include "base/map.h"
 
-/* The table grows when a chain is this long. With uthash's 10, a search takes several steps. */
+/* More buckets than uthash would take, so that most searches end at the first entry. */
+#undef HASH_INITIAL_NUM_BUCKETS
+#undef HASH_INITIAL_NUM_BUCKETS_LOG2
 #undef HASH_BKT_CAPACITY_THRESH
+#define HASH_INITIAL_NUM_BUCKETS (1U << HASH_INITIAL_NUM_BUCKETS_LOG2)
+#define HASH_INITIAL_NUM_BUCKETS_LOG2 11U
 #define HASH_BKT_CAPACITY_THRESH 4U
 
 void *rs_map_add(struct rs_map *map, const void *key, size_t key_size, const void *value,

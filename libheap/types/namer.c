@@ -24,7 +24,8 @@ enum {
 	ABOUT_VARIABLE
 };
 
-static const struct rs_type *const *recall(const struct rs_types *types, struct question question)
+static inline const struct rs_type *const *recall(const struct rs_types *types,
+						  struct question question)
 {
 	return rs_map_find(&types->remembered, &question, sizeof question);
 }
