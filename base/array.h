@@ -5,11 +5,16 @@
 #include <stddef.h>
 #include <stdlib.h>
 
+#include "base/util.h"
+
 /* The members of an array: `struct things { RS_ARRAY_OF(struct thing); };` */
 #define RS_ARRAY_OF(type) \
 	type *at;         \
 	size_t count;     \
 	size_t capacity
+
+/* Frees an array, whose members must come first in its struct, at the end of its scope. */
+#define RS_AUTO_ARRAY RS_AUTO_FREE
 
 /* `items` is the address of an array's `at`. False if memory ran out; the array is then intact. */
 bool rs_array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);

@@ -156,17 +156,12 @@ static uint64_t find_return(const struct search *search)
 	return 0;
 }
 
-static void free_frames(struct rs_frames *frames)
-{
-	rs_array_free(frames);
-}
-
 /* A return address may be stale. Moves `*sp` to the allocator's youngest frame, or makes it 0 if
  * there is none. A hook that the allocator has called may wait for anything. */
 static int unwind_to_allocator(const struct search *search, uint64_t *sp)
 {
 	const struct rs_context *context = &search->thread->context;
-	RS_CLEANUP(free_frames) struct rs_frames frames = { 0 };
+	RS_AUTO_ARRAY struct rs_frames frames = { 0 };
 	bool own_wait = is_idle_futex(context); /* as of its background threads */
 
 	if (rs_subject_unwind(search->heap->subject, search->thread, &frames, search->heap->err) <

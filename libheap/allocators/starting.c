@@ -21,7 +21,7 @@ static int is_in_constructors(struct rs_heap *heap, const struct rs_thread *thre
 	struct rs_subject *subject = heap->subject;
 	const struct rs_module *loader =
 		rs_modules_find(subject->modules, rs_image_auxv(subject->image, AT_BASE));
-	struct rs_frames frames = { 0 };
+	RS_AUTO_ARRAY struct rs_frames frames = { 0 };
 
 	if (!loader || rs_modules_export(subject->modules, loader, "__libc_start_main") != 0)
 		return 0;
@@ -29,7 +29,6 @@ static int is_in_constructors(struct rs_heap *heap, const struct rs_thread *thre
 
 	if (found == RS_OK && frames.count > 0)
 		found = rs_range_holds(loader->range, frames.at[frames.count - 1].pc);
-	rs_array_free(&frames);
 	return found;
 }
 

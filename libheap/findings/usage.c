@@ -49,7 +49,7 @@ static int list_stacks(const struct rs_heap *heap, struct rs_ranges *outside_hea
 {
 	const struct rs_image *image = heap->subject->image;
 	const struct rs_mapping *main = rs_mappings_named(&image->mappings, "[stack]");
-	struct rs_tcbs tcbs = { 0 };
+	RS_AUTO_ARRAY struct rs_tcbs tcbs = { 0 };
 	int status = rs_tcbs_list(heap->subject, &tcbs, err);
 	bool listed = !main || rs_ranges_add(outside_heap, main->range);
 
@@ -57,7 +57,6 @@ static int list_stacks(const struct rs_heap *heap, struct rs_ranges *outside_hea
 		listed = rs_ranges_add_outside(
 			outside_heap, rs_tcb_stack_block(&image->memory, tcbs.at[i].address),
 			&heap->claimed);
-	rs_array_free(&tcbs);
 	rs_ranges_normalise(outside_heap);
 	return listed ? status : rs_fail_memory(err);
 }

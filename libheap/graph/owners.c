@@ -144,7 +144,7 @@ static void own_of_thread(struct finder *finder, const struct rs_source_list *by
 static void find_threads(struct finder *finder, const struct rs_source_list *list)
 {
 	const struct rs_threads *threads = &finder->heap->subject->image->threads;
-	struct rs_source_list by_thread = { 0 };
+	RS_AUTO_ARRAY struct rs_source_list by_thread = { 0 };
 
 	for (size_t i = 0; i < list->count; i++)
 		finder->failed |= !rs_array_push(&by_thread, list->at[i]);
@@ -171,7 +171,6 @@ static void find_threads(struct finder *finder, const struct rs_source_list *lis
 	begin(finder, (struct rs_owner){ .tier = RS_TIER_THREAD, .source = RS_SOURCE_TLS },
 	      "descriptors of ended threads");
 	own_of_thread(finder, &by_thread, 0, false);
-	rs_array_free(&by_thread);
 }
 
 /* A runtime's heap is many mappings, and one owner. */

@@ -348,7 +348,7 @@ static void list_words(struct finder *finder)
 static int find(struct finder *finder, struct rs_error *err)
 {
 	RS_CLEANUP(rs_ranges_free) struct rs_ranges stack_blocks = { 0 };
-	struct rs_tcbs tcbs = { 0 };
+	RS_AUTO_ARRAY struct rs_tcbs tcbs = { 0 };
 	int status = rs_tcbs_list(finder->heap->subject, &tcbs, err);
 
 	finder->heap->opaque.count = 0;
@@ -364,7 +364,6 @@ static int find(struct finder *finder, struct rs_error *err)
 	for (size_t i = 0; i < tcbs.count; i++)
 		offer_tls(finder, &tcbs.at[i]);
 	end_turn(finder);
-	rs_array_free(&tcbs);
 	if (status < 0 || offer_stacks(finder, &stack_blocks, err) < 0)
 		return err->code;
 	end_turn(finder);

@@ -136,7 +136,7 @@ static int find_heads(struct judge *judge)
 static int merge_possible(struct judge *judge)
 {
 	struct rs_verdicts *verdicts = judge->verdicts;
-	struct rs_findings heads = verdicts->findings;
+	RS_AUTO_ARRAY struct rs_findings heads = verdicts->findings;
 	struct rs_block_walk walk = { .blocks = &judge->heap->blocks };
 	size_t count = judge->heap->blocks.count;
 	bool any = memchr(verdicts->states, RS_STATE_POSSIBLE, count) != NULL;
@@ -156,7 +156,6 @@ static int merge_possible(struct judge *judge)
 	}
 	while (done && heads.count > 0)
 		done = rs_array_push(&verdicts->findings, heads.at[--heads.count]);
-	rs_array_free(&heads);
 	return done ? RS_OK : rs_fail_memory(judge->err);
 }
 

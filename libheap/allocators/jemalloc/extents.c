@@ -23,10 +23,10 @@ struct extent {
 
 /* Of a walk in order of address. */
 struct progress {
+	RS_ARRAY_OF(struct extent); /* the large blocks whose size depends on that */
 	uint64_t record;            /* of the last extent that began */
 	uint64_t covered;           /* where the last extent with blocks ends */
 	bool padded;                /* a large block was seen to have a spare page, so all have */
-	RS_ARRAY_OF(struct extent); /* the large blocks whose size depends on that */
 };
 
 static uint64_t field(uint64_t bits, unsigned shift, unsigned width)
@@ -198,15 +198,10 @@ static int read_entry(struct jemalloc *jemalloc, struct entry entry, void *conte
 	return add_blocks(jemalloc, &extent, progress);
 }
 
-static void free_progress(struct progress *progress)
-{
-	rs_array_free(progress);
-}
-
 int rs_jemalloc_walk_extents(struct jemalloc *jemalloc)
 {
 	struct rs_heap *heap = jemalloc->heap;
-	RS_CLEANUP(free_progress) struct progress progress = { 0 };
+	RS_AUTO_ARRAY struct progress progress = { 0 };
 
 	if (rs_jemalloc_walk_tree(jemalloc, read_entry, &progress) < 0)
 		return heap->err->code;

@@ -131,7 +131,7 @@ static int take_out_thread(const struct jemalloc *jemalloc, uint64_t start,
 int rs_jemalloc_take_out_profiler(const struct jemalloc *jemalloc)
 {
 	struct rs_heap *heap = jemalloc->heap;
-	struct rs_addresses threads = { 0 };
+	RS_AUTO_ARRAY struct rs_addresses threads = { 0 };
 	int status = RS_OK;
 
 	for (struct rs_word_walk walk = rs_word_walk_over(heap, jemalloc->module->data);
@@ -144,6 +144,5 @@ int rs_jemalloc_take_out_profiler(const struct jemalloc *jemalloc)
 		while (status == RS_OK && threads.count > 0)
 			status = take_out_thread(jemalloc, threads.at[--threads.count], &threads);
 	}
-	rs_array_free(&threads);
 	return status;
 }

@@ -3,16 +3,6 @@
 
 #include "libheap/allocators/jemalloc/jemalloc.h"
 
-static void free_bases(struct bases *bases)
-{
-	rs_array_free(bases);
-}
-
-static void free_tcbs(struct rs_tcbs *tcbs)
-{
-	rs_array_free(tcbs);
-}
-
 static int read_copy(struct jemalloc *jemalloc)
 {
 	bool failed = rs_jemalloc_find_named(jemalloc) < 0 || rs_jemalloc_find_busy(jemalloc) < 0 ||
@@ -29,7 +19,7 @@ static int read_copy(struct jemalloc *jemalloc)
 /* Gives how many there are. */
 static int read_copies(struct rs_heap *heap, const struct bases *bases)
 {
-	RS_CLEANUP(free_tcbs) struct rs_tcbs tcbs = { 0 };
+	RS_AUTO_ARRAY struct rs_tcbs tcbs = { 0 };
 	const struct rs_modules *modules = heap->subject->modules;
 	int copies = 0;
 
@@ -77,7 +67,7 @@ static void check_understood(struct rs_heap *heap, const struct bases *bases, in
 
 static int read_jemalloc(struct rs_heap *heap)
 {
-	RS_CLEANUP(free_bases) struct bases bases = { 0 };
+	RS_AUTO_ARRAY struct bases bases = { 0 };
 
 	if (rs_jemalloc_find_bases(heap, &bases) < 0)
 		return heap->err->code;

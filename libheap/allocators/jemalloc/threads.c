@@ -10,8 +10,8 @@
 int rs_jemalloc_find_busy(struct jemalloc *jemalloc)
 {
 	struct rs_heap *heap = jemalloc->heap;
-	struct rs_addresses words = { 0 };
-	struct rs_addresses threads = { 0 };
+	RS_AUTO_ARRAY struct rs_addresses words = { 0 };
+	RS_AUTO_ARRAY struct rs_addresses threads = { 0 };
 	int busy =
 		rs_heap_list_busy_threads(heap, jemalloc->module, DEEPEST_CALL, &words, &threads);
 	bool room = true;
@@ -21,8 +21,6 @@ int rs_jemalloc_find_busy(struct jemalloc *jemalloc)
 	for (size_t i = 0; room && i < words.count; i++)
 		if (words.at[i] >> RS_ADDRESS_BITS == 0 && words.at[i] >= RS_PAGE)
 			room = add_address(&jemalloc->at_hand, words.at[i]);
-	rs_array_free(&words);
-	rs_array_free(&threads);
 	rs_ranges_normalise(&jemalloc->at_hand);
 	rs_ranges_normalise(&jemalloc->busy_threads);
 	if (busy < 0)

@@ -90,7 +90,7 @@ int rs_mimalloc_read_heaps(struct mimalloc *mimalloc)
 {
 	struct rs_heap *heap = mimalloc->heap;
 	struct rs_addresses *owners = &mimalloc->owners;
-	struct rs_tcbs tcbs = { 0 };
+	RS_AUTO_ARRAY struct rs_tcbs tcbs = { 0 };
 
 	if (!rs_array_push(owners, mimalloc->main_heap))
 		return rs_fail_memory(heap->err);
@@ -103,6 +103,5 @@ int rs_mimalloc_read_heaps(struct mimalloc *mimalloc)
 
 	for (size_t i = 0; status >= 0 && i < tcbs.count; i++)
 		status = claim_from(mimalloc, tcbs.at[i].static_tls);
-	rs_array_free(&tcbs);
 	return status < 0 ? status : claim_from(mimalloc, mimalloc->module->data);
 }

@@ -24,14 +24,13 @@ static void refuse(const struct mimalloc *mimalloc)
 static int hold_moving_blocks(struct mimalloc *mimalloc)
 {
 	struct rs_heap *heap = mimalloc->heap;
-	struct rs_addresses words = { 0 };
+	RS_AUTO_ARRAY struct rs_addresses words = { 0 };
 	int status = rs_heap_busy_threads(heap, mimalloc->module, &words);
 
 	mimalloc->busy = status > 0;
 	for (size_t i = 0; status >= 0 && i < words.count; i++)
 		if (rs_ranges_hold(&mimalloc->segments, words.at[i]))
 			status = rs_heap_hold(heap, words.at[i] & ~REMOTE_FLAGS);
-	rs_array_free(&words);
 	return status;
 }
 

@@ -28,7 +28,7 @@ static int read_copy(struct tcmalloc *tcmalloc)
 		rs_tcmalloc_claim_hint, rs_tcmalloc_claim_profiler
 	};
 	struct rs_heap *heap = tcmalloc->heap;
-	struct rs_addresses words = { 0 };
+	RS_AUTO_ARRAY struct rs_addresses words = { 0 };
 	int status = rs_heap_busy_threads(heap, tcmalloc->module, &words);
 
 	tcmalloc->busy = status > 0;
@@ -38,7 +38,6 @@ static int read_copy(struct tcmalloc *tcmalloc)
 		status = steps[i](tcmalloc);
 	if (status >= 0)
 		status = hold_busy_blocks(tcmalloc, &words);
-	rs_array_free(&words);
 	return status;
 }
 
