@@ -49,7 +49,7 @@ int rs_answer_need_sources(struct rs_answer *answer)
 		return answer->err.code;
 	if (analysis->stage < RS_STAGE_SOURCES) {
 		rs_sources_free(&analysis->sources);
-		if (rs_sources_find(&analysis->sources, heap, &heap->notes, &answer->err) < 0)
+		if (rs_sources_find(&analysis->sources, heap, &answer->err) < 0)
 			return answer->err.code;
 		rs_core_doubt_memory(heap, &heap->notes);
 		rs_heap_note_runtimes(heap, analysis->sources.unsplit_bytes);

@@ -20,13 +20,6 @@ enum {
 /* Beyond this, a block is worth asking which of its pages exist. */
 #define LARGE (64 * RS_KIB)
 
-void rs_marker_init(struct rs_marker *marker, const struct rs_heap *heap, uint8_t *reasons)
-{
-	*marker = (struct rs_marker){ .heap = heap,
-				      .reasons = reasons,
-				      .sieve = rs_edge_sieve(heap) };
-}
-
 void rs_marker_free(struct rs_marker *marker)
 {
 	rs_array_free(&marker->stack);
@@ -50,6 +43,8 @@ static void push_any_block(struct rs_marker *marker, const struct rs_tile *tile,
 {
 	uint64_t size = rs_blocks_size(&marker->heap->blocks, start);
 
+	if (rs_is_opaque(marker->heap, tile, start))
+		return;
 	if (size > LARGE || start + size > rs_tile_end(start))
 		rs_marker_add_range(marker, (struct rs_range){ start, start + size });
 	else if (tile->bytes)
@@ -60,9 +55,7 @@ static inline void push_block(struct rs_marker *marker, const struct rs_tile *ti
 {
 	uint64_t size = rs_tile_small_size(tile, start);
 
-	if (rs_is_opaque(marker->heap, tile, start))
-		return;
-	if (size != 0 && tile->bytes)
+	if (size != 0 && tile->bytes && !tile->any_opaque)
 		push(marker, tile->bytes + start % RS_TILE, size);
 	else
 		push_any_block(marker, tile, start);
@@ -268,10 +261,12 @@ int rs_marker_run(struct rs_marker *marker, size_t jobs, struct rs_error *err)
 {
 	struct crew crew = { .size = rs_max(jobs, 1), .marked = marker->marked };
 
-	rs_marker_init(&crew.model, marker->heap, marker->reasons);
-	crew.model.progress = marker->progress;
-	crew.model.interior = marker->interior;
-	crew.model.shared = jobs > 1;
+	crew.model = (struct rs_marker){ .heap = marker->heap,
+					 .progress = marker->progress,
+					 .interior = marker->interior,
+					 .reasons = marker->reasons,
+					 .sieve = rs_edge_sieve(marker->heap),
+					 .shared = jobs > 1 };
 	rs_span_exchange_open(&crew.exchange, &marker->stack);
 	rs_team_run(crew.exchange.offered.count > 0 ? jobs : 1, mark_as_member, &crew);
 	rs_span_exchange_close(&crew.exchange);

@@ -7,6 +7,7 @@
 #include "libheap/graph/spans.h"
 #include "libheap/heap.h"
 
+/* Set `heap`, `progress` and `reasons`, and leave the rest zero. */
 struct rs_marker {
 	const struct rs_heap *heap;
 	struct rs_progress *progress;
@@ -22,7 +23,6 @@ struct rs_marker {
 	bool failed; /* for lack of memory */
 };
 
-void rs_marker_init(struct rs_marker *marker, const struct rs_heap *heap, uint8_t *reasons);
 void rs_marker_free(struct rs_marker *marker);
 
 /* Each of these only queues work. */

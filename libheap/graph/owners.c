@@ -149,24 +149,20 @@ static void find_threads(struct finder *finder, const struct rs_source_list *lis
 	for (size_t i = 0; i < list->count; i++)
 		finder->failed |= !rs_array_push(&by_thread, list->at[i]);
 	rs_array_sort(&by_thread, compare_by_thread);
-	for (const struct rs_thread *thread = threads->at; thread < threads->at + threads->count;
-	     thread++) {
-		begin(finder,
-		      (struct rs_owner){ .tier = RS_TIER_VARIABLE,
-					 .source = RS_SOURCE_TLS,
-					 .tid = thread->tid },
-		      "thread-local storage of %s", thread->name);
-		own_of_thread(finder, &by_thread, thread->tid, false);
+	for (size_t i = 0; i < threads->count; i++) {
+		struct rs_owner owner = { RS_TIER_VARIABLE, RS_SOURCE_TLS,
+					  .tid = threads->at[i].tid };
+
+		begin(finder, owner, "thread-local storage of %s", threads->at[i].name);
+		own_of_thread(finder, &by_thread, owner.tid, false);
 	}
-	for (const struct rs_thread *thread = threads->at; thread < threads->at + threads->count;
-	     thread++) {
-		begin(finder,
-		      (struct rs_owner){ .tier = RS_TIER_THREAD,
-					 .source = RS_SOURCE_STACK,
-					 .tid = thread->tid },
-		      "stack of %s", thread->name);
-		own_of_thread(finder, &by_thread, thread->tid, true);
-		own_words(finder, thread->tid);
+	for (size_t i = 0; i < threads->count; i++) {
+		struct rs_owner owner = { RS_TIER_THREAD, RS_SOURCE_STACK,
+					  .tid = threads->at[i].tid };
+
+		begin(finder, owner, "stack of %s", threads->at[i].name);
+		own_of_thread(finder, &by_thread, owner.tid, true);
+		own_words(finder, owner.tid);
 	}
 	begin(finder, (struct rs_owner){ .tier = RS_TIER_THREAD, .source = RS_SOURCE_TLS },
 	      "descriptors of ended threads");

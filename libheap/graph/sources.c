@@ -17,7 +17,6 @@ struct finder {
 	struct rs_ranges dead;
 	struct rs_ranges parts;
 	struct rs_addresses anchored;
-	struct rs_notes *notes;
 	bool main_is_known; /* its stack is offered, or all live */
 	bool failed;        /* for lack of memory */
 };
@@ -147,7 +146,7 @@ static void bury_exit_frames(struct finder *finder, const struct rs_thread *thre
 static void keep_lost_thread(struct finder *finder, struct rs_range stack)
 {
 	finder->main_is_known |= stack.end == 0;
-	rs_notes_remark(finder->notes, "thread-lost",
+	rs_notes_remark(&finder->heap->notes, "thread-lost",
 			"a thread ended without returning or stopping, so all of its stack counts "
 			"as live");
 }
@@ -288,7 +287,7 @@ static void check_captured(struct finder *finder)
 				finder->sources->unsplit_bytes += rs_range_size(run.range);
 			else if (run.content == RS_MISSING && mapping &&
 				 rs_mapping_is_anonymous(mapping))
-				rs_notes_missing(finder->notes, source->tid, run.range);
+				rs_notes_missing(&finder->heap->notes, source->tid, run.range);
 		}
 	}
 }
@@ -383,12 +382,9 @@ static int find(struct finder *finder, struct rs_error *err)
 	return finder->failed ? rs_fail_memory(err) : RS_OK;
 }
 
-int rs_sources_find(struct rs_sources *sources, struct rs_heap *heap, struct rs_notes *notes,
-		    struct rs_error *err)
+int rs_sources_find(struct rs_sources *sources, struct rs_heap *heap, struct rs_error *err)
 {
-	struct finder finder = {
-		.sources = sources, .heap = heap, .image = heap->subject->image, .notes = notes
-	};
+	struct finder finder = { .sources = sources, .heap = heap, .image = heap->subject->image };
 	int status = find(&finder, err);
 
 	rs_ranges_free(&finder.taken);

@@ -42,8 +42,7 @@ struct rs_sources {
 
 /* Sets the heap's opaque blocks, and notes what may hold roots but was not captured. Free the
  * sources after a failure too. */
-int rs_sources_find(struct rs_sources *sources, struct rs_heap *heap, struct rs_notes *notes,
-		    struct rs_error *err);
+int rs_sources_find(struct rs_sources *sources, struct rs_heap *heap, struct rs_error *err);
 void rs_sources_free(struct rs_sources *sources);
 
 /* The source that holds `slot`, or NULL. */

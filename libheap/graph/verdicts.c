@@ -30,10 +30,11 @@ static int mark(struct judge *judge, const struct rs_sources *sources)
 {
 	struct rs_verdicts *verdicts = judge->verdicts;
 	struct rs_block_walk walk = { .blocks = &judge->heap->blocks, .unmarked_only = true };
-	RS_CLEANUP(rs_marker_free) struct rs_marker marker;
+	RS_CLEANUP(rs_marker_free)
+	struct rs_marker marker = { .heap = judge->heap,
+				    .progress = judge->progress,
+				    .reasons = verdicts->reasons };
 
-	rs_marker_init(&marker, judge->heap, verdicts->reasons);
-	marker.progress = judge->progress;
 	for (size_t i = 0; i < sources->words.count; i++)
 		rs_marker_add_word(&marker, sources->words.at[i].value);
 	for (size_t i = 0; i < sources->list.count; i++)

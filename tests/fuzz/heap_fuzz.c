@@ -186,7 +186,7 @@ static void check_leaks(struct rs_subject *subject)
 	uint64_t unreached = 0;
 
 	require(rs_heap_read(&heap, subject, &err) == RS_OK);
-	require(rs_sources_find(&sources, &heap, &heap.notes, &err) == RS_OK);
+	require(rs_sources_find(&sources, &heap, &err) == RS_OK);
 	if (heap.unreadable.code != RS_OK)
 		return;
 	require(rs_verdicts_reach(&verdicts, &heap, &sources, 1, NULL, &err) == RS_OK);
