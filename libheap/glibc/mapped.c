@@ -102,8 +102,9 @@ static int add_chunk(struct rs_heap *heap, const struct candidate *found)
 
 	if (rs_heap_claim(heap, found->range) < 0)
 		return heap->err->code;
-	return rs_heap_add(heap, found->chunk + CHUNK_HEADER,
-			   size - (found->chunk + size == found->range.end ? CHUNK_HEADER : RS_WORD));
+	return rs_heap_add(
+		heap, found->chunk + CHUNK_HEADER,
+		size - (found->chunk + size == found->range.end ? CHUNK_HEADER : RS_WORD));
 }
 
 int rs_glibc_find_mapped(struct glibc *copies, size_t count)
@@ -121,9 +122,10 @@ int rs_glibc_find_mapped(struct glibc *copies, size_t count)
 	if (counted.known && counted.chunks == 0)
 		return RS_OK;
 	rs_ranges_normalise(&heap->claimed);
-	int status = find_candidates(heap, &candidates) && rs_glibc_choose(heap, &candidates, counted)
-			     ? RS_OK
-			     : rs_fail_memory(heap->err);
+	int status =
+		find_candidates(heap, &candidates) && rs_glibc_choose(heap, &candidates, counted)
+			? RS_OK
+			: rs_fail_memory(heap->err);
 
 	for (size_t i = 0; status == RS_OK && i < candidates.count; i++)
 		if (candidates.at[i].chosen)
