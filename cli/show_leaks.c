@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "base/util.h"
 #include "cli/names.h"
 #include "cli/output.h"
 #include "cli/show_caveats.h"
@@ -104,6 +105,9 @@ static void show_verdict(const struct rootscan_summary *heap, uint32_t state, ui
 
 static void show_conclusion(const struct rootscan_summary *heap)
 {
+	/* As with a pool or an operator new of the program's own. */
+	bool mostly_unsplit = heap->unsplit_bytes > rs_max(heap->bytes, RS_MIB);
+
 	text_style(heap->leaked_blocks || !heap->complete ? STYLE_WARNING : STYLE_HEADING);
 	if (heap->leaked_blocks) {
 		text_size(heap->leaked_bytes);
@@ -114,7 +118,12 @@ static void show_conclusion(const struct rootscan_summary *heap)
 	} else {
 		put_string(heap->suppressed_blocks ? "No leaks but suppressed ones"
 						   : "No leaks found");
-		put_string(*heap->unchecked_heaps ? " in malloc's blocks" : "");
+		put_string(*heap->unchecked_heaps || mostly_unsplit ? " in malloc's blocks" : "");
+	}
+	if (mostly_unsplit && !*heap->unchecked_heaps) {
+		put_string("; ");
+		text_size(heap->unsplit_bytes);
+		put_string(" of other mappings were only scanned for pointers");
 	}
 	show_caveats(heap->unchecked_heaps, heap->complete);
 	text_style(STYLE_PLAIN);

@@ -9,7 +9,8 @@ static int blame_the_file(const struct rs_image *image, struct rs_error *err)
 {
 	const struct rs_note *loss = rs_file_loss(image);
 
-	if (!loss || (err->code != RS_ECORRUPT && err->code != RS_EUNSUPPORTED))
+	if (!loss ||
+	    (err->code != RS_ECORRUPT && err->code != RS_EUNSUPPORTED && err->code != RS_EBUSY))
 		return err->code;
 	const struct rs_error cause = *err;
 

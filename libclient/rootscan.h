@@ -305,7 +305,7 @@ enum rootscan_reason {
 	ROOTSCAN_REASON_INTERIOR, /* into a block's middle */
 	ROOTSCAN_REASON_MANGLED,  /* as glibc stores it in a jmp_buf */
 	ROOTSCAN_REASON_CODE,     /* within generated code */
-	ROOTSCAN_REASON_TAGGED,   /* with other data in its top 16 bits */
+	ROOTSCAN_REASON_TAGGED,   /* with other data in its top 17 bits */
 	ROOTSCAN_REASON_UNALIGNED,
 	ROOTSCAN_REASON_PAST_END, /* to the byte after a block */
 	ROOTSCAN_REASON_KERNEL,   /* kept by epoll, io_uring or a timer */

@@ -2,11 +2,14 @@
  * nearer it must point to a block's start. */
 #include "libheap/disguises.h"
 
+#include "arch/x86_64/branches.h"
 #include "arch/x86_64/kernel.h"
 #include "libheap/leftovers.h"
 
 #define PIECE (RS_SIEVE_WORDS * RS_WORD)
-#define NEAR UINT64_C(256)
+#define NEAR RS_PAGE
+#define NEAR_IN_FOUR_BYTES UINT64_C(256)
+#define HEADER UINT64_C(15)
 #define SPAN_GAP (256 * RS_GIB)
 
 enum {
@@ -74,12 +77,6 @@ static bool is_nothing_else(const struct rs_heap *heap, uint64_t address)
 		!(before && strcmp(before->name, "[heap]") == 0));
 }
 
-/* Small numbers are everywhere, so a disguised one must be a block's very start. */
-static uint64_t depth_for(uint64_t address)
-{
-	return (address & RS_USUAL_ADDRESS_MASK) >> 32 != 0 ? NEAR : 0;
-}
-
 static struct rs_sighting sight_aligned(const struct rs_lost *lost, uint64_t slot, uint64_t word)
 {
 	struct rs_sighting seen = { slot, word, lost_at(lost, word, UINT64_MAX),
@@ -89,7 +86,7 @@ static struct rs_sighting sight_aligned(const struct rs_lost *lost, uint64_t slo
 		if (seen.target != word && slot != 0 && rs_is_leftover(lost->heap, slot))
 			seen.target = 0;
 	} else if (word > RS_USUAL_ADDRESS_MASK) {
-		seen.target = lost_at(lost, word & RS_USUAL_ADDRESS_MASK, depth_for(word));
+		seen.target = lost_at(lost, word & RS_USUAL_ADDRESS_MASK, NEAR);
 		seen.reason = RS_REASON_TAGGED;
 	} else if ((seen.target = lost_at(lost, word - 1, UINT64_MAX)) != 0) {
 		seen.target = is_nothing_else(lost->heap, word) ? seen.target : 0;
@@ -103,27 +100,16 @@ struct rs_sighting rs_lost_sight(const struct rs_lost *lost, uint64_t word)
 	return sight_aligned(lost, 0, word);
 }
 
-static bool is_code(const struct rs_heap *heap, uint64_t address)
-{
-	const struct rs_mapping *mapping =
-		rs_mappings_find(&heap->subject->image->mappings, address);
-
-	return mapping && (mapping->access & RS_EXECUTE);
-}
-
 static struct rs_sighting sight_unaligned(const struct rs_lost *lost, uint64_t slot, uint64_t word)
 {
-	struct rs_sighting seen = { slot, word, lost_at(lost, word, UINT64_MAX), RS_REASON_CODE };
+	uint64_t address = word & RS_USUAL_ADDRESS_MASK;
+	bool small = address >> 32 == 0; /* such numbers are everywhere */
+	struct rs_sighting seen = { slot, word, 0, RS_REASON_UNALIGNED };
 
-	/* Compiled code names a member or an element by its own address. */
-	if (seen.target != 0 && is_code(lost->heap, slot) &&
-	    (depth_for(word) != 0 || word == seen.target))
-		return seen;
-	seen.reason = RS_REASON_UNALIGNED;
-	if (word <= RS_USUAL_ADDRESS_MASK)
-		seen.target = lost_at(lost, word, depth_for(word));
-	else /* tagged as well, or kept in six bytes */
-		seen.target = depth_for(word) ? lost_at(lost, word & RS_USUAL_ADDRESS_MASK, 0) : 0;
+	if (address == word)
+		seen.target = lost_at(lost, word, small ? HEADER : NEAR);
+	else if (!small) /* tagged as well, or kept in six bytes */
+		seen.target = lost_at(lost, address, 0);
 	return seen;
 }
 
@@ -144,9 +130,10 @@ static void search_addresses(const struct search *search, struct rs_range piece,
 			     const uint8_t *bytes, struct rs_range span)
 {
 	uint32_t hits[PIECE];
-	uint64_t low = span.start >> 8 * KEY_AT;
+	uint64_t low = (span.start & RS_USUAL_ADDRESS_MASK) >> 8 * KEY_AT;
 	size_t count = rs_kernel_best()->sift_bytes(
-		(uint32_t)low, (uint32_t)rs_min((span.end >> 8 * KEY_AT) - low, UINT32_MAX),
+		(uint32_t)low,
+		(uint32_t)rs_min((rs_range_size(span) >> 8 * KEY_AT) + 1, UINT32_MAX),
 		bytes + KEY_AT, rs_range_size(piece), hits);
 
 	for (size_t i = 0; i < count; i++) {
@@ -184,6 +171,33 @@ static void search_mangled(const struct search *search, struct rs_range piece,
 	}
 }
 
+static void tell_operand(const struct search *search, uint64_t slot, uint64_t address,
+			 uint64_t depth)
+{
+	if (address != 0 && may_be_lost(search->lost, address))
+		tell(search,
+		     (struct rs_sighting){ slot, address, lost_at(search->lost, address, depth),
+					   RS_REASON_CODE });
+}
+
+/* Compiled code names a member or an element by its own address, often in four bytes. */
+static void search_code(const struct search *search, struct rs_range range)
+{
+	const struct rs_memory *memory = &search->lost->heap->subject->image->memory;
+	uint8_t code[RS_PAGE + RS_OPERAND_BYTES];
+
+	for (uint64_t page = range.start; page < range.end; page += RS_PAGE) {
+		memset(code, 0, sizeof code);
+		rs_memory_read(memory, page, code, sizeof code);
+		for (size_t i = 0; i < rs_min(RS_PAGE, range.end - page); i++) {
+			struct rs_operand operand = rs_operand_after(code + i, page + i);
+
+			tell_operand(search, page + i + 1, operand.wide, UINT64_MAX);
+			tell_operand(search, page + i + 1, operand.narrow, NEAR_IN_FOUR_BYTES);
+		}
+	}
+}
+
 static void search_piece(const struct search *search, struct rs_range piece, const void *bytes)
 {
 	for (size_t i = 0; i < search->lost->span_count; i++)
@@ -196,11 +210,17 @@ void rs_lost_search(const struct rs_lost *lost, struct rs_range range, rs_sighte
 		    void *context)
 {
 	const struct search search = { lost, sighted, context };
+	const struct rs_mappings *mappings = &lost->heap->subject->image->mappings;
 
 	for (struct rs_extent run;
 	     rs_memory_next(&lost->heap->subject->image->memory, &range, &run);) {
 		if (run.content != RS_PRESENT)
 			continue;
+		for (size_t i = rs_array_search(mappings, run.range.start);
+		     i < mappings->count && mappings->at[i].range.start < run.range.end; i++)
+			if (mappings->at[i].access & RS_EXECUTE)
+				search_code(&search,
+					    rs_range_overlap(run.range, mappings->at[i].range));
 		/* What follows the last word may lie elsewhere in our copy. */
 		uint64_t last = run.range.end - RS_WORD;
 		const uint64_t seam[] = { rs_heap_word(lost->heap, last),

@@ -49,11 +49,16 @@ static bool is_read(const struct rs_heap *heap, const char *name)
 	return name && strstr(heap->allocators, name);
 }
 
-static const struct rs_module *find_replacement(const struct rs_heap *heap)
+/* A program may also have a malloc that it keeps to itself. */
+static const struct rs_module *find_replacement(const struct rs_heap *heap,
+						const struct rs_module *program)
 {
 	const struct rs_module *module = rs_loader_definer(heap->subject->modules, "malloc");
 
-	return module && !rs_module_is_libc(module) ? module : NULL;
+	if (module && !rs_module_is_libc(module))
+		return module;
+	return program && !rs_module_is_libc(program) && defines(heap, program, "malloc") ? program
+											  : NULL;
 }
 
 static void refuse(struct rs_heap *heap, const char *name, const struct rs_module *module)
@@ -118,7 +123,7 @@ void rs_heap_check_foreign(struct rs_heap *heap)
 		if (!libc && is_main_libc(heap, module))
 			libc = module;
 	}
-	const struct rs_module *replacement = libc ? find_replacement(heap) : NULL;
+	const struct rs_module *replacement = libc ? find_replacement(heap, program) : NULL;
 	const char *name = replacement ? name_of(heap, replacement) : NULL;
 
 	if (replacement && !is_read(heap, name) && (name || heap->blocks.count == 0)) {

@@ -6,7 +6,7 @@ TARGET_FLAGS = -O2 -g -pthread -D_GNU_SOURCE -Wall -Wextra $(if $(WERROR),-Werro
 .PHONY: test-targets
 test-targets: $(patsubst tests/targets/%.c,$(TARGETS)/%,$(wildcard tests/targets/*.c)) \
 	$(addprefix $(TARGETS)/,tls_dlopen.so own_malloc.so cached_sizes_static_pie \
-		ended_threads_static_pie disguises_no_pie one_leak_no_pie)
+		ended_threads_static_pie disguises_no_pie one_leak_no_pie own_malloc_hidden)
 
 $(TARGETS)/static_stripped: TARGET_FLAGS += -static -s $(TARGET_STATIC)
 $(TARGETS)/low_heap: TARGET_FLAGS += -no-pie
@@ -20,6 +20,10 @@ $(TARGETS)/%: tests/targets/%.c $(wildcard tests/targets/*.h) mk/targets.mk
 $(TARGETS)/%_static_pie: tests/targets/%.c tests/targets/target.h mk/targets.mk
 	@mkdir -p $(@D)
 	$(CC) $(TARGET_FLAGS) -static-pie -s $(TARGET_STATIC) -DSTATIC $< -o $@
+
+$(TARGETS)/%_hidden: tests/targets/%.c tests/targets/target.h mk/targets.mk
+	@mkdir -p $(@D)
+	$(CC) $(TARGET_FLAGS) $(TARGET_LOADER) -fvisibility=hidden -fno-builtin -DHIDDEN $< -o $@
 
 $(TARGETS)/%_no_pie: tests/targets/%.c tests/targets/target.h mk/targets.mk
 	@mkdir -p $(@D)

@@ -15,7 +15,7 @@
  * as it is by other conservative scanners. */
 
 /* Unless a program asks for higher ones, addresses leave the bits above these free for tags. */
-#define RS_USUAL_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
+#define RS_USUAL_ADDRESS_MASK ((UINT64_C(1) << 47) - 1)
 
 /* glibc mixes the pointers in a jmp_buf with a guard that lies here in a thread's descriptor. */
 #define RS_POINTER_GUARD_AT UINT64_C(0x30)

@@ -43,3 +43,30 @@ static inline bool rs_branch_decode(const uint8_t *code, uint64_t address, struc
 			  (uint64_t)(int64_t)(int32_t)rs_code_operand(code + at);
 	return true;
 }
+
+enum {
+	RS_OPERAND_BYTES = 9 /* that rs_operand_after() reads */
+};
+
+/* The address that an operand stands for, in each width that it may have; or 0. */
+struct rs_operand {
+	uint64_t narrow;
+	uint64_t wide;
+};
+
+/* What follows `code[0]`, at `place`, if that ends an opcode which takes an address: of a move to a
+ * register, a push, or an access that is absolute or relative to the next instruction. */
+static inline struct rs_operand rs_operand_after(const uint8_t *code, uint64_t place)
+{
+	struct rs_operand operand = { .narrow = rs_code_operand(code + 1) };
+	bool to_register = (code[0] & 0xf8) == 0xb8;
+
+	if (to_register || (code[0] & 0xfc) == 0xa0)
+		memcpy(&operand.wide, code + 1, sizeof operand.wide);
+	if (code[0] == 0x25 || code[0] == 0x68 || to_register)
+		return operand;
+	operand.narrow = (code[0] & 0xc7) == 0x05
+				 ? place + 5 + (uint64_t)(int64_t)(int32_t)operand.narrow
+				 : 0;
+	return operand;
+}

@@ -38,7 +38,7 @@ size_t rs_sift_bytes_from(uint32_t low, uint32_t span, const uint8_t *bytes, siz
 		uint32_t number;
 
 		memcpy(&number, bytes + i, sizeof number);
-		if (number - low <= span)
+		if ((number & INT32_MAX) - low <= span)
 			hits[found++] = (uint32_t)i;
 	}
 	return found;

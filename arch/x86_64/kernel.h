@@ -26,8 +26,8 @@ struct rs_kernel {
 	/* Writes the indices of the words that pass, ascending, and returns how many. */
 	size_t (*sift)(const struct rs_sieve *sieve, const uint64_t *words, size_t count,
 		       uint32_t *hits);
-	/* Likewise the first `count` offsets at which a 32-bit number in [low, low + span] begins.
-	 * It reads three bytes past `count`. */
+	/* Likewise the first `count` offsets at which a 32-bit number begins that, without its top
+	 * bit, lies in [low, low + span]. It reads three bytes past `count`. */
 	size_t (*sift_bytes)(uint32_t low, uint32_t span, const uint8_t *bytes, size_t count,
 			     uint32_t *hits);
 };

@@ -71,7 +71,9 @@ AVX2 static inline uint32_t passing_bytes(__m256i low, __m256i span, const uint8
 
 #pragma GCC unroll 4
 	for (int shift = 0; shift < 4; shift++) {
-		__m256i numbers = _mm256_loadu_si256((const __m256i_u *)(bytes + shift));
+		__m256i numbers =
+			_mm256_and_si256(_mm256_loadu_si256((const __m256i_u *)(bytes + shift)),
+					 _mm256_set1_epi32(INT32_MAX));
 		__m256i beyond = _mm256_cmpgt_epi32(_mm256_sub_epi32(numbers, low), span);
 
 		fails = _mm256_or_si256(

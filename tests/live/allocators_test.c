@@ -70,6 +70,17 @@ static void a_program_that_takes_mallocs_address_hides_nothing(void **state)
 		       format("an unknown allocator in %s", target_path("own_malloc.so")));
 }
 
+static void a_malloc_that_the_program_keeps_to_itself_is_noted(void **state)
+{
+	struct target *target = target_start("own_malloc_hidden");
+	const struct answer *answer = scan_heap(connect_private(), target->pid);
+
+	(void)state;
+	assert_false(answer->summary.complete);
+	assert_non_null(find_note(answer, "allocator-replaced"));
+	target_finish(target);
+}
+
 /* Its loader waits to open a library that is a pipe. */
 static void a_process_in_its_loader_is_said_to_be_starting(void **state)
 {
@@ -139,6 +150,7 @@ int main(void)
 		live_test(a_lost_arena_is_not_taken_for_an_unused_one),
 		live_test(a_home_made_malloc_is_named_by_its_file),
 		live_test(a_program_that_takes_mallocs_address_hides_nothing),
+		live_test(a_malloc_that_the_program_keeps_to_itself_is_noted),
 		live_test(a_process_in_its_loader_is_said_to_be_starting),
 		live_test(a_forwarding_malloc_gives_verdicts_and_a_note),
 	};

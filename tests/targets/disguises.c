@@ -39,7 +39,8 @@ STEP void hide_in_memory(void)
 	tagged_list = (uintptr_t)first | TAG;
 	first[0] = (uintptr_t)second | TAG;
 	first[1] = (uintptr_t)make("tagged", 80);
-	store(second + 3, make("unaligned", 96));
+	first[2] = ((uintptr_t)make("tagged", 700) + 513) | UINT64_C(0x1fff5) << 47;
+	store(second + 3, (char *)make("unaligned", 96) + 3);
 	for (int offset = 1; offset < 8; offset += 3)
 		store(plain + 9 * offset - 8, make("unaligned", 40));
 	store(lost + 5, make("leak", 96));
@@ -60,11 +61,23 @@ STEP void hide_across_pages(void)
 
 STEP void hide_in_code(void)
 {
-	char *code = map(4096, PROT_READ | PROT_WRITE, MAP_PRIVATE);
+	char *code = map(4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_32BIT);
 
 	code[0] = 0x48; /* movabs to rax */
 	code[1] = (char)0xb8;
-	store(code + 2, make("code", 144));
+	store(code + 2, (char *)make("code", 144) + 24);
+#ifndef __PIE__ /* the heap is then within reach of four bytes, unless it is mapped */
+	if ((uintptr_t)holder >> 31 == 0) {
+		int32_t operands[] = { (int32_t)(uintptr_t)make("code", 152),
+				       (int32_t)((char *)make("code", 168) - (code + 22)) };
+
+		code[10] = (char)0xbf; /* mov to edi */
+		memcpy(code + 11, &operands[0], sizeof *operands);
+		memcpy(code + 15, (const char[]){ 0x48, (char)0x8d, 0x05 }, 3); /* lea */
+		memcpy(code + 18, &operands[1], sizeof *operands);
+		code[22] = (char)0xc3;
+	}
+#endif
 	CHECK(mprotect(code, 4096, PROT_READ | PROT_EXEC) == 0);
 }
 

@@ -1,6 +1,7 @@
 /* A block holds nothing but the ends of two objects, which are the addresses of chunks, as the
  * links of a bin are. They are live. A large chunk comes back from its bin with both pairs of its
- * links, which must not keep the leak before it. */
+ * links, which must not keep the leak before it; nor must those of buffers whose first word has
+ * been written. */
 #include "target.h"
 
 static slot ends, buffer, fences[2];
@@ -21,9 +22,25 @@ STEP void prepare(void)
 	CHECK(buffer == chunk);
 }
 
+STEP void write_first_words(void)
+{
+	static slot buffers[6], between[6] __attribute__((used));
+
+	for (int i = 0; i < 6; i++) {
+		leak(312);
+		buffers[i] = malloc(2000);
+		between[i] = live(56);
+	}
+	for (int i = 0; i < 6; i++)
+		free(buffers[i]);
+	for (int i = 0; i < 6; i++)
+		*(volatile long *)(buffers[i] = declare("live", malloc(2000), 2000)) = 1;
+}
+
 int main(void)
 {
 	prepare();
+	write_first_words();
 	ready();
 	return verdict();
 }

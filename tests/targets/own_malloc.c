@@ -57,6 +57,11 @@ void free(void *block)
 
 int main(void)
 {
+#ifdef HIDDEN
+	static slot from_libc __attribute__((used));
+
+	from_libc = strdup("libc still has its own");
+#endif
 	leak(48);
 	ready();
 	return verdict();

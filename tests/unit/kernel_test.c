@@ -145,7 +145,7 @@ static void check_bytes(const struct rs_kernel *kernel)
 
 		for (size_t i = 0; i < count; i++) {
 			memcpy(&number, bytes + i, sizeof number);
-			if (number - low <= span)
+			if ((number & INT32_MAX) - low <= span)
 				assert_int_equal(hits[expected++], i);
 		}
 		assert_int_equal(found, expected);
