@@ -268,8 +268,7 @@ static void offer_mappings(struct finder *finder)
 
 	for (const struct rs_mapping *mapping = mappings->at;
 	     mapping < mappings->at + mappings->count; mapping++)
-		/* What still counts in a ring is among the image's deposits. */
-		if (!rs_mapping_is_device(mapping) && !rs_mapping_is_request_ring(mapping) &&
+		if (!rs_mapping_is_device(mapping) &&
 		    (rs_mapping_is_anonymous(mapping) || (mapping->access & RS_WRITE) ||
 		     !rs_modules_find(finder->heap->subject->modules, mapping->range.start)))
 			offer(finder, mapping->range, RS_SOURCE_MAPPING, 0);

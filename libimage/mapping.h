@@ -54,8 +54,6 @@ bool rs_mapping_is_memory_file(const struct rs_mapping *mapping);
 bool rs_mapping_is_nameless_memory(const struct rs_mapping *mapping);
 /* Plain memory of the kernel's, through which the process passes it pointers to keep. */
 bool rs_mapping_is_queue(const struct rs_mapping *mapping);
-/* Of those, an io_uring's requests or results, most of which are long done with. */
-bool rs_mapping_is_request_ring(const struct rs_mapping *mapping);
 /* A file of .NET code, which that runtime maps shared though nobody writes it. */
 bool rs_mapping_is_assembly(const struct rs_mapping *mapping);
 /* Whether reading might have an effect or block for good: device memory and the kernel's own. */

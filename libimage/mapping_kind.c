@@ -1,5 +1,4 @@
 /* What is behind a mapping, as far as its name tells. */
-#include <linux/io_uring.h>
 #include <string.h>
 
 #include "libimage/mapping.h"
@@ -35,11 +34,6 @@ bool rs_mapping_is_memory_file(const struct rs_mapping *mapping)
 bool rs_mapping_is_queue(const struct rs_mapping *mapping)
 {
 	return BEGINS(mapping, "anon_inode:[io_uring]", "anon_inode:bpf-map", "/[aio]");
-}
-
-bool rs_mapping_is_request_ring(const struct rs_mapping *mapping)
-{
-	return BEGINS(mapping, "anon_inode:[io_uring]") && mapping->offset <= IORING_OFF_SQES;
 }
 
 bool rs_mapping_is_secret(const struct rs_mapping *mapping)

@@ -87,8 +87,7 @@ static bool file_may_hold_roots(const struct rs_image *image, const struct rs_ma
 {
 	if (rs_mapping_is_secret(mapping))
 		return true;
-	if (rs_mapping_is_device(mapping) || rs_mapping_is_request_ring(mapping) ||
-	    mapping->access == 0)
+	if (rs_mapping_is_device(mapping) || mapping->access == 0)
 		return false;
 	if (is_of_module(image, mapping, access_known))
 		return (!access_known || (mapping->access & RS_WRITE)) &&

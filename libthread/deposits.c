@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/io_uring.h>
 #include <stdio.h>
 
 #include "arch/x86_64/abi.h"
@@ -27,10 +26,8 @@ static const struct {
 	unsigned base;
 } labels[] = {
 	{ " data:", RS_FACILITY_EPOLL, 16 },
-	{ "user_data:", RS_FACILITY_IO_URING, 10 }, /* a request or a result that waits */
 	{ "user_data=", RS_FACILITY_IO_URING, 10 }, /* a result that has overflowed */
-	{ " addr:0x", RS_FACILITY_IO_URING, 16 },
-	{ ": 0x", RS_FACILITY_IO_URING, 16 }, /* a registered buffer */
+	{ ": 0x", RS_FACILITY_IO_URING, 16 },       /* a registered buffer */
 	{ "/", RS_FACILITY_TIMER, 16 },
 };
 
@@ -92,56 +89,29 @@ static struct rs_cursor text_of(const struct reader *reader)
 	return rs_cursor_over(reader->text.at, reader->text.count);
 }
 
-/* Gives the number of slots that were read, or a negative status. */
-static int64_t read_slots(struct reader *reader, const struct rs_mapping *queue, uint32_t fd)
-{
-	struct io_uring_sqe slots[RS_PAGE / sizeof(struct io_uring_sqe)];
-	int64_t count = 0;
-
-	for (uint64_t at = queue->range.start;
-	     at < queue->range.end &&
-	     rs_space_read(reader->space, at, slots, sizeof slots) == sizeof slots;
-	     at += sizeof slots)
-		for (size_t i = 0; i < RS_COUNT(slots); i++, count++) {
-			const uint64_t words[] = { slots[i].user_data, slots[i].addr,
-						   slots[i].addr2 };
-
-			for (size_t k = 0; k < RS_COUNT(words); k++)
-				if (words[k] >= RS_PAGE &&
-				    !rs_array_push(&reader->image->deposits,
-						   (struct rs_deposit){ words[k],
-									RS_FACILITY_IO_URING, fd }))
-					return rs_fail_memory(reader->err);
-		}
-	return count;
-}
-
-/* The kernel does not show a request that it has taken, but the request's slot in the queue still
- * has it until the queue comes round. */
-static int read_requests(struct reader *reader, uint32_t fd, int in_flight)
+/* The kernel does not show a request that it has taken. But the request's slot in the queue, which
+ * is scanned as any mapping is, still has it until the queue comes round. */
+static void check_requests(const struct reader *reader, uint32_t fd, int in_flight)
 {
 	const struct rs_mappings *mappings = &reader->image->mappings;
-	uint64_t inode = 0;
 	uint64_t submitted = UINT64_MAX;
 	uint64_t mask = 0;
-	int64_t slots = 0;
+	uint64_t word;
+	bool readable = false;
 
-	number_after(text_of(reader), "\nino:", 10, &inode);
 	number_after(text_of(reader), "\nSqTail:", 10, &submitted);
 	number_after(text_of(reader), "\nSqMask:\t0x", 16, &mask);
-	for (const struct rs_mapping *mapping = mappings->at;
-	     slots == 0 && mapping < mappings->at + mappings->count; mapping++)
-		if (mapping->inode == inode && mapping->offset == IORING_OFF_SQES &&
-		    rs_mapping_is_request_ring(mapping))
-			slots = read_slots(reader, mapping, fd);
-	if (slots >= 0 && submitted > rs_min((uint64_t)slots, mask + 1))
+	for (size_t i = 0; !readable && i < mappings->count; i++)
+		readable = strcmp(mappings->at[i].name, RING_LINK) == 0 &&
+			   rs_space_read(reader->space, mappings->at[i].range.start, &word,
+					 sizeof word) == sizeof word;
+	if (!readable || submitted > mask + 1)
 		rs_notes_gap(
 			&reader->image->notes, "kernel-data-unread", 0, 0,
 			"the io_uring at descriptor %u has %d requests in flight whose user_data "
 			"the kernel does not show, so a block that only such a request holds "
 			"looks leaked",
 			fd, in_flight);
-	return slots < 0 ? (int)slots : RS_OK;
 }
 
 static int read_descriptor(struct reader *reader, int folder, uint32_t fd)
@@ -163,7 +133,9 @@ static int read_descriptor(struct reader *reader, int folder, uint32_t fd)
 		in_flight = rs_deposits_parse(&reader->image->deposits,
 					      ring ? RS_FACILITY_IO_URING : RS_FACILITY_EPOLL, fd,
 					      text_of(reader), reader->err);
-	return in_flight > 0 ? read_requests(reader, fd, in_flight) : in_flight;
+	if (in_flight > 0)
+		check_requests(reader, fd, in_flight);
+	return in_flight < 0 ? in_flight : RS_OK;
 }
 
 int rs_deposits_read(const struct rs_space *space, struct rs_image *image, struct rs_error *err)

@@ -1,11 +1,13 @@
-/* Only a request in flight, or a result that nobody has fetched, holds a block. With an argument,
- * later requests take the first one's slot in the queue, and nothing shows its block any more. */
+/* Only a request in flight, a result that nobody has fetched, or the table of buffers holds a
+ * block. With an argument, later requests take the first one's slot in the queue, and nothing shows
+ * its block any more. */
 #include "target.h"
 
 #include <linux/io_uring.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
 static struct io_uring_params layout;
 static struct io_uring_sqe *requests;
@@ -38,8 +40,11 @@ STEP void prepare(unsigned more)
 {
 	queues = map_ring(4096, IORING_OFF_SQ_RING);
 	requests = map_ring(4096, IORING_OFF_SQES);
-	submit(IORING_OP_POLL_ADD, eventfd(0, 0), declare("kernel", calloc(1, 72), 72));
-	submit(IORING_OP_NOP, -1, declare("kernel", calloc(1, 88), 88));
+	submit(IORING_OP_POLL_ADD, eventfd(0, 0), live(72));
+	submit(IORING_OP_NOP, -1, live(88));
+	struct iovec buffer = { declare("kernel", calloc(1, 104), 104), 104 };
+
+	CHECK(syscall(SYS_io_uring_register, ring, IORING_REGISTER_BUFFERS, &buffer, 1) == 0);
 	while (more-- > 0)
 		submit(IORING_OP_NOP, -1, NULL);
 	control();
