@@ -1,6 +1,6 @@
 #include "libheap/words.h"
 
-#include "libimage/module_files.h"
+#include "libimage/elf/module_files.h"
 
 bool rs_module_has_text(const struct rs_heap *heap, const struct rs_module *module,
 			const char *text)

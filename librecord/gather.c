@@ -1,7 +1,7 @@
 #include "librecord/gather.h"
 
 #include "arch/arch.h"
-#include "libimage/module_files.h"
+#include "libimage/elf/module_files.h"
 #include "libscan/stacks.h"
 #include "libscan/tcb.h"
 #include "libscan/thread_lists.h"

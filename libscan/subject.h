@@ -1,8 +1,8 @@
 /* An image, with the tools that read it. Each is made when it is first needed. */
 #pragma once
 
+#include "libimage/elf/modules.h"
 #include "libimage/image.h"
-#include "libimage/modules.h"
 #include "libscan/unwind.h"
 
 struct rs_subject {

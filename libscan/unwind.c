@@ -4,7 +4,7 @@
 #include <dwarf.h>
 #include <string.h>
 
-#include "libimage/module_files.h"
+#include "libimage/elf/module_files.h"
 #include "libscan/walk.h"
 
 /* Exported for remote unwinders, libunwind-ptrace among them, but in no installed header. */

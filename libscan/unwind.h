@@ -6,8 +6,8 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "libimage/elf/modules.h"
 #include "libimage/image.h"
-#include "libimage/modules.h"
 #include "libscan/managed.h"
 
 struct rs_frame {

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "analyser/analysis.h"
-#include "libimage/module_files.h"
+#include "libimage/elf/module_files.h"
 #include "librecord/read.h"
 #include "librecord/write.h"
 

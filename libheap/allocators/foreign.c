@@ -6,7 +6,7 @@
 #include "libheap/allocators/musl/absent.h"
 #include "libheap/runtimes/runtimes.h"
 #include "libheap/words.h"
-#include "libimage/loader.h"
+#include "libimage/elf/loader.h"
 
 /* By a symbol, or by text that a stripped static build still has. */
 static const struct {

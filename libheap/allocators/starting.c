@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include "libimage/loader.h"
+#include "libimage/elf/loader.h"
 
 /* A C library sets it before anything else, and so before it has a heap. */
 static bool lacks_thread_pointer(const struct rs_subject *subject, const struct rs_context *context)

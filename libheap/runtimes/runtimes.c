@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "libimage/module_files.h"
+#include "libimage/elf/module_files.h"
 
 static const struct runtime {
 	const char *name;

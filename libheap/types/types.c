@@ -7,7 +7,7 @@
 
 #include "base/table.h"
 #include "libheap/types/layouts.h"
-#include "libimage/module_files.h"
+#include "libimage/elf/module_files.h"
 
 /* Above this, sizes are told only to a power of two, so that buffers fall into few types. */
 #define EXACT_SIZES RS_KIB

@@ -4,7 +4,7 @@
 #include "libheap/graph/references.h"
 #include "libheap/types/layouts.h"
 #include "libheap/types/types.h"
-#include "libimage/module_files.h"
+#include "libimage/elf/module_files.h"
 
 enum {
 	DEEPEST_SCOPE = 16

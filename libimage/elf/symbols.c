@@ -2,7 +2,7 @@
 #include <libiberty/demangle.h>
 #include <string.h>
 
-#include "libimage/module_state.h"
+#include "libimage/elf/module_state.h"
 
 struct entry {
 	uint64_t start;

@@ -1,7 +1,7 @@
 /* What the files that implement modules.h share. */
 #pragma once
 
-#include "libimage/module_files.h"
+#include "libimage/elf/module_files.h"
 
 struct rs_elf_file {
 	bool sought;

@@ -6,7 +6,7 @@
 #include <gelf.h>
 
 #include "base/bytes.h"
-#include "libimage/modules.h"
+#include "libimage/elf/modules.h"
 
 /* The file that the process mapped. */
 Elf *rs_module_elf(struct rs_modules *modules, const struct rs_module *module);

@@ -1,8 +1,8 @@
-#include "libimage/loader.h"
+#include "libimage/elf/loader.h"
 
 #include <link.h>
 
-#include "libimage/module_state.h"
+#include "libimage/elf/module_state.h"
 
 static bool read_whole(struct rs_modules *modules, uint64_t address, void *into, size_t length)
 {

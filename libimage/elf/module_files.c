@@ -1,11 +1,11 @@
 /* Files come from the image or from its source, as descriptors: nothing here opens a path. */
-#include "libimage/module_files.h"
+#include "libimage/elf/module_files.h"
 
 #include <elfutils/libdwelf.h>
 #include <string.h>
 #include <zlib.h>
 
-#include "libimage/module_state.h"
+#include "libimage/elf/module_state.h"
 
 enum {
 	CANDIDATES_MAX = 32

@@ -1,7 +1,7 @@
 /* What the dynamic linker has done, from the list that it keeps for debuggers. */
 #pragma once
 
-#include "libimage/modules.h"
+#include "libimage/elf/modules.h"
 
 /* The module to which the program's references to `name` bind, or NULL. */
 const struct rs_module *rs_loader_definer(struct rs_modules *modules, const char *name);

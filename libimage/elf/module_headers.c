@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "arch/arch.h"
-#include "libimage/module_state.h"
+#include "libimage/elf/module_state.h"
 
 enum {
 	SEGMENTS_MAX = 128,

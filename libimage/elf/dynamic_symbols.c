@@ -1,5 +1,5 @@
 /* The dynamic symbols of a module without a file, found as the dynamic linker finds them. */
-#include "libimage/module_state.h"
+#include "libimage/elf/module_state.h"
 
 enum {
 	SYMBOLS_MAX = 1 << 22,

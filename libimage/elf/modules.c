@@ -1,9 +1,9 @@
-#include "libimage/modules.h"
+#include "libimage/elf/modules.h"
 
 #include <string.h>
 
 #include "arch/arch.h"
-#include "libimage/module_state.h"
+#include "libimage/elf/module_state.h"
 
 enum {
 	NEIGHBOURS = 4,            /* among which a loaded object has a second mapping */
