@@ -21,7 +21,6 @@ CLI_LIBS := -ljansson -lprotobuf-c -lz
 
 # Of these folders and all below them, but for whole programs.
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(shell find $(1) -name '*.c' -not -path '*/programs/*')))
-DAEMON_MAIN := $(BUILD)/obj/daemon/main.o
 CLI_OBJECTS := $(call objects,cli) $(BUILD)/obj/base/array.o $(BUILD)/obj/pprof.pb-c.o
 # All but the programs' main functions and the CLI, for the daemon, tests and benchmarks.
 INTERNALS := $(BUILD)/internals.a
@@ -35,12 +34,11 @@ $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c $< -o $@
 
-$(INTERNALS): $(filter-out $(DAEMON_MAIN), \
-		$(call objects,base arch protocol lib* daemon analyser))
+$(INTERNALS): $(call objects,base arch protocol lib* daemon analyser)
 	@rm -f $@
 	$(AR) qcs $@ $^
 
-$(BUILD)/rootscand: $(DAEMON_MAIN) $(INTERNALS)
+$(BUILD)/rootscand: $(BUILD)/obj/programs/rootscand.o $(INTERNALS)
 	$(LINK) $^ $(DAEMON_LIBS) -o $@
 
 $(BUILD)/$(SONAME): $(call objects,base protocol libclient) libclient/librootscan.map

@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "protocol/channel.h"
-
 void rs_answer_begin(struct rs_answer *answer, struct rs_analysis *analysis)
 {
 	const struct rs_image *image = analysis->subject.image;
@@ -18,15 +16,7 @@ void rs_answer_begin(struct rs_answer *answer, struct rs_analysis *analysis)
 
 int rs_answer_put(struct rs_answer *answer, enum rootscan_record_type type, const void *body)
 {
-	return rs_channel_put(answer->analysis->client, type, body, &answer->err);
-}
-
-void rs_send_progress(void *context, const char *phase, uint64_t done, uint64_t total)
-{
-	struct rs_error ignored; /* the next send fails too */
-
-	rs_channel_send(context, ROOTSCAN_RECORD_PROGRESS,
-			&(struct rootscan_progress){ phase, done, total }, -1, &ignored);
+	return rs_channel_put(answer->analysis->handover->client, type, body, &answer->err);
 }
 
 static int put_notes(struct rs_answer *answer)
@@ -56,7 +46,7 @@ static int put_notes(struct rs_answer *answer)
 
 int rs_answer_end(struct rs_answer *answer, int status)
 {
-	struct rs_channel *client = answer->analysis->client;
+	struct rs_channel *client = answer->analysis->handover->client;
 
 	if (status < 0 || put_notes(answer) < 0)
 		return rs_channel_send_error(client, &answer->err, &answer->err);

@@ -6,9 +6,7 @@
 #include "analyser/dotnet.h"
 #include "base/error.h"
 #include "libheap/findings/retention.h"
-#include "protocol/rootscan.h"
-
-struct rs_channel;
+#include "protocol/analyser_link.h"
 
 enum rs_stage {
 	RS_STAGE_IMAGE,
@@ -19,22 +17,13 @@ enum rs_stage {
 	RS_STAGE_RETENTION
 };
 
-struct rs_open_plan {
-	uint64_t most_bytes;
-	bool debug_files;
-	const pid_t *threads; /* those to keep; none for all */
-	size_t thread_count;
-};
-
 struct rs_analysis {
 	struct rs_subject subject;
-	struct rs_channel *client;
-	struct rootscan_summary capture;      /* what every summary says of the capture */
-	const struct rs_frames *eager_frames; /* one for each thread of the image, or NULL */
+	const struct rs_handover *handover;
+	struct rootscan_summary capture; /* what every summary says of the capture */
 	struct rs_progress progress;
-	size_t jobs;                     /* the most threads to work on */
-	struct rs_image_source *source;  /* the tracer, and through it the client */
-	const struct rs_open_plan *open; /* if set, the image is still to be read from a file */
+	size_t jobs;                    /* the most threads to work on */
+	struct rs_image_source *source; /* the tracer, and through it the client */
 	char content_hash[17];
 	bool held;         /* the capture began a hold */
 	bool some_threads; /* only those that were selected are in the image */
@@ -66,9 +55,6 @@ int rs_answer_end(struct rs_answer *answer, int status);
 /* Queues a record: `body` is the public struct of `type`. */
 int rs_answer_put(struct rs_answer *answer, enum rootscan_record_type type, const void *body);
 
-/* An rs_progress that sends records to the channel in `context`. */
-void rs_send_progress(void *context, const char *phase, uint64_t done, uint64_t total);
-
 int rs_analysis_read_heap(struct rs_analysis *analysis, struct rs_error *err);
 /* An answer calls one of these, which also gives it the heap's notes. The first puts up with an
  * allocator that cannot be read. */
@@ -87,7 +73,7 @@ int rs_answer_roots(struct rs_answer *answer, const struct rootscan_roots_opts *
 int rs_answer_precise_roots(struct rs_answer *answer, const struct rootscan_roots_opts *opts);
 int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *opts);
 int rs_answer_read(struct rs_answer *answer, uint64_t address, uint64_t size);
-int rs_answer_open(struct rs_answer *answer, const struct rs_open_plan *plan);
+int rs_answer_open(struct rs_answer *answer, const struct rootscan_open_opts *opts);
 int rs_answer_record(struct rs_answer *answer, const struct rootscan_record_opts *opts);
 int rs_answer_heap(struct rs_answer *answer, const struct rootscan_heap_opts *opts);
 int rs_answer_why(struct rs_answer *answer, const struct rootscan_why_opts *opts);

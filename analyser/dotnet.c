@@ -93,9 +93,7 @@ int rs_dotnet_plan_retry(struct rs_dotnet *dotnet, struct rs_ranges *pages, stru
 		roots->collecting || roots->unsettled ||
 		(roots->unlucky_threads > 0 && roots->unlucky_threads <= MOST_UNLUCKY_TO_RETRY);
 
-	return dotnet->may_retry && dotnet->exact && promising
-		       ? add_consulted(dotnet->exact, pages, err)
-		       : RS_OK;
+	return dotnet->exact && promising ? add_consulted(dotnet->exact, pages, err) : RS_OK;
 }
 
 int rs_dotnet_know_frames(struct rs_dotnet *dotnet, struct rs_subject *subject,

@@ -4,17 +4,7 @@
 #include "libclr/frames.h"
 #include "libclr/roots.h"
 
-/* A capture for precise roots stops the process twice or more. */
-enum rs_precise_stage {
-	RS_PRECISE_NOT_ASKED,
-	RS_PRECISE_REHEARSAL, /* the process runs on, and we learn which pages the walk reads */
-	RS_PRECISE_HOLD,      /* those were copied, and the rest can be had until we release it */
-};
-
 struct rs_dotnet {
-	enum rs_precise_stage stage;
-	bool may_retry; /* after this hold */
-
 	bool has_roots;
 	struct rs_clr *exact; /* NULL if it cannot be read */
 	struct rs_clr_roots roots;

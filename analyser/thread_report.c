@@ -40,10 +40,10 @@ int rs_thread_report_study(struct rs_thread_report *report, size_t index)
 		return err->code;
 	if (!report->unwind)
 		return RS_OK;
-	if (!analysis->eager_frames)
+	if (!analysis->handover->eager_frames)
 		return rs_subject_unwind(&analysis->subject, report->thread, &report->frames, err);
 
-	const struct rs_frames *eager = &analysis->eager_frames[index];
+	const struct rs_frames *eager = &analysis->handover->eager_frames[index];
 
 	report->frames.count = 0;
 	report->frames.cut_short = eager->cut_short;

@@ -60,8 +60,8 @@ static int walk(const struct rs_walk_source *source, const struct rs_context *co
 	return rc;
 }
 
-int rs_unwind_eagerly(pid_t tid, const struct rs_mappings *mappings, struct rs_frames *frames,
-		      struct rs_error *err)
+static int unwind_thread(pid_t tid, const struct rs_mappings *mappings, struct rs_frames *frames,
+			 struct rs_error *err)
 {
 	struct rs_context context = { .groups = RS_GROUPS_GENERAL };
 	struct iovec general = { &context.general, sizeof context.general };
@@ -85,4 +85,28 @@ int rs_unwind_eagerly(pid_t tid, const struct rs_mappings *mappings, struct rs_f
 	if (source.space)
 		unw_destroy_addr_space(source.space);
 	return rc;
+}
+
+int rs_unwind_eagerly(void *context, const struct rs_image *image, struct rs_error *err)
+{
+	struct rs_eager_frames *eager = context;
+
+	rs_eager_frames_free(eager);
+	for (size_t i = 0; i < image->threads.count; i++) {
+		const struct rs_thread *thread = &image->threads.at[i];
+
+		if (!rs_array_push(eager, (struct rs_frames){ .cut_short = true }))
+			return rs_fail_memory(err);
+		if (!thread->context.partial &&
+		    unwind_thread(thread->tid, &image->mappings, &eager->at[i], err) < 0)
+			return err->code;
+	}
+	return RS_OK;
+}
+
+void rs_eager_frames_free(struct rs_eager_frames *eager)
+{
+	for (size_t i = 0; i < eager->count; i++)
+		rs_array_free(&eager->at[i]);
+	rs_array_free(eager);
 }

@@ -1,12 +1,14 @@
 /* Eager unwinding: a diagnostic that walks a stopped thread's own stack, not a copy of it. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/error.h"
-#include "libscan/unwind.h"
+#include "libimage/image.h"
 
-/* Replaces `frames`. Call it on the thread that traces `tid`, while `tid` is stopped. It parses the
+struct rs_eager_frames {
+	RS_ARRAY_OF(struct rs_frames); /* one for each thread */
+};
+
+/* A plan's `while_stopped`, which replaces the struct rs_eager_frames in `context`. It parses the
  * target's files with the caller's rights, so only a private daemon may. */
-int rs_unwind_eagerly(pid_t tid, const struct rs_mappings *mappings, struct rs_frames *frames,
-		      struct rs_error *err);
+int rs_unwind_eagerly(void *context, const struct rs_image *image, struct rs_error *err);
+void rs_eager_frames_free(struct rs_eager_frames *eager);

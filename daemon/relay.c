@@ -3,56 +3,15 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/socket.h>
+#include <string.h>
 #include <sys/wait.h>
 
-#include "analyser/analyser.h"
+#include "daemon/analyser_process.h"
 #include "daemon/policy.h"
-#include "protocol/analyser_link.h"
 
 enum {
 	LAST_WORD_MS = 100
 };
-
-int rs_relay_start(struct rs_session *session, struct rs_analysis *analysis, bool may_recapture,
-		   struct rs_error *err)
-{
-	int ends[2];
-
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-		return rs_fail_os(err, errno, "cannot make a socket for the analyser");
-	RS_AUTO_CLOSE int theirs = ends[1];
-
-	if (rs_channel_open(&session->link, ends[0], err) < 0)
-		return err->code;
-	pid_t child = fork();
-
-	if (child < 0)
-		return rs_fail_os(err, errno, "cannot start the analyser");
-	if (child == 0)
-		_exit(rs_analyser_serve(analysis, theirs, may_recapture));
-	session->analyser = child;
-	return RS_OK;
-}
-
-/* Returns the analyser's wait status. */
-static int end_analyser(struct rs_session *session)
-{
-	int status = 0;
-
-	rs_channel_close(&session->link);
-	if (session->analyser > 0) {
-		kill(session->analyser, SIGKILL);
-		waitpid(session->analyser, &status, 0);
-	}
-	session->analyser = 0;
-	return status;
-}
-
-void rs_relay_stop(struct rs_session *session)
-{
-	end_analyser(session);
-}
 
 static bool client_has_gone(const struct rs_session *session)
 {
@@ -68,7 +27,7 @@ static int fail_for_client(const struct rs_session *session, struct rs_error *er
 
 static int analyser_died(struct rs_session *session, struct rs_error *err)
 {
-	int status = end_analyser(session);
+	int status = rs_analyser_end(session);
 
 	/* It ends of its own accord only when it cannot deliver an answer. */
 	if (status == 0)
@@ -105,6 +64,25 @@ static int receive(struct rs_session *session, struct rs_message *message, struc
 		if (watched[1].revents && poll(watched, 1, LAST_WORD_MS) <= 0)
 			return fail_for_client(session, err);
 	}
+}
+
+int rs_relay_allow_pages(struct rs_session *session, const struct rs_mappings *mappings,
+			 struct rs_error *err)
+{
+	session->unchanging.count = session->readable.count = 0;
+	for (const struct rs_mapping *mapping = mappings->at;
+	     mapping < mappings->at + mappings->count; mapping++) {
+		bool unchanging =
+			(mapping->access & (RS_READ | RS_WRITE)) == RS_READ &&
+			(!(mapping->access & RS_SHARED) || rs_mapping_is_assembly(mapping)) &&
+			(rs_mapping_has_file(mapping) || strcmp(mapping->name, "[vdso]") == 0);
+
+		if (!rs_mapping_is_device(mapping) &&
+		    (!rs_ranges_add(&session->readable, mapping->range) ||
+		     (unchanging && !rs_ranges_add(&session->unchanging, mapping->range))))
+			return rs_fail_memory(err);
+	}
+	return RS_OK;
 }
 
 /* While the process runs, the verdict of its stop may cease to hold. */
@@ -162,32 +140,13 @@ static int ask_client_for_file(struct rs_session *session, const struct rs_messa
 	return rs_channel_forward(&session->link, &reply, err);
 }
 
-static int add_wanted(const struct rs_message *request, struct rs_recapture *wanted,
-		      struct rs_error *err)
+int rs_relay_refuse(const struct rs_message *message, struct rs_error *err)
 {
-	struct rs_link_recapture better;
-
-	if (rs_link_decode(request, RS_LINK_RECAPTURE, &better, err) < 0)
-		return err->code;
-	for (size_t i = 0; i < better.range_count; i++)
-		if (!rs_ranges_add(wanted->ranges, better.ranges[i]))
-			return rs_fail_memory(err);
-	wanted->unsettled_at = better.unsettled_at;
-	wanted->hold = better.hold != 0;
-	return RS_RELAY_RECAPTURE;
+	return rs_fail(err, RS_EPROTOCOL, "the analyser sent message %#x out of turn",
+		       message->type);
 }
 
-static int release(struct rs_session *session, const struct rs_recapture *wanted,
-		   struct rs_error *err)
-{
-	struct rs_link_release reply = { 0 };
-
-	return wanted->release(wanted->context, &reply, err) < 0
-		       ? err->code
-		       : rs_link_send(&session->link, RS_LINK_RELEASE, &reply, err);
-}
-
-int rs_relay_answer(struct rs_session *session, struct rs_recapture *wanted, struct rs_error *err)
+int rs_relay_answer(struct rs_session *session, struct rs_message *request, struct rs_error *err)
 {
 	struct rs_message message;
 	int status;
@@ -198,14 +157,8 @@ int rs_relay_answer(struct rs_session *session, struct rs_recapture *wanted, str
 			status = send_pages(session, &message, err);
 		else if (message.type == RS_MESSAGE_NEED_FILE)
 			status = ask_client_for_file(session, &message, err);
-		else if (message.type == RS_LINK_RECAPTURE && wanted && wanted->ranges)
-			status = add_wanted(&message, wanted, err);
-		else if (message.type == RS_LINK_RELEASE && wanted && wanted->release &&
-			 session->hold.begun)
-			status = release(session, wanted, err);
 		else
-			status = rs_fail(err, RS_EPROTOCOL,
-					 "the analyser sent message %#x out of turn", message.type);
+			status = request ? RS_RELAY_REQUEST : rs_relay_refuse(&message, err);
 		if (status != RS_OK)
 			break;
 	}
@@ -215,7 +168,9 @@ int rs_relay_answer(struct rs_session *session, struct rs_recapture *wanted, str
 		status = rs_link_decode(&message, RS_LINK_DONE, &done, err);
 		session->answer_status = done.status;
 	}
+	if (status == RS_RELAY_REQUEST)
+		*request = message;
 	if (status < 0)
-		rs_relay_stop(session);
+		rs_analyser_end(session);
 	return status;
 }

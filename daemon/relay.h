@@ -1,30 +1,19 @@
-/* The tracer's side of its analyser: starting it, serving its few needs, and ending it. */
+/* Serving an analyser's few needs while it answers. */
 #pragma once
 
-#include "analyser/analysis.h"
 #include "daemon/session.h"
-#include "protocol/analyser_link.h"
 
 enum {
-	RS_RELAY_RECAPTURE = 1
+	RS_RELAY_REQUEST = 1
 };
 
-/* Why the analyser wants another capture. */
-struct rs_recapture {
-	struct rs_ranges *ranges; /* gets those to copy in addition; NULL if it may not ask */
-	uint64_t unsettled_at;
-	bool hold;
-	/* Set during such a hold: ends it, and fills in the reply. */
-	int (*release)(void *context, struct rs_link_release *reply, struct rs_error *err);
-	void *context;
-};
+/* Decides which of a new image's pages its analyser may fetch, and when. */
+int rs_relay_allow_pages(struct rs_session *session, const struct rs_mappings *mappings,
+			 struct rs_error *err);
 
-/* Forks an analyser, which begins by answering the capture. */
-int rs_relay_start(struct rs_session *session, struct rs_analysis *analysis, bool may_recapture,
-		   struct rs_error *err);
+/* Serves pages and files until the analyser has answered the client. Any other message of its is
+ * a failure, which ends it; but if `request` is given, goes there with RS_RELAY_REQUEST. */
+int rs_relay_answer(struct rs_session *session, struct rs_message *request, struct rs_error *err);
 
-/* Serves the analyser until it has answered the client. If `wanted` allows, it may instead ask
- * for another capture: the result is then RS_RELAY_RECAPTURE. */
-int rs_relay_answer(struct rs_session *session, struct rs_recapture *wanted, struct rs_error *err);
-
-void rs_relay_stop(struct rs_session *session);
+/* Fails for a message that the analyser had no right to send. */
+int rs_relay_refuse(const struct rs_message *message, struct rs_error *err);

@@ -1,89 +1,61 @@
 #include "daemon/session.h"
 
 #include <fcntl.h>
-#include <poll.h>
-#include <string.h>
 
+#include "base/open_files.h"
 #include "base/team.h"
+#include "daemon/analyser_process.h"
 #include "daemon/eager_unwind.h"
-#include "daemon/open_files.h"
 #include "daemon/relay.h"
 #include "daemon/request.h"
 #include "daemon/request_log.h"
 #include "libthread/headroom.h"
 
 enum {
-	MOST_CAPTURES_OF_STACKS = 4,
-	MOST_CAPTURES_OF_HEAP = 24,
-	MOST_PRECISE_HOLDS = 4,
-	LONGEST_RESPITE_MS = 100,
-	MOST_ALIKE = 3 /* a heap that stays unsettled at one address is corrupt */
-};
-
-struct eager_frames {
-	RS_ARRAY_OF(struct rs_frames); /* one for each thread */
+	MOST_CAPTURES = 24 /* for one request, whatever its analysers ask */
 };
 
 /* One request, over as many captures as the analyser asks for. */
 struct job {
-	const struct rootscan_capture_opts *opts;
-	struct rs_session *session;
-	bool hold;
-	enum rs_precise_stage precise;
-	int holds_left; /* of those for precise roots */
-	uint64_t last_hold_us;
+	const struct rs_capture_request *request;
+	int captures;
+	bool may_recapture, may_hold; /* what the analyser is granted */
+	bool analyser_holds;          /* it asked that this capture begin a hold */
+	struct rs_memo memo;
 	struct rs_capture_plan plan;
 	struct rs_capture_cost cost;
-	struct eager_frames eager;
+	struct rs_eager_frames eager;
 	struct rs_progress progress;
 	struct rs_exit_watch watch;
 	struct rs_progress watching;
 };
 
-static void free_eager(struct eager_frames *eager)
-{
-	for (size_t i = 0; i < eager->count; i++)
-		rs_array_free(&eager->at[i]);
-	rs_array_free(eager);
-}
-
 static void free_job(struct job *job)
 {
 	rs_request_free_plan(&job->plan);
-	free_eager(&job->eager);
+	rs_eager_frames_free(&job->eager);
 	rs_exit_watch_free(&job->watch);
 }
 
-static int unwind_eagerly(void *context, const struct rs_image *image, struct rs_error *err)
+static void send_progress(void *context, const char *phase, uint64_t done, uint64_t total)
 {
-	struct eager_frames *eager = context;
+	struct rs_error ignored; /* the next send fails too */
 
-	free_eager(eager);
-	for (size_t i = 0; i < image->threads.count; i++) {
-		const struct rs_thread *thread = &image->threads.at[i];
-
-		if (!rs_array_push(eager, (struct rs_frames){ .cut_short = true }))
-			return rs_fail_memory(err);
-		if (!thread->context.partial &&
-		    rs_unwind_eagerly(thread->tid, &image->mappings, &eager->at[i], err) < 0)
-			return err->code;
-	}
-	return RS_OK;
+	rs_channel_send(context, ROOTSCAN_RECORD_PROGRESS,
+			&(struct rootscan_progress){ phase, done, total }, -1, &ignored);
 }
 
 /* Gives the plan what the job's flags need of us. */
 static void add_hooks(struct rs_session *session, struct job *job)
 {
-	uint64_t flags = job->opts->flags;
+	uint64_t flags = job->request->opts.flags;
 
 	if (flags & ROOTSCAN_CAPTURE_PROGRESS)
 		job->progress =
-			(struct rs_progress){ rs_send_progress, &session->client, rs_now_us() };
+			(struct rs_progress){ send_progress, &session->client, rs_now_us() };
 	job->plan.progress = &job->progress;
-	if ((flags & ROOTSCAN_CAPTURE_PRECISE) && !job->hold && !job->plan.all_memory)
-		job->precise = RS_PRECISE_REHEARSAL;
 	if (flags & ROOTSCAN_CAPTURE_EAGER_UNWIND) {
-		job->plan.while_stopped = unwind_eagerly;
+		job->plan.while_stopped = rs_unwind_eagerly;
 		job->plan.context = &job->eager;
 	}
 	if (flags & ROOTSCAN_CAPTURE_AT_EXIT) {
@@ -91,29 +63,10 @@ static void add_hooks(struct rs_session *session, struct job *job)
 						     .client = session->client.fd,
 						     .restart_timed_waits =
 							     job->plan.restart_timed_waits };
-		job->watching = (struct rs_progress){ rs_send_progress, &session->client, 0 };
+		job->watching = (struct rs_progress){ send_progress, &session->client, 0 };
 		job->plan.at_exit = &job->watch;
 		job->plan.watching = &job->watching;
 	}
-}
-
-static int list_fetchable(struct rs_session *session, const struct rs_mappings *mappings,
-			  struct rs_error *err)
-{
-	session->unchanging.count = session->readable.count = 0;
-	for (const struct rs_mapping *mapping = mappings->at;
-	     mapping < mappings->at + mappings->count; mapping++) {
-		bool unchanging =
-			(mapping->access & (RS_READ | RS_WRITE)) == RS_READ &&
-			(!(mapping->access & RS_SHARED) || rs_mapping_is_assembly(mapping)) &&
-			(rs_mapping_has_file(mapping) || strcmp(mapping->name, "[vdso]") == 0);
-
-		if (!rs_mapping_is_device(mapping) &&
-		    (!rs_ranges_add(&session->readable, mapping->range) ||
-		     (unchanging && !rs_ranges_add(&session->unchanging, mapping->range))))
-			return rs_fail_memory(err);
-	}
-	return RS_OK;
 }
 
 static struct rootscan_summary summarise(const struct rs_target *target, size_t threads,
@@ -141,42 +94,52 @@ static int send_summary(struct rs_session *session, size_t threads,
 	return rs_channel_send(&session->client, ROOTSCAN_RECORD_SUMMARY, &summary, -1, err);
 }
 
+/* The limit is on all stops together. Returns what they have taken since they had taken `before`.
+ */
+static uint64_t charge_pause(struct rs_session *session, struct job *job, uint64_t before)
+{
+	uint64_t paused = job->cost.pause_us - rs_min(before, job->cost.pause_us);
+
+	session->pause_us = job->cost.pause_us;
+	job->plan.max_pause_us -= rs_min(paused, job->plan.max_pause_us);
+	return paused;
+}
+
 /* Captures, and starts an analyser on the image, which is then the analyser's alone. */
-static int capture_for_analyser(struct rs_session *session, struct job *job, bool last,
-				struct rs_error *err)
+static int capture_for_analyser(struct rs_session *session, struct job *job, struct rs_error *err)
 {
 	RS_CLEANUP(rs_image_free) struct rs_image image = { 0 };
-	uint64_t paused_before = job->cost.pause_us;
+	uint64_t before = job->cost.pause_us;
+	bool hold = job->request->hold || job->analyser_holds;
 
+	rs_analyser_end(session);
 	rs_space_close(&session->space);
-	bool hold = job->hold || job->precise == RS_PRECISE_HOLD;
 	int status = hold ? rs_hold_begin(&session->hold, &job->plan, &image, &session->space,
 					  &job->cost, err)
 			  : rs_capture(&job->plan, &image, &session->space, &job->cost, err);
+	uint64_t paused = charge_pause(session, job, before);
 
-	session->pause_us = job->cost.pause_us;
 	if (rs_open_files_need(session->client.fd, RS_OPEN_FILES_OF_STEP, err) < 0 || status < 0 ||
-	    list_fetchable(session, &image.mappings, err) < 0)
+	    rs_relay_allow_pages(session, &image.mappings, err) < 0)
 		return err->code;
-
-	struct rs_analysis analysis = {
-		.subject.image = &image,
+	job->may_recapture &= ++job->captures < MOST_CAPTURES;
+	struct rs_handover handover = {
+		.image = &image,
 		.client = &session->client,
-		.capture = summarise(&session->target, image.threads.count, &job->cost),
+		.progress = job->progress,
+		.jobs = job->plan.jobs,
+		.summary = summarise(&session->target, image.threads.count, &job->cost),
+		.eager_frames = job->eager.at,
 		.held = hold,
 		.some_threads = job->plan.selected.count > 0,
-		.dotnet = { .stage = job->precise, .may_retry = job->holds_left > 0 },
-		.jobs = job->plan.jobs,
-		.eager_frames = job->eager.at,
-		.progress = job->progress
+		.may_recapture = job->may_recapture,
+		.may_hold = job->may_hold,
+		.paused_us = paused,
+		.pause_left_us = job->plan.max_pause_us,
+		.memo = job->memo,
 	};
-	uint64_t paused = job->cost.pause_us - paused_before;
 
-	job->last_hold_us = paused;
-	/* The limit is on all stops together, so another must be likely to fit in the rest. */
-	job->plan.max_pause_us -= rs_min(paused, job->plan.max_pause_us);
-	return rs_relay_start(session, &analysis, !last && job->plan.max_pause_us > 2 * paused,
-			      err);
+	return rs_analyser_start(session, &handover, err);
 }
 
 static int check_only(struct rs_session *session, struct job *job, struct rs_error *err)
@@ -188,85 +151,91 @@ static int check_only(struct rs_session *session, struct job *job, struct rs_err
 	return send_summary(session, threads, &job->cost, err);
 }
 
-static int release_hold(void *context, struct rs_link_release *reply, struct rs_error *err)
+/* A client's hold is the client's to end. */
+static bool analyser_is_holding(const struct rs_session *session, const struct job *job)
 {
-	struct job *job = context;
-	uint64_t before = job->cost.pause_us;
-	int status = rs_hold_end(&job->session->hold, &job->cost, err);
-	uint64_t rest = job->cost.pause_us - rs_min(before, job->cost.pause_us);
+	return job->analyser_holds && session->hold.begun;
+}
 
-	job->session->pause_us = reply->pause_us = job->cost.pause_us;
-	job->last_hold_us += rest;
-	job->plan.max_pause_us -= rs_min(rest, job->plan.max_pause_us);
-	reply->time_left = job->plan.max_pause_us > 3 * job->last_hold_us;
+static int end_analysers_hold(struct rs_session *session, struct job *job, struct rs_error *err)
+{
+	uint64_t before = job->cost.pause_us;
+	int status = rs_hold_end(&session->hold, &job->cost, err);
+
+	charge_pause(session, job, before);
 	if (status == RS_EEXPIRED)
 		return rs_fail(err, RS_ELIMIT,
 			       "reading the runtime of process %d reached the pause limit, so it "
 			       "was resumed; raise --max-pause",
-			       job->session->target.known_as);
+			       session->target.known_as);
 	return status;
 }
 
-/* The first stop has shown which pages the analyser reads. It gets them, and any others, in holds.
- */
-static int hold_until_precise(struct rs_session *session, struct job *job, struct rs_error *err)
+/* As rs_relay_answer(), but no hold of the analyser's outlasts it. */
+static int serve_analyser(struct rs_session *session, struct job *job, struct rs_message *request,
+			  struct rs_error *err)
 {
-	struct rs_recapture wanted = { .release = release_hold, .context = job };
+	int status = rs_relay_answer(session, request, err);
 
-	job->precise = RS_PRECISE_HOLD;
-	job->holds_left = MOST_PRECISE_HOLDS;
-	job->plan.max_pause_us = rs_min(job->plan.max_pause_us, session->settings->longest_hold_us);
-	for (int round = 0;; round++) {
-		rs_relay_stop(session);
-		/* The process gets more time than it lost, and a collection time to end. */
-		if (round > 0)
-			poll(NULL, 0,
-			     (int)rs_min((job->last_hold_us / RS_MILLISECOND + 1) << round,
-					 LONGEST_RESPITE_MS));
-		wanted.ranges = --job->holds_left > 0 ? &job->plan.ranges : NULL;
-		int status = capture_for_analyser(session, job, true, err);
+	if (status < 0 || !analyser_is_holding(session, job))
+		return status;
+	if (end_analysers_hold(session, job, err) < 0)
+		return err->code;
+	if (status == RS_OK || request->type != RS_LINK_RELEASE)
+		return status;
+	struct rs_link_release reply = { job->cost.pause_us, job->plan.max_pause_us };
 
-		if (status == RS_OK)
-			status = rs_relay_answer(session, &wanted, err);
-		if (status >= 0 && session->hold.begun &&
-		    release_hold(job, &(struct rs_link_release){ 0 }, err) < 0)
-			return err->code;
-		if (status != RS_RELAY_RECAPTURE)
-			return status;
-	}
+	if (rs_link_send(&session->link, RS_LINK_RELEASE, &reply, err) < 0)
+		return err->code;
+	return rs_relay_answer(session, request, err);
 }
 
-static int capture_until_settled(struct rs_session *session, struct job *job, struct rs_error *err)
+/* When to ask for another capture is the analyser's policy. This is all of ours. */
+static int grant_recapture(struct rs_session *session, struct job *job,
+			   const struct rs_message *request, struct rs_error *err)
 {
-	struct rs_recapture wanted = { .ranges = &job->plan.ranges };
-	int left = job->plan.all_memory ? MOST_CAPTURES_OF_HEAP : MOST_CAPTURES_OF_STACKS;
+	struct rs_link_recapture wanted;
 
-	for (int alike = 1;; rs_relay_stop(session)) {
-		uint64_t unsettled_before = wanted.unsettled_at;
-		bool last = job->hold || job->plan.at_exit || --left == 0 || alike == MOST_ALIKE;
-		int status = capture_for_analyser(session, job, last, err);
+	if (request->type != RS_LINK_RECAPTURE || !job->may_recapture)
+		return rs_relay_refuse(request, err);
+	if (rs_link_decode(request, RS_LINK_RECAPTURE, &wanted, err) < 0)
+		return err->code;
+	if (wanted.memo_count != 1 || (wanted.hold && !job->may_hold))
+		return rs_relay_refuse(request, err);
+	for (size_t i = 0; i < wanted.range_count; i++)
+		if (!rs_ranges_add(&job->plan.ranges, wanted.ranges[i]))
+			return rs_fail_memory(err);
+	job->memo = *wanted.memo;
+	job->analyser_holds = wanted.hold != 0;
+	if (wanted.hold)
+		job->plan.max_pause_us =
+			rs_min(job->plan.max_pause_us, session->settings->longest_hold_us);
+	return RS_OK;
+}
 
-		if (status == RS_OK)
-			status = rs_relay_answer(
-				session,
-				last && job->precise == RS_PRECISE_NOT_ASKED ? NULL : &wanted, err);
-		if (status != RS_RELAY_RECAPTURE)
+static int capture_until_answered(struct rs_session *session, struct job *job, struct rs_error *err)
+{
+	struct rs_message request;
+
+	job->may_recapture = !job->request->hold && !job->plan.at_exit;
+	job->may_hold = job->may_recapture && !job->plan.all_memory &&
+			(job->request->opts.flags & ROOTSCAN_CAPTURE_PRECISE);
+	while (capture_for_analyser(session, job, err) == RS_OK) {
+		int status = serve_analyser(session, job, &request, err);
+
+		if (status != RS_RELAY_REQUEST)
 			return status;
-		if (wanted.hold && job->precise == RS_PRECISE_REHEARSAL)
-			return hold_until_precise(session, job, err);
-		if (last)
-			return rs_fail(err, RS_EPROTOCOL,
-				       "the analyser asked for one capture too many");
-		alike = unsettled_before != 0 && wanted.unsettled_at == unsettled_before ? alike + 1
-											 : 1;
+		if (grant_recapture(session, job, &request, err) < 0)
+			break;
 	}
+	return err->code;
 }
 
 int rs_session_capture(struct rs_session *session, const struct rs_capture_request *request,
 		       struct rs_error *err)
 {
 	RS_CLEANUP(free_job)
-	struct job job = { .opts = &request->opts, .session = session, .hold = request->hold };
+	struct job job = { .request = request };
 	int status = rs_request_plan(session, request, &job.plan, err);
 
 	if (status == RS_OK)
@@ -275,7 +244,7 @@ int rs_session_capture(struct rs_session *session, const struct rs_capture_reque
 		add_hooks(session, &job);
 		status = request->opts.flags & ROOTSCAN_CAPTURE_CHECK_ONLY
 				 ? check_only(session, &job, err)
-				 : capture_until_settled(session, &job, err);
+				 : capture_until_answered(session, &job, err);
 	}
 	if (status < 0)
 		rs_session_reset(session);
@@ -287,28 +256,25 @@ int rs_session_open(struct rs_session *session, const struct rootscan_open_opts 
 {
 	RS_AUTO_CLOSE int self = rs_proc_open(AT_FDCWD, O_DIRECTORY, "/proc/self");
 	uint64_t allowed = session->settings->largest_image;
-	struct rs_open_plan plan = { .most_bytes = rs_min(rs_memory_headroom(self),
-							  allowed ? allowed : UINT64_MAX),
-				     .debug_files = opts->flags & ROOTSCAN_OPEN_DEBUG_FILES,
-				     .threads = opts->threads,
-				     .thread_count = opts->thread_count };
 	struct rs_image image = { 0 };
-	struct rs_analysis analysis = { .subject.image = &image,
+	struct rs_handover handover = { .image = &image,
 					.client = &session->client,
-					.open = &plan,
-					.jobs = rs_team_size(opts->jobs) };
+					.jobs = rs_team_size(opts->jobs),
+					.open = opts,
+					.most_bytes = rs_min(rs_memory_headroom(self),
+							     allowed ? allowed : UINT64_MAX) };
 
 	if (opts->flags & ROOTSCAN_OPEN_PROGRESS)
-		analysis.progress =
-			(struct rs_progress){ rs_send_progress, &session->client, rs_now_us() };
+		handover.progress =
+			(struct rs_progress){ send_progress, &session->client, rs_now_us() };
 	int status = rs_log_request_begin(session, "OPEN", err);
 
 	if (status == RS_OK)
-		status = rs_relay_start(session, &analysis, false, err);
+		status = rs_analyser_start(session, &handover, err);
 	if (status == RS_OK)
 		status = rs_relay_answer(session, NULL, err);
 	if (session->answer_status < 0) /* half an image must answer no question */
-		rs_relay_stop(session);
+		rs_analyser_end(session);
 	return status;
 }
 
@@ -332,7 +298,7 @@ void rs_session_reset(struct rs_session *session)
 
 	if (session->hold.begun)
 		rs_hold_end(&session->hold, &cost, &ignored);
-	rs_relay_stop(session);
+	rs_analyser_end(session);
 	rs_space_close(&session->space);
 	rs_target_close(&session->target);
 	rs_ranges_free(&session->unchanging);

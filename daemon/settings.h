@@ -7,8 +7,10 @@
 
 #include "base/clock.h"
 #include "base/util.h"
+#include "protocol/analyser_link.h"
 
 struct rs_settings {
+	rs_analyser_main *analyser;
 	bool private_daemon; /* it serves only the client that started it, with that one's rights */
 	bool allow_fork;
 	bool has_yama_exempt_group;

@@ -13,8 +13,8 @@
 #include <systemd/sd-daemon.h>
 
 #include "base/array.h"
+#include "base/open_files.h"
 #include "daemon/log.h"
-#include "daemon/open_files.h"
 #include "daemon/request_log.h"
 #include "daemon/sandbox.h"
 #include "daemon/tracer.h"

@@ -9,7 +9,7 @@ static const struct rs_table tables[] = {
 	  .name = "RECAPTURE",
 	  RS_LAYOUT(struct rs_link_recapture,
 		    RS_ITEMS(struct rs_link_recapture, ranges, range_count),
-		    RS_NUMBER(struct rs_link_recapture, unsettled_at),
+		    RS_ITEMS(struct rs_link_recapture, memo, memo_count),
 		    RS_NUMBER(struct rs_link_recapture, hold)) },
 	{ .type = RS_LINK_FETCH,
 	  .name = "FETCH",
@@ -26,7 +26,7 @@ static const struct rs_table tables[] = {
 	{ .type = RS_LINK_RELEASE,
 	  .name = "RELEASE",
 	  RS_LAYOUT(struct rs_link_release, RS_NUMBER(struct rs_link_release, pause_us),
-		    RS_NUMBER(struct rs_link_release, time_left)) },
+		    RS_NUMBER(struct rs_link_release, pause_left_us)) },
 };
 
 int rs_link_send(struct rs_channel *link, enum rs_link_type type, const void *body,

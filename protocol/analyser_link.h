@@ -1,19 +1,55 @@
-/* The messages between a tracer and its analyser, beside the client's that the tracer passes on.
- * The tracer trusts none of them: an analyser has parsed a target's memory. */
+/* All that passes between a tracer and its analyser: the handover, and then the messages beside the
+ * client's that the tracer passes on. The tracer trusts none of them: an analyser has parsed a
+ * target's memory. */
 #pragma once
 
+#include "base/progress.h"
 #include "base/range.h"
 #include "protocol/channel.h"
 
+struct rs_frames;
+struct rs_image;
+
+/* What an analyser leaves for that of the next capture. The tracer keeps it unread. */
+struct rs_memo {
+	uint64_t words[4];
+};
+
+/* What an analyser inherits by fork. */
+struct rs_handover {
+	struct rs_image *image;
+	struct rs_channel *client;
+	struct rs_channel *link;
+	struct rs_progress progress;
+	size_t jobs; /* the most threads to work on */
+
+	/* If set, the image is empty, and is to be read from the client's file. */
+	const struct rootscan_open_opts *open;
+	uint64_t most_bytes;
+
+	struct rootscan_summary summary;      /* of all captures so far */
+	const struct rs_frames *eager_frames; /* one for each thread of the image, or NULL */
+	bool held;                            /* the capture began a hold */
+	bool some_threads;                    /* only those that were selected are in the image */
+
+	bool may_recapture;     /* the tracer would grant RS_LINK_RECAPTURE */
+	bool may_hold;          /* also with `hold`, since the client asked for precise roots */
+	uint64_t paused_us;     /* for this capture */
+	uint64_t pause_left_us; /* for all further ones together */
+	struct rs_memo memo;    /* zero at the first capture */
+};
+
+/* An analyser's main function, which runs in the sandbox. */
+typedef void rs_analyser_main(const struct rs_handover *handover);
+
 enum rs_link_type {
-	RS_LINK_DONE =
-		RS_MESSAGE_INTERNAL, /* struct rs_link_done: the answer has been sent in full */
+	/* struct rs_link_done: the answer has been sent in full */
+	RS_LINK_DONE = RS_MESSAGE_INTERNAL,
 	RS_LINK_RECAPTURE, /* struct rs_link_recapture, instead of the answer to a capture */
 	RS_LINK_FETCH,     /* struct rs_range, of at most RS_LINK_MOST_BYTES */
 	RS_LINK_PAGES,     /* struct rs_link_pages: the tracer's reply to that */
 	RS_LINK_PEEK,      /* as RS_LINK_FETCH, but of the process as it runs on */
-	RS_LINK_RELEASE, /* struct rs_link_release: ends a hold that the analyser asked for; and the
-			    reply */
+	RS_LINK_RELEASE,   /* struct rs_link_release, both ways: ends the analyser's own hold */
 };
 
 enum {
@@ -28,13 +64,14 @@ struct rs_link_done {
 struct rs_link_recapture {
 	const struct rs_range *ranges; /* to copy in addition */
 	size_t range_count;
-	uint64_t unsettled_at; /* or 0: as struct rs_heap has it */
-	uint32_t hold;         /* 1 if the process is to stay stopped until RS_LINK_RELEASE */
+	const struct rs_memo *memo;
+	size_t memo_count; /* 1 */
+	uint32_t hold;     /* 1 if the process is to stay stopped until RS_LINK_RELEASE */
 };
 
 struct rs_link_release {
-	uint64_t pause_us;  /* of all stops so far */
-	uint32_t time_left; /* 1 if another such hold fits in the pause limit */
+	uint64_t pause_us; /* of all stops so far */
+	uint64_t pause_left_us;
 };
 
 struct rs_link_pages {

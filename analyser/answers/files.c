@@ -61,27 +61,27 @@ static int note_missing_binaries(struct rs_answer *answer)
 	return RS_OK;
 }
 
-static bool is_selected(const struct rs_open_plan *plan, pid_t tid)
+static bool is_selected(const struct rootscan_open_opts *opts, pid_t tid)
 {
-	for (size_t i = 0; i < plan->thread_count; i++)
-		if (plan->threads[i] == tid)
+	for (size_t i = 0; i < opts->thread_count; i++)
+		if (opts->threads[i] == tid)
 			return true;
 	return false;
 }
 
-static int select_threads(struct rs_image *image, const struct rs_open_plan *plan,
+static int select_threads(struct rs_image *image, const struct rootscan_open_opts *opts,
 			  struct rs_error *err)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < plan->thread_count; i++)
-		if (!rs_image_thread(image, plan->threads[i]))
+	for (size_t i = 0; i < opts->thread_count; i++)
+		if (!rs_image_thread(image, opts->threads[i]))
 			return rs_fail(err, RS_ENOPROCESS,
 				       "the file has no thread %d; `rootscan threads` lists those "
 				       "that it has",
-				       plan->threads[i]);
+				       opts->threads[i]);
 	for (size_t i = 0; i < image->threads.count; i++)
-		if (is_selected(plan, image->threads.at[i].tid))
+		if (is_selected(opts, image->threads.at[i].tid))
 			image->threads.at[kept++] = image->threads.at[i];
 	image->threads.count = kept;
 	/* What only the other threads hold would look leaked. */
@@ -89,21 +89,21 @@ static int select_threads(struct rs_image *image, const struct rs_open_plan *pla
 	return RS_OK;
 }
 
-int rs_answer_open(struct rs_answer *answer, const struct rs_open_plan *plan)
+int rs_answer_open(struct rs_answer *answer, const struct rootscan_open_opts *opts)
 {
 	struct rs_analysis *analysis = answer->analysis;
 	struct rs_image *image = analysis->subject.image;
 	RS_AUTO_CLOSE int fd = get_file(answer, RS_FILE_INPUT);
 	struct rs_file_facts facts;
 
-	if (fd < 0 || rs_file_read(fd, plan->most_bytes, &analysis->progress, image, &facts,
-				   &answer->err) < 0)
+	if (fd < 0 || rs_file_read(fd, analysis->handover->most_bytes, &analysis->progress, image,
+				   &facts, &answer->err) < 0)
 		return answer->err.code;
-	answer->analysis->some_threads = plan->thread_count > 0;
-	if (plan->thread_count > 0 && select_threads(image, plan, &answer->err) < 0)
+	answer->analysis->some_threads = opts->thread_count > 0;
+	if (opts->thread_count > 0 && select_threads(image, opts, &answer->err) < 0)
 		return answer->err.code;
 	/* A recording answers alike everywhere, unless more is asked for. */
-	if (facts.recording && !plan->debug_files)
+	if (facts.recording && !(opts->flags & ROOTSCAN_OPEN_DEBUG_FILES))
 		image->source = NULL;
 	if (!facts.recording && note_missing_binaries(answer) < 0)
 		return answer->err.code;

@@ -1,4 +1,4 @@
-#include "daemon/open_files.h"
+#include "base/open_files.h"
 
 #include <fcntl.h>
 #include <unistd.h>

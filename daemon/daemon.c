@@ -1,4 +1,5 @@
-/* rootscand: its command line. */
+#include "daemon/daemon.h"
+
 #include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
@@ -7,7 +8,6 @@
 #include "daemon/config.h"
 #include "daemon/log.h"
 #include "daemon/supervisor.h"
-#include "protocol/rootscan.h"
 
 enum {
 	EXIT_USAGE = 2,
@@ -37,6 +37,7 @@ struct command {
 	bool check_config;
 	bool allow_fork;
 	bool private_daemon;
+	rs_analyser_main *analyser;
 };
 
 static int report(const struct rs_error *err, int exit_status)
@@ -60,6 +61,7 @@ static int serve_socket(const struct command *command)
 		       absent ? "does not exist; the defaults apply" : "is valid");
 		return fflush(stdout) == 0 ? 0 : EXIT_FAILED;
 	}
+	settings.analyser = command->analyser;
 	settings.allow_fork |= command->allow_fork;
 	if (rs_listener_open(&listener, command->socket, &err) < 0 ||
 	    rs_supervise_listener(listener, &settings, &err) < 0)
@@ -69,6 +71,7 @@ static int serve_socket(const struct command *command)
 
 static int serve_privately(const struct command *command)
 {
+	struct rs_settings settings = RS_PRIVATE_SETTINGS;
 	struct rs_error err;
 
 	if (command->socket || command->config || command->check_config) {
@@ -77,12 +80,13 @@ static int serve_privately(const struct command *command)
 	}
 	/* It would keep open what its client left to be inherited, such as the end of a pipe. */
 	closefrom(PRIVATE_CONNECTION + 1);
-	if (rs_supervise_connection(PRIVATE_CONNECTION, &RS_PRIVATE_SETTINGS, &err) < 0)
+	settings.analyser = command->analyser;
+	if (rs_supervise_connection(PRIVATE_CONNECTION, &settings, &err) < 0)
 		return report(&err, EXIT_FAILED);
 	return 0;
 }
 
-int main(int argc, char **argv)
+int rs_daemon_main(int argc, char **argv, rs_analyser_main *analyser)
 {
 	static const struct option options[] = {
 		{ "socket", required_argument, NULL, 's' },
@@ -94,7 +98,7 @@ int main(int argc, char **argv)
 		{ "version", no_argument, NULL, 'V' },
 		{ 0 },
 	};
-	struct command command = { 0 };
+	struct command command = { .analyser = analyser };
 
 	for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
 		switch (option) {

@@ -1,0 +1,117 @@
+#include "daemon/analyser_process.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "daemon/sandbox.h"
+
+/* The target is more urgent than our report on it, unless it is waiting for that. */
+enum {
+	NICENESS = 5
+};
+
+/* With the daemon's stderr, an analyser could forge lines of the log. A sanitizer reports there. */
+#ifdef __SANITIZE_ADDRESS__
+#define FIRST_CLOSED (STDERR_FILENO + 1)
+#else
+#define FIRST_CLOSED 0
+#endif
+
+/* The tracer's other descriptors would let us read the live target. */
+static int keep_only_own_descriptors(const struct rs_handover *handover, struct rs_error *err)
+{
+	const struct rs_mapped_files *files = &handover->image->files;
+	RS_CLEANUP(rs_ranges_free) struct rs_ranges kept = { 0 };
+	RS_CLEANUP(rs_ranges_free) struct rs_ranges others = { 0 };
+	bool listed = true;
+
+	for (size_t i = 0; listed && i < files->count + 2; i++) {
+		uint64_t fd = (uint64_t)(i == 0   ? handover->link->fd
+					 : i == 1 ? handover->client->fd
+						  : files->at[i - 2].fd);
+
+		listed = rs_ranges_add(&kept, (struct rs_range){ fd, fd + 1 });
+	}
+	rs_ranges_normalise(&kept);
+	if (!listed ||
+	    !rs_ranges_add_outside(&others, (struct rs_range){ FIRST_CLOSED, INT32_MAX }, &kept))
+		return rs_fail_memory(err);
+	for (size_t i = 0; i < others.count; i++)
+		if (close_range((unsigned)others.at[i].start, (unsigned)others.at[i].end - 1, 0) <
+		    0)
+			return rs_fail_os(err, errno,
+					  "the analyser cannot close the tracer's descriptors");
+	return RS_OK;
+}
+
+static int confine(const struct rs_handover *handover, struct rs_error *err)
+{
+	pid_t tracer = getppid();
+
+	signal(SIGXFSZ, SIG_IGN); /* so that it is an error like a full disk */
+	if (keep_only_own_descriptors(handover, err) < 0)
+		return err->code;
+	if (!handover->held && getpriority(PRIO_PROCESS, 0) < NICENESS)
+		setpriority(PRIO_PROCESS, 0, NICENESS);
+	if (rs_sandbox_drop_privileges(RS_ANALYSER, err) < 0)
+		return err->code;
+	/* Only now, since a change of user clears it. */
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != tracer)
+		return rs_fail_os(err, errno, "the analyser cannot follow its tracer");
+	return rs_sandbox_filter_calls(RS_ANALYSER, 0, err);
+}
+
+static int run_confined(rs_analyser_main *analyser, struct rs_handover handover, int link_fd)
+{
+	struct rs_channel link;
+	struct rs_error err;
+
+	handover.link = &link;
+	if (rs_channel_open(&link, link_fd, &err) < 0)
+		return EXIT_FAILURE;
+	if (confine(&handover, &err) < 0) {
+		rs_channel_send_error(handover.client, &err, &err);
+		rs_link_send(&link, RS_LINK_DONE, &(struct rs_link_done){ err.code }, &err);
+		return EXIT_FAILURE;
+	}
+	analyser(&handover);
+	return EXIT_SUCCESS;
+}
+
+int rs_analyser_start(struct rs_session *session, const struct rs_handover *handover,
+		      struct rs_error *err)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return rs_fail_os(err, errno, "cannot make a socket for the analyser");
+	RS_AUTO_CLOSE int theirs = ends[1];
+
+	if (rs_channel_open(&session->link, ends[0], err) < 0)
+		return err->code;
+	pid_t child = fork();
+
+	if (child < 0)
+		return rs_fail_os(err, errno, "cannot start the analyser");
+	if (child == 0)
+		_exit(run_confined(session->settings->analyser, *handover, theirs));
+	session->analyser = child;
+	return RS_OK;
+}
+
+int rs_analyser_end(struct rs_session *session)
+{
+	int status = 0;
+
+	rs_channel_close(&session->link);
+	if (session->analyser > 0) {
+		kill(session->analyser, SIGKILL);
+		waitpid(session->analyser, &status, 0);
+	}
+	session->analyser = 0;
+	return status;
+}
