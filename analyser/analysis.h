@@ -55,6 +55,9 @@ int rs_answer_end(struct rs_answer *answer, int status);
 /* Queues a record: `body` is the public struct of `type`. */
 int rs_answer_put(struct rs_answer *answer, enum rootscan_record_type type, const void *body);
 
+/* A descriptor of the file that the request is about, which the client opens; or a failure. */
+int rs_answer_get_file(struct rs_answer *answer, enum rs_file_kind kind);
+
 int rs_analysis_read_heap(struct rs_analysis *analysis, struct rs_error *err);
 /* An answer calls one of these, which also gives it the heap's notes. The first puts up with an
  * allocator that cannot be read. */

@@ -1,4 +1,4 @@
-/* The answers to OPEN and RECORD. The client opens the file; we get its descriptor. */
+/* The answer to OPEN. */
 #include <elf.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -6,17 +6,6 @@
 #include "analyser/analysis.h"
 #include "libimage/elf/module_files.h"
 #include "librecord/read.h"
-#include "librecord/write.h"
-
-static int get_file(struct rs_answer *answer, enum rs_file_kind kind)
-{
-	struct rs_image_source *client = answer->analysis->source;
-	int fd = client->open(client, &(struct rs_file_query){ .kind = kind });
-
-	return fd >= 0 ? fd
-		       : rs_fail(&answer->err, RS_EPROTOCOL,
-				 "the client sent no file; see docs/protocol.md");
-}
 
 /* A core has no checksums. Damage to its notes or to an ELF header shows as a module that must be
  * there and is not. */
@@ -93,13 +82,13 @@ int rs_answer_open(struct rs_answer *answer, const struct rootscan_open_opts *op
 {
 	struct rs_analysis *analysis = answer->analysis;
 	struct rs_image *image = analysis->subject.image;
-	RS_AUTO_CLOSE int fd = get_file(answer, RS_FILE_INPUT);
+	RS_AUTO_CLOSE int fd = rs_answer_get_file(answer, RS_FILE_INPUT);
 	struct rs_file_facts facts;
 
 	if (fd < 0 || rs_file_read(fd, analysis->handover->most_bytes, &analysis->progress, image,
 				   &facts, &answer->err) < 0)
 		return answer->err.code;
-	answer->analysis->some_threads = opts->thread_count > 0;
+	analysis->some_threads = opts->thread_count > 0;
 	if (opts->thread_count > 0 && select_threads(image, opts, &answer->err) < 0)
 		return answer->err.code;
 	/* A recording answers alike everywhere, unless more is asked for. */
@@ -123,31 +112,4 @@ int rs_answer_open(struct rs_answer *answer, const struct rootscan_open_opts *op
 					   .content_hash = analysis->content_hash };
 	rs_answer_begin(answer, analysis);
 	return RS_OK;
-}
-
-int rs_answer_record(struct rs_answer *answer, const struct rootscan_record_opts *opts)
-{
-	struct rs_analysis *analysis = answer->analysis;
-	const struct rootscan_summary *capture = &analysis->capture;
-	RS_AUTO_CLOSE int fd = get_file(answer, RS_FILE_OUTPUT);
-	struct rs_recording_plan plan = {
-		.release = ROOTSCAN_VERSION,
-		.fd = fd,
-		.only_roots = opts->flags & ROOTSCAN_RECORDING_ONLY_ROOTS,
-		.zstd_jobs = opts->flags & ROOTSCAN_RECORDING_ZSTD ? analysis->jobs : 0,
-		.provenance = { capture->snapshot, capture->pause_us, capture->stops,
-				capture->copied_bytes, capture->restarted_waits,
-				capture->interrupted_waits },
-		.progress = &analysis->progress,
-		.notes = &answer->notes,
-	};
-
-	if (analysis->heap.unsettled_at != 0)
-		rs_notes_append(&answer->notes, &analysis->heap.notes);
-	if (fd >= 0 && rs_dotnet_prepare_recording(&analysis->dotnet, &analysis->subject,
-						   plan.only_roots, &answer->err) < 0)
-		return answer->err.code;
-	return fd < 0 ? fd
-		      : rs_recording_write(&analysis->subject, &plan,
-					   &answer->summary.written_bytes, &answer->err);
 }
