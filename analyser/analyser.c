@@ -7,44 +7,26 @@
 #include "analyser/remote_source.h"
 #include "base/open_files.h"
 
+#define CASE(message, function, body) \
+	case message:                 \
+		return function(answer, opts);
+
 static int dispatch(struct rs_answer *answer, const struct rs_message *question)
 {
-	union {
-		struct rootscan_threads_opts threads;
-		struct rootscan_roots_opts roots;
-		struct rootscan_leaks_opts leaks;
-		struct rs_read_request read;
-		struct rootscan_record_opts record;
-		struct rootscan_heap_opts heap;
-		struct rootscan_why_opts why;
-		struct rootscan_gcinfo_opts gcinfo;
-		uint8_t any[RS_MAX_BODY];
-	} opts;
+	/* Fetching pages and files reuses the link's buffer, which the options would point into. */
+	RS_AUTO_FREE void *bytes = malloc(question->length);
+	RS_AUTO_FREE void *opts = malloc(RS_MAX_BODY);
+	struct rs_message kept = *question;
 
-	if (rs_message_decode(question, question->type, &opts, &answer->err) < 0)
+	if (!bytes || !opts)
+		return rs_fail_memory(&answer->err);
+	kept.bytes = memcpy(bytes, question->bytes, question->length);
+	if (rs_message_decode(&kept, kept.type, opts, &answer->err) < 0)
 		return answer->err.code;
-	switch (question->type) {
-	case RS_MESSAGE_THREADS:
-		return rs_answer_threads(answer, &opts.threads);
-	case RS_MESSAGE_ROOTS:
-		return opts.roots.flags & ROOTSCAN_ASK_PRECISE
-			       ? rs_answer_precise_roots(answer, &opts.roots)
-			       : rs_answer_roots(answer, &opts.roots);
-	case RS_MESSAGE_LEAKS:
-		return rs_answer_leaks(answer, &opts.leaks);
-	case RS_MESSAGE_READ:
-		return rs_answer_read(answer, opts.read.address, opts.read.size);
-	case RS_MESSAGE_RECORD:
-		return rs_answer_record(answer, &opts.record);
-	case RS_MESSAGE_HEAP:
-		return rs_answer_heap(answer, &opts.heap);
-	case RS_MESSAGE_WHY:
-		return rs_answer_why(answer, &opts.why);
-	case RS_MESSAGE_GCINFO:
-		return rs_answer_gcinfo(answer, &opts.gcinfo);
+	switch (kept.type) {
+		RS_QUESTIONS(CASE)
 	default:
-		return rs_fail(&answer->err, RS_EPROTOCOL, "message %u is no question",
-			       question->type);
+		return rs_fail(&answer->err, RS_EPROTOCOL, "message %u is no question", kept.type);
 	}
 }
 
@@ -69,12 +51,6 @@ static int answer_question(struct rs_analysis *analysis)
 	if (rs_channel_receive(analysis->handover->link, RS_WAIT_FOREVER, &question, &answer.err) <
 	    0)
 		return answer.err.code;
-	/* Fetching pages and files reuses the link's buffer, which the options would point into. */
-	RS_AUTO_FREE void *kept = malloc(question.length);
-
-	if (!kept)
-		return conclude(&answer, rs_fail_memory(&answer.err));
-	question.bytes = memcpy(kept, question.bytes, question.length);
 	return conclude(&answer, dispatch(&answer, &question));
 }
 

@@ -1,5 +1,6 @@
 #include "analyser/analysis.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 void rs_answer_begin(struct rs_answer *answer, struct rs_analysis *analysis)
@@ -27,6 +28,17 @@ int rs_answer_get_file(struct rs_answer *answer, enum rs_file_kind kind)
 	return fd >= 0 ? fd
 		       : rs_fail(&answer->err, RS_EPROTOCOL,
 				 "the client sent no file; see docs/protocol.md");
+}
+
+int rs_check_range_order(const struct rootscan_range *ranges, size_t count, struct rs_error *err)
+{
+	for (size_t i = 0; i < count; i++)
+		if (ranges[i].start > ranges[i].end)
+			return rs_fail(err, RS_EINVAL,
+				       "the range 0x%" PRIx64 "-0x%" PRIx64
+				       " ends before it starts; swap its ends",
+				       ranges[i].start, ranges[i].end);
+	return RS_OK;
 }
 
 static int put_notes(struct rs_answer *answer)

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "analyser/dotnet.h"
+#include "analyser/questions.h"
 #include "base/error.h"
 #include "libheap/findings/retention.h"
 #include "protocol/analyser_link.h"
@@ -70,14 +71,3 @@ int rs_check_range_order(const struct rootscan_range *ranges, size_t count, stru
 
 /* Fills in the module, symbol and offset of a root in a global. */
 void rs_root_name_global(struct rs_modules *modules, struct rootscan_root *root);
-
-int rs_answer_threads(struct rs_answer *answer, const struct rootscan_threads_opts *opts);
-int rs_answer_roots(struct rs_answer *answer, const struct rootscan_roots_opts *opts);
-int rs_answer_precise_roots(struct rs_answer *answer, const struct rootscan_roots_opts *opts);
-int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *opts);
-int rs_answer_read(struct rs_answer *answer, uint64_t address, uint64_t size);
-int rs_answer_open(struct rs_answer *answer, const struct rootscan_open_opts *opts);
-int rs_answer_record(struct rs_answer *answer, const struct rootscan_record_opts *opts);
-int rs_answer_heap(struct rs_answer *answer, const struct rootscan_heap_opts *opts);
-int rs_answer_why(struct rs_answer *answer, const struct rootscan_why_opts *opts);
-int rs_answer_gcinfo(struct rs_answer *answer, const struct rootscan_gcinfo_opts *opts);

@@ -2,13 +2,12 @@
 #include <inttypes.h>
 
 #include "analyser/analysis.h"
-#include "protocol/analyser_link.h"
 
-int rs_answer_read(struct rs_answer *answer, uint64_t address, uint64_t size)
+int rs_answer_read(struct rs_answer *answer, const struct rs_read_request *opts)
 {
 	static uint8_t bytes[RS_LINK_MOST_BYTES];
 	struct rs_image *image = answer->analysis->subject.image;
-	struct rs_range rest = { address, address + size };
+	struct rs_range rest = { opts->address, opts->address + opts->size };
 
 	if (rest.end < rest.start)
 		return rs_fail(&answer->err, RS_EINVAL,

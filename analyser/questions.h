@@ -1,0 +1,27 @@
+/* What can be asked of an image. Each question is a file in answers/, and a row here. */
+#pragma once
+
+#include "protocol/wire.h"
+
+struct rs_answer;
+
+/* The message, the function that answers it, and the message's body. */
+#define RS_QUESTIONS(ROW)                                                        \
+	ROW(RS_MESSAGE_THREADS, rs_answer_threads, struct rootscan_threads_opts) \
+	ROW(RS_MESSAGE_ROOTS, rs_answer_roots, struct rootscan_roots_opts)       \
+	ROW(RS_MESSAGE_LEAKS, rs_answer_leaks, struct rootscan_leaks_opts)       \
+	ROW(RS_MESSAGE_READ, rs_answer_read, struct rs_read_request)             \
+	ROW(RS_MESSAGE_RECORD, rs_answer_record, struct rootscan_record_opts)    \
+	ROW(RS_MESSAGE_HEAP, rs_answer_heap, struct rootscan_heap_opts)          \
+	ROW(RS_MESSAGE_WHY, rs_answer_why, struct rootscan_why_opts)             \
+	ROW(RS_MESSAGE_GCINFO, rs_answer_gcinfo, struct rootscan_gcinfo_opts)
+
+#define RS_DECLARE_ANSWER(message, function, body) \
+	int function(struct rs_answer *answer, const body *opts);
+RS_QUESTIONS(RS_DECLARE_ANSWER)
+
+/* The part of ROOTS that a runtime answers. */
+int rs_answer_precise_roots(struct rs_answer *answer, const struct rootscan_roots_opts *opts);
+
+/* OPEN is no question: it comes with the handover, and makes the image. */
+int rs_answer_open(struct rs_answer *answer, const struct rootscan_open_opts *opts);
