@@ -78,17 +78,6 @@ static int send_root(void *context, const struct rs_root *root)
 	return rs_answer_put(job->answer, ROOTSCAN_RECORD_ROOT, &record);
 }
 
-int rs_check_range_order(const struct rootscan_range *ranges, size_t count, struct rs_error *err)
-{
-	for (size_t i = 0; i < count; i++)
-		if (ranges[i].start > ranges[i].end)
-			return rs_fail(err, RS_EINVAL,
-				       "the range 0x%" PRIx64 "-0x%" PRIx64
-				       " ends before it starts; swap its ends",
-				       ranges[i].start, ranges[i].end);
-	return RS_OK;
-}
-
 static int prepare(struct job *job)
 {
 	const struct rootscan_roots_opts *opts = job->opts;
@@ -259,6 +248,8 @@ static int scan_handed_over(struct job *job)
 
 int rs_answer_roots(struct rs_answer *answer, const struct rootscan_roots_opts *opts)
 {
+	if (opts->flags & ROOTSCAN_ASK_PRECISE)
+		return rs_answer_precise_roots(answer, opts);
 	RS_CLEANUP(free_job) struct job job = { .answer = answer, .opts = opts };
 	int status = prepare(&job);
 
