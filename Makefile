@@ -15,8 +15,8 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(TUNING) -fPIC -fvisibility=hidden -fst
 	-pthread $(CPPFLAGS) $(CFLAGS) $(SANITIZERS)
 LINK = $(CC) -pthread $(CFLAGS) $(SANITIZERS) -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 
-DAEMON_LIBS := -ldw -lelf -lz -lzstd -lunwind-ptrace -lunwind-generic -liberty -lseccomp -lcap \
-	-linih -lsystemd -ljansson -ldl -lrt
+PRIVILEGED_LIBS := -lunwind-ptrace -lunwind-generic -lseccomp -lcap -linih -lsystemd -lrt
+DAEMON_LIBS := -ldw -lelf -lz -lzstd -liberty -ljansson -ldl $(PRIVILEGED_LIBS)
 CLI_LIBS := -ljansson -lprotobuf-c -lz
 
 # Of these folders and all below them, but for whole programs.
@@ -25,7 +25,7 @@ CLI_OBJECTS := $(call objects,cli) $(BUILD)/obj/base/array.o $(BUILD)/obj/pprof.
 # All but the programs' main functions and the CLI, for the daemon, tests and benchmarks.
 INTERNALS := $(BUILD)/internals.a
 
-.PHONY: all clean
+.PHONY: all privileged clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 all: $(BUILD)/rootscan $(BUILD)/rootscand $(BUILD)/librootscan.so
@@ -40,6 +40,13 @@ $(INTERNALS): $(call objects,base arch protocol lib* daemon analyser)
 
 $(BUILD)/rootscand: $(BUILD)/obj/programs/rootscand.o $(INTERNALS)
 	$(LINK) $^ $(DAEMON_LIBS) -o $@
+
+# Nothing loads this: that it links, whole, shows that what runs with privilege needs no parser and
+# no analysis. The walk is for eager unwinding, which only a private daemon offers.
+privileged: $(BUILD)/privileged.so
+$(BUILD)/privileged.so: $(filter-out $(call objects,libimage/elf), \
+		$(call objects,base arch protocol libimage libthread daemon libscan/walk.c))
+	$(LINK) -shared -Wl,--no-undefined $^ $(PRIVILEGED_LIBS) -o $@
 
 $(BUILD)/$(SONAME): $(call objects,base protocol libclient) libclient/librootscan.map
 	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script,libclient/librootscan.map \
