@@ -82,8 +82,8 @@ static int run_confined(rs_analyser_main *analyser, struct rs_handover handover,
 	return EXIT_SUCCESS;
 }
 
-int rs_analyser_start(struct rs_session *session, const struct rs_handover *handover,
-		      struct rs_error *err)
+int rs_analyser_start(struct rs_session *session, struct rs_handover handover,
+		      struct rs_image *image, struct rs_error *err)
 {
 	int ends[2];
 
@@ -93,12 +93,14 @@ int rs_analyser_start(struct rs_session *session, const struct rs_handover *hand
 
 	if (rs_channel_open(&session->link, ends[0], err) < 0)
 		return err->code;
+	handover.image = image;
+	handover.client = &session->client;
 	pid_t child = fork();
 
 	if (child < 0)
 		return rs_fail_os(err, errno, "cannot start the analyser");
 	if (child == 0)
-		_exit(run_confined(session->settings->analyser, *handover, theirs));
+		_exit(run_confined(session->settings->analyser, handover, theirs));
 	session->analyser = child;
 	return RS_OK;
 }

@@ -3,9 +3,10 @@
 
 #include "daemon/session.h"
 
-/* Forks one, gives it its `link`, and confines it before any of its own code runs. */
-int rs_analyser_start(struct rs_session *session, const struct rs_handover *handover,
-		      struct rs_error *err);
+/* Forks one, adds the image and both channels to its handover, and confines it before any of its
+ * own code runs. */
+int rs_analyser_start(struct rs_session *session, struct rs_handover handover,
+		      struct rs_image *image, struct rs_error *err);
 
 /* Returns its wait status, or 0 if there is none. */
 int rs_analyser_end(struct rs_session *session);

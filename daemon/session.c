@@ -18,14 +18,12 @@ enum {
 /* One request, over as many captures as the analyser asks for. */
 struct job {
 	const struct rs_capture_request *request;
+	struct rs_handover handover; /* for the latest analyser, with what it is granted */
 	int captures;
-	bool may_recapture, may_hold; /* what the analyser is granted */
-	bool analyser_holds;          /* it asked that this capture begin a hold */
-	struct rs_memo memo;
+	bool analyser_holds; /* it asked that this capture begin a hold */
 	struct rs_capture_plan plan;
 	struct rs_capture_cost cost;
 	struct rs_eager_frames eager;
-	struct rs_progress progress;
 	struct rs_exit_watch watch;
 	struct rs_progress watching;
 };
@@ -51,9 +49,9 @@ static void add_hooks(struct rs_session *session, struct job *job)
 	uint64_t flags = job->request->opts.flags;
 
 	if (flags & ROOTSCAN_CAPTURE_PROGRESS)
-		job->progress =
+		job->handover.progress =
 			(struct rs_progress){ send_progress, &session->client, rs_now_us() };
-	job->plan.progress = &job->progress;
+	job->plan.progress = &job->handover.progress;
 	if (flags & ROOTSCAN_CAPTURE_EAGER_UNWIND) {
 		job->plan.while_stopped = rs_unwind_eagerly;
 		job->plan.context = &job->eager;
@@ -94,8 +92,7 @@ static int send_summary(struct rs_session *session, size_t threads,
 	return rs_channel_send(&session->client, ROOTSCAN_RECORD_SUMMARY, &summary, -1, err);
 }
 
-/* The limit is on all stops together. Returns what they have taken since they had taken `before`.
- */
+/* The limit is on all stops together. Returns their time since it was `before`. */
 static uint64_t charge_pause(struct rs_session *session, struct job *job, uint64_t before)
 {
 	uint64_t paused = job->cost.pause_us - rs_min(before, job->cost.pause_us);
@@ -109,37 +106,26 @@ static uint64_t charge_pause(struct rs_session *session, struct job *job, uint64
 static int capture_for_analyser(struct rs_session *session, struct job *job, struct rs_error *err)
 {
 	RS_CLEANUP(rs_image_free) struct rs_image image = { 0 };
+	struct rs_handover *handover = &job->handover;
 	uint64_t before = job->cost.pause_us;
-	bool hold = job->request->hold || job->analyser_holds;
 
 	rs_analyser_end(session);
 	rs_space_close(&session->space);
-	int status = hold ? rs_hold_begin(&session->hold, &job->plan, &image, &session->space,
-					  &job->cost, err)
-			  : rs_capture(&job->plan, &image, &session->space, &job->cost, err);
-	uint64_t paused = charge_pause(session, job, before);
+	handover->held = job->request->hold || job->analyser_holds;
+	int status = handover->held
+			     ? rs_hold_begin(&session->hold, &job->plan, &image, &session->space,
+					     &job->cost, err)
+			     : rs_capture(&job->plan, &image, &session->space, &job->cost, err);
 
+	handover->paused_us = charge_pause(session, job, before);
 	if (rs_open_files_need(session->client.fd, RS_OPEN_FILES_OF_STEP, err) < 0 || status < 0 ||
 	    rs_relay_allow_pages(session, &image.mappings, err) < 0)
 		return err->code;
-	job->may_recapture &= ++job->captures < MOST_CAPTURES;
-	struct rs_handover handover = {
-		.image = &image,
-		.client = &session->client,
-		.progress = job->progress,
-		.jobs = job->plan.jobs,
-		.summary = summarise(&session->target, image.threads.count, &job->cost),
-		.eager_frames = job->eager.at,
-		.held = hold,
-		.some_threads = job->plan.selected.count > 0,
-		.may_recapture = job->may_recapture,
-		.may_hold = job->may_hold,
-		.paused_us = paused,
-		.pause_left_us = job->plan.max_pause_us,
-		.memo = job->memo,
-	};
-
-	return rs_analyser_start(session, &handover, err);
+	handover->pause_left_us = job->plan.max_pause_us;
+	handover->may_recapture &= ++job->captures < MOST_CAPTURES;
+	handover->summary = summarise(&session->target, image.threads.count, &job->cost);
+	handover->eager_frames = job->eager.at;
+	return rs_analyser_start(session, *handover, &image, err);
 }
 
 static int check_only(struct rs_session *session, struct job *job, struct rs_error *err)
@@ -149,12 +135,6 @@ static int check_only(struct rs_session *session, struct job *job, struct rs_err
 	if (rs_capture_check(&job->plan, &threads, &job->cost.copied_bytes, err) < 0)
 		return err->code;
 	return send_summary(session, threads, &job->cost, err);
-}
-
-/* A client's hold is the client's to end. */
-static bool analyser_is_holding(const struct rs_session *session, const struct job *job)
-{
-	return job->analyser_holds && session->hold.begun;
 }
 
 static int end_analysers_hold(struct rs_session *session, struct job *job, struct rs_error *err)
@@ -171,13 +151,14 @@ static int end_analysers_hold(struct rs_session *session, struct job *job, struc
 	return status;
 }
 
-/* As rs_relay_answer(), but no hold of the analyser's outlasts it. */
+/* As rs_relay_answer(), but a hold of the analyser's ends at its first other message. A client's
+ * hold is the client's to end. */
 static int serve_analyser(struct rs_session *session, struct job *job, struct rs_message *request,
 			  struct rs_error *err)
 {
 	int status = rs_relay_answer(session, request, err);
 
-	if (status < 0 || !analyser_is_holding(session, job))
+	if (status < 0 || !job->analyser_holds || !session->hold.begun)
 		return status;
 	if (end_analysers_hold(session, job, err) < 0)
 		return err->code;
@@ -196,16 +177,16 @@ static int grant_recapture(struct rs_session *session, struct job *job,
 {
 	struct rs_link_recapture wanted;
 
-	if (request->type != RS_LINK_RECAPTURE || !job->may_recapture)
+	if (request->type != RS_LINK_RECAPTURE || !job->handover.may_recapture)
 		return rs_relay_refuse(request, err);
 	if (rs_link_decode(request, RS_LINK_RECAPTURE, &wanted, err) < 0)
 		return err->code;
-	if (wanted.memo_count != 1 || (wanted.hold && !job->may_hold))
+	if (wanted.memo_count != 1 || (wanted.hold && !job->handover.may_hold))
 		return rs_relay_refuse(request, err);
 	for (size_t i = 0; i < wanted.range_count; i++)
 		if (!rs_ranges_add(&job->plan.ranges, wanted.ranges[i]))
 			return rs_fail_memory(err);
-	job->memo = *wanted.memo;
+	job->handover.memo = *wanted.memo;
 	job->analyser_holds = wanted.hold != 0;
 	if (wanted.hold)
 		job->plan.max_pause_us =
@@ -217,9 +198,11 @@ static int capture_until_answered(struct rs_session *session, struct job *job, s
 {
 	struct rs_message request;
 
-	job->may_recapture = !job->request->hold && !job->plan.at_exit;
-	job->may_hold = job->may_recapture && !job->plan.all_memory &&
-			(job->request->opts.flags & ROOTSCAN_CAPTURE_PRECISE);
+	job->handover.jobs = job->plan.jobs;
+	job->handover.some_threads = job->plan.selected.count > 0;
+	job->handover.may_recapture = !job->request->hold && !job->plan.at_exit;
+	job->handover.may_hold = job->handover.may_recapture && !job->plan.all_memory &&
+				 (job->request->opts.flags & ROOTSCAN_CAPTURE_PRECISE);
 	while (capture_for_analyser(session, job, err) == RS_OK) {
 		int status = serve_analyser(session, job, &request, err);
 
@@ -256,10 +239,7 @@ int rs_session_open(struct rs_session *session, const struct rootscan_open_opts 
 {
 	RS_AUTO_CLOSE int self = rs_proc_open(AT_FDCWD, O_DIRECTORY, "/proc/self");
 	uint64_t allowed = session->settings->largest_image;
-	struct rs_image image = { 0 };
-	struct rs_handover handover = { .image = &image,
-					.client = &session->client,
-					.jobs = rs_team_size(opts->jobs),
+	struct rs_handover handover = { .jobs = rs_team_size(opts->jobs),
 					.open = opts,
 					.most_bytes = rs_min(rs_memory_headroom(self),
 							     allowed ? allowed : UINT64_MAX) };
@@ -270,7 +250,7 @@ int rs_session_open(struct rs_session *session, const struct rootscan_open_opts 
 	int status = rs_log_request_begin(session, "OPEN", err);
 
 	if (status == RS_OK)
-		status = rs_analyser_start(session, &handover, err);
+		status = rs_analyser_start(session, handover, &(struct rs_image){ 0 }, err);
 	if (status == RS_OK)
 		status = rs_relay_answer(session, NULL, err);
 	if (session->answer_status < 0) /* half an image must answer no question */
