@@ -1,22 +1,11 @@
-/* The answers to OPEN and RECORD. The client opens the file; we get its descriptor. */
+/* The answer to OPEN. */
 #include <elf.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "analyser/analysis.h"
-#include "libimage/module_files.h"
+#include "libimage/elf/module_files.h"
 #include "librecord/read.h"
-#include "librecord/write.h"
-
-static int get_file(struct rs_answer *answer, enum rs_file_kind kind)
-{
-	struct rs_image_source *client = answer->analysis->source;
-	int fd = client->open(client, &(struct rs_file_query){ .kind = kind });
-
-	return fd >= 0 ? fd
-		       : rs_fail(&answer->err, RS_EPROTOCOL,
-				 "the client sent no file; see docs/protocol.md");
-}
 
 /* A core has no checksums. Damage to its notes or to an ELF header shows as a module that must be
  * there and is not. */
@@ -61,27 +50,27 @@ static int note_missing_binaries(struct rs_answer *answer)
 	return RS_OK;
 }
 
-static bool is_selected(const struct rs_open_plan *plan, pid_t tid)
+static bool is_selected(const struct rootscan_open_opts *opts, pid_t tid)
 {
-	for (size_t i = 0; i < plan->thread_count; i++)
-		if (plan->threads[i] == tid)
+	for (size_t i = 0; i < opts->thread_count; i++)
+		if (opts->threads[i] == tid)
 			return true;
 	return false;
 }
 
-static int select_threads(struct rs_image *image, const struct rs_open_plan *plan,
+static int select_threads(struct rs_image *image, const struct rootscan_open_opts *opts,
 			  struct rs_error *err)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < plan->thread_count; i++)
-		if (!rs_image_thread(image, plan->threads[i]))
+	for (size_t i = 0; i < opts->thread_count; i++)
+		if (!rs_image_thread(image, opts->threads[i]))
 			return rs_fail(err, RS_ENOPROCESS,
 				       "the file has no thread %d; `rootscan threads` lists those "
 				       "that it has",
-				       plan->threads[i]);
+				       opts->threads[i]);
 	for (size_t i = 0; i < image->threads.count; i++)
-		if (is_selected(plan, image->threads.at[i].tid))
+		if (is_selected(opts, image->threads.at[i].tid))
 			image->threads.at[kept++] = image->threads.at[i];
 	image->threads.count = kept;
 	/* What only the other threads hold would look leaked. */
@@ -89,21 +78,21 @@ static int select_threads(struct rs_image *image, const struct rs_open_plan *pla
 	return RS_OK;
 }
 
-int rs_answer_open(struct rs_answer *answer, const struct rs_open_plan *plan)
+int rs_answer_open(struct rs_answer *answer, const struct rootscan_open_opts *opts)
 {
 	struct rs_analysis *analysis = answer->analysis;
 	struct rs_image *image = analysis->subject.image;
-	RS_AUTO_CLOSE int fd = get_file(answer, RS_FILE_INPUT);
+	RS_AUTO_CLOSE int fd = rs_answer_get_file(answer, RS_FILE_INPUT);
 	struct rs_file_facts facts;
 
-	if (fd < 0 || rs_file_read(fd, plan->most_bytes, &analysis->progress, image, &facts,
-				   &answer->err) < 0)
+	if (fd < 0 || rs_file_read(fd, analysis->handover->most_bytes, &analysis->progress, image,
+				   &facts, &answer->err) < 0)
 		return answer->err.code;
-	answer->analysis->some_threads = plan->thread_count > 0;
-	if (plan->thread_count > 0 && select_threads(image, plan, &answer->err) < 0)
+	analysis->some_threads = opts->thread_count > 0;
+	if (opts->thread_count > 0 && select_threads(image, opts, &answer->err) < 0)
 		return answer->err.code;
 	/* A recording answers alike everywhere, unless more is asked for. */
-	if (facts.recording && !plan->debug_files)
+	if (facts.recording && !(opts->flags & ROOTSCAN_OPEN_DEBUG_FILES))
 		image->source = NULL;
 	if (!facts.recording && note_missing_binaries(answer) < 0)
 		return answer->err.code;
@@ -123,31 +112,4 @@ int rs_answer_open(struct rs_answer *answer, const struct rs_open_plan *plan)
 					   .content_hash = analysis->content_hash };
 	rs_answer_begin(answer, analysis);
 	return RS_OK;
-}
-
-int rs_answer_record(struct rs_answer *answer, const struct rootscan_record_opts *opts)
-{
-	struct rs_analysis *analysis = answer->analysis;
-	const struct rootscan_summary *capture = &analysis->capture;
-	RS_AUTO_CLOSE int fd = get_file(answer, RS_FILE_OUTPUT);
-	struct rs_recording_plan plan = {
-		.release = ROOTSCAN_VERSION,
-		.fd = fd,
-		.only_roots = opts->flags & ROOTSCAN_RECORDING_ONLY_ROOTS,
-		.zstd_jobs = opts->flags & ROOTSCAN_RECORDING_ZSTD ? analysis->jobs : 0,
-		.provenance = { capture->snapshot, capture->pause_us, capture->stops,
-				capture->copied_bytes, capture->restarted_waits,
-				capture->interrupted_waits },
-		.progress = &analysis->progress,
-		.notes = &answer->notes,
-	};
-
-	if (analysis->heap.unsettled_at != 0)
-		rs_notes_append(&answer->notes, &analysis->heap.notes);
-	if (fd >= 0 && rs_dotnet_prepare_recording(&analysis->dotnet, &analysis->subject,
-						   plan.only_roots, &answer->err) < 0)
-		return answer->err.code;
-	return fd < 0 ? fd
-		      : rs_recording_write(&analysis->subject, &plan,
-					   &answer->summary.written_bytes, &answer->err);
 }
