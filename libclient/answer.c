@@ -12,6 +12,21 @@ enum {
 	FATE_SIZE = 48,
 };
 
+/* Closing would not be enough while a child of the caller has a copy of the socket. */
+void rs_client_hang_up(const struct rootscan_client *client)
+{
+	if (client->channel.fd >= 0 && client->owner == getpid())
+		shutdown(client->channel.fd, SHUT_RDWR);
+}
+
+int rs_client_break(struct rootscan_client *client)
+{
+	rs_client_hang_up(client);
+	client->answering = 0;
+	client->breakage = client->error;
+	return client->error.code;
+}
+
 /* After the shutdown, reads give what the daemon had sent and then the end. */
 static int defer_hang_up(const struct rootscan_client *client, int rc)
 {

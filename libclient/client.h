@@ -1,4 +1,4 @@
-/* The inside of a client, shared by connect.c, answer.c and request.c. */
+/* The inside of a client. answer.c holds the conversation, and the other files build on it. */
 #pragma once
 
 #include <limits.h>
@@ -50,6 +50,8 @@ int rs_client_receive(struct rootscan_client *client, int timeout_ms, struct rs_
 
 /* Makes the daemon's ERROR the client's error, and gives its code. */
 int rs_client_take_error(struct rootscan_client *client, const struct rs_message *message);
+
+void rs_client_hang_up(const struct rootscan_client *client);
 
 /* Ends the connection over the client's error, which every later call then gives. */
 int rs_client_break(struct rootscan_client *client);

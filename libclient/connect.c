@@ -165,26 +165,11 @@ int rootscan_connect(const struct rootscan_connect_opts *opts, struct rootscan_c
 	return establish(made, opts) < 0 ? rs_client_break(made) : 0;
 }
 
-/* Closing would not be enough while a child of the caller has a copy of the socket. */
-static void hang_up(const struct rootscan_client *client)
-{
-	if (client->channel.fd >= 0 && client->owner == getpid())
-		shutdown(client->channel.fd, SHUT_RDWR);
-}
-
-int rs_client_break(struct rootscan_client *client)
-{
-	hang_up(client);
-	client->answering = 0;
-	client->breakage = client->error;
-	return client->error.code;
-}
-
 void rootscan_close(struct rootscan_client *client)
 {
 	if (!client)
 		return;
-	hang_up(client);
+	rs_client_hang_up(client);
 	rs_channel_close(&client->channel);
 	if (client->owner == getpid())
 		rs_private_daemon_reap(&client->daemon);

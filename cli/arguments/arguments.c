@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "cli/arguments/command.h"
 #include "cli/arguments/option_value.h"
 #include "cli/arguments/values.h"
-#include "cli/commands/command.h"
 
 enum {
 	OPERAND = 1,      /* getopt's code for one */

@@ -2,11 +2,11 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "cli/arguments/command.h"
 #include "cli/arguments/options.h"
 #include "cli/arguments/values.h"
-#include "cli/commands/command.h"
 #include "cli/session/session.h"
-#include "cli/show/show_gcinfo.h"
+#include "cli/show/gcinfo.h"
 
 struct view {
 	struct gcinfo_view shown; /* first, for the functions that show records */

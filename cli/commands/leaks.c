@@ -1,14 +1,14 @@
 /* rootscan leaks */
 #include <string.h>
 
+#include "cli/arguments/command.h"
 #include "cli/arguments/options.h"
-#include "cli/commands/command.h"
 #include "cli/files/rules_file.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
 #include "cli/session/session.h"
-#include "cli/show/show_json.h"
-#include "cli/show/show_leaks.h"
+#include "cli/show/json.h"
+#include "cli/show/leaks.h"
 
 #define STATE(name) ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_##name)
 

@@ -2,14 +2,14 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "cli/arguments/command.h"
 #include "cli/arguments/options.h"
-#include "cli/commands/command.h"
-#include "cli/files/record_file.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
+#include "cli/session/record_file.h"
 #include "cli/session/session.h"
-#include "cli/show/show_json.h"
-#include "cli/show/show_text.h"
+#include "cli/show/json.h"
+#include "cli/show/text.h"
 
 /* The answer is kept until the file is whole: a slow reader must not prolong a hold. */
 struct outcome {

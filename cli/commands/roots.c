@@ -1,9 +1,9 @@
 /* rootscan roots */
+#include "cli/arguments/command.h"
 #include "cli/arguments/options.h"
-#include "cli/commands/command.h"
 #include "cli/session/session.h"
-#include "cli/show/show_json.h"
-#include "cli/show/show_text.h"
+#include "cli/show/json.h"
+#include "cli/show/text.h"
 
 static bool unwinds(const struct settings *settings)
 {

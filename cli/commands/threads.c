@@ -1,9 +1,9 @@
 /* rootscan threads */
+#include "cli/arguments/command.h"
 #include "cli/arguments/options.h"
-#include "cli/commands/command.h"
 #include "cli/session/session.h"
-#include "cli/show/show_json.h"
-#include "cli/show/show_text.h"
+#include "cli/show/json.h"
+#include "cli/show/text.h"
 
 static int ask(struct rootscan_client *client, const struct settings *settings, void *view)
 {

@@ -1,10 +1,10 @@
 /* rootscan why */
+#include "cli/show/why.h"
+#include "cli/arguments/command.h"
 #include "cli/arguments/options.h"
 #include "cli/arguments/values.h"
-#include "cli/commands/command.h"
 #include "cli/session/session.h"
-#include "cli/show/show_json.h"
-#include "cli/show/show_why.h"
+#include "cli/show/json.h"
 
 struct view {
 	struct why_view shown; /* first, for the functions that show records */

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "cli/output/escape.h"
 #include "cli/output/status.h"
-#include "cli/output/text.h"
 
 enum {
 	LONGEST = 1000 /* bytes of the original */

@@ -6,10 +6,8 @@
 #include <string.h>
 
 #include "base/write_all.h"
-#include "cli/files/new_file.h"
 
 static int write_error;
-static struct new_file report;
 static sighandler_t on_broken_pipe, on_file_too_large;
 
 /* The C library's own stream fails on a full pipe that does not block. */
@@ -54,25 +52,10 @@ void output_restore_signals(void)
 	signal(SIGXFSZ, on_file_too_large);
 }
 
-enum exit_status output_redirect(const char *path)
+int output_flush(void)
 {
-	int reason = new_file_open(&report, path, FILE_PRIVATE);
-
-	if (reason == 0 && dup2(report.fd, STDOUT_FILENO) < 0)
-		reason = errno;
-	return new_file_outcome(&report, reason);
-}
-
-enum exit_status output_commit(enum exit_status status)
-{
-	if (report.name && !report.is_stream && status != EXIT_USAGE && status != EXIT_FAILED) {
-		fflush(stdout);
-		if (new_file_outcome(&report, write_error ? write_error
-							  : new_file_commit(&report)) != EXIT_DONE)
-			status = EXIT_FAILED;
-	}
-	new_file_close(&report);
-	return status;
+	fflush(stdout);
+	return write_error;
 }
 
 bool output_failed(void)

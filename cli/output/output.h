@@ -12,10 +12,8 @@ void output_start(void);
 /* For a child: gives back the signals that output_start() ignores. */
 void output_restore_signals(void);
 
-/* Makes a new private file standard output. */
-enum exit_status output_redirect(const char *path);
-/* Gives that file, if there is one, its name; unless `status` or the writing has failed. */
-enum exit_status output_commit(enum exit_status status);
+/* Gives 0, or the errno value of the first write that failed. */
+int output_flush(void);
 
 /* Call it after each record, so that a report ends as soon as it cannot be written. */
 bool output_failed(void);

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "cli/output/text.h"
+#include "cli/output/escape.h"
 
 static char last_message[1024];
 static const char *subject;

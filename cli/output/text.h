@@ -1,9 +1,9 @@
-/* The pieces of a text report. They write to stdout unless they take a stream. */
+/* The pieces of a text report. They write to stdout. */
 #pragma once
 
-#include <stddef.h>
 #include <stdint.h>
-#include <stdio.h>
+
+#include "cli/output/escape.h"
 
 enum color_mode {
 	COLOR_AUTO,
@@ -28,9 +28,7 @@ enum {
 void text_choose_color(enum color_mode mode);
 void text_style(enum style style);
 
-/* Writes any bytes so that a terminal shows them and obeys none. Returns the columns filled. */
-size_t text_escape(FILE *stream, const char *text);
-/* The same, in a style. */
+/* As text_escape(), in a style. */
 size_t text_styled(enum style style, const char *text);
 /* Goes from column `used` to column `width`, or one further if that is passed. */
 void text_pad(size_t used, size_t width);

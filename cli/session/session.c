@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "cli/commands/command.h"
-#include "cli/files/place.h"
+#include "cli/arguments/command.h"
+#include "cli/files/new_file.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
 #include "cli/session/progress.h"
@@ -261,12 +261,36 @@ enum exit_status session_answer(struct rootscan_client *client, const struct set
 	return status == EXIT_DONE && !complete ? EXIT_INCOMPLETE : status;
 }
 
+static enum exit_status redirect_output(struct new_file *report, const char *path)
+{
+	int reason = new_file_open(report, path, FILE_PRIVATE);
+
+	if (reason == 0 && dup2(report->fd, STDOUT_FILENO) < 0)
+		reason = errno;
+	return new_file_outcome(report, reason);
+}
+
+/* Gives the report's file, if there is one, its name; unless `status` or the writing has failed. */
+static enum exit_status commit_output(struct new_file *report, enum exit_status status)
+{
+	if (report->name && !report->is_stream && status != EXIT_USAGE && status != EXIT_FAILED) {
+		int reason = output_flush();
+
+		if (new_file_outcome(report, reason ? reason : new_file_commit(report)) !=
+		    EXIT_DONE)
+			status = EXIT_FAILED;
+	}
+	new_file_close(report);
+	return status;
+}
+
 enum exit_status session_run(const struct settings *settings, const struct question *question)
 {
 	struct rootscan_client *client = NULL;
 	const struct words *operands = &settings->operands;
 	struct launch launch = { .gate = -1 };
 	struct target target = { 0 };
+	struct new_file report = { 0 };
 	enum exit_status status = settings->at_exit
 					  ? launch_prepare(&launch, operands->at, operands->count)
 					  : target_parse(operands->at[0], &target);
@@ -279,7 +303,7 @@ enum exit_status session_run(const struct settings *settings, const struct quest
 			      target.path);
 	/* After the fork, so that a command keeps the standard output that we were given. */
 	if (status == EXIT_DONE && settings->output_path) {
-		status = output_redirect(settings->output_path);
+		status = redirect_output(&report, settings->output_path);
 		text_choose_color((enum color_mode)settings->color.index);
 	}
 	if (status == EXIT_DONE)
@@ -293,5 +317,5 @@ enum exit_status session_run(const struct settings *settings, const struct quest
 		status = session_answer(client, settings, question);
 	rootscan_close(client);
 	launch_wait(&launch);
-	return launch_judge(&launch, output_commit(status));
+	return launch_judge(&launch, commit_output(&report, status));
 }

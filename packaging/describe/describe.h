@@ -1,8 +1,8 @@
 /* Writers of the parts that follow from cli/'s tables. Each writes to stdout. */
 #pragma once
 
+#include "cli/arguments/command.h"
 #include "cli/arguments/options.h"
-#include "cli/commands/command.h"
 
 void describe_manual(void);
 void describe_bash(void);

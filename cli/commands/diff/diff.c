@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "cli/arguments/command.h"
 #include "cli/arguments/options.h"
-#include "cli/commands/command.h"
 #include "cli/commands/diff/report.h"
 
 enum {

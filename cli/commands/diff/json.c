@@ -1,9 +1,9 @@
 /* The report of `rootscan diff` as JSON Lines. */
+#include "cli/show/json.h"
 #include "cli/commands/diff/report.h"
 #include "cli/output/jsonl.h"
 #include "cli/output/output.h"
 #include "cli/show/names.h"
-#include "cli/show/show_json.h"
 
 void diff_put_group(const void *detail)
 {

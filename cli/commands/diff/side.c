@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "cli/commands/diff/verdicts.h"
 #include "cli/session/session.h"
 #include "cli/show/audit.h"
 #include "cli/show/names.h"
+#include "cli/show/verdicts.h"
 
 #define STATE(name) ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_##name)
 

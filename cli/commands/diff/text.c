@@ -5,8 +5,8 @@
 #include "cli/commands/diff/report.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
-#include "cli/show/show_caveats.h"
-#include "cli/show/show_text.h"
+#include "cli/show/caveats.h"
+#include "cli/show/text.h"
 
 enum {
 	BYTES_WIDTH = 14,

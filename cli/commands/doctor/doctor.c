@@ -3,9 +3,9 @@
 #include <sys/socket.h>
 
 #include "base/util.h"
+#include "cli/arguments/command.h"
 #include "cli/arguments/options.h"
 #include "cli/arguments/values.h"
-#include "cli/commands/command.h"
 #include "cli/commands/doctor/checks.h"
 #include "cli/output/jsonl.h"
 #include "cli/output/output.h"

@@ -10,7 +10,7 @@
 #include "cli/files/new_file.h"
 #include "cli/output/jsonl.h"
 #include "cli/session/session.h"
-#include "cli/show/show_json.h"
+#include "cli/show/json.h"
 
 enum {
 	LACK_SIZE = 384

@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 
 #include "base/util.h"
+#include "cli/arguments/command.h"
 #include "cli/arguments/options.h"
-#include "cli/commands/command.h"
 #include "cli/commands/replay/one.h"
 #include "cli/output/output.h"
 #include "cli/session/session.h"

@@ -6,9 +6,9 @@
 
 #include "base/clock.h"
 #include "base/util.h"
-#include "cli/commands/diff/verdicts.h"
 #include "cli/files/new_file.h"
 #include "cli/show/names.h"
+#include "cli/show/verdicts.h"
 
 struct page {
 	FILE *stream;

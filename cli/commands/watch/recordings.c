@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/util.h"
-#include "cli/files/record_file.h"
+#include "cli/session/record_file.h"
 
 enum {
 	DEFAULT_KEEP = 3

@@ -6,8 +6,8 @@
 #include "cli/output/jsonl.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
-#include "cli/show/show_json.h"
-#include "cli/show/show_text.h"
+#include "cli/show/json.h"
+#include "cli/show/text.h"
 
 enum {
 	TIME_WIDTH = 21,

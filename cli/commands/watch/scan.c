@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "cli/session/session.h"
-#include "cli/show/show_json.h"
-#include "cli/show/show_text.h"
+#include "cli/show/json.h"
+#include "cli/show/text.h"
 
 struct reading {
 	bool json;

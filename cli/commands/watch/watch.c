@@ -9,9 +9,9 @@
 
 #include "base/clock.h"
 #include "base/util.h"
+#include "cli/arguments/command.h"
 #include "cli/arguments/options.h"
 #include "cli/arguments/values.h"
-#include "cli/commands/command.h"
 #include "cli/commands/watch/metrics.h"
 #include "cli/commands/watch/report.h"
 #include "cli/output/output.h"

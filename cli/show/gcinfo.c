@@ -1,4 +1,4 @@
-#include "cli/show/show_gcinfo.h"
+#include "cli/show/gcinfo.h"
 
 #include <inttypes.h>
 
@@ -6,7 +6,7 @@
 #include "cli/output/output.h"
 #include "cli/output/status.h"
 #include "cli/output/text.h"
-#include "cli/show/show_text.h"
+#include "cli/show/text.h"
 
 enum {
 	VALUE_COLUMN = 26,

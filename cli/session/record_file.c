@@ -1,4 +1,4 @@
-#include "cli/files/record_file.h"
+#include "cli/session/record_file.h"
 
 #include <string.h>
 

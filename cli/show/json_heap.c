@@ -1,7 +1,7 @@
 /* The records of `heap` and `why` as JSON Lines. */
 #include "cli/output/jsonl.h"
+#include "cli/show/json.h"
 #include "cli/show/names.h"
-#include "cli/show/show_json.h"
 
 static void put_retained(uint64_t blocks, uint64_t bytes)
 {

@@ -1,4 +1,4 @@
-#include "cli/show/show_caveats.h"
+#include "cli/show/caveats.h"
 
 #include "cli/output/output.h"
 #include "cli/output/text.h"

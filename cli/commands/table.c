@@ -1,4 +1,4 @@
-#include "cli/commands/command.h"
+#include "cli/arguments/command.h"
 
 #include <strings.h>
 

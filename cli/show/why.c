@@ -1,4 +1,4 @@
-#include "cli/show/show_why.h"
+#include "cli/show/why.h"
 
 #include <inttypes.h>
 
@@ -6,7 +6,7 @@
 #include "cli/output/output.h"
 #include "cli/output/text.h"
 #include "cli/show/names.h"
-#include "cli/show/show_text.h"
+#include "cli/show/text.h"
 
 enum {
 	DEFAULT_TOP = 20,

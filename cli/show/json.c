@@ -1,4 +1,4 @@
-#include "cli/show/show_json.h"
+#include "cli/show/json.h"
 
 #include "cli/output/jsonl.h"
 #include "cli/show/names.h"

@@ -1,4 +1,4 @@
-#include "cli/show/show_leaks.h"
+#include "cli/show/leaks.h"
 
 #include <string.h>
 
@@ -6,9 +6,9 @@
 
 #include "cli/output/output.h"
 #include "cli/output/text.h"
+#include "cli/show/caveats.h"
+#include "cli/show/group.h"
 #include "cli/show/names.h"
-#include "cli/show/show_caveats.h"
-#include "cli/show/show_group.h"
 
 enum {
 	STATE_WIDTH = 12,

@@ -1,14 +1,14 @@
 /* rootscan heap */
+#include "cli/show/heap.h"
 #include "base/util.h"
+#include "cli/arguments/command.h"
 #include "cli/arguments/options.h"
-#include "cli/commands/command.h"
-#include "cli/files/heap_files.h"
+#include "cli/commands/heap/files.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
 #include "cli/session/session.h"
 #include "cli/show/formats/formats.h"
-#include "cli/show/show_heap.h"
-#include "cli/show/show_json.h"
+#include "cli/show/json.h"
 
 enum {
 	DEFAULT_TOP = 8,

@@ -1,4 +1,4 @@
-#include "cli/show/show_heap.h"
+#include "cli/show/heap.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -6,8 +6,8 @@
 #include "base/util.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
-#include "cli/show/show_caveats.h"
-#include "cli/show/show_text.h"
+#include "cli/show/caveats.h"
+#include "cli/show/text.h"
 
 enum {
 	AMOUNT_WIDTH = 12,

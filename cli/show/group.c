@@ -1,4 +1,4 @@
-#include "cli/show/show_group.h"
+#include "cli/show/group.h"
 
 #include <inttypes.h>
 #include <string.h>

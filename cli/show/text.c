@@ -1,4 +1,4 @@
-#include "cli/show/show_text.h"
+#include "cli/show/text.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "base/util.h"
 #include "cli/output/jsonl.h"
 #include "cli/output/status.h"
-#include "cli/show/show_gcinfo.h"
-#include "cli/show/show_json.h"
+#include "cli/show/gcinfo.h"
+#include "cli/show/json.h"
 
 static void show_bits(const struct gcinfo_view *view, uint32_t first, uint32_t count)
 {

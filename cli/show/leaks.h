@@ -1,7 +1,7 @@
 /* The report on leaks, as text for people. */
 #pragma once
 
-#include "cli/show/show_text.h"
+#include "cli/show/text.h"
 
 /* The groups of one state. */
 struct group_tally {

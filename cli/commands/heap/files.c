@@ -1,4 +1,4 @@
-#include "cli/files/heap_files.h"
+#include "cli/commands/heap/files.h"
 
 #include "base/util.h"
 #include "base/write_all.h"
