@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "cli/arguments/command.h"
 #include "cli/arguments/option_value.h"
 #include "cli/arguments/values.h"
 
@@ -14,14 +13,17 @@ enum {
 };
 
 struct parser {
-	struct settings *settings;
+	const struct command *const *commands;
+	const struct option_spec *options;
+	size_t option_count;
 	struct option *long_options;
 	char *letters;
 	bool *given; /* for each of `options` */
 };
 
-static int code_of(size_t index)
+static int code_of(const struct parser *parser, size_t index)
 {
+	const struct option_spec *options = parser->options;
 	size_t first = 0;
 
 	/* Groups may share an option, each with its own help. To getopt they are one. */
@@ -30,11 +32,11 @@ static int code_of(size_t index)
 	return options[first].letter ? options[first].letter : FIRST_CODE + (int)first;
 }
 
-static const struct option_spec *option_with_code(int code)
+static const struct option_spec *option_with_code(const struct parser *parser, int code)
 {
-	for (size_t i = 0; i < option_count; i++)
-		if (code_of(i) == code)
-			return &options[i];
+	for (size_t i = 0; i < parser->option_count; i++)
+		if (code_of(parser, i) == code)
+			return &parser->options[i];
 	return NULL;
 }
 
@@ -50,26 +52,33 @@ static void describe_options(const struct parser *parser)
 	/* Operands come in their order, and a missing value differs from an unknown option. */
 	char *letter = stpcpy(parser->letters, "-:");
 
-	for (size_t i = 0; i < option_count; i++) {
+	for (size_t i = 0; i < parser->option_count; i++) {
 		parser->long_options[i] = (struct option){
-			.name = options[i].name,
-			.has_arg = argument_of(&options[i]),
-			.val = code_of(i),
+			.name = parser->options[i].name,
+			.has_arg = argument_of(&parser->options[i]),
+			.val = code_of(parser, i),
 		};
-		if (options[i].letter)
-			*letter++ = options[i].letter;
-		if (options[i].letter && options[i].value)
+		if (parser->options[i].letter)
+			*letter++ = parser->options[i].letter;
+		if (parser->options[i].letter && parser->options[i].value)
 			*letter++ = ':';
 	}
 }
 
-static enum exit_status take_operand(struct settings *settings, const char *word)
+static const struct command *command_named(const struct command *const *commands, const char *name)
 {
-	if (settings->command)
-		need_memory(rs_array_push(&settings->operands, word));
+	while (*commands && strcasecmp((*commands)->name, name) != 0)
+		commands++;
+	return *commands;
+}
+
+static enum exit_status take_operand(const struct parser *parser, const char *word)
+{
+	if (settings.command)
+		need_memory(rs_array_push(&settings.operands, word));
 	else if (strcmp(word, "help") == 0)
-		settings->help = true;
-	else if ((settings->command = command_named(word)) == NULL)
+		settings.help = true;
+	else if ((settings.command = command_named(parser->commands, word)) == NULL)
 		return fail(EXIT_USAGE, "there is no command '%s'; `rootscan --help` lists them",
 			    word);
 	return EXIT_DONE;
@@ -84,19 +93,31 @@ static bool value_stands_apart(const struct option_spec *option, const char *nex
 	       parse_choice(next, option->value, &index);
 }
 
+/* The command may not be known yet, so each row of the option gets the value. */
+static enum exit_status store(const struct parser *parser, int code)
+{
+	enum exit_status status = EXIT_DONE;
+
+	for (size_t i = 0; status == EXIT_DONE && i < parser->option_count; i++) {
+		if (code_of(parser, i) == code) {
+			parser->given[i] = true;
+			status = option_store(&parser->options[i], optarg);
+		}
+	}
+	return status;
+}
+
 /* `word` is the argument from which getopt made `code`. */
 static enum exit_status take(const struct parser *parser, int code, const char *word)
 {
-	const struct command *command = parser->settings->command;
-	const struct option_spec *option = option_with_code(code);
+	const struct command *command = settings.command;
+	const struct option_spec *option = option_with_code(parser, code);
 
 	if (code == OPERAND)
-		return take_operand(parser->settings, word);
-	if (option) {
-		parser->given[option - options] = true;
-		return option_store(option, optarg, parser->settings);
-	}
-	option = option_with_code(optopt);
+		return take_operand(parser, word);
+	if (option)
+		return store(parser, code);
+	option = option_with_code(parser, optopt);
 	if (!option)
 		return fail(EXIT_USAGE, "there is no option '%s'; `rootscan %s --help` lists them",
 			    word, command ? command->name : "COMMAND");
@@ -106,28 +127,28 @@ static enum exit_status take(const struct parser *parser, int code, const char *
 		    option->value);
 }
 
-static bool takes_option(const struct command *command, size_t index)
+static bool takes_option(const struct parser *parser, size_t index)
 {
-	for (size_t i = 0; i < option_count; i++)
-		if (code_of(i) == code_of(index) &&
-		    (options[i].group & (command->option_groups | OPTIONS_GENERAL)))
+	for (size_t i = 0; i < parser->option_count; i++)
+		if (code_of(parser, i) == code_of(parser, index) &&
+		    command_takes(settings.command, parser->options[i].group))
 			return true;
 	return false;
 }
 
 static enum exit_status check_command(const struct parser *parser)
 {
-	const struct command *command = parser->settings->command;
-	const struct words *operands = &parser->settings->operands;
+	const struct command *command = settings.command;
+	const struct words *operands = &settings.operands;
 
 	if (!command)
 		return fail(EXIT_USAGE, "no command was given; try `rootscan leaks PID`, or "
 					"`rootscan --help`");
-	for (size_t i = 0; i < option_count; i++)
-		if (parser->given[i] && !takes_option(command, i))
+	for (size_t i = 0; i < parser->option_count; i++)
+		if (parser->given[i] && !takes_option(parser, i))
 			return fail(EXIT_USAGE, "%s does not take --%s; see `rootscan %s --help`",
-				    command->name, options[i].name, command->name);
-	if (parser->settings->at_exit)
+				    command->name, parser->options[i].name, command->name);
+	if (settings.at_exit)
 		return operands->count > 0 ? EXIT_DONE
 					   : fail(EXIT_USAGE,
 						  "the command is missing; write `rootscan %s "
@@ -142,12 +163,14 @@ static enum exit_status check_command(const struct parser *parser)
 	return EXIT_DONE;
 }
 
-enum exit_status arguments_parse(int argc, char **argv, struct settings *settings)
+enum exit_status arguments_parse(int argc, char **argv, const struct command *const *commands)
 {
-	RS_AUTO_FREE struct option *long_options = calloc(option_count + 1, sizeof *long_options);
-	RS_AUTO_FREE char *letters = calloc(option_count + 2, 2);
-	RS_AUTO_FREE bool *given = calloc(option_count, sizeof *given);
-	const struct parser parser = { settings, long_options, letters, given };
+	RS_CLEANUP(options_free) struct options options = options_of(commands);
+	RS_AUTO_FREE struct option *long_options = calloc(options.count + 1, sizeof *long_options);
+	RS_AUTO_FREE char *letters = calloc(options.count + 2, 2);
+	RS_AUTO_FREE bool *given = calloc(options.count + 1, sizeof *given);
+	const struct parser parser = { commands,     options.at, options.count,
+				       long_options, letters,    given };
 	enum exit_status status = EXIT_DONE;
 
 	need_memory(long_options && letters && given);
@@ -158,24 +181,13 @@ enum exit_status arguments_parse(int argc, char **argv, struct settings *setting
 
 		if (code == -1)
 			break;
-		if (value_stands_apart(option_with_code(code), argv[optind]))
+		if (value_stands_apart(option_with_code(&parser, code), argv[optind]))
 			optarg = argv[optind++];
 		status = take(&parser, code, word);
 	}
 	for (int i = optind; status == EXIT_DONE && i < argc; i++)
-		status = take_operand(settings, argv[i]);
-	if (status != EXIT_DONE || settings->help || settings->version)
+		status = take_operand(&parser, argv[i]);
+	if (status != EXIT_DONE || settings.help || settings.version)
 		return status;
 	return check_command(&parser);
-}
-
-void arguments_release(struct settings *settings)
-{
-	rs_array_free(&settings->operands);
-	rs_array_free(&settings->debug_dirs);
-	rs_array_free(&settings->suppressions);
-	rs_array_free(&settings->threads);
-	rs_array_free(&settings->targets);
-	rs_array_free(&settings->stacks);
-	rs_array_free(&settings->cold_ends);
 }

@@ -1,4 +1,4 @@
-/* The commands. To add one, give it a file, declare it here and list it in command.c. */
+/* What a command says of itself. Each has a file in cli/commands/, and a row in table.c there. */
 #pragma once
 
 #include "cli/arguments/settings.h"
@@ -11,32 +11,31 @@ struct example {
 	const char *purpose;
 };
 
+enum {
+	MAX_OPTION_GROUPS = 4
+};
+
 struct command {
 	const char *name;
 	const char *operands; /* their names, for the help and for errors */
 	size_t min_operands;
 	size_t max_operands;
-	const char *summary;            /* part of a line */
-	const char *description;        /* whole lines */
-	unsigned option_groups;         /* of enum option_group, beside OPTIONS_GENERAL */
+	const char *summary;                                         /* part of a line */
+	const char *description;                                     /* whole lines */
+	const struct option_group *option_groups[MAX_OPTION_GROUPS]; /* beside the general one */
 	bool reads_heap;                /* so that all memory is captured */
 	const struct example *examples; /* ends with an empty one */
-	enum exit_status (*run)(const struct settings *settings);
+	enum exit_status (*run)(void);
 };
 
-extern const struct command leaks_command;
-extern const struct command heap_command;
-extern const struct command why_command;
-extern const struct command threads_command;
-extern const struct command roots_command;
-extern const struct command gcinfo_command;
-extern const struct command record_command;
-extern const struct command diff_command;
-extern const struct command watch_command;
-extern const struct command replay_command;
-extern const struct command doctor_command;
+struct options {
+	RS_ARRAY_OF(struct option_spec);
+};
 
-/* Ends with NULL. */
-extern const struct command *const commands[];
+/* With `command` NULL: whether every command does. */
+bool command_takes(const struct command *command, const struct option_group *group);
 
-const struct command *command_named(const char *name);
+/* The options of `commands`, which ends with NULL, in the order of the help: a group comes with the
+ * last command that takes it. */
+struct options options_of(const struct command *const *commands);
+void options_free(struct options *options);

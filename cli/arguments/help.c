@@ -1,6 +1,5 @@
 #include "cli/arguments/help.h"
 
-#include "cli/arguments/options.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
 
@@ -31,15 +30,17 @@ static void put_explanation(int used, const char *text)
 	put_char('\n');
 }
 
-static void put_options(unsigned groups)
+/* With `command` NULL, those of every command. */
+static void put_options(const struct command *command)
 {
-	for (size_t i = 0; i < option_count; i++) {
-		const struct option_spec *option = &options[i];
+	RS_CLEANUP(options_free)
+	struct options options = options_of((const struct command *const[]){ command, NULL });
 
-		if (!(option->group & groups))
-			continue;
-		if (i == 0 || options[i - 1].group != option->group)
-			put_heading(option_group_title(option->group));
+	for (size_t i = 0; i < options.count; i++) {
+		const struct option_spec *option = &options.at[i];
+
+		if (i == 0 || option[-1].group != option->group)
+			put_heading(option->group->title);
 		int used = option->letter ? printf("  -%c, ", option->letter) : printf("  ");
 
 		used += printf("--%s", option->name);
@@ -58,7 +59,7 @@ static void put_example(const struct command *command, const struct example *exa
 	printf("\n  rootscan %s %s\n", command->name, example->arguments);
 }
 
-void help_overview(void)
+void help_overview(const struct command *const *commands)
 {
 	put_string("Usage: rootscan COMMAND [OPTION]... TARGET\n\n"
 		   "Looks into a running process, which is stopped only while it is copied.\n"
@@ -67,7 +68,7 @@ void help_overview(void)
 	for (const struct command *const *command = commands; *command; command++)
 		put_explanation(printf("  %s %s", (*command)->name, (*command)->operands),
 				(*command)->summary);
-	put_options(OPTIONS_GENERAL);
+	put_options(NULL);
 	put_heading("Examples");
 	for (const struct command *const *command = commands; *command; command++)
 		put_example(*command, (*command)->examples);
@@ -80,7 +81,7 @@ void help_command(const struct command *command)
 {
 	printf("Usage: rootscan %s [OPTION]... %s\n\n%s", command->name, command->operands,
 	       command->description);
-	put_options(command->option_groups | OPTIONS_GENERAL);
+	put_options(command);
 	put_heading("Examples");
 	for (const struct example *example = command->examples; example->arguments; example++)
 		put_example(command, example);

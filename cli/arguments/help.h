@@ -3,5 +3,5 @@
 
 #include "cli/arguments/command.h"
 
-void help_overview(void);
+void help_overview(const struct command *const *commands);
 void help_command(const struct command *command);

@@ -52,8 +52,9 @@ static bool is_folder(const char *path)
 	return stat(path, &file) == 0 && S_ISDIR(file.st_mode);
 }
 
-static bool store_one(const struct option_spec *option, const char *text, void *field)
+static bool store_one(const struct option_spec *option, const char *text)
 {
+	void *field = option->storage;
 	struct choice *choice = field;
 	struct rootscan_cold_end cold_end;
 	struct rootscan_range range;
@@ -111,19 +112,16 @@ static enum exit_status refuse(const struct option_spec *option, const char *tex
 		    expected ? expected : option->value);
 }
 
-enum exit_status option_store(const struct option_spec *option, const char *text,
-			      struct settings *settings)
+enum exit_status option_store(const struct option_spec *option, const char *text)
 {
-	void *field = (char *)settings + option->field;
-
 	if (!kinds[option->kind].is_list)
-		return store_one(option, text, field) ? EXIT_DONE : refuse(option, text);
+		return store_one(option, text) ? EXIT_DONE : refuse(option, text);
 	RS_AUTO_FREE char *list = strdup(text);
 	char *rest = list;
 
 	need_memory(list != NULL);
 	for (const char *item; (item = strsep(&rest, ",")) != NULL;)
-		if (!store_one(option, item, field))
+		if (!store_one(option, item))
 			return refuse(option, item);
 	return EXIT_DONE;
 }

@@ -1,26 +1,36 @@
-/* The table of options, from which both the parser and the help work. */
+/* An option is one row, from which the parser, the help and the manuals work. */
 #pragma once
 
-#include <stddef.h>
+#include <stdbool.h>
+#include <stdint.h>
 
-/* A command takes whole groups. */
-enum option_group {
-	OPTIONS_GENERAL = 1 << 0,
-	OPTIONS_DAEMON = 1 << 1,
-	OPTIONS_CAPTURE = 1 << 2,
-	OPTIONS_THREADS = 1 << 3,
-	OPTIONS_SCAN = 1 << 4,
-	OPTIONS_LEAKS = 1 << 5,
-	OPTIONS_RECORD = 1 << 6,
-	OPTIONS_REPLAY = 1 << 7,
-	OPTIONS_DIFF = 1 << 8,
-	OPTIONS_WATCH = 1 << 9,
-	OPTIONS_HEAP = 1 << 12,
-	OPTIONS_WHY = 1 << 13,
-	OPTIONS_GCINFO = 1 << 14,
+#include "base/array.h"
+#include "base/util.h"
+#include "rootscan.h"
+
+/* The index of a word among an option's choices. */
+struct choice {
+	bool given;
+	unsigned index;
 };
 
-/* A kind of value, and the type of the field of struct settings that takes it. */
+struct words {
+	RS_ARRAY_OF(const char *);
+};
+
+struct ids {
+	RS_ARRAY_OF(pid_t);
+};
+
+struct ranges {
+	RS_ARRAY_OF(struct rootscan_range);
+};
+
+struct cold_ends {
+	RS_ARRAY_OF(struct rootscan_cold_end);
+};
+
+/* A kind of value, and the type of the variable that takes it. */
 enum option_kind {
 	KIND_FLAG,      /* bool */
 	KIND_CHOICE,    /* struct choice */
@@ -41,18 +51,26 @@ enum option_kind {
 	KIND_COLD_ENDS, /* struct cold_ends */
 };
 
+/* Rows with one name are one option to the parser, so they need the same kind and letter. */
 struct option_spec {
-	enum option_group group;
-	enum option_kind kind;
-	size_t field; /* an offset in struct settings */
 	const char *name;
-	char letter;       /* or 0 */
+	enum option_kind kind;
+	void *storage;
 	const char *value; /* its name, or its choices joined by "|"; NULL for a flag */
+	char letter;       /* or 0 */
 	const char *help;
+	const char *details;              /* further sentences for the reference, or NULL */
+	const struct option_group *group; /* set by options_of() */
 };
 
-/* In the order of the help. */
-extern const struct option_spec options[];
-extern const size_t option_count;
+/* A command takes whole groups. */
+struct option_group {
+	const char *title;
+	const struct option_spec *rows;
+	size_t count;
+};
 
-const char *option_group_title(enum option_group group);
+#define OPTION_GROUP(title, rows)           \
+	{                                   \
+		title, rows, RS_COUNT(rows) \
+	}

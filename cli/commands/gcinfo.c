@@ -3,29 +3,40 @@
 #include <string.h>
 
 #include "cli/arguments/command.h"
-#include "cli/arguments/options.h"
 #include "cli/arguments/values.h"
 #include "cli/session/session.h"
 #include "cli/show/gcinfo.h"
+
+static struct {
+	bool bytes;
+	uint64_t top;
+} given;
+
+static const struct option_spec option_rows[] = {
+	{ "bytes", KIND_FLAG, &given.bytes, .help = "show the encoding beside what it means" },
+	{ "top", KIND_LIMIT, &given.top, "N|all",
+	  .help = "the most methods to show (default: 20)" },
+};
+
+static const struct option_group options = OPTION_GROUP("Tables", option_rows);
 
 struct view {
 	struct gcinfo_view shown; /* first, for the functions that show records */
 	struct rootscan_gcinfo_opts opts;
 };
 
-static int ask(struct rootscan_client *client, const struct settings *settings, void *context)
+static int ask(struct rootscan_client *client, void *context)
 {
-	(void)settings;
 	return rootscan_ask_gcinfo(client, &((const struct view *)context)->opts);
 }
 
-static enum exit_status run(const struct settings *settings)
+static enum exit_status run(void)
 {
-	const char *wanted = settings->operands.at[1] + strspn(settings->operands.at[1], " \t");
-	struct view view = { .shown = { .bytes = settings->bytes },
-			     .opts = { .size = sizeof view.opts, .limit = settings->top } };
+	const char *wanted = settings.operands.at[1] + strspn(settings.operands.at[1], " \t");
+	struct view view = { .shown = { .bytes = given.bytes },
+			     .opts = { .size = sizeof view.opts, .limit = given.top } };
 	const struct question question = { .ask = ask,
-					   .show = settings->json ? show_gcinfo_json : show_gcinfo,
+					   .show = settings.json ? show_gcinfo_json : show_gcinfo,
 					   .view = &view };
 
 	/* "Add" is hexadecimal too, but no method's name begins with a digit. */
@@ -39,7 +50,7 @@ static enum exit_status run(const struct settings *settings)
 	if (!*wanted)
 		return fail(EXIT_USAGE,
 			    "the method's name is empty; give one such as Monitor.Wait");
-	enum exit_status status = session_run(settings, &question);
+	enum exit_status status = session_run(&question);
 
 	gcinfo_view_free(&view.shown);
 	return status;
@@ -55,7 +66,7 @@ const struct command gcinfo_command = {
 		"Shows which registers and stack slots of a .NET method hold references at which\n"
 		"offset. ADDRESS is anywhere in its code. NAME is the end of its name, in which\n"
 		"* matches any text.\n" TARGET_HELP,
-	.option_groups = OPTIONS_GCINFO | OPTIONS_CAPTURE | OPTIONS_DAEMON,
+	.option_groups = { &options, &capture_options, &daemon_options },
 	.examples =
 		(const struct example[]){
 			{ "4242 0x7f3a1c2d41b7", "What is live at this frame's pc?" },

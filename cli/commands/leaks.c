@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "cli/arguments/command.h"
-#include "cli/arguments/options.h"
 #include "cli/files/rules_file.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
@@ -16,46 +15,83 @@ enum {
 	DEFAULT_TOP = 10
 };
 
+enum listed_blocks {
+	BLOCKS_LOST,
+	BLOCKS_ALL,
+};
+
+static struct {
+	uint64_t top;
+	bool possible;
+	struct choice blocks; /* enum listed_blocks */
+	bool no_contents;
+	struct words suppressions;
+	const char *write_suppressions;
+} given;
+
+static const struct option_spec option_rows[] = {
+	{ "top", KIND_LIMIT, &given.top, "N|all",
+	  .help = "show only the largest groups (default: 10)",
+	  .details = "The limit is for each verdict, and the report says what is left out. For "
+		     "text only; JSON has every group." },
+	{ "at-exit", KIND_FLAG, &settings.at_exit,
+	  .help = "run the command after --, and check it as it exits",
+	  .details = "The command takes the place of TARGET." },
+	{ "output", KIND_PATH, &settings.output_path, "FILE", .letter = 'o',
+	  .help = "write the report there, not to standard output" },
+	{ "possible", KIND_FLAG, &given.possible,
+	  .help = "also show the groups of possibly leaked blocks",
+	  .details = "They never count as leaks." },
+	{ "blocks", KIND_VARIANT, &given.blocks, "lost|all",
+	  .help = "list each leaked, indirect and possible block,\nor every block",
+	  .details = "Without a value it means `lost`." },
+	{ "no-contents", KIND_FLAG, &given.no_contents,
+	  .help = "show nothing that the blocks hold" },
+	SUPPRESSIONS_OPTION(&given.suppressions),
+	{ "write-suppressions", KIND_PATH, &given.write_suppressions, "FILE",
+	  .help = "add a rule for each group to this file" },
+};
+
+static const struct option_group options = OPTION_GROUP("Leaks", option_rows);
+
 struct hunt {
-	const struct settings *settings;
 	struct leaks_view text;
-	struct rules given;     /* all files of --suppressions */
+	struct rules rules;     /* all files of --suppressions */
 	struct rules generated; /* for --write-suppressions */
 	struct new_file rules_file;
 	bool rules_take_stdout; /* so the report is left out */
 	bool found_leaks;
 };
 
-static uint64_t listed_states(const struct settings *settings)
+static uint64_t listed_states(void)
 {
 	uint64_t lost = STATE(LEAKED) | STATE(INDIRECT) | STATE(POSSIBLE);
 
-	if (!settings->blocks.given)
+	if (!given.blocks.given)
 		return 0;
-	return settings->blocks.index == BLOCKS_ALL ? lost | STATE(REACHABLE) | STATE(SUPPRESSED)
-						    : lost;
+	return given.blocks.index == BLOCKS_ALL ? lost | STATE(REACHABLE) | STATE(SUPPRESSED)
+						: lost;
 }
 
 static enum exit_status prepare(struct rootscan_client *client, void *view)
 {
 	struct hunt *hunt = view;
-	const struct settings *settings = hunt->settings;
-	enum exit_status status = rules_read_once(client, &settings->suppressions, &hunt->given);
+	enum exit_status status = rules_read_once(client, &given.suppressions, &hunt->rules);
 
-	if (status == EXIT_DONE && settings->write_suppressions)
+	if (status == EXIT_DONE && given.write_suppressions)
 		status = rules_check_destination(client, &hunt->rules_file);
 	return status;
 }
 
-static int ask(struct rootscan_client *client, const struct settings *settings, void *view)
+static int ask(struct rootscan_client *client, void *view)
 {
 	const struct hunt *hunt = view;
 	const struct rootscan_leaks_opts opts = {
 		.size = sizeof opts,
-		.flags = settings->no_contents ? ROOTSCAN_ASK_NO_CONTENTS : 0,
-		.group_states = STATE(LEAKED) | (settings->possible ? STATE(POSSIBLE) : 0),
-		.block_states = listed_states(settings),
-		.suppressions = hunt->given.at,
+		.flags = given.no_contents ? ROOTSCAN_ASK_NO_CONTENTS : 0,
+		.group_states = STATE(LEAKED) | (given.possible ? STATE(POSSIBLE) : 0),
+		.block_states = listed_states(),
+		.suppressions = hunt->rules.at,
 	};
 
 	return rootscan_ask_leaks(client, &opts);
@@ -67,9 +103,9 @@ static void show(const struct rootscan_record *record, void *view)
 
 	if (record->type == ROOTSCAN_RECORD_SUMMARY)
 		hunt->found_leaks = record->summary->leaked_blocks > 0;
-	if (record->type == ROOTSCAN_RECORD_GROUP && hunt->settings->write_suppressions)
+	if (record->type == ROOTSCAN_RECORD_GROUP && given.write_suppressions)
 		rules_add_group(&hunt->generated, record->group);
-	if (hunt->settings->json)
+	if (settings.json)
 		show_json(record, NULL);
 	else if (!hunt->rules_take_stdout)
 		show_leaks(record, &hunt->text);
@@ -80,14 +116,14 @@ static void show(const struct rootscan_record *record, void *view)
 static enum exit_status conclude(struct rootscan_client *client, void *view)
 {
 	struct hunt *hunt = view;
-	const char *path = hunt->settings->write_suppressions;
+	const char *path = given.write_suppressions;
 	size_t added = 0;
 
 	if (!path)
 		return EXIT_DONE;
 	enum exit_status status = rules_write(client, &hunt->rules_file, &hunt->generated, &added);
 
-	if (status == EXIT_DONE && !hunt->settings->json && !hunt->rules_take_stdout) {
+	if (status == EXIT_DONE && !settings.json && !hunt->rules_take_stdout) {
 		put_string("Added ");
 		text_count(added, "rule");
 		put_string(" to ");
@@ -97,53 +133,51 @@ static enum exit_status conclude(struct rootscan_client *client, void *view)
 	return status;
 }
 
-static bool output_would_erase_rules(const struct settings *settings)
+static bool output_would_erase_rules(void)
 {
-	for (size_t i = 0; i < settings->suppressions.count; i++)
-		if (is_same_file(settings->output_path, settings->suppressions.at[i]))
+	for (size_t i = 0; i < given.suppressions.count; i++)
+		if (is_same_file(settings.output_path, given.suppressions.at[i]))
 			return true;
-	return is_same_file(settings->output_path, settings->write_suppressions);
+	return is_same_file(settings.output_path, given.write_suppressions);
 }
 
 static enum exit_status open_rules_file(struct hunt *hunt)
 {
-	const struct settings *settings = hunt->settings;
-	const char *name = settings->write_suppressions;
+	const char *name = given.write_suppressions;
 
 	if (!name)
 		return EXIT_DONE;
 	hunt->rules_take_stdout =
 		is_standard_output(name) &&
-		(!settings->output_path || is_standard_output(settings->output_path));
-	if (hunt->rules_take_stdout && (settings->json || settings->output_path))
+		(!settings.output_path || is_standard_output(settings.output_path));
+	if (hunt->rules_take_stdout && (settings.json || settings.output_path))
 		return fail(EXIT_USAGE,
 			    "%s and --write-suppressions both write to standard output; give one a "
 			    "file",
-			    settings->json ? "--json" : "--output");
+			    settings.json ? "--json" : "--output");
 	int reason = new_file_open(&hunt->rules_file, name, FILE_PRIVATE);
 
 	return new_file_outcome(&hunt->rules_file, reason) == EXIT_DONE ? EXIT_DONE : EXIT_USAGE;
 }
 
-static enum exit_status run(const struct settings *settings)
+static enum exit_status run(void)
 {
-	struct hunt hunt = { .settings = settings,
-			     .text.top = settings->top ? settings->top : DEFAULT_TOP };
+	struct hunt hunt = { .text.top = given.top ? given.top : DEFAULT_TOP };
 	const struct question question = { ask, show, &hunt, prepare, conclude };
 
-	if (settings->top && settings->json)
+	if (given.top && settings.json)
 		return fail(EXIT_USAGE,
 			    "--top shortens the text, and --json has every group; leave one out");
-	if (output_would_erase_rules(settings))
+	if (output_would_erase_rules())
 		return fail(EXIT_USAGE,
 			    "--output would overwrite the suppressions in %s; give it another file",
-			    settings->output_path);
+			    settings.output_path);
 	enum exit_status status = open_rules_file(&hunt);
 
 	if (status == EXIT_DONE)
-		status = session_run(settings, &question);
+		status = session_run(&question);
 	new_file_close(&hunt.rules_file);
-	rules_free(&hunt.given);
+	rules_free(&hunt.rules);
 	rules_free(&hunt.generated);
 	return status == EXIT_DONE && hunt.found_leaks ? EXIT_LEAKS : status;
 }
@@ -158,7 +192,7 @@ const struct command leaks_command = {
 		"Finds the heap blocks that the program can no longer reach, and shows them in\n"
 		"groups of one size and shape, largest first. The exit status is 1 if any are "
 		"found.\n" TARGET_HELP,
-	.option_groups = OPTIONS_LEAKS | OPTIONS_CAPTURE | OPTIONS_DAEMON,
+	.option_groups = { &options, &capture_options, &daemon_options },
 	.reads_heap = true,
 	.examples =
 		(const struct example[]){

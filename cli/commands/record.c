@@ -3,7 +3,6 @@
 
 #include "base/util.h"
 #include "cli/arguments/command.h"
-#include "cli/arguments/options.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
 #include "cli/session/record_file.h"
@@ -12,6 +11,22 @@
 #include "cli/show/text.h"
 
 /* The answer is kept until the file is whole: a slow reader must not prolong a hold. */
+static struct {
+	struct choice only;
+	bool stream;
+} given;
+
+static const struct option_spec option_rows[] = {
+	{ "output", KIND_PATH, &settings.output_path, "FILE", .letter = 'o',
+	  .help = "the recording; compressed if it ends in .zst" },
+	{ "only", KIND_CHOICE, &given.only, "roots",
+	  .help = "keep only what threads and roots read" },
+	{ "stream", KIND_FLAG, &given.stream,
+	  .help = "write while the process is stopped: a longer\npause, but no copy in memory" },
+};
+
+static const struct option_group options = OPTION_GROUP("Recording", option_rows);
+
 struct outcome {
 	RS_ARRAY_OF(struct rootscan_note);
 	struct rootscan_summary summary;
@@ -54,10 +69,10 @@ static void free_outcome(struct outcome *outcome)
 	rs_array_free(outcome);
 }
 
-static void show(const struct outcome *outcome, const struct settings *settings)
+static void show(const struct outcome *outcome)
 {
 	void (*show_record)(const struct rootscan_record *, void *) =
-		settings->json ? show_json : show_text;
+		settings.json ? show_json : show_text;
 	struct text_view view = { 0 };
 
 	for (size_t i = 0; i < outcome->count; i++)
@@ -67,30 +82,31 @@ static void show(const struct outcome *outcome, const struct settings *settings)
 	show_record(&(struct rootscan_record){ .type = ROOTSCAN_RECORD_SUMMARY,
 					       .summary = &outcome->summary },
 		    &view);
-	if (settings->json)
+	if (settings.json)
 		return;
 	put_string("Wrote ");
 	text_size(outcome->summary.written_bytes);
 	put_string(" to ");
-	text_escape(stdout, strcmp(settings->output_path, "-") == 0 ? "standard output"
-								    : settings->output_path);
+	text_escape(stdout, strcmp(settings.output_path, "-") == 0 ? "standard output"
+								   : settings.output_path);
 	put_string(".\n");
 }
 
-static enum exit_status record(struct rootscan_client *client, const struct settings *settings,
-			       const struct target *target, struct new_file *file)
+static enum exit_status record(struct rootscan_client *client, const struct target *target,
+			       struct new_file *file)
 {
 	RS_CLEANUP(free_outcome) struct outcome outcome = { 0 };
-	enum exit_status status = settings->stream ? session_suspend(client, settings, target->pid)
-						   : session_image(client, settings, target);
+	enum exit_status status =
+		given.stream ? session_suspend(client, target->pid) : session_image(client, target);
 
 	if (status != EXIT_DONE)
 		return status;
-	status = record_write(client, settings, file, keep, &outcome);
+	status = record_write(client, file, given.only.given ? ROOTSCAN_RECORDING_ONLY_ROOTS : 0,
+			      keep, &outcome);
 	if (status != EXIT_DONE && status != EXIT_INCOMPLETE)
 		return status;
 	/* A hold that ended early would leave pages of different moments. */
-	if (settings->stream &&
+	if (given.stream &&
 	    session_outcome(client, rootscan_resume(client, &outcome.summary.pause_us)) !=
 		    EXIT_DONE)
 		return EXIT_FAILED;
@@ -98,46 +114,49 @@ static enum exit_status record(struct rootscan_client *client, const struct sett
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	if (new_file_outcome(file, new_file_commit(file)) != EXIT_DONE)
 		return EXIT_FAILED;
-	show(&outcome, settings);
+	show(&outcome);
 	return status;
 }
 
 /* What is wrong with the options together, or NULL. */
-static const char *contradiction(const struct settings *settings)
+static const char *contradiction(void)
 {
-	if (!settings->output_path)
+	if (!settings.output_path)
 		return "the file is missing; write `rootscan record PID -o FILE`";
-	if (settings->stream && settings->only.given)
+	if (given.stream && given.only.given)
 		return "--stream is for all memory, and --only roots copies little; leave one out";
 	return NULL;
 }
 
-static enum exit_status run(const struct settings *settings)
+static enum exit_status run(void)
 {
-	const char *problem = contradiction(settings);
+	const char *problem = contradiction();
 	struct rootscan_client *client = NULL;
 	struct new_file file;
 	struct target target;
 
 	if (problem)
 		return fail(EXIT_USAGE, "%s", problem);
-	enum exit_status status = target_parse(settings->operands.at[0], &target);
+	settings.capture_flags = given.stream       ? ROOTSCAN_CAPTURE_STREAM
+				 : given.only.given ? ROOTSCAN_CAPTURE_PRECISE
+						    : ROOTSCAN_CAPTURE_ALL_MEMORY;
+	enum exit_status status = target_parse(settings.operands.at[0], &target);
 
 	if (status == EXIT_DONE)
-		status = target_check_options(settings, &target, 1);
+		status = target_check_options(&target, 1);
 	if (status != EXIT_DONE)
 		return status;
-	status = new_file_open_binary(&file, settings->output_path);
-	if (status == EXIT_DONE && settings->stream && file.is_stream &&
+	status = new_file_open_binary(&file, settings.output_path);
+	if (status == EXIT_DONE && given.stream && file.is_stream &&
 	    !S_ISREG(file.place.file.st_mode))
 		status = fail(EXIT_USAGE,
 			      "%s is not a regular file, and its reader could keep the process "
 			      "stopped; give --stream a file",
 			      file.name);
 	if (status == EXIT_DONE)
-		status = session_connect_for(settings, &target, &client);
+		status = session_connect(&target, &client);
 	if (status == EXIT_DONE)
-		status = record(client, settings, &target, &file);
+		status = record(client, &target, &file);
 	rootscan_close(client);
 	new_file_close(&file);
 	return status;
@@ -153,8 +172,7 @@ const struct command record_command = {
 		"Writes a recording: a core file that every command takes in place of a process,\n"
 		"without privilege or the program's binaries. It holds the process's secrets, so\n"
 		"only you can read it. TARGET is the id of a process, or a core file to convert.\n",
-	.option_groups = OPTIONS_RECORD | OPTIONS_CAPTURE | OPTIONS_DAEMON,
-	.reads_heap = true,
+	.option_groups = { &options, &capture_options, &daemon_options },
 	.examples =
 		(const struct example[]){
 			{ "4242 -o app.core.zst", "Keep process 4242 as it is now" },

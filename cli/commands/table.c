@@ -1,17 +1,23 @@
-#include "cli/arguments/command.h"
+#include "cli/commands/table.h"
 
-#include <strings.h>
+/* clang-format off */
+#define COMMANDS(ROW) \
+	ROW(leaks_command) \
+	ROW(heap_command) \
+	ROW(why_command) \
+	ROW(threads_command) \
+	ROW(roots_command) \
+	ROW(gcinfo_command) \
+	ROW(record_command) \
+	ROW(replay_command) \
+	ROW(diff_command) \
+	ROW(watch_command) \
+	ROW(doctor_command)
+/* clang-format on */
 
-const struct command *const commands[] = { &leaks_command,   &heap_command,   &why_command,
-					   &threads_command, &roots_command,  &gcinfo_command,
-					   &record_command,  &replay_command, &diff_command,
-					   &watch_command,   &doctor_command, NULL };
+#define DECLARE(name) extern const struct command name;
+#define LIST(name) &(name),
 
-const struct command *command_named(const char *name)
-{
-	const struct command *const *command = commands;
+COMMANDS(DECLARE)
 
-	while (*command && strcasecmp((*command)->name, name) != 0)
-		command++;
-	return *command;
-}
+const struct command *const all_commands[] = { COMMANDS(LIST) NULL };

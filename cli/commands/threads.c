@@ -1,35 +1,34 @@
 /* rootscan threads */
 #include "cli/arguments/command.h"
-#include "cli/arguments/options.h"
 #include "cli/session/session.h"
 #include "cli/show/json.h"
 #include "cli/show/text.h"
 
-static int ask(struct rootscan_client *client, const struct settings *settings, void *view)
+static int ask(struct rootscan_client *client, void *view)
 {
-	bool unwinds = !settings->unwind.given || settings->unwind.index != UNWIND_NONE;
+	bool unwinds = !settings.unwind.given || settings.unwind.index != UNWIND_NONE;
 	struct rootscan_threads_opts opts = {
 		.size = sizeof opts,
 		.flags = unwinds ? ROOTSCAN_ASK_FRAMES : 0,
-		.registers = settings->registers,
+		.registers = settings.registers,
 	};
 
 	/* Vector registers would fill a screen for each thread. */
-	if (!opts.registers && !settings->json)
+	if (!opts.registers && !settings.json)
 		opts.registers = ROOTSCAN_REGISTERS_CONTROL | ROOTSCAN_REGISTERS_INTEGER |
 				 ROOTSCAN_REGISTERS_SEGMENT;
 	(void)view;
 	return rootscan_ask_threads(client, &opts);
 }
 
-static enum exit_status run(const struct settings *settings)
+static enum exit_status run(void)
 {
 	struct text_view view = { .registers = true };
 	const struct question question = { .ask = ask,
-					   .show = settings->json ? show_json : show_text,
+					   .show = settings.json ? show_json : show_text,
 					   .view = &view };
 
-	return session_run(settings, &question);
+	return session_run(&question);
 }
 
 const struct command threads_command = {
@@ -41,7 +40,7 @@ const struct command threads_command = {
 	.description =
 		"Shows the registers, stacks and frames of every thread. The stacks are walked\n"
 		"after the process has resumed.\n" TARGET_HELP,
-	.option_groups = OPTIONS_THREADS | OPTIONS_CAPTURE | OPTIONS_DAEMON,
+	.option_groups = { &threads_options, &capture_options, &daemon_options },
 	.examples =
 		(const struct example[]){
 			{ "4242", "Where is each thread of process 4242?" },

@@ -1,41 +1,64 @@
 /* rootscan why */
 #include "cli/show/why.h"
 #include "cli/arguments/command.h"
-#include "cli/arguments/options.h"
 #include "cli/arguments/values.h"
 #include "cli/session/session.h"
 #include "cli/show/json.h"
+
+static struct {
+	const char *block_type;
+	bool referrers;
+	bool variables_first;
+	bool dot;
+	uint64_t top;
+} given;
+
+static const struct option_spec option_rows[] = {
+	{ "type", KIND_TEXT, &given.block_type, "NAME",
+	  .help = "the nearest block of this type; * matches any text",
+	  .details = "It takes the place of ADDRESS." },
+	{ "referrers", KIND_FLAG, &given.referrers,
+	  .help = "list all that points at the block, not a path" },
+	{ "variables-first", KIND_FLAG, &given.variables_first,
+	  .help = "prefer a path from a variable to a shorter one\nfrom a stack or mapping" },
+	{ "dot", KIND_FLAG, &given.dot, .help = "write a graph for Graphviz" },
+	{ "top", KIND_LIMIT, &given.top, "N|all",
+	  .help = "the most referrers to show (default: 20); all\nalso unfolds a path through a "
+		  "list" },
+};
+
+static const struct option_group options = OPTION_GROUP("Paths", option_rows);
 
 struct view {
 	struct why_view shown; /* first, for the functions that show records */
 	uint64_t address;
 };
 
-static int ask(struct rootscan_client *client, const struct settings *settings, void *context)
+static int ask(struct rootscan_client *client, void *context)
 {
 	const struct view *view = context;
 	const struct rootscan_why_opts opts = {
 		.size = sizeof opts,
-		.flags = (settings->referrers ? ROOTSCAN_ASK_REFERRERS : 0) |
-			 (settings->variables_first ? ROOTSCAN_ASK_VARIABLES_FIRST : 0),
+		.flags = (given.referrers ? ROOTSCAN_ASK_REFERRERS : 0) |
+			 (given.variables_first ? ROOTSCAN_ASK_VARIABLES_FIRST : 0),
 		.address = view->address,
-		.type = settings->block_type,
+		.type = given.block_type,
 	};
 
 	return rootscan_ask_why(client, &opts);
 }
 
-static enum exit_status run(const struct settings *settings)
+static enum exit_status run(void)
 {
-	const struct words *operands = &settings->operands;
-	struct view view = { .shown = { .referrers = settings->referrers,
-					.dot = settings->dot,
-					.top = settings->top } };
+	const struct words *operands = &settings.operands;
+	struct view view = {
+		.shown = { .referrers = given.referrers, .dot = given.dot, .top = given.top }
+	};
 	const struct question question = { .ask = ask,
-					   .show = settings->json ? show_json : show_why,
+					   .show = settings.json ? show_json : show_why,
 					   .view = &view };
 
-	if ((operands->count == 2) == (settings->block_type != NULL))
+	if ((operands->count == 2) == (given.block_type != NULL))
 		return fail(EXIT_USAGE,
 			    "one block must be named; give either its ADDRESS or --type");
 	if (operands->count == 2 && (!parse_hex(operands->at[1], &view.address) || !view.address))
@@ -43,10 +66,10 @@ static enum exit_status run(const struct settings *settings)
 			    "'%s' is not the address of a block; give it in hexadecimal, or name a "
 			    "type with --type",
 			    operands->at[1]);
-	if (settings->json && (settings->dot || settings->top))
+	if (settings.json && (given.dot || given.top))
 		return fail(EXIT_USAGE, "%s does not go with --json; leave one out",
-			    settings->dot ? "--dot" : "--top");
-	enum exit_status status = session_run(settings, &question);
+			    given.dot ? "--dot" : "--top");
+	enum exit_status status = session_run(&question);
 
 	why_view_free(&view.shown);
 	return status;
@@ -61,7 +84,7 @@ const struct command why_command = {
 	.description =
 		"Shows the shortest path from a root to the block that holds ADDRESS, or to the\n"
 		"nearest block of a type.\n" TARGET_HELP,
-	.option_groups = OPTIONS_WHY | OPTIONS_CAPTURE | OPTIONS_DAEMON,
+	.option_groups = { &options, &capture_options, &daemon_options },
 	.reads_heap = true,
 	.examples =
 		(const struct example[]){

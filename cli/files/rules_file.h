@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "cli/arguments/settings.h"
+#include "cli/arguments/options.h"
 #include "cli/files/new_file.h"
 #include "cli/output/status.h"
 #include "rootscan.h"

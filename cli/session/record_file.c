@@ -4,27 +4,26 @@
 
 #include "cli/session/session.h"
 
-static int ask(struct rootscan_client *client, const struct settings *settings,
-	       const struct new_file *file)
+static int ask(struct rootscan_client *client, const struct new_file *file, uint64_t flags)
 {
 	const char *suffix = strrchr(file->name, '.');
 	const struct rootscan_record_opts opts = {
 		.size = sizeof opts,
-		.flags = (settings->only.given ? ROOTSCAN_RECORDING_ONLY_ROOTS : 0) |
+		.flags = flags |
 			 (suffix && strcasecmp(suffix, ".zst") == 0 ? ROOTSCAN_RECORDING_ZSTD : 0),
 	};
 
 	return rootscan_ask_record(client, file->fd, &opts);
 }
 
-enum exit_status record_write(struct rootscan_client *client, const struct settings *settings,
-			      const struct new_file *file,
+enum exit_status record_write(struct rootscan_client *client, const struct new_file *file,
+			      uint64_t flags,
 			      void (*show)(const struct rootscan_record *record, void *view),
 			      void *view)
 {
 	const struct rootscan_record *record;
 	bool complete = false;
-	int rc = ask(client, settings, file);
+	int rc = ask(client, file, flags);
 
 	/* To the end even if standard output fails, or a part would pass for the whole. */
 	while (rc >= 0 && (rc = session_next(client, &record)) > 0) {
@@ -36,14 +35,13 @@ enum exit_status record_write(struct rootscan_client *client, const struct setti
 	return rc == 0 && !complete ? EXIT_INCOMPLETE : session_outcome(client, rc);
 }
 
-enum exit_status record_to_path(struct rootscan_client *client, const struct settings *settings,
-				const char *path)
+enum exit_status record_to_path(struct rootscan_client *client, const char *path)
 {
 	struct new_file file;
 	enum exit_status status = new_file_open_binary(&file, path);
 
 	if (status == EXIT_DONE)
-		status = record_write(client, settings, &file, NULL, NULL);
+		status = record_write(client, &file, 0, NULL, NULL);
 	if ((status == EXIT_DONE || status == EXIT_INCOMPLETE) &&
 	    new_file_outcome(&file, new_file_commit(&file)) != EXIT_DONE)
 		status = EXIT_FAILED;

@@ -75,13 +75,6 @@ int session_next(struct rootscan_client *client, const struct rootscan_record **
 	}
 }
 
-static bool needs_all_memory(const struct settings *settings)
-{
-	if (settings->only.given || settings->stream)
-		return false;
-	return settings->command->reads_heap || settings->all_sources;
-}
-
 /* NULL if there are none. */
 static char *join_folders(const struct words *folders)
 {
@@ -97,29 +90,31 @@ static char *join_folders(const struct words *folders)
 }
 
 /* The option that needs a private daemon, or NULL. */
-static const char *private_option(const struct settings *settings)
+static const char *private_option(void)
 {
-	if (settings->private_daemon)
+	if (settings.private_daemon)
 		return "--private";
-	if (settings->at_exit)
+	if (settings.at_exit)
 		return "--at-exit";
-	return settings->unwind.index == UNWIND_EAGER ? "--unwind eager" : NULL;
+	return settings.unwind.index == UNWIND_EAGER ? "--unwind eager" : NULL;
 }
 
-enum exit_status session_connect(const struct settings *settings, struct rootscan_client **client)
+enum exit_status session_connect(const struct target *target, struct rootscan_client **client)
 {
-	const char *private_by = private_option(settings);
-	RS_AUTO_FREE char *debug_path = join_folders(&settings->debug_dirs);
+	const char *private_by = private_option();
+	/* A file needs no privilege, so it takes nothing from the system's daemon. */
+	bool is_private = private_by || (target->path && !settings.socket_path);
+	RS_AUTO_FREE char *debug_path = join_folders(&settings.debug_dirs);
 	const struct rootscan_connect_opts opts = {
 		.size = sizeof opts,
 		/* A blocking capture would skip its records of progress. */
-		.flags = ROOTSCAN_CONNECT_NONBLOCKING | (private_by ? ROOTSCAN_CONNECT_PRIVATE : 0),
-		.socket_path = settings->socket_path,
+		.flags = ROOTSCAN_CONNECT_NONBLOCKING | (is_private ? ROOTSCAN_CONNECT_PRIVATE : 0),
+		.socket_path = settings.socket_path,
 		.debug_path = debug_path,
 	};
 
 	*client = NULL;
-	if (private_by && settings->socket_path)
+	if (private_by && settings.socket_path)
 		return fail(EXIT_USAGE,
 			    "%s starts a daemon, and --socket names another; leave one out",
 			    private_by);
@@ -128,53 +123,38 @@ enum exit_status session_connect(const struct settings *settings, struct rootsca
 	return session_outcome(*client, rc);
 }
 
-enum exit_status session_connect_for(const struct settings *settings, const struct target *target,
-				     struct rootscan_client **client)
-{
-	struct settings adjusted = *settings;
-
-	/* A file needs no privilege, so it takes nothing from the system's daemon. */
-	if (target->path && !settings->socket_path)
-		adjusted.private_daemon = true;
-	return session_connect(&adjusted, client);
-}
-
-static struct rootscan_capture_opts capture_options(const struct settings *settings)
+static struct rootscan_capture_opts capture_opts(void)
 {
 	struct rootscan_capture_opts opts = {
 		.size = sizeof opts,
-		.max_pause_us = settings->max_pause_us,
-		.snapshot = settings->snapshot.index,
-		.threads = settings->threads.at,
-		.thread_count = settings->threads.count,
-		.ranges = settings->stacks.at,
-		.range_count = settings->stacks.count,
-		.jobs = settings->jobs,
+		.flags = settings.capture_flags,
+		.max_pause_us = settings.max_pause_us,
+		.snapshot = settings.snapshot.index,
+		.threads = settings.threads.at,
+		.thread_count = settings.threads.count,
+		.ranges = settings.ranges.at,
+		.range_count = settings.ranges.count,
+		.jobs = settings.jobs,
 	};
 
-	if (needs_all_memory(settings))
+	if (settings.command->reads_heap)
 		opts.flags |= ROOTSCAN_CAPTURE_ALL_MEMORY;
 	if (progress_wanted())
 		opts.flags |= ROOTSCAN_CAPTURE_PROGRESS;
-	if (settings->at_exit)
+	if (settings.at_exit)
 		opts.flags |= ROOTSCAN_CAPTURE_AT_EXIT;
-	if (settings->restart_timed_waits)
+	if (settings.restart_timed_waits)
 		opts.flags |= ROOTSCAN_CAPTURE_RESTART_TIMED_WAITS;
-	if (settings->registers & ROOTSCAN_REGISTERS_DEBUG)
+	if (settings.registers & ROOTSCAN_REGISTERS_DEBUG)
 		opts.flags |= ROOTSCAN_CAPTURE_DEBUG_REGISTERS;
-	if (settings->unwind.index == UNWIND_EAGER)
+	if (settings.unwind.index == UNWIND_EAGER)
 		opts.flags |= ROOTSCAN_CAPTURE_EAGER_UNWIND;
-	if (settings->precise || (settings->only.given && settings->threads.count == 0))
-		opts.flags |= ROOTSCAN_CAPTURE_PRECISE;
-	if (settings->stream)
-		opts.flags |= ROOTSCAN_CAPTURE_STREAM;
 	return opts;
 }
 
-enum exit_status session_capture(struct rootscan_client *client, const struct settings *settings,
-				 pid_t pid, struct launch *launch)
+enum exit_status session_capture(struct rootscan_client *client, pid_t pid, struct launch *launch)
 {
-	const struct rootscan_capture_opts opts = capture_options(settings);
+	const struct rootscan_capture_opts opts = capture_opts();
 	const struct rootscan_record *record;
 	int rc = rootscan_capture(client, pid, &opts);
 
@@ -187,34 +167,31 @@ enum exit_status session_capture(struct rootscan_client *client, const struct se
 	return session_outcome(client, rc);
 }
 
-enum exit_status session_suspend(struct rootscan_client *client, const struct settings *settings,
-				 pid_t pid)
+enum exit_status session_suspend(struct rootscan_client *client, pid_t pid)
 {
-	struct rootscan_capture_opts opts = capture_options(settings);
+	struct rootscan_capture_opts opts = capture_opts();
 
 	/* A terminal that is slow or stopped must not prolong the hold. */
 	opts.flags &= ~(uint64_t)ROOTSCAN_CAPTURE_PROGRESS;
 	return session_outcome(client, rootscan_suspend(client, pid, &opts));
 }
 
-int session_open(struct rootscan_client *client, const struct settings *settings, int fd,
-		 uint64_t flags)
+int session_open(struct rootscan_client *client, int fd, uint64_t flags)
 {
-	bool names_files = settings->debug_dirs.count > 0 || settings->sysroot;
+	bool names_files = settings.debug_dirs.count > 0 || settings.sysroot;
 	const struct rootscan_open_opts opts = {
 		.size = sizeof opts,
 		.flags = flags | (names_files ? ROOTSCAN_OPEN_DEBUG_FILES : 0),
-		.sysroot = settings->sysroot,
-		.threads = settings->threads.at,
-		.thread_count = settings->threads.count,
-		.jobs = settings->jobs,
+		.sysroot = settings.sysroot,
+		.threads = settings.threads.at,
+		.thread_count = settings.threads.count,
+		.jobs = settings.jobs,
 	};
 
 	return rootscan_open(client, fd, &opts);
 }
 
-static enum exit_status open_file(struct rootscan_client *client, const struct settings *settings,
-				  const char *path)
+static enum exit_status open_file(struct rootscan_client *client, const char *path)
 {
 	/* Neither a socket nor another user's pipe can be opened again. */
 	RS_AUTO_CLOSE int fd = strcmp(path, "/dev/stdin") == 0
@@ -225,27 +202,25 @@ static enum exit_status open_file(struct rootscan_client *client, const struct s
 	if (fd < 0)
 		return fail(EXIT_FAILED, "cannot open %s: %s; %s", path, strerror(errno),
 			    fix_for(errno, "check the path and its permissions"));
-	int rc = session_open(client, settings, fd, progress_wanted() ? ROOTSCAN_OPEN_PROGRESS : 0);
+	int rc = session_open(client, fd, progress_wanted() ? ROOTSCAN_OPEN_PROGRESS : 0);
 
 	while (rc >= 0 && (rc = session_next(client, &record)) > 0)
 		;
 	return rc < 0 ? fail(EXIT_FAILED, "%s: %s", path, rootscan_error(client)) : EXIT_DONE;
 }
 
-enum exit_status session_image(struct rootscan_client *client, const struct settings *settings,
-			       const struct target *target)
+enum exit_status session_image(struct rootscan_client *client, const struct target *target)
 {
 	if (target->path)
-		return open_file(client, settings, target->path);
-	return session_capture(client, settings, target->pid, &(struct launch){ .gate = -1 });
+		return open_file(client, target->path);
+	return session_capture(client, target->pid, &(struct launch){ .gate = -1 });
 }
 
-enum exit_status session_answer(struct rootscan_client *client, const struct settings *settings,
-				const struct question *question)
+enum exit_status session_answer(struct rootscan_client *client, const struct question *question)
 {
 	const struct rootscan_record *record;
 	bool complete = false;
-	int rc = question->ask(client, settings, question->view);
+	int rc = question->ask(client, question->view);
 
 	while (rc >= 0 && !output_failed() && (rc = session_next(client, &record)) > 0) {
 		question->show(record, question->view);
@@ -284,37 +259,37 @@ static enum exit_status commit_output(struct new_file *report, enum exit_status 
 	return status;
 }
 
-enum exit_status session_run(const struct settings *settings, const struct question *question)
+enum exit_status session_run(const struct question *question)
 {
 	struct rootscan_client *client = NULL;
-	const struct words *operands = &settings->operands;
+	const struct words *operands = &settings.operands;
 	struct launch launch = { .gate = -1 };
 	struct target target = { 0 };
 	struct new_file report = { 0 };
-	enum exit_status status = settings->at_exit
+	enum exit_status status = settings.at_exit
 					  ? launch_prepare(&launch, operands->at, operands->count)
 					  : target_parse(operands->at[0], &target);
 
 	if (status == EXIT_DONE)
-		status = target_check_options(settings, &target, 1);
-	if (status == EXIT_DONE && is_same_file(settings->output_path, target.path))
+		status = target_check_options(&target, 1);
+	if (status == EXIT_DONE && is_same_file(settings.output_path, target.path))
 		status = fail(EXIT_USAGE,
 			      "--output would overwrite the target %s; give it another file",
 			      target.path);
 	/* After the fork, so that a command keeps the standard output that we were given. */
-	if (status == EXIT_DONE && settings->output_path) {
-		status = redirect_output(&report, settings->output_path);
-		text_choose_color((enum color_mode)settings->color.index);
+	if (status == EXIT_DONE && settings.output_path) {
+		status = redirect_output(&report, settings.output_path);
+		text_choose_color((enum color_mode)settings.color.index);
 	}
 	if (status == EXIT_DONE)
-		status = session_connect_for(settings, &target, &client);
+		status = session_connect(&target, &client);
 	if (status == EXIT_DONE && question->prepare)
 		status = question->prepare(client, question->view);
 	if (status == EXIT_DONE)
-		status = settings->at_exit ? session_capture(client, settings, launch.pid, &launch)
-					   : session_image(client, settings, &target);
+		status = settings.at_exit ? session_capture(client, launch.pid, &launch)
+					  : session_image(client, &target);
 	if (status == EXIT_DONE)
-		status = session_answer(client, settings, question);
+		status = session_answer(client, question);
 	rootscan_close(client);
 	launch_wait(&launch);
 	return launch_judge(&launch, commit_output(&report, status));

@@ -9,7 +9,7 @@
 /* A question to the library, and how its answer is shown. */
 struct question {
 	/* Returns what the rootscan_ask function does. */
-	int (*ask)(struct rootscan_client *client, const struct settings *settings, void *view);
+	int (*ask)(struct rootscan_client *client, void *view);
 	void (*show)(const struct rootscan_record *record, void *view);
 	void *view;
 	/* If set, the first runs before anything is stopped, and the second after the summary. */
@@ -26,8 +26,7 @@ void session_abandon_on(int fd);
 /* The library's code for the last failure that session_outcome() has reported. */
 int session_failure(void);
 /* As rootscan_open(), with the options that the settings ask for beside `flags`. */
-int session_open(struct rootscan_client *client, const struct settings *settings, int fd,
-		 uint64_t flags);
+int session_open(struct rootscan_client *client, int fd, uint64_t flags);
 
 /* For when standard output has no place for the report: tells stderr why that is incomplete. */
 void session_warn_of(const struct rootscan_note *note);
@@ -36,23 +35,16 @@ void session_warn_of(const struct rootscan_note *note);
 
 /* The exit status for what a function of the library returned. */
 enum exit_status session_outcome(const struct rootscan_client *client, int rc);
-/* Close `*client` whatever the outcome. */
-enum exit_status session_connect(const struct settings *settings, struct rootscan_client **client);
-/* The same, but a file gets a private daemon unless --socket names one. */
-enum exit_status session_connect_for(const struct settings *settings, const struct target *target,
-				     struct rootscan_client **client);
+/* A file gets a private daemon unless --socket names one. Close `*client` whatever the outcome. */
+enum exit_status session_connect(const struct target *target, struct rootscan_client **client);
 /* Gives the client an image: it captures a process, or opens a file. */
-enum exit_status session_image(struct rootscan_client *client, const struct settings *settings,
-			       const struct target *target);
+enum exit_status session_image(struct rootscan_client *client, const struct target *target);
 /* Holds the process until rootscan_resume(). */
-enum exit_status session_suspend(struct rootscan_client *client, const struct settings *settings,
-				 pid_t pid);
+enum exit_status session_suspend(struct rootscan_client *client, pid_t pid);
 /* With --at-exit, this runs the command of `launch` to its end. */
-enum exit_status session_capture(struct rootscan_client *client, const struct settings *settings,
-				 pid_t pid, struct launch *launch);
+enum exit_status session_capture(struct rootscan_client *client, pid_t pid, struct launch *launch);
 /* Gives EXIT_INCOMPLETE if the summary says so. */
-enum exit_status session_answer(struct rootscan_client *client, const struct settings *settings,
-				const struct question *question);
+enum exit_status session_answer(struct rootscan_client *client, const struct question *question);
 
 /* All of it, for a command with one question about its first operand. */
-enum exit_status session_run(const struct settings *settings, const struct question *question);
+enum exit_status session_run(const struct question *question);

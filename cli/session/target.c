@@ -35,23 +35,22 @@ enum exit_status target_parse(const char *operand, struct target *target)
 }
 
 /* An option that was given and says how to stop a process, or NULL. */
-static const char *option_for_process(const struct settings *settings)
+static const char *option_for_process(void)
 {
-	if (settings->snapshot.given)
+	if (settings.snapshot.given)
 		return "--snapshot";
-	if (settings->max_pause_us)
+	if (settings.max_pause_us)
 		return "--max-pause";
-	if (settings->restart_timed_waits)
+	if (settings.restart_timed_waits)
 		return "--restart-timed-waits";
-	if (settings->stream)
+	if (settings.capture_flags & ROOTSCAN_CAPTURE_STREAM)
 		return "--stream";
-	return settings->unwind.index == UNWIND_EAGER ? "--unwind eager" : NULL;
+	return settings.unwind.index == UNWIND_EAGER ? "--unwind eager" : NULL;
 }
 
-enum exit_status target_check_options(const struct settings *settings, const struct target *targets,
-				      size_t count)
+enum exit_status target_check_options(const struct target *targets, size_t count)
 {
-	const char *option = option_for_process(settings);
+	const char *option = option_for_process();
 	size_t files = 0;
 
 	for (size_t i = 0; i < count; i++)
@@ -60,9 +59,10 @@ enum exit_status target_check_options(const struct settings *settings, const str
 		return fail(EXIT_USAGE,
 			    "%s says how to stop a process, and %s is a file; leave it out", option,
 			    targets[0].path);
-	if (files > 0 && settings->all_sources && settings->threads.count > 0)
+	if (files > 0 && (settings.capture_flags & ROOTSCAN_CAPTURE_ALL_MEMORY) &&
+	    settings.threads.count > 0)
 		return fail(EXIT_USAGE, "--all needs every thread; leave out --thread");
-	if (settings->sysroot && files == 0)
+	if (settings.sysroot && files == 0)
 		return fail(EXIT_USAGE,
 			    "--sysroot finds the binaries of a core file, and a process "
 			    "has its own; leave it out");

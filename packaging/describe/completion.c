@@ -34,12 +34,12 @@ static void put_quoted(const char *text, const char *special)
 	}
 }
 
-static void put_bash_options(const struct command *command)
+static void put_bash_options(const struct options *options, const struct command *command)
 {
 	printf("\t\t[%s]='", command ? command->name : "-");
-	for (size_t i = 0; i < option_count; i++)
-		if (command ? takes(command, &options[i]) : options[i].group == OPTIONS_GENERAL)
-			printf("--%s ", options[i].name);
+	for (size_t i = 0; i < options->count; i++)
+		if (command_takes(command, options->at[i].group))
+			printf("--%s ", options->at[i].name);
 	puts("'");
 }
 
@@ -51,17 +51,17 @@ static void put_bash_value(const char *dashes, const char *name, const struct op
 	puts(takes_path(option) ? "FILE'" : "'");
 }
 
-void describe_bash(void)
+void describe_bash(const struct options *options)
 {
 	fputs("\tlocal commands='", stdout);
-	for (const struct command *const *command = commands; *command; command++)
+	for (const struct command *const *command = all_commands; *command; command++)
 		printf("%s ", (*command)->name);
 	puts("'\n\tlocal -A options=(");
-	put_bash_options(NULL);
-	for (const struct command *const *command = commands; *command; command++)
-		put_bash_options(*command);
+	put_bash_options(options, NULL);
+	for (const struct command *const *command = all_commands; *command; command++)
+		put_bash_options(options, *command);
 	puts("\t)\n\tlocal -A values=(");
-	for (const struct option_spec *option = options; option < options + option_count;
+	for (const struct option_spec *option = options->at; option < options->at + options->count;
 	     option++) {
 		if (option->value)
 			put_bash_value("--", option->name, option);
@@ -88,15 +88,15 @@ static void put_zsh_option(const struct option_spec *option)
 	puts(takes_path(option) ? "_files'" : "'");
 }
 
-void describe_zsh(void)
+void describe_zsh(const struct options *options)
 {
-	for (const struct command *const *command = commands; *command; command++) {
+	for (const struct command *const *command = all_commands; *command; command++) {
 		printf("subcommands+=('%s:", (*command)->name);
 		put_quoted((*command)->summary, "\\");
 		printf("')\n[[ $words[2] == %s ]] && specs=(\n", (*command)->name);
-		for (size_t i = 0; i < option_count; i++)
-			if (takes(*command, &options[i]))
-				put_zsh_option(&options[i]);
+		for (size_t i = 0; i < options->count; i++)
+			if (command_takes(*command, options->at[i].group))
+				put_zsh_option(&options->at[i]);
 		puts(")");
 	}
 }
@@ -119,16 +119,16 @@ static void put_fish_option(const struct command *command, const struct option_s
 	puts("'");
 }
 
-void describe_fish(void)
+void describe_fish(const struct options *options)
 {
 	puts("complete -c rootscan -n 'not __fish_use_subcommand' -a '(__fish_complete_pids)'");
-	for (const struct command *const *command = commands; *command; command++) {
+	for (const struct command *const *command = all_commands; *command; command++) {
 		printf("complete -c rootscan -n __fish_use_subcommand -f -a %s -d '",
 		       (*command)->name);
 		put_quoted((*command)->summary, "\\");
 		puts("'");
-		for (size_t i = 0; i < option_count; i++)
-			if (takes(*command, &options[i]))
-				put_fish_option(*command, &options[i]);
+		for (size_t i = 0; i < options->count; i++)
+			if (command_takes(*command, options->at[i].group))
+				put_fish_option(*command, &options->at[i]);
 	}
 }

@@ -1,15 +1,10 @@
-/* Writers of the parts that follow from cli/'s tables. Each writes to stdout. */
+/* Writers of the parts that follow from the tables in cli/ and protocol/. Each writes to stdout,
+ * and takes the options of all commands. */
 #pragma once
 
-#include "cli/arguments/command.h"
-#include "cli/arguments/options.h"
+#include "cli/commands/table.h"
 
-void describe_manual(void);
-void describe_bash(void);
-void describe_zsh(void);
-void describe_fish(void);
-
-static inline bool takes(const struct command *command, const struct option_spec *option)
-{
-	return option->group & (OPTIONS_GENERAL | command->option_groups);
-}
+void describe_manual(const struct options *options);
+void describe_bash(const struct options *options);
+void describe_zsh(const struct options *options);
+void describe_fish(const struct options *options);

@@ -7,7 +7,7 @@
 
 static const struct {
 	const char *name;
-	void (*write)(void);
+	void (*write)(const struct options *options);
 } formats[] = {
 	{ "manual", describe_manual },
 	{ "bash", describe_bash },
@@ -17,9 +17,11 @@ static const struct {
 
 int main(int argc, char **argv)
 {
+	RS_CLEANUP(options_free) struct options options = options_of(all_commands);
+
 	for (size_t i = 0; argc == 2 && i < RS_COUNT(formats); i++) {
 		if (strcmp(argv[1], formats[i].name) == 0) {
-			formats[i].write();
+			formats[i].write(&options);
 			return fclose(stdout) == 0 ? EXIT_DONE : EXIT_FAILED;
 		}
 	}

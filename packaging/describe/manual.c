@@ -41,13 +41,13 @@ static void put_command(const struct command *command)
 	}
 }
 
-static void put_group(const struct option_spec *first)
+static void put_group(const struct option_group *group)
 {
 	const char *before = "\nFor \\fB";
 
-	put(".SS ", option_group_title(first->group));
-	for (const struct command *const *command = commands; *command; command++) {
-		if (takes(*command, first)) {
+	put(".SS ", group->title);
+	for (const struct command *const *command = all_commands; *command; command++) {
+		if (command_takes(*command, group)) {
 			put(before, (*command)->name);
 			before = "\\fR, \\fB";
 		}
@@ -67,15 +67,15 @@ static void put_option(const struct option_spec *option)
 	putchar('\n');
 }
 
-void describe_manual(void)
+void describe_manual(const struct options *options)
 {
 	puts(".SH COMMANDS");
-	for (const struct command *const *command = commands; *command; command++)
+	for (const struct command *const *command = all_commands; *command; command++)
 		put_command(*command);
 	puts(".SH OPTIONS");
-	for (size_t i = 0; i < option_count; i++) {
-		if (i == 0 || options[i - 1].group != options[i].group)
-			put_group(&options[i]);
-		put_option(&options[i]);
+	for (size_t i = 0; i < options->count; i++) {
+		if (i == 0 || options->at[i - 1].group != options->at[i].group)
+			put_group(options->at[i].group);
+		put_option(&options->at[i]);
 	}
 }

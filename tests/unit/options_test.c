@@ -1,20 +1,24 @@
 /* The table of the command line's options. */
 #include "tests/unit/unit.h"
 
-#include "cli/arguments/options.h"
+#include "cli/commands/table.h"
 
-/* The parser stores a value before it knows the command, by the first row with that name. */
+/* The parser stores a value before it knows the command, in each row with that name. */
 static void rows_with_one_name_or_letter_are_one_option(void **state)
 {
+	RS_CLEANUP(options_free) struct options options = options_of(all_commands);
+
 	(void)state;
-	for (const struct option_spec *a = options; a < options + option_count; a++) {
-		for (const struct option_spec *b = options; b < a; b++) {
+	assert_true(options.count > general_options.count);
+	for (const struct option_spec *a = options.at; a < options.at + options.count; a++) {
+		for (const struct option_spec *b = options.at; b < a; b++) {
 			if (strcmp(a->name, b->name) != 0 && (!a->letter || a->letter != b->letter))
 				continue;
 			assert_string_equal(a->name, b->name);
 			assert_int_equal(a->letter, b->letter);
 			assert_int_equal(a->kind, b->kind);
-			assert_int_equal(a->field, b->field);
+			/* A list would get the value twice. */
+			assert_true(a->storage != b->storage || a->kind == KIND_PATH);
 		}
 	}
 }

@@ -3,13 +3,25 @@
 
 #include "base/util.h"
 #include "cli/arguments/command.h"
-#include "cli/arguments/options.h"
 #include "cli/commands/diff/report.h"
 
 enum {
 	DEFAULT_TOP = 10,
 	MAX_WARNINGS = 2,
 };
+
+static struct {
+	uint64_t top;
+	struct words suppressions;
+} given;
+
+static const struct option_spec option_rows[] = {
+	{ "top", KIND_LIMIT, &given.top, "N|all",
+	  .help = "show only the rows that grew most (default: 10)" },
+	SUPPRESSIONS_OPTION(&given.suppressions),
+};
+
+static const struct option_group options = OPTION_GROUP("Comparing", option_rows);
 
 static size_t find_warnings(const struct side *old, const struct side *new,
 			    struct rootscan_note warnings[MAX_WARNINGS])
@@ -31,7 +43,7 @@ static size_t find_warnings(const struct side *old, const struct side *new,
 	return count;
 }
 
-static enum exit_status compare(const struct settings *settings, struct side *old, struct side *new)
+static enum exit_status compare(struct side *old, struct side *new)
 {
 	struct rootscan_note warnings[MAX_WARNINGS];
 	struct ranking rankings[] = {
@@ -49,25 +61,25 @@ static enum exit_status compare(const struct settings *settings, struct side *ol
 				      .complete = old->summary.complete &&new->summary.complete };
 	enum exit_status status = report.leaks.total_blocks ? EXIT_LEAKS : EXIT_DONE;
 
-	if (settings->json)
+	if (settings.json)
 		diff_show_json(&report);
 	else
-		diff_show_text(&report, settings->top ? settings->top : DEFAULT_TOP);
+		diff_show_text(&report, given.top ? given.top : DEFAULT_TOP);
 	for (size_t i = 0; i < RS_COUNT(rankings); i++)
 		rs_array_free(&rankings[i].changes);
 	new_leaks_free(&report.leaks);
 	return report.complete ? status : EXIT_INCOMPLETE;
 }
 
-static enum exit_status run(const struct settings *settings)
+static enum exit_status run(void)
 {
 	RS_CLEANUP(side_free)
-	struct side old = { .label = "old", .target = settings->operands.at[0] };
+	struct side old = { .label = "old", .target = settings.operands.at[0] };
 	RS_CLEANUP(side_free)
-	struct side new = { .label = "new", .target = settings->operands.at[1] };
+	struct side new = { .label = "new", .target = settings.operands.at[1] };
 	RS_CLEANUP(rules_free) struct rules rules = { 0 };
 
-	if (settings->top && settings->json)
+	if (given.top && settings.json)
 		return fail(EXIT_USAGE,
 			    "--top shortens the text, and --json has every row; leave one out");
 	struct target targets[2];
@@ -76,12 +88,12 @@ static enum exit_status run(const struct settings *settings)
 	if (status == EXIT_DONE)
 		status = target_parse(new.target, &targets[1]);
 	if (status == EXIT_DONE)
-		status = target_check_options(settings, targets, RS_COUNT(targets));
+		status = target_check_options(targets, RS_COUNT(targets));
 	if (status == EXIT_DONE)
-		status = side_read(&old, &targets[0], settings, &rules);
+		status = side_read(&old, &targets[0], &given.suppressions, &rules);
 	if (status == EXIT_DONE)
-		status = side_read(&new, &targets[1], settings, &rules);
-	return status == EXIT_DONE ? compare(settings, &old, &new) : status;
+		status = side_read(&new, &targets[1], &given.suppressions, &rules);
+	return status == EXIT_DONE ? compare(&old, &new) : status;
 }
 
 const struct command diff_command = {
@@ -94,7 +106,7 @@ const struct command diff_command = {
 		"Ranks what grew in the heap, by verdict, owner and group, and lists the leaks\n"
 		"that are new. The exit status is 1 if there are any.\n"
 		"OLD and NEW are each a recording, a core file or the id of a process.\n",
-	.option_groups = OPTIONS_DIFF | OPTIONS_CAPTURE | OPTIONS_DAEMON,
+	.option_groups = { &options, &capture_options, &daemon_options },
 	.reads_heap = true,
 	.examples =
 		(const struct example[]){

@@ -86,7 +86,7 @@ static void take_summary(struct side *side, const struct rootscan_summary *summa
 	}
 }
 
-static int ask(struct rootscan_client *client, const struct settings *settings, void *view)
+static int ask(struct rootscan_client *client, void *view)
 {
 	const struct reading *reading = view;
 	const struct rootscan_leaks_opts opts = {
@@ -98,7 +98,6 @@ static int ask(struct rootscan_client *client, const struct settings *settings, 
 		.suppressions = reading->rules->at,
 	};
 
-	(void)settings;
 	return rootscan_ask_leaks(client, &opts);
 }
 
@@ -116,11 +115,10 @@ static void take(const struct rootscan_record *record, void *view)
 		take_summary(side, record->summary);
 }
 
-static int ask_owners(struct rootscan_client *client, const struct settings *settings, void *view)
+static int ask_owners(struct rootscan_client *client, void *view)
 {
 	const struct rootscan_heap_opts opts = { .size = sizeof opts, .limit = MOST_OWNERS };
 
-	(void)settings;
 	(void)view;
 	return rootscan_ask_heap(client, &opts);
 }
@@ -163,23 +161,23 @@ static uint64_t read_run_mark(struct rootscan_client *client)
 }
 
 enum exit_status side_read(struct side *side, const struct target *target,
-			   const struct settings *settings, struct rules *rules)
+			   const struct words *suppressions, struct rules *rules)
 {
 	struct reading reading = { side, rules };
 	const struct question question = { .ask = ask, .show = take, .view = &reading };
 	const struct question owners = { .ask = ask_owners, .show = take_owner, .view = side };
 	struct rootscan_client *client;
-	enum exit_status status = session_connect_for(settings, target, &client);
+	enum exit_status status = session_connect(target, &client);
 
 	if (status == EXIT_DONE)
-		status = rules_read_once(client, &settings->suppressions, rules);
+		status = rules_read_once(client, suppressions, rules);
 	failures_concern(side->target);
 	if (status == EXIT_DONE)
-		status = session_image(client, settings, target);
+		status = session_image(client, target);
 	if (status == EXIT_DONE)
-		status = session_answer(client, settings, &question);
+		status = session_answer(client, &question);
 	if (status == EXIT_DONE || status == EXIT_INCOMPLETE)
-		status = session_answer(client, settings, &owners);
+		status = session_answer(client, &owners);
 	if (status == EXIT_DONE || status == EXIT_INCOMPLETE) {
 		side->run_mark = read_run_mark(client);
 		status = EXIT_DONE;

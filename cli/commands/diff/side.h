@@ -28,7 +28,7 @@ struct side {
 
 /* Reports its own failure. An incomplete answer is none. Free the side in either case. */
 enum exit_status side_read(struct side *side, const struct target *target,
-			   const struct settings *settings, struct rules *rules);
+			   const struct words *suppressions, struct rules *rules);
 void side_free(struct side *side);
 
 /* Whether an address means the same block in both. */

@@ -4,7 +4,6 @@
 
 #include "base/util.h"
 #include "cli/arguments/command.h"
-#include "cli/arguments/options.h"
 #include "cli/arguments/values.h"
 #include "cli/commands/doctor/checks.h"
 #include "cli/output/jsonl.h"
@@ -18,7 +17,6 @@ enum {
 };
 
 struct report {
-	const struct settings *settings;
 	uint64_t counts[CHECK_FAILED + 1];
 	struct check first_failure;
 };
@@ -29,7 +27,7 @@ static void show(struct report *report, struct check check)
 
 	if (report->counts[check.result]++ == 0 && check.result == CHECK_FAILED)
 		report->first_failure = check;
-	if (report->settings->json) {
+	if (settings.json) {
 		jsonl_begin("check");
 		jsonl_string("name", check.name);
 		jsonl_string("result", results[check.result]);
@@ -47,7 +45,7 @@ static void show(struct report *report, struct check check)
 
 static enum exit_status conclude(const struct report *report)
 {
-	if (report->settings->json) {
+	if (settings.json) {
 		jsonl_begin("summary");
 		jsonl_bool("complete", true);
 		jsonl_number("warnings", report->counts[CHECK_WARNING]);
@@ -75,12 +73,12 @@ static bool is_private(const struct rootscan_client *client)
 	return maker.pid == getpid();
 }
 
-static struct check check_daemon(const struct settings *settings, bool private_daemon)
+static struct check check_daemon(bool private_daemon)
 {
 	if (private_daemon)
 		return check_says("daemon", CHECK_OK, "a private one, with your own rights");
 	return check_says("daemon", CHECK_OK, "the one at %s",
-			  settings->socket_path ? settings->socket_path : ROOTSCAN_SYSTEM_SOCKET);
+			  settings.socket_path ? settings.socket_path : ROOTSCAN_SYSTEM_SOCKET);
 }
 
 static struct check check_capture(struct rootscan_client *client, pid_t pid, const char *name,
@@ -105,23 +103,23 @@ static struct check check_capture(struct rootscan_client *client, pid_t pid, con
 	return check_says(name, CHECK_FAILED, "%s", rootscan_error(client));
 }
 
-static enum exit_status run(const struct settings *settings)
+static enum exit_status run(void)
 {
 	const struct rootscan_connect_opts opts = {
 		.size = sizeof opts,
 		/* A blocking capture would skip its summary. */
 		.flags = ROOTSCAN_CONNECT_NONBLOCKING |
-			 (settings->private_daemon ? ROOTSCAN_CONNECT_PRIVATE : 0),
-		.socket_path = settings->socket_path,
+			 (settings.private_daemon ? ROOTSCAN_CONNECT_PRIVATE : 0),
+		.socket_path = settings.socket_path,
 	};
-	struct report report = { .settings = settings };
+	struct report report = { 0 };
 	struct rootscan_client *client = NULL;
 	pid_t pid = 0;
 
-	if (settings->operands.count > 0 && !parse_id(settings->operands.at[0], &pid))
+	if (settings.operands.count > 0 && !parse_id(settings.operands.at[0], &pid))
 		return fail(EXIT_USAGE,
 			    "'%s' is not a process id; give one, as `ps` shows it, or none",
-			    settings->operands.at[0]);
+			    settings.operands.at[0]);
 	int rc = rootscan_connect(&opts, &client);
 
 	if (rc == ROOTSCAN_EINVAL) {
@@ -129,7 +127,7 @@ static enum exit_status run(const struct settings *settings)
 		rootscan_close(client);
 		return EXIT_USAGE;
 	}
-	bool private_daemon = rc < 0 ? !settings->socket_path : is_private(client);
+	bool private_daemon = rc < 0 ? !settings.socket_path : is_private(client);
 
 	show(&report, check_kernel());
 	show(&report, check_proc(private_daemon));
@@ -138,7 +136,7 @@ static enum exit_status run(const struct settings *settings)
 	show(&report, check_capabilities(private_daemon));
 	show(&report, check_pid_namespace());
 	show(&report, rc < 0 ? check_says("daemon", CHECK_FAILED, "%s", rootscan_error(client))
-			     : check_daemon(settings, private_daemon));
+			     : check_daemon(private_daemon));
 	if (rc == 0 && pid != 0) {
 		struct check stacks = check_capture(client, pid, "stacks", 0);
 
@@ -160,7 +158,7 @@ const struct command doctor_command = {
 		"Checks the kernel, /proc, your rights and the daemon. With a PID, it also asks\n"
 		"whether that process's stacks and all of its memory could be captured. Nothing\n"
 		"is stopped. The exit status is 3 if a check fails; warnings leave it 0.\n",
-	.option_groups = OPTIONS_DAEMON,
+	.option_groups = { &daemon_options },
 	.examples =
 		(const struct example[]){
 			{ "4242", "Why can I not scan process 4242?" },

@@ -4,13 +4,11 @@
 #include "base/write_all.h"
 #include "cli/show/formats/formats.h"
 
-static enum exit_status check_name(const struct heap_files *files, const struct settings *settings,
-				   const char *option, const char *name)
+static enum exit_status check_name(const struct heap_files *files, const char *option,
+				   const char *name)
 {
-	const char *rival = settings->json ? "--json" : settings->folded ? "--folded" : NULL;
+	const char *rival = files->take_stdout ? files->at[0].option : files->rival;
 
-	if (files->take_stdout)
-		rival = files->at[0].option;
 	if (rival && is_standard_output(name))
 		return fail(EXIT_USAGE, "%s and %s both write to standard output; give %s a file",
 			    rival, option, option);
@@ -23,11 +21,9 @@ static enum exit_status check_name(const struct heap_files *files, const struct 
 	return EXIT_DONE;
 }
 
-static enum exit_status add(struct heap_files *files, const struct settings *settings,
-			    struct heap_file wanted, const char *name)
+static enum exit_status add(struct heap_files *files, struct heap_file wanted, const char *name)
 {
-	enum exit_status status =
-		name ? check_name(files, settings, wanted.option, name) : EXIT_DONE;
+	enum exit_status status = name ? check_name(files, wanted.option, name) : EXIT_DONE;
 
 	if (!name || status != EXIT_DONE)
 		return status;
@@ -37,17 +33,18 @@ static enum exit_status add(struct heap_files *files, const struct settings *set
 	return status;
 }
 
-enum exit_status heap_files_open(struct heap_files *files, const struct settings *settings)
+enum exit_status heap_files_open(struct heap_files *files, const char *html, const char *pprof,
+				 const char *rival)
 {
 	const struct heap_file page = { .option = "--html", .write = write_page };
 	const struct heap_file profile = { .option = "--pprof", .write = write_pprof };
 
-	*files = (struct heap_files){ 0 };
-	enum exit_status status = target_parse(settings->operands.at[0], &files->target);
+	*files = (struct heap_files){ .rival = rival };
+	enum exit_status status = target_parse(settings.operands.at[0], &files->target);
 
 	if (status == EXIT_DONE)
-		status = add(files, settings, page, settings->html);
-	return status == EXIT_DONE ? add(files, settings, profile, settings->pprof) : status;
+		status = add(files, page, html);
+	return status == EXIT_DONE ? add(files, profile, pprof) : status;
 }
 
 static enum exit_status fill(const struct heap_file *wanted, const struct audit *audit)

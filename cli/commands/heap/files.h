@@ -18,10 +18,12 @@ struct heap_files {
 	struct heap_file at[2];
 	size_t count;
 	struct target target;
-	bool take_stdout; /* one of them is standard output, so the report is left out */
+	const char *rival; /* the option that has standard output already, or NULL */
+	bool take_stdout;  /* one of them is standard output, so the report is left out */
 };
 
 /* Comes before the target is stopped. Close them whatever the outcome. */
-enum exit_status heap_files_open(struct heap_files *files, const struct settings *settings);
+enum exit_status heap_files_open(struct heap_files *files, const char *html, const char *pprof,
+				 const char *rival);
 enum exit_status heap_files_write(struct heap_files *files, const struct audit *audit);
 void heap_files_close(struct heap_files *files);

@@ -2,7 +2,6 @@
 #include "cli/show/heap.h"
 #include "base/util.h"
 #include "cli/arguments/command.h"
-#include "cli/arguments/options.h"
 #include "cli/commands/heap/files.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
@@ -15,8 +14,30 @@ enum {
 	FEWEST_ASKED = 1000 /* short tables still need many paths */
 };
 
+static struct {
+	uint64_t top;
+	const char *html;
+	bool no_contents;
+	const char *pprof;
+	bool folded;
+} given;
+
+static const struct option_spec option_rows[] = {
+	{ "top", KIND_LIMIT, &given.top, "N|all",
+	  .help = "the length of each table (default: 8; in JSON,\n1000)" },
+	{ "html", KIND_PATH, &given.html, "FILE",
+	  .help = "also write a page with a chart and tables" },
+	{ "no-contents", KIND_FLAG, &given.no_contents,
+	  .help = "put nothing that leaked blocks hold in the page" },
+	{ "pprof", KIND_PATH, &given.pprof, "FILE", .help = "also write a profile for pprof",
+	  .details = "Its stacks are the paths of retention." },
+	{ "folded", KIND_FLAG, &given.folded,
+	  .help = "write folded stacks for a flame graph, not the\nreport" },
+};
+
+static const struct option_group options = OPTION_GROUP("Audit", option_rows);
+
 struct view {
-	const struct settings *settings;
 	struct audit audit;
 	struct heap_files files;
 };
@@ -30,23 +51,23 @@ static int ask_heap(struct rootscan_client *client, uint64_t limit)
 	return rootscan_ask_heap(client, &opts);
 }
 
-static int ask_in_full(struct rootscan_client *client, const struct settings *settings, void *view)
+static int ask_in_full(struct rootscan_client *client, void *view)
 {
 	(void)view;
-	return ask_heap(client, rs_max(settings->top, FEWEST_ASKED));
+	return ask_heap(client, rs_max(given.top, FEWEST_ASKED));
 }
 
-static int ask_for_json(struct rootscan_client *client, const struct settings *settings, void *view)
+static int ask_for_json(struct rootscan_client *client, void *view)
 {
 	(void)view;
-	return ask_heap(client, settings->top);
+	return ask_heap(client, given.top);
 }
 
-static int ask_leaks(struct rootscan_client *client, const struct settings *settings, void *view)
+static int ask_leaks(struct rootscan_client *client, void *view)
 {
 	const struct rootscan_leaks_opts opts = {
 		.size = sizeof opts,
-		.flags = settings->no_contents ? ROOTSCAN_ASK_NO_CONTENTS : 0,
+		.flags = given.no_contents ? ROOTSCAN_ASK_NO_CONTENTS : 0,
 	};
 
 	(void)view;
@@ -71,8 +92,8 @@ static enum exit_status write_files(struct rootscan_client *client, struct view 
 {
 	const struct question leaks = { .ask = ask_leaks, .show = take_groups, .view = view };
 
-	if (view->settings->html && view->audit.summary.leaked_blocks > 0) {
-		enum exit_status status = session_answer(client, view->settings, &leaks);
+	if (given.html && view->audit.summary.leaked_blocks > 0) {
+		enum exit_status status = session_answer(client, &leaks);
 
 		if (status != EXIT_DONE && status != EXIT_INCOMPLETE)
 			return status;
@@ -88,9 +109,7 @@ static void warn_if_incomplete(const struct audit *audit)
 
 static void show_report(const struct view *view)
 {
-	const struct settings *settings = view->settings;
-
-	show_heap(&view->audit, settings->top ? settings->top : DEFAULT_TOP, view->audit.target);
+	show_heap(&view->audit, given.top ? given.top : DEFAULT_TOP, view->audit.target);
 	for (size_t i = 0; i < view->files.count; i++) {
 		put_string("Wrote ");
 		text_escape(stdout, view->files.at[i].file.name);
@@ -103,11 +122,11 @@ static enum exit_status conclude(struct rootscan_client *client, void *context)
 	struct view *view = context;
 	enum exit_status status = write_files(client, view);
 
-	if (status != EXIT_DONE || view->settings->json)
+	if (status != EXIT_DONE || settings.json)
 		return status;
-	if (view->settings->folded)
+	if (given.folded)
 		write_folded(stdout, &view->audit);
-	if (view->settings->folded || view->files.take_stdout)
+	if (given.folded || view->files.take_stdout)
 		warn_if_incomplete(&view->audit);
 	else
 		show_report(view);
@@ -120,24 +139,27 @@ static enum exit_status conclude_json(struct rootscan_client *client, void *cont
 	struct view *view = context;
 	const struct question full = { ask_in_full, take, view, NULL, conclude };
 
-	return view->files.count > 0 ? session_answer(client, view->settings, &full) : EXIT_DONE;
+	return view->files.count > 0 ? session_answer(client, &full) : EXIT_DONE;
 }
 
-static enum exit_status run(const struct settings *settings)
+static enum exit_status run(void)
 {
-	struct view view = { .settings = settings, .audit.target = settings->operands.at[0] };
+	struct view view = { .audit.target = settings.operands.at[0] };
 	const struct question full = { ask_in_full, take, &view, NULL, conclude };
 	const struct question json = { ask_for_json, show_json, &view, NULL, conclude_json };
 
-	if (settings->json && settings->folded)
+	if (settings.json && given.folded)
 		return fail(EXIT_USAGE,
 			    "--json and --folded both write to standard output; leave one out");
-	if (settings->folded)
+	if (given.folded)
 		make_private_if_empty(STDOUT_FILENO);
-	enum exit_status status = heap_files_open(&view.files, settings);
+	enum exit_status status = heap_files_open(&view.files, given.html, given.pprof,
+						  settings.json  ? "--json"
+						  : given.folded ? "--folded"
+								 : NULL);
 
 	if (status == EXIT_DONE)
-		status = session_run(settings, settings->json ? &json : &full);
+		status = session_run(settings.json ? &json : &full);
 	heap_files_close(&view.files);
 	audit_free(&view.audit);
 	return status;
@@ -152,7 +174,7 @@ const struct command heap_command = {
 	.description =
 		"Explains the resident memory, and ranks the variables, types and blocks that\n"
 		"keep the most of the heap alive.\n" TARGET_HELP,
-	.option_groups = OPTIONS_HEAP | OPTIONS_CAPTURE | OPTIONS_DAEMON,
+	.option_groups = { &options, &capture_options, &daemon_options },
 	.reads_heap = true,
 	.examples =
 		(const struct example[]){

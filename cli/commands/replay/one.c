@@ -49,8 +49,7 @@ static const struct {
 	int (*ask)(struct rootscan_client *client);
 } questions[] = { { "threads", ask_threads }, { "roots", ask_roots }, { "leaks", ask_leaks } };
 
-bool replay_open(const struct settings *settings, const char *path, struct rootscan_client **client,
-		 struct replay_result *result)
+bool replay_open(const char *path, struct rootscan_client **client, struct replay_result *result)
 {
 	RS_AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
 	const struct rootscan_record *record;
@@ -61,10 +60,9 @@ bool replay_open(const struct settings *settings, const char *path, struct roots
 			     fix_for(errno, "check its permissions"));
 		return false;
 	}
-	int rc =
-		session_connect_for(settings, &(struct target){ .path = path }, client) == EXIT_DONE
-			? session_open(*client, settings, fd, 0)
-			: ROOTSCAN_EDAEMON;
+	int rc = session_connect(&(struct target){ .path = path }, client) == EXIT_DONE
+			 ? session_open(*client, fd, 0)
+			 : ROOTSCAN_EDAEMON;
 
 	while (rc >= 0 && (rc = session_next(*client, &record)) > 0)
 		if (record->type == ROOTSCAN_RECORD_SUMMARY)
@@ -148,7 +146,7 @@ static void compare(FILE *answers, const char *path, char lacks[][LACK_SIZE],
 		fclose(stored);
 }
 
-void replay_ask(struct rootscan_client *client, const struct settings *settings, const char *path,
+void replay_ask(struct rootscan_client *client, const char *path, bool update,
 		struct replay_result *result)
 {
 	char lacks[RS_COUNT(questions)][LACK_SIZE] = { "" };
@@ -166,7 +164,7 @@ void replay_ask(struct rootscan_client *client, const struct settings *settings,
 		replay_judge(result, REPLAY_FAILED,
 			     "cannot keep the answers in " P_tmpdir ": %s; %s", strerror(errno),
 			     fix_for(errno, "check that folder"));
-	if (result->verdict != REPLAY_FAILED && settings->update)
+	if (result->verdict != REPLAY_FAILED && update)
 		store(answers, results_path, result);
 	else if (result->verdict != REPLAY_FAILED)
 		compare(answers, results_path, lacks, result);

@@ -10,7 +10,6 @@
 
 #include "base/util.h"
 #include "cli/arguments/command.h"
-#include "cli/arguments/options.h"
 #include "cli/commands/replay/one.h"
 #include "cli/output/output.h"
 #include "cli/session/session.h"
@@ -19,6 +18,17 @@ enum {
 	MOST_JOBS = 256
 };
 
+static struct {
+	bool update;
+} given;
+
+static const struct option_spec option_rows[] = {
+	{ "update", KIND_FLAG, &given.update,
+	  .help = "store the answers instead of comparing them" },
+};
+
+static const struct option_group options = OPTION_GROUP("Replay", option_rows);
+
 struct job {
 	pid_t worker; /* 0 once it has ended */
 	int socket;   /* to it, until we have decided */
@@ -26,7 +36,6 @@ struct job {
 };
 
 struct replay {
-	const struct settings *settings;
 	struct names names;
 	struct selection selection;
 	struct job *jobs; /* one for each name, in memory that the workers share */
@@ -42,11 +51,11 @@ static _Noreturn void work(const struct replay *replay, size_t index, int socket
 	char *path;
 
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	need_memory(asprintf(&path, "%s/%s", replay->settings->operands.at[0],
-			     replay->names.at[index]) >= 0);
-	if (replay_open(replay->settings, path, &client, result) && write(socket, "", 1) == 1 &&
+	need_memory(asprintf(&path, "%s/%s", settings.operands.at[0], replay->names.at[index]) >=
+		    0);
+	if (replay_open(path, &client, result) && write(socket, "", 1) == 1 &&
 	    read(socket, &wanted, 1) == 1 && wanted)
-		replay_ask(client, replay->settings, path, result);
+		replay_ask(client, path, given.update, result);
 	rootscan_close(client);
 	_exit(0);
 }
@@ -120,15 +129,15 @@ static void report(struct replay *replay, size_t index)
 		replay_judge(result, REPLAY_FAILED,
 			     "its worker died; if memory ran out, lower --jobs");
 	replay->counts[result->verdict]++;
-	replay_show(result, index + 1, replay->names.at[index], replay->settings->json);
+	replay_show(result, index + 1, replay->names.at[index], settings.json);
 }
 
-static size_t job_limit(const struct settings *settings)
+static size_t job_limit(void)
 {
 	cpu_set_t cpus;
 
-	if (settings->jobs)
-		return settings->jobs;
+	if (settings.jobs)
+		return settings.jobs;
 	if (sched_getaffinity(0, sizeof cpus, &cpus) < 0)
 		return 1;
 	return rs_min((size_t)CPU_COUNT(&cpus), MOST_JOBS);
@@ -137,7 +146,7 @@ static size_t job_limit(const struct settings *settings)
 static void run_jobs(struct replay *replay)
 {
 	size_t count = replay->names.count;
-	size_t limit = job_limit(replay->settings);
+	size_t limit = job_limit();
 
 	signal(SIGCHLD, SIG_DFL); /* if it was ignored, wait() would tell nothing */
 	for (size_t started = 0, decided = 0, reported = 0; reported < count && !output_failed();) {
@@ -157,8 +166,7 @@ static enum exit_status replay_all(struct replay *replay)
 	size_t size = replay->names.count * sizeof *replay->jobs;
 	struct rootscan_client *client;
 	/* So that a daemon that cannot be had is reported once. */
-	enum exit_status status =
-		session_connect_for(replay->settings, &(struct target){ .path = "" }, &client);
+	enum exit_status status = session_connect(&(struct target){ .path = "" }, &client);
 
 	rootscan_close(client);
 	if (status != EXIT_DONE)
@@ -169,13 +177,13 @@ static enum exit_status replay_all(struct replay *replay)
 	munmap(replay->jobs, size);
 	if (!output_failed() && selection_check_found(&replay->selection) != EXIT_DONE)
 		return EXIT_FAILED;
-	return replay_conclude(replay->counts, replay->settings->json);
+	return replay_conclude(replay->counts, settings.json);
 }
 
-static enum exit_status run(const struct settings *settings)
+static enum exit_status run(void)
 {
-	struct replay replay = { .settings = settings };
-	const struct words *operands = &settings->operands;
+	struct replay replay = { 0 };
+	const struct words *operands = &settings.operands;
 	enum exit_status status = collection_list(operands->at[0], &replay.names);
 
 	if (status == EXIT_DONE && operands->count > 1)
@@ -197,7 +205,7 @@ const struct command replay_command = {
 		"Asks each recording in DIR for its threads, roots and leaks, and compares the\n"
 		"answers with stored ones. The exit status is 1 if any differ. SELECTION is a\n"
 		"list of numbers, ranges and content hashes, as the report shows them.\n",
-	.option_groups = OPTIONS_REPLAY | OPTIONS_DAEMON,
+	.option_groups = { &options, &daemon_options },
 	.examples =
 		(const struct example[]){
 			{ "recordings", "Has any answer changed?" },

@@ -13,19 +13,19 @@ enum {
 	DEFAULT_KEEP = 3
 };
 
-enum exit_status recordings_check(const struct settings *settings)
+enum exit_status recordings_check(const struct recordings *recordings)
 {
-	if (!settings->record_to != !settings->record_above)
+	if (!recordings->folder != !recordings->above)
 		return fail(EXIT_USAGE, "--record-above and --record-to go together; give both");
-	if (!settings->record_to)
-		return settings->keep ? fail(EXIT_USAGE, "--keep counts recordings; add "
-							 "--record-above SIZE --record-to DIR")
-				      : EXIT_DONE;
-	if (access(settings->record_to, W_OK | X_OK) != 0)
+	if (!recordings->folder)
+		return recordings->keep ? fail(EXIT_USAGE, "--keep counts recordings; add "
+							   "--record-above SIZE --record-to DIR")
+					: EXIT_DONE;
+	if (access(recordings->folder, W_OK | X_OK) != 0)
 		return fail(
 			EXIT_FAILED,
 			"cannot record to %s: %s; give --record-to a folder that you may write to",
-			settings->record_to, strerror(errno));
+			recordings->folder, strerror(errno));
 	return EXIT_DONE;
 }
 
@@ -68,11 +68,10 @@ static char *new_path(const char *folder, const struct rootscan_summary *summary
 }
 
 bool recordings_add(struct recordings *recordings, struct rootscan_client *client,
-		    const struct settings *settings, const struct rootscan_summary *summary,
-		    char path[PATH_MAX])
+		    const struct rootscan_summary *summary, char path[PATH_MAX])
 {
-	struct recording recording = { .path = new_path(settings->record_to, summary) };
-	enum exit_status status = record_to_path(client, settings, recording.path);
+	struct recording recording = { .path = new_path(recordings->folder, summary) };
+	enum exit_status status = record_to_path(client, recording.path);
 
 	if (status != EXIT_DONE && status != EXIT_INCOMPLETE) {
 		free(recording.path);
@@ -82,7 +81,7 @@ bool recordings_add(struct recordings *recordings, struct rootscan_client *clien
 	lstat(recording.path, &recording.written);
 	snprintf(path, PATH_MAX, "%s", recording.path);
 	need_memory(rs_array_push(recordings, recording));
-	if (recordings->count > (settings->keep ? settings->keep : DEFAULT_KEEP))
+	if (recordings->count > (recordings->keep ? recordings->keep : DEFAULT_KEEP))
 		remove_oldest(recordings);
 	return true;
 }

@@ -4,26 +4,28 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "cli/arguments/settings.h"
+#include "base/array.h"
 #include "cli/output/status.h"
+#include "rootscan.h"
 
 struct recording {
 	char *path;
 	struct stat written;
 };
 
-/* The oldest first. */
 struct recordings {
-	RS_ARRAY_OF(struct recording);
+	const char *folder;            /* or NULL */
+	uint64_t above;                /* the resident bytes beyond which a scan is recorded */
+	uint64_t keep;                 /* 0 for the default */
+	RS_ARRAY_OF(struct recording); /* the oldest first */
 };
 
 /* Checks the options and the folder, before anything is stopped. */
-enum exit_status recordings_check(const struct settings *settings);
+enum exit_status recordings_check(const struct recordings *recordings);
 
 /* Writes the client's image to a new file, which `path` then names. Reports its own failure. */
 bool recordings_add(struct recordings *recordings, struct rootscan_client *client,
-		    const struct settings *settings, const struct rootscan_summary *summary,
-		    char path[PATH_MAX]);
+		    const struct rootscan_summary *summary, char path[PATH_MAX]);
 
 /* The files stay. */
 void recordings_free(struct recordings *recordings);

@@ -13,14 +13,13 @@ struct reading {
 	struct scan *scan;
 };
 
-static int ask(struct rootscan_client *client, const struct settings *settings, void *view)
+static int ask(struct rootscan_client *client, void *view)
 {
 	const struct reading *reading = view;
 	const struct rootscan_leaks_opts opts = { .size = sizeof opts,
 						  .flags = ROOTSCAN_ASK_NO_CONTENTS,
 						  .suppressions = reading->rules->at };
 
-	(void)settings;
 	return rootscan_ask_leaks(client, &opts);
 }
 
@@ -44,26 +43,27 @@ static void take(const struct rootscan_record *record, void *view)
 	fflush(stdout);
 }
 
-enum exit_status scan_process(const struct settings *settings, pid_t pid, struct rules *rules,
+enum exit_status scan_process(pid_t pid, const struct words *suppressions, struct rules *rules,
 			      struct recordings *recordings, struct scan *scan)
 {
-	struct reading reading = { settings->json, rules, scan };
+	struct reading reading = { settings.json, rules, scan };
 	const struct question question = { .ask = ask, .show = take, .view = &reading };
+	const struct target target = { .pid = pid };
 	struct rootscan_client *client;
-	enum exit_status status = session_connect(settings, &client);
+	enum exit_status status = session_connect(&target, &client);
 
 	*scan = (struct scan){ 0 };
 	if (status == EXIT_DONE)
-		status = rules_read_once(client, &settings->suppressions, rules);
+		status = rules_read_once(client, suppressions, rules);
 	if (status == EXIT_DONE)
-		status = session_image(client, settings, &(struct target){ .pid = pid });
+		status = session_image(client, &target);
 	if (status == EXIT_DONE)
-		status = session_answer(client, settings, &question);
+		status = session_answer(client, &question);
 	scan->succeeded = status == EXIT_DONE || status == EXIT_INCOMPLETE;
-	if (scan->succeeded && settings->record_to &&
-	    scan->summary.resident_bytes > settings->record_above)
-		scan->recording_failed = !recordings_add(recordings, client, settings,
-							 &scan->summary, scan->recording);
+	if (scan->succeeded && recordings->folder &&
+	    scan->summary.resident_bytes > recordings->above)
+		scan->recording_failed =
+			!recordings_add(recordings, client, &scan->summary, scan->recording);
 	rootscan_close(client);
 	return status == EXIT_DONE && scan->summary.leaked_blocks ? EXIT_LEAKS : status;
 }

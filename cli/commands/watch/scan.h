@@ -14,5 +14,5 @@ struct scan {
 };
 
 /* Shows the answer's notes, and reports its own failure. */
-enum exit_status scan_process(const struct settings *settings, pid_t pid, struct rules *rules,
+enum exit_status scan_process(pid_t pid, const struct words *suppressions, struct rules *rules,
 			      struct recordings *recordings, struct scan *scan);

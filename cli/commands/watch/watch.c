@@ -10,7 +10,6 @@
 #include "base/clock.h"
 #include "base/util.h"
 #include "cli/arguments/command.h"
-#include "cli/arguments/options.h"
 #include "cli/arguments/values.h"
 #include "cli/commands/watch/metrics.h"
 #include "cli/commands/watch/report.h"
@@ -21,8 +20,37 @@
 /* A process cannot be scanned from the start of its exit, and has ended only some time later. */
 #define EXIT_TIME_US (2 * RS_SECOND)
 
+static struct {
+	uint64_t every_us;
+	uint64_t count;
+	uint64_t record_above;
+	const char *record_to;
+	uint64_t keep;
+	const char *prometheus;
+	const char *name;
+	struct words suppressions;
+} given;
+
+static const struct option_spec option_rows[] = {
+	{ "every", KIND_DURATION, &given.every_us, "DURATION",
+	  .help = "the time from scan to scan (default: 60s)" },
+	{ "count", KIND_LIMIT, &given.count, "N|all", .help = "end after so many scans" },
+	{ "record-above", KIND_SIZE, &given.record_above, "SIZE",
+	  .help = "record each scan that finds more resident memory" },
+	{ "record-to", KIND_FOLDER, &given.record_to, "DIR",
+	  .help = "the folder for those recordings" },
+	{ "keep", KIND_LIMIT, &given.keep, "N|all",
+	  .help = "keep only the last of them (default: 3)" },
+	{ "prometheus", KIND_PATH, &given.prometheus, "FILE",
+	  .help = "write metrics there, for node_exporter" },
+	{ "name", KIND_TEXT, &given.name, "TEXT",
+	  .help = "what to call the process (default: its own name)" },
+	SUPPRESSIONS_OPTION(&given.suppressions),
+};
+
+static const struct option_group options = OPTION_GROUP("Watching", option_rows);
+
 struct watch {
-	const struct settings *settings;
 	int process; /* a pidfd, which a later process with the same id does not fool */
 	int signals;
 	char own_name[64];
@@ -50,7 +78,7 @@ static void read_name(struct watch *watch)
 
 	if (length > 0)
 		watch->own_name[length - 1] = '\0';
-	watch->report.name = watch->settings->name ? watch->settings->name : watch->own_name;
+	watch->report.name = given.name ? given.name : watch->own_name;
 }
 
 static enum exit_status open_process(struct watch *watch, const char *target)
@@ -108,7 +136,7 @@ static enum exit_status publish(const struct watch *watch, const struct scan *sc
 					 .pid = watch->report.pid,
 					 .running = watch->report.ending != ENDING_PROCESS,
 					 .scan = scan && scan->succeeded ? scan : NULL };
-	const char *path = watch->settings->prometheus;
+	const char *path = given.prometheus;
 
 	return path ? metrics_write(path, &metrics) : EXIT_DONE;
 }
@@ -135,8 +163,7 @@ static bool is_hopeless(enum exit_status status)
 /* Gives the status of the last scan. The report has no ending if the watch could not begin. */
 static enum exit_status keep_scanning(struct watch *watch)
 {
-	const struct settings *settings = watch->settings;
-	const uint64_t period_us = settings->every_us ? settings->every_us : DEFAULT_PERIOD_US;
+	const uint64_t period_us = given.every_us ? given.every_us : DEFAULT_PERIOD_US;
 	const uint64_t start_us = rs_now_us();
 	struct watch_report *report = &watch->report;
 	enum exit_status status = EXIT_DONE;
@@ -145,8 +172,8 @@ static enum exit_status keep_scanning(struct watch *watch)
 	while (!output_failed() && (report->ending = wait_until(watch, due_us)) == ENDING_NONE) {
 		struct scan scan;
 		uint64_t elapsed_us = rs_now_us() - start_us;
-		enum exit_status outcome = scan_process(settings, report->pid, &watch->rules,
-							&watch->recordings, &scan);
+		enum exit_status outcome = scan_process(report->pid, &given.suppressions,
+							&watch->rules, &watch->recordings, &scan);
 		bool exiting = !scan.succeeded && session_failure() == ROOTSCAN_ENOPROCESS;
 
 		/* If the process has ended meanwhile, the figures may be of another with its id. */
@@ -164,7 +191,7 @@ static enum exit_status keep_scanning(struct watch *watch)
 		watch_show_scan(report, &scan);
 		if (publish(watch, &scan) != EXIT_DONE && first)
 			return EXIT_FAILED;
-		if (report->scans == settings->count) {
+		if (report->scans == given.count) {
 			report->ending = ENDING_COUNT;
 			break;
 		}
@@ -174,20 +201,23 @@ static enum exit_status keep_scanning(struct watch *watch)
 	return status;
 }
 
-static enum exit_status run(const struct settings *settings)
+static enum exit_status run(void)
 {
 	RS_CLEANUP(release)
-	struct watch watch = {
-		.settings = settings, .process = -1, .signals = -1, .report.json = settings->json
-	};
-	enum exit_status status = recordings_check(settings);
+	struct watch watch = { .process = -1,
+			       .signals = -1,
+			       .recordings = { .folder = given.record_to,
+					       .above = given.record_above,
+					       .keep = given.keep },
+			       .report.json = settings.json };
+	enum exit_status status = recordings_check(&watch.recordings);
 
 	if (status == EXIT_DONE)
-		status = target_check_options(settings, &(struct target){ 0 }, 1);
-	if (status == EXIT_DONE && settings->prometheus)
-		status = metrics_check_destination(settings->prometheus);
+		status = target_check_options(&(struct target){ 0 }, 1);
+	if (status == EXIT_DONE && given.prometheus)
+		status = metrics_check_destination(given.prometheus);
 	if (status == EXIT_DONE)
-		status = open_process(&watch, settings->operands.at[0]);
+		status = open_process(&watch, settings.operands.at[0]);
 	if (status == EXIT_DONE)
 		status = catch_signals(&watch);
 	if (status != EXIT_DONE)
@@ -216,7 +246,7 @@ const struct command watch_command = {
 	.description =
 		"Scans the process again and again, and prints its resident memory, heap and\n"
 		"leaks with their growth per hour. It ends with the process, or on Ctrl-C.\n",
-	.option_groups = OPTIONS_WATCH | OPTIONS_CAPTURE | OPTIONS_DAEMON,
+	.option_groups = { &options, &capture_options, &daemon_options },
 	.reads_heap = true,
 	.examples =
 		(const struct example[]){
