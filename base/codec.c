@@ -64,46 +64,24 @@ static bool put_array(struct writer *out, const void *items, size_t count, size_
 	       put_word(out, item_size) && put_padded(out, items, count * item_size);
 }
 
-static const void *pointer_at(const void *body, size_t offset)
-{
-	const void *pointer;
-
-	memcpy(&pointer, (const uint8_t *)body + offset, sizeof pointer);
-	return pointer;
-}
-
-static size_t count_of(const struct rs_field *field, const void *body)
-{
-	return *(const size_t *)((const uint8_t *)body + field->count_offset);
-}
-
 static bool put_field(struct writer *out, const struct rs_field *field, const void *body)
 {
-	const void *member = (const uint8_t *)body + field->offset;
-
-	switch (field->kind) {
-	case RS_FIELD_U32:
-		return put_word(out, *(const uint32_t *)member);
-	case RS_FIELD_I32:
-		return put_word(out, (uint64_t)(int64_t)(*(const int32_t *)member));
-	case RS_FIELD_STRING:
-		return put_string(out, pointer_at(body, field->offset));
-	case RS_FIELD_ARRAY:
-		return put_array(out, pointer_at(body, field->offset), count_of(field, body),
+	if (field->kind == RS_FIELD_STRING)
+		return put_string(out, rs_field_pointer(field, body));
+	if (field->kind == RS_FIELD_ARRAY)
+		return put_array(out, rs_field_pointer(field, body), rs_field_number(field, body),
 				 field->item_size);
-	default:
-		return put_word(out, *(const uint64_t *)member);
-	}
+	return put_word(out, rs_field_number(field, body));
 }
 
 static int fail_to_put(const struct rs_table *table, const struct rs_field *field, const void *body,
 		       struct rs_error *err)
 {
-	if (field->kind == RS_FIELD_ARRAY && count_of(field, body) > 0 &&
-	    !pointer_at(body, field->offset))
+	if (field->kind == RS_FIELD_ARRAY && rs_field_number(field, body) > 0 &&
+	    !rs_field_pointer(field, body))
 		return rs_fail(err, RS_EINVAL,
 			       "`%s` is NULL but its count is %zu; set both or neither",
-			       field->name, count_of(field, body));
+			       field->name, rs_field_number(field, body));
 	return rs_fail(err, RS_ELIMIT,
 		       "`%s` does not fit in a %s message, which holds at most 1 MiB; give less",
 		       field->name, table->name);
@@ -184,11 +162,18 @@ static bool take_field(struct rs_cursor *in, uint64_t word, const struct rs_fiel
 	}
 }
 
+static uint64_t unknown_flags(const struct rs_field *field, uint64_t word)
+{
+	for (const struct rs_constant *flag = field->constants; flag && flag->meaning; flag++)
+		word &= ~flag->value;
+	return word;
+}
+
 static bool is_known(const struct rs_field *field, uint64_t word)
 {
 	if (field->kind == RS_FIELD_FLAGS)
-		return (word & ~field->limit) == 0;
-	return field->kind != RS_FIELD_CHOICE || word <= field->limit;
+		return unknown_flags(field, word) == 0;
+	return field->kind != RS_FIELD_CHOICE || rs_constant_of(field->constants, word);
 }
 
 static bool is_all_zero(struct rs_cursor in)
@@ -221,12 +206,12 @@ static int take_fields(const struct rs_table *table, struct rs_cursor *in, uint8
 		} else if (!take_field(in, word, field, body)) {
 			return fail_malformed(table, field->name, err);
 		} else if (!is_known(field, word)) {
-			return rs_fail(err, RS_EINVAL,
-				       "the daemon does not know %#" PRIx64
-				       " in `%s` of a %s request; "
-				       "correct it, or upgrade rootscand",
-				       field->kind == RS_FIELD_FLAGS ? word & ~field->limit : word,
-				       field->name, table->name);
+			return rs_fail(
+				err, RS_EINVAL,
+				"the daemon does not know %#" PRIx64 " in `%s` of a %s request; "
+				"correct it, or upgrade rootscand",
+				field->kind == RS_FIELD_FLAGS ? unknown_flags(field, word) : word,
+				field->name, table->name);
 		}
 	}
 	return 0;

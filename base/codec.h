@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/util.h"
@@ -23,11 +24,27 @@ enum rs_field_kind {
 	RS_FIELD_U64,
 	RS_FIELD_U32,
 	RS_FIELD_I32,
-	RS_FIELD_FLAGS,  /* a uint64_t with no bit outside `limit` */
-	RS_FIELD_CHOICE, /* a uint64_t of at most `limit` */
+	RS_FIELD_FLAGS,  /* a uint64_t with no bit outside its constants */
+	RS_FIELD_CHOICE, /* a uint64_t that is one of its constants */
 	RS_FIELD_STRING, /* a const char *; NULL is sent as "" */
 	RS_FIELD_ARRAY,  /* a pointer to items that hold no pointers, and a size_t count */
 };
+
+/* A list of these ends with one that has no meaning. */
+struct rs_constant {
+	uint64_t value;
+	const char *name; /* in JSON, or NULL; a flag's begins with "!" if JSON says the opposite */
+	const char *meaning;
+};
+
+/* NULL if the list has no such value. */
+static inline const struct rs_constant *rs_constant_of(const struct rs_constant *list,
+						       uint64_t value)
+{
+	while (list->meaning && list->value != value)
+		list++;
+	return list->meaning ? list : NULL;
+}
 
 struct rs_field {
 	const char *name;
@@ -35,7 +52,8 @@ struct rs_field {
 	size_t offset;
 	size_t count_offset;
 	size_t item_size;
-	uint64_t limit;
+	const struct rs_constant *constants; /* or NULL */
+	const struct rs_field_about *about;  /* optional, and not for the codec */
 };
 
 #define RS_MEMBER(type, member) (((type *)0)->member)
@@ -44,21 +62,42 @@ struct rs_field {
 		.name = #member, .offset = offsetof(type, member), __VA_ARGS__ \
 	}
 
+#define RS_KIND_OF(type, member) \
+	_Generic(RS_MEMBER(type, member), uint64_t : RS_FIELD_U64, uint32_t : RS_FIELD_U32, int32_t : RS_FIELD_I32, const char * : RS_FIELD_STRING)
+#define RS_ITEMS_OF(type, member, count)                               \
+	.kind = RS_FIELD_ARRAY, .count_offset = offsetof(type, count), \
+	.item_size = sizeof *RS_MEMBER(type, member)
+
 /* The rows of a table. */
-#define RS_NUMBER(type, member)                                     \
-	RS_FIELD(type, member,                                      \
-		 .kind = _Generic(RS_MEMBER(type, member), uint64_t \
-				  : RS_FIELD_U64, uint32_t          \
-				  : RS_FIELD_U32, int32_t           \
-				  : RS_FIELD_I32))
-#define RS_FLAGS(type, member, known) \
-	RS_FIELD(type, member, .kind = RS_FIELD_FLAGS, .limit = (known))
-#define RS_CHOICE(type, member, last) \
-	RS_FIELD(type, member, .kind = RS_FIELD_CHOICE, .limit = (last))
+#define RS_NUMBER(type, member) RS_FIELD(type, member, .kind = RS_KIND_OF(type, member))
 #define RS_STRING(type, member) RS_FIELD(type, member, .kind = RS_FIELD_STRING)
-#define RS_ITEMS(type, member, count)                                                         \
-	RS_FIELD(type, member, .kind = RS_FIELD_ARRAY, .count_offset = offsetof(type, count), \
-		 .item_size = sizeof *RS_MEMBER(type, member))
+#define RS_ITEMS(type, member, count) RS_FIELD(type, member, RS_ITEMS_OF(type, member, count))
+
+/* Of a string its text, and of an array its items. */
+static inline const void *rs_field_pointer(const struct rs_field *field, const void *body)
+{
+	const void *pointer;
+
+	memcpy(&pointer, (const uint8_t *)body + field->offset, sizeof pointer);
+	return pointer;
+}
+
+/* Of a number its value, with any sign extended, and of an array its count. */
+static inline uint64_t rs_field_number(const struct rs_field *field, const void *body)
+{
+	const void *member = (const uint8_t *)body + field->offset;
+
+	switch (field->kind) {
+	case RS_FIELD_U32:
+		return *(const uint32_t *)member;
+	case RS_FIELD_I32:
+		return (uint64_t)(int64_t)(*(const int32_t *)member);
+	case RS_FIELD_ARRAY:
+		return *(const size_t *)((const uint8_t *)body + field->count_offset);
+	default:
+		return *(const uint64_t *)member;
+	}
+}
 
 /* One type of message. Its fields are only ever appended to. */
 struct rs_table {
@@ -68,7 +107,8 @@ struct rs_table {
 	const struct rs_field *fields;
 	size_t field_count;
 	bool request; /* unknown trailing fields are refused unless zero, not ignored */
-	bool (*valid)(const void *body); /* optional: what the rows cannot say */
+	bool (*valid)(const void *body);    /* optional: what the rows cannot say */
+	const struct rs_table_about *about; /* optional, and not for the codec */
 };
 
 /* The members of a table's initialiser, from its struct and its rows:

@@ -7,10 +7,10 @@
 #include "cli/output/text.h"
 #include "cli/session/record_file.h"
 #include "cli/session/session.h"
+#include "cli/show/audit.h"
 #include "cli/show/json.h"
 #include "cli/show/text.h"
 
-/* The answer is kept until the file is whole: a slow reader must not prolong a hold. */
 static struct {
 	struct choice only;
 	bool stream;
@@ -27,57 +27,21 @@ static const struct option_spec option_rows[] = {
 
 static const struct option_group options = OPTION_GROUP("Recording", option_rows);
 
-struct outcome {
-	RS_ARRAY_OF(struct rootscan_note);
-	struct rootscan_summary summary;
-	struct words strings; /* of both */
-};
-
-static void keep_string(struct outcome *outcome, const char **text)
+/* The answer is kept until the file is whole: a slow reader must not prolong a hold. */
+static void keep(const struct rootscan_record *record, void *outcome)
 {
-	*text = strdup(*text);
-	need_memory(*text && rs_array_push(&outcome->strings, *text));
+	audit_take(outcome, record);
 }
 
-static void keep(const struct rootscan_record *record, void *view)
-{
-	struct outcome *outcome = view;
-
-	if (record->type == ROOTSCAN_RECORD_NOTE) {
-		struct rootscan_note note = *record->note;
-
-		keep_string(outcome, &note.code);
-		keep_string(outcome, &note.message);
-		need_memory(rs_array_push(outcome, note));
-	} else if (record->type == ROOTSCAN_RECORD_SUMMARY) {
-		struct rootscan_summary *summary = &outcome->summary;
-
-		*summary = *record->summary;
-		summary->kernel = summary->allocator = summary->runtime = "";
-		keep_string(outcome, &summary->name);
-		keep_string(outcome, &summary->snapshot);
-		keep_string(outcome, &summary->origin);
-		keep_string(outcome, &summary->content_hash);
-	}
-}
-
-static void free_outcome(struct outcome *outcome)
-{
-	for (size_t i = 0; i < outcome->strings.count; i++)
-		free((void *)(uintptr_t)outcome->strings.at[i]);
-	rs_array_free(&outcome->strings);
-	rs_array_free(outcome);
-}
-
-static void show(const struct outcome *outcome)
+static void show(const struct audit *outcome)
 {
 	void (*show_record)(const struct rootscan_record *, void *) =
 		settings.json ? show_json : show_text;
 	struct text_view view = { 0 };
 
-	for (size_t i = 0; i < outcome->count; i++)
+	for (size_t i = 0; i < outcome->notes.count; i++)
 		show_record(&(struct rootscan_record){ .type = ROOTSCAN_RECORD_NOTE,
-						       .note = &outcome->at[i] },
+						       .note = &outcome->notes.at[i] },
 			    &view);
 	show_record(&(struct rootscan_record){ .type = ROOTSCAN_RECORD_SUMMARY,
 					       .summary = &outcome->summary },
@@ -95,7 +59,7 @@ static void show(const struct outcome *outcome)
 static enum exit_status record(struct rootscan_client *client, const struct target *target,
 			       struct new_file *file)
 {
-	RS_CLEANUP(free_outcome) struct outcome outcome = { 0 };
+	RS_CLEANUP(audit_free) struct audit outcome = { 0 };
 	enum exit_status status =
 		given.stream ? session_suspend(client, target->pid) : session_image(client, target);
 

@@ -8,7 +8,7 @@
 #include <sys/file.h>
 
 #include "base/util.h"
-#include "cli/show/names.h"
+#include "cli/output/names.h"
 
 #define HEADER "# Leaks that `rootscan leaks --suppressions FILE` does not report.\n"
 #define SHORTEN "join rules with ranges and *, as in size=32-64"
@@ -85,7 +85,8 @@ static enum exit_status load(struct rootscan_client *client, const char *path, s
 	return EXIT_DONE;
 }
 
-enum exit_status rules_read(struct rootscan_client *client, const char *path, struct rules *rules)
+static enum exit_status rules_read(struct rootscan_client *client, const char *path,
+				   struct rules *rules)
 {
 	RS_CLEANUP(rules_free) struct rules file = { 0 };
 	enum exit_status status = load(client, path, &file);

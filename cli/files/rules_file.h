@@ -12,10 +12,7 @@ struct rules {
 	RS_ARRAY_OF(char);
 };
 
-/* Checks the file, and appends it. */
-enum exit_status rules_read(struct rootscan_client *client, const char *path, struct rules *rules);
-
-/* All of these files, unless an earlier call has read them. */
+/* Checks and appends these files, unless an earlier call has read them. */
 enum exit_status rules_read_once(struct rootscan_client *client, const struct words *paths,
 				 struct rules *rules);
 

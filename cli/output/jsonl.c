@@ -4,10 +4,46 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "cli/output/label.h"
 #include "cli/output/output.h"
 
 static const char replacement[] = "\xef\xbf\xbd";
 static bool object_is_empty;
+static FILE *page;
+/* Pieces gather here, since each call to the stream costs more than a field. */
+static char line[4096], *end = line;
+
+void jsonl_embed(FILE *stream)
+{
+	page = stream;
+}
+
+static void flush(void)
+{
+	fwrite_unlocked(line, 1, (size_t)(end - line), page ? page : stdout);
+	end = line;
+}
+
+/* Room for `size` bytes at `end`, which must not be more than the line has. */
+static char *room(size_t size)
+{
+	if (size > (size_t)(line + sizeof line - end))
+		flush();
+	return end;
+}
+
+static void emit(char character)
+{
+	*room(1) = character;
+	end++;
+}
+
+static void emit_all(const char *text)
+{
+	size_t length = strlen(text);
+
+	end = mempcpy(room(length), text, length);
+}
 
 /* The length of the UTF-8 character at `text`, or 0. Jansson is the judge of what is valid. */
 static size_t character_length(const char *text)
@@ -28,14 +64,14 @@ static size_t character_length(const char *text)
 static json_t *repaired_string(const char *text)
 {
 	RS_AUTO_FREE char *repaired = calloc(strlen(text) + 1, sizeof replacement);
-	char *end = repaired;
+	char *at = repaired;
 
 	if (!repaired)
 		return NULL;
 	while (*text) {
 		size_t length = character_length(text);
 
-		end = length ? mempcpy(end, text, length) : stpcpy(end, replacement);
+		at = length ? mempcpy(at, text, length) : stpcpy(at, replacement);
 		text += length ? length : 1;
 	}
 	return json_string(repaired);
@@ -48,26 +84,32 @@ static void put_quoted(const char *text)
 	while (text[plain] >= ' ' && text[plain] <= '~' && text[plain] != '"' &&
 	       text[plain] != '\\')
 		plain++;
-	if (!text[plain]) {
-		put_char('"');
-		fwrite_unlocked(text, 1, plain, stdout);
-		put_char('"');
+	if (!text[plain] && !page && plain <= sizeof line) {
+		emit('"');
+		emit_all(text);
+		emit('"');
 		return;
 	}
-	json_t *string = repaired_string(text);
+	RS_AUTO_FREE char *label = page ? label_of(text) : NULL;
+	json_t *string = repaired_string(page ? label : text);
 	/* In ASCII, JSON is safe on a terminal too. */
 	RS_AUTO_FREE char *quoted = json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
 
 	json_decref(string);
 	if (!quoted)
 		exit_out_of_memory();
-	put_string(quoted);
+	for (const char *at = quoted; *at; at++) {
+		if (page && *at == '<')
+			emit_all("\\u003c");
+		else
+			emit(*at);
+	}
 }
 
 static void put_separator(void)
 {
 	if (!object_is_empty)
-		put_char(',');
+		emit(',');
 	object_is_empty = false;
 }
 
@@ -76,29 +118,29 @@ static void put_key(const char *key)
 	if (!key)
 		return;
 	put_separator();
-	put_char('"');
-	put_string(key);
-	put_char('"');
-	put_char(':');
+	emit('"');
+	emit_all(key);
+	emit('"');
+	emit(':');
 }
 
 void jsonl_foreign_key(const char *key)
 {
 	put_separator();
 	put_quoted(key);
-	put_char(':');
+	emit(':');
 }
 
 void jsonl_begin_object(const char *key)
 {
 	put_key(key);
-	put_char('{');
+	emit('{');
 	object_is_empty = true;
 }
 
 void jsonl_end_object(void)
 {
-	put_char('}');
+	emit('}');
 	object_is_empty = false;
 }
 
@@ -111,7 +153,8 @@ void jsonl_begin(const char *type)
 void jsonl_end(void)
 {
 	jsonl_end_object();
-	put_char('\n');
+	emit('\n');
+	flush();
 }
 
 void jsonl_string(const char *key, const char *value)
@@ -123,56 +166,56 @@ void jsonl_string(const char *key, const char *value)
 void jsonl_number(const char *key, uint64_t value)
 {
 	put_key(key);
-	put_decimal(value);
+	end = format_decimal(room(NUMBER_SIZE), value);
 }
 
 void jsonl_signed(const char *key, int64_t value)
 {
 	put_key(key);
 	if (value < 0)
-		put_char('-');
-	put_decimal(value < 0 ? -(uint64_t)value : (uint64_t)value);
+		emit('-');
+	end = format_decimal(room(NUMBER_SIZE), value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
 
 void jsonl_bool(const char *key, bool value)
 {
 	put_key(key);
-	put_string(value ? "true" : "false");
+	emit_all(value ? "true" : "false");
 }
 
 void jsonl_hex(const char *key, uint64_t value)
 {
 	put_key(key);
-	put_string("\"0x");
-	put_hex(value, 1);
-	put_char('"');
+	emit_all("\"0x");
+	end = format_hex(room(NUMBER_SIZE), value, 1);
+	emit('"');
 }
 
 void jsonl_wide_hex(const char *key, const uint64_t *words, unsigned bits)
 {
 	put_key(key);
-	put_string("\"0x");
-	put_wide_hex(words, bits);
-	put_char('"');
+	emit_all("\"0x");
+	end = format_wide_hex(room(NUMBER_SIZE), words, bits);
+	emit('"');
 }
 
 void jsonl_hex_list(const char *key, const uint64_t *values, size_t count)
 {
 	put_key(key);
-	put_char('[');
+	emit('[');
 	for (size_t i = 0; i < count; i++) {
 		if (i > 0)
-			put_char(',');
+			emit(',');
 		jsonl_hex(NULL, values[i]);
 	}
-	put_char(']');
+	emit(']');
 }
 
 void jsonl_bytes(const char *key, const uint8_t *bytes, size_t count)
 {
 	put_key(key);
-	put_char('"');
+	emit('"');
 	for (size_t i = 0; i < count; i++)
-		put_hex(bytes[i], 2);
-	put_char('"');
+		end = format_hex(room(NUMBER_SIZE), bytes[i], 2);
+	emit('"');
 }

@@ -1,10 +1,14 @@
-/* JSON Lines on stdout, written field by field so that no record is built in memory. Keys and
+/* JSON Lines on stdout, written field by field and line by line. Keys and
  * types are the program's own, and need no escaping. */
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
+
+/* Until it is called with NULL, lines go to this stream of an HTML page. Strings are then labels,
+ * and have no "<" that could end their element. */
+void jsonl_embed(FILE *stream);
 
 void jsonl_begin(const char *type);
 void jsonl_end(void);

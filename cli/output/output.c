@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "base/util.h"
 #include "base/write_all.h"
 
 static int write_error;
@@ -81,36 +82,35 @@ enum exit_status output_finish(enum exit_status status)
 		    fix_for(write_error, "send standard output elsewhere"));
 }
 
-void put_decimal(uint64_t value)
+char *format_decimal(char *at, uint64_t value)
 {
-	char digits[20];
+	char digits[NUMBER_SIZE];
 	size_t count = 0;
 
 	do
 		digits[count++] = (char)('0' + value % 10);
 	while ((value /= 10) != 0);
 	while (count > 0)
-		put_char(digits[--count]);
+		*at++ = digits[--count];
+	return at;
 }
 
-void put_hex(uint64_t value, unsigned digits)
+char *format_hex(char *at, uint64_t value, unsigned digits)
 {
-	char text[16];
-	size_t start = sizeof text;
+	unsigned needed = (67 - (unsigned)__builtin_clzll(value | 1)) / 4;
 
-	do {
-		text[--start] = "0123456789abcdef"[value & 15];
-		value >>= 4;
-	} while (start > 0 && (value != 0 || sizeof text - start < digits));
-	fwrite_unlocked(text + start, 1, sizeof text - start, stdout);
+	for (uint64_t left = rs_max(needed, digits); left > 0; left--)
+		*at++ = "0123456789abcdef"[value >> 4 * (left - 1) & 15];
+	return at;
 }
 
-void put_wide_hex(const uint64_t *words, unsigned bits)
+char *format_wide_hex(char *at, const uint64_t *words, unsigned bits)
 {
 	while (bits > 0) {
 		unsigned word = (bits - 1) / 64;
 
-		put_hex(words[word], (bits - word * 64 + 3) / 4);
+		at = format_hex(at, words[word], (bits - word * 64 + 3) / 4);
 		bits = word * 64;
 	}
+	return at;
 }

@@ -32,9 +32,19 @@ static inline void put_string(const char *string)
 	fputs_unlocked(string, stdout);
 }
 
-/* These are several times faster than printf, which shows with millions of records. */
-void put_decimal(uint64_t value);
+enum {
+	NUMBER_SIZE = 128 /* the digits of the widest register */
+};
+
+/* These are several times faster than printf, which shows with millions of records. They write at
+ * most NUMBER_SIZE characters and no NUL, and give their end. */
+char *format_decimal(char *at, uint64_t value);
 /* Without a prefix, filled with zeros to at least `digits` digits, of 16 at most. */
-void put_hex(uint64_t value, unsigned digits);
+char *format_hex(char *at, uint64_t value, unsigned digits);
 /* A number of any width, given with its least significant word first. */
-void put_wide_hex(const uint64_t *words, unsigned bits);
+char *format_wide_hex(char *at, const uint64_t *words, unsigned bits);
+
+static inline void put_span(const char *start, const char *end)
+{
+	fwrite_unlocked(start, 1, (size_t)(end - start), stdout);
+}

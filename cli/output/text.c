@@ -50,9 +50,11 @@ void text_pad(size_t used, size_t width)
 
 void text_address(uint64_t address)
 {
+	char digits[NUMBER_SIZE];
+
 	text_style(STYLE_ADDRESS);
 	put_string("0x");
-	put_hex(address, ADDRESS_WIDTH - 2);
+	put_span(digits, format_hex(digits, address, ADDRESS_WIDTH - 2));
 	text_style(STYLE_PLAIN);
 }
 

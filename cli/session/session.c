@@ -10,6 +10,7 @@
 #include "cli/files/new_file.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
+#include "cli/session/launch.h"
 #include "cli/session/progress.h"
 
 static int abandon_fd = -1;
@@ -152,7 +153,8 @@ static struct rootscan_capture_opts capture_opts(void)
 	return opts;
 }
 
-enum exit_status session_capture(struct rootscan_client *client, pid_t pid, struct launch *launch)
+/* With --at-exit, this runs the command of `launch` to its end. */
+static enum exit_status capture(struct rootscan_client *client, pid_t pid, struct launch *launch)
 {
 	const struct rootscan_capture_opts opts = capture_opts();
 	const struct rootscan_record *record;
@@ -213,7 +215,7 @@ enum exit_status session_image(struct rootscan_client *client, const struct targ
 {
 	if (target->path)
 		return open_file(client, target->path);
-	return session_capture(client, target->pid, &(struct launch){ .gate = -1 });
+	return capture(client, target->pid, &(struct launch){ .gate = -1 });
 }
 
 enum exit_status session_answer(struct rootscan_client *client, const struct question *question)
@@ -286,7 +288,7 @@ enum exit_status session_run(const struct question *question)
 	if (status == EXIT_DONE && question->prepare)
 		status = question->prepare(client, question->view);
 	if (status == EXIT_DONE)
-		status = settings.at_exit ? session_capture(client, launch.pid, &launch)
+		status = settings.at_exit ? capture(client, launch.pid, &launch)
 					  : session_image(client, &target);
 	if (status == EXIT_DONE)
 		status = session_answer(client, question);

@@ -3,7 +3,6 @@
 
 #include "cli/arguments/settings.h"
 #include "cli/output/status.h"
-#include "cli/session/launch.h"
 #include "cli/session/target.h"
 
 /* A question to the library, and how its answer is shown. */
@@ -41,8 +40,6 @@ enum exit_status session_connect(const struct target *target, struct rootscan_cl
 enum exit_status session_image(struct rootscan_client *client, const struct target *target);
 /* Holds the process until rootscan_resume(). */
 enum exit_status session_suspend(struct rootscan_client *client, pid_t pid);
-/* With --at-exit, this runs the command of `launch` to its end. */
-enum exit_status session_capture(struct rootscan_client *client, pid_t pid, struct launch *launch);
 /* Gives EXIT_INCOMPLETE if the summary says so. */
 enum exit_status session_answer(struct rootscan_client *client, const struct question *question);
 

@@ -10,99 +10,31 @@ enum {
 	MOST_GROUPS = 1000
 };
 
-static const void *keep_bytes(struct audit *audit, const void *bytes, size_t size)
-{
-	char *copy = malloc(size + 1);
-
-	need_memory(copy && rs_array_push(&audit->strings, copy));
-	return size ? memcpy(copy, bytes, size) : copy;
-}
-
-const char *audit_keep(struct audit *audit, const char *text)
-{
-	return keep_bytes(audit, text, strlen(text) + 1);
-}
-
-static void take_group(struct audit *audit, struct rootscan_group group)
-{
-	if (audit->group_count++ >= MOST_GROUPS)
-		return;
-	group.shape = audit_keep(audit, group.shape);
-	group.type = audit_keep(audit, group.type);
-	group.suppression = audit_keep(audit, group.suppression);
-	group.addresses =
-		keep_bytes(audit, group.addresses, group.address_count * sizeof *group.addresses);
-	group.preview = keep_bytes(audit, group.preview, group.preview_size);
-	group.cycle_members = keep_bytes(audit, group.cycle_members,
-					 group.cycle_member_count * sizeof *group.cycle_members);
-	need_memory(rs_array_push(&audit->groups, group));
-}
-
-static void take_owner(struct audit *audit, struct rootscan_owner owner)
-{
-	owner.name = audit_keep(audit, owner.name);
-	owner.module = audit_keep(audit, owner.module);
-	owner.shared_with = audit_keep(audit, owner.shared_with);
-	owner.type = audit_keep(audit, owner.type);
-	need_memory(rs_array_push(&audit->owners, owner));
-}
-
-static void take_summary(struct audit *audit, const struct rootscan_summary *summary)
-{
-	struct rootscan_summary *kept = &audit->summary;
-	const char **texts[] = { &kept->name,      &kept->snapshot,       &kept->kernel,
-				 &kept->allocator, &kept->origin,         &kept->content_hash,
-				 &kept->runtime,   &kept->unchecked_heaps };
-
-	*kept = *summary;
-	for (size_t i = 0; i < RS_COUNT(texts); i++)
-		*texts[i] = audit_keep(audit, *texts[i]);
-}
-
 void audit_take(struct audit *audit, const struct rootscan_record *record)
 {
-	if (record->type == ROOTSCAN_RECORD_USAGE) {
-		struct rootscan_usage usage = *record->usage;
+	struct copies *copies = &audit->copies;
 
-		usage.kind = audit_keep(audit, usage.kind);
-		need_memory(rs_array_push(&audit->usage, usage));
-	} else if (record->type == ROOTSCAN_RECORD_OWNER) {
-		take_owner(audit, *record->owner);
-	} else if (record->type == ROOTSCAN_RECORD_TYPE) {
-		struct rootscan_type type = *record->block_type;
-
-		type.name = audit_keep(audit, type.name);
-		type.owner = audit_keep(audit, type.owner);
-		need_memory(rs_array_push(&audit->types, type));
-	} else if (record->type == ROOTSCAN_RECORD_HOLDER) {
-		struct rootscan_holder holder = *record->holder;
-
-		holder.type = audit_keep(audit, holder.type);
-		holder.owner = audit_keep(audit, holder.owner);
-		need_memory(rs_array_push(&audit->holders, holder));
-	} else if (record->type == ROOTSCAN_RECORD_PATH) {
-		struct rootscan_path path = *record->path;
-
-		path.name = audit_keep(audit, path.name);
-		need_memory(rs_array_push(&audit->paths, path));
-	} else if (record->type == ROOTSCAN_RECORD_GROUP) {
-		take_group(audit, *record->group);
-	} else if (record->type == ROOTSCAN_RECORD_NOTE) {
-		struct rootscan_note note = *record->note;
-
-		note.code = audit_keep(audit, note.code);
-		note.message = audit_keep(audit, note.message);
-		need_memory(rs_array_push(&audit->notes, note));
-	} else if (record->type == ROOTSCAN_RECORD_SUMMARY) {
-		take_summary(audit, record->summary);
-	}
+	if (record->type == ROOTSCAN_RECORD_USAGE)
+		copies_push(copies, &audit->usage, record);
+	else if (record->type == ROOTSCAN_RECORD_OWNER)
+		copies_push(copies, &audit->owners, record);
+	else if (record->type == ROOTSCAN_RECORD_TYPE)
+		copies_push(copies, &audit->types, record);
+	else if (record->type == ROOTSCAN_RECORD_HOLDER)
+		copies_push(copies, &audit->holders, record);
+	else if (record->type == ROOTSCAN_RECORD_PATH)
+		copies_push(copies, &audit->paths, record);
+	else if (record->type == ROOTSCAN_RECORD_GROUP && audit->group_count++ < MOST_GROUPS)
+		copies_push(copies, &audit->groups, record);
+	else if (record->type == ROOTSCAN_RECORD_NOTE)
+		copies_push(copies, &audit->notes, record);
+	else if (record->type == ROOTSCAN_RECORD_SUMMARY)
+		audit->summary = *(const struct rootscan_summary *)copies_keep(copies, record);
 }
 
 void audit_free(struct audit *audit)
 {
-	for (size_t i = 0; i < audit->strings.count; i++)
-		free(audit->strings.at[i]);
-	rs_array_free(&audit->strings);
+	copies_free(&audit->copies);
 	rs_array_free(&audit->usage);
 	rs_array_free(&audit->owners);
 	rs_array_free(&audit->types);

@@ -1,8 +1,7 @@
 /* The whole answer about a heap, kept so that it can be shown in any order and in several forms. */
 #pragma once
 
-#include "base/array.h"
-#include "rootscan.h"
+#include "cli/show/copies.h"
 
 /* A zeroed one is empty. The lists keep the answer's order, and own their strings. */
 struct audit {
@@ -31,14 +30,10 @@ struct audit {
 	} groups;
 	uint64_t group_count;
 	const char *target; /* as the user named it; not owned */
-	struct {
-		RS_ARRAY_OF(char *);
-	} strings;
+	struct copies copies;
 };
 
 void audit_take(struct audit *audit, const struct rootscan_record *record);
-/* A copy that lives as long as the audit. */
-const char *audit_keep(struct audit *audit, const char *text);
 void audit_free(struct audit *audit);
 
 /* "order_cache (global in libshop.so)". The caller frees it. */

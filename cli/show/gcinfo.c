@@ -206,7 +206,7 @@ static void show_event(struct gcinfo_view *view, const struct rootscan_gc_event 
 		put(view, "  0x%04x", event->offset);
 	if (is_mark)
 		put(view, "  %s", marks[event->kind]);
-	else if (slot && gc_event_name(event->kind))
+	else if (slot && rs_constant_of(rs_gc_events, event->kind))
 		show_in_list(view, event->kind == ROOTSCAN_GC_LIVES ? "+" : "-", slot);
 	view->last_event = *event;
 }

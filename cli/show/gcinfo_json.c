@@ -1,3 +1,4 @@
+/* The fields of `gcinfo` that its records' rows call derived. */
 #include "base/util.h"
 #include "cli/output/jsonl.h"
 #include "cli/output/status.h"
@@ -50,21 +51,8 @@ static void show_method(struct gcinfo_view *view, const struct rootscan_gc_metho
 {
 	gc_table_begin(&view->table, method);
 	view->asked_point = method->point;
-	jsonl_begin("gc_method");
-	jsonl_hex("start", method->start);
-	jsonl_string("name", method->name);
-	jsonl_string("module", method->module);
-	if (method->token)
-		jsonl_hex("token", method->token);
-	jsonl_string("code", method->precompiled ? "r2r" : "jit");
-	jsonl_hex("table", method->table);
-	jsonl_number("table_bits", method->table_bits);
-	jsonl_number("version", method->version);
+	show_json_begin(ROOTSCAN_RECORD_GC_METHOD, method);
 	show_header(method);
-	if (gc_point_name(method->point)) {
-		jsonl_number("offset", method->offset);
-		jsonl_string("point", gc_point_name(method->point));
-	}
 	if (view->bytes)
 		show_encoding(view, method);
 	jsonl_end();
@@ -72,25 +60,14 @@ static void show_method(struct gcinfo_view *view, const struct rootscan_gc_metho
 
 static void show_slot(struct gcinfo_view *view, const struct rootscan_gc_slot *slot)
 {
-	static const char *const bases[] = { [ROOTSCAN_GC_BASE_CALLER_SP] = "caller_sp",
-					     [ROOTSCAN_GC_BASE_SP] = "sp",
-					     [ROOTSCAN_GC_BASE_FRAME_REGISTER] = "frame_register" };
 	char place[GC_PLACE_SIZE];
 
 	need_memory(rs_array_push(&view->table.slots, *slot));
-	jsonl_begin("gc_slot");
+	show_json_begin(ROOTSCAN_RECORD_GC_SLOT, slot);
 	jsonl_hex("start", view->table.start);
-	jsonl_number("index", slot->index);
 	jsonl_string("place", gc_slot_place(slot, place));
-	if (slot->base < RS_COUNT(bases)) {
-		jsonl_string("base", bases[slot->base]);
-		jsonl_signed("offset", slot->offset);
-	} else {
+	if (slot->base >= ROOTSCAN_GC_BASE_NONE)
 		jsonl_string("register", gc_register_name(slot->reg));
-	}
-	jsonl_bool("interior", slot->flags & ROOTSCAN_GC_INTERIOR);
-	jsonl_bool("pinned", slot->flags & ROOTSCAN_GC_PINNED);
-	jsonl_bool("untracked", slot->flags & ROOTSCAN_GC_UNTRACKED);
 	if (view->asked_point > ROOTSCAN_GC_UNSAFE)
 		jsonl_bool("live", slot->flags & ROOTSCAN_GC_LIVE);
 	show_bits(view, slot->first_bit, slot->bit_count);
@@ -102,12 +79,10 @@ static void show_event(const struct gcinfo_view *view, const struct rootscan_gc_
 	const struct rootscan_gc_slot *slot = gc_table_slot(&view->table, event->slot);
 	char place[GC_PLACE_SIZE];
 
-	if (!gc_event_name(event->kind))
+	if (!rs_constant_of(rs_gc_events, event->kind))
 		return;
-	jsonl_begin("gc_event");
+	show_json_begin(ROOTSCAN_RECORD_GC_EVENT, event);
 	jsonl_hex("start", view->table.start);
-	jsonl_number("offset", event->offset);
-	jsonl_string("event", gc_event_name(event->kind));
 	if (slot && event->kind >= ROOTSCAN_GC_DIES) {
 		jsonl_number("slot", event->slot);
 		jsonl_string("place", gc_slot_place(slot, place));

@@ -5,8 +5,6 @@
 #include "base/util.h"
 #include "cli/output/status.h"
 
-#define NAME_IN(names, index) ((index) < RS_COUNT(names) ? (names)[index] : NULL)
-
 void gc_table_begin(struct gc_table *table, const struct rootscan_gc_method *method)
 {
 	table->start = method->start;
@@ -60,51 +58,4 @@ const char *gc_slot_place(const struct rootscan_gc_slot *slot, char text[GC_PLAC
 		snprintf(text, GC_PLACE_SIZE, "[%s%c0x%lx]", base, slot->offset < 0 ? '-' : '+',
 			 (unsigned long)labs(slot->offset));
 	return text;
-}
-
-const char *gc_field_name(uint32_t kind)
-{
-	static const char *const names[] = {
-		[ROOTSCAN_GC_FLAGS] = "flags",
-		[ROOTSCAN_GC_CODE_LENGTH] = "code_length",
-		[ROOTSCAN_GC_PROLOG_SIZE] = "prolog_size",
-		[ROOTSCAN_GC_EPILOG_SIZE] = "epilog_size",
-		[ROOTSCAN_GC_GS_COOKIE] = "gs_cookie",
-		[ROOTSCAN_GC_GENERICS_CONTEXT] = "generics_context",
-		[ROOTSCAN_GC_FRAME_REGISTER] = "frame_register",
-		[ROOTSCAN_GC_EDIT_AREA] = "edit_area",
-		[ROOTSCAN_GC_REVERSE_PINVOKE_FRAME] = "reverse_pinvoke_frame",
-		[ROOTSCAN_GC_OUTGOING_AREA] = "outgoing_area",
-		[ROOTSCAN_GC_SAFE_POINTS] = "safe_points",
-		[ROOTSCAN_GC_RANGES] = "ranges",
-		[ROOTSCAN_GC_REGISTER_SLOTS] = "register_slots",
-		[ROOTSCAN_GC_STACK_SLOTS] = "stack_slots",
-		[ROOTSCAN_GC_UNTRACKED_SLOTS] = "untracked_slots",
-	};
-
-	return NAME_IN(names, kind);
-}
-
-const char *gc_point_name(uint32_t point)
-{
-	static const char *const names[] = {
-		[ROOTSCAN_GC_UNSAFE] = "unsafe",
-		[ROOTSCAN_GC_SAFE_POINT] = "safe_point",
-		[ROOTSCAN_GC_INTERRUPTIBLE] = "interruptible",
-	};
-
-	return NAME_IN(names, point);
-}
-
-const char *gc_event_name(uint32_t kind)
-{
-	static const char *const names[] = {
-		[ROOTSCAN_GC_RANGE_ENDS] = "range_end",
-		[ROOTSCAN_GC_RANGE_BEGINS] = "range_begin",
-		[ROOTSCAN_GC_AT_SAFE_POINT] = "safe_point",
-		[ROOTSCAN_GC_DIES] = "dead",
-		[ROOTSCAN_GC_LIVES] = "live",
-	};
-
-	return NAME_IN(names, kind);
 }

@@ -6,7 +6,7 @@
 
 #include "base/array.h"
 #include "base/bytes.h"
-#include "rootscan.h"
+#include "protocol/records.h"
 
 struct gc_table {
 	uint64_t start;
@@ -33,7 +33,8 @@ enum {
 const char *gc_slot_place(const struct rootscan_gc_slot *slot, char text[GC_PLACE_SIZE]);
 const char *gc_register_name(uint32_t reg);
 
-/* These give NULL for what this release does not know. */
-const char *gc_field_name(uint32_t kind);
-const char *gc_point_name(uint32_t point);
-const char *gc_event_name(uint32_t kind);
+/* NULL for what this release does not know. */
+static inline const char *gc_field_name(uint32_t kind)
+{
+	return rs_constant_name(rs_gc_fields, kind, NULL);
+}

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "cli/output/names.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
-#include "cli/show/names.h"
 
 enum {
 	INDENT = 4,
@@ -175,8 +175,10 @@ void show_group_text(const struct rootscan_group *group)
 		put_char('\n');
 	}
 	if (group->reason) {
+		const struct rs_constant *reason = rs_constant_of(rs_reasons, group->reason);
+
 		put_label("reached");
-		printf("only by way of %s\n", reason_meaning(group->reason));
+		printf("only by way of %s\n", reason ? reason->meaning : "a disguised pointer");
 	}
 	show_shape(group);
 	if (group->cycle)

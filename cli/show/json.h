@@ -1,14 +1,12 @@
-/* Records as JSON Lines. docs/output.md specifies them; fields are only ever added. */
+/* Records as JSON Lines, as their rows in protocol/records.c say. Fields are only ever added. */
 #pragma once
 
 #include "rootscan.h"
 
 /* For struct question. It needs no view. */
 void show_json(const struct rootscan_record *record, void *view);
-/* Its part for the records of `heap` and `why`. */
-void show_json_of_heap(const struct rootscan_record *record);
+/* A record without its end, so that further fields can follow. */
+void show_json_begin(uint32_t type, const void *body);
 
-/* For records with further fields: a note without its end, and how large a process was and when. */
-void show_json_begin_note(const struct rootscan_note *note);
+/* For the records of `diff` and `watch`: how large a process was, and when. */
 void show_json_footprint(const struct rootscan_summary *summary);
-void show_json_state(uint32_t state, uint32_t reason);

@@ -4,11 +4,11 @@
 
 #include <inttypes.h>
 
+#include "cli/output/names.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
 #include "cli/show/caveats.h"
 #include "cli/show/group.h"
-#include "cli/show/names.h"
 
 enum {
 	STATE_WIDTH = 12,
@@ -53,6 +53,8 @@ static void show_left_out(const struct group_tally *tally, const char *verdict)
 
 static void show_block(const struct rootscan_block *block, struct leaks_view *view)
 {
+	char digits[NUMBER_SIZE];
+
 	if (view->text.last_type != ROOTSCAN_RECORD_BLOCK) {
 		start_paragraph(view, ROOTSCAN_RECORD_BLOCK);
 		text_style(STYLE_FAINT);
@@ -70,7 +72,7 @@ static void show_block(const struct rootscan_block *block, struct leaks_view *vi
 	if (block->group) {
 		text_pad(used, STATE_WIDTH);
 		put_char('#');
-		put_decimal(block->group);
+		put_span(digits, format_decimal(digits, block->group));
 	}
 	put_char('\n');
 }

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <time.h>
 
+#include "cli/output/names.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
-#include "cli/show/names.h"
 
 enum {
 	REGISTERS_PER_LINE = 3,
@@ -21,6 +21,7 @@ enum {
 
 static void show_registers(const struct rootscan_thread *thread)
 {
+	char digits[NUMBER_SIZE];
 	size_t in_line = 0;
 
 	for (size_t i = 0; i < thread->register_count; i++) {
@@ -31,9 +32,9 @@ static void show_registers(const struct rootscan_thread *thread)
 		text_pad(text_styled(STYLE_FAINT, reg->name), REGISTER_NAME_WIDTH);
 		put_string("0x");
 		if (reg->bits <= 64)
-			put_hex(reg->value[0], WORD_DIGITS);
+			put_span(digits, format_hex(digits, reg->value[0], WORD_DIGITS));
 		else
-			put_wide_hex(reg->value, reg->bits);
+			put_span(digits, format_wide_hex(digits, reg->value, reg->bits));
 		if (++in_line == REGISTERS_PER_LINE || is_last || reg->bits > 64 ||
 		    reg[1].bits > 64) {
 			put_char('\n');
@@ -63,7 +64,7 @@ static void show_thread(const struct rootscan_thread *thread, const struct text_
 static void show_stack(const struct rootscan_stack *stack)
 {
 	if (stack->tid)
-		printf("  %s stack", stack_kind_name(stack->kind));
+		printf("  %s stack", rs_constant_name(rs_stack_kinds, stack->kind, "unknown"));
 	else
 		text_styled(STYLE_HEADING, "Given stack");
 	put_char(' ');
@@ -137,6 +138,7 @@ static void show_root_heading(const struct rootscan_root *root, const struct tex
 
 static size_t put_root_place(const struct rootscan_root *root)
 {
+	char digits[NUMBER_SIZE];
 	char text[48];
 
 	if (root->source == ROOTSCAN_SOURCE_REGISTER) {
@@ -146,7 +148,7 @@ static size_t put_root_place(const struct rootscan_root *root)
 		return text_escape(stdout, text);
 	}
 	put_string("0x");
-	put_hex(root->slot, ADDRESS_WIDTH - 2);
+	put_span(digits, format_hex(digits, root->slot, ADDRESS_WIDTH - 2));
 	if (!*root->register_name)
 		return ADDRESS_WIDTH;
 	snprintf(text, sizeof text, " (saved %s)", root->register_name);

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "base/util.h"
+#include "cli/output/names.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
-#include "cli/show/names.h"
 #include "cli/show/text.h"
 
 enum {
@@ -25,7 +25,7 @@ static void put_block(const struct hop *hop)
 		text_styled(STYLE_WARNING, state_name(hop->state));
 	}
 	if (hop->reason)
-		printf(" (%s)", reason_name(hop->reason));
+		printf(" (%s)", rs_constant_name(rs_reasons, hop->reason, "unknown"));
 }
 
 static void show_path(const struct hops *hops)

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "cli/output/names.h"
 #include "cli/output/status.h"
-#include "cli/show/names.h"
 
 enum {
 	LONGEST_RUN = 3

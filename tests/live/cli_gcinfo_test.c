@@ -84,10 +84,12 @@ static void json_has_a_record_for_each_part(void **state)
 
 	(void)state;
 	assert_contains(text, "\"header\":{\"slim\":false,\"flags\":96,\"generics_context\":-16,"
-			      "\"frame_register\":\"rbp\"},\"offset\":26,\"point\":\"safe_point\"");
-	assert_contains(text,
-			"\"place\":\"[rbp-0x18]\",\"base\":\"frame_register\",\"offset\":-24,");
-	assert_contains(text, "\"event\":\"live\",\"slot\":0,\"place\":\"rbx\",\"first_bit\":13,"
+			      "\"frame_register\":\"rbp\"}");
+	assert_contains(text, "\"point\":\"safe_point\",\"offset\":26,");
+	assert_contains(text, "\"index\":1,\"base\":\"frame_register\",\"offset\":-24,");
+	assert_contains(text, "\"place\":\"[rbp-0x18]\",\"live\":false,");
+	assert_contains(text, "\"event\":\"live\",\"start\":\"0x1000\",\"slot\":0,\"place\":"
+			      "\"rbx\",\"first_bit\":13,"
 			      "\"bits\":\"00\"}");
 	assert_int_equal(count_of(parse_json_lines(text), "gc_event"), 4);
 }

@@ -37,7 +37,7 @@ def chart_is_to_scale(page):
     page.open("shop.html")
     drawn, real = page.evaluate("""[
         document.querySelector('.cell[aria-label^="Order,"]').offsetWidth / byId('chart').offsetWidth,
-        audit.types.find(type => type.name === 'Order').retainedBytes / summary.bytes]""")
+        audit.types.find(type => type.name === 'Order').retained_bytes / summary.bytes]""")
     assert abs(drawn - real) < 0.01, (drawn, real)
 
 

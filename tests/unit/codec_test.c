@@ -14,6 +14,11 @@ struct sample {
 	size_t item_count;
 };
 
+static const struct rs_constant flags[] = { { 1, "a", "" }, { 4, "b", "" }, { 0 } };
+static const struct rs_constant choices[] = {
+	{ 0, "a", "" }, { 1, "b", "" }, { 2, "c", "" }, { 0 }
+};
+
 #define OLD_ROWS RS_NUMBER(struct sample, wide), RS_NUMBER(struct sample, narrow)
 
 static const struct rs_table current = {
@@ -21,7 +26,8 @@ static const struct rs_table current = {
 	.name = "SAMPLE",
 	.request = true,
 	RS_LAYOUT(struct sample, OLD_ROWS, RS_NUMBER(struct sample, negative),
-		  RS_FLAGS(struct sample, flags, 5), RS_CHOICE(struct sample, choice, 2),
+		  RS_FIELD(struct sample, flags, .kind = RS_FIELD_FLAGS, .constants = flags),
+		  RS_FIELD(struct sample, choice, .kind = RS_FIELD_CHOICE, .constants = choices),
 		  RS_STRING(struct sample, text), RS_ITEMS(struct sample, items, item_count))
 };
 static const struct rs_table older = { .type = 0x77,

@@ -1,6 +1,7 @@
 /* The table of the command line's options. */
 #include "tests/unit/unit.h"
 
+#undef fail /* the CLI has its own */
 #include "cli/commands/table.h"
 
 /* The parser stores a value before it knows the command, in each row with that name. */

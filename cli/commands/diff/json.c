@@ -2,8 +2,8 @@
 #include "cli/show/json.h"
 #include "cli/commands/diff/report.h"
 #include "cli/output/jsonl.h"
+#include "cli/output/names.h"
 #include "cli/output/output.h"
-#include "cli/show/names.h"
 
 void diff_put_group(const void *detail)
 {
@@ -20,7 +20,7 @@ void diff_put_group(const void *detail)
 static void show_notes(const struct rootscan_note *notes, size_t count, const char *side)
 {
 	for (size_t i = 0; i < count; i++) {
-		show_json_begin_note(&notes[i]);
+		show_json_begin(ROOTSCAN_RECORD_NOTE, &notes[i]);
 		if (side)
 			jsonl_string("side", side);
 		jsonl_end();

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/util.h"
-#include "cli/show/names.h"
+#include "cli/output/names.h"
 
 static const struct rootscan_group *group_of(const struct amount *amount)
 {

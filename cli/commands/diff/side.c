@@ -2,12 +2,11 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/util.h"
+#include "cli/output/names.h"
 #include "cli/session/session.h"
 #include "cli/show/audit.h"
-#include "cli/show/names.h"
 #include "cli/show/verdicts.h"
 
 #define STATE(name) ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_##name)
@@ -23,62 +22,23 @@ struct reading {
 	const struct rules *rules;
 };
 
-static void *keep(struct side *side, const void *bytes, size_t size)
-{
-	void *copy = malloc(size);
-
-	need_memory(copy && rs_array_push(&side->copies, copy));
-	return memcpy(copy, bytes, size);
-}
-
-static const char *keep_text(struct side *side, const char *text)
-{
-	return keep(side, text, strlen(text) + 1);
-}
-
 static void take_group(struct side *side, const struct rootscan_group *group)
 {
-	const struct rootscan_group key = { .id = group->id,
-					    .state = group->state,
-					    .size = group->size,
-					    .shape = keep_text(side, group->shape),
-					    .type = keep_text(side, group->type),
-					    .cycle = group->cycle };
 	/* What a leak holds has groups of its own; what a suppressed one holds has none. */
 	bool alone = group->state == ROOTSCAN_STATE_LEAKED;
 	RS_AUTO_FREE char *name = NULL;
 
-	need_memory(asprintf(&name, "%s, %" PRIu64 " B, shape %s%s%s%s", state_name(key.state),
-			     key.size, key.shape, key.cycle ? ", cycle" : "",
-			     *key.type ? ", type " : "", key.type) >= 0);
+	need_memory(asprintf(&name, "%s, %" PRIu64 " B, shape %s%s%s%s", state_name(group->state),
+			     group->size, group->shape, group->cycle ? ", cycle" : "",
+			     *group->type ? ", type " : "", group->type) >= 0);
 	amounts_add(&side->groups, name, group->bytes - (alone ? group->indirect_bytes : 0),
 		    group->blocks + (alone ? 0 : group->indirect_blocks))
-		->detail = keep(side, &key, sizeof key);
-}
-
-static void take_note(struct side *side, struct rootscan_note note)
-{
-	note.code = keep_text(side, note.code);
-	note.message = keep_text(side, note.message);
-	need_memory(rs_array_push(&side->notes, note));
+		->detail = group;
 }
 
 static void take_summary(struct side *side, const struct rootscan_summary *summary)
 {
-	side->summary = (struct rootscan_summary){ .complete = summary->complete,
-						   .pid = summary->pid,
-						   .name = keep_text(side, summary->name),
-						   .snapshot = keep_text(side, summary->snapshot),
-						   .pause_us = summary->pause_us,
-						   .blocks = summary->blocks,
-						   .bytes = summary->bytes,
-						   .leaked_blocks = summary->leaked_blocks,
-						   .leaked_bytes = summary->leaked_bytes,
-						   .unsplit_bytes = summary->unsplit_bytes,
-						   .unchecked_heaps = keep_text(
-							   side, summary->unchecked_heaps),
-						   .captured_at_us = summary->captured_at_us,
-						   .resident_bytes = summary->resident_bytes };
+	side->summary = *summary;
 	for (uint32_t state = 0; state < VERDICT_COUNT; state++) {
 		struct verdict_total total = verdict_total(summary, state);
 
@@ -106,13 +66,13 @@ static void take(const struct rootscan_record *record, void *view)
 	struct side *side = ((struct reading *)view)->side;
 
 	if (record->type == ROOTSCAN_RECORD_GROUP)
-		take_group(side, record->group);
+		take_group(side, copies_keep(&side->copies, record));
 	else if (record->type == ROOTSCAN_RECORD_BLOCK)
 		need_memory(rs_array_push(&side->lost, *record->block));
 	else if (record->type == ROOTSCAN_RECORD_NOTE)
-		take_note(side, *record->note);
+		copies_push(&side->copies, &side->notes, record);
 	else if (record->type == ROOTSCAN_RECORD_SUMMARY)
-		take_summary(side, record->summary);
+		take_summary(side, copies_keep(&side->copies, record));
 }
 
 static int ask_owners(struct rootscan_client *client, void *view)
@@ -189,9 +149,7 @@ enum exit_status side_read(struct side *side, const struct target *target,
 
 void side_free(struct side *side)
 {
-	for (size_t i = 0; i < side->copies.count; i++)
-		free(side->copies.at[i]);
-	rs_array_free(&side->copies);
+	copies_free(&side->copies);
 	rs_array_free(&side->notes);
 	rs_array_free(&side->lost);
 	amounts_free(&side->owners);

@@ -4,6 +4,7 @@
 #include "cli/commands/diff/ranking.h"
 #include "cli/files/rules_file.h"
 #include "cli/session/target.h"
+#include "cli/show/copies.h"
 
 struct blocks {
 	RS_ARRAY_OF(struct rootscan_block);
@@ -12,18 +13,16 @@ struct blocks {
 struct side {
 	const char *label; /* "old" or "new" */
 	const char *target;
-	struct rootscan_summary summary; /* of its strings, only name and snapshot */
-	uint64_t run_mark;               /* differs from one exec to the next; 0 if unknown */
+	struct rootscan_summary summary;
+	uint64_t run_mark; /* differs from one exec to the next; 0 if unknown */
 	struct amounts verdicts;
-	struct amounts groups; /* each one's detail is a struct rootscan_group, without its lists */
+	struct amounts groups; /* each one's detail is a struct rootscan_group */
 	struct amounts owners;
 	struct blocks lost; /* leaked and indirect, in order of address */
 	struct {
 		RS_ARRAY_OF(struct rootscan_note);
 	} notes;
-	struct {
-		RS_ARRAY_OF(void *);
-	} copies; /* what the fields above point to */
+	struct copies copies; /* what the fields above point to */
 };
 
 /* Reports its own failure. An incomplete answer is none. Free the side in either case. */

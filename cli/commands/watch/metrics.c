@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/util.h"
 #include "cli/files/new_file.h"
-#include "cli/show/names.h"
+#include "cli/output/names.h"
 #include "cli/show/verdicts.h"
 
 struct page {

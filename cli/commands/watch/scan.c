@@ -27,11 +27,9 @@ static void take(const struct rootscan_record *record, void *view)
 {
 	const struct reading *reading = view;
 
-	if (record->type == ROOTSCAN_RECORD_SUMMARY) {
-		reading->scan->summary = *record->summary;
-		reading->scan->summary.snapshot =
-			strcmp(record->summary->snapshot, "fork") == 0 ? "fork" : "copy";
-	}
+	if (record->type == ROOTSCAN_RECORD_SUMMARY)
+		reading->scan->summary = *(const struct rootscan_summary *)copies_keep(
+			&reading->scan->copies, record);
 	/* Other remarks would be the same at each scan. */
 	if (record->type != ROOTSCAN_RECORD_NOTE ||
 	    !(record->note->incomplete || strstr(record->note->code, "snapshot-")))
@@ -52,7 +50,6 @@ enum exit_status scan_process(pid_t pid, const struct words *suppressions, struc
 	struct rootscan_client *client;
 	enum exit_status status = session_connect(&target, &client);
 
-	*scan = (struct scan){ 0 };
 	if (status == EXIT_DONE)
 		status = rules_read_once(client, suppressions, rules);
 	if (status == EXIT_DONE)

@@ -170,7 +170,7 @@ static enum exit_status keep_scanning(struct watch *watch)
 	uint64_t due_us = start_us;
 
 	while (!output_failed() && (report->ending = wait_until(watch, due_us)) == ENDING_NONE) {
-		struct scan scan;
+		RS_CLEANUP(scan_free) struct scan scan = { 0 };
 		uint64_t elapsed_us = rs_now_us() - start_us;
 		enum exit_status outcome = scan_process(report->pid, &given.suppressions,
 							&watch->rules, &watch->recordings, &scan);

@@ -22,7 +22,7 @@ const chart = (() => {
 
 	function showTooltip(node, x, y) {
 		const owner = ancestry(node).find(above => above.kind === 'owner');
-		const sharedWith = owner?.owner?.sharedWith;
+		const sharedWith = owner?.owner?.shared_with;
 
 		fill(tooltip, make('code', node.name),
 			node.owner && make('p.faint', node.owner.place),
@@ -30,7 +30,7 @@ const chart = (() => {
 			make('p', node.blocks > node.count && 'With all that is below: ',
 				make('strong', sizeText(node.bytes)), ` in ${countText(node.blocks, 'block')}`,
 				node !== root && `, ${percentText(node.bytes, root.bytes)} of the heap`),
-			node.owner?.sharedBytes && make('p.faint', `${sizeText(node.owner.sharedBytes)} of that is shared`),
+			node.owner?.shared_bytes && make('p.faint', `${sizeText(node.owner.shared_bytes)} of that is shared`),
 			node.shared && make('p.faint', 'Kept together with others', sharedWith && `, such as ${sharedWith}`),
 			node.kind === 'type' && node.name.endsWith('?') && make('p.faint', 'The name is a guess.'),
 			/ \[[pm.]+]$/.test(node.name) && make('p.faint',

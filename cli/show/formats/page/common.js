@@ -4,12 +4,13 @@
 
 const byId = id => document.getElementById(id);
 
-const audit = { usage: [], notes: [], owners: [], types: [], holders: [], leaks: [], paths: [], summary: [] };
-for (const line of byId('data').textContent.trim().split('\n')) {
-	const [list, row] = JSON.parse(line);
-	audit[list].push(row);
-}
-const [summary] = audit.summary;
+const records = byId('data').textContent.trim().split('\n').map(line => JSON.parse(line));
+const all = type => records.filter(record => record.type === type);
+const audit = {
+	usage: all('usage'), notes: all('note'), owners: all('owner'), types: all('block_type'),
+	holders: all('holder'), leaks: all('group'), paths: all('path'),
+};
+const [summary] = all('summary');
 
 // make('p.faint', 'text', child); children that are false or empty are left out.
 function make(selector, ...children) {
@@ -72,8 +73,8 @@ function placeOf(owner) {
 }
 
 audit.owners.forEach((owner, rank) => Object.assign(owner, {
-	bytes: owner.retainedBytes + owner.sharedBytes,
-	blocks: owner.retainedBlocks + owner.sharedBlocks,
+	bytes: owner.retained_bytes + owner.shared_bytes,
+	blocks: owner.retained_blocks + owner.shared_blocks,
 	place: placeOf(owner),
 	tint: owner.source === 'leaked' ? RED : PALETTE[rank % PALETTE.length],
 }));

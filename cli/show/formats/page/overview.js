@@ -8,14 +8,14 @@ const USE_COLORS = {
 const usedBytes = sum(audit.usage, use => use.bytes);
 
 function showHeader() {
-	const time = new Date(summary.capturedAtUs / 1000);
+	const time = new Date(summary.captured_at_us / 1000);
 	const facts = [
 		`pid ${summary.pid}`,
 		countText(summary.threads, 'thread'),
 		summary.allocator,
 		summary.origin !== 'live' && `from a ${summary.origin}`,
-		summary.capturedAtUs && `${time.toISOString().slice(0, 19).replace('T', ' ')} UTC`,
-		summary.pauseUs && `paused ${scaledText(summary.pauseUs, 1000, ['\u00b5s', 'ms', 's'])}`,
+		summary.captured_at_us && `${time.toISOString().slice(0, 19).replace('T', ' ')} UTC`,
+		summary.pause_us && `paused ${scaledText(summary.pause_us, 1000, ['\u00b5s', 'ms', 's'])}`,
 	];
 	document.title = `${summary.name} (${summary.pid}) \u00b7 rootscan heap`;
 	fill(byId('process'), summary.name);
@@ -26,7 +26,7 @@ function showHeader() {
 function showNotes() {
 	const list = notes => make('ul', notes.map(note => make('li', note.message)));
 	const others = audit.notes.filter(note => !note.incomplete);
-	const missing = summary.noteCount - audit.notes.length;
+	const missing = summary.note_count - audit.notes.length;
 
 	if (missing > 0)
 		others.push({ message: `${countText(missing, 'more note')}: see the report in text or JSON.` });
@@ -72,18 +72,18 @@ function caveat() {
 }
 
 function sharing(owner) {
-	const mostly = owner.sharedBytes > owner.retainedBytes;
+	const mostly = owner.shared_bytes > owner.retained_bytes;
 
-	return owner.sharedBytes > owner.bytes / 200 && make('p.faint',
-		`${sizeText(owner.sharedBytes)} ${mostly ? 'of that' : 'more'} is kept together with others`,
-		owner.sharedWith && [', such as ', make('code', owner.sharedWith)], '.');
+	return owner.shared_bytes > owner.bytes / 200 && make('p.faint',
+		`${sizeText(owner.shared_bytes)} ${mostly ? 'of that' : 'more'} is kept together with others`,
+		owner.shared_with && [', such as ', make('code', owner.shared_with)], '.');
 }
 
 function leakLine() {
-	if (summary.leakedBlocks === 0)
+	if (summary.leaked_blocks === 0)
 		return make('p.faint', 'No leak was found.');
 	return make('p.faint', button('.link', () => tables.reveal('Leaks'),
-		`${sizeText(summary.leakedBytes)} is leaked`), `, in ${countText(summary.leakedBlocks, 'block')}.`);
+		`${sizeText(summary.leaked_bytes)} is leaked`), `, in ${countText(summary.leaked_blocks, 'block')}.`);
 }
 
 function showVerdict() {
@@ -92,7 +92,7 @@ function showVerdict() {
 	if (!owner)
 		return fill(byId('verdict'), make('h2', 'Look here first'), make('h1', 'No block was found in the heap'), caveat());
 	const leaked = owner.source === 'leaked';
-	const bytes = owner.sharedBytes > owner.retainedBytes ? owner.bytes : owner.retainedBytes;
+	const bytes = owner.shared_bytes > owner.retained_bytes ? owner.bytes : owner.retained_bytes;
 	const headline = make('h1', make('code', leaked ? 'Leaks' : owner.name),
 		` ${leaked ? 'hold' : 'keeps'} ${sizeText(bytes)}`);
 
@@ -101,8 +101,8 @@ function showVerdict() {
 	fill(byId('verdict'), make('h2', 'Look here first'),
 		make('div', headline, make('p.faint', owner.place)),
 		make('p', make('strong', `${percentText(bytes, summary.bytes)} of the heap`),
-			`, ${owner.typeBlocks === owner.blocks ? '' : 'chiefly '}in ${numberText(owner.typeBlocks)}\u00a0\u00d7\u00a0`,
-			make('code', owner.type), '.'),
+			`, ${owner.type_blocks === owner.blocks ? '' : 'chiefly '}in ${numberText(owner.type_blocks)}\u00a0\u00d7\u00a0`,
+			make('code', owner.block_type), '.'),
 		sharing(owner), !leaked && leakLine(), caveat(), nextStep(owner));
 }
 
@@ -128,8 +128,8 @@ function showMemory() {
 
 	fill(byId('memory'),
 		make('div.bar', make('h2', 'Memory'), make('span',
-			make('strong', sizeText(summary.residentBytes || usedBytes)),
-			summary.residentBytes ? ' resident' : ' in the file',
-			summary.swappedBytes && ` and ${sizeText(summary.swappedBytes)} swapped out`)),
+			make('strong', sizeText(summary.resident_bytes || usedBytes)),
+			summary.resident_bytes ? ' resident' : ' in the file',
+			summary.swapped_bytes && ` and ${sizeText(summary.swapped_bytes)} swapped out`)),
 		make('div.stack', uses.map(segment)), make('div.uses', uses.flatMap(row)));
 }

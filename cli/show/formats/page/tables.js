@@ -9,7 +9,7 @@ const tables = (() => {
 	const size = (title, value) => ({ title, value, kind: '.number', show: row => sizeText(value(row)) });
 	const count = (title, value) => ({ title, value, kind: '.number', show: row => numberText(value(row)) });
 	const text = (title, value, show = row => make('code', value(row))) => ({ title, value, kind: '.text', show });
-	const address = title => ({ ...text(title, row => row.address), kind: '.address' });
+	const address = (title, value) => ({ ...text(title, value), kind: '.address' });
 	const share = (value, tint) => ({
 		title: 'Of the heap', value, kind: '.share',
 		show(row) {
@@ -36,11 +36,11 @@ const tables = (() => {
 			text('Owner', row => row.name, row => ownerLink(row.name, row)),
 			text('Where', row => row.place, row => make('span.faint', row.place)),
 			share(row => row.bytes, row => row.tint),
-			size('Alone', row => row.retainedBytes),
-			size('Shared', row => row.sharedBytes),
+			size('Alone', row => row.retained_bytes),
+			size('Shared', row => row.shared_bytes),
 			count('Blocks', row => row.blocks),
-			text('Chiefly', row => row.type,
-				row => [make('span.faint', `${numberText(row.typeBlocks)} \u00d7 `), make('code', row.type)]),
+			text('Chiefly', row => row.block_type,
+				row => [make('span.faint', `${numberText(row.type_blocks)} \u00d7 `), make('code', row.block_type)]),
 		],
 	}, {
 		title: 'Types', rows: audit.types,
@@ -48,8 +48,8 @@ const tables = (() => {
 			remainder('Other types have', summary.bytes - sum(audit.types, type => type.bytes)),
 		columns: [
 			text('Type', row => row.name),
-			share(row => row.retainedBytes, row => tintOf(row.owner)),
-			size('Retained', row => row.retainedBytes),
+			share(row => row.retained_bytes, row => tintOf(row.owner)),
+			size('Retained', row => row.retained_bytes),
 			size('Own', row => row.bytes),
 			count('Blocks', row => row.blocks),
 			text('Main owner', row => row.owner, row => ownerLink(row.owner)),
@@ -58,29 +58,29 @@ const tables = (() => {
 		title: 'Blocks', rows: audit.holders,
 		remark: 'The single blocks that keep the most. "rootscan why TARGET ADDRESS" shows the pointers to one.',
 		columns: [
-			address('Address'),
-			text('Type', row => row.type),
-			share(row => row.retainedBytes, row => tintOf(row.owner)),
-			size('Retained', row => row.retainedBytes),
+			address('Address', row => row.address),
+			text('Type', row => row.block_type),
+			share(row => row.retained_bytes, row => tintOf(row.owner)),
+			size('Retained', row => row.retained_bytes),
 			size('Own', row => row.size),
-			count('Blocks', row => row.retainedBlocks),
+			count('Blocks', row => row.retained_blocks),
 			text('Owner', row => row.owner, row => ownerLink(row.owner)),
 		],
 	}, {
 		title: 'Leaks', rows: audit.leaks,
 		remark: [
 			audit.leaks.length ? 'Groups of one size and shape. Leaked includes the blocks that they hold.' : 'No leak was found.',
-			remainder(`${countText(summary.leakGroups - audit.leaks.length, 'smaller group')} hold`,
-				summary.leakedBytes - sum(audit.leaks, leak => leak.bytes)),
-			summary.possibleBytes ? `${sizeText(summary.possibleBytes)} is possibly leaked: see "rootscan leaks --possible".` : '',
+			remainder(`${countText(summary.leak_groups - audit.leaks.length, 'smaller group')} hold`,
+				summary.leaked_bytes - sum(audit.leaks, leak => leak.bytes)),
+			summary.possible_bytes ? `${sizeText(summary.possible_bytes)} is possibly leaked: see "rootscan leaks --possible".` : '',
 		].join(' '),
 		columns: [
-			text('Type or shape', row => (row.type || row.shape) + (row.cycle ? ' (cycle)' : '')),
+			text('Type or shape', row => (row.block_type || row.shape) + (row.cycle ? ' (cycle)' : '')),
 			size('Leaked', row => row.bytes),
 			count('Blocks', row => row.blocks),
 			size('Each', row => row.size),
-			count('They hold', row => row.indirectBlocks),
-			address('First at'),
+			count('They hold', row => row.indirect_blocks),
+			address('First at', row => row.addresses[0] ?? ''),
 			text('Contents', row => row.contents),
 		],
 	}];

@@ -21,8 +21,8 @@ function buildTree() {
 				kind: 'owner', name: path.name, owner, bytes: 0, blocks: 0, tint: owner?.tint ?? GREY,
 			}));
 		const top = tops.get(path.owner);
-		top.bytes += path.bytes;
-		top.blocks += path.blocks;
+		top.bytes += path.retained_bytes;
+		top.blocks += path.retained_blocks;
 		if (owner)
 			owner.node = top;
 		return top;
@@ -31,7 +31,7 @@ function buildTree() {
 	for (const path of audit.paths) {
 		const above = nodes.get(path.parent);
 		const shared = above ? above.shared : path.shared;
-		const { name, bytes, blocks, count } = path;
+		const { name, retained_bytes: bytes, retained_blocks: blocks, own_blocks: count } = path;
 		const node = above ? adopt(above.node, { kind: 'type', name, bytes, blocks, count, shared }) : addTop(path);
 
 		nodes.set(path.id, { node, shared });
@@ -39,7 +39,10 @@ function buildTree() {
 	// The page may have had no room for the smallest paths.
 	const unlisted = root.bytes - sum(root.children, top => top.bytes);
 	if (unlisted > 0)
-		addTop({ owner: 0, name: 'smaller owners', bytes: unlisted, blocks: root.blocks - sum(root.children, top => top.blocks) });
+		addTop({
+			owner: 0, name: 'smaller owners', retained_bytes: unlisted,
+			retained_blocks: root.blocks - sum(root.children, top => top.blocks),
+		});
 	for (const node of [root, ...tops.values()])
 		node.children.sort((a, b) => b.bytes - a.bytes);
 	return root;
