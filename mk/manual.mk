@@ -1,4 +1,5 @@
-# Man pages and completions. In a template, the line @TABLES@ stands for what `tables` prints.
+# Man pages, completions and the generated pages of docs/reference/. In a template, the line @TABLES@
+# stands for what `tables` prints.
 DESCRIBE := $(BUILD)/describe
 CONFIG_PATH := $(shell sed -n 's/.*define RS_CONFIG_PATH "\(.*\)"/\1/p' daemon/config.h)
 MAN_PAGES := $(patsubst %.in,$(BUILD)/%,$(wildcard man/*.in))
@@ -7,8 +8,12 @@ COMPLETIONS := $(addprefix $(BUILD)/packaging/rootscan.,bash zsh fish)
 all: $(MAN_PAGES) $(COMPLETIONS)
 
 $(DESCRIBE): $(call objects,packaging/describe) $(filter-out %/main.o,$(CLI_OBJECTS)) \
-		$(BUILD)/librootscan.so
+		$(BUILD)/obj/protocol/wire.o $(BUILD)/obj/base/error.o $(BUILD)/librootscan.so
 	$(LINK) $(filter %.o,$^) -L$(BUILD) -lrootscan $(CLI_LIBS) -Wl,-rpath,'$$ORIGIN' -o $@
+
+.PHONY: docs
+docs: $(DESCRIBE)
+	for page in records messages options; do $< $$page >docs/reference/$$page.md || exit; done
 
 as_roff = sed 's/\\/\\e/g; s/-/\\-/g; s/\t/    /g; s/^/\\\&/'
 

@@ -8,3 +8,6 @@ void describe_manual(const struct options *options);
 void describe_bash(const struct options *options);
 void describe_zsh(const struct options *options);
 void describe_fish(const struct options *options);
+void describe_options(const struct options *options);
+void describe_records(const struct options *options);
+void describe_messages(const struct options *options);

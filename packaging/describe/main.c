@@ -1,4 +1,4 @@
-/* Runs during the build, so that the manual and the completions never repeat cli/'s tables. */
+/* Runs during the build, so that no manual or completion repeats the code's tables. */
 #include <stdio.h>
 #include <string.h>
 
@@ -9,10 +9,10 @@ static const struct {
 	const char *name;
 	void (*write)(const struct options *options);
 } formats[] = {
-	{ "manual", describe_manual },
-	{ "bash", describe_bash },
-	{ "zsh", describe_zsh },
-	{ "fish", describe_fish },
+	{ "manual", describe_manual },     { "bash", describe_bash },
+	{ "zsh", describe_zsh },           { "fish", describe_fish },
+	{ "options", describe_options },   { "records", describe_records },
+	{ "messages", describe_messages },
 };
 
 int main(int argc, char **argv)
@@ -25,6 +25,6 @@ int main(int argc, char **argv)
 			return fclose(stdout) == 0 ? EXIT_DONE : EXIT_FAILED;
 		}
 	}
-	fputs("Usage: describe manual|bash|zsh|fish\n", stderr);
+	fputs("Usage: describe manual|bash|zsh|fish|options|records|messages\n", stderr);
 	return EXIT_USAGE;
 }
