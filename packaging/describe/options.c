@@ -61,9 +61,9 @@ static void put_shared(const struct option_group *group)
 
 void describe_options(const struct options *options)
 {
-	put_title(
-		"Commands and options", "the tables in cli/",
-		"Each command stands with its own options. Those that several share come last.\n");
+	put_title("Commands and options", "the tables in cli/",
+		  "Each command stands with its own options. Those that several share come last.\n"
+		  "[Commands](commands.md) has the rules that apply to all.\n");
 	for (const struct command *const *command = all_commands; *command; command++)
 		put_command(*command);
 	for (const struct option_spec *row = options->at; row < options->at + options->count;

@@ -61,11 +61,10 @@ void describe_records(const struct options *options)
 	put_title(
 		"JSON records", "protocol/records.c",
 		"With `--json`, each line is one of these objects, and its `type` says which.\n"
-		"A *hex* is a string such as `\"0x7f12ab00\"`, and *bytes* are a string with two\n"
-		"hexadecimal digits for each. An *optional* field is absent if it would be zero "
-		"or\n"
-		"empty. One that comes \"only with\" another is absent if that one is zero or "
-		"empty.\n");
+		"[Output](output.md) gives their order, and the codes of notes.\n\n"
+		"A *hex* is a string such as `\"0x7f12ab00\"`, and *bytes* are a string with\n"
+		"two hexadecimal digits for each. An *optional* field is absent if it would be\n"
+		"zero or empty, and one that comes only with another is absent if that one is.\n");
 	for (uint32_t type = 0; rs_wire_is_record(type); type++) {
 		const struct rs_table *table = rs_wire_table(type);
 
@@ -141,13 +140,12 @@ void describe_messages(const struct options *options)
 {
 	(void)options;
 	put_title("Wire messages", "protocol/records.c and wire.c",
-		  "Types below 0x100 are records, whose fields mean what they do [in "
-		  "JSON](records.md).\n"
-		  "Those from 0x100 control the conversation: both sides send HELLO, the daemon "
-		  "ERROR\n"
-		  "and NEED_FILE, and the client FILE. Those from 0x200 are requests, in which "
-		  "zero or\n"
-		  "empty is the default of every field but `pid`.\n");
+		  "The [protocol](protocol.md) gives the encoding of each kind of field.\n\n"
+		  "- Types below 0x100 are records, with the [meanings](records.md) of JSON.\n"
+		  "- Those from 0x100 control the conversation. Both sides send HELLO, the daemon\n"
+		  "  sends ERROR and NEED_FILE, and the client FILE.\n"
+		  "- Those from 0x200 are requests. Zero or empty is the default of all but "
+		  "`pid`.\n");
 	put_each("## Layouts\n\n| Type | Name | Fields |", put_layout);
 	put_each("## Meanings and constants\n\n| Field | Meaning | Constants |", put_meanings);
 }

@@ -140,7 +140,7 @@ def was_quiet(page):
 
 def a_changed_or_short_page_shows_no_figures(page):
     whole = pathlib.Path("shop.html").read_text()
-    for text in whole.replace("'use strict';", ""), whole[:whole.index('["paths"')]:
+    for text in whole.replace("'use strict';", ""), whole[:whole.index('{"type":"path"')]:
         pathlib.Path("broken.html").write_text(text)
         page.open("broken.html")
         shows(page, ".warning", "cannot be shown")

@@ -25,8 +25,8 @@ ITEMS = {
     "gc_field": "<IiII",
 }
 
-# The layouts come from the reference's own table, so a wrong row there fails the test.
-PAGE = (Path(__file__).parents[2] / "docs/reference/messages.md").read_text()
+# The layouts come from the page's own tables, so a wrong row there fails the test.
+PAGE = (Path(__file__).parents[2] / "docs/protocol.md").read_text()
 LAYOUTS = {
     int(number, 0): (name, re.findall(r"`(\S+) (\w+)`", fields))
     for number, name, fields in re.findall(r"^\| (\d\w*) \| ([A-Z_]+) \|(.*)", PAGE, re.M)

@@ -378,6 +378,29 @@ static void options_of_other_releases_are_accepted(void **state)
 		       "set `size`");
 }
 
+/* A member without a row would be missing from the wire, from JSON and from deep copies. */
+static void rows_cover_each_record(void **state)
+{
+	(void)state;
+	for (uint32_t type = 0; rs_wire_is_record(type); type++) {
+		const struct rs_table *table = rs_wire_table(type);
+		size_t end = 0;
+
+		for (size_t i = 0; table && i < table->field_count; i++) {
+			const struct rs_field *field = &table->fields[i];
+			size_t size =
+				field->kind == RS_FIELD_U32 || field->kind == RS_FIELD_I32 ? 4 : 8;
+
+			assert_int_equal(field->offset, rs_align_up(end, size));
+			end = (field->kind == RS_FIELD_ARRAY ? field->count_offset
+							     : field->offset) +
+			      size;
+		}
+		if (table)
+			assert_in_range(table->size, end, rs_align_up(end, 8));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -386,6 +409,7 @@ int main(void)
 		cmocka_unit_test(contents_that_would_mislead_a_caller_are_refused),
 		cmocka_unit_test(peers_agree_on_the_newest_common_version),
 		cmocka_unit_test(options_of_other_releases_are_accepted),
+		cmocka_unit_test(rows_cover_each_record),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
