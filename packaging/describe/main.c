@@ -1,4 +1,4 @@
-/* Runs during the build, so that the manual and the completions never repeat cli/'s tables. */
+/* Runs during the build, so that no manual or completion repeats the code's tables. */
 #include <stdio.h>
 #include <string.h>
 
@@ -7,22 +7,24 @@
 
 static const struct {
 	const char *name;
-	void (*write)(void);
+	void (*write)(const struct options *options);
 } formats[] = {
-	{ "manual", describe_manual },
-	{ "bash", describe_bash },
-	{ "zsh", describe_zsh },
-	{ "fish", describe_fish },
+	{ "manual", describe_manual },     { "bash", describe_bash },
+	{ "zsh", describe_zsh },           { "fish", describe_fish },
+	{ "options", describe_options },   { "records", describe_records },
+	{ "messages", describe_messages },
 };
 
 int main(int argc, char **argv)
 {
+	RS_CLEANUP(options_free) struct options options = options_of(all_commands);
+
 	for (size_t i = 0; argc == 2 && i < RS_COUNT(formats); i++) {
 		if (strcmp(argv[1], formats[i].name) == 0) {
-			formats[i].write();
+			formats[i].write(&options);
 			return fclose(stdout) == 0 ? EXIT_DONE : EXIT_FAILED;
 		}
 	}
-	fputs("Usage: describe manual|bash|zsh|fish\n", stderr);
+	fputs("Usage: describe manual|bash|zsh|fish|options|records|messages\n", stderr);
 	return EXIT_USAGE;
 }

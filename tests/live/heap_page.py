@@ -37,7 +37,7 @@ def chart_is_to_scale(page):
     page.open("shop.html")
     drawn, real = page.evaluate("""[
         document.querySelector('.cell[aria-label^="Order,"]').offsetWidth / byId('chart').offsetWidth,
-        audit.types.find(type => type.name === 'Order').retainedBytes / summary.bytes]""")
+        audit.types.find(type => type.name === 'Order').retained_bytes / summary.bytes]""")
     assert abs(drawn - real) < 0.01, (drawn, real)
 
 
@@ -140,7 +140,7 @@ def was_quiet(page):
 
 def a_changed_or_short_page_shows_no_figures(page):
     whole = pathlib.Path("shop.html").read_text()
-    for text in whole.replace("'use strict';", ""), whole[:whole.index('["paths"')]:
+    for text in whole.replace("'use strict';", ""), whole[:whole.index('{"type":"path"')]:
         pathlib.Path("broken.html").write_text(text)
         page.open("broken.html")
         shows(page, ".warning", "cannot be shown")

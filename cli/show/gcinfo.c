@@ -1,4 +1,4 @@
-#include "cli/show/show_gcinfo.h"
+#include "cli/show/gcinfo.h"
 
 #include <inttypes.h>
 
@@ -6,7 +6,7 @@
 #include "cli/output/output.h"
 #include "cli/output/status.h"
 #include "cli/output/text.h"
-#include "cli/show/show_text.h"
+#include "cli/show/text.h"
 
 enum {
 	VALUE_COLUMN = 26,
@@ -206,7 +206,7 @@ static void show_event(struct gcinfo_view *view, const struct rootscan_gc_event 
 		put(view, "  0x%04x", event->offset);
 	if (is_mark)
 		put(view, "  %s", marks[event->kind]);
-	else if (slot && gc_event_name(event->kind))
+	else if (slot && rs_constant_of(rs_gc_events, event->kind))
 		show_in_list(view, event->kind == ROOTSCAN_GC_LIVES ? "+" : "-", slot);
 	view->last_event = *event;
 }

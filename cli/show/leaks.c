@@ -1,15 +1,15 @@
-#include "cli/show/show_leaks.h"
+#include "cli/show/leaks.h"
 
 #include <string.h>
 
 #include <inttypes.h>
 
 #include "base/util.h"
+#include "cli/output/names.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
-#include "cli/show/names.h"
-#include "cli/show/show_caveats.h"
-#include "cli/show/show_group.h"
+#include "cli/show/caveats.h"
+#include "cli/show/group.h"
 
 enum {
 	STATE_WIDTH = 12,
@@ -54,6 +54,8 @@ static void show_left_out(const struct group_tally *tally, const char *verdict)
 
 static void show_block(const struct rootscan_block *block, struct leaks_view *view)
 {
+	char digits[NUMBER_SIZE];
+
 	if (view->text.last_type != ROOTSCAN_RECORD_BLOCK) {
 		start_paragraph(view, ROOTSCAN_RECORD_BLOCK);
 		text_style(STYLE_FAINT);
@@ -71,7 +73,7 @@ static void show_block(const struct rootscan_block *block, struct leaks_view *vi
 	if (block->group) {
 		text_pad(used, STATE_WIDTH);
 		put_char('#');
-		put_decimal(block->group);
+		put_span(digits, format_decimal(digits, block->group));
 	}
 	put_char('\n');
 }

@@ -1,0 +1,41 @@
+/* What a command says of itself. Each has a file in cli/commands/, and a row in table.c there. */
+#pragma once
+
+#include "cli/arguments/settings.h"
+#include "cli/output/status.h"
+
+#define TARGET_HELP "TARGET is the id of a process or thread, a recording, or a core file.\n"
+
+struct example {
+	const char *arguments;
+	const char *purpose;
+};
+
+enum {
+	MAX_OPTION_GROUPS = 4
+};
+
+struct command {
+	const char *name;
+	const char *operands; /* their names, for the help and for errors */
+	size_t min_operands;
+	size_t max_operands;
+	const char *summary;                                         /* part of a line */
+	const char *description;                                     /* whole lines */
+	const struct option_group *option_groups[MAX_OPTION_GROUPS]; /* beside the general one */
+	bool reads_heap;                /* so that all memory is captured */
+	const struct example *examples; /* ends with an empty one */
+	enum exit_status (*run)(void);
+};
+
+struct options {
+	RS_ARRAY_OF(struct option_spec);
+};
+
+/* With `command` NULL: whether every command does. */
+bool command_takes(const struct command *command, const struct option_group *group);
+
+/* The options of `commands`, which ends with NULL, in the order of the help: a group comes with the
+ * last command that takes it. */
+struct options options_of(const struct command *const *commands);
+void options_free(struct options *options);
