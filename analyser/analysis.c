@@ -27,7 +27,7 @@ int rs_answer_get_file(struct rs_answer *answer, enum rs_file_kind kind)
 
 	return fd >= 0 ? fd
 		       : rs_fail(&answer->err, RS_EPROTOCOL,
-				 "the client sent no file; see docs/protocol.md");
+				 "the client sent no file; see docs/reference/protocol.md");
 }
 
 int rs_check_range_order(const struct rootscan_range *ranges, size_t count, struct rs_error *err)

@@ -1,4 +1,4 @@
-/* Turns C structs into messages and back, as a table describes them (docs/protocol.md).
+/* Turns C structs into messages and back, as a table describes them (docs/reference/protocol.md).
  * Nothing here allocates or locks. */
 #pragma once
 

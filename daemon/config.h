@@ -1,4 +1,4 @@
-/* The daemon's configuration file (docs/configuration.md). */
+/* The daemon's configuration file (docs/guides/daemon.md). */
 #pragma once
 
 #include "base/error.h"

@@ -1,5 +1,6 @@
-/* Who may inspect what (docs/security.md). The rules follow the kernel's __ptrace_may_access,
- * cap_ptrace_access_check and yama_ptrace_access_check, and refuse where /proc cannot tell. */
+/* Who may inspect what (docs/internals/security.md). The rules follow the kernel's
+ * __ptrace_may_access, cap_ptrace_access_check and yama_ptrace_access_check, and refuse where /proc
+ * cannot tell. */
 #pragma once
 
 #include "daemon/peer.h"

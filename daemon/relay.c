@@ -133,10 +133,10 @@ static int ask_client_for_file(struct rs_session *session, const struct rs_messa
 			       ? fail_for_client(session, err)
 			       : err->code;
 	if (reply.type != RS_MESSAGE_FILE)
-		return rs_fail(
-			err, RS_EPROTOCOL,
-			"the client sent message %#x where FILE was due; see docs/protocol.md",
-			reply.type);
+		return rs_fail(err, RS_EPROTOCOL,
+			       "the client sent message %#x where FILE was due; see "
+			       "docs/reference/protocol.md",
+			       reply.type);
 	return rs_channel_forward(&session->link, &reply, err);
 }
 

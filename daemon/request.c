@@ -39,7 +39,8 @@ static int check_hold(const struct rs_capture_request *request, struct rs_error 
 			       "ROOTSCAN_CAPTURE_ALL_MEMORY");
 	if (request->caller_tid != 0 && request->caller_register_count < RS_CALLER_REGISTERS)
 		return rs_fail(err, RS_EINVAL,
-			       "the calling thread's registers are missing; see docs/protocol.md");
+			       "the calling thread's registers are missing; see "
+			       "docs/reference/protocol.md");
 	return RS_OK;
 }
 

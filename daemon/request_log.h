@@ -1,5 +1,5 @@
 /* The request log: a line of the log before each request is served, and one when it ends
- * (docs/security.md). */
+ * (docs/internals/security.md). */
 #pragma once
 
 #include "daemon/session.h"

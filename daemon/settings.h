@@ -1,4 +1,4 @@
-/* How a daemon was told to behave (docs/configuration.md). */
+/* How a daemon was told to behave (docs/guides/daemon.md). */
 #pragma once
 
 #include <stdbool.h>

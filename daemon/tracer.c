@@ -35,7 +35,7 @@ static int greet(struct rs_channel *client, struct rs_error *err)
 	if (rs_channel_receive(client, GREETING_TIMEOUT_MS, &message, err) < 0) {
 		if (err->code == RS_EAGAIN)
 			return rs_fail(err, RS_ELIMIT,
-				       "the client sent no HELLO; see docs/protocol.md");
+				       "the client sent no HELLO; see docs/reference/protocol.md");
 		return err->code;
 	}
 	if (rs_message_decode(&message, RS_MESSAGE_HELLO, &theirs, err) < 0 ||

@@ -1,4 +1,4 @@
-/* The precise roots of a .NET process (docs/dotnet.md). */
+/* The precise roots of a .NET process (docs/guides/dotnet.md). */
 #pragma once
 
 #include "libclr/stack.h"

@@ -13,7 +13,7 @@ enum {
 };
 
 struct rs_note {
-	char code[32]; /* stable, for programs; docs/output.md lists them */
+	char code[32]; /* stable, for programs; docs/reference/output.md lists them */
 	char message[320];
 	bool gap;
 	pid_t tid;        /* or 0 */

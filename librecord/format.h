@@ -1,4 +1,4 @@
-/* What a recording adds to an ELF core file (docs/format.md). Rows are only ever appended. */
+/* What a recording adds to an ELF core file (docs/reference/format.md). Rows are only appended. */
 #pragma once
 
 #include "base/codec.h"

@@ -1,4 +1,4 @@
-/* The stacks that a thread has live frames on (docs/roots.md). */
+/* The stacks that a thread has live frames on (docs/internals/roots.md). */
 #pragma once
 
 #include "arch/arch.h"

@@ -1,5 +1,5 @@
-/* What speaks against a fork (docs/snapshots.md). Each objection is RS_EUNSUPPORTED, with a message
- * that follows "copied instead of forking: ". */
+/* What speaks against a fork (docs/internals/capture.md). Each objection is RS_EUNSUPPORTED, with a
+ * message that follows "copied instead of forking: ". */
 #pragma once
 
 #include "arch/arch.h"

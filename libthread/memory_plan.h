@@ -1,4 +1,4 @@
-/* Which pages to copy for an image of all memory (docs/leaks.md). */
+/* Which pages to copy for an image of all memory (docs/internals/capture.md). */
 #pragma once
 
 #include "libimage/image.h"

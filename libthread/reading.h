@@ -1,5 +1,5 @@
 /* Reading the memory of a live process so that its use of memory stays as it is. Each page is read
- * in the way that its state calls for (docs/snapshots.md). */
+ * in the way that its state calls for (docs/internals/capture.md). */
 #pragma once
 
 #include "libthread/files.h"

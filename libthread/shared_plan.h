@@ -1,4 +1,4 @@
-/* Which pages of shared mappings to copy, and when (docs/snapshots.md).
+/* Which pages of shared mappings to copy, and when (docs/internals/capture.md).
  *
  * .assume.writes-map: a process changes shared memory through its own mapping, so a page that it
  * has mapped neither before the stop nor in it is one that it has not changed in between. Such

@@ -154,7 +154,7 @@ struct rootscan_capture_opts {
 ROOTSCAN_API int rootscan_capture(struct rootscan_client *client, pid_t pid,
 				  const struct rootscan_capture_opts *opts);
 
-/* ---- Files (docs/recordings.md). The caller's descriptor stays open, and is the caller's. ---- */
+/* ---- Files (docs/guides/recordings.md). The caller's descriptor stays open. ---- */
 
 enum rootscan_open_flag {
 	ROOTSCAN_OPEN_PROGRESS = 1 << 0,
@@ -240,7 +240,7 @@ enum rootscan_ask_flag {
 	ROOTSCAN_ASK_REFERRERS = 1 << 4,
 	/* Of why: prefer a path from a variable to a shorter one from a stack or mapping. */
 	ROOTSCAN_ASK_VARIABLES_FIRST = 1 << 5,
-	/* Of roots: those that a .NET runtime declares, its handles last (docs/dotnet.md). */
+	/* Of roots: what a .NET runtime declares, its handles last (docs/guides/dotnet.md). */
 	ROOTSCAN_ASK_PRECISE = 1 << 6,
 };
 
@@ -571,7 +571,7 @@ struct rootscan_step {
 	uint32_t reason;    /* of the block's state */
 };
 
-/* The GC tables of .NET (docs/gcinfo.md). A table's bits count from the lowest of its first byte.
+/* The GC tables of .NET (docs/guides/dotnet.md). Their bits count from a table's lowest.
  * Registers have the processor's numbers: rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8 to r15. */
 
 enum rootscan_gc_field_kind {

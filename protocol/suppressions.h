@@ -1,4 +1,4 @@
-/* Suppression files (docs/suppressions.md): the library checks them, and the analyser applies them.
+/* Suppression files (docs/guides/leaks.md): the library checks them, and the analyser applies them.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* The messages between the library and the daemon (docs/protocol.md). wire.c has their tables. */
+/* The messages of library and daemon (docs/reference/protocol.md). wire.c has their tables. */
 #pragma once
 
 #include "base/codec.h"

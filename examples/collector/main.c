@@ -1,4 +1,4 @@
-/* A garbage collector with no signals and no thread registration (docs/collectors.md). */
+/* A garbage collector with no signals and no thread registration (docs/reference/library.md). */
 #include <err.h>
 #include <getopt.h>
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-/* Who keeps how much alive: the dominator tree, folded by owner and type (docs/heap.md). */
+/* Who keeps how much alive: the dominator tree, folded by owner and type (docs/guides/heap.md). */
 #pragma once
 
 #include "libheap/graph/graph.h"

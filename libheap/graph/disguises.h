@@ -1,4 +1,4 @@
-/* What counts as a disguised pointer to a block that would otherwise be lost (docs/leaks.md). */
+/* Disguised pointers to a block that would otherwise be lost (docs/guides/leaks.md). */
 #pragma once
 
 #include "libheap/heap.h"

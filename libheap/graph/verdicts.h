@@ -1,4 +1,4 @@
-/* The verdict on every block of a heap (docs/leaks.md). */
+/* The verdict on every block of a heap (docs/guides/leaks.md). */
 #pragma once
 
 #include "base/progress.h"

@@ -1,4 +1,4 @@
-/* Names for blocks, with no record of their allocation (docs/heap.md). */
+/* Names for blocks, with no record of their allocation (docs/guides/heap.md). */
 #pragma once
 
 #include "libheap/graph/sources.h"

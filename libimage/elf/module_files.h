@@ -19,8 +19,8 @@ Dwarf *rs_module_dwarf(struct rs_modules *modules, const struct rs_module *modul
 struct rs_range rs_module_section(struct rs_modules *modules, const struct rs_module *module,
 				  const char *name);
 
-/* For a recording (docs/format.md); the caller frees the bytes. With `only_named`, the symbols
- * are those that have been asked for so far. */
+/* For a recording (docs/reference/format.md); the caller frees the bytes. With `only_named`, the
+ * symbols are those that have been asked for so far. */
 struct rs_bytes rs_module_pack_symbols(struct rs_modules *modules, const struct rs_module *module,
 				       bool only_named);
 struct rs_bytes rs_module_pack_sections(struct rs_modules *modules, const struct rs_module *module);

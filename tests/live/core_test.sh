@@ -1,5 +1,5 @@
 #!/bin/bash
-# Core files of gdb's and the kernel's, and files that are damaged (docs/recordings.md).
+# Core files of gdb's and the kernel's, and files that are damaged (docs/guides/recordings.md).
 source tests/support/recordings.sh
 
 dump_with_gdb() {

@@ -1,6 +1,6 @@
 #!/bin/bash
 # `rootscan doctor` under each obstacle that it knows, and scans across namespaces
-# (docs/containers.md).
+# (docs/guides/daemon.md).
 source tests/support/cases.sh
 
 build=$(realpath "${BUILD:-build}")

@@ -1,5 +1,5 @@
 #!/bin/bash
-# The files that commands write, and the places where users put them (docs/commands.md).
+# The files that commands write, and the places where users put them (docs/reference/commands.md).
 source tests/support/recordings.sh
 
 kept=$checkout/tests/recordings/version-1.core.zst

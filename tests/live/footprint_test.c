@@ -1,4 +1,4 @@
-/* However a process is read, and by whom, its memory use stays as it was (docs/snapshots.md). */
+/* However a process is read, and by whom, its memory use stays (docs/internals/capture.md). */
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/stat.h>

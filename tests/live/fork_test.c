@@ -1,4 +1,4 @@
-/* Fork snapshots give the answers of a copy, and the target notices nothing (docs/snapshots.md). */
+/* Fork snapshots give a copy's answers, unnoticed by the target (docs/internals/capture.md). */
 #include <errno.h>
 #include <fcntl.h>
 #include <seccomp.h>

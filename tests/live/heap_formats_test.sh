@@ -1,5 +1,5 @@
 #!/bin/bash
-# `rootscan heap` with --html, --pprof and --folded (docs/heap-formats.md).
+# `rootscan heap` with --html, --pprof and --folded (docs/guides/heap.md).
 source tests/support/recordings.sh
 
 # Usage: record FILE TARGET ARGUMENT...

@@ -1,4 +1,4 @@
-"""A client that uses only what docs/protocol.md says, to show that the page is enough.
+"""A client that uses only what the manual says of the protocol, to show that it is enough.
 
 Usage: protocol_client.py SOCKET VERSION REQUEST...
 
@@ -26,7 +26,7 @@ ITEMS = {
 }
 
 # The layouts come from the page's own tables, so a wrong row there fails the test.
-PAGE = (Path(__file__).parents[2] / "docs/protocol.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/reference/messages.md").read_text()
 LAYOUTS = {
     int(number, 0): (name, re.findall(r"`(\S+) (\w+)`", fields))
     for number, name, fields in re.findall(r"^\| (\d\w*) \| ([A-Z_]+) \|(.*)", PAGE, re.M)

@@ -1,4 +1,4 @@
-/* A Python client that follows docs/protocol.md gets the answers that the rootscan command gets. */
+/* A Python client that follows docs/reference/protocol.md gets the rootscan command's answers. */
 #include <inttypes.h>
 
 #include "tests/support/daemon.h"

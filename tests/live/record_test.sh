@@ -1,5 +1,5 @@
 #!/bin/bash
-# `rootscan record`, and recordings as targets (docs/recordings.md).
+# `rootscan record`, and recordings as targets (docs/guides/recordings.md).
 source tests/support/recordings.sh
 
 # As on NFS.

@@ -1,5 +1,5 @@
-/* Pins each message as docs/protocol.md gives it. A field may be appended without touching this
- * file; any other change that makes it fail breaks clients that are already built. */
+/* Pins each message as docs/reference/messages.md gives it. A field may be appended without
+ * touching this file; any other change that makes it fail breaks clients that are already built. */
 #include "tests/unit/unit.h"
 
 #include "libclient/client.h"

@@ -1,4 +1,4 @@
-/* Comparing an answer with the stored one, both as JSON Lines (docs/recordings.md). */
+/* Comparing an answer with the stored one, both as JSON Lines (docs/guides/recordings.md). */
 #pragma once
 
 #include <stdio.h>

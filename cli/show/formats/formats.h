@@ -1,4 +1,4 @@
-/* An audit in the formats of other programs (docs/heap-formats.md). A failure to write is left in
+/* An audit in the formats of other programs (docs/guides/heap.md). A failure to write is left in
  * the stream. */
 #pragma once
 
