@@ -45,7 +45,7 @@ static void nothing_is_served_unrecorded(void **state)
 
 	limit_log(&served, 0);
 	assert_status(client, rootscan_capture(client, target->pid, NULL), ROOTSCAN_ESYSTEM);
-	assert_contains(rootscan_error(client), "cannot write its audit log (File too large)");
+	assert_contains(rootscan_error(client), "cannot write its request log (File too large)");
 	assert_status(client, rootscan_suspend(client, target->pid, NULL), ROOTSCAN_ESYSTEM);
 	assert_int_equal(status_number(target->pid, "voluntary_ctxt_switches", 10), switches);
 
