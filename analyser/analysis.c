@@ -1,8 +1,7 @@
 #include "analyser/analysis.h"
 
+#include <inttypes.h>
 #include <stdio.h>
-
-#include "protocol/channel.h"
 
 void rs_answer_begin(struct rs_answer *answer, struct rs_analysis *analysis)
 {
@@ -18,15 +17,28 @@ void rs_answer_begin(struct rs_answer *answer, struct rs_analysis *analysis)
 
 int rs_answer_put(struct rs_answer *answer, enum rootscan_record_type type, const void *body)
 {
-	return rs_channel_put(answer->analysis->client, type, body, &answer->err);
+	return rs_channel_put(answer->analysis->handover->client, type, body, &answer->err);
 }
 
-void rs_send_progress(void *context, const char *phase, uint64_t done, uint64_t total)
+int rs_answer_get_file(struct rs_answer *answer, enum rs_file_kind kind)
 {
-	struct rs_error ignored; /* the next send fails too */
+	struct rs_image_source *client = answer->analysis->source;
+	int fd = client->open(client, &(struct rs_file_query){ .kind = kind });
 
-	rs_channel_send(context, ROOTSCAN_RECORD_PROGRESS,
-			&(struct rootscan_progress){ phase, done, total }, -1, &ignored);
+	return fd >= 0 ? fd
+		       : rs_fail(&answer->err, RS_EPROTOCOL,
+				 "the client sent no file; see docs/reference/protocol.md");
+}
+
+int rs_check_range_order(const struct rootscan_range *ranges, size_t count, struct rs_error *err)
+{
+	for (size_t i = 0; i < count; i++)
+		if (ranges[i].start > ranges[i].end)
+			return rs_fail(err, RS_EINVAL,
+				       "the range 0x%" PRIx64 "-0x%" PRIx64
+				       " ends before it starts; swap its ends",
+				       ranges[i].start, ranges[i].end);
+	return RS_OK;
 }
 
 static int put_notes(struct rs_answer *answer)
@@ -56,7 +68,7 @@ static int put_notes(struct rs_answer *answer)
 
 int rs_answer_end(struct rs_answer *answer, int status)
 {
-	struct rs_channel *client = answer->analysis->client;
+	struct rs_channel *client = answer->analysis->handover->client;
 
 	if (status < 0 || put_notes(answer) < 0)
 		return rs_channel_send_error(client, &answer->err, &answer->err);

@@ -5,11 +5,10 @@
 #include <signal.h>
 #include <string.h>
 
+#include "base/util.h"
 #include "base/write_all.h"
-#include "cli/files/new_file.h"
 
 static int write_error;
-static struct new_file report;
 static sighandler_t on_broken_pipe, on_file_too_large;
 
 /* The C library's own stream fails on a full pipe that does not block. */
@@ -54,25 +53,10 @@ void output_restore_signals(void)
 	signal(SIGXFSZ, on_file_too_large);
 }
 
-enum exit_status output_redirect(const char *path)
+int output_flush(void)
 {
-	int reason = new_file_open(&report, path, FILE_PRIVATE);
-
-	if (reason == 0 && dup2(report.fd, STDOUT_FILENO) < 0)
-		reason = errno;
-	return new_file_outcome(&report, reason);
-}
-
-enum exit_status output_commit(enum exit_status status)
-{
-	if (report.name && !report.is_stream && status != EXIT_USAGE && status != EXIT_FAILED) {
-		fflush(stdout);
-		if (new_file_outcome(&report, write_error ? write_error
-							  : new_file_commit(&report)) != EXIT_DONE)
-			status = EXIT_FAILED;
-	}
-	new_file_close(&report);
-	return status;
+	fflush(stdout);
+	return write_error;
 }
 
 bool output_failed(void)
@@ -98,36 +82,35 @@ enum exit_status output_finish(enum exit_status status)
 		    fix_for(write_error, "send standard output elsewhere"));
 }
 
-void put_decimal(uint64_t value)
+char *format_decimal(char *at, uint64_t value)
 {
-	char digits[20];
+	char digits[NUMBER_SIZE];
 	size_t count = 0;
 
 	do
 		digits[count++] = (char)('0' + value % 10);
 	while ((value /= 10) != 0);
 	while (count > 0)
-		put_char(digits[--count]);
+		*at++ = digits[--count];
+	return at;
 }
 
-void put_hex(uint64_t value, unsigned digits)
+char *format_hex(char *at, uint64_t value, unsigned digits)
 {
-	char text[16];
-	size_t start = sizeof text;
+	unsigned needed = (67 - (unsigned)__builtin_clzll(value | 1)) / 4;
 
-	do {
-		text[--start] = "0123456789abcdef"[value & 15];
-		value >>= 4;
-	} while (start > 0 && (value != 0 || sizeof text - start < digits));
-	fwrite_unlocked(text + start, 1, sizeof text - start, stdout);
+	for (uint64_t left = rs_max(needed, digits); left > 0; left--)
+		*at++ = "0123456789abcdef"[value >> 4 * (left - 1) & 15];
+	return at;
 }
 
-void put_wide_hex(const uint64_t *words, unsigned bits)
+char *format_wide_hex(char *at, const uint64_t *words, unsigned bits)
 {
 	while (bits > 0) {
 		unsigned word = (bits - 1) / 64;
 
-		put_hex(words[word], (bits - word * 64 + 3) / 4);
+		at = format_hex(at, words[word], (bits - word * 64 + 3) / 4);
 		bits = word * 64;
 	}
+	return at;
 }

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "libheap/runtimes/runtime.h"
-#include "libimage/module_files.h"
+#include "libimage/elf/module_files.h"
 
 /* A row for each folder, which defines rs_FOLDER_runtime. */
 #define EACH_RUNTIME(ROW) ROW(go) ROW(jvm) ROW(v8) ROW(cpython) ROW(dotnet)

@@ -1,4 +1,4 @@
-/* The one namer of blocks, with no record of their allocation (docs/heap.md). */
+/* The one namer of blocks, with no record of their allocation (docs/guides/heap.md). */
 #pragma once
 
 #include "libheap/types/types.h"

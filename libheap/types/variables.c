@@ -3,7 +3,7 @@
 
 #include "libheap/graph/edges.h"
 #include "libheap/types/layouts.h"
-#include "libimage/module_files.h"
+#include "libimage/elf/module_files.h"
 
 enum {
 	DEEPEST_SCOPE = 16
