@@ -4,6 +4,8 @@
 #include "arch/x86_64/abi.h"
 #include "arch/x86_64/branches.h"
 #include "arch/x86_64/context.h"
+#include "arch/x86_64/dotnet.h"
 #include "arch/x86_64/frames.h"
+#include "arch/x86_64/integers.h"
 #include "arch/x86_64/kernel.h"
 #include "arch/x86_64/sigframe.h"

@@ -51,12 +51,11 @@ static const struct field {
 	[RS_CLR_TRANSITION_SAVED] = { "TransitionBlock", "CalleeSavedRegisters", 0 },
 	[RS_CLR_TRANSITION_PC] = { "TransitionBlock", "ReturnAddress", 8 },
 	[RS_CLR_TRANSITION_SIZE] = { "TransitionBlock", "!", 0 },
-	[RS_CLR_SAVED_RBX] = { "CalleeSavedRegisters", "Rbx", 8 },
-	[RS_CLR_SAVED_RBP] = { "CalleeSavedRegisters", "Rbp", 8 },
-	[RS_CLR_SAVED_R12] = { "CalleeSavedRegisters", "R12", 8 },
-	[RS_CLR_SAVED_R13] = { "CalleeSavedRegisters", "R13", 8 },
-	[RS_CLR_SAVED_R14] = { "CalleeSavedRegisters", "R14", 8 },
-	[RS_CLR_SAVED_R15] = { "CalleeSavedRegisters", "R15", 8 },
+#define SAVED(name)                             \
+	{                                       \
+		"CalleeSavedRegisters", name, 8 \
+	}
+	[RS_CLR_FIRST_SAVED] = RS_CLR_SAVED_NAMES(SAVED),
 
 	[RS_CLR_CODE_MAP_TOP] = { "RangeSectionMap", "TopLevelData", 0 },
 	[RS_CLR_FRAGMENT_NEXT] = { "RangeSectionFragment", "Next", 8 },

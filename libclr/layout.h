@@ -1,9 +1,7 @@
 /* Where CoreCLR keeps what we read. contract.c says where each comes from. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
+#include "arch/arch.h"
 #include "base/error.h"
 
 /* A member of one of the runtime's structures. Those that end in _SIZE give its size. */
@@ -34,12 +32,8 @@ enum rs_clr_field {
 	RS_CLR_TRANSITION_SAVED,
 	RS_CLR_TRANSITION_PC,
 	RS_CLR_TRANSITION_SIZE,
-	RS_CLR_SAVED_RBX,
-	RS_CLR_SAVED_RBP,
-	RS_CLR_SAVED_R12,
-	RS_CLR_SAVED_R13,
-	RS_CLR_SAVED_R14,
-	RS_CLR_SAVED_R15,
+	RS_CLR_FIRST_SAVED, /* one for each callee-saved register */
+	RS_CLR_LAST_SAVED = RS_CLR_FIRST_SAVED + RS_CALLEE_SAVED - 1,
 
 	RS_CLR_CODE_MAP_TOP,
 	RS_CLR_FRAGMENT_NEXT,

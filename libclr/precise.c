@@ -87,27 +87,26 @@ static void doubt_method(struct job *job, struct rs_clr_step *step, enum rs_clr_
 	doubt_stack_arguments(job, step, step->caller_sp);
 	if (step->context != 0)
 		doubt_range(job, rs_clr_context_slot(step->context, 0),
-			    rs_clr_context_slot(step->context, RS_CLR_REGISTERS));
+			    rs_clr_context_slot(step->context, RS_INTEGERS));
 	else if (activation->interrupted)
 		job->scan->doubts_registers = true;
 }
 
 static struct rs_saved register_of(struct job *job, const struct rs_clr_step *step, unsigned number)
 {
-	const struct user_regs_struct *r = &job->stack->captured->context.general;
-	const uint64_t values[RS_CLR_REGISTERS] = { r->rax, r->rcx, r->rdx, r->rbx, r->rsp, r->rbp,
-						    r->rsi, r->rdi, r->r8,  r->r9,  r->r10, r->r11,
-						    r->r12, r->r13, r->r14, r->r15 };
-	int index = rs_clr_saved_index(number);
+	int index = rs_saved_index(number);
 
 	if (index >= 0)
 		return step->activation.registers[index];
-	if (number == RS_CLR_RSP)
+	if (number == RS_STACK_REGISTER)
 		return (struct rs_saved){ .known = true, .value = step->activation.sp };
-	if (number >= RS_CLR_REGISTERS || !(step->options & RS_GC_ACTIVE))
+	if (number >= RS_INTEGERS || !(step->options & RS_GC_ACTIVE))
 		return (struct rs_saved){ 0 };
-	return step->context ? rs_clr_load(job->clr, rs_clr_context_slot(step->context, number))
-			     : (struct rs_saved){ .known = true, .value = values[number] };
+	return step->context
+		       ? rs_clr_load(job->clr, rs_clr_context_slot(step->context, number))
+		       : (struct rs_saved){
+				 true, rs_integer_value(&job->stack->captured->context, number), 0
+			 };
 }
 
 static enum rs_decoded find_live(struct job *job, const struct rs_clr_step *step)
@@ -149,7 +148,7 @@ static bool add_slot(struct job *job, const struct rs_clr_step *step, const stru
 
 	if (in_register)
 		snprintf(root.register_name, sizeof root.register_name, "%s",
-			 rs_gc_register_name(slot->reg));
+			 rs_integers[slot->reg].name);
 	add(job, root);
 	return true;
 }
@@ -165,7 +164,7 @@ static void keep_context(struct job *job, const struct rs_clr_step *step, const 
 	uint64_t slot =
 		register_of(job, step,
 			    gcinfo->flags & RS_GCINFO_FRAME_REGISTER ? gcinfo->frame_register
-								     : RS_CLR_RSP)
+								     : RS_STACK_REGISTER)
 			.value +
 		(uint64_t)(int64_t)gcinfo->generics_context;
 

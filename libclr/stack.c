@@ -99,16 +99,13 @@ static int pass_frame(struct walk *walk)
 		   (struct rs_clr_step){ .frame = frame, .activation = walk->next.activation });
 }
 
-static struct rs_activation innermost(const struct user_regs_struct *registers)
+static struct rs_activation innermost(const struct rs_context *context)
 {
-	const uint64_t values[RS_CALLEE_SAVED] = { registers->rbx, registers->rbp, registers->r12,
-						   registers->r13, registers->r14, registers->r15 };
-	struct rs_activation frame = { .pc = registers->rip,
-				       .sp = registers->rsp,
-				       .interrupted = true };
+	struct rs_activation frame = { rs_pc(context), rs_sp(context), .interrupted = true };
 
 	for (size_t i = 0; i < RS_CALLEE_SAVED; i++)
-		frame.registers[i] = (struct rs_saved){ .known = true, .value = values[i] };
+		frame.registers[i] =
+			(struct rs_saved){ true, rs_integer_value(context, rs_callee_saved[i]), 0 };
 	return frame;
 }
 
@@ -131,7 +128,7 @@ static bool find_caller(struct walk *walk, const struct rs_frames *frames, struc
 		for (size_t i = 0; i < RS_CALLEE_SAVED; i++)
 			if (frame->saved_at[i] != 0)
 				at->registers[i] = rs_clr_load(walk->clr, frame->saved_at[i]);
-		return frame->interrupted || (frame->sp % RS_CLR_CALL_ALIGNMENT == 0 &&
+		return frame->interrupted || (frame->sp % RS_CALL_ALIGNMENT == 0 &&
 					      rs_clr_follows_call(walk->clr, frame->pc));
 	}
 	return false;
@@ -173,7 +170,7 @@ static int begin(struct walk *walk)
 		lose(walk, RS_CLR_IN_RUNTIME);
 		return RS_OK;
 	}
-	walk->next.activation = innermost(&context->general);
+	walk->next.activation = innermost(context);
 	if (!rs_clr_find_code(walk->clr, rs_pc(context), &walk->next.code))
 		return leave_runtime(walk);
 	walk->next.options = RS_GC_ACTIVE;

@@ -78,9 +78,3 @@ static inline void rs_clr_doubt_stack(struct rs_clr_stack *stack, enum rs_clr_do
 	if (stack->doubt == RS_CLR_SURE)
 		stack->doubt = doubt;
 }
-
-/* Where a Windows x64 CONTEXT has a register, by the processor's number. rip follows r15. */
-static inline uint64_t rs_clr_context_slot(uint64_t context, unsigned number)
-{
-	return context + 0x78 + number * sizeof context;
-}

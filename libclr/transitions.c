@@ -4,7 +4,6 @@
 #include "libclr/formats/gcinfo.h"
 
 enum {
-	RBP = 5,
 	/* In a SoftwareExceptionFrame, before its CONTEXT: where each register was saved. */
 	REGISTER_POINTERS_AT = 152,
 };
@@ -33,7 +32,7 @@ static enum rs_clr_link follow_native_call(struct rs_clr *clr, uint64_t frame,
 	if (caller->pc == 0) /* no call is under way */
 		return RS_CLR_LINK_NONE;
 	caller->sp = rs_clr_get(clr, frame, RS_CLR_CALL_SP);
-	caller->registers[rs_clr_saved_index(RBP)] =
+	caller->registers[rs_saved_index(RS_FRAME_REGISTER)] =
 		rs_clr_load(clr, frame + rs_clr_offset(clr, RS_CLR_CALL_FP));
 	return RS_CLR_LINK_CALLER;
 }
@@ -42,7 +41,7 @@ static void load_saved(struct rs_clr *clr, uint64_t saved, struct rs_activation 
 {
 	for (unsigned i = 0; i < RS_CALLEE_SAVED; i++)
 		caller->registers[i] =
-			rs_clr_load(clr, saved + rs_clr_offset(clr, RS_CLR_SAVED_RBX + i));
+			rs_clr_load(clr, saved + rs_clr_offset(clr, RS_CLR_FIRST_SAVED + i));
 }
 
 static void follow_call(struct rs_clr *clr, uint64_t block, struct rs_activation *caller)
@@ -55,12 +54,11 @@ static void follow_call(struct rs_clr *clr, uint64_t block, struct rs_activation
 static void follow_context(struct rs_clr *clr, uint64_t context, struct rs_clr_step *caller)
 {
 	caller->context = context;
-	caller->activation.pc = rs_clr_word(clr, rs_clr_context_slot(context, RS_CLR_REGISTERS));
-	caller->activation.sp = rs_clr_word(clr, rs_clr_context_slot(context, RS_CLR_RSP));
-	for (unsigned number = 0; number < RS_CLR_REGISTERS; number++)
-		if (rs_clr_saved_index(number) >= 0)
-			caller->activation.registers[rs_clr_saved_index(number)] =
-				rs_clr_load(clr, rs_clr_context_slot(context, number));
+	caller->activation.pc = rs_clr_word(clr, rs_clr_context_slot(context, RS_INTEGERS));
+	caller->activation.sp = rs_clr_word(clr, rs_clr_context_slot(context, RS_STACK_REGISTER));
+	for (size_t i = 0; i < RS_CALLEE_SAVED; i++)
+		caller->activation.registers[i] =
+			rs_clr_load(clr, rs_clr_context_slot(context, rs_callee_saved[i]));
 }
 
 /* The collector updates registers where they were saved, and not their copies in the CONTEXT. */
@@ -68,15 +66,13 @@ static enum rs_clr_link follow_throw(struct rs_clr *clr, const struct rs_clr_sta
 				     uint64_t frame, struct rs_clr_step *caller)
 {
 	follow_context(clr, frame + rs_clr_offset(clr, RS_CLR_THROW_CONTEXT), caller);
-	for (unsigned number = 0; number < RS_CLR_REGISTERS; number++) {
-		int index = rs_clr_saved_index(number);
-		uint64_t slot = rs_clr_word(clr, frame + REGISTER_POINTERS_AT + number * RS_WORD);
+	for (size_t i = 0; i < RS_CALLEE_SAVED; i++) {
+		uint64_t slot = rs_clr_word(clr, frame + REGISTER_POINTERS_AT +
+							 rs_callee_saved[i] * RS_WORD);
 
-		if (index < 0)
-			continue;
 		if (!rs_clr_on_stack(stack, slot) || slot >= caller->activation.sp)
 			return RS_CLR_LINK_UNKNOWN;
-		caller->activation.registers[index] = rs_clr_load(clr, slot);
+		caller->activation.registers[i] = rs_clr_load(clr, slot);
 	}
 	return RS_CLR_LINK_CALLER;
 }

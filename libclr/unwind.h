@@ -1,17 +1,8 @@
-/* Unwinding managed code, which has the unwind codes of Windows x64 on Linux too. */
+/* Unwinding managed code. */
 #pragma once
 
 #include "libclr/code.h"
 #include "libscan/managed.h"
-
-enum {
-	RS_CLR_CALL_ALIGNMENT = 16, /* of SP */
-	RS_CLR_RSP = 4,
-	RS_CLR_REGISTERS = 16
-};
-
-/* The index in an activation of the register with the processor's number; -1 for a scratch one. */
-int rs_clr_saved_index(unsigned number);
 
 /* The word that a younger frame saved at `address`. */
 struct rs_saved rs_clr_load(struct rs_clr *clr, uint64_t address);

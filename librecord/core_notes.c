@@ -6,11 +6,6 @@
 
 #include "arch/arch.h"
 
-enum {
-	XSAVE_LAYOUT = 0x205, /* NT_X86_XSAVE_LAYOUT, from Linux 6.12 */
-	LEGACY_SIZE = sizeof(struct user_fpregs_struct)
-};
-
 void rs_note_append(struct rs_bytes *notes, const char *owner, uint32_t type, const void *content,
 		    size_t size)
 {
@@ -57,9 +52,9 @@ static void write_thread(const struct rs_image *image, const struct rs_thread *t
 	memcpy(status.pr_reg, &thread->context.general, sizeof status.pr_reg);
 	rs_note_append(notes, "CORE", NT_PRSTATUS, &status, sizeof status);
 	if (size > 0)
-		rs_note_append(notes, "CORE", NT_FPREGSET, area, LEGACY_SIZE);
-	if (size > LEGACY_SIZE)
-		rs_note_append(notes, "LINUX", NT_X86_XSTATE, area, size);
+		rs_note_append(notes, "CORE", NT_FPREGSET, area, RS_XSAVE_LEAST);
+	if (size > RS_XSAVE_LEAST)
+		rs_note_append(notes, "LINUX", RS_NT_VECTORS, area, size);
 }
 
 static void write_files(const struct rs_mappings *mappings, struct rs_bytes *notes)
@@ -154,27 +149,13 @@ static void read_vector_state(struct rs_cursor in, struct rs_image *image)
 	struct rs_context *context =
 		image->threads.count ? &image->threads.at[image->threads.count - 1].context : NULL;
 
-	if (!context || in.left < LEGACY_SIZE || in.left <= context->xsave_size)
+	if (!context || in.left < RS_XSAVE_LEAST || in.left <= context->xsave_size)
 		return;
 	context->xsave = in.at;
 	context->xsave_size = (uint32_t)in.left;
 	context->groups |= RS_GROUPS_VECTOR;
 	if (image->xsave_layout.useful_size < in.left)
 		rs_xsave_layout_guess(in.at, in.left, &image->xsave_layout);
-}
-
-static void read_layout(struct rs_cursor in, struct rs_xsave_layout *layout)
-{
-	struct {
-		uint32_t component, size, offset, flags;
-	} entry;
-
-	*layout = (struct rs_xsave_layout){ .useful_size = UINT32_MAX }; /* no guess replaces it */
-	while (rs_cursor_copy(&in, &entry, sizeof entry))
-		if (entry.component >= 2 && entry.component < RS_XSAVE_COMPONENTS) {
-			layout->offset[entry.component] = entry.offset;
-			layout->size[entry.component] = entry.size;
-		}
 }
 
 int rs_core_notes_read(struct rs_cursor notes, struct rs_image *image, struct rs_mappings *files,
@@ -193,10 +174,10 @@ int rs_core_notes_read(struct rs_cursor notes, struct rs_image *image, struct rs
 		} else if (rs_note_is(&note, "CORE", NT_PRSTATUS)) {
 			status = read_thread(note.content, image, err);
 		} else if (rs_note_is(&note, "CORE", NT_FPREGSET) ||
-			   rs_note_is(&note, "LINUX", NT_X86_XSTATE)) {
+			   rs_note_is(&note, "LINUX", RS_NT_VECTORS)) {
 			read_vector_state(note.content, image);
-		} else if (rs_note_is(&note, "LINUX", XSAVE_LAYOUT)) {
-			read_layout(note.content, &image->xsave_layout);
+		} else if (rs_note_is(&note, "LINUX", RS_NT_VECTOR_LAYOUT)) {
+			rs_xsave_layout_read(note.content, &image->xsave_layout);
 		} else if (rs_note_is(&note, "CORE", NT_FILE)) {
 			status = read_files(note.content, files, err);
 		} else if (rs_note_is(&note, "CORE", NT_AUXV)) {

@@ -171,7 +171,7 @@ static void make_head(struct maker *maker)
 	Elf64_Ehdr header = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
 					   ELFDATA2LSB, EV_CURRENT },
 			      .e_type = ET_CORE,
-			      .e_machine = EM_X86_64,
+			      .e_machine = RS_ELF_MACHINE,
 			      .e_version = EV_CURRENT,
 			      .e_phoff = sizeof header + (extended ? sizeof section : 0),
 			      .e_shoff = extended ? sizeof header : 0,

@@ -31,10 +31,10 @@ static int check_header(const Elf64_Ehdr *header, size_t size, struct rs_error *
 			"the file is %s; give one from `rootscan record`, gcore or the kernel",
 			size == 0 ? "empty" : "neither a recording nor a core file");
 	if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB ||
-	    header->e_machine != EM_X86_64)
+	    header->e_machine != RS_ELF_MACHINE)
 		return rs_fail(err, RS_EUNSUPPORTED,
-			       "the file is of another architecture (%s), and rootscan reads only "
-			       "x86-64; use a debugger for that one",
+			       "the file is of another architecture (%s), and rootscan reads "
+			       "only " RS_ARCH_NAME "; use a debugger for that one",
 			       header->e_machine == EM_AARCH64           ? "AArch64"
 			       : header->e_ident[EI_CLASS] == ELFCLASS32 ? "32-bit"
 									 : "not a known one");

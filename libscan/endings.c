@@ -14,7 +14,7 @@ enum {
 bool rs_is_exiting(const struct rs_image *image)
 {
 	for (size_t i = 0; i < image->threads.count; i++)
-		if (image->threads.at[i].context.general.orig_rax == SYS_exit_group)
+		if (rs_call_number(&image->threads.at[i].context) == SYS_exit_group)
 			return true;
 	return false;
 }
@@ -96,21 +96,19 @@ static void add_padding(struct rs_subject *subject, struct rs_exit *exit, uint64
 
 bool rs_exit_find(struct rs_subject *subject, const struct rs_thread *thread, struct rs_exit *exit)
 {
-	const struct user_regs_struct *general = &thread->context.general;
-	const uint64_t values[RS_CALLEE_SAVED] = { general->rbx, general->rbp, general->r12,
-						   general->r13, general->r14, general->r15 };
+	const struct rs_context *context = &thread->context;
+	uint64_t sp = rs_sp(context);
 	RS_CLEANUP(free_frames) struct rs_frames frames = { 0 };
 	const struct rs_frame *handlers = NULL; /* the frame that runs them */
 	const struct rs_frame *caller = NULL;
 	struct rs_error ignored;
 
-	if (thread->context.partial ||
-	    (general->orig_rax != SYS_exit_group && general->orig_rax != SYS_exit))
+	if (context->partial ||
+	    (rs_call_number(context) != SYS_exit_group && rs_call_number(context) != SYS_exit))
 		return false;
-	*exit = (struct rs_exit){ .dead = { { rs_hot_end(general->rsp), general->rsp } },
-				  .dead_count = 1 };
+	*exit = (struct rs_exit){ .dead = { { rs_hot_end(sp), sp } }, .dead_count = 1 };
 	if (rs_subject_unwind(subject, thread, &frames, &ignored) == RS_OK)
-		add_padding(subject, exit, general->rsp);
+		add_padding(subject, exit, sp);
 	for (size_t i = EXIT_DEPTH; !caller && i + 1 < frames.count; i++) {
 		if (!is_exit(subject, &frames, i))
 			continue;
@@ -125,8 +123,9 @@ bool rs_exit_find(struct rs_subject *subject, const struct rs_thread *thread, st
 
 		*live = (struct rs_register){ .group = RS_GROUP_INTEGER,
 					      .bits = 64,
-					      .value = { values[i] } };
-		snprintf(live->name, sizeof live->name, "%s", rs_callee_saved_names[i]);
+					      .value = { rs_integer_value(context,
+									  rs_callee_saved[i]) } };
+		snprintf(live->name, sizeof live->name, "%s", rs_integers[rs_callee_saved[i]].name);
 	}
 	return true;
 }

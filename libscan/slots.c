@@ -63,7 +63,7 @@ bool rs_slot_map_build(struct rs_slot_map *map, const struct rs_frames *frames,
 			uint64_t slot = frames->at[i].saved_at[r];
 
 			owner.range = (struct rs_range){ slot, slot + RS_WORD };
-			owner.saved_register = rs_callee_saved_names[r];
+			owner.saved_register = rs_integers[rs_callee_saved[r]].name;
 			if (slot != 0 && slot != frames->at[i - 1].saved_at[r] &&
 			    !rs_array_push(&map->saves, owner))
 				return false;

@@ -5,28 +5,21 @@
 #include "libscan/walk.h"
 
 #include <string.h>
-#include <sys/ucontext.h>
 
 #include "arch/arch.h"
 
 enum {
-	REGISTERS = UNW_X86_64_R15 + 1,
 	FRAMES_MAX = 1 << 20,         /* more than a full stack of the default size holds */
 	SIGNAL_DESCENTS_MAX = 64,     /* changes to a stack at a lower address */
 	READS_PER_STEP_MAX = 1 << 22, /* a DWARF expression can loop */
 };
-
-const char *const rs_callee_saved_names[RS_CALLEE_SAVED] = { "rbx", "rbp", "r12",
-							     "r13", "r14", "r15" };
-static const int callee_saved[RS_CALLEE_SAVED] = { UNW_X86_64_RBX, UNW_X86_64_RBP, UNW_X86_64_R12,
-						   UNW_X86_64_R13, UNW_X86_64_R14, UNW_X86_64_R15 };
 
 struct state {
 	uint64_t pc;
 	uint64_t sp;
 	bool interrupted;
 	bool by_frame_pointer;
-	struct rs_saved registers[REGISTERS]; /* by DWARF number; rsp's is unused */
+	struct rs_saved registers[RS_INTEGERS]; /* by DWARF number; the stack pointer's is unused */
 };
 
 struct step {
@@ -41,6 +34,11 @@ enum outcome {
 	FAILED,
 	NO_INFORMATION
 };
+
+static int dwarf(size_t number)
+{
+	return rs_integers[number].dwarf;
+}
 
 static bool read_word(const struct rs_walk_source *source, uint64_t address, uint64_t *word)
 {
@@ -81,11 +79,11 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *v
 	(void)space;
 	if (write)
 		return -UNW_EREADONLYREG;
-	if (number == UNW_X86_64_RIP)
+	if (number == UNW_REG_IP)
 		*value = from->interrupted ? from->pc : from->pc - 1;
-	else if (number == UNW_X86_64_RSP)
+	else if (number == UNW_REG_SP)
 		*value = from->sp;
-	else if (number >= 0 && number < REGISTERS && from->registers[number].known)
+	else if (number >= 0 && number < RS_INTEGERS && from->registers[number].known)
 		*value = from->registers[number].value;
 	else
 		return -UNW_EBADREG;
@@ -132,7 +130,7 @@ static struct rs_saved recover(unw_cursor_t *cursor, const struct state *from, i
 		return slot;
 	if (place.type == UNW_SLT_MEMORY)
 		slot.saved_at = place.u.addr;
-	else if (place.type == UNW_SLT_REG && place.u.regnum >= 0 && place.u.regnum < REGISTERS)
+	else if (place.type == UNW_SLT_REG && place.u.regnum >= 0 && place.u.regnum < RS_INTEGERS)
 		slot.saved_at = from->registers[place.u.regnum].saved_at;
 	return slot;
 }
@@ -156,12 +154,13 @@ static enum outcome step_by_information(const struct rs_walker *walker, const st
 	/* On x86-64 this tells of the frame that the cursor has just left. */
 	to->interrupted = unw_is_signal_frame(&cursor) > 0;
 	if (to->interrupted) {
-		for (int number = 0; number < REGISTERS; number++)
+		for (int number = 0; number < RS_INTEGERS; number++)
 			to->registers[number] = recover(&cursor, from, number);
 		return STEPPED;
 	}
 	for (size_t i = 0; i < RS_CALLEE_SAVED; i++)
-		to->registers[callee_saved[i]] = recover(&cursor, from, callee_saved[i]);
+		to->registers[dwarf(rs_callee_saved[i])] =
+			recover(&cursor, from, dwarf(rs_callee_saved[i]));
 	return to->pc == 0 ? OUTERMOST : STEPPED;
 }
 
@@ -178,36 +177,21 @@ static bool code_is(const struct rs_walk_source *source, uint64_t pc, const char
 	return true;
 }
 
-static bool at_signal_return(const struct rs_walk_source *source, const struct state *state)
-{
-	static const char code[] = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"; /* mov $15, %rax; syscall */
-
-	return code_is(source, state->pc, code, sizeof code - 1);
-}
-
 /* glibc ends the information of clone before its system call, which returns on two stacks. */
 static bool after_clone(const struct rs_walk_source *source, const struct state *state)
 {
-	static const char code[] = "\x0f\x05\x48\x85\xc0\x7c"; /* syscall; test %rax, %rax; jl */
-
-	return state->interrupted && state->registers[UNW_X86_64_RAX].known &&
-	       code_is(source, state->pc - 2, code, sizeof code - 1);
+	return state->interrupted && state->registers[dwarf(RS_RESULT_REGISTER)].known &&
+	       code_is(source, state->pc - RS_SYSCALL_SIZE, RS_CLONE_CODE,
+		       sizeof RS_CLONE_CODE - 1);
 }
 
 /* Whether the return address is on top of the stack. */
 static bool is_frameless(const struct rs_walk_source *source, const struct state *state)
 {
-	static const char *const instructions[] = {
-		"\xff\x25",         /* the jump of a PLT entry */
-		"\xf3\x0f\x1e\xfa", /* endbr64 */
-		"\x55\x48\x89\xe5", /* push %rbp; mov %rsp, %rbp */
-		"\xc3",             /* ret */
-	};
-
 	if (!state->interrupted)
 		return false;
-	for (size_t i = 0; i < RS_COUNT(instructions); i++)
-		if (code_is(source, state->pc, instructions[i], strlen(instructions[i])))
+	for (size_t i = 0; i < RS_COUNT(rs_frameless_code); i++)
+		if (code_is(source, state->pc, rs_frameless_code[i], strlen(rs_frameless_code[i])))
 			return true;
 	return !source->is_code(source, state->pc); /* a call through a bad pointer */
 }
@@ -223,24 +207,19 @@ static struct rs_saved load(const struct rs_walk_source *source, uint64_t addres
 static enum outcome step_by_signal_context(const struct rs_walk_source *source,
 					   const struct state *from, struct state *to)
 {
-	static const uint64_t index[REGISTERS] = { REG_RAX, REG_RDX, REG_RCX, REG_RBX,
-						   REG_RSI, REG_RDI, REG_RBP, REG_RSP,
-						   REG_R8,  REG_R9,  REG_R10, REG_R11,
-						   REG_R12, REG_R13, REG_R14, REG_R15 };
-	uint64_t saved = from->sp + offsetof(ucontext_t, uc_mcontext.gregs);
-
-	for (size_t i = 0; i < REGISTERS; i++)
-		to->registers[i] = load(source, saved + index[i] * RS_WORD);
-	to->sp = to->registers[UNW_X86_64_RSP].value;
+	for (size_t i = 0; i < RS_INTEGERS; i++)
+		to->registers[dwarf(i)] = load(source, from->sp + rs_integers[i].in_ucontext);
+	to->sp = to->registers[dwarf(RS_STACK_REGISTER)].value;
 	to->interrupted = true;
-	return read_word(source, saved + REG_RIP * RS_WORD, &to->pc) ? STEPPED : FAILED;
+	return read_word(source, from->sp + RS_PC_IN_UCONTEXT, &to->pc) ? STEPPED : FAILED;
 }
 
 static enum outcome step_by_return(const struct rs_walk_source *source, const struct state *from,
 				   struct state *to)
 {
 	for (size_t i = 0; i < RS_CALLEE_SAVED; i++)
-		to->registers[callee_saved[i]] = from->registers[callee_saved[i]];
+		to->registers[dwarf(rs_callee_saved[i])] =
+			from->registers[dwarf(rs_callee_saved[i])];
 	to->sp = from->sp + RS_WORD;
 	return read_word(source, from->sp, &to->pc) ? STEPPED : FAILED;
 }
@@ -249,13 +228,13 @@ static enum outcome step_by_return(const struct rs_walk_source *source, const st
 static enum outcome step_by_frame_pointer(const struct rs_walk_source *source,
 					  const struct state *from, struct state *to)
 {
-	struct rs_saved base = from->registers[UNW_X86_64_RBP];
+	struct rs_saved base = from->registers[dwarf(RS_FRAME_REGISTER)];
 
 	if (base.known && base.value == 0 && from->by_frame_pointer)
 		return OUTERMOST;
 	if (!base.known || base.value < from->sp || base.value % RS_WORD != 0)
 		return FAILED;
-	to->registers[UNW_X86_64_RBP] = load(source, base.value);
+	to->registers[dwarf(RS_FRAME_REGISTER)] = load(source, base.value);
 	to->sp = base.value + 2 * RS_WORD;
 	to->by_frame_pointer = true;
 	return read_word(source, base.value + RS_WORD, &to->pc) ? STEPPED : FAILED;
@@ -269,13 +248,13 @@ static bool step_by_runtime(const struct rs_walk_source *source, const struct st
 				       .interrupted = from->interrupted };
 
 	for (size_t i = 0; i < RS_CALLEE_SAVED; i++)
-		frame.registers[i] = from->registers[callee_saved[i]];
+		frame.registers[i] = from->registers[dwarf(rs_callee_saved[i])];
 	if (!source->managed || !source->managed->step(source->managed, &frame))
 		return false;
 	to->pc = frame.pc;
 	to->sp = frame.sp;
 	for (size_t i = 0; i < RS_CALLEE_SAVED; i++)
-		to->registers[callee_saved[i]] = frame.registers[i];
+		to->registers[dwarf(rs_callee_saved[i])] = frame.registers[i];
 	return true;
 }
 
@@ -289,10 +268,10 @@ static enum outcome step_out(const struct rs_walker *walker, const struct state 
 		return outcome;
 	if (step_by_runtime(source, from, to))
 		return STEPPED;
-	if (at_signal_return(source, from))
+	if (code_is(source, from->pc, RS_SIGNAL_RETURN_CODE, sizeof RS_SIGNAL_RETURN_CODE - 1))
 		return step_by_signal_context(source, from, to);
 	if (after_clone(source, from))
-		return from->registers[UNW_X86_64_RAX].value == 0
+		return from->registers[dwarf(RS_RESULT_REGISTER)].value == 0
 			       ? OUTERMOST
 			       : step_by_return(source, from, to);
 	if (is_frameless(source, from))
@@ -323,15 +302,12 @@ static bool may_loop(const struct rs_frames *frames, const struct state *to, uns
 
 static struct state innermost(const struct rs_context *context)
 {
-	const struct user_regs_struct *r = &context->general;
-	const uint64_t values[REGISTERS] = { r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
-					     r->rbp, r->rsp, r->r8,  r->r9,  r->r10, r->r11,
-					     r->r12, r->r13, r->r14, r->r15 };
 	bool known = !context->partial && (context->groups & RS_GROUP_INTEGER);
-	struct state state = { .pc = r->rip, .sp = r->rsp, .interrupted = true };
+	struct state state = { .pc = rs_pc(context), .sp = rs_sp(context), .interrupted = true };
 
-	for (size_t i = 0; i < REGISTERS; i++)
-		state.registers[i] = (struct rs_saved){ .known = known, .value = values[i] };
+	for (size_t i = 0; i < RS_INTEGERS; i++)
+		state.registers[dwarf(i)] =
+			(struct rs_saved){ known, rs_integer_value(context, i), 0 };
 	return state;
 }
 
@@ -343,7 +319,7 @@ static struct rs_frame frame_of(const struct state *state)
 				  .guessed = state->by_frame_pointer };
 
 	for (size_t i = 0; i < RS_CALLEE_SAVED; i++)
-		frame.saved_at[i] = state->registers[callee_saved[i]].saved_at;
+		frame.saved_at[i] = state->registers[dwarf(rs_callee_saved[i])].saved_at;
 	return frame;
 }
 

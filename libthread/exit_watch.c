@@ -115,16 +115,16 @@ static enum killer await_killer(const struct rs_target *target)
 /* Gives 1 if the whole process ends with this thread, and otherwise lets the thread go. */
 static int on_exit_stop(struct rs_exit_watch *watch, pid_t tid, struct rs_error *err)
 {
-	struct user_regs_struct registers;
+	struct rs_context registers;
 	unsigned long status;
 
 	if (!rs_trace_registers(tid, &registers) ||
 	    rs_trace(PTRACE_GETEVENTMSG, tid, 0, (uintptr_t)&status) < 0)
 		return 0;
-	if (registers.orig_rax == SYS_exit_group ||
+	if (rs_call_number(&registers) == SYS_exit_group ||
 	    rs_proc_count_threads(watch->target->tasks) == watch->departed.count + 1)
 		return 1;
-	if (registers.orig_rax != SYS_exit) {
+	if (rs_call_number(&registers) != SYS_exit) {
 		/* A seccomp filter can kill a single thread, with SIGSYS. */
 		if (status != 0 && status != SIGSYS)
 			return 1;
@@ -171,15 +171,11 @@ static void resume(struct rs_exit_watch *watch, pid_t tid, enum __ptrace_request
 		   int signal)
 {
 	struct rs_resumed *last = &watch->last;
-	struct rs_context context = { .groups = RS_GROUPS_GENERAL };
-	struct iovec vectors = { last->xsave, sizeof last->xsave };
+	struct rs_context context;
 
-	if (!rs_trace_registers(tid, &context.general))
+	if (!rs_trace_registers(tid, &context))
 		return;
-	if (rs_trace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, (uintptr_t)&vectors) == 0) {
-		context.groups |= RS_GROUPS_VECTOR;
-		context.xsave_size = (uint32_t)vectors.iov_len;
-	}
+	rs_trace_vectors(tid, (struct iovec){ last->xsave, sizeof last->xsave }, &context);
 	last->tid = tid;
 	last->killed = false;
 	last->thread = (struct rs_thread){ .main = tid == watch->target->pid, .context = context };
@@ -219,7 +215,7 @@ static void examine_last(struct rs_exit_watch *watch)
 /* A traced thread is woken even by a signal that it ignores, which must not show as an EINTR. */
 static void on_signal(struct rs_exit_watch *watch, pid_t tid, int signal)
 {
-	struct user_regs_struct registers;
+	struct rs_context registers;
 
 	if (!is_stop_signal(signal) && rs_trace_registers(tid, &registers))
 		rs_wait_restart(tid, rs_wait_interrupted(&registers), watch->restart_timed_waits);

@@ -15,7 +15,7 @@
 struct rs_resumed {
 	pid_t tid;               /* or 0 */
 	bool killed;             /* and so `thread` is named, and is as it was at its death */
-	struct rs_thread thread; /* its context is without `xsave` */
+	struct rs_thread thread; /* its context points to `xsave` */
 	uint8_t xsave[4096];
 };
 

@@ -23,8 +23,7 @@ enum {
 
 enum {
 	OPTIONS = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE,
-	RSEQ_SECTION_AT = 8,
-	TRAP_FLAG = 0x100
+	RSEQ_SECTION_AT = 8
 };
 
 /* There the kernel has yet to deliver signals and to restart an interrupted call. */
@@ -59,9 +58,9 @@ static int bring_to_rest(pid_t tid, int signal)
 	return rs_trace(PTRACE_CONT, tid, 0, (uintptr_t)signal) < 0 ? GONE : await_stop(tid, NEVER);
 }
 
-static bool set_registers(pid_t tid, struct user_regs_struct registers)
+static bool set_registers(pid_t tid, struct rs_context registers)
 {
-	return rs_trace(PTRACE_SETREGS, tid, 0, (uintptr_t)&registers) == 0;
+	return rs_trace(PTRACE_SETREGS, tid, 0, (uintptr_t)&registers.general) == 0;
 }
 
 static bool set_blocked(pid_t tid, uint64_t blocked)
@@ -82,8 +81,7 @@ static bool replace_words(pid_t tid, const struct rs_sigframes *place, const uin
 
 /* The kernel would abort a restartable sequence that the thread is in, but forgets that once the
  * thread has run elsewhere. */
-static bool abort_sequence(const struct rs_space *space, pid_t tid,
-			   struct user_regs_struct *general)
+static bool abort_sequence(const struct rs_space *space, pid_t tid, struct rs_context *registers)
 {
 	struct {
 		uint64_t area, rest[2];
@@ -93,7 +91,7 @@ static bool abort_sequence(const struct rs_space *space, pid_t tid,
 	} section;
 	uint64_t address = 0;
 
-	if ((long long)general->orig_rax >= 0) /* a sequence makes no system call */
+	if (rs_call_number(registers) >= 0) /* a sequence makes no system call */
 		return true;
 	if (rs_trace(RS_PTRACE_GET_RSEQ, tid, sizeof registered, (uintptr_t)&registered) < 0 ||
 	    (registered.area != 0 && rs_space_read(space, registered.area + RSEQ_SECTION_AT,
@@ -101,8 +99,8 @@ static bool abort_sequence(const struct rs_space *space, pid_t tid,
 	    (address != 0 &&
 	     rs_space_read(space, address, &section, sizeof section) != sizeof section))
 		return false;
-	if (address != 0 && general->rip - section.start < section.length)
-		general->rip = section.abort;
+	if (address != 0 && rs_pc(registers) - section.start < section.length)
+		rs_set_pc(registers, section.abort);
 	return true;
 }
 
@@ -111,16 +109,16 @@ static int read_state(struct rs_fork_call *call, pid_t tid, struct rs_error *err
 	struct rs_thread_state *state = &call->state;
 	struct iovec xsave = { state->xsave, sizeof state->xsave };
 
-	if (!rs_trace_registers(tid, &state->general) ||
+	if (!rs_trace_registers(tid, &state->registers) ||
 	    rs_trace(PTRACE_GETSIGMASK, tid, sizeof state->blocked, (uintptr_t)&state->blocked) < 0)
 		return rs_stop_changed(call->stop, err);
-	if (rs_trace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, (uintptr_t)&xsave) < 0 ||
+	if (rs_trace(PTRACE_GETREGSET, tid, RS_NT_VECTORS, (uintptr_t)&xsave) < 0 ||
 	    xsave.iov_len == sizeof state->xsave)
 		return rs_fork_object(err, "this processor's vector state is of an unknown form");
 	state->xsave_size = xsave.iov_len;
-	if (state->general.cs != RS_USER_CS || (state->general.eflags & TRAP_FLAG))
+	if (!rs_can_enter_sigframe(&state->registers))
 		return rs_fork_object(err, "the process single-steps itself, or runs 32-bit code");
-	if (!abort_sequence(call->space, tid, &state->general))
+	if (!abort_sequence(call->space, tid, &state->registers))
 		return rs_fork_object(err, "each thread may be in a restartable sequence");
 	return RS_OK;
 }
@@ -134,7 +132,7 @@ static int try_thread(struct rs_fork_call *call, struct rs_tracee *thread, struc
 	if (read_state(call, thread->tid, err) < 0)
 		return err->code;
 	rs_sigframes_build(frames, &call->state, &call->stubs);
-	if (rs_fork_check_stack(call->space, &call->state.general, frames, err) < 0 ||
+	if (rs_fork_check_stack(call->space, &call->state.registers, frames, err) < 0 ||
 	    rs_fork_check_thread(dir, thread->tid, err) < 0 ||
 	    (call->unforked && rs_fork_check_namespaces(dir, err) < 0))
 		return err->code;
@@ -153,8 +151,7 @@ static int rank(const struct rs_tracee *thread)
 {
 	if (!is_at_rest(thread->status))
 		return 2;
-	return (long long)thread->registers.orig_rax < 0 ||
-	       rs_needs_restart_block(&thread->registers);
+	return rs_call_number(&thread->registers) < 0 || rs_needs_restart_block(&thread->registers);
 }
 
 int rs_fork_choose_thread(struct rs_fork_call *call, struct rs_error *err)
@@ -198,10 +195,10 @@ static int run_to_call(pid_t tid, uint64_t deadline_us, pid_t *child)
 
 /* From the entry of a system call to its exit. Whoever can write to the stub's file may have put
  * other code there. That must not get to execute a set-uid program, whose registers we then set. */
-static int finish_call(pid_t tid, const struct user_regs_struct *wanted, uint64_t deadline_us,
+static int finish_call(pid_t tid, const struct rs_context *wanted, uint64_t deadline_us,
 		       pid_t *child)
 {
-	struct user_regs_struct now;
+	struct rs_context now;
 	bool ours = rs_trace_registers(tid, &now) && rs_registers_enter_call(&now, wanted);
 
 	if (!ours && !set_registers(tid, *wanted)) /* without a number, the call is skipped */
@@ -212,10 +209,10 @@ static int finish_call(pid_t tid, const struct user_regs_struct *wanted, uint64_
 }
 
 /* Gives AT_CALL if the call was made. Either way, the thread is stopped unless it is GONE. */
-static int run_call(struct rs_fork_call *call, const struct user_regs_struct *wanted)
+static int run_call(struct rs_fork_call *call, const struct rs_context *wanted)
 {
 	pid_t tid = call->thread->tid;
-	struct user_regs_struct after;
+	struct rs_context after;
 	int status = run_to_call(tid, rs_now_us() + call->stop->max_pause_us / 4, &call->child);
 
 	if (status == LATE) { /* frozen, or starved of CPU */
@@ -229,18 +226,18 @@ static int run_call(struct rs_fork_call *call, const struct user_regs_struct *wa
 	call->thread->status = bring_to_rest(tid, 0);
 	if (!rs_trace_registers(tid, &after))
 		return GONE;
-	call->result = (int64_t)after.rax;
+	call->result = rs_call_result(&after);
 	return status;
 }
 
 int rs_fork_call(struct rs_fork_call *call, uint64_t number, const uint64_t arguments[4],
 		 struct rs_error *err)
 {
-	const struct user_regs_struct *own = &call->state.general;
+	const struct rs_context *own = &call->state.registers;
 	const struct rs_sigframes *frames = &call->frames;
-	const struct user_regs_struct harmless =
+	const struct rs_context harmless =
 		rs_registers_for_call(*own, &call->stubs, frames->back_sp, SYS_getpid, arguments);
-	const struct user_regs_struct wanted =
+	const struct rs_context wanted =
 		rs_registers_for_call(*own, &call->stubs, frames->back_sp, number, arguments);
 	pid_t tid = call->thread->tid;
 	int status = LATE;
@@ -260,7 +257,7 @@ int rs_fork_call(struct rs_fork_call *call, uint64_t number, const uint64_t argu
 	if (status == GONE || (armed && !set_registers(tid, harmless)) ||
 	    !set_blocked(tid, call->state.blocked) || !set_registers(tid, *own))
 		return rs_stop_changed(call->stop, err);
-	call->thread->registers.rip = own->rip;
+	rs_set_pc(&call->thread->registers, rs_pc(own));
 	replace_words(tid, frames, frames->words, call->stack);
 	if (status == AT_OTHER_CALL)
 		return rs_fork_object(err, "the code that a fork borrows was changed meanwhile");
@@ -273,10 +270,10 @@ int rs_fork_adopt_child(struct rs_fork_call *call, struct rs_error *err)
 {
 	/* It shares the process's table, which it would keep open past an exit or an exec. */
 	static const uint64_t close_all[4] = { 0, UINT32_MAX, CLOSE_RANGE_UNSHARE };
-	const struct user_regs_struct wanted = rs_registers_for_call(
-		call->state.general, &call->stubs, 0, SYS_close_range, close_all);
+	const struct rs_context wanted = rs_registers_for_call(call->state.registers, &call->stubs,
+							       0, SYS_close_range, close_all);
 	uint64_t deadline_us = rs_now_us() + CHILD_PATIENCE_US;
-	struct user_regs_struct after;
+	struct rs_context after;
 	pid_t child = call->child;
 
 	if (await_stop(child, deadline_us) < 0 ||
@@ -285,7 +282,7 @@ int rs_fork_adopt_child(struct rs_fork_call *call, struct rs_error *err)
 	    !set_registers(child, wanted) ||
 	    run_to_call(child, deadline_us, &call->child) != AT_CALL ||
 	    finish_call(child, &wanted, deadline_us, &call->child) != AT_CALL ||
-	    !rs_trace_registers(child, &after) || after.rax != 0)
+	    !rs_trace_registers(child, &after) || rs_call_result(&after) != 0)
 		return rs_fork_object(err, "the child was killed, or did not get to run");
 	/* Collected, so that it hides no other tracee's news from rs_stop_reap_killed(). */
 	waitid(P_PID, (id_t)child, &(siginfo_t){ 0 }, WSTOPPED | WNOHANG | (int)__WCLONE);

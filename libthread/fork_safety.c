@@ -129,7 +129,8 @@ int rs_fork_check_status(const struct rs_proc_text *status, struct rs_error *err
 	if (rs_proc_number(status, "Seccomp", 10, 0) != 0)
 		return rs_fork_object(err, "the process is under seccomp, which may kill it for "
 					   "a system call of ours");
-	if (rs_proc_field(status, "x86_Thread_features", &features) && has_word(features, "shstk"))
+	if (rs_proc_field(status, RS_FEATURES_FIELD, &features) &&
+	    has_word(features, RS_SHADOW_STACK_FEATURE))
 		return rs_fork_object(err, "the process has a shadow stack, which rejects a signal "
 					   "frame of ours");
 	return RS_OK;
@@ -173,13 +174,14 @@ int rs_fork_check_namespaces(int dir, struct rs_error *err)
 /* A guard is an inaccessible mapping or, from glibc 2.42, a guard region. The kernel then merges
  * the stacks of all threads, and any other memory beside them, into one mapping. */
 static bool is_between_guard_and_tcb(const struct rs_space *space, const struct rs_mapping *stack,
-				     const struct user_regs_struct *general)
+				     const struct rs_context *registers)
 {
 	const struct rs_mapping *below = rs_mappings_find(&space->mappings, stack->range.start - 1);
-	uint64_t sp = general->rsp;
+	uint64_t sp = rs_sp(registers);
+	uint64_t tcb = rs_thread_pointer(registers);
 
-	if (general->fs_base <= sp || general->fs_base >= stack->range.end ||
-	    rs_pages_hold_guard(space, (struct rs_range){ sp, general->fs_base }))
+	if (tcb <= sp || tcb >= stack->range.end ||
+	    rs_pages_hold_guard(space, (struct rs_range){ sp, tcb }))
 		return false;
 	return (below && below->access == 0) ||
 	       rs_pages_hold_guard(
@@ -190,18 +192,19 @@ static bool is_between_guard_and_tcb(const struct rs_space *space, const struct 
 /* .assume.own-stack: below the red zone, the main stack is unused, and so is memory that has a
  * guard below it and the thread's TCB above. Of a fiber's or a signal stack we do not know
  * the end. */
-int rs_fork_check_stack(const struct rs_space *space, const struct user_regs_struct *general,
+int rs_fork_check_stack(const struct rs_space *space, const struct rs_context *registers,
 			const struct rs_sigframes *frames, struct rs_error *err)
 {
-	const struct rs_mapping *stack = rs_mappings_find(&space->mappings, general->rsp);
-	uint64_t needed = general->rsp - frames->address + ROOM_FOR_A_SIGNAL;
+	uint64_t sp = rs_sp(registers);
+	const struct rs_mapping *stack = rs_mappings_find(&space->mappings, sp);
+	uint64_t needed = sp - frames->address + ROOM_FOR_A_SIGNAL;
 
 	if (!stack || (stack->access & (RS_WRITE | RS_SHARED)) != RS_WRITE ||
 	    !(strcmp(stack->name, "[stack]") == 0 ||
-	      is_between_guard_and_tcb(space, stack, general)))
+	      is_between_guard_and_tcb(space, stack, registers)))
 		return rs_fork_object(err, "no thread is on a stack whose bounds are known");
-	if (general->rsp - stack->range.start < needed ||
-	    rs_pages_hold_guard(space, (struct rs_range){ general->rsp - needed, general->rsp }))
+	if (sp - stack->range.start < needed ||
+	    rs_pages_hold_guard(space, (struct rs_range){ sp - needed, sp }))
 		return rs_fork_object(err, "no thread has room on its stack");
 	return RS_OK;
 }

@@ -29,5 +29,5 @@ int rs_fork_check_thread(int dir, pid_t tid, struct rs_error *err);
 int rs_fork_check_namespaces(int dir, struct rs_error *err);
 
 /* Whether `frames` lie in unused stack of the thread's own, with room for a signal below. */
-int rs_fork_check_stack(const struct rs_space *space, const struct user_regs_struct *general,
+int rs_fork_check_stack(const struct rs_space *space, const struct rs_context *registers,
 			const struct rs_sigframes *frames, struct rs_error *err);

@@ -95,25 +95,16 @@ uint64_t rs_proc_number(const struct rs_proc_text *text, const char *key, unsign
 bool rs_proc_parse_syscall(const struct rs_proc_text *text, struct rs_context *context)
 {
 	struct rs_cursor in = rs_cursor_over(text->bytes, text->length);
-	struct user_regs_struct general = { 0 };
-	unsigned long long *const fields[] = { &general.rdi, &general.rsi, &general.rdx,
-					       &general.r10, &general.r8,  &general.r9,
-					       &general.rsp, &general.rip };
-	uint64_t value = UINT64_MAX;
+	uint64_t words[9] = { UINT64_MAX };
 	/* Blocked outside a system call, a task shows only the last two. */
-	size_t first = rs_cursor_literal(&in, "-1") ? RS_COUNT(fields) - 2 : 0;
+	size_t first = rs_cursor_literal(&in, "-1") ? RS_COUNT(words) - 2 : 1;
 
-	if (first == 0 && !rs_cursor_number(&in, 10, &value))
+	if (first == 1 && !rs_cursor_number(&in, 10, &words[0]))
 		return false;
-	general.orig_rax = value;
-	for (size_t i = first; i < RS_COUNT(fields); i++) {
-		if (!rs_cursor_literal(&in, " 0x") || !rs_cursor_number(&in, 16, &value))
+	for (size_t i = first; i < RS_COUNT(words); i++)
+		if (!rs_cursor_literal(&in, " 0x") || !rs_cursor_number(&in, 16, &words[i]))
 			return false;
-		*fields[i] = value;
-	}
-	*context = (struct rs_context){ .groups = RS_GROUP_CONTROL | RS_GROUP_INTEGER,
-					.partial = 1,
-					.general = general };
+	*context = rs_context_of_call(words);
 	return true;
 }
 

@@ -148,7 +148,7 @@ bool rs_tracee_in_job_control(const struct rs_tracee *tracee)
 /* Looks whether a thread has stopped or died, without waiting. */
 static void observe(struct rs_stop *stop, struct rs_tracee *tracee)
 {
-	struct iovec registers = { &tracee->registers, sizeof tracee->registers };
+	struct iovec registers = { &tracee->registers.general, sizeof tracee->registers.general };
 	siginfo_t info = { 0 };
 
 	if (rs_trace_peek(P_PID, tracee->tid, &info) < 0 || rs_trace_reap_if_dead(&info)) {
@@ -163,7 +163,7 @@ static void observe(struct rs_stop *stop, struct rs_tracee *tracee)
 	tracee->state = RS_TRACEE_STOPPED;
 	tracee->status = info.si_status;
 	tracee->signal = event == 0 ? info.si_status : 0;
-	if (registers.iov_len != sizeof tracee->registers)
+	if (registers.iov_len != sizeof tracee->registers.general)
 		stop->foreign = true;
 	else if (!rs_tracee_in_job_control(tracee) && event != PTRACE_EVENT_EXIT)
 		hide_interruption(stop, tracee); /* elsewhere, the EINTR is not our doing */
@@ -288,10 +288,10 @@ const struct rs_tracee *rs_stop_witness(const struct rs_stop *stop)
  */
 static bool is_where_it_stopped(const struct rs_tracee *tracee)
 {
-	struct user_regs_struct now;
+	struct rs_context now;
 
-	return rs_trace_registers(tracee->tid, &now) && now.rip == tracee->registers.rip &&
-	       now.rsp == tracee->registers.rsp;
+	return rs_trace_registers(tracee->tid, &now) && rs_pc(&now) == rs_pc(&tracee->registers) &&
+	       rs_sp(&now) == rs_sp(&tracee->registers);
 }
 
 int rs_stop_check_intact(const struct rs_stop *stop, struct rs_error *err)

@@ -10,7 +10,6 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/user.h>
 
 #include "base/error.h"
 #include "libthread/proc.h"
@@ -29,7 +28,7 @@ struct rs_tracee {
 	enum rs_tracee_state state;
 	int status; /* of its stop, as waitid has it */
 	int signal; /* caught in flight, and to be delivered at release */
-	struct user_regs_struct registers;
+	struct rs_context registers;
 };
 
 struct rs_tracees {

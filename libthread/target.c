@@ -103,7 +103,8 @@ int rs_target_ended(const struct rs_target *target, struct rs_error *err)
 int rs_target_not_64_bit(const struct rs_target *target, struct rs_error *err)
 {
 	return rs_fail(err, RS_EUNSUPPORTED,
-		       "process %d (%s) is a 32-bit process, and rootscan reads only x86-64 ones; "
+		       "process %d (%s) is a 32-bit process, and rootscan reads only " RS_ARCH_NAME
+		       " ones; "
 		       "use a 64-bit build of it",
 		       target->known_as, target->name);
 }

@@ -2,14 +2,15 @@
 #pragma once
 
 #include <elf.h>
+#include <errno.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 
+#include "arch/arch.h"
 #include "base/clock.h"
 
 /* Requests that are newer than the headers that we build with. */
@@ -23,12 +24,24 @@ static inline long rs_trace(enum __ptrace_request request, pid_t tid, uintptr_t 
 }
 
 /* False if the thread is not stopped. */
-static inline bool rs_trace_registers(pid_t tid, struct user_regs_struct *registers)
+static inline bool rs_trace_registers(pid_t tid, struct rs_context *registers)
 {
-	struct iovec into = { registers, sizeof *registers };
+	struct iovec into = { &registers->general, sizeof registers->general };
 
-	*registers = (struct user_regs_struct){ 0 };
+	*registers = (struct rs_context){ .groups = RS_GROUPS_GENERAL };
 	return rs_trace(PTRACE_GETREGSET, tid, NT_PRSTATUS, (uintptr_t)&into) == 0;
+}
+
+/* Adds the vector state, which stays in `area`. ENODEV: the CPU has only the older form of it. */
+static inline bool rs_trace_vectors(pid_t tid, struct iovec area, struct rs_context *registers)
+{
+	if (rs_trace(PTRACE_GETREGSET, tid, RS_NT_VECTORS, (uintptr_t)&area) < 0 &&
+	    (errno != ENODEV || rs_trace(PTRACE_GETREGSET, tid, NT_PRFPREG, (uintptr_t)&area) < 0))
+		return false;
+	registers->xsave = area.iov_base;
+	registers->xsave_size = (uint32_t)area.iov_len;
+	registers->groups |= RS_GROUPS_VECTOR;
+	return true;
 }
 
 /* Looks at a tracee's state without collecting it (.assume.death-releases). __WCLONE keeps this

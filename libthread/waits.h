@@ -3,7 +3,8 @@
 
 #include <stdbool.h>
 #include <sys/types.h>
-#include <sys/user.h>
+
+#include "arch/arch.h"
 
 enum rs_wait {
 	RS_WAIT_NONE,    /* the thread was not woken from such a wait */
@@ -13,7 +14,7 @@ enum rs_wait {
 };
 
 /* Judges a stopped thread by its registers. */
-enum rs_wait rs_wait_interrupted(const struct user_regs_struct *registers);
+enum rs_wait rs_wait_interrupted(const struct rs_context *registers);
 
 /* Has a stopped thread restart its wait, if that is of a kind that may be; and says so. */
 bool rs_wait_restart(pid_t tid, enum rs_wait wait, bool timed_too);

@@ -16,7 +16,6 @@ enum component {
 };
 
 enum {
-	LEGACY_SIZE = 512,
 	HEADER_SIZE = 64,
 	ENABLED_AT = 464, /* where ptrace and core files put XCR0 */
 	XSAVE_LEAF = 0xd,
@@ -28,7 +27,7 @@ void rs_xsave_layout_of_cpu(struct rs_xsave_layout *layout)
 	static const enum component wanted[] = { YMM_HIGH, OPMASK, ZMM_HIGH, ZMM_16_TO_31 };
 	uint32_t size, offset, features, unused, enabled;
 
-	*layout = (struct rs_xsave_layout){ .useful_size = LEGACY_SIZE };
+	*layout = (struct rs_xsave_layout){ .useful_size = RS_XSAVE_LEAST };
 	__cpuid(1, size, offset, features, unused);
 	if (!(features & bit_OSXSAVE))
 		return;
@@ -42,6 +41,36 @@ void rs_xsave_layout_of_cpu(struct rs_xsave_layout *layout)
 		layout->size[wanted[i]] = size;
 		layout->useful_size = (uint32_t)rs_max(layout->useful_size, offset + size);
 	}
+}
+
+struct rs_context rs_context_of_call(const uint64_t words[9])
+{
+	return (struct rs_context){ .groups = RS_GROUP_CONTROL | RS_GROUP_INTEGER,
+				    .partial = 1,
+				    .general = { .orig_rax = words[0],
+						 .rdi = words[1],
+						 .rsi = words[2],
+						 .rdx = words[3],
+						 .r10 = words[4],
+						 .r8 = words[5],
+						 .r9 = words[6],
+						 .rsp = words[7],
+						 .rip = words[8] } };
+}
+
+struct rs_context rs_context_of_own(const uint64_t words[RS_OWN_WORDS])
+{
+	return (struct rs_context){ .groups = RS_GROUPS_GENERAL,
+				    .general = { .rip = words[0],
+						 .rsp = words[1],
+						 .rbx = words[2],
+						 .rbp = words[3],
+						 .r12 = words[4],
+						 .r13 = words[5],
+						 .r14 = words[6],
+						 .r15 = words[7],
+						 .fs_base = words[8],
+						 .orig_rax = UINT64_MAX } };
 }
 
 struct listing {
@@ -115,8 +144,8 @@ static bool has(const struct listing *list, enum component component, uint32_t l
 /* A component that XSTATE_BV leaves out is in its initial state, whatever the area holds. */
 static bool in_use(const struct listing *list, enum component component)
 {
-	return list->context->xsave_size < LEGACY_SIZE + HEADER_SIZE ||
-	       (list->context->xsave[LEGACY_SIZE] >> component & 1);
+	return list->context->xsave_size < RS_XSAVE_LEAST + HEADER_SIZE ||
+	       (list->context->xsave[RS_XSAVE_LEAST] >> component & 1);
 }
 
 static void copy(const struct listing *list, enum component component, size_t offset, void *into,
@@ -177,14 +206,13 @@ size_t rs_context_registers(const struct rs_context *context, const struct rs_xs
 	struct listing list = { context, layout, groups & context->groups, out, 0 };
 
 	list_general(&list);
-	if (context->xsave && context->xsave_size >= LEGACY_SIZE) {
+	if (context->xsave && context->xsave_size >= RS_XSAVE_LEAST) {
 		if (list.groups & RS_GROUP_FLOAT)
 			list_x87(&list);
 		list_vectors(&list);
 	}
-	/* dr4 and dr5 are other names for dr6 and dr7. */
 	for (int i = 0; (list.groups & RS_GROUP_DEBUG) && i < 8; i++)
-		if (i != 4 && i != 5)
+		if (RS_DEBUG_REGISTERS >> i & 1)
 			add(&list, "dr", i, RS_GROUP_DEBUG, 64)->value[0] = context->debug[i];
 	return list.count;
 }
@@ -200,14 +228,14 @@ size_t rs_xsave_make_portable(const struct rs_context *context,
 {
 	const struct listing list = { .context = context, .layout = layout };
 	uint8_t enabled = 1 << X87 | 1 << SSE;
-	size_t size = LEGACY_SIZE + HEADER_SIZE;
+	size_t size = RS_XSAVE_LEAST + HEADER_SIZE;
 
-	if (!context->xsave || context->xsave_size < LEGACY_SIZE)
+	if (!context->xsave || context->xsave_size < RS_XSAVE_LEAST)
 		return 0;
 	memset(area, 0, RS_XSAVE_PORTABLE_SIZE);
 	memcpy(area, context->xsave, ENABLED_AT);
 	if (context->xsave_size < size)
-		return LEGACY_SIZE;
+		return RS_XSAVE_LEAST;
 	for (enum component component = YMM_HIGH; component <= ZMM_16_TO_31; component++) {
 		if (intel.size[component] == 0 || !has(&list, component, intel.size[component]))
 			continue;
@@ -216,7 +244,7 @@ size_t rs_xsave_make_portable(const struct rs_context *context,
 		size = intel.offset[component] + intel.size[component];
 	}
 	area[ENABLED_AT] = enabled;
-	area[LEGACY_SIZE] = context->xsave[LEGACY_SIZE] & enabled;
+	area[RS_XSAVE_LEAST] = context->xsave[RS_XSAVE_LEAST] & enabled;
 	return size;
 }
 
@@ -226,12 +254,26 @@ void rs_xsave_layout_guess(const uint8_t *area, size_t size, struct rs_xsave_lay
 	uint32_t shift = size < RS_XSAVE_PORTABLE_SIZE ? 256 : 0;
 
 	*layout = (struct rs_xsave_layout){ .useful_size = (uint32_t)size };
-	for (enum component component = YMM_HIGH; size > LEGACY_SIZE && component <= ZMM_16_TO_31;
-	     component++) {
+	for (enum component component = YMM_HIGH;
+	     size > RS_XSAVE_LEAST && component <= ZMM_16_TO_31; component++) {
 		if (intel.size[component] == 0 || !(area[ENABLED_AT] >> component & 1))
 			continue;
 		layout->offset[component] =
 			intel.offset[component] - (component == YMM_HIGH ? 0 : shift);
 		layout->size[component] = intel.size[component];
 	}
+}
+
+void rs_xsave_layout_read(struct rs_cursor in, struct rs_xsave_layout *layout)
+{
+	struct {
+		uint32_t component, size, offset, flags;
+	} entry;
+
+	*layout = (struct rs_xsave_layout){ .useful_size = UINT32_MAX }; /* no guess replaces it */
+	while (rs_cursor_copy(&in, &entry, sizeof entry))
+		if (entry.component >= YMM_HIGH && entry.component < RS_XSAVE_COMPONENTS) {
+			layout->offset[entry.component] = entry.offset;
+			layout->size[entry.component] = entry.size;
+		}
 }

@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <sys/user.h>
 
+#include "base/cursor.h"
+
 /* The values are those of enum rootscan_register_group. */
 enum rs_register_group {
 	RS_GROUP_CONTROL = 1 << 0, /* rip, rsp, eflags, cs, ss */
@@ -47,6 +49,11 @@ static inline uint64_t rs_pc(const struct rs_context *context)
 	return context->general.rip;
 }
 
+static inline void rs_set_pc(struct rs_context *context, uint64_t pc)
+{
+	context->general.rip = pc;
+}
+
 static inline uint64_t rs_sp(const struct rs_context *context)
 {
 	return context->general.rsp;
@@ -71,6 +78,32 @@ static inline uint64_t rs_call_argument(const struct rs_context *context, size_t
 	return (const uint64_t[]){ r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9 }[index];
 }
 
+/* What that call has returned, and where PTRACE_POKEUSER changes it. */
+static inline int64_t rs_call_result(const struct rs_context *context)
+{
+	return (int64_t)context->general.rax;
+}
+#define RS_CALL_RESULT_AT offsetof(struct user, regs.rax)
+
+/* Where PTRACE_PEEKUSER finds `debug`, and a bit for each but dr4 and dr5, which are aliases. */
+#define RS_DEBUG_REGISTERS_AT offsetof(struct user, u_debugreg)
+#define RS_DEBUG_REGISTERS 0xcfU
+
+/* From what /proc/PID/syscall shows: the call's number, its six arguments, sp and pc. */
+struct rs_context rs_context_of_call(const uint64_t words[9]);
+
+/* The words in which a thread tells of itself: rip, rsp, the callee-saved registers, fs_base. */
+#define RS_OWN_WORDS 9
+#define RS_SAVE_OWN_REGISTERS(words)                                                           \
+	__asm__ volatile(                                                                      \
+		"lea 0(%%rip), %%rax; mov %%rax, 0(%1); mov %%rsp, 8(%1)\n"                    \
+		"mov %%rbx, 16(%1); mov %%rbp, 24(%1); mov %%r12, 32(%1); mov %%r13, 40(%1)\n" \
+		"mov %%r14, 48(%1); mov %%r15, 56(%1); mov %%fs:0, %%rax; mov %%rax, 64(%1)"   \
+		: "=m"(words)                                                                  \
+		: "D"(words)                                                                   \
+		: "rax")
+struct rs_context rs_context_of_own(const uint64_t words[RS_OWN_WORDS]);
+
 /* The integer registers come first in `general`, and there are so many. */
 #define RS_INTEGER_WORDS (offsetof(struct user_regs_struct, orig_rax) / sizeof(uint64_t))
 
@@ -91,13 +124,19 @@ size_t rs_context_registers(const struct rs_context *context, const struct rs_xs
 			    uint32_t groups, struct rs_register out[RS_REGISTERS_MAX]);
 
 enum {
-	RS_XSAVE_PORTABLE_SIZE = 2688
+	RS_XSAVE_LEAST = sizeof(struct user_fpregs_struct), /* x87 and SSE alone: NT_PRFPREG */
+	RS_XSAVE_PORTABLE_SIZE = 2688,
+	RS_NT_VECTORS = 0x202,      /* NT_X86_XSTATE */
+	RS_NT_VECTOR_LAYOUT = 0x205 /* NT_X86_XSAVE_LAYOUT, from Linux 6.12 */
 };
 
 /* Writes the vector state at Intel's offsets, which every debugger reads. Gives its size, or 0. */
 size_t rs_xsave_make_portable(const struct rs_context *context,
 			      const struct rs_xsave_layout *layout,
 			      uint8_t area[RS_XSAVE_PORTABLE_SIZE]);
+
+/* From a note of type RS_NT_VECTOR_LAYOUT. */
+void rs_xsave_layout_read(struct rs_cursor in, struct rs_xsave_layout *layout);
 
 /* For a core file that does not state its layout: by the area's size and components. */
 void rs_xsave_layout_guess(const uint8_t *area, size_t size, struct rs_xsave_layout *layout);

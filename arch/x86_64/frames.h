@@ -10,10 +10,22 @@
 
 enum {
 	RS_SIGNAL_FRAME_WORDS = 30, /* as far as we read it */
+	RS_SYSCALL_SIZE = 2,
 	RS_FIBER_EXIT_BYTES = 16,
 	RS_EXIT_CODE_BYTES = 32,
 	RS_EXIT_FRAME_SIZE = 16,
 	RS_PADDED_CALL_BYTES = 9
+};
+
+/* Code by which a frame is known where it has no call frame information. */
+#define RS_SIGNAL_RETURN_CODE "\x48\xc7\xc0\x0f\0\0\0\x0f\x05" /* mov $15, %rax; syscall */
+#define RS_CLONE_CODE "\x0f\x05\x48\x85\xc0\x7c"               /* syscall; test %rax, %rax; jl */
+/* At these the return address is on top of the stack. */
+static const char *const rs_frameless_code[] = {
+	"\xff\x25",         /* the jump of a PLT entry */
+	"\xf3\x0f\x1e\xfa", /* endbr64 */
+	"\x55\x48\x89\xe5", /* push %rbp; mov %rsp, %rbp */
+	"\xc3",             /* ret */
 };
 
 /* A thread that never runs the program's code, as io_uring's workers. Its other registers are a

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "arch/x86_64/abi.h"
+#include "arch/x86_64/frames.h"
 #include "base/util.h"
 
 /* What a system call gives the kernel's signal code, and never the program. */
@@ -18,7 +19,7 @@ enum {
 };
 
 enum {
-	SYSCALL_SIZE = 2,
+	TRAP_FLAG = 0x100,
 	XSAVE_ALIGNMENT = 64,
 	XSAVE_LEAF = 0xd,
 	SOFTWARE_AT = 464, /* ptrace puts XCR0 there, and a frame its struct _fpx_sw_bytes */
@@ -54,31 +55,37 @@ static void find(uint64_t *stub, const char *pattern, size_t length, const uint8
 void rs_stubs_find(struct rs_stubs *stubs, const uint8_t *code, size_t size, uint64_t address)
 {
 	find(&stubs->call, "\x0f\x05\xc3", 3, code, size, address);
-	find(&stubs->sigreturn, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9, code, size, address);
+	find(&stubs->sigreturn, RS_SIGNAL_RETURN_CODE, sizeof RS_SIGNAL_RETURN_CODE - 1, code, size,
+	     address);
 	find(&stubs->sigreturn, "\xb8\x0f\0\0\0\x0f\x05", 7, code, size, address);
 }
 
-static bool gave(const struct user_regs_struct *general, int error)
+bool rs_can_enter_sigframe(const struct rs_context *registers)
 {
-	return (long long)general->orig_rax >= 0 && (long long)general->rax == -error;
+	return registers->general.cs == RS_USER_CS && !(registers->general.eflags & TRAP_FLAG);
 }
 
-bool rs_needs_restart_block(const struct user_regs_struct *general)
+static bool gave(const struct rs_context *registers, int error)
 {
-	return gave(general, ERESTART_RESTARTBLOCK);
+	return rs_call_number(registers) >= 0 && rs_call_result(registers) == -error;
+}
+
+bool rs_needs_restart_block(const struct rs_context *registers)
+{
+	return gave(registers, ERESTART_RESTARTBLOCK);
 }
 
 /* rt_sigreturn restarts nothing, so the frame has to show the restart as done. */
-static struct user_regs_struct restarted(struct user_regs_struct general)
+static struct rs_context restarted(struct rs_context registers)
 {
-	if (rs_needs_restart_block(&general)) {
-		general.rax = (uint64_t)-EINTR;
-	} else if (gave(&general, ERESTARTSYS) || gave(&general, ERESTARTNOINTR) ||
-		   gave(&general, ERESTARTNOHAND)) {
-		general.rax = general.orig_rax;
-		general.rip -= SYSCALL_SIZE;
+	if (rs_needs_restart_block(&registers)) {
+		registers.general.rax = (uint64_t)-EINTR;
+	} else if (gave(&registers, ERESTARTSYS) || gave(&registers, ERESTARTNOINTR) ||
+		   gave(&registers, ERESTARTNOHAND)) {
+		registers.general.rax = registers.general.orig_rax;
+		registers.general.rip -= RS_SYSCALL_SIZE;
 	}
-	return general;
+	return registers;
 }
 
 static struct frame frame_of(struct user_regs_struct general, uint64_t blocked,
@@ -145,11 +152,12 @@ static void put_xsave(uint8_t *area, const struct rs_thread_state *state)
 void rs_sigframes_build(struct rs_sigframes *frames, const struct rs_thread_state *state,
 			const struct rs_stubs *stubs)
 {
-	uint64_t top = rs_hot_end(state->general.rsp);
+	uint64_t top = rs_hot_end(rs_sp(&state->registers));
 	uint64_t xsave_at = rs_align_down(top - state->xsave_size - RS_WORD, XSAVE_ALIGNMENT);
-	struct frame back = frame_of(restarted(state->general), state->blocked, stubs);
-	struct frame out = frame_of(rs_registers_for_call(state->general, stubs, top, SYS_exit,
-							  (const uint64_t[4]){ 0 }),
+	struct frame back = frame_of(restarted(state->registers).general, state->blocked, stubs);
+	struct frame out = frame_of(rs_registers_for_call(state->registers, stubs, top, SYS_exit,
+							  (const uint64_t[4]){ 0 })
+					    .general,
 				    UINT64_MAX, stubs);
 	uint8_t *bytes = (uint8_t *)frames->words;
 
@@ -164,25 +172,24 @@ void rs_sigframes_build(struct rs_sigframes *frames, const struct rs_thread_stat
 	put_xsave(bytes + sizeof back + sizeof out, state);
 }
 
-struct user_regs_struct rs_registers_for_call(struct user_regs_struct general,
-					      const struct rs_stubs *stubs, uint64_t sp,
-					      uint64_t number, const uint64_t arguments[4])
+struct rs_context rs_registers_for_call(struct rs_context registers, const struct rs_stubs *stubs,
+					uint64_t sp, uint64_t number, const uint64_t arguments[4])
 {
-	general.rip = stubs->call;
-	general.rsp = sp;
-	general.rax = number;
-	general.orig_rax = UINT64_MAX; /* in no system call, so that none is restarted */
-	general.rdi = arguments[0];
-	general.rsi = arguments[1];
-	general.rdx = arguments[2];
-	general.r10 = arguments[3];
-	return general;
+	registers.general.rip = stubs->call;
+	registers.general.rsp = sp;
+	registers.general.rax = number;
+	registers.general.orig_rax = UINT64_MAX; /* in no system call, so that none is restarted */
+	registers.general.rdi = arguments[0];
+	registers.general.rsi = arguments[1];
+	registers.general.rdx = arguments[2];
+	registers.general.r10 = arguments[3];
+	return registers;
 }
 
-bool rs_registers_enter_call(const struct user_regs_struct *now,
-			     const struct user_regs_struct *given)
+bool rs_registers_enter_call(const struct rs_context *now, const struct rs_context *given)
 {
-	return now->rip == given->rip + SYSCALL_SIZE && now->orig_rax == given->rax &&
-	       now->rdi == given->rdi && now->rsi == given->rsi && now->rdx == given->rdx &&
-	       now->r10 == given->r10;
+	return now->general.rip == given->general.rip + RS_SYSCALL_SIZE &&
+	       now->general.orig_rax == given->general.rax &&
+	       now->general.rdi == given->general.rdi && now->general.rsi == given->general.rsi &&
+	       now->general.rdx == given->general.rdx && now->general.r10 == given->general.r10;
 }

@@ -4,7 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/user.h>
+
+#include "arch/x86_64/context.h"
 
 enum {
 	RS_XSAVE_MOST = 12288, /* with AMX, an area has 11,008 bytes */
@@ -25,7 +26,7 @@ enum {
 };
 
 struct rs_thread_state {
-	struct user_regs_struct general;
+	struct rs_context registers;
 	uint64_t blocked;
 	uint8_t xsave[RS_XSAVE_MOST]; /* all of NT_X86_XSTATE */
 	size_t xsave_size;
@@ -43,15 +44,16 @@ struct rs_sigframes {
 void rs_sigframes_build(struct rs_sigframes *frames, const struct rs_thread_state *state,
 			const struct rs_stubs *stubs);
 
+/* False if the thread single-steps itself or runs 32-bit code. */
+bool rs_can_enter_sigframe(const struct rs_context *registers);
+
 /* Whether the thread is in a timed wait that only the kernel can resume. rt_sigreturn makes it
  * forget how, so the frame ends such a wait with EINTR. */
-bool rs_needs_restart_block(const struct user_regs_struct *general);
+bool rs_needs_restart_block(const struct rs_context *registers);
 
 /* Registers that run the system call `number` at the stub, and then return through `sp`. */
-struct user_regs_struct rs_registers_for_call(struct user_regs_struct general,
-					      const struct rs_stubs *stubs, uint64_t sp,
-					      uint64_t number, const uint64_t arguments[4]);
+struct rs_context rs_registers_for_call(struct rs_context registers, const struct rs_stubs *stubs,
+					uint64_t sp, uint64_t number, const uint64_t arguments[4]);
 
 /* Whether a thread that was given such registers is now at the entry of just that call. */
-bool rs_registers_enter_call(const struct user_regs_struct *now,
-			     const struct user_regs_struct *given);
+bool rs_registers_enter_call(const struct rs_context *now, const struct rs_context *given);

@@ -1,13 +1,10 @@
 /* The references among the arguments of a call that a transition Frame holds up. */
 #pragma once
 
+#include "arch/arch.h"
 #include "libclr/formats/input.h"
 
-/* A TransitionBlock: rdi, rsi, rdx, rcx, r8 and r9, six callee-saved registers, the return
- * address, and then the arguments on the stack. */
 enum {
-	RS_TRANSITION_REGISTERS = 6,
-	RS_TRANSITION_STACK = 104,
 	RS_ARGUMENTS_MOST = 256, /* with more, the result is RS_DECODE_CANNOT_TELL */
 };
 

@@ -1,26 +1,13 @@
 /* The header, the safe points, the ranges and the slot table. */
 #include "libclr/formats/gcinfo_parts.h"
 
-#include "base/util.h"
+#include "arch/arch.h"
 
 enum {
-	RBP = 5,
-	RSP = 4,
-	REGISTERS = 16,
 	WORD = 8,
 	MOST_FRAME_WORDS = 1 << 27,
 	RETIRED_FLAGS = 0x2 | 0x8, /* of earlier versions, with fields of their own */
 };
-
-const char *rs_gc_register_name(unsigned reg)
-{
-	static const char *const names[] = {
-		"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi",
-		"r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"
-	};
-
-	return reg < RS_COUNT(names) ? names[reg] : NULL;
-}
 
 static uint32_t read_at_most(struct rs_bits *bits, enum rs_gc_number base, uint32_t most)
 {
@@ -87,11 +74,12 @@ static void read_frame_fields(struct describer *to)
 	if (context)
 		info->generics_context = read_place(to, RS_GC_FIELD_GENERICS_CONTEXT);
 	if (info->flags & RS_GCINFO_FRAME_REGISTER)
-		info->frame_register = list(
-			to, RS_GC_FIELD_FRAME_REGISTER,
-			info->slim ? RBP
-				   : read_at_most(bits, RS_GC_BASE_FRAME_REGISTER, REGISTERS - 1) ^
-					     RBP);
+		info->frame_register =
+			list(to, RS_GC_FIELD_FRAME_REGISTER,
+			     info->slim ? RS_FRAME_REGISTER
+					: read_at_most(bits, RS_GC_BASE_FRAME_REGISTER,
+						       RS_INTEGERS - 1) ^
+						  RS_FRAME_REGISTER);
 	if (info->flags & RS_GCINFO_EDIT_AND_CONTINUE)
 		info->edit_and_continue_area =
 			read_count(to, RS_GC_FIELD_EDIT_AREA, RS_GC_BASE_EDIT_AREA, INT32_MAX);
@@ -168,10 +156,10 @@ static void read_slot_counts(struct rs_gcinfo *info, struct rs_bits *bits)
 static void read_register(struct rs_bits *bits, bool is_step, struct rs_gc_slot *slot)
 {
 	uint32_t reg =
-		is_step ? slot->reg + read_at_most(bits, RS_GC_BASE_REGISTER_STEP, REGISTERS) + 1
+		is_step ? slot->reg + read_at_most(bits, RS_GC_BASE_REGISTER_STEP, RS_INTEGERS) + 1
 			: rs_bits_unsigned(bits, RS_GC_BASE_REGISTER);
 
-	rs_bits_require(bits, reg < REGISTERS && reg != RSP);
+	rs_bits_require(bits, reg < RS_INTEGERS && reg != RS_STACK_REGISTER);
 	slot->base = RS_GC_IN_REGISTER;
 	slot->reg = (uint8_t)reg;
 }

@@ -154,6 +154,3 @@ struct rs_gc_frame {
  * scratch registers alive, such as a write barrier. */
 enum rs_decoded rs_gcinfo_live(const struct rs_gcinfo *info, const struct rs_gc_frame *frame,
 			       struct rs_gc_slots *slots);
-
-/* "rax" for 0, and so on; NULL above 15. */
-const char *rs_gc_register_name(unsigned reg);

@@ -1,12 +1,7 @@
 /* The slots that one frame reports. */
 #include "libclr/formats/gcinfo_parts.h"
 
-#include "base/util.h"
-
-enum {
-	/* rbx, rbp and r12 to r15 */
-	CALLEE_SAVED = 1 << 3 | 1 << 5 | 0xf << 12
-};
+#include "arch/arch.h"
 
 static uint64_t address_of(const struct rs_gc_slot *slot, const struct rs_gc_frame *frame)
 {
@@ -22,7 +17,7 @@ static bool is_scratch(const struct rs_gcinfo *info, const struct rs_gc_frame *f
 		       const struct rs_gc_slot *slot)
 {
 	if (slot->base == RS_GC_IN_REGISTER)
-		return !(CALLEE_SAVED >> slot->reg & 1);
+		return rs_saved_index(slot->reg) < 0;
 	return slot->address < frame->sp + info->outgoing_area;
 }
 

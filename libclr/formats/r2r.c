@@ -1,10 +1,10 @@
 #include "libclr/formats/r2r.h"
 
+#include "arch/arch.h"
 #include "libclr/formats/gcinfo.h"
 
 enum {
 	R2R_MAGIC = 0x525452,
-	LINUX_X86_64 = 0x8664 ^ 0x7b79,
 	MOST_SECTIONS = 256,
 	MOST_IMPORT_SECTIONS = 256,
 	IMPORT_SECTION_SIZE = 20,
@@ -49,7 +49,7 @@ enum rs_decoded rs_r2r_open(struct rs_r2r *r2r, const struct rs_pe *pe)
 	struct rs_bits bits = rs_pe_bits(pe, pe->native_header.rva);
 
 	*r2r = (struct rs_r2r){ .pe = *pe };
-	if (pe->native_header.size == 0 || pe->machine != LINUX_X86_64)
+	if (pe->native_header.size == 0 || pe->machine != RS_R2R_MACHINE)
 		return RS_DECODE_ABSENT;
 	rs_bits_require(&bits, rs_bits_read(&bits, 32) == R2R_MAGIC);
 	r2r->major = (uint16_t)rs_bits_read(&bits, 16);

@@ -43,21 +43,22 @@ static bool sets_going(uint64_t request)
 static bool is_step(struct walk *walk, pid_t tid)
 {
 	struct __ptrace_syscall_info info = { 0 };
-	struct user_regs_struct call;
+	struct rs_context call;
 
 	assert_true(rs_trace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, (uintptr_t)&info) > 0);
 	assert_true(rs_trace_registers(tid, &call));
-	walk->done = call.orig_rax == SYS_clone && !(call.rdi & CLONE_THREAD); /* the analyser */
-	if (call.orig_rax != SYS_ptrace)
+	walk->done = call.general.orig_rax == SYS_clone &&
+		     !(call.general.rdi & CLONE_THREAD); /* the analyser */
+	if (call.general.orig_rax != SYS_ptrace)
 		return false;
-	walk->request = call.rdi;
+	walk->request = call.general.rdi;
 	if (info.op != PTRACE_SYSCALL_INFO_ENTRY)
-		return sets_going(call.rdi) && walk->scenario->every_step;
-	walk->pokes = call.rdi == PTRACE_POKEDATA ? walk->pokes + 1 : 0;
+		return sets_going(call.general.rdi) && walk->scenario->every_step;
+	walk->pokes = call.general.rdi == PTRACE_POKEDATA ? walk->pokes + 1 : 0;
 	if (walk->pokes > 0)
 		return walk->scenario->every_step && (walk->pokes - 1) % walk->poke_stride == 0;
-	return walk->scenario->every_step || sets_going(call.rdi) || call.rdi == PTRACE_SETREGS ||
-	       call.rdi == PTRACE_SETSIGMASK;
+	return walk->scenario->every_step || sets_going(call.general.rdi) ||
+	       call.general.rdi == PTRACE_SETREGS || call.general.rdi == PTRACE_SETSIGMASK;
 }
 
 /* Gives the thread that waits there. */
