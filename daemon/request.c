@@ -37,7 +37,7 @@ static int check_hold(const struct rs_capture_request *request, struct rs_error 
 			       "streaming needs a hold of all threads, and copies no memory; use "
 			       "rootscan_suspend() on another process, without "
 			       "ROOTSCAN_CAPTURE_ALL_MEMORY");
-	if (request->caller_tid != 0 && request->caller_register_count < RS_CALLER_REGISTERS)
+	if (request->caller_tid != 0 && request->caller_register_count < RS_OWN_WORDS)
 		return rs_fail(err, RS_EINVAL,
 			       "the calling thread's registers are missing; see docs/protocol.md");
 	return RS_OK;
@@ -181,24 +181,12 @@ static int add_threads(const struct rs_target *target, const pid_t *ids, size_t 
 static int add_caller(const struct rs_capture_request *request, struct rs_capture_plan *plan,
 		      struct rs_error *err)
 {
-	const uint64_t *words = request->caller_registers;
-
 	if (add_threads(plan->target, &request->caller_tid, 1, &plan->spared, err) < 0)
 		return err->code;
 	plan->caller = (struct rs_thread){
 		.tid = plan->spared.at[0],
 		.main = plan->spared.at[0] == plan->target->pid,
-		.context = { .groups = RS_GROUPS_GENERAL,
-			     .general = { .rip = words[0],
-					  .rsp = words[1],
-					  .rbx = words[2],
-					  .rbp = words[3],
-					  .r12 = words[4],
-					  .r13 = words[5],
-					  .r14 = words[6],
-					  .r15 = words[7],
-					  .fs_base = words[8],
-					  .orig_rax = UINT64_MAX } },
+		.context = rs_context_of_own(request->caller_registers),
 	};
 	return RS_OK;
 }

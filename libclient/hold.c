@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "arch/arch.h"
 #include "libclient/client.h"
 
 /* Reads the answer to its end, waiting even if the client otherwise does not. */
@@ -25,20 +26,14 @@ static int await_answer(struct rootscan_client *client,
 int rootscan_suspend(struct rootscan_client *client, pid_t pid,
 		     const struct rootscan_capture_opts *opts)
 {
-	uint64_t registers[RS_CALLER_REGISTERS];
+	uint64_t registers[RS_OWN_WORDS];
 	struct rs_capture_request request = { .pid = pid, .hold = 1 };
 
 	if (!client)
 		return RS_EINVAL;
 	/* What our callers keep in registers is either still there, or saved above this stack
 	 * pointer. That frame lasts until the answer has come, since `request` lives in it. */
-	__asm__ volatile(
-		"lea 0(%%rip), %%rax; mov %%rax, 0(%1); mov %%rsp, 8(%1)\n"
-		"mov %%rbx, 16(%1); mov %%rbp, 24(%1); mov %%r12, 32(%1); mov %%r13, 40(%1)\n"
-		"mov %%r14, 48(%1); mov %%r15, 56(%1); mov %%fs:0, %%rax; mov %%rax, 64(%1)"
-		: "=m"(registers)
-		: "D"(registers)
-		: "rax");
+	RS_SAVE_OWN_REGISTERS(registers);
 	if (pid > 0 && tgkill(getpid(), pid, 0) == 0) {
 		request.caller_tid = gettid();
 		request.caller_registers = registers;

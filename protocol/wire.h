@@ -73,10 +73,6 @@ struct rs_capture_request {
 	size_t caller_register_count;
 };
 
-enum {
-	RS_CALLER_REGISTERS = 9
-};
-
 struct rs_read_request {
 	uint64_t address;
 	uint64_t size;
