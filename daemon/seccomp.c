@@ -4,13 +4,12 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <signal.h>
-#include <stddef.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
-#include <sys/user.h>
 
+#include "arch/arch.h"
 #include "base/util.h"
 #include "daemon/sandbox.h"
 #include "libthread/pages.h"
@@ -89,8 +88,7 @@ static const struct rule rules[] = {
 	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_DETACH)),
 	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_GETREGSET)),
 	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_PEEKUSER)),
-	ALLOW_IF_BOTH(RS_TRACER, ptrace, IS(0, PTRACE_POKEUSER),
-		      IS(2, offsetof(struct user, regs.rax))),
+	ALLOW_IF_BOTH(RS_TRACER, ptrace, IS(0, PTRACE_POKEUSER), IS(2, RS_CALL_RESULT_AT)),
 	ALLOW(RS_TRACER, process_vm_readv),
 	ALLOW(RS_TRACER, pidfd_open),
 	ALLOW_IF(RS_TRACER, ioctl, IS(1, RS_PAGEMAP_SCAN)),
