@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "arch/arch.h"
 #include "base/util.h"
 #include "cli/commands/diff/verdicts.h"
 #include "cli/session/session.h"
@@ -13,8 +14,6 @@
 #define STATE(name) ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_##name)
 
 enum {
-	/* Where the x86-64 ABI keeps the stack protector's value, from a thread's fs_base. */
-	CANARY_OFFSET = 0x28,
 	MOST_OWNERS = 10000
 };
 
@@ -145,19 +144,19 @@ static uint64_t read_run_mark(struct rootscan_client *client)
 	const struct rootscan_threads_opts opts = { .size = sizeof opts,
 						    .registers = ROOTSCAN_REGISTERS_SEGMENT };
 	const struct rootscan_record *record;
-	uint64_t fs_base = 0;
+	uint64_t tcb = 0;
 	uint64_t mark;
 	int rc = rootscan_ask_threads(client, &opts);
 
-	while (rc >= 0 && !fs_base && (rc = session_next(client, &record)) > 0) {
+	while (rc >= 0 && !tcb && (rc = session_next(client, &record)) > 0) {
 		if (record->type != ROOTSCAN_RECORD_THREAD)
 			continue;
 		const struct rootscan_register *reg =
-			rootscan_thread_register(record->thread, "fs_base");
+			rootscan_thread_register(record->thread, RS_THREAD_POINTER_NAME);
 
-		fs_base = reg ? reg->value[0] : 0;
+		tcb = reg ? reg->value[0] : 0;
 	}
-	if (!fs_base || rootscan_read(client, fs_base + CANARY_OFFSET, &mark, sizeof mark) < 0)
+	if (!tcb || rootscan_read(client, tcb + RS_CANARY_AT, &mark, sizeof mark) < 0)
 		return 0;
 	return mark;
 }
