@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "arch/arch.h"
 #include "base/util.h"
 #include "cli/output/status.h"
 
@@ -40,19 +41,14 @@ const struct rootscan_gc_slot *gc_table_slot(const struct gc_table *table, uint3
 
 const char *gc_register_name(uint32_t reg)
 {
-	static const char *const names[] = {
-		"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi",
-		"r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"
-	};
-
-	return reg < RS_COUNT(names) ? names[reg] : "?";
+	return reg < RS_INTEGERS ? rs_integers[reg].name : "?";
 }
 
 const char *gc_slot_place(const struct rootscan_gc_slot *slot, char text[GC_PLACE_SIZE])
 {
 	const char *base = slot->base == ROOTSCAN_GC_BASE_CALLER_SP ? "caller_sp"
-			   : slot->base == ROOTSCAN_GC_BASE_SP      ? "rsp"
-								    : gc_register_name(slot->reg);
+			   : slot->base == ROOTSCAN_GC_BASE_SP ? gc_register_name(RS_STACK_REGISTER)
+							       : gc_register_name(slot->reg);
 
 	if (slot->base == ROOTSCAN_GC_BASE_NONE)
 		snprintf(text, GC_PLACE_SIZE, "%s", base);
