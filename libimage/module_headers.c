@@ -36,7 +36,7 @@ static bool read_segments(struct rs_image *image, struct rs_module_state *state,
 
 	if (!read_loaded(image, state, start, &header, sizeof header) ||
 	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
-	    header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64 ||
+	    header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != RS_ELF_MACHINE ||
 	    (header.e_type != ET_EXEC && header.e_type != ET_DYN) ||
 	    header.e_phentsize != sizeof(Elf64_Phdr) || header.e_phnum > SEGMENTS_MAX ||
 	    header.e_phoff >= ADDRESS_LIMIT)
