@@ -37,7 +37,3 @@ static inline bool rs_clr_is_funclet(const struct rs_clr_code *code)
 struct rs_clr_addresses {
 	RS_ARRAY_OF(uint64_t);
 };
-
-/* Appends the start of every method that was compiled just in time, each tier on its own. Free the
- * list with rs_array_free. False if memory ran out. */
-bool rs_clr_list_jitted(struct rs_clr *clr, struct rs_clr_addresses *starts);

@@ -100,7 +100,6 @@ static bool list_heap(struct rs_clr *clr, uint64_t heap, struct rs_clr_addresses
 	uint64_t first = rs_clr_get(clr, heap, RS_CLR_HEAP_START);
 	uint64_t address = rs_clr_get(clr, heap, RS_CLR_HEAP_END);
 	uint64_t faults = clr->faults;
-	struct rs_clr_code code;
 
 	if (address - first > UINT32_MAX)
 		return true;
@@ -111,7 +110,7 @@ static bool list_heap(struct rs_clr *clr, uint64_t heap, struct rs_clr_addresses
 			address = rs_align_down(address, UNIT) - (address >= UNIT);
 			continue;
 		}
-		if (rs_clr_find_code(clr, start, &code) && !rs_array_push(starts, start))
+		if (!rs_array_push(starts, start))
 			return false;
 		faults = clr->faults;
 		address = start - 1;

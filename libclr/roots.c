@@ -45,14 +45,6 @@ static void free_job(struct job *job)
 	rs_ranges_free(&job->targets);
 }
 
-void rs_clr_add_root(struct rs_clr_scan *scan, struct rs_clr_root root)
-{
-	root.conservative |= scan->roots->collecting;
-	root.method = root.method ? root.method : "";
-	if (root.value != 0 && !rs_array_push(scan->roots, root))
-		scan->clr->out_of_memory = true;
-}
-
 static bool list_objects(struct job *job)
 {
 	const struct rs_mappings *mappings = &job->scan.subject->image->mappings;

@@ -88,7 +88,13 @@ static inline void rs_clr_note_doubt(struct rs_clr_scan *scan, enum rs_clr_doubt
 }
 
 /* Leaves out a null reference. A lack of memory is noted in `clr`, as by all that follow. */
-void rs_clr_add_root(struct rs_clr_scan *scan, struct rs_clr_root root);
+static inline void rs_clr_add_root(struct rs_clr_scan *scan, struct rs_clr_root root)
+{
+	root.conservative |= scan->roots->collecting;
+	root.method = root.method ? root.method : "";
+	if (root.value != 0 && !rs_array_push(scan->roots, root))
+		scan->clr->out_of_memory = true;
+}
 
 /* Adds the roots that the walked stack declares, and lists what is doubted. */
 void rs_clr_scan_precisely(struct rs_clr_scan *scan);

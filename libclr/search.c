@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "libclr/assemblies.h"
+#include "libclr/code_map.h"
 #include "libclr/formats/gcinfo.h"
 #include "libclr/formats/r2r_names.h"
 #include "libclr/name_pattern.h"

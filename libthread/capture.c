@@ -219,14 +219,6 @@ static int finish(struct attempt *attempt, struct rs_error *err)
 	return rs_copy_commit(&attempt->copy, image, err);
 }
 
-void rs_capture_count_stop(struct rs_capture_cost *cost, const struct rs_stop *stop)
-{
-	cost->stops += stop->began_us != 0;
-	cost->pause_us += stop->pause_us;
-	cost->restarted_waits += stop->restarted_waits;
-	cost->interrupted_waits += stop->interrupted_waits;
-}
-
 static void account(const struct attempt *attempt, struct rs_capture_cost *cost)
 {
 	rs_capture_count_stop(cost, &attempt->stop);

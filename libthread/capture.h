@@ -9,9 +9,9 @@
 #include "libthread/exit_watch.h"
 #include "libthread/proc.h"
 #include "libthread/space.h"
+#include "libthread/stop.h"
 #include "libthread/target.h"
 
-struct rs_stop;
 struct rs_capture_cost;
 
 struct rs_capture_plan {
@@ -65,7 +65,13 @@ struct rs_capture_cost {
 	char why_zombie[200]; /* if the child of any fork could not be reaped */
 };
 
-void rs_capture_count_stop(struct rs_capture_cost *cost, const struct rs_stop *stop);
+static inline void rs_capture_count_stop(struct rs_capture_cost *cost, const struct rs_stop *stop)
+{
+	cost->stops += stop->began_us != 0;
+	cost->pause_us += stop->pause_us;
+	cost->restarted_waits += stop->restarted_waits;
+	cost->interrupted_waits += stop->interrupted_waits;
+}
 
 /* Fills an empty image, and opens `space` for reading more later. Adds to `cost`, even when it
  * fails; the image is then empty again. */

@@ -5,6 +5,7 @@
 #include "analyser/dotnet.h"
 #include "arch/arch.h"
 #include "libclr/assemblies.h"
+#include "libclr/code_map.h"
 #include "librecord/read.h"
 #include "tests/fuzz/fuzz.h"
 
