@@ -18,7 +18,8 @@
 /* Above the TCB lie only padding for the TLS's alignment. */
 #define MOST_ABOVE (3 * RS_PAGE)
 
-bool rs_is_tcb(const struct rs_memory *memory, uint64_t address)
+/* .assume.tcb: the x86-64 TLS ABI makes the first word point to itself. */
+static bool is_tcb(const struct rs_memory *memory, uint64_t address)
 {
 	uint64_t first;
 
@@ -53,12 +54,13 @@ pid_t rs_tcb_own_id(const struct rs_memory *memory, uint64_t tcb)
 
 	if (rs_musl_thread_read(memory, tcb, &musl))
 		return musl.tid;
-	if (rs_is_tcb(memory, tcb))
+	if (is_tcb(memory, tcb))
 		rs_memory_read(memory, tcb + RS_GLIBC_TID_AT, &tid, sizeof tid);
 	return tid;
 }
 
-struct rs_range rs_tcb_keys(const struct rs_memory *memory, uint64_t tcb)
+/* glibc's first table of the values of keys; empty if there is none. */
+static struct rs_range first_keys(const struct rs_memory *memory, uint64_t tcb)
 {
 	uint64_t word;
 
@@ -111,7 +113,7 @@ struct rs_tls_vector rs_tcb_tls_vector(const struct rs_memory *memory, uint64_t 
 
 	/* musl has a list's link where glibc has a second pointer to itself. */
 	if (word_at(memory, tcb + 2 * RS_WORD) == tcb &&
-	    word_at(memory, tcb + RS_GLIBC_LINKS_AT) != 0 && rs_tcb_keys(memory, tcb).end != 0)
+	    word_at(memory, tcb + RS_GLIBC_LINKS_AT) != 0 && first_keys(memory, tcb).end != 0)
 		vector.count =
 			rs_min(word_at(memory, vector.address - ENTRY_SIZE), MOST_TLS_MODULES);
 	return vector;
@@ -192,7 +194,7 @@ static void find_parts(const struct rs_memory *memory, struct rs_tcb *tcb, uint6
 	} else {
 		tcb->size = RS_TCB_SIZE;
 		tcb->static_tls = static_tls(memory, tcb->address, most_tls);
-		tcb->keys = rs_tcb_keys(memory, tcb->address);
+		tcb->keys = first_keys(memory, tcb->address);
 		tcb->more_keys = tcb->keys.end != 0;
 	}
 }
@@ -210,7 +212,7 @@ int rs_tcbs_list(struct rs_subject *subject, struct rs_tcbs *tcbs, struct rs_err
 				      .thread = &image->threads.at[i] };
 
 		if (!rs_is_kernel_worker(&own.thread->context) &&
-		    rs_is_tcb(&image->memory, own.address) && !rs_array_push(tcbs, own))
+		    is_tcb(&image->memory, own.address) && !rs_array_push(tcbs, own))
 			return rs_fail_memory(err);
 	}
 	rs_array_sort(tcbs, compare_tcbs);

@@ -7,9 +7,6 @@
 /* glibc's struct pthread has about 2,300 bytes, and musl's 200. */
 #define RS_TCB_SIZE UINT64_C(2304)
 
-/* .assume.tcb: the x86-64 TLS ABI makes the first word point to itself. */
-bool rs_is_tcb(const struct rs_memory *memory, uint64_t address);
-
 /* The block that holds the thread's stack, its static TLS and the TCB, with any guard.
  * musl may keep the last two elsewhere. Empty if the TCB names none, as a main thread's does
  * not. */
@@ -23,10 +20,6 @@ struct rs_life rs_tcb_life(const struct rs_memory *memory, uint64_t tcb);
 enum {
 	RS_KEY_TABLES = 32
 };
-
-/* glibc's first table of the values of keys. The pointers to all RS_KEY_TABLES tables follow it.
- * Empty if there is none. */
-struct rs_range rs_tcb_keys(const struct rs_memory *memory, uint64_t tcb);
 
 /* glibc's dtv, which says where each module's TLS is. Its entries count from 1. */
 struct rs_tls_vector {

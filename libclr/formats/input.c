@@ -16,22 +16,6 @@ const char *rs_decoded_text(enum rs_decoded result)
 	return texts[result];
 }
 
-static size_t read_own_bytes(void *context, uint64_t address, void *into, size_t length)
-{
-	struct rs_cursor bytes = *(const struct rs_cursor *)context;
-
-	if (!rs_cursor_skip(&bytes, address))
-		return 0;
-	length = rs_min(length, bytes.left);
-	rs_cursor_copy(&bytes, into, length);
-	return length;
-}
-
-struct rs_input rs_input_over(struct rs_cursor *bytes)
-{
-	return (struct rs_input){ read_own_bytes, bytes };
-}
-
 size_t rs_input_peek(const struct rs_input *input, uint64_t address, void *into, size_t length)
 {
 	const uint64_t page = 4 * RS_KIB;

@@ -6,8 +6,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/cursor.h"
-
 enum rs_decoded {
 	RS_DECODED,
 	RS_DECODE_ABSENT,      /* the input is sound, and has no such thing */
@@ -27,9 +25,6 @@ struct rs_input {
 	size_t (*read)(void *context, uint64_t address, void *into, size_t length);
 	void *context;
 };
-
-/* Bytes of our own, at address 0. `bytes` must outlive the input. */
-struct rs_input rs_input_over(struct rs_cursor *bytes);
 
 /* False unless all of it is readable. */
 bool rs_input_copy(const struct rs_input *input, uint64_t address, void *into, size_t length);

@@ -1,4 +1,6 @@
 /* Finding the streams and the rows. */
+#include <string.h>
+
 #include "base/util.h"
 #include "libclr/formats/elements.h"
 #include "libclr/formats/metadata_tables.h"
@@ -254,11 +256,6 @@ enum rs_decoded rs_metadata_open(struct rs_metadata *metadata, const struct rs_p
 	if (!rs_bits_good(&bits))
 		*metadata = (struct rs_metadata){ .input = pe->input };
 	return bits.result;
-}
-
-uint32_t rs_metadata_rows(const struct rs_metadata *metadata, enum rs_token_kind kind)
-{
-	return metadata->tables[kind >> 24].rows;
 }
 
 enum rs_decoded rs_metadata_read_row(const struct rs_metadata *metadata, uint32_t token,

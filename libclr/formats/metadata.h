@@ -39,14 +39,9 @@ struct rs_metadata {
 /* Reads a page or two. Does not keep `pe`. */
 enum rs_decoded rs_metadata_open(struct rs_metadata *metadata, const struct rs_pe *pe);
 
-uint32_t rs_metadata_rows(const struct rs_metadata *metadata, enum rs_token_kind kind);
-
 /* A name is the target's text, in UTF-8 if it is sound. One that does not fit is cut short; after
  * a failure it is empty. A token without a row is RS_DECODE_ABSENT. */
 
-/* "System.Private.CoreLib.dll" */
-enum rs_decoded rs_metadata_module_name(const struct rs_metadata *metadata, char *name,
-					size_t size);
 /* "System.Collections.Generic.List`1+Enumerator", for a TypeDef or a TypeRef. */
 enum rs_decoded rs_metadata_type_name(const struct rs_metadata *metadata, uint32_t token,
 				      char *name, size_t size);
@@ -64,13 +59,3 @@ enum rs_decoded rs_metadata_method_owner(const struct rs_metadata *metadata, uin
 /* Of a MethodDef or a MemberRef; see signature.h. */
 enum rs_decoded rs_metadata_signature(const struct rs_metadata *metadata, uint32_t token,
 				      struct rs_blob *signature);
-
-enum rs_type_kind {
-	RS_TYPE_CLASS, /* or an interface */
-	RS_TYPE_STRUCT,
-	RS_TYPE_ENUM,
-};
-
-/* Of a TypeDef, by the name of its base type. */
-enum rs_decoded rs_metadata_type_kind(const struct rs_metadata *metadata, uint32_t token,
-				      enum rs_type_kind *kind);

@@ -1,9 +1,7 @@
-/* The names of modules, types and methods. */
-#include "libclr/formats/elements.h"
+/* The names of types and methods. */
 #include "libclr/formats/metadata_tables.h"
 
 enum {
-	MODULE_TOKEN = 1,
 	MOST_NESTING = 32,
 	SCOPE_IS_TYPE_REF = 3,
 	VISIBILITY = 7,
@@ -115,14 +113,6 @@ static void add_type(struct name *name, uint32_t token)
 	}
 }
 
-enum rs_decoded rs_metadata_module_name(const struct rs_metadata *metadata, char *name, size_t size)
-{
-	struct name built = { .metadata = metadata, .text = name, .size = size };
-
-	add_cell(&built, MODULE_TOKEN, RS_MODULE_NAME);
-	return finish(&built);
-}
-
 enum rs_decoded rs_metadata_type_name(const struct rs_metadata *metadata, uint32_t token,
 				      char *name, size_t size)
 {
@@ -155,29 +145,4 @@ enum rs_decoded rs_metadata_method_name(const struct rs_metadata *metadata, uint
 		add_cell(&built, token, RS_METHOD_DEF_NAME);
 	}
 	return finish(&built);
-}
-
-enum rs_decoded rs_metadata_type_kind(const struct rs_metadata *metadata, uint32_t token,
-				      enum rs_type_kind *kind)
-{
-	char own[sizeof "System.ValueType" + 1], base[sizeof own];
-	struct rs_metadata_row row;
-	enum rs_decoded result = token >> 24 == RS_TOKEN_TYPE_DEF >> 24
-					 ? rs_metadata_read_row(metadata, token, &row)
-					 : RS_DECODE_ABSENT;
-
-	*kind = RS_TYPE_CLASS;
-	if (result != RS_DECODED)
-		return result;
-	result = rs_metadata_type_name(metadata, rs_type_token(row.cells[RS_TYPE_DEF_BASE]), base,
-				       sizeof base);
-	if (result == RS_DECODE_ABSENT) /* it has no base, or a generic one */
-		return RS_DECODED;
-	if (strcmp(base, "System.Enum") == 0)
-		*kind = RS_TYPE_ENUM;
-	if (strcmp(base, "System.ValueType") != 0)
-		return result;
-	result = rs_metadata_type_name(metadata, token, own, sizeof own);
-	*kind = strcmp(own, "System.Enum") == 0 ? RS_TYPE_CLASS : RS_TYPE_STRUCT;
-	return result;
 }

@@ -10,12 +10,10 @@ enum rs_metadata_table_number {
 
 /* Column numbers. */
 enum {
-	RS_MODULE_NAME = 1,
 	RS_TYPE_REF_SCOPE = 0,
 	RS_TYPE_NAME = 1, /* these two of TypeRef and TypeDef alike */
 	RS_TYPE_NAMESPACE = 2,
 	RS_TYPE_DEF_FLAGS = 0,
-	RS_TYPE_DEF_BASE = 3,
 	RS_TYPE_DEF_METHODS = 5,
 	RS_METHOD_DEF_NAME = 3,
 	RS_METHOD_DEF_SIGNATURE = 4,

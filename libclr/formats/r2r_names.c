@@ -1,5 +1,7 @@
 #include "libclr/formats/r2r_names.h"
 
+#include <string.h>
+
 #include "libclr/formats/elements.h"
 
 enum {

@@ -9,12 +9,24 @@
 #include "base/util.h"
 #include "libclr/formats/elements.h"
 #include "libclr/formats/gcrefmap.h"
+#include "libclr/formats/metadata_tables.h"
 #include "libclr/formats/r2r_names.h"
 #include "libclr/formats/signature.h"
 #include "tests/encoders/gc_listing.h"
+#include "tests/encoders/own_input.h"
 #include "tests/support/test.h"
 
 #define CORELIB "System.Private.CoreLib.dll"
+
+enum {
+	BASE_COLUMN = 3 /* of a TypeDef */
+};
+
+enum type_kind {
+	KIND_CLASS, /* or an interface */
+	KIND_STRUCT,
+	KIND_ENUM,
+};
 
 struct assembly {
 	struct rs_cursor file;
@@ -66,7 +78,7 @@ static const struct assembly *open_assembly(const char *path)
 			       (size_t)status.st_size);
 	assert_ptr_not_equal(assembly->file.at, MAP_FAILED);
 	defer(unmap, &assembly->file);
-	assert_decoded(rs_pe_open(&assembly->pe, rs_input_over(&assembly->file), 0, RS_PE_FILE));
+	assert_decoded(rs_pe_open(&assembly->pe, input_over(&assembly->file), 0, RS_PE_FILE));
 	assert_decoded(rs_metadata_open(&assembly->metadata, &assembly->pe));
 	result = rs_r2r_open(&assembly->r2r, &assembly->pe);
 	if (result == RS_DECODE_ABSENT)
@@ -76,15 +88,40 @@ static const struct assembly *open_assembly(const char *path)
 	return assembly;
 }
 
+/* Of a TypeDef, by the name of its base type. */
+static enum rs_decoded kind_of(const struct rs_metadata *metadata, uint32_t token,
+			       enum type_kind *kind)
+{
+	char own[sizeof "System.ValueType" + 1], base[sizeof own];
+	struct rs_metadata_row row;
+	enum rs_decoded result = token >> 24 == RS_TOKEN_TYPE_DEF >> 24
+					 ? rs_metadata_read_row(metadata, token, &row)
+					 : RS_DECODE_ABSENT;
+
+	*kind = KIND_CLASS;
+	if (result != RS_DECODED)
+		return result;
+	result = rs_metadata_type_name(metadata, rs_type_token(row.cells[BASE_COLUMN]), base,
+				       sizeof base);
+	if (result == RS_DECODE_ABSENT) /* it has no base, or a generic one */
+		return RS_DECODED;
+	if (strcmp(base, "System.Enum") == 0)
+		*kind = KIND_ENUM;
+	if (strcmp(base, "System.ValueType") != 0)
+		return result;
+	result = rs_metadata_type_name(metadata, token, own, sizeof own);
+	*kind = strcmp(own, "System.Enum") == 0 ? KIND_CLASS : KIND_STRUCT;
+	return result;
+}
+
 static bool describe_enum(void *metadata, const struct rs_type_question *question,
 			  struct rs_value_layout *layout)
 {
-	enum rs_type_kind kind;
+	enum type_kind kind;
 
 	layout->size = 4;
 	return question->form == RS_FORM_VALUE_TYPE &&
-	       rs_metadata_type_kind(metadata, question->token, &kind) == RS_DECODED &&
-	       kind == RS_TYPE_ENUM;
+	       kind_of(metadata, question->token, &kind) == RS_DECODED && kind == KIND_ENUM;
 }
 
 /* Of a method that is not generic. False if that takes the layout of a struct. */
@@ -96,15 +133,15 @@ static bool arguments_by_signature(const struct assembly *assembly, uint32_t tok
 				.describe = describe_enum,
 				.context = (void *)metadata };
 	char name[RS_METADATA_NAME_SIZE];
-	enum rs_type_kind kind;
+	enum type_kind kind;
 	enum rs_decoded result;
 	uint32_t type;
 
 	assert_decoded(rs_metadata_signature(metadata, token, &call.signature));
 	assert_decoded(rs_metadata_method_owner(metadata, token, &type));
-	assert_decoded(rs_metadata_type_kind(metadata, type, &kind));
+	assert_decoded(kind_of(metadata, type, &kind));
 	assert_decoded(rs_metadata_method_name(metadata, token, name, sizeof name));
-	call.this_is_interior = kind != RS_TYPE_CLASS;
+	call.this_is_interior = kind != KIND_CLASS;
 	call.without_this = strcmp(name, "System.String..ctor") == 0;
 	result = rs_signature_arguments(&call, arguments);
 	assert_true(result == RS_DECODED || result == RS_DECODE_CANNOT_TELL);

@@ -5,6 +5,7 @@
 #include "libclr/formats/r2r_names.h"
 #include "libclr/formats/signature.h"
 #include "tests/encoders/assembly.h"
+#include "tests/encoders/own_input.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {
@@ -58,14 +59,12 @@ static void read_metadata(const struct rs_metadata *metadata)
 					  RS_TOKEN_MEMBER_REF };
 	char name[24];
 
-	check_name(rs_metadata_module_name(metadata, name, sizeof name), name, sizeof name);
 	for (uint32_t i = 0; i < FEW * RS_COUNT(kinds); i++) {
 		uint32_t token = kinds[i / FEW] + i % FEW;
 		struct rs_call call = { .input = metadata->input,
 					.generic_context = i % 3,
 					.describe = describe };
 		struct rs_arguments arguments;
-		enum rs_type_kind kind;
 
 		check_name(rs_metadata_type_name(metadata, token, name, sizeof name), name,
 			   sizeof name);
@@ -73,7 +72,6 @@ static void read_metadata(const struct rs_metadata *metadata)
 			   sizeof name);
 		check_name(rs_metadata_member_name(metadata, token, name, sizeof name), name,
 			   sizeof name);
-		rs_metadata_type_kind(metadata, token, &kind);
 		if (rs_metadata_signature(metadata, token, &call.signature) == RS_DECODED)
 			check_arguments(rs_signature_arguments(&call, &arguments), &arguments);
 	}
@@ -118,7 +116,7 @@ void fuzz_one(const uint8_t *data, size_t size)
 		struct rs_r2r r2r;
 		struct rs_pe pe;
 
-		if (rs_pe_open(&pe, rs_input_over(&bytes), 0, layout) != RS_DECODED)
+		if (rs_pe_open(&pe, input_over(&bytes), 0, layout) != RS_DECODED)
 			continue;
 		if (rs_metadata_open(&metadata, &pe) == RS_DECODED)
 			read_metadata(&metadata);

@@ -1,6 +1,7 @@
 /* The input is a .NET method's GC info. Its listing must agree with what frames are told. */
 #include "tests/encoders/gc_listing.h"
 #include "tests/encoders/gc_table.h"
+#include "tests/encoders/own_input.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {
@@ -28,7 +29,7 @@ void fuzz_one(const uint8_t *data, size_t size)
 	struct rs_gc_slots slots = { 0 };
 	struct rs_gcinfo info;
 
-	if (rs_gcinfo_open(&info, rs_input_over(&bytes), 0) != RS_DECODED)
+	if (rs_gcinfo_open(&info, input_over(&bytes), 0) != RS_DECODED)
 		return;
 	require(rs_gcinfo_slots(&info, &slots) == RS_DECODED);
 	uint64_t steps = (slots.count + 1) * (info.safe_points + info.interruptible_length);

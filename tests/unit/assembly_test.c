@@ -5,6 +5,7 @@
 #include "libclr/formats/r2r_names.h"
 #include "tests/encoders/assembly.h"
 #include "tests/encoders/gc_table.h"
+#include "tests/encoders/own_input.h"
 
 #define assert_decoded(call) assert_int_equal(call, RS_DECODED)
 
@@ -21,7 +22,7 @@ static struct rs_input written(void)
 {
 	the.bytes = rs_cursor_over(the.image.bytes.at, the.image.bytes.count);
 	the.image.bits = the.image.bytes.count = 0;
-	return rs_input_over(&the.bytes);
+	return input_over(&the.bytes);
 }
 
 static void open_sample(struct sample sample)
@@ -53,14 +54,11 @@ static const char *method_name(uint32_t row, size_t size, enum rs_decoded result
 static void names_are_found_at_every_width(void **state)
 {
 	static const uint32_t parameters[] = { 0, (1 << 14) - 1, 1 << 14, (1 << 16) - 1, 1 << 16 };
-	char name[32];
 
 	(void)state;
 	for (size_t i = 0; i < 2 * RS_COUNT(parameters); i++) {
 		open_sample((struct sample){ i % 3 ? RS_PE_FILE : RS_PE_MAPPED, i % 2,
 					     parameters[i / 2], 1 });
-		assert_decoded(rs_metadata_module_name(&the.metadata, name, sizeof name));
-		assert_string_equal(name, "Shop.dll");
 		assert_string_equal(type_name(RS_TOKEN_TYPE_DEF + 3, RS_DECODED), "Shop.Cart+Line");
 		assert_string_equal(type_name(RS_TOKEN_TYPE_REF + 4, RS_DECODED),
 				    "System.Object+Inner");
@@ -89,20 +87,12 @@ static void a_type_nested_in_itself_is_malformed(void **state)
 	assert_string_equal(type_name(RS_TOKEN_TYPE_DEF + 3, RS_DECODE_MALFORMED), "");
 }
 
-static void types_have_kinds_and_methods_signatures(void **state)
+static void methods_have_signatures(void **state)
 {
-	static const enum rs_type_kind kinds[] = { RS_TYPE_CLASS, RS_TYPE_CLASS, RS_TYPE_STRUCT,
-						   RS_TYPE_ENUM };
 	struct rs_blob signature;
-	enum rs_type_kind kind;
 
 	(void)state;
 	open_sample((struct sample){ 0 });
-	for (uint32_t i = 0; i < RS_COUNT(kinds); i++) {
-		assert_decoded(
-			rs_metadata_type_kind(&the.metadata, RS_TOKEN_TYPE_DEF + i + 1, &kind));
-		assert_int_equal(kind, kinds[i]);
-	}
 	assert_decoded(rs_metadata_signature(&the.metadata, RS_TOKEN_METHOD_DEF + 1, &signature));
 	assert_int_equal(signature.size, 6);
 	assert_memory_equal(the.bytes.at + signature.address, "\x20\x02\x01\x1c\x10\x08", 6);
@@ -232,7 +222,7 @@ int main(void)
 		cmocka_unit_test(names_are_found_at_every_width),
 		cmocka_unit_test(a_token_without_a_row_has_no_name),
 		cmocka_unit_test(a_type_nested_in_itself_is_malformed),
-		cmocka_unit_test(types_have_kinds_and_methods_signatures),
+		cmocka_unit_test(methods_have_signatures),
 		cmocka_unit_test(functions_lead_to_their_methods_and_tables),
 		cmocka_unit_test(an_instantiation_is_named_with_its_arguments),
 		cmocka_unit_test(every_cell_has_its_map),

@@ -2,6 +2,7 @@
 
 #include "tests/encoders/gc_listing.h"
 #include "tests/encoders/gc_table.h"
+#include "tests/encoders/own_input.h"
 
 enum {
 	MODELS = 300,
@@ -22,7 +23,7 @@ static struct {
 static enum rs_decoded open_bytes(const void *bytes, size_t size)
 {
 	the.bytes = rs_cursor_over(bytes, size);
-	return rs_gcinfo_open(&the.info, rs_input_over(&the.bytes), 0);
+	return rs_gcinfo_open(&the.info, input_over(&the.bytes), 0);
 }
 
 static void open_model(uint64_t seed)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "libclr/formats/signature.h"
+#include "tests/encoders/own_input.h"
 
 #define STATIC "\x00"
 #define INSTANCE "\x20"
@@ -47,7 +48,7 @@ static const char *lay_out(const void *signature, size_t size, struct rs_call ca
 	enum rs_decoded result;
 	int length = 0;
 
-	call.input = rs_input_over(&bytes);
+	call.input = input_over(&bytes);
 	call.signature.size = (uint32_t)size;
 	call.describe = describe;
 	result = rs_signature_arguments(&call, &arguments);
