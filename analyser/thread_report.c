@@ -67,7 +67,7 @@ static int send_thread(const struct rs_thread_report *report)
 		.pc = rs_pc(&thread->context),
 		.sp = rs_sp(&thread->context),
 		.registers = (const void *)registers,
-		.register_count = rs_context_registers(&thread->context, &image->xsave_layout,
+		.register_count = rs_context_registers(&thread->context, &image->vector_layout,
 						       report->groups, registers),
 	};
 

@@ -131,7 +131,7 @@ struct rs_image {
 	uint64_t captured_at_us; /* since 1970; 0 if unknown */
 	struct rs_residence residence;
 	struct rs_threads threads;
-	struct rs_xsave_layout xsave_layout;
+	struct rs_vector_layout vector_layout;
 	struct rs_mappings mappings;
 	struct rs_memory memory;
 	struct rs_mirror mirror;    /* holds that memory, in an image of all of it */

@@ -42,8 +42,8 @@ bool rs_note_is(const struct rs_elf_note *note, const char *owner, uint32_t type
 static void write_thread(const struct rs_image *image, const struct rs_thread *thread,
 			 struct rs_bytes *notes)
 {
-	uint8_t area[RS_XSAVE_PORTABLE_SIZE];
-	size_t size = rs_xsave_make_portable(&thread->context, &image->xsave_layout, area);
+	uint8_t area[RS_VECTORS_PORTABLE_SIZE];
+	size_t size = rs_vectors_make_portable(&thread->context, &image->vector_layout, area);
 	struct elf_prstatus status;
 
 	memset(&status, 0, sizeof status);
@@ -52,8 +52,8 @@ static void write_thread(const struct rs_image *image, const struct rs_thread *t
 	memcpy(status.pr_reg, &thread->context.general, sizeof status.pr_reg);
 	rs_note_append(notes, "CORE", NT_PRSTATUS, &status, sizeof status);
 	if (size > 0)
-		rs_note_append(notes, "CORE", NT_FPREGSET, area, RS_XSAVE_LEAST);
-	if (size > RS_XSAVE_LEAST)
+		rs_note_append(notes, "CORE", NT_FPREGSET, area, RS_VECTORS_LEAST);
+	if (size > RS_VECTORS_LEAST)
 		rs_note_append(notes, "LINUX", RS_NT_VECTORS, area, size);
 }
 
@@ -149,13 +149,13 @@ static void read_vector_state(struct rs_cursor in, struct rs_image *image)
 	struct rs_context *context =
 		image->threads.count ? &image->threads.at[image->threads.count - 1].context : NULL;
 
-	if (!context || in.left < RS_XSAVE_LEAST || in.left <= context->xsave_size)
+	if (!context || in.left < RS_VECTORS_LEAST || in.left <= context->vectors_size)
 		return;
-	context->xsave = in.at;
-	context->xsave_size = (uint32_t)in.left;
+	context->vectors = in.at;
+	context->vectors_size = (uint32_t)in.left;
 	context->groups |= RS_GROUPS_VECTOR;
-	if (image->xsave_layout.useful_size < in.left)
-		rs_xsave_layout_guess(in.at, in.left, &image->xsave_layout);
+	if (image->vector_layout.useful_size < in.left)
+		rs_vector_layout_guess(in.at, in.left, &image->vector_layout);
 }
 
 int rs_core_notes_read(struct rs_cursor notes, struct rs_image *image, struct rs_mappings *files,
@@ -177,7 +177,7 @@ int rs_core_notes_read(struct rs_cursor notes, struct rs_image *image, struct rs
 			   rs_note_is(&note, "LINUX", RS_NT_VECTORS)) {
 			read_vector_state(note.content, image);
 		} else if (rs_note_is(&note, "LINUX", RS_NT_VECTOR_LAYOUT)) {
-			rs_xsave_layout_read(note.content, &image->xsave_layout);
+			rs_vector_layout_read(note.content, &image->vector_layout);
 		} else if (rs_note_is(&note, "CORE", NT_FILE)) {
 			status = read_files(note.content, files, err);
 		} else if (rs_note_is(&note, "CORE", NT_AUXV)) {

@@ -24,7 +24,7 @@ int rs_scan_registers(const struct rs_root_scan *scan, const struct rs_thread *t
 {
 	struct rs_register registers[RS_REGISTERS_MAX];
 	size_t count = rs_context_registers(
-		&thread->context, &scan->image->xsave_layout,
+		&thread->context, &scan->image->vector_layout,
 		rs_is_kernel_worker(&thread->context) ? 0 : RS_GROUPS_ALL, registers);
 	int status = RS_OK;
 

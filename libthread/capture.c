@@ -100,11 +100,11 @@ static int prepare(struct attempt *attempt, struct rs_error *err)
 	if (mirrored)
 		bytes = 0;
 	rs_files_open(&survey->space, image);
-	rs_xsave_layout_of_cpu(&image->xsave_layout);
+	rs_vector_layout_of_cpu(&image->vector_layout);
 
 	size_t threads = survey->threads.count + survey->threads.count / 8 + SPARE_THREADS;
 
-	bytes += bytes / 8 + threads * image->xsave_layout.useful_size + SPARE_BYTES;
+	bytes += bytes / 8 + threads * image->vector_layout.useful_size + SPARE_BYTES;
 	if (!rs_array_reserve(&image->threads, threads) ||
 	    !rs_array_reserve(&attempt->wanted, threads + plan->ranges.count) ||
 	    !rs_array_reserve(&attempt->copy.plan, threads) ||

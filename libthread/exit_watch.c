@@ -175,7 +175,7 @@ static void resume(struct rs_exit_watch *watch, pid_t tid, enum __ptrace_request
 
 	if (!rs_trace_registers(tid, &context))
 		return;
-	rs_trace_vectors(tid, (struct iovec){ last->xsave, sizeof last->xsave }, &context);
+	rs_trace_vectors(tid, (struct iovec){ last->vectors, sizeof last->vectors }, &context);
 	last->tid = tid;
 	last->killed = false;
 	last->thread = (struct rs_thread){ .main = tid == watch->target->pid, .context = context };
@@ -307,11 +307,11 @@ int rs_exit_watch_complete(const struct rs_exit_watch *watch, struct rs_image *i
 			     "held may look leaked; see what killed it, such as a seccomp filter");
 	if (last->tid == 0 || !last->killed || rs_image_thread(image, thread.tid))
 		return RS_OK;
-	uint8_t *xsave = rs_image_allocate(image, sizeof last->xsave);
+	uint8_t *vectors = rs_image_allocate(image, sizeof last->vectors);
 
-	if (!xsave)
+	if (!vectors)
 		return rs_fail_memory(err);
-	thread.context.xsave = memcpy(xsave, last->xsave, sizeof last->xsave);
+	thread.context.vectors = memcpy(vectors, last->vectors, sizeof last->vectors);
 	return rs_array_push(&image->threads, thread) ? RS_OK : rs_fail_memory(err);
 }
 

@@ -15,8 +15,8 @@
 struct rs_resumed {
 	pid_t tid;               /* or 0 */
 	bool killed;             /* and so `thread` is named, and is as it was at its death */
-	struct rs_thread thread; /* its context points to `xsave` */
-	uint8_t xsave[4096];
+	struct rs_thread thread; /* its context points to `vectors` */
+	uint8_t vectors[4096];
 };
 
 struct rs_exit_watch {

@@ -107,15 +107,15 @@ static bool abort_sequence(const struct rs_space *space, pid_t tid, struct rs_co
 static int read_state(struct rs_fork_call *call, pid_t tid, struct rs_error *err)
 {
 	struct rs_thread_state *state = &call->state;
-	struct iovec xsave = { state->xsave, sizeof state->xsave };
+	struct iovec vectors = { state->vectors, sizeof state->vectors };
 
 	if (!rs_trace_registers(tid, &state->registers) ||
 	    rs_trace(PTRACE_GETSIGMASK, tid, sizeof state->blocked, (uintptr_t)&state->blocked) < 0)
 		return rs_stop_changed(call->stop, err);
-	if (rs_trace(PTRACE_GETREGSET, tid, RS_NT_VECTORS, (uintptr_t)&xsave) < 0 ||
-	    xsave.iov_len == sizeof state->xsave)
+	if (rs_trace(PTRACE_GETREGSET, tid, RS_NT_VECTORS, (uintptr_t)&vectors) < 0 ||
+	    vectors.iov_len == sizeof state->vectors)
 		return rs_fork_object(err, "this processor's vector state is of an unknown form");
-	state->xsave_size = xsave.iov_len;
+	state->vectors_size = vectors.iov_len;
 	if (!rs_can_enter_sigframe(&state->registers))
 		return rs_fork_object(err, "the process single-steps itself, or runs 32-bit code");
 	if (!abort_sequence(call->space, tid, &state->registers))

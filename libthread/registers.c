@@ -24,7 +24,7 @@ int rs_registers_capture(const struct rs_stop *stop, bool debug_registers, struc
 			 struct rs_error *err)
 {
 	struct rs_image *image = arena->image;
-	size_t size = rs_align_up(rs_max(image->xsave_layout.useful_size, RS_XSAVE_LEAST), 8);
+	size_t size = rs_align_up(rs_max(image->vector_layout.useful_size, RS_VECTORS_LEAST), 8);
 
 	for (size_t i = 0; i < stop->tracees.count; i++) {
 		const struct rs_tracee *tracee = &stop->tracees.at[i];

@@ -38,8 +38,8 @@ static inline bool rs_trace_vectors(pid_t tid, struct iovec area, struct rs_cont
 	if (rs_trace(PTRACE_GETREGSET, tid, RS_NT_VECTORS, (uintptr_t)&area) < 0 &&
 	    (errno != ENODEV || rs_trace(PTRACE_GETREGSET, tid, NT_PRFPREG, (uintptr_t)&area) < 0))
 		return false;
-	registers->xsave = area.iov_base;
-	registers->xsave_size = (uint32_t)area.iov_len;
+	registers->vectors = area.iov_base;
+	registers->vectors_size = (uint32_t)area.iov_len;
 	registers->groups |= RS_GROUPS_VECTOR;
 	return true;
 }

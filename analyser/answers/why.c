@@ -60,7 +60,7 @@ static int name_frame(struct job *job, struct rootscan_root *root, struct rs_reg
 		root->register_name = slot->saved_register;
 	}
 	for (size_t i = root->slot ? 0
-				   : rs_context_registers(&thread->context, &image->xsave_layout,
+				   : rs_context_registers(&thread->context, &image->vector_layout,
 							  RS_GROUPS_ALL, registers);
 	     i-- > 0;)
 		for (uint32_t lane = 0; lane < registers[i].bits / 64; lane++)

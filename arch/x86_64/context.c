@@ -22,12 +22,12 @@ enum {
 	X87_INITIAL_CONTROL = 0x37f
 };
 
-void rs_xsave_layout_of_cpu(struct rs_xsave_layout *layout)
+void rs_vector_layout_of_cpu(struct rs_vector_layout *layout)
 {
 	static const enum component wanted[] = { YMM_HIGH, OPMASK, ZMM_HIGH, ZMM_16_TO_31 };
 	uint32_t size, offset, features, unused, enabled;
 
-	*layout = (struct rs_xsave_layout){ .useful_size = RS_XSAVE_LEAST };
+	*layout = (struct rs_vector_layout){ .useful_size = RS_VECTORS_LEAST };
 	__cpuid(1, size, offset, features, unused);
 	if (!(features & bit_OSXSAVE))
 		return;
@@ -75,7 +75,7 @@ struct rs_context rs_context_of_own(const uint64_t words[RS_OWN_WORDS])
 
 struct listing {
 	const struct rs_context *context;
-	const struct rs_xsave_layout *layout;
+	const struct rs_vector_layout *layout;
 	uint32_t groups;
 	struct rs_register *out;
 	size_t count;
@@ -135,24 +135,25 @@ static void list_general(struct listing *list)
 
 static bool has(const struct listing *list, enum component component, uint32_t least_size)
 {
-	const struct rs_xsave_layout *layout = list->layout;
+	const struct rs_vector_layout *layout = list->layout;
 
 	return layout->offset[component] != 0 && layout->size[component] >= least_size &&
-	       (uint64_t)layout->offset[component] + least_size <= list->context->xsave_size;
+	       (uint64_t)layout->offset[component] + least_size <= list->context->vectors_size;
 }
 
 /* A component that XSTATE_BV leaves out is in its initial state, whatever the area holds. */
 static bool in_use(const struct listing *list, enum component component)
 {
-	return list->context->xsave_size < RS_XSAVE_LEAST + HEADER_SIZE ||
-	       (list->context->xsave[RS_XSAVE_LEAST] >> component & 1);
+	return list->context->vectors_size < RS_VECTORS_LEAST + HEADER_SIZE ||
+	       (list->context->vectors[RS_VECTORS_LEAST] >> component & 1);
 }
 
 static void copy(const struct listing *list, enum component component, size_t offset, void *into,
 		 size_t size)
 {
 	if (in_use(list, component))
-		memcpy(into, list->context->xsave + list->layout->offset[component] + offset, size);
+		memcpy(into, list->context->vectors + list->layout->offset[component] + offset,
+		       size);
 }
 
 #define LEGACY(member) offsetof(struct user_fpregs_struct, member)
@@ -169,7 +170,7 @@ static void list_x87(struct listing *list)
 	copy(list, X87, LEGACY(rip), add(list, "fip", -1, RS_GROUP_FLOAT, 64)->value, 8);
 	copy(list, X87, LEGACY(rdp), add(list, "fdp", -1, RS_GROUP_FLOAT, 64)->value, 8);
 	memcpy(add(list, "mxcsr", -1, RS_GROUP_FLOAT, 32)->value,
-	       list->context->xsave + LEGACY(mxcsr), 4);
+	       list->context->vectors + LEGACY(mxcsr), 4);
 	for (int i = 0; i < 8; i++)
 		copy(list, X87, LEGACY(st_space) + 16 * (size_t)i,
 		     add(list, "st", i, RS_GROUP_FLOAT, 80)->value, 10);
@@ -200,13 +201,13 @@ static void list_vectors(struct listing *list)
 		copy(list, OPMASK, 8 * (size_t)i, add(list, "k", i, RS_GROUP_AVX512, 64)->value, 8);
 }
 
-size_t rs_context_registers(const struct rs_context *context, const struct rs_xsave_layout *layout,
+size_t rs_context_registers(const struct rs_context *context, const struct rs_vector_layout *layout,
 			    uint32_t groups, struct rs_register out[RS_REGISTERS_MAX])
 {
 	struct listing list = { context, layout, groups & context->groups, out, 0 };
 
 	list_general(&list);
-	if (context->xsave && context->xsave_size >= RS_XSAVE_LEAST) {
+	if (context->vectors && context->vectors_size >= RS_VECTORS_LEAST) {
 		if (list.groups & RS_GROUP_FLOAT)
 			list_x87(&list);
 		list_vectors(&list);
@@ -217,25 +218,25 @@ size_t rs_context_registers(const struct rs_context *context, const struct rs_xs
 	return list.count;
 }
 
-static const struct rs_xsave_layout intel = {
+static const struct rs_vector_layout intel = {
 	.offset = { [YMM_HIGH] = 576, [OPMASK] = 1088, [ZMM_HIGH] = 1152, [ZMM_16_TO_31] = 1664 },
 	.size = { [YMM_HIGH] = 256, [OPMASK] = 64, [ZMM_HIGH] = 512, [ZMM_16_TO_31] = 1024 },
 };
 
-size_t rs_xsave_make_portable(const struct rs_context *context,
-			      const struct rs_xsave_layout *layout,
-			      uint8_t area[RS_XSAVE_PORTABLE_SIZE])
+size_t rs_vectors_make_portable(const struct rs_context *context,
+				const struct rs_vector_layout *layout,
+				uint8_t area[RS_VECTORS_PORTABLE_SIZE])
 {
 	const struct listing list = { .context = context, .layout = layout };
 	uint8_t enabled = 1 << X87 | 1 << SSE;
-	size_t size = RS_XSAVE_LEAST + HEADER_SIZE;
+	size_t size = RS_VECTORS_LEAST + HEADER_SIZE;
 
-	if (!context->xsave || context->xsave_size < RS_XSAVE_LEAST)
+	if (!context->vectors || context->vectors_size < RS_VECTORS_LEAST)
 		return 0;
-	memset(area, 0, RS_XSAVE_PORTABLE_SIZE);
-	memcpy(area, context->xsave, ENABLED_AT);
-	if (context->xsave_size < size)
-		return RS_XSAVE_LEAST;
+	memset(area, 0, RS_VECTORS_PORTABLE_SIZE);
+	memcpy(area, context->vectors, ENABLED_AT);
+	if (context->vectors_size < size)
+		return RS_VECTORS_LEAST;
 	for (enum component component = YMM_HIGH; component <= ZMM_16_TO_31; component++) {
 		if (intel.size[component] == 0 || !has(&list, component, intel.size[component]))
 			continue;
@@ -244,18 +245,18 @@ size_t rs_xsave_make_portable(const struct rs_context *context,
 		size = intel.offset[component] + intel.size[component];
 	}
 	area[ENABLED_AT] = enabled;
-	area[RS_XSAVE_LEAST] = context->xsave[RS_XSAVE_LEAST] & enabled;
+	area[RS_VECTORS_LEAST] = context->vectors[RS_VECTORS_LEAST] & enabled;
 	return size;
 }
 
-void rs_xsave_layout_guess(const uint8_t *area, size_t size, struct rs_xsave_layout *layout)
+void rs_vector_layout_guess(const uint8_t *area, size_t size, struct rs_vector_layout *layout)
 {
 	/* AMD leaves no room for MPX, so its area is smaller. */
-	uint32_t shift = size < RS_XSAVE_PORTABLE_SIZE ? 256 : 0;
+	uint32_t shift = size < RS_VECTORS_PORTABLE_SIZE ? 256 : 0;
 
-	*layout = (struct rs_xsave_layout){ .useful_size = (uint32_t)size };
+	*layout = (struct rs_vector_layout){ .useful_size = (uint32_t)size };
 	for (enum component component = YMM_HIGH;
-	     size > RS_XSAVE_LEAST && component <= ZMM_16_TO_31; component++) {
+	     size > RS_VECTORS_LEAST && component <= ZMM_16_TO_31; component++) {
 		if (intel.size[component] == 0 || !(area[ENABLED_AT] >> component & 1))
 			continue;
 		layout->offset[component] =
@@ -264,15 +265,15 @@ void rs_xsave_layout_guess(const uint8_t *area, size_t size, struct rs_xsave_lay
 	}
 }
 
-void rs_xsave_layout_read(struct rs_cursor in, struct rs_xsave_layout *layout)
+void rs_vector_layout_read(struct rs_cursor in, struct rs_vector_layout *layout)
 {
 	struct {
 		uint32_t component, size, offset, flags;
 	} entry;
 
-	*layout = (struct rs_xsave_layout){ .useful_size = UINT32_MAX }; /* no guess replaces it */
+	*layout = (struct rs_vector_layout){ .useful_size = UINT32_MAX }; /* no guess replaces it */
 	while (rs_cursor_copy(&in, &entry, sizeof entry))
-		if (entry.component >= YMM_HIGH && entry.component < RS_XSAVE_COMPONENTS) {
+		if (entry.component >= YMM_HIGH && entry.component < RS_VECTORS_COMPONENTS) {
 			layout->offset[entry.component] = entry.offset;
 			layout->size[entry.component] = entry.size;
 		}

@@ -22,14 +22,14 @@ enum {
 	RS_GROUPS_GENERAL = RS_GROUP_CONTROL | RS_GROUP_INTEGER | RS_GROUP_SEGMENT,
 	RS_GROUPS_VECTOR = RS_GROUP_FLOAT | RS_GROUP_AVX | RS_GROUP_AVX512,
 	RS_GROUPS_ALL = RS_GROUPS_GENERAL | RS_GROUPS_VECTOR | RS_GROUP_DEBUG,
-	RS_XSAVE_COMPONENTS = 32,
+	RS_VECTORS_COMPONENTS = 32,
 	RS_REGISTERS_MAX = 128,
 };
 
 /* Where each state component lies in a standard-format XSAVE area; 0 if the CPU has none. */
-struct rs_xsave_layout {
-	uint32_t offset[RS_XSAVE_COMPONENTS];
-	uint32_t size[RS_XSAVE_COMPONENTS];
+struct rs_vector_layout {
+	uint32_t offset[RS_VECTORS_COMPONENTS];
+	uint32_t size[RS_VECTORS_COMPONENTS];
 	uint32_t useful_size; /* of the area's head that holds every register we read */
 };
 
@@ -39,8 +39,8 @@ struct rs_context {
 	 * arguments of a system call are known. */
 	uint32_t partial;
 	struct user_regs_struct general;
-	const uint8_t *xsave; /* an XSAVE area, or a 512-byte FXSAVE area; not owned */
-	uint32_t xsave_size;
+	const uint8_t *vectors; /* an XSAVE area, or a 512-byte FXSAVE area; not owned */
+	uint32_t vectors_size;
 	uint64_t debug[8];
 };
 
@@ -116,27 +116,27 @@ struct rs_register {
 };
 
 /* This machine's layout, from CPUID: AMD's and Intel's differ. */
-void rs_xsave_layout_of_cpu(struct rs_xsave_layout *layout);
+void rs_vector_layout_of_cpu(struct rs_vector_layout *layout);
 
 /* Lists the known registers of `groups` and returns how many. A vector register appears once, at
  * the greatest width that `groups` and the CPU give it: xmm0, ymm0 or zmm0. */
-size_t rs_context_registers(const struct rs_context *context, const struct rs_xsave_layout *layout,
+size_t rs_context_registers(const struct rs_context *context, const struct rs_vector_layout *layout,
 			    uint32_t groups, struct rs_register out[RS_REGISTERS_MAX]);
 
 enum {
-	RS_XSAVE_LEAST = sizeof(struct user_fpregs_struct), /* x87 and SSE alone: NT_PRFPREG */
-	RS_XSAVE_PORTABLE_SIZE = 2688,
+	RS_VECTORS_LEAST = sizeof(struct user_fpregs_struct), /* x87 and SSE alone: NT_PRFPREG */
+	RS_VECTORS_PORTABLE_SIZE = 2688,
 	RS_NT_VECTORS = 0x202,      /* NT_X86_XSTATE */
 	RS_NT_VECTOR_LAYOUT = 0x205 /* NT_X86_XSAVE_LAYOUT, from Linux 6.12 */
 };
 
 /* Writes the vector state at Intel's offsets, which every debugger reads. Gives its size, or 0. */
-size_t rs_xsave_make_portable(const struct rs_context *context,
-			      const struct rs_xsave_layout *layout,
-			      uint8_t area[RS_XSAVE_PORTABLE_SIZE]);
+size_t rs_vectors_make_portable(const struct rs_context *context,
+				const struct rs_vector_layout *layout,
+				uint8_t area[RS_VECTORS_PORTABLE_SIZE]);
 
 /* From a note of type RS_NT_VECTOR_LAYOUT. */
-void rs_xsave_layout_read(struct rs_cursor in, struct rs_xsave_layout *layout);
+void rs_vector_layout_read(struct rs_cursor in, struct rs_vector_layout *layout);
 
 /* For a core file that does not state its layout: by the area's size and components. */
-void rs_xsave_layout_guess(const uint8_t *area, size_t size, struct rs_xsave_layout *layout);
+void rs_vector_layout_guess(const uint8_t *area, size_t size, struct rs_vector_layout *layout);

@@ -40,7 +40,7 @@ struct frame {
 };
 
 _Static_assert(2 * sizeof(struct frame) + 2 * (size_t)XSAVE_ALIGNMENT <=
-		       RS_SIGFRAMES_MOST - RS_XSAVE_MOST,
+		       RS_SIGFRAMES_MOST - RS_VECTORS_MOST,
 	       "room for both frames");
 
 static void find(uint64_t *stub, const char *pattern, size_t length, const uint8_t *code,
@@ -128,11 +128,11 @@ static void put_xsave(uint8_t *area, const struct rs_thread_state *state)
 {
 	const uint32_t end_mark = FP_XSTATE_MAGIC2;
 	struct _fpx_sw_bytes marks = { .magic1 = FP_XSTATE_MAGIC1,
-				       .xstate_size = (uint32_t)state->xsave_size };
+				       .xstate_size = (uint32_t)state->vectors_size };
 	uint32_t size, offset, unused[2];
 	uint64_t in_use;
 
-	memcpy(area, state->xsave, state->xsave_size);
+	memcpy(area, state->vectors, state->vectors_size);
 	memcpy(&marks.xstate_bv, area + SOFTWARE_AT, sizeof marks.xstate_bv);
 	memcpy(&in_use, area + IN_USE_AT, sizeof in_use);
 	/* A thread's area has room for AMX's tiles only once it has used them, which ptrace does
@@ -146,14 +146,14 @@ static void put_xsave(uint8_t *area, const struct rs_thread_state *state)
 	marks.extended_size = marks.xstate_size + sizeof end_mark;
 	memcpy(area + SOFTWARE_AT, &marks, sizeof marks);
 	memcpy(area + marks.xstate_size, &end_mark, sizeof end_mark);
-	memcpy(area + state->xsave_size, &end_mark, sizeof end_mark);
+	memcpy(area + state->vectors_size, &end_mark, sizeof end_mark);
 }
 
 void rs_sigframes_build(struct rs_sigframes *frames, const struct rs_thread_state *state,
 			const struct rs_stubs *stubs)
 {
 	uint64_t top = rs_hot_end(rs_sp(&state->registers));
-	uint64_t xsave_at = rs_align_down(top - state->xsave_size - RS_WORD, XSAVE_ALIGNMENT);
+	uint64_t xsave_at = rs_align_down(top - state->vectors_size - RS_WORD, XSAVE_ALIGNMENT);
 	struct frame back = frame_of(restarted(state->registers).general, state->blocked, stubs);
 	struct frame out = frame_of(rs_registers_for_call(state->registers, stubs, top, SYS_exit,
 							  (const uint64_t[4]){ 0 })

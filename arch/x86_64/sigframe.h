@@ -8,8 +8,8 @@
 #include "arch/x86_64/context.h"
 
 enum {
-	RS_XSAVE_MOST = 12288, /* with AMX, an area has 11,008 bytes */
-	RS_SIGFRAMES_MOST = RS_XSAVE_MOST + 1024
+	RS_VECTORS_MOST = 12288, /* with AMX, an area has 11,008 bytes */
+	RS_SIGFRAMES_MOST = RS_VECTORS_MOST + 1024
 };
 
 /* Addresses of instructions that the process has already. */
@@ -28,8 +28,8 @@ enum {
 struct rs_thread_state {
 	struct rs_context registers;
 	uint64_t blocked;
-	uint8_t xsave[RS_XSAVE_MOST]; /* all of NT_X86_XSTATE */
-	size_t xsave_size;
+	uint8_t vectors[RS_VECTORS_MOST]; /* all of NT_X86_XSTATE */
+	size_t vectors_size;
 };
 
 /* What to write below a thread's red zone. A `ret` with either stack pointer enters a frame. */

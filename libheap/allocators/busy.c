@@ -98,7 +98,7 @@ static int add_registers(struct rs_heap *heap, const struct rs_thread *thread,
 			 struct rs_addresses *words)
 {
 	struct rs_register registers[RS_REGISTERS_MAX];
-	size_t count = rs_context_registers(&thread->context, &heap->subject->image->xsave_layout,
+	size_t count = rs_context_registers(&thread->context, &heap->subject->image->vector_layout,
 					    RS_GROUP_INTEGER | RS_GROUPS_VECTOR, registers);
 
 	for (size_t i = 0; i < count; i++)

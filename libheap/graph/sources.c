@@ -384,6 +384,6 @@ size_t rs_source_registers(const struct rs_heap *heap, const struct rs_thread *t
 		return exit.live_count;
 	}
 	return rs_context_registers(
-		&thread->context, &heap->subject->image->xsave_layout,
+		&thread->context, &heap->subject->image->vector_layout,
 		waits_in_libc ? RS_GROUPS_ALL & ~RS_GROUPS_VECTOR : RS_GROUPS_ALL, registers);
 }

@@ -16,7 +16,7 @@ enum {
 };
 
 /* Intel leaves room for MPX before the AVX-512 components, and AMD does not. */
-static const struct rs_xsave_layout layouts[] = {
+static const struct rs_vector_layout layouts[] = {
 	{ .offset = { [2] = 576, [5] = 1088, 1152, 1664 },
 	  .size = { [2] = 256, [5] = 64, 512, 1024 } },
 	{ .offset = { [2] = 576, [5] = 832, 896, 1408 },
@@ -27,13 +27,13 @@ static struct rs_register registers[RS_REGISTERS_MAX];
 static size_t register_count;
 
 /* Each word of the area holds its own offset. */
-static void list(const struct rs_xsave_layout *layout, uint32_t size, uint64_t in_use,
+static void list(const struct rs_vector_layout *layout, uint32_t size, uint64_t in_use,
 		 uint32_t groups)
 {
 	static uint64_t area[AREA / 8];
 	struct rs_context context = { .groups = RS_GROUPS_ALL,
-				      .xsave = (const uint8_t *)area,
-				      .xsave_size = size };
+				      .vectors = (const uint8_t *)area,
+				      .vectors_size = size };
 
 	for (size_t i = 0; i < RS_COUNT(area); i++)
 		area[i] = 8 * i;
@@ -52,7 +52,7 @@ static const uint64_t *value_of(const char *name)
 static void lanes_come_from_their_components(void **state)
 {
 	(void)state;
-	for (const struct rs_xsave_layout *cpu = layouts; cpu < layouts + RS_COUNT(layouts);
+	for (const struct rs_vector_layout *cpu = layouts; cpu < layouts + RS_COUNT(layouts);
 	     cpu++) {
 		list(cpu, AREA, 0xff, RS_GROUPS_ALL);
 		assert_null(value_of("ymm3"));
