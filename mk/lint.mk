@@ -14,10 +14,11 @@ $(BUILD)/lint/%.tidy: %.c $(wildcard .clang-tidy */.clang-tidy */*/.clang-tidy)
 	@clang-tidy --quiet $< -- $(LANGUAGE) $(WARNINGS) -fno-caret-diagnostics $(ANALYSER_BUDGET)
 	@touch $@
 
-.PHONY: lint lint-format lint-tidy lint-shell format
+.PHONY: lint lint-format lint-tidy lint-shell lint-structure format
 lint:
 	@$(call setup,build lint)
-	@$(MAKE) -s $(PARALLEL) --keep-going --output-sync lint-format lint-shell lint-tidy
+	@$(MAKE) -s $(PARALLEL) --keep-going --output-sync lint-format lint-shell lint-tidy \
+		$(if $(FILES),,lint-structure)
 	@echo "lint: no findings"
 
 lint-format:
@@ -27,6 +28,9 @@ lint-shell:
 	$(if $(LINTED_SHELL),shellcheck --external-sources $(LINTED_SHELL))
 
 lint-tidy: $(patsubst %.c,$(BUILD)/lint/%.tidy,$(filter %.c,$(or $(FILES),$(C_SOURCES))))
+
+lint-structure: all
+	scripts/lint-structure.sh $(BUILD)/obj
 
 format:
 	@clang-format -i $(LINTED_C)
