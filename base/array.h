@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdlib.h>
 
-/* The members of an array: `struct things { RS_ARRAY_OF(struct thing); };` */
+/* `struct things { RS_ARRAY_OF(struct thing); };` If these come first, RS_AUTO_FREE frees it. */
 #define RS_ARRAY_OF(type) \
 	type *at;         \
 	size_t count;     \

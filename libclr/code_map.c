@@ -119,8 +119,8 @@ static bool list_heap(struct rs_clr *clr, uint64_t heap, struct rs_clr_addresses
 }
 
 struct heaps {
+	RS_ARRAY_OF(uint64_t);
 	bool only_collectible;
-	struct rs_clr_addresses found;
 };
 
 /* A section has a fragment in every chain that it overlaps. It counts in the first of them. */
@@ -141,7 +141,7 @@ static bool list_chain(struct rs_clr *clr, uint64_t link, uint64_t position, str
 
 		if (heap != 0 &&
 		    rs_clr_get(clr, section, RS_CLR_SECTION_BEGIN) >> LOWEST_BIT == position &&
-		    !rs_array_push(&heaps->found, heap))
+		    !rs_array_push(heaps, heap))
 			return false;
 	}
 	clr->faults++;
@@ -176,27 +176,25 @@ static bool list_heaps(struct rs_clr *clr, struct heaps *heaps)
 
 bool rs_clr_list_jitted(struct rs_clr *clr, struct rs_clr_addresses *starts)
 {
-	struct heaps heaps = { 0 };
+	RS_AUTO_FREE struct heaps heaps = { 0 };
 	bool listed = list_heaps(clr, &heaps);
 
-	for (size_t i = 0; listed && i < heaps.found.count; i++)
-		listed = list_heap(clr, heaps.found.at[i], starts);
-	rs_array_free(&heaps.found);
+	for (size_t i = 0; listed && i < heaps.count; i++)
+		listed = list_heap(clr, heaps.at[i], starts);
 	return listed;
 }
 
 bool rs_clr_list_collectible_code(struct rs_clr *clr, struct rs_ranges *code)
 {
-	struct heaps heaps = { .only_collectible = true };
+	RS_AUTO_FREE struct heaps heaps = { .only_collectible = true };
 	bool listed = list_heaps(clr, &heaps);
 
-	for (size_t i = 0; listed && i < heaps.found.count; i++) {
-		struct rs_range range = { rs_clr_get(clr, heaps.found.at[i], RS_CLR_HEAP_START),
-					  rs_clr_get(clr, heaps.found.at[i], RS_CLR_HEAP_END) };
+	for (size_t i = 0; listed && i < heaps.count; i++) {
+		struct rs_range range = { rs_clr_get(clr, heaps.at[i], RS_CLR_HEAP_START),
+					  rs_clr_get(clr, heaps.at[i], RS_CLR_HEAP_END) };
 
 		listed = range.start >= range.end || rs_ranges_add(code, range);
 	}
-	rs_array_free(&heaps.found);
 	rs_ranges_normalise(code);
 	return listed;
 }

@@ -136,7 +136,7 @@ void rs_clr_keep_emitted_at(struct rs_clr_scan *scan, uint64_t address)
 /* Each is a range of one byte, so that assemblies which share one give it once. */
 static bool list_allocators(struct rs_clr *clr, struct rs_ranges *allocators)
 {
-	struct rs_clr_addresses modules = { 0 };
+	RS_AUTO_FREE struct rs_clr_addresses modules = { 0 };
 	uint64_t faults = clr->faults;
 
 	clr->out_of_memory |= !rs_clr_list_collectible(clr, &modules);
@@ -145,7 +145,6 @@ static bool list_allocators(struct rs_clr *clr, struct rs_ranges *allocators)
 
 		clr->out_of_memory |= !rs_ranges_add(allocators, (struct rs_range){ at, at + 1 });
 	}
-	rs_array_free(&modules);
 	rs_ranges_normalise(allocators);
 	return clr->faults == faults;
 }

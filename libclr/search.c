@@ -169,7 +169,7 @@ int rs_clr_body_at(struct rs_clr *clr, uint64_t address, struct rs_clr_bodies *b
 
 static void search_jitted(struct search *search, struct rs_notes *notes)
 {
-	struct rs_clr_addresses starts = { 0 };
+	RS_AUTO_FREE struct rs_clr_addresses starts = { 0 };
 	uint64_t faults = search->clr->faults;
 
 	if (!rs_clr_list_jitted(search->clr, &starts))
@@ -180,7 +180,6 @@ static void search_jitted(struct search *search, struct rs_notes *notes)
 		if (rs_clr_find_code(search->clr, starts.at[i], &code))
 			offer_code(search, &code);
 	}
-	rs_array_free(&starts);
 	if (search->clr->faults != faults)
 		rs_notes_gap(notes, "methods-not-searched", 0, 0,
 			     "some of the JIT's code could not be read, and was not searched");
@@ -218,7 +217,7 @@ int rs_clr_bodies_named(struct rs_clr *clr, const char *pattern, struct rs_clr_b
 			struct rs_notes *notes, struct rs_error *err)
 {
 	struct search search = { clr, pattern, bodies };
-	struct rs_clr_addresses modules = { 0 };
+	RS_AUTO_FREE struct rs_clr_addresses modules = { 0 };
 	uint64_t faults = clr->faults;
 
 	if (!rs_clr_list_modules(clr, &modules))
@@ -229,7 +228,6 @@ int rs_clr_bodies_named(struct rs_clr *clr, const char *pattern, struct rs_clr_b
 	search_jitted(&search, notes);
 	for (size_t i = 0; i < modules.count; i++)
 		search_module(&search, modules.at[i], notes);
-	rs_array_free(&modules);
 	rs_array_sort(bodies, prepared_first);
 	return clr->out_of_memory ? rs_fail_memory(err) : RS_OK;
 }

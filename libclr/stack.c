@@ -139,23 +139,22 @@ static bool find_caller(struct walk *walk, const struct rs_frames *frames, struc
 static int leave_runtime(struct walk *walk)
 {
 	struct rs_activation *at = &walk->next.activation;
-	struct rs_frames frames = { 0 };
+	RS_AUTO_FREE struct rs_frames frames = { 0 };
 	bool found = rs_clr_leave_stub(walk->clr, at);
-	int status = RS_OK;
 
 	walk->stack->in_runtime = true;
 	if (!found) {
-		status = rs_subject_unwind(walk->clr->subject, walk->stack->captured, &frames,
-					   walk->err);
-		found = status == RS_OK && find_caller(walk, &frames, at);
+		if (rs_subject_unwind(walk->clr->subject, walk->stack->captured, &frames,
+				      walk->err) < 0)
+			return walk->err->code;
+		found = find_caller(walk, &frames, at);
 		walk->stack->helper_end = found ? at->sp : 0;
 	}
-	rs_array_free(&frames);
 	/* Around such a call, references may stay in any register. */
 	walk->next.doubt = RS_CLR_IN_RUNTIME;
 	if (found)
 		arrive(walk);
-	return status;
+	return RS_OK;
 }
 
 /* In preemptive mode a thread has declared all of its references, and its registers do not count.

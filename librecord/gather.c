@@ -21,7 +21,7 @@ static int add_pages(struct rs_ranges *pages, struct rs_range range, struct rs_e
 static int rehearse(struct rs_subject *subject, struct rs_ranges *stack_pages, struct rs_error *err)
 {
 	const struct rs_threads *threads = &subject->image->threads;
-	struct rs_frames frames = { 0 };
+	RS_AUTO_FREE struct rs_frames frames = { 0 };
 	struct rs_symbol symbol;
 	struct rs_stacks stacks;
 	int status = RS_OK;
@@ -48,7 +48,6 @@ static int rehearse(struct rs_subject *subject, struct rs_ranges *stack_pages, s
 		status = rs_fail_memory(err);
 	for (size_t i = 0; status == RS_OK && i < absent.wanted.count; i++)
 		status = add_pages(stack_pages, absent.wanted.at[i], err);
-	rs_array_free(&frames);
 	return status;
 }
 

@@ -12,7 +12,7 @@ static struct rs_range range_of(const Elf64_Phdr *segment)
 /* Keeps only the pages that are not zero: a core has every page of a mapping, touched or not. */
 static int keep_piece(struct rs_reader *reader, uint64_t address, const uint8_t *bytes, size_t size)
 {
-	struct rs_memory outline = { 0 };
+	RS_AUTO_FREE struct rs_memory outline = { 0 };
 	bool done = true;
 
 	for (size_t at = 0, run; done && at < size; at += run) {
@@ -39,7 +39,6 @@ static int keep_piece(struct rs_reader *reader, uint64_t address, const uint8_t 
 						  bytes + (run->range.start - address),
 						  rs_range_size(run->range)),
 					   rs_range_size(run->range));
-	rs_array_free(&outline);
 	return status;
 }
 

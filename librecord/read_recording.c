@@ -144,24 +144,22 @@ static int read_entries(struct loader *loader, struct rs_cursor contents)
 static int place_extents(struct loader *loader)
 {
 	struct rs_reader *reader = loader->reader;
-	struct rs_memory outline = { 0 };
-	int status = RS_OK;
+	RS_AUTO_FREE struct rs_memory outline = { 0 };
 
-	for (size_t i = 0; status == RS_OK && i < loader->extents.count; i++) {
+	for (size_t i = 0; i < loader->extents.count; i++) {
 		const struct rs_extent_entry *extent = &loader->extents.at[i];
 
-		if (extent->offset != 0)
-			status = rs_reader_spend(reader, rs_range_size(extent->range));
-		if (status == RS_OK &&
-		    !rs_memory_add(&outline, (struct rs_extent){
+		if (extent->offset != 0 &&
+		    rs_reader_spend(reader, rs_range_size(extent->range)) < 0)
+			return reader->err->code;
+		if (!rs_memory_add(&outline, (struct rs_extent){
 						     extent->range,
 						     extent->offset ? RS_PRESENT : RS_ZERO, NULL }))
-			status = rs_fail_memory(reader->err);
+			return rs_fail_memory(reader->err);
 	}
-	if (status == RS_OK && !rs_mirror_place(&reader->image->mirror, &outline, &loader->placed))
-		status = rs_fail_memory(reader->err);
-	rs_array_free(&outline);
-	return status;
+	return rs_mirror_place(&reader->image->mirror, &outline, &loader->placed)
+		       ? RS_OK
+		       : rs_fail_memory(reader->err);
 }
 
 static void add_checksum(struct loader *loader, const void *bytes, size_t size)

@@ -19,11 +19,6 @@ bool rs_is_exiting(const struct rs_image *image)
 	return false;
 }
 
-static void free_frames(struct rs_frames *frames)
-{
-	rs_array_free(frames);
-}
-
 static const struct rs_module *module_of(const struct rs_subject *subject,
 					 const struct rs_frame *frame)
 {
@@ -98,7 +93,7 @@ bool rs_exit_find(struct rs_subject *subject, const struct rs_thread *thread, st
 {
 	const struct rs_context *context = &thread->context;
 	uint64_t sp = rs_sp(context);
-	RS_CLEANUP(free_frames) struct rs_frames frames = { 0 };
+	RS_AUTO_FREE struct rs_frames frames = { 0 };
 	const struct rs_frame *handlers = NULL; /* the frame that runs them */
 	const struct rs_frame *caller = NULL;
 	struct rs_error ignored;
@@ -133,7 +128,7 @@ bool rs_exit_find(struct rs_subject *subject, const struct rs_thread *thread, st
 /* Above it lie start_thread and clone. What start_thread calls afterwards is the library's own. */
 bool rs_is_in_start_routine(struct rs_subject *subject, const struct rs_thread *thread)
 {
-	RS_CLEANUP(free_frames) struct rs_frames frames = { 0 };
+	RS_AUTO_FREE struct rs_frames frames = { 0 };
 	struct rs_error ignored;
 
 	return rs_subject_unwind(subject, thread, &frames, &ignored) == RS_OK &&

@@ -108,7 +108,7 @@ static bool holds_fiber_exit(struct rs_image *image, struct rs_range above)
 static int find_fiber_end(const struct search *search, struct rs_range above, uint64_t *end)
 {
 	struct rs_image *image = search->subject->image;
-	struct rs_frames frames = { 0 };
+	RS_AUTO_FREE struct rs_frames frames = { 0 };
 
 	*end = 0;
 	if (!holds_fiber_exit(image, above))
@@ -118,7 +118,6 @@ static int find_fiber_end(const struct search *search, struct rs_range above, ui
 	for (size_t i = 1; status == RS_OK && *end == 0 && i < frames.count; i++)
 		if (rs_range_holds(above, frames.at[i].sp) && is_fiber_exit(image, frames.at[i].pc))
 			*end = rs_min(frames.at[i].sp + FIBER_HEAD, above.end);
-	rs_array_free(&frames);
 	return status;
 }
 

@@ -170,7 +170,7 @@ int rs_deposits_read(const struct rs_space *space, struct rs_image *image, struc
 {
 	struct reader reader = { .space = space, .image = image, .err = err };
 	RS_AUTO_CLOSE int folder = rs_proc_open(space->dir, O_DIRECTORY, "fd");
-	struct rs_tids fds = { 0 };
+	RS_AUTO_FREE struct rs_tids fds = { 0 };
 	int listing = folder < 0 ? folder : rs_proc_list_threads(folder, &fds);
 	int status = rs_space_read_text(space, "timers", &reader.text, err);
 
@@ -187,7 +187,6 @@ int rs_deposits_read(const struct rs_space *space, struct rs_image *image, struc
 			"only epoll holds looks leaked",
 			strerror(-listing));
 	image->deposits.listed = true;
-	rs_array_free(&fds);
 	rs_array_free(&reader.text);
 	return status;
 }

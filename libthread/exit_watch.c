@@ -57,7 +57,7 @@ static int seize(struct rs_exit_watch *watch, pid_t tid, struct rs_error *err)
 
 int rs_exit_watch_begin(struct rs_exit_watch *watch, struct rs_error *err)
 {
-	struct rs_tids tids = { 0 };
+	RS_AUTO_FREE struct rs_tids tids = { 0 };
 	int status = RS_OK;
 
 	/* Threads that are born of seized ones are ours already, so this comes to an end. */
@@ -72,7 +72,6 @@ int rs_exit_watch_begin(struct rs_exit_watch *watch, struct rs_error *err)
 			found |= status > 0;
 		}
 	}
-	rs_array_free(&tids);
 	return status < 0 ? status : RS_OK;
 }
 
@@ -103,12 +102,11 @@ static enum killer find_killer(const struct rs_target *target, struct rs_tids *t
 static enum killer await_killer(const struct rs_target *target)
 {
 	uint64_t give_up = rs_now_us() + KILLER_PATIENCE_US;
-	struct rs_tids tids = { 0 };
+	RS_AUTO_FREE struct rs_tids tids = { 0 };
 	enum killer killer;
 
 	while ((killer = find_killer(target, &tids)) == KILLER_UNKNOWN && rs_now_us() < give_up)
 		rs_trace_await_news(RS_MILLISECOND);
-	rs_array_free(&tids);
 	return killer;
 }
 

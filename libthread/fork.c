@@ -191,19 +191,18 @@ static int reap_while_stopped(void *context, struct rs_error *err)
  */
 static bool may_reap(const struct rs_target *target, pid_t tid, struct rs_error *err)
 {
-	struct rs_tids tids = { 0 };
-	bool fit = false;
+	RS_AUTO_FREE struct rs_tids tids = { 0 };
 
 	rs_proc_list_threads(target->tasks, &tids);
-	for (size_t i = 0; !fit && i < tids.count; i++) {
+	for (size_t i = 0; i < tids.count; i++) {
 		struct rs_proc_text status;
 
-		fit = (tid == 0 || tids.at[i] == tid) &&
-		      rs_proc_read(&status, target->tasks, "%d/status", tids.at[i]) != -ENOENT &&
-		      rs_fork_check_status(&status, err) == RS_OK;
+		if ((tid == 0 || tids.at[i] == tid) &&
+		    rs_proc_read(&status, target->tasks, "%d/status", tids.at[i]) != -ENOENT &&
+		    rs_fork_check_status(&status, err) == RS_OK)
+			return true;
 	}
-	rs_array_free(&tids);
-	return fit;
+	return false;
 }
 
 /* Stops only that thread, or all if it is 0. */

@@ -8,14 +8,9 @@
 #include "libthread/memory_plan.h"
 #include "libthread/pages.h"
 
-static void free_mappings(struct rs_mappings *mappings)
-{
-	rs_array_free(mappings);
-}
-
 static int outline_likely(struct attempt *attempt, struct rs_error *err)
 {
-	RS_CLEANUP(free_mappings) struct rs_mappings chosen = { 0 };
+	RS_AUTO_FREE struct rs_mappings chosen = { 0 };
 	const struct rs_mappings *mappings = &attempt->image->mappings;
 	struct rs_notes ignored = { 0 };
 
@@ -49,7 +44,7 @@ int rs_fork_measure(struct attempt *attempt, uint64_t *bytes, struct rs_error *e
  * trust the flags that we saw before the stop, which take as long as a fork to read again. */
 static int outline_lacking(struct attempt *attempt, struct rs_error *err)
 {
-	RS_CLEANUP(free_mappings) struct rs_mappings lacking = { 0 };
+	RS_AUTO_FREE struct rs_mappings lacking = { 0 };
 	RS_CLEANUP(rs_ranges_free) struct rs_ranges populated = { 0 };
 	const struct rs_space *child = &attempt->fork->child;
 	struct rs_image *image = attempt->image;
@@ -121,16 +116,12 @@ static int hand_child_over(struct attempt *attempt, const struct rs_memory *outl
 int rs_fork_read_child(struct attempt *attempt, const struct rs_capture_cost *so_far,
 		       struct rs_error *err)
 {
-	struct rs_memory outline = { 0 };
+	RS_AUTO_FREE struct rs_memory outline = { 0 };
 	int status = rs_outline_all(&attempt->fork->child, &attempt->inherited, false, NULL,
 				    &outline, &attempt->image->notes, err);
 
-	if (rs_fork_check_child(attempt->fork, err) < 0)
-		status = err->code;
-	if (status == RS_OK)
-		status = attempt->plan->keep_child
-				 ? hand_child_over(attempt, &outline, *so_far, err)
-				 : copy_child(attempt, &outline, err);
-	rs_array_free(&outline);
-	return status;
+	if (rs_fork_check_child(attempt->fork, err) < 0 || status < 0)
+		return err->code;
+	return attempt->plan->keep_child ? hand_child_over(attempt, &outline, *so_far, err)
+					 : copy_child(attempt, &outline, err);
 }

@@ -46,7 +46,7 @@ static int judge_mapping(struct rs_fork_survey *survey, struct rs_range range,
 static int judge_mappings(struct rs_fork_survey *survey, const struct rs_space *space,
 			  struct rs_error *err)
 {
-	struct rs_maps_text text = { 0 };
+	RS_AUTO_FREE struct rs_maps_text text = { 0 };
 	struct rs_range range = { 0 };
 	int status = rs_space_read_text(space, "smaps", &text, err);
 	struct rs_cursor in = rs_cursor_over(text.at, text.count);
@@ -62,7 +62,6 @@ static int judge_mappings(struct rs_fork_survey *survey, const struct rs_space *
 			status = rs_fork_object(err, "the process uses asynchronous I/O, and a "
 						     "direct read could land in the child's page");
 	}
-	rs_array_free(&text);
 	rs_ranges_normalise(&survey->unforked);
 	return status;
 }

@@ -82,16 +82,15 @@ pid_t rs_pid_at_depth(int tasks, pid_t tid, unsigned depth)
 
 pid_t rs_pid_find_thread(int tasks, pid_t id, unsigned depth)
 {
-	struct rs_tids tids = { 0 };
-	pid_t found = depth == 0 ? id : 0;
+	RS_AUTO_FREE struct rs_tids tids = { 0 };
 
-	if (depth > 0)
-		rs_proc_list_threads(tasks, &tids);
-	for (size_t i = 0; found == 0 && i < tids.count; i++)
+	if (depth == 0)
+		return id;
+	rs_proc_list_threads(tasks, &tids);
+	for (size_t i = 0; i < tids.count; i++)
 		if (rs_pid_at_depth(tasks, tids.at[i], depth) == id)
-			found = tids.at[i];
-	rs_array_free(&tids);
-	return found;
+			return tids.at[i];
+	return 0;
 }
 
 bool rs_pid_is_within(int dir, int space)
@@ -104,7 +103,7 @@ bool rs_pid_is_within(int dir, int space)
 pid_t rs_pid_find(int space, unsigned depth, pid_t id)
 {
 	RS_AUTO_CLOSE int proc = rs_proc_open(AT_FDCWD, O_DIRECTORY, "/proc");
-	struct rs_tids processes = { 0 };
+	RS_AUTO_FREE struct rs_tids processes = { 0 };
 	pid_t found = 0;
 
 	rs_proc_list_threads(proc, &processes);
@@ -115,6 +114,5 @@ pid_t rs_pid_find(int space, unsigned depth, pid_t id)
 
 		found = tasks < 0 ? 0 : rs_pid_find_thread(tasks, id, depth);
 	}
-	rs_array_free(&processes);
 	return found;
 }

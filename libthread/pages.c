@@ -230,7 +230,7 @@ bool rs_pages_parse_heading(struct rs_cursor line, struct rs_range *range)
 int rs_pages_list_mappings(const struct rs_space *space, enum rs_mapping_choice choice,
 			   struct rs_ranges *listed, struct rs_error *err)
 {
-	struct rs_maps_text text = { 0 };
+	RS_AUTO_FREE struct rs_maps_text text = { 0 };
 	struct rs_range range = { 0 };
 	unsigned has = 0;
 	int status = rs_space_read_text(space, "smaps", &text, err);
@@ -244,6 +244,5 @@ int rs_pages_list_mappings(const struct rs_space *space, enum rs_mapping_choice 
 		else if (is_chosen(has, choice) && !rs_ranges_add(listed, range))
 			status = rs_fail_memory(err);
 	}
-	rs_array_free(&text);
 	return status;
 }

@@ -223,15 +223,13 @@ int rs_early_copy(struct rs_early *early, const struct rs_space *space, struct r
 		  struct rs_copy *main, struct rs_progress *progress, struct rs_error *err)
 {
 	RS_CLEANUP(rs_copy_free) struct rs_copy copy = { .jobs = main->jobs };
-	struct rs_memory outline = { 0 };
-	bool placed = true;
+	RS_AUTO_FREE struct rs_memory outline = { 0 };
 
-	for (size_t i = 0; placed && i < early->untouched.count; i++)
-		placed = rs_memory_add(
-			&outline, (struct rs_extent){ early->untouched.at[i], RS_PRESENT, NULL });
-	placed = placed && rs_mirror_place(mirror, &outline, &copy.plan);
-	rs_array_free(&outline);
-	if (!placed)
+	for (size_t i = 0; i < early->untouched.count; i++)
+		if (!rs_memory_add(&outline,
+				   (struct rs_extent){ early->untouched.at[i], RS_PRESENT, NULL }))
+			return rs_fail_memory(err);
+	if (!rs_mirror_place(mirror, &outline, &copy.plan))
 		return rs_fail_memory(err);
 	if (rs_copy_run_unstopped(&copy, space, progress, err) < 0)
 		return err->code;

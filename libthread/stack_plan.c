@@ -126,10 +126,9 @@ int rs_plan_ranges(struct rs_ranges *wanted, const struct rs_space *space, struc
 int rs_measure_ranges(struct rs_ranges *wanted, const struct rs_space *space,
 		      const struct rs_mappings *mappings, uint64_t *bytes, struct rs_error *err)
 {
-	struct rs_memory plan = { 0 };
+	RS_AUTO_FREE struct rs_memory plan = { 0 };
 	int status = outline(wanted, space, mappings, &plan, err);
 
 	*bytes = rs_memory_present_size(&plan);
-	rs_array_free(&plan);
 	return status;
 }

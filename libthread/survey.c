@@ -87,16 +87,12 @@ static int survey_threads(struct rs_survey *survey, const struct rs_target *targ
 int rs_survey_take(struct rs_survey *survey, const struct rs_target *target,
 		   const struct rs_tids *selected, struct rs_error *err)
 {
-	struct rs_tids tids = { 0 };
-	int status = find_mappings(survey, target, &tids, err);
+	RS_AUTO_FREE struct rs_tids tids = { 0 };
 
-	if (status == RS_OK)
-		status = check_selection(target, selected, err);
-	if (status == RS_OK)
-		status =
-			survey_threads(survey, target, selected->count > 0 ? selected : &tids, err);
-	rs_array_free(&tids);
-	return status;
+	if (find_mappings(survey, target, &tids, err) < 0 ||
+	    check_selection(target, selected, err) < 0)
+		return err->code;
+	return survey_threads(survey, target, selected->count > 0 ? selected : &tids, err);
 }
 
 int rs_survey_measure(const struct rs_survey *survey, const struct rs_ranges *ranges,
