@@ -12,16 +12,13 @@ int rs_subject_unwind(struct rs_subject *subject, const struct rs_thread *thread
 	    (!subject->unwinder &&
 	     rs_unwinder_open(subject->image, subject->modules, &subject->unwinder, err) < 0))
 		return err->code;
-	rs_unwinder_consult(subject->unwinder, subject->managed);
-	return rs_unwind(subject->unwinder, thread, frames, err);
+	return rs_unwind(subject->unwinder, subject->managed, thread, frames, err);
 }
 
 void rs_subject_close(struct rs_subject *subject)
 {
-	if (subject->unwinder)
-		rs_unwinder_close(subject->unwinder);
-	if (subject->modules)
-		rs_modules_close(subject->modules);
+	rs_unwinder_close(subject->unwinder);
+	rs_modules_close(subject->modules);
 	subject->unwinder = NULL;
 	subject->modules = NULL;
 }

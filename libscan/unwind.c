@@ -48,8 +48,7 @@ struct rs_unwinder {
 	struct rs_modules *modules;
 	unw_addr_space_t space;
 	struct rs_walker walker;
-	struct table *tables; /* one for each module */
-	size_t table_count;
+	struct table *tables;      /* one for each module */
 	const struct entry *shown; /* at BUILT_TABLE, during a search */
 	size_t shown_count;
 	struct rs_range searched_data; /* of the module whose table is being searched */
@@ -217,7 +216,6 @@ int rs_unwinder_open(struct rs_image *image, struct rs_modules *modules,
 	int rc = made->tables && made->space ? rs_walker_open(&made->walker, &source, err)
 					     : rs_fail_memory(err);
 
-	made->table_count = made->tables ? rs_modules_count(modules) : 0;
 	if (rc < 0)
 		rs_unwinder_close(made);
 	else
@@ -232,20 +230,16 @@ void rs_unwinder_close(struct rs_unwinder *unwinder)
 	rs_walker_close(&unwinder->walker);
 	if (unwinder->space)
 		unw_destroy_addr_space(unwinder->space);
-	for (size_t i = 0; i < unwinder->table_count; i++)
+	for (size_t i = 0; unwinder->tables && i < rs_modules_count(unwinder->modules); i++)
 		rs_array_free(&unwinder->tables[i].built);
 	free(unwinder->tables);
 	free(unwinder);
 }
 
-void rs_unwinder_consult(struct rs_unwinder *unwinder, struct rs_managed_code *managed)
+int rs_unwind(struct rs_unwinder *unwinder, struct rs_managed_code *managed,
+	      const struct rs_thread *thread, struct rs_frames *frames, struct rs_error *err)
 {
 	unwinder->walker.source.managed = managed;
-}
-
-int rs_unwind(struct rs_unwinder *unwinder, const struct rs_thread *thread,
-	      struct rs_frames *frames, struct rs_error *err)
-{
 	int rc = rs_walk(&unwinder->walker, &thread->context, frames, err);
 
 	return unwinder->out_of_memory ? rs_fail_memory(err) : rc;

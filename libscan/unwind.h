@@ -38,9 +38,8 @@ struct rs_unwinder;
 int rs_unwinder_open(struct rs_image *image, struct rs_modules *modules,
 		     struct rs_unwinder **unwinder, struct rs_error *err);
 void rs_unwinder_close(struct rs_unwinder *unwinder);
-/* `managed` may be NULL. */
-void rs_unwinder_consult(struct rs_unwinder *unwinder, struct rs_managed_code *managed);
 
-/* Replaces `frames`. Fails only for lack of memory: a failed walk keeps what it found. */
-int rs_unwind(struct rs_unwinder *unwinder, const struct rs_thread *thread,
-	      struct rs_frames *frames, struct rs_error *err);
+/* Replaces `frames`. Fails only for lack of memory: a failed walk keeps what it found. `managed`
+ * may be NULL. */
+int rs_unwind(struct rs_unwinder *unwinder, struct rs_managed_code *managed,
+	      const struct rs_thread *thread, struct rs_frames *frames, struct rs_error *err);

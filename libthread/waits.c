@@ -10,11 +10,6 @@
 #define IORING_ENTER_EXT_ARG (1U << 3)
 #endif
 
-/* Restarts a system call unless a signal handler runs, in which case EINTR is right. */
-enum {
-	ERESTARTNOHAND = 514
-};
-
 static enum rs_wait timed_if(bool timed)
 {
 	return timed ? RS_WAIT_TIMED : RS_WAIT_UNTIMED;

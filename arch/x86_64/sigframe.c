@@ -10,14 +10,6 @@
 #include "arch/x86_64/frames.h"
 #include "base/util.h"
 
-/* What a system call gives the kernel's signal code, and never the program. */
-enum {
-	ERESTARTSYS = 512,
-	ERESTARTNOINTR = 513,
-	ERESTARTNOHAND = 514,
-	ERESTART_RESTARTBLOCK = 516
-};
-
 enum {
 	TRAP_FLAG = 0x100,
 	XSAVE_ALIGNMENT = 64,

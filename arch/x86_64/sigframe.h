@@ -12,6 +12,15 @@ enum {
 	RS_SIGFRAMES_MOST = RS_VECTORS_MOST + 1024
 };
 
+/* What a system call gives the kernel's signal code, and never the program. */
+enum {
+	ERESTARTSYS = 512,
+	ERESTARTNOINTR = 513,
+	ERESTARTNOHAND =
+		514, /* restarts it unless a signal handler runs, which makes EINTR right */
+	ERESTART_RESTARTBLOCK = 516
+};
+
 /* Addresses of instructions that the process has already. */
 struct rs_stubs {
 	uint64_t call;      /* syscall; ret */

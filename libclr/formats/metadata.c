@@ -317,15 +317,12 @@ enum rs_decoded rs_metadata_signature(const struct rs_metadata *metadata, uint32
 {
 	struct rs_bits bits =
 		rs_bits_over(metadata->input, metadata->blobs.address, metadata->blobs.size);
-	bool is_definition = token >> 24 == METHOD_DEF;
 	struct rs_metadata_row row;
 
-	if (!is_definition && token >> 24 != MEMBER_REF)
+	if (token >> 24 != METHOD_DEF)
 		return RS_DECODE_ABSENT;
 	rs_bits_fail(&bits, rs_metadata_read_row(metadata, token, &row));
-	rs_bits_seek_byte(
-		&bits,
-		row.cells[is_definition ? RS_METHOD_DEF_SIGNATURE : RS_MEMBER_REF_SIGNATURE]);
+	rs_bits_seek_byte(&bits, row.cells[RS_METHOD_DEF_SIGNATURE]);
 	signature->size = rs_read_compressed(&bits);
 	signature->address = bits.address + rs_bits_byte(&bits);
 	rs_bits_require(&bits, rs_bits_byte(&bits) + signature->size <= bits.size);

@@ -8,7 +8,6 @@ enum rs_token_kind {
 	RS_TOKEN_TYPE_REF = 0x01000000,
 	RS_TOKEN_TYPE_DEF = 0x02000000,
 	RS_TOKEN_METHOD_DEF = 0x06000000,
-	RS_TOKEN_MEMBER_REF = 0x0a000000,
 	RS_TOKEN_TYPE_SPEC = 0x1b000000,
 };
 
@@ -56,6 +55,6 @@ enum rs_decoded rs_metadata_member_name(const struct rs_metadata *metadata, uint
 /* The TypeDef that declares a MethodDef. */
 enum rs_decoded rs_metadata_method_owner(const struct rs_metadata *metadata, uint32_t token,
 					 uint32_t *type);
-/* Of a MethodDef or a MemberRef; see signature.h. */
+/* Of a MethodDef; see signature.h. */
 enum rs_decoded rs_metadata_signature(const struct rs_metadata *metadata, uint32_t token,
 				      struct rs_blob *signature);

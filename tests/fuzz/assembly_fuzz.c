@@ -55,8 +55,8 @@ static void check_name(enum rs_decoded result, const char *name, size_t size)
 
 static void read_metadata(const struct rs_metadata *metadata)
 {
-	static const uint32_t kinds[] = { RS_TOKEN_TYPE_REF, RS_TOKEN_TYPE_DEF, RS_TOKEN_METHOD_DEF,
-					  RS_TOKEN_MEMBER_REF };
+	static const uint32_t kinds[] = { RS_TOKEN_TYPE_REF, RS_TOKEN_TYPE_DEF,
+					  RS_TOKEN_METHOD_DEF };
 	char name[24];
 
 	for (uint32_t i = 0; i < FEW * RS_COUNT(kinds); i++) {
