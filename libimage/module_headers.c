@@ -1,4 +1,4 @@
-/* A module as its program headers describe it. They are read as loaded, not through libelf, since
+/* Finding the modules, by their program headers. They are read as loaded, not through libelf, since
  * there may be no file. */
 #include <string.h>
 
@@ -6,6 +6,7 @@
 #include "libimage/module_state.h"
 
 enum {
+	NEIGHBOURS = 4, /* among which a loaded object has a second mapping */
 	SEGMENTS_MAX = 128,
 	NOTES_SIZE_MAX = 1024
 };
@@ -143,7 +144,8 @@ static void note_segment(struct rs_image *image, struct rs_module_state *state,
 	}
 }
 
-bool rs_module_read_headers(struct rs_image *image, struct rs_module_state *state)
+/* False unless the headers in its first mapping describe an object that is loaded there. */
+static bool read_headers(struct rs_image *image, struct rs_module_state *state)
 {
 	struct segments segments;
 
@@ -154,4 +156,96 @@ bool rs_module_read_headers(struct rs_image *image, struct rs_module_state *stat
 	state->module.executable =
 		rs_range_holds(state->module.range, rs_image_auxv(image, AT_ENTRY));
 	return true;
+}
+
+/* Spares us from reading the first page of every data file. */
+static bool may_begin_module(const struct rs_mappings *mappings, size_t index)
+{
+	const struct rs_mapping *first = &mappings->at[index];
+
+	if (strcmp(first->name, "[vdso]") == 0)
+		return true;
+	if (!rs_mapping_has_file(first) || first->offset != 0 || (first->access & RS_SHARED))
+		return false;
+	if (first->access & RS_EXECUTE)
+		return true;
+	for (size_t i = index + 1; i < mappings->count && i <= index + NEIGHBOURS; i++)
+		if (rs_mappings_share_file(first, &mappings->at[i]))
+			return true;
+	return false;
+}
+
+static bool set_path(struct rs_module_state *state)
+{
+	static const char deleted[] = " (deleted)";
+	const char *name = state->first_mapping->name;
+	size_t length = strlen(name);
+
+	if (length >= sizeof deleted && strcmp(name + length - strlen(deleted), deleted) == 0)
+		length -= strlen(deleted);
+	state->path = strndup(name, length);
+	if (!state->path)
+		return false;
+	const char *slash = strrchr(state->path, '/');
+
+	state->module.path = state->path;
+	state->module.name = slash ? slash + 1 : state->path;
+	return true;
+}
+
+static void release(struct rs_module_state *state)
+{
+	rs_symbol_table_free(state->symbols);
+	rs_module_close_files(state);
+	free(state->path);
+}
+
+/* False only if memory ran out. */
+static bool try_module(struct rs_modules *modules, const struct rs_mapping *first)
+{
+	struct rs_module_state state = { .first_mapping = first };
+
+	if (!rs_array_reserve(modules, modules->count + 1) || !set_path(&state))
+		return false;
+	if (read_headers(modules->image, &state)) {
+		modules->at[modules->count++] = state;
+		rs_module_note_consulted(modules->image, first->range.start, 1);
+	} else {
+		release(&state);
+	}
+	return true;
+}
+
+int rs_modules_open(struct rs_image *image, struct rs_modules **modules, struct rs_error *err)
+{
+	struct rs_modules *found = calloc(1, sizeof *found);
+
+	*modules = NULL;
+	if (!found)
+		return rs_fail_memory(err);
+	found->image = image;
+	elf_version(EV_CURRENT);
+	for (size_t i = 0; i < image->mappings.count; i++) {
+		const struct rs_mapping *mapping = &image->mappings.at[i];
+
+		if (rs_modules_find(found, mapping->range.start) ||
+		    !may_begin_module(&image->mappings, i))
+			continue;
+		if (!try_module(found, mapping)) {
+			rs_modules_close(found);
+			return rs_fail_memory(err);
+		}
+	}
+	*modules = found;
+	return 0;
+}
+
+void rs_modules_close(struct rs_modules *modules)
+{
+	if (!modules)
+		return;
+	for (size_t i = 0; i < modules->count; i++)
+		release(&modules->at[i]);
+	rs_array_free(modules);
+	free(modules);
 }

@@ -35,7 +35,7 @@ struct rs_modules {
 static inline struct rs_module_state *rs_module_state(struct rs_modules *modules,
 						      const struct rs_module *module)
 {
-	return &modules->at[rs_modules_index(modules, module)];
+	return &modules->at[(const struct rs_module_state *)module - modules->at];
 }
 
 /* The module's file. Unless `may_ask`, only if the image has it or the client gave it before. */
@@ -48,9 +48,7 @@ size_t rs_module_read_missing(struct rs_image *image, struct rs_module_state *st
 			      const struct rs_mapping *mapping, uint64_t address, void *into,
 			      size_t length);
 
-/* Fills in a module from the headers in its first mapping. False unless they describe an object
- * that is loaded there. */
-bool rs_module_read_headers(struct rs_image *image, struct rs_module_state *state);
+void rs_module_note_consulted(struct rs_image *image, uint64_t address, size_t length);
 
 /* The dynamic symbols as they lie in the process. The caller frees both, even on failure. */
 struct rs_dynamic_symbols {

@@ -6,54 +6,11 @@
 #include "libimage/module_state.h"
 
 enum {
-	NEIGHBOURS = 4,            /* among which a loaded object has a second mapping */
 	FETCH_SIZE = 16 * RS_PAGE, /* each fetch is a round trip to the tracer */
 };
 
-/* Spares us from reading the first page of every data file. */
-static bool may_begin_module(const struct rs_mappings *mappings, size_t index)
-{
-	const struct rs_mapping *first = &mappings->at[index];
-
-	if (strcmp(first->name, "[vdso]") == 0)
-		return true;
-	if (!rs_mapping_has_file(first) || first->offset != 0 || (first->access & RS_SHARED))
-		return false;
-	if (first->access & RS_EXECUTE)
-		return true;
-	for (size_t i = index + 1; i < mappings->count && i <= index + NEIGHBOURS; i++)
-		if (rs_mappings_share_file(first, &mappings->at[i]))
-			return true;
-	return false;
-}
-
-static bool set_path(struct rs_module_state *state)
-{
-	static const char deleted[] = " (deleted)";
-	const char *name = state->first_mapping->name;
-	size_t length = strlen(name);
-
-	if (length >= sizeof deleted && strcmp(name + length - strlen(deleted), deleted) == 0)
-		length -= strlen(deleted);
-	state->path = strndup(name, length);
-	if (!state->path)
-		return false;
-	const char *slash = strrchr(state->path, '/');
-
-	state->module.path = state->path;
-	state->module.name = slash ? slash + 1 : state->path;
-	return true;
-}
-
-static void release(struct rs_module_state *state)
-{
-	rs_symbol_table_free(state->symbols);
-	rs_module_close_files(state);
-	free(state->path);
-}
-
 /* Without memory for this, a recording merely lacks some frames. */
-static void note_consulted(struct rs_image *image, uint64_t address, size_t length)
+void rs_module_note_consulted(struct rs_image *image, uint64_t address, size_t length)
 {
 	struct rs_range pages = { rs_align_down(address, RS_PAGE),
 				  rs_align_up(address + length, RS_PAGE) };
@@ -64,56 +21,6 @@ static void note_consulted(struct rs_image *image, uint64_t address, size_t leng
 		return;
 	rs_ranges_add(&image->consulted, pages);
 	rs_ranges_normalise(&image->consulted);
-}
-
-/* False only if memory ran out. */
-static bool try_module(struct rs_modules *modules, const struct rs_mapping *first)
-{
-	struct rs_module_state state = { .first_mapping = first };
-
-	if (!rs_array_reserve(modules, modules->count + 1) || !set_path(&state))
-		return false;
-	if (rs_module_read_headers(modules->image, &state)) {
-		modules->at[modules->count++] = state;
-		note_consulted(modules->image, first->range.start, 1);
-	} else {
-		release(&state);
-	}
-	return true;
-}
-
-int rs_modules_open(struct rs_image *image, struct rs_modules **modules, struct rs_error *err)
-{
-	struct rs_modules *found = calloc(1, sizeof *found);
-
-	*modules = NULL;
-	if (!found)
-		return rs_fail_memory(err);
-	found->image = image;
-	elf_version(EV_CURRENT);
-	for (size_t i = 0; i < image->mappings.count; i++) {
-		const struct rs_mapping *mapping = &image->mappings.at[i];
-
-		if (rs_modules_find(found, mapping->range.start) ||
-		    !may_begin_module(&image->mappings, i))
-			continue;
-		if (!try_module(found, mapping)) {
-			rs_modules_close(found);
-			return rs_fail_memory(err);
-		}
-	}
-	*modules = found;
-	return 0;
-}
-
-void rs_modules_close(struct rs_modules *modules)
-{
-	if (!modules)
-		return;
-	for (size_t i = 0; i < modules->count; i++)
-		release(&modules->at[i]);
-	rs_array_free(modules);
-	free(modules);
 }
 
 size_t rs_modules_count(const struct rs_modules *modules)
@@ -168,7 +75,7 @@ size_t rs_module_read_missing(struct rs_image *image, struct rs_module_state *st
 	if (as_in_file && !written)
 		got = read_file(rs_module_binary(image, state, false), offset, into, length);
 	if (got > 0) {
-		note_consulted(image, address, got);
+		rs_module_note_consulted(image, address, got);
 		return got;
 	}
 	struct rs_range wanted = { address, address + length };
@@ -181,7 +88,7 @@ size_t rs_module_read_missing(struct rs_image *image, struct rs_module_state *st
 	got = rs_memory_read(&image->memory, address, into, length);
 	if (got == 0 && as_in_file)
 		got = read_file(rs_module_binary(image, state, true), offset, into, length);
-	note_consulted(image, address, got);
+	rs_module_note_consulted(image, address, got);
 	return got;
 }
 
@@ -211,7 +118,7 @@ size_t rs_modules_read(struct rs_modules *modules, uint64_t address, void *into,
 					    length - done);
 
 		if (got > 0 && rs_modules_find(modules, address + done))
-			note_consulted(modules->image, address + done, got);
+			rs_module_note_consulted(modules->image, address + done, got);
 		if (got == 0)
 			got = read_missing(modules, address + done, next, length - done);
 		if (got == 0)
