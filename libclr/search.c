@@ -111,7 +111,8 @@ static enum rs_decoded offer_precompiled(struct search *search, const struct pre
 					    sizeof name);
 	if (result != RS_DECODED ||
 	    (method->token && search->pattern && !rs_clr_name_may_match(search->pattern, name)) ||
-	    (result = rs_r2r_function(&image->r2r, method->function, &function)) != RS_DECODED)
+	    (result = rs_function_table_get(&image->r2r.table, method->function, &function)) !=
+		    RS_DECODED)
 		return result;
 	body.start = image->r2r.pe.base + function.begin;
 	if (rs_clr_is_prepared(search->clr, image->assembly->module, body.start) &&
@@ -130,8 +131,9 @@ static enum rs_decoded offer_unprepared(struct search *search, uint64_t module, 
 	uint32_t function;
 
 	if (result == RS_DECODED)
-		result = rs_r2r_function_at(&image.r2r, (uint32_t)(address - image.r2r.pe.base),
-					    &function);
+		result = rs_function_table_find(&image.r2r.table,
+						(uint32_t)(address - image.r2r.pe.base), &function,
+						&(struct rs_r2r_function){ 0 });
 	if (result == RS_DECODED)
 		result = rs_r2r_method_of(&image.r2r, &image.methods, function, &method);
 	return result == RS_DECODED ? offer_precompiled(search, &image, &method) : result;

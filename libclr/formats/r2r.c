@@ -58,11 +58,13 @@ enum rs_decoded rs_r2r_open(struct rs_r2r *r2r, const struct rs_pe *pe)
 	/* Previews of .NET 10 changed version 4 until 13; its release accepts only 16. */
 	r2r->gcinfo_version = r2r->major >= 13 && r2r->major <= 16 ? RS_GCINFO_VERSION : 0;
 	read_sections(r2r, &bits);
-	r2r->function_count = r2r->functions.size / sizeof(struct rs_r2r_function);
+	r2r->table =
+		(struct rs_function_table){ pe->input, rs_pe_bits(pe, r2r->functions.rva).address,
+					    r2r->functions.size / sizeof(struct rs_r2r_function) };
 	r2r->import_section_count = r2r->imports.size / IMPORT_SECTION_SIZE;
 	if (!rs_bits_require(&bits, r2r->import_section_count <= MOST_IMPORT_SECTIONS))
 		return bits.result;
-	return r2r->function_count > 0 ? RS_DECODED : RS_DECODE_ABSENT;
+	return r2r->table.count > 0 ? RS_DECODED : RS_DECODE_ABSENT;
 }
 
 enum rs_decoded rs_function_table_get(const struct rs_function_table *table, uint32_t index,
@@ -108,29 +110,6 @@ enum rs_decoded rs_gcinfo_after(struct rs_bits unwind_info, uint64_t *address)
 	*address = bits->address + 4 + (codes + 1) / 2 * UINT64_C(4) + 4;
 	rs_bits_require(bits, version == 1 && !(flags & UNWIND_CHAINED));
 	return bits->result;
-}
-
-/* rs_r2r_open has checked that it lies within one section. */
-static struct rs_function_table table_of(const struct rs_r2r *r2r)
-{
-	return (struct rs_function_table){ r2r->pe.input,
-					   rs_pe_bits(&r2r->pe, r2r->functions.rva).address,
-					   r2r->function_count };
-}
-
-enum rs_decoded rs_r2r_function(const struct rs_r2r *r2r, uint32_t index,
-				struct rs_r2r_function *function)
-{
-	struct rs_function_table table = table_of(r2r);
-
-	return rs_function_table_get(&table, index, function);
-}
-
-enum rs_decoded rs_r2r_function_at(const struct rs_r2r *r2r, uint32_t rva, uint32_t *index)
-{
-	struct rs_function_table table = table_of(r2r);
-
-	return rs_function_table_find(&table, rva, index, &(struct rs_r2r_function){ 0 });
 }
 
 enum rs_decoded rs_r2r_gcinfo(const struct rs_r2r *r2r, const struct rs_r2r_function *function,

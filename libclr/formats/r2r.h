@@ -4,12 +4,20 @@
 #include "base/array.h"
 #include "libclr/formats/pe.h"
 
+/* The JIT describes its code in the same form, so this needs no image. */
+struct rs_function_table {
+	struct rs_input input;
+	uint64_t address; /* of entries that are sorted */
+	uint32_t count;
+};
+
 struct rs_r2r {
 	struct rs_pe pe;
 	uint16_t major, minor; /* 16.0 in .NET 10 */
 	uint32_t flags;
-	uint32_t gcinfo_version; /* 0 if we do not know it */
-	uint32_t function_count, import_section_count;
+	uint32_t gcinfo_version;        /* 0 if we do not know it */
+	struct rs_function_table table; /* in the section `functions` */
+	uint32_t import_section_count;
 	/* Sections; one that the image lacks is empty. */
 	struct rs_pe_span imports, functions, method_entries, instance_entries, hot_cold_map;
 };
@@ -22,13 +30,6 @@ struct rs_r2r_function {
 	uint32_t begin, end, unwind_info; /* RVAs */
 };
 
-/* The JIT describes its code in the same form, so these three need no image. */
-struct rs_function_table {
-	struct rs_input input;
-	uint64_t address; /* of entries that are sorted */
-	uint32_t count;
-};
-
 enum rs_decoded rs_function_table_get(const struct rs_function_table *table, uint32_t index,
 				      struct rs_r2r_function *function);
 /* RS_DECODE_ABSENT: between functions, or in a stub. */
@@ -36,11 +37,6 @@ enum rs_decoded rs_function_table_find(const struct rs_function_table *table, ui
 				       uint32_t *index, struct rs_r2r_function *function);
 /* The address of the GC info that follows a precompiled method's unwind information. */
 enum rs_decoded rs_gcinfo_after(struct rs_bits unwind_info, uint64_t *address);
-
-/* The same in an image. */
-enum rs_decoded rs_r2r_function(const struct rs_r2r *r2r, uint32_t index,
-				struct rs_r2r_function *function);
-enum rs_decoded rs_r2r_function_at(const struct rs_r2r *r2r, uint32_t rva, uint32_t *index);
 
 /* The input's address for rs_gcinfo_open. `function` is a method's body: a funclet has none. */
 enum rs_decoded rs_r2r_gcinfo(const struct rs_r2r *r2r, const struct rs_r2r_function *function,

@@ -57,8 +57,8 @@ static void add_entry(const struct rs_r2r *r2r, struct rs_bits *bits, struct rs_
 	uint32_t entry = read_unsigned(bits);
 
 	method.function = entry >> (entry & 1 ? 2 : 1); /* the low bits tell of its fixups */
-	if (rs_bits_require(bits, method.function < r2r->function_count &&
-					  methods->count < MOST_METHODS) &&
+	if (rs_bits_require(bits,
+			    method.function < r2r->table.count && methods->count < MOST_METHODS) &&
 	    !rs_array_push(methods, method))
 		rs_bits_fail(bits, RS_DECODE_NO_MEMORY);
 }
@@ -205,7 +205,7 @@ enum rs_decoded rs_r2r_method_of(const struct rs_r2r *r2r, const struct rs_r2r_m
 				 uint32_t function, struct rs_r2r_method *method)
 {
 	enum rs_decoded result =
-		function < r2r->function_count ? find_hot_part(r2r, &function) : RS_DECODE_ABSENT;
+		function < r2r->table.count ? find_hot_part(r2r, &function) : RS_DECODE_ABSENT;
 	size_t low = 0, high = methods->count;
 
 	if (result != RS_DECODED)

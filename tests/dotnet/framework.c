@@ -237,9 +237,10 @@ static void check_method(const struct assembly *assembly, const struct rs_r2r_me
 	bool known =
 		!method->signature && arguments_by_signature(assembly, method->token, &arguments);
 
-	assert_decoded(rs_r2r_function(&assembly->r2r, method->function, &body));
-	assert_decoded(rs_r2r_function(&assembly->r2r, last_funclet, &last));
-	assert_decoded(rs_r2r_function_at(&assembly->r2r, last.end - 1, &index));
+	assert_decoded(rs_function_table_get(&assembly->r2r.table, method->function, &body));
+	assert_decoded(rs_function_table_get(&assembly->r2r.table, last_funclet, &last));
+	assert_decoded(rs_function_table_find(&assembly->r2r.table, last.end - 1, &index,
+					      &(struct rs_r2r_function){ 0 }));
 	assert_int_equal(index, last_funclet);
 	assert_decoded(rs_r2r_gcinfo(&assembly->r2r, &body, &address));
 	assert_decoded(rs_gcinfo_open(&info, assembly->pe.input, address));
@@ -268,7 +269,7 @@ static void check_methods(const struct assembly *assembly, struct counts *counts
 	assert_decoded(rs_r2r_methods(&assembly->r2r, &methods));
 	for (size_t i = 0; i < methods.count; i++) {
 		uint32_t end = i + 1 < methods.count ? methods.at[i + 1].function
-						     : assembly->r2r.function_count;
+						     : assembly->r2r.table.count;
 		struct rs_r2r_method found;
 		char name[RS_METADATA_NAME_SIZE];
 

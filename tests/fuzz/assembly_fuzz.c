@@ -94,13 +94,14 @@ static void read_code(const struct rs_r2r *r2r, const struct rs_metadata *metada
 		if (rs_gcrefmap_find(r2r, SAMPLE_CELLS + 8 * i, &address) == RS_DECODED)
 			check_arguments(rs_gcrefmap_decode(r2r->pe.input, address, &arguments),
 					&arguments);
-		if (rs_r2r_function_at(r2r, SAMPLE_CODE + 32 * i, &index) != RS_DECODED ||
+		if (rs_function_table_find(&r2r->table, SAMPLE_CODE + 32 * i, &index,
+					   &(struct rs_r2r_function){ 0 }) != RS_DECODED ||
 		    rs_r2r_method_of(r2r, &methods, index, &method) != RS_DECODED)
 			continue;
-		require(method.function < r2r->function_count);
+		require(method.function < r2r->table.count);
 		check_name(rs_r2r_method_name(r2r, metadata, &method, name, sizeof name), name,
 			   sizeof name);
-		if (rs_r2r_function(r2r, method.function, &function) == RS_DECODED &&
+		if (rs_function_table_get(&r2r->table, method.function, &function) == RS_DECODED &&
 		    rs_r2r_gcinfo(r2r, &function, &address) == RS_DECODED)
 			rs_gcinfo_open(&info, r2r->pe.input, address);
 	}

@@ -115,14 +115,16 @@ static void functions_lead_to_their_methods_and_tables(void **state)
 		uint64_t address;
 		uint32_t index;
 
-		assert_int_equal(rs_r2r_function_at(&the.r2r, SAMPLE_CODE + 32 * i + 16, &index),
+		assert_int_equal(rs_function_table_find(&the.r2r.table, SAMPLE_CODE + 32 * i + 16,
+							&index, &(struct rs_r2r_function){ 0 }),
 				 RS_DECODE_ABSENT);
-		assert_decoded(rs_r2r_function_at(&the.r2r, SAMPLE_CODE + 32 * i + 15, &index));
+		assert_decoded(rs_function_table_find(&the.r2r.table, SAMPLE_CODE + 32 * i + 15,
+						      &index, &(struct rs_r2r_function){ 0 }));
 		assert_int_equal(index, i);
 		assert_decoded(rs_r2r_method_of(&the.r2r, &the.methods, i, &method));
 		assert_int_equal(method.function, bodies[i]);
 		assert_int_equal(method.token, rows[i] ? RS_TOKEN_METHOD_DEF + rows[i] : 0);
-		assert_decoded(rs_r2r_function(&the.r2r, i, &function));
+		assert_decoded(rs_function_table_get(&the.r2r.table, i, &function));
 		assert_decoded(rs_r2r_gcinfo(&the.r2r, &function, &address));
 		assert_decoded(rs_gcinfo_open(&info, the.pe.input, address));
 		gc_model_make(&model, i);
