@@ -1,4 +1,4 @@
-/* How a daemon was told to behave (docs/configuration.md). */
+/* How a daemon was told to behave (docs/guides/daemon.md). */
 #pragma once
 
 #include <stdbool.h>
@@ -7,8 +7,10 @@
 
 #include "base/clock.h"
 #include "base/util.h"
+#include "protocol/analyser_link.h"
 
 struct rs_settings {
+	rs_analyser_main *analyser;
 	bool private_daemon; /* it serves only the client that started it, with that one's rights */
 	bool allow_fork;
 	bool has_yama_exempt_group;

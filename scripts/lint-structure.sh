@@ -9,8 +9,8 @@ export LC_ALL=C
 layers='base, arch, protocol, libimage, libthread, libscan, librecord, libclr,
 libheap, libheap/allocators, libheap/runtimes, libheap/graph, libheap/types, libheap/findings,
 analyser,
-daemon !librecord !libclr !libheap !analyser,
-libclient !libimage !libthread !libscan !librecord !libclr !libheap !analyser !daemon,
+daemon !librecord !libclr !libheap !analyser, programs,
+libclient !libimage !libthread !libscan !librecord !libclr !libheap !analyser !daemon !programs,
 cli/output, cli/arguments, cli/files, cli/session, cli/show, cli/show/formats, cli/commands, cli'
 
 x86='[re]([abcd]x|[sd]i|[sbi]p)|r(8|9|1[0-5])|eflags|[fg]s_base|[xyz]mm[0-9]*|f?xsave|xstate|cpuid'

@@ -18,7 +18,7 @@
  * as it is by other conservative scanners. */
 
 /* Unless a program asks for higher ones, addresses leave the bits above these free for tags. */
-#define RS_USUAL_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
+#define RS_USUAL_ADDRESS_MASK ((UINT64_C(1) << 47) - 1)
 
 /* The stack protector's value lies so far above the register of this name. */
 #define RS_CANARY_AT UINT64_C(0x28)
