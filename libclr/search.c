@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "libclr/assemblies.h"
+#include "libclr/code_map.h"
 #include "libclr/formats/gcinfo.h"
 #include "libclr/formats/r2r_names.h"
 #include "libclr/name_pattern.h"
@@ -110,7 +111,8 @@ static enum rs_decoded offer_precompiled(struct search *search, const struct pre
 					    sizeof name);
 	if (result != RS_DECODED ||
 	    (method->token && search->pattern && !rs_clr_name_may_match(search->pattern, name)) ||
-	    (result = rs_r2r_function(&image->r2r, method->function, &function)) != RS_DECODED)
+	    (result = rs_function_table_get(&image->r2r.table, method->function, &function)) !=
+		    RS_DECODED)
 		return result;
 	body.start = image->r2r.pe.base + function.begin;
 	if (rs_clr_is_prepared(search->clr, image->assembly->module, body.start) &&
@@ -129,8 +131,9 @@ static enum rs_decoded offer_unprepared(struct search *search, uint64_t module, 
 	uint32_t function;
 
 	if (result == RS_DECODED)
-		result = rs_r2r_function_at(&image.r2r, (uint32_t)(address - image.r2r.pe.base),
-					    &function);
+		result = rs_function_table_find(&image.r2r.table,
+						(uint32_t)(address - image.r2r.pe.base), &function,
+						&(struct rs_r2r_function){ 0 });
 	if (result == RS_DECODED)
 		result = rs_r2r_method_of(&image.r2r, &image.methods, function, &method);
 	return result == RS_DECODED ? offer_precompiled(search, &image, &method) : result;
@@ -168,7 +171,7 @@ int rs_clr_body_at(struct rs_clr *clr, uint64_t address, struct rs_clr_bodies *b
 
 static void search_jitted(struct search *search, struct rs_notes *notes)
 {
-	struct rs_clr_addresses starts = { 0 };
+	RS_AUTO_FREE struct rs_clr_addresses starts = { 0 };
 	uint64_t faults = search->clr->faults;
 
 	if (!rs_clr_list_jitted(search->clr, &starts))
@@ -179,7 +182,6 @@ static void search_jitted(struct search *search, struct rs_notes *notes)
 		if (rs_clr_find_code(search->clr, starts.at[i], &code))
 			offer_code(search, &code);
 	}
-	rs_array_free(&starts);
 	if (search->clr->faults != faults)
 		rs_notes_gap(notes, "methods-not-searched", 0, 0,
 			     "some of the JIT's code could not be read, and was not searched");
@@ -217,7 +219,7 @@ int rs_clr_bodies_named(struct rs_clr *clr, const char *pattern, struct rs_clr_b
 			struct rs_notes *notes, struct rs_error *err)
 {
 	struct search search = { clr, pattern, bodies };
-	struct rs_clr_addresses modules = { 0 };
+	RS_AUTO_FREE struct rs_clr_addresses modules = { 0 };
 	uint64_t faults = clr->faults;
 
 	if (!rs_clr_list_modules(clr, &modules))
@@ -228,7 +230,6 @@ int rs_clr_bodies_named(struct rs_clr *clr, const char *pattern, struct rs_clr_b
 	search_jitted(&search, notes);
 	for (size_t i = 0; i < modules.count; i++)
 		search_module(&search, modules.at[i], notes);
-	rs_array_free(&modules);
 	rs_array_sort(bodies, prepared_first);
 	return clr->out_of_memory ? rs_fail_memory(err) : RS_OK;
 }

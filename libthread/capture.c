@@ -100,11 +100,11 @@ static int prepare(struct attempt *attempt, struct rs_error *err)
 	if (mirrored)
 		bytes = 0;
 	rs_files_open(&survey->space, image);
-	rs_xsave_layout_of_cpu(&image->xsave_layout);
+	rs_vector_layout_of_cpu(&image->vector_layout);
 
 	size_t threads = survey->threads.count + survey->threads.count / 8 + SPARE_THREADS;
 
-	bytes += bytes / 8 + threads * image->xsave_layout.useful_size + SPARE_BYTES;
+	bytes += bytes / 8 + threads * image->vector_layout.useful_size + SPARE_BYTES;
 	if (!rs_array_reserve(&image->threads, threads) ||
 	    !rs_array_reserve(&attempt->wanted, threads + plan->ranges.count) ||
 	    !rs_array_reserve(&attempt->copy.plan, threads) ||
@@ -217,14 +217,6 @@ static int finish(struct attempt *attempt, struct rs_error *err)
 	if (keep_mapping_names(attempt, err) < 0)
 		return err->code;
 	return rs_copy_commit(&attempt->copy, image, err);
-}
-
-void rs_capture_count_stop(struct rs_capture_cost *cost, const struct rs_stop *stop)
-{
-	cost->stops += stop->began_us != 0;
-	cost->pause_us += stop->pause_us;
-	cost->restarted_waits += stop->restarted_waits;
-	cost->interrupted_waits += stop->interrupted_waits;
 }
 
 static void account(const struct attempt *attempt, struct rs_capture_cost *cost)

@@ -57,7 +57,7 @@ static int seize(struct rs_exit_watch *watch, pid_t tid, struct rs_error *err)
 
 int rs_exit_watch_begin(struct rs_exit_watch *watch, struct rs_error *err)
 {
-	struct rs_tids tids = { 0 };
+	RS_AUTO_FREE struct rs_tids tids = { 0 };
 	int status = RS_OK;
 
 	/* Threads that are born of seized ones are ours already, so this comes to an end. */
@@ -72,7 +72,6 @@ int rs_exit_watch_begin(struct rs_exit_watch *watch, struct rs_error *err)
 			found |= status > 0;
 		}
 	}
-	rs_array_free(&tids);
 	return status < 0 ? status : RS_OK;
 }
 
@@ -103,28 +102,27 @@ static enum killer find_killer(const struct rs_target *target, struct rs_tids *t
 static enum killer await_killer(const struct rs_target *target)
 {
 	uint64_t give_up = rs_now_us() + KILLER_PATIENCE_US;
-	struct rs_tids tids = { 0 };
+	RS_AUTO_FREE struct rs_tids tids = { 0 };
 	enum killer killer;
 
 	while ((killer = find_killer(target, &tids)) == KILLER_UNKNOWN && rs_now_us() < give_up)
 		rs_trace_await_news(RS_MILLISECOND);
-	rs_array_free(&tids);
 	return killer;
 }
 
 /* Gives 1 if the whole process ends with this thread, and otherwise lets the thread go. */
 static int on_exit_stop(struct rs_exit_watch *watch, pid_t tid, struct rs_error *err)
 {
-	struct user_regs_struct registers;
+	struct rs_context registers;
 	unsigned long status;
 
 	if (!rs_trace_registers(tid, &registers) ||
 	    rs_trace(PTRACE_GETEVENTMSG, tid, 0, (uintptr_t)&status) < 0)
 		return 0;
-	if (registers.orig_rax == SYS_exit_group ||
+	if (rs_call_number(&registers) == SYS_exit_group ||
 	    rs_proc_count_threads(watch->target->tasks) == watch->departed.count + 1)
 		return 1;
-	if (registers.orig_rax != SYS_exit) {
+	if (rs_call_number(&registers) != SYS_exit) {
 		/* A seccomp filter can kill a single thread, with SIGSYS. */
 		if (status != 0 && status != SIGSYS)
 			return 1;
@@ -171,15 +169,11 @@ static void resume(struct rs_exit_watch *watch, pid_t tid, enum __ptrace_request
 		   int signal)
 {
 	struct rs_resumed *last = &watch->last;
-	struct rs_context context = { .groups = RS_GROUPS_GENERAL };
-	struct iovec vectors = { last->xsave, sizeof last->xsave };
+	struct rs_context context;
 
-	if (!rs_trace_registers(tid, &context.general))
+	if (!rs_trace_registers(tid, &context))
 		return;
-	if (rs_trace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, (uintptr_t)&vectors) == 0) {
-		context.groups |= RS_GROUPS_VECTOR;
-		context.xsave_size = (uint32_t)vectors.iov_len;
-	}
+	rs_trace_vectors(tid, (struct iovec){ last->vectors, sizeof last->vectors }, &context);
 	last->tid = tid;
 	last->killed = false;
 	last->thread = (struct rs_thread){ .main = tid == watch->target->pid, .context = context };
@@ -219,7 +213,7 @@ static void examine_last(struct rs_exit_watch *watch)
 /* A traced thread is woken even by a signal that it ignores, which must not show as an EINTR. */
 static void on_signal(struct rs_exit_watch *watch, pid_t tid, int signal)
 {
-	struct user_regs_struct registers;
+	struct rs_context registers;
 
 	if (!is_stop_signal(signal) && rs_trace_registers(tid, &registers))
 		rs_wait_restart(tid, rs_wait_interrupted(&registers), watch->restart_timed_waits);
@@ -311,11 +305,11 @@ int rs_exit_watch_complete(const struct rs_exit_watch *watch, struct rs_image *i
 			     "held may look leaked; see what killed it, such as a seccomp filter");
 	if (last->tid == 0 || !last->killed || rs_image_thread(image, thread.tid))
 		return RS_OK;
-	uint8_t *xsave = rs_image_allocate(image, sizeof last->xsave);
+	uint8_t *vectors = rs_image_allocate(image, sizeof last->vectors);
 
-	if (!xsave)
+	if (!vectors)
 		return rs_fail_memory(err);
-	thread.context.xsave = memcpy(xsave, last->xsave, sizeof last->xsave);
+	thread.context.vectors = memcpy(vectors, last->vectors, sizeof last->vectors);
 	return rs_array_push(&image->threads, thread) ? RS_OK : rs_fail_memory(err);
 }
 

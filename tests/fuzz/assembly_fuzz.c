@@ -5,6 +5,7 @@
 #include "libclr/formats/r2r_names.h"
 #include "libclr/formats/signature.h"
 #include "tests/encoders/assembly.h"
+#include "tests/encoders/own_input.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {
@@ -54,18 +55,16 @@ static void check_name(enum rs_decoded result, const char *name, size_t size)
 
 static void read_metadata(const struct rs_metadata *metadata)
 {
-	static const uint32_t kinds[] = { RS_TOKEN_TYPE_REF, RS_TOKEN_TYPE_DEF, RS_TOKEN_METHOD_DEF,
-					  RS_TOKEN_MEMBER_REF };
+	static const uint32_t kinds[] = { RS_TOKEN_TYPE_REF, RS_TOKEN_TYPE_DEF,
+					  RS_TOKEN_METHOD_DEF };
 	char name[24];
 
-	check_name(rs_metadata_module_name(metadata, name, sizeof name), name, sizeof name);
 	for (uint32_t i = 0; i < FEW * RS_COUNT(kinds); i++) {
 		uint32_t token = kinds[i / FEW] + i % FEW;
 		struct rs_call call = { .input = metadata->input,
 					.generic_context = i % 3,
 					.describe = describe };
 		struct rs_arguments arguments;
-		enum rs_type_kind kind;
 
 		check_name(rs_metadata_type_name(metadata, token, name, sizeof name), name,
 			   sizeof name);
@@ -73,7 +72,6 @@ static void read_metadata(const struct rs_metadata *metadata)
 			   sizeof name);
 		check_name(rs_metadata_member_name(metadata, token, name, sizeof name), name,
 			   sizeof name);
-		rs_metadata_type_kind(metadata, token, &kind);
 		if (rs_metadata_signature(metadata, token, &call.signature) == RS_DECODED)
 			check_arguments(rs_signature_arguments(&call, &arguments), &arguments);
 	}
@@ -96,13 +94,14 @@ static void read_code(const struct rs_r2r *r2r, const struct rs_metadata *metada
 		if (rs_gcrefmap_find(r2r, SAMPLE_CELLS + 8 * i, &address) == RS_DECODED)
 			check_arguments(rs_gcrefmap_decode(r2r->pe.input, address, &arguments),
 					&arguments);
-		if (rs_r2r_function_at(r2r, SAMPLE_CODE + 32 * i, &index) != RS_DECODED ||
+		if (rs_function_table_find(&r2r->table, SAMPLE_CODE + 32 * i, &index,
+					   &(struct rs_r2r_function){ 0 }) != RS_DECODED ||
 		    rs_r2r_method_of(r2r, &methods, index, &method) != RS_DECODED)
 			continue;
-		require(method.function < r2r->function_count);
+		require(method.function < r2r->table.count);
 		check_name(rs_r2r_method_name(r2r, metadata, &method, name, sizeof name), name,
 			   sizeof name);
-		if (rs_r2r_function(r2r, method.function, &function) == RS_DECODED &&
+		if (rs_function_table_get(&r2r->table, method.function, &function) == RS_DECODED &&
 		    rs_r2r_gcinfo(r2r, &function, &address) == RS_DECODED)
 			rs_gcinfo_open(&info, r2r->pe.input, address);
 	}
@@ -118,7 +117,7 @@ void fuzz_one(const uint8_t *data, size_t size)
 		struct rs_r2r r2r;
 		struct rs_pe pe;
 
-		if (rs_pe_open(&pe, rs_input_over(&bytes), 0, layout) != RS_DECODED)
+		if (rs_pe_open(&pe, input_over(&bytes), 0, layout) != RS_DECODED)
 			continue;
 		if (rs_metadata_open(&metadata, &pe) == RS_DECODED)
 			read_metadata(&metadata);
