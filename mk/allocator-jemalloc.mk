@@ -32,8 +32,7 @@ run_under_jemalloc = ALLOCATOR_ONLY=jemalloc LD_LIBRARY_PATH=$(1) \
 
 .PHONY: test-jemalloc test-jemalloc-build
 test-jemalloc: $(jemalloc_programs)
-	@command -v micromamba >/dev/null || { echo "skipped: micromamba is not installed"; exit; }; \
-	status=0; \
+	@status=0; \
 	for version in $(JEMALLOC_VERSIONS); do \
 		prefix=$(abspath $(BUILD))/jemalloc/$$version; \
 		[ -e $$prefix/lib/libjemalloc.so.2 ] || micromamba create -q -y -p $$prefix \

@@ -13,8 +13,7 @@ $(TCMALLOC_STATIC): tests/targets/tcmalloc_heap.c $(wildcard tests/targets/*.h) 
 .PHONY: test-tcmalloc
 test-tcmalloc: all $(TCMALLOC_TESTS) $(TCMALLOC_STATIC) \
 		$(addprefix $(BUILD)/tests/targets/,tcmalloc_heap random_heap busy_heap uring_cache)
-	@command -v micromamba >/dev/null || { echo "skipped: micromamba is not installed"; exit; }; \
-	status=0; \
+	@status=0; \
 	for version in $(TCMALLOC_VERSIONS); do \
 		prefix=$(abspath $(BUILD))/tcmalloc/$$version; \
 		[ -e $$prefix/lib/libtcmalloc.so.4 ] || micromamba create -q -y -p $$prefix \

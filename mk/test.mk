@@ -10,7 +10,8 @@ CHOSEN_TESTS = $(sort $(if $(TESTS),$(foreach name,$(TESTS),$(call tests_named,$
 test_programs = $(patsubst %.c,$(1)/%,$(filter %.c,$(CHOSEN_TESTS)))
 
 tests_plain = $(filter %.sh,$(CHOSEN_TESTS)) $(call test_programs,$(BUILD))
-tests_sanitized = $(call test_programs,$(SANITIZED_BUILD))
+# The examples are built without sanitizers only.
+tests_sanitized = $(filter-out %/collector_test,$(call test_programs,$(SANITIZED_BUILD)))
 
 $(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.o $(call objects,tests/support) $(INTERNALS)
 	@mkdir -p $(@D)
@@ -33,7 +34,7 @@ test-build-sanitized:
 		CFLAGS='-O1 -g -fno-omit-frame-pointer'
 
 test:
-	@$(call setup,build test)
+	@$(call setup,build test $(if $(filter true,$(CI)),browser metrics))
 	@echo "Building the tests: $(VARIANTS)"
 	@$(MAKE) -s $(PARALLEL) $(addprefix test-build-,$(VARIANTS))
 	@BUILD=$(BUILD) scripts/run-tests.sh $(BUILD)/test-logs \

@@ -2,12 +2,14 @@
 # Usage: scripts/run-tests.sh LOG_FOLDER PROGRAM...
 # Runs test programs in parallel, shows the output of those that fail, and sums up their cases.
 # A program reports in subunit's text form: "test: NAME", then "success: NAME" or "skip: NAME".
+# With CI=true, a skipped case fails unless tests/allowed-skips.txt lists it.
 set -uo pipefail
 
 logs=$1
 shift
 time_limit=${TEST_TIMEOUT:-120}
 job_limit=${TEST_JOBS:-$(nproc)}
+allowed_skips=$(dirname "$0")/../tests/allowed-skips.txt
 export CMOCKA_MESSAGE_OUTPUT=subunit
 export UBSAN_OPTIONS=print_stacktrace=1${UBSAN_OPTIONS:+:$UBSAN_OPTIONS}
 
@@ -31,6 +33,15 @@ cases_started() {
 	grep -ac '^test: ' "$1"
 }
 
+# The cases that the program skipped and may not.
+forbidden_skips() {
+	local program=${1##*/} log=$2
+
+	[[ ${CI:-} == true ]] || return 0
+	sed -n 's/^skip: //p' "$log" | grep -avxFf <(awk -F '\t+' -v program="$program" \
+		'$1 == program && $3 != "" { print $2 }' "$allowed_skips")
+}
+
 # The limit is for each case: one for the whole program would take a slow machine for a hang.
 end_if_hung() {
 	local log=$1 leader=$2 waited=0 before=0 started
@@ -46,6 +57,7 @@ end_if_hung() {
 
 run() {
 	local program=$1 log=$2 begin=$SECONDS status=0 started passed skipped failed reason verdict=ok
+	local forbidden
 
 	# timeout leads a process group, and ends all of it when it is told to end.
 	timeout --kill-after 5 0 "$program" >"$log" 2>&1 </dev/null &
@@ -59,10 +71,13 @@ run() {
 
 	started=$(cases_started "$log")
 	passed=$(grep -ac '^success: ' "$log")
-	skipped=$(grep -ac '^skip: ' "$log")
+	mapfile -t forbidden < <(forbidden_skips "$program" "$log")
+	skipped=$(($(grep -ac '^skip: ' "$log") - ${#forbidden[@]}))
 	failed=$((started > passed + skipped ? started - passed - skipped : 0))
 	reason=$(fault "$log" "$status" "$started" "$failed")
 	[[ -z $reason ]] || ((failed > 0)) || failed=1
+	((${#forbidden[@]} == 0)) ||
+		reason+="${reason:+; }tests/allowed-skips.txt does not let CI skip: ${forbidden[*]}"
 	((failed == 0)) || verdict=FAIL
 
 	echo "$passed $failed $skipped" >"$log.counts"

@@ -15,10 +15,6 @@ struct mode {
 
 static const char *example(const char *name)
 {
-#ifdef __SANITIZE_ADDRESS__
-	print_message("the examples are built without sanitizers only\n");
-	skip();
-#endif
 	assert_int_equal(setenv("ROOTSCAND", build_path("rootscand"), 1), 0);
 	return build_path(format("examples/%s", name));
 }

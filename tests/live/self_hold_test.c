@@ -17,10 +17,10 @@ enum {
 	HOLDS = 50
 };
 
-static _Thread_local volatile size_t forbidden_calls;
-
 /* The sanitizers replace these functions themselves. */
 #ifndef __SANITIZE_ADDRESS__
+static _Thread_local volatile size_t forbidden_calls;
+
 #define INTERPOSE(result, name, parameters, arguments)                                    \
 	__attribute__((visibility("default"))) result name parameters                     \
 	{                                                                                 \
@@ -224,15 +224,13 @@ static void use_a_hold(struct rootscan_client *client, uint64_t ask_flags)
 	assert_ok(client, rootscan_resume(client, NULL));
 }
 
+#ifndef __SANITIZE_ADDRESS__
 static void a_hold_neither_allocates_nor_locks(void **state)
 {
 	struct rootscan_client *client = connect_self();
 	size_t before = forbidden_calls;
 
 	(void)state;
-#ifdef __SANITIZE_ADDRESS__
-	skip();
-#endif
 	/* Calls from inside the C library are counted too. */
 	assert_int_equal(fclose(fopen("/dev/null", "re")), 0);
 	assert_true(forbidden_calls > before);
@@ -241,6 +239,7 @@ static void a_hold_neither_allocates_nor_locks(void **state)
 	use_a_hold(client, ROOTSCAN_ASK_FRAMES);
 	assert_int_equal(forbidden_calls, before);
 }
+#endif
 
 static void use_malloc(void)
 {
@@ -276,7 +275,9 @@ int main(void)
 		live_test(a_lone_thread_finds_its_own_roots),
 		live_test(a_second_thread_finds_its_own_roots),
 		live_test(the_caller_and_named_threads_keep_running),
+#ifndef __SANITIZE_ADDRESS__
 		live_test(a_hold_neither_allocates_nor_locks),
+#endif
 		live_test(threads_may_be_held_inside_malloc_and_dlopen),
 	};
 

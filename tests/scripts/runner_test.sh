@@ -2,15 +2,16 @@
 # No way for a test program to go wrong may count as a pass.
 source tests/support/cases.sh
 
+unset CI
 passing_case='echo "test: a"; echo "success: a"'
 
-# Runs a program made of that shell code. Sets `output`, and `result` to the status and summary.
+# Usage: run_program SHELL_CODE [NAME]  Sets `output`, and `result` to the status and summary.
 run_program() {
-	local status=0
+	local status=0 program=./${2:-program}
 
-	printf '#!/bin/sh\n%s\n' "$1" >program
-	chmod +x program
-	output=$("$checkout/scripts/run-tests.sh" logs ./program) || status=$?
+	printf '#!/bin/sh\n%s\n' "$1" >"$program"
+	chmod +x "$program"
+	output=$("$checkout/scripts/run-tests.sh" logs "$program") || status=$?
 	result="$status: ${output##*$'\n'}"
 }
 
@@ -38,6 +39,18 @@ test_counts_the_cases_of_cmocka() {
 test_pass() {
 	run_program "$passing_case"
 	assert_equal "$result" "0: 1 passed, 0 failed, 0 skipped"
+}
+
+test_in_ci_only_listed_cases_may_skip() {
+	local listed='echo "test: avx512_kernel_sifts"; echo "skip: avx512_kernel_sifts"'
+
+	CI=true run_program "$passing_case; $listed" kernel_test
+	assert_equal "$result" "0: 1 passed, 0 failed, 1 skipped"
+	CI=true run_program "$passing_case; $listed" another_test
+	assert_equal "$result" "1: 1 passed, 1 failed, 0 skipped"
+	CI=true run_program "$listed; echo 'test: avx512'; echo 'skip: avx512'" kernel_test
+	assert_equal "$result" "1: 0 passed, 1 failed, 1 skipped"
+	assert_contains "$output" "does not let CI skip: avx512"
 }
 
 test_bad_endings_fail() {
