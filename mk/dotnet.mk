@@ -24,7 +24,8 @@ dotnet-programs: all $(patsubst tests/dotnet/%.cs,$(DOTNET_PROGRAMS)/%.dll,$(wil
 
 test-dotnet:
 	@[ -x $(DOTNET)/dotnet ] || command -v micromamba >/dev/null || \
-		{ echo "skipped: micromamba is not installed, and DOTNET names no SDK"; exit; }; \
+		{ echo "skipped: micromamba is not installed, and DOTNET names no SDK"; \
+		[ "$$CI" != true ]; exit; }; \
 	$(MAKE) -s $(PARALLEL) dotnet-programs && \
 	BUILD=$(BUILD) DOTNET=$(DOTNET) scripts/run-tests.sh $(BUILD)/dotnet/logs $(DOTNET_TESTS)
 

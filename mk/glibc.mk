@@ -6,8 +6,7 @@ GLIBCS := $(abspath $(BUILD))/glibc
 
 .PHONY: test-glibc test-sysroot
 test-glibc:
-	@command -v micromamba >/dev/null || { echo "skipped: micromamba is not installed"; exit; }; \
-	status=0; \
+	@status=0; \
 	for version in $(GLIBC_VERSIONS); do \
 		prefix=$(GLIBCS)/$$version/conda; \
 		[ -e $$prefix/lib/libgcc_s.so.1 ] || micromamba create -q -y -p $$prefix \
