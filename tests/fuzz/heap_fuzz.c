@@ -9,11 +9,8 @@
 
 #include "libheap/findings/groups.h"
 #include "libthread/capture.h"
+#include "tests/fuzz/edit.h"
 #include "tests/fuzz/fuzz.h"
-
-enum {
-	MOST_EDITS = 32
-};
 
 /* A program of tests/targets/ with a small heap, and a variable for it, such as LD_PRELOAD. */
 static const struct recipe {
@@ -37,25 +34,6 @@ static struct specimen {
 	struct rs_subject subject;
 	struct rs_addresses sites; /* the allocator's words that are not zero */
 } specimens[RS_COUNT(recipes)];
-
-enum operation {
-	SET,
-	ADD,
-	FLIP_BIT,
-	COPY,         /* another site's word */
-	POINT,        /* at another site */
-	POINT_MASKED, /* as glibc's singly linked lists do */
-	OPERATIONS
-};
-
-struct edit {
-	uint16_t site;
-	uint8_t operation;
-	int8_t words_away;
-	uint16_t other_site;
-	int16_t small;
-	uint64_t large;
-};
 
 /* Gives its PID once it is ready. It ends when `*input` is closed. */
 static pid_t start_target(const struct recipe *recipe, int *input)
@@ -135,7 +113,7 @@ void fuzz_prepare(void)
 		specimens[i].subject.image = &specimens[i].image;
 		find_sites(&specimens[i]);
 		for (size_t k = 0; k < OPERATIONS; k++) {
-			struct edit edit = { .site = (uint16_t)(3 * k), .operation = (uint8_t)k };
+			struct edit edit = { .site = (uint32_t)(3 * k), .operation = (uint8_t)k };
 
 			memcpy(seed + 1 + k * sizeof edit, &edit, sizeof edit);
 			fuzz_add_seed(seed, 1 + (k + 1) * sizeof edit);
@@ -143,26 +121,9 @@ void fuzz_prepare(void)
 	}
 }
 
-static uint64_t edited(const struct specimen *specimen, const struct edit *edit, uint64_t address)
+static struct site site_at(const struct specimen *specimen, uint64_t address)
 {
-	uint64_t word = rs_mirror_word(&specimen->image.mirror, address);
-	uint64_t other = specimen->sites.at[edit->other_site % specimen->sites.count];
-	uint64_t near_other = other + (uint64_t)(edit->small % 64);
-
-	switch (edit->operation % OPERATIONS) {
-	case SET:
-		return edit->large;
-	case ADD:
-		return word + (uint64_t)edit->small;
-	case FLIP_BIT:
-		return word ^ UINT64_C(1) << (edit->large % 64);
-	case COPY:
-		return rs_mirror_word(&specimen->image.mirror, other);
-	case POINT:
-		return near_other;
-	default:
-		return near_other ^ address >> 12;
-	}
+	return (struct site){ address, rs_mirror_word(&specimen->image.mirror, address) };
 }
 
 static bool excuses_nothing(void *context, const struct rs_group_key *key,
@@ -215,13 +176,14 @@ void fuzz_one(const uint8_t *data, size_t size)
 		memcpy(&edit, data + at, sizeof edit);
 		uint64_t address = specimen->sites.at[edit.site % specimen->sites.count] +
 				   (uint64_t)(edit.words_away % 8) * RS_WORD;
+		uint64_t other = specimen->sites.at[edit.other_site % specimen->sites.count];
 		uint64_t *place = (void *)rs_memory_view(&specimen->image.memory, address, RS_WORD);
 
 		if (!place || (const void *)place != rs_mirror_at(&specimen->image.mirror, address))
 			continue;
 		undo[count].place = place;
 		undo[count++].word = *place;
-		*place = edited(specimen, &edit, address);
+		*place = edited(&edit, site_at(specimen, address), site_at(specimen, other));
 	}
 	check_leaks(&specimen->subject);
 	while (count-- > 0)

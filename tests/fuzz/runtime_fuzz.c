@@ -6,27 +6,8 @@
 #include "arch/arch.h"
 #include "libclr/assemblies.h"
 #include "librecord/read.h"
+#include "tests/fuzz/edit.h"
 #include "tests/fuzz/fuzz.h"
-
-enum {
-	MOST_EDITS = 32
-};
-
-enum operation {
-	SET,
-	ADD,
-	FLIP_BIT,
-	COPY,
-	POINT,
-	OPERATIONS
-};
-
-struct edit {
-	uint64_t large;
-	uint32_t site, other_site;
-	int8_t small;
-	uint8_t operation;
-};
 
 static struct rs_image image;
 static struct rs_subject subject = { .image = &image };
@@ -69,22 +50,11 @@ void fuzz_prepare(void)
 	fuzz_add_seed(seed, sizeof seed);
 }
 
-static uint64_t edited(const struct edit *edit, uint64_t word)
+static struct site nth_site(uint32_t index)
 {
-	uint64_t other = sites.at[edit->other_site % sites.count];
+	uint64_t address = sites.at[index % sites.count];
 
-	switch (edit->operation % OPERATIONS) {
-	case SET:
-		return edit->large;
-	case ADD:
-		return word + (uint64_t)edit->small;
-	case FLIP_BIT:
-		return word ^ UINT64_C(1) << (edit->large % 64);
-	case COPY:
-		return *word_at(other);
-	default:
-		return other + (uint64_t)edit->small;
-	}
+	return (struct site){ address, *word_at(address) };
 }
 
 static void check(void)
@@ -122,9 +92,9 @@ void fuzz_one(const uint8_t *data, size_t size)
 
 	for (; count < MOST_EDITS && (count + 1) * sizeof edit <= size; count++) {
 		memcpy(&edit, data + count * sizeof edit, sizeof edit);
-		undo[count].place = word_at(sites.at[edit.site % sites.count]);
+		undo[count].place = word_at(nth_site(edit.site).address);
 		undo[count].word = *undo[count].place;
-		*undo[count].place = edited(&edit, undo[count].word);
+		*undo[count].place = edited(&edit, nth_site(edit.site), nth_site(edit.other_site));
 	}
 	check();
 	while (count-- > 0)
