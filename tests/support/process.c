@@ -80,18 +80,41 @@ struct process *process_start(const char *const argv[])
 	return process;
 }
 
+/* Shows what the pipe holds without taking it, since tests also read a process's output directly.
+ */
+static ssize_t peek(int pipe, char *text, size_t size)
+{
+	int copy[2];
+
+	assert_int_equal(pipe2(copy, O_CLOEXEC), 0);
+	ssize_t length = tee(pipe, copy[1], size, 0);
+
+	if (length > 0)
+		length = read(copy[0], text, (size_t)length);
+	close(copy[0]);
+	close(copy[1]);
+	return length;
+}
+
 char *process_read_line(const struct process *process)
 {
 	struct pollfd output = { .fd = process->output, .events = POLLIN };
 	char line[LINE_MAX];
 
-	for (int length = 0; length < LINE_MAX; length++) {
+	for (size_t length = 0; length < LINE_MAX;) {
 		if (poll(&output, 1, PATIENCE_US / RS_MILLISECOND) != 1)
 			fail_msg("process %d prints nothing", process->pid);
-		if (read(output.fd, &line[length], 1) != 1)
+		ssize_t waiting = peek(output.fd, line + length, LINE_MAX - length);
+
+		if (waiting <= 0)
 			return NULL;
-		if (line[length] == '\n')
-			return format("%.*s", length, line);
+		const char *end = memchr(line + length, '\n', (size_t)waiting);
+		size_t part = end ? (size_t)(end + 1 - line) - length : (size_t)waiting;
+
+		assert_int_equal(read(output.fd, line + length, part), part);
+		length += part;
+		if (end)
+			return format("%.*s", (int)length - 1, line);
 	}
 	fail_msg("process %d prints too long a line", process->pid);
 	return NULL;
