@@ -224,6 +224,16 @@ static void a_target_meets_its_fate_amid_captures(void **state)
 	assert_null(strstr(served_log(&served), "killed by signal"));
 }
 
+static size_t finished_requests(const struct served *served, const char *request)
+{
+	char *log = served_log(served);
+	size_t count = 0;
+
+	for (const char *line; (line = strsep(&log, "\n"));)
+		count += strstr(line, request) && strstr(line, " outcome=");
+	return count;
+}
+
 static void many_clients_share_a_target_and_some_never_read(void **state)
 {
 	struct served served = served_start("");
@@ -253,8 +263,7 @@ static void many_clients_share_a_target_and_some_never_read(void **state)
 		assert_int_equal(process_finish(readers[i]), 0);
 	}
 	/* Those answers are still stuck. */
-	assert_true(occurrences(served_log(&served), "request=ROOTS") <=
-		    count * repetitions(3, 20));
+	assert_in_range(finished_requests(&served, "request=ROOTS"), 1, count * repetitions(3, 20));
 	assert_untraced(target->pid);
 	rs_close(&target->process->input);
 	assert_string_equal(process_read_line(target->process), "eintr 0");
