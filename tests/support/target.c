@@ -1,8 +1,12 @@
 #include "tests/support/target.h"
 
+#include <elf.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/personality.h>
 #include <unistd.h>
 
+#include "base/util.h"
 #include "tests/support/files.h"
 #include "tests/support/test.h"
 
@@ -33,12 +37,40 @@ static void skip_without_preload(const char *const argv[])
 			skip();
 }
 
+static bool lacks_pie(const char *const argv[])
+{
+	for (; *argv; argv++) {
+		RS_AUTO_CLOSE int fd =
+			**argv == '/' ? open(*argv, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+		Elf64_Ehdr header;
+
+		if (fd >= 0 && pread(fd, &header, sizeof header, 0) == sizeof header &&
+		    memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_type == ET_EXEC)
+			return true;
+	}
+	return false;
+}
+
+/* The heap of a program without PIE lies at random in the first GiB, where some plain number now
+ * and then points into a block. In a fixed place, every run has the same answer. */
+static struct process *start_steadily(const char *const argv[])
+{
+	unsigned long usual = (unsigned long)personality(0xffffffff);
+
+	if (lacks_pie(argv))
+		personality(usual | ADDR_NO_RANDOMIZE);
+	struct process *process = process_start(argv);
+
+	personality(usual);
+	return process;
+}
+
 struct target *target_start_command(const char *const argv[])
 {
 	struct target *target = defer(free_facts, allocate(sizeof *target));
 
 	skip_without_preload(argv);
-	target->process = process_start(argv);
+	target->process = start_steadily(argv);
 	target->pid = target->process->pid;
 	target->pid_text = format("%d", target->pid);
 	for (char *line; (line = process_read_line(target->process));) {

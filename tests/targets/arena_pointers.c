@@ -1,7 +1,7 @@
 /* glibc points at a chunk by its header, which overlaps the last 8 bytes of the block before.
  * Lost blocks precede the top chunk and chunks in a fastbin and in small, large and unsorted
  * bins, in two arenas: all are leaks. A block the program holds by its last 8 bytes is live. */
-#include "target.h"
+#include "two_arenas.h"
 
 static slot tails[2], fences[2][5];
 
@@ -30,18 +30,9 @@ STEP void setup(int thread)
 	free(fast);
 }
 
-static void *worker(void *arg)
-{
-	setup(1);
-	park();
-	return arg;
-}
-
 int main(void)
 {
-	spawn(worker);
-	setup(0);
-	ready();
+	ready_in_two_arenas();
 	CHECK(tails[0] && tails[1]);
 	return verdict();
 }

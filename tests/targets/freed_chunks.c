@@ -1,7 +1,7 @@
 /* Freed chunks still hold pointers: in two threads' tcaches and in fastbins (which look in
  * use, and whose links are masked), in the unsorted bin and in the top chunk. What they point
  * to is leaked, though a dangling pointer reaches some of them. No freed chunk is a leak. */
-#include "target.h"
+#include "two_arenas.h"
 
 enum {
 	SMALL = 12,
@@ -27,18 +27,9 @@ STEP void setup(int thread)
 		free((void *)holders[i]);
 }
 
-static void *worker(void *arg)
-{
-	setup(1);
-	park();
-	return arg;
-}
-
 int main(void)
 {
-	spawn(worker);
-	setup(0);
-	ready();
+	ready_in_two_arenas();
 	CHECK(dangling[0] && fences[0]);
 	return verdict();
 }

@@ -1,26 +1,15 @@
-/* jemalloc_heap CASE: a shape of jemalloc's heap, sound or damaged. Further facts:
- *   freed 0xADDR          no block starts there
- *   usable 0xADDR 0xSIZE  what malloc_usable_size says
- *   damage 0xADDR         the record that was overwritten
- *   child 0xPID           the process to scan
- */
+/* jemalloc_heap SHAPE: a shape of jemalloc's heap, sound or damaged. */
+#include "shapes.h"
 #include "stepping.h"
 #include <link.h>
-#include <malloc.h>
 #include <stdbool.h>
-#include <sys/wait.h>
 
-#define KIB ((size_t)1024)
-#define MIB (KIB * KIB)
 #define IN_CACHE(index) ((int)((index) + 2) << 8)
 #define IN_ARENA(index) ((int)((index) + 1) << 20)
 
 enum {
-	MANY = 4096,
 	FANOUT = 1 << 18,
-	WIDE_FANOUT = 1 << 15,
-	SPARED = 61,
-	ODD_SIZE = 1500 /* of a class that start-up leaves unused */
+	WIDE_FANOUT = 1 << 15
 };
 
 /* Weak, so that the program links without jemalloc. */
@@ -30,9 +19,7 @@ extern void dallocx(void *block, int flags) __attribute__((weak));
 extern int mallctl(const char *name, void *old, size_t *old_size, void *value, size_t size)
 	__attribute__((weak));
 
-static slot kept[MANY];
 static slot first_in_slabs[2];
-static size_t kept_count;
 
 /* Stands in for get_nprocs in the static build. */
 int two_cpus(void);
@@ -41,74 +28,27 @@ int two_cpus(void)
 	return 2;
 }
 
-static void keep(void *block)
+static void *own_malloc(size_t size)
 {
-	kept[kept_count++] = block;
+	return mallocx(size, 0);
 }
 
-STEP void release(slot *place)
+static void give_back_free_memory(void)
 {
-	fact("freed", (uintptr_t)*place, 0);
-	free(*place);
-	*place = NULL;
-}
-
-STEP void *measure(void *block)
-{
-	fact("usable", (uintptr_t)block, malloc_usable_size(block));
-	return block;
-}
-
-STEP void all_sizes(void)
-{
-	for (size_t size = 1; size < 16 * MIB; size += size / 4 + 1) {
-		keep(measure(live(size)));
-		measure(leak(size));
-	}
-	/* It spans three leaves of the tree. */
-	keep(measure(declare("live", malloc(2100 * MIB), 2100 * MIB)));
-}
-
-STEP void aligned(void)
-{
-	for (size_t alignment = 32; alignment <= 4 * MIB; alignment *= 2) {
-		keep(measure(declare("live", memalign(alignment, 24), 24)));
-		measure(declare("leak", memalign(alignment, 17 * alignment), 17 * alignment));
-	}
+	CHECK(mallctl("thread.tcache.flush", NULL, NULL, NULL, 0) == 0);
+	CHECK(mallctl("arena.0.purge", NULL, NULL, NULL, 0) == 0);
 }
 
 STEP void resized(void)
 {
 	for (size_t size = 100 * KIB; size < 10 * MIB; size *= 3) {
-		void *block = calloc(1, size);
+		void *block;
 
+		while (set_aside(block = calloc(1, size), size))
+			;
 		xallocx(block, size / 3, 0, 0);
 		measure(declare("leak", block, xallocx(block, size / 2, 0, 0)));
 	}
-}
-
-/* Enough to fill the thread's cache and to flush it. Each points at a leak. */
-STEP void freed(void)
-{
-	static const size_t sizes[] = { 16, 1016, 2016, 20 * KIB };
-	void *lost = leak(48);
-
-	for (size_t i = 0; i < MANY; i++) {
-		slot *block = malloc(i % 512 ? sizes[i % 32 == 1 ? 3 : i % 3] : MIB);
-
-		block[1] = i % SPARED ? lost : NULL;
-		keep((void *)block);
-	}
-	for (size_t i = 0; i < MANY; i++)
-		if (i % SPARED != 0)
-			release(&kept[i]);
-}
-
-STEP void purged(void)
-{
-	freed();
-	CHECK(mallctl("thread.tcache.flush", NULL, NULL, NULL, 0) == 0);
-	CHECK(mallctl("arena.0.purge", NULL, NULL, NULL, 0) == 0);
 }
 
 /* The used slots of the cache point at what is given out again. */
@@ -116,55 +56,9 @@ STEP void stale(void)
 {
 	for (size_t i = 0; i < MANY; i++)
 		kept[i] = calloc(1, i % 64 ? KIB : 16 * KIB);
-	for (size_t i = 0; i < MANY; i++)
-		free(__atomic_exchange_n(&kept[i * 7 % MANY], NULL, __ATOMIC_RELAXED));
+	discard_all();
 	for (size_t i = 0; i < MANY; i++)
 		leak(i % 64 ? KIB : 16 * KIB);
-}
-
-STEP void cache_a_block(void)
-{
-	slot block = malloc(ODD_SIZE);
-
-	release(&block);
-}
-
-static void *cache_and_end(void *unused)
-{
-	control();
-	cache_a_block();
-	return unused;
-}
-
-static void *cache_and_park(void *unused)
-{
-	cache_and_end(NULL);
-	park();
-	return unused;
-}
-
-STEP void in_threads(void)
-{
-	pthread_t ended;
-
-	for (int i = 0; i < 4; i++)
-		spawn(cache_and_park);
-	CHECK(pthread_create(&ended, NULL, cache_and_end, NULL) == 0);
-	CHECK(pthread_join(ended, NULL) == 0);
-}
-
-/* The child has the threads' caches, but not the threads. */
-STEP void forked(void)
-{
-	in_threads();
-	pid_t child = fork();
-	int status;
-
-	if (child != 0)
-		_exit(waitpid(child, &status, 0) != child || status != 0);
-	allow_tracing();
-	spawned = 0;
-	fact("child", (uintptr_t)getpid(), 0);
 }
 
 /* The bins still point into their stacks, whose memory becomes other blocks. */
@@ -190,7 +84,7 @@ STEP void soil_small_sizes(void *lost)
 			block[--words] = lost;
 	}
 	for (size_t i = 0; i < MANY; i++)
-		free(__atomic_exchange_n(&kept[i], NULL, __ATOMIC_RELAXED));
+		discard(&kept[i]);
 }
 
 /* The profiler makes its records where pointers to a leak were. */
@@ -231,19 +125,6 @@ STEP void own_arenas(void)
 		fact("freed", (uintptr_t)cached, 0);
 		dallocx(cached, flags);
 	}
-}
-
-/* Where malloc is the C library's, or strdup calls another one than the program does. */
-STEP void beside_another(void)
-{
-	static const char *volatile text = "long enough to have room for a pointer";
-	slot *first = declare("live", strdup(text), 8);
-	slot *second = first[0] = declare("live", memset(mallocx(64, 0), 0, 64), 64);
-
-	second[0] = declare("live", strdup(text), 8);
-	keep((void *)first);
-	declare("leak", mallocx(64, 0), 64);
-	declare("leak", strdup(text), 8);
 }
 
 STEP void double_free(void)
@@ -386,47 +267,31 @@ STEP void stepped(void)
 	((slot *)kept[0])[1] = live(48);
 	kept[1] = malloc(8 * KIB);
 	ready_to_step();
-	free(__atomic_exchange_n(&kept[1], NULL, __ATOMIC_RELAXED));
+	discard(&kept[1]);
 	for (size_t i = 1; i < 16; i++)
 		kept[i] = malloc(i < 12 ? 8 * KIB : (i - 11) * 24 * KIB);
 	kept[16] = memalign(64 * KIB, 64 * KIB);
 	xallocx(kept[16], 200 * KIB, 0, 0);
 	xallocx(kept[16], 40 * KIB, 0, 0);
 	for (size_t i = 1; i <= 16; i++)
-		free(__atomic_exchange_n(&kept[i], NULL, __ATOMIC_RELAXED));
+		discard(&kept[i]);
 	mallctl("thread.tcache.flush", NULL, NULL, NULL, 0);
 	_exit(0);
 }
 
-#define CASE(name)          \
-	{                   \
-#name, name \
-	}
-
 int main(int argc, char **argv)
 {
-	static const struct {
-		const char *name;
-		void (*arrange)(void);
-	} cases[] = { CASE(all_sizes),    CASE(aligned),        CASE(resized),
-		      CASE(freed),        CASE(purged),         CASE(stale),
-		      CASE(in_threads),   CASE(forked),         CASE(cache_off),
-		      CASE(own_arenas),   CASE(beside_another), CASE(double_free),
-		      CASE(slab_bitmap),  CASE(extent_bits),    CASE(extent_size),
-		      CASE(other_layout), CASE(stepped),        CASE(profiled),
-		      CASE(wide_tree) };
-	size_t chosen = 0;
+	static const struct shape shapes[] = {
+		COMMON_SHAPES,      SHAPE(aligned),      SHAPE(resized),
+		SHAPE(stale),       SHAPE(cache_off),    SHAPE(own_arenas),
+		SHAPE(double_free), SHAPE(slab_bitmap),  SHAPE(extent_bits),
+		SHAPE(extent_size), SHAPE(other_layout), SHAPE(stepped),
+		SHAPE(profiled),    SHAPE(wide_tree),    { 0 },
+	};
 
 	CHECK(argc == 2 && mallocx);
-	while (strcmp(cases[chosen].name, argv[1]) != 0)
-		CHECK(++chosen < sizeof cases / sizeof *cases);
 	/* The loader has pointers to pages that it has unmapped, where a slab may now begin. */
 	first_in_slabs[0] = live(48);
 	first_in_slabs[1] = live(112);
-	if (cases[chosen].arrange != stepped)
-		control();
-	cases[chosen].arrange();
-	ready();
-	/* jemalloc might not survive the damage. */
-	_exit(verdict());
+	return take_shape(shapes, argv[1]);
 }

@@ -1,43 +1,45 @@
-/* mimalloc_heap CASE: the shapes that mimalloc's heap can take, sound and damaged. Further facts:
- *   freed 0xADDR         no block starts there
- *   aligned 0xADDR       lies in a block that is reachable, and not just possibly
- *   damage 0xADDR        the address that a note must give */
-#include "target.h"
+/* mimalloc_heap SHAPE: a shape of mimalloc's heap, sound or damaged. */
+#include "shapes.h"
 
-#define MIB (1UL << 20)
 #define SEGMENT (32 * MIB)
 
 /* Weak, so that this builds without mimalloc. */
 extern void *mi_heap_new(void) __attribute__((weak));
 extern void *mi_heap_calloc(void *heap, size_t count, size_t size) __attribute__((weak));
 extern void *mi_calloc(size_t count, size_t size) __attribute__((weak));
+extern void mi_collect(_Bool force) __attribute__((weak));
 
 static const size_t sizes[] = { 8, 48, 320, 1024, 5000, 100000, 3 * MIB, 40 * MIB, 100 * MIB };
 enum {
 	SIZES = sizeof sizes / sizeof *sizes,
-	MANY = 300 /* blocks of 1 KiB fill several pages */
+	PASSED = 300 /* blocks of 1 KiB fill several pages */
 };
-static slot kept[MANY], passed[MANY];
+static slot passed[PASSED];
 
-STEP void all_sizes(void)
+static void *own_malloc(size_t size)
+{
+	return mi_calloc(1, size);
+}
+
+static void give_back_free_memory(void)
+{
+	mi_collect(1);
+}
+
+/* The largest have segments of their own. */
+STEP void all_kinds_of_page(void)
 {
 	for (size_t i = 0; i < SIZES; i++) {
 		leak(sizes[i]);
-		kept[i] = live(sizes[i]);
+		keep(live(sizes[i]));
 	}
-	slot *vast = declare("live", malloc(2100 * MIB), 2100 * MIB);
-	vast[2100 * MIB / sizeof *vast - 1] = live(64);
-	kept[SIZES] = (void *)vast;
 }
 
 STEP void free_passed(void)
 {
-	for (size_t i = 0; i < MANY; i++) {
+	for (size_t i = 0; i < PASSED; i++)
 		if (passed[i])
-			fact("freed", (uintptr_t)passed[i], 0);
-		free(passed[i]);
-		passed[i] = NULL;
-	}
+			release(&passed[i]);
 }
 
 /* The only pointers to the leaks are in the middle and at the end of freed blocks. */
@@ -61,7 +63,7 @@ static void *free_and_park(void *unused)
 /* The first block that another thread frees in a full page goes on a list of the heap. */
 STEP void fill_pages(void)
 {
-	for (size_t i = 0; i < MANY; i++) {
+	for (size_t i = 0; i < PASSED; i++) {
 		slot *block = passed[i] = calloc(1, i < SIZES ? sizes[i] + 16 : 1024);
 		block[1] = leak(64);
 	}
@@ -89,7 +91,8 @@ STEP void abandoned(void)
 	free_passed();
 }
 
-STEP void aligned(void)
+/* The address may lie inside the block. */
+STEP void aligned_inside(void)
 {
 	size_t count = 0;
 	for (size_t alignment = 32; alignment <= 2 * SEGMENT; alignment *= 2)
@@ -107,16 +110,6 @@ STEP void own_heap(void)
 	void *heap = declare("live", mi_heap_new(), 8);
 	kept[0] = declare("live", mi_heap_calloc(heap, 1, 100), 100);
 	declare("leak", mi_heap_calloc(heap, 1, 100), 100);
-}
-
-/* Where malloc is glibc's. */
-STEP void beside_glibc(void)
-{
-	slot *block = live(64);
-	slot *inner = *block = declare("live", mi_calloc(1, 64), 64);
-	*inner = live(64);
-	kept[0] = (void *)block;
-	declare("leak", mi_calloc(1, 64), 64);
 }
 
 /* Gives the last of two freed blocks, in a page where a live block holds another. */
@@ -158,23 +151,12 @@ STEP void lost_header(void)
 
 int main(int argc, char **argv)
 {
-#define CASE(name)          \
-	{                   \
-#name, name \
-	}
-	static const struct {
-		const char *name;
-		void (*arrange)(void);
-	} cases[] = { CASE(all_sizes), CASE(stale),       CASE(remote),       CASE(abandoned),
-		      CASE(aligned),   CASE(own_heap),    CASE(beside_glibc), CASE(wild_link),
-		      CASE(cut_list),  CASE(double_free), CASE(lost_header) };
-	size_t i = 0;
+	static const struct shape shapes[] = {
+		COMMON_SHAPES,    SHAPE(all_kinds_of_page), SHAPE(stale),       SHAPE(remote),
+		SHAPE(abandoned), SHAPE(aligned_inside),    SHAPE(own_heap),    SHAPE(wild_link),
+		SHAPE(cut_list),  SHAPE(double_free),       SHAPE(lost_header), { 0 },
+	};
+
 	CHECK(argc == 2 && mi_calloc);
-	while (strcmp(cases[i].name, argv[1]) != 0)
-		CHECK(++i < sizeof cases / sizeof *cases);
-	control();
-	cases[i].arrange();
-	ready();
-	/* mimalloc would walk a damaged heap at exit. */
-	_exit(verdict());
+	return take_shape(shapes, argv[1]);
 }

@@ -7,7 +7,7 @@
  *   root TID 0xVALUE   a block address among that thread's register or stack roots
  *   decoy TID 0xVALUE  a block address that must not be among them
  *   ready              all facts are printed and every thread is in position
- *   skip               instead of all this, if the CPU lacks a feature
+ *   skip               instead of all this, if the machine lacks a feature
  * SIZE is the size requested. Every leak is declared; any other finding is false.
  *
  * With fact(), a case may print further ones for its own test.
@@ -93,9 +93,27 @@ STEP void *live(size_t size)
 {
 	return declare("live", calloc(1, size), size);
 }
+
+/* An int that is stored over half of a stale pointer leaves an address just above a multiple of
+ * 4 GiB, which would hide a leak that lay there. Such a block is kept, and another must be made.
+ * The allocator may have rounded its size up. */
+STEP int set_aside(void *block, size_t size)
+{
+	static slot aside[16] __attribute__((used));
+	static _Atomic int count;
+	CHECK(block);
+	if (((uintptr_t)block - 1) >> 32 == ((uintptr_t)block + size + size / 4) >> 32)
+		return 0;
+	CHECK(count < 16);
+	aside[count++] = block;
+	return 1;
+}
 STEP void *leak(size_t size)
 {
-	return declare("leak", calloc(1, size), size);
+	void *block;
+	while (set_aside(block = calloc(1, size), size))
+		;
+	return declare("leak", block, size);
 }
 STEP void *root(void *block)
 {
