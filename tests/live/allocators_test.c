@@ -11,13 +11,6 @@
 #include "tests/support/target.h"
 #include "tests/support/test.h"
 
-struct foreign {
-	const char *named;
-	const char *compiler; /* with its options */
-	const char *preload;
-};
-
-/* Skips the test if the compiler or a library is missing. */
 static const char *compile(const char *compiler)
 {
 	const char *program = format("%s/program", temporary_folder());
@@ -28,21 +21,17 @@ static const char *compile(const char *compiler)
 		   "void *volatile kept;\n"
 		   "int main(void) { char c; prctl(PR_SET_PTRACER, -1L); kept = malloc(9);\n"
 		   "return write(1, \"ready\\n\", 6) != 6 || read(0, &c, 1) != 0; }\n");
-	if (run(ARGV("sh", "-c", format("%s -o %s %s", compiler, program, source))).status != 0)
-		skip();
+	output_of(ARGV("sh", "-c", format("%s -o %s %s", compiler, program, source)));
 	return program;
 }
 
-static void is_named(void **state)
+static void a_sanitizer_is_named(void **state)
 {
-	const struct foreign *foreign = *state;
-	const char *program =
-		foreign->compiler ? compile(foreign->compiler) : target_path("one_leak");
-	const char *preload = format("LD_PRELOAD=%s", foreign->preload ? foreign->preload : "");
+	const char *program = compile("cc -fsanitize=address");
 
-	assert_refused(
-		target_start_command(ARGV("env", preload, "ASAN_OPTIONS=detect_leaks=0", program)),
-		format("allocates with %s", foreign->named));
+	(void)state;
+	assert_refused(target_start_command(ARGV("env", "ASAN_OPTIONS=detect_leaks=0", program)),
+		       "allocates with AddressSanitizer");
 }
 
 static struct target *start_with_own_malloc(const char *variable)
@@ -90,12 +79,12 @@ static void a_process_in_its_loader_is_said_to_be_starting(void **state)
 static void a_forwarding_malloc_gives_verdicts_and_a_note(void **state)
 {
 	struct target *target = start_with_own_malloc("FORWARD_MALLOC=1");
-	const struct answer *answer = scan_heap(connect_private(), target->pid);
-	const struct rootscan_note *note = find_note(answer, "allocator-replaced");
 
 	(void)state;
-	assert_non_null(note);
-	assert_contains(note->message, "own_malloc.so");
+	allow_gap("allocator-replaced");
+	const struct answer *answer = scan_heap(connect_private(), target->pid);
+
+	assert_contains(gap_in(answer, "allocator-replaced")->message, "own_malloc.so");
 	assert_declared_leaks(answer, target);
 	target_finish(target);
 }
@@ -126,12 +115,10 @@ static void a_refusal_lists_the_readers(void **state)
 	assert_refused(start_with_own_malloc("OWN_MALLOC=1"), "musl, ");
 }
 
-#define FOREIGN(name, ...) live_test_with(name, is_named, (&(struct foreign){ __VA_ARGS__ }))
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		FOREIGN("asan", "AddressSanitizer", .compiler = "cc -fsanitize=address"),
+		live_test(a_sanitizer_is_named),
 		live_test_with("jemalloc 3", an_old_jemalloc_beside_glibc_is_refused, "3"),
 		live_test_with("jemalloc 4", an_old_jemalloc_beside_glibc_is_refused, "4"),
 		live_test(musls_simple_malloc_is_refused_with_the_fix),

@@ -38,6 +38,7 @@ static void scan_busy(void **state)
 	unsigned wrong = 0;
 	uint64_t stops = 0;
 
+	allow_gap("heap-unsettled");
 	for (unsigned i = 0; i < scans; i++) {
 		alarm(HUNG_AFTER_S);
 		const struct answer *answer = scan_heap(client, target->pid);

@@ -147,8 +147,11 @@ static void an_incomplete_side_is_named(void **state)
 
 	(void)state;
 	assert_string_equal(text_field(first_of(records, "note"), "side"), "old");
+	assert_string_equal(text_field(first_of(records, "note"), "code"), "mapped-chunks-differ");
 	assert_true(json_is_false(json_object_get(summary_of(records), "complete")));
-	diff(INCOMPLETE, whole->pid_text, broken->pid_text);
+	records = diff(INCOMPLETE, whole->pid_text, broken->pid_text);
+	assert_string_equal(text_field(first_of(records, "note"), "side"), "new");
+	assert_string_equal(text_field(first_of(records, "note"), "code"), "mapped-chunks-differ");
 }
 
 static void a_side_without_a_heap_is_named(void **state)

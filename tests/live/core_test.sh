@@ -95,7 +95,6 @@ test_gcore_without_advised_memory_is_incomplete() {
 
 test_gcore_with_zeroes_for_stacks_is_incomplete() {
 	start "$targets/undumped" guard
-	grep -qx skip facts && skip "the kernel has no guard regions"
 	dump_with_gdb
 	finish
 	grep 'Memory read failed' gcore.log | grep -qv 0xffffffffff600000 ||

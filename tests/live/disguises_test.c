@@ -142,11 +142,10 @@ static void the_audit_agrees(void **state)
 static void requests_that_nothing_shows_are_admitted(void **state)
 {
 	struct target *target = target_start_command(ARGV(target_path("uring_requests"), "wrap"));
-	const struct answer *answer = scan_heap(connect_private(), target->pid);
 
 	(void)state;
-	assert_false(answer->summary.complete);
-	assert_non_null(find_note(answer, "kernel-data-unread"));
+	allow_gap("kernel-data-unread");
+	gap_in(scan_heap(connect_private(), target->pid), "kernel-data-unread");
 	target_finish(target);
 }
 

@@ -183,11 +183,10 @@ static void the_daemon_reads_it_for_a_user(void **state)
 static void a_vast_file_is_a_gap(void **state)
 {
 	struct target *target = start_sharing("vast file", NULL);
-	const struct answer *answer = scan_heap(connect_private(), target->pid);
 
 	(void)state;
-	assert_false(answer->summary.complete);
-	assert_non_null(find_note(answer, "file-partly-read"));
+	allow_gap("file-partly-read");
+	gap_in(scan_heap(connect_private(), target->pid), "file-partly-read");
 	target_finish(target);
 }
 

@@ -36,6 +36,7 @@ struct hazard {
 	const char *program;
 	const char *argument;
 	const char *why;
+	const char *gap; /* if it also makes the answer incomplete */
 };
 
 static void a_hazard_is_named(void **state)
@@ -44,6 +45,8 @@ static void a_hazard_is_named(void **state)
 	struct target *target =
 		target_start_command(ARGV(target_path(hazard->program), hazard->argument));
 
+	if (hazard->gap)
+		allow_gap(hazard->gap);
 	if (hazard->argument)
 		await_all_threads(target->pid, 'S');
 	assert_copied(connect_private(), target, hazard->why);
@@ -137,7 +140,7 @@ static void some_captures_gain_nothing_by_it(void **state)
 		  rootscan_suspend(client, target->pid, BY_FORK(ROOTSCAN_CAPTURE_ALL_MEMORY)));
 	assert_says_why(ask_blocks(client), "a hold");
 	assert_ok(client, rootscan_resume(client, NULL));
-	assert_contains(rootscan("leaks --snapshot fork --at-exit -- true").out, "is exiting");
+	assert_contains(output(rootscan("leaks --snapshot fork --at-exit -- true")), "is exiting");
 	target_finish(target);
 }
 
@@ -154,10 +157,12 @@ static void a_stream_falls_back_to_a_hold(void **state)
 	target_finish(target);
 }
 
-#define TARGET(program, why) \
-	live_test_with(program, a_hazard_is_named, (&(struct hazard){ program, NULL, why }))
-#define HAZARD(name, why) \
-	live_test_with(name, a_hazard_is_named, (&(struct hazard){ "fork_hazards", name, why }))
+#define TARGET(program, ...)                       \
+	live_test_with(program, a_hazard_is_named, \
+		       (&(struct hazard){ program, .why = __VA_ARGS__ }))
+#define HAZARD(name, why)                       \
+	live_test_with(name, a_hazard_is_named, \
+		       (&(struct hazard){ "fork_hazards", name, why, NULL }))
 #define LIMIT(controller, ...) \
 	live_test_with(controller, a_limit_is_named, (&(struct limit){ controller, __VA_ARGS__ }))
 
@@ -166,7 +171,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TARGET("seccomp_filter", "under seccomp"),
 		TARGET("already_stopped", "job control"),
-		TARGET("vfork_parent", "uninterruptible wait"),
+		TARGET("vfork_parent", "uninterruptible wait", "thread-not-stopped"),
 		HAZARD("dispatch", "syscall user dispatch"),
 		HAZARD("fiber", "bounds are known"),
 		HAZARD("stack-end", "room on its stack"),

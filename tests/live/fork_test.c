@@ -41,8 +41,6 @@ static void a_case_gets_its_answer(void **state)
 	for (int i = 0; i < (races ? 10 : 1); i++) {
 		const struct answer *answer = scan_heap_by_fork(client, target->pid);
 
-		if (strcmp(name, "thread_churn") != 0)
-			assert_complete(answer);
 		if (strstr("already_stopped seccomp_filter fibers fiber_stacks", name))
 			assert_declared_leaks(answer, target);
 		else
@@ -318,7 +316,7 @@ static void every_command_takes_the_option(void **state)
 		assert_in_range(outcome.status, 0, LEAKS);
 		assert_contains(outcome.out, "\"snapshot\":\"fork\"");
 	}
-	assert_contains(rootscan(format("leaks %s --snapshot fork", pid)).out,
+	assert_contains(output_with(LEAKS, rootscan(format("leaks %s --snapshot fork", pid))),
 			" in 2 stops, forked, copied ");
 	assert_int_equal(count_children(target->pid), 0);
 	target_finish(target);

@@ -56,28 +56,19 @@ static void a_forked_child_has_lost_the_other_threads(void **state)
 static void reports_the_damaged_address(void **state)
 {
 	struct target *target = start(*state);
-	const struct answer *answer = scan_heap(connect_private(), target->pid);
-	const struct rootscan_note *note = find_note(answer, "heap-corrupt");
+	const struct rootscan_note *note = assert_damaged(target, "heap-corrupt");
 	uint64_t damage = target_fact(target, "damage")->first;
 
-	assert_false(answer->summary.complete);
-	assert_non_null(note);
 	assert_int_equal(note->address, damage);
 	assert_contains(note->message, format("0x%" PRIx64, damage));
-	target_finish(target);
 }
 
 /* Nothing lists these chunks, so only the count can tell that one is missing. */
 static void misses_a_damaged_mapped_chunk_aloud(void **state)
 {
-	struct target *target =
-		start(&(struct setting){ .target = "corrupt_heap", .argument = "mapped" });
-	const struct answer *answer = scan_heap(connect_private(), target->pid);
-
 	(void)state;
-	assert_false(answer->summary.complete);
-	assert_non_null(find_note(answer, "mapped-chunks-differ"));
-	target_finish(target);
+	assert_damaged(start(&(struct setting){ .target = "corrupt_heap", .argument = "mapped" }),
+		       "mapped-chunks-differ");
 }
 
 static void names_the_source_of_each_root(void **state)

@@ -46,7 +46,7 @@ test_folded_names_keep_the_format() {
 test_pprof_has_our_totals() {
 	local target
 
-	go tool -n pprof &>out || skip "needs Go's pprof"
+	command -v go >/dev/null || skip "needs Go"
 	for target in "odd_names crowd" debug/shop; do
 		# shellcheck disable=SC2086
 		record core $target
@@ -114,7 +114,7 @@ test_incomplete_answers_say_so() {
 	start "$targets/corrupt_heap" size
 	"$rootscan" heap --private "$pid" --folded --pprof profile >stacks 2>err || status=$?
 	assert_equal $status 4
-	assert_contains "$(cat err)" "incomplete: "
+	assert_contains "$(cat err)" "incomplete: the heap is corrupt"
 	gunzip <profile | grep -a "This profile is incomplete" >out
 }
 

@@ -14,44 +14,40 @@ enum {
 	REPEATS = 20
 };
 
-static void check(const char *name, int scans, bool must_be_complete)
+static void check(const char *name, int scans)
 {
 	struct target *target = target_start(name);
 	struct rootscan_client *client = connect_private();
 
-	while (scans-- > 0) {
-		const struct answer *answer = scan_heap(client, target->pid);
-
-		if (must_be_complete)
-			assert_complete(answer);
-		assert_declared_leaks(answer, target);
-	}
+	while (scans-- > 0)
+		assert_declared_leaks(scan_heap(client, target->pid), target);
 	assert_untraced(target->pid);
 	target_finish(target);
 }
 
 static void scan_case(void **state)
 {
-	check(*state, 1, true);
+	check(*state, 1);
 }
 
 static void a_moving_pointer_is_never_missed(void **state)
 {
 	(void)state;
-	check("moving_pointer", REPEATS, true);
+	check("moving_pointer", REPEATS);
 }
 
 static void passing_threads_cause_no_false_leak(void **state)
 {
 	(void)state;
-	check("thread_churn", REPEATS, false);
+	check("thread_churn", REPEATS);
 }
 
 /* One of its threads cannot be stopped. */
 static void a_vfork_causes_no_false_leak(void **state)
 {
 	(void)state;
-	check("vfork_parent", 1, false);
+	allow_gap("thread-not-stopped");
+	check("vfork_parent", 1);
 }
 
 #define CASE(name) live_test_with(#name, scan_case, #name)

@@ -75,6 +75,7 @@ static void a_nonblocking_client_is_driven_by_poll(void **state)
 	const struct rootscan_record *record;
 
 	(void)state;
+	allow_gap("thread-not-stopped");
 	/* While the daemon's processes are stopped, a call that waited would never return. */
 	assert_int_equal(kill(-daemon.process->pid, SIGSTOP), 0);
 	assert_ok(client, rootscan_capture(client, target->pid, NULL));

@@ -61,14 +61,10 @@ static void the_first_threads_tls_is_no_leak_once_it_has_ended(void **state)
 static void reports_the_damaged_address(void **state)
 {
 	struct target *target = start_shapes(*state);
-	const struct answer *answer = scan_heap(connect_private(), target->pid);
-	const struct rootscan_note *note = find_note(answer, "heap-corrupt");
+	const struct rootscan_note *note = assert_damaged(target, "heap-corrupt");
 	const struct fact *damage = target_fact(target, "damage");
 
-	assert_false(answer->summary.complete);
-	assert_non_null(note);
 	assert_in_range(note->address, damage->first, damage->first + damage->second);
-	target_finish(target);
 }
 
 static void names_the_source_of_each_root(void **state)
@@ -92,12 +88,26 @@ static void a_supplied_stack_has_its_own_bounds(void **state)
 	target_finish(target);
 }
 
-static void causes_no_false_leak(void **state)
+static void passing_threads_change_no_verdict(void **state)
 {
-	struct target *target = target_start(*state);
+	struct target *target = target_start("thread_churn_musl");
 
+	(void)state;
 	for (int i = 0; i < 5; i++)
-		assert_declared_leaks(scan_heap(connect_private(), target->pid), target);
+		check_verdicts(target);
+	target_finish(target);
+}
+
+static void a_vfork_changes_no_verdict(void **state)
+{
+	struct target *target = target_start("vfork_parent_musl");
+
+	(void)state;
+	allow_gap("thread-not-stopped");
+	const struct answer *answer = scan_heap(connect_private(), target->pid);
+
+	gap_in(answer, "thread-not-stopped");
+	assert_declared_leaks(answer, target);
 	target_finish(target);
 }
 
@@ -106,9 +116,11 @@ static void the_loader_loses_nothing_when_malloc_is_replaced(void **state)
 	struct target *target = target_start_command(
 		ARGV("env", format("LD_PRELOAD=%s", target_path("own_malloc_musl.so")),
 		     target_path("tagged_words_musl")));
-	const struct answer *answer = scan_heap(connect_private(), target->pid);
 
 	(void)state;
+	allow_gap("allocator-replaced");
+	const struct answer *answer = scan_heap(connect_private(), target->pid);
+
 	assert_true(answer->summary.blocks > 0);
 	assert_int_equal(answer->summary.leaked_blocks, 0);
 	target_finish(target);
@@ -157,8 +169,8 @@ int main(void)
 		live_test(the_first_threads_tls_is_no_leak_once_it_has_ended),
 		live_test(the_loader_loses_nothing_when_malloc_is_replaced),
 		live_test(names_the_source_of_each_root),
-		live_test_with("thread_churn", causes_no_false_leak, "thread_churn_musl"),
-		live_test_with("vfork_parent", causes_no_false_leak, "vfork_parent_musl"),
+		live_test(passing_threads_change_no_verdict),
+		live_test(a_vfork_changes_no_verdict),
 		live_test_with("supplied stack", a_supplied_stack_has_its_own_bounds,
 			       "supplied_stacks_musl"),
 	};

@@ -193,12 +193,13 @@ static void a_given_stack_that_was_not_captured_makes_the_answer_incomplete(void
 	struct target *target = target_start("call_chain");
 	uint64_t block = target_fact(target, "live")->first;
 	struct rootscan_range stack = { block, block + 48 };
+
+	(void)state;
+	allow_gap("memory-not-captured");
 	const struct answer *answer = ask_roots(captured(target->pid, NULL),
 						OPTIONS(roots, .stacks = &stack, .stack_count = 1));
 
-	(void)state;
-	assert_false(answer->summary.complete);
-	assert_true(answer->notes.count > 0);
+	gap_in(answer, "memory-not-captured");
 	assert_declared_roots(answer, target);
 }
 

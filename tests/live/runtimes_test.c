@@ -12,10 +12,13 @@
 /* What each program keeps in its runtime's heap, at least. */
 #define KEPT (8 * RS_MIB)
 
-static void assert_last_line_names(const char *arguments, const char *runtime)
+static void assert_last_line_names(const char *arguments, const char *runtime, bool complete)
 {
-	char *text = rootscan(arguments).out;
+	struct outcome outcome = rootscan(arguments);
+	char *text = outcome.out;
 
+	/* What the runtime itself leaks is not the test's to know. */
+	assert_in_range(outcome.status, complete ? 0 : INCOMPLETE, complete ? LEAKS : INCOMPLETE);
 	assert_non_null(strrchr(text, '\n'));
 	*strrchr(text, '\n') = '\0';
 	assert_contains(strrchr(text, '\n'), format("the heap of %s was only scanned", runtime));
@@ -34,9 +37,10 @@ static void assert_named(struct target *target, const char *runtime, const char 
 	assert_string_equal(answer->summary.allocator, allocator);
 	assert_string_equal(answer->summary.unchecked_heaps, runtime);
 	assert_int_equal(answer->summary.complete, answer->summary.blocks > 0);
-	assert_last_line_names(format("leaks %d", target->pid), runtime);
-	assert_last_line_names(format("heap %d", target->pid), runtime);
-	assert_last_line_names(format("diff %d %d", target->pid, target->pid), runtime);
+	assert_last_line_names(format("leaks %d", target->pid), runtime, answer->summary.complete);
+	assert_last_line_names(format("heap %d", target->pid), runtime, answer->summary.complete);
+	assert_last_line_names(format("diff %d %d", target->pid, target->pid), runtime,
+			       answer->summary.complete);
 	target_finish(target);
 }
 
@@ -64,6 +68,7 @@ static void pure_go_says_that_nothing_was_checked(void **state)
 	const char *text = output_with(INCOMPLETE, rootscan(format("leaks %d", target->pid)));
 
 	(void)state;
+	allow_gap("runtime-heap");
 	assert_contains(text, "Nothing was checked");
 	assert_null(strstr(text, "No leaks"));
 	assert_named(target, "Go", "none");

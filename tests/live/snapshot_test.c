@@ -115,14 +115,11 @@ static void older_kernels_give_the_same_pages(void **state)
 static void secret_memory_is_a_gap(void **state)
 {
 	struct target *target = target_start_command(ARGV(target_path("odd_pages"), "secret"));
-	const struct answer *answers[] = { scan_heap(connect_private(), target->pid),
-					   scan_heap_by_fork(connect_private(), target->pid) };
 
 	(void)state;
-	for (size_t i = 0; i < RS_COUNT(answers); i++) {
-		assert_false(answers[i]->summary.complete);
-		assert_non_null(find_note(answers[i], "secret-memory"));
-	}
+	allow_gap("secret-memory");
+	gap_in(scan_heap(connect_private(), target->pid), "secret-memory");
+	gap_in(scan_heap_by_fork(connect_private(), target->pid), "secret-memory");
 	assert_complete(scan(target->pid));
 	target_finish(target);
 }

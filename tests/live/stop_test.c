@@ -119,17 +119,16 @@ static void a_thread_that_cannot_stop_is_marked_and_let_go(void **state)
 {
 	struct target *target = target_start("vfork_parent");
 	uint64_t stuck = target_fact(target, "stuck")->first;
-	const struct answer *answer = scan(target->pid);
-	const struct rootscan_note *note = find_note(answer, "thread-not-stopped");
 
 	(void)state;
+	allow_gap("thread-not-stopped");
+	const struct answer *answer = scan(target->pid);
+
 	assert_declared_roots(answer, target);
 	assert_true(thread_in(answer, stuck)->flags & ROOTSCAN_THREAD_NOT_STOPPED);
 	assert_int_equal(thread_in(answer, (uint64_t)target->pid)->flags, ROOTSCAN_THREAD_MAIN);
 	assert_null(rootscan_thread_register(thread_in(answer, stuck), "rbx"));
-	assert_false(answer->summary.complete);
-	assert_non_null(note);
-	assert_int_equal(note->tid, stuck);
+	assert_int_equal(gap_in(answer, "thread-not-stopped")->tid, stuck);
 	/* The tracer still lives, so an interrupt left pending would stop the thread for good. */
 	assert_untraced(target->pid);
 	target_finish(target);

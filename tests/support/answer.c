@@ -8,6 +8,45 @@
 #include "tests/support/target.h"
 #include "tests/support/test.h"
 
+struct allowed_gap {
+	const char *code;
+	const struct allowed_gap *earlier;
+};
+
+static const struct allowed_gap *allowed_gaps;
+
+static void forbid_gap(void *gap)
+{
+	allowed_gaps = ((const struct allowed_gap *)gap)->earlier;
+}
+
+void allow_gap(const char *code)
+{
+	struct allowed_gap *gap = defer(forbid_gap, allocate(sizeof *gap));
+
+	*gap = (struct allowed_gap){ code, allowed_gaps };
+	allowed_gaps = gap;
+}
+
+static void assert_gaps_among(const struct answer *answer, const struct allowed_gap *allowed)
+{
+	bool has_gap = false;
+
+	for (size_t i = 0; i < answer->notes.count; i++) {
+		const struct rootscan_note *note = &answer->notes.at[i];
+		const struct allowed_gap *gap = allowed;
+
+		if (!note->incomplete)
+			continue;
+		while (gap && strcmp(gap->code, note->code) != 0)
+			gap = gap->earlier;
+		if (!gap)
+			fail_msg("the answer is incomplete: %s: %s", note->code, note->message);
+		has_gap = true;
+	}
+	assert_int_equal(answer->summary.complete, !has_gap);
+}
+
 static void free_answer(void *object)
 {
 	struct answer *answer = object;
@@ -112,6 +151,7 @@ const struct answer *read_answer(struct rootscan_client *client)
 		}
 	}
 	assert_non_null(answer->summary.name);
+	assert_gaps_among(answer, allowed_gaps);
 	return answer;
 }
 
@@ -234,10 +274,16 @@ const char *call_chain(const struct answer *answer, uint64_t tid)
 
 void assert_complete(const struct answer *answer)
 {
-	for (size_t i = 0; i < answer->notes.count; i++)
-		if (answer->notes.at[i].incomplete)
-			fail_msg("%s: %s", answer->notes.at[i].code, answer->notes.at[i].message);
-	assert_true(answer->summary.complete);
+	assert_gaps_among(answer, NULL);
+}
+
+const struct rootscan_note *gap_in(const struct answer *answer, const char *code)
+{
+	const struct rootscan_note *note = find_note(answer, code);
+
+	if (!note || !note->incomplete)
+		fail_msg("no note %s makes the answer incomplete", code);
+	return note;
 }
 
 void assert_declared_roots(const struct answer *answer, const struct target *target)

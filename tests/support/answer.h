@@ -24,7 +24,11 @@ struct answer {
 	(&(struct rootscan_##kind##_opts){ .size = sizeof(struct rootscan_##kind##_opts), \
 					   __VA_ARGS__ })
 
-/* Reads up to the summary, by poll if the client does not block. */
+/* Until the test ends, an answer may be incomplete with a note of this code. */
+void allow_gap(const char *code);
+
+/* Reads up to the summary, by poll if the client does not block. As everything here that gives an
+ * answer, it fails the test if the answer is incomplete in a way that was not allowed. */
 const struct answer *read_answer(struct rootscan_client *client);
 
 /* A new private connection with an image of `pid`. */
@@ -62,6 +66,9 @@ const char *call_chain(const struct answer *answer, uint64_t tid);
 
 /* Shows the notes if it is not. */
 void assert_complete(const struct answer *answer);
+
+/* The note of this code, which must make the answer incomplete. */
+const struct rootscan_note *gap_in(const struct answer *answer, const char *code);
 
 struct target;
 

@@ -14,15 +14,7 @@ static bool is_lost(const struct rootscan_block *block)
 	return block->state == ROOTSCAN_STATE_LEAKED || block->state == ROOTSCAN_STATE_INDIRECT;
 }
 
-/* An int that is stored over half of a stale pointer leaves an address just above a multiple of
- * 4 GiB, and a large block may happen to lie there. */
-static bool is_hit_by_chance(const struct rootscan_block *block)
-{
-	return block->state == ROOTSCAN_STATE_POSSIBLE &&
-	       block->address >> 32 != (block->address + block->size) >> 32;
-}
-
-void assert_declared_leaks(const struct answer *answer, const struct target *target)
+static void check_verdicts(const struct answer *answer, const struct target *target, bool partial)
 {
 	uint64_t leaks = 0;
 
@@ -33,17 +25,35 @@ void assert_declared_leaks(const struct answer *answer, const struct target *tar
 		if (!leak && strcmp(fact->kind, "live") != 0)
 			continue;
 		const struct rootscan_block *block = find_block(answer, fact->first);
+		bool lost = block && is_lost(block);
 
-		if (block && leak && is_hit_by_chance(block))
-			continue;
-		leaks += block && is_lost(block) && leak;
-		if (answer->summary.complete &&
-		    (!block || block->size < fact->second || is_lost(block) != leak))
+		if (partial ? lost && !leak : !block || block->size < fact->second || lost != leak)
 			fail_msg("\"%s 0x%" PRIx64 " %" PRIu64 "\" has state %d", fact->kind,
 				 fact->first, fact->second, block ? (int)block->state : -1);
+		leaks += lost;
 	}
 	assert_int_equal(answer->summary.leaked_blocks, leaks);
 	assert_int_equal(answer->summary.blocks, answer->blocks.count);
+}
+
+void assert_declared_leaks(const struct answer *answer, const struct target *target)
+{
+	check_verdicts(answer, target, false);
+}
+
+void assert_no_false_leak(const struct answer *answer, const struct target *target)
+{
+	check_verdicts(answer, target, !answer->summary.complete);
+}
+
+const struct rootscan_note *assert_damaged(struct target *target, const char *code)
+{
+	allow_gap(code);
+	const struct answer *answer = scan_heap(connect_private(), target->pid);
+
+	assert_no_false_leak(answer, target);
+	target_finish(target);
+	return gap_in(answer, code);
 }
 
 const struct answer *assert_declared_sources(const struct target *target)
@@ -95,13 +105,12 @@ void assert_no_step_shows_a_leak(struct target *target, unsigned stride)
 	unsigned scans = 0;
 	unsigned unsettled = 0;
 
+	allow_gap("heap-unsettled");
 	for (; process_read_line(target->process); scans++) {
 		const struct answer *answer = scan_heap(client, target->pid);
 		unsigned steps = scans < FIRST_STEPS ? 1 : stride;
 
-		if (!find_note(answer, "heap-unsettled"))
-			assert_complete(answer);
-		assert_declared_leaks(answer, target);
+		assert_no_false_leak(answer, target);
 		unsettled += !answer->summary.complete;
 		assert_int_equal(write(target->process->input, &steps, sizeof steps), sizeof steps);
 	}

@@ -4,8 +4,14 @@
 #include "tests/support/answer.h"
 #include "tests/support/target.h"
 
-/* An incomplete answer may lack blocks, but may not accuse any. */
+/* Every declared block is there with its verdict, and nothing else is lost. */
 void assert_declared_leaks(const struct answer *answer, const struct target *target);
+
+/* For a heap that cannot be walked whole: an incomplete answer may miss leaks, but invent none. */
+void assert_no_false_leak(const struct answer *answer, const struct target *target);
+
+/* The target's heap gives a gap of this code alone, and no false leak. Ends the target. */
+const struct rootscan_note *assert_damaged(struct target *target, const char *code);
 
 /* Each root of tests/targets/root_sources.c has the source that its fact names. Gives them all. */
 const struct answer *assert_declared_sources(const struct target *target);

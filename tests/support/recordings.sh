@@ -14,6 +14,8 @@ start() {
 	coproc target { exec "$@"; }
 	pid=$!
 	while read -r line <&"${target[0]}" && [[ $line != ready* ]]; do echo "$line"; done >facts
+	[[ $line == ready* ]] || ! grep -qx skip facts || skip "the machine lacks what $* needs"
+	[[ $line == ready* ]] || fail "$* ended before it was ready"
 	await_sleep
 }
 
