@@ -210,6 +210,9 @@ static void a_process_that_keeps_executing_is_captured_or_called_busy(void **sta
 	int captures = 0;
 
 	(void)state;
+	/* A thread may be caught inside execve, or before it has begun. */
+	allow_gap("thread-not-stopped");
+	allow_gap("memory-not-captured");
 	for (int i = 0; i < REPEATS; i++) {
 		int status = rootscan_capture(client, target->pid, NULL);
 
