@@ -1,6 +1,7 @@
 /* For inputs that are edits to the words of an image. A site is a word that is worth editing. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum {
@@ -47,5 +48,29 @@ static inline uint64_t edited(const struct edit *edit, struct site site, struct 
 		return near_other;
 	default:
 		return near_other ^ site.address >> 12;
+	}
+}
+
+/* What one input has overwritten, so that the next finds the image whole. */
+struct changes {
+	struct {
+		uint64_t *place;
+		uint64_t word;
+	} at[MOST_EDITS];
+	size_t count;
+};
+
+static inline void change(struct changes *changes, uint64_t *place, uint64_t word)
+{
+	changes->at[changes->count].place = place;
+	changes->at[changes->count++].word = *place;
+	*place = word;
+}
+
+static inline void undo(struct changes *changes)
+{
+	while (changes->count > 0) {
+		changes->count--;
+		*changes->at[changes->count].place = changes->at[changes->count].word;
 	}
 }

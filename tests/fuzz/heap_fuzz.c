@@ -161,18 +161,15 @@ static void check_leaks(struct rs_subject *subject)
 
 void fuzz_one(const uint8_t *data, size_t size)
 {
-	struct {
-		uint64_t *place;
-		uint64_t word;
-	} undo[MOST_EDITS];
-	size_t count = 0;
+	struct changes changes = { 0 };
 	struct edit edit;
 
 	if (size == 0)
 		return;
 	struct specimen *specimen = &specimens[data[0] % RS_COUNT(specimens)];
 
-	for (size_t at = 1; at + sizeof edit <= size && count < MOST_EDITS; at += sizeof edit) {
+	for (size_t at = 1; at + sizeof edit <= size && changes.count < MOST_EDITS;
+	     at += sizeof edit) {
 		memcpy(&edit, data + at, sizeof edit);
 		uint64_t address = specimen->sites.at[edit.site % specimen->sites.count] +
 				   (uint64_t)(edit.words_away % 8) * RS_WORD;
@@ -181,11 +178,9 @@ void fuzz_one(const uint8_t *data, size_t size)
 
 		if (!place || (const void *)place != rs_mirror_at(&specimen->image.mirror, address))
 			continue;
-		undo[count].place = place;
-		undo[count++].word = *place;
-		*place = edited(&edit, site_at(specimen, address), site_at(specimen, other));
+		change(&changes, place,
+		       edited(&edit, site_at(specimen, address), site_at(specimen, other)));
 	}
 	check_leaks(&specimen->subject);
-	while (count-- > 0)
-		*undo[count].place = undo[count].word;
+	undo(&changes);
 }

@@ -83,20 +83,16 @@ static void check(void)
 
 void fuzz_one(const uint8_t *data, size_t size)
 {
-	struct {
-		uint64_t *place;
-		uint64_t word;
-	} undo[MOST_EDITS];
-	size_t count = 0;
+	struct changes changes = { 0 };
 	struct edit edit;
 
-	for (; count < MOST_EDITS && (count + 1) * sizeof edit <= size; count++) {
-		memcpy(&edit, data + count * sizeof edit, sizeof edit);
-		undo[count].place = word_at(nth_site(edit.site).address);
-		undo[count].word = *undo[count].place;
-		*undo[count].place = edited(&edit, nth_site(edit.site), nth_site(edit.other_site));
+	for (size_t i = 0; i < MOST_EDITS && (i + 1) * sizeof edit <= size; i++) {
+		memcpy(&edit, data + i * sizeof edit, sizeof edit);
+		struct site site = nth_site(edit.site);
+
+		change(&changes, word_at(site.address),
+		       edited(&edit, site, nth_site(edit.other_site)));
 	}
 	check();
-	while (count-- > 0)
-		*undo[count].place = undo[count].word;
+	undo(&changes);
 }
