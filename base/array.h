@@ -5,16 +5,11 @@
 #include <stddef.h>
 #include <stdlib.h>
 
-#include "base/util.h"
-
-/* The members of an array: `struct things { RS_ARRAY_OF(struct thing); };` */
+/* `struct things { RS_ARRAY_OF(struct thing); };` If these come first, RS_AUTO_FREE frees it. */
 #define RS_ARRAY_OF(type) \
 	type *at;         \
 	size_t count;     \
 	size_t capacity
-
-/* Frees an array, whose members must come first in its struct, at the end of its scope. */
-#define RS_AUTO_ARRAY RS_AUTO_FREE
 
 /* `items` is the address of an array's `at`. False if memory ran out; the array is then intact. */
 bool rs_array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);

@@ -98,7 +98,7 @@ static int add_registers(struct rs_heap *heap, const struct rs_thread *thread,
 			 struct rs_addresses *words)
 {
 	struct rs_register registers[RS_REGISTERS_MAX];
-	size_t count = rs_context_registers(&thread->context, &heap->subject->image->xsave_layout,
+	size_t count = rs_context_registers(&thread->context, &heap->subject->image->vector_layout,
 					    RS_GROUP_INTEGER | RS_GROUPS_VECTOR, registers);
 
 	for (size_t i = 0; i < count; i++)
@@ -161,7 +161,7 @@ static uint64_t find_return(const struct search *search)
 static int unwind_to_allocator(const struct search *search, uint64_t *sp)
 {
 	const struct rs_context *context = &search->thread->context;
-	RS_AUTO_ARRAY struct rs_frames frames = { 0 };
+	RS_AUTO_FREE struct rs_frames frames = { 0 };
 	bool own_wait = is_idle_futex(context); /* as of its background threads */
 
 	if (rs_subject_unwind(search->heap->subject, search->thread, &frames, search->heap->err) <

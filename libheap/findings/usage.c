@@ -49,7 +49,7 @@ static int list_stacks(const struct rs_heap *heap, struct rs_ranges *outside_hea
 {
 	const struct rs_image *image = heap->subject->image;
 	const struct rs_mapping *main = rs_mappings_named(&image->mappings, "[stack]");
-	RS_AUTO_ARRAY struct rs_tcbs tcbs = { 0 };
+	RS_AUTO_FREE struct rs_tcbs tcbs = { 0 };
 	int status = rs_tcbs_list(heap->subject, &tcbs, err);
 	bool listed = !main || rs_ranges_add(outside_heap, main->range);
 

@@ -144,7 +144,7 @@ static void own_of_thread(struct finder *finder, const struct rs_source_list *by
 static void find_threads(struct finder *finder, const struct rs_source_list *list)
 {
 	const struct rs_threads *threads = &finder->heap->subject->image->threads;
-	RS_AUTO_ARRAY struct rs_source_list by_thread = { 0 };
+	RS_AUTO_FREE struct rs_source_list by_thread = { 0 };
 
 	for (size_t i = 0; i < list->count; i++)
 		finder->failed |= !rs_array_push(&by_thread, list->at[i]);

@@ -311,7 +311,7 @@ static size_t live_registers(const struct rs_heap *heap, const struct rs_thread 
 		return exit.live_count;
 	}
 	return rs_context_registers(
-		&thread->context, &heap->subject->image->xsave_layout,
+		&thread->context, &heap->subject->image->vector_layout,
 		waits_in_libc ? RS_GROUPS_ALL & ~RS_GROUPS_VECTOR : RS_GROUPS_ALL, registers);
 }
 
@@ -346,7 +346,7 @@ static void list_words(struct finder *finder)
 static int find(struct finder *finder, struct rs_error *err)
 {
 	RS_CLEANUP(rs_ranges_free) struct rs_ranges stack_blocks = { 0 };
-	RS_AUTO_ARRAY struct rs_tcbs tcbs = { 0 };
+	RS_AUTO_FREE struct rs_tcbs tcbs = { 0 };
 	int status = rs_tcbs_list(finder->heap->subject, &tcbs, err);
 
 	finder->heap->opaque.count = 0;

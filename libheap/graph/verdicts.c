@@ -137,7 +137,7 @@ static int find_heads(struct judge *judge)
 static int merge_possible(struct judge *judge)
 {
 	struct rs_verdicts *verdicts = judge->verdicts;
-	RS_AUTO_ARRAY struct rs_findings heads = verdicts->findings;
+	RS_AUTO_FREE struct rs_findings heads = verdicts->findings;
 	struct rs_block_walk walk = { .blocks = &judge->heap->blocks };
 	size_t count = judge->heap->blocks.count;
 	bool any = memchr(verdicts->states, RS_STATE_POSSIBLE, count) != NULL;

@@ -5,28 +5,10 @@
 #include "analyser/dotnet.h"
 #include "arch/arch.h"
 #include "libclr/assemblies.h"
+#include "libclr/code_map.h"
 #include "librecord/read.h"
+#include "tests/fuzz/edit.h"
 #include "tests/fuzz/fuzz.h"
-
-enum {
-	MOST_EDITS = 32
-};
-
-enum operation {
-	SET,
-	ADD,
-	FLIP_BIT,
-	COPY,
-	POINT,
-	OPERATIONS
-};
-
-struct edit {
-	uint64_t large;
-	uint32_t site, other_site;
-	int8_t small;
-	uint8_t operation;
-};
 
 static struct rs_image image;
 static struct rs_subject subject = { .image = &image };
@@ -69,22 +51,11 @@ void fuzz_prepare(void)
 	fuzz_add_seed(seed, sizeof seed);
 }
 
-static uint64_t edited(const struct edit *edit, uint64_t word)
+static struct site nth_site(uint32_t index)
 {
-	uint64_t other = sites.at[edit->other_site % sites.count];
+	uint64_t address = sites.at[index % sites.count];
 
-	switch (edit->operation % OPERATIONS) {
-	case SET:
-		return edit->large;
-	case ADD:
-		return word + (uint64_t)edit->small;
-	case FLIP_BIT:
-		return word ^ UINT64_C(1) << (edit->large % 64);
-	case COPY:
-		return *word_at(other);
-	default:
-		return other + (uint64_t)edit->small;
-	}
+	return (struct site){ address, *word_at(address) };
 }
 
 static void check(void)
@@ -113,20 +84,16 @@ static void check(void)
 
 void fuzz_one(const uint8_t *data, size_t size)
 {
-	struct {
-		uint64_t *place;
-		uint64_t word;
-	} undo[MOST_EDITS];
-	size_t count = 0;
+	struct changes changes = { 0 };
 	struct edit edit;
 
-	for (; count < MOST_EDITS && (count + 1) * sizeof edit <= size; count++) {
-		memcpy(&edit, data + count * sizeof edit, sizeof edit);
-		undo[count].place = word_at(sites.at[edit.site % sites.count]);
-		undo[count].word = *undo[count].place;
-		*undo[count].place = edited(&edit, undo[count].word);
+	for (size_t i = 0; i < MOST_EDITS && (i + 1) * sizeof edit <= size; i++) {
+		memcpy(&edit, data + i * sizeof edit, sizeof edit);
+		struct site site = nth_site(edit.site);
+
+		change(&changes, word_at(site.address),
+		       edited(&edit, site, nth_site(edit.other_site)));
 	}
 	check();
-	while (count-- > 0)
-		*undo[count].place = undo[count].word;
+	undo(&changes);
 }

@@ -201,7 +201,7 @@ static int read_entry(struct jemalloc *jemalloc, struct entry entry, void *conte
 int rs_jemalloc_walk_extents(struct jemalloc *jemalloc)
 {
 	struct rs_heap *heap = jemalloc->heap;
-	RS_AUTO_ARRAY struct progress progress = { 0 };
+	RS_AUTO_FREE struct progress progress = { 0 };
 
 	if (rs_jemalloc_walk_tree(jemalloc, read_entry, &progress) < 0)
 		return heap->err->code;

@@ -10,8 +10,8 @@
 int rs_jemalloc_find_busy(struct jemalloc *jemalloc)
 {
 	struct rs_heap *heap = jemalloc->heap;
-	RS_AUTO_ARRAY struct rs_addresses words = { 0 };
-	RS_AUTO_ARRAY struct rs_addresses threads = { 0 };
+	RS_AUTO_FREE struct rs_addresses words = { 0 };
+	RS_AUTO_FREE struct rs_addresses threads = { 0 };
 	int busy =
 		rs_heap_list_busy_threads(heap, jemalloc->module, DEEPEST_CALL, &words, &threads);
 	bool room = true;

@@ -90,7 +90,7 @@ int rs_mimalloc_read_heaps(struct mimalloc *mimalloc)
 {
 	struct rs_heap *heap = mimalloc->heap;
 	struct rs_addresses *owners = &mimalloc->owners;
-	RS_AUTO_ARRAY struct rs_tcbs tcbs = { 0 };
+	RS_AUTO_FREE struct rs_tcbs tcbs = { 0 };
 
 	if (!rs_array_push(owners, mimalloc->main_heap))
 		return rs_fail_memory(heap->err);

@@ -24,7 +24,7 @@ static void refuse(const struct mimalloc *mimalloc)
 static int hold_moving_blocks(struct mimalloc *mimalloc)
 {
 	struct rs_heap *heap = mimalloc->heap;
-	RS_AUTO_ARRAY struct rs_addresses words = { 0 };
+	RS_AUTO_FREE struct rs_addresses words = { 0 };
 	int status = rs_heap_busy_threads(heap, mimalloc->module, &words);
 
 	mimalloc->busy = status > 0;

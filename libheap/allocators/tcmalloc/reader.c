@@ -28,7 +28,7 @@ static int read_copy(struct tcmalloc *tcmalloc)
 		rs_tcmalloc_claim_hint, rs_tcmalloc_claim_profiler
 	};
 	struct rs_heap *heap = tcmalloc->heap;
-	RS_AUTO_ARRAY struct rs_addresses words = { 0 };
+	RS_AUTO_FREE struct rs_addresses words = { 0 };
 	int status = rs_heap_busy_threads(heap, tcmalloc->module, &words);
 
 	tcmalloc->busy = status > 0;
