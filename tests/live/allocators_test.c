@@ -61,6 +61,7 @@ static void a_program_that_takes_mallocs_address_hides_nothing(void **state)
 
 static void a_malloc_that_the_program_keeps_to_itself_is_noted(void **state)
 {
+	allow_gap("allocator-replaced");
 	struct target *target = target_start("own_malloc_hidden");
 	const struct answer *answer = scan_heap(connect_private(), target->pid);
 
