@@ -158,9 +158,8 @@ const struct rs_type *rs_type_of_block(struct rs_types *types, uint64_t start)
 	return rs_type_of(types, start, rs_blocks_size(&types->heap->blocks, start), NULL);
 }
 
-/* .assume.names-follow-starts: a name is given only along a plain pointer to a block's start. So a
- * block that is not reachable can get one only from others such, and needs no pass over the heap.
- */
+/* A name is given only along a plain pointer to a block's start. So a block that is not reachable
+ * can get one only from others such, and needs no pass over the heap. */
 static void name_rest(struct rs_types *types)
 {
 	types->cxx = has_cxx(types->heap->subject->modules);
