@@ -18,10 +18,11 @@ int rs_log_request_begin(const struct rs_session *session, const char *request,
 
 	if (reason == 0)
 		return RS_OK;
-	return rs_fail(err, RS_ESYSTEM,
-		       "the daemon cannot write its request log (%s), and serves nothing unrecorded; "
-		       "make room for its standard error, or restart it with one that works",
-		       strerrordesc_np(reason));
+	return rs_fail(
+		err, RS_ESYSTEM,
+		"the daemon cannot write its request log (%s), and serves nothing unrecorded; "
+		"make room for its standard error, or restart it with one that works",
+		strerrordesc_np(reason));
 }
 
 void rs_log_request(const struct rs_session *session, const char *request, pid_t pid, int status,
