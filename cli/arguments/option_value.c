@@ -116,10 +116,9 @@ enum exit_status option_store(const struct option_spec *option, const char *text
 {
 	if (!kinds[option->kind].is_list)
 		return store_one(option, text) ? EXIT_DONE : refuse(option, text);
-	RS_AUTO_FREE char *list = strdup(text);
+	RS_AUTO_FREE char *list = must_get(strdup(text));
 	char *rest = list;
 
-	need_memory(list != NULL);
 	for (const char *item; (item = strsep(&rest, ",")) != NULL;)
 		if (!store_one(option, item))
 			return refuse(option, item);

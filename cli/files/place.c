@@ -29,10 +29,9 @@ static const char *last_part(const char *path)
 
 static int look(struct place *place)
 {
-	RS_AUTO_FREE char *copy = strdup(place->path);
+	RS_AUTO_FREE char *copy = must_get(strdup(place->path));
 	struct stat folder;
 
-	need_memory(copy != NULL);
 	free(place->folder);
 	place->folder = realpath(dirname(copy), NULL);
 	if (!place->folder || stat(place->folder, &folder) < 0)
@@ -55,9 +54,8 @@ static int follow(struct place *place)
 		return errno;
 	target[length] = '\0';
 	free(place->path);
-	need_memory((target[0] == '/'
-			     ? asprintf(&place->path, "%s", target)
-			     : asprintf(&place->path, "%s/%s", place->folder, target)) >= 0);
+	place->path = target[0] == '/' ? formatted("%s", target)
+				       : formatted("%s/%s", place->folder, target);
 	return 0;
 }
 
@@ -76,8 +74,7 @@ int place_find(struct place *place, const char *name)
 {
 	struct statfs system;
 
-	*place = (struct place){ .path = strdup(name), .own_descriptor = -1 };
-	need_memory(place->path != NULL);
+	*place = (struct place){ .path = must_get(strdup(name)), .own_descriptor = -1 };
 	if (strcmp(name, "-") == 0) {
 		place->exists = place->is_descriptor = true;
 		place->own_descriptor = STDOUT_FILENO;

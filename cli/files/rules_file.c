@@ -118,12 +118,11 @@ enum exit_status rules_read_once(struct rootscan_client *client, const struct wo
 
 void rules_add_group(struct rules *rules, const struct rootscan_group *group)
 {
-	char comment[96];
+	RS_AUTO_FREE char *line =
+		formatted("%s  # %" PRIu64 " %s, %" PRIu64 " bytes in all\n", group->suppression,
+			  group->blocks, state_name(group->state), group->bytes);
 
-	snprintf(comment, sizeof comment, "  # %" PRIu64 " %s, %" PRIu64 " bytes in all\n",
-		 group->blocks, state_name(group->state), group->bytes);
-	append_string(rules, group->suppression);
-	append_string(rules, comment);
+	append_string(rules, line);
 }
 
 static bool has_old_rules(const struct new_file *file)

@@ -36,7 +36,7 @@ bool temporary_name_reserve(struct temporary_name *name, const char *folder)
 	if (getrandom(&chance, sizeof chance, 0) < 0 ||
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return false;
-	need_memory(asprintf(&name->path, "%s/.rootscan-%016" PRIx64, folder, chance) >= 0);
+	name->path = formatted("%s/.rootscan-%016" PRIx64, folder, chance);
 	name->socket = ends[0];
 	name->janitor = fork();
 	if (name->janitor == 0)

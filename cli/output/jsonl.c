@@ -63,11 +63,9 @@ static size_t character_length(const char *text)
 
 static json_t *repaired_string(const char *text)
 {
-	RS_AUTO_FREE char *repaired = calloc(strlen(text) + 1, sizeof replacement);
+	RS_AUTO_FREE char *repaired = must_get(calloc(strlen(text) + 1, sizeof replacement));
 	char *at = repaired;
 
-	if (!repaired)
-		return NULL;
 	while (*text) {
 		size_t length = character_length(text);
 
@@ -93,11 +91,10 @@ static void put_quoted(const char *text)
 	RS_AUTO_FREE char *label = page ? label_of(text) : NULL;
 	json_t *string = repaired_string(page ? label : text);
 	/* In ASCII, JSON is safe on a terminal too. */
-	RS_AUTO_FREE char *quoted = json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+	RS_AUTO_FREE char *quoted =
+		must_get(json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII));
 
 	json_decref(string);
-	if (!quoted)
-		exit_out_of_memory();
 	for (const char *at = quoted; *at; at++) {
 		if (page && *at == '<')
 			emit_all("\\u003c");

@@ -25,12 +25,10 @@ static locale_t utf8_locale(void)
 
 char *label_of(const char *text)
 {
-	RS_AUTO_FREE char *start = strndup(text, LONGEST);
+	RS_AUTO_FREE char *start = must_get(strndup(text, LONGEST));
 	char *label = NULL;
 	size_t size;
-	FILE *stream = open_memstream(&label, &size);
-
-	need_memory(start && stream);
+	FILE *stream = must_get(open_memstream(&label, &size));
 	locale_t users = uselocale(utf8_locale());
 
 	text_escape(stream, start);

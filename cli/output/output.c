@@ -36,10 +36,7 @@ void output_start(void)
 
 	occupy_if_closed(STDOUT_FILENO);
 	occupy_if_closed(STDERR_FILENO);
-	FILE *stream = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = write_out });
-
-	need_memory(stream != NULL);
-	stdout = stream;
+	stdout = must_get(fopencookie(NULL, "w", (cookie_io_functions_t){ .write = write_out }));
 	/* The connection is closed in order first, and a file at its size limit gets a message. */
 	on_broken_pipe = signal(SIGPIPE, SIG_IGN);
 	on_file_too_large = signal(SIGXFSZ, SIG_IGN);

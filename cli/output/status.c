@@ -1,7 +1,6 @@
 #include "cli/output/status.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,15 +23,12 @@ const char *last_failure(void)
 
 enum exit_status fail(enum exit_status status, const char *format, ...)
 {
-	char *message;
 	va_list arguments;
 
 	va_start(arguments, format);
-	int length = vasprintf(&message, format, arguments);
+	char *message = vformatted(format, arguments);
 
 	va_end(arguments);
-	if (length < 0)
-		exit_out_of_memory();
 	/* Where both streams go to one place, the message follows what was reported. */
 	fflush(stdout);
 	fputs("rootscan: ", stderr);
@@ -58,4 +54,23 @@ _Noreturn void exit_out_of_memory(void)
 {
 	fputs("rootscan: out of memory; free some, or raise rootscan's memory limit\n", stderr);
 	exit(EXIT_FAILED);
+}
+
+char *vformatted(const char *format, va_list arguments)
+{
+	char *text;
+
+	need_memory(vasprintf(&text, format, arguments) >= 0);
+	return text;
+}
+
+char *formatted(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	char *text = vformatted(format, arguments);
+
+	va_end(arguments);
+	return text;
 }

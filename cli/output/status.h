@@ -1,7 +1,9 @@
 /* Exit statuses, and the one line on stderr that explains a failure. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 enum exit_status {
 	EXIT_DONE = 0,
@@ -30,3 +32,14 @@ static inline bool need_memory(bool allocated)
 		exit_out_of_memory();
 	return true;
 }
+
+/* The same for one that gives a pointer, which it passes on. */
+static inline void *must_get(void *memory)
+{
+	need_memory(memory != NULL);
+	return memory;
+}
+
+/* As asprintf(), but they cannot fail. The caller frees the text. */
+char *formatted(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *vformatted(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));

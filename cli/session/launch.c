@@ -35,11 +35,10 @@ static _Noreturn void run_child(int gate, char *const *argv)
 
 enum exit_status launch_prepare(struct launch *launch, const char *const *words, size_t count)
 {
-	RS_AUTO_FREE char **argv = calloc(count + 1, sizeof *argv);
+	RS_AUTO_FREE char **argv = must_get(calloc(count + 1, sizeof *argv));
 	int ends[2];
 	char ready;
 
-	need_memory(argv != NULL);
 	memcpy((void *)argv, (const void *)words, count * sizeof *argv);
 	*launch = (struct launch){ .program = words[0], .gate = -1 };
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)

@@ -84,8 +84,7 @@ static char *join_folders(const struct words *folders)
 	for (size_t i = 0; i < folders->count; i++) {
 		RS_AUTO_FREE char *before = path;
 
-		need_memory(asprintf(&path, "%s%s%s", before ? before : "", before ? ":" : "",
-				     folders->at[i]) >= 0);
+		path = formatted("%s%s%s", before ? before : "", before ? ":" : "", folders->at[i]);
 	}
 	return path;
 }

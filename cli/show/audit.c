@@ -1,6 +1,5 @@
 #include "cli/show/audit.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/util.h"
@@ -46,20 +45,12 @@ void audit_free(struct audit *audit)
 
 char *owner_title(const struct rootscan_owner *owner)
 {
-	char *title = NULL;
-	int length;
-
 	if (*owner->module && strstr(owner->name, "+0x"))
-		length = asprintf(&title, "%s (global without a symbol)", owner->name);
-	else if (*owner->module)
-		length =
-			asprintf(&title, "%s (global in %s)", owner->name, basename(owner->module));
-	else if (owner->tid)
-		length = asprintf(&title, "%s (thread %d)", owner->name, owner->tid);
-	else
-		length = asprintf(&title, "%s", owner->name);
-	need_memory(length >= 0);
-	return title;
+		return formatted("%s (global without a symbol)", owner->name);
+	if (*owner->module)
+		return formatted("%s (global in %s)", owner->name, basename(owner->module));
+	return owner->tid ? formatted("%s (thread %d)", owner->name, owner->tid)
+			  : formatted("%s", owner->name);
 }
 
 const char *usage_meaning(const char *kind)

@@ -10,12 +10,15 @@ static size_t size_behind(const struct rs_field *field, const void *body)
 	return field->kind == RS_FIELD_ARRAY ? rs_field_number(field, body) * field->item_size : 0;
 }
 
+void *copies_own(struct copies *copies, void *memory)
+{
+	need_memory(rs_array_push(copies, must_get(memory)));
+	return memory;
+}
+
 static void *duplicate(struct copies *copies, const void *bytes, size_t size)
 {
-	void *copy = malloc(size);
-
-	need_memory(copy && rs_array_push(copies, copy));
-	return memcpy(copy, bytes, size);
+	return memcpy(copies_own(copies, malloc(size)), bytes, size);
 }
 
 const void *copies_keep(struct copies *copies, const struct rootscan_record *record)

@@ -9,6 +9,8 @@ struct copies {
 	RS_ARRAY_OF(void *);
 };
 
+/* Makes new memory the list's, and passes it on. NULL ends the program. */
+void *copies_own(struct copies *copies, void *memory);
 /* Gives a copy of the record's body, which lasts until the list is freed. */
 const void *copies_keep(struct copies *copies, const struct rootscan_record *record);
 void copies_free(struct copies *copies);

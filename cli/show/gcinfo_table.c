@@ -22,10 +22,8 @@ void gc_table_free(struct gc_table *table)
 char *gc_table_bits(const struct gc_table *table, uint32_t first, uint32_t count)
 {
 	uint64_t end = rs_min((uint64_t)first + count, rs_max(first, table->encoding.count * 8));
-	char *text = calloc(end - first + 1, 1);
+	char *text = must_get(calloc(end - first + 1, 1));
 
-	if (!text)
-		exit_out_of_memory();
 	for (uint64_t bit = first; bit < end; bit++)
 		text[bit - first] = table->encoding.at[bit / 8] >> bit % 8 & 1 ? '1' : '0';
 	return text;

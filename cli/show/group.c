@@ -123,10 +123,9 @@ static void show_addresses(const struct rootscan_group *group)
 
 static void show_preview_text(const struct rootscan_group *group)
 {
-	RS_AUTO_FREE char *text = strndup((const char *)group->preview, group->preview_size);
+	RS_AUTO_FREE char *text =
+		must_get(strndup((const char *)group->preview, group->preview_size));
 
-	if (!text)
-		exit_out_of_memory();
 	put_char('"');
 	text_styled(STYLE_FUNCTION, text);
 	put_char('"');

@@ -82,9 +82,8 @@ static void put_label(const char *text)
 {
 	RS_AUTO_FREE char *safe = NULL;
 	size_t size;
-	FILE *stream = open_memstream(&safe, &size);
+	FILE *stream = must_get(open_memstream(&safe, &size));
 
-	need_memory(stream != NULL);
 	text_escape(stream, text);
 	need_memory(fclose(stream) == 0);
 	for (const char *at = safe; *at; at++) {

@@ -7,12 +7,10 @@
 struct amount *amounts_add(struct amounts *amounts, const char *name, uint64_t bytes,
 			   uint64_t blocks)
 {
-	need_memory(rs_array_push(amounts, (struct amount){ .bytes = bytes, .blocks = blocks }));
-	struct amount *amount = &amounts->at[amounts->count - 1];
+	struct amount amount = { .name = must_get(strdup(name)), .bytes = bytes, .blocks = blocks };
 
-	amount->name = strdup(name);
-	need_memory(amount->name != NULL);
-	return amount;
+	need_memory(rs_array_push(amounts, amount));
+	return &amounts->at[amounts->count - 1];
 }
 
 void amounts_free(struct amounts *amounts)

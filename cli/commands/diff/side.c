@@ -26,11 +26,11 @@ static void take_group(struct side *side, const struct rootscan_group *group)
 {
 	/* What a leak holds has groups of its own; what a suppressed one holds has none. */
 	bool alone = group->state == ROOTSCAN_STATE_LEAKED;
-	RS_AUTO_FREE char *name = NULL;
+	RS_AUTO_FREE char *name =
+		formatted("%s, %" PRIu64 " B, shape %s%s%s%s", state_name(group->state),
+			  group->size, group->shape, group->cycle ? ", cycle" : "",
+			  *group->type ? ", type " : "", group->type);
 
-	need_memory(asprintf(&name, "%s, %" PRIu64 " B, shape %s%s%s%s", state_name(group->state),
-			     group->size, group->shape, group->cycle ? ", cycle" : "",
-			     *group->type ? ", type " : "", group->type) >= 0);
 	amounts_add(&side->groups, name, group->bytes - (alone ? group->indirect_bytes : 0),
 		    group->blocks + (alone ? 0 : group->indirect_blocks))
 		->detail = group;

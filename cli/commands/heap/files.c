@@ -49,18 +49,13 @@ enum exit_status heap_files_open(struct heap_files *files, const char *html, con
 
 static enum exit_status fill(const struct heap_file *wanted, const struct audit *audit)
 {
-	char *bytes = NULL;
+	RS_AUTO_FREE char *bytes = NULL;
 	size_t size = 0;
-	FILE *stream = open_memstream(&bytes, &size);
+	FILE *stream = must_get(open_memstream(&bytes, &size));
 
-	need_memory(stream != NULL);
 	wanted->write(stream, audit);
 	need_memory(!ferror(stream) && fclose(stream) == 0);
-	enum exit_status status =
-		new_file_outcome(&wanted->file, rs_write_all(wanted->file.fd, bytes, size));
-
-	free(bytes);
-	return status;
+	return new_file_outcome(&wanted->file, rs_write_all(wanted->file.fd, bytes, size));
 }
 
 enum exit_status heap_files_write(struct heap_files *files, const struct audit *audit)

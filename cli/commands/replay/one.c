@@ -150,11 +150,10 @@ void replay_ask(struct rootscan_client *client, const char *path, bool update,
 		struct replay_result *result)
 {
 	char lacks[RS_COUNT(questions)][LACK_SIZE] = { "" };
-	RS_AUTO_FREE char *results_path = NULL;
+	RS_AUTO_FREE char *results_path = formatted("%s" RESULTS_SUFFIX, path);
 	FILE *answers = tmpfile();
 	bool written = answers && dup2(fileno(answers), STDOUT_FILENO) >= 0;
 
-	need_memory(asprintf(&results_path, "%s" RESULTS_SUFFIX, path) >= 0);
 	for (size_t i = 0; written && result->verdict != REPLAY_FAILED && i < RS_COUNT(questions);
 	     i++)
 		if (!write_answer(client, i, lacks[i]))

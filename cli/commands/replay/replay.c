@@ -48,11 +48,9 @@ static _Noreturn void work(const struct replay *replay, size_t index, int socket
 	struct replay_result *result = &replay->jobs[index].result;
 	struct rootscan_client *client;
 	bool wanted = false;
-	char *path;
+	char *path = formatted("%s/%s", settings.operands.at[0], replay->names.at[index]);
 
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	need_memory(asprintf(&path, "%s/%s", settings.operands.at[0], replay->names.at[index]) >=
-		    0);
 	if (replay_open(path, &client, result) && write(socket, "", 1) == 1 &&
 	    read(socket, &wanted, 1) == 1 && wanted)
 		replay_ask(client, path, given.update, result);

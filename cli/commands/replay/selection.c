@@ -101,11 +101,10 @@ static bool parse_selector(const char *item, struct selector *selector)
 		return true;
 	}
 	const char *dash = strchr(item, '-');
-	RS_AUTO_FREE char *before = strndup(item, strcspn(item, "-"));
+	RS_AUTO_FREE char *before = must_get(strndup(item, strcspn(item, "-")));
 	pid_t first, last;
 
-	if (!need_memory(before != NULL) || !parse_id(before, &first) ||
-	    !parse_id(dash ? dash + 1 : before, &last))
+	if (!parse_id(before, &first) || !parse_id(dash ? dash + 1 : before, &last))
 		return false;
 	selector->first = (uint64_t)first;
 	selector->last = (uint64_t)last;
@@ -114,10 +113,9 @@ static bool parse_selector(const char *item, struct selector *selector)
 
 enum exit_status selection_parse(const char *text, size_t recordings, struct selection *selection)
 {
-	RS_AUTO_FREE char *list = strdup(text);
+	RS_AUTO_FREE char *list = must_get(strdup(text));
 	char *rest = list;
 
-	need_memory(list != NULL);
 	for (const char *item; (item = strsep(&rest, ",")) != NULL;) {
 		struct selector selector = { 0 };
 

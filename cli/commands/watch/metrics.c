@@ -105,10 +105,8 @@ enum exit_status metrics_write(const char *path, const struct metrics *metrics)
 {
 	RS_AUTO_FREE char *text = NULL;
 	size_t size = 0;
-	FILE *stream = open_memstream(&text, &size);
+	FILE *stream = must_get(open_memstream(&text, &size));
 
-	if (!stream)
-		exit_out_of_memory();
 	put_page(stream, metrics);
 	need_memory(fclose(stream) == 0);
 	RS_CLEANUP(new_file_close) struct new_file file = { 0 };

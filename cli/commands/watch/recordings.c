@@ -58,13 +58,11 @@ static char *new_path(const char *folder, const struct rootscan_summary *summary
 	time_t seconds = (time_t)(summary->captured_at_us / RS_SECOND);
 	struct tm parts = { 0 };
 	char when[32];
-	char *path;
 
 	gmtime_r(&seconds, &parts);
 	strftime(when, sizeof when, "%Y%m%dT%H%M%S", &parts);
-	need_memory(asprintf(&path, "%s/rootscan-%d-%s.%06" PRIu64 "Z.core.zst", folder,
-			     summary->pid, when, summary->captured_at_us % RS_SECOND) >= 0);
-	return path;
+	return formatted("%s/rootscan-%d-%s.%06" PRIu64 "Z.core.zst", folder, summary->pid, when,
+			 summary->captured_at_us % RS_SECOND);
 }
 
 bool recordings_add(struct recordings *recordings, struct rootscan_client *client,

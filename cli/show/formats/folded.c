@@ -26,10 +26,9 @@ static void put_name(FILE *stream, const char *name)
 
 static void put_stack(FILE *stream, const struct stack_frame *last)
 {
-	RS_AUTO_FREE const char **names = calloc(last->depth, sizeof *names);
+	RS_AUTO_FREE const char **names = must_get(calloc(last->depth, sizeof *names));
 	size_t count = 0;
 
-	need_memory(names != NULL);
 	for (const struct stack_frame *frame = last; frame; frame = frame->parent)
 		names[count++] = frame->name;
 	while (count > 0) {

@@ -24,11 +24,10 @@ enum {
 
 static void put_contents(const struct rootscan_group *group)
 {
-	char *text = NULL;
+	RS_AUTO_FREE char *text = NULL;
 	size_t size;
-	FILE *stream = open_memstream(&text, &size);
+	FILE *stream = must_get(open_memstream(&text, &size));
 
-	need_memory(stream != NULL);
 	if (strcmp(group->shape, "text") == 0 && group->preview_size > 0) {
 		fprintf(stream, "\"%.*s\"", (int)group->preview_size, (const char *)group->preview);
 	} else {
@@ -42,7 +41,6 @@ static void put_contents(const struct rootscan_group *group)
 	}
 	need_memory(fclose(stream) == 0);
 	jsonl_string("contents", text);
-	free(text);
 }
 
 /* A page is passed on, so it gets no more of the process than it shows. */

@@ -22,26 +22,18 @@ struct builder {
 	Pprof__Profile profile;
 	json_t *strings; /* the index of each */
 	json_t *places;  /* the names that have their location */
-	struct {
-		RS_ARRAY_OF(void *);
-	} owned;
+	struct copies owned;
 };
-
-static void *own(struct builder *builder, void *memory)
-{
-	need_memory(memory && rs_array_push(&builder->owned, memory));
-	return memory;
-}
 
 static void *allocate(struct builder *builder, size_t count, size_t size)
 {
-	return own(builder, calloc(count + 1, size));
+	return copies_own(&builder->owned, calloc(count + 1, size));
 }
 
 /* A message of protobuf-c, with its defaults. */
 static void *new_message(struct builder *builder, const ProtobufCMessageDescriptor *kind)
 {
-	void *message = own(builder, malloc(kind->sizeof_message));
+	void *message = copies_own(&builder->owned, malloc(kind->sizeof_message));
 
 	protobuf_c_message_init(kind, message);
 	return message;
@@ -55,7 +47,7 @@ static int64_t string_index(struct builder *builder, const char *text)
 
 	if (known)
 		return json_integer_value(known);
-	profile->strings[profile->n_strings++] = own(builder, strdup(text));
+	profile->strings[profile->n_strings++] = copies_own(&builder->owned, strdup(text));
 	need_memory(json_object_set_new_nocheck(builder->strings, text, json_integer(index)) == 0);
 	return index;
 }
@@ -111,14 +103,14 @@ static void add_program(struct builder *builder, const char *name)
 	Pprof__Mapping *mapping = new_message(builder, &pprof__mapping__descriptor);
 
 	mapping->id = MAPPING_ID;
-	mapping->name = string_index(builder, own(builder, label_of(name)));
+	mapping->name = string_index(builder, copies_own(&builder->owned, label_of(name)));
 	mapping->has_functions = true;
 	builder->profile.mappings[builder->profile.n_mappings++] = mapping;
 }
 
 static void add_comment(struct builder *builder, const char *text)
 {
-	int64_t index = string_index(builder, own(builder, label_of(text)));
+	int64_t index = string_index(builder, copies_own(&builder->owned, label_of(text)));
 
 	builder->profile.comments[builder->profile.n_comments++] = index;
 }
@@ -180,17 +172,14 @@ static void write_gzip(FILE *stream, uint8_t *bytes, size_t size)
 void write_pprof(FILE *stream, const struct audit *audit)
 {
 	struct builder builder = { .profile = PPROF__PROFILE__INIT,
-				   .strings = json_object(),
-				   .places = json_object() };
+				   .strings = must_get(json_object()),
+				   .places = must_get(json_object()) };
 
-	need_memory(builder.strings && builder.places);
 	build(&builder, audit);
 	uint8_t *packed = allocate(&builder, pprof__profile__get_packed_size(&builder.profile), 1);
 
 	write_gzip(stream, packed, pprof__profile__pack(&builder.profile, packed));
-	for (size_t i = 0; i < builder.owned.count; i++)
-		free(builder.owned.at[i]);
-	rs_array_free(&builder.owned);
+	copies_free(&builder.owned);
 	json_decref(builder.strings);
 	json_decref(builder.places);
 }
