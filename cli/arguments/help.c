@@ -7,13 +7,6 @@ enum {
 	HELP_COLUMN = 29
 };
 
-static void put_heading(const char *title)
-{
-	put_char('\n');
-	text_styled(STYLE_HEADING, title);
-	put_char('\n');
-}
-
 /* Ends a line of which `used` columns are filled. */
 static void put_explanation(int used, const char *text)
 {
@@ -40,7 +33,7 @@ static void put_options(const struct command *command)
 		const struct option_spec *option = &options.at[i];
 
 		if (i == 0 || option[-1].group != option->group)
-			put_heading(option->group->title);
+			text_heading(option->group->title);
 		int used = option->letter ? printf("  -%c, ", option->letter) : printf("  ");
 
 		used += printf("--%s", option->name);
@@ -64,15 +57,15 @@ void help_overview(const struct command *const *commands)
 	put_string("Usage: rootscan COMMAND [OPTION]... TARGET\n\n"
 		   "Looks into a running process, which is stopped only while it is copied.\n"
 		   "`rootscan COMMAND --help` shows a command's options.\n");
-	put_heading("Commands");
+	text_heading("Commands");
 	for (const struct command *const *command = commands; *command; command++)
 		put_explanation(printf("  %s %s", (*command)->name, (*command)->operands),
 				(*command)->summary);
 	put_options(NULL);
-	put_heading("Examples");
+	text_heading("Examples");
 	for (const struct command *const *command = commands; *command; command++)
 		put_example(*command, (*command)->examples);
-	put_heading("Exit status");
+	text_heading("Exit status");
 	put_string("  0 done, 1 leaks found, 2 wrong usage, 3 failed,\n"
 		   "  4 done but incomplete (the report says why)\n");
 }
@@ -82,7 +75,7 @@ void help_command(const struct command *command)
 	printf("Usage: rootscan %s [OPTION]... %s\n\n%s", command->name, command->operands,
 	       command->description);
 	put_options(command);
-	put_heading("Examples");
+	text_heading("Examples");
 	for (const struct example *example = command->examples; example->arguments; example++)
 		put_example(command, example);
 }

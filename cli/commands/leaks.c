@@ -1,13 +1,11 @@
 /* rootscan leaks */
-#include <string.h>
 
+#include "cli/show/leaks.h"
 #include "cli/arguments/command.h"
 #include "cli/files/rules_file.h"
-#include "cli/output/output.h"
 #include "cli/output/text.h"
 #include "cli/session/session.h"
 #include "cli/show/json.h"
-#include "cli/show/leaks.h"
 
 #define STATE(name) ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_##name)
 
@@ -123,13 +121,8 @@ static enum exit_status conclude(struct rootscan_client *client, void *view)
 		return EXIT_DONE;
 	enum exit_status status = rules_write(client, &hunt->rules_file, &hunt->generated, &added);
 
-	if (status == EXIT_DONE && !settings.json && !hunt->rules_take_stdout) {
-		put_string("Added ");
-		text_count(added, "rule");
-		put_string(" to ");
-		text_escape(stdout, path);
-		put_string(".\n");
-	}
+	if (status == EXIT_DONE && !settings.json && !hunt->rules_take_stdout)
+		text_line("Added %s to %s.", as_count(added, "rule").text, path);
 	return status;
 }
 

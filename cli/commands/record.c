@@ -3,7 +3,6 @@
 
 #include "base/util.h"
 #include "cli/arguments/command.h"
-#include "cli/output/output.h"
 #include "cli/output/text.h"
 #include "cli/session/record_file.h"
 #include "cli/session/session.h"
@@ -46,14 +45,10 @@ static void show(const struct audit *outcome)
 	show_record(&(struct rootscan_record){ .type = ROOTSCAN_RECORD_SUMMARY,
 					       .summary = &outcome->summary },
 		    &view);
-	if (settings.json)
-		return;
-	put_string("Wrote ");
-	text_size(outcome->summary.written_bytes);
-	put_string(" to ");
-	text_escape(stdout, strcmp(settings.output_path, "-") == 0 ? "standard output"
-								   : settings.output_path);
-	put_string(".\n");
+	if (!settings.json)
+		text_line("Wrote %s to %s.", as_size(outcome->summary.written_bytes).text,
+			  strcmp(settings.output_path, "-") == 0 ? "standard output"
+								 : settings.output_path);
 }
 
 static enum exit_status record(struct rootscan_client *client, const struct target *target,

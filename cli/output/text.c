@@ -1,12 +1,9 @@
 #include "cli/output/text.h"
 
-#include <inttypes.h>
-#include <stdbool.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/util.h"
 #include "cli/output/output.h"
 
 static bool colored;
@@ -41,6 +38,44 @@ size_t text_styled(enum style style, const char *text)
 	return columns;
 }
 
+void text_styled_line(enum style style, const char *text)
+{
+	text_styled(style, text);
+	put_char('\n');
+}
+
+void text_heading(const char *title)
+{
+	put_char('\n');
+	text_styled_line(STYLE_HEADING, title);
+}
+
+__attribute__((format(printf, 1, 0))) static void put_escaped(const char *format, va_list arguments)
+{
+	RS_AUTO_FREE char *text = vformatted(format, arguments);
+
+	text_escape(stdout, text);
+}
+
+void text_print(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	put_escaped(format, arguments);
+	va_end(arguments);
+}
+
+void text_line(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	put_escaped(format, arguments);
+	va_end(arguments);
+	put_char('\n');
+}
+
 void text_pad(size_t used, size_t width)
 {
 	do
@@ -58,69 +93,61 @@ void text_address(uint64_t address)
 	text_style(STYLE_PLAIN);
 }
 
-/* At the right of `width` columns. */
-static size_t put_scaled(uint64_t value, unsigned step, const char *const *units, size_t width)
+static struct phrase as_scaled(uint64_t value, unsigned step, const char *const *units)
 {
 	double scaled = (double)value;
+	struct phrase phrase;
 
 	/* What would be rounded up to a whole step takes the next unit too. */
 	for (; units[1] && scaled >= step - 0.05; units++)
 		scaled /= step;
-	return (size_t)printf("%*.*f %s", width ? (int)(width - 1 - strlen(*units)) : 0,
-			      value >= step, scaled, *units);
+	snprintf(phrase.text, sizeof phrase.text, "%.*f %s", value >= step, scaled, *units);
+	return phrase;
 }
 
-size_t text_time(uint64_t since_1970_us)
+struct phrase as_time(uint64_t since_1970_us)
 {
 	time_t seconds = (time_t)(since_1970_us / RS_SECOND);
 	struct tm local = { 0 };
-	char text[32];
+	struct phrase phrase;
 
 	localtime_r(&seconds, &local);
-	return fwrite_unlocked(text, 1, strftime(text, sizeof text, "%F %T", &local), stdout);
+	strftime(phrase.text, sizeof phrase.text, "%F %T", &local);
+	return phrase;
 }
 
-size_t text_size_column(uint64_t bytes, size_t width)
+struct phrase as_size(uint64_t bytes)
 {
-	return put_scaled(bytes, 1024,
-			  (const char *const[]){ "B", "KiB", "MiB", "GiB", "TiB", NULL }, width);
+	return as_scaled(bytes, 1024,
+			 (const char *const[]){ "B", "KiB", "MiB", "GiB", "TiB", NULL });
 }
 
-size_t text_size(uint64_t bytes)
+struct phrase as_duration(uint64_t microseconds)
 {
-	return text_size_column(bytes, 0);
+	return as_scaled(microseconds, 1000, (const char *const[]){ "us", "ms", "s", NULL });
 }
 
-void text_duration(uint64_t microseconds)
+struct phrase as_number(uint64_t number)
 {
-	put_scaled(microseconds, 1000, (const char *const[]){ "us", "ms", "s", NULL }, 0);
-}
+	char digits[NUMBER_SIZE];
+	const char *end = format_decimal(digits, number);
+	struct phrase phrase = { "" };
+	char *at = phrase.text;
 
-size_t text_number_width(uint64_t number)
-{
-	size_t digits = 1;
-
-	while ((number /= 10) != 0)
-		digits++;
-	return digits + (digits - 1) / 3;
-}
-
-void text_number(uint64_t number, size_t width)
-{
-	char digits[24];
-	int length = snprintf(digits, sizeof digits, "%" PRIu64, number);
-
-	for (size_t used = text_number_width(number); used < width; used++)
-		put_char(' ');
-	for (int i = 0; i < length; i++) {
-		if (i > 0 && (length - i) % 3 == 0)
-			put_char(',');
-		put_char(digits[i]);
+	for (const char *digit = digits; digit < end; digit++) {
+		if (digit > digits && (end - digit) % 3 == 0)
+			*at++ = ',';
+		*at++ = *digit;
 	}
+	return phrase;
 }
 
-void text_count(uint64_t count, const char *noun)
+struct phrase as_count(uint64_t count, const char *noun)
 {
-	text_number(count, 0);
-	printf(" %s%s", noun, count == 1 ? "" : "s");
+	struct phrase phrase = as_number(count);
+	size_t used = strlen(phrase.text);
+
+	snprintf(phrase.text + used, sizeof phrase.text - used, " %s%s", noun,
+		 count == 1 ? "" : "s");
+	return phrase;
 }

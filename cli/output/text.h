@@ -1,4 +1,4 @@
-/* The pieces of a text report. They write to stdout. */
+/* The pieces of a text report. Those that write do so to stdout. */
 #pragma once
 
 #include <stdint.h>
@@ -30,16 +30,25 @@ void text_style(enum style style);
 
 /* As text_escape(), in a style. */
 size_t text_styled(enum style style, const char *text);
+/* The same, as the end of a line. */
+void text_styled_line(enum style style, const char *text);
+/* Also leaves a blank line before. */
+void text_heading(const char *title);
+/* As printf(), but all is escaped, a line break too. The second then ends the line. */
+void text_print(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void text_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Goes from column `used` to column `width`, or one further if that is passed. */
 void text_pad(size_t used, size_t width);
 
 void text_address(uint64_t address);
-/* These return the columns filled. */
-size_t text_time(uint64_t since_1970_us);              /* 2025-01-31 23:59:59, in local time */
-size_t text_size(uint64_t bytes);                      /* 1.5 MiB */
-size_t text_size_column(uint64_t bytes, size_t width); /* at the right of `width` columns */
 
-void text_duration(uint64_t microseconds); /* 1.5 ms */
-size_t text_number_width(uint64_t number);
-void text_number(uint64_t number, size_t width);   /* 1,500, at the right of `width` columns */
-void text_count(uint64_t count, const char *noun); /* 1 root, 1,500 roots */
+/* A figure in words, for a "%s". A call's `.text` lasts until the end of its statement. */
+struct phrase {
+	char text[64];
+};
+
+struct phrase as_time(uint64_t since_1970_us);            /* 2025-01-31 23:59:59, in local time */
+struct phrase as_size(uint64_t bytes);                    /* 1.5 MiB */
+struct phrase as_duration(uint64_t microseconds);         /* 1.5 ms */
+struct phrase as_number(uint64_t number);                 /* 1,500 */
+struct phrase as_count(uint64_t count, const char *noun); /* 1 root, 1,500 roots */

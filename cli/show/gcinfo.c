@@ -50,9 +50,7 @@ static void end_with_bits(struct gcinfo_view *view, uint32_t first, uint32_t cou
 static void show_heading(struct gcinfo_view *view, const char *text)
 {
 	end_line(view);
-	put_char('\n');
-	text_styled(STYLE_HEADING, text);
-	put_char('\n');
+	text_heading(text);
 }
 
 static void show_flags(struct gcinfo_view *view, uint32_t flags, bool slim)
@@ -137,15 +135,12 @@ static void show_method(struct gcinfo_view *view, const struct rootscan_gc_metho
 	text_styled(STYLE_FUNCTION, *method->name ? method->name : "?");
 	printf("\n  %s code at 0x%" PRIx64, method->precompiled ? "ReadyToRun" : "JIT",
 	       method->start);
-	if (file) {
-		put_string(", from ");
-		text_escape(stdout, file + 1);
-	}
+	if (file)
+		text_print(", from %s", file + 1);
 	if (method->token)
 		printf(", token 0x%08x", method->token);
-	printf("\n  GC table at 0x%" PRIx64 ", version %u, ", method->table, method->version);
-	text_count((method->table_bits + 7) / 8, "byte");
-	put_char('\n');
+	printf("\n  GC table at 0x%" PRIx64 ", version %u, %s\n", method->table, method->version,
+	       as_count((method->table_bits + 7) / 8, "byte").text);
 	show_heading(view, "Header");
 	for (size_t i = 0; i < method->field_count; i++)
 		if (gc_field_name(method->fields[i].kind))
@@ -271,17 +266,6 @@ static void end_method(struct gcinfo_view *view)
 	put_char('\n');
 }
 
-static void show_summary(const struct gcinfo_view *view, const struct rootscan_summary *summary)
-{
-	show_process_name(summary);
-	text_count(view->methods, "table");
-	text_style(STYLE_PLAIN);
-	if (!summary->complete)
-		text_styled(STYLE_WARNING, " (incomplete)");
-	put_string(". ");
-	show_capture_cost(summary);
-}
-
 void show_gcinfo(const struct rootscan_record *record, void *context)
 {
 	struct gcinfo_view *view = context;
@@ -298,6 +282,6 @@ void show_gcinfo(const struct rootscan_record *record, void *context)
 	else if (record->type == ROOTSCAN_RECORD_NOTE)
 		show_note(record->note);
 	else if (record->type == ROOTSCAN_RECORD_SUMMARY)
-		show_summary(view, record->summary);
+		show_totals(record->summary, as_count(view->methods, "table").text);
 	view->last_type = record->type;
 }

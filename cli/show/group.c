@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "cli/output/names.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
+#include "protocol/records.h"
 
 enum {
 	INDENT = 4,
@@ -27,20 +27,13 @@ static void show_headline(const struct rootscan_group *group)
 	bool leaked = group->state == ROOTSCAN_STATE_LEAKED;
 
 	text_style(leaked ? STYLE_WARNING : STYLE_HEADING);
-	printf("#%-*" PRIu32 " ", INDENT - 2, group->id);
-	text_size(group->bytes);
-	put_string(leaked ? " leaked" : " possibly leaked");
+	printf("#%-*" PRIu32 " %s %s", INDENT - 2, group->id, as_size(group->bytes).text,
+	       leaked ? "leaked" : "possibly leaked");
 	text_style(STYLE_PLAIN);
-	put_string(": ");
-	text_number(group->blocks, 0);
-	put_string(" x ");
-	text_count(group->size, "byte");
-	if (group->indirect_blocks) {
-		put_string(", holding ");
-		text_size(group->indirect_bytes);
-		put_string(" in ");
-		text_count(group->indirect_blocks, "more block");
-	}
+	printf(": %s x %s", as_number(group->blocks).text, as_count(group->size, "byte").text);
+	if (group->indirect_blocks)
+		printf(", holding %s in %s", as_size(group->indirect_bytes).text,
+		       as_count(group->indirect_blocks, "more block").text);
 	put_char('\n');
 }
 
@@ -113,11 +106,8 @@ static void show_addresses(const struct rootscan_group *group)
 			put_string(", ");
 		text_address(group->addresses[i]);
 	}
-	if (group->blocks > count) {
-		put_string(" and ");
-		text_number(group->blocks - count, 0);
-		put_string(" more");
-	}
+	if (group->blocks > count)
+		printf(" and %s more", as_number(group->blocks - count).text);
 	put_char('\n');
 }
 
@@ -170,8 +160,7 @@ void show_group_text(const struct rootscan_group *group)
 	show_headline(group);
 	if (*group->type) {
 		put_label("type");
-		text_styled(STYLE_FUNCTION, group->type);
-		put_char('\n');
+		text_styled_line(STYLE_FUNCTION, group->type);
 	}
 	if (group->reason) {
 		const struct rs_constant *reason = rs_constant_of(rs_reasons, group->reason);

@@ -6,7 +6,6 @@
 #include "base/util.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
-#include "cli/show/caveats.h"
 #include "cli/show/text.h"
 
 enum {
@@ -25,17 +24,6 @@ static unsigned percent(uint64_t part, uint64_t whole)
 	return whole ? (unsigned)((double)part * 100 / (double)whole + 0.5) : 0;
 }
 
-static void put_heading(const char *title, const char *columns)
-{
-	put_char('\n');
-	text_styled(STYLE_HEADING, title);
-	put_char('\n');
-	if (columns) {
-		text_styled(STYLE_FAINT, columns);
-		put_char('\n');
-	}
-}
-
 static void show_usage(const struct audit *audit)
 {
 	const struct rootscan_summary *heap = &audit->summary;
@@ -44,31 +32,22 @@ static void show_usage(const struct audit *audit)
 	for (size_t i = 0; i < audit->usage.count; i++)
 		total += audit->usage.at[i].bytes;
 	show_process_name(heap);
-	text_size(heap->resident_bytes ? heap->resident_bytes : total);
-	put_string(heap->resident_bytes ? " resident" : " in the file");
-	if (heap->swapped_bytes) {
-		put_string(" and ");
-		text_size(heap->swapped_bytes);
-		put_string(" swapped out");
-	}
+	printf("%s %s", as_size(heap->resident_bytes ? heap->resident_bytes : total).text,
+	       heap->resident_bytes ? "resident" : "in the file");
+	if (heap->swapped_bytes)
+		printf(" and %s swapped out", as_size(heap->swapped_bytes).text);
 	text_style(STYLE_PLAIN);
-	put_string("; ");
-	text_size(heap->bytes);
-	put_string(" in ");
-	text_count(heap->blocks, "block");
-	put_string(" (allocator: ");
-	text_escape(stdout, heap->allocator);
-	put_string(")\n");
+	text_line("; %s in %s (allocator: %s)", as_size(heap->bytes).text,
+		  as_count(heap->blocks, "block").text, heap->allocator);
 	for (size_t i = 0; i < audit->usage.count; i++) {
 		const struct rootscan_usage *usage = &audit->usage.at[i];
 
 		if (usage->bytes == 0)
 			continue;
-		text_size_column(usage->bytes, AMOUNT_WIDTH);
-		printf(" %3u%%  ", percent(usage->bytes, total));
+		printf("%*s %3u%%  ", AMOUNT_WIDTH, as_size(usage->bytes).text,
+		       percent(usage->bytes, total));
 		text_pad(text_escape(stdout, usage->kind), KIND_WIDTH);
-		text_styled(STYLE_FAINT, usage_meaning(usage->kind));
-		put_char('\n');
+		text_styled_line(STYLE_FAINT, usage_meaning(usage->kind));
 	}
 }
 
@@ -90,12 +69,9 @@ static void show_insides(const struct audit *audit, size_t top, uint64_t least_b
 			next = parents[depth--] + 1;
 			continue;
 		}
-		text_size_column(paths[next].retained_bytes, AMOUNT_WIDTH + 4);
+		printf("%*s", AMOUNT_WIDTH + 4, as_size(paths[next].retained_bytes).text);
 		text_pad(0, 2 + 2 * depth);
-		text_number(paths[next].own_blocks, 0);
-		put_string(" x ");
-		text_escape(stdout, paths[next].name);
-		put_char('\n');
+		text_line("%s x %s", as_number(paths[next].own_blocks).text, paths[next].name);
 		parents[++depth] = next++;
 	}
 }
@@ -105,30 +81,20 @@ static void show_suspect(const struct audit *audit, size_t place)
 	const struct rootscan_owner *owner = &audit->owners.at[place];
 	uint64_t bytes = owner->retained_bytes + owner->shared_bytes;
 	bool mostly_shared = owner->shared_bytes > owner->retained_bytes;
+	uint64_t stated = mostly_shared ? bytes : owner->retained_bytes;
 	bool one_type = owner->type_blocks == owner->retained_blocks + owner->shared_blocks;
 	RS_AUTO_FREE char *title = owner_title(owner);
 
 	printf("%3zu. ", place + 1);
 	text_styled(owner->leaked ? STYLE_WARNING : STYLE_FUNCTION,
 		    owner->leaked ? "Leaks" : title);
-	put_string(owner->leaked ? " hold " : " keeps ");
-	text_size(mostly_shared ? bytes : owner->retained_bytes);
-	printf(" (%u%%)%s",
-	       percent(mostly_shared ? bytes : owner->retained_bytes, audit->summary.bytes),
-	       one_type ? " in " : ", chiefly in ");
-	text_number(owner->type_blocks, 0);
-	put_string(" x ");
-	text_escape(stdout, owner->type);
-	put_char('\n');
-	if (owner->shared_bytes > bytes / NOTABLE_PART) {
-		put_string("     ");
-		text_size(owner->shared_bytes);
-		put_string(mostly_shared ? " of that" : " more");
-		put_string(*owner->shared_with ? " together with others, such as "
-					       : " together with others");
-		text_escape(stdout, owner->shared_with);
-		put_char('\n');
-	}
+	text_line(" %s %s (%u%%)%s in %s x %s", owner->leaked ? "hold" : "keeps",
+		  as_size(stated).text, percent(stated, audit->summary.bytes),
+		  one_type ? "" : ", chiefly", as_number(owner->type_blocks).text, owner->type);
+	if (owner->shared_bytes > bytes / NOTABLE_PART)
+		text_line("     %s %s together with others%s%s", as_size(owner->shared_bytes).text,
+			  mostly_shared ? "of that" : "more",
+			  *owner->shared_with ? ", such as " : "", owner->shared_with);
 	if (bytes < audit->summary.bytes / NOTABLE_PART || one_type)
 		return;
 	for (size_t i = 0; i < audit->paths.count; i++)
@@ -140,16 +106,13 @@ static void show_suspects(const struct audit *audit, uint64_t top)
 {
 	uint64_t rest = audit->summary.bytes;
 
-	put_heading("Suspects: what keeps the heap alive", NULL);
+	text_heading("Suspects: what keeps the heap alive");
 	for (size_t i = 0; i < rs_min(audit->owners.count, top); i++) {
 		show_suspect(audit, i);
 		rest -= audit->owners.at[i].retained_bytes + audit->owners.at[i].shared_bytes;
 	}
-	if (rest == 0)
-		return;
-	put_string("     Smaller owners keep ");
-	text_size(rest);
-	put_string("; see --top all.\n");
+	if (rest != 0)
+		printf("     Smaller owners keep %s; see --top all.\n", as_size(rest).text);
 }
 
 static void put_type_and_owner(const char *type, const char *owner)
@@ -157,22 +120,21 @@ static void put_type_and_owner(const char *type, const char *owner)
 	put_string("  ");
 	text_pad(text_escape(stdout, type), NAME_WIDTH);
 	put_char(' ');
-	text_styled(STYLE_FAINT, owner);
-	put_char('\n');
+	text_styled_line(STYLE_FAINT, owner);
 }
 
 static void show_types(const struct audit *audit, uint64_t top)
 {
-	put_heading(
-		"Types (a ? marks a guess)",
+	text_heading("Types (a ? marks a guess)");
+	text_styled_line(
+		STYLE_FAINT,
 		"    RETAINED         OWN      BLOCKS  TYPE                                     "
 		"MAIN OWNER");
 	for (size_t i = 0; i < rs_min(audit->types.count, top); i++) {
 		const struct rootscan_type *type = &audit->types.at[i];
 
-		text_size_column(type->retained_bytes, AMOUNT_WIDTH);
-		text_size_column(type->bytes, AMOUNT_WIDTH);
-		text_number(type->blocks, BLOCKS_WIDTH);
+		printf("%*s%*s%*s", AMOUNT_WIDTH, as_size(type->retained_bytes).text, AMOUNT_WIDTH,
+		       as_size(type->bytes).text, BLOCKS_WIDTH, as_number(type->blocks).text);
 		put_type_and_owner(type->name, type->owner);
 	}
 }
@@ -189,8 +151,9 @@ static bool repeats_a_holder(const struct audit *audit, const struct rootscan_ho
 
 static void show_holders(const struct audit *audit, uint64_t top)
 {
-	put_heading(
-		"Single blocks that keep the most",
+	text_heading("Single blocks that keep the most");
+	text_styled_line(
+		STYLE_FAINT,
 		"    RETAINED      BLOCKS  ADDRESS         TYPE                                   "
 		"  OWNER");
 	for (size_t i = 0, shown = 0; i < audit->holders.count && shown < top; i++) {
@@ -199,15 +162,14 @@ static void show_holders(const struct audit *audit, uint64_t top)
 		if (top != UINT64_MAX && repeats_a_holder(audit, holder))
 			continue;
 		shown++;
-		text_size_column(holder->retained_bytes, AMOUNT_WIDTH);
-		text_number(holder->retained_blocks, BLOCKS_WIDTH);
-		put_string("  ");
+		printf("%*s%*s  ", AMOUNT_WIDTH, as_size(holder->retained_bytes).text, BLOCKS_WIDTH,
+		       as_number(holder->retained_blocks).text);
 		text_address(holder->address);
 		put_type_and_owner(holder->type, holder->owner);
 	}
 }
 
-void show_heap(const struct audit *audit, uint64_t top, const char *target)
+void show_heap(const struct audit *audit, uint64_t top)
 {
 	show_usage(audit);
 	for (size_t i = 0; i < audit->notes.count; i++)
@@ -219,17 +181,14 @@ void show_heap(const struct audit *audit, uint64_t top, const char *target)
 	}
 	put_char('\n');
 	show_capture_cost(&audit->summary);
-	if (audit->holders.count > 0) {
-		put_string("For the pointers that lead to a block: rootscan why ");
-		text_escape(stdout, target);
-		printf(" 0x%" PRIx64 "\n", audit->holders.at[0].address);
-	}
+	if (audit->holders.count > 0)
+		text_line("For the pointers that lead to a block: rootscan why %s 0x%" PRIx64,
+			  audit->target, audit->holders.at[0].address);
 	if (*audit->summary.unchecked_heaps) {
 		put_string("Only malloc's blocks were audited");
 		show_caveats(audit->summary.unchecked_heaps, audit->summary.complete);
 		put_char('\n');
 	} else if (!audit->summary.complete) {
-		text_styled(STYLE_WARNING, "The report is incomplete: see above.");
-		put_char('\n');
+		text_styled_line(STYLE_WARNING, "The report is incomplete: see above.");
 	}
 }

@@ -3,5 +3,4 @@
 
 #include "cli/show/audit.h"
 
-/* `target` is the operand, for the hint on what to ask next. */
-void show_heap(const struct audit *audit, uint64_t top, const char *target);
+void show_heap(const struct audit *audit, uint64_t top);

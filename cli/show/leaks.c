@@ -2,14 +2,12 @@
 
 #include <string.h>
 
-#include <inttypes.h>
-
 #include "base/util.h"
 #include "cli/output/names.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
-#include "cli/show/caveats.h"
 #include "cli/show/group.h"
+#include "cli/show/verdicts.h"
 
 enum {
 	STATE_WIDTH = 12,
@@ -41,15 +39,11 @@ static void show_group(const struct rootscan_group *group, struct leaks_view *vi
 
 static void show_left_out(const struct group_tally *tally, const char *verdict)
 {
-	if (tally->left_out == 0)
-		return;
-	put_string("\nNot shown: ");
-	text_count(tally->left_out, "more group");
-	put_string(", ");
-	text_size(tally->left_out_bytes);
-	printf(" %s in ", verdict);
-	text_count(tally->left_out_blocks, "block");
-	put_string("; see --top all.\n");
+	if (tally->left_out)
+		printf("\nNot shown: %s, %s %s in %s; see --top all.\n",
+		       as_count(tally->left_out, "more group").text,
+		       as_size(tally->left_out_bytes).text, verdict,
+		       as_count(tally->left_out_blocks, "block").text);
 }
 
 static void show_block(const struct rootscan_block *block, struct leaks_view *view)
@@ -66,8 +60,7 @@ static void show_block(const struct rootscan_block *block, struct leaks_view *vi
 	}
 	put_string("  ");
 	text_address(block->address);
-	text_number(block->size, BLOCK_SIZE_WIDTH);
-	put_string("  ");
+	printf("%*s  ", BLOCK_SIZE_WIDTH, as_number(block->size).text);
 	size_t used = text_escape(stdout, state_name(block->state));
 
 	if (block->group) {
@@ -78,8 +71,7 @@ static void show_block(const struct rootscan_block *block, struct leaks_view *vi
 	put_char('\n');
 }
 
-static void show_verdict(const struct rootscan_summary *heap, uint32_t state, uint64_t blocks,
-			 uint64_t bytes)
+static void show_verdict(const struct rootscan_summary *heap, uint32_t state)
 {
 	static const char *const meanings[] = {
 		[ROOTSCAN_STATE_LEAKED] = "no pointer leads here",
@@ -88,18 +80,18 @@ static void show_verdict(const struct rootscan_summary *heap, uint32_t state, ui
 		[ROOTSCAN_STATE_REACHABLE] = "still referenced",
 		[ROOTSCAN_STATE_SUPPRESSED] = "matched by a suppression",
 	};
+	struct verdict_total total = verdict_total(heap, state);
 	bool lost = state == ROOTSCAN_STATE_LEAKED || state == ROOTSCAN_STATE_INDIRECT;
 
-	if (lost && blocks)
+	if (lost && total.blocks)
 		text_style(STYLE_WARNING);
-	printf("%*s: ", STATE_WIDTH, state_name(state));
-	text_number(bytes, text_number_width(heap->bytes));
-	put_string(" bytes in ");
-	text_number(blocks, text_number_width(heap->blocks));
-	put_string(blocks == 1 ? " block" : " blocks");
+	printf("%*s: %*s bytes in %*s block%s", STATE_WIDTH, state_name(state),
+	       (int)strlen(as_number(heap->bytes).text), as_number(total.bytes).text,
+	       (int)strlen(as_number(heap->blocks).text), as_number(total.blocks).text,
+	       total.blocks == 1 ? "" : "s");
 	text_style(STYLE_PLAIN);
-	if (blocks) {
-		text_pad(0, blocks == 1 ? 3 : 2);
+	if (total.blocks) {
+		text_pad(0, total.blocks == 1 ? 3 : 2);
 		text_styled(STYLE_FAINT, meanings[state]);
 	}
 	put_char('\n');
@@ -111,22 +103,17 @@ static void show_conclusion(const struct rootscan_summary *heap)
 	bool mostly_unsplit = heap->unsplit_bytes > rs_max(heap->bytes, RS_MIB);
 
 	text_style(heap->leaked_blocks || !heap->complete ? STYLE_WARNING : STYLE_HEADING);
-	if (heap->leaked_blocks) {
-		text_size(heap->leaked_bytes);
-		put_string(" leaked in ");
-		text_count(heap->leaked_blocks, "block");
-	} else if (strcmp(heap->allocator, "none") == 0) {
+	if (heap->leaked_blocks)
+		printf("%s leaked in %s", as_size(heap->leaked_bytes).text,
+		       as_count(heap->leaked_blocks, "block").text);
+	else if (strcmp(heap->allocator, "none") == 0)
 		put_string("Nothing was checked: the process has no malloc");
-	} else {
-		put_string(heap->suppressed_blocks ? "No leaks but suppressed ones"
-						   : "No leaks found");
-		put_string(*heap->unchecked_heaps || mostly_unsplit ? " in malloc's blocks" : "");
-	}
-	if (mostly_unsplit && !*heap->unchecked_heaps) {
-		put_string("; ");
-		text_size(heap->unsplit_bytes);
-		put_string(" of other mappings were only scanned for pointers");
-	}
+	else
+		printf("No leaks %s%s", heap->suppressed_blocks ? "but suppressed ones" : "found",
+		       *heap->unchecked_heaps || mostly_unsplit ? " in malloc's blocks" : "");
+	if (mostly_unsplit && !*heap->unchecked_heaps)
+		printf("; %s of other mappings were only scanned for pointers",
+		       as_size(heap->unsplit_bytes).text);
 	show_caveats(heap->unchecked_heaps, heap->complete);
 	text_style(STYLE_PLAIN);
 	put_char('\n');
@@ -136,28 +123,20 @@ static void show_summary(const struct rootscan_summary *heap, struct leaks_view 
 {
 	start_paragraph(view, ROOTSCAN_RECORD_SUMMARY);
 	show_process_name(heap);
-	text_size(heap->bytes);
-	put_string(" in ");
-	text_count(heap->blocks, "block");
+	printf("%s in %s", as_size(heap->bytes).text, as_count(heap->blocks, "block").text);
 	text_style(STYLE_PLAIN);
-	put_string(" (allocator: ");
-	text_escape(stdout, heap->allocator);
-	put_string(")\n");
-	show_verdict(heap, ROOTSCAN_STATE_LEAKED, heap->leaked_blocks - heap->indirect_blocks,
-		     heap->leaked_bytes - heap->indirect_bytes);
-	show_verdict(heap, ROOTSCAN_STATE_INDIRECT, heap->indirect_blocks, heap->indirect_bytes);
-	show_verdict(heap, ROOTSCAN_STATE_POSSIBLE, heap->possible_blocks, heap->possible_bytes);
-	show_verdict(heap, ROOTSCAN_STATE_REACHABLE, heap->reachable_blocks, heap->reachable_bytes);
+	text_line(" (allocator: %s)", heap->allocator);
+	show_verdict(heap, ROOTSCAN_STATE_LEAKED);
+	show_verdict(heap, ROOTSCAN_STATE_INDIRECT);
+	show_verdict(heap, ROOTSCAN_STATE_POSSIBLE);
+	show_verdict(heap, ROOTSCAN_STATE_REACHABLE);
 	if (heap->suppressed_blocks)
-		show_verdict(heap, ROOTSCAN_STATE_SUPPRESSED, heap->suppressed_blocks,
-			     heap->suppressed_bytes);
+		show_verdict(heap, ROOTSCAN_STATE_SUPPRESSED);
 	if (heap->possible_blocks && view->possible.shown == 0)
 		put_string("Add --possible to see the groups of possible blocks.\n");
-	if (heap->unsplit_bytes) {
-		put_string("Not split into blocks: ");
-		text_size(heap->unsplit_bytes);
-		put_string(" of other mappings, scanned only for pointers.\n");
-	}
+	if (heap->unsplit_bytes)
+		printf("Not split into blocks: %s of other mappings, scanned only for pointers.\n",
+		       as_size(heap->unsplit_bytes).text);
 	show_capture_cost(heap);
 	show_conclusion(heap);
 }

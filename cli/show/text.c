@@ -4,6 +4,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/util.h"
 #include "cli/output/names.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
@@ -46,9 +47,7 @@ static void show_registers(const struct rootscan_thread *thread)
 static void show_thread(const struct rootscan_thread *thread, const struct text_view *view)
 {
 	text_style(STYLE_HEADING);
-	printf("Thread %d \"", thread->tid);
-	text_escape(stdout, thread->name);
-	put_char('"');
+	text_print("Thread %d \"%s\"", thread->tid, thread->name);
 	text_style(STYLE_PLAIN);
 	if (thread->flags & ROOTSCAN_THREAD_MAIN)
 		put_string(" (main)");
@@ -71,9 +70,7 @@ static void show_stack(const struct rootscan_stack *stack)
 	text_address(stack->start);
 	put_char('-');
 	text_address(stack->end);
-	put_string(", ");
-	text_size(stack->end - stack->start);
-	put_char('\n');
+	printf(", %s\n", as_size(stack->end - stack->start).text);
 }
 
 static size_t put_offset(uint64_t offset)
@@ -86,10 +83,7 @@ static size_t put_offset(uint64_t offset)
 
 static void put_frame_index(uint32_t index)
 {
-	char text[16];
-
-	snprintf(text, sizeof text, "#%" PRIu32, index);
-	text_pad(text_escape(stdout, text), FRAME_INDEX_WIDTH);
+	text_pad((size_t)printf("#%" PRIu32, index), FRAME_INDEX_WIDTH);
 }
 
 static size_t put_function(const char *function)
@@ -198,9 +192,7 @@ static void show_root(const struct rootscan_root *root, struct text_view *view)
 		!view->of_process && !root->tid && root->source > ROOTSCAN_SOURCE_STACK;
 
 	if (leaves_threads) {
-		put_char('\n');
-		text_styled(STYLE_HEADING, "Outside the threads");
-		put_char('\n');
+		text_heading("Outside the threads");
 		view->of_process = true;
 	}
 	if (leaves_threads || view->last_type != ROOTSCAN_RECORD_ROOT)
@@ -228,16 +220,13 @@ void show_note(const struct rootscan_note *note)
 {
 	text_styled(note->incomplete ? STYLE_WARNING : STYLE_HEADING,
 		    note->incomplete ? "Incomplete: " : "Note: ");
-	text_escape(stdout, note->message);
-	put_char('\n');
+	text_line("%s", note->message);
 }
 
 void show_process_name(const struct rootscan_summary *summary)
 {
 	text_style(STYLE_HEADING);
-	printf("Process %d \"", summary->pid);
-	text_escape(stdout, summary->name);
-	put_string("\": ");
+	text_print("Process %d \"%s\": ", summary->pid, summary->name);
 }
 
 static void show_file_origin(const struct rootscan_summary *summary)
@@ -259,36 +248,48 @@ void show_capture_cost(const struct rootscan_summary *summary)
 		show_file_origin(summary);
 		return;
 	}
-	put_string("Paused ");
-	text_duration(summary->pause_us);
-	if (summary->stops > 1) {
-		put_string(" in ");
-		text_count(summary->stops, "stop");
-	}
-	put_string(strcmp(summary->snapshot, "fork") == 0 ? ", forked, copied " : ", copied ");
-	text_size(summary->copied_bytes);
-	put_string(".\n");
-	if (summary->interrupted_waits) {
-		text_count(summary->interrupted_waits, "wait");
-		put_string(" got EINTR, as after SIGSTOP; see --restart-timed-waits.\n");
-	}
+	printf("Paused %s", as_duration(summary->pause_us).text);
+	if (summary->stops > 1)
+		printf(" in %s", as_count(summary->stops, "stop").text);
+	printf("%s, copied %s.\n", strcmp(summary->snapshot, "fork") == 0 ? ", forked" : "",
+	       as_size(summary->copied_bytes).text);
+	if (summary->interrupted_waits)
+		printf("%s got EINTR, as after SIGSTOP; see --restart-timed-waits.\n",
+		       as_count(summary->interrupted_waits, "wait").text);
 }
 
-static void show_summary(const struct rootscan_summary *summary)
+void show_totals(const struct rootscan_summary *summary, const char *found)
 {
 	show_process_name(summary);
-	if (*summary->kernel) {
-		text_count(summary->roots, "root");
-		if (summary->conservative_threads || summary->conservative_roots)
-			printf(" (%" PRIu64 " conservative)", summary->conservative_roots);
-		put_string(" in ");
-	}
-	text_count(summary->threads, "thread");
+	put_string(found);
 	text_style(STYLE_PLAIN);
 	if (!summary->complete)
 		text_styled(STYLE_WARNING, " (incomplete)");
 	put_string(". ");
 	show_capture_cost(summary);
+}
+
+void show_caveats(const char *unchecked_heaps, bool complete)
+{
+	if (*unchecked_heaps)
+		text_print("; the heap of %s was only scanned for pointers", unchecked_heaps);
+	if (!complete)
+		printf(", %s the report is incomplete: see above",
+		       *unchecked_heaps ? "and" : "but");
+	put_char('.');
+}
+
+static void show_summary(const struct rootscan_summary *summary)
+{
+	struct phrase roots = as_count(summary->roots, "root");
+	struct phrase threads = as_count(summary->threads, "thread");
+	RS_AUTO_FREE char *found =
+		summary->conservative_threads || summary->conservative_roots
+			? formatted("%s (%" PRIu64 " conservative) in %s", roots.text,
+				    summary->conservative_roots, threads.text)
+			: formatted("%s in %s", roots.text, threads.text);
+
+	show_totals(summary, *summary->kernel ? found : threads.text);
 }
 
 /* Whether a blank line goes before the record. */

@@ -18,8 +18,7 @@ static void put_block(const struct hop *hop)
 	text_address(hop->address);
 	put_string("  ");
 	text_styled(STYLE_HEADING, hop->name);
-	put_string(", ");
-	text_size(hop->size);
+	printf(", %s", as_size(hop->size).text);
 	if (hop->state != ROOTSCAN_STATE_REACHABLE) {
 		put_string(", ");
 		text_styled(STYLE_WARNING, state_name(hop->state));
@@ -31,11 +30,9 @@ static void put_block(const struct hop *hop)
 static void show_path(const struct hops *hops)
 {
 	for (const struct hop *hop = hops->at; hop < hops->at + hops->count; hop++) {
-		if (hop->repeats) {
-			put_string("  ... through ");
-			text_count(hop->repeats, "more block");
-			put_string(" of that type\n");
-		}
+		if (hop->repeats)
+			printf("  ... through %s of that type\n",
+			       as_count(hop->repeats, "more block").text);
 		if (hop->address) {
 			const struct hop *via = hop > hops->at && !hop[-1].address ? hop - 1 : hop;
 
@@ -55,26 +52,19 @@ static void show_referrers(const struct why_view *view)
 	const struct hops *hops = &view->hops;
 
 	put_block(hops->at);
-	put_string(": ");
-	text_count(hops->count - 1 + view->left_out, "referrer");
-	put_char('\n');
+	printf(": %s\n", as_count(hops->count - 1 + view->left_out, "referrer").text);
 	for (const struct hop *hop = hops->at + 1; hop < hops->at + hops->count; hop++) {
 		put_string("  ");
 		if (hop->address)
 			put_block(hop);
 		else
 			text_styled(STYLE_FUNCTION, hop->name);
-		if (*hop->pointer) {
-			put_string(", at ");
-			text_escape(stdout, hop->pointer);
-		}
+		if (*hop->pointer)
+			text_print(", at %s", hop->pointer);
 		put_char('\n');
 	}
-	if (view->left_out) {
-		put_string("Not shown: ");
-		text_number(view->left_out, 0);
-		put_string(" more; see --top all.\n");
-	}
+	if (view->left_out)
+		printf("Not shown: %s more; see --top all.\n", as_number(view->left_out).text);
 }
 
 /* Graphviz gives a meaning to backslashes, quotes and entities in a label. */

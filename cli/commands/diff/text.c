@@ -1,11 +1,11 @@
 /* The report of `rootscan diff` as text for people. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/util.h"
 #include "cli/commands/diff/report.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
-#include "cli/show/caveats.h"
 #include "cli/show/text.h"
 
 enum {
@@ -15,11 +15,10 @@ enum {
 
 static void put_change(int64_t change, size_t width)
 {
-	uint64_t size = (uint64_t)imaxabs(change);
+	struct phrase size = as_number((uint64_t)imaxabs(change));
 
-	text_pad(text_number_width(size) + 1, width);
-	put_char((char)(change > 0 ? '+' : change < 0 ? '-' : ' '));
-	text_number(size, 0);
+	text_pad(strlen(size.text) + 1, width);
+	printf("%c%s", change > 0 ? '+' : change < 0 ? '-' : ' ', size.text);
 }
 
 static void put_title(const char *title, const char *noun, const char *third_column)
@@ -41,10 +40,8 @@ static void show_row(const struct change *change)
 	if (change->new.address)
 		text_address(change->new.address);
 	else
-		text_number(change->new.bytes, ADDRESS_WIDTH);
-	put_string("  ");
-	text_escape(stdout, change->new.name);
-	put_char('\n');
+		printf("%*s", ADDRESS_WIDTH, as_number(change->new.bytes).text);
+	text_line("  %s", change->new.name);
 }
 
 static void show_rows(const struct changes *changes, size_t count)
@@ -59,29 +56,21 @@ static void show_rows(const struct changes *changes, size_t count)
 		else
 			*(change > 0 ? &grown : &shrunk) += change;
 	}
-	if (count >= changes->count)
-		return;
-	put_string("Not shown: ");
-	text_count(changes->count - count, "more row");
-	put_string(", with ");
-	text_size((uint64_t)grown);
-	put_string(" gained and ");
-	text_size((uint64_t)-shrunk);
-	put_string(" given back; see --top all.\n");
+	if (count < changes->count)
+		printf("Not shown: %s, with %s gained and %s given back; see --top all.\n",
+		       as_count(changes->count - count, "more row").text,
+		       as_size((uint64_t)grown).text, as_size((uint64_t)-shrunk).text);
 }
 
 static void show_side(const struct side *side)
 {
 	printf("%s: ", side->label);
 	show_process_name(&side->summary);
-	text_size(side->summary.bytes);
-	put_string(" in ");
-	text_count(side->summary.blocks, "block");
+	printf("%s in %s", as_size(side->summary.bytes).text,
+	       as_count(side->summary.blocks, "block").text);
 	text_style(STYLE_PLAIN);
-	if (side->summary.captured_at_us) {
-		put_string(", at ");
-		text_time(side->summary.captured_at_us);
-	}
+	if (side->summary.captured_at_us)
+		printf(", at %s", as_time(side->summary.captured_at_us).text);
 	put_char('\n');
 }
 
@@ -98,7 +87,7 @@ static void put_difference(const char *what, uint64_t old, uint64_t new)
 {
 	printf("%s %s", what, new > old ? "grew by " : new < old ? "shrank by " : "kept its size");
 	if (new != old)
-		text_size(rs_max(old, new) - rs_min(old, new));
+		put_string(as_size(rs_max(old, new) - rs_min(old, new)).text);
 }
 
 static void show_headline(const struct diff_report *report)
@@ -115,13 +104,11 @@ static void show_headline(const struct diff_report *report)
 			       new->unsplit_bytes);
 	put_string(".\n");
 	text_style(report->leaks.total_blocks || !report->complete ? STYLE_WARNING : STYLE_HEADING);
-	if (report->leaks.total_blocks) {
-		text_size(report->leaks.total_bytes);
-		put_string(" newly leaked in ");
-		text_count(report->leaks.total_blocks, "block");
-	} else {
+	if (report->leaks.total_blocks)
+		printf("%s newly leaked in %s", as_size(report->leaks.total_bytes).text,
+		       as_count(report->leaks.total_blocks, "block").text);
+	else
 		put_string("No new leaks");
-	}
 	show_caveats("", report->complete);
 	text_style(STYLE_PLAIN);
 	put_string(report->leaks.by_address

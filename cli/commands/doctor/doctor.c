@@ -7,7 +7,6 @@
 #include "cli/arguments/values.h"
 #include "cli/commands/doctor/checks.h"
 #include "cli/output/jsonl.h"
-#include "cli/output/output.h"
 #include "cli/output/text.h"
 #include "cli/session/session.h"
 
@@ -39,8 +38,7 @@ static void show(struct report *report, struct check check)
 			     results[check.result]),
 		 RESULT_WIDTH);
 	text_pad(text_styled(STYLE_HEADING, check.name), NAME_WIDTH);
-	text_escape(stdout, check.message);
-	put_char('\n');
+	text_line("%s", check.message);
 }
 
 static enum exit_status conclude(const struct report *report)
@@ -52,11 +50,8 @@ static enum exit_status conclude(const struct report *report)
 		jsonl_number("failures", report->counts[CHECK_FAILED]);
 		jsonl_end();
 	} else {
-		put_char('\n');
-		text_count(report->counts[CHECK_FAILED], "failure");
-		put_string(", ");
-		text_count(report->counts[CHECK_WARNING], "warning");
-		put_char('\n');
+		printf("\n%s, %s\n", as_count(report->counts[CHECK_FAILED], "failure").text,
+		       as_count(report->counts[CHECK_WARNING], "warning").text);
 	}
 	if (report->counts[CHECK_FAILED] == 0)
 		return EXIT_DONE;

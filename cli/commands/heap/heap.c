@@ -3,7 +3,6 @@
 #include "base/util.h"
 #include "cli/arguments/command.h"
 #include "cli/commands/heap/files.h"
-#include "cli/output/output.h"
 #include "cli/output/text.h"
 #include "cli/session/session.h"
 #include "cli/show/formats/formats.h"
@@ -109,12 +108,9 @@ static void warn_if_incomplete(const struct audit *audit)
 
 static void show_report(const struct view *view)
 {
-	show_heap(&view->audit, given.top ? given.top : DEFAULT_TOP, view->audit.target);
-	for (size_t i = 0; i < view->files.count; i++) {
-		put_string("Wrote ");
-		text_escape(stdout, view->files.at[i].file.name);
-		put_string(".\n");
-	}
+	show_heap(&view->audit, given.top ? given.top : DEFAULT_TOP);
+	for (size_t i = 0; i < view->files.count; i++)
+		text_line("Wrote %s.", view->files.at[i].file.name);
 }
 
 static enum exit_status conclude(struct rootscan_client *client, void *context)

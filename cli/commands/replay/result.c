@@ -59,19 +59,16 @@ void replay_show(const struct replay_result *result, size_t number, const char *
 	text_pad(text_styled(result->verdict >= REPLAY_NEW ? STYLE_WARNING : STYLE_PLAIN,
 			     verdicts[result->verdict].words),
 		 VERDICT_WIDTH);
-	text_escape(stdout, name);
-	if (*result->detail) {
-		put_string("\n      ");
-		text_escape(stdout, result->detail);
-	}
-	put_char('\n');
+	text_line("%s", name);
+	if (*result->detail)
+		text_line("      %s", result->detail);
 }
 
 static void show_totals(const size_t counts[REPLAY_VERDICTS], size_t total)
 {
 	const char *separator = ": ";
 
-	text_count(total, "recording");
+	put_string(as_count(total, "recording").text);
 	for (size_t i = REPLAY_SAME; i < REPLAY_VERDICTS; i++) {
 		if (counts[i] == 0)
 			continue;

@@ -74,35 +74,31 @@ static void show_titles(const struct watch_report *report)
 	put_char('\n');
 }
 
-static size_t put_rate(int64_t rate)
-{
-	if (rate)
-		put_char(rate > 0 ? '+' : '-');
-	return text_size((uint64_t)imaxabs(rate)) + (rate != 0);
-}
-
 static void show_row(const struct trend *trend, const struct scan *scan)
 {
-	size_t used = 0;
+	int used = 0;
 
-	text_pad(text_time(scan->summary.captured_at_us), TIME_WIDTH);
+	printf("%-*s", TIME_WIDTH, as_time(scan->summary.captured_at_us).text);
 	for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
 		if (used)
-			text_pad(used, COLUMN_WIDTH);
-		used = text_size(figure_bytes(&scan->summary, figure));
+			text_pad((size_t)used, COLUMN_WIDTH);
+		used = printf("%s", as_size(figure_bytes(&scan->summary, figure)).text);
 	}
 	for (enum figure figure = 0; trend_is_known(trend) && figure < FIGURE_COUNT; figure++) {
-		text_pad(used, COLUMN_WIDTH);
-		used = put_rate(trend_bytes_per_hour(trend, figure));
+		int64_t rate = trend_bytes_per_hour(trend, figure);
+
+		text_pad((size_t)used, COLUMN_WIDTH);
+		used = printf("%s%s",
+			      rate > 0   ? "+"
+			      : rate < 0 ? "-"
+					 : "",
+			      as_size((uint64_t)imaxabs(rate)).text);
 	}
 	if (!scan->summary.complete)
 		text_styled(STYLE_WARNING, "  (incomplete)");
 	put_char('\n');
-	if (*scan->recording) {
-		put_string("Recorded to ");
-		text_escape(stdout, scan->recording);
-		put_char('\n');
-	}
+	if (*scan->recording)
+		text_line("Recorded to %s", scan->recording);
 }
 
 void watch_show_scan(const struct watch_report *report, const struct scan *scan)
@@ -120,8 +116,8 @@ void watch_show_scan(const struct watch_report *report, const struct scan *scan)
 void watch_show_end(const struct watch_report *report)
 {
 	if (!report->json) {
-		printf("%s after ", endings[report->ending].text);
-		text_count(report->scans, "scan");
+		printf("%s after %s", endings[report->ending].text,
+		       as_count(report->scans, "scan").text);
 		if (report->failed_scans || report->incomplete_scans)
 			printf(" (%" PRIu64 " failed, %" PRIu64 " incomplete)",
 			       report->failed_scans, report->incomplete_scans);
