@@ -93,16 +93,17 @@ static bool value_stands_apart(const struct option_spec *option, const char *nex
 	       parse_choice(next, option->value, &index);
 }
 
-/* The command may not be known yet, so each row of the option gets the value. */
-static enum exit_status store(const struct parser *parser, int code)
+/* The command may not be known yet, so the variable of each row of the option gets the value. */
+static enum exit_status store(const struct parser *parser, const struct option_spec *first)
 {
-	enum exit_status status = EXIT_DONE;
+	enum exit_status status = option_store(first, optarg);
 
 	for (size_t i = 0; status == EXIT_DONE && i < parser->option_count; i++) {
-		if (code_of(parser, i) == code) {
-			parser->given[i] = true;
+		if (strcmp(parser->options[i].name, first->name) != 0)
+			continue;
+		parser->given[i] = true;
+		if (parser->options[i].storage != first->storage)
 			status = option_store(&parser->options[i], optarg);
-		}
 	}
 	return status;
 }
@@ -116,7 +117,7 @@ static enum exit_status take(const struct parser *parser, int code, const char *
 	if (code == OPERAND)
 		return take_operand(parser, word);
 	if (option)
-		return store(parser, code);
+		return store(parser, option);
 	option = option_with_code(parser, optopt);
 	if (!option)
 		return fail(EXIT_USAGE, "there is no option '%s'; `rootscan %s --help` lists them",

@@ -34,9 +34,10 @@ struct settings {
 
 	/* No shared option sets these: a command does, or one of its own options. */
 	const char *output_path;
-	bool at_exit;           /* the operands are a command */
-	uint64_t capture_flags; /* beside those that follow from the above */
-	struct ranges ranges;   /* memory to copy beside the stacks */
+	struct words suppressions; /* paths */
+	bool at_exit;              /* the operands are a command */
+	uint64_t capture_flags;    /* beside those that follow from the above */
+	struct ranges ranges;      /* memory to copy beside the stacks */
 };
 
 extern struct settings settings;
@@ -47,8 +48,8 @@ extern const struct option_group capture_options;
 extern const struct option_group threads_options;
 
 /* The row of an option that several commands have, each in its own group. */
-#define SUPPRESSIONS_OPTION(words)                                                        \
+#define SUPPRESSIONS_OPTION                                                               \
 	{                                                                                 \
-		"suppressions", KIND_PATHS, words, "FILE",                                \
+		"suppressions", KIND_PATHS, &settings.suppressions, "FILE",               \
 			.help = "excuse the leaks that its rules match; may be\nrepeated" \
 	}

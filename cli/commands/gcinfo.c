@@ -9,40 +9,34 @@
 
 static struct {
 	bool bytes;
-	uint64_t top;
-} given;
+	struct rootscan_gcinfo_opts opts;
+} given = { .opts.size = sizeof given.opts };
 
 static const struct option_spec option_rows[] = {
 	{ "bytes", KIND_FLAG, &given.bytes, .help = "show the encoding beside what it means" },
-	{ "top", KIND_LIMIT, &given.top, "N|all",
+	{ "top", KIND_LIMIT, &given.opts.limit, "N|all",
 	  .help = "the most methods to show (default: 20)" },
 };
 
 static const struct option_group options = OPTION_GROUP("Tables", option_rows);
 
-struct view {
-	struct gcinfo_view shown; /* first, for the functions that show records */
-	struct rootscan_gcinfo_opts opts;
-};
-
-static int ask(struct rootscan_client *client, void *context)
+static int ask(struct rootscan_client *client)
 {
-	return rootscan_ask_gcinfo(client, &((const struct view *)context)->opts);
+	return rootscan_ask_gcinfo(client, &given.opts);
 }
 
 static enum exit_status run(void)
 {
 	const char *wanted = settings.operands.at[1] + strspn(settings.operands.at[1], " \t");
-	struct view view = { .shown = { .bytes = given.bytes },
-			     .opts = { .size = sizeof view.opts, .limit = given.top } };
+	RS_CLEANUP(gcinfo_view_free) struct gcinfo_view view = { .bytes = given.bytes };
 	const struct question question = { .ask = ask,
 					   .show = settings.json ? show_gcinfo_json : show_gcinfo,
 					   .view = &view };
 
 	/* "Add" is hexadecimal too, but no method's name begins with a digit. */
 	if (!isdigit((unsigned char)*wanted))
-		view.opts.name = wanted;
-	else if (!parse_hex(wanted, &view.opts.address) || !view.opts.address)
+		given.opts.name = wanted;
+	else if (!parse_hex(wanted, &given.opts.address) || !given.opts.address)
 		return fail(EXIT_USAGE,
 			    "'%s' is not an address of code; give one in hexadecimal, or a "
 			    "method's name",
@@ -50,10 +44,7 @@ static enum exit_status run(void)
 	if (!*wanted)
 		return fail(EXIT_USAGE,
 			    "the method's name is empty; give one such as Monitor.Wait");
-	enum exit_status status = session_run(&question);
-
-	gcinfo_view_free(&view.shown);
-	return status;
+	return session_run(&question);
 }
 
 const struct command gcinfo_command = {

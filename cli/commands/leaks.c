@@ -7,8 +7,6 @@
 #include "cli/session/session.h"
 #include "cli/show/json.h"
 
-#define STATE(name) ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_##name)
-
 enum {
 	DEFAULT_TOP = 10
 };
@@ -23,7 +21,6 @@ static struct {
 	bool possible;
 	struct choice blocks; /* enum listed_blocks */
 	bool no_contents;
-	struct words suppressions;
 	const char *write_suppressions;
 } given;
 
@@ -45,7 +42,7 @@ static const struct option_spec option_rows[] = {
 	  .details = "Without a value it means `lost`." },
 	{ "no-contents", KIND_FLAG, &given.no_contents,
 	  .help = "show nothing that the blocks hold" },
-	SUPPRESSIONS_OPTION(&given.suppressions),
+	SUPPRESSIONS_OPTION,
 	{ "write-suppressions", KIND_PATH, &given.write_suppressions, "FILE",
 	  .help = "add a rule for each group to this file" },
 };
@@ -54,7 +51,6 @@ static const struct option_group options = OPTION_GROUP("Leaks", option_rows);
 
 struct hunt {
 	struct leaks_view text;
-	struct rules rules;     /* all files of --suppressions */
 	struct rules generated; /* for --write-suppressions */
 	struct new_file rules_file;
 	bool rules_take_stdout; /* so the report is left out */
@@ -73,23 +69,20 @@ static uint64_t listed_states(void)
 
 static enum exit_status prepare(struct rootscan_client *client, void *view)
 {
-	struct hunt *hunt = view;
-	enum exit_status status = rules_read_once(client, &given.suppressions, &hunt->rules);
+	const struct hunt *hunt = view;
 
-	if (status == EXIT_DONE && given.write_suppressions)
-		status = rules_check_destination(client, &hunt->rules_file);
-	return status;
+	return given.write_suppressions ? rules_check_destination(client, &hunt->rules_file)
+					: EXIT_DONE;
 }
 
-static int ask(struct rootscan_client *client, void *view)
+static int ask(struct rootscan_client *client)
 {
-	const struct hunt *hunt = view;
 	const struct rootscan_leaks_opts opts = {
 		.size = sizeof opts,
 		.flags = given.no_contents ? ROOTSCAN_ASK_NO_CONTENTS : 0,
 		.group_states = STATE(LEAKED) | (given.possible ? STATE(POSSIBLE) : 0),
 		.block_states = listed_states(),
-		.suppressions = hunt->rules.at,
+		.suppressions = session_rules(),
 	};
 
 	return rootscan_ask_leaks(client, &opts);
@@ -128,8 +121,8 @@ static enum exit_status conclude(struct rootscan_client *client, void *view)
 
 static bool output_would_erase_rules(void)
 {
-	for (size_t i = 0; i < given.suppressions.count; i++)
-		if (is_same_file(settings.output_path, given.suppressions.at[i]))
+	for (size_t i = 0; i < settings.suppressions.count; i++)
+		if (is_same_file(settings.output_path, settings.suppressions.at[i]))
 			return true;
 	return is_same_file(settings.output_path, given.write_suppressions);
 }
@@ -170,7 +163,6 @@ static enum exit_status run(void)
 	if (status == EXIT_DONE)
 		status = session_run(&question);
 	new_file_close(&hunt.rules_file);
-	rules_free(&hunt.rules);
 	rules_free(&hunt.generated);
 	return status == EXIT_DONE && hunt.found_leaks ? EXIT_LEAKS : status;
 }

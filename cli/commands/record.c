@@ -62,7 +62,7 @@ static enum exit_status record(struct rootscan_client *client, const struct targ
 		return status;
 	status = record_write(client, file, given.only.given ? ROOTSCAN_RECORDING_ONLY_ROOTS : 0,
 			      keep, &outcome);
-	if (status != EXIT_DONE && status != EXIT_INCOMPLETE)
+	if (is_failure(status))
 		return status;
 	/* A hold that ended early would leave pages of different moments. */
 	if (given.stream &&
@@ -77,25 +77,17 @@ static enum exit_status record(struct rootscan_client *client, const struct targ
 	return status;
 }
 
-/* What is wrong with the options together, or NULL. */
-static const char *contradiction(void)
-{
-	if (!settings.output_path)
-		return "the file is missing; write `rootscan record PID -o FILE`";
-	if (given.stream && given.only.given)
-		return "--stream is for all memory, and --only roots copies little; leave one out";
-	return NULL;
-}
-
 static enum exit_status run(void)
 {
-	const char *problem = contradiction();
-	struct rootscan_client *client = NULL;
-	struct new_file file;
+	RS_CLEANUP(new_file_close) struct new_file file = { 0 };
+	RS_CLEANUP(session_close) struct rootscan_client *client = NULL;
 	struct target target;
 
-	if (problem)
-		return fail(EXIT_USAGE, "%s", problem);
+	if (!settings.output_path)
+		return fail(EXIT_USAGE, "the file is missing; write `rootscan record PID -o FILE`");
+	if (given.stream && given.only.given)
+		return fail(EXIT_USAGE, "--stream is for all memory, and --only roots copies "
+					"little; leave one out");
 	settings.capture_flags = given.stream       ? ROOTSCAN_CAPTURE_STREAM
 				 : given.only.given ? ROOTSCAN_CAPTURE_PRECISE
 						    : ROOTSCAN_CAPTURE_ALL_MEMORY;
@@ -103,9 +95,8 @@ static enum exit_status run(void)
 
 	if (status == EXIT_DONE)
 		status = target_check_options(&target, 1);
-	if (status != EXIT_DONE)
-		return status;
-	status = new_file_open_binary(&file, settings.output_path);
+	if (status == EXIT_DONE)
+		status = new_file_open_binary(&file, settings.output_path);
 	if (status == EXIT_DONE && given.stream && file.is_stream &&
 	    !S_ISREG(file.place.file.st_mode))
 		status = fail(EXIT_USAGE,
@@ -114,11 +105,7 @@ static enum exit_status run(void)
 			      file.name);
 	if (status == EXIT_DONE)
 		status = session_connect(&target, &client);
-	if (status == EXIT_DONE)
-		status = record(client, &target, &file);
-	rootscan_close(client);
-	new_file_close(&file);
-	return status;
+	return status == EXIT_DONE ? record(client, &target, &file) : status;
 }
 
 const struct command record_command = {

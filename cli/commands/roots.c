@@ -49,7 +49,7 @@ static bool unwinds(void)
 	return given.frames || settings.unwind.index != UNWIND_NONE;
 }
 
-static int ask(struct rootscan_client *client, void *view)
+static int ask(struct rootscan_client *client)
 {
 	const struct rootscan_roots_opts opts = {
 		.size = sizeof opts,
@@ -68,7 +68,6 @@ static int ask(struct rootscan_client *client, void *view)
 		.stack_count = settings.ranges.count,
 	};
 
-	(void)view;
 	return rootscan_ask_roots(client, &opts);
 }
 

@@ -4,7 +4,7 @@
 #include "cli/show/json.h"
 #include "cli/show/text.h"
 
-static int ask(struct rootscan_client *client, void *view)
+static int ask(struct rootscan_client *client)
 {
 	bool unwinds = !settings.unwind.given || settings.unwind.index != UNWIND_NONE;
 	struct rootscan_threads_opts opts = {
@@ -17,7 +17,6 @@ static int ask(struct rootscan_client *client, void *view)
 	if (!opts.registers && !settings.json)
 		opts.registers = ROOTSCAN_REGISTERS_CONTROL | ROOTSCAN_REGISTERS_INTEGER |
 				 ROOTSCAN_REGISTERS_SEGMENT;
-	(void)view;
 	return rootscan_ask_threads(client, &opts);
 }
 

@@ -6,6 +6,7 @@
 #include "cli/show/json.h"
 
 static struct {
+	uint64_t address;
 	const char *block_type;
 	bool referrers;
 	bool variables_first;
@@ -29,19 +30,13 @@ static const struct option_spec option_rows[] = {
 
 static const struct option_group options = OPTION_GROUP("Paths", option_rows);
 
-struct view {
-	struct why_view shown; /* first, for the functions that show records */
-	uint64_t address;
-};
-
-static int ask(struct rootscan_client *client, void *context)
+static int ask(struct rootscan_client *client)
 {
-	const struct view *view = context;
 	const struct rootscan_why_opts opts = {
 		.size = sizeof opts,
 		.flags = (given.referrers ? ROOTSCAN_ASK_REFERRERS : 0) |
 			 (given.variables_first ? ROOTSCAN_ASK_VARIABLES_FIRST : 0),
-		.address = view->address,
+		.address = given.address,
 		.type = given.block_type,
 	};
 
@@ -51,9 +46,8 @@ static int ask(struct rootscan_client *client, void *context)
 static enum exit_status run(void)
 {
 	const struct words *operands = &settings.operands;
-	struct view view = {
-		.shown = { .referrers = given.referrers, .dot = given.dot, .top = given.top }
-	};
+	RS_CLEANUP(why_view_free)
+	struct why_view view = { .referrers = given.referrers, .dot = given.dot, .top = given.top };
 	const struct question question = { .ask = ask,
 					   .show = settings.json ? show_json : show_why,
 					   .view = &view };
@@ -61,7 +55,7 @@ static enum exit_status run(void)
 	if ((operands->count == 2) == (given.block_type != NULL))
 		return fail(EXIT_USAGE,
 			    "one block must be named; give either its ADDRESS or --type");
-	if (operands->count == 2 && (!parse_hex(operands->at[1], &view.address) || !view.address))
+	if (operands->count == 2 && (!parse_hex(operands->at[1], &given.address) || !given.address))
 		return fail(EXIT_USAGE,
 			    "'%s' is not the address of a block; give it in hexadecimal, or name a "
 			    "type with --type",
@@ -69,10 +63,7 @@ static enum exit_status run(void)
 	if (settings.json && (given.dot || given.top))
 		return fail(EXIT_USAGE, "%s does not go with --json; leave one out",
 			    given.dot ? "--dot" : "--top");
-	enum exit_status status = session_run(&question);
-
-	why_view_free(&view.shown);
-	return status;
+	return session_run(&question);
 }
 
 const struct command why_command = {

@@ -85,8 +85,8 @@ static enum exit_status load(struct rootscan_client *client, const char *path, s
 	return EXIT_DONE;
 }
 
-static enum exit_status rules_read(struct rootscan_client *client, const char *path,
-				   struct rules *rules)
+static enum exit_status append_file(struct rootscan_client *client, const char *path,
+				    struct rules *rules)
 {
 	RS_CLEANUP(rules_free) struct rules file = { 0 };
 	enum exit_status status = load(client, path, &file);
@@ -102,15 +102,13 @@ static enum exit_status rules_read(struct rootscan_client *client, const char *p
 	return EXIT_DONE;
 }
 
-enum exit_status rules_read_once(struct rootscan_client *client, const struct words *paths,
-				 struct rules *rules)
+enum exit_status rules_read(struct rootscan_client *client, const struct words *paths,
+			    struct rules *rules)
 {
 	enum exit_status status = EXIT_DONE;
 
-	if (rules->capacity > 0)
-		return EXIT_DONE;
 	for (size_t i = 0; status == EXIT_DONE && i < paths->count; i++)
-		status = rules_read(client, paths->at[i], rules);
+		status = append_file(client, paths->at[i], rules);
 	if (status != EXIT_DONE)
 		rules_free(rules);
 	return status;

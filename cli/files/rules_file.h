@@ -12,9 +12,9 @@ struct rules {
 	RS_ARRAY_OF(char);
 };
 
-/* Checks and appends these files, unless an earlier call has read them. */
-enum exit_status rules_read_once(struct rootscan_client *client, const struct words *paths,
-				 struct rules *rules);
+/* Checks these files, and appends all of them or none. */
+enum exit_status rules_read(struct rootscan_client *client, const struct words *paths,
+			    struct rules *rules);
 
 /* Appends the rule that matches the group, and a comment on it. */
 void rules_add_group(struct rules *rules, const struct rootscan_group *group);

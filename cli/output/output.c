@@ -63,7 +63,7 @@ bool output_failed(void)
 
 enum exit_status output_finish(enum exit_status status)
 {
-	if (status == EXIT_USAGE || status == EXIT_FAILED)
+	if (is_failure(status))
 		return status;
 	fflush(stdout);
 	/* A network file system may report a full disk only on closing. */

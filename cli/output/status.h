@@ -14,6 +14,12 @@ enum exit_status {
 	EXIT_INCOMPLETE = 4,
 };
 
+/* Otherwise there is a report, though it may be incomplete. */
+static inline bool is_failure(enum exit_status status)
+{
+	return status == EXIT_USAGE || status == EXIT_FAILED;
+}
+
 /* Prints the message, escaped for a terminal, and returns `status`. */
 enum exit_status fail(enum exit_status status, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));

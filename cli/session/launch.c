@@ -102,7 +102,7 @@ enum exit_status launch_judge(const struct launch *launch, enum exit_status stat
 {
 	int ended = launch->wait_status;
 
-	if (status == EXIT_USAGE || status == EXIT_FAILED || ended == 0)
+	if (is_failure(status) || ended == 0)
 		return status;
 	if (WIFSIGNALED(ended))
 		return fail(EXIT_FAILED,

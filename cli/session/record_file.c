@@ -35,16 +35,11 @@ enum exit_status record_write(struct rootscan_client *client, const struct new_f
 	return rc == 0 && !complete ? EXIT_INCOMPLETE : session_outcome(client, rc);
 }
 
-enum exit_status record_to_path(struct rootscan_client *client, const char *path)
+bool record_to_path(struct rootscan_client *client, const char *path)
 {
-	struct new_file file;
-	enum exit_status status = new_file_open_binary(&file, path);
+	RS_CLEANUP(new_file_close) struct new_file file = { 0 };
 
-	if (status == EXIT_DONE)
-		status = record_write(client, &file, 0, NULL, NULL);
-	if ((status == EXIT_DONE || status == EXIT_INCOMPLETE) &&
-	    new_file_outcome(&file, new_file_commit(&file)) != EXIT_DONE)
-		status = EXIT_FAILED;
-	new_file_close(&file);
-	return status;
+	return new_file_open_binary(&file, path) == EXIT_DONE &&
+	       !is_failure(record_write(client, &file, 0, NULL, NULL)) &&
+	       new_file_outcome(&file, new_file_commit(&file)) == EXIT_DONE;
 }

@@ -14,4 +14,4 @@ enum exit_status record_write(struct rootscan_client *client, const struct new_f
 			      void *view);
 
 /* Opens, writes and commits `path`, and prints nothing else. A name in .zst is compressed. */
-enum exit_status record_to_path(struct rootscan_client *client, const char *path);
+bool record_to_path(struct rootscan_client *client, const char *path);

@@ -7,7 +7,7 @@
 
 #include "base/util.h"
 #include "cli/arguments/command.h"
-#include "cli/files/new_file.h"
+#include "cli/files/rules_file.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
 #include "cli/session/launch.h"
@@ -15,6 +15,7 @@
 
 static int abandon_fd = -1;
 static int last_code;
+static struct rules rules;
 
 void session_abandon_on(int fd)
 {
@@ -24,6 +25,11 @@ void session_abandon_on(int fd)
 int session_failure(void)
 {
 	return last_code;
+}
+
+const char *session_rules(void)
+{
+	return rules.at;
 }
 
 enum exit_status session_outcome(const struct rootscan_client *client, int rc)
@@ -120,7 +126,9 @@ enum exit_status session_connect(const struct target *target, struct rootscan_cl
 			    private_by);
 	int rc = rootscan_connect(&opts, client);
 
-	return session_outcome(*client, rc);
+	if (rc < 0 || rules.at)
+		return session_outcome(*client, rc);
+	return rules_read(*client, &settings.suppressions, &rules);
 }
 
 static struct rootscan_capture_opts capture_opts(void)
@@ -221,7 +229,7 @@ enum exit_status session_answer(struct rootscan_client *client, const struct que
 {
 	const struct rootscan_record *record;
 	bool complete = false;
-	int rc = question->ask(client, question->view);
+	int rc = question->ask(client);
 
 	while (rc >= 0 && !output_failed() && (rc = session_next(client, &record)) > 0) {
 		question->show(record, question->view);
@@ -249,7 +257,7 @@ static enum exit_status redirect_output(struct new_file *report, const char *pat
 /* Gives the report's file, if there is one, its name; unless `status` or the writing has failed. */
 static enum exit_status commit_output(struct new_file *report, enum exit_status status)
 {
-	if (report->name && !report->is_stream && status != EXIT_USAGE && status != EXIT_FAILED) {
+	if (report->name && !report->is_stream && !is_failure(status)) {
 		int reason = output_flush();
 
 		if (new_file_outcome(report, reason ? reason : new_file_commit(report)) !=

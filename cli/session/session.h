@@ -5,10 +5,12 @@
 #include "cli/output/status.h"
 #include "cli/session/target.h"
 
+#define STATE(name) ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_##name)
+
 /* A question to the library, and how its answer is shown. */
 struct question {
 	/* Returns what the rootscan_ask function does. */
-	int (*ask)(struct rootscan_client *client, void *view);
+	int (*ask)(struct rootscan_client *client);
 	void (*show)(const struct rootscan_record *record, void *view);
 	void *view;
 	/* If set, the first runs before anything is stopped, and the second after the summary. */
@@ -27,6 +29,15 @@ int session_failure(void);
 /* As rootscan_open(), with the options that the settings ask for beside `flags`. */
 int session_open(struct rootscan_client *client, int fd, uint64_t flags);
 
+/* The text of all suppression files, or NULL. Known once a client is connected. */
+const char *session_rules(void);
+
+/* For RS_CLEANUP. */
+static inline void session_close(struct rootscan_client **client)
+{
+	rootscan_close(*client);
+}
+
 /* For when standard output has no place for the report: tells stderr why that is incomplete. */
 void session_warn_of(const struct rootscan_note *note);
 
@@ -34,7 +45,8 @@ void session_warn_of(const struct rootscan_note *note);
 
 /* The exit status for what a function of the library returned. */
 enum exit_status session_outcome(const struct rootscan_client *client, int rc);
-/* A file gets a private daemon unless --socket names one. Close `*client` whatever the outcome. */
+/* A file gets a private daemon unless --socket names one. The first call also reads the files of
+ * --suppressions, which only a client can check. Close `*client` whatever the outcome. */
 enum exit_status session_connect(const struct target *target, struct rootscan_client **client);
 /* Gives the client an image: it captures a process, or opens a file. */
 enum exit_status session_image(struct rootscan_client *client, const struct target *target);

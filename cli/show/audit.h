@@ -20,9 +20,7 @@ struct audit {
 	struct {
 		RS_ARRAY_OF(struct rootscan_path);
 	} paths;
-	struct {
-		RS_ARRAY_OF(struct rootscan_note);
-	} notes;
+	struct notes notes;
 	struct rootscan_summary summary;
 	/* From a further answer about leaks: the largest groups, and how many there are. */
 	struct {

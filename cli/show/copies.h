@@ -9,6 +9,10 @@ struct copies {
 	RS_ARRAY_OF(void *);
 };
 
+struct notes {
+	RS_ARRAY_OF(struct rootscan_note);
+};
+
 /* Makes new memory the list's, and passes it on. NULL ends the program. */
 void *copies_own(struct copies *copies, void *memory);
 /* Gives a copy of the record's body, which lasts until the list is freed. */

@@ -6,55 +6,52 @@
 #include "cli/commands/diff/report.h"
 
 enum {
-	DEFAULT_TOP = 10,
-	MAX_WARNINGS = 2,
+	DEFAULT_TOP = 10
 };
 
 static struct {
 	uint64_t top;
-	struct words suppressions;
 } given;
 
 static const struct option_spec option_rows[] = {
 	{ "top", KIND_LIMIT, &given.top, "N|all",
 	  .help = "show only the rows that grew most (default: 10)" },
-	SUPPRESSIONS_OPTION(&given.suppressions),
+	SUPPRESSIONS_OPTION,
 };
 
 static const struct option_group options = OPTION_GROUP("Comparing", option_rows);
 
-static size_t find_warnings(const struct side *old, const struct side *new,
-			    struct rootscan_note warnings[MAX_WARNINGS])
+static void warn(struct notes *warnings, const char *code, const char *message)
 {
-	size_t count = 0;
+	need_memory(rs_array_push(warnings,
+				  (struct rootscan_note){ .code = code, .message = message }));
+}
+
+static struct notes find_warnings(const struct side *old, const struct side *new)
+{
+	struct notes warnings = { 0 };
 
 	/* A process may rename itself. */
 	if (!sides_are_one_run(old, new) && strcmp(old->summary.name, new->summary.name) != 0)
-		warnings[count++] = (struct rootscan_note){
-			.code = "different-programs",
-			.message = "these seem to be different programs, whose groups may match "
-				   "only by chance; check OLD and NEW",
-		};
+		warn(&warnings, "different-programs",
+		     "these seem to be different programs, whose groups may match only by chance; "
+		     "check OLD and NEW");
 	if (new->summary.captured_at_us &&new->summary.captured_at_us < old->summary.captured_at_us)
-		warnings[count++] = (struct rootscan_note){
-			.code = "reversed",
-			.message = "NEW was captured before OLD; swap them to see what grew",
-		};
-	return count;
+		warn(&warnings, "reversed",
+		     "NEW was captured before OLD; swap them to see what grew");
+	return warnings;
 }
 
 static enum exit_status compare(struct side *old, struct side *new)
 {
-	struct rootscan_note warnings[MAX_WARNINGS];
 	struct ranking rankings[] = {
-		{ "verdict", rank_changes(&old->verdicts, &new->verdicts), true, NULL },
-		{ "owner", rank_changes(&old->owners, &new->owners), false, NULL },
-		{ "group", rank_changes(&old->groups, &new->groups), false, diff_put_group },
+		{ "verdict", rank_changes(&old->verdicts, &new->verdicts), true },
+		{ "owner", rank_changes(&old->owners, &new->owners), false },
+		{ "group", rank_changes(&old->groups, &new->groups), false },
 	};
 	struct diff_report report = { .old = old,
 				      .new = new,
-				      .warnings = warnings,
-				      .warning_count = find_warnings(old, new, warnings),
+				      .warnings = find_warnings(old, new),
 				      .rankings = rankings,
 				      .ranking_count = RS_COUNT(rankings),
 				      .leaks = new_leaks_find(old, new),
@@ -67,6 +64,7 @@ static enum exit_status compare(struct side *old, struct side *new)
 		diff_show_text(&report, given.top ? given.top : DEFAULT_TOP);
 	for (size_t i = 0; i < RS_COUNT(rankings); i++)
 		rs_array_free(&rankings[i].changes);
+	rs_array_free(&report.warnings);
 	new_leaks_free(&report.leaks);
 	return report.complete ? status : EXIT_INCOMPLETE;
 }
@@ -77,7 +75,6 @@ static enum exit_status run(void)
 	struct side old = { .label = "old", .target = settings.operands.at[0] };
 	RS_CLEANUP(side_free)
 	struct side new = { .label = "new", .target = settings.operands.at[1] };
-	RS_CLEANUP(rules_free) struct rules rules = { 0 };
 
 	if (given.top && settings.json)
 		return fail(EXIT_USAGE,
@@ -90,9 +87,9 @@ static enum exit_status run(void)
 	if (status == EXIT_DONE)
 		status = target_check_options(targets, RS_COUNT(targets));
 	if (status == EXIT_DONE)
-		status = side_read(&old, &targets[0], &given.suppressions, &rules);
+		status = side_read(&old, &targets[0]);
 	if (status == EXIT_DONE)
-		status = side_read(&new, &targets[1], &given.suppressions, &rules);
+		status = side_read(&new, &targets[1]);
 	return status == EXIT_DONE ? compare(&old, &new) : status;
 }
 

@@ -5,10 +5,10 @@
 #include "cli/output/names.h"
 #include "cli/output/output.h"
 
-void diff_put_group(const void *detail)
+static void put_group(const struct rootscan_group *group)
 {
-	const struct rootscan_group *group = detail;
-
+	if (!group)
+		return;
 	jsonl_string("state", state_name(group->state));
 	jsonl_number("size", group->size);
 	jsonl_string("shape", group->shape);
@@ -17,10 +17,10 @@ void diff_put_group(const void *detail)
 		jsonl_string("block_type", group->type);
 }
 
-static void show_notes(const struct rootscan_note *notes, size_t count, const char *side)
+static void show_notes(const struct notes *notes, const char *side)
 {
-	for (size_t i = 0; i < count; i++) {
-		show_json_begin(ROOTSCAN_RECORD_NOTE, &notes[i]);
+	for (size_t i = 0; i < notes->count; i++) {
+		show_json_begin(ROOTSCAN_RECORD_NOTE, &notes->at[i]);
 		if (side)
 			jsonl_string("side", side);
 		jsonl_end();
@@ -35,8 +35,7 @@ static void show_ranking(const struct ranking *ranking)
 		jsonl_begin("growth");
 		jsonl_string("by", ranking->by);
 		jsonl_string("name", change->new.name);
-		if (ranking->put_detail)
-			ranking->put_detail(change->new.detail);
+		put_group(change->new.group);
 		jsonl_signed("bytes_change", bytes_change(change));
 		jsonl_signed("blocks_change", blocks_change(change));
 		jsonl_number("old_bytes", change->old.bytes);
@@ -54,8 +53,7 @@ static void show_new_leaks(const struct new_leaks *leaks)
 
 		jsonl_begin("new_leak");
 		jsonl_string("name", change->new.name);
-		if (change->new.detail)
-			diff_put_group(change->new.detail);
+		put_group(change->new.group);
 		jsonl_signed("bytes", bytes_change(change));
 		jsonl_signed("blocks", blocks_change(change));
 		jsonl_end();
@@ -64,9 +62,8 @@ static void show_new_leaks(const struct new_leaks *leaks)
 		struct rootscan_block block = leaks->blocks.at[i];
 
 		block.group = 0; /* no record here has that id */
-		show_json(
-			&(struct rootscan_record){ .type = ROOTSCAN_RECORD_BLOCK, .block = &block },
-			NULL);
+		show_json_begin(ROOTSCAN_RECORD_BLOCK, &block);
+		jsonl_end();
 	}
 }
 
@@ -85,9 +82,9 @@ void diff_show_json(const struct diff_report *report)
 {
 	const struct side *old = report->old, *new = report->new;
 
-	show_notes(old->notes.at, old->notes.count, old->label);
-	show_notes(new->notes.at, new->notes.count, new->label);
-	show_notes(report->warnings, report->warning_count, NULL);
+	show_notes(&old->notes, old->label);
+	show_notes(&new->notes, new->label);
+	show_notes(&report->warnings, NULL);
 	for (size_t i = 0; i < report->ranking_count; i++)
 		show_ranking(&report->rankings[i]);
 	show_new_leaks(&report->leaks);

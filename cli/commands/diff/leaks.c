@@ -6,20 +6,15 @@
 #include "base/util.h"
 #include "cli/output/names.h"
 
-static const struct rootscan_group *group_of(const struct amount *amount)
-{
-	return amount->detail;
-}
-
 static void copy_lost_groups(const struct side *side, struct amounts *into)
 {
 	for (size_t i = 0; i < side->groups.count; i++) {
 		const struct amount *amount = &side->groups.at[i];
-		uint32_t state = group_of(amount)->state;
+		uint32_t state = amount->group->state;
 
 		if (state == ROOTSCAN_STATE_LEAKED || state == ROOTSCAN_STATE_INDIRECT)
-			amounts_add(into, amount->name, amount->bytes, amount->blocks)->detail =
-				amount->detail;
+			amounts_add(into, amount->name, amount->bytes, amount->blocks)->group =
+				amount->group;
 	}
 }
 
@@ -52,23 +47,25 @@ static int by_kind_and_address(const void *first, const void *second)
 
 static int by_id(const void *first, const void *second)
 {
-	return rs_compare(group_of(first)->id, group_of(second)->id);
+	const struct amount *a = first, *b = second;
+
+	return rs_compare(a->group->id, b->group->id);
 }
 
 /* An indirect block comes without its group, and is named by its size. */
 static struct amount *add_kind(struct amounts *kinds, const struct amounts *groups,
 			       const struct rootscan_block *block)
 {
-	const struct amount wanted = { .detail = &(struct rootscan_group){ .id = block->group } };
-	const struct amount *group =
+	const struct amount wanted = { .group = &(struct rootscan_group){ .id = block->group } };
+	const struct amount *known =
 		groups->count ? bsearch(&wanted, groups->at, groups->count, sizeof wanted, by_id)
 			      : NULL;
 	char name[64];
 
 	snprintf(name, sizeof name, "%s, %" PRIu64 " B", state_name(block->state), block->size);
-	struct amount *kind = amounts_add(kinds, group ? group->name : name, 0, 0);
+	struct amount *kind = amounts_add(kinds, known ? known->name : name, 0, 0);
 
-	kind->detail = group ? group->detail : NULL;
+	kind->group = known ? known->group : NULL;
 	kind->address = block->address;
 	return kind;
 }

@@ -41,7 +41,7 @@ static int by_growth(const void *first, const void *second)
 /* Adds up the amounts from `*next` on that are named as `model` is. */
 static struct amount take(const struct amounts *amounts, size_t *next, const struct amount *model)
 {
-	struct amount sum = { .name = model->name, .detail = model->detail };
+	struct amount sum = { .name = model->name, .group = model->group };
 
 	for (; *next < amounts->count && by_name(&amounts->at[*next], model) == 0; ++*next) {
 		sum.bytes += amounts->at[*next].bytes;

@@ -1,23 +1,22 @@
 /* What grew between two lists of named amounts: verdicts, groups, or any other split of a heap. */
 #pragma once
 
-#include <stdint.h>
-
 #include "base/array.h"
+#include "rootscan.h"
 
 struct amount {
 	char *name; /* what matches it with the other side's */
 	uint64_t bytes;
 	uint64_t blocks;
-	uint64_t address;   /* of a block to look at, or 0 */
-	const void *detail; /* the caller's */
+	uint64_t address;                   /* of a block to look at, or 0 */
+	const struct rootscan_group *group; /* that it stands for, or NULL */
 };
 
 struct amounts {
 	RS_ARRAY_OF(struct amount);
 };
 
-/* Both sides have the name and a detail, even one that lacks the amount. */
+/* Both sides have the name and the group, even one that lacks the amount. */
 struct change {
 	struct amount old;
 	struct amount new;

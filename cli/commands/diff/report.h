@@ -7,15 +7,13 @@
 struct ranking {
 	const char *by; /* a noun */
 	struct changes changes;
-	bool whole;                             /* short enough to show whatever --top says */
-	void (*put_detail)(const void *detail); /* adds fields to a JSON record; may be NULL */
+	bool whole; /* short enough to show whatever --top says */
 };
 
 struct diff_report {
 	const struct side *old;
 	const struct side *new;
-	const struct rootscan_note *warnings; /* about the comparison itself */
-	size_t warning_count;
+	struct notes warnings; /* about the comparison itself */
 	const struct ranking *rankings;
 	size_t ranking_count;
 	struct new_leaks leaks;
@@ -24,6 +22,3 @@ struct diff_report {
 
 void diff_show_text(const struct diff_report *report, uint64_t top);
 void diff_show_json(const struct diff_report *report);
-
-/* The `put_detail` of groups. */
-void diff_put_group(const void *detail);

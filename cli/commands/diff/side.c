@@ -9,17 +9,10 @@
 #include "cli/show/audit.h"
 #include "cli/show/verdicts.h"
 
-#define STATE(name) ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_##name)
-
 enum {
 	/* Where the x86-64 ABI keeps the stack protector's value, from a thread's fs_base. */
 	CANARY_OFFSET = 0x28,
 	MOST_OWNERS = 10000
-};
-
-struct reading {
-	struct side *side;
-	const struct rules *rules;
 };
 
 static void take_group(struct side *side, const struct rootscan_group *group)
@@ -33,7 +26,7 @@ static void take_group(struct side *side, const struct rootscan_group *group)
 
 	amounts_add(&side->groups, name, group->bytes - (alone ? group->indirect_bytes : 0),
 		    group->blocks + (alone ? 0 : group->indirect_blocks))
-		->detail = group;
+		->group = group;
 }
 
 static void take_summary(struct side *side, const struct rootscan_summary *summary)
@@ -46,16 +39,15 @@ static void take_summary(struct side *side, const struct rootscan_summary *summa
 	}
 }
 
-static int ask(struct rootscan_client *client, void *view)
+static int ask(struct rootscan_client *client)
 {
-	const struct reading *reading = view;
 	const struct rootscan_leaks_opts opts = {
 		.size = sizeof opts,
 		.flags = ROOTSCAN_ASK_NO_CONTENTS,
 		.group_states = STATE(LEAKED) | STATE(INDIRECT) | STATE(POSSIBLE) |
 				STATE(REACHABLE) | STATE(SUPPRESSED),
 		.block_states = STATE(LEAKED) | STATE(INDIRECT),
-		.suppressions = reading->rules->at,
+		.suppressions = session_rules(),
 	};
 
 	return rootscan_ask_leaks(client, &opts);
@@ -63,7 +55,7 @@ static int ask(struct rootscan_client *client, void *view)
 
 static void take(const struct rootscan_record *record, void *view)
 {
-	struct side *side = ((struct reading *)view)->side;
+	struct side *side = view;
 
 	if (record->type == ROOTSCAN_RECORD_GROUP)
 		take_group(side, copies_keep(&side->copies, record));
@@ -75,11 +67,10 @@ static void take(const struct rootscan_record *record, void *view)
 		take_summary(side, copies_keep(&side->copies, record));
 }
 
-static int ask_owners(struct rootscan_client *client, void *view)
+static int ask_owners(struct rootscan_client *client)
 {
 	const struct rootscan_heap_opts opts = { .size = sizeof opts, .limit = MOST_OWNERS };
 
-	(void)view;
 	return rootscan_ask_heap(client, &opts);
 }
 
@@ -120,25 +111,21 @@ static uint64_t read_run_mark(struct rootscan_client *client)
 	return mark;
 }
 
-enum exit_status side_read(struct side *side, const struct target *target,
-			   const struct words *suppressions, struct rules *rules)
+enum exit_status side_read(struct side *side, const struct target *target)
 {
-	struct reading reading = { side, rules };
-	const struct question question = { .ask = ask, .show = take, .view = &reading };
+	const struct question question = { .ask = ask, .show = take, .view = side };
 	const struct question owners = { .ask = ask_owners, .show = take_owner, .view = side };
 	struct rootscan_client *client;
 	enum exit_status status = session_connect(target, &client);
 
-	if (status == EXIT_DONE)
-		status = rules_read_once(client, suppressions, rules);
 	failures_concern(side->target);
 	if (status == EXIT_DONE)
 		status = session_image(client, target);
 	if (status == EXIT_DONE)
 		status = session_answer(client, &question);
-	if (status == EXIT_DONE || status == EXIT_INCOMPLETE)
+	if (!is_failure(status))
 		status = session_answer(client, &owners);
-	if (status == EXIT_DONE || status == EXIT_INCOMPLETE) {
+	if (!is_failure(status)) {
 		side->run_mark = read_run_mark(client);
 		status = EXIT_DONE;
 	}

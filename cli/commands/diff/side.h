@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/commands/diff/ranking.h"
-#include "cli/files/rules_file.h"
 #include "cli/session/target.h"
 #include "cli/show/copies.h"
 
@@ -16,18 +15,15 @@ struct side {
 	struct rootscan_summary summary;
 	uint64_t run_mark; /* differs from one exec to the next; 0 if unknown */
 	struct amounts verdicts;
-	struct amounts groups; /* each one's detail is a struct rootscan_group */
+	struct amounts groups;
 	struct amounts owners;
 	struct blocks lost; /* leaked and indirect, in order of address */
-	struct {
-		RS_ARRAY_OF(struct rootscan_note);
-	} notes;
+	struct notes notes;
 	struct copies copies; /* what the fields above point to */
 };
 
 /* Reports its own failure. An incomplete answer is none. Free the side in either case. */
-enum exit_status side_read(struct side *side, const struct target *target,
-			   const struct words *suppressions, struct rules *rules);
+enum exit_status side_read(struct side *side, const struct target *target);
 void side_free(struct side *side);
 
 /* Whether an address means the same block in both. */

@@ -74,12 +74,12 @@ static void show_side(const struct side *side)
 	put_char('\n');
 }
 
-static void show_notes(const struct rootscan_note *notes, size_t count, const char *side)
+static void show_notes(const struct notes *notes, const char *side)
 {
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < notes->count; i++) {
 		if (side)
 			printf("%s: ", side);
-		show_note(&notes[i]);
+		show_note(&notes->at[i]);
 	}
 }
 
@@ -122,9 +122,9 @@ void diff_show_text(const struct diff_report *report, uint64_t top)
 
 	show_side(old);
 	show_side(new);
-	show_notes(old->notes.at, old->notes.count, old->label);
-	show_notes(new->notes.at, new->notes.count, new->label);
-	show_notes(report->warnings, report->warning_count, NULL);
+	show_notes(&old->notes, old->label);
+	show_notes(&new->notes, new->label);
+	show_notes(&report->warnings, NULL);
 	show_headline(report);
 	for (size_t i = 0; i < report->ranking_count; i++) {
 		const struct ranking *ranking = &report->rankings[i];

@@ -108,7 +108,7 @@ static enum exit_status run(void)
 		.socket_path = settings.socket_path,
 	};
 	struct report report = { 0 };
-	struct rootscan_client *client = NULL;
+	RS_CLEANUP(session_close) struct rootscan_client *client = NULL;
 	pid_t pid = 0;
 
 	if (settings.operands.count > 0 && !parse_id(settings.operands.at[0], &pid))
@@ -117,11 +117,8 @@ static enum exit_status run(void)
 			    settings.operands.at[0]);
 	int rc = rootscan_connect(&opts, &client);
 
-	if (rc == ROOTSCAN_EINVAL) {
-		fail(EXIT_USAGE, "%s", rootscan_error(client));
-		rootscan_close(client);
-		return EXIT_USAGE;
-	}
+	if (rc == ROOTSCAN_EINVAL)
+		return session_outcome(client, rc);
 	bool private_daemon = rc < 0 ? !settings.socket_path : is_private(client);
 
 	show(&report, check_kernel());
@@ -140,7 +137,6 @@ static enum exit_status run(void)
 			show(&report,
 			     check_capture(client, pid, "memory", ROOTSCAN_CAPTURE_ALL_MEMORY));
 	}
-	rootscan_close(client);
 	return conclude(&report);
 }
 

@@ -50,26 +50,23 @@ static int ask_heap(struct rootscan_client *client, uint64_t limit)
 	return rootscan_ask_heap(client, &opts);
 }
 
-static int ask_in_full(struct rootscan_client *client, void *view)
+static int ask_in_full(struct rootscan_client *client)
 {
-	(void)view;
 	return ask_heap(client, rs_max(given.top, FEWEST_ASKED));
 }
 
-static int ask_for_json(struct rootscan_client *client, void *view)
+static int ask_for_json(struct rootscan_client *client)
 {
-	(void)view;
 	return ask_heap(client, given.top);
 }
 
-static int ask_leaks(struct rootscan_client *client, void *view)
+static int ask_leaks(struct rootscan_client *client)
 {
 	const struct rootscan_leaks_opts opts = {
 		.size = sizeof opts,
 		.flags = given.no_contents ? ROOTSCAN_ASK_NO_CONTENTS : 0,
 	};
 
-	(void)view;
 	return rootscan_ask_leaks(client, &opts);
 }
 
@@ -94,23 +91,10 @@ static enum exit_status write_files(struct rootscan_client *client, struct view 
 	if (given.html && view->audit.summary.leaked_blocks > 0) {
 		enum exit_status status = session_answer(client, &leaks);
 
-		if (status != EXIT_DONE && status != EXIT_INCOMPLETE)
+		if (is_failure(status))
 			return status;
 	}
 	return heap_files_write(&view->files, &view->audit);
-}
-
-static void warn_if_incomplete(const struct audit *audit)
-{
-	for (size_t i = 0; i < audit->notes.count; i++)
-		session_warn_of(&audit->notes.at[i]);
-}
-
-static void show_report(const struct view *view)
-{
-	show_heap(&view->audit, given.top ? given.top : DEFAULT_TOP);
-	for (size_t i = 0; i < view->files.count; i++)
-		text_line("Wrote %s.", view->files.at[i].file.name);
 }
 
 static enum exit_status conclude(struct rootscan_client *client, void *context)
@@ -122,10 +106,14 @@ static enum exit_status conclude(struct rootscan_client *client, void *context)
 		return status;
 	if (given.folded)
 		write_folded(stdout, &view->audit);
-	if (given.folded || view->files.take_stdout)
-		warn_if_incomplete(&view->audit);
-	else
-		show_report(view);
+	if (given.folded || view->files.take_stdout) {
+		for (size_t i = 0; i < view->audit.notes.count; i++)
+			session_warn_of(&view->audit.notes.at[i]);
+		return EXIT_DONE;
+	}
+	show_heap(&view->audit, given.top ? given.top : DEFAULT_TOP);
+	for (size_t i = 0; i < view->files.count; i++)
+		text_line("Wrote %s.", view->files.at[i].file.name);
 	return EXIT_DONE;
 }
 

@@ -32,12 +32,10 @@ static int ask_roots(struct rootscan_client *client)
 
 static int ask_leaks(struct rootscan_client *client)
 {
-	uint64_t heads = ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_LEAKED) |
-			 ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_POSSIBLE);
 	const struct rootscan_leaks_opts opts = {
 		.size = sizeof opts,
-		.group_states = heads,
-		.block_states = heads | ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_INDIRECT),
+		.group_states = STATE(LEAKED) | STATE(POSSIBLE),
+		.block_states = STATE(LEAKED) | STATE(POSSIBLE) | STATE(INDIRECT),
 	};
 
 	return rootscan_ask_leaks(client, &opts);

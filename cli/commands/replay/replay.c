@@ -127,7 +127,7 @@ static void report(struct replay *replay, size_t index)
 		replay_judge(result, REPLAY_FAILED,
 			     "its worker died; if memory ran out, lower --jobs");
 	replay->counts[result->verdict]++;
-	replay_show(result, index + 1, replay->names.at[index], settings.json);
+	replay_show(result, index + 1, replay->names.at[index]);
 }
 
 static size_t job_limit(void)
@@ -175,7 +175,7 @@ static enum exit_status replay_all(struct replay *replay)
 	munmap(replay->jobs, size);
 	if (!output_failed() && selection_check_found(&replay->selection) != EXIT_DONE)
 		return EXIT_FAILED;
-	return replay_conclude(replay->counts, settings.json);
+	return replay_conclude(replay->counts);
 }
 
 static enum exit_status run(void)

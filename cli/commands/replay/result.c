@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 
+#include "cli/arguments/settings.h"
 #include "cli/output/jsonl.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
@@ -49,9 +50,9 @@ static void show_json_result(const struct replay_result *result, size_t number, 
 	jsonl_end();
 }
 
-void replay_show(const struct replay_result *result, size_t number, const char *name, bool json)
+void replay_show(const struct replay_result *result, size_t number, const char *name)
 {
-	if (json) {
+	if (settings.json) {
 		show_json_result(result, number, name);
 		return;
 	}
@@ -78,14 +79,14 @@ static void show_totals(const size_t counts[REPLAY_VERDICTS], size_t total)
 	put_string(".\n");
 }
 
-enum exit_status replay_conclude(const size_t counts[REPLAY_VERDICTS], bool json)
+enum exit_status replay_conclude(const size_t counts[REPLAY_VERDICTS])
 {
 	bool complete = counts[REPLAY_NEW] + counts[REPLAY_MISSING] + counts[REPLAY_FAILED] == 0;
 	size_t total = 0;
 
 	for (size_t i = REPLAY_SAME; i < REPLAY_VERDICTS; i++)
 		total += counts[i];
-	if (json) {
+	if (settings.json) {
 		jsonl_begin("summary");
 		jsonl_bool("complete", complete);
 		jsonl_number("recordings", total);

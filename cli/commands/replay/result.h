@@ -26,6 +26,6 @@ struct replay_result {
 void replay_judge(struct replay_result *result, enum replay_verdict verdict, const char *format,
 		  ...) __attribute__((format(printf, 3, 4)));
 
-void replay_show(const struct replay_result *result, size_t number, const char *name, bool json);
+void replay_show(const struct replay_result *result, size_t number, const char *name);
 /* Takes the number of recordings with each verdict, and gives the exit status. */
-enum exit_status replay_conclude(const size_t counts[REPLAY_VERDICTS], bool json);
+enum exit_status replay_conclude(const size_t counts[REPLAY_VERDICTS]);

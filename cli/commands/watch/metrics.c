@@ -12,7 +12,7 @@
 
 struct page {
 	FILE *stream;
-	const struct metrics *metrics;
+	const struct watch_report *report;
 	const char *family; /* the last one begun */
 };
 
@@ -43,8 +43,8 @@ static void begin_family(struct page *page, const char *family, const char *help
 static void put_sample(const struct page *page, const char *state, double value)
 {
 	fprintf(page->stream, "rootscan_%s{name=\"", page->family);
-	put_label_value(page->stream, page->metrics->name);
-	fprintf(page->stream, "\",pid=\"%d\"", page->metrics->pid);
+	put_label_value(page->stream, page->report->name);
+	fprintf(page->stream, "\",pid=\"%d\"", page->report->pid);
 	if (state)
 		fprintf(page->stream, ",state=\"%s\"", state);
 	fprintf(page->stream, "} %.16g\n", value);
@@ -75,12 +75,12 @@ static void put_figures(struct page *page, const struct scan *scan)
 		  "Whether a recording was due and could not be written.");
 }
 
-static void put_page(FILE *stream, const struct metrics *metrics)
+static void put_page(FILE *stream, const struct watch_report *report, const struct scan *scan)
 {
-	struct page page = { .stream = stream, .metrics = metrics };
-	const struct scan *scan = metrics->scan;
+	struct page page = { .stream = stream, .report = report };
 
-	put_gauge(&page, "process_running", metrics->running, "Whether the process is running.");
+	put_gauge(&page, "process_running", report->ending != ENDING_PROCESS,
+		  "Whether the process is running.");
 	put_gauge(&page, "scan_success", scan != NULL, "Whether there are current figures.");
 	put_gauge(&page, "scan_complete", scan && scan->summary.complete,
 		  "Whether the scan could read and understand everything.");
@@ -101,13 +101,14 @@ enum exit_status metrics_check_destination(const char *path)
 	return EXIT_DONE;
 }
 
-enum exit_status metrics_write(const char *path, const struct metrics *metrics)
+enum exit_status metrics_write(const char *path, const struct watch_report *report,
+			       const struct scan *scan)
 {
 	RS_AUTO_FREE char *text = NULL;
 	size_t size = 0;
 	FILE *stream = must_get(open_memstream(&text, &size));
 
-	put_page(stream, metrics);
+	put_page(stream, report, scan);
 	need_memory(fclose(stream) == 0);
 	RS_CLEANUP(new_file_close) struct new_file file = { 0 };
 	/* An exporter must read them, and they quote nothing of the process but its name. */

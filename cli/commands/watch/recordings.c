@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -65,28 +64,19 @@ static char *new_path(const char *folder, const struct rootscan_summary *summary
 			 summary->captured_at_us % RS_SECOND);
 }
 
-bool recordings_add(struct recordings *recordings, struct rootscan_client *client,
-		    const struct rootscan_summary *summary, char path[PATH_MAX])
+const char *recordings_add(struct recordings *recordings, struct rootscan_client *client,
+			   const struct rootscan_summary *summary)
 {
 	struct recording recording = { .path = new_path(recordings->folder, summary) };
-	enum exit_status status = record_to_path(client, recording.path);
 
-	if (status != EXIT_DONE && status != EXIT_INCOMPLETE) {
+	if (!record_to_path(client, recording.path)) {
 		free(recording.path);
-		return false;
+		return NULL;
 	}
 	/* If this fails, the file never counts as ours, and stays. */
 	lstat(recording.path, &recording.written);
-	snprintf(path, PATH_MAX, "%s", recording.path);
 	need_memory(rs_array_push(recordings, recording));
 	if (recordings->count > (recordings->keep ? recordings->keep : DEFAULT_KEEP))
 		remove_oldest(recordings);
-	return true;
-}
-
-void recordings_free(struct recordings *recordings)
-{
-	for (size_t i = 0; i < recordings->count; i++)
-		free(recordings->at[i].path);
-	rs_array_free(recordings);
+	return recording.path;
 }

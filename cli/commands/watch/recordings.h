@@ -1,7 +1,6 @@
 /* The recordings that one watch has written, of which it keeps the last few. */
 #pragma once
 
-#include <limits.h>
 #include <sys/stat.h>
 
 #include "base/array.h"
@@ -23,9 +22,7 @@ struct recordings {
 /* Checks the options and the folder, before anything is stopped. */
 enum exit_status recordings_check(const struct recordings *recordings);
 
-/* Writes the client's image to a new file, which `path` then names. Reports its own failure. */
-bool recordings_add(struct recordings *recordings, struct rootscan_client *client,
-		    const struct rootscan_summary *summary, char path[PATH_MAX]);
-
-/* The files stay. */
-void recordings_free(struct recordings *recordings);
+/* Writes the client's image to a new file, whose path lasts until the next is added; or reports
+ * its own failure, and gives NULL. */
+const char *recordings_add(struct recordings *recordings, struct rootscan_client *client,
+			   const struct rootscan_summary *summary);

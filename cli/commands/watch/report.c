@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "cli/arguments/settings.h"
 #include "cli/output/jsonl.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
@@ -46,7 +47,7 @@ static void show_json_scan(const struct watch_report *report, const struct scan 
 		jsonl_bool("complete", scan->summary.complete);
 		show_json_footprint(&scan->summary);
 		put_json_rates(&report->trend);
-		if (*scan->recording)
+		if (scan->recording)
 			jsonl_string("recording", scan->recording);
 		if (scan->recording_failed)
 			jsonl_string("recording_error", last_failure());
@@ -97,13 +98,13 @@ static void show_row(const struct trend *trend, const struct scan *scan)
 	if (!scan->summary.complete)
 		text_styled(STYLE_WARNING, "  (incomplete)");
 	put_char('\n');
-	if (*scan->recording)
+	if (scan->recording)
 		text_line("Recorded to %s", scan->recording);
 }
 
 void watch_show_scan(const struct watch_report *report, const struct scan *scan)
 {
-	if (report->json) {
+	if (settings.json) {
 		show_json_scan(report, scan);
 	} else if (scan->succeeded) {
 		if (report->scans - report->failed_scans == 1)
@@ -115,7 +116,7 @@ void watch_show_scan(const struct watch_report *report, const struct scan *scan)
 
 void watch_show_end(const struct watch_report *report)
 {
-	if (!report->json) {
+	if (!settings.json) {
 		printf("%s after %s", endings[report->ending].text,
 		       as_count(report->scans, "scan").text);
 		if (report->failed_scans || report->incomplete_scans)

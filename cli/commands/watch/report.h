@@ -12,7 +12,6 @@ enum ending {
 };
 
 struct watch_report {
-	bool json;
 	pid_t pid;
 	const char *name;
 	uint64_t scans; /* with those that failed */

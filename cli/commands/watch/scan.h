@@ -1,23 +1,19 @@
 /* One scan of a watched process. Its connection, and so its image, ends with it. */
 #pragma once
 
-#include <limits.h>
-
 #include "cli/commands/watch/recordings.h"
-#include "cli/files/rules_file.h"
 #include "cli/show/copies.h"
 
 struct scan {
 	bool succeeded;
 	struct rootscan_summary summary;
 	struct copies copies;
-	char recording[PATH_MAX]; /* the file that it wrote, or "" */
+	const char *recording; /* the file that it wrote, or NULL */
 	bool recording_failed;
 };
 
 /* Fills a zeroed scan, shows the answer's notes, and reports its own failure. */
-enum exit_status scan_process(pid_t pid, const struct words *suppressions, struct rules *rules,
-			      struct recordings *recordings, struct scan *scan);
+enum exit_status scan_process(pid_t pid, struct recordings *recordings, struct scan *scan);
 
 static inline void scan_free(struct scan *scan)
 {

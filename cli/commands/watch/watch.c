@@ -23,29 +23,26 @@
 static struct {
 	uint64_t every_us;
 	uint64_t count;
-	uint64_t record_above;
-	const char *record_to;
-	uint64_t keep;
+	struct recordings recordings;
 	const char *prometheus;
 	const char *name;
-	struct words suppressions;
 } given;
 
 static const struct option_spec option_rows[] = {
 	{ "every", KIND_DURATION, &given.every_us, "DURATION",
 	  .help = "the time from scan to scan (default: 60s)" },
 	{ "count", KIND_LIMIT, &given.count, "N|all", .help = "end after so many scans" },
-	{ "record-above", KIND_SIZE, &given.record_above, "SIZE",
+	{ "record-above", KIND_SIZE, &given.recordings.above, "SIZE",
 	  .help = "record each scan that finds more resident memory" },
-	{ "record-to", KIND_FOLDER, &given.record_to, "DIR",
+	{ "record-to", KIND_FOLDER, &given.recordings.folder, "DIR",
 	  .help = "the folder for those recordings" },
-	{ "keep", KIND_LIMIT, &given.keep, "N|all",
+	{ "keep", KIND_LIMIT, &given.recordings.keep, "N|all",
 	  .help = "keep only the last of them (default: 3)" },
 	{ "prometheus", KIND_PATH, &given.prometheus, "FILE",
 	  .help = "write metrics there, for node_exporter" },
 	{ "name", KIND_TEXT, &given.name, "TEXT",
 	  .help = "what to call the process (default: its own name)" },
-	SUPPRESSIONS_OPTION(&given.suppressions),
+	SUPPRESSIONS_OPTION,
 };
 
 static const struct option_group options = OPTION_GROUP("Watching", option_rows);
@@ -54,8 +51,6 @@ struct watch {
 	int process; /* a pidfd, which a later process with the same id does not fool */
 	int signals;
 	char own_name[64];
-	struct rules rules;
-	struct recordings recordings;
 	struct watch_report report;
 };
 
@@ -63,8 +58,6 @@ static void release(struct watch *watch)
 {
 	rs_close(&watch->process);
 	rs_close(&watch->signals);
-	rules_free(&watch->rules);
-	recordings_free(&watch->recordings);
 }
 
 /* From /proc, since the metrics of a scan that fails need it too. It stays empty if hidden. */
@@ -132,13 +125,7 @@ static enum ending wait_until(const struct watch *watch, uint64_t until_us)
 
 static enum exit_status publish(const struct watch *watch, const struct scan *scan)
 {
-	const struct metrics metrics = { .name = watch->report.name,
-					 .pid = watch->report.pid,
-					 .running = watch->report.ending != ENDING_PROCESS,
-					 .scan = scan && scan->succeeded ? scan : NULL };
-	const char *path = given.prometheus;
-
-	return path ? metrics_write(path, &metrics) : EXIT_DONE;
+	return given.prometheus ? metrics_write(given.prometheus, &watch->report, scan) : EXIT_DONE;
 }
 
 static void count_scan(struct watch_report *report, const struct scan *scan, uint64_t elapsed_us)
@@ -172,8 +159,7 @@ static enum exit_status keep_scanning(struct watch *watch)
 	while (!output_failed() && (report->ending = wait_until(watch, due_us)) == ENDING_NONE) {
 		RS_CLEANUP(scan_free) struct scan scan = { 0 };
 		uint64_t elapsed_us = rs_now_us() - start_us;
-		enum exit_status outcome = scan_process(report->pid, &given.suppressions,
-							&watch->rules, &watch->recordings, &scan);
+		enum exit_status outcome = scan_process(report->pid, &given.recordings, &scan);
 		bool exiting = !scan.succeeded && session_failure() == ROOTSCAN_ENOPROCESS;
 
 		/* If the process has ended meanwhile, the figures may be of another with its id. */
@@ -189,7 +175,7 @@ static enum exit_status keep_scanning(struct watch *watch)
 			break;
 		}
 		watch_show_scan(report, &scan);
-		if (publish(watch, &scan) != EXIT_DONE && first)
+		if (publish(watch, scan.succeeded ? &scan : NULL) != EXIT_DONE && first)
 			return EXIT_FAILED;
 		if (report->scans == given.count) {
 			report->ending = ENDING_COUNT;
@@ -203,14 +189,8 @@ static enum exit_status keep_scanning(struct watch *watch)
 
 static enum exit_status run(void)
 {
-	RS_CLEANUP(release)
-	struct watch watch = { .process = -1,
-			       .signals = -1,
-			       .recordings = { .folder = given.record_to,
-					       .above = given.record_above,
-					       .keep = given.keep },
-			       .report.json = settings.json };
-	enum exit_status status = recordings_check(&watch.recordings);
+	RS_CLEANUP(release) struct watch watch = { .process = -1, .signals = -1 };
+	enum exit_status status = recordings_check(&given.recordings);
 
 	if (status == EXIT_DONE)
 		status = target_check_options(&(struct target){ 0 }, 1);
