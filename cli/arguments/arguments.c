@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "cli/arguments/option_value.h"
 #include "cli/arguments/values.h"
 
 enum {

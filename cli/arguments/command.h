@@ -12,7 +12,8 @@ struct example {
 };
 
 enum {
-	MAX_OPTION_GROUPS = 4
+	MAX_OPTION_GROUPS = 4,
+	MAX_EXAMPLES = 7
 };
 
 struct command {
@@ -23,8 +24,8 @@ struct command {
 	const char *summary;                                         /* part of a line */
 	const char *description;                                     /* whole lines */
 	const struct option_group *option_groups[MAX_OPTION_GROUPS]; /* beside the general one */
-	bool reads_heap;                /* so that all memory is captured */
-	const struct example *examples; /* ends with an empty one */
+	bool reads_heap;                           /* so that all memory is captured */
+	struct example examples[MAX_EXAMPLES + 1]; /* ends with an empty one */
 	enum exit_status (*run)(void);
 };
 

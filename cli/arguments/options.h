@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/util.h"
+#include "cli/output/status.h"
 #include "rootscan.h"
 
 /* The index of a word among an option's choices. */
@@ -74,3 +75,6 @@ struct option_group {
 	{                                   \
 		title, rows, RS_COUNT(rows) \
 	}
+
+/* Stores a value where the row says. `text` must last; it is NULL for a flag. */
+enum exit_status option_store(const struct option_spec *option, const char *text);

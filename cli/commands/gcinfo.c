@@ -58,13 +58,9 @@ const struct command gcinfo_command = {
 		"offset. ADDRESS is anywhere in its code. NAME is the end of its name, in which\n"
 		"* matches any text.\n" TARGET_HELP,
 	.option_groups = { &options, &capture_options, &daemon_options },
-	.examples =
-		(const struct example[]){
-			{ "4242 0x7f3a1c2d41b7", "What is live at this frame's pc?" },
-			{ "4242 Program.Main", "Every compilation of a method" },
-			{ "4242 'Dictionary.Try*' --top all", "Several methods" },
-			{ "4242 Monitor.Wait --bytes", "With the bits that encode each line" },
-			{ NULL, NULL },
-		},
+	.examples = { { "4242 0x7f3a1c2d41b7", "What is live at this frame's pc?" },
+		      { "4242 Program.Main", "Every compilation of a method" },
+		      { "4242 'Dictionary.Try*' --top all", "Several methods" },
+		      { "4242 Monitor.Wait --bytes", "With the bits that encode each line" } },
 	.run = run,
 };

@@ -179,15 +179,11 @@ const struct command leaks_command = {
 		"found.\n" TARGET_HELP,
 	.option_groups = { &options, &capture_options, &daemon_options },
 	.reads_heap = true,
-	.examples =
-		(const struct example[]){
-			{ "4242", "What process 4242 has lost" },
-			{ "4242 --write-suppressions known.supp",
-			  "Accept the leaks that it has now" },
-			{ "4242 --suppressions known.supp", "Report only new ones" },
-			{ "4242 --blocks --json", "Each lost block, for a program to read" },
-			{ "--at-exit -- ./test -v", "What ./test has lost when it exits" },
-			{ NULL, NULL },
-		},
+	.examples = { { "4242", "What process 4242 has lost" },
+		      { "4242 --write-suppressions known.supp",
+			"Accept the leaks that it has now" },
+		      { "4242 --suppressions known.supp", "Report only new ones" },
+		      { "4242 --blocks --json", "Each lost block, for a program to read" },
+		      { "--at-exit -- ./test -v", "What ./test has lost when it exits" } },
 	.run = run,
 };

@@ -26,12 +26,6 @@ static const struct option_spec option_rows[] = {
 
 static const struct option_group options = OPTION_GROUP("Recording", option_rows);
 
-/* The answer is kept until the file is whole: a slow reader must not prolong a hold. */
-static void keep(const struct rootscan_record *record, void *outcome)
-{
-	audit_take(outcome, record);
-}
-
 static void show(const struct audit *outcome)
 {
 	void (*show_record)(const struct rootscan_record *, void *) =
@@ -60,8 +54,9 @@ static enum exit_status record(struct rootscan_client *client, const struct targ
 
 	if (status != EXIT_DONE)
 		return status;
+	/* The answer is kept until the file is whole: a slow reader must not prolong a hold. */
 	status = record_write(client, file, given.only.given ? ROOTSCAN_RECORDING_ONLY_ROOTS : 0,
-			      keep, &outcome);
+			      audit_take, &outcome);
 	if (is_failure(status))
 		return status;
 	/* A hold that ended early would leave pages of different moments. */
@@ -119,15 +114,11 @@ const struct command record_command = {
 		"without privilege or the program's binaries. It holds the process's secrets, so\n"
 		"only you can read it. TARGET is the id of a process, or a core file to convert.\n",
 	.option_groups = { &options, &capture_options, &daemon_options },
-	.examples =
-		(const struct example[]){
-			{ "4242 -o app.core.zst", "Keep process 4242 as it is now" },
-			{ "4242 -o app.core --only roots", "Enough for threads and roots" },
-			{ "4242 -o app.core --stream --max-pause 1min",
-			  "A process that is larger than free memory" },
-			{ "4242 -o app.core --stream --snapshot fork",
-			  "The same, with a short pause" },
-			{ NULL, NULL },
-		},
+	.examples = { { "4242 -o app.core.zst", "Keep process 4242 as it is now" },
+		      { "4242 -o app.core --only roots", "Enough for threads and roots" },
+		      { "4242 -o app.core --stream --max-pause 1min",
+			"A process that is larger than free memory" },
+		      { "4242 -o app.core --stream --snapshot fork",
+			"The same, with a short pause" } },
 	.run = run,
 };

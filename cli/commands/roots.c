@@ -122,17 +122,13 @@ const struct command roots_command = {
 		"With --precise, the roots of a .NET process are read from its runtime's "
 		"tables.\n" TARGET_HELP,
 	.option_groups = { &threads_options, &options, &capture_options, &daemon_options },
-	.examples =
-		(const struct example[]){
-			{ "4242 --frames",
-			  "The roots of process 4242, and the functions that hold them" },
-			{ "4242 --range 0x55d0c8a00000-0x55d0c8c00000 --json",
-			  "Only those into one heap, for a program to read" },
-			{ "4242 --precise",
-			  "The references of a .NET process, with methods and types" },
-			{ "4242 --scanner tagged --tag-mask 0x7 --tag-pattern 0x1",
-			  "References whose low three bits are 001" },
-			{ NULL, NULL },
-		},
+	.examples = { { "4242 --frames",
+			"The roots of process 4242, and the functions that hold them" },
+		      { "4242 --range 0x55d0c8a00000-0x55d0c8c00000 --json",
+			"Only those into one heap, for a program to read" },
+		      { "4242 --precise",
+			"The references of a .NET process, with methods and types" },
+		      { "4242 --scanner tagged --tag-mask 0x7 --tag-pattern 0x1",
+			"References whose low three bits are 001" } },
 	.run = run,
 };

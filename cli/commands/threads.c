@@ -40,14 +40,10 @@ const struct command threads_command = {
 		"Shows the registers, stacks and frames of every thread. The stacks are walked\n"
 		"after the process has resumed.\n" TARGET_HELP,
 	.option_groups = { &threads_options, &capture_options, &daemon_options },
-	.examples =
-		(const struct example[]){
-			{ "4242", "Where is each thread of process 4242?" },
-			{ "4242 --thread 4250 --registers all",
-			  "One thread, with its vector registers" },
-			{ "4242 --json | jq -r 'select(.index == 0).function'",
-			  "The innermost function of each thread" },
-			{ NULL, NULL },
-		},
+	.examples = { { "4242", "Where is each thread of process 4242?" },
+		      { "4242 --thread 4250 --registers all",
+			"One thread, with its vector registers" },
+		      { "4242 --json | jq -r 'select(.index == 0).function'",
+			"The innermost function of each thread" } },
 	.run = run,
 };

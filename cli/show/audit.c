@@ -9,8 +9,9 @@ enum {
 	MOST_GROUPS = 1000
 };
 
-void audit_take(struct audit *audit, const struct rootscan_record *record)
+void audit_take(const struct rootscan_record *record, void *view)
 {
+	struct audit *audit = view;
 	struct copies *copies = &audit->copies;
 
 	if (record->type == ROOTSCAN_RECORD_USAGE)

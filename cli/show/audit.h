@@ -31,7 +31,8 @@ struct audit {
 	struct copies copies;
 };
 
-void audit_take(struct audit *audit, const struct rootscan_record *record);
+/* For struct question, with a struct audit. */
+void audit_take(const struct rootscan_record *record, void *view);
 void audit_free(struct audit *audit);
 
 /* "order_cache (global in libshop.so)". The caller frees it. */

@@ -4,7 +4,6 @@
 
 #include "base/util.h"
 #include "cli/output/output.h"
-#include "cli/output/status.h"
 #include "cli/output/text.h"
 #include "cli/show/text.h"
 
@@ -128,9 +127,6 @@ static void show_method(struct gcinfo_view *view, const struct rootscan_gc_metho
 {
 	const char *file = strrchr(method->module, '/');
 
-	gc_table_begin(&view->table, method);
-	view->asked_point = method->point;
-	view->asked_offset = method->offset;
 	view->methods++;
 	text_styled(STYLE_FUNCTION, *method->name ? method->name : "?");
 	printf("\n  %s code at 0x%" PRIx64, method->precompiled ? "ReadyToRun" : "JIT",
@@ -154,7 +150,6 @@ static void show_slot(struct gcinfo_view *view, const struct rootscan_gc_slot *s
 
 	if (view->last_type != ROOTSCAN_RECORD_GC_SLOT)
 		show_heading(view, "Slots");
-	need_memory(rs_array_push(&view->table.slots, *slot));
 	put(view, "  %-4u %s", slot->index, gc_slot_place(slot, place));
 	for (size_t i = 0; i < RS_COUNT(flags); i++) {
 		if (slot->flags >> i & 1) {
@@ -209,27 +204,28 @@ static void show_event(struct gcinfo_view *view, const struct rootscan_gc_event 
 static void show_encoding(struct gcinfo_view *view)
 {
 	show_heading(view, "Encoding");
-	for (size_t i = 0; i < view->table.encoding.count; i++) {
+	for (size_t i = 0; i < view->table.method->encoding_size; i++) {
 		if (i % BYTES_PER_LINE == 0) {
 			end_line(view);
 			put(view, "  %04zx ", i);
 		}
-		put(view, " %02x", view->table.encoding.at[i]);
+		put(view, " %02x", view->table.method->encoding[i]);
 	}
 	end_line(view);
 }
 
 static void show_asked_point(struct gcinfo_view *view)
 {
-	bool is_listed = view->asked_point != ROOTSCAN_GC_UNSAFE;
+	bool is_listed = view->table.method->point != ROOTSCAN_GC_UNSAFE;
 	char heading[32];
 	size_t shown = 0;
 
-	snprintf(heading, sizeof heading, "At offset 0x%04x", view->asked_offset);
+	snprintf(heading, sizeof heading, "At offset 0x%04x", view->table.method->offset);
 	show_heading(view, heading);
 	if (is_listed) {
 		put(view, "  %s; live:",
-		    view->asked_point == ROOTSCAN_GC_SAFE_POINT ? "safe point" : "interruptible");
+		    view->table.method->point == ROOTSCAN_GC_SAFE_POINT ? "safe point"
+									: "interruptible");
 	} else {
 		put_string("  not in the table: no collection happens here, unless it is a call in "
 			   "unoptimised code\n");
@@ -261,7 +257,7 @@ static void end_method(struct gcinfo_view *view)
 		end_with_bits(view, view->last_event.first_bit, view->last_event.bit_count);
 	if (view->bytes)
 		show_encoding(view);
-	if (view->asked_point != ROOTSCAN_GC_NOT_ASKED)
+	if (view->table.method->point != ROOTSCAN_GC_NOT_ASKED)
 		show_asked_point(view);
 	put_char('\n');
 }
@@ -273,6 +269,7 @@ void show_gcinfo(const struct rootscan_record *record, void *context)
 	if (is_of_method(view->last_type) && record->type != ROOTSCAN_RECORD_GC_SLOT &&
 	    record->type != ROOTSCAN_RECORD_GC_EVENT)
 		end_method(view);
+	gc_table_take(&view->table, record);
 	if (record->type == ROOTSCAN_RECORD_GC_METHOD)
 		show_method(view, record->gc_method);
 	else if (record->type == ROOTSCAN_RECORD_GC_SLOT)

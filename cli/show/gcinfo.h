@@ -10,7 +10,6 @@ struct gcinfo_view {
 
 	/* Of the text. */
 	uint32_t last_type;
-	uint32_t asked_point, asked_offset;
 	struct rootscan_gc_event last_event;
 	size_t column; /* 0 unless a line is open */
 };

@@ -1,7 +1,6 @@
 /* The fields of `gcinfo` that its records' rows call derived. */
 #include "base/util.h"
 #include "cli/output/jsonl.h"
-#include "cli/output/status.h"
 #include "cli/show/gcinfo.h"
 #include "cli/show/json.h"
 
@@ -47,10 +46,8 @@ static void show_encoding(const struct gcinfo_view *view, const struct rootscan_
 	jsonl_end_object();
 }
 
-static void show_method(struct gcinfo_view *view, const struct rootscan_gc_method *method)
+static void show_method(const struct gcinfo_view *view, const struct rootscan_gc_method *method)
 {
-	gc_table_begin(&view->table, method);
-	view->asked_point = method->point;
 	show_json_begin(ROOTSCAN_RECORD_GC_METHOD, method);
 	show_header(method);
 	if (view->bytes)
@@ -58,17 +55,16 @@ static void show_method(struct gcinfo_view *view, const struct rootscan_gc_metho
 	jsonl_end();
 }
 
-static void show_slot(struct gcinfo_view *view, const struct rootscan_gc_slot *slot)
+static void show_slot(const struct gcinfo_view *view, const struct rootscan_gc_slot *slot)
 {
 	char place[GC_PLACE_SIZE];
 
-	need_memory(rs_array_push(&view->table.slots, *slot));
 	show_json_begin(ROOTSCAN_RECORD_GC_SLOT, slot);
-	jsonl_hex("start", view->table.start);
+	jsonl_hex("start", view->table.method->start);
 	jsonl_string("place", gc_slot_place(slot, place));
 	if (slot->base >= ROOTSCAN_GC_BASE_NONE)
 		jsonl_string("register", gc_register_name(slot->reg));
-	if (view->asked_point > ROOTSCAN_GC_UNSAFE)
+	if (view->table.method->point > ROOTSCAN_GC_UNSAFE)
 		jsonl_bool("live", slot->flags & ROOTSCAN_GC_LIVE);
 	show_bits(view, slot->first_bit, slot->bit_count);
 	jsonl_end();
@@ -82,7 +78,7 @@ static void show_event(const struct gcinfo_view *view, const struct rootscan_gc_
 	if (!rs_constant_of(rs_gc_events, event->kind))
 		return;
 	show_json_begin(ROOTSCAN_RECORD_GC_EVENT, event);
-	jsonl_hex("start", view->table.start);
+	jsonl_hex("start", view->table.method->start);
 	if (slot && event->kind >= ROOTSCAN_GC_DIES) {
 		jsonl_number("slot", event->slot);
 		jsonl_string("place", gc_slot_place(slot, place));
@@ -91,8 +87,11 @@ static void show_event(const struct gcinfo_view *view, const struct rootscan_gc_
 	jsonl_end();
 }
 
-void show_gcinfo_json(const struct rootscan_record *record, void *view)
+void show_gcinfo_json(const struct rootscan_record *record, void *context)
 {
+	struct gcinfo_view *view = context;
+
+	gc_table_take(&view->table, record);
 	if (record->type == ROOTSCAN_RECORD_GC_METHOD)
 		show_method(view, record->gc_method);
 	else if (record->type == ROOTSCAN_RECORD_GC_SLOT)

@@ -5,27 +5,30 @@
 #include "base/util.h"
 #include "cli/output/status.h"
 
-void gc_table_begin(struct gc_table *table, const struct rootscan_gc_method *method)
+void gc_table_take(struct gc_table *table, const struct rootscan_record *record)
 {
-	table->start = method->start;
-	table->slots.count = table->encoding.count = 0;
-	rs_bytes_append(&table->encoding, method->encoding, method->encoding_size);
-	need_memory(!table->encoding.failed);
+	if (record->type == ROOTSCAN_RECORD_GC_METHOD) {
+		gc_table_free(table);
+		table->method = copies_keep(&table->copies, record);
+	} else if (record->type == ROOTSCAN_RECORD_GC_SLOT) {
+		need_memory(rs_array_push(&table->slots, *record->gc_slot));
+	}
 }
 
 void gc_table_free(struct gc_table *table)
 {
-	rs_bytes_free(&table->encoding);
+	copies_free(&table->copies);
 	rs_array_free(&table->slots);
 }
 
 char *gc_table_bits(const struct gc_table *table, uint32_t first, uint32_t count)
 {
-	uint64_t end = rs_min((uint64_t)first + count, rs_max(first, table->encoding.count * 8));
+	uint64_t end =
+		rs_min((uint64_t)first + count, rs_max(first, table->method->encoding_size * 8));
 	char *text = must_get(calloc(end - first + 1, 1));
 
 	for (uint64_t bit = first; bit < end; bit++)
-		text[bit - first] = table->encoding.at[bit / 8] >> bit % 8 & 1 ? '1' : '0';
+		text[bit - first] = table->method->encoding[bit / 8] >> bit % 8 & 1 ? '1' : '0';
 	return text;
 }
 

@@ -2,21 +2,19 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
-#include "base/array.h"
-#include "base/bytes.h"
+#include "cli/show/copies.h"
 #include "protocol/records.h"
 
 struct gc_table {
-	uint64_t start;
-	struct rs_bytes encoding;
+	const struct rootscan_gc_method *method;
 	struct {
 		RS_ARRAY_OF(struct rootscan_gc_slot);
 	} slots;
+	struct copies copies;
 };
 
-void gc_table_begin(struct gc_table *table, const struct rootscan_gc_method *method);
+/* A method begins a new table, and a slot joins it. */
+void gc_table_take(struct gc_table *table, const struct rootscan_record *record);
 void gc_table_free(struct gc_table *table);
 
 /* "0110", in the order in which they are read. Free it. */

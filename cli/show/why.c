@@ -167,7 +167,7 @@ void show_why(const struct rootscan_record *record, void *view)
 	} else if (record->type == ROOTSCAN_RECORD_SUMMARY && hops->count > 0) {
 		show_all(why, record->summary);
 	} else {
-		audit_take(&why->rest, record);
+		audit_take(record, &why->rest);
 	}
 }
 

@@ -27,10 +27,20 @@ static void rows_with_one_name_or_letter_are_one_option(void **state)
 	}
 }
 
+static void examples_leave_room_for_their_end(void **state)
+{
+	(void)state;
+	for (const struct command *const *command = all_commands; *command; command++) {
+		assert_non_null((*command)->examples[0].arguments);
+		assert_null((*command)->examples[MAX_EXAMPLES].arguments);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(rows_with_one_name_or_letter_are_one_option),
+		cmocka_unit_test(examples_leave_room_for_their_end),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

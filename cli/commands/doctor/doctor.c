@@ -150,11 +150,7 @@ const struct command doctor_command = {
 		"whether that process's stacks and all of its memory could be captured. Nothing\n"
 		"is stopped. The exit status is 3 if a check fails; warnings leave it 0.\n",
 	.option_groups = { &daemon_options },
-	.examples =
-		(const struct example[]){
-			{ "4242", "Why can I not scan process 4242?" },
-			{ "--socket /mnt/rootscan/socket", "Does this daemon answer?" },
-			{ NULL, NULL },
-		},
+	.examples = { { "4242", "Why can I not scan process 4242?" },
+		      { "--socket /mnt/rootscan/socket", "Does this daemon answer?" } },
 	.run = run,
 };

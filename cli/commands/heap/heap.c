@@ -36,10 +36,7 @@ static const struct option_spec option_rows[] = {
 
 static const struct option_group options = OPTION_GROUP("Audit", option_rows);
 
-struct view {
-	struct audit audit;
-	struct heap_files files;
-};
+static struct heap_files files;
 
 static int ask_heap(struct rootscan_client *client, uint64_t limit)
 {
@@ -70,82 +67,73 @@ static int ask_leaks(struct rootscan_client *client)
 	return rootscan_ask_leaks(client, &opts);
 }
 
-static void take(const struct rootscan_record *record, void *context)
-{
-	struct view *view = context;
-
-	audit_take(&view->audit, record);
-}
-
 /* The notes and totals are those of the first answer. */
 static void take_groups(const struct rootscan_record *record, void *view)
 {
 	if (record->type == ROOTSCAN_RECORD_GROUP)
-		take(record, view);
+		audit_take(record, view);
 }
 
-static enum exit_status write_files(struct rootscan_client *client, struct view *view)
+static enum exit_status write_files(struct rootscan_client *client, struct audit *audit)
 {
-	const struct question leaks = { .ask = ask_leaks, .show = take_groups, .view = view };
+	const struct question leaks = { .ask = ask_leaks, .show = take_groups, .view = audit };
 
-	if (given.html && view->audit.summary.leaked_blocks > 0) {
+	if (given.html && audit->summary.leaked_blocks > 0) {
 		enum exit_status status = session_answer(client, &leaks);
 
 		if (is_failure(status))
 			return status;
 	}
-	return heap_files_write(&view->files, &view->audit);
+	return heap_files_write(&files, audit);
 }
 
 static enum exit_status conclude(struct rootscan_client *client, void *context)
 {
-	struct view *view = context;
-	enum exit_status status = write_files(client, view);
+	struct audit *audit = context;
+	enum exit_status status = write_files(client, audit);
 
 	if (status != EXIT_DONE || settings.json)
 		return status;
 	if (given.folded)
-		write_folded(stdout, &view->audit);
-	if (given.folded || view->files.take_stdout) {
-		for (size_t i = 0; i < view->audit.notes.count; i++)
-			session_warn_of(&view->audit.notes.at[i]);
+		write_folded(stdout, audit);
+	if (given.folded || files.take_stdout) {
+		for (size_t i = 0; i < audit->notes.count; i++)
+			session_warn_of(&audit->notes.at[i]);
 		return EXIT_DONE;
 	}
-	show_heap(&view->audit, given.top ? given.top : DEFAULT_TOP);
-	for (size_t i = 0; i < view->files.count; i++)
-		text_line("Wrote %s.", view->files.at[i].file.name);
+	show_heap(audit, given.top ? given.top : DEFAULT_TOP);
+	for (size_t i = 0; i < files.count; i++)
+		text_line("Wrote %s.", files.at[i].file.name);
 	return EXIT_DONE;
 }
 
 /* The files get an answer of their own, since --top may have cut this one short. */
-static enum exit_status conclude_json(struct rootscan_client *client, void *context)
+static enum exit_status conclude_json(struct rootscan_client *client, void *audit)
 {
-	struct view *view = context;
-	const struct question full = { ask_in_full, take, view, NULL, conclude };
+	const struct question full = { ask_in_full, audit_take, audit, NULL, conclude };
 
-	return view->files.count > 0 ? session_answer(client, &full) : EXIT_DONE;
+	return files.count > 0 ? session_answer(client, &full) : EXIT_DONE;
 }
 
 static enum exit_status run(void)
 {
-	struct view view = { .audit.target = settings.operands.at[0] };
-	const struct question full = { ask_in_full, take, &view, NULL, conclude };
-	const struct question json = { ask_for_json, show_json, &view, NULL, conclude_json };
+	RS_CLEANUP(audit_free) struct audit audit = { .target = settings.operands.at[0] };
+	const struct question full = { ask_in_full, audit_take, &audit, NULL, conclude };
+	const struct question json = { ask_for_json, show_json, &audit, NULL, conclude_json };
 
 	if (settings.json && given.folded)
 		return fail(EXIT_USAGE,
 			    "--json and --folded both write to standard output; leave one out");
 	if (given.folded)
 		make_private_if_empty(STDOUT_FILENO);
-	enum exit_status status = heap_files_open(&view.files, given.html, given.pprof,
+	enum exit_status status = heap_files_open(&files, given.html, given.pprof,
 						  settings.json  ? "--json"
 						  : given.folded ? "--folded"
 								 : NULL);
 
 	if (status == EXIT_DONE)
 		status = session_run(settings.json ? &json : &full);
-	heap_files_close(&view.files);
-	audit_free(&view.audit);
+	heap_files_close(&files);
 	return status;
 }
 
@@ -160,13 +148,9 @@ const struct command heap_command = {
 		"keep the most of the heap alive.\n" TARGET_HELP,
 	.option_groups = { &options, &capture_options, &daemon_options },
 	.reads_heap = true,
-	.examples =
-		(const struct example[]){
-			{ "4242", "Why is process 4242 so large?" },
-			{ "4242 --top 30", "Longer tables" },
-			{ "4242 --html heap.html", "A page to explore in a browser" },
-			{ "4242 --folded | flamegraph.pl >heap.svg", "A flame graph" },
-			{ NULL, NULL },
-		},
+	.examples = { { "4242", "Why is process 4242 so large?" },
+		      { "4242 --top 30", "Longer tables" },
+		      { "4242 --html heap.html", "A page to explore in a browser" },
+		      { "4242 --folded | flamegraph.pl >heap.svg", "A flame graph" } },
 	.run = run,
 };

@@ -204,11 +204,7 @@ const struct command replay_command = {
 		"answers with stored ones. The exit status is 1 if any differ. SELECTION is a\n"
 		"list of numbers, ranges and content hashes, as the report shows them.\n",
 	.option_groups = { &options, &daemon_options },
-	.examples =
-		(const struct example[]){
-			{ "recordings", "Has any answer changed?" },
-			{ "recordings 1-5,9 --update", "Accept the present answers of six" },
-			{ NULL, NULL },
-		},
+	.examples = { { "recordings", "Has any answer changed?" },
+		      { "recordings 1-5,9 --update", "Accept the present answers of six" } },
 	.run = run,
 };

@@ -228,13 +228,9 @@ const struct command watch_command = {
 		"leaks with their growth per hour. It ends with the process, or on Ctrl-C.\n",
 	.option_groups = { &options, &capture_options, &daemon_options },
 	.reads_heap = true,
-	.examples =
-		(const struct example[]){
-			{ "4242 --every 5min", "Follow process 4242" },
-			{ "4242 --record-above 2G --record-to /var/tmp",
-			  "Keep recordings from when it is large" },
-			{ "4242 --prometheus app.prom", "Write metrics for node_exporter" },
-			{ NULL, NULL },
-		},
+	.examples = { { "4242 --every 5min", "Follow process 4242" },
+		      { "4242 --record-above 2G --record-to /var/tmp",
+			"Keep recordings from when it is large" },
+		      { "4242 --prometheus app.prom", "Write metrics for node_exporter" } },
 	.run = run,
 };

@@ -1,4 +1,4 @@
-#include "cli/arguments/option_value.h"
+#include "cli/arguments/options.h"
 
 #include <string.h>
 #include <sys/stat.h>
