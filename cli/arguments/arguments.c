@@ -136,10 +136,26 @@ static bool takes_option(const struct parser *parser, size_t index)
 	return false;
 }
 
+static enum exit_status check_operands(const struct command *command, const struct words *operands)
+{
+	size_t count = 0;
+
+	for (const char *name = command->operands; *name && *name != '-'; count++) {
+		if (count >= operands->count && *name != '[')
+			return fail(EXIT_USAGE, "an argument is missing; write `rootscan %s %s`",
+				    command->name, command->operands);
+		name = strchrnul(name, ' ');
+		name += *name == ' ';
+	}
+	if (operands->count > count)
+		return fail(EXIT_USAGE, "'%s' is one argument too many; write `rootscan %s %s`",
+			    operands->at[count], command->name, command->operands);
+	return EXIT_DONE;
+}
+
 static enum exit_status check_command(const struct parser *parser)
 {
 	const struct command *command = settings.command;
-	const struct words *operands = &settings.operands;
 
 	if (!command)
 		return fail(EXIT_USAGE, "no command was given; try `rootscan leaks PID`, or "
@@ -148,18 +164,12 @@ static enum exit_status check_command(const struct parser *parser)
 		if (parser->given[i] && !takes_option(parser, i))
 			return fail(EXIT_USAGE, "%s does not take --%s; see `rootscan %s --help`",
 				    command->name, parser->options[i].name, command->name);
-	if (settings.at_exit)
-		return operands->count > 0 ? EXIT_DONE
-					   : fail(EXIT_USAGE,
-						  "the command is missing; write `rootscan %s "
-						  "--at-exit -- COMMAND...`",
-						  command->name);
-	if (operands->count < command->min_operands)
-		return fail(EXIT_USAGE, "an argument is missing; write `rootscan %s %s`",
-			    command->name, command->operands);
-	if (operands->count > command->max_operands)
-		return fail(EXIT_USAGE, "'%s' is one argument too many; write `rootscan %s %s`",
-			    operands->at[command->max_operands], command->name, command->operands);
+	if (!settings.at_exit)
+		return check_operands(command, &settings.operands);
+	if (settings.operands.count == 0)
+		return fail(EXIT_USAGE,
+			    "the command is missing; write `rootscan %s --at-exit -- COMMAND...`",
+			    command->name);
 	return EXIT_DONE;
 }
 

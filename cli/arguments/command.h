@@ -18,10 +18,8 @@ enum {
 
 struct command {
 	const char *name;
-	const char *operands; /* their names, for the help and for errors */
-	size_t min_operands;
-	size_t max_operands;
-	const char *summary;                                         /* part of a line */
+	const char *operands; /* a name for each, in brackets if optional; then any needed option */
+	const char *summary;  /* part of a line */
 	const char *description;                                     /* whole lines */
 	const struct option_group *option_groups[MAX_OPTION_GROUPS]; /* beside the general one */
 	bool reads_heap;                           /* so that all memory is captured */

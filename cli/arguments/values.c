@@ -3,9 +3,8 @@
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
-
-#include "base/util.h"
 
 static const char *skip_spaces(const char *text)
 {

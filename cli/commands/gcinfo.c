@@ -7,14 +7,12 @@
 #include "cli/session/session.h"
 #include "cli/show/gcinfo.h"
 
-static struct {
-	bool bytes;
-	struct rootscan_gcinfo_opts opts;
-} given = { .opts.size = sizeof given.opts };
+static struct rootscan_gcinfo_opts opts = { .size = sizeof opts };
+static struct gcinfo_view view;
 
 static const struct option_spec option_rows[] = {
-	{ "bytes", KIND_FLAG, &given.bytes, .help = "show the encoding beside what it means" },
-	{ "top", KIND_LIMIT, &given.opts.limit, "N|all",
+	{ "bytes", KIND_FLAG, &view.bytes, .help = "show the encoding beside what it means" },
+	{ "top", KIND_LIMIT, &opts.limit, "N|all",
 	  .help = "the most methods to show (default: 20)" },
 };
 
@@ -22,21 +20,20 @@ static const struct option_group options = OPTION_GROUP("Tables", option_rows);
 
 static int ask(struct rootscan_client *client)
 {
-	return rootscan_ask_gcinfo(client, &given.opts);
+	return rootscan_ask_gcinfo(client, &opts);
 }
 
 static enum exit_status run(void)
 {
 	const char *wanted = settings.operands.at[1] + strspn(settings.operands.at[1], " \t");
-	RS_CLEANUP(gcinfo_view_free) struct gcinfo_view view = { .bytes = given.bytes };
 	const struct question question = { .ask = ask,
 					   .show = settings.json ? show_gcinfo_json : show_gcinfo,
 					   .view = &view };
 
 	/* "Add" is hexadecimal too, but no method's name begins with a digit. */
 	if (!isdigit((unsigned char)*wanted))
-		given.opts.name = wanted;
-	else if (!parse_hex(wanted, &given.opts.address) || !given.opts.address)
+		opts.name = wanted;
+	else if (!parse_hex(wanted, &opts.address) || !opts.address)
 		return fail(EXIT_USAGE,
 			    "'%s' is not an address of code; give one in hexadecimal, or a "
 			    "method's name",
@@ -50,8 +47,6 @@ static enum exit_status run(void)
 const struct command gcinfo_command = {
 	.name = "gcinfo",
 	.operands = "TARGET ADDRESS|NAME",
-	.min_operands = 2,
-	.max_operands = 2,
 	.summary = "the GC table of a .NET method",
 	.description =
 		"Shows which registers and stack slots of a .NET method hold references at which\n"

@@ -1,5 +1,4 @@
 /* rootscan leaks */
-
 #include "cli/show/leaks.h"
 #include "cli/arguments/command.h"
 #include "cli/files/rules_file.h"
@@ -49,13 +48,12 @@ static const struct option_spec option_rows[] = {
 
 static const struct option_group options = OPTION_GROUP("Leaks", option_rows);
 
-struct hunt {
-	struct leaks_view text;
+static struct {
 	struct rules generated; /* for --write-suppressions */
 	struct new_file rules_file;
 	bool rules_take_stdout; /* so the report is left out */
 	bool found_leaks;
-};
+} hunt;
 
 static uint64_t listed_states(void)
 {
@@ -67,11 +65,9 @@ static uint64_t listed_states(void)
 						: lost;
 }
 
-static enum exit_status prepare(struct rootscan_client *client, void *view)
+static enum exit_status prepare(struct rootscan_client *client)
 {
-	const struct hunt *hunt = view;
-
-	return given.write_suppressions ? rules_check_destination(client, &hunt->rules_file)
+	return given.write_suppressions ? rules_check_destination(client, &hunt.rules_file)
 					: EXIT_DONE;
 }
 
@@ -90,31 +86,28 @@ static int ask(struct rootscan_client *client)
 
 static void show(const struct rootscan_record *record, void *view)
 {
-	struct hunt *hunt = view;
-
 	if (record->type == ROOTSCAN_RECORD_SUMMARY)
-		hunt->found_leaks = record->summary->leaked_blocks > 0;
+		hunt.found_leaks = record->summary->leaked_blocks > 0;
 	if (record->type == ROOTSCAN_RECORD_GROUP && given.write_suppressions)
-		rules_add_group(&hunt->generated, record->group);
+		rules_add_group(&hunt.generated, record->group);
 	if (settings.json)
 		show_json(record, NULL);
-	else if (!hunt->rules_take_stdout)
-		show_leaks(record, &hunt->text);
+	else if (!hunt.rules_take_stdout)
+		show_leaks(record, view);
 	else if (record->type == ROOTSCAN_RECORD_NOTE)
 		session_warn_of(record->note);
 }
 
-static enum exit_status conclude(struct rootscan_client *client, void *view)
+static enum exit_status conclude(struct rootscan_client *client)
 {
-	struct hunt *hunt = view;
 	const char *path = given.write_suppressions;
 	size_t added = 0;
 
 	if (!path)
 		return EXIT_DONE;
-	enum exit_status status = rules_write(client, &hunt->rules_file, &hunt->generated, &added);
+	enum exit_status status = rules_write(client, &hunt.rules_file, &hunt.generated, &added);
 
-	if (status == EXIT_DONE && !settings.json && !hunt->rules_take_stdout)
+	if (status == EXIT_DONE && !settings.json && !hunt.rules_take_stdout)
 		text_line("Added %s to %s.", as_count(added, "rule").text, path);
 	return status;
 }
@@ -127,29 +120,29 @@ static bool output_would_erase_rules(void)
 	return is_same_file(settings.output_path, given.write_suppressions);
 }
 
-static enum exit_status open_rules_file(struct hunt *hunt)
+static enum exit_status open_rules_file(void)
 {
 	const char *name = given.write_suppressions;
 
 	if (!name)
 		return EXIT_DONE;
-	hunt->rules_take_stdout =
+	hunt.rules_take_stdout =
 		is_standard_output(name) &&
 		(!settings.output_path || is_standard_output(settings.output_path));
-	if (hunt->rules_take_stdout && (settings.json || settings.output_path))
+	if (hunt.rules_take_stdout && (settings.json || settings.output_path))
 		return fail(EXIT_USAGE,
 			    "%s and --write-suppressions both write to standard output; give one a "
 			    "file",
 			    settings.json ? "--json" : "--output");
-	int reason = new_file_open(&hunt->rules_file, name, FILE_PRIVATE);
+	int reason = new_file_open(&hunt.rules_file, name, FILE_PRIVATE);
 
-	return new_file_outcome(&hunt->rules_file, reason) == EXIT_DONE ? EXIT_DONE : EXIT_USAGE;
+	return new_file_outcome(&hunt.rules_file, reason) == EXIT_DONE ? EXIT_DONE : EXIT_USAGE;
 }
 
 static enum exit_status run(void)
 {
-	struct hunt hunt = { .text.top = given.top ? given.top : DEFAULT_TOP };
-	const struct question question = { ask, show, &hunt, prepare, conclude };
+	struct leaks_view view = { .top = given.top ? given.top : DEFAULT_TOP };
+	const struct question question = { ask, show, &view, prepare, conclude };
 
 	if (given.top && settings.json)
 		return fail(EXIT_USAGE,
@@ -158,20 +151,17 @@ static enum exit_status run(void)
 		return fail(EXIT_USAGE,
 			    "--output would overwrite the suppressions in %s; give it another file",
 			    settings.output_path);
-	enum exit_status status = open_rules_file(&hunt);
+	enum exit_status status = open_rules_file();
 
 	if (status == EXIT_DONE)
 		status = session_run(&question);
 	new_file_close(&hunt.rules_file);
-	rules_free(&hunt.generated);
 	return status == EXIT_DONE && hunt.found_leaks ? EXIT_LEAKS : status;
 }
 
 const struct command leaks_command = {
 	.name = "leaks",
 	.operands = "TARGET",
-	.min_operands = 1,
-	.max_operands = 1,
 	.summary = "the heap blocks that nothing points to",
 	.description =
 		"Finds the heap blocks that the program can no longer reach, and shows them in\n"

@@ -26,21 +26,24 @@ static const struct option_spec option_rows[] = {
 
 static const struct option_group options = OPTION_GROUP("Recording", option_rows);
 
-static void show(const struct audit *outcome)
+/* The answer is kept until the file is whole: a slow reader must not prolong a hold. */
+static struct audit outcome;
+
+static void show(void)
 {
 	void (*show_record)(const struct rootscan_record *, void *) =
 		settings.json ? show_json : show_text;
 	struct text_view view = { 0 };
 
-	for (size_t i = 0; i < outcome->notes.count; i++)
+	for (size_t i = 0; i < outcome.notes.count; i++)
 		show_record(&(struct rootscan_record){ .type = ROOTSCAN_RECORD_NOTE,
-						       .note = &outcome->notes.at[i] },
+						       .note = &outcome.notes.at[i] },
 			    &view);
 	show_record(&(struct rootscan_record){ .type = ROOTSCAN_RECORD_SUMMARY,
-					       .summary = &outcome->summary },
+					       .summary = &outcome.summary },
 		    &view);
 	if (!settings.json)
-		text_line("Wrote %s to %s.", as_size(outcome->summary.written_bytes).text,
+		text_line("Wrote %s to %s.", as_size(outcome.summary.written_bytes).text,
 			  strcmp(settings.output_path, "-") == 0 ? "standard output"
 								 : settings.output_path);
 }
@@ -48,13 +51,11 @@ static void show(const struct audit *outcome)
 static enum exit_status record(struct rootscan_client *client, const struct target *target,
 			       struct new_file *file)
 {
-	RS_CLEANUP(audit_free) struct audit outcome = { 0 };
 	enum exit_status status =
 		given.stream ? session_suspend(client, target->pid) : session_image(client, target);
 
 	if (status != EXIT_DONE)
 		return status;
-	/* The answer is kept until the file is whole: a slow reader must not prolong a hold. */
 	status = record_write(client, file, given.only.given ? ROOTSCAN_RECORDING_ONLY_ROOTS : 0,
 			      audit_take, &outcome);
 	if (is_failure(status))
@@ -68,7 +69,7 @@ static enum exit_status record(struct rootscan_client *client, const struct targ
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	if (new_file_outcome(file, new_file_commit(file)) != EXIT_DONE)
 		return EXIT_FAILED;
-	show(&outcome);
+	show();
 	return status;
 }
 
@@ -106,8 +107,6 @@ static enum exit_status run(void)
 const struct command record_command = {
 	.name = "record",
 	.operands = "TARGET -o FILE",
-	.min_operands = 1,
-	.max_operands = 1,
 	.summary = "a file to ask later, anywhere",
 	.description =
 		"Writes a recording: a core file that every command takes in place of a process,\n"

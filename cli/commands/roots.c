@@ -112,8 +112,6 @@ static enum exit_status run(void)
 const struct command roots_command = {
 	.name = "roots",
 	.operands = "TARGET",
-	.min_operands = 1,
-	.max_operands = 1,
 	.summary = "the pointers in registers and stacks",
 	.description =
 		"Shows every word in a register or on a stack that points into writable memory.\n"

@@ -33,8 +33,6 @@ static enum exit_status run(void)
 const struct command threads_command = {
 	.name = "threads",
 	.operands = "TARGET",
-	.min_operands = 1,
-	.max_operands = 1,
 	.summary = "the registers and frames of every thread",
 	.description =
 		"Shows the registers, stacks and frames of every thread. The stacks are walked\n"

@@ -8,22 +8,21 @@
 static struct {
 	uint64_t address;
 	const char *block_type;
-	bool referrers;
 	bool variables_first;
-	bool dot;
-	uint64_t top;
 } given;
+
+static struct why_view view;
 
 static const struct option_spec option_rows[] = {
 	{ "type", KIND_TEXT, &given.block_type, "NAME",
 	  .help = "the nearest block of this type; * matches any text",
 	  .details = "It takes the place of ADDRESS." },
-	{ "referrers", KIND_FLAG, &given.referrers,
+	{ "referrers", KIND_FLAG, &view.referrers,
 	  .help = "list all that points at the block, not a path" },
 	{ "variables-first", KIND_FLAG, &given.variables_first,
 	  .help = "prefer a path from a variable to a shorter one\nfrom a stack or mapping" },
-	{ "dot", KIND_FLAG, &given.dot, .help = "write a graph for Graphviz" },
-	{ "top", KIND_LIMIT, &given.top, "N|all",
+	{ "dot", KIND_FLAG, &view.dot, .help = "write a graph for Graphviz" },
+	{ "top", KIND_LIMIT, &view.top, "N|all",
 	  .help = "the most referrers to show (default: 20); all\nalso unfolds a path through a "
 		  "list" },
 };
@@ -34,7 +33,7 @@ static int ask(struct rootscan_client *client)
 {
 	const struct rootscan_why_opts opts = {
 		.size = sizeof opts,
-		.flags = (given.referrers ? ROOTSCAN_ASK_REFERRERS : 0) |
+		.flags = (view.referrers ? ROOTSCAN_ASK_REFERRERS : 0) |
 			 (given.variables_first ? ROOTSCAN_ASK_VARIABLES_FIRST : 0),
 		.address = given.address,
 		.type = given.block_type,
@@ -46,8 +45,6 @@ static int ask(struct rootscan_client *client)
 static enum exit_status run(void)
 {
 	const struct words *operands = &settings.operands;
-	RS_CLEANUP(why_view_free)
-	struct why_view view = { .referrers = given.referrers, .dot = given.dot, .top = given.top };
 	const struct question question = { .ask = ask,
 					   .show = settings.json ? show_json : show_why,
 					   .view = &view };
@@ -60,17 +57,15 @@ static enum exit_status run(void)
 			    "'%s' is not the address of a block; give it in hexadecimal, or name a "
 			    "type with --type",
 			    operands->at[1]);
-	if (settings.json && (given.dot || given.top))
+	if (settings.json && (view.dot || view.top))
 		return fail(EXIT_USAGE, "%s does not go with --json; leave one out",
-			    given.dot ? "--dot" : "--top");
+			    view.dot ? "--dot" : "--top");
 	return session_run(&question);
 }
 
 const struct command why_command = {
 	.name = "why",
 	.operands = "TARGET [ADDRESS]",
-	.min_operands = 1,
-	.max_operands = 2,
 	.summary = "the pointers that keep a block alive",
 	.description =
 		"Shows the shortest path from a root to the block that holds ADDRESS, or to the\n"

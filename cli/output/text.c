@@ -50,30 +50,15 @@ void text_heading(const char *title)
 	text_styled_line(STYLE_HEADING, title);
 }
 
-__attribute__((format(printf, 1, 0))) static void put_escaped(const char *format, va_list arguments)
-{
-	RS_AUTO_FREE char *text = vformatted(format, arguments);
-
-	text_escape(stdout, text);
-}
-
 void text_print(const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	put_escaped(format, arguments);
-	va_end(arguments);
-}
+	RS_AUTO_FREE char *text = vformatted(format, arguments);
 
-void text_line(const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	put_escaped(format, arguments);
 	va_end(arguments);
-	put_char('\n');
+	text_escape(stdout, text);
 }
 
 void text_pad(size_t used, size_t width)

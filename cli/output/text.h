@@ -36,7 +36,7 @@ void text_styled_line(enum style style, const char *text);
 void text_heading(const char *title);
 /* As printf(), but all is escaped, a line break too. The second then ends the line. */
 void text_print(const char *format, ...) __attribute__((format(printf, 1, 2)));
-void text_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+#define text_line(...) (text_print(__VA_ARGS__), (void)putchar('\n'))
 /* Goes from column `used` to column `width`, or one further if that is passed. */
 void text_pad(size_t used, size_t width);
 

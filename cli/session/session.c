@@ -239,7 +239,7 @@ enum exit_status session_answer(struct rootscan_client *client, const struct que
 	if (rc < 0)
 		return session_outcome(client, rc);
 	enum exit_status status = rc == 0 && !output_failed() && question->conclude
-					  ? question->conclude(client, question->view)
+					  ? question->conclude(client)
 					  : EXIT_DONE;
 
 	return status == EXIT_DONE && !complete ? EXIT_INCOMPLETE : status;
@@ -293,7 +293,7 @@ enum exit_status session_run(const struct question *question)
 	if (status == EXIT_DONE)
 		status = session_connect(&target, &client);
 	if (status == EXIT_DONE && question->prepare)
-		status = question->prepare(client, question->view);
+		status = question->prepare(client);
 	if (status == EXIT_DONE)
 		status = settings.at_exit ? capture(client, launch.pid, &launch)
 					  : session_image(client, &target);

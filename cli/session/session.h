@@ -14,8 +14,8 @@ struct question {
 	void (*show)(const struct rootscan_record *record, void *view);
 	void *view;
 	/* If set, the first runs before anything is stopped, and the second after the summary. */
-	enum exit_status (*prepare)(struct rootscan_client *client, void *view);
-	enum exit_status (*conclude)(struct rootscan_client *client, void *view);
+	enum exit_status (*prepare)(struct rootscan_client *client);
+	enum exit_status (*conclude)(struct rootscan_client *client);
 };
 
 /* As rootscan_next(), but waits for the record, and shows progress meanwhile. */

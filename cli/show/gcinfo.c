@@ -204,28 +204,28 @@ static void show_event(struct gcinfo_view *view, const struct rootscan_gc_event 
 static void show_encoding(struct gcinfo_view *view)
 {
 	show_heading(view, "Encoding");
-	for (size_t i = 0; i < view->table.method->encoding_size; i++) {
+	for (size_t i = 0; i < view->table.method.encoding_size; i++) {
 		if (i % BYTES_PER_LINE == 0) {
 			end_line(view);
 			put(view, "  %04zx ", i);
 		}
-		put(view, " %02x", view->table.method->encoding[i]);
+		put(view, " %02x", view->table.method.encoding[i]);
 	}
 	end_line(view);
 }
 
 static void show_asked_point(struct gcinfo_view *view)
 {
-	bool is_listed = view->table.method->point != ROOTSCAN_GC_UNSAFE;
+	bool is_listed = view->table.method.point != ROOTSCAN_GC_UNSAFE;
 	char heading[32];
 	size_t shown = 0;
 
-	snprintf(heading, sizeof heading, "At offset 0x%04x", view->table.method->offset);
+	snprintf(heading, sizeof heading, "At offset 0x%04x", view->table.method.offset);
 	show_heading(view, heading);
 	if (is_listed) {
 		put(view, "  %s; live:",
-		    view->table.method->point == ROOTSCAN_GC_SAFE_POINT ? "safe point"
-									: "interruptible");
+		    view->table.method.point == ROOTSCAN_GC_SAFE_POINT ? "safe point"
+								       : "interruptible");
 	} else {
 		put_string("  not in the table: no collection happens here, unless it is a call in "
 			   "unoptimised code\n");
@@ -257,7 +257,7 @@ static void end_method(struct gcinfo_view *view)
 		end_with_bits(view, view->last_event.first_bit, view->last_event.bit_count);
 	if (view->bytes)
 		show_encoding(view);
-	if (view->table.method->point != ROOTSCAN_GC_NOT_ASKED)
+	if (view->table.method.point != ROOTSCAN_GC_NOT_ASKED)
 		show_asked_point(view);
 	put_char('\n');
 }

@@ -16,9 +16,4 @@ struct gcinfo_view {
 
 /* For struct question, with a struct gcinfo_view. */
 void show_gcinfo(const struct rootscan_record *record, void *context);
-void show_gcinfo_json(const struct rootscan_record *record, void *view);
-
-static inline void gcinfo_view_free(struct gcinfo_view *view)
-{
-	gc_table_free(&view->table);
-}
+void show_gcinfo_json(const struct rootscan_record *record, void *context);

@@ -60,11 +60,11 @@ static void show_slot(const struct gcinfo_view *view, const struct rootscan_gc_s
 	char place[GC_PLACE_SIZE];
 
 	show_json_begin(ROOTSCAN_RECORD_GC_SLOT, slot);
-	jsonl_hex("start", view->table.method->start);
+	jsonl_hex("start", view->table.method.start);
 	jsonl_string("place", gc_slot_place(slot, place));
 	if (slot->base >= ROOTSCAN_GC_BASE_NONE)
 		jsonl_string("register", gc_register_name(slot->reg));
-	if (view->table.method->point > ROOTSCAN_GC_UNSAFE)
+	if (view->table.method.point > ROOTSCAN_GC_UNSAFE)
 		jsonl_bool("live", slot->flags & ROOTSCAN_GC_LIVE);
 	show_bits(view, slot->first_bit, slot->bit_count);
 	jsonl_end();
@@ -78,7 +78,7 @@ static void show_event(const struct gcinfo_view *view, const struct rootscan_gc_
 	if (!rs_constant_of(rs_gc_events, event->kind))
 		return;
 	show_json_begin(ROOTSCAN_RECORD_GC_EVENT, event);
-	jsonl_hex("start", view->table.method->start);
+	jsonl_hex("start", view->table.method.start);
 	if (slot && event->kind >= ROOTSCAN_GC_DIES) {
 		jsonl_number("slot", event->slot);
 		jsonl_string("place", gc_slot_place(slot, place));

@@ -8,27 +8,23 @@
 void gc_table_take(struct gc_table *table, const struct rootscan_record *record)
 {
 	if (record->type == ROOTSCAN_RECORD_GC_METHOD) {
-		gc_table_free(table);
-		table->method = copies_keep(&table->copies, record);
+		copies_free(&table->copies);
+		table->slots.count = 0;
+		table->method =
+			*(const struct rootscan_gc_method *)copies_keep(&table->copies, record);
 	} else if (record->type == ROOTSCAN_RECORD_GC_SLOT) {
 		need_memory(rs_array_push(&table->slots, *record->gc_slot));
 	}
 }
 
-void gc_table_free(struct gc_table *table)
-{
-	copies_free(&table->copies);
-	rs_array_free(&table->slots);
-}
-
 char *gc_table_bits(const struct gc_table *table, uint32_t first, uint32_t count)
 {
 	uint64_t end =
-		rs_min((uint64_t)first + count, rs_max(first, table->method->encoding_size * 8));
+		rs_min((uint64_t)first + count, rs_max(first, table->method.encoding_size * 8));
 	char *text = must_get(calloc(end - first + 1, 1));
 
 	for (uint64_t bit = first; bit < end; bit++)
-		text[bit - first] = table->method->encoding[bit / 8] >> bit % 8 & 1 ? '1' : '0';
+		text[bit - first] = table->method.encoding[bit / 8] >> bit % 8 & 1 ? '1' : '0';
 	return text;
 }
 

@@ -6,7 +6,7 @@
 #include "protocol/records.h"
 
 struct gc_table {
-	const struct rootscan_gc_method *method;
+	struct rootscan_gc_method method;
 	struct {
 		RS_ARRAY_OF(struct rootscan_gc_slot);
 	} slots;
@@ -15,7 +15,6 @@ struct gc_table {
 
 /* A method begins a new table, and a slot joins it. */
 void gc_table_take(struct gc_table *table, const struct rootscan_record *record);
-void gc_table_free(struct gc_table *table);
 
 /* "0110", in the order in which they are read. Free it. */
 char *gc_table_bits(const struct gc_table *table, uint32_t first, uint32_t count);

@@ -170,9 +170,3 @@ void show_why(const struct rootscan_record *record, void *view)
 		audit_take(record, &why->rest);
 	}
 }
-
-void why_view_free(struct why_view *view)
-{
-	hops_free(&view->hops);
-	audit_free(&view->rest);
-}

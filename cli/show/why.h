@@ -16,4 +16,3 @@ struct why_view {
 
 /* For struct question, with a struct why_view. */
 void show_why(const struct rootscan_record *record, void *view);
-void why_view_free(struct why_view *view);

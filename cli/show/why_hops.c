@@ -56,12 +56,6 @@ void hops_add_block(struct hops *hops, const struct rootscan_step *step, uint64_
 	need_memory(rs_array_push(hops, hop));
 }
 
-static void free_hop(struct hop *hop)
-{
-	free(hop->name);
-	free(hop->pointer);
-}
-
 void hops_fold(struct hops *hops)
 {
 	if (hops->count <= LONGEST_RUN)
@@ -72,14 +66,8 @@ void hops_fold(struct hops *hops)
 		if (!hop->address || strcmp(hop->name, last->name) != 0)
 			return;
 	last[-1].repeats += last[-2].repeats + 1;
-	free_hop(&last[-2]);
+	free(last[-2].name);
+	free(last[-2].pointer);
 	memmove(&last[-2], &last[-1], 2 * sizeof *last);
 	hops->count--;
-}
-
-void hops_free(struct hops *hops)
-{
-	for (size_t i = 0; i < hops->count; i++)
-		free_hop(&hops->at[i]);
-	rs_array_free(hops);
 }

@@ -26,4 +26,3 @@ void hops_add_root(struct hops *hops, const struct rootscan_root *root);
 void hops_add_block(struct hops *hops, const struct rootscan_step *step, uint64_t holder);
 /* Folds the end of a path that has run through many blocks of one type, as through a list. */
 void hops_fold(struct hops *hops);
-void hops_free(struct hops *hops);

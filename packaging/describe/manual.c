@@ -43,16 +43,9 @@ static void put_command(const struct command *command)
 
 static void put_group(const struct option_group *group)
 {
-	const char *before = "\nFor \\fB";
-
 	put(".SS ", group->title);
-	for (const struct command *const *command = all_commands; *command; command++) {
-		if (command_takes(*command, group)) {
-			put(before, (*command)->name);
-			before = "\\fR, \\fB";
-		}
-	}
-	puts("\\fR.");
+	putchar('\n');
+	put_takers(group, "\\fB", "\\fR");
 }
 
 static void put_option(const struct option_spec *option)

@@ -46,16 +46,8 @@ static void put_command(const struct command *command)
 
 static void put_shared(const struct option_group *group)
 {
-	const char *before = "For";
-
 	printf("\n## %s options\n\n", group->title);
-	for (const struct command *const *command = all_commands; *command; command++) {
-		if (command_takes(*command, group)) {
-			printf("%s `%s`", before, (*command)->name);
-			before = ",";
-		}
-	}
-	puts(".");
+	put_takers(group, "`", "`");
 	put_table(group);
 }
 

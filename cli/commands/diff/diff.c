@@ -96,8 +96,6 @@ static enum exit_status run(void)
 const struct command diff_command = {
 	.name = "diff",
 	.operands = "OLD NEW",
-	.min_operands = 2,
-	.max_operands = 2,
 	.summary = "what grew between two moments",
 	.description =
 		"Ranks what grew in the heap, by verdict, owner and group, and lists the leaks\n"

@@ -1,7 +1,6 @@
 #include "cli/commands/diff/side.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "base/util.h"
 #include "cli/output/names.h"

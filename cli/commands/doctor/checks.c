@@ -18,9 +18,9 @@
 #define FIRST_PID_NAMESPACE 0xeffffffcU
 #define FIRST_USER_NAMESPACE 0xeffffffdU
 
-struct check check_says(const char *name, enum check_result result, const char *format, ...)
+struct check check_says(enum check_result result, const char *format, ...)
 {
-	struct check check = { .name = name, .result = result };
+	struct check check = { .result = result };
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -68,9 +68,9 @@ struct check check_kernel(void)
 
 	uname(&system);
 	if (strverscmp(system.release, "5.10") >= 0)
-		return check_says("kernel", CHECK_OK, "Linux %s", system.release);
+		return check_says(CHECK_OK, "Linux %s", system.release);
 	return check_says(
-		"kernel", CHECK_WARNING,
+		CHECK_WARNING,
 		"Linux %s is older than 5.10, and may lack system calls that a scan needs; "
 		"upgrade it",
 		system.release);
@@ -82,8 +82,8 @@ struct check check_proc(bool private_daemon)
 	RS_AUTO_FREE char *ids = read_field("/proc/self/status", "NSpid:\t");
 
 	if (pid && !(ids && strchr(ids, '\t')))
-		return check_says("proc", CHECK_OK, "/proc shows this PID namespace");
-	return check_says("proc", private_daemon ? CHECK_FAILED : CHECK_WARNING,
+		return check_says(CHECK_OK, "/proc shows this PID namespace");
+	return check_says(private_daemon ? CHECK_FAILED : CHECK_WARNING,
 			  "/proc is missing, or shows another PID namespace; mount this one's with "
 			  "`mount -t proc proc /proc`");
 }
@@ -91,17 +91,17 @@ struct check check_proc(bool private_daemon)
 struct check check_capabilities(bool private_daemon)
 {
 	if (!may_trace_any())
-		return check_says("capabilities", CHECK_WARNING,
+		return check_says(CHECK_WARNING,
 				  "without CAP_SYS_PTRACE, %s; for others, use sudo, or give the "
 				  "container that capability",
 				  private_daemon || geteuid() != 0
 					  ? "only your own processes can be scanned"
 					  : "the daemon may allow only your own processes");
 	if (is_nested("/proc/self/ns/user", FIRST_USER_NAMESPACE))
-		return check_says("capabilities", CHECK_WARNING,
+		return check_says(CHECK_WARNING,
 				  "CAP_SYS_PTRACE holds only in this user namespace; for processes "
 				  "outside it, run rootscan on the host");
-	return check_says("capabilities", CHECK_OK, "you have CAP_SYS_PTRACE");
+	return check_says(CHECK_OK, "you have CAP_SYS_PTRACE");
 }
 
 struct check check_yama(bool private_daemon)
@@ -111,25 +111,24 @@ struct check check_yama(bool private_daemon)
 
 	if (scope >= 3)
 		return check_says(
-			"yama", CHECK_FAILED,
+			CHECK_FAILED,
 			"kernel.yama.ptrace_scope is %ld, which forbids all tracing; lower "
 			"it in /etc/sysctl.d, and reboot",
 			scope);
 	if (scope == 0 || may_trace_any())
-		return check_says("yama", CHECK_OK, "Yama does not restrict you");
+		return check_says(CHECK_OK, "Yama does not restrict you");
 	if (!private_daemon)
 		return check_says(
-			"yama", CHECK_WARNING,
+			CHECK_WARNING,
 			"kernel.yama.ptrace_scope is %ld, which the daemon honours; use sudo, "
 			"or join the group that rootscand.conf exempts",
 			scope);
 	if (scope == 1)
-		return check_says("yama", CHECK_WARNING,
+		return check_says(CHECK_WARNING,
 				  "kernel.yama.ptrace_scope is 1, which leaves only --at-exit and "
 				  "programs that call prctl(PR_SET_PTRACER); for others, use sudo");
-	return check_says("yama", CHECK_FAILED,
-			  "kernel.yama.ptrace_scope is 2, which reserves tracing for "
-			  "CAP_SYS_PTRACE; use sudo");
+	return check_says(CHECK_FAILED, "kernel.yama.ptrace_scope is 2, which reserves tracing for "
+					"CAP_SYS_PTRACE; use sudo");
 }
 
 /* A call that names no process, and what the kernel answers if no filter comes first. */
@@ -164,31 +163,30 @@ static int is_allowed(const struct probe *probe)
 struct check check_seccomp(bool private_daemon)
 {
 	if (!private_daemon)
-		return check_says("seccomp", CHECK_OK,
-				  "a filter on this process would not bind the daemon");
+		return check_says(CHECK_OK, "a filter on this process would not bind the daemon");
 	for (size_t i = 0; i < RS_COUNT(probes); i++) {
 		int allowed = is_allowed(&probes[i]);
 
 		if (allowed < 0)
 			return check_says(
-				"seccomp", CHECK_WARNING,
+				CHECK_WARNING,
 				"cannot try %s in a child: %s; check the limit on processes",
 				probes[i].name, strerror(errno));
 		if (!allowed)
 			return check_says(
-				"seccomp", CHECK_FAILED,
+				CHECK_FAILED,
 				"%s is forbidden or missing; allow it in the seccomp profile "
 				"of the container or service, or scan from the host",
 				probes[i].name);
 	}
-	return check_says("seccomp", CHECK_OK, "the system calls for tracing are allowed");
+	return check_says(CHECK_OK, "the system calls for tracing are allowed");
 }
 
 struct check check_pid_namespace(void)
 {
 	if (!is_nested("/proc/self/ns/pid", FIRST_PID_NAMESPACE))
-		return check_says("pid-namespace", CHECK_OK, "no sign of a container's");
-	return check_says("pid-namespace", CHECK_WARNING,
+		return check_says(CHECK_OK, "no sign of a container's");
+	return check_says(CHECK_WARNING,
 			  "only this PID namespace can be scanned, by the ids that it gives; for "
 			  "other processes, run rootscan on the host");
 }

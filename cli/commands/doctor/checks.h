@@ -10,13 +10,12 @@ enum check_result {
 };
 
 struct check {
-	const char *name; /* stable, for programs */
 	enum check_result result;
 	char message[1024]; /* unless all is well, with the fix */
 };
 
-struct check check_says(const char *name, enum check_result result, const char *format, ...)
-	__attribute__((format(printf, 3, 4)));
+struct check check_says(enum check_result result, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
 
 struct check check_kernel(void);
 /* A private daemon inherits our rights and limits; any other has its own. */

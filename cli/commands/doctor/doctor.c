@@ -20,7 +20,8 @@ struct report {
 	struct check first_failure;
 };
 
-static void show(struct report *report, struct check check)
+/* `name` is stable, for programs. */
+static void show(struct report *report, const char *name, struct check check)
 {
 	static const char *const results[] = { "ok", "warning", "failed" };
 
@@ -28,7 +29,7 @@ static void show(struct report *report, struct check check)
 		report->first_failure = check;
 	if (settings.json) {
 		jsonl_begin("check");
-		jsonl_string("name", check.name);
+		jsonl_string("name", name);
 		jsonl_string("result", results[check.result]);
 		jsonl_string("message", check.message);
 		jsonl_end();
@@ -37,7 +38,7 @@ static void show(struct report *report, struct check check)
 	text_pad(text_styled(check.result == CHECK_OK ? STYLE_PLAIN : STYLE_WARNING,
 			     results[check.result]),
 		 RESULT_WIDTH);
-	text_pad(text_styled(STYLE_HEADING, check.name), NAME_WIDTH);
+	text_pad(text_styled(STYLE_HEADING, name), NAME_WIDTH);
 	text_line("%s", check.message);
 }
 
@@ -71,13 +72,12 @@ static bool is_private(const struct rootscan_client *client)
 static struct check check_daemon(bool private_daemon)
 {
 	if (private_daemon)
-		return check_says("daemon", CHECK_OK, "a private one, with your own rights");
-	return check_says("daemon", CHECK_OK, "the one at %s",
+		return check_says(CHECK_OK, "a private one, with your own rights");
+	return check_says(CHECK_OK, "the one at %s",
 			  settings.socket_path ? settings.socket_path : ROOTSCAN_SYSTEM_SOCKET);
 }
 
-static struct check check_capture(struct rootscan_client *client, pid_t pid, const char *name,
-				  uint64_t flags)
+static struct check check_capture(struct rootscan_client *client, pid_t pid, uint64_t flags)
 {
 	const struct rootscan_capture_opts opts = { .size = sizeof opts,
 						    .flags = flags | ROOTSCAN_CAPTURE_CHECK_ONLY };
@@ -89,13 +89,13 @@ static struct check check_capture(struct rootscan_client *client, pid_t pid, con
 			continue;
 		const struct rootscan_summary *summary = record->summary;
 
-		return check_says(name, CHECK_OK,
+		return check_says(CHECK_OK,
 				  "process %d (%s) can be captured: %" PRIu64
 				  " thread%s, about %" PRIu64 " KiB",
 				  summary->pid, summary->name, summary->threads,
 				  summary->threads == 1 ? "" : "s", summary->copied_bytes / RS_KIB);
 	}
-	return check_says(name, CHECK_FAILED, "%s", rootscan_error(client));
+	return check_says(CHECK_FAILED, "%s", rootscan_error(client));
 }
 
 static enum exit_status run(void)
@@ -121,21 +121,22 @@ static enum exit_status run(void)
 		return session_outcome(client, rc);
 	bool private_daemon = rc < 0 ? !settings.socket_path : is_private(client);
 
-	show(&report, check_kernel());
-	show(&report, check_proc(private_daemon));
-	show(&report, check_seccomp(private_daemon));
-	show(&report, check_yama(private_daemon));
-	show(&report, check_capabilities(private_daemon));
-	show(&report, check_pid_namespace());
-	show(&report, rc < 0 ? check_says("daemon", CHECK_FAILED, "%s", rootscan_error(client))
-			     : check_daemon(private_daemon));
+	show(&report, "kernel", check_kernel());
+	show(&report, "proc", check_proc(private_daemon));
+	show(&report, "seccomp", check_seccomp(private_daemon));
+	show(&report, "yama", check_yama(private_daemon));
+	show(&report, "capabilities", check_capabilities(private_daemon));
+	show(&report, "pid-namespace", check_pid_namespace());
+	show(&report, "daemon",
+	     rc < 0 ? check_says(CHECK_FAILED, "%s", rootscan_error(client))
+		    : check_daemon(private_daemon));
 	if (rc == 0 && pid != 0) {
-		struct check stacks = check_capture(client, pid, "stacks", 0);
+		struct check stacks = check_capture(client, pid, 0);
 
-		show(&report, stacks);
+		show(&report, "stacks", stacks);
 		if (stacks.result == CHECK_OK)
-			show(&report,
-			     check_capture(client, pid, "memory", ROOTSCAN_CAPTURE_ALL_MEMORY));
+			show(&report, "memory",
+			     check_capture(client, pid, ROOTSCAN_CAPTURE_ALL_MEMORY));
 	}
 	return conclude(&report);
 }
@@ -143,7 +144,6 @@ static enum exit_status run(void)
 const struct command doctor_command = {
 	.name = "doctor",
 	.operands = "[PID]",
-	.max_operands = 1,
 	.summary = "what would stop a scan, and how to fix it",
 	.description =
 		"Checks the kernel, /proc, your rights and the daemon. With a PID, it also asks\n"

@@ -36,6 +36,7 @@ static const struct option_spec option_rows[] = {
 
 static const struct option_group options = OPTION_GROUP("Audit", option_rows);
 
+static struct audit audit;
 static struct heap_files files;
 
 static int ask_heap(struct rootscan_client *client, uint64_t limit)
@@ -74,56 +75,55 @@ static void take_groups(const struct rootscan_record *record, void *view)
 		audit_take(record, view);
 }
 
-static enum exit_status write_files(struct rootscan_client *client, struct audit *audit)
+static enum exit_status write_files(struct rootscan_client *client)
 {
-	const struct question leaks = { .ask = ask_leaks, .show = take_groups, .view = audit };
+	const struct question leaks = { .ask = ask_leaks, .show = take_groups, .view = &audit };
 
-	if (given.html && audit->summary.leaked_blocks > 0) {
+	if (given.html && audit.summary.leaked_blocks > 0) {
 		enum exit_status status = session_answer(client, &leaks);
 
 		if (is_failure(status))
 			return status;
 	}
-	return heap_files_write(&files, audit);
+	return heap_files_write(&files, &audit);
 }
 
-static enum exit_status conclude(struct rootscan_client *client, void *context)
+static enum exit_status conclude(struct rootscan_client *client)
 {
-	struct audit *audit = context;
-	enum exit_status status = write_files(client, audit);
+	enum exit_status status = write_files(client);
 
 	if (status != EXIT_DONE || settings.json)
 		return status;
 	if (given.folded)
-		write_folded(stdout, audit);
+		write_folded(stdout, &audit);
 	if (given.folded || files.take_stdout) {
-		for (size_t i = 0; i < audit->notes.count; i++)
-			session_warn_of(&audit->notes.at[i]);
+		for (size_t i = 0; i < audit.notes.count; i++)
+			session_warn_of(&audit.notes.at[i]);
 		return EXIT_DONE;
 	}
-	show_heap(audit, given.top ? given.top : DEFAULT_TOP);
+	show_heap(&audit, given.top ? given.top : DEFAULT_TOP);
 	for (size_t i = 0; i < files.count; i++)
 		text_line("Wrote %s.", files.at[i].file.name);
 	return EXIT_DONE;
 }
 
 /* The files get an answer of their own, since --top may have cut this one short. */
-static enum exit_status conclude_json(struct rootscan_client *client, void *audit)
+static enum exit_status conclude_json(struct rootscan_client *client)
 {
-	const struct question full = { ask_in_full, audit_take, audit, NULL, conclude };
+	const struct question full = { ask_in_full, audit_take, &audit, NULL, conclude };
 
 	return files.count > 0 ? session_answer(client, &full) : EXIT_DONE;
 }
 
 static enum exit_status run(void)
 {
-	RS_CLEANUP(audit_free) struct audit audit = { .target = settings.operands.at[0] };
 	const struct question full = { ask_in_full, audit_take, &audit, NULL, conclude };
 	const struct question json = { ask_for_json, show_json, &audit, NULL, conclude_json };
 
 	if (settings.json && given.folded)
 		return fail(EXIT_USAGE,
 			    "--json and --folded both write to standard output; leave one out");
+	audit.target = settings.operands.at[0];
 	if (given.folded)
 		make_private_if_empty(STDOUT_FILENO);
 	enum exit_status status = heap_files_open(&files, given.html, given.pprof,
@@ -140,8 +140,6 @@ static enum exit_status run(void)
 const struct command heap_command = {
 	.name = "heap",
 	.operands = "TARGET",
-	.min_operands = 1,
-	.max_operands = 1,
 	.summary = "what fills the heap, and who keeps it alive",
 	.description =
 		"Explains the resident memory, and ranks the variables, types and blocks that\n"

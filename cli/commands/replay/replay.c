@@ -196,8 +196,6 @@ static enum exit_status run(void)
 const struct command replay_command = {
 	.name = "replay",
 	.operands = "DIR [SELECTION]",
-	.min_operands = 1,
-	.max_operands = 2,
 	.summary = "whether recordings still give their stored answers",
 	.description =
 		"Asks each recording in DIR for its threads, roots and leaks, and compares the\n"

@@ -21,8 +21,7 @@ static void take(const struct rootscan_record *record, void *view)
 	struct scan *scan = view;
 
 	if (record->type == ROOTSCAN_RECORD_SUMMARY)
-		scan->summary =
-			*(const struct rootscan_summary *)copies_keep(&scan->copies, record);
+		scan->summary = *(const struct rootscan_summary *)copies_keep(scan->copies, record);
 	/* Other remarks would be the same at each scan. */
 	if (record->type != ROOTSCAN_RECORD_NOTE ||
 	    !(record->note->incomplete || strstr(record->note->code, "snapshot-")))

@@ -7,15 +7,10 @@
 struct scan {
 	bool succeeded;
 	struct rootscan_summary summary;
-	struct copies copies;
+	struct copies *copies; /* takes what the summary points to */
 	const char *recording; /* the file that it wrote, or NULL */
 	bool recording_failed;
 };
 
-/* Fills a zeroed scan, shows the answer's notes, and reports its own failure. */
+/* Fills a new scan, shows the answer's notes, and reports its own failure. */
 enum exit_status scan_process(pid_t pid, struct recordings *recordings, struct scan *scan);
-
-static inline void scan_free(struct scan *scan)
-{
-	copies_free(&scan->copies);
-}

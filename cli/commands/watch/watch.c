@@ -48,17 +48,12 @@ static const struct option_spec option_rows[] = {
 static const struct option_group options = OPTION_GROUP("Watching", option_rows);
 
 struct watch {
+	/* Both stay open until the program ends. */
 	int process; /* a pidfd, which a later process with the same id does not fool */
 	int signals;
 	char own_name[64];
 	struct watch_report report;
 };
-
-static void release(struct watch *watch)
-{
-	rs_close(&watch->process);
-	rs_close(&watch->signals);
-}
 
 /* From /proc, since the metrics of a scan that fails need it too. It stays empty if hidden. */
 static void read_name(struct watch *watch)
@@ -157,7 +152,8 @@ static enum exit_status keep_scanning(struct watch *watch)
 	uint64_t due_us = start_us;
 
 	while (!output_failed() && (report->ending = wait_until(watch, due_us)) == ENDING_NONE) {
-		RS_CLEANUP(scan_free) struct scan scan = { 0 };
+		RS_CLEANUP(copies_free) struct copies copies = { 0 };
+		struct scan scan = { .copies = &copies };
 		uint64_t elapsed_us = rs_now_us() - start_us;
 		enum exit_status outcome = scan_process(report->pid, &given.recordings, &scan);
 		bool exiting = !scan.succeeded && session_failure() == ROOTSCAN_ENOPROCESS;
@@ -189,7 +185,7 @@ static enum exit_status keep_scanning(struct watch *watch)
 
 static enum exit_status run(void)
 {
-	RS_CLEANUP(release) struct watch watch = { .process = -1, .signals = -1 };
+	struct watch watch = { 0 };
 	enum exit_status status = recordings_check(&given.recordings);
 
 	if (status == EXIT_DONE)
@@ -220,8 +216,6 @@ static enum exit_status run(void)
 const struct command watch_command = {
 	.name = "watch",
 	.operands = "PID",
-	.min_operands = 1,
-	.max_operands = 1,
 	.summary = "the trend of a process's memory and leaks",
 	.description =
 		"Scans the process again and again, and prints its resident memory, heap and\n"

@@ -21,7 +21,7 @@ enum {
 struct builder {
 	Pprof__Profile profile;
 	json_t *strings; /* the index of each */
-	json_t *places;  /* the names that have their location */
+	bool *located;   /* for each string: whether it has a location */
 	struct copies owned;
 };
 
@@ -57,9 +57,9 @@ static uint64_t location_id(struct builder *builder, const char *name)
 	Pprof__Profile *profile = &builder->profile;
 	uint64_t id = (uint64_t)string_index(builder, name);
 
-	if (json_object_get(builder->places, name))
+	if (builder->located[id])
 		return id;
-	need_memory(json_object_set_new_nocheck(builder->places, name, json_true()) == 0);
+	builder->located[id] = true;
 	Pprof__Function *function = new_message(builder, &pprof__function__descriptor);
 	Pprof__Location *location = new_message(builder, &pprof__location__descriptor);
 
@@ -125,6 +125,7 @@ static void make_room(struct builder *builder, size_t frames, size_t comments)
 	profile->locations = allocate(builder, frames, sizeof(void *));
 	profile->functions = allocate(builder, frames, sizeof(void *));
 	profile->strings = allocate(builder, FIXED_STRINGS + frames + comments, sizeof(void *));
+	builder->located = allocate(builder, FIXED_STRINGS + frames + comments, sizeof(bool));
 	profile->comments = allocate(builder, comments, sizeof *profile->comments);
 }
 
@@ -172,8 +173,7 @@ static void write_gzip(FILE *stream, uint8_t *bytes, size_t size)
 void write_pprof(FILE *stream, const struct audit *audit)
 {
 	struct builder builder = { .profile = PPROF__PROFILE__INIT,
-				   .strings = must_get(json_object()),
-				   .places = must_get(json_object()) };
+				   .strings = must_get(json_object()) };
 
 	build(&builder, audit);
 	uint8_t *packed = allocate(&builder, pprof__profile__get_packed_size(&builder.profile), 1);
@@ -181,5 +181,4 @@ void write_pprof(FILE *stream, const struct audit *audit)
 	write_gzip(stream, packed, pprof__profile__pack(&builder.profile, packed));
 	copies_free(&builder.owned);
 	json_decref(builder.strings);
-	json_decref(builder.places);
 }
