@@ -12,19 +12,18 @@ struct example {
 };
 
 enum {
-	MAX_OPTION_GROUPS = 4
+	MAX_OPTION_GROUPS = 4,
+	MAX_EXAMPLES = 7
 };
 
 struct command {
 	const char *name;
-	const char *operands; /* their names, for the help and for errors */
-	size_t min_operands;
-	size_t max_operands;
-	const char *summary;                                         /* part of a line */
+	const char *operands; /* a name for each, in brackets if optional; then any needed option */
+	const char *summary;  /* part of a line */
 	const char *description;                                     /* whole lines */
 	const struct option_group *option_groups[MAX_OPTION_GROUPS]; /* beside the general one */
-	bool reads_heap;                /* so that all memory is captured */
-	const struct example *examples; /* ends with an empty one */
+	bool reads_heap;                           /* so that all memory is captured */
+	struct example examples[MAX_EXAMPLES + 1]; /* ends with an empty one */
 	enum exit_status (*run)(void);
 };
 

@@ -7,42 +7,33 @@
 #include "cli/session/session.h"
 #include "cli/show/gcinfo.h"
 
-static struct {
-	bool bytes;
-	uint64_t top;
-} given;
+static struct rootscan_gcinfo_opts opts = { .size = sizeof opts };
+static struct gcinfo_view view;
 
 static const struct option_spec option_rows[] = {
-	{ "bytes", KIND_FLAG, &given.bytes, .help = "show the encoding beside what it means" },
-	{ "top", KIND_LIMIT, &given.top, "N|all",
+	{ "bytes", KIND_FLAG, &view.bytes, .help = "show the encoding beside what it means" },
+	{ "top", KIND_LIMIT, &opts.limit, "N|all",
 	  .help = "the most methods to show (default: 20)" },
 };
 
 static const struct option_group options = OPTION_GROUP("Tables", option_rows);
 
-struct view {
-	struct gcinfo_view shown; /* first, for the functions that show records */
-	struct rootscan_gcinfo_opts opts;
-};
-
-static int ask(struct rootscan_client *client, void *context)
+static int ask(struct rootscan_client *client)
 {
-	return rootscan_ask_gcinfo(client, &((const struct view *)context)->opts);
+	return rootscan_ask_gcinfo(client, &opts);
 }
 
 static enum exit_status run(void)
 {
 	const char *wanted = settings.operands.at[1] + strspn(settings.operands.at[1], " \t");
-	struct view view = { .shown = { .bytes = given.bytes },
-			     .opts = { .size = sizeof view.opts, .limit = given.top } };
 	const struct question question = { .ask = ask,
 					   .show = settings.json ? show_gcinfo_json : show_gcinfo,
 					   .view = &view };
 
 	/* "Add" is hexadecimal too, but no method's name begins with a digit. */
 	if (!isdigit((unsigned char)*wanted))
-		view.opts.name = wanted;
-	else if (!parse_hex(wanted, &view.opts.address) || !view.opts.address)
+		opts.name = wanted;
+	else if (!parse_hex(wanted, &opts.address) || !opts.address)
 		return fail(EXIT_USAGE,
 			    "'%s' is not an address of code; give one in hexadecimal, or a "
 			    "method's name",
@@ -50,30 +41,21 @@ static enum exit_status run(void)
 	if (!*wanted)
 		return fail(EXIT_USAGE,
 			    "the method's name is empty; give one such as Monitor.Wait");
-	enum exit_status status = session_run(&question);
-
-	gcinfo_view_free(&view.shown);
-	return status;
+	return session_run(&question);
 }
 
 const struct command gcinfo_command = {
 	.name = "gcinfo",
 	.operands = "TARGET ADDRESS|NAME",
-	.min_operands = 2,
-	.max_operands = 2,
 	.summary = "the GC table of a .NET method",
 	.description =
 		"Shows which registers and stack slots of a .NET method hold references at which\n"
 		"offset. ADDRESS is anywhere in its code. NAME is the end of its name, in which\n"
 		"* matches any text.\n" TARGET_HELP,
 	.option_groups = { &options, &capture_options, &daemon_options },
-	.examples =
-		(const struct example[]){
-			{ "4242 0x7f3a1c2d41b7", "What is live at this frame's pc?" },
-			{ "4242 Program.Main", "Every compilation of a method" },
-			{ "4242 'Dictionary.Try*' --top all", "Several methods" },
-			{ "4242 Monitor.Wait --bytes", "With the bits that encode each line" },
-			{ NULL, NULL },
-		},
+	.examples = { { "4242 0x7f3a1c2d41b7", "What is live at this frame's pc?" },
+		      { "4242 Program.Main", "Every compilation of a method" },
+		      { "4242 'Dictionary.Try*' --top all", "Several methods" },
+		      { "4242 Monitor.Wait --bytes", "With the bits that encode each line" } },
 	.run = run,
 };

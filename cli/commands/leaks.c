@@ -1,15 +1,10 @@
 /* rootscan leaks */
-#include <string.h>
-
+#include "cli/show/leaks.h"
 #include "cli/arguments/command.h"
 #include "cli/files/rules_file.h"
-#include "cli/output/output.h"
 #include "cli/output/text.h"
 #include "cli/session/session.h"
 #include "cli/show/json.h"
-#include "cli/show/leaks.h"
-
-#define STATE(name) ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_##name)
 
 enum {
 	DEFAULT_TOP = 10
@@ -25,7 +20,6 @@ static struct {
 	bool possible;
 	struct choice blocks; /* enum listed_blocks */
 	bool no_contents;
-	struct words suppressions;
 	const char *write_suppressions;
 } given;
 
@@ -47,21 +41,19 @@ static const struct option_spec option_rows[] = {
 	  .details = "Without a value it means `lost`." },
 	{ "no-contents", KIND_FLAG, &given.no_contents,
 	  .help = "show nothing that the blocks hold" },
-	SUPPRESSIONS_OPTION(&given.suppressions),
+	SUPPRESSIONS_OPTION,
 	{ "write-suppressions", KIND_PATH, &given.write_suppressions, "FILE",
 	  .help = "add a rule for each group to this file" },
 };
 
 static const struct option_group options = OPTION_GROUP("Leaks", option_rows);
 
-struct hunt {
-	struct leaks_view text;
-	struct rules rules;     /* all files of --suppressions */
+static struct {
 	struct rules generated; /* for --write-suppressions */
 	struct new_file rules_file;
 	bool rules_take_stdout; /* so the report is left out */
 	bool found_leaks;
-};
+} hunt;
 
 static uint64_t listed_states(void)
 {
@@ -73,25 +65,20 @@ static uint64_t listed_states(void)
 						: lost;
 }
 
-static enum exit_status prepare(struct rootscan_client *client, void *view)
+static enum exit_status prepare(struct rootscan_client *client)
 {
-	struct hunt *hunt = view;
-	enum exit_status status = rules_read_once(client, &given.suppressions, &hunt->rules);
-
-	if (status == EXIT_DONE && given.write_suppressions)
-		status = rules_check_destination(client, &hunt->rules_file);
-	return status;
+	return given.write_suppressions ? rules_check_destination(client, &hunt.rules_file)
+					: EXIT_DONE;
 }
 
-static int ask(struct rootscan_client *client, void *view)
+static int ask(struct rootscan_client *client)
 {
-	const struct hunt *hunt = view;
 	const struct rootscan_leaks_opts opts = {
 		.size = sizeof opts,
 		.flags = given.no_contents ? ROOTSCAN_ASK_NO_CONTENTS : 0,
 		.group_states = STATE(LEAKED) | (given.possible ? STATE(POSSIBLE) : 0),
 		.block_states = listed_states(),
-		.suppressions = hunt->rules.at,
+		.suppressions = session_rules(),
 	};
 
 	return rootscan_ask_leaks(client, &opts);
@@ -99,71 +86,63 @@ static int ask(struct rootscan_client *client, void *view)
 
 static void show(const struct rootscan_record *record, void *view)
 {
-	struct hunt *hunt = view;
-
 	if (record->type == ROOTSCAN_RECORD_SUMMARY)
-		hunt->found_leaks = record->summary->leaked_blocks > 0;
+		hunt.found_leaks = record->summary->leaked_blocks > 0;
 	if (record->type == ROOTSCAN_RECORD_GROUP && given.write_suppressions)
-		rules_add_group(&hunt->generated, record->group);
+		rules_add_group(&hunt.generated, record->group);
 	if (settings.json)
 		show_json(record, NULL);
-	else if (!hunt->rules_take_stdout)
-		show_leaks(record, &hunt->text);
+	else if (!hunt.rules_take_stdout)
+		show_leaks(record, view);
 	else if (record->type == ROOTSCAN_RECORD_NOTE)
 		session_warn_of(record->note);
 }
 
-static enum exit_status conclude(struct rootscan_client *client, void *view)
+static enum exit_status conclude(struct rootscan_client *client)
 {
-	struct hunt *hunt = view;
 	const char *path = given.write_suppressions;
 	size_t added = 0;
 
 	if (!path)
 		return EXIT_DONE;
-	enum exit_status status = rules_write(client, &hunt->rules_file, &hunt->generated, &added);
+	enum exit_status status = rules_write(client, &hunt.rules_file, &hunt.generated, &added);
 
-	if (status == EXIT_DONE && !settings.json && !hunt->rules_take_stdout) {
-		put_string("Added ");
-		text_count(added, "rule");
-		put_string(" to ");
-		text_escape(stdout, path);
-		put_string(".\n");
-	}
+	if (status == EXIT_DONE && !settings.json && !hunt.rules_take_stdout)
+		text_line("Added %s to %s.", as_count(added, "rule").text, path);
 	return status;
 }
 
 static bool output_would_erase_rules(void)
 {
-	for (size_t i = 0; i < given.suppressions.count; i++)
-		if (is_same_file(settings.output_path, given.suppressions.at[i]))
+	for (size_t i = 0; i < settings.suppressions.count; i++)
+		if (is_same_file(settings.output_path, settings.suppressions.at[i]))
 			return true;
 	return is_same_file(settings.output_path, given.write_suppressions);
 }
 
-static enum exit_status open_rules_file(struct hunt *hunt)
+static enum exit_status open_rules_file(void)
 {
 	const char *name = given.write_suppressions;
 
 	if (!name)
 		return EXIT_DONE;
-	hunt->rules_take_stdout =
+	hunt.rules_take_stdout =
 		is_standard_output(name) &&
 		(!settings.output_path || is_standard_output(settings.output_path));
-	if (hunt->rules_take_stdout && (settings.json || settings.output_path))
+	if (hunt.rules_take_stdout && (settings.json || settings.output_path))
 		return fail(EXIT_USAGE,
 			    "%s and --write-suppressions both write to standard output; give one a "
 			    "file",
 			    settings.json ? "--json" : "--output");
-	int reason = new_file_open(&hunt->rules_file, name, FILE_PRIVATE);
+	int reason = new_file_open(&hunt.rules_file, name, FILE_PRIVATE);
 
-	return new_file_outcome(&hunt->rules_file, reason) == EXIT_DONE ? EXIT_DONE : EXIT_USAGE;
+	return new_file_outcome(&hunt.rules_file, reason) == EXIT_DONE ? EXIT_DONE : EXIT_USAGE;
 }
 
 static enum exit_status run(void)
 {
-	struct hunt hunt = { .text.top = given.top ? given.top : DEFAULT_TOP };
-	const struct question question = { ask, show, &hunt, prepare, conclude };
+	struct leaks_view view = { .top = given.top ? given.top : DEFAULT_TOP };
+	const struct question question = { ask, show, &view, prepare, conclude };
 
 	if (given.top && settings.json)
 		return fail(EXIT_USAGE,
@@ -172,21 +151,17 @@ static enum exit_status run(void)
 		return fail(EXIT_USAGE,
 			    "--output would overwrite the suppressions in %s; give it another file",
 			    settings.output_path);
-	enum exit_status status = open_rules_file(&hunt);
+	enum exit_status status = open_rules_file();
 
 	if (status == EXIT_DONE)
 		status = session_run(&question);
 	new_file_close(&hunt.rules_file);
-	rules_free(&hunt.rules);
-	rules_free(&hunt.generated);
 	return status == EXIT_DONE && hunt.found_leaks ? EXIT_LEAKS : status;
 }
 
 const struct command leaks_command = {
 	.name = "leaks",
 	.operands = "TARGET",
-	.min_operands = 1,
-	.max_operands = 1,
 	.summary = "the heap blocks that nothing points to",
 	.description =
 		"Finds the heap blocks that the program can no longer reach, and shows them in\n"
@@ -194,15 +169,11 @@ const struct command leaks_command = {
 		"found.\n" TARGET_HELP,
 	.option_groups = { &options, &capture_options, &daemon_options },
 	.reads_heap = true,
-	.examples =
-		(const struct example[]){
-			{ "4242", "What process 4242 has lost" },
-			{ "4242 --write-suppressions known.supp",
-			  "Accept the leaks that it has now" },
-			{ "4242 --suppressions known.supp", "Report only new ones" },
-			{ "4242 --blocks --json", "Each lost block, for a program to read" },
-			{ "--at-exit -- ./test -v", "What ./test has lost when it exits" },
-			{ NULL, NULL },
-		},
+	.examples = { { "4242", "What process 4242 has lost" },
+		      { "4242 --write-suppressions known.supp",
+			"Accept the leaks that it has now" },
+		      { "4242 --suppressions known.supp", "Report only new ones" },
+		      { "4242 --blocks --json", "Each lost block, for a program to read" },
+		      { "--at-exit -- ./test -v", "What ./test has lost when it exits" } },
 	.run = run,
 };

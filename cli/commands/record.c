@@ -3,7 +3,6 @@
 
 #include "base/util.h"
 #include "cli/arguments/command.h"
-#include "cli/output/output.h"
 #include "cli/output/text.h"
 #include "cli/session/record_file.h"
 #include "cli/session/session.h"
@@ -28,46 +27,38 @@ static const struct option_spec option_rows[] = {
 static const struct option_group options = OPTION_GROUP("Recording", option_rows);
 
 /* The answer is kept until the file is whole: a slow reader must not prolong a hold. */
-static void keep(const struct rootscan_record *record, void *outcome)
-{
-	audit_take(outcome, record);
-}
+static struct audit outcome;
 
-static void show(const struct audit *outcome)
+static void show(void)
 {
 	void (*show_record)(const struct rootscan_record *, void *) =
 		settings.json ? show_json : show_text;
 	struct text_view view = { 0 };
 
-	for (size_t i = 0; i < outcome->notes.count; i++)
+	for (size_t i = 0; i < outcome.notes.count; i++)
 		show_record(&(struct rootscan_record){ .type = ROOTSCAN_RECORD_NOTE,
-						       .note = &outcome->notes.at[i] },
+						       .note = &outcome.notes.at[i] },
 			    &view);
 	show_record(&(struct rootscan_record){ .type = ROOTSCAN_RECORD_SUMMARY,
-					       .summary = &outcome->summary },
+					       .summary = &outcome.summary },
 		    &view);
-	if (settings.json)
-		return;
-	put_string("Wrote ");
-	text_size(outcome->summary.written_bytes);
-	put_string(" to ");
-	text_escape(stdout, strcmp(settings.output_path, "-") == 0 ? "standard output"
-								   : settings.output_path);
-	put_string(".\n");
+	if (!settings.json)
+		text_line("Wrote %s to %s.", as_size(outcome.summary.written_bytes).text,
+			  strcmp(settings.output_path, "-") == 0 ? "standard output"
+								 : settings.output_path);
 }
 
 static enum exit_status record(struct rootscan_client *client, const struct target *target,
 			       struct new_file *file)
 {
-	RS_CLEANUP(audit_free) struct audit outcome = { 0 };
 	enum exit_status status =
 		given.stream ? session_suspend(client, target->pid) : session_image(client, target);
 
 	if (status != EXIT_DONE)
 		return status;
 	status = record_write(client, file, given.only.given ? ROOTSCAN_RECORDING_ONLY_ROOTS : 0,
-			      keep, &outcome);
-	if (status != EXIT_DONE && status != EXIT_INCOMPLETE)
+			      audit_take, &outcome);
+	if (is_failure(status))
 		return status;
 	/* A hold that ended early would leave pages of different moments. */
 	if (given.stream &&
@@ -78,29 +69,21 @@ static enum exit_status record(struct rootscan_client *client, const struct targ
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	if (new_file_outcome(file, new_file_commit(file)) != EXIT_DONE)
 		return EXIT_FAILED;
-	show(&outcome);
+	show();
 	return status;
-}
-
-/* What is wrong with the options together, or NULL. */
-static const char *contradiction(void)
-{
-	if (!settings.output_path)
-		return "the file is missing; write `rootscan record PID -o FILE`";
-	if (given.stream && given.only.given)
-		return "--stream is for all memory, and --only roots copies little; leave one out";
-	return NULL;
 }
 
 static enum exit_status run(void)
 {
-	const char *problem = contradiction();
-	struct rootscan_client *client = NULL;
-	struct new_file file;
+	RS_CLEANUP(new_file_close) struct new_file file = { 0 };
+	RS_CLEANUP(session_close) struct rootscan_client *client = NULL;
 	struct target target;
 
-	if (problem)
-		return fail(EXIT_USAGE, "%s", problem);
+	if (!settings.output_path)
+		return fail(EXIT_USAGE, "the file is missing; write `rootscan record PID -o FILE`");
+	if (given.stream && given.only.given)
+		return fail(EXIT_USAGE, "--stream is for all memory, and --only roots copies "
+					"little; leave one out");
 	settings.capture_flags = given.stream       ? ROOTSCAN_CAPTURE_STREAM
 				 : given.only.given ? ROOTSCAN_CAPTURE_PRECISE
 						    : ROOTSCAN_CAPTURE_ALL_MEMORY;
@@ -108,9 +91,8 @@ static enum exit_status run(void)
 
 	if (status == EXIT_DONE)
 		status = target_check_options(&target, 1);
-	if (status != EXIT_DONE)
-		return status;
-	status = new_file_open_binary(&file, settings.output_path);
+	if (status == EXIT_DONE)
+		status = new_file_open_binary(&file, settings.output_path);
 	if (status == EXIT_DONE && given.stream && file.is_stream &&
 	    !S_ISREG(file.place.file.st_mode))
 		status = fail(EXIT_USAGE,
@@ -119,33 +101,23 @@ static enum exit_status run(void)
 			      file.name);
 	if (status == EXIT_DONE)
 		status = session_connect(&target, &client);
-	if (status == EXIT_DONE)
-		status = record(client, &target, &file);
-	rootscan_close(client);
-	new_file_close(&file);
-	return status;
+	return status == EXIT_DONE ? record(client, &target, &file) : status;
 }
 
 const struct command record_command = {
 	.name = "record",
 	.operands = "TARGET -o FILE",
-	.min_operands = 1,
-	.max_operands = 1,
 	.summary = "a file to ask later, anywhere",
 	.description =
 		"Writes a recording: a core file that every command takes in place of a process,\n"
 		"without privilege or the program's binaries. It holds the process's secrets, so\n"
 		"only you can read it. TARGET is the id of a process, or a core file to convert.\n",
 	.option_groups = { &options, &capture_options, &daemon_options },
-	.examples =
-		(const struct example[]){
-			{ "4242 -o app.core.zst", "Keep process 4242 as it is now" },
-			{ "4242 -o app.core --only roots", "Enough for threads and roots" },
-			{ "4242 -o app.core --stream --max-pause 1min",
-			  "A process that is larger than free memory" },
-			{ "4242 -o app.core --stream --snapshot fork",
-			  "The same, with a short pause" },
-			{ NULL, NULL },
-		},
+	.examples = { { "4242 -o app.core.zst", "Keep process 4242 as it is now" },
+		      { "4242 -o app.core --only roots", "Enough for threads and roots" },
+		      { "4242 -o app.core --stream --max-pause 1min",
+			"A process that is larger than free memory" },
+		      { "4242 -o app.core --stream --snapshot fork",
+			"The same, with a short pause" } },
 	.run = run,
 };

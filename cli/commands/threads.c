@@ -4,7 +4,7 @@
 #include "cli/show/json.h"
 #include "cli/show/text.h"
 
-static int ask(struct rootscan_client *client, void *view)
+static int ask(struct rootscan_client *client)
 {
 	bool unwinds = !settings.unwind.given || settings.unwind.index != UNWIND_NONE;
 	struct rootscan_threads_opts opts = {
@@ -17,7 +17,6 @@ static int ask(struct rootscan_client *client, void *view)
 	if (!opts.registers && !settings.json)
 		opts.registers = ROOTSCAN_REGISTERS_CONTROL | ROOTSCAN_REGISTERS_INTEGER |
 				 ROOTSCAN_REGISTERS_SEGMENT;
-	(void)view;
 	return rootscan_ask_threads(client, &opts);
 }
 
@@ -34,21 +33,15 @@ static enum exit_status run(void)
 const struct command threads_command = {
 	.name = "threads",
 	.operands = "TARGET",
-	.min_operands = 1,
-	.max_operands = 1,
 	.summary = "the registers and frames of every thread",
 	.description =
 		"Shows the registers, stacks and frames of every thread. The stacks are walked\n"
 		"after the process has resumed.\n" TARGET_HELP,
 	.option_groups = { &threads_options, &capture_options, &daemon_options },
-	.examples =
-		(const struct example[]){
-			{ "4242", "Where is each thread of process 4242?" },
-			{ "4242 --thread 4250 --registers all",
-			  "One thread, with its vector registers" },
-			{ "4242 --json | jq -r 'select(.index == 0).function'",
-			  "The innermost function of each thread" },
-			{ NULL, NULL },
-		},
+	.examples = { { "4242", "Where is each thread of process 4242?" },
+		      { "4242 --thread 4250 --registers all",
+			"One thread, with its vector registers" },
+		      { "4242 --json | jq -r 'select(.index == 0).function'",
+			"The innermost function of each thread" } },
 	.run = run,
 };

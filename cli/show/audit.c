@@ -1,6 +1,5 @@
 #include "cli/show/audit.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/util.h"
@@ -10,8 +9,9 @@ enum {
 	MOST_GROUPS = 1000
 };
 
-void audit_take(struct audit *audit, const struct rootscan_record *record)
+void audit_take(const struct rootscan_record *record, void *view)
 {
+	struct audit *audit = view;
 	struct copies *copies = &audit->copies;
 
 	if (record->type == ROOTSCAN_RECORD_USAGE)
@@ -32,34 +32,14 @@ void audit_take(struct audit *audit, const struct rootscan_record *record)
 		audit->summary = *(const struct rootscan_summary *)copies_keep(copies, record);
 }
 
-void audit_free(struct audit *audit)
-{
-	copies_free(&audit->copies);
-	rs_array_free(&audit->usage);
-	rs_array_free(&audit->owners);
-	rs_array_free(&audit->types);
-	rs_array_free(&audit->holders);
-	rs_array_free(&audit->paths);
-	rs_array_free(&audit->notes);
-	rs_array_free(&audit->groups);
-}
-
 char *owner_title(const struct rootscan_owner *owner)
 {
-	char *title = NULL;
-	int length;
-
 	if (*owner->module && strstr(owner->name, "+0x"))
-		length = asprintf(&title, "%s (global without a symbol)", owner->name);
-	else if (*owner->module)
-		length =
-			asprintf(&title, "%s (global in %s)", owner->name, basename(owner->module));
-	else if (owner->tid)
-		length = asprintf(&title, "%s (thread %d)", owner->name, owner->tid);
-	else
-		length = asprintf(&title, "%s", owner->name);
-	need_memory(length >= 0);
-	return title;
+		return formatted("%s (global without a symbol)", owner->name);
+	if (*owner->module)
+		return formatted("%s (global in %s)", owner->name, basename(owner->module));
+	return owner->tid ? formatted("%s (thread %d)", owner->name, owner->tid)
+			  : formatted("%s", owner->name);
 }
 
 const char *usage_meaning(const char *kind)

@@ -3,7 +3,7 @@
 
 #include "cli/show/copies.h"
 
-/* A zeroed one is empty. The lists keep the answer's order, and own their strings. */
+/* A zeroed one is empty. The lists keep the answer's order, and last until the program ends. */
 struct audit {
 	struct {
 		RS_ARRAY_OF(struct rootscan_usage);
@@ -20,9 +20,7 @@ struct audit {
 	struct {
 		RS_ARRAY_OF(struct rootscan_path);
 	} paths;
-	struct {
-		RS_ARRAY_OF(struct rootscan_note);
-	} notes;
+	struct notes notes;
 	struct rootscan_summary summary;
 	/* From a further answer about leaks: the largest groups, and how many there are. */
 	struct {
@@ -33,8 +31,8 @@ struct audit {
 	struct copies copies;
 };
 
-void audit_take(struct audit *audit, const struct rootscan_record *record);
-void audit_free(struct audit *audit);
+/* For struct question, with a struct audit. */
+void audit_take(const struct rootscan_record *record, void *view);
 
 /* "order_cache (global in libshop.so)". The caller frees it. */
 char *owner_title(const struct rootscan_owner *owner);

@@ -7,12 +7,10 @@
 struct amount *amounts_add(struct amounts *amounts, const char *name, uint64_t bytes,
 			   uint64_t blocks)
 {
-	need_memory(rs_array_push(amounts, (struct amount){ .bytes = bytes, .blocks = blocks }));
-	struct amount *amount = &amounts->at[amounts->count - 1];
+	struct amount amount = { .name = must_get(strdup(name)), .bytes = bytes, .blocks = blocks };
 
-	amount->name = strdup(name);
-	need_memory(amount->name != NULL);
-	return amount;
+	need_memory(rs_array_push(amounts, amount));
+	return &amounts->at[amounts->count - 1];
 }
 
 void amounts_free(struct amounts *amounts)
@@ -43,7 +41,7 @@ static int by_growth(const void *first, const void *second)
 /* Adds up the amounts from `*next` on that are named as `model` is. */
 static struct amount take(const struct amounts *amounts, size_t *next, const struct amount *model)
 {
-	struct amount sum = { .name = model->name, .detail = model->detail };
+	struct amount sum = { .name = model->name, .group = model->group };
 
 	for (; *next < amounts->count && by_name(&amounts->at[*next], model) == 0; ++*next) {
 		sum.bytes += amounts->at[*next].bytes;

@@ -32,12 +32,10 @@ static int ask_roots(struct rootscan_client *client)
 
 static int ask_leaks(struct rootscan_client *client)
 {
-	uint64_t heads = ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_LEAKED) |
-			 ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_POSSIBLE);
 	const struct rootscan_leaks_opts opts = {
 		.size = sizeof opts,
-		.group_states = heads,
-		.block_states = heads | ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_INDIRECT),
+		.group_states = STATE(LEAKED) | STATE(POSSIBLE),
+		.block_states = STATE(LEAKED) | STATE(POSSIBLE) | STATE(INDIRECT),
 	};
 
 	return rootscan_ask_leaks(client, &opts);
@@ -150,11 +148,10 @@ void replay_ask(struct rootscan_client *client, const char *path, bool update,
 		struct replay_result *result)
 {
 	char lacks[RS_COUNT(questions)][LACK_SIZE] = { "" };
-	RS_AUTO_FREE char *results_path = NULL;
+	RS_AUTO_FREE char *results_path = formatted("%s" RESULTS_SUFFIX, path);
 	FILE *answers = tmpfile();
 	bool written = answers && dup2(fileno(answers), STDOUT_FILENO) >= 0;
 
-	need_memory(asprintf(&results_path, "%s" RESULTS_SUFFIX, path) >= 0);
 	for (size_t i = 0; written && result->verdict != REPLAY_FAILED && i < RS_COUNT(questions);
 	     i++)
 		if (!write_answer(client, i, lacks[i]))

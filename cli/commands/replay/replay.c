@@ -48,11 +48,9 @@ static _Noreturn void work(const struct replay *replay, size_t index, int socket
 	struct replay_result *result = &replay->jobs[index].result;
 	struct rootscan_client *client;
 	bool wanted = false;
-	char *path;
+	char *path = formatted("%s/%s", settings.operands.at[0], replay->names.at[index]);
 
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	need_memory(asprintf(&path, "%s/%s", settings.operands.at[0], replay->names.at[index]) >=
-		    0);
 	if (replay_open(path, &client, result) && write(socket, "", 1) == 1 &&
 	    read(socket, &wanted, 1) == 1 && wanted)
 		replay_ask(client, path, given.update, result);
@@ -129,7 +127,7 @@ static void report(struct replay *replay, size_t index)
 		replay_judge(result, REPLAY_FAILED,
 			     "its worker died; if memory ran out, lower --jobs");
 	replay->counts[result->verdict]++;
-	replay_show(result, index + 1, replay->names.at[index], settings.json);
+	replay_show(result, index + 1, replay->names.at[index]);
 }
 
 static size_t job_limit(void)
@@ -177,7 +175,7 @@ static enum exit_status replay_all(struct replay *replay)
 	munmap(replay->jobs, size);
 	if (!output_failed() && selection_check_found(&replay->selection) != EXIT_DONE)
 		return EXIT_FAILED;
-	return replay_conclude(replay->counts, settings.json);
+	return replay_conclude(replay->counts);
 }
 
 static enum exit_status run(void)
@@ -198,19 +196,13 @@ static enum exit_status run(void)
 const struct command replay_command = {
 	.name = "replay",
 	.operands = "DIR [SELECTION]",
-	.min_operands = 1,
-	.max_operands = 2,
 	.summary = "whether recordings still give their stored answers",
 	.description =
 		"Asks each recording in DIR for its threads, roots and leaks, and compares the\n"
 		"answers with stored ones. The exit status is 1 if any differ. SELECTION is a\n"
 		"list of numbers, ranges and content hashes, as the report shows them.\n",
 	.option_groups = { &options, &daemon_options },
-	.examples =
-		(const struct example[]){
-			{ "recordings", "Has any answer changed?" },
-			{ "recordings 1-5,9 --update", "Accept the present answers of six" },
-			{ NULL, NULL },
-		},
+	.examples = { { "recordings", "Has any answer changed?" },
+		      { "recordings 1-5,9 --update", "Accept the present answers of six" } },
 	.run = run,
 };
