@@ -12,7 +12,7 @@ static bool has_choices(const struct option_spec *option)
 static bool takes_path(const struct option_spec *option)
 {
 	return option->kind == KIND_PATH || option->kind == KIND_PATHS ||
-	       option->kind == KIND_FOLDERS;
+	       option->kind == KIND_FOLDER || option->kind == KIND_FOLDERS;
 }
 
 static void put_choices(const struct option_spec *option)

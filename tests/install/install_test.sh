@@ -186,6 +186,8 @@ test_fish_completion() {
 	assert_equal "$(HOME=$PWD XDG_CONFIG_HOME=$PWD fish -c "source prefix/share/fish/*/rootscan.fish
 		complete -C 'rootscan doc'; complete -C 'rootscan threads --unwind l'" | cut -f 1)" \
 		$'doctor\nlazy'
+	assert_equal "$(HOME=$PWD XDG_CONFIG_HOME=$PWD fish -c "source prefix/share/fish/*/rootscan.fish
+		complete -C 'rootscan leaks --sysroot prefi'" | cut -f 1)" prefix/
 }
 
 # zsh completes only on a terminal.
