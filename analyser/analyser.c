@@ -3,8 +3,6 @@
 #include <string.h>
 
 #include "analyser/analysis.h"
-#include "analyser/recapture.h"
-#include "analyser/remote_source.h"
 #include "base/open_files.h"
 
 #define CASE(message, function, body) \
@@ -42,47 +40,30 @@ static int conclude(struct rs_answer *answer, int status)
 	return rs_link_send(link, RS_LINK_DONE, &(struct rs_link_done){ status }, &answer->err);
 }
 
-static int answer_question(struct rs_analysis *analysis)
-{
-	struct rs_answer answer;
-	struct rs_message question;
-
-	rs_answer_begin(&answer, analysis);
-	if (rs_channel_receive(analysis->handover->link, RS_WAIT_FOREVER, &question, &answer.err) <
-	    0)
-		return answer.err.code;
-	return conclude(&answer, dispatch(&answer, &question));
-}
-
-/* Answers the request that made the image, unless a better one is asked for instead. */
-static int answer_handover(struct rs_analysis *analysis)
-{
-	const struct rootscan_open_opts *open = analysis->handover->open;
-	struct rs_answer answer;
-
-	rs_answer_begin(&answer, analysis);
-	int status = open ? rs_answer_open(&answer, open) : rs_capture_judge(&answer);
-
-	return status == RS_ASKED_FOR_ANOTHER ? status : conclude(&answer, status);
-}
-
 void rs_analyser_serve(const struct rs_handover *handover)
 {
-	struct rs_remote_source remote;
 	struct rs_analysis analysis = { .subject.image = handover->image,
 					.handover = handover,
 					.capture = handover->summary,
 					.progress = handover->progress,
 					.jobs = handover->jobs,
-					.source = &remote.source,
+					.source = rs_remote_source(handover->link),
 					.held = handover->held,
 					.some_threads = handover->some_threads };
+	struct rs_answer answer;
+	struct rs_message question;
 
-	rs_remote_source_init(&remote, handover->link);
-	handover->image->source = analysis.source;
-	int status = answer_handover(&analysis);
+	handover->image->source = &analysis.source;
+	rs_answer_begin(&answer, &analysis);
+	int status = handover->open ? rs_answer_open(&answer, handover->open)
+				    : rs_capture_judge(&answer);
 
-	while (status >= 0)
-		status = answer_question(&analysis);
+	if (status != RS_ASKED_FOR_ANOTHER)
+		status = conclude(&answer, status);
+	while (status >= 0 && rs_channel_receive(handover->link, RS_WAIT_FOREVER, &question,
+						 &answer.err) == RS_OK) {
+		rs_answer_begin(&answer, &analysis);
+		status = conclude(&answer, dispatch(&answer, &question));
+	}
 	handover->image->source = NULL;
 }

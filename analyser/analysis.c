@@ -20,10 +20,10 @@ int rs_answer_put(struct rs_answer *answer, enum rootscan_record_type type, cons
 	return rs_channel_put(answer->analysis->handover->client, type, body, &answer->err);
 }
 
-int rs_answer_get_file(struct rs_answer *answer, enum rs_file_kind kind)
+int rs_answer_get_file(struct rs_answer *answer, enum rs_need_kind kind)
 {
-	struct rs_image_source *client = answer->analysis->source;
-	int fd = client->open(client, &(struct rs_file_query){ .kind = kind });
+	struct rs_image_source *client = &answer->analysis->source;
+	int fd = client->open(client, &(struct rs_need_file){ .kind = kind });
 
 	return fd >= 0 ? fd
 		       : rs_fail(&answer->err, RS_EPROTOCOL,

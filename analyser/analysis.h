@@ -23,8 +23,8 @@ struct rs_analysis {
 	const struct rs_handover *handover;
 	struct rootscan_summary capture; /* what every summary says of the capture */
 	struct rs_progress progress;
-	size_t jobs;                    /* the most threads to work on */
-	struct rs_image_source *source; /* the tracer, and through it the client */
+	size_t jobs;                   /* the most threads to work on */
+	struct rs_image_source source; /* the tracer, and through it the client */
 	char content_hash[17];
 	bool held;         /* the capture began a hold */
 	bool some_threads; /* only those that were selected are in the image */
@@ -48,6 +48,8 @@ struct rs_answer {
 	struct rs_error err; /* sent instead if it fails */
 };
 
+struct rs_image_source rs_remote_source(struct rs_channel *link);
+
 void rs_answer_begin(struct rs_answer *answer, struct rs_analysis *analysis);
 
 /* Sends the notes and the summary, or the error if `status` is negative. Fails if it cannot. */
@@ -57,7 +59,7 @@ int rs_answer_end(struct rs_answer *answer, int status);
 int rs_answer_put(struct rs_answer *answer, enum rootscan_record_type type, const void *body);
 
 /* A descriptor of the file that the request is about, which the client opens; or a failure. */
-int rs_answer_get_file(struct rs_answer *answer, enum rs_file_kind kind);
+int rs_answer_get_file(struct rs_answer *answer, enum rs_need_kind kind);
 
 int rs_analysis_read_heap(struct rs_analysis *analysis, struct rs_error *err);
 /* An answer calls one of these, which also gives it the heap's notes. The first puts up with an

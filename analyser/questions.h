@@ -23,5 +23,11 @@ RS_QUESTIONS(RS_DECLARE_ANSWER)
 /* The part of ROOTS that a runtime answers. */
 int rs_answer_precise_roots(struct rs_answer *answer, const struct rootscan_roots_opts *opts);
 
-/* OPEN is no question: it comes with the handover, and makes the image. */
+/* These two are no questions, but come with the handover. OPEN makes the image. CAPTURE completes
+ * it as far as it can, and gives RS_OK if the client is to have this one. */
 int rs_answer_open(struct rs_answer *answer, const struct rootscan_open_opts *opts);
+int rs_capture_judge(struct rs_answer *answer);
+
+enum {
+	RS_ASKED_FOR_ANOTHER = 1
+};

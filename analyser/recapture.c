@@ -1,7 +1,7 @@
-#include "analyser/recapture.h"
-
+/* When an image will do, and when to ask the tracer for another capture. */
 #include <poll.h>
 
+#include "analyser/analysis.h"
 #include "libscan/stacks.h"
 #include "libscan/thread_lists.h"
 

@@ -1,16 +1,11 @@
-#include "analyser/remote_source.h"
-
+/* The analyser's source of further pages and files: its tracer, and through that the client. */
 #include <string.h>
 
-#include "protocol/analyser_link.h"
-
-_Static_assert((int)RS_FILE_DEBUG == RS_NEED_DEBUG && (int)RS_FILE_OUTPUT == RS_NEED_OUTPUT,
-	       "kinds of file travel as they are");
+#include "analyser/analysis.h"
 
 static size_t ask_for_pages(struct rs_image_source *self, enum rs_link_type request,
 			    uint64_t address, void *into, size_t length)
 {
-	struct rs_channel *link = ((struct rs_remote_source *)self)->link;
 	struct rs_error err;
 	size_t done = 0;
 
@@ -20,8 +15,8 @@ static size_t ask_for_pages(struct rs_image_source *self, enum rs_link_type requ
 		struct rs_link_pages pages;
 		struct rs_message reply;
 
-		if (rs_link_send(link, request, &range, &err) < 0 ||
-		    rs_channel_receive(link, RS_WAIT_FOREVER, &reply, &err) < 0 ||
+		if (rs_link_send(self->context, request, &range, &err) < 0 ||
+		    rs_channel_receive(self->context, RS_WAIT_FOREVER, &reply, &err) < 0 ||
 		    rs_link_decode(&reply, RS_LINK_PAGES, &pages, &err) < 0)
 			break;
 		self->ended = pages.hold_ended;
@@ -44,27 +39,21 @@ static size_t peek_at_pages(struct rs_image_source *self, uint64_t address, void
 	return ask_for_pages(self, RS_LINK_PEEK, address, into, length);
 }
 
-static int open_file(struct rs_image_source *self, const struct rs_file_query *query)
+static int open_file(struct rs_image_source *self, const struct rs_need_file *need)
 {
-	struct rs_channel *link = ((struct rs_remote_source *)self)->link;
-	struct rs_need_file need = { .kind = query->kind,
-				     .build_id = query->build_id,
-				     .build_id_size = query->build_id_size,
-				     .path = query->path,
-				     .link = query->link,
-				     .attempt = query->attempt };
+	struct rs_channel *link = self->context;
 	struct rs_message reply;
 	struct rs_error err;
 
-	if (rs_channel_send(link, RS_MESSAGE_NEED_FILE, &need, -1, &err) < 0 ||
+	if (rs_channel_send(link, RS_MESSAGE_NEED_FILE, need, -1, &err) < 0 ||
 	    rs_channel_receive(link, RS_WAIT_FOREVER, &reply, &err) < 0)
 		return -1;
 	return rs_channel_take_fd(link);
 }
 
-void rs_remote_source_init(struct rs_remote_source *remote, struct rs_channel *link)
+struct rs_image_source rs_remote_source(struct rs_channel *link)
 {
-	*remote = (struct rs_remote_source){
-		{ .read = read_pages, .peek = peek_at_pages, .open = open_file }, link
+	return (struct rs_image_source){
+		.read = read_pages, .peek = peek_at_pages, .open = open_file, .context = link
 	};
 }

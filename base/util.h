@@ -1,8 +1,10 @@
-/* Small arithmetic and scope helpers. */
+/* Small helpers for arithmetic, scopes and names. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define RS_COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -53,4 +55,14 @@ static inline uint64_t rs_align_down(uint64_t value, uint64_t alignment)
 static inline uint64_t rs_align_up(uint64_t value, uint64_t alignment)
 {
 	return rs_align_down(value + alignment - 1, alignment);
+}
+
+/* Whether `text` begins with any of the prefixes. */
+#define RS_BEGINS(text, ...) rs_begins(text, (const char *const[]){ __VA_ARGS__, NULL })
+
+static inline bool rs_begins(const char *text, const char *const *prefixes)
+{
+	while (*prefixes && strncmp(text, *prefixes, strlen(*prefixes)) != 0)
+		prefixes++;
+	return *prefixes != NULL;
 }

@@ -38,22 +38,7 @@ struct rs_mapped_files {
 	RS_ARRAY_OF(struct rs_mapped_file);
 };
 
-enum rs_file_kind {
-	RS_FILE_DEBUG = 1,
-	RS_FILE_BINARY = 2,
-	RS_FILE_INPUT = 3, /* these two are those that the request is about */
-	RS_FILE_OUTPUT = 4
-};
-
-/* A file that only the client may open. What comes back must be checked against what was asked. */
-struct rs_file_query {
-	enum rs_file_kind kind;
-	const uint8_t *build_id;
-	size_t build_id_size;
-	const char *path; /* of the module, as the process knew it */
-	const char *link; /* its .gnu_debuglink or .gnu_debugaltlink, or "" */
-	uint32_t attempt; /* 0 for the first candidate; one more after each that did not match */
-};
+struct rs_need_file;
 
 /* Where an image gets what it was not captured with. Any function may be NULL. */
 struct rs_image_source {
@@ -62,8 +47,10 @@ struct rs_image_source {
 	size_t (*read)(struct rs_image_source *self, uint64_t address, void *into, size_t length);
 	/* Likewise, but any page, as it is now. What this gives is no part of the image. */
 	size_t (*peek)(struct rs_image_source *self, uint64_t address, void *into, size_t length);
-	/* A descriptor that the caller closes, or -1 once there are no more candidates. */
-	int (*open)(struct rs_image_source *self, const struct rs_file_query *query);
+	/* A file that only the client may open, and that must be checked against what was asked: a
+	 * descriptor that the caller closes, or -1 once there are no more candidates. */
+	int (*open)(struct rs_image_source *self, const struct rs_need_file *need);
+	void *context;
 	bool ended; /* the last read found that there is no hold any more */
 };
 

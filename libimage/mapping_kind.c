@@ -3,37 +3,27 @@
 
 #include "libimage/mapping.h"
 
-#define BEGINS(mapping, ...) begins((mapping)->name, (const char *const[]){ __VA_ARGS__, NULL })
-
-static bool begins(const char *name, const char *const *prefixes)
-{
-	for (; *prefixes; prefixes++)
-		if (strncmp(name, *prefixes, strlen(*prefixes)) == 0)
-			return true;
-	return false;
-}
-
 bool rs_mapping_is_anonymous(const struct rs_mapping *mapping)
 {
 	return !(mapping->access & RS_SHARED) &&
-	       (mapping->name[0] == '\0' ||
-		BEGINS(mapping, "[heap]", "[stack]", "[anon:", "/dev/zero", "/anon_hugepage"));
+	       (mapping->name[0] == '\0' || RS_BEGINS(mapping->name, "[heap]", "[stack]",
+						      "[anon:", "/dev/zero", "/anon_hugepage"));
 }
 
 bool rs_mapping_is_nameless_memory(const struct rs_mapping *mapping)
 {
-	return BEGINS(mapping, "/dev/zero", "/anon_hugepage", "/SYSV", "[anon_shmem:");
+	return RS_BEGINS(mapping->name, "/dev/zero", "/anon_hugepage", "/SYSV", "[anon_shmem:");
 }
 
 bool rs_mapping_is_memory_file(const struct rs_mapping *mapping)
 {
 	return rs_mapping_is_nameless_memory(mapping) ||
-	       BEGINS(mapping, "/dev/shm/", "/dev/hugepages", "/memfd:");
+	       RS_BEGINS(mapping->name, "/dev/shm/", "/dev/hugepages", "/memfd:");
 }
 
 bool rs_mapping_is_queue(const struct rs_mapping *mapping)
 {
-	return BEGINS(mapping, "anon_inode:[io_uring]", "anon_inode:bpf-map", "/[aio]");
+	return RS_BEGINS(mapping->name, "anon_inode:[io_uring]", "anon_inode:bpf-map", "/[aio]");
 }
 
 bool rs_mapping_is_secret(const struct rs_mapping *mapping)
@@ -52,15 +42,15 @@ bool rs_mapping_is_assembly(const struct rs_mapping *mapping)
 bool rs_mapping_is_device(const struct rs_mapping *mapping)
 {
 	if (rs_mapping_is_anonymous(mapping) || rs_mapping_is_memory_file(mapping) ||
-	    rs_mapping_is_queue(mapping) || BEGINS(mapping, "[vdso]"))
+	    rs_mapping_is_queue(mapping) || RS_BEGINS(mapping->name, "[vdso]"))
 		return false;
 	/* What is no path is the kernel's: [vvar], anon_inode:[perf_event], socket:[1]. */
 	return mapping->name[0] != '\0' &&
 	       (mapping->name[0] != '/' || rs_mapping_is_secret(mapping) ||
-		BEGINS(mapping, "/dev/", "/sys/", "/proc/", "/dmabuf:"));
+		RS_BEGINS(mapping->name, "/dev/", "/sys/", "/proc/", "/dmabuf:"));
 }
 
 bool rs_mapping_is_feed(const struct rs_mapping *mapping)
 {
-	return BEGINS(mapping, "anon_inode:[perf_event]", "socket:[");
+	return RS_BEGINS(mapping->name, "anon_inode:[perf_event]", "socket:[");
 }

@@ -29,34 +29,17 @@ static void add(struct rs_notes *notes, const struct rs_note *note)
 		notes->dropped++;
 }
 
-__attribute__((format(printf, 4, 0))) static void
-add_formatted(struct rs_notes *notes, struct rs_note *note, const char *code, const char *format,
-	      va_list arguments)
-{
-	snprintf(note->code, sizeof note->code, "%s", code);
-	vsnprintf(note->message, sizeof note->message, format, arguments);
-	add(notes, note);
-}
-
-void rs_notes_gap(struct rs_notes *notes, const char *code, pid_t tid, uint64_t address,
+void rs_notes_add(struct rs_notes *notes, bool gap, const char *code, pid_t tid, uint64_t address,
 		  const char *format, ...)
 {
-	struct rs_note note = { .gap = true, .tid = tid, .address = address };
+	struct rs_note note = { .gap = gap, .tid = tid, .address = address };
 	va_list arguments;
 
+	snprintf(note.code, sizeof note.code, "%s", code);
 	va_start(arguments, format);
-	add_formatted(notes, &note, code, format, arguments);
+	vsnprintf(note.message, sizeof note.message, format, arguments);
 	va_end(arguments);
-}
-
-void rs_notes_remark(struct rs_notes *notes, const char *code, const char *format, ...)
-{
-	struct rs_note note = { .gap = false };
-	va_list arguments;
-
-	va_start(arguments, format);
-	add_formatted(notes, &note, code, format, arguments);
-	va_end(arguments);
+	add(notes, &note);
 }
 
 void rs_notes_missing(struct rs_notes *notes, pid_t tid, struct rs_range range)

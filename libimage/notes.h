@@ -28,10 +28,11 @@ struct rs_notes {
 	bool incomplete;
 };
 
-void rs_notes_gap(struct rs_notes *notes, const char *code, pid_t tid, uint64_t address,
-		  const char *format, ...) __attribute__((format(printf, 5, 6)));
-void rs_notes_remark(struct rs_notes *notes, const char *code, const char *format, ...)
-	__attribute__((format(printf, 3, 4)));
+void rs_notes_add(struct rs_notes *notes, bool gap, const char *code, pid_t tid, uint64_t address,
+		  const char *format, ...) __attribute__((format(printf, 6, 7)));
+#define rs_notes_gap(notes, code, tid, address, ...) \
+	rs_notes_add(notes, true, code, tid, address, __VA_ARGS__)
+#define rs_notes_remark(notes, code, ...) rs_notes_add(notes, false, code, 0, 0, __VA_ARGS__)
 /* The gap of memory that may hold roots, but is not in the image. */
 void rs_notes_missing(struct rs_notes *notes, pid_t tid, struct rs_range range);
 void rs_notes_append(struct rs_notes *notes, const struct rs_notes *more);

@@ -61,7 +61,7 @@ struct rs_need_file {
 	size_t build_id_size;
 	const char *path; /* of the module, as the process knew it */
 	const char *link; /* its .gnu_debuglink or .gnu_debugaltlink, or "" */
-	uint32_t attempt; /* 0 for the first candidate that exists */
+	uint32_t attempt; /* 0 for the first candidate; one more after each that did not match */
 };
 
 struct rs_capture_request {

@@ -18,8 +18,7 @@ static void note_lost_modules(const struct rs_subject *subject)
 		rs_image_auxv(image, AT_BASE) == 0 || (loader && strstr(loader->name, "musl"));
 
 	for (size_t i = 0; loader && i < rs_modules_count(subject->modules); i++)
-		has_libc |= strncmp(rs_modules_at(subject->modules, i)->name, "libc.", 5) == 0 ||
-			    strncmp(rs_modules_at(subject->modules, i)->name, "libc-", 5) == 0;
+		has_libc |= RS_BEGINS(rs_modules_at(subject->modules, i)->name, "libc.", "libc-");
 	if (has_libc && rs_modules_find(subject->modules, rs_image_auxv(image, AT_PHDR)))
 		return;
 	rs_notes_gap(&image->notes, "core-damaged", 0, 0,
@@ -82,7 +81,7 @@ int rs_answer_open(struct rs_answer *answer, const struct rootscan_open_opts *op
 {
 	struct rs_analysis *analysis = answer->analysis;
 	struct rs_image *image = analysis->subject.image;
-	RS_AUTO_CLOSE int fd = rs_answer_get_file(answer, RS_FILE_INPUT);
+	RS_AUTO_CLOSE int fd = rs_answer_get_file(answer, RS_NEED_INPUT);
 	struct rs_file_facts facts;
 
 	if (fd < 0 || rs_file_read(fd, analysis->handover->most_bytes, &analysis->progress, image,

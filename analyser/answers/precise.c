@@ -5,7 +5,7 @@ struct job {
 	struct rs_answer *answer;
 	const struct rootscan_roots_opts *opts;
 	struct rs_thread_report report;
-	const struct rs_clr_root *next, *end;
+	size_t next;  /* of the runtime's roots */
 	size_t frame; /* where the last root was */
 };
 
@@ -85,8 +85,11 @@ static int send_root(struct job *job, const struct rs_clr_root *root)
 
 static int send_roots_of(struct job *job, const struct rs_thread *thread)
 {
-	for (; job->next != job->end && job->next->thread == thread; job->next++)
-		if (is_wanted(job->opts, job->next->value) && send_root(job, job->next) < 0)
+	const struct rs_clr_roots *roots = &job->answer->analysis->dotnet.roots;
+
+	for (; job->next < roots->count && roots->at[job->next].thread == thread; job->next++)
+		if (is_wanted(job->opts, roots->at[job->next].value) &&
+		    send_root(job, &roots->at[job->next]) < 0)
 			return job->answer->err.code;
 	return RS_OK;
 }
@@ -111,14 +114,11 @@ int rs_answer_precise_roots(struct rs_answer *answer, const struct rootscan_root
 {
 	struct rs_analysis *analysis = answer->analysis;
 	const struct rs_clr_roots *roots = &analysis->dotnet.roots;
+	struct job job = { .answer = answer, .opts = opts };
 
 	if (check(answer, opts) < 0 ||
 	    rs_dotnet_find_roots(&analysis->dotnet, &analysis->subject, &answer->err) < 0)
 		return answer->err.code;
-	struct job job = { .answer = answer,
-			   .opts = opts,
-			   .next = roots->at,
-			   .end = roots->count ? roots->at + roots->count : roots->at };
 	int status = send_all(&job);
 
 	rs_thread_report_free(&job.report);

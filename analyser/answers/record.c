@@ -6,7 +6,7 @@ int rs_answer_record(struct rs_answer *answer, const struct rootscan_record_opts
 {
 	struct rs_analysis *analysis = answer->analysis;
 	const struct rootscan_summary *capture = &analysis->capture;
-	RS_AUTO_CLOSE int fd = rs_answer_get_file(answer, RS_FILE_OUTPUT);
+	RS_AUTO_CLOSE int fd = rs_answer_get_file(answer, RS_NEED_OUTPUT);
 	struct rs_recording_plan plan = {
 		.release = ROOTSCAN_VERSION,
 		.fd = fd,
@@ -21,10 +21,9 @@ int rs_answer_record(struct rs_answer *answer, const struct rootscan_record_opts
 
 	if (analysis->heap.unsettled_at != 0)
 		rs_notes_append(&answer->notes, &analysis->heap.notes);
-	if (fd >= 0 && rs_dotnet_prepare_recording(&analysis->dotnet, &analysis->subject,
-						   plan.only_roots, &answer->err) < 0)
+	if (fd < 0 || rs_dotnet_prepare_recording(&analysis->dotnet, &analysis->subject,
+						  plan.only_roots, &answer->err) < 0)
 		return answer->err.code;
-	return fd < 0 ? fd
-		      : rs_recording_write(&analysis->subject, &plan,
-					   &answer->summary.written_bytes, &answer->err);
+	return rs_recording_write(&analysis->subject, &plan, &answer->summary.written_bytes,
+				  &answer->err);
 }

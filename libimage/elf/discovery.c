@@ -183,21 +183,20 @@ static bool set_path(struct rs_module_state *state)
 
 	if (length >= sizeof deleted && strcmp(name + length - strlen(deleted), deleted) == 0)
 		length -= strlen(deleted);
-	state->path = strndup(name, length);
-	if (!state->path)
-		return false;
-	const char *slash = strrchr(state->path, '/');
+	const char *path = strndup(name, length);
 
-	state->module.path = state->path;
-	state->module.name = slash ? slash + 1 : state->path;
+	if (!path)
+		return false;
+	state->module.path = path;
+	state->module.name = basename(path);
 	return true;
 }
 
 static void release(struct rs_module_state *state)
 {
-	rs_symbol_table_free(state->symbols);
+	rs_symbol_table_free(&state->symbols);
 	rs_module_close_files(state);
-	free(state->path);
+	free((char *)state->module.path);
 }
 
 /* False only if memory ran out. */
@@ -228,10 +227,8 @@ int rs_modules_open(struct rs_image *image, struct rs_modules **modules, struct 
 	for (size_t i = 0; i < image->mappings.count; i++) {
 		const struct rs_mapping *mapping = &image->mappings.at[i];
 
-		if (rs_modules_find(found, mapping->range.start) ||
-		    !may_begin_module(&image->mappings, i))
-			continue;
-		if (!try_module(found, mapping)) {
+		if (!rs_modules_find(found, mapping->range.start) &&
+		    may_begin_module(&image->mappings, i) && !try_module(found, mapping)) {
 			rs_modules_close(found);
 			return rs_fail_memory(err);
 		}

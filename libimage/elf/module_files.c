@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include "libimage/elf/module_state.h"
+#include "protocol/wire.h"
 
 enum {
 	CANDIDATES_MAX = 32
@@ -25,7 +26,7 @@ static void close_file(struct rs_elf_file *file)
 	*file = (struct rs_elf_file){ .sought = true };
 }
 
-static bool matches(Elf *elf, const struct rs_file_query *query, const GElf_Word *checksum)
+static bool matches(Elf *elf, const struct rs_need_file *query, const GElf_Word *checksum)
 {
 	const void *id = NULL;
 	size_t size = 0;
@@ -42,7 +43,7 @@ static bool matches(Elf *elf, const struct rs_file_query *query, const GElf_Word
 	return bytes && crc32_z(0, (const Bytef *)bytes, size) == *checksum;
 }
 
-static void ask(struct rs_image *image, struct rs_elf_file *file, struct rs_file_query query,
+static void ask(struct rs_image *image, struct rs_elf_file *file, struct rs_need_file query,
 		const GElf_Word *checksum)
 {
 	file->sought = true;
@@ -60,13 +61,13 @@ static void ask(struct rs_image *image, struct rs_elf_file *file, struct rs_file
 	}
 }
 
-static struct rs_file_query query_for(const struct rs_module *module, enum rs_file_kind kind)
+static struct rs_need_file query_for(const struct rs_module *module, enum rs_need_kind kind)
 {
-	return (struct rs_file_query){ .kind = kind,
-				       .build_id = module->build_id,
-				       .build_id_size = module->build_id_size,
-				       .path = module->path,
-				       .link = "" };
+	return (struct rs_need_file){ .kind = kind,
+				      .build_id = module->build_id,
+				      .build_id_size = module->build_id_size,
+				      .path = module->path,
+				      .link = "" };
 }
 
 Elf *rs_module_binary(struct rs_image *image, struct rs_module_state *state, bool may_ask)
@@ -78,7 +79,7 @@ Elf *rs_module_binary(struct rs_image *image, struct rs_module_state *state, boo
 	if (fd >= 0)
 		open_file(&state->binary, fd, false);
 	else if (may_ask)
-		ask(image, &state->binary, query_for(&state->module, RS_FILE_BINARY), NULL);
+		ask(image, &state->binary, query_for(&state->module, RS_NEED_BINARY), NULL);
 	return state->binary.elf;
 }
 
@@ -96,7 +97,7 @@ Elf *rs_module_debug_elf(struct rs_modules *modules, const struct rs_module *mod
 
 	if (debug->sought)
 		return debug->elf;
-	struct rs_file_query query = query_for(module, RS_FILE_DEBUG);
+	struct rs_need_file query = query_for(module, RS_NEED_DEBUG);
 	Elf *binary = rs_module_elf(modules, module);
 	GElf_Word checksum = 0;
 	const char *link = binary ? dwelf_elf_gnu_debuglink(binary, &checksum) : NULL;
@@ -126,7 +127,7 @@ static void open_attached(const struct rs_image *image, const struct rs_module *
 
 static void join_shared_dwarf(struct rs_image *image, struct rs_module_state *state)
 {
-	struct rs_file_query query = query_for(&state->module, RS_FILE_DEBUG);
+	struct rs_need_file query = query_for(&state->module, RS_NEED_DEBUG);
 	const void *id = NULL;
 	ssize_t size = dwelf_dwarf_gnu_debugaltlink(state->dwarf, &query.link, &id);
 

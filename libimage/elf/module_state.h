@@ -10,12 +10,15 @@ struct rs_elf_file {
 	Elf *elf;
 };
 
-struct rs_symbol_table;
+struct rs_symbol_table {
+	RS_ARRAY_OF(struct rs_symbol_entry); /* by start; of aliases, the best name comes last */
+	char *dynamic_names;
+	bool built;
+};
 
 struct rs_module_state {
 	struct rs_module module; /* first, for rs_array_search */
 	const struct rs_mapping *first_mapping;
-	char *path;
 	struct rs_range dynamic;
 	struct rs_elf_file binary;
 	struct rs_elf_file debug;
@@ -24,7 +27,7 @@ struct rs_module_state {
 	bool dwarf_sought;
 	Dwarf *dwarf;
 	Dwarf *shared_dwarf;
-	struct rs_symbol_table *symbols;
+	struct rs_symbol_table symbols;
 };
 
 struct rs_modules {

@@ -130,11 +130,5 @@ size_t rs_modules_read(struct rs_modules *modules, uint64_t address, void *into,
 
 bool rs_module_is_libc(const struct rs_module *module)
 {
-	static const char *const prefixes[] = { "libc.so", "libc-2.", "libc.musl", "ld-",
-						"libpthread" };
-
-	for (size_t i = 0; i < RS_COUNT(prefixes); i++)
-		if (strncmp(module->name, prefixes[i], strlen(prefixes[i])) == 0)
-			return true;
-	return false;
+	return RS_BEGINS(module->name, "libc.so", "libc-2.", "libc.musl", "ld-", "libpthread");
 }

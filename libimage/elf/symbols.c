@@ -4,7 +4,7 @@
 
 #include "libimage/elf/module_state.h"
 
-struct entry {
+struct rs_symbol_entry {
 	uint64_t start;
 	uint64_t size;
 	uint64_t reach;   /* the highest end of this entry and those before it: symbols can nest */
@@ -14,19 +14,14 @@ struct entry {
 	uint8_t type;
 };
 
-struct rs_symbol_table {
-	RS_ARRAY_OF(struct entry); /* by start; of aliases, the best name comes last */
-	char *dynamic_names;
-};
-
 static void add(struct rs_symbol_table *table, const struct rs_module *module,
 		const Elf64_Sym *symbol, const char *name)
 {
-	struct entry entry = { .start = symbol->st_value,
-			       .size = symbol->st_size,
-			       .name = name,
-			       .binding = ELF64_ST_BIND(symbol->st_info),
-			       .type = ELF64_ST_TYPE(symbol->st_info) };
+	struct rs_symbol_entry entry = { .start = symbol->st_value,
+					 .size = symbol->st_size,
+					 .name = name,
+					 .binding = ELF64_ST_BIND(symbol->st_info),
+					 .type = ELF64_ST_TYPE(symbol->st_info) };
 
 	if (!name || !name[0] || symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS ||
 	    entry.type == STT_SECTION || entry.type == STT_FILE)
@@ -92,7 +87,7 @@ static bool add_recorded(struct rs_symbol_table *table, const struct rs_image *i
 }
 
 /* Positive if `a` has the name that a programmer would sooner know: read, not __libc_read. */
-static int compare_aliases(const struct entry *a, const struct entry *b)
+static int compare_aliases(const struct rs_symbol_entry *a, const struct rs_symbol_entry *b)
 {
 	int order = rs_compare(a->binding != STB_LOCAL, b->binding != STB_LOCAL);
 
@@ -105,8 +100,8 @@ static int compare_aliases(const struct entry *a, const struct entry *b)
 
 static int compare_entries(const void *left, const void *right)
 {
-	const struct entry *a = left;
-	const struct entry *b = right;
+	const struct rs_symbol_entry *a = left;
+	const struct rs_symbol_entry *b = right;
 
 	if (a->start != b->start)
 		return rs_compare(a->start, b->start);
@@ -116,15 +111,13 @@ static int compare_entries(const void *left, const void *right)
 static struct rs_symbol_table *table_of(struct rs_modules *modules, const struct rs_module *module)
 {
 	struct rs_module_state *state = rs_module_state(modules, module);
+	struct rs_symbol_table *table = &state->symbols;
 
-	if (state->symbols)
-		return state->symbols;
-	struct rs_symbol_table *table = calloc(1, sizeof *table);
+	if (table->built)
+		return table;
 	Elf *binary = rs_module_elf(modules, module);
 	uint64_t reach = 0;
 
-	if (!table)
-		return NULL;
 	if (!add_section(table, module, binary, SHT_SYMTAB) &&
 	    !add_section(table, module, rs_module_debug_elf(modules, module), SHT_SYMTAB) &&
 	    !add_recorded(table, modules->image, module) &&
@@ -136,7 +129,7 @@ static struct rs_symbol_table *table_of(struct rs_modules *modules, const struct
 			reach = rs_max(reach, table->at[i].start + table->at[i].size);
 		table->at[i].reach = reach;
 	}
-	state->symbols = table;
+	table->built = true;
 	return table;
 }
 
@@ -144,11 +137,11 @@ struct rs_bytes rs_module_pack_symbols(struct rs_modules *modules, const struct 
 				       bool only_named)
 {
 	const struct rs_symbol_table *table =
-		only_named ? rs_module_state(modules, module)->symbols : table_of(modules, module);
+		only_named ? &rs_module_state(modules, module)->symbols : table_of(modules, module);
 	struct rs_bytes packed = { 0 };
 
-	for (size_t i = 0; table && i < table->count; i++) {
-		const struct entry *entry = &table->at[i];
+	for (size_t i = 0; i < table->count; i++) {
+		const struct rs_symbol_entry *entry = &table->at[i];
 		Elf64_Sym symbol = { .st_info = (uint8_t)ELF64_ST_INFO(entry->binding, entry->type),
 				     .st_shndx = 1,
 				     .st_value = entry->start -
@@ -165,13 +158,10 @@ struct rs_bytes rs_module_pack_symbols(struct rs_modules *modules, const struct 
 
 void rs_symbol_table_free(struct rs_symbol_table *table)
 {
-	if (!table)
-		return;
 	for (size_t i = 0; i < table->count; i++)
 		free(table->at[i].shown);
 	rs_array_free(table);
 	free(table->dynamic_names);
-	free(table);
 }
 
 /* Drops the version, and what compilers append to the copies and pieces of a function. */
@@ -201,7 +191,7 @@ static char *source_name(const char *name)
 	return demangled;
 }
 
-static bool describe(struct entry *entry, struct rs_symbol *symbol)
+static bool describe(struct rs_symbol_entry *entry, struct rs_symbol *symbol)
 {
 	if (!entry)
 		return false;
@@ -212,7 +202,7 @@ static bool describe(struct entry *entry, struct rs_symbol *symbol)
 	return true;
 }
 
-static struct entry *holder_of(struct rs_symbol_table *table, uint64_t address)
+static struct rs_symbol_entry *holder_of(struct rs_symbol_table *table, uint64_t address)
 {
 	size_t low = 0;
 
@@ -225,7 +215,7 @@ static struct entry *holder_of(struct rs_symbol_table *table, uint64_t address)
 			high = middle;
 	}
 	for (; low > 0 && table->at[low - 1].reach > address; low--) {
-		struct entry *entry = &table->at[low - 1];
+		struct rs_symbol_entry *entry = &table->at[low - 1];
 
 		if (entry->type != STT_TLS && address - entry->start < entry->size)
 			return entry;
@@ -236,13 +226,12 @@ static struct entry *holder_of(struct rs_symbol_table *table, uint64_t address)
 bool rs_modules_symbol(struct rs_modules *modules, uint64_t address, struct rs_symbol *symbol)
 {
 	const struct rs_module *module = rs_modules_find(modules, address);
-	struct rs_symbol_table *table = module ? table_of(modules, module) : NULL;
 
-	return table && describe(holder_of(table, address), symbol);
+	return module && describe(holder_of(table_of(modules, module), address), symbol);
 }
 
 /* 0 unless the entry has this name; more for what the linker would choose. */
-static int fitness(const struct entry *entry, const char *name, size_t length)
+static int fitness(const struct rs_symbol_entry *entry, const char *name, size_t length)
 {
 	if (strncmp(entry->name, name, length) != 0)
 		return 0;
@@ -260,10 +249,10 @@ bool rs_modules_lookup(struct rs_modules *modules, const struct rs_module *modul
 {
 	struct rs_symbol_table *table = table_of(modules, module);
 	size_t length = strlen(name);
-	struct entry *best = NULL;
+	struct rs_symbol_entry *best = NULL;
 	int best_fitness = 0;
 
-	for (size_t i = 0; table && i < table->count; i++) {
+	for (size_t i = 0; i < table->count; i++) {
 		int fit = fitness(&table->at[i], name, length);
 
 		if (fit > best_fitness) {
