@@ -141,20 +141,14 @@ static int append(struct rs_channel *channel, const struct rs_table *table, cons
 	return 0;
 }
 
-int rs_channel_put_table(struct rs_channel *channel, const struct rs_table *table, const void *body,
-			 struct rs_error *err)
+int rs_channel_put(struct rs_channel *channel, uint32_t type, const void *body,
+		   struct rs_error *err)
 {
-	int rc = append(channel, table, body, err);
+	int rc = append(channel, rs_wire_table(type), body, err);
 
 	if (rc == 0 && (channel->out_used >= BATCH_SIZE || channel->send_failed))
 		return rs_channel_flush(channel, err);
 	return rc;
-}
-
-int rs_channel_put(struct rs_channel *channel, uint32_t type, const void *body,
-		   struct rs_error *err)
-{
-	return rs_channel_put_table(channel, rs_wire_table(type), body, err);
 }
 
 int rs_channel_send_table(struct rs_channel *channel, const struct rs_table *table,

@@ -45,8 +45,6 @@ void rs_channel_close(struct rs_channel *channel);
 /* Add a message to the batch, which is sent once it has about 64 KiB. */
 int rs_channel_put(struct rs_channel *channel, uint32_t type, const void *body,
 		   struct rs_error *err);
-int rs_channel_put_table(struct rs_channel *channel, const struct rs_table *table, const void *body,
-			 struct rs_error *err);
 int rs_channel_flush(struct rs_channel *channel, struct rs_error *err);
 
 /* Send the batch and then a message, with a copy of `fd` unless that is -1. */

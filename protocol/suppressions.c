@@ -86,15 +86,15 @@ static int parse_condition(struct parser *parser, struct rs_suppression *rule, b
 		return REFUSE(parser, "%s",
 			      "an = has no condition before it; put a value with = in quotes");
 	bool size = strcasecmp(key, "size") == 0;
-	struct rs_glob *glob = strcasecmp(key, "shape") == 0  ? &rule->shape
-			       : strcasecmp(key, "type") == 0 ? &rule->type
-			       : strcasecmp(key, "text") == 0 ? &rule->text
-							      : NULL;
+	char **glob = strcasecmp(key, "shape") == 0  ? &rule->shape
+		      : strcasecmp(key, "type") == 0 ? &rule->type
+		      : strcasecmp(key, "text") == 0 ? &rule->text
+						     : NULL;
 
 	if (!size && !glob)
 		return REFUSE(parser, "\"%.40s\" is no condition; use size, shape, type or text",
 			      key);
-	if (size ? *has_size : glob->pattern != NULL)
+	if (size ? *has_size : *glob != NULL)
 		return REFUSE(parser, "%s is given twice; write one rule for each", key);
 	if (at_end(parser) || !rs_cursor_literal(&parser->line, "=") || at_end(parser))
 		return REFUSE(parser, "%s has no value; give one, " EXAMPLE, key);
@@ -104,8 +104,8 @@ static int parse_condition(struct parser *parser, struct rs_suppression *rule, b
 		*has_size = true;
 		return parse_size(parser, value, rule);
 	}
-	glob->pattern = strdup(value);
-	return glob->pattern ? RS_OK : rs_fail_memory(parser->err);
+	*glob = strdup(value);
+	return *glob ? RS_OK : rs_fail_memory(parser->err);
 }
 
 static int parse_rule(struct parser *parser, struct rs_suppressions *rules)
@@ -144,13 +144,14 @@ static int parse_rule(struct parser *parser, struct rs_suppressions *rules)
 
 int rs_suppressions_parse(struct rs_suppressions *rules, const char *text, struct rs_error *err)
 {
-	struct rs_cursor in = rs_cursor_over(text, strnlen(text, RS_SUPPRESSIONS_MOST_BYTES + 1));
+	struct rs_cursor in =
+		rs_cursor_over(text, strnlen(text, ROOTSCAN_MAX_SUPPRESSIONS_SIZE + 1));
 	struct parser parser = { .err = err };
 
-	if (in.left > RS_SUPPRESSIONS_MOST_BYTES)
+	if (in.left > ROOTSCAN_MAX_SUPPRESSIONS_SIZE)
 		return rs_fail(err, RS_ELIMIT,
 			       "suppressions may have at most %d KiB; join rules with ranges and *",
-			       RS_SUPPRESSIONS_MOST_BYTES / 1024);
+			       ROOTSCAN_MAX_SUPPRESSIONS_SIZE / 1024);
 	while (in.left > 0) {
 		size_t length = strcspn((const char *)in.at, "\r\n");
 
@@ -178,9 +179,9 @@ static void leading_text(const struct rs_leak_facts *facts, char *text, size_t s
 	text[length] = '\0';
 }
 
-static bool matches(struct rs_glob glob, const char *text, int flags)
+static bool matches(const char *glob, const char *text, int flags)
 {
-	return !glob.pattern || fnmatch(glob.pattern, text, flags) == 0;
+	return !glob || fnmatch(glob, text, flags) == 0;
 }
 
 bool rs_suppressions_match(struct rs_suppressions *rules, const struct rs_leak_facts *facts)
@@ -238,9 +239,9 @@ void rs_suppression_write(const struct rs_leak_facts *facts, char line[RS_SUPPRE
 void rs_suppressions_free(struct rs_suppressions *rules)
 {
 	for (size_t i = 0; i < rules->count; i++) {
-		free(rules->at[i].shape.pattern);
-		free(rules->at[i].type.pattern);
-		free(rules->at[i].text.pattern);
+		free(rules->at[i].shape);
+		free(rules->at[i].type);
+		free(rules->at[i].text);
 		free(rules->at[i].line);
 	}
 	rs_array_free(rules);

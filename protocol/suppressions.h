@@ -8,7 +8,6 @@
 #include "protocol/rootscan.h"
 
 enum {
-	RS_SUPPRESSIONS_MOST_BYTES = ROOTSCAN_MAX_SUPPRESSIONS_SIZE,
 	RS_SUPPRESSION_LINE_SIZE = 1024
 };
 
@@ -21,16 +20,12 @@ struct rs_leak_facts {
 	size_t contents_size;
 };
 
-struct rs_glob {
-	char *pattern; /* for fnmatch; NULL matches anything */
-};
-
 struct rs_suppression {
 	uint64_t least_size;
 	uint64_t most_size;
-	struct rs_glob shape;
-	struct rs_glob type;
-	struct rs_glob text;
+	char *shape; /* these three are for fnmatch; NULL matches anything */
+	char *type;
+	char *text;
 	char *line; /* as it was written */
 	bool used;
 };
