@@ -237,3 +237,19 @@ int rootscan_next(struct rootscan_client *client, const struct rootscan_record *
 		*record = &client->record;
 	return rc;
 }
+
+int rs_client_await(struct rootscan_client *client,
+		    void (*take)(const struct rootscan_record *record, void *context),
+		    void *context)
+{
+	bool nonblocking = client->nonblocking;
+	const struct rootscan_record *record;
+	int rc;
+
+	client->nonblocking = false;
+	while ((rc = rootscan_next(client, &record)) > 0)
+		if (take)
+			take(record, context);
+	client->nonblocking = nonblocking;
+	return rc;
+}

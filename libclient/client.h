@@ -32,14 +32,17 @@ struct rootscan_client {
 	_Alignas(RS_WIRE_WORD) uint8_t queue[2 * RS_MAX_MESSAGE];
 };
 
-/* Copies a caller's options, of whatever release, over the `size` bytes of `ours`. */
-int rs_copy_options(void *ours, size_t size, const void *theirs, struct rs_error *err);
+/* Copies a caller's options, of whatever release, over the `size` bytes of `ours`. Refuses a NULL
+ * client. */
+int rs_copy_options(struct rootscan_client *client, void *ours, size_t size, const void *theirs);
 
 /* Sends or queues a request, whose answer rootscan_next() then gives. */
 int rs_client_request(struct rootscan_client *client, uint32_t type, const void *body);
 
-/* The same for a request that makes a new image, which a blocking client waits for. */
-int rs_client_take_image(struct rootscan_client *client, uint32_t type, const void *body);
+/* Reads the answer to its end, waiting even if the client otherwise does not. */
+int rs_client_await(struct rootscan_client *client,
+		    void (*take)(const struct rootscan_record *record, void *context),
+		    void *context);
 
 /* Sends a message at once. If the daemon has hung up, that is left for the next receive to find,
  * since it may have said why. */

@@ -130,12 +130,9 @@ static int configure(struct rootscan_client *client, const struct rootscan_conne
 static int establish(struct rootscan_client *client, const struct rootscan_connect_opts *given)
 {
 	struct rootscan_connect_opts opts;
-	int rc = rs_copy_options(&opts, sizeof opts, given, &client->error);
 
-	if (rc == 0)
-		rc = configure(client, &opts);
-	if (rc < 0)
-		return rc;
+	if (rs_copy_options(client, &opts, sizeof opts, given) < 0 || configure(client, &opts) < 0)
+		return client->error.code;
 	int fd = reach_daemon(client, &opts);
 
 	if (fd < 0)
@@ -143,8 +140,7 @@ static int establish(struct rootscan_client *client, const struct rootscan_conne
 	/* This covers its children too. Without Yama it fails, and is not needed. */
 	if (client->daemon.pid != 0 && (opts.flags & ROOTSCAN_CONNECT_ALLOW_TRACING))
 		prctl(PR_SET_PTRACER, client->daemon.pid);
-	rc = open_channel(client, fd);
-	return rc < 0 ? rc : greet(client);
+	return open_channel(client, fd) < 0 ? client->error.code : greet(client);
 }
 
 int rootscan_connect(const struct rootscan_connect_opts *opts, struct rootscan_client **client)

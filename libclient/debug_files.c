@@ -89,7 +89,7 @@ static void search_by_build_id(struct search *search, const uint8_t *id, size_t 
 
 static bool climbs(const char *path)
 {
-	return strncmp(path, "../", strlen("../")) == 0 || strstr(path, "/../");
+	return RS_BEGINS(path, "../") || strstr(path, "/../");
 }
 
 /* dwz links to its shared file by a path, of which only the part below .dwz is believed. */

@@ -5,23 +5,6 @@
 
 #include "libclient/client.h"
 
-/* Reads the answer to its end, waiting even if the client otherwise does not. */
-static int await_answer(struct rootscan_client *client,
-			void (*take)(const struct rootscan_record *record, void *context),
-			void *context)
-{
-	bool nonblocking = client->nonblocking;
-	const struct rootscan_record *record;
-	int rc;
-
-	client->nonblocking = false;
-	while ((rc = rootscan_next(client, &record)) > 0)
-		if (take)
-			take(record, context);
-	client->nonblocking = nonblocking;
-	return rc;
-}
-
 int rootscan_suspend(struct rootscan_client *client, pid_t pid,
 		     const struct rootscan_capture_opts *opts)
 {
@@ -44,12 +27,12 @@ int rootscan_suspend(struct rootscan_client *client, pid_t pid,
 		request.caller_registers = registers;
 		request.caller_register_count = RS_COUNT(registers);
 	}
-	int rc = rs_copy_options(&request.opts, sizeof request.opts, opts, &client->error);
+	int rc = rs_copy_options(client, &request.opts, sizeof request.opts, opts);
 
 	if (rc == 0)
 		rc = rs_client_request(client, RS_MESSAGE_CAPTURE, &request);
 	if (rc == 0)
-		rc = await_answer(client, NULL, &request);
+		rc = rs_client_await(client, NULL, &request);
 	return rc;
 }
 
@@ -63,7 +46,7 @@ int rootscan_resume(struct rootscan_client *client, uint64_t *pause_us)
 {
 	int rc = rs_client_request(client, RS_MESSAGE_RESUME, NULL);
 
-	return rc < 0 ? rc : await_answer(client, pause_us ? take_pause : NULL, pause_us);
+	return rc < 0 ? rc : rs_client_await(client, pause_us ? take_pause : NULL, pause_us);
 }
 
 struct reading {
@@ -90,7 +73,7 @@ int rootscan_read(struct rootscan_client *client, uint64_t address, void *into, 
 	int rc = rs_client_request(client, RS_MESSAGE_READ, &reading.rest);
 
 	if (rc == 0)
-		rc = await_answer(client, take_memory, &reading);
+		rc = rs_client_await(client, take_memory, &reading);
 	if (rc == 0 && reading.rest.size != 0)
 		return rs_fail(&client->error, RS_EPROTOCOL,
 			       "the daemon sent less memory than was asked for; upgrade rootscand");

@@ -45,19 +45,8 @@ static const char *find_program(char *buffer)
 	return NULL;
 }
 
-/* These three give zero or an errno value, as posix_spawn does. */
-static int plan_descriptors(posix_spawn_file_actions_t *actions, int socket_fd)
-{
-	int error = posix_spawn_file_actions_adddup2(actions, socket_fd, DAEMON_SOCKET_FD);
-	bool inherits_stderr = fcntl(STDERR_FILENO, F_GETFD) == 0;
-	int last_null = inherits_stderr ? STDOUT_FILENO : STDERR_FILENO;
-
-	for (int fd = STDIN_FILENO; fd <= last_null && error == 0; fd++)
-		error = posix_spawn_file_actions_addopen(actions, fd, "/dev/null", O_RDWR, 0);
-	return error;
-}
-
-/* In a session of its own, so that Ctrl-Z cannot stop it while it has a target stopped. */
+/* In a session of its own, so that Ctrl-Z cannot stop it while it has a target stopped. This and
+ * the next give zero or an errno value, as posix_spawn does. */
 static int spawn_detached(pid_t *pid, const char *program,
 			  const posix_spawn_file_actions_t *actions)
 {
@@ -84,12 +73,16 @@ static int spawn_detached(pid_t *pid, const char *program,
 
 static int spawn(pid_t *pid, const char *program, int socket_fd)
 {
+	bool inherits_stderr = fcntl(STDERR_FILENO, F_GETFD) == 0;
+	int last_null = inherits_stderr ? STDOUT_FILENO : STDERR_FILENO;
 	posix_spawn_file_actions_t actions;
 	int error = posix_spawn_file_actions_init(&actions);
 
 	if (error)
 		return error;
-	error = plan_descriptors(&actions, socket_fd);
+	error = posix_spawn_file_actions_adddup2(&actions, socket_fd, DAEMON_SOCKET_FD);
+	for (int fd = STDIN_FILENO; fd <= last_null && error == 0; fd++)
+		error = posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
 	if (!error)
 		error = spawn_detached(pid, program, &actions);
 	posix_spawn_file_actions_destroy(&actions);
@@ -143,7 +136,7 @@ static siginfo_t wait_now(const struct rs_private_daemon *daemon, int options)
 void rs_private_daemon_fate(const struct rs_private_daemon *daemon, char *text, size_t size)
 {
 	text[0] = '\0';
-	if (daemon->pid == 0 || daemon->pidfd < 0 || !ends_within(daemon, FATE_TIMEOUT_MS))
+	if (daemon->pidfd < 0 || !ends_within(daemon, FATE_TIMEOUT_MS))
 		return;
 	siginfo_t info = wait_now(daemon, WNOWAIT);
 
@@ -153,15 +146,13 @@ void rs_private_daemon_fate(const struct rs_private_daemon *daemon, char *text, 
 			       info.si_status);
 }
 
-void rs_private_daemon_reap(struct rs_private_daemon *daemon)
+void rs_private_daemon_reap(const struct rs_private_daemon *daemon)
 {
-	if (daemon->pid == 0 || daemon->pidfd < 0)
+	if (daemon->pidfd < 0)
 		return;
 	if (!ends_within(daemon, EXIT_TIMEOUT_MS)) {
 		syscall(SYS_pidfd_send_signal, daemon->pidfd, SIGKILL, NULL, 0);
 		ends_within(daemon, EXIT_TIMEOUT_MS);
 	}
 	wait_now(daemon, 0);
-	rs_close(&daemon->pidfd);
-	daemon->pid = 0;
 }

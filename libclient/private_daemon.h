@@ -18,4 +18,4 @@ int rs_private_daemon_start(struct rs_private_daemon *daemon, struct rs_error *e
 void rs_private_daemon_fate(const struct rs_private_daemon *daemon, char *text, size_t size);
 
 /* Once the socket is closed: waits a bounded time, kills the daemon if need be, and reaps it. */
-void rs_private_daemon_reap(struct rs_private_daemon *daemon);
+void rs_private_daemon_reap(const struct rs_private_daemon *daemon);

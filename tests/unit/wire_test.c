@@ -360,22 +360,23 @@ static void peers_agree_on_the_newest_common_version(void **state)
 
 static void options_of_other_releases_are_accepted(void **state)
 {
+	static struct rootscan_client client;
 	uint64_t theirs[] = { 16, 5, 6, 0 };
 	uint64_t ours[] = { 9, 9, 9 };
 
 	(void)state;
-	assert_int_equal(rs_copy_options(ours, sizeof ours, theirs, &err), RS_OK);
+	assert_int_equal(rs_copy_options(&client, ours, sizeof ours, theirs), RS_OK);
 	assert_int_equal(ours[1], 5);
 	assert_int_equal(ours[2], 0);
 	theirs[0] = sizeof theirs;
-	assert_int_equal(rs_copy_options(ours, sizeof ours, theirs, &err), RS_OK);
+	assert_int_equal(rs_copy_options(&client, ours, sizeof ours, theirs), RS_OK);
 	assert_int_equal(ours[2], 6);
 	theirs[3] = 1;
-	assert_failure(rs_copy_options(ours, sizeof ours, theirs, &err), &err, RS_EINVAL,
-		       "upgrade the library");
+	assert_failure(rs_copy_options(&client, ours, sizeof ours, theirs), &client.error,
+		       RS_EINVAL, "upgrade the library");
 	theirs[0] = 0;
-	assert_failure(rs_copy_options(ours, sizeof ours, theirs, &err), &err, RS_EINVAL,
-		       "set `size`");
+	assert_failure(rs_copy_options(&client, ours, sizeof ours, theirs), &client.error,
+		       RS_EINVAL, "set `size`");
 }
 
 /* A member without a row would be missing from the wire, from JSON and from deep copies. */
