@@ -34,9 +34,9 @@ static const char usage[] =
 struct command {
 	const char *socket; /* both NULL for the default */
 	const char *config;
-	bool check_config;
-	bool allow_fork;
-	bool private_daemon;
+	int check_config; /* getopt_long sets these three */
+	int allow_fork;
+	int private_daemon;
 	rs_analyser_main *analyser;
 };
 
@@ -62,7 +62,7 @@ static int serve_socket(const struct command *command)
 		return fflush(stdout) == 0 ? 0 : EXIT_FAILED;
 	}
 	settings.analyser = command->analyser;
-	settings.allow_fork |= command->allow_fork;
+	settings.allow_fork |= command->allow_fork != 0;
 	if (rs_listener_open(&listener, command->socket, &err) < 0 ||
 	    rs_supervise_listener(listener, &settings, &err) < 0)
 		return report(&err, EXIT_FAILED);
@@ -88,17 +88,17 @@ static int serve_privately(const struct command *command)
 
 int rs_daemon_main(int argc, char **argv, rs_analyser_main *analyser)
 {
-	static const struct option options[] = {
+	struct command command = { .analyser = analyser };
+	const struct option options[] = {
 		{ "socket", required_argument, NULL, 's' },
 		{ "config", required_argument, NULL, 'c' },
-		{ "check-config", no_argument, NULL, 'k' },
-		{ "allow-fork", no_argument, NULL, 'f' },
-		{ "private", no_argument, NULL, 'p' },
+		{ "check-config", no_argument, &command.check_config, true },
+		{ "allow-fork", no_argument, &command.allow_fork, true },
+		{ "private", no_argument, &command.private_daemon, true },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
 		{ 0 },
 	};
-	struct command command = { .analyser = analyser };
 
 	for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
 		switch (option) {
@@ -108,14 +108,7 @@ int rs_daemon_main(int argc, char **argv, rs_analyser_main *analyser)
 		case 'c':
 			command.config = optarg;
 			break;
-		case 'k':
-			command.check_config = true;
-			break;
-		case 'f':
-			command.allow_fork = true;
-			break;
-		case 'p':
-			command.private_daemon = true;
+		case 0:
 			break;
 		case 'h':
 			return fputs(usage, stdout) < 0 ? EXIT_FAILED : 0;

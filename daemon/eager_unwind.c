@@ -47,19 +47,6 @@ static bool is_code(const struct rs_walk_source *source, uint64_t address)
 	return mapping && (mapping->access & RS_EXECUTE);
 }
 
-static int walk(const struct rs_walk_source *source, const struct rs_context *context,
-		struct rs_frames *frames, struct rs_error *err)
-{
-	struct rs_walker walker;
-	int rc = rs_walker_open(&walker, source, err);
-
-	if (rc < 0)
-		return rc;
-	rc = rs_walk(&walker, context, frames, err);
-	rs_walker_close(&walker);
-	return rc;
-}
-
 static int unwind_thread(pid_t tid, const struct rs_mappings *mappings, struct rs_frames *frames,
 			 struct rs_error *err)
 {
@@ -74,10 +61,15 @@ static int unwind_thread(pid_t tid, const struct rs_mappings *mappings, struct r
 	struct rs_walk_source source = { .space = unw_create_addr_space(&accessors, 0),
 					 .argument = &tracee,
 					 .is_code = is_code };
+	struct rs_walker walker;
 	int rc = source.space && tracee.ptrace_space && tracee.ptrace_state
-			 ? walk(&source, &context, frames, err)
+			 ? rs_walker_open(&walker, &source, err)
 			 : rs_fail_memory(err);
 
+	if (rc == RS_OK) {
+		rc = rs_walk(&walker, &context, frames, err);
+		rs_walker_close(&walker);
+	}
 	if (tracee.ptrace_state)
 		_UPT_destroy(tracee.ptrace_state);
 	if (tracee.ptrace_space)

@@ -117,14 +117,6 @@ int rs_peer_open(struct rs_peer *peer, int connection, struct rs_error *err)
 	return read_groups(peer, connection, err);
 }
 
-void rs_peer_close(struct rs_peer *peer)
-{
-	rs_array_free(&peer->groups);
-	rs_close(&peer->dir);
-	rs_close(&peer->user_namespace);
-	rs_close(&peer->pid_namespace);
-}
-
 bool rs_peer_in_group(const struct rs_peer *peer, gid_t group)
 {
 	for (size_t i = 0; i < peer->groups.count; i++)

@@ -20,9 +20,8 @@ struct rs_peer {
 
 #define RS_NO_PEER ((struct rs_peer){ .dir = -1, .user_namespace = -1, .pid_namespace = -1 })
 
-/* Close the peer after a failure too. */
+/* What it opens lasts as long as the tracer, which serves no other peer. */
 int rs_peer_open(struct rs_peer *peer, int connection, struct rs_error *err);
-void rs_peer_close(struct rs_peer *peer);
 
 bool rs_peer_in_group(const struct rs_peer *peer, gid_t group);
 

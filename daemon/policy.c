@@ -45,22 +45,14 @@ static bool descends_from(pid_t ancestor, const struct rs_proc_text *status)
 	return parent == (uint64_t)ancestor;
 }
 
-struct probe {
-	int dir;
-	const char *name;
-};
-
-static int open_probe(const void *argument)
+static int open_memory(const void *dir)
 {
-	const struct probe *probe = argument;
-
-	return rs_proc_open(probe->dir, 0, "%s", probe->name);
+	return rs_proc_open(*(const int *)dir, 0, "mem");
 }
 
-static bool peer_can_open(const struct rs_peer *peer, int dir, const char *name)
+static bool can_open_memory(const struct rs_peer *peer, int dir)
 {
-	RS_AUTO_CLOSE int fd =
-		rs_identity_run(&peer->identity, open_probe, &(struct probe){ dir, name });
+	RS_AUTO_CLOSE int fd = rs_identity_run(&peer->identity, open_memory, &dir);
 
 	return fd >= 0;
 }
@@ -114,7 +106,7 @@ static void gather(const struct rs_peer *peer, const struct rs_settings *setting
 			     rs_peer_in_group(peer, settings->yama_exempt_group);
 	if (facts->yama_scope == 1) {
 		facts->descendant = peer_lives && descends_from(peer->pid, &status);
-		facts->invites = peer_can_open(peer, dir, "mem");
+		facts->invites = can_open_memory(peer, dir);
 	}
 }
 

@@ -101,7 +101,6 @@ static const struct rule rules[] = {
 	ALLOW(RS_TRACER, faccessat),
 	ALLOW(RS_TRACER, faccessat2),
 	ALLOW(RS_TRACER, getdents64),
-	ALLOW(RS_TRACER, readlinkat),
 	ALLOW(RS_TRACER, flock),
 	/* It judges the client, and opens files in its name. */
 	ALLOW_IF(RS_TRACER, ioctl, IS(1, NS_GET_PARENT)),

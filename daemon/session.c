@@ -20,7 +20,6 @@ struct job {
 	const struct rs_capture_request *request;
 	struct rs_handover handover; /* for the latest analyser, with what it is granted */
 	int captures;
-	bool analyser_holds; /* it asked that this capture begin a hold */
 	struct rs_capture_plan plan;
 	struct rs_capture_cost cost;
 	struct rs_eager_frames eager;
@@ -111,7 +110,6 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, str
 
 	rs_analyser_end(session);
 	rs_space_close(&session->space);
-	handover->held = job->request->hold || job->analyser_holds;
 	int status = handover->held
 			     ? rs_hold_begin(&session->hold, &job->plan, &image, &session->space,
 					     &job->cost, err)
@@ -158,7 +156,7 @@ static int serve_analyser(struct rs_session *session, struct job *job, struct rs
 {
 	int status = rs_relay_answer(session, request, err);
 
-	if (status < 0 || !job->analyser_holds || !session->hold.begun)
+	if (status < 0 || job->request->hold || !session->hold.begun)
 		return status;
 	if (end_analysers_hold(session, job, err) < 0)
 		return err->code;
@@ -187,7 +185,7 @@ static int grant_recapture(struct rs_session *session, struct job *job,
 		if (!rs_ranges_add(&job->plan.ranges, wanted.ranges[i]))
 			return rs_fail_memory(err);
 	job->handover.memo = *wanted.memo;
-	job->analyser_holds = wanted.hold != 0;
+	job->handover.held = wanted.hold != 0;
 	if (wanted.hold)
 		job->plan.max_pause_us =
 			rs_min(job->plan.max_pause_us, session->settings->longest_hold_us);
@@ -199,6 +197,7 @@ static int capture_until_answered(struct rs_session *session, struct job *job, s
 	struct rs_message request;
 
 	job->handover.jobs = job->plan.jobs;
+	job->handover.held = job->request->hold;
 	job->handover.some_threads = job->plan.selected.count > 0;
 	job->handover.may_recapture = !job->request->hold && !job->plan.at_exit;
 	job->handover.may_hold = job->handover.may_recapture && !job->plan.all_memory &&

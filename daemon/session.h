@@ -11,6 +11,8 @@ struct rs_session {
 	struct rs_channel client;
 	struct rs_peer peer; /* not known to a private daemon, which has its rights */
 	bool may_fork;       /* the tracer's filter still has the rules for that */
+	int drain;           /* hangs up when the daemon is to end */
+	bool draining;
 	struct rs_hold hold;
 	struct rs_target target;
 	struct rs_space space;

@@ -319,7 +319,6 @@ int rs_supervise_listener(struct rs_listener listener, const struct rs_settings 
 		status = serve(&supervisor, err);
 	}
 	rs_listener_close(&supervisor.listener);
-	rs_array_free(&supervisor.tracers);
 	return status;
 }
 
@@ -333,8 +332,5 @@ int rs_supervise_connection(int connection, const struct rs_settings *settings,
 		return RS_OK; /* the client reports it, on the stderr that we share */
 	}
 	admit(&supervisor, connection);
-	int status = serve(&supervisor, err);
-
-	rs_array_free(&supervisor.tracers);
-	return status;
+	return serve(&supervisor, err);
 }

@@ -1,4 +1,5 @@
-/* The supervisor: admits clients, and gives each connection a tracer of its own. */
+/* The supervisor: admits clients, and gives each connection a tracer of its own. Its
+ * process is to end when one of these returns. */
 #pragma once
 
 #include "base/error.h"

@@ -44,23 +44,15 @@ static int greet(struct rs_channel *client, struct rs_error *err)
 	return rs_channel_send(client, RS_MESSAGE_HELLO, &rs_own_hello, -1, err);
 }
 
-struct tracer {
-	struct rs_session session;
-	int drain; /* hangs up when the daemon is to end */
-	bool draining;
-};
-
-static int drop_image(struct tracer *tracer, struct rs_error *err)
+static int drop_image(struct rs_session *session, struct rs_error *err)
 {
-	struct rs_session *session = &tracer->session;
-
 	if (session->hold.begun)
 		return rs_fail(err, RS_EINVAL,
 			       "a process is still suspended; call rootscan_resume() first");
 	/* First, so that no question is answered from an older image after a failure. */
 	rs_session_reset(session);
 	session->target.pid = session->target.known_as = 0;
-	return tracer->draining
+	return session->draining
 		       ? rs_fail(err, RS_EDAEMON, "the daemon is shutting down; connect again")
 		       : RS_OK;
 }
@@ -81,30 +73,31 @@ static int give_up_forking(struct rs_session *session, struct rs_error *err)
 	return session->may_fork ? confine(session, false, err) : RS_OK;
 }
 
-static int capture(struct tracer *tracer, const struct rs_message *message, struct rs_error *err)
+static int capture(struct rs_session *session, const struct rs_message *message,
+		   struct rs_error *err)
 {
 	struct rs_capture_request request = { 0 };
-	int status = drop_image(tracer, err);
+	int status = drop_image(session, err);
 
 	if (status == RS_OK)
 		status = rs_message_decode(message, RS_MESSAGE_CAPTURE, &request, err);
 	if (status == RS_OK && request.opts.snapshot != ROOTSCAN_SNAPSHOT_FORK)
-		status = give_up_forking(&tracer->session, err);
+		status = give_up_forking(session, err);
 	if (status == RS_OK)
-		status = rs_session_capture(&tracer->session, &request, err);
-	rs_log_request(&tracer->session, request.hold ? "SUSPEND" : "CAPTURE", request.pid, status,
-		       err);
+		status = rs_session_capture(session, &request, err);
+	rs_log_request(session, request.hold ? "SUSPEND" : "CAPTURE", request.pid, status, err);
 	return status;
 }
 
-static int open_file(struct tracer *tracer, const struct rs_message *message, struct rs_error *err)
+static int open_file(struct rs_session *session, const struct rs_message *message,
+		     struct rs_error *err)
 {
 	struct rootscan_open_opts opts;
 
-	if (drop_image(tracer, err) < 0 || give_up_forking(&tracer->session, err) < 0 ||
+	if (drop_image(session, err) < 0 || give_up_forking(session, err) < 0 ||
 	    rs_message_decode(message, RS_MESSAGE_OPEN, &opts, err) < 0)
 		return err->code;
-	return rs_session_open(&tracer->session, &opts, err);
+	return rs_session_open(session, &opts, err);
 }
 
 static int ask(struct rs_session *session, const struct rs_message *question, struct rs_error *err)
@@ -118,9 +111,9 @@ static int ask(struct rs_session *session, const struct rs_message *question, st
 	return rs_relay_answer(session, NULL, err);
 }
 
-static int handle(struct tracer *tracer, const struct rs_message *request, struct rs_error *err)
+static int handle(struct rs_session *session, const struct rs_message *request,
+		  struct rs_error *err)
 {
-	struct rs_session *session = &tracer->session;
 	const struct rs_table *table = rs_wire_table(request->type);
 	int status;
 
@@ -137,9 +130,9 @@ static int handle(struct tracer *tracer, const struct rs_message *request, struc
 				 " does not know request %#x; upgrade it",
 				 request->type);
 	else if (request->type == RS_MESSAGE_CAPTURE)
-		return capture(tracer, request, err);
+		return capture(session, request, err);
 	else if (request->type == RS_MESSAGE_OPEN)
-		status = open_file(tracer, request, err);
+		status = open_file(session, request, err);
 	else if (request->type == RS_MESSAGE_RESUME)
 		status = rs_session_resume(session, err);
 	else
@@ -149,15 +142,15 @@ static int handle(struct tracer *tracer, const struct rs_message *request, struc
 	return status;
 }
 
-static int await_request(struct tracer *tracer, struct rs_message *request, struct rs_error *err)
+static int await_request(struct rs_session *session, struct rs_message *request,
+			 struct rs_error *err)
 {
-	struct rs_session *session = &tracer->session;
 	uint64_t since = rs_now_us();
 
 	for (;;) {
 		struct pollfd watched[] = { { .fd = session->client.fd, .events = POLLIN },
-					    { .fd = tracer->draining ? -1 : tracer->drain } };
-		bool hurry = tracer->draining && !session->hold.begun;
+					    { .fd = session->draining ? -1 : session->drain } };
+		bool hurry = session->draining && !session->hold.begun;
 		int idle_ms = hurry ? DRAINING_IDLE_MS : session->client.send_timeout_ms;
 		int wait_ms =
 			idle_ms < 0 ? -1
@@ -168,7 +161,7 @@ static int await_request(struct tracer *tracer, struct rs_message *request, stru
 		if (ready < 0 && errno != EINTR)
 			return rs_fail_os(err, errno, "cannot wait for a request");
 		if (watched[1].revents) {
-			tracer->draining = true;
+			session->draining = true;
 			since = rs_now_us();
 		}
 		int status = rs_channel_receive(&session->client, 0, request, err);
@@ -201,12 +194,11 @@ static int meet_peer(struct rs_session *session, struct rs_error *err)
 
 int rs_tracer_serve(int connection, int drain, const struct rs_settings *settings)
 {
-	struct tracer tracer = { .session = { .settings = settings,
-					      .peer = RS_NO_PEER,
-					      .target = RS_NO_TARGET,
-					      .space = RS_NO_SPACE },
-				 .drain = drain };
-	struct rs_session *session = &tracer.session;
+	struct rs_session *session = &(struct rs_session){ .settings = settings,
+							   .drain = drain,
+							   .peer = RS_NO_PEER,
+							   .target = RS_NO_TARGET,
+							   .space = RS_NO_SPACE };
 	struct rs_message request;
 	struct rs_error err;
 
@@ -224,12 +216,11 @@ int rs_tracer_serve(int connection, int drain, const struct rs_settings *setting
 	if (status < 0 && status != RS_EDAEMON)
 		rs_log_request(session, "HELLO", 0, status, &err);
 	while (status == RS_OK) {
-		status = await_request(&tracer, &request, &err);
-		if (status == RS_OK && handle(&tracer, &request, &err) < 0)
+		status = await_request(session, &request, &err);
+		if (status == RS_OK && handle(session, &request, &err) < 0)
 			status = rs_channel_send_error(&session->client, &err, &err);
 	}
 	rs_session_reset(session);
-	rs_peer_close(&session->peer);
 	session->client.send_timeout_ms = 0;
 	if (status != RS_EDAEMON)
 		rs_channel_send_error(&session->client, &err, &err);
