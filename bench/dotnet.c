@@ -15,10 +15,6 @@ enum {
 	THREADS = 32
 };
 
-struct result {
-	struct samples dump, stall, paused;
-};
-
 static void find_createdump(const char *sdk, char path[PATH_MAX])
 {
 	glob_t found;
@@ -30,34 +26,39 @@ static void find_createdump(const char *sdk, char path[PATH_MAX])
 	globfree(&found);
 }
 
-static void measure(const char *createdump, size_t busy, struct result *result)
+/* Prints a row, and gives its ratio. */
+static double measure(const char *createdump, size_t busy)
 {
 	struct workload workload = workload_start("./service", HEAP_MIB, THREADS, busy);
+	struct samples dump = { 0 }, stall = { 0 }, paused = { 0 };
 
 	for (size_t round = 0; round < ROUNDS; round++) {
 		core_file_empty();
 		workload_ask(&workload, "stall");
 		free(run_for_last_line(
 			ARGV(createdump, "--normal", "--name", core_file(), workload.pid_text), 0));
-		samples_add(&result->dump, workload_ask(&workload, "stall"));
+		samples_add(&dump, workload_ask(&workload, "stall"));
 		json_auto_t *summary =
 			run_for_summary(ARGV("../rootscan", "roots", workload.pid_text, "--precise",
 					     "--private", "--json"),
 					0);
 
-		samples_add(&result->stall, workload_ask(&workload, "stall"));
-		samples_add(&result->paused, summary_number(summary, "pause_us"));
+		samples_add(&stall, workload_ask(&workload, "stall"));
+		samples_add(&paused, summary_number(summary, "pause_us"));
 		if (summary_number(summary, "conservative_threads") >= THREADS && busy == 0)
 			errx(EXIT_FAILURE, "no thread was scanned precisely");
 	}
 	workload_end(&workload);
+	printf("%-12zu %10.1f %15.1f %10.1f %12.3f\n", busy, samples_median(&dump) / RS_MILLISECOND,
+	       samples_median(&stall) / RS_MILLISECOND, samples_median(&paused) / RS_MILLISECOND,
+	       samples_ratio(&stall, &dump));
+	return samples_ratio(&stall, &dump);
 }
 
 void bench_dotnet(void)
 {
 	const char *sdk = getenv("DOTNET");
 	char createdump[PATH_MAX];
-	double worst = 0;
 
 	puts("dotnet: milliseconds for which a .NET process with 32 threads stands still");
 	if (!sdk || !*sdk) {
@@ -67,18 +68,9 @@ void bench_dotnet(void)
 	find_createdump(sdk, createdump);
 	printf("%-12s %10s %15s %10s %12s\n", "busy threads", "createdump", "roots --precise",
 	       "all stops", "x createdump");
-	for (size_t busy = 0; busy <= 1; busy++) {
-		struct result result = { 0 };
+	double idle = measure(createdump, 0);
+	double busy = measure(createdump, 1);
 
-		measure(createdump, busy, &result);
-		double ratio = samples_median(&result.stall) / samples_median(&result.dump);
-
-		printf("%-12zu %10.1f %15.1f %10.1f %12.3f\n", busy,
-		       samples_median(&result.dump) / RS_MILLISECOND,
-		       samples_median(&result.stall) / RS_MILLISECOND,
-		       samples_median(&result.paused) / RS_MILLISECOND, ratio);
-		worst = ratio > worst ? ratio : worst;
-	}
-	goal_at_most("stall of roots --precise, x createdump", worst, 0.1);
+	goal_at_most("stall of roots --precise, x createdump", idle > busy ? idle : busy, 0.1);
 	core_file_empty();
 }

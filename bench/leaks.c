@@ -82,11 +82,6 @@ static void measure(struct costs *costs)
 	measure_lsan(&costs[LSAN]);
 }
 
-static double ratio(const struct samples *a, const struct samples *b)
-{
-	return samples_median(a) / samples_median(b);
-}
-
 static double memory_ratio(const struct costs *costs)
 {
 	return samples_median(&costs->memory) / (double)costs->resident;
@@ -102,10 +97,10 @@ static void show_row(const struct costs *costs, enum way way)
 		return;
 	}
 	printf(" %9.0f %8.2f", samples_median(&own->stall_us) / RS_MILLISECOND,
-	       ratio(&own->stall_us, &costs[FLOOR].stall_us));
+	       samples_ratio(&own->stall_us, &costs[FLOOR].stall_us));
 	if (own->answer_us.count > 0)
 		printf(" %9.2f %13.2f", samples_median(&own->answer_us) / RS_SECOND,
-		       ratio(&costs[LSAN].answer_us, &own->answer_us));
+		       samples_ratio(&costs[LSAN].answer_us, &own->answer_us));
 	if (own->memory.count > 0)
 		printf(" %13.2f", memory_ratio(own));
 	putchar('\n');
@@ -122,15 +117,16 @@ void bench_leaks(void)
 	for (enum way way = 0; way < WAYS; way++)
 		show_row(costs, way);
 	goal_at_most("stall of a copy, x floor",
-		     ratio(&costs[COPY].stall_us, &costs[FLOOR].stall_us), 0.75);
+		     samples_ratio(&costs[COPY].stall_us, &costs[FLOOR].stall_us), 0.75);
 	goal_at_most("stall of a fork, x floor",
-		     ratio(&costs[FORK].stall_us, &costs[FLOOR].stall_us), 0.15);
+		     samples_ratio(&costs[FORK].stall_us, &costs[FLOOR].stall_us), 0.15);
 	for (enum way way = COPY; way <= FORK; way++) {
 		goal_at_most(way == COPY ? "answer by copy, x LeakSanitizer"
 					 : "answer by fork, x LeakSanitizer",
-			     ratio(&costs[way].answer_us, &costs[LSAN].answer_us), 0.2);
+			     samples_ratio(&costs[way].answer_us, &costs[LSAN].answer_us), 0.2);
 		goal_at_most(way == COPY ? "memory of a copy, x RSS" : "memory of a fork, x RSS",
 			     memory_ratio(&costs[way]), 1.25);
 	}
-	goal_at_most("heap, x leaks", ratio(&costs[AUDIT].answer_us, &costs[COPY].answer_us), 4);
+	goal_at_most("heap, x leaks",
+		     samples_ratio(&costs[AUDIT].answer_us, &costs[COPY].answer_us), 4);
 }

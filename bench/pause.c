@@ -17,11 +17,6 @@ struct scene {
 	struct workload with_bdwgc;
 };
 
-static uint64_t stall_since_asked(const struct workload *workload)
-{
-	return workload_ask(workload, "stall");
-}
-
 static uint64_t stop_by_floor(const struct scene *scene)
 {
 	return run_for_number(ARGV("./floor", "stop", scene->plain.pid_text));
@@ -29,14 +24,14 @@ static uint64_t stop_by_floor(const struct scene *scene)
 
 static uint64_t stop_by_rootscan(const struct scene *scene)
 {
-	stall_since_asked(&scene->plain);
+	workload_ask(&scene->plain, "stall");
 	json_auto_t *summary = run_for_summary(
 		ARGV("../rootscan", "roots", scene->plain.pid_text, "--private", "--json"), 0);
 
 	if (summary_number(summary, "threads") != scene->threads + OWN_THREADS ||
 	    summary_number(summary, "roots") < scene->threads)
 		errx(EXIT_FAILURE, "rootscan missed threads or their roots");
-	return rs_max(summary_number(summary, "pause_us"), stall_since_asked(&scene->plain));
+	return rs_max(summary_number(summary, "pause_us"), workload_ask(&scene->plain, "stall"));
 }
 
 static uint64_t stop_by_bdwgc(const struct scene *scene)
@@ -46,12 +41,12 @@ static uint64_t stop_by_bdwgc(const struct scene *scene)
 
 static uint64_t stop_by_gdb(const struct scene *scene)
 {
-	stall_since_asked(&scene->plain);
+	workload_ask(&scene->plain, "stall");
 	free(run_for_last_line(ARGV("gdb", "-nx", "-batch-silent", "-iex",
 				    "set debuginfod enabled off", "-iex", "set source open off",
 				    "-p", scene->plain.pid_text, "-ex", "detach"),
 			       0));
-	return stall_since_asked(&scene->plain);
+	return workload_ask(&scene->plain, "stall");
 }
 
 /* The first is the yardstick. */
@@ -88,7 +83,7 @@ static void measure(size_t threads)
 	for (size_t i = 0; i < RS_COUNT(ways); i++)
 		printf("%7zu  %-8s %10.2f %9.2f %10.2f %10.2f %5zu\n", threads, ways[i].name,
 		       samples_median(&pauses[i]) / RS_MILLISECOND,
-		       samples_median(&pauses[i]) / samples_median(&pauses[0]),
+		       samples_ratio(&pauses[i], &pauses[0]),
 		       (double)pauses[i].at[0] / RS_MILLISECOND,
 		       (double)pauses[i].at[pauses[i].count - 1] / RS_MILLISECOND, pauses[i].count);
 }

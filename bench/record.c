@@ -10,42 +10,30 @@ enum {
 	ROUNDS = 3
 };
 
-/* Each way gives the pause that its tool reports, or 0. */
-static uint64_t by_gcore(const struct workload *workload)
-{
-	gcore(workload->pid_text);
-	return 0;
-}
+/* The first is the yardstick, and the second has a goal. */
+static const struct way {
+	const char *name;
+	const char *option; /* of `rootscan record`; NULL for gcore */
+} ways[] = {
+	{ "gcore", NULL },
+	{ "record", "--snapshot=copy" },
+	{ "record --stream", "--stream" },
+};
 
-static uint64_t record_with(const struct workload *workload, const char *option)
+/* Gives the pause that the tool reports, or 0. */
+static uint64_t write_by(const struct way *way, const char *pid_text)
 {
+	if (!way->option) {
+		gcore(pid_text);
+		return 0;
+	}
 	json_auto_t *summary =
-		run_for_summary(ARGV("../rootscan", "record", workload->pid_text, "-o", core_file(),
-				     "--private", "--json", "--max-pause=1min", option),
+		run_for_summary(ARGV("../rootscan", "record", pid_text, "-o", core_file(),
+				     "--private", "--json", "--max-pause=1min", way->option),
 				0);
 
 	return summary_number(summary, "pause_us");
 }
-
-static uint64_t by_copy(const struct workload *workload)
-{
-	return record_with(workload, "--snapshot=copy");
-}
-
-static uint64_t by_stream(const struct workload *workload)
-{
-	return record_with(workload, "--stream");
-}
-
-/* The first is the yardstick, and the second has a goal. */
-static const struct way {
-	const char *name;
-	uint64_t (*write)(const struct workload *workload);
-} ways[] = {
-	{ "gcore", by_gcore },
-	{ "record", by_copy },
-	{ "record --stream", by_stream },
-};
 
 static void check_leaks(const struct way *way)
 {
@@ -67,7 +55,7 @@ static void measure(struct samples *stalls, struct samples *totals)
 			core_file_empty();
 			workload_ask(&workload, "stall");
 			uint64_t begin = rs_now_us();
-			uint64_t pause_us = ways[i].write(&workload);
+			uint64_t pause_us = write_by(&ways[i], workload.pid_text);
 
 			samples_add(&totals[i], rs_now_us() - begin);
 			samples_add(&stalls[i], rs_max(pause_us, workload_ask(&workload, "stall")));
@@ -89,11 +77,10 @@ void bench_record(void)
 	for (size_t i = 0; i < RS_COUNT(ways); i++)
 		printf("%-16s %10.0f %9.2f %10.0f %10.0f %10.0f\n", ways[i].name,
 		       samples_median(&stalls[i]) / RS_MILLISECOND,
-		       samples_median(&stalls[i]) / samples_median(&stalls[0]),
+		       samples_ratio(&stalls[i], &stalls[0]),
 		       (double)stalls[i].at[0] / RS_MILLISECOND,
 		       (double)stalls[i].at[ROUNDS - 1] / RS_MILLISECOND,
 		       samples_median(&totals[i]) / RS_MILLISECOND);
-	goal_at_most("stall of record, x gcore",
-		     samples_median(&stalls[1]) / samples_median(&stalls[0]), 0.25);
+	goal_at_most("stall of record, x gcore", samples_ratio(&stalls[1], &stalls[0]), 0.25);
 	core_file_empty();
 }

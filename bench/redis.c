@@ -3,15 +3,13 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
 #include "base/clock.h"
 #include "bench/bench.h"
-#include "bench/child.h"
 #include "bench/cores.h"
-#include "bench/samples.h"
+#include "bench/scan.h"
 
 enum {
 	ROUNDS = 3,
@@ -59,26 +57,14 @@ static void leave_alone(const char *pid_text)
 	sleep(1);
 }
 
-static void check(const char *pid_text, const char *snapshot)
-{
-	json_auto_t *summary =
-		run_for_summary(ARGV("../rootscan", "leaks", pid_text, "--snapshot", snapshot,
-				     "--private", "--json", "--max-pause=1min"),
-				0);
-	const char *used = json_string_value(json_object_get(summary, "snapshot"));
-
-	if (!used || strcmp(used, snapshot) != 0)
-		errx(EXIT_FAILURE, "rootscan could not take a snapshot of redis by %s", snapshot);
-}
-
 static void check_by_copy(const char *pid_text)
 {
-	check(pid_text, "copy");
+	json_decref(run_by_snapshot("leaks", pid_text, "copy", 0));
 }
 
 static void check_by_fork(const char *pid_text)
 {
-	check(pid_text, "fork");
+	json_decref(run_by_snapshot("leaks", pid_text, "fork", 0));
 }
 
 /* The last is the yardstick. */
@@ -142,7 +128,7 @@ void bench_redis(void)
 	for (size_t i = 0; i < RS_COUNT(ways); i++)
 		printf("%-22s %9.1f %8.3f\n", ways[i].name,
 		       samples_median(&worst[i]) / RS_MILLISECOND,
-		       samples_median(&worst[i]) / samples_median(&worst[RS_COUNT(ways) - 1]));
+		       samples_ratio(&worst[i], &worst[RS_COUNT(ways) - 1]));
 	fclose(server);
 	server_end(pid);
 	core_file_empty();

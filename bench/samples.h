@@ -30,3 +30,8 @@ static inline double samples_median(const struct samples *samples)
 
 	return (double)sum / 2;
 }
+
+static inline double samples_ratio(const struct samples *a, const struct samples *b)
+{
+	return samples_median(a) / samples_median(b);
+}

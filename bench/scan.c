@@ -49,6 +49,20 @@ static uint64_t settled_memory(void)
 	}
 }
 
+json_t *run_by_snapshot(const char *command, const char *pid_text, const char *snapshot, int status)
+{
+	json_t *summary = run_for_summary(ARGV("../rootscan", command, pid_text, "--snapshot",
+					       snapshot, "--private", "--json", "--max-pause=1min"),
+					  status);
+	const char *used = json_string_value(json_object_get(summary, "snapshot"));
+
+	if (!used || strcmp(used, snapshot) != 0)
+		errx(EXIT_FAILURE,
+		     "rootscan could not take a snapshot by %s; `rootscan leaks` says why",
+		     snapshot);
+	return summary;
+}
+
 void scan(const struct workload *workload, const char *command, const char *snapshot,
 	  struct costs *costs)
 {
@@ -60,11 +74,8 @@ void scan(const struct workload *workload, const char *command, const char *snap
 		errx(EXIT_FAILURE, "cannot start a thread");
 	workload_ask(workload, "stall");
 	uint64_t begin = rs_now_us();
-	json_auto_t *summary =
-		run_for_summary(ARGV("../rootscan", command, workload->pid_text, "--snapshot",
-				     snapshot, "--private", "--json", "--max-pause=1min"),
-				strcmp(command, "leaks") == 0);
-	const char *used = json_string_value(json_object_get(summary, "snapshot"));
+	json_auto_t *summary = run_by_snapshot(command, workload->pid_text, snapshot,
+					       strcmp(command, "leaks") == 0);
 
 	samples_add(&costs->answer_us, rs_now_us() - begin);
 	samples_add(&costs->stall_us,
@@ -75,8 +86,4 @@ void scan(const struct workload *workload, const char *command, const char *snap
 	costs->resident = summary_number(summary, "resident_bytes");
 	if (summary_number(summary, "leaked_blocks") != GIB_LEAKS)
 		errx(EXIT_FAILURE, "rootscan %s did not find the %d leaks", command, GIB_LEAKS);
-	if (!used || strcmp(used, snapshot) != 0)
-		errx(EXIT_FAILURE,
-		     "rootscan could not take a snapshot by %s; `rootscan leaks` says why",
-		     snapshot);
 }

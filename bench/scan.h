@@ -13,11 +13,14 @@ enum {
 struct costs {
 	struct samples stall_us;
 	struct samples answer_us;
-	struct samples
-		memory;    /* the most that the machine's anonymous memory and page tables grew */
-	uint64_t resident; /* of the target */
+	struct samples memory; /* the most that all anonymous memory and page tables grew */
+	uint64_t resident;     /* of the target */
 };
 
-/* Runs `rootscan COMMAND --snapshot SNAPSHOT`, which must use that kind and find GIB_LEAKS. */
+/* run_for_summary() of `rootscan COMMAND --snapshot SNAPSHOT`, which must use that kind. */
+json_t *run_by_snapshot(const char *command, const char *pid_text, const char *snapshot,
+			int status);
+
+/* Adds the costs of such a run, which must find GIB_LEAKS. */
 void scan(const struct workload *workload, const char *command, const char *snapshot,
 	  struct costs *costs);

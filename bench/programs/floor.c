@@ -5,9 +5,9 @@
  *	floor copy PID   the same, and copy all private writable memory with one thread
  *
  * Prints the microseconds from the first interrupt to the last detach. */
-#include <dirent.h>
 #include <elf.h>
 #include <err.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -19,31 +19,12 @@
 
 #include "base/clock.h"
 #include "libimage/mapping.h"
+#include "libthread/proc.h"
 
 enum {
 	STACK_BYTES = 8 << 10,
 	XSAVE_BYTES = 16 << 10
 };
-
-struct tids {
-	RS_ARRAY_OF(pid_t);
-};
-
-static void list_threads(pid_t pid, struct tids *tids)
-{
-	char path[64];
-
-	snprintf(path, sizeof path, "/proc/%d/task", pid);
-	DIR *folder = opendir(path);
-
-	if (!folder)
-		err(EXIT_FAILURE, "%s", path);
-	for (const struct dirent *entry; (entry = readdir(folder));)
-		if (entry->d_name[0] != '.' &&
-		    !rs_array_push(tids, (pid_t)strtol(entry->d_name, NULL, 10)))
-			err(EXIT_FAILURE, "cannot list the threads");
-	closedir(folder);
-}
 
 /* Thread stacks and other small regions are left out: the floor is for the heap. */
 static void list_regions(pid_t pid, struct rs_ranges *regions)
@@ -91,7 +72,7 @@ static size_t read_some(pid_t pid, uint64_t address, void *into, size_t length)
 	return (size_t)got;
 }
 
-static void request_of_all(const struct tids *tids, enum __ptrace_request request)
+static void request_of_all(const struct rs_tids *tids, enum __ptrace_request request)
 {
 	for (size_t i = 0; i < tids->count; i++)
 		if (ptrace(request, tids->at[i], NULL, NULL) < 0)
@@ -126,13 +107,15 @@ static void copy_regions(pid_t pid, const struct rs_ranges *regions, uint8_t *in
 int main(int argc, char **argv)
 {
 	static struct rs_ranges regions;
-	static struct tids tids;
+	static struct rs_tids tids;
 
 	if (argc != 3 || (strcmp(argv[1], "stop") != 0 && strcmp(argv[1], "copy") != 0))
 		errx(2, "usage: floor stop|copy PID");
 	pid_t pid = (pid_t)strtol(argv[2], NULL, 10);
+	int tasks = rs_proc_open(AT_FDCWD, O_DIRECTORY, "/proc/%d/task", pid);
 
-	list_threads(pid, &tids);
+	if (tasks < 0 || rs_proc_list_threads(tasks, &tids) < 0)
+		errx(EXIT_FAILURE, "cannot list the threads of process %d", pid);
 	if (strcmp(argv[1], "copy") == 0)
 		list_regions(pid, &regions);
 	uint8_t *image = faulted_in(rs_ranges_size(&regions));
