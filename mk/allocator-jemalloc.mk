@@ -27,24 +27,13 @@ $(JEMALLOC_TARGET)_prefixed: $(jemalloc_sources)
 jemalloc_programs = all $(JEMALLOC_TESTS) $(JEMALLOC_LINKED) \
 	$(addprefix $(BUILD)/tests/targets/,jemalloc_heap random_heap busy_heap uring_cache \
 		clock_in_malloc vector_leftovers)
-run_under_jemalloc = ALLOCATOR_ONLY=jemalloc LD_LIBRARY_PATH=$(1) \
-	scripts/run-tests.sh $(BUILD)/jemalloc/logs $(JEMALLOC_TESTS)
 
 .PHONY: test-jemalloc test-jemalloc-build
 test-jemalloc: $(jemalloc_programs)
-	@command -v micromamba >/dev/null || { echo "skipped: micromamba is not installed"; exit; }; \
-	status=0; \
-	for version in $(JEMALLOC_VERSIONS); do \
-		prefix=$(abspath $(BUILD))/jemalloc/$$version; \
-		[ -e $$prefix/lib/libjemalloc.so.2 ] || micromamba create -q -y -p $$prefix \
-			--override-channels -c conda-forge libjemalloc=$$version || exit; \
-		mkdir -p $$prefix/only && ln -sf $$prefix/lib/libjemalloc.so.2 $$prefix/only; \
-		echo "With jemalloc $$version:"; \
-		$(call run_under_jemalloc,$$prefix/only) || status=1; \
-	done; \
-	exit $$status
+	@$(call test_releases,jemalloc,libjemalloc,$(JEMALLOC_VERSIONS),2)
 
 test-jemalloc-build: $(jemalloc_programs)
 	@$(if $(wildcard $(JEMALLOC_LIB)/libjemalloc.so.2),, \
 		$(error JEMALLOC_LIB="$(JEMALLOC_LIB)" has no libjemalloc.so.2; name the lib folder of a build))
-	@$(call run_under_jemalloc,$(abspath $(JEMALLOC_LIB)))
+	@ALLOCATOR_ONLY=jemalloc LD_LIBRARY_PATH=$(abspath $(JEMALLOC_LIB)) \
+		scripts/run-tests.sh $(BUILD)/jemalloc/logs $(JEMALLOC_TESTS)

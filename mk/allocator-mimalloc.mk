@@ -6,10 +6,8 @@ MIMALLOC_TARGETS := mimalloc_heap random_heap busy_heap uring_cache
 .PHONY: test-mimalloc-3 test-mimalloc-source
 # conda-forge has only version 3, which must be refused.
 test-mimalloc-3: all $(BUILD)/tests/targets/mimalloc_heap $(firstword $(MIMALLOC_TESTS))
-	@command -v micromamba >/dev/null || { echo "skipped: micromamba is not installed"; exit; }; \
-	prefix=$(MIMALLOCS)/conda; \
-	[ -e $$prefix/lib/libmimalloc.so.3 ] || micromamba create -q -y -p $$prefix \
-		--override-channels -c conda-forge mimalloc=3 || exit; \
+	@prefix=$(MIMALLOCS)/conda; \
+	$(call from_conda,lib/libmimalloc.so.3,mimalloc=3); \
 	ln -sf lib/libmimalloc.so.3 $$prefix/libmimalloc.so.2; \
 	LD_LIBRARY_PATH=$$prefix:$$prefix/lib MIMALLOC_REFUSED='allocates with mimalloc 3' \
 		scripts/run-tests.sh $$prefix/logs $(filter %_test,$^)

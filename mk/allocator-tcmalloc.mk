@@ -13,15 +13,4 @@ $(TCMALLOC_STATIC): tests/targets/tcmalloc_heap.c $(wildcard tests/targets/*.h) 
 .PHONY: test-tcmalloc
 test-tcmalloc: all $(TCMALLOC_TESTS) $(TCMALLOC_STATIC) \
 		$(addprefix $(BUILD)/tests/targets/,tcmalloc_heap random_heap busy_heap uring_cache)
-	@command -v micromamba >/dev/null || { echo "skipped: micromamba is not installed"; exit; }; \
-	status=0; \
-	for version in $(TCMALLOC_VERSIONS); do \
-		prefix=$(abspath $(BUILD))/tcmalloc/$$version; \
-		[ -e $$prefix/lib/libtcmalloc.so.4 ] || micromamba create -q -y -p $$prefix \
-			--override-channels -c conda-forge gperftools=$$version || exit; \
-		mkdir -p $$prefix/only && ln -sf $$prefix/lib/libtcmalloc*.so.4 $$prefix/only; \
-		echo "With gperftools $$version:"; \
-		ALLOCATOR_ONLY=tcmalloc LD_LIBRARY_PATH=$$prefix/only \
-			scripts/run-tests.sh $$prefix/logs $(TCMALLOC_TESTS) || status=1; \
-	done; \
-	exit $$status
+	@$(call test_releases,tcmalloc,gperftools,$(TCMALLOC_VERSIONS),4)

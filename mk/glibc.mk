@@ -1,17 +1,13 @@
 # Runs the tests of leaks on targets that are built against, and loaded by, another glibc.
 GLIBC_VERSIONS ?= 2.28 2.34 2.39
-GLIBC_TESTS := $(patsubst tests/live/%_test.c,%, \
-	$(wildcard $(patsubst %,tests/live/%_test.c,glibc leaks random_heap busy)))
 GLIBCS := $(abspath $(BUILD))/glibc
 
 .PHONY: test-glibc test-sysroot
 test-glibc:
-	@command -v micromamba >/dev/null || { echo "skipped: micromamba is not installed"; exit; }; \
-	status=0; \
+	@status=0; \
 	for version in $(GLIBC_VERSIONS); do \
 		prefix=$(GLIBCS)/$$version/conda; \
-		[ -e $$prefix/lib/libgcc_s.so.1 ] || micromamba create -q -y -p $$prefix \
-			--override-channels -c conda-forge sysroot_linux-64=$$version libgcc || exit; \
+		$(call from_conda,lib/libgcc_s.so.1,sysroot_linux-64=$$version libgcc); \
 		$(MAKE) -s test-sysroot SYSROOT=$$prefix/x86_64-conda-linux-gnu/sysroot \
 			LIBGCC=$$prefix/lib || status=1; \
 	done; \
@@ -28,7 +24,7 @@ sysroot_link = $(patsubst %,-Xlinker -rpath=%,$(sysroot_libs) $(LIBGCC)) \
 sysroot_static := -Wl,--wrap=_dl_find_object,--defsym=__wrap__dl_find_object=abort
 sysroot_targets = $(GLIBCS)/targets-$(firstword $(shell echo $(sysroot_loader) | cksum))
 
-test-sysroot: all $(GLIBC_TESTS:%=$(BUILD)/tests/live/%_test)
+test-sysroot: all $(patsubst %,$(BUILD)/tests/live/%_test,glibc leaks random_heap busy)
 	@echo "With the glibc in $(SYSROOT):"
 	@$(MAKE) -s $(PARALLEL) test-targets TARGETS=$(sysroot_targets) \
 		CC='$(CC) --sysroot=$(abspath $(SYSROOT)) $(addprefix -B,$(sysroot_libs))' \

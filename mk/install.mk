@@ -12,14 +12,14 @@ config = $(if $(filter /usr /usr/local,$(prefix:/=)),$(DESTDIR)$(CONFIG_PATH))
 man_path = share/man/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
 
 UNITS := lib/systemd/system
+UNIT_FILES := rootscand.socket rootscand.service rootscan-watch@.service
 BASH_COMPLETION := share/bash-completion/completions/rootscan
 ZSH_COMPLETION := share/zsh/site-functions/_rootscan
 FISH_COMPLETION := share/fish/vendor_completions.d/rootscan.fish
 
 DOCS = $(wildcard docs/*.md docs/*/*)
 INSTALLED = bin/rootscan bin/rootscand include/rootscan.h lib/$(SONAME) lib/librootscan.so \
-	lib/pkgconfig/rootscan.pc lib/sysusers.d/rootscan.conf $(UNITS)/rootscand.socket \
-	$(UNITS)/rootscand.service $(UNITS)/rootscan-watch@.service \
+	lib/pkgconfig/rootscan.pc lib/sysusers.d/rootscan.conf $(addprefix $(UNITS)/,$(UNIT_FILES)) \
 	share/rootscan/rootscand.conf $(BASH_COMPLETION) \
 	$(ZSH_COMPLETION) $(FISH_COMPLETION) $(foreach page,$(MAN_PAGES),$(call man_path,$(page))) \
 	$(DOCS:docs/%=share/doc/rootscan/%)
@@ -36,10 +36,9 @@ install: all
 	install -D -m 644 /dev/null "$(root)/lib/pkgconfig/rootscan.pc"
 	sed -e 's|@PREFIX@|$(subst &,\&,$(prefix))|; s|@VERSION@|$(VERSION)|; /^prefix=/s| |\\ |g' \
 		libclient/rootscan.pc.in >"$(root)/lib/pkgconfig/rootscan.pc"
-	install -D -m 644 -t "$(root)/$(UNITS)" systemd/rootscand.socket systemd/rootscand.service
+	install -D -m 644 -t "$(root)/$(UNITS)" $(addprefix systemd/,$(UNIT_FILES))
 	sed -i 's|^ExecStart=rootscand|ExecStart="$(subst &,\&,$(prefix))/bin/rootscand"|' \
 		"$(root)/$(UNITS)/rootscand.service"
-	$(call install_data,systemd/rootscan-watch@.service,$(UNITS)/rootscan-watch@.service)
 	sed -i 's|exec rootscan |exec "$(subst &,\&,$(prefix))/bin/rootscan" |' \
 		"$(root)/$(UNITS)/rootscan-watch@.service"
 	$(call install_data,systemd/rootscan.sysusers,lib/sysusers.d/rootscan.conf)
