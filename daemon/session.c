@@ -158,7 +158,8 @@ static int serve_analyser(struct rs_session *session, struct job *job, struct rs
 
 	if (status < 0 || job->request->hold || !session->hold.begun)
 		return status;
-	if (end_analysers_hold(session, job, err) < 0)
+	/* A request gets one error, and the analyser may have sent it. */
+	if (end_analysers_hold(session, job, err) < 0 && session->answer_status >= 0)
 		return err->code;
 	if (status == RS_OK || request->type != RS_LINK_RELEASE)
 		return status;
@@ -228,7 +229,7 @@ int rs_session_capture(struct rs_session *session, const struct rs_capture_reque
 				 ? check_only(session, &job, err)
 				 : capture_until_answered(session, &job, err);
 	}
-	if (status < 0)
+	if (status < 0 || session->answer_status < 0)
 		rs_session_reset(session);
 	return status;
 }

@@ -10,6 +10,7 @@
 #include "tests/support/answer.h"
 #include "tests/support/daemon.h"
 #include "tests/support/files.h"
+#include "tests/support/mock_daemon.h"
 #include "tests/support/target.h"
 #include "tests/support/test.h"
 #include "tests/support/threads.h"
@@ -348,6 +349,57 @@ static void a_stopped_tracer_dies_and_the_target_runs_on(void **state)
 	assert_status(client, rootscan_resume(client, NULL), ROOTSCAN_EDAEMON);
 }
 
+static void fail_to_analyse(const struct rs_handover *handover)
+{
+	struct rs_error err;
+	struct rs_link_done done = { rs_fail_memory(&err) };
+
+	rs_channel_send_error(handover->client, &err, &err);
+	rs_link_send(handover->link, RS_LINK_DONE, &done, &err);
+}
+
+static void a_suspend_that_the_analyser_fails_holds_nothing(void **state)
+{
+	pid_t pid = start_counting();
+	struct rootscan_client *client =
+		connect_to((struct daemon){ .socket_path = mock_analyser_start(fail_to_analyse) });
+
+	(void)state;
+	assert_status(client, suspend(client, pid, LONG_LEASE_US), ROOTSCAN_ENOMEM);
+	await_running();
+	assert_status(client, rootscan_resume(client, NULL), ROOTSCAN_EINVAL);
+}
+
+static void fail_after_own_lease(const struct rs_handover *handover)
+{
+	struct rs_link_recapture hold = { .memo = &handover->memo, .memo_count = 1, .hold = 1 };
+	struct rs_message none;
+	struct rs_error err;
+
+	if (!handover->held) {
+		rs_link_send(handover->link, RS_LINK_RECAPTURE, &hold, &err);
+		return;
+	}
+	rs_channel_receive(handover->link, 2 * SHORT_LEASE_US / RS_MILLISECOND, &none, &err);
+	fail_to_analyse(handover);
+}
+
+static void an_error_after_the_analysers_lease_is_the_only_one(void **state)
+{
+	pid_t pid = start_counting();
+	struct rootscan_client *client = connect_to(
+		(struct daemon){ .socket_path = mock_analyser_start(fail_after_own_lease) });
+
+	(void)state;
+	assert_status(client,
+		      rootscan_capture(client, pid,
+				       OPTIONS(capture, .flags = ROOTSCAN_CAPTURE_PRECISE,
+					       .max_pause_us = SHORT_LEASE_US)),
+		      ROOTSCAN_ENOMEM);
+	assert_ok(client, rootscan_capture(client, pid,
+					   OPTIONS(capture, .flags = ROOTSCAN_CAPTURE_CHECK_ONLY)));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -364,6 +416,8 @@ int main(void)
 		live_test(a_target_killed_during_the_hold_can_be_reaped),
 		live_test(calls_out_of_order_change_nothing),
 		live_test(a_lease_beyond_max_hold_is_refused),
+		live_test(a_suspend_that_the_analyser_fails_holds_nothing),
+		live_test(an_error_after_the_analysers_lease_is_the_only_one),
 		live_test(two_holders_take_turns),
 		live_test(a_stopped_tracer_dies_and_the_target_runs_on),
 		live_test_with("a_tracer_dies_though_the_whole_daemon_is_stopped",
