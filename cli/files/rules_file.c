@@ -18,6 +18,11 @@ enum {
 	MOST_KIB = MOST_BYTES / 1024
 };
 
+static void rules_free(struct rules *rules)
+{
+	rs_array_free(rules);
+}
+
 static void append(struct rules *rules, const char *text, size_t length)
 {
 	need_memory(rs_array_reserve(rules, rules->count + length + 1));
@@ -200,9 +205,4 @@ enum exit_status rules_write(struct rootscan_client *client, struct new_file *fi
 	/* Where both go to one place, the rules follow the report. */
 	fflush(stdout);
 	return new_file_outcome(file, new_file_fill(file, text.at, text.count));
-}
-
-void rules_free(struct rules *rules)
-{
-	rs_array_free(rules);
 }

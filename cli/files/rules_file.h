@@ -26,5 +26,3 @@ enum exit_status rules_check_destination(struct rootscan_client *client,
 /* Adds the rules that the file lacks, all or none, and keeps what it has. */
 enum exit_status rules_write(struct rootscan_client *client, struct new_file *file,
 			     const struct rules *rules, size_t *added);
-
-void rules_free(struct rules *rules);
