@@ -36,7 +36,8 @@ static struct notes find_warnings(const struct side *old, const struct side *new
 		warn(&warnings, "different-programs",
 		     "these seem to be different programs, whose groups may match only by chance; "
 		     "check OLD and NEW");
-	if (new->summary.captured_at_us &&new->summary.captured_at_us < old->summary.captured_at_us)
+	if (new->summary.captured_at_us != 0 &&
+	    new->summary.captured_at_us < old->summary.captured_at_us)
 		warn(&warnings, "reversed",
 		     "NEW was captured before OLD; swap them to see what grew");
 	return warnings;
