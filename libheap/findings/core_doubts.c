@@ -193,16 +193,12 @@ static bool is_blank(const struct rs_memory *memory, struct rs_range range)
 	return true;
 }
 
-/* glibc's loader lists the stacks that ended threads have left, and those hold their TLS vectors.
- */
-static void doubt_spare_stacks(const struct rs_heap *heap, struct rs_notes *notes)
+static void doubt_stacks_of(const struct rs_heap *heap, const struct rs_module *lister,
+			    struct rs_notes *notes)
 {
 	const struct rs_image *image = heap->subject->image;
-	const struct rs_module *loader = module_at_auxv(heap, AT_BASE);
 
-	if (!loader)
-		return;
-	for (struct rs_word_walk walk = rs_word_walk_over(heap, loader->data);
+	for (struct rs_word_walk walk = rs_word_walk_over(heap, lister->data);
 	     rs_word_walk_next(&walk);) {
 		const struct rs_mapping *mapping = rs_mappings_find(&image->mappings, walk.word);
 
@@ -213,6 +209,20 @@ static void doubt_spare_stacks(const struct rs_heap *heap, struct rs_notes *note
 				     "the core has zeroes for the stacks at %#" PRIx64
 				     ", as gdb writes past a guard region" FIX,
 				     mapping->range.start);
+	}
+}
+
+/* glibc's loader, or libpthread before 2.34, lists the stacks that ended threads have left, and
+ * those hold their TLS vectors. */
+static void doubt_spare_stacks(const struct rs_heap *heap, struct rs_notes *notes)
+{
+	const struct rs_module *loader = module_at_auxv(heap, AT_BASE);
+
+	for (size_t i = 0; i < rs_modules_count(heap->subject->modules); i++) {
+		const struct rs_module *module = rs_modules_at(heap->subject->modules, i);
+
+		if (module == loader || RS_BEGINS(module->name, "libpthread"))
+			doubt_stacks_of(heap, module, notes);
 	}
 }
 
