@@ -160,6 +160,7 @@ test_truncated_gcore_has_lost_its_threads() {
 	start "$targets/leak_kinds"
 	dump_with_gdb
 	finish
+	[[ $(readelf -n core) == *GDB* ]] || skip "this gdb ends with a note that the heap needs"
 	truncate -s $(($(readelf -lW core | awk '$1 == "NOTE" { print $2 "+" $5 }') - 8)) core
 	expect 4 '"code":"file-truncated"' "$rootscan" leaks core --json
 	truncate -s 100K core

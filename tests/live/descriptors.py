@@ -34,7 +34,7 @@ def through_file(before, offset):
 def through_full_pipe(command):
     """Reads only once the writer must have been refused."""
     reader, writer = os.pipe()
-    room = fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
+    room = fcntl.fcntl(writer, 1031, 4096)  # F_SETPIPE_SZ, which Python 3.9 lacks
     os.set_blocking(writer, False)
     process = subprocess.Popen(command, stdout=writer, stderr=subprocess.DEVNULL)
     os.close(writer)

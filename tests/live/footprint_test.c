@@ -123,14 +123,15 @@ static void shared_memory_is_read_through_its_file(void **state)
 	read_in_every_way(start_sharing(*state, NULL));
 }
 
-/* Without the capability that opens any mapping's file. */
+/* Without the capabilities that open any mapping's file. An old setpriv knows
+ * CAP_CHECKPOINT_RESTORE only by its number. */
 static struct outcome check_without_privilege(const struct target *target, uint64_t spare_kib)
 {
 	struct footprint before = footprint_of(target->pid);
-	struct outcome outcome = shell(format(
-		"%s %s leaks %d --private --json",
-		geteuid() == 0 ? "setpriv --bounding-set=-checkpoint_restore,-sys_admin" : "",
-		build_path("rootscan"), target->pid));
+	struct outcome outcome =
+		shell(format("%s %s leaks %d --private --json",
+			     geteuid() == 0 ? "setpriv --bounding-set=-cap_40,-sys_admin" : "",
+			     build_path("rootscan"), target->pid));
 
 	assert_no_growth(target->pid, before, spare_kib);
 	return outcome;

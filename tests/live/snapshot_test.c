@@ -61,6 +61,16 @@ static void too_large_an_image_is_refused_before_any_stop(void **state)
 		0, "control group");
 }
 
+/* An old kernel cannot tell the zero page from one that was written. */
+static bool is_blank(const struct rs_space *space, uint64_t page)
+{
+	static const uint8_t zeroes[RS_PAGE];
+	uint8_t bytes[RS_PAGE];
+
+	return rs_space_read(space, page, bytes, RS_PAGE) == RS_PAGE &&
+	       memcmp(bytes, zeroes, RS_PAGE) == 0;
+}
+
 static void print_pages(const struct rs_space *space)
 {
 	struct rs_ranges pages = { 0 };
@@ -75,7 +85,9 @@ static void print_pages(const struct rs_space *space)
 				rs_mapping_is_anonymous(mapping) ? RS_PAGES_ALL : RS_PAGES_WRITTEN,
 				&pages, &err);
 	for (size_t i = 0; i < pages.count; i++)
-		dprintf(1, "%lx-%lx\n", pages.at[i].start, pages.at[i].end);
+		for (uint64_t page = pages.at[i].start; page < pages.at[i].end; page += RS_PAGE)
+			if (!is_blank(space, page))
+				dprintf(1, "%lx-%lx\n", page, page + RS_PAGE);
 	_exit(status != RS_OK);
 }
 

@@ -6,6 +6,7 @@ unit=$checkout/systemd/rootscand.service
 
 test_exposure_is_at_most_3() {
 	command -v systemd-analyze >/dev/null || skip "no systemd-analyze"
+	[[ $(systemd-analyze --help) == *--offline* ]] || skip "systemd before 250 rates no file"
 	systemd-analyze security --offline=true --threshold=30 "$unit" >rating || fail "$(<rating)"
 	assert_contains "$(<rating)" "Overall exposure level"
 }
