@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 /* `struct things { RS_ARRAY_OF(struct thing); };` If these come first, RS_AUTO_FREE frees it. */
@@ -32,3 +33,24 @@ bool rs_array_grow(void *items, size_t *capacity, size_t wanted, size_t item_siz
 
 #define rs_array_free(array) \
 	((void)(free((array)->at), (array)->at = NULL, (array)->count = (array)->capacity = 0))
+
+/* The number of items that precede `key`, in an array that has all of those first. */
+#define rs_array_bisect(array, precedes, key) \
+	rs_bisect((array)->at, (array)->count, sizeof *(array)->at, precedes, key)
+
+__attribute__((always_inline)) static inline size_t
+rs_bisect(const void *items, size_t count, size_t item_size,
+	  bool (*precedes)(const void *item, uint64_t key), uint64_t key)
+{
+	size_t low = 0;
+
+	for (size_t high = count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (precedes((const char *)items + middle * item_size, key))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}

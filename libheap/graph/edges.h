@@ -51,20 +51,15 @@ static inline enum rs_edge rs_edge_of(const struct rs_heap *heap, const struct r
 		       : RS_EDGE_INTERIOR;
 }
 
+static inline bool rs_slot_precedes(const void *item, uint64_t address)
+{
+	return ((const struct rs_disguised *)item)->slot < address;
+}
+
 /* The index of the first whose slot is `address` or above. */
 static inline size_t rs_disguises_from(const struct rs_disguises *disguises, uint64_t address)
 {
-	size_t low = 0;
-
-	for (size_t high = disguises->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (disguises->at[middle].slot < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return rs_array_bisect(disguises, rs_slot_precedes, address);
 }
 
 /* Goes through the edges of a block or a range: `while (rs_reference_next(&walk))`. */

@@ -118,20 +118,17 @@ static int compare_by_thread(const void *left, const void *right)
 				: rs_range_compare(a, b);
 }
 
+static bool thread_precedes(const void *item, uint64_t tid)
+{
+	return ((const struct rs_source *)item)->tid < (pid_t)tid;
+}
+
 /* `by_thread` is sorted by thread, and then by address. */
 static void own_of_thread(struct finder *finder, const struct rs_source_list *by_thread, pid_t tid,
 			  bool stacks)
 {
-	size_t low = 0;
+	size_t low = rs_array_bisect(by_thread, thread_precedes, (uint64_t)tid);
 
-	for (size_t high = by_thread->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (by_thread->at[middle].tid < tid)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	for (; low < by_thread->count && by_thread->at[low].tid == tid; low++) {
 		enum rs_source_kind kind = by_thread->at[low].kind;
 

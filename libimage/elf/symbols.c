@@ -202,18 +202,15 @@ static bool describe(struct rs_symbol_entry *entry, struct rs_symbol *symbol)
 	return true;
 }
 
+static bool starts_by(const void *item, uint64_t address)
+{
+	return ((const struct rs_symbol_entry *)item)->start <= address;
+}
+
 static struct rs_symbol_entry *holder_of(struct rs_symbol_table *table, uint64_t address)
 {
-	size_t low = 0;
+	size_t low = rs_array_bisect(table, starts_by, address);
 
-	for (size_t high = table->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (table->at[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	for (; low > 0 && table->at[low - 1].reach > address; low--) {
 		struct rs_symbol_entry *entry = &table->at[low - 1];
 
