@@ -52,15 +52,10 @@ static bool is_of_module(const struct rs_image *image, const struct rs_mapping *
  * such as a locale or a font. Were that false, a core of gdb's would give a false leak. */
 static bool is_installed(const struct rs_mapping *mapping)
 {
-	static const char *const folders[] = {
-		"/usr/lib", "/usr/share/", "/usr/local/lib", "/usr/local/share/",     "/lib/",
-		"/lib64/",  "/etc/",       "/nix/store/",    "/var/cache/fontconfig/"
-	};
-
-	for (size_t i = 0; i < RS_COUNT(folders); i++)
-		if (strncmp(mapping->name, folders[i], strlen(folders[i])) == 0)
-			return true;
-	return rs_mapping_is_assembly(mapping);
+	return RS_BEGINS(mapping->name, "/usr/lib", "/usr/share/", "/usr/local/lib",
+			 "/usr/local/share/", "/lib/", "/lib64/", "/etc/", "/nix/store/",
+			 "/var/cache/fontconfig/") ||
+	       rs_mapping_is_assembly(mapping);
 }
 
 /* A module's data is left out whole if it was never written, and in part only by MADV_DONTDUMP. */

@@ -30,15 +30,10 @@ struct walk {
 	bool failed;          /* for lack of memory */
 };
 
-static int compare_addresses(const void *left, const void *right)
-{
-	return rs_compare(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static bool is_own(const struct walk *walk, uint64_t tcb)
 {
 	return walk->own.count > 0 &&
-	       bsearch(&tcb, walk->own.at, walk->own.count, sizeof tcb, compare_addresses);
+	       bsearch(&tcb, walk->own.at, walk->own.count, sizeof tcb, rs_compare_words);
 }
 
 static bool is_writable(const struct walk *walk, uint64_t address)
@@ -279,7 +274,7 @@ static void begin(struct walk *walk)
 		    first == rs_thread_pointer(context))
 			walk->failed |= !rs_array_push(&walk->own, first);
 	}
-	rs_array_sort(&walk->own, compare_addresses);
+	rs_array_sort(&walk->own, rs_compare_words);
 }
 
 static bool end(struct walk *walk)
@@ -287,7 +282,7 @@ static bool end(struct walk *walk)
 	struct rs_listed *listed = walk->listed;
 	size_t kept = 0;
 
-	rs_array_sort(listed, compare_addresses);
+	rs_array_sort(listed, rs_compare_words);
 	for (size_t i = 0; i < listed->count; i++)
 		if (kept == 0 || listed->at[i] != listed->at[kept - 1])
 			listed->at[kept++] = listed->at[i];

@@ -22,8 +22,7 @@ static bool is_in(const struct rs_heap *heap, const struct rs_runtime *runtime,
 	struct rs_symbol symbol;
 
 	for (size_t i = 0; i < RS_COUNT(runtime->libraries) && runtime->libraries[i]; i++)
-		if (strncmp(module->name, runtime->libraries[i], strlen(runtime->libraries[i])) ==
-		    0)
+		if (RS_BEGINS(module->name, runtime->libraries[i]))
 			return true;
 	if (runtime->section)
 		return rs_range_size(rs_module_section(modules, module, runtime->section)) > 0;

@@ -83,12 +83,12 @@ const struct rs_type *rs_cxx_class(struct rs_types *types, uint64_t vtable)
 	RS_AUTO_FREE char *name = name_by_rtti(modules, vtable);
 
 	if (!name && rs_modules_symbol(modules, vtable, &symbol) &&
-	    strncmp(symbol.name, vtable_for, strlen(vtable_for)) == 0)
+	    RS_BEGINS(symbol.name, vtable_for))
 		name = strdup(symbol.name + strlen(vtable_for));
 	if (!name)
 		return NULL;
 	rs_cxx_shorten(name);
-	if (strncmp(name, inplace, strlen(inplace)) != 0)
+	if (!RS_BEGINS(name, inplace))
 		return rs_types_intern(types, RS_BY_VTABLE, "%s", name);
 	const char *object = name + strlen(inplace);
 

@@ -114,7 +114,7 @@ static bool add_container(struct rs_types *types, Dwarf_Die *type, struct rs_lay
 	Dwarf_Die argument;
 	int index = 0;
 
-	while (strncmp(layout->name, kind->class_name, strlen(kind->class_name)) != 0)
+	while (!RS_BEGINS(layout->name, kind->class_name))
 		if (++kind == containers + RS_COUNT(containers))
 			return false;
 	for (int end = dwarf_child(type, &child); end == 0; end = dwarf_siblingof(&child, &child))

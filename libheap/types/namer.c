@@ -91,7 +91,7 @@ static bool has_cxx(struct rs_modules *modules)
 	for (size_t i = 0; i < rs_modules_count(modules); i++) {
 		const struct rs_module *module = rs_modules_at(modules, i);
 
-		if (strncmp(module->name, "libstdc++", strlen("libstdc++")) == 0 ||
+		if (RS_BEGINS(module->name, "libstdc++") ||
 		    (module->executable &&
 		     rs_module_section(modules, module, ".gcc_except_table").end != 0))
 			return true;
