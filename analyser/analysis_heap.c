@@ -61,19 +61,19 @@ int rs_answer_need_sources(struct rs_answer *answer)
 }
 
 static void count_verdicts(struct rootscan_summary *summary, const struct rs_heap *heap,
-			   const struct rs_findings *findings)
+			   const struct rs_heads *heads)
 {
-	for (const struct rs_finding *finding = findings->at;
-	     finding && finding < findings->at + findings->count; finding++) {
-		uint64_t size = rs_blocks_size(&heap->blocks, finding->start);
-		bool possible = finding->state == RS_STATE_POSSIBLE;
+	for (const struct rs_head *head = heads->at; head && head < heads->at + heads->count;
+	     head++) {
+		uint64_t size = rs_blocks_size(&heap->blocks, head->start);
+		bool possible = head->state == RS_STATE_POSSIBLE;
 
 		*(possible ? &summary->possible_blocks : &summary->leaked_blocks) +=
-			1 + finding->held_blocks;
+			1 + head->held_blocks;
 		*(possible ? &summary->possible_bytes : &summary->leaked_bytes) +=
-			size + finding->held_bytes;
-		summary->indirect_blocks += finding->held_blocks;
-		summary->indirect_bytes += finding->held_bytes;
+			size + head->held_bytes;
+		summary->indirect_blocks += head->held_blocks;
+		summary->indirect_bytes += head->held_bytes;
 	}
 	summary->reachable_blocks =
 		summary->blocks - summary->leaked_blocks - summary->possible_blocks;
@@ -108,7 +108,7 @@ int rs_answer_need_verdicts(struct rs_answer *answer)
 	answer->summary.blocks = heap->blocks.count;
 	answer->summary.bytes = heap->blocks.bytes;
 	answer->summary.unsplit_bytes = analysis->sources.unsplit_bytes;
-	count_verdicts(&answer->summary, heap, &analysis->verdicts.findings);
+	count_verdicts(&answer->summary, heap, &analysis->verdicts.heads);
 	if (answer->summary.leaked_blocks > 0)
 		rs_core_doubt_leaks(heap, &analysis->sources, &answer->notes);
 	return RS_OK;

@@ -121,3 +121,17 @@ const struct rs_constant rs_gc_events[] = {
 	{ ROOTSCAN_GC_LIVES, "live", "a slot becomes live" },
 	{ 0 },
 };
+
+const struct rs_constant rs_finding_kinds[] = {
+	{ ROOTSCAN_FINDING_LEAK, "leak",
+	  "`count` structures of one sort that nothing reaches, with all that hangs from them" },
+	{ ROOTSCAN_FINDING_RETAINED, "retained", "`count` entries that one owner keeps" },
+	{ ROOTSCAN_FINDING_RETURNABLE, "returnable",
+	  "`count` runs of free memory that the allocator could give back" },
+	{ ROOTSCAN_FINDING_PINNED, "pinned", "free memory in pages that `count` live blocks hold" },
+	{ ROOTSCAN_FINDING_UNJOINED_THREADS, "unjoined-threads",
+	  "the resident stacks of `count` threads that ended and were never joined" },
+	{ ROOTSCAN_FINDING_MAPPINGS, "mappings",
+	  "`count` ranges that the program mapped and no longer points to" },
+	{ 0 },
+};

@@ -280,6 +280,23 @@ static const struct rs_field path[] = {
 	FIELD(retained_blocks, "With all that is below it."),
 	FIELD(retained_bytes, "Their size."),
 	FIELD(own_blocks, "Of this type alone."),
+	FIELD(member, "By which the parent's blocks hold these.", OPTIONAL),
+	FIELD(trail, "From the owner down to here, such as `server->bus.subscribers`."),
+};
+#undef BODY
+
+#define BODY struct rootscan_finding
+static const struct rs_field finding[] = {
+	NAME(kind, rs_finding_kinds, "The cause."),
+	FIELD(bytes, "What it costs; see `kind`."),
+	FIELD(count, "See `kind`."),
+	FIELD(owner, "The path from a variable down to where memory piles up; empty if none."),
+	FIELD(message, "How much and whose, in one line."),
+	FIELD(advice, "What to do, in one line."),
+	FIELD(evidence, "Lines, joined by line feeds."),
+	FIELD(type, "Of what piles up.", .key = "block_type", OPTIONAL),
+	HEX(address, "Of one of the blocks, for `show` and `why`.", OPTIONAL),
+	FIELD(path, "The id of the `path` where it piles up.", OPTIONAL),
 };
 #undef BODY
 
@@ -399,6 +416,8 @@ static const struct rs_table tables[] = {
 	       AND(gc_slot_json)),
 	RECORD(GC_EVENT, gc_event, "gc_event", "Of `gcinfo`: a change in the table.",
 	       AND(gc_event_json)),
+	RECORD(FINDING, finding, "finding",
+	       "Of `heap`: one cause of resident memory. The largest comes first."),
 };
 
 const struct rs_table *rs_record_table(uint32_t kind)

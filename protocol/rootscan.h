@@ -232,7 +232,7 @@ enum rootscan_ask_flag {
 	ROOTSCAN_ASK_FRAMES = 1 << 0,
 	/* Of roots: scan TLS, keys, globals and mappings too. Needs all memory. */
 	ROOTSCAN_ASK_ALL_SOURCES = 1 << 1,
-	/* Of leaks: send nothing that the blocks hold. */
+	/* Of leaks and the heap: send nothing that the blocks hold. */
 	ROOTSCAN_ASK_NO_CONTENTS = 1 << 2,
 	/* Of the heap: send the paths of retention too. */
 	ROOTSCAN_ASK_PATHS = 1 << 3,
@@ -337,8 +337,8 @@ struct rootscan_heap_opts {
 	uint64_t limit; /* of each list, and a tenth of the paths; default: 1000 */
 };
 
-/* Needs all memory. Answers with the uses of resident memory; then owners, types, at most 100
- * holders and, if asked, paths, each largest first. */
+/* Needs all memory. Answers with the findings and the uses of resident memory; then owners, types,
+ * at most 100 holders and, if asked, paths, each largest first. */
 ROOTSCAN_API int rootscan_ask_heap(struct rootscan_client *client,
 				   const struct rootscan_heap_opts *opts);
 
@@ -499,6 +499,29 @@ struct rootscan_block {
 
 /* In the records below, a type's name ends in a question mark if it is a guess. */
 
+enum rootscan_finding_kind {
+	ROOTSCAN_FINDING_LEAK,
+	ROOTSCAN_FINDING_RETAINED,
+	ROOTSCAN_FINDING_RETURNABLE,
+	ROOTSCAN_FINDING_PINNED,
+	ROOTSCAN_FINDING_UNJOINED_THREADS,
+	ROOTSCAN_FINDING_MAPPINGS,
+};
+
+/* One cause of resident memory, with one fix (docs/guides/heap.md). */
+struct rootscan_finding {
+	uint32_t kind;
+	uint64_t bytes;
+	uint64_t count;       /* of structures, entries, runs, blocks, threads or ranges */
+	const char *owner;    /* such as "server->bus.subscribers"; or "" */
+	const char *message;  /* how much and whose, in one line */
+	const char *advice;   /* what to do, in one line */
+	const char *evidence; /* lines, joined by line feeds; or "" */
+	const char *type;     /* of what piles up, or "" */
+	uint64_t address;     /* of one of the blocks, or 0 */
+	uint32_t path;        /* the id of the path where it piles up, or 0 */
+};
+
 /* One use of memory. Together they are the summary's `resident_bytes` and `swapped_bytes`. */
 struct rootscan_usage {
 	/* "reachable", "leaked", "cached", "free", "metadata", "stacks", "globals", "mappings",
@@ -556,6 +579,10 @@ struct rootscan_path {
 	uint64_t retained_blocks;
 	uint64_t retained_bytes;
 	uint64_t own_blocks; /* of this type alone */
+	const char *member;  /* by which the parent's blocks hold these, or "" */
+	/* From the owner down to here, such as "server->bus.subscribers". A child that has no
+	 * member of its own has its parent's. */
+	const char *trail;
 };
 
 /* A block on a path, with the pointer to it in the block before. Or a referrer, with its pointer.
@@ -755,6 +782,7 @@ enum rootscan_record_type {
 	ROOTSCAN_RECORD_GC_METHOD = 18,
 	ROOTSCAN_RECORD_GC_SLOT = 19,
 	ROOTSCAN_RECORD_GC_EVENT = 20,
+	ROOTSCAN_RECORD_FINDING = 21,
 };
 
 struct rootscan_record {
@@ -781,6 +809,7 @@ struct rootscan_record {
 		const struct rootscan_gc_method *gc_method;
 		const struct rootscan_gc_slot *gc_slot;
 		const struct rootscan_gc_event *gc_event;
+		const struct rootscan_finding *finding;
 	};
 };
 

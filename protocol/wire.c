@@ -157,8 +157,10 @@ static const struct rs_table tables[] = {
 #undef BODY
 
 #define BODY struct rootscan_heap_opts
-	REQUEST(HEAP, ROWS(FLAGS(flags, OF(IS(ASK_PATHS, "paths")), ""),
-			   FIELD(limit, "Of each list, and a tenth of the paths."))),
+	REQUEST(HEAP,
+		ROWS(FLAGS(flags, OF(IS(ASK_PATHS, "paths"), IS(ASK_NO_CONTENTS, "no contents")),
+			   ""),
+		     FIELD(limit, "Of each list, and a tenth of the paths."))),
 #undef BODY
 
 #define BODY struct rootscan_why_opts

@@ -1,6 +1,6 @@
 /* The answer to HEAP. */
 #include "analyser/analysis.h"
-#include "libheap/findings/usage.h"
+#include "libheap/findings/causes.h"
 
 enum {
 	DEFAULT_LIMIT = 1000,
@@ -55,14 +55,46 @@ static void keep_largest(struct ranking *ranking, size_t limit)
 	ranking->count = rs_min(ranking->count, limit);
 }
 
-static int send_usage(struct rs_answer *answer)
+static int send_findings(struct rs_answer *answer, const uint64_t usage[RS_USES], bool contents)
+{
+	struct rs_analysis *analysis = answer->analysis;
+	RS_CLEANUP(rs_inquiry_free)
+	struct rs_inquiry inquiry = { .heap = &analysis->heap,
+				      .sources = &analysis->sources,
+				      .verdicts = &analysis->verdicts,
+				      .types = &analysis->types,
+				      .owners = &analysis->owners,
+				      .graph = &analysis->graph,
+				      .retention = &analysis->retention,
+				      .usage = usage,
+				      .contents = contents };
+	int status = rs_causes_find(&inquiry, &answer->err);
+
+	for (size_t i = 0; status == RS_OK && i < inquiry.findings.count; i++) {
+		const struct rs_finding *finding = &inquiry.findings.at[i];
+
+		status = rs_answer_put(answer, ROOTSCAN_RECORD_FINDING,
+				       &(struct rootscan_finding){ .kind = finding->kind,
+								   .bytes = finding->bytes,
+								   .count = finding->count,
+								   .owner = finding->owner,
+								   .message = finding->message,
+								   .advice = finding->advice,
+								   .evidence = finding->evidence,
+								   .type = finding->type,
+								   .address = finding->address,
+								   .path = finding->path });
+	}
+	return status;
+}
+
+static int send_usage(struct rs_answer *answer, const uint64_t usage[RS_USES])
 {
 	static const char *const names[RS_USES] = { "reachable", "leaked", "cached",  "free",
 						    "metadata",  "stacks", "globals", "mappings",
 						    "shared",    "files" };
 	const struct rs_analysis *analysis = answer->analysis;
-	uint64_t usage[RS_USES];
-	int status = rs_usage_measure(usage, &analysis->heap, &analysis->verdicts, &answer->err);
+	int status = RS_OK;
 
 	for (size_t i = 0; status == RS_OK && i < RS_USES; i++)
 		status = rs_answer_put(answer, ROOTSCAN_RECORD_USAGE,
@@ -232,7 +264,8 @@ static int send_paths(struct job *job)
 			.bytes = fold->retained.bytes - shown_below[index].bytes,
 			.retained_blocks = fold->retained.blocks,
 			.retained_bytes = fold->retained.bytes,
-			.own_blocks = fold->own.blocks
+			.own_blocks = fold->own.blocks,
+			.trail = job->owners->at[fold->owner].name
 		};
 
 		status = rs_answer_put(job->answer, ROOTSCAN_RECORD_PATH, &record);
@@ -255,15 +288,18 @@ int rs_answer_heap(struct rs_answer *answer, const struct rootscan_heap_opts *op
 			   .folds = &analysis->retention,
 			   .owners = &analysis->owners,
 			   .limit = opts->limit ? rs_min(opts->limit, UINT32_MAX) : DEFAULT_LIMIT };
-	int status = rs_answer_need_retention(answer);
+	uint64_t usage[RS_USES];
+	int status = RS_OK;
 
-	if (status < 0)
-		return status;
+	if (rs_answer_need_retention(answer) < 0 ||
+	    rs_usage_measure(usage, &analysis->heap, &analysis->verdicts, &answer->err) < 0 ||
+	    send_findings(answer, usage, !(opts->flags & ROOTSCAN_ASK_NO_CONTENTS)) < 0)
+		return answer->err.code;
 	job.ranking.at =
 		calloc(job.folds->count + analysis->types.count + 1, sizeof *job.ranking.at);
 	if (!job.ranking.at)
 		return rs_fail_memory(&answer->err);
-	if (send_usage(answer) < 0 || send_owners(&job) < 0 || send_types(&job) < 0 ||
+	if (send_usage(answer, usage) < 0 || send_owners(&job) < 0 || send_types(&job) < 0 ||
 	    send_holders(&job) < 0 || ((opts->flags & ROOTSCAN_ASK_PATHS) && send_paths(&job) < 0))
 		status = answer->err.code;
 	free(job.ranking.at);

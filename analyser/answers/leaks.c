@@ -8,7 +8,7 @@ _Static_assert((int)RS_STATE_SUPPRESSED == ROOTSCAN_STATE_SUPPRESSED, "states tr
 _Static_assert((int)RS_REASON_KERNEL == ROOTSCAN_REASON_KERNEL, "and so do reasons");
 _Static_assert((int)RS_SOURCE_KERNEL == ROOTSCAN_SOURCE_KERNEL, "and sources");
 
-#define NO_FINDINGS (ROOTSCAN_STATE_BIT(RS_STATE_REACHABLE) | ROOTSCAN_STATE_BIT(RS_STATE_INDIRECT))
+#define NO_HEADS (ROOTSCAN_STATE_BIT(RS_STATE_REACHABLE) | ROOTSCAN_STATE_BIT(RS_STATE_INDIRECT))
 
 struct job {
 	struct rs_answer *answer;
@@ -39,20 +39,20 @@ static bool is_suppressed(void *context, const struct rs_group_key *key, const s
 }
 
 /* The summary has the verdicts without suppressions. */
-static void count_suppressed(struct rootscan_summary *summary, const struct rs_finding *finding,
+static void count_suppressed(struct rootscan_summary *summary, const struct rs_head *head,
 			     uint64_t size)
 {
-	summary->suppressed_blocks += 1 + finding->held_blocks;
-	summary->suppressed_bytes += size + finding->held_bytes;
-	if (finding->state == RS_STATE_POSSIBLE) {
+	summary->suppressed_blocks += 1 + head->held_blocks;
+	summary->suppressed_bytes += size + head->held_bytes;
+	if (head->state == RS_STATE_POSSIBLE) {
 		summary->possible_blocks--;
 		summary->possible_bytes -= size;
 		return;
 	}
-	summary->leaked_blocks -= 1 + finding->held_blocks;
-	summary->leaked_bytes -= size + finding->held_bytes;
-	summary->indirect_blocks -= finding->held_blocks;
-	summary->indirect_bytes -= finding->held_bytes;
+	summary->leaked_blocks -= 1 + head->held_blocks;
+	summary->leaked_bytes -= size + head->held_bytes;
+	summary->indirect_blocks -= head->held_blocks;
+	summary->indirect_bytes -= head->held_bytes;
 }
 
 static int send_group(const struct job *job, const struct rs_group *group)
@@ -100,15 +100,15 @@ static int mark_suppressed(struct job *job)
 	if (!job->states)
 		return rs_fail_memory(&job->answer->err);
 	memcpy(job->states, verdicts->states, blocks->count);
-	for (size_t i = 0; i < verdicts->findings.count; i++) {
-		const struct rs_finding *finding = &verdicts->findings.at[i];
+	for (size_t i = 0; i < verdicts->heads.count; i++) {
+		const struct rs_head *head = &verdicts->heads.at[i];
 
-		if (job->groups.of_finding[i]->key.state != RS_STATE_SUPPRESSED)
+		if (job->groups.of_head[i]->key.state != RS_STATE_SUPPRESSED)
 			continue;
-		job->states[rs_blocks_rank(blocks, finding->start)] = RS_STATE_SUPPRESSED;
-		for (size_t k = 0; k < finding->held_blocks; k++)
+		job->states[rs_blocks_rank(blocks, head->start)] = RS_STATE_SUPPRESSED;
+		for (size_t k = 0; k < head->held_blocks; k++)
 			job->states[rs_blocks_rank(blocks,
-						   verdicts->indirect.at[finding->held_at + k])] =
+						   verdicts->indirect.at[head->held_at + k])] =
 				RS_STATE_SUPPRESSED;
 	}
 	return RS_OK;
@@ -136,16 +136,16 @@ static int group_the_rest(struct job *job, uint64_t states)
 static int send_blocks(struct job *job)
 {
 	const struct rs_analysis *analysis = job->answer->analysis;
-	const struct rs_findings *findings = &analysis->verdicts.findings;
+	const struct rs_heads *heads = &analysis->verdicts.heads;
 	struct rs_block_walk walk = { .blocks = &analysis->heap.blocks };
 	int status = RS_OK;
 
-	for (size_t rank = 0, finding = 0; status == RS_OK && rank < walk.blocks->count; rank++) {
+	for (size_t rank = 0, head = 0; status == RS_OK && rank < walk.blocks->count; rank++) {
 		struct rootscan_block block = { .address = rs_block_walk_next(&walk),
 						.state = job->states[rank] };
 
-		if (finding < findings->count && findings->at[finding].start == block.address)
-			block.group = job->groups.of_finding[finding++]->id;
+		if (head < heads->count && heads->at[head].start == block.address)
+			block.group = job->groups.of_head[head++]->id;
 		if (job->opts->block_states & ROOTSCAN_STATE_BIT(block.state)) {
 			block.size = rs_blocks_size(walk.blocks, block.address);
 			if (block.state == ROOTSCAN_STATE_POSSIBLE)
@@ -169,20 +169,20 @@ int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *
 
 	if (rs_suppressions_parse(&job.rules, opts->suppressions, &answer->err) < 0 ||
 	    rs_answer_need_verdicts(answer) < 0 ||
-	    ((analysis->verdicts.findings.count > 0 || name_reachable) &&
+	    ((analysis->verdicts.heads.count > 0 || name_reachable) &&
 	     rs_types_prepare(&analysis->types, name_reachable, &answer->err) < 0) ||
-	    rs_groups_add_findings(&job.groups, &analysis->heap, &analysis->verdicts.findings,
-				   is_suppressed, &job.rules, &answer->err) < 0)
+	    rs_groups_add_heads(&job.groups, &analysis->heap, &analysis->verdicts.heads,
+				is_suppressed, &job.rules, &answer->err) < 0)
 		return answer->err.code;
-	if (((shown & NO_FINDINGS) || opts->block_states) && mark_suppressed(&job) < 0)
+	if (((shown & NO_HEADS) || opts->block_states) && mark_suppressed(&job) < 0)
 		return answer->err.code;
-	if ((shown & NO_FINDINGS) && group_the_rest(&job, shown & NO_FINDINGS) < 0)
+	if ((shown & NO_HEADS) && group_the_rest(&job, shown & NO_HEADS) < 0)
 		return answer->err.code;
 	rs_groups_order(&job.groups);
-	for (size_t i = 0; i < analysis->verdicts.findings.count; i++)
-		if (job.groups.of_finding[i]->key.state == RS_STATE_SUPPRESSED)
-			count_suppressed(&answer->summary, &analysis->verdicts.findings.at[i],
-					 job.groups.of_finding[i]->key.size);
+	for (size_t i = 0; i < analysis->verdicts.heads.count; i++)
+		if (job.groups.of_head[i]->key.state == RS_STATE_SUPPRESSED)
+			count_suppressed(&answer->summary, &analysis->verdicts.heads.at[i],
+					 job.groups.of_head[i]->key.size);
 	for (size_t i = 0; i < job.groups.count; i++) {
 		const struct rs_group *group = job.groups.at[i];
 

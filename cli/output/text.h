@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "base/phrase.h"
 #include "cli/output/escape.h"
 
 enum color_mode {
@@ -41,14 +42,3 @@ void text_print(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void text_pad(size_t used, size_t width);
 
 void text_address(uint64_t address);
-
-/* A figure in words, for a "%s". A call's `.text` lasts until the end of its statement. */
-struct phrase {
-	char text[64];
-};
-
-struct phrase as_time(uint64_t since_1970_us);            /* 2025-01-31 23:59:59, in local time */
-struct phrase as_size(uint64_t bytes);                    /* 1.5 MiB */
-struct phrase as_duration(uint64_t microseconds);         /* 1.5 ms */
-struct phrase as_number(uint64_t number);                 /* 1,500 */
-struct phrase as_count(uint64_t count, const char *noun); /* 1 root, 1,500 roots */

@@ -14,7 +14,9 @@ void audit_take(const struct rootscan_record *record, void *view)
 	struct audit *audit = view;
 	struct copies *copies = &audit->copies;
 
-	if (record->type == ROOTSCAN_RECORD_USAGE)
+	if (record->type == ROOTSCAN_RECORD_FINDING)
+		copies_push(copies, &audit->findings, record);
+	else if (record->type == ROOTSCAN_RECORD_USAGE)
 		copies_push(copies, &audit->usage, record);
 	else if (record->type == ROOTSCAN_RECORD_OWNER)
 		copies_push(copies, &audit->owners, record);

@@ -6,6 +6,9 @@
 /* A zeroed one is empty. The lists keep the answer's order, and last until the program ends. */
 struct audit {
 	struct {
+		RS_ARRAY_OF(struct rootscan_finding);
+	} findings;
+	struct {
 		RS_ARRAY_OF(struct rootscan_usage);
 	} usage;
 	struct {

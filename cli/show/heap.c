@@ -51,6 +51,19 @@ static void show_usage(const struct audit *audit)
 	}
 }
 
+static void show_finding(const struct rootscan_finding *finding, size_t place)
+{
+	printf("%3zu. ", place + 1);
+	text_styled_line(STYLE_WARNING, finding->message);
+	for (const char *line = finding->evidence; *line;) {
+		size_t length = strcspn(line, "\n");
+
+		text_line("     %.*s", (int)length, line);
+		line += length + (line[length] != '\0');
+	}
+	text_line("     To do: %s", finding->advice);
+}
+
 /* Walks the tree below an owner with a stack of the children to go on from. */
 static void show_insides(const struct audit *audit, size_t top, uint64_t least_bytes)
 {
@@ -171,6 +184,8 @@ static void show_holders(const struct audit *audit, uint64_t top)
 
 void show_heap(const struct audit *audit, uint64_t top)
 {
+	for (size_t i = 0; i < audit->findings.count; i++)
+		show_finding(&audit->findings.at[i], i);
 	show_usage(audit);
 	for (size_t i = 0; i < audit->notes.count; i++)
 		show_note(&audit->notes.at[i]);

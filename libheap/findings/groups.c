@@ -22,35 +22,34 @@ static struct rs_group *find_or_make(struct rs_groups *groups, const struct rs_g
 	return group && rs_array_push(groups, group) ? group : NULL;
 }
 
-static void join(struct rs_group *group, const struct rs_finding *finding,
-		 const struct rs_look *look)
+static void join(struct rs_group *group, const struct rs_head *head, const struct rs_look *look)
 {
 	size_t common = 0;
 
 	if (group->blocks < RS_GROUP_ADDRESSES)
-		group->addresses[group->blocks] = finding->start;
+		group->addresses[group->blocks] = head->start;
 	group->blocks++;
-	group->held_blocks += finding->held_blocks;
-	group->held_bytes += finding->held_bytes;
+	group->held_blocks += head->held_blocks;
+	group->held_bytes += head->held_bytes;
 	while (common < group->common && look->preview[common] == group->look.preview[common])
 		common++;
 	group->common = common;
 }
 
 static struct rs_group *add(struct rs_groups *groups, const struct rs_heap *heap,
-			    const struct rs_finding *finding, rs_excuse *excuse, void *context)
+			    const struct rs_head *head, rs_excuse *excuse, void *context)
 {
-	struct rs_group_key key = { .size = rs_blocks_size(&heap->blocks, finding->start),
+	struct rs_group_key key = { .size = rs_blocks_size(&heap->blocks, head->start),
 				    .type = "",
-				    .state = finding->state,
-				    .reason = finding->reason,
-				    .cycle = finding->cycle };
+				    .state = head->state,
+				    .reason = head->reason,
+				    .cycle = head->cycle };
 	struct rs_look look;
 
-	rs_block_look(heap, finding->start, key.size, &look);
+	rs_block_look(heap, head->start, key.size, &look);
 	memcpy(key.shape, look.shape, sizeof key.shape);
 	const struct rs_type *type =
-		groups->types ? rs_type_of(groups->types, finding->start, key.size, &look) : NULL;
+		groups->types ? rs_type_of(groups->types, head->start, key.size, &look) : NULL;
 
 	if (type && type->evidence != RS_BY_LOOK)
 		key.type = type->name;
@@ -61,20 +60,20 @@ static struct rs_group *add(struct rs_groups *groups, const struct rs_heap *heap
 	struct rs_group *group = find_or_make(groups, &key, &look);
 
 	if (group)
-		join(group, finding, &look);
+		join(group, head, &look);
 	return group;
 }
 
-int rs_groups_add_findings(struct rs_groups *groups, const struct rs_heap *heap,
-			   const struct rs_findings *findings, rs_excuse *excuse, void *context,
-			   struct rs_error *err)
+int rs_groups_add_heads(struct rs_groups *groups, const struct rs_heap *heap,
+			const struct rs_heads *heads, rs_excuse *excuse, void *context,
+			struct rs_error *err)
 {
-	groups->of_finding = calloc(findings->count + 1, sizeof(struct rs_group *));
-	if (!groups->of_finding)
+	groups->of_head = calloc(heads->count + 1, sizeof(struct rs_group *));
+	if (!groups->of_head)
 		return rs_fail_memory(err);
-	for (size_t i = 0; i < findings->count; i++) {
-		groups->of_finding[i] = add(groups, heap, &findings->at[i], excuse, context);
-		if (!groups->of_finding[i])
+	for (size_t i = 0; i < heads->count; i++) {
+		groups->of_head[i] = add(groups, heap, &heads->at[i], excuse, context);
+		if (!groups->of_head[i])
 			return rs_fail_memory(err);
 	}
 	return RS_OK;
@@ -83,8 +82,8 @@ int rs_groups_add_findings(struct rs_groups *groups, const struct rs_heap *heap,
 int rs_groups_add_block(struct rs_groups *groups, const struct rs_heap *heap, uint64_t start,
 			enum rs_state state, struct rs_error *err)
 {
-	return add(groups, heap, &(struct rs_finding){ .start = start, .state = (uint8_t)state },
-		   NULL, NULL)
+	return add(groups, heap, &(struct rs_head){ .start = start, .state = (uint8_t)state }, NULL,
+		   NULL)
 		       ? RS_OK
 		       : rs_fail_memory(err);
 }
@@ -100,6 +99,6 @@ void rs_groups_free(struct rs_groups *groups)
 {
 	rs_map_free(&groups->by_key);
 	rs_array_free(groups);
-	free(groups->of_finding);
-	groups->of_finding = NULL;
+	free(groups->of_head);
+	groups->of_head = NULL;
 }

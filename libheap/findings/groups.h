@@ -1,4 +1,4 @@
-/* Findings of one state, size and shape, folded into groups. */
+/* Heads of one state, size and shape, folded into groups. */
 #pragma once
 
 #include "libheap/types/namer.h"
@@ -35,14 +35,14 @@ typedef bool rs_excuse(void *context, const struct rs_group_key *key, const stru
 struct rs_groups {
 	RS_ARRAY_OF(struct rs_group *);
 	struct rs_types *types; /* if set, groups have names too */
-	struct rs_group **of_finding;
+	struct rs_group **of_head;
 	struct rs_map by_key; /* holds them */
 };
 
-int rs_groups_add_findings(struct rs_groups *groups, const struct rs_heap *heap,
-			   const struct rs_findings *findings, rs_excuse *excuse, void *context,
-			   struct rs_error *err);
-/* Adds a block that is no finding. */
+int rs_groups_add_heads(struct rs_groups *groups, const struct rs_heap *heap,
+			const struct rs_heads *heads, rs_excuse *excuse, void *context,
+			struct rs_error *err);
+/* Adds a block that is no head. */
 int rs_groups_add_block(struct rs_groups *groups, const struct rs_heap *heap, uint64_t start,
 			enum rs_state state, struct rs_error *err);
 /* Puts the largest first, and numbers them. */

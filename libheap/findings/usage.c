@@ -103,12 +103,11 @@ int rs_usage_measure(uint64_t usage[RS_USES], const struct rs_heap *heap,
 		usage[RS_USE_REACHABLE] += present_in_blocks(heap, mapping->range);
 		metadata += present_among(image, mapping->range, &heap->metadata);
 	}
-	for (size_t i = 0; i < verdicts->findings.count; i++)
-		leaked +=
-			verdicts->findings.at[i].state == RS_STATE_LEAKED
-				? present_in(image, rs_blocks_range(&heap->blocks,
-								    verdicts->findings.at[i].start))
-				: 0;
+	for (size_t i = 0; i < verdicts->heads.count; i++)
+		leaked += verdicts->heads.at[i].state == RS_STATE_LEAKED
+				  ? present_in(image, rs_blocks_range(&heap->blocks,
+								      verdicts->heads.at[i].start))
+				  : 0;
 	for (size_t i = 0; i < verdicts->indirect.count; i++)
 		leaked +=
 			present_in(image, rs_blocks_range(&heap->blocks, verdicts->indirect.at[i]));

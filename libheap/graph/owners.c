@@ -240,9 +240,9 @@ int rs_owners_find(struct rs_owners *owners, const struct rs_heap *heap,
 	own_words(&finder, 0);
 	begin(&finder, (struct rs_owner){ .tier = RS_TIER_LEAKED, .source = RS_SOURCE_MAPPING },
 	      "leaked");
-	for (size_t i = 0; i < verdicts->findings.count; i++)
-		if (verdicts->findings.at[i].state == RS_STATE_LEAKED)
-			own_word(&finder, verdicts->findings.at[i].start);
+	for (size_t i = 0; i < verdicts->heads.count; i++)
+		if (verdicts->heads.at[i].state == RS_STATE_LEAKED)
+			own_word(&finder, verdicts->heads.at[i].start);
 	return finder.failed ? rs_fail_memory(err) : RS_OK;
 }
 

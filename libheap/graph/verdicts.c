@@ -16,7 +16,7 @@ struct judge {
 	size_t jobs;
 	struct rs_progress *progress;
 	struct rs_addresses lost;
-	struct rs_addresses heads;
+	struct rs_addresses candidates;
 	struct rs_error *err;
 };
 
@@ -59,7 +59,7 @@ static int mark(struct judge *judge, const struct rs_sources *sources)
 }
 
 /* Appends to `reached` the blocks in state `from` that `head` leads to, and puts them in `to`. */
-static int flood(const struct judge *judge, struct rs_finding *head, uint8_t from, uint8_t to,
+static int flood(const struct judge *judge, struct rs_head *head, uint8_t from, uint8_t to,
 		 struct rs_addresses *reached)
 {
 	size_t next = reached->count;
@@ -96,12 +96,12 @@ static int find_candidates(struct judge *judge)
 			continue;
 		*state_of(judge, start) = SWEPT;
 		judge->lost.count = 0;
-		if (!rs_array_push(&judge->heads, start))
+		if (!rs_array_push(&judge->candidates, start))
 			return rs_fail_memory(judge->err);
-		if (flood(judge, &(struct rs_finding){ .start = start }, UNREACHED, SWEPT,
+		if (flood(judge, &(struct rs_head){ .start = start }, UNREACHED, SWEPT,
 			  &judge->lost) < 0)
 			return judge->err->code;
-		if (judge->heads.count % 4096 == 0)
+		if (judge->candidates.count % 4096 == 0)
 			rs_progress_report(judge->progress, "tracing leaks", walk.tile,
 					   walk.blocks->tiles.count);
 	}
@@ -114,10 +114,10 @@ static int find_heads(struct judge *judge)
 	struct rs_verdicts *verdicts = judge->verdicts;
 	struct rs_addresses *indirect = &verdicts->indirect;
 
-	for (size_t i = judge->heads.count; i-- > 0;) {
-		struct rs_finding head = { .start = judge->heads.at[i],
-					   .held_at = (uint32_t)indirect->count,
-					   .state = RS_STATE_LEAKED };
+	for (size_t i = judge->candidates.count; i-- > 0;) {
+		struct rs_head head = { .start = judge->candidates.at[i],
+					.held_at = (uint32_t)indirect->count,
+					.state = RS_STATE_LEAKED };
 
 		if (*state_of(judge, head.start) != SWEPT)
 			continue;
@@ -127,7 +127,7 @@ static int find_heads(struct judge *judge)
 		head.held_blocks = (uint32_t)indirect->count - head.held_at;
 		for (size_t k = head.held_at; k < indirect->count; k++)
 			head.held_bytes += rs_blocks_size(&judge->heap->blocks, indirect->at[k]);
-		if (!rs_array_push(&verdicts->findings, head))
+		if (!rs_array_push(&verdicts->heads, head))
 			return rs_fail_memory(judge->err);
 	}
 	return RS_OK;
@@ -137,26 +137,25 @@ static int find_heads(struct judge *judge)
 static int merge_possible(struct judge *judge)
 {
 	struct rs_verdicts *verdicts = judge->verdicts;
-	RS_AUTO_FREE struct rs_findings heads = verdicts->findings;
+	RS_AUTO_FREE struct rs_heads heads = verdicts->heads;
 	struct rs_block_walk walk = { .blocks = &judge->heap->blocks };
 	size_t count = judge->heap->blocks.count;
 	bool any = memchr(verdicts->states, RS_STATE_POSSIBLE, count) != NULL;
 	bool done = true;
 
-	verdicts->findings = (struct rs_findings){ 0 };
+	verdicts->heads = (struct rs_heads){ 0 };
 	for (size_t rank = 0; any && done && rank < count; rank++) {
-		struct rs_finding possible = { .start = rs_block_walk_next(&walk),
-					       .state = RS_STATE_POSSIBLE,
-					       .reason = (uint8_t)rs_verdicts_reason(verdicts,
-										     rank) };
+		struct rs_head possible = { .start = rs_block_walk_next(&walk),
+					    .state = RS_STATE_POSSIBLE,
+					    .reason = (uint8_t)rs_verdicts_reason(verdicts, rank) };
 
 		if (verdicts->states[rank] == RS_STATE_POSSIBLE)
-			done = rs_array_push(&verdicts->findings, possible);
+			done = rs_array_push(&verdicts->heads, possible);
 		else if (verdicts->states[rank] == RS_STATE_LEAKED)
-			done = rs_array_push(&verdicts->findings, heads.at[--heads.count]);
+			done = rs_array_push(&verdicts->heads, heads.at[--heads.count]);
 	}
 	while (done && heads.count > 0)
-		done = rs_array_push(&verdicts->findings, heads.at[--heads.count]);
+		done = rs_array_push(&verdicts->heads, heads.at[--heads.count]);
 	return done ? RS_OK : rs_fail_memory(judge->err);
 }
 
@@ -178,7 +177,7 @@ int rs_verdicts_reach(struct rs_verdicts *verdicts, struct rs_heap *heap,
 	if (status == RS_OK)
 		status = find_heads(&judge);
 	rs_array_free(&judge.lost);
-	rs_array_free(&judge.heads);
+	rs_array_free(&judge.candidates);
 	return status < 0 ? status : merge_possible(&judge);
 }
 
@@ -187,6 +186,6 @@ void rs_verdicts_free(struct rs_verdicts *verdicts)
 	free(verdicts->states);
 	free(verdicts->reasons);
 	verdicts->states = verdicts->reasons = NULL;
-	rs_array_free(&verdicts->findings);
+	rs_array_free(&verdicts->heads);
 	rs_array_free(&verdicts->indirect);
 }

@@ -16,7 +16,7 @@ enum rs_state {
 
 /* A block that is not plainly reachable and has no other such above it: a leak's head, or any
  * possible block. */
-struct rs_finding {
+struct rs_head {
 	uint64_t start;
 	uint64_t held_bytes;
 	uint32_t held_blocks; /* the indirect ones that count as this one's */
@@ -26,14 +26,14 @@ struct rs_finding {
 	bool cycle;
 };
 
-struct rs_findings {
-	RS_ARRAY_OF(struct rs_finding);
+struct rs_heads {
+	RS_ARRAY_OF(struct rs_head);
 };
 
 struct rs_verdicts {
-	uint8_t *states;             /* by rank */
-	uint8_t *reasons;            /* likewise; see rs_verdicts_reason() */
-	struct rs_findings findings; /* in order of address */
+	uint8_t *states;       /* by rank */
+	uint8_t *reasons;      /* likewise; see rs_verdicts_reason() */
+	struct rs_heads heads; /* in order of address */
 	struct rs_addresses indirect;
 };
 

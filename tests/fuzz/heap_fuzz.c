@@ -151,8 +151,8 @@ static void check_leaks(struct rs_subject *subject)
 	if (heap.unreadable.code != RS_OK)
 		return;
 	require(rs_verdicts_reach(&verdicts, &heap, &sources, 1, NULL, &err) == RS_OK);
-	require(rs_groups_add_findings(&groups, &heap, &verdicts.findings, excuses_nothing, NULL,
-				       &err) == RS_OK);
+	require(rs_groups_add_heads(&groups, &heap, &verdicts.heads, excuses_nothing, NULL, &err) ==
+		RS_OK);
 	for (size_t i = 0; i < groups.count; i++)
 		grouped += groups.at[i]->blocks + groups.at[i]->held_blocks;
 	for (size_t rank = 0; rank < heap.blocks.count; rank++)

@@ -121,7 +121,7 @@ static struct world *make_world(void)
 /* Adds the number of blocks in each state to `seen`. */
 static void check(const struct world *world, uint64_t *seen)
 {
-	const struct rs_findings *findings = &world->verdicts.findings;
+	const struct rs_heads *heads = &world->verdicts.heads;
 	uint64_t indirect_bytes = 0;
 	uint64_t held_bytes = 0;
 	size_t found = 0;
@@ -134,12 +134,12 @@ static void check(const struct world *world, uint64_t *seen)
 		indirect_bytes += node.state == RS_STATE_INDIRECT ? node.size : 0;
 		if (node.state != RS_STATE_LEAKED && node.state != RS_STATE_POSSIBLE)
 			continue;
-		assert_true(found < findings->count);
-		assert_int_equal(findings->at[found].start, node.address);
-		assert_int_equal(findings->at[found].state, node.state);
-		held_bytes += findings->at[found++].held_bytes;
+		assert_true(found < heads->count);
+		assert_int_equal(heads->at[found].start, node.address);
+		assert_int_equal(heads->at[found].state, node.state);
+		held_bytes += heads->at[found++].held_bytes;
 	}
-	assert_int_equal(found, findings->count);
+	assert_int_equal(found, heads->count);
 	assert_int_equal(held_bytes, indirect_bytes);
 }
 

@@ -1,0 +1,29 @@
+#include "libheap/findings/causes.h"
+
+#define LEAST_BYTES (256 * RS_KIB)
+
+enum {
+	LEAST_PART = 50 /* of the memory that is not a file's */
+};
+
+static int compare_largest_first(const void *left, const void *right)
+{
+	const struct rs_finding *a = left;
+	const struct rs_finding *b = right;
+
+	return a->bytes != b->bytes ? rs_compare(b->bytes, a->bytes)
+				    : strcmp(a->message, b->message);
+}
+
+int rs_causes_find(struct rs_inquiry *inquiry, struct rs_error *err)
+{
+	uint64_t own = 0;
+
+	for (size_t use = 0; use < RS_USE_SHARED; use++)
+		own += inquiry->usage[use];
+	inquiry->least_bytes = rs_max(LEAST_BYTES, own / LEAST_PART);
+	if (inquiry->failed)
+		return rs_fail_memory(err);
+	rs_array_sort(&inquiry->findings, compare_largest_first);
+	return RS_OK;
+}

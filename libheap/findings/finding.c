@@ -1,0 +1,60 @@
+#include "libheap/findings/finding.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static void free_finding(struct rs_finding *finding)
+{
+	free(finding->owner);
+	free(finding->type);
+	free(finding->message);
+	free(finding->evidence);
+	free(finding->advice);
+}
+
+void rs_inquiry_add(struct rs_inquiry *inquiry, struct rs_finding finding)
+{
+	if (rs_array_push(&inquiry->findings, finding))
+		return;
+	free_finding(&finding);
+	inquiry->failed = true;
+}
+
+void rs_inquiry_free(struct rs_inquiry *inquiry)
+{
+	for (size_t i = 0; i < inquiry->findings.count; i++)
+		free_finding(&inquiry->findings.at[i]);
+	rs_array_free(&inquiry->findings);
+}
+
+static void append(struct rs_inquiry *inquiry, char **text, const char *more)
+{
+	size_t length = *text ? strlen(*text) : 0;
+	size_t size = strlen(more) + 1;
+	char *longer = realloc(*text, length + size);
+
+	if (longer)
+		memcpy((*text = longer) + length, more, size);
+	inquiry->failed |= !longer;
+}
+
+void rs_say(struct rs_inquiry *inquiry, char **text, const char *format, ...)
+{
+	char more[2048];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(more, sizeof more, format, arguments);
+	va_end(arguments);
+	for (char *at = more; *at; at++)
+		if ((uint8_t)*at < ' ')
+			*at = ' ';
+	append(inquiry, text, more);
+}
+
+char **rs_evidence(struct rs_inquiry *inquiry, struct rs_finding *finding)
+{
+	if (finding->evidence)
+		append(inquiry, &finding->evidence, "\n");
+	return &finding->evidence;
+}

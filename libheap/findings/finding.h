@@ -1,0 +1,59 @@
+/* A cause of resident memory, and what the finders of each kind have to go by. */
+#pragma once
+
+#include "base/phrase.h"
+#include "libheap/findings/retention.h"
+#include "libheap/findings/usage.h"
+
+/* The values are those of enum rootscan_finding_kind. */
+enum rs_finding_kind {
+	RS_FINDING_LEAK,
+	RS_FINDING_RETAINED,
+	RS_FINDING_RETURNABLE,
+	RS_FINDING_PINNED,
+	RS_FINDING_UNJOINED_THREADS,
+	RS_FINDING_MAPPINGS,
+};
+
+/* As struct rootscan_finding. Its texts are NULL until rs_say() writes them. */
+struct rs_finding {
+	enum rs_finding_kind kind;
+	uint64_t bytes;
+	uint64_t count;
+	uint64_t address;
+	uint32_t path;
+	char *owner;
+	char *type;
+	char *message;
+	char *evidence;
+	char *advice;
+};
+
+struct rs_inquiry {
+	const struct rs_heap *heap;
+	const struct rs_sources *sources;
+	const struct rs_verdicts *verdicts;
+	struct rs_types *types;
+	const struct rs_owners *owners;
+	const struct rs_digraph *graph;
+	const struct rs_retention *retention;
+	const uint64_t *usage; /* by enum rs_use */
+	bool contents;         /* what memory holds may be quoted */
+	uint64_t least_bytes;  /* a finding of less is trivial */
+
+	struct {
+		RS_ARRAY_OF(struct rs_finding);
+	} findings;
+	bool failed; /* for lack of memory */
+};
+
+/* Takes over the finding's texts. */
+void rs_inquiry_add(struct rs_inquiry *inquiry, struct rs_finding finding);
+void rs_inquiry_free(struct rs_inquiry *inquiry);
+
+/* Appends to one of a finding's texts. Control characters become spaces, since a name or a quote
+ * must not begin a line of its own. */
+void rs_say(struct rs_inquiry *inquiry, char **text, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+/* Begins a line of evidence, for rs_say() to go on with. */
+char **rs_evidence(struct rs_inquiry *inquiry, struct rs_finding *finding);
