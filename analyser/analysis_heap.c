@@ -99,6 +99,7 @@ int rs_answer_need_verdicts(struct rs_answer *answer)
 				      &analysis->progress, &answer->err) < 0)
 			return answer->err.code;
 		analysis->types = (struct rs_types){ .heap = heap,
+						     .kinds = rs_kinds,
 						     .sources = &analysis->sources,
 						     .states = analysis->verdicts.states };
 		analysis->stage = RS_STAGE_VERDICTS;

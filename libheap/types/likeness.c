@@ -1,6 +1,6 @@
 /* No pointer carries a type to a lost block, or through a `void *`. Such a block is named after the
  * typed blocks of its size and shape, if those are all of one type. */
-#include "libheap/types/types.h"
+#include "libheap/types/layouts.h"
 
 struct likeness {
 	uint64_t size;
@@ -39,8 +39,14 @@ const struct rs_type *rs_likeness_guess(struct rs_types *types, uint64_t size, c
 	struct likeness key = likeness_of(size, shape);
 	const uint32_t *id = rs_map_find(&types->likenesses, &key, sizeof key);
 
-	/* The size of an array says nothing. */
-	if (!id || *id == 0 || strchr(types->at[*id - 1]->name, '['))
+	if (!id || *id == 0)
 		return NULL;
-	return rs_types_intern(types, RS_BY_STRUCTURE, "%s", types->at[*id - 1]->name);
+	struct rs_type type = *types->at[*id - 1];
+
+	/* The size of an array says nothing, and a class would have told itself. */
+	if (type.array || type.layout->form == RS_FORM_ARRAY || type.evidence != RS_BY_DWARF ||
+	    type.layout->size > size)
+		return NULL;
+	type.evidence = RS_BY_STRUCTURE;
+	return rs_types_add(types, type);
 }

@@ -4,10 +4,14 @@
 
 #include "base/table.h"
 #include "libheap/types/layouts.h"
+#include "libheap/words.h"
 #include "libimage/elf/module_files.h"
 
 /* Above this, sizes are told only to a power of two, so that buffers fall into few types. */
 #define EXACT_SIZES RS_KIB
+
+/* More would take a leak check past its second. */
+#define MOST_DWARF_TO_SAMPLE (32 * RS_MIB)
 
 enum {
 	MOST_REMEMBERED = 1 << 14
@@ -16,11 +20,10 @@ enum {
 /* What is worked out from a word alone, or from a shape and a size. */
 struct question {
 	uint64_t word;
-	uint64_t about; /* the size, or one of these, which no size is */
+	uint64_t about; /* the size, or this, which no size is */
 };
 
 enum {
-	ABOUT_VTABLE,
 	ABOUT_VARIABLE
 };
 
@@ -86,46 +89,47 @@ static const struct rs_type *describe_by_variable(struct rs_types *types,
 			      : NULL);
 }
 
-static bool has_cxx(struct rs_modules *modules)
+/* Rust has tables for unwinding too, and strings that look like libstdc++'s. */
+static void find_languages(struct rs_types *types)
 {
+	struct rs_modules *modules = types->heap->subject->modules;
+	const struct rs_module *unwinding = NULL;
+
 	for (size_t i = 0; i < rs_modules_count(modules); i++) {
 		const struct rs_module *module = rs_modules_at(modules, i);
 
-		if (RS_BEGINS(module->name, "libstdc++") ||
-		    (module->executable &&
-		     rs_module_section(modules, module, ".gcc_except_table").end != 0))
-			return true;
+		types->libstdcxx |= RS_BEGINS(module->name, "libstdc++");
+		types->cxx |= RS_BEGINS(module->name, "libc++");
+		if (module->executable &&
+		    rs_module_section(modules, module, ".gcc_except_table").end != 0)
+			unwinding = module;
 	}
-	return false;
+	types->cxx |= types->libstdcxx || unwinding;
+	if (unwinding)
+		types->libstdcxx = (types->libstdcxx || rs_module_has_text(types->heap, unwinding,
+									   "basic_string::_M_")) &&
+				   !rs_module_has_text(types->heap, unwinding, "RUST_BACKTRACE");
 }
 
-/* A vtable overrules a name that was given. NULL if the block has neither. */
-static const struct rs_type *known_type(struct rs_types *types, uint64_t start)
+/* A block that is only possibly in use has the better of what each pass found. */
+static uint32_t given_link(const struct rs_types *types, uint64_t start)
 {
-	const struct rs_heap *heap = types->heap;
-	uint32_t rank = rs_blocks_rank(&heap->blocks, start);
-	const uint32_t *ids =
-		types->states[rank] == RS_STATE_REACHABLE ? types->of_reachable : types->of_rest;
-	uint32_t id = ids ? ids[rank] : 0;
-	const struct rs_type *given = id != 0 ? types->at[id - 1] : NULL;
+	uint32_t rank = rs_blocks_rank(&types->heap->blocks, start);
+	uint8_t state = types->states[rank];
+	uint32_t carried =
+		state <= RS_STATE_POSSIBLE && types->of_reachable ? types->of_reachable[rank] : 0;
+	uint32_t own = state != RS_STATE_REACHABLE && types->of_rest ? types->of_rest[rank] : 0;
 
-	if (given && !types->cxx)
-		return given;
-	struct question question = { rs_heap_word(heap, start), ABOUT_VTABLE };
-
-	if (rs_kind_of_word(heap, question.word) != 'm')
-		return given;
-	const struct rs_type *const *known = recall(types, question);
-	const struct rs_type *type =
-		known ? *known : remember(types, question, rs_cxx_class(types, question.word));
-
-	return type ? type : given;
+	return own == 0 || (carried != 0 && rs_link_by_id(types, carried)->trust >=
+						    rs_link_by_id(types, own)->trust)
+		       ? carried
+		       : own;
 }
 
 static const struct rs_type *guessed_type(struct rs_types *types, uint64_t start, uint64_t size,
 					  const struct rs_look *look)
 {
-	const struct rs_type *type = types->cxx ? rs_cxx_node(types, start, size) : NULL;
+	const struct rs_type *type = types->libstdcxx ? rs_cxx_node(types, start, size) : NULL;
 	struct question question = { .about = size };
 
 	if (type)
@@ -140,35 +144,56 @@ static const struct rs_type *guessed_type(struct rs_types *types, uint64_t start
 	return better ? better : type;
 }
 
+static const struct rs_link *link_of(struct rs_types *types, uint64_t start, uint64_t size,
+				     const struct rs_look *look)
+{
+	uint32_t id = given_link(types, start);
+	struct rs_look taken;
+
+	if (id != 0 && rs_link_by_id(types, id)->trust != RS_TRUST_UNTYPED)
+		return rs_link_by_id(types, id);
+	const struct rs_type *type = rs_cxx_class(types, rs_heap_word(types->heap, start));
+
+	if (!type && !look)
+		rs_block_look(types->heap, start, size, &taken);
+	if (!type)
+		type = guessed_type(types, start, size, look ? look : &taken);
+	return rs_types_retype(types, id, type, RS_TRUST_UNTYPED);
+}
+
+const struct rs_link *rs_link_of(struct rs_types *types, uint64_t start, uint64_t size)
+{
+	return link_of(types, start, size, NULL);
+}
+
 const struct rs_type *rs_type_of(struct rs_types *types, uint64_t start, uint64_t size,
 				 const struct rs_look *look)
 {
-	const struct rs_type *type = known_type(types, start);
-	struct rs_look taken;
-
-	if (type)
-		return type;
-	if (!look)
-		rs_block_look(types->heap, start, size, &taken);
-	return guessed_type(types, start, size, look ? look : &taken);
+	return link_of(types, start, size, look)->type;
 }
 
 const struct rs_type *rs_type_of_block(struct rs_types *types, uint64_t start)
 {
-	return rs_type_of(types, start, rs_blocks_size(&types->heap->blocks, start), NULL);
+	return rs_link_of(types, start, rs_blocks_size(&types->heap->blocks, start))->type;
 }
 
-/* A name is given only along a plain pointer to a block's start. So a block that is not reachable
- * can get one only from others such, and needs no pass over the heap. */
-static void name_rest(struct rs_types *types)
+/* A lost block can get a name only from others such, which needs no pass over the heap. */
+static void name_rest(struct rs_types *types, bool in_a_hurry)
 {
-	types->cxx = has_cxx(types->heap->subject->modules);
-	rs_dwarf_sample(types);
-	if (!types->cxx)
+	bool huge = rs_dies_size(types) > MOST_DWARF_TO_SAMPLE;
+
+	find_languages(types);
+	if (!huge)
+		rs_carry_samples(types);
+	if (!types->cxx && rs_map_count(&types->likenesses) == 0)
 		return;
 	types->of_rest = calloc(types->heap->blocks.count + 1, sizeof *types->of_rest);
 	types->failed |= !types->of_rest;
+	types->hurried = huge && in_a_hurry;
 	if (types->of_rest)
+		rs_carry_to_rest(types);
+	types->hurried = false;
+	if (types->of_rest && types->libstdcxx)
 		rs_cxx_assign(types, types->of_rest, false);
 }
 
@@ -178,15 +203,15 @@ static void name_reachable(struct rs_types *types)
 		rs_table_allocate(types->heap->blocks.count + 1, sizeof *types->of_reachable);
 	types->failed |= !types->of_reachable;
 	if (types->of_reachable)
-		rs_dwarf_assign(types);
-	if (types->of_reachable && types->cxx)
+		rs_carry_to_reachable(types);
+	if (types->of_reachable && types->libstdcxx)
 		rs_cxx_assign(types, types->of_reachable, true);
 }
 
 int rs_types_prepare(struct rs_types *types, bool reachable_too, struct rs_error *err)
 {
 	if (!types->prepared)
-		name_rest(types);
+		name_rest(types, !reachable_too);
 	types->prepared = true;
 	if (reachable_too && !types->of_reachable)
 		name_reachable(types);
@@ -197,8 +222,7 @@ void rs_type_member(const struct rs_type *type, uint64_t offset, char *name, siz
 {
 	name[0] = '\0';
 	if (type->layout)
-		rs_layout_member(type->layout, strstr(type->name, "[]") != NULL, offset, name,
-				 size);
+		rs_layout_member(type->layout, type->array, offset, name, size);
 }
 
 void rs_types_variable_member(const struct rs_types *types, uint64_t slot, char *name, size_t size)
