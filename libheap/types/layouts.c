@@ -295,11 +295,20 @@ static void fill_dimensions(struct rs_types *types, struct rs_layout_of_type *la
 		layout->name = rs_types_text(types, "%s[%" PRIu64 "]", layout->name, lengths[0]);
 }
 
-static bool may_be_of(const struct rs_layout_of_type *layout, const struct rs_kind *kind)
+static bool may_be_of(struct rs_layout_of_type *layout, const struct rs_kind *kind)
 {
-	return RS_BEGINS(layout->qualified, kind->prefix) &&
+	if (!RS_BEGINS(layout->qualified, kind->prefix))
+		return false;
+	const char *name = dwarf_diename(&layout->die);
+	const char *arguments = strchr(kind->prefix, '<');
+
+	/* The name of a class within a template begins as the template's does. */
+	return (!arguments ||
+		(name &&
+		 strlen(layout->qualified) - rs_min(strlen(name), strlen(layout->qualified)) <=
+			 (size_t)(arguments - kind->prefix))) &&
 	       (kind->size == 0 || kind->size == layout->size ||
-		dwarf_hasattr((Dwarf_Die *)&layout->die, DW_AT_declaration));
+		dwarf_hasattr(&layout->die, DW_AT_declaration));
 }
 
 /* A kind asks for other layouts, which may have this one's holder as a part. So it waits until
@@ -443,14 +452,19 @@ struct rs_layout_of_type *rs_layout_find(const struct rs_layout_of_type *layout,
 					 uint64_t *offset)
 {
 	for (size_t i = 0; layout && i < layout->count; i++) {
+		if (strcmp(layout->at[i].name, name) == 0) {
+			*offset += layout->at[i].offset;
+			return layout->at[i].layout;
+		}
+	}
+	for (size_t i = 0; layout && i < layout->count; i++) {
 		const struct rs_member *member = &layout->at[i];
-		struct rs_layout_of_type *found = NULL;
+		struct rs_layout_of_type *found =
+			(member->internal || !member->name[0]) &&
+					member->layout->weight < layout->weight
+				? rs_layout_find(member->layout, name, offset)
+				: NULL;
 
-		if (strcmp(member->name, name) == 0)
-			found = member->layout;
-		else if ((member->internal || !member->name[0]) &&
-			 member->layout->weight < layout->weight)
-			found = rs_layout_find(member->layout, name, offset);
 		if (found) {
 			*offset += member->offset;
 			return found;

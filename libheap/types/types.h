@@ -92,6 +92,7 @@ struct rs_types {
 	struct rs_addresses stale;
 	struct rs_map likenesses; /* by size and shape: an id, or 0 if several look so */
 	struct rs_map classes;    /* by vtable */
+	struct rs_map functors;   /* by the manager of a std::function */
 	struct rs_map layouts;    /* by DIE */
 	struct rs_map sites;
 	struct rs_dies *dies;

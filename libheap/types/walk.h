@@ -99,6 +99,17 @@ static inline uint64_t rs_walk_word(const struct rs_walk *walk, uint64_t address
 	return rs_heap_word(walk->types->heap, address);
 }
 
+/* Fills a struct of words. */
+static inline void rs_walk_read(const struct rs_walk *walk, uint64_t address, void *words,
+				size_t size)
+{
+	for (size_t at = 0; at < size; at += RS_WORD) {
+		uint64_t word = rs_walk_word(walk, address + at);
+
+		memcpy((char *)words + at, &word, sizeof word);
+	}
+}
+
 /* An unsigned number of up to 8 bytes, which lies within one word. */
 static inline uint64_t rs_walk_number(const struct rs_walk *walk, uint64_t address, uint64_t size)
 {
