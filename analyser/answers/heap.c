@@ -254,6 +254,9 @@ static int send_paths(struct job *job)
 	for (size_t i = 0; status == RS_OK && i < job->ranking.count; i++) {
 		uint32_t index = job->ranking.at[i].index;
 		const struct rs_fold *fold = &folds->at[index];
+		char trail[RS_TRAIL_SIZE];
+
+		rs_fold_trail(folds, job->owners, fold, trail);
 		struct rootscan_path record = {
 			.id = index + 1,
 			.parent = fold->type ? fold->parent + 1 : 0,
@@ -265,7 +268,8 @@ static int send_paths(struct job *job)
 			.retained_blocks = fold->retained.blocks,
 			.retained_bytes = fold->retained.bytes,
 			.own_blocks = fold->own.blocks,
-			.trail = job->owners->at[fold->owner].name
+			.member = fold->step + strspn(fold->step, "->."),
+			.trail = trail
 		};
 
 		status = rs_answer_put(job->answer, ROOTSCAN_RECORD_PATH, &record);

@@ -1,6 +1,7 @@
 #include "libheap/findings/retention.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 
 #include "base/cache.h"
 #include "base/table.h"
@@ -163,7 +164,8 @@ static uint32_t make_step(struct folder *folder, uint32_t from, const struct rs_
 	struct rs_fold fold = { .parent = from,
 				.owner = folds->at[from].owner,
 				.depth = folds->at[from].depth + 1,
-				.type = type };
+				.type = type,
+				.step = "" };
 
 	if (folds->at[from].type &&
 	    (fold.depth > DEEPEST_FOLD || folds->count > 2 * folder->owners->count + MOST_FOLDS))
@@ -185,6 +187,18 @@ static uint32_t take_step(struct folder *folder, uint32_t from, uint32_t type)
 	return to;
 }
 
+/* The samples are the blocks whose counts are the latest powers of two, and so spread widely. */
+static void join(struct rs_fold *fold, uint32_t rank, uint64_t bytes)
+{
+	uint64_t count = ++fold->own.blocks;
+
+	fold->own.bytes += bytes;
+	for (size_t i = 0; count == 1 && i < RS_FOLD_SAMPLES; i++)
+		fold->samples[i] = rank;
+	if ((count & (count - 1)) == 0)
+		fold->samples[__builtin_ctzll(count) % RS_FOLD_SAMPLES] = rank;
+}
+
 static void fold_blocks(struct folder *folder)
 {
 	const struct rs_blocks *blocks = &folder->types->heap->blocks;
@@ -194,8 +208,10 @@ static void fold_blocks(struct folder *folder)
 		struct tally *tally = &folder->tallies[number];
 		uint32_t node = tree->node[number];
 
-		if (number + AHEAD < tree->count)
+		if (number + AHEAD < tree->count) {
 			rs_prefetch(&folder->tallies[tree->parent[number + AHEAD]]);
+			rs_prefetch(&folder->nearest[tree->node[number + AHEAD]]);
+		}
 		if (node >= blocks->count) {
 			tally->fold = 2 * (node - (uint32_t)blocks->count);
 			continue;
@@ -204,9 +220,11 @@ static void fold_blocks(struct folder *folder)
 						      : 2 * folder->nearest[node] - 1;
 
 		tally->fold = take_step(folder, above, tally->fold);
-		folder->retention->at[tally->fold].own.blocks++;
-		folder->retention->at[tally->fold].own.bytes += tally->bytes;
+		folder->nearest[node] = tally->fold;
+		join(&folder->retention->at[tally->fold], node, tally->bytes);
 	}
+	folder->retention->fold_of = folder->nearest;
+	folder->nearest = NULL;
 }
 
 static void consider_holder(struct rs_retention *retention, struct rs_holder holder)
@@ -309,7 +327,7 @@ static bool prepare(struct folder *folder)
 		retention->rivals[i] = i;
 		for (uint32_t fold = 2 * i; fold <= 2 * i + 1; fold++)
 			retention->at[retention->count++] =
-				(struct rs_fold){ .parent = fold, .owner = i };
+				(struct rs_fold){ .parent = fold, .owner = i, .step = "" };
 	}
 	return true;
 }
@@ -356,5 +374,20 @@ void rs_retention_free(struct rs_retention *retention)
 	rs_array_free(retention);
 	free(retention->rivals);
 	retention->rivals = NULL;
+	rs_table_free(&retention->fold_of);
 	retention->holder_count = 0;
+}
+
+void rs_fold_trail(const struct rs_retention *retention, const struct rs_owners *owners,
+		   const struct rs_fold *fold, char trail[RS_TRAIL_SIZE])
+{
+	const char *steps[DEEPEST_FOLD + 1];
+	size_t count = 0;
+
+	for (; fold->type; fold = &retention->at[fold->parent])
+		steps[count++] = fold->step;
+	steps[count++] = owners->at[fold->owner].name;
+	for (size_t length = 0; count > 0 && length < RS_TRAIL_SIZE;)
+		length += (size_t)snprintf(trail + length, RS_TRAIL_SIZE - length, "%s",
+					   steps[--count]);
 }

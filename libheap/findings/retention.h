@@ -9,12 +9,19 @@ struct rs_amount {
 	uint64_t bytes;
 };
 
+enum {
+	RS_FOLD_SAMPLES = 8,
+	RS_TRAIL_SIZE = 1024
+};
+
 /* The blocks of one type whose dominators are on one path. A list or tree is a single one. */
 struct rs_fold {
 	uint32_t parent; /* a lower index; an owner's own fold has itself */
 	uint32_t owner;
 	uint32_t depth;
-	const struct rs_type *type; /* NULL for an owner's own */
+	const struct rs_type *type;        /* NULL for an owner's own */
+	const char *step;                  /* from the parent's blocks, such as "->items"; or "" */
+	uint32_t samples[RS_FOLD_SAMPLES]; /* ranks; one may be there several times */
 	struct rs_amount own;
 	struct rs_amount retained;
 };
@@ -36,6 +43,7 @@ struct rs_retention {
 	RS_ARRAY_OF(struct rs_fold);
 	/* For each owner: another that reaches the most of the latter, or itself. */
 	uint32_t *rivals;
+	uint32_t *fold_of;                    /* by rank */
 	struct rs_holder holders[RS_HOLDERS]; /* the blocks that keep the most, largest first */
 	size_t holder_count;
 };
@@ -45,3 +53,13 @@ int rs_retention_find(struct rs_retention *retention, const struct rs_digraph *g
 		      const struct rs_owners *owners, struct rs_types *types, size_t jobs,
 		      struct rs_progress *progress, struct rs_error *err);
 void rs_retention_free(struct rs_retention *retention);
+
+static inline const struct rs_fold *rs_retention_fold_of(const struct rs_retention *retention,
+							 uint32_t rank)
+{
+	return &retention->at[retention->fold_of[rank]];
+}
+
+/* Writes the way from the fold's owner down to it, such as "server->bus.subscribers[]". */
+void rs_fold_trail(const struct rs_retention *retention, const struct rs_owners *owners,
+		   const struct rs_fold *fold, char trail[RS_TRAIL_SIZE]);
