@@ -103,12 +103,6 @@ static int send_usage(struct rs_answer *answer, const uint64_t usage[RS_USES])
 	return status;
 }
 
-static bool is_programs_own(const struct rs_type *type)
-{
-	return type->evidence >= RS_BY_DWARF && strncmp(type->name, "std::", 5) != 0 &&
-	       !strchr(type->name, '[');
-}
-
 /* What the owner's memory is mostly: the program's own type, if one keeps half of it. */
 static const struct rs_fold *main_fold(const struct job *job, uint32_t owner, uint64_t total)
 {
@@ -121,7 +115,7 @@ static const struct rs_fold *main_fold(const struct job *job, uint32_t owner, ui
 			continue;
 		if (!largest || fold->own.bytes > largest->own.bytes)
 			largest = fold;
-		if (is_programs_own(fold->type) && fold->retained.bytes >= total / 2 &&
+		if (rs_is_programs_own(fold->type) && fold->retained.bytes >= total / 2 &&
 		    (!own || fold->own.blocks > own->own.blocks))
 			own = fold;
 	}
@@ -268,7 +262,7 @@ static int send_paths(struct job *job)
 			.retained_blocks = fold->retained.blocks,
 			.retained_bytes = fold->retained.bytes,
 			.own_blocks = fold->own.blocks,
-			.member = fold->step + strspn(fold->step, "->."),
+			.member = rs_step_member(fold->step),
 			.trail = trail
 		};
 

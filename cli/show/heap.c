@@ -6,14 +6,17 @@
 #include "base/util.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
+#include "cli/show/findings.h"
 #include "cli/show/text.h"
 
 enum {
+	DEFAULT_FINDINGS = 5,
+	DEFAULT_ROWS = 8,
 	AMOUNT_WIDTH = 12,
 	BLOCKS_WIDTH = 12,
 	KIND_WIDTH = 11,
 	NAME_WIDTH = 40,
-	/* A suspect's insides are shown if it keeps this part of the heap, down to parts of it of
+	/* An owner's insides are shown if it keeps this part of the heap, down to parts of it of
 	 * that size. */
 	NOTABLE_PART = 20,
 	DEEPEST_SHOWN = 5,
@@ -24,13 +27,20 @@ static unsigned percent(uint64_t part, uint64_t whole)
 	return whole ? (unsigned)((double)part * 100 / (double)whole + 0.5) : 0;
 }
 
-static void show_usage(const struct audit *audit)
+static uint64_t total_usage(const struct audit *audit)
 {
-	const struct rootscan_summary *heap = &audit->summary;
 	uint64_t total = 0;
 
 	for (size_t i = 0; i < audit->usage.count; i++)
 		total += audit->usage.at[i].bytes;
+	return total;
+}
+
+static void show_totals(const struct audit *audit)
+{
+	const struct rootscan_summary *heap = &audit->summary;
+	uint64_t total = total_usage(audit);
+
 	show_process_name(heap);
 	printf("%s %s", as_size(heap->resident_bytes ? heap->resident_bytes : total).text,
 	       heap->resident_bytes ? "resident" : "in the file");
@@ -39,6 +49,20 @@ static void show_usage(const struct audit *audit)
 	text_style(STYLE_PLAIN);
 	text_line("; %s in %s (allocator: %s)", as_size(heap->bytes).text,
 		  as_count(heap->blocks, "block").text, heap->allocator);
+}
+
+static void show_notes(const struct audit *audit, bool gaps)
+{
+	for (size_t i = 0; i < audit->notes.count; i++)
+		if ((audit->notes.at[i].incomplete != 0) == gaps)
+			show_note(&audit->notes.at[i]);
+}
+
+static void show_usage(const struct audit *audit)
+{
+	uint64_t total = total_usage(audit);
+
+	text_heading("Resident memory");
 	for (size_t i = 0; i < audit->usage.count; i++) {
 		const struct rootscan_usage *usage = &audit->usage.at[i];
 
@@ -49,19 +73,6 @@ static void show_usage(const struct audit *audit)
 		text_pad(text_escape(stdout, usage->kind), KIND_WIDTH);
 		text_styled_line(STYLE_FAINT, usage_meaning(usage->kind));
 	}
-}
-
-static void show_finding(const struct rootscan_finding *finding, size_t place)
-{
-	printf("%3zu. ", place + 1);
-	text_styled_line(STYLE_WARNING, finding->message);
-	for (const char *line = finding->evidence; *line;) {
-		size_t length = strcspn(line, "\n");
-
-		text_line("     %.*s", (int)length, line);
-		line += length + (line[length] != '\0');
-	}
-	text_line("     To do: %s", finding->advice);
 }
 
 /* Walks the tree below an owner with a stack of the children to go on from. */
@@ -84,12 +95,13 @@ static void show_insides(const struct audit *audit, size_t top, uint64_t least_b
 		}
 		printf("%*s", AMOUNT_WIDTH + 4, as_size(paths[next].retained_bytes).text);
 		text_pad(0, 2 + 2 * depth);
-		text_line("%s x %s", as_number(paths[next].own_blocks).text, paths[next].name);
+		text_line("%s%s%s x %s", paths[next].member, *paths[next].member ? ": " : "",
+			  as_number(paths[next].own_blocks).text, paths[next].name);
 		parents[++depth] = next++;
 	}
 }
 
-static void show_suspect(const struct audit *audit, size_t place)
+static void show_owner(const struct audit *audit, size_t place)
 {
 	const struct rootscan_owner *owner = &audit->owners.at[place];
 	uint64_t bytes = owner->retained_bytes + owner->shared_bytes;
@@ -115,13 +127,13 @@ static void show_suspect(const struct audit *audit, size_t place)
 			show_insides(audit, i, bytes / NOTABLE_PART);
 }
 
-static void show_suspects(const struct audit *audit, uint64_t top)
+static void show_owners(const struct audit *audit, uint64_t top)
 {
 	uint64_t rest = audit->summary.bytes;
 
-	text_heading("Suspects: what keeps the heap alive");
+	text_heading("Owners: what keeps the heap alive");
 	for (size_t i = 0; i < rs_min(audit->owners.count, top); i++) {
-		show_suspect(audit, i);
+		show_owner(audit, i);
 		rest -= audit->owners.at[i].retained_bytes + audit->owners.at[i].shared_bytes;
 	}
 	if (rest != 0)
@@ -184,13 +196,14 @@ static void show_holders(const struct audit *audit, uint64_t top)
 
 void show_heap(const struct audit *audit, uint64_t top)
 {
-	for (size_t i = 0; i < audit->findings.count; i++)
-		show_finding(&audit->findings.at[i], i);
+	show_totals(audit);
+	show_notes(audit, true);
+	show_findings(audit, top ? top : DEFAULT_FINDINGS);
+	show_notes(audit, false);
 	show_usage(audit);
-	for (size_t i = 0; i < audit->notes.count; i++)
-		show_note(&audit->notes.at[i]);
+	top = top ? top : DEFAULT_ROWS;
 	if (audit->summary.blocks > 0) {
-		show_suspects(audit, top);
+		show_owners(audit, top);
 		show_types(audit, top);
 		show_holders(audit, top);
 	}

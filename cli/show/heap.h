@@ -3,4 +3,5 @@
 
 #include "cli/show/audit.h"
 
+/* A `top` of 0 gives each list its usual length. */
 void show_heap(const struct audit *audit, uint64_t top);

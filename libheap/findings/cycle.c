@@ -32,6 +32,7 @@ static size_t write_way_to(const struct search *search, size_t last, uint64_t *m
 size_t rs_cycle_find(const struct rs_heap *heap, uint64_t head, uint64_t members[RS_CYCLE_MOST])
 {
 	struct search search = { .met[0].start = head, .count = 1 };
+	bool to_itself = false;
 
 	for (size_t at = 0; at < search.count; at++) {
 		for (struct rs_reference_walk walk = rs_references_of(heap, search.met[at].start);
@@ -39,12 +40,13 @@ size_t rs_cycle_find(const struct rs_heap *heap, uint64_t head, uint64_t members
 			const struct rs_cell *cell = rs_blocks_cell(&heap->blocks, walk.target);
 
 			/* A pointer into the head's own middle is no cycle. */
-			if (walk.target == head && (at != 0 || walk.word == head))
+			to_itself |= at == 0 && walk.word == head;
+			if (walk.target == head && at != 0)
 				return write_way_to(&search, at, members);
 			if (!(cell->marks & rs_cell_bit(walk.target)) &&
 			    search.count < RS_CYCLE_MOST)
 				meet(&search, walk.target, at);
 		}
 	}
-	return 0;
+	return to_itself ? write_way_to(&search, 0, members) : 0;
 }

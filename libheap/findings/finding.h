@@ -22,6 +22,8 @@ struct rs_finding {
 	uint64_t count;
 	uint64_t address;
 	uint32_t path;
+	bool nameless;                  /* debug information would say more */
+	const struct rs_module *module; /* whose that would be; NULL for the program */
 	char *owner;
 	char *type;
 	char *message;

@@ -12,11 +12,12 @@
 enum {
 	DEEPEST_FOLD = 24,
 	MOST_FOLDS = 1 << 18, /* beyond the owners' own */
+	RECENT_STEPS = 4096,
 	AHEAD = 16
 };
 
 struct block_facts {
-	uint32_t type;
+	uint32_t link;
 	uint32_t words; /* UINT32_MAX if there are more */
 };
 
@@ -25,6 +26,11 @@ struct tally {
 	uint64_t bytes;
 	uint32_t blocks;
 	uint32_t fold;
+};
+
+struct recent_step {
+	uint32_t key[3];
+	uint32_t to;
 };
 
 struct folder {
@@ -43,7 +49,8 @@ struct folder {
 	struct block_facts *facts; /* by rank, until they are gathered */
 	uint32_t *nearest;         /* by rank; see rs_path_find_owners() */
 	struct tally *tallies;
-	struct rs_map steps; /* from a fold, by a block of some type, to another fold */
+	struct rs_map children; /* of a fold, by their type and step */
+	struct recent_step recent[RECENT_STEPS];
 };
 
 static void name_blocks(struct folder *folder)
@@ -59,12 +66,12 @@ static void name_blocks(struct folder *folder)
 		uint64_t size = rs_blocks_size(&heap->blocks, start);
 
 		folder->facts[rank] =
-			(struct block_facts){ rs_type_of(folder->types, start, size, NULL)->id,
+			(struct block_facts){ rs_link_of(folder->types, start, size)->id,
 					      (uint32_t)rs_min(size / RS_WORD, UINT32_MAX) };
 	}
 }
 
-/* Until the blocks are folded, a tally's `fold` holds its block's type. */
+/* Until the blocks are folded, a tally's `fold` holds its block's link. */
 static void gather_facts(struct folder *folder)
 {
 	const struct rs_blocks *blocks = &folder->types->heap->blocks;
@@ -82,7 +89,7 @@ static void gather_facts(struct folder *folder)
 					 ? facts.words * RS_WORD
 					 : rs_blocks_size(blocks, rs_blocks_select(blocks, node));
 
-		folder->tallies[number] = (struct tally){ bytes, 1, facts.type };
+		folder->tallies[number] = (struct tally){ bytes, 1, facts.link };
 	}
 	rs_table_free(&folder->facts);
 }
@@ -154,37 +161,66 @@ static bool is_same_kind(const struct rs_type *a, const struct rs_type *b)
 			  strchr(a->shape, 'p') && strcmp(a->shape, b->shape) == 0);
 }
 
-static uint32_t make_step(struct folder *folder, uint32_t from, const struct rs_type *type)
+/* A block that several ways lead to hangs from their dominator, which does not point at it. It then
+ * gets the member by which the search last left that dominator. */
+static const char *step_of(struct folder *folder, uint32_t from, const struct rs_link *link)
+{
+	const struct rs_fold *above = &folder->retention->at[from];
+	const struct rs_link *entrance = above->entrance;
+
+	if (!link->held || (!above->type && from % 2 == 1))
+		return "";
+	if (link->holder == above->type)
+		return link->step;
+	if (!entrance)
+		return "";
+	return link->holder == entrance->type && link->type != entrance->type
+		       ? rs_types_text(folder->types, "%s%s", entrance->step, link->step)
+		       : entrance->step;
+}
+
+static uint32_t make_step(struct folder *folder, uint32_t from, const struct rs_link *link)
 {
 	struct rs_retention *folds = folder->retention;
 
 	for (uint32_t above = from; folds->at[above].type; above = folds->at[above].parent)
-		if (is_same_kind(folds->at[above].type, type))
+		if (is_same_kind(folds->at[above].type, link->type))
 			return above;
 	struct rs_fold fold = { .parent = from,
 				.owner = folds->at[from].owner,
 				.depth = folds->at[from].depth + 1,
-				.type = type,
-				.step = "" };
-
-	if (folds->at[from].type &&
-	    (fold.depth > DEEPEST_FOLD || folds->count > 2 * folder->owners->count + MOST_FOLDS))
-		return from;
-	folder->types->failed |= !rs_array_push(folds, fold);
-	return folder->types->failed ? from : (uint32_t)folds->count - 1;
-}
-
-static uint32_t take_step(struct folder *folder, uint32_t from, uint32_t type)
-{
-	const uint64_t key = (uint64_t)from << 32 | type;
-	const uint32_t *known = rs_map_find(&folder->steps, &key, sizeof key);
+				.type = link->type,
+				.step = step_of(folder, from, link) };
+	const uintptr_t key[] = { from, fold.type->id, *fold.step ? (uintptr_t)fold.step : 0 };
+	const uint32_t *known = rs_map_find(&folder->children, key, sizeof key);
+	uint32_t next = (uint32_t)folds->count;
 
 	if (known)
 		return *known;
-	uint32_t to = make_step(folder, from, folder->types->at[type - 1]);
+	if (folds->at[from].type &&
+	    (fold.depth > DEEPEST_FOLD || folds->count > 2 * folder->owners->count + MOST_FOLDS))
+		return from;
+	folder->types->failed |= !rs_map_add(&folder->children, key, sizeof key, &next, sizeof next) ||
+				 !rs_array_push(folds, fold);
+	return folder->types->failed ? from : next;
+}
 
-	folder->types->failed |= !rs_map_add(&folder->steps, &key, sizeof key, &to, sizeof to);
-	return to;
+static uint32_t take_step(struct folder *folder, uint32_t from, const struct rs_link *link)
+{
+	struct rs_fold *above = &folder->retention->at[from];
+
+	if (link->held && link->holder == above->type)
+		above->entrance = link;
+	const uint32_t key[] = { from, link->id,
+				 link->held && above->entrance ? above->entrance->id : 0 };
+	struct recent_step *recent =
+		&folder->recent[(from * 31 + link->id * 7 + key[2]) % RS_COUNT(folder->recent)];
+
+	if (memcmp(recent->key, key, sizeof key) != 0) {
+		memcpy(recent->key, key, sizeof key);
+		recent->to = make_step(folder, from, link);
+	}
+	return recent->to;
 }
 
 /* The samples are the blocks whose counts are the latest powers of two, and so spread widely. */
@@ -197,6 +233,15 @@ static void join(struct rs_fold *fold, uint32_t rank, uint64_t bytes)
 		fold->samples[i] = rank;
 	if ((count & (count - 1)) == 0)
 		fold->samples[__builtin_ctzll(count) % RS_FOLD_SAMPLES] = rank;
+}
+
+static void fill(struct rs_fold *fold, const struct rs_link *link, struct rs_filling filling)
+{
+	if (link->type != fold->type)
+		return;
+	fold->storage = true;
+	fold->filling.entries += filling.entries;
+	fold->filling.used_bytes += filling.used_bytes;
 }
 
 static void fold_blocks(struct folder *folder)
@@ -219,9 +264,13 @@ static void fold_blocks(struct folder *folder)
 		uint32_t above = tree->parent[number] ? folder->tallies[tree->parent[number]].fold
 						      : 2 * folder->nearest[node] - 1;
 
-		tally->fold = take_step(folder, above, tally->fold);
-		folder->nearest[node] = tally->fold;
+		const struct rs_link *link = rs_link_by_id(folder->types, tally->fold);
+
+		folder->nearest[node] = tally->fold = take_step(folder, above, link);
 		join(&folder->retention->at[tally->fold], node, tally->bytes);
+		if (link->storage)
+			fill(&folder->retention->at[tally->fold], link,
+			     rs_filling_of(folder->types, node));
 	}
 	folder->retention->fold_of = folder->nearest;
 	folder->nearest = NULL;
@@ -365,7 +414,7 @@ int rs_retention_find(struct rs_retention *retention, const struct rs_digraph *g
 	rs_table_free(&folder.facts);
 	rs_table_free(&folder.nearest);
 	rs_table_free(&folder.tallies);
-	rs_map_free(&folder.steps);
+	rs_map_free(&folder.children);
 	return status;
 }
 

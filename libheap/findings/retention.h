@@ -22,6 +22,9 @@ struct rs_fold {
 	const struct rs_type *type;        /* NULL for an owner's own */
 	const char *step;                  /* from the parent's blocks, such as "->items"; or "" */
 	uint32_t samples[RS_FOLD_SAMPLES]; /* ranks; one may be there several times */
+	const struct rs_link *entrance; /* while folding: the last that led straight from here */
+	bool storage; /* of containers, which use this much of it: */
+	struct rs_filling filling;
 	struct rs_amount own;
 	struct rs_amount retained;
 };
@@ -63,3 +66,16 @@ static inline const struct rs_fold *rs_retention_fold_of(const struct rs_retenti
 /* Writes the way from the fold's owner down to it, such as "server->bus.subscribers[]". */
 void rs_fold_trail(const struct rs_retention *retention, const struct rs_owners *owners,
 		   const struct rs_fold *fold, char trail[RS_TRAIL_SIZE]);
+
+/* A step as it is shown alone: "items" for "->items". */
+static inline const char *rs_step_member(const char *step)
+{
+	return step + strspn(step, "->.");
+}
+
+/* A class or struct of the program's, and not a library's container or a mere array. */
+static inline bool rs_is_programs_own(const struct rs_type *type)
+{
+	return type->evidence >= RS_BY_DWARF && type->role == RS_ROLE_NONE &&
+	       !RS_BEGINS(type->name, "std::") && !strchr(type->name, '[');
+}

@@ -9,7 +9,6 @@
 #include "cli/show/json.h"
 
 enum {
-	DEFAULT_TOP = 8,
 	FEWEST_ASKED = 1000 /* short tables still need many paths */
 };
 
@@ -23,11 +22,11 @@ static struct {
 
 static const struct option_spec option_rows[] = {
 	{ "top", KIND_LIMIT, &given.top, "N|all",
-	  .help = "the length of each table (default: 8; in JSON,\n1000)" },
+	  .help = "the length of each list (default: 5 findings and\n8 rows; in JSON, 1000)" },
 	{ "html", KIND_PATH, &given.html, "FILE",
 	  .help = "also write a page with a chart and tables" },
 	{ "no-contents", KIND_FLAG, &given.no_contents,
-	  .help = "put nothing that leaked blocks hold in the page" },
+	  .help = "quote nothing that memory holds" },
 	{ "pprof", KIND_PATH, &given.pprof, "FILE", .help = "also write a profile for pprof",
 	  .details = "Its stacks are the paths of retention." },
 	{ "folded", KIND_FLAG, &given.folded,
@@ -39,10 +38,15 @@ static const struct option_group options = OPTION_GROUP("Audit", option_rows);
 static struct audit audit;
 static struct heap_files files;
 
+static uint64_t contents_flag(void)
+{
+	return given.no_contents ? ROOTSCAN_ASK_NO_CONTENTS : 0;
+}
+
 static int ask_heap(struct rootscan_client *client, uint64_t limit)
 {
 	const struct rootscan_heap_opts opts = { .size = sizeof opts,
-						 .flags = ROOTSCAN_ASK_PATHS,
+						 .flags = ROOTSCAN_ASK_PATHS | contents_flag(),
 						 .limit = limit };
 
 	return rootscan_ask_heap(client, &opts);
@@ -62,7 +66,7 @@ static int ask_leaks(struct rootscan_client *client)
 {
 	const struct rootscan_leaks_opts opts = {
 		.size = sizeof opts,
-		.flags = given.no_contents ? ROOTSCAN_ASK_NO_CONTENTS : 0,
+		.flags = contents_flag(),
 	};
 
 	return rootscan_ask_leaks(client, &opts);
@@ -101,7 +105,7 @@ static enum exit_status conclude(struct rootscan_client *client)
 			session_warn_of(&audit.notes.at[i]);
 		return EXIT_DONE;
 	}
-	show_heap(&audit, given.top ? given.top : DEFAULT_TOP);
+	show_heap(&audit, given.top);
 	for (size_t i = 0; i < files.count; i++)
 		text_line("Wrote %s.", files.at[i].file.name);
 	return EXIT_DONE;
@@ -140,10 +144,10 @@ static enum exit_status run(void)
 const struct command heap_command = {
 	.name = "heap",
 	.operands = "TARGET",
-	.summary = "what fills the heap, and who keeps it alive",
+	.summary = "the causes of its memory, and what to change",
 	.description =
-		"Explains the resident memory, and ranks the variables, types and blocks that\n"
-		"keep the most of the heap alive.\n" TARGET_HELP,
+		"Ranks the causes of resident memory, each with its evidence and what to do. Then\n"
+		"come the variables, types and blocks that keep the most of the heap alive.\n" TARGET_HELP,
 	.option_groups = { &options, &capture_options, &daemon_options },
 	.reads_heap = true,
 	.examples = { { "4242", "Why is process 4242 so large?" },

@@ -1,0 +1,276 @@
+/* The findings of kind `retained`, for blocks. */
+#include <stdio.h>
+
+#include "libheap/findings/kinds.h"
+#include "libheap/findings/piles.h"
+#include "libheap/findings/telling.h"
+#include "libheap/findings/wording.h"
+
+enum {
+	SAMPLED_PART = 200, /* of a pile: a smaller branch is not sampled */
+	MOST_SAMPLED = 32,
+	SHOWN_WAYS = 3
+};
+
+/* The C library's own lists, by the names of their variables. */
+static const struct known_holder {
+	const char *name;
+	const char *entry;
+	const char *advice;
+} known_holders[] = {
+	{ "_IO_list_all", "open FILE",
+	  "Only the C library still knows of these streams. Call fclose on every path after "
+	  "fopen, fdopen, fmemopen or open_memstream, and pclose after popen; /proc/PID/fd names "
+	  "the files." },
+	{ "__exit_funcs", "table",
+	  "These hold exit handlers. Call atexit once, and not for each request." },
+	{ "known_values", "old value",
+	  "setenv keeps every value that it was ever given. Do not pass it ever new ones: use "
+	  "putenv with one buffer, or hand the environment to execve." },
+};
+
+struct study {
+	struct rs_inquiry *inquiry;
+	const struct rs_piles *piles;
+	const struct rs_pile *pile;
+	const struct rs_branch *entry;
+	const struct rs_owner *owner;
+	const struct known_holder *known;
+	struct rs_finding finding;
+	struct rs_telling telling;
+	uint64_t spare_bytes; /* resident, and past the ends of containers */
+	const struct rs_branch *roomiest;
+};
+
+static uint64_t spare_bytes_of(const struct rs_branch *branch)
+{
+	return branch->fold->storage
+		       ? branch->own_resident - rs_min(branch->filling.used_bytes, branch->own_resident)
+		       : 0;
+}
+
+static void sample_branches(struct study *study)
+{
+	const struct rs_heap *heap = study->inquiry->heap;
+	const struct rs_piles *piles = study->piles;
+	size_t sampled = 0;
+
+	for (const struct rs_branch *branch = piles->branches.at;
+	     branch < piles->branches.at + piles->branches.count; branch++) {
+		if (branch->pile != (size_t)(study->pile - piles->at) + 1 || !branch->fold->type)
+			continue;
+		study->spare_bytes += spare_bytes_of(branch);
+		if (!study->roomiest || spare_bytes_of(branch) > spare_bytes_of(study->roomiest))
+			study->roomiest = branch;
+		if (branch->resident < study->pile->resident_bytes / SAMPLED_PART ||
+		    sampled++ >= MOST_SAMPLED)
+			continue;
+		for (size_t i = 0; i < RS_FOLD_SAMPLES; i++)
+			if (i == 0 || branch->fold->samples[i] != branch->fold->samples[0])
+				rs_telling_add(&study->telling, heap,
+					       rs_blocks_range(&heap->blocks,
+							       rs_blocks_select(&heap->blocks,
+										branch->fold->samples[i])));
+	}
+}
+
+/* What the container was declared to hold, if the entries are only what its elements point to. */
+static const char *entry_type(const struct study *study)
+{
+	const struct rs_fold *fold = study->entry->fold;
+	const struct rs_fold *above = study->piles->branches.at[study->entry->parent].fold;
+
+	if (!fold->type)
+		return NULL;
+	if (study->pile->many && RS_BEGINS(fold->step, "[]") && strlen(fold->step) > 2 &&
+	    above->type && above->type->element)
+		return above->type->element;
+	if (fold->type->element)
+		return fold->type->element;
+	return fold->type->evidence > RS_BY_LOOK ? fold->type->name : NULL;
+}
+
+static void say_message(struct study *study)
+{
+	struct rs_inquiry *inquiry = study->inquiry;
+	const struct rs_pile *pile = study->pile;
+	const char *type = entry_type(study);
+	char **message = &study->finding.message;
+
+	rs_say(inquiry, message, "%s keeps %s, in ", pile->path, as_size(pile->resident_bytes).text);
+	if (study->known)
+		rs_say(inquiry, message, "%s", as_count(pile->entries, study->known->entry).text);
+	else if (type)
+		rs_say(inquiry, message, "%s x %s", as_number(study->finding.count).text, type);
+	else if (pile->many)
+		rs_say(inquiry, message, "%s entries of about %s", as_number(pile->entries).text,
+		       as_size(pile->resident_bytes / pile->entries).text);
+	else
+		rs_say(inquiry, message, "%s", as_count(pile->all.blocks, "block").text);
+	if (type)
+		rs_say(inquiry, &study->finding.type, "%s", type);
+}
+
+static void say_owner(struct study *study)
+{
+	const struct rs_inquiry *facts = study->inquiry;
+	const struct rs_fold *fold = study->entry->fold;
+	uint32_t rival = facts->retention->rivals[fold->owner];
+	const struct rs_fold *top = &facts->retention->at[2 * (size_t)fold->owner];
+
+	rs_say_owner(study->inquiry, &study->finding, study->owner,
+		     study->piles->branches.at[study->entry->top].threads);
+	while (fold->type)
+		fold = &facts->retention->at[fold->parent];
+	if (fold != top && rival != fold->owner)
+		rs_say(study->inquiry, rs_evidence(study->inquiry, &study->finding),
+		       "%s reaches them too, and must also let go.", facts->owners->at[rival].name);
+}
+
+/* The types that lie between the entries and the bulk of their memory. */
+static void say_way(struct study *study, const struct rs_branch *heaviest)
+{
+	const struct rs_branch *branches = study->piles->branches.at;
+	const char *ways[SHOWN_WAYS];
+	size_t count = 0;
+
+	for (const struct rs_branch *at = &branches[heaviest->parent];
+	     at->pile == heaviest->pile && at->fold->type && at != study->entry;
+	     at = &branches[at->parent])
+		if (rs_is_programs_own(at->fold->type)) {
+			memmove(ways + 1, ways, sizeof ways - sizeof *ways);
+			ways[0] = at->fold->type->name;
+			count++;
+		}
+	count = rs_min(count, SHOWN_WAYS);
+	for (size_t i = 0; i < count; i++)
+		rs_say(study->inquiry, &study->finding.evidence, "%s%s",
+		       i == 0          ? ", by way of "
+		       : i + 1 < count ? ", "
+				       : " and ",
+		       ways[i]);
+}
+
+static void say_bulk(struct study *study)
+{
+	const struct rs_branch *heaviest = &study->piles->branches.at[study->pile->heaviest];
+	struct rs_inquiry *inquiry = study->inquiry;
+	char trail[RS_TRAIL_SIZE];
+	char name[RS_LINK_NAME_SIZE];
+
+	if (heaviest == study->entry || !heaviest->fold->type || study->known)
+		return;
+	rs_fold_trail(inquiry->retention, inquiry->owners, heaviest->fold, trail);
+	char **line = rs_evidence(inquiry, &study->finding);
+	bool further = strlen(trail) > strlen(study->pile->path);
+
+	rs_say(inquiry, line, "%s of that is in %s%s", as_size(heaviest->own_resident).text,
+	       further ? trail : "", further ? " (" : "");
+	if (heaviest->fold->type->evidence > RS_BY_LOOK) {
+		rs_say(inquiry, line, "%s x %s", as_number(heaviest->own.blocks).text,
+		       heaviest->fold->type->name);
+	} else {
+		rs_say(inquiry, line, "%s of about %s", as_count(heaviest->own.blocks, "block").text,
+		       as_size(heaviest->own.bytes / heaviest->own.blocks).text);
+	}
+	rs_say(inquiry, line, "%s", further ? ")" : "");
+	say_way(study, heaviest);
+	rs_say(inquiry, line, ".");
+}
+
+static void advise_on_capacity(struct study *study)
+{
+	struct rs_inquiry *inquiry = study->inquiry;
+	char trail[RS_TRAIL_SIZE];
+
+	rs_fold_trail(inquiry->retention, inquiry->owners, study->roomiest->fold, trail);
+	rs_say(inquiry, rs_evidence(inquiry, &study->finding),
+	       "%s of it is unused capacity: room that was once needed, and never given back.",
+	       as_size(study->spare_bytes).text);
+	rs_say(inquiry, &study->finding.advice,
+	       "Call shrink_to_fit on %s when it has shrunk, or replace it by a new one; clear "
+	       "keeps the capacity.",
+	       trail);
+}
+
+static void advise(struct study *study)
+{
+	struct rs_inquiry *inquiry = study->inquiry;
+	const struct rs_pile *pile = study->pile;
+	char **advice = &study->finding.advice;
+
+	if (study->known)
+		rs_say(inquiry, advice, "%s", study->known->advice);
+	else if (study->spare_bytes > pile->resident_bytes / 2)
+		advise_on_capacity(study);
+	else if (study->owner->tier == RS_TIER_MAPPING && *inquiry->heap->runtimes)
+		rs_say(inquiry, advice,
+		       "Objects of %s hold these blocks. Its own heap profiler can say which.",
+		       inquiry->heap->runtimes);
+	else if (pile->many || pile->entries > pile->all.blocks)
+		rs_say(inquiry, advice,
+		       "If this keeps growing, find where entries are added to %s: remove each when "
+		       "it is done with, or set a limit.",
+		       pile->path);
+	else
+		rs_say(inquiry, advice,
+		       "Find where %s is allocated or grown: free it when it is done with, or set a "
+		       "limit to its size.",
+		       pile->path);
+}
+
+static const struct known_holder *known_holder_of(const struct rs_owner *owner)
+{
+	for (size_t i = 0; owner->module && i < RS_COUNT(known_holders); i++)
+		if (strcmp(owner->name, known_holders[i].name) == 0)
+			return &known_holders[i];
+	return NULL;
+}
+
+static void report(struct rs_inquiry *inquiry, const struct rs_piles *piles,
+		   const struct rs_pile *pile)
+{
+	const struct rs_branch *entry = &piles->branches.at[pile->entry];
+	const struct rs_fold *fold = entry->fold;
+	const struct rs_owner *owner = &inquiry->owners->at[fold->owner];
+	struct study study = {
+		.inquiry = inquiry,
+		.piles = piles,
+		.pile = pile,
+		.entry = entry,
+		.owner = owner,
+		.known = known_holder_of(owner),
+		.finding = { .kind = RS_FINDING_RETAINED,
+			     .bytes = pile->resident_bytes,
+			     .count = fold->type ? pile->entries : pile->all.blocks,
+			     .address = fold->type ? rs_blocks_select(&inquiry->heap->blocks,
+								      fold->samples[0])
+						   : 0,
+			     .path = (uint32_t)(fold - inquiry->retention->at) + 1,
+			     .module = owner->module },
+	};
+
+	sample_branches(&study);
+	rs_say(inquiry, &study.finding.owner, "%s", pile->path);
+	say_message(&study);
+	say_owner(&study);
+	say_bulk(&study);
+	rs_say_unwritten(inquiry, &study.finding, pile->all.bytes);
+	study.finding.nameless = !study.known && (!fold->type || fold->type->evidence < RS_BY_DWARF);
+	if (study.finding.nameless)
+		rs_tell_pointers(inquiry, &study.finding, &study.telling);
+	rs_tell_text(inquiry, &study.finding, &study.telling);
+	advise(&study);
+	rs_inquiry_add(inquiry, study.finding);
+}
+
+void rs_find_kept(struct rs_inquiry *inquiry)
+{
+	RS_CLEANUP(rs_piles_free) struct rs_piles piles = { 0 };
+
+	inquiry->failed |= !rs_piles_find(&piles, inquiry->heap, inquiry->owners, inquiry->retention,
+					  inquiry->least_bytes);
+	for (size_t i = 0; !inquiry->failed && i < piles.count; i++)
+		if (piles.at[i].resident_bytes >= inquiry->least_bytes)
+			report(inquiry, &piles, &piles.at[i]);
+}

@@ -1,0 +1,204 @@
+/* The findings of kind `leak`. */
+#include "libheap/findings/cycle.h"
+#include "libheap/findings/kinds.h"
+#include "libheap/findings/sorts.h"
+#include "libheap/findings/telling.h"
+#include "libheap/findings/wording.h"
+
+enum {
+	SAMPLED_PARTS = 64, /* of a structure */
+	SHOWN_LINKS = 4
+};
+
+/* The blocks of one link, among the sampled structures. */
+struct part {
+	const struct rs_link *link;
+	uint64_t bytes;
+};
+
+struct study {
+	struct rs_inquiry *inquiry;
+	const struct rs_sort *sort;
+	struct rs_finding finding;
+	struct rs_telling telling;
+	struct part parts[SAMPLED_PARTS];
+	size_t part_count;
+	uint64_t sampled_bytes;
+	char cut[RS_LINK_NAME_SIZE]; /* the link that closes a cycle of counted references, or "" */
+};
+
+static void study_block(struct study *study, uint64_t start, uint64_t weight)
+{
+	struct rs_range block = rs_blocks_range(&study->inquiry->heap->blocks, start);
+	const struct rs_link *link = rs_link_of(study->inquiry->types, start, rs_range_size(block));
+	size_t i = 0;
+
+	rs_telling_add(&study->telling, study->inquiry->heap, block);
+	while (i < study->part_count && study->parts[i].link != link)
+		i++;
+	if (i == study->part_count && i < SAMPLED_PARTS)
+		study->parts[study->part_count++].link = link;
+	if (i < SAMPLED_PARTS)
+		study->parts[i].bytes += weight * rs_range_size(block);
+	study->sampled_bytes += weight * rs_range_size(block);
+}
+
+static void study_structure(struct study *study, const struct rs_head *head)
+{
+	/* An odd stride does not keep meeting one member of a repeating pair. */
+	size_t stride = head->held_blocks > SAMPLED_PARTS ? head->held_blocks / SAMPLED_PARTS | 1 : 1;
+
+	study_block(study, head->start, 1);
+	for (size_t i = 0; i < head->held_blocks; i += stride)
+		study_block(study, study->inquiry->verdicts->indirect.at[head->held_at + i], stride);
+}
+
+static void say_message(struct study *study)
+{
+	const struct rs_sort *sort = study->sort;
+	const struct rs_module *library = rs_telling_library(&study->telling);
+	struct rs_inquiry *inquiry = study->inquiry;
+	char **message = &study->finding.message;
+	bool alone = sort->all.blocks == sort->structures;
+
+	rs_say(inquiry, message, "%s is leaked, in ", as_size(study->finding.bytes).text);
+	if (sort->type->evidence > RS_BY_LOOK) {
+		rs_say(inquiry, message, "%s x %s", as_number(sort->structures).text,
+		       sort->type->name);
+		rs_say(inquiry, &study->finding.type, "%s", sort->type->name);
+		return;
+	}
+	rs_say(inquiry, message, "%s", as_count(sort->structures, alone ? "block" : "structure").text);
+	if (library)
+		rs_say(inquiry, message, " of %s", library->name);
+	rs_say(inquiry, message, "%s%s", alone ? library ? ", each " : " of " : ", headed by ",
+	       as_size(sort->least_size).text);
+	if (sort->most_size != sort->least_size)
+		rs_say(inquiry, message, " to %s", as_size(sort->most_size).text);
+	if (!alone)
+		rs_say(inquiry, message, sort->structures == 1 ? " block" : " blocks");
+}
+
+static void say_parts(struct study *study)
+{
+	const struct rs_sort *sort = study->sort;
+	const struct part *chief = study->parts;
+	struct rs_inquiry *inquiry = study->inquiry;
+	char **line = rs_evidence(inquiry, &study->finding);
+	char name[RS_LINK_NAME_SIZE];
+
+	rs_say(inquiry, line, "No pointer leads to %s any more.",
+	       sort->structures == 1 ? "it" : "them");
+	if (sort->all.blocks == sort->structures)
+		return;
+	rs_say(inquiry, line, " %s %s in %s", sort->structures == 1 ? "It has" : "Each has about",
+	       as_size(sort->all.bytes / sort->structures).text,
+	       as_count((sort->all.blocks + sort->structures / 2) / sort->structures, "block").text);
+	for (const struct part *part = chief; part < study->parts + study->part_count; part++)
+		chief = part->bytes > chief->bytes ? part : chief;
+	if (chief->link->type != sort->type && chief->bytes * 2 > study->sampled_bytes) {
+		rs_link_name(chief->link, name);
+		rs_say(inquiry, line, ", chiefly in %s", name);
+	}
+	rs_say(inquiry, line, ".");
+}
+
+static bool counts_references(const struct rs_type *type)
+{
+	return strstr(type->name, "(make_shared)") || strstr(type->name, "_Sp_counted") ||
+	       strstr(type->name, "shared_ptr") || RS_BEGINS(type->name, "Rc<", "Arc<");
+}
+
+/* Lists and trees link back too, but only counted references keep a cycle from being freed. */
+static void say_cycle(struct study *study, uint64_t chief)
+{
+	struct rs_inquiry *inquiry = study->inquiry;
+	uint64_t members[RS_CYCLE_MOST];
+	size_t count = rs_cycle_find(inquiry->heap, chief, members);
+	bool counted = false;
+	bool mixed = false;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct rs_type *type = rs_type_of_block(inquiry->types, members[i]);
+
+		counted |= counts_references(type);
+		mixed |= type != rs_type_of_block(inquiry->types, chief);
+	}
+	if (!counted && !mixed)
+		return;
+	char **line = rs_evidence(inquiry, &study->finding);
+
+	rs_say(inquiry, line, counted ? "It keeps itself alive: " : "Its blocks form a cycle: ");
+	for (size_t i = 0; i < rs_min(count, SHOWN_LINKS); i++) {
+		char name[RS_LINK_NAME_SIZE];
+
+		rs_pointer_name(inquiry->types, members[i], members[(i + 1) % count], name);
+		rs_say(inquiry, line, "%s -> ", name);
+		if (counted && i == 0)
+			memcpy(study->cut, name, sizeof name);
+	}
+	rs_say(inquiry, line, "%sitself.", count > SHOWN_LINKS ? "... -> " : "");
+}
+
+static void advise(struct study *study)
+{
+	const struct rs_module *library = rs_telling_library(&study->telling);
+	const struct rs_sort *sort = study->sort;
+	struct rs_inquiry *inquiry = study->inquiry;
+	char **advice = &study->finding.advice;
+
+	if (*study->cut)
+		rs_say(inquiry, advice,
+		       "Cut the cycle at %s: make a reference on it weak, or clear it when the "
+		       "work is done.",
+		       study->cut);
+	else if (library && sort->type->evidence < RS_BY_DWARF)
+		rs_say(inquiry, advice,
+		       "Find the call into %s that makes these, and make the one that ends or frees "
+		       "them on every path.",
+		       library->name);
+	else
+		rs_say(inquiry, advice,
+		       "Find where %s made, and free %s on every path: look at early returns and at "
+		       "pointers that are overwritten.",
+		       sort->structures == 1 ? "it is" : "these are",
+		       sort->structures == 1 ? "it" : "them");
+}
+
+static void report(struct rs_inquiry *inquiry, const struct rs_sort *sort)
+{
+	struct study study = { .inquiry = inquiry,
+			       .sort = sort,
+			       .finding = { .kind = RS_FINDING_LEAK,
+					    .bytes = sort->resident_bytes,
+					    .count = sort->structures,
+					    .address = sort->samples[0].chief } };
+	uint64_t cycle = 0;
+
+	for (size_t i = rs_min(sort->structures, RS_SORT_SAMPLES); i-- > 0;) {
+		study_structure(&study, sort->samples[i].head);
+		cycle = sort->samples[i].head->cycle ? sort->samples[i].chief : cycle;
+	}
+	say_message(&study);
+	say_parts(&study);
+	rs_say_unwritten(inquiry, &study.finding, sort->all.bytes);
+	if (cycle != 0 && sort->cycles * 2 > sort->structures)
+		say_cycle(&study, cycle);
+	study.finding.nameless = !sort->type->layout && sort->type->evidence < RS_BY_DWARF;
+	study.finding.module = rs_telling_library(&study.telling);
+	if (study.finding.nameless)
+		rs_tell_pointers(inquiry, &study.finding, &study.telling);
+	rs_tell_text(inquiry, &study.finding, &study.telling);
+	advise(&study);
+	rs_inquiry_add(inquiry, study.finding);
+}
+
+void rs_find_lost(struct rs_inquiry *inquiry)
+{
+	RS_AUTO_FREE struct rs_sorts sorts = { 0 };
+
+	inquiry->failed |= !rs_sorts_find(&sorts, inquiry->types, inquiry->verdicts);
+	for (size_t i = 0; !inquiry->failed && i < sorts.count; i++)
+		if (sorts.at[i].resident_bytes >= inquiry->least_bytes)
+			report(inquiry, &sorts.at[i]);
+}

@@ -1,0 +1,39 @@
+#include "libheap/findings/residence.h"
+
+uint64_t rs_block_resident(const struct rs_heap *heap, uint64_t start)
+{
+	struct rs_range rest = rs_blocks_range(&heap->blocks, start);
+	uint64_t bytes = rs_range_size(rest);
+
+	for (struct rs_extent run;
+	     bytes >= RS_PAGE && rs_memory_next(&heap->subject->image->memory, &rest, &run);)
+		bytes -= run.content == RS_PRESENT ? 0 : rs_range_size(run.range);
+	return bytes;
+}
+
+void rs_folds_unwritten(const struct rs_heap *heap, const struct rs_retention *retention,
+			uint64_t *unwritten)
+{
+	const struct rs_blocks *blocks = &heap->blocks;
+	uint64_t done = 0;
+
+	for (size_t i = 0; i < heap->claimed.count; i++) {
+		struct rs_range rest = heap->claimed.at[i];
+
+		for (struct rs_extent run;
+		     rs_memory_next(&heap->subject->image->memory, &rest, &run);) {
+			while (run.content != RS_PRESENT && done < run.range.end) {
+				struct rs_range gap = { rs_max(run.range.start, done), run.range.end };
+				uint64_t start = rs_blocks_find(blocks, gap.start);
+
+				if (start == 0 && (start = rs_blocks_next(blocks, gap)) == 0)
+					break;
+				uint64_t size = rs_blocks_size(blocks, start);
+
+				unwritten[retention->fold_of[rs_blocks_rank(blocks, start)]] +=
+					size - rs_block_resident(heap, start);
+				done = start + size;
+			}
+		}
+	}
+}

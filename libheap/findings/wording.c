@@ -1,0 +1,73 @@
+#include "libheap/findings/wording.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "libheap/graph/edges.h"
+
+/* Without a shape, which needs a legend, or a remark on how the object was made. */
+static int plain_length(const struct rs_type *type)
+{
+	const char *end = strstr(type->name, type->evidence == RS_BY_LOOK ? " [" : " (make_shared)");
+
+	return (int)(end ? (size_t)(end - type->name) : strlen(type->name));
+}
+
+static void name_member(const struct rs_type *type, const char *member,
+			char name[RS_LINK_NAME_SIZE])
+{
+	snprintf(name, RS_LINK_NAME_SIZE, "%.*s%s%s", plain_length(type), type->name,
+		 *member == '[' ? "" : "::", member);
+}
+
+void rs_link_name(const struct rs_link *link, char name[RS_LINK_NAME_SIZE])
+{
+	if (link->holder && *link->step)
+		name_member(link->holder, rs_step_member(link->step), name);
+	else
+		snprintf(name, RS_LINK_NAME_SIZE, "%.*s%s", plain_length(link->type),
+			 link->type->name,
+			 link->type->evidence == RS_BY_LOOK && strstr(link->type->name, " [") ? "s" : "");
+}
+
+void rs_pointer_name(struct rs_types *types, uint64_t from, uint64_t to,
+		     char name[RS_LINK_NAME_SIZE])
+{
+	const struct rs_type *type = rs_type_of_block(types, from);
+	char member[RS_LINK_NAME_SIZE / 2] = "";
+	uint64_t slot = 0;
+
+	for (struct rs_reference_walk walk = rs_references_of(types->heap, from);
+	     !*member && rs_reference_next(&walk);) {
+		if (walk.target != to)
+			continue;
+		slot = slot ? slot : walk.slot;
+		rs_type_member(type, walk.slot - from, member, sizeof member);
+	}
+	if (*member)
+		name_member(type, member, name);
+	else
+		snprintf(name, RS_LINK_NAME_SIZE, "%.*s+%" PRIu64, plain_length(type), type->name,
+			 slot - from);
+}
+
+void rs_say_owner(struct rs_inquiry *inquiry, struct rs_finding *finding,
+		  const struct rs_owner *owner, uint32_t threads)
+{
+	if (owner->module)
+		rs_say(inquiry, rs_evidence(inquiry, finding), "%s is a global variable of %s%s.",
+		       owner->name, owner->module->name,
+		       strstr(owner->name, "+0x") ? " that has no symbol" : "");
+	else if (threads > 1)
+		rs_say(inquiry, rs_evidence(inquiry, finding), "That is the sum over %s.",
+		       as_count(threads, "thread").text);
+}
+
+void rs_say_unwritten(struct rs_inquiry *inquiry, struct rs_finding *finding,
+		      uint64_t allocated_bytes)
+{
+	if (allocated_bytes > finding->bytes + finding->bytes / 8)
+		rs_say(inquiry, rs_evidence(inquiry, finding),
+		       "%s is allocated; the rest was never written, and is not resident.",
+		       as_size(allocated_bytes).text);
+}
