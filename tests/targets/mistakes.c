@@ -100,5 +100,5 @@ int main(int argc, char **argv)
 		if (strcmp(argv[1], mistakes[i].name) == 0)
 			mistakes[i].make();
 	ready();
-	return finish();
+	return verdict();
 }

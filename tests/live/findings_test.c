@@ -1,0 +1,130 @@
+/* The findings of `rootscan heap` about blocks: leaks, and what an owner keeps. */
+#include <string.h>
+
+#include "base/util.h"
+#include "tests/support/allocators.h"
+#include "tests/support/cli.h"
+
+#define ENTRY_SIZE 216
+
+static json_t *findings_of(const struct target *target)
+{
+	return records_of_type(report(format("heap %d", target->pid)), "finding");
+}
+
+static struct target *mistake(const char *name)
+{
+	return target_start_command(ARGV(target_path("mistakes"), name));
+}
+
+static const json_t *assert_finding(const json_t *findings, size_t place, const char *kind,
+				    const char *owner, int64_t count)
+{
+	const json_t *finding = json_array_get(findings, place);
+
+	assert_non_null(finding);
+	assert_string_equal(text_field(finding, "kind"), kind);
+	assert_string_equal(text_field(finding, "owner"), owner);
+	assert_int_equal(number_field(finding, "count"), count);
+	assert_true(strlen(text_field(finding, "advice")) > 0);
+	return finding;
+}
+
+static void a_small_process_has_no_finding(void **state)
+{
+	struct target *target = target_start("one_leak");
+
+	(void)state;
+	assert_int_equal(json_array_size(findings_of(target)), 0);
+	assert_contains(output(rootscan(format("heap %d", target->pid))), "None: no one cause");
+}
+
+/* The table of 256 MiB was never written. */
+static void each_pile_of_one_variable_is_a_finding(void **state)
+{
+	json_t *findings = findings_of(mistake("two_piles"));
+	const json_t *first =
+		assert_finding(findings, 0, "retained", "service->shards[]->first", 32000);
+
+	(void)state;
+	assert_int_equal(number_field(first, "bytes"), 32000 * ENTRY_SIZE);
+	assert_string_equal(text_field(first, "block_type"), "entry");
+	assert_contains(text_field(first, "evidence"), "\"session of user ");
+	assert_finding(findings, 1, "retained", "service->log", 10000);
+	assert_int_equal(json_array_size(findings), 2);
+}
+
+static void quotes_stay_text_and_can_be_left_out(void **state)
+{
+	struct target *target = mistake("two_piles");
+	const char *text = output(rootscan(format("heap %d", target->pid)));
+
+	(void)state;
+	assert_contains(text, "logged in at");
+	assert_null(strstr(text, ESCAPE));
+	assert_null(strstr(text, "\n  1. logged"));
+	assert_null(strstr(output(rootscan(format("heap %d --no-contents", target->pid))), "of user"));
+	assert_null(strstr(output(rootscan(format("heap %d --no-contents --json", target->pid))),
+			   "of user"));
+}
+
+static void a_lost_structure_is_one_finding_whatever_its_parts(void **state)
+{
+	json_t *findings = findings_of(allocator_start("mistakes", "error_path", ""));
+	const char *evidence = text_field(assert_finding(findings, 0, "leak", "", 3000), "evidence");
+
+	(void)state;
+	assert_contains(evidence, "\"Bearer expired\"");
+	assert_contains(evidence, "\"/api/v1/orders/");
+}
+
+static void leaks_of_three_sorts_stay_apart(void **state)
+{
+	json_t *findings = findings_of(mistake("three_leaks"));
+
+	(void)state;
+	assert_int_equal(json_array_size(findings), 3);
+	assert_contains(text_field(assert_finding(findings, 0, "leak", "", 2000), "message"),
+			"2,000 blocks of 4.0 KiB");
+	assert_contains(text_field(assert_finding(findings, 1, "leak", "", 2000), "evidence"),
+			"\"attachment\"");
+	assert_int_equal(number_field(assert_finding(findings, 2, "leak", "", 2000), "bytes"),
+			 2000 * 504);
+}
+
+static void a_lost_list_is_one_structure_and_no_cycle_to_cut(void **state)
+{
+	const json_t *finding = assert_finding(findings_of(mistake("lost_list")), 0, "leak", "", 1);
+
+	(void)state;
+	assert_int_equal(number_field(finding, "bytes"), 20000 * ENTRY_SIZE);
+	assert_null(strstr(text_field(finding, "evidence"), "cycle"));
+	assert_null(strstr(text_field(finding, "advice"), "cycle"));
+}
+
+static void open_files_get_their_own_advice(void **state)
+{
+	const json_t *finding =
+		assert_finding(findings_of(mistake("open_files")), 0, "retained", "_IO_list_all", 500);
+
+	(void)state;
+	assert_contains(text_field(finding, "advice"), "fclose");
+}
+
+int main(void)
+{
+	const struct CMUnitTest of_each_allocator[] = {
+		live_test(a_lost_structure_is_one_finding_whatever_its_parts),
+	};
+	const struct CMUnitTest tests[] = {
+		live_test(a_small_process_has_no_finding),
+		live_test(each_pile_of_one_variable_is_a_finding),
+		live_test(quotes_stay_text_and_can_be_left_out),
+		live_test(leaks_of_three_sorts_stay_apart),
+		live_test(a_lost_list_is_one_structure_and_no_cycle_to_cut),
+		live_test(open_files_get_their_own_advice),
+	};
+
+	return run_under_allocators("findings", of_each_allocator, RS_COUNT(of_each_allocator)) +
+	       cmocka_run_group_tests(tests, NULL, NULL);
+}
