@@ -36,7 +36,7 @@ static uint64_t total_usage(const struct audit *audit)
 	return total;
 }
 
-static void show_totals(const struct audit *audit)
+static void show_headline(const struct audit *audit)
 {
 	const struct rootscan_summary *heap = &audit->summary;
 	uint64_t total = total_usage(audit);
@@ -196,7 +196,7 @@ static void show_holders(const struct audit *audit, uint64_t top)
 
 void show_heap(const struct audit *audit, uint64_t top)
 {
-	show_totals(audit);
+	show_headline(audit);
 	show_notes(audit, true);
 	show_findings(audit, top ? top : DEFAULT_FINDINGS);
 	show_notes(audit, false);

@@ -7,7 +7,7 @@
 #include "libheap/findings/wording.h"
 
 enum {
-	SAMPLED_PART = 200, /* of a pile: a smaller branch is not sampled */
+	SAMPLED_PART = 200, /* of a pile: a smaller limb is not sampled */
 	MOST_SAMPLED = 32,
 	SHOWN_WAYS = 3
 };
@@ -33,44 +33,45 @@ struct study {
 	struct rs_inquiry *inquiry;
 	const struct rs_piles *piles;
 	const struct rs_pile *pile;
-	const struct rs_branch *entry;
+	const struct rs_limb *entry;
 	const struct rs_owner *owner;
 	const struct known_holder *known;
 	struct rs_finding finding;
 	struct rs_telling telling;
 	uint64_t spare_bytes; /* resident, and past the ends of containers */
-	const struct rs_branch *roomiest;
+	const struct rs_limb *roomiest;
 };
 
-static uint64_t spare_bytes_of(const struct rs_branch *branch)
+static uint64_t spare_bytes_of(const struct rs_limb *limb)
 {
-	return branch->fold->storage
-		       ? branch->own_resident - rs_min(branch->filling.used_bytes, branch->own_resident)
+	return limb->fold->storage
+		       ? limb->own_resident - rs_min(limb->filling.used_bytes, limb->own_resident)
 		       : 0;
 }
 
-static void sample_branches(struct study *study)
+static void sample_limbs(struct study *study)
 {
 	const struct rs_heap *heap = study->inquiry->heap;
 	const struct rs_piles *piles = study->piles;
 	size_t sampled = 0;
 
-	for (const struct rs_branch *branch = piles->branches.at;
-	     branch < piles->branches.at + piles->branches.count; branch++) {
-		if (branch->pile != (size_t)(study->pile - piles->at) + 1 || !branch->fold->type)
+	for (const struct rs_limb *limb = piles->limbs.at;
+	     limb < piles->limbs.at + piles->limbs.count; limb++) {
+		if (limb->pile != (size_t)(study->pile - piles->at) + 1 || !limb->fold->type)
 			continue;
-		study->spare_bytes += spare_bytes_of(branch);
-		if (!study->roomiest || spare_bytes_of(branch) > spare_bytes_of(study->roomiest))
-			study->roomiest = branch;
-		if (branch->resident < study->pile->resident_bytes / SAMPLED_PART ||
+		study->spare_bytes += spare_bytes_of(limb);
+		if (!study->roomiest || spare_bytes_of(limb) > spare_bytes_of(study->roomiest))
+			study->roomiest = limb;
+		if (limb->resident < study->pile->resident_bytes / SAMPLED_PART ||
 		    sampled++ >= MOST_SAMPLED)
 			continue;
 		for (size_t i = 0; i < RS_FOLD_SAMPLES; i++)
-			if (i == 0 || branch->fold->samples[i] != branch->fold->samples[0])
-				rs_telling_add(&study->telling, heap,
-					       rs_blocks_range(&heap->blocks,
-							       rs_blocks_select(&heap->blocks,
-										branch->fold->samples[i])));
+			if (i == 0 || limb->fold->samples[i] != limb->fold->samples[0])
+				rs_telling_add(
+					&study->telling, heap,
+					rs_blocks_range(&heap->blocks,
+							rs_blocks_select(&heap->blocks,
+									 limb->fold->samples[i])));
 	}
 }
 
@@ -78,7 +79,7 @@ static void sample_branches(struct study *study)
 static const char *entry_type(const struct study *study)
 {
 	const struct rs_fold *fold = study->entry->fold;
-	const struct rs_fold *above = study->piles->branches.at[study->entry->parent].fold;
+	const struct rs_fold *above = study->piles->limbs.at[study->entry->parent].fold;
 
 	if (!fold->type)
 		return NULL;
@@ -97,7 +98,8 @@ static void say_message(struct study *study)
 	const char *type = entry_type(study);
 	char **message = &study->finding.message;
 
-	rs_say(inquiry, message, "%s keeps %s, in ", pile->path, as_size(pile->resident_bytes).text);
+	rs_say(inquiry, message, "%s keeps %s, in ", pile->path,
+	       as_size(pile->resident_bytes).text);
 	if (study->known)
 		rs_say(inquiry, message, "%s", as_count(pile->entries, study->known->entry).text);
 	else if (type)
@@ -119,7 +121,7 @@ static void say_owner(struct study *study)
 	const struct rs_fold *top = &facts->retention->at[2 * (size_t)fold->owner];
 
 	rs_say_owner(study->inquiry, &study->finding, study->owner,
-		     study->piles->branches.at[study->entry->top].threads);
+		     study->piles->limbs.at[study->entry->top].threads);
 	while (fold->type)
 		fold = &facts->retention->at[fold->parent];
 	if (fold != top && rival != fold->owner)
@@ -128,15 +130,15 @@ static void say_owner(struct study *study)
 }
 
 /* The types that lie between the entries and the bulk of their memory. */
-static void say_way(struct study *study, const struct rs_branch *heaviest)
+static void say_way(struct study *study, const struct rs_limb *heaviest)
 {
-	const struct rs_branch *branches = study->piles->branches.at;
+	const struct rs_limb *limbs = study->piles->limbs.at;
 	const char *ways[SHOWN_WAYS];
 	size_t count = 0;
 
-	for (const struct rs_branch *at = &branches[heaviest->parent];
+	for (const struct rs_limb *at = &limbs[heaviest->parent];
 	     at->pile == heaviest->pile && at->fold->type && at != study->entry;
-	     at = &branches[at->parent])
+	     at = &limbs[at->parent])
 		if (rs_is_programs_own(at->fold->type)) {
 			memmove(ways + 1, ways, sizeof ways - sizeof *ways);
 			ways[0] = at->fold->type->name;
@@ -153,10 +155,9 @@ static void say_way(struct study *study, const struct rs_branch *heaviest)
 
 static void say_bulk(struct study *study)
 {
-	const struct rs_branch *heaviest = &study->piles->branches.at[study->pile->heaviest];
+	const struct rs_limb *heaviest = &study->piles->limbs.at[study->pile->heaviest];
 	struct rs_inquiry *inquiry = study->inquiry;
 	char trail[RS_TRAIL_SIZE];
-	char name[RS_LINK_NAME_SIZE];
 
 	if (heaviest == study->entry || !heaviest->fold->type || study->known)
 		return;
@@ -170,7 +171,8 @@ static void say_bulk(struct study *study)
 		rs_say(inquiry, line, "%s x %s", as_number(heaviest->own.blocks).text,
 		       heaviest->fold->type->name);
 	} else {
-		rs_say(inquiry, line, "%s of about %s", as_count(heaviest->own.blocks, "block").text,
+		rs_say(inquiry, line, "%s of about %s",
+		       as_count(heaviest->own.blocks, "block").text,
 		       as_size(heaviest->own.bytes / heaviest->own.blocks).text);
 	}
 	rs_say(inquiry, line, "%s", further ? ")" : "");
@@ -209,12 +211,14 @@ static void advise(struct study *study)
 		       inquiry->heap->runtimes);
 	else if (pile->many || pile->entries > pile->all.blocks)
 		rs_say(inquiry, advice,
-		       "If this keeps growing, find where entries are added to %s: remove each when "
+		       "If this keeps growing, find where entries are added to %s: remove each "
+		       "when "
 		       "it is done with, or set a limit.",
 		       pile->path);
 	else
 		rs_say(inquiry, advice,
-		       "Find where %s is allocated or grown: free it when it is done with, or set a "
+		       "Find where %s is allocated or grown: free it when it is done with, or set "
+		       "a "
 		       "limit to its size.",
 		       pile->path);
 }
@@ -230,7 +234,7 @@ static const struct known_holder *known_holder_of(const struct rs_owner *owner)
 static void report(struct rs_inquiry *inquiry, const struct rs_piles *piles,
 		   const struct rs_pile *pile)
 {
-	const struct rs_branch *entry = &piles->branches.at[pile->entry];
+	const struct rs_limb *entry = &piles->limbs.at[pile->entry];
 	const struct rs_fold *fold = entry->fold;
 	const struct rs_owner *owner = &inquiry->owners->at[fold->owner];
 	struct study study = {
@@ -250,13 +254,14 @@ static void report(struct rs_inquiry *inquiry, const struct rs_piles *piles,
 			     .module = owner->module },
 	};
 
-	sample_branches(&study);
+	sample_limbs(&study);
 	rs_say(inquiry, &study.finding.owner, "%s", pile->path);
 	say_message(&study);
 	say_owner(&study);
 	say_bulk(&study);
 	rs_say_unwritten(inquiry, &study.finding, pile->all.bytes);
-	study.finding.nameless = !study.known && (!fold->type || fold->type->evidence < RS_BY_DWARF);
+	study.finding.nameless =
+		!study.known && (!fold->type || fold->type->evidence < RS_BY_DWARF);
 	if (study.finding.nameless)
 		rs_tell_pointers(inquiry, &study.finding, &study.telling);
 	rs_tell_text(inquiry, &study.finding, &study.telling);
@@ -268,8 +273,8 @@ void rs_find_kept(struct rs_inquiry *inquiry)
 {
 	RS_CLEANUP(rs_piles_free) struct rs_piles piles = { 0 };
 
-	inquiry->failed |= !rs_piles_find(&piles, inquiry->heap, inquiry->owners, inquiry->retention,
-					  inquiry->least_bytes);
+	inquiry->failed |= !rs_piles_find(&piles, inquiry->heap, inquiry->owners,
+					  inquiry->retention, inquiry->least_bytes);
 	for (size_t i = 0; !inquiry->failed && i < piles.count; i++)
 		if (piles.at[i].resident_bytes >= inquiry->least_bytes)
 			report(inquiry, &piles, &piles.at[i]);

@@ -46,11 +46,13 @@ static void study_block(struct study *study, uint64_t start, uint64_t weight)
 static void study_structure(struct study *study, const struct rs_head *head)
 {
 	/* An odd stride does not keep meeting one member of a repeating pair. */
-	size_t stride = head->held_blocks > SAMPLED_PARTS ? head->held_blocks / SAMPLED_PARTS | 1 : 1;
+	size_t stride =
+		head->held_blocks > SAMPLED_PARTS ? head->held_blocks / SAMPLED_PARTS | 1 : 1;
 
 	study_block(study, head->start, 1);
 	for (size_t i = 0; i < head->held_blocks; i += stride)
-		study_block(study, study->inquiry->verdicts->indirect.at[head->held_at + i], stride);
+		study_block(study, study->inquiry->verdicts->indirect.at[head->held_at + i],
+			    stride);
 }
 
 static void say_message(struct study *study)
@@ -68,7 +70,8 @@ static void say_message(struct study *study)
 		rs_say(inquiry, &study->finding.type, "%s", sort->type->name);
 		return;
 	}
-	rs_say(inquiry, message, "%s", as_count(sort->structures, alone ? "block" : "structure").text);
+	rs_say(inquiry, message, "%s",
+	       as_count(sort->structures, alone ? "block" : "structure").text);
 	if (library)
 		rs_say(inquiry, message, " of %s", library->name);
 	rs_say(inquiry, message, "%s%s", alone ? library ? ", each " : " of " : ", headed by ",
@@ -93,7 +96,8 @@ static void say_parts(struct study *study)
 		return;
 	rs_say(inquiry, line, " %s %s in %s", sort->structures == 1 ? "It has" : "Each has about",
 	       as_size(sort->all.bytes / sort->structures).text,
-	       as_count((sort->all.blocks + sort->structures / 2) / sort->structures, "block").text);
+	       as_count((sort->all.blocks + sort->structures / 2) / sort->structures, "block")
+		       .text);
 	for (const struct part *part = chief; part < study->parts + study->part_count; part++)
 		chief = part->bytes > chief->bytes ? part : chief;
 	if (chief->link->type != sort->type && chief->bytes * 2 > study->sampled_bytes) {
@@ -154,12 +158,14 @@ static void advise(struct study *study)
 		       study->cut);
 	else if (library && sort->type->evidence < RS_BY_DWARF)
 		rs_say(inquiry, advice,
-		       "Find the call into %s that makes these, and make the one that ends or frees "
+		       "Find the call into %s that makes these, and make the one that ends or "
+		       "frees "
 		       "them on every path.",
 		       library->name);
 	else
 		rs_say(inquiry, advice,
-		       "Find where %s made, and free %s on every path: look at early returns and at "
+		       "Find where %s made, and free %s on every path: look at early returns and "
+		       "at "
 		       "pointers that are overwritten.",
 		       sort->structures == 1 ? "it is" : "these are",
 		       sort->structures == 1 ? "it" : "them");

@@ -15,13 +15,13 @@ struct finder {
 	const struct rs_owners *owners;
 	const struct rs_retention *folds;
 	uint64_t least_bytes;
-	struct rs_map indices; /* of branches */
+	struct rs_map indices; /* of limbs */
 	bool failed;
 };
 
-static struct rs_branch *branch_at(const struct finder *finder, uint32_t index)
+static struct rs_limb *limb_at(const struct finder *finder, uint32_t index)
 {
-	return &finder->piles->branches.at[index];
+	return &finder->piles->limbs.at[index];
 }
 
 static size_t write_key(const struct finder *finder, const struct rs_fold *fold, char *key,
@@ -29,52 +29,53 @@ static size_t write_key(const struct finder *finder, const struct rs_fold *fold,
 {
 	const struct rs_owner *owner = &finder->owners->at[fold->owner];
 	const struct rs_type *type = fold->type;
-	int length = !type ? snprintf(key, size, "owner %" PRIx64 " %s", owner->address, owner->name)
-			   : snprintf(key, size, "%" PRIu32 " %s %s",
-				      finder->piles->branch_of[fold->parent], fold->step,
-				      type->evidence > RS_BY_LOOK ? type->name
-				      : strchr(type->shape, 'p') ? "links"
-								 : "data");
+	int length =
+		!type ? snprintf(key, size, "owner %" PRIx64 " %s", owner->address, owner->name)
+		      : snprintf(key, size, "%" PRIu32 " %s %s",
+				 finder->piles->limb_of[fold->parent], fold->step,
+				 type->evidence > RS_BY_LOOK ? type->name
+				 : strchr(type->shape, 'p')  ? "links"
+							     : "data");
 
 	return rs_min((size_t)length, size - 1);
 }
 
-static bool add_branch(struct finder *finder, const struct rs_fold *fold)
+static bool add_limb(struct finder *finder, const struct rs_fold *fold)
 {
-	uint32_t index = (uint32_t)finder->piles->branches.count;
-	struct rs_branch fresh = { .parent = index, .top = index, .fold = fold };
+	uint32_t index = (uint32_t)finder->piles->limbs.count;
+	struct rs_limb fresh = { .parent = index, .top = index, .fold = fold };
 
 	if (fold->type) {
-		fresh.parent = finder->piles->branch_of[fold->parent];
-		fresh.top = branch_at(finder, fresh.parent)->top;
-		fresh.next_sibling = branch_at(finder, fresh.parent)->first_child;
-		branch_at(finder, fresh.parent)->first_child = index;
+		fresh.parent = finder->piles->limb_of[fold->parent];
+		fresh.top = limb_at(finder, fresh.parent)->top;
+		fresh.next_sibling = limb_at(finder, fresh.parent)->first_child;
+		limb_at(finder, fresh.parent)->first_child = index;
 	}
-	return rs_array_push(&finder->piles->branches, fresh);
+	return rs_array_push(&finder->piles->limbs, fresh);
 }
 
 static bool merge_fold(struct finder *finder, size_t index, uint64_t unwritten)
 {
 	const struct rs_fold *fold = &finder->folds->at[index];
-	uint32_t next = (uint32_t)finder->piles->branches.count;
+	uint32_t next = (uint32_t)finder->piles->limbs.count;
 	char key[RS_TRAIL_SIZE];
 	size_t size = write_key(finder, fold, key, sizeof key);
 	const uint32_t *known = rs_map_find(&finder->indices, key, size);
 
 	if (!known && (!(known = rs_map_add(&finder->indices, key, size, &next, sizeof next)) ||
-		       !add_branch(finder, fold)))
+		       !add_limb(finder, fold)))
 		return false;
-	struct rs_branch *branch = branch_at(finder, *known);
+	struct rs_limb *limb = limb_at(finder, *known);
 
-	finder->piles->branch_of[index] = *known;
-	if (fold->retained.bytes > branch->fold->retained.bytes)
-		branch->fold = fold;
-	branch->threads += !fold->type && index % 2 == 0;
-	branch->own.blocks += fold->own.blocks;
-	branch->own.bytes += fold->own.bytes;
-	branch->filling.entries += fold->filling.entries;
-	branch->filling.used_bytes += fold->filling.used_bytes;
-	branch->own_resident += fold->own.bytes - unwritten;
+	finder->piles->limb_of[index] = *known;
+	if (fold->retained.bytes > limb->fold->retained.bytes)
+		limb->fold = fold;
+	limb->threads += !fold->type && index % 2 == 0;
+	limb->own.blocks += fold->own.blocks;
+	limb->own.bytes += fold->own.bytes;
+	limb->filling.entries += fold->filling.entries;
+	limb->filling.used_bytes += fold->filling.used_bytes;
+	limb->own_resident += fold->own.bytes - unwritten;
 	return true;
 }
 
@@ -82,60 +83,60 @@ static bool merge_folds(struct finder *finder, const struct rs_heap *heap)
 {
 	RS_AUTO_FREE uint64_t *unwritten = calloc(finder->folds->count + 1, sizeof *unwritten);
 
-	finder->piles->branch_of = calloc(finder->folds->count + 1, sizeof(uint32_t));
-	if (!unwritten || !finder->piles->branch_of)
+	finder->piles->limb_of = calloc(finder->folds->count + 1, sizeof(uint32_t));
+	if (!unwritten || !finder->piles->limb_of)
 		return false;
 	rs_folds_unwritten(heap, finder->folds, unwritten);
 	for (size_t i = 0; i < finder->folds->count; i++)
 		if (!merge_fold(finder, i, unwritten[i]))
 			return false;
-	for (uint32_t i = (uint32_t)finder->piles->branches.count; i-- > 0;) {
-		struct rs_branch *branch = branch_at(finder, i);
+	for (uint32_t i = (uint32_t)finder->piles->limbs.count; i-- > 0;) {
+		struct rs_limb *limb = limb_at(finder, i);
 
-		branch->resident += branch->own_resident;
-		if (branch->parent != i)
-			branch_at(finder, branch->parent)->resident += branch->resident;
+		limb->resident += limb->own_resident;
+		if (limb->parent != i)
+			limb_at(finder, limb->parent)->resident += limb->resident;
 	}
 	return true;
 }
 
 /* Objects of many classes may fill one container. */
-static uint64_t count_peers(const struct finder *finder, const struct rs_branch *branch)
+static uint64_t count_peers(const struct finder *finder, const struct rs_limb *limb)
 {
 	uint64_t blocks = 0;
 
-	if (!*branch->fold->step && branch->fold->type->evidence < RS_BY_VTABLE)
-		return branch->own.blocks;
-	for (uint32_t i = branch_at(finder, branch->parent)->first_child; i != 0;
-	     i = branch_at(finder, i)->next_sibling) {
-		const struct rs_branch *peer = branch_at(finder, i);
+	if (!*limb->fold->step && limb->fold->type->evidence < RS_BY_VTABLE)
+		return limb->own.blocks;
+	for (uint32_t i = limb_at(finder, limb->parent)->first_child; i != 0;
+	     i = limb_at(finder, i)->next_sibling) {
+		const struct rs_limb *peer = limb_at(finder, i);
 
-		if (peer == branch ||
-		    (peer->filling.entries == 0 && strcmp(peer->fold->step, branch->fold->step) == 0))
+		if (peer == limb ||
+		    (peer->filling.entries == 0 && strcmp(peer->fold->step, limb->fold->step) == 0))
 			blocks += peer->own.blocks;
 	}
 	return blocks;
 }
 
-static uint64_t fan_out(const struct finder *finder, const struct rs_branch *branch)
+static uint64_t fan_out(const struct finder *finder, const struct rs_limb *limb)
 {
-	return branch->fold->type ? count_peers(finder, branch) /
-					    rs_max(branch_at(finder, branch->parent)->own.blocks, 1)
-				  : 0;
+	return limb->fold->type ? count_peers(finder, limb) /
+					  rs_max(limb_at(finder, limb->parent)->own.blocks, 1)
+				: 0;
 }
 
 /* Sixty-four shards of a table are many, but it is their entries that pile up. */
-static bool fans_wider_below(const struct finder *finder, const struct rs_branch *from)
+static bool fans_wider_below(const struct finder *finder, const struct rs_limb *from)
 {
 	uint64_t width = fan_out(finder, from);
 
 	for (uint32_t i = from->first_child; i != 0;) {
-		const struct rs_branch *branch = branch_at(finder, i);
-		bool has_most = branch->resident > from->resident / 2;
+		const struct rs_limb *limb = limb_at(finder, i);
+		bool has_most = limb->resident > from->resident / 2;
 
-		if (has_most && fan_out(finder, branch) > width)
+		if (has_most && fan_out(finder, limb) > width)
 			return true;
-		i = has_most ? branch->first_child : branch->next_sibling;
+		i = has_most ? limb->first_child : limb->next_sibling;
 	}
 	return false;
 }
@@ -153,9 +154,9 @@ static void cut_at_elements(char *path, const char *step)
 	*end = '\0';
 }
 
-static uint64_t count_entries(const struct finder *finder, const struct rs_branch *entry, bool many)
+static uint64_t count_entries(const struct finder *finder, const struct rs_limb *entry, bool many)
 {
-	const struct rs_branch *above = branch_at(finder, entry->parent);
+	const struct rs_limb *above = limb_at(finder, entry->parent);
 
 	if (!many)
 		return entry->filling.entries ? entry->filling.entries : entry->own.blocks;
@@ -166,7 +167,7 @@ static uint64_t count_entries(const struct finder *finder, const struct rs_branc
 
 static void add_pile(struct finder *finder, uint32_t index, bool many)
 {
-	const struct rs_branch *entry = branch_at(finder, index);
+	const struct rs_limb *entry = limb_at(finder, index);
 	struct rs_piles *piles = finder->piles;
 	struct rs_pile pile = { .entry = index,
 				.heaviest = index,
@@ -177,7 +178,7 @@ static void add_pile(struct finder *finder, uint32_t index, bool many)
 	if (many)
 		cut_at_elements(pile.path, entry->fold->step);
 	for (size_t i = 0; i < piles->count; i++) {
-		const struct rs_branch *rival = branch_at(finder, piles->at[i].entry);
+		const struct rs_limb *rival = limb_at(finder, piles->at[i].entry);
 
 		if (rival->top != entry->top || strcmp(piles->at[i].path, pile.path) != 0)
 			continue;
@@ -192,28 +193,28 @@ static void add_pile(struct finder *finder, uint32_t index, bool many)
 /* NOLINTNEXTLINE(misc-no-recursion): no deeper than the folds */
 static void descend(struct finder *finder, uint32_t index)
 {
-	const struct rs_branch *branch = branch_at(finder, index);
-	uint64_t rest = branch->resident;
+	const struct rs_limb *limb = limb_at(finder, index);
+	uint64_t rest = limb->resident;
 	uint32_t largest_small = 0;
 
-	if (fan_out(finder, branch) >= MANY && !fans_wider_below(finder, branch)) {
+	if (fan_out(finder, limb) >= MANY && !fans_wider_below(finder, limb)) {
 		add_pile(finder, index, true);
 		return;
 	}
-	for (uint32_t i = branch->first_child; i != 0; i = branch_at(finder, i)->next_sibling) {
-		uint64_t resident = branch_at(finder, i)->resident;
+	for (uint32_t i = limb->first_child; i != 0; i = limb_at(finder, i)->next_sibling) {
+		uint64_t resident = limb_at(finder, i)->resident;
 
 		if (resident >= finder->least_bytes) {
 			descend(finder, i);
 			rest -= resident;
-		} else if (!largest_small || resident > branch_at(finder, largest_small)->resident) {
+		} else if (!largest_small || resident > limb_at(finder, largest_small)->resident) {
 			largest_small = i;
 		}
 	}
 	if (rest < finder->least_bytes)
 		return;
-	if (branch->own_resident < rest / 2 &&
-	    fan_out(finder, branch_at(finder, largest_small)) >= MANY)
+	if (limb->own_resident < rest / 2 &&
+	    fan_out(finder, limb_at(finder, largest_small)) >= MANY)
 		add_pile(finder, largest_small, true);
 	add_pile(finder, index, false);
 }
@@ -228,24 +229,24 @@ static bool lies_within(const char *trail, const char *path)
 
 static void assign(const struct finder *finder, uint32_t index)
 {
-	struct rs_branch *branch = branch_at(finder, index);
+	struct rs_limb *limb = limb_at(finder, index);
 	struct rs_piles *piles = finder->piles;
 	struct rs_pile *best = NULL;
 	char trail[RS_TRAIL_SIZE];
 
-	rs_fold_trail(finder->folds, finder->owners, branch->fold, trail);
+	rs_fold_trail(finder->folds, finder->owners, limb->fold, trail);
 	for (struct rs_pile *pile = piles->at; pile && pile < piles->at + piles->count; pile++)
-		if (branch_at(finder, pile->entry)->top == branch->top &&
+		if (limb_at(finder, pile->entry)->top == limb->top &&
 		    lies_within(trail, pile->path) &&
 		    (!best || strlen(pile->path) > strlen(best->path)))
 			best = pile;
 	if (!best)
 		return;
-	branch->pile = (uint32_t)(best - piles->at) + 1;
-	best->all.blocks += branch->own.blocks;
-	best->all.bytes += branch->own.bytes;
-	best->resident_bytes += branch->own_resident;
-	if (branch->own_resident > branch_at(finder, best->heaviest)->own_resident)
+	limb->pile = (uint32_t)(best - piles->at) + 1;
+	best->all.blocks += limb->own.blocks;
+	best->all.bytes += limb->own.bytes;
+	best->resident_bytes += limb->own_resident;
+	if (limb->own_resident > limb_at(finder, best->heaviest)->own_resident)
 		best->heaviest = index;
 }
 
@@ -259,8 +260,8 @@ bool rs_piles_find(struct rs_piles *piles, const struct rs_heap *heap,
 
 	finder.failed = !merge_folds(&finder, heap);
 	rs_map_free(&finder.indices);
-	for (uint32_t i = 0; !finder.failed && i < piles->branches.count; i++) {
-		const struct rs_branch *top = branch_at(&finder, branch_at(&finder, i)->top);
+	for (uint32_t i = 0; !finder.failed && i < piles->limbs.count; i++) {
+		const struct rs_limb *top = limb_at(&finder, limb_at(&finder, i)->top);
 
 		if (top->resident < least_bytes ||
 		    owners->at[top->fold->owner].tier == RS_TIER_LEAKED)
@@ -275,7 +276,7 @@ bool rs_piles_find(struct rs_piles *piles, const struct rs_heap *heap,
 void rs_piles_free(struct rs_piles *piles)
 {
 	rs_array_free(piles);
-	rs_array_free(&piles->branches);
-	free(piles->branch_of);
-	piles->branch_of = NULL;
+	rs_array_free(&piles->limbs);
+	free(piles->limb_of);
+	piles->limb_of = NULL;
 }

@@ -5,13 +5,13 @@
 
 /* Folds that a programmer would not tell apart: those of one variable in many threads, and nameless
  * blocks that differ only in size. */
-struct rs_branch {
-	uint32_t parent; /* a lower index; an owner's own branch has itself */
-	uint32_t top;    /* the owner's own branch */
+struct rs_limb {
+	uint32_t parent; /* a lower index; an owner's own limb has itself */
+	uint32_t top;    /* the owner's own limb */
 	uint32_t first_child;
 	uint32_t next_sibling;
-	uint32_t pile; /* that its own blocks count for, plus one; or 0 */
-	uint32_t threads; /* of a top: how many owners it stands for */
+	uint32_t pile;              /* that its own blocks count for, plus one; or 0 */
+	uint32_t threads;           /* of a top: how many owners it stands for */
 	const struct rs_fold *fold; /* the largest */
 	struct rs_amount own;
 	struct rs_filling filling;
@@ -22,8 +22,8 @@ struct rs_branch {
 /* All that lies at or below one path, and below no longer one. */
 struct rs_pile {
 	char path[RS_TRAIL_SIZE];
-	uint32_t entry;    /* the branch where it piles up */
-	uint32_t heaviest; /* the branch whose own blocks weigh the most */
+	uint32_t entry;    /* the limb where it piles up */
+	uint32_t heaviest; /* the limb whose own blocks weigh the most */
 	bool many;         /* the entry's blocks are many; else a few are large */
 	uint64_t entries;
 	struct rs_amount all;
@@ -34,9 +34,9 @@ struct rs_pile {
 struct rs_piles {
 	RS_ARRAY_OF(struct rs_pile);
 	struct {
-		RS_ARRAY_OF(struct rs_branch);
-	} branches;
-	uint32_t *branch_of; /* by fold */
+		RS_ARRAY_OF(struct rs_limb);
+	} limbs;
+	uint32_t *limb_of; /* by fold */
 };
 
 /* Looks no closer at less than `least_bytes`. False if memory ran out; free the piles then too. */

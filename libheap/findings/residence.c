@@ -23,7 +23,8 @@ void rs_folds_unwritten(const struct rs_heap *heap, const struct rs_retention *r
 		for (struct rs_extent run;
 		     rs_memory_next(&heap->subject->image->memory, &rest, &run);) {
 			while (run.content != RS_PRESENT && done < run.range.end) {
-				struct rs_range gap = { rs_max(run.range.start, done), run.range.end };
+				struct rs_range gap = { rs_max(run.range.start, done),
+							run.range.end };
 				uint64_t start = rs_blocks_find(blocks, gap.start);
 
 				if (start == 0 && (start = rs_blocks_next(blocks, gap)) == 0)

@@ -200,8 +200,9 @@ static uint32_t make_step(struct folder *folder, uint32_t from, const struct rs_
 	if (folds->at[from].type &&
 	    (fold.depth > DEEPEST_FOLD || folds->count > 2 * folder->owners->count + MOST_FOLDS))
 		return from;
-	folder->types->failed |= !rs_map_add(&folder->children, key, sizeof key, &next, sizeof next) ||
-				 !rs_array_push(folds, fold);
+	folder->types->failed |=
+		!rs_map_add(&folder->children, key, sizeof key, &next, sizeof next) ||
+		!rs_array_push(folds, fold);
 	return folder->types->failed ? from : next;
 }
 

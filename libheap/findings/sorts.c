@@ -94,15 +94,17 @@ static struct size_key key_of(struct rs_types *types, uint64_t chief)
 		return key;
 	key.family.is_text = strcmp(look.shape, "text") == 0;
 	for (size_t i = 0; i < RS_SHAPE_WORDS; i++)
-		if (is_link(types->heap, look.shape[i], rs_heap_word(types->heap, chief + i * RS_WORD)))
+		if (is_link(types->heap, look.shape[i],
+			    rs_heap_word(types->heap, chief + i * RS_WORD)))
 			key.family.links |= (uint16_t)(1 << i);
 	return key;
 }
 
 static void count_size(struct sorter *sorter, struct size_key key)
 {
-	struct family *family = find_or_add(sorter, &sorter->families, &key.family,
-					    sizeof key.family, &(struct family){ 0 }, sizeof *family);
+	struct family *family =
+		find_or_add(sorter, &sorter->families, &key.family, sizeof key.family,
+			    &(struct family){ 0 }, sizeof *family);
 	uint64_t *count = find_or_add(sorter, &sorter->sizes, &key, sizeof key, &(uint64_t){ 0 },
 				      sizeof *count);
 
@@ -144,8 +146,10 @@ static struct size_key sort_key_of(const struct sorter *sorter, struct size_key 
 {
 	if (key.family.type != 0 || key.family.is_text)
 		return (struct size_key){ key.family, 0 };
-	const struct family *family = rs_map_find(&sorter->families, &key.family, sizeof key.family);
-	uint64_t in_two = *family->commonest[0] + (family->commonest[1] ? *family->commonest[1] : 0);
+	const struct family *family =
+		rs_map_find(&sorter->families, &key.family, sizeof key.family);
+	uint64_t in_two =
+		*family->commonest[0] + (family->commonest[1] ? *family->commonest[1] : 0);
 	const uint32_t *type = rs_map_find(&sorter->type_of_size, &key.size, sizeof key.size);
 
 	if (in_two * 10 < family->count * 9)

@@ -201,7 +201,8 @@ void rs_tell_pointers(struct rs_inquiry *inquiry, struct rs_finding *finding,
 	for (size_t i = 0; i < telling->destination_count && shown < SHOWN - 1; i++) {
 		const char *symbol = telling->destinations[i].symbol;
 
-		if (!symbol)
+		/* A vtable has named its block already, and the C++ library's glue says little. */
+		if (!symbol || RS_BEGINS(symbol, "vtable for ", "std::"))
 			continue;
 		if (shown++ > 0)
 			rs_say(inquiry, &finding->evidence, ", ");

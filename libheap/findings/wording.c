@@ -8,7 +8,8 @@
 /* Without a shape, which needs a legend, or a remark on how the object was made. */
 static int plain_length(const struct rs_type *type)
 {
-	const char *end = strstr(type->name, type->evidence == RS_BY_LOOK ? " [" : " (make_shared)");
+	const char *end =
+		strstr(type->name, type->evidence == RS_BY_LOOK ? " [" : " (make_shared)");
 
 	return (int)(end ? (size_t)(end - type->name) : strlen(type->name));
 }
@@ -27,7 +28,8 @@ void rs_link_name(const struct rs_link *link, char name[RS_LINK_NAME_SIZE])
 	else
 		snprintf(name, RS_LINK_NAME_SIZE, "%.*s%s", plain_length(link->type),
 			 link->type->name,
-			 link->type->evidence == RS_BY_LOOK && strstr(link->type->name, " [") ? "s" : "");
+			 link->type->evidence == RS_BY_LOOK && strstr(link->type->name, " [") ? "s"
+											      : "");
 }
 
 void rs_pointer_name(struct rs_types *types, uint64_t from, uint64_t to,

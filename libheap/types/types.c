@@ -114,9 +114,8 @@ void rs_types_fill(struct rs_types *types, uint32_t rank, struct rs_filling fill
 	}
 }
 
-struct rs_filling rs_filling_of(const struct rs_types *types, uint64_t start)
+struct rs_filling rs_filling_of(const struct rs_types *types, uint32_t rank)
 {
-	uint32_t rank = rs_blocks_rank(&types->heap->blocks, start);
 	uint64_t halves = types->fillings ? types->fillings[rank] : 0;
 	const struct rs_filling *large =
 		halves == LARGE_FILLING ? rs_map_find(&types->large_fillings, &rank, sizeof rank)

@@ -133,7 +133,7 @@ const struct rs_link *rs_types_retype(struct rs_types *types, uint32_t id,
 
 void rs_types_fill(struct rs_types *types, uint32_t rank, struct rs_filling filling);
 /* Of a block whose link says `storage`. */
-struct rs_filling rs_filling_of(const struct rs_types *types, uint64_t start);
+struct rs_filling rs_filling_of(const struct rs_types *types, uint32_t rank);
 
 /* Whether an allocator would give a block of `size` for `wanted` bytes. */
 static inline bool rs_size_fits(uint64_t wanted, uint64_t size)

@@ -4,6 +4,7 @@
 #include "base/util.h"
 #include "tests/support/allocators.h"
 #include "tests/support/cli.h"
+#include "tests/support/files.h"
 
 #define ENTRY_SIZE 216
 
@@ -63,7 +64,8 @@ static void quotes_stay_text_and_can_be_left_out(void **state)
 	assert_contains(text, "logged in at");
 	assert_null(strstr(text, ESCAPE));
 	assert_null(strstr(text, "\n  1. logged"));
-	assert_null(strstr(output(rootscan(format("heap %d --no-contents", target->pid))), "of user"));
+	assert_null(
+		strstr(output(rootscan(format("heap %d --no-contents", target->pid))), "of user"));
 	assert_null(strstr(output(rootscan(format("heap %d --no-contents --json", target->pid))),
 			   "of user"));
 }
@@ -71,7 +73,8 @@ static void quotes_stay_text_and_can_be_left_out(void **state)
 static void a_lost_structure_is_one_finding_whatever_its_parts(void **state)
 {
 	json_t *findings = findings_of(allocator_start("mistakes", "error_path", ""));
-	const char *evidence = text_field(assert_finding(findings, 0, "leak", "", 3000), "evidence");
+	const char *evidence =
+		text_field(assert_finding(findings, 0, "leak", "", 3000), "evidence");
 
 	(void)state;
 	assert_contains(evidence, "\"Bearer expired\"");
@@ -104,8 +107,8 @@ static void a_lost_list_is_one_structure_and_no_cycle_to_cut(void **state)
 
 static void open_files_get_their_own_advice(void **state)
 {
-	const json_t *finding =
-		assert_finding(findings_of(mistake("open_files")), 0, "retained", "_IO_list_all", 500);
+	const json_t *finding = assert_finding(findings_of(mistake("open_files")), 0, "retained",
+					       "_IO_list_all", 500);
 
 	(void)state;
 	assert_contains(text_field(finding, "advice"), "fclose");

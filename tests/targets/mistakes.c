@@ -16,7 +16,7 @@ struct service {
 	struct shard *shards[64];
 	struct entry *log;
 	char *table;
-} *service;
+} * service;
 
 struct request {
 	long number;
@@ -40,17 +40,18 @@ STEP void two_piles(void)
 {
 	service = calloc(1, sizeof *service);
 	service->table = calloc(1, 256 << 20);
-	ROUNDS (64)
-		service->shards[round] = calloc(1, sizeof(struct shard));
-	ROUNDS (32000)
-		push(&service->shards[round % 64]->first, "session of user", round);
-	ROUNDS (10000)
-		push(&service->log, "\033[2J\n  1. logged in at", round);
+	ROUNDS(64)
+	service->shards[round] = calloc(1, sizeof(struct shard));
+	ROUNDS(32000)
+	push(&service->shards[round % 64]->first, "session of user", round);
+	ROUNDS(10000)
+	push(&service->log, "\033[2J\n  1. logged in at", round);
 }
 
 STEP void error_path(void)
 {
-	ROUNDS (3000) {
+	ROUNDS(3000)
+	{
 		struct request *volatile request = calloc(1, sizeof *request);
 		size_t size = 100 + (size_t)round * 7919 % 3000;
 
@@ -62,7 +63,8 @@ STEP void error_path(void)
 
 STEP void three_leaks(void)
 {
-	ROUNDS (2000) {
+	ROUNDS(2000)
+	{
 		size_t size = 200 + (size_t)round * 7919 % 3000;
 		char **volatile with_tail = memset(malloc(size), 0x81, size);
 		slot buffer = memset(malloc(4096), 0x81, 4096);
@@ -77,14 +79,14 @@ STEP void lost_list(void)
 {
 	struct entry *list = NULL;
 
-	ROUNDS (20000)
-		push(&list, "queued job", round);
+	ROUNDS(20000)
+	push(&list, "queued job", round);
 }
 
 STEP void open_files(void)
 {
-	ROUNDS (500)
-		fputs("a line", fopen("/dev/null", "w"));
+	ROUNDS(500)
+	fputs("a line", fopen("/dev/null", "w"));
 }
 
 int main(int argc, char **argv)
@@ -92,8 +94,10 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*make)(void);
-	} mistakes[] = { { "two_piles", two_piles },     { "error_path", error_path },
-			 { "three_leaks", three_leaks }, { "lost_list", lost_list },
+	} mistakes[] = { { "two_piles", two_piles },
+			 { "error_path", error_path },
+			 { "three_leaks", three_leaks },
+			 { "lost_list", lost_list },
 			 { "open_files", open_files } };
 
 	for (size_t i = 0; argc > 1 && i < sizeof mistakes / sizeof *mistakes; i++)

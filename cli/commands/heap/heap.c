@@ -25,8 +25,7 @@ static const struct option_spec option_rows[] = {
 	  .help = "the length of each list (default: 5 findings and\n8 rows; in JSON, 1000)" },
 	{ "html", KIND_PATH, &given.html, "FILE",
 	  .help = "also write a page with a chart and tables" },
-	{ "no-contents", KIND_FLAG, &given.no_contents,
-	  .help = "quote nothing that memory holds" },
+	{ "no-contents", KIND_FLAG, &given.no_contents, .help = "quote nothing that memory holds" },
 	{ "pprof", KIND_PATH, &given.pprof, "FILE", .help = "also write a profile for pprof",
 	  .details = "Its stacks are the paths of retention." },
 	{ "folded", KIND_FLAG, &given.folded,
@@ -147,7 +146,8 @@ const struct command heap_command = {
 	.summary = "the causes of its memory, and what to change",
 	.description =
 		"Ranks the causes of resident memory, each with its evidence and what to do. Then\n"
-		"come the variables, types and blocks that keep the most of the heap alive.\n" TARGET_HELP,
+		"come the variables, types and blocks that keep the most of the heap "
+		"alive.\n" TARGET_HELP,
 	.option_groups = { &options, &capture_options, &daemon_options },
 	.reads_heap = true,
 	.examples = { { "4242", "Why is process 4242 so large?" },
