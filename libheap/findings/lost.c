@@ -126,7 +126,8 @@ static void say_cycle(struct study *study, uint64_t chief)
 		const struct rs_type *type = rs_type_of_block(inquiry->types, members[i]);
 
 		counted |= counts_references(type);
-		mixed |= type != rs_type_of_block(inquiry->types, chief);
+		mixed |= rs_blocks_size(&inquiry->heap->blocks, members[i]) !=
+			 rs_blocks_size(&inquiry->heap->blocks, chief);
 	}
 	if (!counted && !mixed)
 		return;
