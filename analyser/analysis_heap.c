@@ -1,8 +1,10 @@
 /* What the answers about a heap share. Each stage is worked out once for an image. */
 #include "analyser/analysis.h"
 #include "libheap/findings/core_doubts.h"
+#include "libheap/graph/weak.h"
 #include "libheap/runtimes/read.h"
 #include "libheap/runtimes/runtimes.h"
+#include "libheap/types/locals.h"
 #include "librecord/read.h"
 
 /* An allocator's reader cannot tell a heap that is damaged from one that a file has lost. */
@@ -114,6 +116,13 @@ int rs_answer_need_verdicts(struct rs_answer *answer)
 	return RS_OK;
 }
 
+static void carry_types(void *types)
+{
+	struct rs_error err; /* the types remember a failure */
+
+	rs_types_prepare(types, true, &err);
+}
+
 int rs_answer_need_graph(struct rs_answer *answer)
 {
 	struct rs_analysis *analysis = answer->analysis;
@@ -127,9 +136,13 @@ int rs_answer_need_graph(struct rs_answer *answer)
 	rs_progress_report(&analysis->progress, "linking", 0, 0);
 	if (rs_owners_find(&analysis->owners, &analysis->heap, &analysis->sources,
 			   &analysis->verdicts, &answer->err) < 0 ||
+	    rs_locals_find(&analysis->owners, &analysis->types, &answer->err) < 0 ||
 	    rs_graph_build(&analysis->graph, &analysis->heap, &analysis->owners, analysis->jobs,
-			   &answer->err) < 0)
+			   (struct rs_side_job){ carry_types, &analysis->types }, &answer->err) < 0)
 		return answer->err.code;
+	if (analysis->types.failed || !rs_graph_weaken(&analysis->graph, &analysis->heap,
+						       &analysis->owners, &analysis->verdicts))
+		return rs_fail_memory(&answer->err);
 	analysis->stage = RS_STAGE_GRAPH;
 	return RS_OK;
 }

@@ -33,6 +33,25 @@ struct rs_disguises {
 	RS_ARRAY_OF(struct rs_disguised); /* by slot */
 };
 
+/* Why a word that points into a block does not keep it. Verdicts count it all the same; ownership
+ * does only if nothing else leads there. The values are those of enum rootscan_weakness. */
+enum rs_weakness {
+	RS_STRONG,
+	RS_WEAK_STALE,    /* in padding, slack or a field that is no pointer */
+	RS_WEAK_DECLARED, /* its type says so */
+	RS_WEAK_PASSING,  /* a cursor, or a copy */
+	RS_WEAK_LISTED,   /* a link of the C library's list of open FILEs */
+};
+
+struct rs_weak_slot {
+	uint64_t slot;
+	enum rs_weakness weakness;
+};
+
+struct rs_weak_slots {
+	RS_ARRAY_OF(struct rs_weak_slot);
+};
+
 struct rs_heap {
 	struct rs_subject *subject;
 	const struct rs_mirror *mirror;
@@ -48,6 +67,7 @@ struct rs_heap {
 	 * dynamic TLS and tables of keys. */
 	struct rs_ranges opaque;
 	struct rs_disguises disguised; /* found with the verdicts */
+	struct rs_weak_slots weak;     /* in any order, until rs_graph_weaken() sorts them */
 	struct rs_notes notes;
 	/* Where the heap makes no sense while a thread is at work on it, so that another capture is
 	 * likely to do better; or 0. */

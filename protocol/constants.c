@@ -52,6 +52,14 @@ const struct rs_constant rs_states[] = {
 	{ 0 },
 };
 
+const struct rs_constant rs_weaknesses[] = {
+	{ ROOTSCAN_WEAK_STALE, "stale", "a stale word, where the type has no pointer" },
+	{ ROOTSCAN_WEAK_DECLARED, "weak", "a pointer that by its type does not own" },
+	{ ROOTSCAN_WEAK_PASSING, "passing", "a cursor or a copy" },
+	{ ROOTSCAN_WEAK_LISTED, "listed", "a link of the C library's list of open FILEs" },
+	{ 0 },
+};
+
 /* The text report quotes these meanings. */
 const struct rs_constant rs_reasons[] = {
 	{ ROOTSCAN_REASON_INTERIOR, "interior", "a pointer into a block's middle" },

@@ -157,6 +157,9 @@ static const struct rs_field root[] = {
 	FIELD(object_type, "Only with `--precise`; empty if unknown. A guess ends in `?`.",
 	      .when = is_precise),
 	HEX(primary, "Of a `dependent` root: the object without which it is no root.", OPTIONAL),
+	FIELD(local, "With `why`: the local variable or parameter that holds it.", OPTIONAL),
+	FIELD(local_function, "The function of that variable, which may be inlined.", OPTIONAL),
+	NAME(weakness, rs_weaknesses, "With `why`: why the pointer yields to others.", OPTIONAL),
 };
 static const struct rs_field root_json[] = {
 	FIELD(register_name, "The register that a callee saved in the slot.",
@@ -243,6 +246,7 @@ static const struct rs_field owner[] = {
 	FIELD(shared_with, "The foremost of those others.", OPTIONAL),
 	FIELD(type, "What it mostly keeps.", .key = "block_type"),
 	FIELD(type_blocks, "How many of that type."),
+	FIELD(function, "Of a local variable: its function.", OPTIONAL),
 };
 #undef BODY
 
@@ -310,6 +314,7 @@ static const struct rs_field step[] = {
 	HEX(value, "Of that pointer, which may be interior or disguised.", WITH(slot)),
 	FIELD(member, "The slot's name, if known.", OPTIONAL),
 	NAME(reason, rs_reasons, "Of a possible block: what keeps it. Else 0.", OPTIONAL),
+	NAME(weakness, rs_weaknesses, "Why the pointer yields to others.", OPTIONAL),
 };
 #undef BODY
 

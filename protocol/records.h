@@ -9,7 +9,7 @@
 const struct rs_table *rs_record_table(uint32_t kind);
 
 extern const struct rs_constant rs_thread_flags[], rs_stack_kinds[], rs_sources[], rs_root_flags[],
-	rs_states[], rs_reasons[], rs_gc_fields[], rs_gc_points[], rs_gc_bases[],
+	rs_states[], rs_reasons[], rs_weaknesses[], rs_gc_fields[], rs_gc_points[], rs_gc_bases[],
 	rs_gc_slot_flags[], rs_gc_events[], rs_finding_kinds[];
 
 /* The name of that value, or `unknown`: a newer library may know more. */

@@ -311,6 +311,15 @@ enum rootscan_reason {
 	ROOTSCAN_REASON_KERNEL,   /* kept by epoll, io_uring or a timer */
 };
 
+/* Why a pointer keeps its block only if nothing else does. */
+enum rootscan_weakness {
+	ROOTSCAN_WEAK_NONE,
+	ROOTSCAN_WEAK_STALE,    /* in padding, slack or a field that is no pointer */
+	ROOTSCAN_WEAK_DECLARED, /* such as a weak_ptr */
+	ROOTSCAN_WEAK_PASSING,  /* a cursor, or a copy */
+	ROOTSCAN_WEAK_LISTED,   /* a link of the C library's list of open FILEs */
+};
+
 #define ROOTSCAN_STATE_BIT(state) (UINT64_C(1) << (state))
 
 struct rootscan_leaks_opts {
@@ -462,6 +471,10 @@ struct rootscan_root {
 	uint32_t flags;
 	const char *object_type; /* of a precise question, or ""; a guess ends in a question mark */
 	uint64_t primary;        /* of a dependent handle: the object on which it depends */
+	/* In an answer to why: the local variable that holds it, and its function; or "". */
+	const char *local;
+	const char *local_function;
+	uint32_t weakness; /* likewise: enum rootscan_weakness */
 };
 
 /* Blocks of one state, size and shape. */
@@ -546,6 +559,7 @@ struct rootscan_owner {
 	const char *shared_with; /* the foremost of those, or "" */
 	const char *type;        /* what its memory mostly is */
 	uint64_t type_blocks;
+	const char *function; /* of a local variable, or "" */
 };
 
 struct rootscan_type {
@@ -596,6 +610,7 @@ struct rootscan_step {
 	uint64_t value;     /* of that pointer, which may be interior or disguised */
 	const char *member; /* the slot's name, such as "items[3].next"; or "" */
 	uint32_t reason;    /* of the block's state */
+	uint32_t weakness;  /* of the pointer: enum rootscan_weakness */
 };
 
 /* The GC tables of .NET (docs/guides/dotnet.md). Their bits count from a table's lowest.

@@ -137,6 +137,7 @@ static int send_owner(const struct job *job, struct ranked ranked)
 	struct rootscan_owner record = { .id = ranked.index + 1,
 					 .name = owner->name,
 					 .source = owner->source,
+					 .function = owner->function,
 					 .leaked = owner->tier == RS_TIER_LEAKED,
 					 .tid = owner->tid,
 					 .module = owner->module ? owner->module->path : "",

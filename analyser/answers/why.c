@@ -1,11 +1,15 @@
 /* The answer to WHY. */
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <limits.h>
 
 #include "analyser/thread_report.h"
 #include "libheap/graph/edges.h"
 #include "libheap/graph/paths.h"
+#include "libheap/graph/weak.h"
 #include "libscan/slots.h"
+
+_Static_assert((int)RS_WEAK_LISTED == ROOTSCAN_WEAK_LISTED, "weaknesses have the public values");
 
 struct job {
 	struct rs_answer *answer;
@@ -82,7 +86,8 @@ static int send_root(struct job *job, const struct rs_owner *owner, const struct
 				      .source = source ? source->kind : RS_SOURCE_REGISTER,
 				      .value = owned->value,
 				      .slot = owned->slot,
-				      .frame = -1 };
+				      .frame = -1,
+				      .weakness = owned->weakness };
 	struct rs_register holder;
 	char member[256];
 
@@ -91,6 +96,15 @@ static int send_root(struct job *job, const struct rs_owner *owner, const struct
 		rs_types_variable_member(&job->analysis->types, root.slot, member, sizeof member);
 		root.member = member;
 	}
+	if (owner->function && !RS_BEGINS(owner->name, "a local of ")) {
+		root.local = owner->name;
+		root.local_function = owner->function;
+		rs_types_variable_member(&job->analysis->types, root.slot, member, sizeof member);
+		root.member = member;
+	}
+	if (owner->tier == RS_TIER_REGISTRY &&
+	    rs_heap_word(&job->analysis->heap, root.slot) != root.value)
+		root.member = "along its _chain";
 	if (owner->source == RS_SOURCE_KERNEL) {
 		root.source = ROOTSCAN_SOURCE_KERNEL;
 		root.member = owner->name;
@@ -98,6 +112,12 @@ static int send_root(struct job *job, const struct rs_owner *owner, const struct
 	if (owner->source == RS_SOURCE_STACK && name_frame(job, &root, &holder) < 0)
 		return job->answer->err.code;
 	return rs_answer_put(job->answer, ROOTSCAN_RECORD_ROOT, &root);
+}
+
+/* Of several pointers to one block, a strong one to its start is likeliest to be the real one. */
+static int doubt_of(enum rs_weakness weakness, uint64_t word, uint64_t start)
+{
+	return 2 * ((weakness != RS_STRONG) + (weakness == RS_WEAK_STALE)) + (word != start);
 }
 
 /* Describes `block`. The pointer that matters is in `holder`, unless that is 0, and leads to
@@ -108,6 +128,7 @@ static int send_step(struct job *job, enum rootscan_record_type type, uint64_t b
 	const struct rs_heap *heap = &job->analysis->heap;
 	uint32_t rank = rs_blocks_rank(&heap->blocks, block);
 	char member[256] = "";
+	int best = INT_MAX;
 	struct rootscan_step step = { .address = block,
 				      .size = rs_blocks_size(&heap->blocks, block),
 				      .type = rs_type_of_block(&job->analysis->types, block)->name,
@@ -116,33 +137,41 @@ static int send_step(struct job *job, enum rootscan_record_type type, uint64_t b
 				      .reason =
 					      rs_verdicts_reason(&job->analysis->verdicts, rank) };
 
-	/* One to the start is likelier to be the real one. */
 	for (struct rs_reference_walk walk = rs_references_of(heap, holder);
-	     step.value != target && rs_reference_next(&walk);)
-		if (walk.target == target && (step.slot == 0 || walk.word == target)) {
+	     best > 0 && rs_reference_next(&walk);) {
+		if (walk.target != target)
+			continue;
+		enum rs_weakness weakness = rs_weakness_at(heap, walk.slot);
+
+		if (doubt_of(weakness, walk.word, target) < best) {
+			best = doubt_of(weakness, walk.word, target);
 			step.slot = walk.slot;
 			step.value = walk.word;
+			step.weakness = weakness;
 		}
+	}
 	if (step.slot != 0)
 		rs_type_member(rs_type_of_block(&job->analysis->types, holder), step.slot - holder,
 			       member, sizeof member);
 	return rs_answer_put(job->answer, type, &step);
 }
 
-/* With `all` unset, only the first that leads to `block`. */
+/* With `all` unset, only the best that leads to `block`. */
 static int send_roots_of(struct job *job, const struct rs_owner *owner, uint64_t block, bool all)
 {
 	const struct rs_owned *owned = &job->analysis->owners.owned.at[owner->first];
+	const struct rs_owned *best = NULL;
 
 	for (size_t i = 0; owner->tier < RS_TIER_HELD && i < owner->count; i++) {
 		if (owned[i].start != block)
 			continue;
-		if (send_root(job, owner, &owned[i]) < 0)
+		if (all && send_root(job, owner, &owned[i]) < 0)
 			return job->answer->err.code;
-		if (!all)
-			break;
+		if (!best || doubt_of(owned[i].weakness, owned[i].value, block) <
+				     doubt_of(best->weakness, best->value, block))
+			best = &owned[i];
 	}
-	return RS_OK;
+	return best && !all ? send_root(job, owner, best) : RS_OK;
 }
 
 static int send_path(struct job *job)
@@ -170,6 +199,17 @@ static int send_path(struct job *job)
 	return status;
 }
 
+static bool refers(const struct rs_digraph *graph, uint32_t node, uint32_t rank)
+{
+	for (uint32_t i = graph->first[node]; i < graph->first[node + 1]; i++)
+		if (graph->edges[i] == rank)
+			return true;
+	for (const struct rs_weak_edge *edge = NULL; (edge = rs_weak_edge_next(graph, node, edge));)
+		if (edge->to == rank)
+			return true;
+	return false;
+}
+
 static int send_referrers(struct job *job, uint32_t rank)
 {
 	const struct rs_digraph *graph = &job->analysis->graph;
@@ -179,14 +219,13 @@ static int send_referrers(struct job *job, uint32_t rank)
 
 	for (size_t i = 0; status == RS_OK && i < job->analysis->owners.count; i++)
 		status = send_roots_of(job, &job->analysis->owners.at[i], goal, true);
-	for (uint32_t node = 0; status == RS_OK && node < blocks->count; node++)
-		for (uint32_t i = graph->first[node]; i < graph->first[node + 1]; i++)
-			if (graph->edges[i] == rank) {
-				uint64_t from = rs_blocks_select(blocks, node);
+	for (uint32_t node = 0; status == RS_OK && node < blocks->count; node++) {
+		if (node == rank || !refers(graph, node, rank))
+			continue;
+		uint64_t from = rs_blocks_select(blocks, node);
 
-				status = send_step(job, ROOTSCAN_RECORD_REFERRER, from, from, goal);
-				break;
-			}
+		status = send_step(job, ROOTSCAN_RECORD_REFERRER, from, from, goal);
+	}
 	return status;
 }
 
@@ -201,7 +240,6 @@ int rs_answer_why(struct rs_answer *answer, const struct rootscan_why_opts *opts
 		return rs_fail(&answer->err, RS_EINVAL,
 			       "give either the address of a block or a type");
 	if (rs_answer_need_graph(answer) < 0 ||
-	    rs_types_prepare(&analysis->types, true, &answer->err) < 0 ||
 	    rs_thread_report_begin(&job.report, answer, ROOTSCAN_ASK_FRAMES, 0) < 0)
 		return answer->err.code;
 	uint64_t start = rs_blocks_find(&analysis->heap.blocks, opts->address);

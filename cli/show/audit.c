@@ -40,6 +40,9 @@ char *owner_title(const struct rootscan_owner *owner)
 		return formatted("%s (global without a symbol)", owner->name);
 	if (*owner->module)
 		return formatted("%s (global in %s)", owner->name, basename(owner->module));
+	if (*owner->function && !RS_BEGINS(owner->name, "a local of "))
+		return formatted("%s (local of %s, thread %d)", owner->name, owner->function,
+				 owner->tid);
 	return owner->tid ? formatted("%s (thread %d)", owner->name, owner->tid)
 			  : formatted("%s", owner->name);
 }

@@ -27,6 +27,14 @@ static void put_block(const struct hop *hop)
 		printf(" (%s)", rs_constant_name(rs_reasons, hop->reason, "unknown"));
 }
 
+static void put_weakness(const struct hop *via, const char *lead)
+{
+	const struct rs_constant *kind = rs_constant_of(rs_weaknesses, via->weakness);
+
+	if (kind)
+		printf("%s%s", lead, kind->meaning);
+}
+
 static void show_path(const struct hops *hops)
 {
 	for (const struct hop *hop = hops->at; hop < hops->at + hops->count; hop++) {
@@ -40,6 +48,7 @@ static void show_path(const struct hops *hops)
 			text_pad(text_escape(stdout, via->pointer), POINTER_WIDTH);
 			put_string(hop > hops->at ? "-> " : "   ");
 			put_block(hop);
+			put_weakness(via, "; only by ");
 		} else {
 			text_styled(STYLE_FUNCTION, hop->name);
 		}
@@ -61,6 +70,7 @@ static void show_referrers(const struct why_view *view)
 			text_styled(STYLE_FUNCTION, hop->name);
 		if (*hop->pointer)
 			text_print(", at %s", hop->pointer);
+		put_weakness(hop, ": ");
 		put_char('\n');
 	}
 	if (view->left_out)
@@ -100,6 +110,7 @@ static void put_edge(size_t from, size_t to, const struct hop *via)
 {
 	printf("\tn%zu -> n%zu [label=\" ", from, to);
 	put_label(via->pointer);
+	put_weakness(via, "\\n");
 	if (via->repeats)
 		printf(", through %" PRIu64 " more\", style=dashed];\n", via->repeats);
 	else

@@ -17,6 +17,9 @@ static char *name_root(const struct rootscan_root *root)
 
 	if (root->source == ROOTSCAN_SOURCE_KERNEL)
 		return formatted("the kernel");
+	if (*root->local)
+		return formatted("%s (local of %s, thread %d)", root->local, root->local_function,
+				 root->tid);
 	if (*root->symbol && root->offset)
 		return formatted("%s+0x%" PRIx64 " (global in %s)", root->symbol, root->offset,
 				 file);
@@ -37,7 +40,9 @@ static char *name_root(const struct rootscan_root *root)
 
 void hops_add_root(struct hops *hops, const struct rootscan_root *root)
 {
-	struct hop hop = { .name = name_root(root), .pointer = formatted("%s", root->member) };
+	struct hop hop = { .name = name_root(root),
+			   .pointer = formatted("%s", root->member),
+			   .weakness = root->weakness };
 
 	need_memory(rs_array_push(hops, hop));
 }
@@ -51,7 +56,8 @@ void hops_add_block(struct hops *hops, const struct rootscan_step *step, uint64_
 			   .address = step->address,
 			   .size = step->size,
 			   .state = step->state,
-			   .reason = step->reason };
+			   .reason = step->reason,
+			   .weakness = step->weakness };
 
 	need_memory(rs_array_push(hops, hop));
 }
@@ -63,7 +69,7 @@ void hops_fold(struct hops *hops)
 	struct hop *last = &hops->at[hops->count - 1];
 
 	for (const struct hop *hop = last - LONGEST_RUN; hop < last; hop++)
-		if (!hop->address || strcmp(hop->name, last->name) != 0)
+		if (!hop->address || hop->weakness || strcmp(hop->name, last->name) != 0)
 			return;
 	last[-1].repeats += last[-2].repeats + 1;
 	free(last[-2].name);

@@ -14,7 +14,8 @@ struct hop {
 	uint64_t size;
 	uint32_t state;
 	uint32_t reason;
-	uint64_t repeats; /* steps of the same type before this one, that it stands for */
+	uint32_t weakness; /* of the pointer */
+	uint64_t repeats;  /* steps of the same type before this one, that it stands for */
 };
 
 struct hops {

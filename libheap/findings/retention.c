@@ -50,10 +50,7 @@ static void name_blocks(struct folder *folder)
 {
 	const struct rs_heap *heap = folder->types->heap;
 	struct rs_block_walk walk = { .blocks = &heap->blocks };
-	struct rs_error err; /* the types remember a failure */
 
-	if (rs_types_prepare(folder->types, true, &err) < 0)
-		return;
 	for (uint32_t rank = 0; rank < heap->blocks.count; rank++) {
 		uint64_t start = rs_block_walk_next(&walk);
 		uint64_t size = rs_blocks_size(&heap->blocks, start);
@@ -321,9 +318,8 @@ static bool prepare(struct folder *folder)
 	    !retention->rivals || !rs_array_reserve(retention, 2 * owners->count))
 		return false;
 	for (uint32_t i = 0; i < owners->count; i++) {
-		folder->starts[i] =
-			(struct rs_start){ blocks + i,
-					   i > 0 && owners->at[i].tier != owners->at[i - 1].tier };
+		folder->starts[i] = (struct rs_start){ blocks + i, rs_owner_yields(owners, i),
+						       owners->at[i].tier == RS_TIER_LEAKED };
 		retention->rivals[i] = i;
 		for (uint32_t fold = 2 * i; fold <= 2 * i + 1; fold++)
 			retention->at[retention->count++] =

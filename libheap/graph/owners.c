@@ -4,16 +4,23 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/map.h"
 #include "libheap/graph/edges.h"
+#include "libscan/tcb.h"
 
 /* Without symbols, pointers this close are taken for members of one variable. */
 #define SAME_VARIABLE (2 * RS_WORD)
 
+/* .assume.file-links: where glibc's FILE has _chain, and _prevchain or an unused word. */
+#define NEXT_FILE 0x68
+#define PREVIOUS_FILE 0xb8
+
 struct finder {
 	struct rs_owners *owners;
-	const struct rs_heap *heap;
+	struct rs_heap *heap;
 	const struct rs_sources *sources;
-	size_t next_word; /* of the sources */
+	size_t next_word;   /* of the sources */
+	uint64_t file_list; /* the address of _IO_list_all, or 0 */
 	bool failed;
 };
 
@@ -38,9 +45,10 @@ begin(struct finder *finder, struct rs_owner owner, const char *format, ...)
 	finder->failed = true;
 }
 
-static void own(struct finder *finder, struct rs_owned owned)
+static void own(struct finder *finder, uint64_t start, uint64_t value, uint64_t slot)
 {
 	struct rs_owners *owners = finder->owners;
+	struct rs_owned owned = { start, value, slot, (uint32_t)owners->count - 1, RS_STRONG };
 
 	if (owned.start == 0 || finder->failed)
 		return;
@@ -50,20 +58,20 @@ static void own(struct finder *finder, struct rs_owned owned)
 
 static void own_word(struct finder *finder, uint64_t word)
 {
-	own(finder, (struct rs_owned){ rs_blocks_find(&finder->heap->blocks, word), word, 0 });
+	own(finder, rs_blocks_find(&finder->heap->blocks, word), word, 0);
 }
 
 static void own_range(struct finder *finder, struct rs_range range)
 {
 	for (struct rs_reference_walk walk = rs_references_in(finder->heap, range);
 	     rs_reference_next(&walk);)
-		own(finder, (struct rs_owned){ walk.target, walk.word, walk.slot });
+		own(finder, walk.target, walk.word, walk.slot);
 }
 
 static void find_variables(struct finder *finder, struct rs_range range)
 {
 	struct rs_modules *modules = finder->heap->subject->modules;
-	struct rs_owner owner = { .tier = RS_TIER_VARIABLE, .source = RS_SOURCE_GLOBAL };
+	struct rs_owner owner = { .source = RS_SOURCE_GLOBAL };
 	uint64_t named_end = 0;
 	uint64_t last_unnamed = 0;
 
@@ -72,7 +80,11 @@ static void find_variables(struct finder *finder, struct rs_range range)
 		uint64_t slot = walk.slot;
 		struct rs_symbol symbol;
 
+		if (slot == finder->file_list)
+			continue;
 		owner.module = slot < named_end ? owner.module : rs_modules_find(modules, slot);
+		owner.tier = owner.module && rs_module_is_libc(owner.module) ? RS_TIER_LIBC
+									     : RS_TIER_VARIABLE;
 		if (slot >= named_end && rs_modules_symbol(modules, slot, &symbol)) {
 			const char *tag = strstr(symbol.name, "[abi:cxx11]");
 
@@ -90,8 +102,68 @@ static void find_variables(struct finder *finder, struct rs_range range)
 				      slot - (owner.module ? owner.module->bias : 0));
 			last_unnamed = slot;
 		}
-		own(finder, (struct rs_owned){ walk.target, walk.word, slot });
+		own(finder, walk.target, walk.word, slot);
 	}
+}
+
+static void weaken(struct finder *finder, uint64_t slot, enum rs_weakness weakness)
+{
+	struct rs_heap *heap = finder->heap;
+
+	if (rs_blocks_find(&heap->blocks, rs_heap_word(heap, slot)) != 0)
+		finder->failed |=
+			!rs_array_push(&heap->weak, (struct rs_weak_slot){ slot, weakness });
+}
+
+static uint64_t find_file_list(struct rs_modules *modules)
+{
+	const struct rs_module *program = NULL;
+	struct rs_symbol symbol;
+
+	for (size_t i = 0; i < rs_modules_count(modules); i++) {
+		const struct rs_module *module = rs_modules_at(modules, i);
+
+		if (RS_BEGINS(module->name, "libc.so") || RS_BEGINS(module->name, "libc-2."))
+			return rs_modules_export(modules, module, "_IO_list_all");
+		program = module->executable ? module : program;
+	}
+	return program && rs_modules_lookup(modules, program, "_IO_list_all", &symbol)
+		       ? symbol.start
+		       : 0;
+}
+
+/* The list holds each FILE itself, or the program's pointer to one would keep all older ones. */
+static void find_open_files(struct finder *finder)
+{
+	const struct rs_heap *heap = finder->heap;
+	uint64_t list = finder->file_list;
+	uint64_t file = list ? rs_heap_word(heap, list) : 0;
+	uint64_t met = 0; /* as in Brent's search for a cycle */
+
+	begin(finder,
+	      (struct rs_owner){ .tier = RS_TIER_REGISTRY,
+				 .source = RS_SOURCE_GLOBAL,
+				 .module = rs_modules_find(heap->subject->modules, list),
+				 .address = list },
+	      "_IO_list_all");
+	for (uint64_t count = 1; file != 0 && file != met; count++) {
+		own(finder, rs_blocks_find(&heap->blocks, file), file, list);
+		weaken(finder, file + NEXT_FILE, RS_WEAK_LISTED);
+		weaken(finder, file + PREVIOUS_FILE, RS_WEAK_LISTED);
+		met = count & (count - 1) ? met : file;
+		file = rs_heap_word(heap, file + NEXT_FILE);
+	}
+}
+
+/* The C library has no more use for a running thread's argument. */
+static void weaken_argument(struct finder *finder, const struct rs_thread *thread)
+{
+	struct rs_range words = rs_tcb_life(&finder->heap->subject->image->memory,
+					    rs_thread_pointer(&thread->context))
+					.argument;
+
+	for (uint64_t slot = words.start; slot < words.end; slot += RS_WORD)
+		weaken(finder, slot, RS_WEAK_PASSING);
 }
 
 /* To be called for the threads in the order of the sources' words. */
@@ -105,8 +177,7 @@ static void own_words(struct finder *finder, pid_t tid)
 		own_word(finder, sources->words.at[finder->next_word++].value);
 	for (size_t i = 0; i < disguises->count && disguises->at[i].tid != 0; i++)
 		if (disguises->at[i].tid == tid)
-			own(finder,
-			    (struct rs_owned){ disguises->at[i].target, disguises->at[i].word, 0 });
+			own(finder, disguises->at[i].target, disguises->at[i].word, 0);
 }
 
 static int compare_by_thread(const void *left, const void *right)
@@ -152,16 +223,19 @@ static void find_threads(struct finder *finder, const struct rs_source_list *lis
 
 		begin(finder, owner, "thread-local storage of %s", threads->at[i].name);
 		own_of_thread(finder, &by_thread, owner.tid, false);
+		weaken_argument(finder, &threads->at[i]);
 	}
 	for (size_t i = 0; i < threads->count; i++) {
 		struct rs_owner owner = { RS_TIER_THREAD, RS_SOURCE_STACK,
-					  .tid = threads->at[i].tid };
+					  .tid = threads->at[i].tid, .depth = UINT64_MAX };
 
 		begin(finder, owner, "stack of %s", threads->at[i].name);
 		own_of_thread(finder, &by_thread, owner.tid, true);
 		own_words(finder, owner.tid);
 	}
-	begin(finder, (struct rs_owner){ .tier = RS_TIER_THREAD, .source = RS_SOURCE_TLS },
+	begin(finder,
+	      (struct rs_owner){
+		      .tier = RS_TIER_THREAD, .source = RS_SOURCE_TLS, .depth = UINT64_MAX },
 	      "descriptors of ended threads");
 	own_of_thread(finder, &by_thread, 0, false);
 }
@@ -219,15 +293,17 @@ static void find_deposits(struct finder *finder)
 								: "object",
 			      deposit->id);
 		last = deposit;
-		own(finder, (struct rs_owned){ disguises->at[i].target, deposit->value, 0 });
+		own(finder, disguises->at[i].target, deposit->value, 0);
 	}
 }
 
-int rs_owners_find(struct rs_owners *owners, const struct rs_heap *heap,
-		   const struct rs_sources *sources, const struct rs_verdicts *verdicts,
-		   struct rs_error *err)
+int rs_owners_find(struct rs_owners *owners, struct rs_heap *heap, const struct rs_sources *sources,
+		   const struct rs_verdicts *verdicts, struct rs_error *err)
 {
-	struct finder finder = { .owners = owners, .heap = heap, .sources = sources };
+	struct finder finder = { .owners = owners,
+				 .heap = heap,
+				 .sources = sources,
+				 .file_list = find_file_list(heap->subject->modules) };
 
 	for (size_t i = 0; i < sources->list.count; i++)
 		if (sources->list.at[i].kind == RS_SOURCE_GLOBAL)
@@ -235,6 +311,7 @@ int rs_owners_find(struct rs_owners *owners, const struct rs_heap *heap,
 	find_threads(&finder, &sources->list);
 	find_mappings(&finder, &sources->list);
 	find_deposits(&finder);
+	find_open_files(&finder);
 	begin(&finder, (struct rs_owner){ .tier = RS_TIER_HELD, .source = RS_SOURCE_MAPPING },
 	      "in use by threads or the allocator");
 	own_words(&finder, 0);
@@ -246,10 +323,79 @@ int rs_owners_find(struct rs_owners *owners, const struct rs_heap *heap,
 	return finder.failed ? rs_fail_memory(err) : RS_OK;
 }
 
+/* While owners are sorted, `kin` is the index that each had. */
+static int compare_owners(const void *left, const void *right)
+{
+	const struct rs_owner *a = left;
+	const struct rs_owner *b = right;
+
+	if ((a->count == 0) != (b->count == 0))
+		return a->count == 0 ? 1 : -1;
+	if (a->tier != b->tier)
+		return rs_compare(a->tier, b->tier);
+	return a->depth != b->depth ? rs_compare(a->depth, b->depth) : rs_compare(a->kin, b->kin);
+}
+
+static void free_owner(struct rs_owner *owner)
+{
+	free(owner->name);
+	free(owner->function);
+}
+
+static bool find_kin(struct rs_owners *owners)
+{
+	RS_CLEANUP(rs_map_free) struct rs_map firsts = { 0 };
+
+	for (uint32_t i = 0; i < owners->count; i++) {
+		uint64_t identity = owners->at[i].identity;
+		const uint32_t *first = rs_map_find(&firsts, &identity, sizeof identity);
+
+		owners->at[i].kin = first ? *first : i;
+		if (!first && identity != 0 &&
+		    !rs_map_add(&firsts, &identity, sizeof identity, &i, sizeof i))
+			return false;
+	}
+	return true;
+}
+
+bool rs_owners_settle(struct rs_owners *owners)
+{
+	RS_AUTO_FREE uint32_t *places = calloc(owners->count + 1, sizeof *places);
+	struct rs_owned *sorted = places ? calloc(owners->owned.count + 1, sizeof *sorted) : NULL;
+
+	if (!sorted)
+		return false;
+	for (uint32_t i = 0; i < owners->count; i++) {
+		owners->at[i].kin = i;
+		owners->at[i].count = 0;
+	}
+	for (size_t i = 0; i < owners->owned.count; i++)
+		owners->at[owners->owned.at[i].owner].count++;
+	rs_array_sort(owners, compare_owners);
+	while (owners->count > 0 && owners->at[owners->count - 1].count == 0)
+		free_owner(&owners->at[--owners->count]);
+	for (size_t i = 0, first = 0; i < owners->count; i++) {
+		places[owners->at[i].kin] = (uint32_t)i;
+		owners->at[i].first = first;
+		first += owners->at[i].count;
+		owners->at[i].count = 0;
+	}
+	for (size_t i = 0; i < owners->owned.count; i++) {
+		struct rs_owned owned = owners->owned.at[i];
+		struct rs_owner *owner = &owners->at[owned.owner = places[owned.owner]];
+
+		sorted[owner->first + owner->count++] = owned;
+	}
+	free(owners->owned.at);
+	owners->owned.at = sorted;
+	owners->owned.capacity = owners->owned.count;
+	return find_kin(owners);
+}
+
 void rs_owners_free(struct rs_owners *owners)
 {
 	for (size_t i = 0; i < owners->count; i++)
-		free(owners->at[i].name);
+		free_owner(&owners->at[i]);
 	rs_array_free(&owners->owned);
 	rs_array_free(owners);
 }

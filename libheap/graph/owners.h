@@ -7,9 +7,12 @@
 /* Owners of an earlier tier are more likely to mean it: a stack is full of passing copies. */
 enum rs_tier {
 	RS_TIER_VARIABLE,
-	RS_TIER_THREAD,
+	RS_TIER_LOCAL,
+	RS_TIER_LIBC,   /* its variables */
+	RS_TIER_THREAD, /* the rest of stacks and registers */
 	RS_TIER_MAPPING,
-	RS_TIER_HELD, /* kept by the allocator or the C library with no pointer to show */
+	RS_TIER_REGISTRY, /* the C library's list of open FILEs */
+	RS_TIER_HELD,     /* kept by the allocator or the C library with no pointer to show */
 	RS_TIER_LEAKED,
 };
 
@@ -17,6 +20,8 @@ struct rs_owned {
 	uint64_t start; /* of the block */
 	uint64_t value;
 	uint64_t slot; /* 0 in a register, or if there is no pointer */
+	uint32_t owner;
+	enum rs_weakness weakness;
 };
 
 struct rs_owner {
@@ -28,17 +33,33 @@ struct rs_owner {
 	char *name;
 	size_t first; /* its pointers in `owned` */
 	size_t count;
+
+	char *function; /* of a local variable, or of a frame's nameless ones; else NULL */
+	uint64_t depth; /* within a tier, inner frames yield to outer ones */
+	/* Not 0 for a local, and then the same in every thread that has it. */
+	uint64_t identity;
+	uint32_t kin; /* the first owner with that identity; else its own index */
 };
 
 struct rs_owners {
-	RS_ARRAY_OF(struct rs_owner); /* by tier */
+	RS_ARRAY_OF(struct rs_owner); /* by tier and depth */
 	struct {
 		RS_ARRAY_OF(struct rs_owned);
 	} owned;
 };
 
-/* Free the owners after a failure too. */
-int rs_owners_find(struct rs_owners *owners, const struct rs_heap *heap,
-		   const struct rs_sources *sources, const struct rs_verdicts *verdicts,
-		   struct rs_error *err);
+/* Whether it takes nothing from the owners before it, rather than sharing with some. */
+static inline bool rs_owner_yields(const struct rs_owners *owners, size_t index)
+{
+	const struct rs_owner *owner = &owners->at[index];
+
+	return index > 0 && (owner->tier != owner[-1].tier || owner->depth != owner[-1].depth);
+}
+
+/* Adds to the heap's weak slots. Free the owners after a failure too. */
+int rs_owners_find(struct rs_owners *owners, struct rs_heap *heap, const struct rs_sources *sources,
+		   const struct rs_verdicts *verdicts, struct rs_error *err);
+/* Call it once owners have been added, and pointers given to them by their `owner`. Puts all in
+ * order, and drops owners without a pointer. False if memory ran out. */
+bool rs_owners_settle(struct rs_owners *owners);
 void rs_owners_free(struct rs_owners *owners);

@@ -14,7 +14,19 @@ struct search {
 	uint32_t *queue;
 	uint32_t head;
 	uint32_t tail;
+	uint32_t weak_done; /* in the queue */
 };
+
+/* Whether `target` is new, and a goal. */
+static inline bool meet(struct search *search, const struct rs_path_query *query, uint32_t node,
+			uint32_t target)
+{
+	if (search->from[target] != 0)
+		return false;
+	search->from[target] = search->by_owner ? search->from[node] : node + 1;
+	search->queue[search->tail++] = target;
+	return query->is_goal(query->context, target);
+}
 
 /* Gives the first goal that the queue leads to, or UINT32_MAX. */
 static uint32_t spread(struct search *search, const struct rs_path_query *query)
@@ -29,18 +41,26 @@ static uint32_t spread(struct search *search, const struct rs_path_query *query)
 			rs_prefetch(
 				&graph->edges[graph->first[search->queue[search->head + AHEAD]]]);
 		}
-		for (uint32_t i = graph->first[node]; i < graph->first[node + 1]; i++) {
-			uint32_t target = graph->edges[i];
-
-			if (search->from[target] != 0)
-				continue;
-			search->from[target] = search->by_owner ? search->from[node] : node + 1;
-			search->queue[search->tail++] = target;
-			if (query->is_goal(query->context, target))
-				return target;
-		}
+		for (uint32_t i = graph->first[node]; i < graph->first[node + 1]; i++)
+			if (meet(search, query, node, graph->edges[i]))
+				return graph->edges[i];
 	}
 	return UINT32_MAX;
+}
+
+static uint32_t spread_weakly(struct search *search, const struct rs_path_query *query)
+{
+	uint32_t goal = UINT32_MAX;
+
+	for (; goal == UINT32_MAX && search->weak_done < search->tail; search->weak_done++) {
+		uint32_t node = search->queue[search->weak_done];
+
+		for (const struct rs_weak_edge *edge = NULL;
+		     goal == UINT32_MAX && (edge = rs_weak_edge_next(search->graph, node, edge));)
+			goal = meet(search, query, node, edge->to) ? edge->to
+								   : spread(search, query);
+	}
+	return goal;
 }
 
 static uint32_t spread_from_owners(struct search *search, const struct rs_owners *owners,
@@ -54,9 +74,11 @@ static uint32_t spread_from_owners(struct search *search, const struct rs_owners
 
 		search->queue[search->tail++] = blocks + i;
 		search->from[blocks + i] = i + 1;
-		if (!next || (next->tier != owners->at[i].tier &&
-			      (query->by_tier || next->tier >= RS_TIER_HELD)))
+		if (!next || (rs_owner_yields(owners, i + 1) &&
+			      (query->by_tier || next->tier >= RS_TIER_REGISTRY)))
 			goal = spread(search, query);
+		if (goal == UINT32_MAX && (!next || next->tier == RS_TIER_LEAKED))
+			goal = spread_weakly(search, query);
 	}
 	return goal;
 }

@@ -14,7 +14,8 @@ struct rs_path {
 	uint32_t owner;
 };
 
-/* A path from a real root always wins over one from a leak's head. */
+/* A path from a real root always wins over one with a weak edge, and that over one from a leak's
+ * head. */
 int rs_path_find(struct rs_path *path, const struct rs_digraph *graph,
 		 const struct rs_owners *owners, const struct rs_path_query *query,
 		 struct rs_error *err);

@@ -31,10 +31,21 @@ struct frame {
 	const uint32_t *next;
 };
 
+/* The numbers that one start, or one weak edge, reaches first. */
+struct run {
+	uint32_t first;
+	uint32_t start;
+	bool yields;
+};
+
 struct search {
 	struct rs_preorder *order;
 	uint64_t *reached; /* a bit for each node */
 	struct frame *stack;
+	uint32_t weak_done; /* the weak edges of lower numbers have been followed */
+	struct {
+		RS_ARRAY_OF(struct run);
+	} runs;
 };
 
 static void pack_visits(void *context, size_t first_node, size_t end)
@@ -95,18 +106,13 @@ bool rs_preorder_prepare(struct rs_preorder *order, const struct rs_digraph *gra
 	return true;
 }
 
-static inline bool is_reached(const struct search *search, uint32_t node)
-{
-	return search->reached[node / 64] >> node % 64 & 1;
-}
-
 static inline struct frame enter(struct search *search, uint32_t node, uint32_t parent)
 {
 	struct rs_preorder *order = search->order;
 	struct rs_visit *visit = &order->visits[node];
 	struct frame frame = { order->count++, 0, visit->edges };
 
-	search->reached[node / 64] |= UINT64_C(1) << node % 64;
+	rs_bit_flip(search->reached, node);
 	order->node[frame.number] = node;
 	order->parent[frame.number] = parent;
 	rs_prefetch(&order->visits[visit->second_step]);
@@ -136,11 +142,11 @@ static inline void add_back_edge(struct rs_preorder *order, uint32_t target, uin
 	order->back[order->back_count++] = (struct rs_back_edge){ target, from };
 }
 
-static void search_from(struct search *search, uint32_t node)
+static void search_from(struct search *search, uint32_t node, uint32_t parent)
 {
 	const struct rs_visit *visits = search->order->visits;
 	struct frame *stack = search->stack;
-	struct frame frame = enter(search, node, 0);
+	struct frame frame = enter(search, node, parent);
 
 	for (size_t depth = 0; frame.left > 0 || depth > 0;) {
 		if (frame.left == 0) {
@@ -154,7 +160,7 @@ static void search_from(struct search *search, uint32_t node)
 
 		if (--frame.left >= AHEAD)
 			rs_prefetch(&visits[frame.next[AHEAD - 1]]);
-		if (is_reached(search, target)) {
+		if (rs_bit(search->reached, target)) {
 			add_back_edge(search->order, target, frame.number);
 		} else {
 			stack[depth] = frame;
@@ -164,30 +170,56 @@ static void search_from(struct search *search, uint32_t node)
 	}
 }
 
-/* Drops the back edges that are to be ignored, and notes a sample of the crossings. Those of one
- * start are a run, as its numbers are. */
-static bool review_back_edges(struct rs_preorder *order, const struct rs_start *starts,
-			      size_t start_count, const uint32_t *first_numbers)
+static bool begin_run(struct search *search, size_t start, bool yields)
 {
+	return rs_array_push(&search->runs,
+			     (struct run){ search->order->count, (uint32_t)start, yields });
+}
+
+/* What a weak edge reaches yields to all before it, and so hangs from that edge alone. */
+static bool follow_weak_edges(struct search *search)
+{
+	const struct rs_preorder *order = search->order;
+
+	for (; order->graph->weak.count > 0 && search->weak_done < order->count &&
+	       order->count <= order->graph->nodes;
+	     search->weak_done++) {
+		uint32_t node = order->node[search->weak_done];
+
+		for (const struct rs_weak_edge *edge = NULL;
+		     (edge = rs_weak_edge_next(order->graph, node, edge));) {
+			if (rs_bit(search->reached, edge->to))
+				continue;
+			if (!begin_run(search, 0, true))
+				return false;
+			search_from(search, edge->to, search->weak_done);
+		}
+	}
+	return true;
+}
+
+/* Drops the back edges that are to be ignored, and notes a sample of the crossings. */
+static bool review_back_edges(const struct search *search)
+{
+	struct rs_preorder *order = search->order;
 	size_t kept = 0;
 	size_t next = 0;
 	uint32_t floor = 0;
 
-	for (uint32_t start = 0; start < start_count; start++) {
+	for (size_t i = 0; i + 1 < search->runs.count; i++) {
+		const struct run *run = &search->runs.at[i];
 		size_t crossings = 0;
 
-		floor = starts[start].yields ? first_numbers[start] : floor;
-		for (;
-		     next < order->back_count && order->back[next].from < first_numbers[start + 1];
-		     next++) {
+		floor = run->yields ? run->first : floor;
+		for (; next < order->back_count && order->back[next].from < run[1].first; next++) {
 			struct rs_back_edge edge = order->back[next];
 
 			if (edge.to < floor || edge.to == edge.from)
 				continue;
 			order->back[kept++] = edge;
-			if (edge.to < first_numbers[start] && crossings++ < CROSSINGS_PER_START &&
+			if (edge.to < run->first && crossings++ < CROSSINGS_PER_START &&
 			    !rs_array_push(&order->crossings,
-					   (struct rs_crossing){ start, edge.to }))
+					   (struct rs_crossing){ run->start, edge.to }))
 				return false;
 		}
 	}
@@ -195,27 +227,36 @@ static bool review_back_edges(struct rs_preorder *order, const struct rs_start *
 	return true;
 }
 
-bool rs_preorder_search(struct rs_preorder *order, const struct rs_start *starts,
-			size_t start_count)
+static bool search_all(struct search *search, const struct rs_start *starts, size_t start_count)
 {
-	size_t most = (size_t)order->graph->nodes + 1;
-	RS_AUTO_FREE uint32_t *first_numbers = calloc(start_count + 1, sizeof *first_numbers);
-	RS_AUTO_TABLE uint64_t *reached = rs_table_allocate(most / 64 + 1, sizeof *reached);
-	RS_AUTO_TABLE struct frame *stack = rs_table_allocate(most, sizeof *stack);
-	struct search search = { order, reached, stack };
+	struct rs_preorder *order = search->order;
 
-	if (!first_numbers || !reached || !stack)
-		return false;
 	for (size_t i = 0; i < start_count; i++) {
-		first_numbers[i] = order->count;
-		search_from(&search, starts[i].node);
+		if ((starts[i].after_weak && !follow_weak_edges(search)) ||
+		    !begin_run(search, i, starts[i].yields || starts[i].after_weak))
+			return false;
+		search_from(search, starts[i].node, 0);
 	}
-	first_numbers[start_count] = order->count;
+	if (!follow_weak_edges(search) || !begin_run(search, start_count, true))
+		return false;
 	for (size_t i = order->back_count - rs_min(order->back_count, AHEAD); i < order->back_count;
 	     i++)
 		number_back_edge(order, i);
 	rs_table_free(&order->visits);
-	return review_back_edges(order, starts, start_count, first_numbers);
+	return review_back_edges(search);
+}
+
+bool rs_preorder_search(struct rs_preorder *order, const struct rs_start *starts,
+			size_t start_count)
+{
+	size_t most = (size_t)order->graph->nodes + 1;
+	RS_AUTO_TABLE uint64_t *reached = rs_table_allocate(most / 64 + 1, sizeof *reached);
+	RS_AUTO_TABLE struct frame *stack = rs_table_allocate(most, sizeof *stack);
+	struct search search = { order, reached, stack, .weak_done = 1 };
+	bool done = reached && stack && search_all(&search, starts, start_count);
+
+	rs_array_free(&search.runs);
+	return done;
 }
 
 void rs_preorder_free(struct rs_preorder *order)

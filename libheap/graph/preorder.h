@@ -5,18 +5,57 @@
 
 #include "base/array.h"
 
+static inline bool rs_bit(const uint64_t *bits, uint32_t node)
+{
+	return bits[node / 64] >> node % 64 & 1;
+}
+
+static inline void rs_bit_flip(uint64_t *bits, uint32_t node)
+{
+	bits[node / 64] ^= UINT64_C(1) << node % 64;
+}
+
+struct rs_weak_edge {
+	uint32_t from;
+	uint32_t to;
+};
+
 /* The edges of node v are edges[first[v]] up to edges[first[v + 1]]. */
 struct rs_digraph {
 	uint32_t nodes;
 	uint32_t *first;
-	uint32_t *edges;
+	uint32_t *edges; /* one that leads back to v means nothing */
+	/* These count only towards a node that no other edges lead to. */
+	struct {
+		RS_ARRAY_OF(struct rs_weak_edge); /* by `from` */
+	} weak;
+	uint64_t *has_weak; /* a bit for each node, if there are any */
 };
+
+static inline bool rs_weak_edge_precedes(const void *item, uint64_t node)
+{
+	return ((const struct rs_weak_edge *)item)->from < node;
+}
+
+/* The node's weak edge after `last`, or its first after NULL; or NULL. */
+static inline const struct rs_weak_edge *
+rs_weak_edge_next(const struct rs_digraph *graph, uint32_t node, const struct rs_weak_edge *last)
+{
+	if (graph->weak.count == 0 || !rs_bit(graph->has_weak, node))
+		return NULL;
+	const struct rs_weak_edge *next =
+		last ? last + 1
+		     : &graph->weak.at[rs_array_bisect(&graph->weak, rs_weak_edge_precedes, node)];
+
+	return next < graph->weak.at + graph->weak.count && next->from == node ? next : NULL;
+}
 
 /* Where a search starts. No edge leads to one. */
 struct rs_start {
 	uint32_t node;
 	/* From here on, edges into what earlier starts reach are ignored. */
 	bool yields;
+	bool after_weak; /* it yields to the weak edges of earlier starts too */
 };
 
 /* A later start reaches a node that an earlier one reached first. */

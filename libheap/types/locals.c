@@ -1,0 +1,338 @@
+#include "libheap/types/locals.h"
+
+#include <stdio.h>
+
+#include "libheap/types/locations.h"
+
+/* A pointer goes to the first that claims it: by pass, and then from the outermost frame in. */
+enum pass {
+	PASS_PROGRAM,
+	PASS_POINTEES, /* objects on the stack that are known only by a pointer to them */
+	PASS_LIBRARY,
+	PASS_FRAMES,
+	PASSES
+};
+
+struct finder {
+	struct rs_owners *owners;
+	struct rs_types *types;
+	struct rs_scopes scopes;
+	struct rs_map known; /* by thread and identity, an owner's index */
+
+	const struct rs_thread *thread;
+	uint32_t stack; /* the owner of its unclaimed pointers */
+	struct {
+		struct rs_owned *at;
+		size_t count;
+	} pointers; /* by slot, so those in registers are first */
+	struct rs_frames frames;
+	size_t first_guessed; /* of the frames; or their number */
+
+	enum pass pass;
+	uint64_t level; /* how many of the program's frames lie outside the one at hand */
+	struct rs_frame_state frame;
+};
+
+/* Who claims. The owner is made only if it gets a pointer. */
+struct claimant {
+	const char *before, *after; /* the variable's name, in the owner's */
+	struct rs_scoped variable;
+	enum rs_tier tier;
+};
+
+/* Other threads mostly have copies of what the main one gave them. */
+static uint64_t depth_of(const struct finder *finder, const struct rs_scoped *variable)
+{
+	bool is_main = finder->thread->tid == finder->types->heap->subject->image->pid;
+
+	return (uint64_t)variable->of_library << 62 | (uint64_t)!is_main << 61 |
+	       finder->level << 16 | variable->nesting;
+}
+
+static uint32_t owner_for(struct finder *finder, const struct claimant *claimant)
+{
+	const struct rs_scoped *variable = &claimant->variable;
+	const uint64_t key[] = { (uint64_t)finder->thread->tid, variable->identity };
+	const uint32_t *known = rs_map_find(&finder->known, key, sizeof key);
+	uint32_t index = (uint32_t)finder->owners->count;
+
+	if (known)
+		return *known;
+	struct rs_owner owner = { .tier = claimant->tier,
+				  .source = RS_SOURCE_STACK,
+				  .tid = finder->thread->tid,
+				  .function = strdup(variable->function),
+				  .depth = depth_of(finder, variable),
+				  .identity = variable->identity };
+
+	if (asprintf(&owner.name, "%s%s%s", claimant->before, variable->name, claimant->after) < 0)
+		owner.name = NULL;
+	if (owner.name && owner.function && rs_array_push(finder->owners, owner)) {
+		finder->types->failed |=
+			!rs_map_add(&finder->known, key, sizeof key, &index, sizeof index);
+		return index;
+	}
+	free(owner.name);
+	free(owner.function);
+	finder->types->failed = true;
+	return finder->stack;
+}
+
+static bool slot_precedes(const void *item, uint64_t slot)
+{
+	return ((const struct rs_owned *)item)->slot < slot;
+}
+
+static struct rs_range range_of(struct rs_piece piece)
+{
+	return (struct rs_range){ piece.address,
+				  piece.address + rs_min(piece.size, UINT64_MAX - piece.address) };
+}
+
+/* Whether the piece has a pointer that was not claimed before. With no claimant, it stays so. */
+static bool claim(struct finder *finder, const struct claimant *claimant, struct rs_piece piece)
+{
+	struct rs_range range = piece.address ? range_of(piece) : (struct rs_range){ 0, 1 };
+	bool any = false;
+
+	for (size_t i = rs_array_bisect(&finder->pointers, slot_precedes, range.start);
+	     i < finder->pointers.count && finder->pointers.at[i].slot < range.end; i++) {
+		struct rs_owned *owned = &finder->pointers.at[i];
+
+		if (owned->owner != finder->stack ||
+		    (!piece.address && owned->value != piece.value))
+			continue;
+		any = true;
+		if (claimant)
+			owned->owner = owner_for(finder, claimant);
+		if (!piece.address)
+			break;
+	}
+	return any;
+}
+
+static void claim_piece(struct finder *finder, const struct claimant *claimant,
+			struct rs_piece piece)
+{
+	if (!claim(finder, claimant, piece))
+		return;
+	/*TYPED*/
+}
+
+/* Such as main's object, of which only its method's `this` tells. */
+static void claim_pointee(struct finder *finder, const struct rs_scoped *variable,
+			  struct rs_piece piece)
+{
+	struct claimant claimant = { "(*", ")", *variable, RS_TIER_LOCAL };
+	struct rs_piece whole = { .address = piece.address ? rs_heap_word(finder->types->heap,
+									  piece.address)
+							   : piece.value };
+
+	if (!variable->layout->is_pointer || !rs_sources_at(finder->types->sources, whole.address))
+		return;
+	claimant.variable.layout = rs_layout_pointee(finder->types, variable->layout);
+	claimant.variable.identity++;
+	if (claimant.variable.layout && claimant.variable.layout->has_pointers) {
+		whole.size = claimant.variable.layout->size;
+		claim_piece(finder, &claimant, whole);
+	}
+}
+
+/* False if none of its pieces can be found. */
+static bool claim_variable(struct finder *finder, const struct rs_scoped *variable)
+{
+	const struct claimant claimant = { "", "", *variable, RS_TIER_LOCAL };
+	bool found = false;
+
+	for (struct rs_piece_walk walk = { &finder->frame, variable->location,
+					   .size = variable->layout->size };
+	     rs_piece_next(&walk);) {
+		if (walk.piece.size < RS_WORD || (!walk.piece.address && !walk.piece.value))
+			continue;
+		found = true;
+		if (finder->pass == (variable->of_library ? PASS_LIBRARY : PASS_PROGRAM))
+			claim_piece(finder, &claimant, walk.piece);
+		else if (finder->pass == PASS_POINTEES && !variable->of_library)
+			claim_pointee(finder, variable, walk.piece);
+	}
+	return found;
+}
+
+/* A frame that passes its caller's register on, and saves it nowhere, has no use for it. So going
+ * inwards, the first frame to have a value is the one that put it there. */
+static bool claim_frame(struct finder *finder, const struct claimant *claimant, size_t index)
+{
+	const struct rs_frame *frame = &finder->frames.at[index];
+	const struct rs_saved *registers = finder->frame.registers;
+	uint64_t low = frame->interrupted ? rs_hot_end(frame->sp) : frame->sp;
+	bool any = false;
+
+	for (size_t i = 0; i < RS_INTEGERS; i++)
+		if (registers[i].known)
+			any |= claim(finder, claimant,
+				     (struct rs_piece){ 0, RS_WORD, registers[i].saved_at,
+							registers[i].value });
+	/* Nothing tells which of the frames that a guess passed over has a slot. */
+	if (finder->frame.cfa > low && !frame[1].guessed && !frame[1].interrupted)
+		any |= claim(finder, claimant,
+			     (struct rs_piece){ .size = finder->frame.cfa - low, .address = low });
+	return any;
+}
+
+/* Without parameters, a return type, or the suffix of a compiler's clone. */
+static void shorten(const char *symbol, char *name, size_t size)
+{
+	static const char anonymous[] = "(anonymous namespace)::";
+	size_t length = 0;
+	int nesting = 0;
+
+	for (const char *at = symbol; *at && length + 1 < size; at++) {
+		if (RS_BEGINS(at, anonymous))
+			at += sizeof anonymous - 2;
+		else if (*at == '<' || (*at == '>' && nesting > 0))
+			nesting += *at == '<' ? 1 : -1;
+		else if (nesting == 0 && (*at == '(' || *at == '.'))
+			break;
+		else if (nesting == 0 && *at == ' ')
+			length = 0;
+		else if (nesting == 0)
+			name[length++] = *at;
+	}
+	snprintf(name + length, size - length, "%s", length ? "" : symbol);
+}
+
+/* `lost` is the frame's only variable that has no place, or NULL. */
+static void claim_rest(struct finder *finder, size_t index, const struct rs_scoped *lost)
+{
+	struct rs_symbol symbol;
+	char name[256];
+
+	if (!claim_frame(finder, NULL, index) ||
+	    !rs_modules_symbol(finder->types->heap->subject->modules,
+			       rs_frame_site(&finder->frames.at[index]), &symbol))
+		return;
+	shorten(symbol.name, name, sizeof name);
+	struct claimant claimant = {
+		"a local of ",
+		"",
+		{ .name = name, .function = name, .identity = (uintptr_t)symbol.name },
+		RS_TIER_THREAD
+	};
+
+	if (lost) {
+		claimant = (struct claimant){ "", "?", *lost, RS_TIER_THREAD };
+		claimant.variable.identity += 2;
+	}
+	claim_frame(finder, &claimant, index);
+}
+
+static void enter_frame(struct finder *finder, size_t index, struct rs_expression frame_base)
+{
+	const struct rs_context *context = &finder->thread->context;
+	const struct rs_frame *frame = &finder->frames.at[index];
+	struct rs_frame_state *state = &finder->frame;
+
+	*state = (struct rs_frame_state){ .heap = finder->types->heap,
+					  .cfa = index + 1 < finder->frames.count ? frame[1].sp : 0,
+					  .frame_base = frame_base };
+	for (unsigned i = 0; i < RS_INTEGERS; i++) {
+		struct rs_saved *saved = &state->registers[rs_integers[i].dwarf];
+		int kept = rs_saved_index(i);
+
+		if (i == RS_STACK_REGISTER)
+			*saved = (struct rs_saved){ true, frame->sp, 0 };
+		else if (kept >= 0 && frame->saved_at[kept] != 0)
+			*saved =
+				(struct rs_saved){ true,
+						   rs_heap_word(state->heap, frame->saved_at[kept]),
+						   frame->saved_at[kept] };
+		else if (!context->partial &&
+			 (index == 0 || (kept >= 0 && index < finder->first_guessed)))
+			*saved = (struct rs_saved){ true, rs_integer_value(context, i), 0 };
+	}
+}
+
+static void visit_frame(struct finder *finder, size_t index, const struct rs_module *module)
+{
+	const struct rs_scope *scope =
+		rs_scopes_at(&finder->scopes, module, rs_frame_site(&finder->frames.at[index]));
+	const struct rs_scoped *lost = NULL;
+	size_t lost_count = 0;
+
+	enter_frame(finder, index, scope->frame_base);
+	for (size_t i = 0; i < scope->count; i++) {
+		const struct rs_scoped *variable = &scope->at[i];
+
+		if (!claim_variable(finder, variable) && !variable->of_library &&
+		    variable->layout->has_pointers && !variable->is_parameter) {
+			lost = variable;
+			lost_count++;
+		}
+	}
+	if (finder->pass == PASS_FRAMES)
+		claim_rest(finder, index, lost_count == 1 ? lost : NULL);
+}
+
+static int compare_slots(const void *left, const void *right)
+{
+	const struct rs_owned *a = left;
+	const struct rs_owned *b = right;
+
+	return a->slot != b->slot ? rs_compare(a->slot, b->slot) : rs_compare(a->value, b->value);
+}
+
+static int visit_thread(struct finder *finder, struct rs_error *err)
+{
+	struct rs_subject *subject = finder->types->heap->subject;
+	const struct rs_owner *stack = &finder->owners->at[finder->stack];
+	const struct rs_frames *frames = &finder->frames;
+
+	finder->pointers.at = &finder->owners->owned.at[stack->first];
+	finder->pointers.count = stack->count;
+	rs_array_sort(&finder->pointers, compare_slots);
+	if (rs_subject_unwind(subject, finder->thread, &finder->frames, err) < 0)
+		return err->code;
+	for (finder->first_guessed = 0;
+	     finder->first_guessed < frames->count && !frames->at[finder->first_guessed].guessed;)
+		finder->first_guessed++;
+	for (finder->pass = PASS_PROGRAM; finder->pass < PASSES; finder->pass++) {
+		finder->level = 0;
+		for (size_t i = frames->count; i-- > 0;) {
+			const struct rs_module *module =
+				rs_modules_find(subject->modules, rs_frame_site(&frames->at[i]));
+
+			/* The C library's frames have nothing but the program's copies. */
+			if (!module || rs_module_is_libc(module))
+				continue;
+			visit_frame(finder, i, module);
+			finder->level++;
+		}
+	}
+	return RS_OK;
+}
+
+int rs_locals_find(struct rs_owners *owners, struct rs_types *types, struct rs_error *err)
+{
+	const struct rs_thread *thread = types->heap->subject->image->threads.at;
+	struct finder finder = { .owners = owners, .types = types, .scopes = { .types = types } };
+	size_t count = owners->count;
+	int status = RS_OK;
+
+	/* That also finds the types which a unit only declares. */
+	rs_variables_find(types);
+	for (; status == RS_OK && finder.stack < count; finder.stack++) {
+		const struct rs_owner *owner = &owners->at[finder.stack];
+
+		if (owner->source != RS_SOURCE_STACK || owner->count == 0)
+			continue;
+		while (thread->tid != owner->tid) /* they are in the same order */
+			thread++;
+		finder.thread = thread;
+		status = visit_thread(&finder, err);
+	}
+	rs_scopes_free(&finder.scopes);
+	rs_map_free(&finder.known);
+	rs_array_free(&finder.frames);
+	return status == RS_OK && (types->failed || !rs_owners_settle(owners)) ? rs_fail_memory(err)
+									       : status;
+}

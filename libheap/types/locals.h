@@ -1,0 +1,9 @@
+/* Local variables and parameters as owners. */
+#pragma once
+
+#include "libheap/graph/owners.h"
+#include "libheap/types/types.h"
+
+/* Gives the pointers of each thread's stack and registers to its variables, or else to the
+ * functions whose frames hold them, and settles the owners. Call it before types are carried. */
+int rs_locals_find(struct rs_owners *owners, struct rs_types *types, struct rs_error *err);
