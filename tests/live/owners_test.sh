@@ -1,0 +1,103 @@
+#!/bin/bash
+# Who owns what: local variables, passing pointers and stale words (docs/guides/heap.md).
+source tests/support/recordings.sh
+
+# Usage: audit COMMAND...  Leaves the target running.
+audit() {
+	start "$@"
+	expect 0 '"complete":true' "$rootscan" heap --json --top all "$pid"
+	mv out audit
+}
+
+# Usage: assert_keeps NAME EXPECTED  For each such owner: its function, retained and shared blocks.
+assert_keeps() {
+	assert_equal "$1: $(jq -r --arg name "$1" 'select(.type == "owner" and .name == $name) |
+		"\(.function // "-") \(.retained_blocks) \(.shared_blocks)"' audit | paste -sd ,)" "$1: $2"
+}
+
+# Usage: assert_locals COMPILER OPTION...
+assert_locals() {
+	command -v "$1" >/dev/null || skip "needs $1"
+	"$@" -g -pthread "$checkout/tests/targets/locals.cc" -o locals
+	audit ./locals
+	assert_keeps server "main 600 0"
+	assert_keeps pair "main 500 0"
+	assert_keeps in_block "main 400 0"
+	assert_keeps inlined "serve 300 0"
+	assert_keeps parameter "wait 200 0"
+	assert_keeps backlog "work 50 0,work 50 0,work 50 0"
+	assert_equal "$(jq 'select(.type == "block_type" and .name == "Item").blocks' audit)" 2150
+	expect 0 "server (local of main, thread $pid)" "$rootscan" heap "$pid"
+	expect 0 "server (local of main, thread $pid)"$'\n  sessions ' "$rootscan" why "$pid" \
+		"$(jq -rs 'map(select(.type == "holder"))[0].address' audit)"
+	finish
+}
+
+test_locals_by_gcc() {
+	assert_locals g++ -O0
+	assert_locals g++ -O2
+	assert_locals g++ -O2 -gdwarf-4
+}
+
+test_locals_by_clang() {
+	assert_locals clang++ -O0
+	assert_locals clang++ -O2
+}
+
+test_locals_by_rustc() {
+	command -v rustc >/dev/null || skip "needs rustc"
+	for level in 0 3; do
+		rustc -g -C opt-level=$level "$checkout/tests/targets/locals.rs"
+		audit ./locals
+		assert_keeps server "main 1001 0"
+		finish
+	done
+}
+
+test_without_dwarf_the_function_is_named() {
+	g++ -O2 -pthread "$checkout/tests/targets/locals.cc" -o locals
+	audit ./locals
+	assert_keeps "a local of main" "main 1800 0"
+	assert_keeps "a local of Server::wait" "Server::wait 200 0"
+	assert_keeps "a local of work" "work 50 0,work 50 0,work 50 0"
+	finish
+}
+
+test_a_recording_has_the_locals() {
+	audit "$targets/cursors"
+	"$rootscan" record "$pid" -o cursors.core >out
+	finish
+	expect 0 "local (local of main, thread $pid)" "$rootscan" heap cursors.core --top all
+}
+
+test_a_passing_pointer_takes_nothing() {
+	local name
+
+	audit "$targets/cursors"
+	for name in tokenised nested club; do assert_keeps $name "- 1002 0"; done
+	for name in doubly singly appended tree; do assert_keeps $name "- 1000 0"; done
+	assert_keeps texts "- 1001 0"
+	assert_keeps local "main 1002 0"
+	expect 0 "singly (global" "$rootscan" why "$pid" "$(awk '$1 == "single" { print $2 }' facts)"
+	expect 0 "in_single (global in cursors): a cursor" "$rootscan" why "$pid" --referrers \
+		"$(awk '$1 == "single" { print $2 }' facts)"
+	finish
+}
+
+test_two_indexes_share() {
+	audit "$targets/cursors"
+	for pair in 'by_id|by_name' 'by_hash|by_age'; do
+		assert_equal "$(jq -s --arg pair "$pair" 'map(select(.type == "owner" and
+			(.name | test($pair))).shared_blocks) | add' audit)" 1000
+	done
+	finish
+}
+
+test_the_list_of_files_has_only_the_forgotten_ones() {
+	audit "$targets/cursors"
+	assert_keeps log_file "- 1 0"
+	assert_keeps _IO_list_all "- 20 0"
+	finish
+}
+
+run_cases
