@@ -117,11 +117,17 @@ int rs_answer_need_verdicts(struct rs_answer *answer)
 	return RS_OK;
 }
 
-static void carry_types(void *types)
+static void carry_types(void *context)
 {
+	struct rs_analysis *analysis = context;
+	struct rs_types *types = &analysis->types;
 	struct rs_error err; /* the types remember a failure */
 
 	rs_types_prepare(types, true, &err);
+	for (size_t i = 0; i < types->stale.count; i++)
+		types->failed |=
+			!rs_array_push(&analysis->heap.weak,
+				       (struct rs_weak_slot){ types->stale.at[i], RS_WEAK_STALE });
 }
 
 int rs_answer_need_graph(struct rs_answer *answer)
@@ -139,7 +145,7 @@ int rs_answer_need_graph(struct rs_answer *answer)
 			   &analysis->verdicts, &answer->err) < 0 ||
 	    rs_locals_find(&analysis->owners, &analysis->types, &answer->err) < 0 ||
 	    rs_graph_build(&analysis->graph, &analysis->heap, &analysis->owners, analysis->jobs,
-			   (struct rs_side_job){ carry_types, &analysis->types }, &answer->err) < 0)
+			   (struct rs_side_job){ carry_types, analysis }, &answer->err) < 0)
 		return answer->err.code;
 	if (analysis->types.failed || !rs_graph_weaken(&analysis->graph, &analysis->heap,
 						       &analysis->owners, &analysis->verdicts))

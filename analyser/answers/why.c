@@ -7,6 +7,7 @@
 #include "libheap/graph/edges.h"
 #include "libheap/graph/paths.h"
 #include "libheap/graph/weak.h"
+#include "libheap/types/layouts.h"
 #include "libscan/slots.h"
 
 _Static_assert((int)RS_WEAK_LISTED == ROOTSCAN_WEAK_LISTED, "weaknesses have the public values");
@@ -96,10 +97,12 @@ static int send_root(struct job *job, const struct rs_owner *owner, const struct
 		rs_types_variable_member(&job->analysis->types, root.slot, member, sizeof member);
 		root.member = member;
 	}
-	if (owner->function && !RS_BEGINS(owner->name, "a local of ")) {
+	if (owner->layout) {
 		root.local = owner->name;
 		root.local_function = owner->function;
-		rs_types_variable_member(&job->analysis->types, root.slot, member, sizeof member);
+	}
+	if (owner->tier == RS_TIER_LOCAL) {
+		rs_layout_member(owner->layout, false, owned->offset, member, sizeof member);
 		root.member = member;
 	}
 	if (owner->tier == RS_TIER_REGISTRY &&

@@ -48,7 +48,7 @@ begin(struct finder *finder, struct rs_owner owner, const char *format, ...)
 static void own(struct finder *finder, uint64_t start, uint64_t value, uint64_t slot)
 {
 	struct rs_owners *owners = finder->owners;
-	struct rs_owned owned = { start, value, slot, (uint32_t)owners->count - 1, RS_STRONG };
+	struct rs_owned owned = { start, value, slot, (uint32_t)owners->count - 1, RS_STRONG, 0 };
 
 	if (owned.start == 0 || finder->failed)
 		return;

@@ -22,7 +22,10 @@ struct rs_owned {
 	uint64_t slot; /* 0 in a register, or if there is no pointer */
 	uint32_t owner;
 	enum rs_weakness weakness;
+	uint64_t offset; /* in a local variable */
 };
+
+struct rs_layout_of_type;
 
 struct rs_owner {
 	enum rs_tier tier;
@@ -35,6 +38,7 @@ struct rs_owner {
 	size_t count;
 
 	char *function; /* of a local variable, or of a frame's nameless ones; else NULL */
+	const struct rs_layout_of_type *layout; /* of that variable, or NULL */
 	uint64_t depth; /* within a tier, inner frames yield to outer ones */
 	/* Not 0 for a local, and then the same in every thread that has it. */
 	uint64_t identity;

@@ -3,6 +3,11 @@
 #include <stdio.h>
 
 #include "libheap/types/locations.h"
+#include "libheap/types/namer.h"
+
+enum {
+	MOST_SPLIT_WORDS = 64
+};
 
 /* A pointer goes to the first that claims it: by pass, and then from the outermost frame in. */
 enum pass {
@@ -63,7 +68,8 @@ static uint32_t owner_for(struct finder *finder, const struct claimant *claimant
 				  .tid = finder->thread->tid,
 				  .function = strdup(variable->function),
 				  .depth = depth_of(finder, variable),
-				  .identity = variable->identity };
+				  .identity = variable->identity,
+				  .layout = variable->layout };
 
 	if (asprintf(&owner.name, "%s%s%s", claimant->before, variable->name, claimant->after) < 0)
 		owner.name = NULL;
@@ -103,20 +109,65 @@ static bool claim(struct finder *finder, const struct claimant *claimant, struct
 		    (!piece.address && owned->value != piece.value))
 			continue;
 		any = true;
-		if (claimant)
+		if (claimant) {
 			owned->owner = owner_for(finder, claimant);
+			owned->offset = piece.offset + (owned->slot - piece.address);
+		}
 		if (!piece.address)
 			break;
 	}
 	return any;
 }
 
-static void claim_piece(struct finder *finder, const struct claimant *claimant,
-			struct rs_piece piece)
+static struct rs_piece_walk pieces_of(const struct finder *finder, const struct rs_scoped *variable)
 {
-	if (!claim(finder, claimant, piece))
-		return;
-	/*TYPED*/
+	return (struct rs_piece_walk){ &finder->frame, variable->location,
+				       .size = variable->layout->size };
+}
+
+static uint64_t word_of(const struct finder *finder, struct rs_piece piece, uint64_t offset)
+{
+	return piece.address ? rs_heap_word(finder->types->heap, piece.address + offset)
+			     : piece.value;
+}
+
+/* Makes a variable a root of types. One that was split up is put together again. If a word of it is
+ * missing, it might be a container's length, so the others are then taken one by one. */
+static void carry_from(struct finder *finder, const struct rs_scoped *variable)
+{
+	struct rs_types *types = finder->types;
+	uint64_t words[MOST_SPLIT_WORDS];
+	uint64_t known = 0; /* a bit for each of those */
+
+	for (struct rs_piece_walk walk = pieces_of(finder, variable); rs_piece_next(&walk);) {
+		struct rs_piece piece = walk.piece;
+
+		if (piece.address && piece.size == walk.size) {
+			rs_types_add_variable(types, variable->layout, range_of(piece));
+			return;
+		}
+		for (uint64_t at = 0, index = piece.offset / RS_WORD;
+		     piece.known && piece.offset % RS_WORD == 0 && piece.address % RS_WORD == 0 &&
+		     at + RS_WORD <= piece.size && index < MOST_SPLIT_WORDS;
+		     at += RS_WORD, index++) {
+			words[index] = word_of(finder, piece, at);
+			known |= UINT64_C(1) << index;
+		}
+	}
+	bool whole = (uint64_t)__builtin_popcountll(known) * RS_WORD == variable->layout->size;
+	uint64_t address = RS_ASSEMBLED + types->assembled.count * RS_WORD;
+
+	for (size_t i = 0; i < MOST_SPLIT_WORDS; i++) {
+		if (!(known >> i & 1))
+			continue;
+		if (whole)
+			types->failed |= !rs_array_push(&types->assembled, words[i]);
+		else
+			rs_types_add_value(types, variable->layout, i * RS_WORD, words[i]);
+	}
+	if (whole)
+		rs_types_add_variable(types, variable->layout,
+				      (struct rs_range){ address, UINT64_MAX });
 }
 
 /* Such as main's object, of which only its method's `this` tells. */
@@ -124,17 +175,18 @@ static void claim_pointee(struct finder *finder, const struct rs_scoped *variabl
 			  struct rs_piece piece)
 {
 	struct claimant claimant = { "(*", ")", *variable, RS_TIER_LOCAL };
-	struct rs_piece whole = { .address = piece.address ? rs_heap_word(finder->types->heap,
-									  piece.address)
-							   : piece.value };
+	struct rs_piece whole = { .address = word_of(finder, piece, 0) };
 
-	if (!variable->layout->is_pointer || !rs_sources_at(finder->types->sources, whole.address))
+	if (variable->layout->form != RS_FORM_POINTER ||
+	    !rs_sources_at(finder->types->sources, whole.address))
 		return;
 	claimant.variable.layout = rs_layout_pointee(finder->types, variable->layout);
 	claimant.variable.identity++;
 	if (claimant.variable.layout && claimant.variable.layout->has_pointers) {
 		whole.size = claimant.variable.layout->size;
-		claim_piece(finder, &claimant, whole);
+		if (claim(finder, &claimant, whole))
+			rs_types_add_variable(finder->types, claimant.variable.layout,
+					      range_of(whole));
 	}
 }
 
@@ -143,18 +195,19 @@ static bool claim_variable(struct finder *finder, const struct rs_scoped *variab
 {
 	const struct claimant claimant = { "", "", *variable, RS_TIER_LOCAL };
 	bool found = false;
+	bool owns = false;
 
-	for (struct rs_piece_walk walk = { &finder->frame, variable->location,
-					   .size = variable->layout->size };
-	     rs_piece_next(&walk);) {
-		if (walk.piece.size < RS_WORD || (!walk.piece.address && !walk.piece.value))
+	for (struct rs_piece_walk walk = pieces_of(finder, variable); rs_piece_next(&walk);) {
+		if (walk.piece.size < RS_WORD || !walk.piece.known)
 			continue;
 		found = true;
 		if (finder->pass == (variable->of_library ? PASS_LIBRARY : PASS_PROGRAM))
-			claim_piece(finder, &claimant, walk.piece);
+			owns |= claim(finder, &claimant, walk.piece);
 		else if (finder->pass == PASS_POINTEES && !variable->of_library)
 			claim_pointee(finder, variable, walk.piece);
 	}
+	if (owns)
+		carry_from(finder, variable);
 	return found;
 }
 
@@ -170,8 +223,9 @@ static bool claim_frame(struct finder *finder, const struct claimant *claimant, 
 	for (size_t i = 0; i < RS_INTEGERS; i++)
 		if (registers[i].known)
 			any |= claim(finder, claimant,
-				     (struct rs_piece){ 0, RS_WORD, registers[i].saved_at,
-							registers[i].value });
+				     (struct rs_piece){ .size = RS_WORD,
+							.address = registers[i].saved_at,
+							.value = registers[i].value });
 	/* Nothing tells which of the frames that a guess passed over has a slot. */
 	if (finder->frame.cfa > low && !frame[1].guessed && !frame[1].interrupted)
 		any |= claim(finder, claimant,
@@ -215,7 +269,7 @@ static void claim_rest(struct finder *finder, size_t index, const struct rs_scop
 	struct claimant claimant = {
 		"a local of ",
 		"",
-		{ .name = name, .function = name, .identity = (uintptr_t)symbol.name },
+		{ .name = name, .function = name, .identity = (uintptr_t)symbol.name << 2 },
 		RS_TIER_THREAD
 	};
 
@@ -318,8 +372,6 @@ int rs_locals_find(struct rs_owners *owners, struct rs_types *types, struct rs_e
 	size_t count = owners->count;
 	int status = RS_OK;
 
-	/* That also finds the types which a unit only declares. */
-	rs_variables_find(types);
 	for (; status == RS_OK && finder.stack < count; finder.stack++) {
 		const struct rs_owner *owner = &owners->at[finder.stack];
 

@@ -84,7 +84,9 @@ static struct rs_piece evaluate(const struct rs_frame_state *frame, uint64_t bas
 		struct rs_saved saved =
 			register_of(&machine, (uint64_t)operations->atom - DW_OP_reg0);
 
-		return (struct rs_piece){ .address = saved.saved_at, .value = saved.value };
+		return (struct rs_piece){ .address = saved.saved_at,
+					  .value = saved.value,
+					  .known = saved.known };
 	}
 	bool is_value = operations[count - 1].atom == DW_OP_stack_value;
 
@@ -92,8 +94,8 @@ static struct rs_piece evaluate(const struct rs_frame_state *frame, uint64_t bas
 		operate(&machine, &operations[i]);
 	uint64_t result = pop(&machine);
 
-	return is_value ? (struct rs_piece){ .value = result }
-			: (struct rs_piece){ .address = result };
+	return is_value ? (struct rs_piece){ .value = result, .known = !machine.failed }
+			: (struct rs_piece){ .address = result, .known = result != 0 };
 }
 
 bool rs_piece_next(struct rs_piece_walk *walk)
@@ -122,7 +124,8 @@ bool rs_piece_next(struct rs_piece_walk *walk)
 		walk->piece.size = rs_min(walk->piece.size,
 					  end->atom == DW_OP_piece ? end->number : end->number / 8);
 	}
-	if (count > 0 && rest->at->atom >= DW_OP_reg0 && rest->at->atom <= DW_OP_reg31)
+	if (walk->piece.known && (!walk->piece.address ||
+				  (rest->at->atom >= DW_OP_reg0 && rest->at->atom <= DW_OP_reg31)))
 		walk->piece.size = rs_min(walk->piece.size, RS_WORD);
 	rest->at += count;
 	rest->count -= count;

@@ -17,7 +17,8 @@ struct rs_piece {
 	uint64_t offset; /* in the variable */
 	uint64_t size;
 	uint64_t address; /* in memory, as a saved register is; or 0 */
-	uint64_t value;   /* without an address; 0 if it is unknown */
+	uint64_t value;   /* without an address */
+	bool known;
 };
 
 /* Goes through them: `while (rs_piece_next(&walk))`. Begins as zeroes but for the first three. */

@@ -1,7 +1,5 @@
 #include "libheap/types/scopes.h"
 
-#include <dwarf.h>
-
 #include "libimage/elf/module_files.h"
 
 enum {
@@ -44,13 +42,12 @@ static void add_functions(struct rs_scopes *scopes, struct index *index, Dwarf_D
 {
 	Dwarf_Die die;
 
-	for (int end = dwarf_child(parent, &die); end == 0 && depth < DEEPEST_SCOPE;
-	     end = dwarf_siblingof(&die, &die)) {
+	for (RS_EACH_CHILD(die, parent)) {
 		int tag = dwarf_tag(&die);
 
 		if (tag == DW_TAG_subprogram)
 			add_code(scopes, index, &die);
-		if (tag != DW_TAG_inlined_subroutine)
+		if (tag != DW_TAG_inlined_subroutine && depth < DEEPEST_SCOPE)
 			add_functions(scopes, index, &die, depth + 1);
 	}
 }
@@ -107,63 +104,104 @@ static bool is_of_library(Dwarf_Die *function)
 }
 
 /* An array of numbers is a buffer, in which earlier calls have left their pointers. */
-static bool may_hold_pointer(Dwarf_Die type)
+static bool may_hold_pointer(const struct rs_layout_of_type *layout)
 {
-	Dwarf_Attribute attribute;
-
-	for (int depth = 0; depth < DEEPEST_SCOPE && dwarf_peel_type(&type, &type) == 0; depth++) {
-		if (dwarf_tag(&type) != DW_TAG_array_type)
-			return dwarf_tag(&type) != DW_TAG_base_type;
-		if (!dwarf_formref_die(dwarf_attr(&type, DW_AT_type, &attribute), &type))
-			break;
-	}
-	return false;
+	for (int depth = 0; layout && layout->form == RS_FORM_ARRAY && depth < DEEPEST_SCOPE;
+	     depth++)
+		layout = layout->element;
+	return layout && layout->form != RS_FORM_NUMBER && layout->form != RS_FORM_ENUM;
 }
 
-static void add_variable(struct rs_scopes *scopes, struct rs_scope *scope, Dwarf_Die *die,
-			 struct rs_scoped variable, uint64_t address)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Die type;
+/* The way down from a function to one address in it. */
+struct descent {
+	struct rs_types *types;
+	uint64_t address;
+	Dwarf_Die blocks[DEEPEST_SCOPE]; /* the function, and then lexical and inlined ones */
+	size_t count;
+	uint64_t line; /* of the address, or 0 */
+};
 
-	variable.name = dwarf_diename(die);
-	variable.location = expression_at(die, DW_AT_location, address);
-	if (!variable.name || dwarf_hasattr(die, DW_AT_declaration) ||
-	    (variable.location.count > 0 && (variable.location.at->atom == DW_OP_addr ||
-					     variable.location.at->atom == DW_OP_addrx)) ||
-	    !dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), &type) ||
-	    !may_hold_pointer(type))
-		return;
-	variable.is_parameter = dwarf_tag(die) == DW_TAG_formal_parameter;
-	variable.identity = (uintptr_t)attribute.valp;
-	variable.of_library |= RS_BEGINS(variable.name, "__");
-	variable.layout = rs_layout_of(scopes->types, &type);
-	if (variable.layout)
-		scopes->types->failed |= !rs_array_push(scope, variable);
-}
-
-/* `common` has what the variables of the function at hand share. */
-/* NOLINTNEXTLINE(misc-no-recursion): to DEEPEST_SCOPE */
-static void add_block(struct rs_scopes *scopes, struct rs_scope *scope, Dwarf_Die *block,
-		      struct rs_scoped common, uint64_t address, int depth)
+static void descend(struct descent *descent)
 {
 	Dwarf_Die die;
 
-	if (dwarf_tag(block) != DW_TAG_lexical_block) {
-		common.function = dwarf_diename(block);
-		common.of_library = is_of_library(block);
-		common.nesting += depth > 0;
+	for (size_t i = 0; i < descent->count && descent->count < DEEPEST_SCOPE; i++)
+		for (RS_EACH_CHILD(die, &descent->blocks[i]))
+			if ((dwarf_tag(&die) == DW_TAG_lexical_block ||
+			     dwarf_tag(&die) == DW_TAG_inlined_subroutine) &&
+			    dwarf_haspc(&die, descent->address) == 1) {
+				descent->blocks[descent->count++] = die;
+				break;
+			}
+}
+
+/* The line that the function of that block has come to, or 0. */
+static uint64_t line_in(struct descent *descent, size_t block)
+{
+	uint64_t line = 0;
+
+	while (++block < descent->count)
+		if (dwarf_tag(&descent->blocks[block]) == DW_TAG_inlined_subroutine)
+			return rs_die_number(&descent->blocks[block], DW_AT_call_line, &line) ? line
+											      : 0;
+	return descent->line;
+}
+
+/* A block's variables are in scope from its start. Until its declaration, one has whatever was
+ * there before, such as the dangling pointers of a loop's last turn. */
+static bool is_alive(Dwarf_Die *die, struct rs_expression location, uint64_t line)
+{
+	bool is_static = location.count > 0 &&
+			 (location.at->atom == DW_OP_addr || location.at->atom == DW_OP_addrx);
+	int declared;
+
+	return !is_static && !dwarf_hasattr(die, DW_AT_declaration) &&
+	       (line == 0 || dwarf_tag(die) == DW_TAG_formal_parameter ||
+		dwarf_decl_line(die, &declared) != 0 || (uint64_t)declared <= line);
+}
+
+/* `variable` has what those of one function share. */
+static void add_variables(struct descent *descent, struct rs_scope *scope, size_t block,
+			  struct rs_scoped variable)
+{
+	bool of_library = variable.of_library;
+	uint64_t line = line_in(descent, block);
+	Dwarf_Attribute name;
+	Dwarf_Die type;
+	Dwarf_Die die;
+
+	for (RS_EACH_CHILD(die, &descent->blocks[block])) {
+		variable.is_parameter = dwarf_tag(&die) == DW_TAG_formal_parameter;
+		if (!variable.is_parameter && dwarf_tag(&die) != DW_TAG_variable)
+			continue;
+		variable.name = dwarf_formstring(dwarf_attr_integrate(&die, DW_AT_name, &name));
+		variable.location = expression_at(&die, DW_AT_location, descent->address);
+		if (!variable.name || !is_alive(&die, variable.location, line) ||
+		    !rs_die_follow(&die, DW_AT_type, &type))
+			continue;
+		variable.identity = (uintptr_t)name.valp << 2;
+		variable.of_library = of_library || RS_BEGINS(variable.name, "__");
+		variable.layout = rs_layout_of(descent->types, &type);
+		if (may_hold_pointer(variable.layout))
+			descent->types->failed |= !rs_array_push(scope, variable);
 	}
-	for (int end = dwarf_child(block, &die); end == 0; end = dwarf_siblingof(&die, &die))
-		if (common.function && (dwarf_tag(&die) == DW_TAG_variable ||
-					dwarf_tag(&die) == DW_TAG_formal_parameter))
-			add_variable(scopes, scope, &die, common, address);
-	for (int end = dwarf_child(block, &die); end == 0 && depth < DEEPEST_SCOPE;
-	     end = dwarf_siblingof(&die, &die))
-		if ((dwarf_tag(&die) == DW_TAG_lexical_block ||
-		     dwarf_tag(&die) == DW_TAG_inlined_subroutine) &&
-		    dwarf_haspc(&die, address) == 1)
-			add_block(scopes, scope, &die, common, address, depth + 1);
+}
+
+static void fill(struct rs_scope *scope, struct descent *descent)
+{
+	struct rs_scoped common = { 0 };
+
+	descend(descent);
+	for (size_t i = 0; i < descent->count; i++) {
+		Dwarf_Die *block = &descent->blocks[i];
+
+		if (dwarf_tag(block) != DW_TAG_lexical_block)
+			common = (struct rs_scoped){ .function = dwarf_diename(block),
+						     .of_library = is_of_library(block),
+						     .nesting = common.nesting + (i > 0) };
+		if (common.function)
+			add_variables(descent, scope, i, common);
+	}
 }
 
 const struct rs_scope *rs_scopes_at(struct rs_scopes *scopes, const struct rs_module *module,
@@ -181,8 +219,13 @@ const struct rs_scope *rs_scopes_at(struct rs_scopes *scopes, const struct rs_mo
 	Dwarf_Die *function = unit ? find_code(scopes, dwarf, unit, in_file) : NULL;
 
 	if (function) {
+		struct descent descent = { scopes->types, in_file, { *function }, 1, 0 };
+		int line;
+
+		if (dwarf_lineno(dwarf_getsrc_die(unit, in_file), &line) == 0)
+			descent.line = (uint32_t)line;
 		scope.frame_base = expression_at(function, DW_AT_frame_base, in_file);
-		add_block(scopes, &scope, function, (struct rs_scoped){ 0 }, in_file, 0);
+		fill(&scope, &descent);
 		keep(scopes, scope.at);
 	}
 	known = rs_map_add(&scopes->by_address, &address, sizeof address, &scope, sizeof scope);

@@ -15,7 +15,7 @@ struct rs_scoped {
 	uint32_t nesting;     /* of inlined functions around it */
 	bool of_library;      /* the language's own, or made up by the compiler */
 	bool is_parameter;
-	uint64_t identity; /* the same wherever its function was inlined */
+	uint64_t identity; /* the same wherever its function is inlined; a multiple of 4 */
 	struct rs_layout_of_type *layout;
 	struct rs_expression location;
 };

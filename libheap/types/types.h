@@ -61,6 +61,9 @@ struct rs_filling {
 	uint64_t used_bytes;
 };
 
+/* Where variables that lie in pieces are put together. No process has such an address. */
+#define RS_ASSEMBLED (UINT64_C(1) << 62)
+
 struct rs_typed_variable {
 	struct rs_range range; /* empty for a value that lies in no memory */
 	struct rs_layout_of_type *layout;
@@ -106,9 +109,10 @@ struct rs_types {
 	struct {
 		RS_ARRAY_OF(struct rs_typed_variable);
 	} variables;
-	bool cxx;       /* the process has C++ code */
-	bool libstdcxx; /* and its containers may be guessed at */
-	bool failed;    /* for lack of memory; blocks then get a nameless type */
+	struct rs_addresses assembled; /* words, which a walk finds at RS_ASSEMBLED */
+	bool cxx;                      /* the process has C++ code */
+	bool libstdcxx;                /* and its containers may be guessed at */
+	bool failed;                   /* for lack of memory; blocks then get a nameless type */
 };
 
 const struct rs_type *rs_types_intern(struct rs_types *types, enum rs_evidence evidence,

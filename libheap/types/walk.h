@@ -96,13 +96,17 @@ void rs_walk_storage(struct rs_walk *walk, struct rs_site *site, struct rs_layou
 
 static inline uint64_t rs_walk_word(const struct rs_walk *walk, uint64_t address)
 {
-	return rs_heap_word(walk->types->heap, address);
+	const struct rs_addresses *assembled = &walk->types->assembled;
+	uint64_t index = (address - RS_ASSEMBLED) / RS_WORD;
+
+	return index < assembled->count ? assembled->at[index]
+					: rs_heap_word(walk->types->heap, address);
 }
 
 /* An unsigned number of up to 8 bytes, which lies within one word. */
 static inline uint64_t rs_walk_number(const struct rs_walk *walk, uint64_t address, uint64_t size)
 {
-	uint64_t bits = rs_heap_bits(walk->types->heap, address);
+	uint64_t bits = rs_walk_word(walk, address) >> address % RS_WORD * 8;
 
 	return size < RS_WORD ? bits & ((UINT64_C(1) << 8 * size) - 1) : bits;
 }

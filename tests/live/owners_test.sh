@@ -29,7 +29,7 @@ assert_locals() {
 	assert_equal "$(jq 'select(.type == "block_type" and .name == "Item").blocks' audit)" 2150
 	expect 0 "server (local of main, thread $pid)" "$rootscan" heap "$pid"
 	expect 0 "server (local of main, thread $pid)"$'\n  sessions ' "$rootscan" why "$pid" \
-		"$(jq -rs 'map(select(.type == "holder"))[0].address' audit)"
+		"$(jq -rs 'map(select(.type == "holder" and .owner == "server"))[0].address' audit)"
 	finish
 }
 
