@@ -11,13 +11,13 @@ struct die_list {
 	RS_ARRAY_OF(Dwarf_Die);
 };
 
-struct unit_range {
+struct code {
 	struct rs_range range;
-	Dwarf_Die unit;
+	Dwarf_Die die;
 };
 
-struct unit_ranges {
-	RS_ARRAY_OF(struct unit_range);
+struct code_index {
+	RS_ARRAY_OF(struct code); /* by start */
 };
 
 struct definition {
@@ -27,9 +27,7 @@ struct definition {
 
 struct rs_dies {
 	struct rs_map children;    /* by DIE: a die_list */
-	struct rs_map unit_ranges; /* by module */
-	struct rs_map units_read;  /* whose functions are known */
-	struct rs_map functions;   /* by address */
+	struct rs_map code;        /* the index of a module's units, or of a unit's functions */
 	struct rs_map definitions; /* by qualified name */
 	struct rs_static_variables variables;
 	bool indexed;
@@ -139,82 +137,74 @@ const char *rs_die_qualifier(struct rs_types *types, Dwarf_Die *die)
 	return qualifier;
 }
 
-static int by_start(const void *a, const void *b)
+/* The linker leaves a function that it discarded at 0 or 1. */
+static void note_code(struct rs_types *types, struct code_index *index, Dwarf_Die *die)
 {
-	uint64_t first = ((const struct unit_range *)a)->range.start;
-	uint64_t second = ((const struct unit_range *)b)->range.start;
-
-	return (first > second) - (first < second);
-}
-
-static bool unit_precedes(const void *unit, uint64_t address)
-{
-	return ((const struct unit_range *)unit)->range.start <= address;
-}
-
-/* Not by .debug_aranges, which clang does not write. */
-static Dwarf_Die *unit_at(struct rs_types *types, const struct rs_module *module, uint64_t pc)
-{
-	bool fresh;
-	struct unit_ranges *units =
-		entry_of(types, &types->dies->unit_ranges, module, sizeof *units, &fresh);
-	Dwarf *dwarf =
-		units && fresh ? rs_module_dwarf(types->heap->subject->modules, module) : NULL;
-	struct unit_range each;
+	struct code code = { .die = *die };
 	Dwarf_Addr base;
 
-	if (!units)
-		return NULL;
-	for (Dwarf_CU *at = NULL;
-	     dwarf && dwarf_get_units(dwarf, at, &at, NULL, NULL, &each.unit, NULL) == 0;)
-		for (ptrdiff_t next = 0;
-		     (next = dwarf_ranges(&each.unit, next, &base, &each.range.start,
-					  &each.range.end)) > 0;)
-			types->failed |= each.range.start != 0 && !rs_array_push(units, each);
-	if (fresh)
-		rs_array_sort(units, by_start);
-	size_t before = rs_array_bisect(units, unit_precedes, pc);
-
-	return before > 0 && rs_range_holds(units->at[before - 1].range, pc)
-		       ? &units->at[before - 1].unit
-		       : NULL;
+	for (ptrdiff_t next = 0;
+	     (next = dwarf_ranges(die, next, &base, &code.range.start, &code.range.end)) > 0;)
+		if (code.range.start > 1 && code.range.start < code.range.end)
+			types->failed |= !rs_array_push(index, code);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): to DEEPEST_SCOPE */
-static void note_functions(struct rs_types *types, uint64_t bias, Dwarf_Die *scope, int depth)
+static void note_functions(struct rs_types *types, struct code_index *index, Dwarf_Die *scope,
+			   int depth)
 {
-	struct rs_map *functions = &types->dies->functions;
-	Dwarf_Addr base, start, end;
 	Dwarf_Die die;
 
 	for (RS_EACH_CHILD(die, scope)) {
 		int tag = dwarf_tag(&die);
 
-		for (ptrdiff_t next = 0;
-		     tag == DW_TAG_subprogram &&
-		     (next = dwarf_ranges(&die, next, &base, &start, &end)) > 0;) {
-			start += bias;
-			types->failed |=
-				!rs_map_find(functions, &start, sizeof start) &&
-				!rs_map_add(functions, &start, sizeof start, &die, sizeof die);
-		}
+		if (tag == DW_TAG_subprogram)
+			note_code(types, index, &die);
 		if (depth < DEEPEST_SCOPE && tag != DW_TAG_inlined_subroutine)
-			note_functions(types, bias, &die, depth + 1);
+			note_functions(types, index, &die, depth + 1);
 	}
+}
+
+static bool code_precedes(const void *code, uint64_t address)
+{
+	return ((const struct code *)code)->range.start <= address;
+}
+
+/* The function of `unit` that has the address; or without a unit, the unit. Not by .debug_aranges,
+ * which clang does not write. */
+static Dwarf_Die *code_at(struct rs_types *types, Dwarf *dwarf, Dwarf_Die *unit, uint64_t pc)
+{
+	bool fresh;
+	struct code_index *index = entry_of(types, &types->dies->code, unit ? unit->addr : dwarf,
+					    sizeof *index, &fresh);
+	Dwarf_Die each;
+
+	if (!index)
+		return NULL;
+	if (fresh && unit)
+		note_functions(types, index, unit, 0);
+	for (Dwarf_CU *at = NULL;
+	     fresh && !unit && dwarf_get_units(dwarf, at, &at, NULL, NULL, &each, NULL) == 0;)
+		note_code(types, index, &each);
+	if (fresh)
+		rs_array_sort(index, rs_range_compare);
+	size_t before = rs_array_bisect(index, code_precedes, pc);
+
+	return before > 0 && rs_range_holds(index->at[before - 1].range, pc)
+		       ? &index->at[before - 1].die
+		       : NULL;
 }
 
 bool rs_die_of_function(struct rs_types *types, uint64_t address, Dwarf_Die *function)
 {
-	const struct rs_module *module = rs_modules_find(types->heap->subject->modules, address);
+	struct rs_modules *modules = types->heap->subject->modules;
+	const struct rs_module *module = rs_modules_find(modules, address);
 
 	if (!module || rs_module_is_libc(module) || !dies_of(types))
 		return false;
-	Dwarf_Die *unit = unit_at(types, module, address - module->bias);
-	bool fresh;
-
-	if (unit && entry_of(types, &types->dies->units_read, unit->addr, 1, &fresh) && fresh)
-		note_functions(types, module->bias, unit, 0);
-	const Dwarf_Die *found = rs_map_find(&types->dies->functions, &address, sizeof address);
+	Dwarf *dwarf = rs_module_dwarf(modules, module);
+	Dwarf_Die *unit = dwarf ? code_at(types, dwarf, NULL, address - module->bias) : NULL;
+	const Dwarf_Die *found = unit ? code_at(types, dwarf, unit, address - module->bias) : NULL;
 
 	if (found)
 		*function = *found;

@@ -30,7 +30,7 @@ bool rs_die_scope(struct rs_types *types, Dwarf_Die *die, Dwarf_Die *scope);
 /* The names of those, as in "std::chrono::"; or "". */
 const char *rs_die_qualifier(struct rs_types *types, Dwarf_Die *die);
 
-/* The function that begins at this address of the process. Reads only its own unit. */
+/* The function that has this address of the process. Reads only its own unit. */
 bool rs_die_of_function(struct rs_types *types, uint64_t address, Dwarf_Die *function);
 
 /* These two read all units of the modules that matter. The first finds a struct that is only

@@ -1,89 +1,8 @@
 #include "libheap/types/scopes.h"
 
-#include "libimage/elf/module_files.h"
-
 enum {
-	DEEPEST_SCOPE = 128,
-	MOST_RANGES = 1 << 20
+	DEEPEST_SCOPE = 128
 };
-
-struct code {
-	struct rs_range range;
-	Dwarf_Die die;
-};
-
-struct index {
-	RS_ARRAY_OF(struct code); /* by start */
-};
-
-static void keep(struct rs_scopes *scopes, void *allocation)
-{
-	scopes->types->failed |= !rs_array_push(&scopes->allocations, allocation);
-}
-
-static void add_code(struct rs_scopes *scopes, struct index *index, Dwarf_Die *die)
-{
-	struct code code = { .die = *die };
-	Dwarf_Addr base;
-	ptrdiff_t next = 0;
-
-	/* The linker leaves a function that it discarded at 0 or 1. */
-	for (int i = 0; i < MOST_RANGES && (next = dwarf_ranges(die, next, &base, &code.range.start,
-								&code.range.end)) > 0;
-	     i++)
-		if (code.range.start > 1 && code.range.start < code.range.end)
-			scopes->types->failed |= !rs_array_push(index, code);
-}
-
-/* A lambda's code is described within the function that defines it, so all must be searched. */
-/* NOLINTNEXTLINE(misc-no-recursion): to DEEPEST_SCOPE */
-static void add_functions(struct rs_scopes *scopes, struct index *index, Dwarf_Die *parent,
-			  int depth)
-{
-	Dwarf_Die die;
-
-	for (RS_EACH_CHILD(die, parent)) {
-		int tag = dwarf_tag(&die);
-
-		if (tag == DW_TAG_subprogram)
-			add_code(scopes, index, &die);
-		if (tag != DW_TAG_inlined_subroutine && depth < DEEPEST_SCOPE)
-			add_functions(scopes, index, &die, depth + 1);
-	}
-}
-
-static bool begins_by(const void *item, uint64_t address)
-{
-	return ((const struct code *)item)->range.start <= address;
-}
-
-/* The function in `unit` that has the address; or without a unit, the unit. libdw's own search
- * needs .debug_aranges, which clang omits. */
-static Dwarf_Die *find_code(struct rs_scopes *scopes, Dwarf *dwarf, Dwarf_Die *unit,
-			    uint64_t address)
-{
-	const void *key = unit ? unit->addr : dwarf;
-	const struct index *index = rs_map_find(&scopes->indexes, &key, sizeof key);
-
-	if (!index) {
-		struct index fresh = { 0 };
-		Dwarf_Die die;
-
-		if (unit)
-			add_functions(scopes, &fresh, unit, 0);
-		for (Dwarf_CU *at = NULL;
-		     !unit && dwarf_get_units(dwarf, at, &at, NULL, NULL, &die, NULL) == 0;)
-			add_code(scopes, &fresh, &die);
-		rs_array_sort(&fresh, rs_range_compare);
-		keep(scopes, fresh.at);
-		index = rs_map_add(&scopes->indexes, &key, sizeof key, &fresh, sizeof fresh);
-		scopes->types->failed |= !index;
-	}
-	size_t after = index ? rs_array_bisect(index, begins_by, address) : 0;
-
-	return after > 0 && address < index->at[after - 1].range.end ? &index->at[after - 1].die
-								     : NULL;
-}
 
 static struct rs_expression expression_at(Dwarf_Die *die, unsigned name, uint64_t address)
 {
@@ -211,22 +130,21 @@ const struct rs_scope *rs_scopes_at(struct rs_scopes *scopes, const struct rs_mo
 	const struct rs_scope *known = rs_map_find(&scopes->by_address, &address, sizeof address);
 	uint64_t in_file = address - module->bias;
 	struct rs_scope scope = { 0 };
+	Dwarf_Die function;
 
 	if (known)
 		return known;
-	Dwarf *dwarf = rs_module_dwarf(scopes->types->heap->subject->modules, module);
-	Dwarf_Die *unit = dwarf ? find_code(scopes, dwarf, NULL, in_file) : NULL;
-	Dwarf_Die *function = unit ? find_code(scopes, dwarf, unit, in_file) : NULL;
-
-	if (function) {
-		struct descent descent = { scopes->types, in_file, { *function }, 1, 0 };
+	if (rs_die_of_function(scopes->types, address, &function)) {
+		struct descent descent = { scopes->types, in_file, { function }, 1, 0 };
+		Dwarf_Die unit;
 		int line;
 
-		if (dwarf_lineno(dwarf_getsrc_die(unit, in_file), &line) == 0)
+		if (dwarf_diecu(&function, &unit, NULL, NULL) &&
+		    dwarf_lineno(dwarf_getsrc_die(&unit, in_file), &line) == 0)
 			descent.line = (uint32_t)line;
-		scope.frame_base = expression_at(function, DW_AT_frame_base, in_file);
+		scope.frame_base = expression_at(&function, DW_AT_frame_base, in_file);
 		fill(&scope, &descent);
-		keep(scopes, scope.at);
+		scopes->types->failed |= !rs_array_push(&scopes->allocations, scope.at);
 	}
 	known = rs_map_add(&scopes->by_address, &address, sizeof address, &scope, sizeof scope);
 	scopes->types->failed |= !known;
@@ -239,5 +157,4 @@ void rs_scopes_free(struct rs_scopes *scopes)
 		free(scopes->allocations.at[i]);
 	rs_array_free(&scopes->allocations);
 	rs_map_free(&scopes->by_address);
-	rs_map_free(&scopes->indexes);
 }

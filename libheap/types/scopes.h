@@ -29,7 +29,6 @@ struct rs_scope {
 struct rs_scopes {
 	struct rs_types *types;
 	struct rs_map by_address;
-	struct rs_map indexes; /* of a module's units, and of a unit's functions */
 	struct {
 		RS_ARRAY_OF(void *);
 	} allocations;
