@@ -164,6 +164,27 @@ void rs_symbol_table_free(struct rs_symbol_table *table)
 	free(table->dynamic_names);
 }
 
+/* Rust's thread_local! and lazy_static! keep a value in a static of their own making, inside the
+ * one that the programmer named. */
+static char *drop_macro_internals(char *name)
+{
+	static const char *const endings[] = {
+		"::{K#0}::{closure#", "::{{constant}}::{{closure}}::", "::__getit::",
+		" as core::ops::deref::Deref>::deref::__stability::LAZY"
+	};
+
+	for (size_t i = 0; i < RS_COUNT(endings); i++) {
+		char *ending = strstr(name, endings[i]);
+
+		if (!ending)
+			continue;
+		*ending = '\0';
+		if (endings[i][0] == ' ' && name[0] == '<')
+			memmove(name, name + 1, strlen(name));
+	}
+	return name;
+}
+
 /* Drops the version, and what compilers append to the copies and pieces of a function. */
 static char *source_name(const char *name)
 {
@@ -188,7 +209,7 @@ static char *source_name(const char *name)
 	if (!demangled)
 		return plain;
 	free(plain);
-	return demangled;
+	return drop_macro_internals(demangled);
 }
 
 static bool describe(struct rs_symbol_entry *entry, struct rs_symbol *symbol)
