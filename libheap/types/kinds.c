@@ -1,3 +1,8 @@
 #include "libheap/types/layouts.h"
 
-const struct rs_kind *const rs_kinds[] = { NULL };
+extern const struct rs_kind rs_rust_value_kinds[];
+extern const struct rs_kind rs_rust_pointer_kinds[];
+extern const struct rs_kind rs_rust_collection_kinds[];
+
+const struct rs_kind *const rs_kinds[] = { rs_rust_value_kinds, rs_rust_pointer_kinds,
+					   rs_rust_collection_kinds, NULL };

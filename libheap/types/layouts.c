@@ -171,7 +171,9 @@ static void spell(struct rs_types *types, Dwarf_Die *written, struct rs_layout_o
 							    stars ? stars + 1 : 0, " ********");
 	snprintf(name, sizeof name, "%s", layout->qualified);
 	rs_cxx_shorten(name);
-	layout->name = rs_types_text(types, "%s", name);
+	layout->name = layout->language == DW_LANG_Rust && found && !stars
+			       ? rs_rust_name(types, qualifier, found)
+			       : rs_types_text(types, "%s", name);
 }
 
 static void place_bits(Dwarf_Die *die, struct rs_member *member)
@@ -221,6 +223,15 @@ static void add_member(struct rs_types *types, struct rs_layout_of_type *layout,
 	rs_layout_add(types, layout, member);
 }
 
+/* A struct within a Rust type is a variant of an enum, and a walk visits one of those. */
+static void weigh_variant(struct rs_layout_of_type *layout, const struct rs_layout_of_type *variant)
+{
+	if (variant && variant->form == RS_FORM_STRUCT) {
+		layout->weight = rs_max(layout->weight, variant->weight + 1);
+		mix(layout, variant->fingerprint, "");
+	}
+}
+
 static void fill_members(struct rs_types *types, struct rs_layout_of_type *layout)
 {
 	uint64_t convention = 0;
@@ -238,6 +249,8 @@ static void fill_members(struct rs_types *types, struct rs_layout_of_type *layou
 			add_member(types, layout, &child);
 		else if (tag == DW_TAG_variant_part)
 			layout->partial = true;
+		else if (tag == DW_TAG_structure_type && layout->language == DW_LANG_Rust)
+			weigh_variant(layout, rs_layout_of(types, &child));
 		else if (tag == DW_TAG_subprogram && convention == 0 &&
 			 (name = dwarf_diename(&child)) && name[0] == '~')
 			layout->nontrivial |= !dwarf_hasattr(&child, DW_AT_artificial) &&
@@ -358,7 +371,9 @@ static void fill(struct rs_types *types, struct rs_layout_of_type *layout)
 	case DW_TAG_rvalue_reference_type:
 		layout->form = RS_FORM_POINTER;
 		layout->size = layout->align = RS_WORD;
-		layout->has_pointers = layout->pointee_pending = true;
+		layout->has_pointers = true;
+		/* These are Rust's `void *`. */
+		layout->pointee_pending = !RS_BEGINS(layout->qualified, "*const u8", "*mut u8");
 		break;
 	case DW_TAG_base_type:
 	case DW_TAG_enumeration_type:

@@ -94,6 +94,9 @@ struct rs_types {
 	struct rs_map classes;    /* by vtable */
 	struct rs_map layouts;    /* by DIE */
 	struct rs_map sites;
+	/* By address, the type that one is for; by layout and address, what a `dyn` points to. */
+	struct rs_map rust_vtables;
+	bool rust_vtables_found;
 	struct rs_dies *dies;
 	struct {
 		RS_ARRAY_OF(struct rs_layout_of_type *);
@@ -156,6 +159,9 @@ void rs_cxx_assign(struct rs_types *types, uint32_t *ids, bool all);
 void rs_cxx_shorten(char *name);
 /* The end of the template argument that begins at `at`. */
 const char *rs_cxx_argument_end(const char *at);
+
+/* rust_names.c. Without paths and default arguments. */
+const char *rs_rust_name(struct rs_types *types, const char *qualifier, const char *own);
 
 /* variables.c */
 void rs_variables_find(struct rs_types *types);
