@@ -103,12 +103,6 @@ static int send_usage(struct rs_answer *answer, const uint64_t usage[RS_USES])
 	return status;
 }
 
-static bool is_programs_own(const struct rs_type *type)
-{
-	return type->evidence >= RS_BY_DWARF && strncmp(type->name, "std::", 5) != 0 &&
-	       !strchr(type->name, '[');
-}
-
 /* What the owner's memory is mostly: the program's own type, if one keeps half of it. */
 static const struct rs_fold *main_fold(const struct job *job, uint32_t owner, uint64_t total)
 {
@@ -121,7 +115,7 @@ static const struct rs_fold *main_fold(const struct job *job, uint32_t owner, ui
 			continue;
 		if (!largest || fold->own.bytes > largest->own.bytes)
 			largest = fold;
-		if (is_programs_own(fold->type) && fold->retained.bytes >= total / 2 &&
+		if (rs_is_programs_own(fold->type) && fold->retained.bytes >= total / 2 &&
 		    (!own || fold->own.blocks > own->own.blocks))
 			own = fold;
 	}
@@ -137,6 +131,7 @@ static int send_owner(const struct job *job, struct ranked ranked)
 	struct rootscan_owner record = { .id = ranked.index + 1,
 					 .name = owner->name,
 					 .source = owner->source,
+					 .function = owner->function,
 					 .leaked = owner->tier == RS_TIER_LEAKED,
 					 .tid = owner->tid,
 					 .module = owner->module ? owner->module->path : "",
@@ -254,6 +249,9 @@ static int send_paths(struct job *job)
 	for (size_t i = 0; status == RS_OK && i < job->ranking.count; i++) {
 		uint32_t index = job->ranking.at[i].index;
 		const struct rs_fold *fold = &folds->at[index];
+		char trail[RS_TRAIL_SIZE];
+
+		rs_fold_trail(folds, job->owners, fold, trail);
 		struct rootscan_path record = {
 			.id = index + 1,
 			.parent = fold->type ? fold->parent + 1 : 0,
@@ -265,7 +263,8 @@ static int send_paths(struct job *job)
 			.retained_blocks = fold->retained.blocks,
 			.retained_bytes = fold->retained.bytes,
 			.own_blocks = fold->own.blocks,
-			.trail = job->owners->at[fold->owner].name
+			.member = rs_step_member(fold->step),
+			.trail = trail
 		};
 
 		status = rs_answer_put(job->answer, ROOTSCAN_RECORD_PATH, &record);
