@@ -14,6 +14,7 @@ enum {
 enum pointees {
 	UNTYPED,
 	ONE,
+	HEADING, /* a block that has more than that */
 	SEVERAL
 };
 
@@ -73,6 +74,9 @@ static void study(struct rs_types *types, struct rs_site *site)
 static const struct rs_lead *lead_of(struct rs_types *types, struct rs_site *site,
 				     enum pointees pointees)
 {
+	static const char *const suffixes[] = {
+		[ONE] = "", [HEADING] = " with a tail", [SEVERAL] = "[]"
+	};
 	struct rs_lead *lead = &site->leads[pointees];
 	struct rs_layout_of_type *layout = site->layout->element;
 
@@ -86,15 +90,14 @@ static const struct rs_lead *lead_of(struct rs_types *types, struct rs_site *sit
 	/* A block that is larger than a struct may also just begin with it, as with a header. */
 	bool doubted = pointees == SEVERAL && !site->guessed &&
 		       (layout->form == RS_FORM_STRUCT || layout->form == RS_FORM_UNION);
-	struct rs_type type = {
-		.name = rs_types_text(types, "%s%s%s", layout->name,
-				      pointees == SEVERAL ? "[]" : "", doubted ? "?" : ""),
-		.evidence = site->guessed ? RS_BY_STRUCTURE : RS_BY_DWARF,
-		.layout = layout,
-		.array = pointees == SEVERAL,
-		.role = layout->role == RS_ROLE_STORAGE ? RS_ROLE_NONE : layout->role,
-		.element = layout->entry_name
-	};
+	struct rs_type type = { .name = rs_types_text(types, "%s%s%s", layout->name,
+						      suffixes[pointees], doubted ? "?" : ""),
+				.evidence = site->guessed ? RS_BY_STRUCTURE : RS_BY_DWARF,
+				.layout = layout,
+				.array = pointees == SEVERAL,
+				.role = layout->role == RS_ROLE_STORAGE ? RS_ROLE_NONE
+									: layout->role,
+				.element = layout->entry_name };
 
 	*lead = rs_walk_lead(types, site, rs_types_add(types, type), layout, site->trust);
 	return lead;
@@ -190,7 +193,12 @@ static void follow(struct rs_walk *walk, const struct pointer *pointer)
 		visit(walk, lead_of(types, site, UNTYPED), block, pointer->rank, 0);
 	else if (layout->size > 1 &&
 		 (site->to_node || size < 2 * layout->size || size <= layout->size + ROUNDING))
-		visit_one(walk, lead_of(types, site, ONE), block, pointer->rank, site->rounding);
+		visit_one(walk,
+			  lead_of(types, site,
+				  site->rounding == 0 || rs_size_fits(layout->size, size)
+					  ? ONE
+					  : HEADING),
+			  block, pointer->rank, site->rounding);
 	else
 		visit(walk, lead_of(types, site, SEVERAL), block, pointer->rank,
 		      looks_like_array(types->heap, layout, start, size / layout->size)

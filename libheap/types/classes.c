@@ -110,8 +110,17 @@ static const struct rs_type *class_of(struct rs_types *types, uint64_t vtable)
 				.evidence = RS_BY_VTABLE,
 				.layout = layout };
 
-	if (RS_BEGINS(type.name, "std::_Sp_counted_") || RS_BEGINS(type.name, "std::__shared_ptr_"))
+	if (RS_BEGINS(type.name, "std::_Sp_counted_ptr<", "std::_Sp_counted_deleter<",
+		      "std::__shared_ptr_pointer<")) {
+		const char *pointer = strchr(type.name, '<') + 1;
+		const char *end = rs_cxx_argument_end(pointer);
+
+		while (end > pointer && strchr(" *", end[-1]))
+			end--;
+		type.element = rs_types_text(types, "%.*s", (int)(end - pointer), pointer);
+		type.name = rs_types_text(types, "std::shared_ptr control block<%s>", type.element);
 		type.role = RS_ROLE_INDEX;
+	}
 	return rs_types_add(types, type);
 }
 

@@ -117,8 +117,15 @@ void rs_cxx_assign(struct rs_types *types, uint32_t *ids, bool all)
 	const struct rs_blocks *blocks = &types->heap->blocks;
 	struct rs_block_walk walk = { .blocks = blocks };
 
-	for (size_t i = 0; all && i < types->sources->list.count; i++)
-		name_referents(types, ids, types->sources->list.at[i].range);
+	for (size_t i = 0; all && i < types->sources->list.count; i++) {
+		struct rs_range range = types->sources->list.at[i].range;
+		const struct rs_module *module =
+			rs_modules_find(types->heap->subject->modules, range.start);
+
+		/* A FILE's pointers to its buffer look like a vector's. */
+		if (!module || !rs_module_is_libc(module))
+			name_referents(types, ids, range);
+	}
 	for (uint32_t rank = 0; rank < blocks->count; rank++) {
 		if (!all && types->states[rank] == RS_STATE_REACHABLE)
 			continue;

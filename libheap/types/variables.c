@@ -24,6 +24,22 @@ void rs_types_add_value(struct rs_types *types, struct rs_layout_of_type *layout
 	    (struct rs_typed_variable){ .layout = layout, .offset = offset, .value = value });
 }
 
+/* The program's own thread-local variables end at each thread's TCB. */
+static void add_of_threads(struct rs_types *types, const struct rs_module *program,
+			   struct rs_layout_of_type *layout, uint64_t offset)
+{
+	const struct rs_image *image = types->heap->subject->image;
+	uint64_t size = rs_align_up(program->tls_size, rs_max(program->tls_align, 1));
+
+	for (size_t i = 0; offset < size && i < image->threads.count; i++) {
+		uint64_t tcb = rs_thread_pointer(&image->threads.at[i].context);
+
+		if (tcb > size)
+			rs_types_add_variable(types, layout,
+					      (struct rs_range){ tcb - size + offset, tcb });
+	}
+}
+
 static void add_static(struct rs_types *types, const struct rs_module *module, Dwarf_Die *die)
 {
 	Dwarf_Attribute location;
@@ -34,18 +50,21 @@ static void add_static(struct rs_types *types, const struct rs_module *module, D
 
 	if (dwarf_getlocation(dwarf_attr(die, DW_AT_location, &location), &operations, &count) !=
 		    0 ||
-	    count != 1 || !rs_die_follow(die, DW_AT_type, &type))
+	    count == 0 || !rs_die_follow(die, DW_AT_type, &type))
 		return;
 	uint64_t address = operations->number;
 
-	if (operations->atom != DW_OP_addr &&
-	    (dwarf_getlocation_attr(&location, operations, &indexed) != 0 ||
-	     dwarf_formaddr(&indexed, &address) != 0))
+	if (dwarf_getlocation_attr(&location, operations, &indexed) == 0 &&
+	    dwarf_formaddr(&indexed, &address) != 0 && dwarf_formudata(&indexed, &address) != 0)
 		return;
-	address += module->bias;
-	if (rs_range_holds(module->data, address))
-		rs_types_add_variable(types, rs_layout_of(types, &type),
-				      (struct rs_range){ address, module->data.end });
+	if (count == 1 && rs_range_holds(module->data, address + module->bias))
+		rs_types_add_variable(
+			types, rs_layout_of(types, &type),
+			(struct rs_range){ address + module->bias, module->data.end });
+	else if (count == 2 && module->executable &&
+		 (operations[1].atom == DW_OP_form_tls_address ||
+		  operations[1].atom == DW_OP_GNU_push_tls_address))
+		add_of_threads(types, module, rs_layout_of(types, &type), address);
 }
 
 void rs_variables_find(struct rs_types *types)

@@ -32,7 +32,7 @@ struct rs_site {
 	bool dynamic;            /* a vtable may know better */
 	bool to_node;            /* what makes the pointee's block larger is a tail */
 	uint32_t rounding;       /* a tail that is shorter is slack */
-	struct rs_lead leads[3]; /* to an untyped block, to one pointee, to several */
+	struct rs_lead leads[4]; /* by how many pointees the block has room for */
 };
 
 struct rs_region {

@@ -126,7 +126,7 @@ static void a_cxx_cache_is_the_first_suspect(void **state)
 
 	(void)state;
 	assert_first_suspect(records, target, "order_cache", "Order");
-	assert_int_equal(blocks_named(records, "std::list node<string>"), 2000);
+	assert_int_equal(blocks_named(records, "std::list node<std::string>"), 2000);
 	every_block_counts_once(records);
 	assert_contains(output(rootscan(format("heap %d", target->pid))),
 			"1. order_cache (global in libshop.so) keeps 5.7 MiB (90%), chiefly in "

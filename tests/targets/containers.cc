@@ -86,6 +86,15 @@ struct Tree {
 	InTreePtr item = std::make_unique<InTree>();
 };
 
+struct Hook {
+	Hook *next;
+};
+
+struct Hooked {
+	Hook hook;
+	long words[20];
+};
+
 struct Holder {
 	std::list<InListPtr> list;
 	std::list<InListPtr> no_list;
@@ -114,10 +123,12 @@ struct Holder {
 	left::TwinPtr left;
 	right::TwinPtr right;
 	void *untyped;
+	Hook *hooks;
 };
 
 struct Cycle {
 	InCyclePtr item = std::make_unique<InCycle>();
+	std::vector<char> input = std::vector<char>(100000, 1);
 	std::function<void()> on_error;
 };
 
@@ -145,6 +156,8 @@ static __attribute__((noinline)) void fill(Holder &all)
 		all.table[std::string(40, (char)('a' + i))] = make<InTable>();
 		all.multiset.insert(make<InMultiset>());
 	}
+	for (int i = 0; i < 3; i++)
+		all.hooks = &(new Hooked{ { all.hooks }, {} })->hook;
 	all.optional = make<InOptional>();
 	all.variant = make<InVariant>();
 	std::get<1>(all.tuple) = make<InTuple>();
