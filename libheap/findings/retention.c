@@ -154,9 +154,8 @@ static int find_nearest_owners(struct folder *folder)
 /* Nodes of one structure may differ in size, by a tail. */
 static bool is_same_kind(const struct rs_type *a, const struct rs_type *b)
 {
-	return a == b || (a->layout && a->layout == b->layout && a->array == b->array) ||
-	       (a->evidence == RS_BY_LOOK && b->evidence == RS_BY_LOOK && strchr(a->shape, 'p') &&
-		strcmp(a->shape, b->shape) == 0);
+	return a == b || (a->evidence == RS_BY_LOOK && b->evidence == RS_BY_LOOK &&
+			  strchr(a->shape, 'p') && strcmp(a->shape, b->shape) == 0);
 }
 
 /* A block that several ways lead to hangs from their dominator, which does not point at it. It then

@@ -44,7 +44,7 @@ const struct rs_type *rs_likeness_guess(struct rs_types *types, uint64_t size, c
 	struct rs_type type = *types->at[*id - 1];
 
 	/* The size of an array says nothing, and a class would have told itself. */
-	if (type.array || type.layout->form == RS_FORM_ARRAY || type.evidence != RS_BY_DWARF ||
+	if (type.array || type.layout->form != RS_FORM_STRUCT || type.evidence != RS_BY_DWARF ||
 	    type.layout->size > size)
 		return NULL;
 	type.evidence = RS_BY_STRUCTURE;
