@@ -7,7 +7,7 @@
 #include "libheap/graph/edges.h"
 #include "libheap/graph/paths.h"
 #include "libheap/graph/weak.h"
-#include "libheap/types/layouts.h"
+#include "libheap/types/steps.h"
 #include "libscan/slots.h"
 
 _Static_assert((int)RS_WEAK_LISTED == ROOTSCAN_WEAK_LISTED, "weaknesses have the public values");
@@ -92,18 +92,13 @@ static int send_root(struct job *job, const struct rs_owner *owner, const struct
 	struct rs_register holder;
 	char member[256];
 
-	if (owner->source == RS_SOURCE_GLOBAL) {
+	rs_owned_member(&job->analysis->types, &job->analysis->owners, owned, member, sizeof member);
+	root.member = member;
+	if (owner->source == RS_SOURCE_GLOBAL)
 		rs_root_name_global(job->analysis->subject.modules, &root);
-		rs_types_variable_member(&job->analysis->types, root.slot, member, sizeof member);
-		root.member = member;
-	}
 	if (owner->layout) {
 		root.local = owner->name;
 		root.local_function = owner->function;
-	}
-	if (owner->tier == RS_TIER_LOCAL) {
-		rs_layout_member(owner->layout, false, owned->offset, member, sizeof member);
-		root.member = member;
 	}
 	if (owner->tier == RS_TIER_REGISTRY &&
 	    rs_heap_word(&job->analysis->heap, root.slot) != root.value)

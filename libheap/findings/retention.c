@@ -8,6 +8,7 @@
 #include "base/team.h"
 #include "libheap/graph/dominators.h"
 #include "libheap/graph/paths.h"
+#include "libheap/types/steps.h"
 
 enum {
 	DEEPEST_FOLD = 24,
@@ -49,6 +50,7 @@ struct folder {
 	struct block_facts *facts; /* by rank, until they are gathered */
 	uint32_t *nearest;         /* by rank; see rs_path_find_owners() */
 	struct tally *tallies;
+	uint32_t number; /* of the block that is being folded */
 	struct rs_map children; /* of a fold, by their type and step */
 	struct recent_step recent[RECENT_STEPS];
 };
@@ -158,13 +160,34 @@ static bool is_same_kind(const struct rs_type *a, const struct rs_type *b)
 			  strchr(a->shape, 'p') && strcmp(a->shape, b->shape) == 0);
 }
 
+/* The link of the block at hand may be that of a passing pointer. NULL if it will do. */
+static const char *own_step_of(struct folder *folder, uint32_t from, const struct rs_link *link)
+{
+	const struct rs_fold *above = &folder->retention->at[from];
+	const struct rs_preorder *tree = &folder->tree;
+	uint32_t block = tree->node[folder->number];
+
+	if (tree->parent[folder->number] == 0 || link->trust == RS_TRUST_CONTAINER)
+		return NULL;
+	if (!above->type)
+		return link->holder || *link->step
+			       ? rs_step_from_owner(folder->types, folder->owners, above->owner, block)
+			       : NULL;
+	return link->held && link->holder != above->type
+		       ? rs_step_from_block(folder->types, tree->node[tree->parent[folder->number]], block)
+		       : NULL;
+}
+
 /* A block that several ways lead to hangs from their dominator, which does not point at it. It then
  * gets the member by which the search last left that dominator. */
 static const char *step_of(struct folder *folder, uint32_t from, const struct rs_link *link)
 {
 	const struct rs_fold *above = &folder->retention->at[from];
 	const struct rs_link *entrance = above->entrance;
+	const char *own = own_step_of(folder, from, link);
 
+	if (own)
+		return own;
 	if (!link->held || (!above->type && from % 2 == 1))
 		return "";
 	if (link->holder == above->type)
@@ -264,6 +287,7 @@ static void fold_blocks(struct folder *folder)
 
 		const struct rs_link *link = rs_link_by_id(folder->types, tally->fold);
 
+		folder->number = number;
 		folder->nearest[node] = tally->fold = take_step(folder, above, link);
 		join(&folder->retention->at[tally->fold], node, tally->bytes);
 		if (link->storage)

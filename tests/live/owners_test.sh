@@ -78,6 +78,9 @@ test_a_passing_pointer_takes_nothing() {
 	for name in doubly singly appended tree; do assert_keeps $name "- 1000 0"; done
 	assert_keeps texts "- 1001 0"
 	assert_keeps local "main 1002 0"
+	for name in tokenised nested local; do
+		assert_contains "$(cat audit)" "\"trail\":\"$name->table->entries\""
+	done
 	expect 0 "singly (global" "$rootscan" why "$pid" "$(awk '$1 == "single" { print $2 }' facts)"
 	expect 0 "in_single (global in cursors): a cursor" "$rootscan" why "$pid" --referrers \
 		"$(awk '$1 == "single" { print $2 }' facts)"

@@ -1,0 +1,16 @@
+/* The member that leads to a block, for when the block has its link from another holder: types may
+ * have come to it from a cursor first. Each gives a step as a link has it, or NULL if it cannot tell.
+ */
+#pragma once
+
+#include "libheap/graph/owners.h"
+#include "libheap/types/types.h"
+
+/* The blocks are given by rank. */
+const char *rs_step_from_block(struct rs_types *types, uint32_t holder, uint32_t block);
+const char *rs_step_from_owner(struct rs_types *types, const struct rs_owners *owners,
+			       uint32_t owner, uint32_t block);
+
+/* Writes the member of its variable that holds the pointer, such as "items[3].next"; or "". */
+void rs_owned_member(const struct rs_types *types, const struct rs_owners *owners,
+		     const struct rs_owned *owned, char *name, size_t size);
