@@ -9,6 +9,10 @@ audit() {
 	mv out audit
 }
 
+fact() {
+	awk -v name="$1" '$1 == name { print $2 }' facts
+}
+
 # Usage: assert_keeps NAME EXPECTED  For each such owner: its function, retained and shared blocks.
 assert_keeps() {
 	assert_equal "$1: $(jq -r --arg name "$1" 'select(.type == "owner" and .name == $name) |
@@ -81,9 +85,8 @@ test_a_passing_pointer_takes_nothing() {
 	for name in tokenised nested local; do
 		assert_contains "$(cat audit)" "\"trail\":\"$name->table->entries\""
 	done
-	expect 0 "singly (global" "$rootscan" why "$pid" "$(awk '$1 == "single" { print $2 }' facts)"
-	expect 0 "in_single (global in cursors): a cursor" "$rootscan" why "$pid" --referrers \
-		"$(awk '$1 == "single" { print $2 }' facts)"
+	expect 0 "singly (global" "$rootscan" why "$pid" "$(fact single)"
+	expect 0 "in_single (global in cursors): a cursor" "$rootscan" why "$pid" --referrers "$(fact single)"
 	finish
 }
 
@@ -100,6 +103,18 @@ test_the_list_of_files_has_only_the_forgotten_ones() {
 	audit "$targets/cursors"
 	assert_keeps log_file "- 1 0"
 	assert_keeps _IO_list_all "- 20 0"
+	finish
+}
+
+test_a_stale_word_keeps_only_what_nothing_else_does() {
+	audit "$targets/cursors"
+	assert_keeps documents "- 2 0"
+	assert_keeps littered "- 1 0"
+	assert_keeps only_holder "- 2 0"
+	expect 0 "documents (global" "$rootscan" why "$pid" "$(fact document)"
+	expect 0 "at +0x10: a stale word" "$rootscan" why "$pid" --referrers "$(fact document)"
+	expect 0 "only by a stale word" "$rootscan" why "$pid" "$(fact forsaken)"
+	expect 0 '"leaked_blocks":0' "$rootscan" leaks --json "$pid"
 	finish
 }
 

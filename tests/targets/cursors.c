@@ -35,6 +35,11 @@ struct club {
 	struct member **members;
 };
 
+struct note {
+	char *text;
+	long length;
+};
+
 /* The passers come first, where a tie would favour them. */
 struct entry *in_double, *in_single, *at_start, *last_used, *in_local;
 struct branch *at_leaf, *at_fork;
@@ -49,6 +54,8 @@ char **texts;
 
 struct entry **by_id, **by_name, **by_hash, *by_age;
 FILE *log_file;
+struct note *littered, *only_holder;
+char **documents;
 
 STEP void *make(size_t size)
 {
@@ -139,6 +146,24 @@ STEP void make_lists(void)
 	last_used = skip(appended = make_list(true, NULL), ENTRIES - 1);
 }
 
+/* With a word of an earlier block left past its end. */
+STEP struct note *make_note(void *stale)
+{
+	void *volatile *words = make(sizeof(struct note) + sizeof(void *));
+
+	words[2] = stale;
+	return (struct note *)words;
+}
+
+STEP void leave_stale_words(void)
+{
+	documents = make(2 * sizeof *documents);
+	documents[0] = make(500);
+	littered = make_note(documents[0]);
+	only_holder = make_note(declare("forsaken", make(700), 700));
+	SAY("document %p\n", (void *)documents[0]);
+}
+
 /* The program keeps only the newest, from which the C library's list leads to the others. */
 STEP void open_files(void)
 {
@@ -155,6 +180,7 @@ int main(void)
 	make_tree();
 	make_arrays();
 	open_files();
+	leave_stale_words();
 	SAY("single %p\n", (void *)in_single);
 	ready();
 	return local ? verdict() : 1;

@@ -26,8 +26,9 @@ static void make_sample(struct sample *sample)
 	uint32_t count = 0;
 
 	sample->start_count = 1 + random_below(MOST_STARTS);
-	sample->graph = (struct rs_digraph){ blocks + (uint32_t)sample->start_count, sample->first,
-					     sample->edges };
+	sample->graph = (struct rs_digraph){ .nodes = blocks + (uint32_t)sample->start_count,
+					     .first = sample->first,
+					     .edges = sample->edges };
 	for (uint32_t node = 0; node < sample->graph.nodes; node++) {
 		sample->first[node] = count;
 		for (uint64_t left = random_below(degrees) + (node >= blocks); left > 0; left--)
@@ -36,7 +37,8 @@ static void make_sample(struct sample *sample)
 	}
 	sample->first[sample->graph.nodes] = count;
 	for (uint32_t i = 0; i < sample->start_count; i++)
-		sample->starts[i] = (struct rs_start){ blocks + i, i > 0 && random_below(3) == 0 };
+		sample->starts[i] = (struct rs_start){ .node = blocks + i,
+						       .yields = i > 0 && random_below(3) == 0 };
 }
 
 static uint64_t bit(uint32_t node)
@@ -142,7 +144,9 @@ static void larger_graphs_lose_what_is_dominated(void **state)
 		uint32_t first[LARGE_NODES + 2] = { 0 };
 		uint32_t edges[3 * LARGE_NODES + 1] = { 0 };
 		uint32_t dominated[LARGE_NODES + 2] = { 0 };
-		const struct rs_digraph graph = { LARGE_NODES + 1, first, edges };
+		const struct rs_digraph graph = { .nodes = LARGE_NODES + 1,
+						  .first = first,
+						  .edges = edges };
 		uint64_t reach = random_of(4, 40, LARGE_NODES / 2);
 		struct rs_preorder tree;
 		uint32_t count = 0;
@@ -155,7 +159,7 @@ static void larger_graphs_lose_what_is_dominated(void **state)
 							    LARGE_NODES);
 		}
 		first[LARGE_NODES + 1] = count + 1;
-		find(&tree, &graph, &(struct rs_start){ LARGE_NODES, false }, 1);
+		find(&tree, &graph, &(struct rs_start){ .node = LARGE_NODES }, 1);
 		assert_int_equal(tree.count, LARGE_NODES + 2);
 		for (uint32_t number = tree.count - 1; number > 1; number--) {
 			dominated[tree.parent[number]] += ++dominated[number];
@@ -183,12 +187,34 @@ static void a_list_of_ten_million_needs_no_stack(void **state)
 		edges[first[node] + 1] = node - (node > 0);
 	}
 	first[length + 1] = first[length] + 1;
-	find(&tree, &(struct rs_digraph){ length + 1, first, edges },
-	     &(struct rs_start){ length, false }, 1);
+	find(&tree, &(struct rs_digraph){ .nodes = length + 1, .first = first, .edges = edges },
+	     &(struct rs_start){ .node = length }, 1);
 	assert_int_equal(tree.count, length + 2);
 	for (uint32_t number = 2; number < tree.count; number++)
 		wrong += tree.node[number] != number - 2 || tree.parent[number] != number - 1;
 	assert_int_equal(wrong, 0);
+	rs_preorder_free(&tree);
+}
+
+/* Start 5 holds 0 and 1, and start 6 stands for the leaks. Weak edges lead from 0 to 1 and 2, and
+ * from 3 to 4. */
+static void weak_edges_count_only_where_no_others_lead(void **state)
+{
+	uint32_t first[] = { 0, 0, 0, 2, 2, 2, 4, 5 };
+	uint32_t edges[] = { 1, 3, 0, 1, 2 };
+	struct rs_weak_edge weak[] = { { 0, 1 }, { 0, 2 }, { 3, 4 } };
+	uint64_t has_weak = bit(0) | bit(3);
+	const struct rs_digraph graph = { 7, first, edges, { weak, 3, 3 }, &has_weak };
+	const struct rs_start starts[] = { { .node = 5 }, { .node = 6, .after_weak = true } };
+	const uint32_t expected[] = { 5, 5, 0, 2, 3, NOWHERE, NOWHERE };
+	struct rs_preorder tree;
+
+	(void)state;
+	find(&tree, &graph, starts, 2);
+	assert_int_equal(tree.count, 8);
+	for (uint32_t number = 1; number < tree.count; number++)
+		assert_int_equal(tree.parent[number] ? tree.node[tree.parent[number]] : NOWHERE,
+				 expected[tree.node[number]]);
 	rs_preorder_free(&tree);
 }
 
@@ -198,6 +224,7 @@ int main(void)
 		cmocka_unit_test(match_the_definition),
 		cmocka_unit_test(larger_graphs_lose_what_is_dominated),
 		cmocka_unit_test(a_list_of_ten_million_needs_no_stack),
+		cmocka_unit_test(weak_edges_count_only_where_no_others_lead),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
