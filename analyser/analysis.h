@@ -14,6 +14,7 @@ enum rs_stage {
 	RS_STAGE_HEAP,
 	RS_STAGE_SOURCES,
 	RS_STAGE_VERDICTS,
+	RS_STAGE_OWNERS,
 	RS_STAGE_GRAPH,
 	RS_STAGE_RETENTION
 };
@@ -66,6 +67,8 @@ int rs_analysis_read_heap(struct rs_analysis *analysis, struct rs_error *err);
  * allocator that cannot be read. */
 int rs_answer_need_sources(struct rs_answer *answer);
 int rs_answer_need_verdicts(struct rs_answer *answer);
+/* Before reachable blocks are named, since local variables give types too. */
+int rs_answer_need_owners(struct rs_answer *answer);
 int rs_answer_need_graph(struct rs_answer *answer);
 int rs_answer_need_retention(struct rs_answer *answer);
 

@@ -117,6 +117,23 @@ int rs_answer_need_verdicts(struct rs_answer *answer)
 	return RS_OK;
 }
 
+int rs_answer_need_owners(struct rs_answer *answer)
+{
+	struct rs_analysis *analysis = answer->analysis;
+
+	if (rs_answer_need_verdicts(answer) < 0)
+		return answer->err.code;
+	if (analysis->stage >= RS_STAGE_OWNERS)
+		return RS_OK;
+	rs_owners_free(&analysis->owners);
+	if (rs_owners_find(&analysis->owners, &analysis->heap, &analysis->sources,
+			   &analysis->verdicts, &answer->err) < 0 ||
+	    rs_locals_find(&analysis->owners, &analysis->types, &answer->err) < 0)
+		return answer->err.code;
+	analysis->stage = RS_STAGE_OWNERS;
+	return RS_OK;
+}
+
 static void carry_types(void *context)
 {
 	struct rs_analysis *analysis = context;
@@ -125,26 +142,20 @@ static void carry_types(void *context)
 
 	rs_types_prepare(types, true, &err);
 	for (size_t i = 0; i < types->stale.count; i++)
-		types->failed |=
-			!rs_array_push(&analysis->heap.weak,
-				       (struct rs_weak_slot){ types->stale.at[i], RS_WEAK_STALE });
+		types->failed |= !rs_array_push(&analysis->heap.weak, types->stale.at[i]);
 }
 
 int rs_answer_need_graph(struct rs_answer *answer)
 {
 	struct rs_analysis *analysis = answer->analysis;
 
-	if (rs_answer_need_verdicts(answer) < 0)
+	if (rs_answer_need_owners(answer) < 0)
 		return answer->err.code;
 	if (analysis->stage >= RS_STAGE_GRAPH)
 		return RS_OK;
-	rs_owners_free(&analysis->owners);
 	rs_graph_free(&analysis->graph);
 	rs_progress_report(&analysis->progress, "linking", 0, 0);
-	if (rs_owners_find(&analysis->owners, &analysis->heap, &analysis->sources,
-			   &analysis->verdicts, &answer->err) < 0 ||
-	    rs_locals_find(&analysis->owners, &analysis->types, &answer->err) < 0 ||
-	    rs_graph_build(&analysis->graph, &analysis->heap, &analysis->owners, analysis->jobs,
+	if (rs_graph_build(&analysis->graph, &analysis->heap, &analysis->owners, analysis->jobs,
 			   (struct rs_side_job){ carry_types, analysis }, &answer->err) < 0)
 		return answer->err.code;
 	if (analysis->types.failed || !rs_graph_weaken(&analysis->graph, &analysis->heap,

@@ -168,7 +168,8 @@ int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *
 	bool name_reachable = shown & ROOTSCAN_STATE_BIT(RS_STATE_REACHABLE);
 
 	if (rs_suppressions_parse(&job.rules, opts->suppressions, &answer->err) < 0 ||
-	    rs_answer_need_verdicts(answer) < 0 ||
+	    (name_reachable ? rs_answer_need_owners(answer) : rs_answer_need_verdicts(answer)) <
+		    0 ||
 	    ((analysis->verdicts.heads.count > 0 || name_reachable) &&
 	     rs_types_prepare(&analysis->types, name_reachable, &answer->err) < 0) ||
 	    rs_groups_add_heads(&job.groups, &analysis->heap, &analysis->verdicts.heads,

@@ -28,7 +28,7 @@ enum stance {
 	STANCES
 };
 
-/* A block that a variable or a stack points to. */
+/* A block that a variable or a stack points to, or a referrer of one. */
 struct target {
 	uint32_t referrers[REFERRERS];
 	uint32_t referrer_count;
@@ -155,54 +155,61 @@ static bool is_index(const struct finder *finder, uint32_t rank, uint64_t block)
 	return degree >= LARGE_INDEX || alike > SMALL_INDEX / 2;
 }
 
-/* What the referrers of a block are to it. */
-struct surroundings {
-	int ends;    /* nodes whose way ends in it */
-	int through; /* nodes whose way leads on through it */
-	bool below_fork;
-	bool indexed;
-	bool held;         /* by a block of another kind */
-	bool held_by_node; /* as the value of one */
-};
-
-static struct surroundings look_around(const struct finder *finder, const struct target *target,
-				       uint64_t block)
+static struct target *target_of(const struct finder *finder, uint32_t rank)
 {
-	struct surroundings around = { 0 };
+	return rs_map_find(&finder->targets, &rank, sizeof rank);
+}
+
+/* Whether it is in an array, or is the value of a node. What all nodes point to is their container.
+ */
+static bool is_element(const struct finder *finder, const struct target *target, uint64_t block)
+{
+	for (uint32_t i = 0; target && i < target->referrer_count; i++)
+		if (is_index(finder, target->referrers[i], block) ||
+		    (target->referrer_count <= 2 &&
+		     is_node(finder,
+			     rs_blocks_select(&finder->heap->blocks, target->referrers[i]))))
+			return true;
+	return false;
+}
+
+/* Whether a pointer to this node is not what holds its list or tree. */
+static bool is_inner_node(const struct finder *finder, const struct target *target, uint64_t node)
+{
+	int ends = 0; /* nodes whose way ends in this one */
+	bool through = false;
+	bool below_fork = false;
+	bool indexed = false;
 
 	for (uint32_t i = 0; i < target->referrer_count; i++) {
-		uint64_t from = rs_blocks_select(&finder->heap->blocks, target->referrers[i]);
-		uint64_t offset = find_link(finder, from, block);
+		uint32_t rank = target->referrers[i];
+		uint64_t from = rs_blocks_select(&finder->heap->blocks, rank);
+		uint64_t offset = find_link(finder, from, node);
 
-		if (is_index(finder, target->referrers[i], block)) {
-			around.indexed = true;
-		} else if (offset == UINT64_MAX || !are_alike(finder, from, block, offset)) {
-			around.held = true;
-			around.held_by_node |= is_node(finder, from);
-		} else if (link_at(finder, block, offset) != 0) {
-			around.through++;
+		if (is_index(finder, rank, node)) {
+			indexed = true;
+		} else if (offset == UINT64_MAX || !are_alike(finder, from, node, offset)) {
+			/* A header holds the structure, but one of many blocks only refers to it.
+			 */
+			if (!is_node(finder, from) &&
+			    !is_element(finder, target_of(finder, rank), from))
+				return true;
+		} else if (link_at(finder, node, offset) != 0) {
+			through = true;
 		} else {
-			around.ends++;
-			around.below_fork |= is_fork(finder, from);
+			ends++;
+			below_fork |= is_fork(finder, from);
 		}
 	}
-	return around;
+	/* With links both ways, two end in a root, and one in a leaf or at either end of a list. */
+	return ends == 0 ? through : ends == 1 && below_fork && !indexed;
 }
 
 static void study(const struct finder *finder, struct target *target, uint64_t block)
 {
-	struct surroundings around = look_around(finder, target, block);
-
 	target->studied = true;
-	target->is_node = is_node(finder, block);
-	if (!target->is_node) /* what all entries point to is their container */
-		target->is_inner =
-			around.indexed || (around.held_by_node && target->referrer_count <= 2);
-	else if (around.ends == 0) /* the head of a singly linked list has no node before it */
-		target->is_inner = around.through > 0 || around.held;
-	else /* two ways end in a tree's root, and one in a leaf or at either end of a list */
-		target->is_inner =
-			around.held || (around.ends == 1 && around.below_fork && !around.indexed);
+	target->is_inner = target->is_node ? is_inner_node(finder, target, block)
+					   : is_element(finder, target, block);
 }
 
 /* Whether a word of the name, in snake or camel case, begins with one of `words`. */
@@ -255,18 +262,43 @@ static enum stance stance_of(const struct finder *finder, const struct pointer *
 	return target->is_inner ? INNER : HEAD;
 }
 
+/* NULL if memory ran out. */
+static struct target *seek(struct finder *finder, uint32_t rank, const struct rs_owned *first)
+{
+	struct target *known = target_of(finder, rank);
+
+	if (known)
+		return known;
+	struct target fresh = { .first = first, .is_node = first && is_node(finder, first->start) };
+
+	rs_bit_flip(finder->sought, rank);
+	return rs_map_add(&finder->targets, &rank, sizeof rank, &fresh, sizeof fresh);
+}
+
 static bool add_pointer(struct finder *finder, struct rs_owned *owned)
 {
 	uint32_t rank = rs_blocks_rank(&finder->heap->blocks, owned->start);
-	struct target *target = rs_map_find(&finder->targets, &rank, sizeof rank);
+	struct target *target = seek(finder, rank, owned);
 
-	if (!target) {
-		target = rs_map_add(&finder->targets, &rank, sizeof rank,
-				    &(struct target){ .first = owned }, sizeof *target);
-		rs_bit_flip(finder->sought, rank);
-	}
 	return target &&
 	       rs_array_push(&finder->pointers, (struct pointer){ owned, target, rank, HEAD });
+}
+
+/* The referrers of nodes, which may be headers. */
+static bool seek_holders(struct finder *finder)
+{
+	for (size_t i = 0; i < finder->pointers.count; i++) {
+		const struct target *target = finder->pointers.at[i].target;
+
+		for (uint32_t k = 0; target->is_node && k < target->referrer_count; k++) {
+			uint32_t rank = target->referrers[k];
+
+			if (!is_node(finder, rs_blocks_select(&finder->heap->blocks, rank)) &&
+			    !seek(finder, rank, NULL))
+				return false;
+		}
+	}
+	return true;
 }
 
 static bool node_precedes(const void *item, uint64_t edge)
@@ -284,7 +316,7 @@ static void find_referrers(struct finder *finder, const uint8_t *states)
 
 		if (!rs_bit(finder->sought, rank))
 			continue;
-		struct target *target = rs_map_find(&finder->targets, &rank, sizeof rank);
+		struct target *target = target_of(finder, rank);
 		uint32_t from = (uint32_t)rs_bisect(graph->first, blocks, sizeof *graph->first,
 						    node_precedes, i) -
 				1;
@@ -377,6 +409,12 @@ static bool find(struct finder *finder, struct rs_owned *owned, const uint8_t *s
 		    !add_pointer(finder, &owned[i]))
 			return false;
 	find_referrers(finder, states);
+	size_t known = rs_map_count(&finder->targets);
+
+	if (!seek_holders(finder))
+		return false;
+	if (rs_map_count(&finder->targets) > known)
+		find_referrers(finder, states);
 	for (size_t i = 0; i < finder->pointers.count; i++)
 		take_stance(finder, &finder->pointers.at[i]);
 	judge(finder, HEAD);

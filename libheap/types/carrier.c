@@ -383,19 +383,19 @@ static int by_address(const void *a, const void *b)
 static void finish(struct carrier *carrier)
 {
 	struct rs_walk *walk = &carrier->walk;
-	struct rs_addresses *stale = &walk->types->stale;
+	struct rs_weak_slots *stale = &walk->types->stale;
 	size_t kept = 0;
 
 	rs_array_sort(stale, by_address);
 	rs_array_sort(&walk->retyped, by_address);
 	for (size_t i = 0, next = 0; i < stale->count; i++) {
-		uint64_t slot = stale->at[i];
+		uint64_t slot = stale->at[i].slot;
 
 		while (next < walk->retyped.count && walk->retyped.at[next].end <= slot)
 			next++;
 		if ((next == walk->retyped.count || slot < walk->retyped.at[next].start) &&
-		    (kept == 0 || stale->at[kept - 1] != slot))
-			stale->at[kept++] = slot;
+		    (kept == 0 || stale->at[kept - 1].slot != slot))
+			stale->at[kept++] = stale->at[i];
 	}
 	stale->count = kept;
 	rs_backlog_close(&carrier->backlog);

@@ -94,8 +94,7 @@ static void walk_weak(struct rs_walk *walk, struct rs_site *site, uint64_t addre
 
 	if (last)
 		rs_walk_pointer(walk, site, "", NULL, control);
-	rs_walk_unused(walk, site,
-		       (struct rs_range){ address, address + (last ? 1 : 2) * RS_WORD });
+	rs_walk_weak(walk, site, (struct rs_range){ address, address + (last ? 1 : 2) * RS_WORD });
 }
 
 /* Makes the layout stand for its first argument, which lies at its end. */

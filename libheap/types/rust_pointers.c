@@ -35,7 +35,7 @@ static void walk_weak(struct rs_walk *walk, struct rs_site *site, uint64_t addre
 	if (rs_walk_word(walk, rs_walk_word(walk, slot)) == 0)
 		rs_walk_members(walk, site, address);
 	else
-		rs_walk_unused(walk, site, (struct rs_range){ slot, slot + RS_WORD });
+		rs_walk_weak(walk, site, (struct rs_range){ slot, slot + RS_WORD });
 }
 
 /* ---- Wide pointers ---- */

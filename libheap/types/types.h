@@ -92,7 +92,7 @@ struct rs_types {
 	uint64_t *fillings;           /* by rank, in two halves */
 	struct rs_map large_fillings; /* by rank: those that need more bits */
 	/* Sorted: the slots that point into a block, but are known to keep nothing. */
-	struct rs_addresses stale;
+	struct rs_weak_slots stale;
 	struct rs_map likenesses; /* by size and shape: an id, or 0 if several look so */
 	struct rs_map classes;    /* by vtable */
 	struct rs_map functors;   /* by the manager of a std::function */

@@ -141,7 +141,8 @@ bool rs_walk_claim(struct rs_walk *walk, uint64_t start, uint32_t rank, const st
 static void note_stale(struct rs_types *types, uint64_t slot, uint64_t word)
 {
 	if (rs_blocks_find(&types->heap->blocks, word) != 0)
-		types->failed |= !rs_array_push(&types->stale, slot);
+		types->failed |=
+			!rs_array_push(&types->stale, (struct rs_weak_slot){ slot, RS_WEAK_STALE });
 }
 
 void rs_walk_unused(struct rs_walk *walk, const struct rs_site *site, struct rs_range range)
@@ -157,6 +158,16 @@ void rs_walk_unused(struct rs_walk *walk, const struct rs_site *site, struct rs_
 	for (struct rs_word_walk words = rs_word_walk_over(walk->types->heap, range);
 	     rs_word_walk_next(&words);)
 		note_stale(walk->types, words.address, words.word);
+}
+
+void rs_walk_weak(struct rs_walk *walk, const struct rs_site *site, struct rs_range range)
+{
+	struct rs_weak_slots *stale = &walk->types->stale;
+	size_t next = stale->count;
+
+	rs_walk_unused(walk, site, range);
+	for (; next < stale->count; next++)
+		stale->at[next].weakness = RS_WEAK_DECLARED;
 }
 
 static inline void note_word(struct rs_walk *walk, struct rs_site *site, uint64_t word)

@@ -90,6 +90,8 @@ void rs_walk_pointer(struct rs_walk *walk, struct rs_site *site, const char *ste
 void rs_walk_members(struct rs_walk *walk, struct rs_site *site, uint64_t address);
 /* Bytes that keep nothing, whatever they look like. */
 void rs_walk_unused(struct rs_walk *walk, const struct rs_site *site, struct rs_range range);
+/* Pointers that do not own what they point to. */
+void rs_walk_weak(struct rs_walk *walk, const struct rs_site *site, struct rs_range range);
 /* Enters storage whose entries are its first, and visits them. */
 void rs_walk_storage(struct rs_walk *walk, struct rs_site *site, struct rs_layout_of_type *storage,
 		     uint64_t address, uint64_t entries, uint64_t capacity);

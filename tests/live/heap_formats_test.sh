@@ -37,7 +37,7 @@ test_folded_stacks_add_up() {
 test_folded_names_keep_the_format() {
 	record odd.core odd_names
 	LC_ALL=C "$rootscan" heap odd.core --folded >stacks
-	assert_contains "$(cat stacks)" 'stack of </title>\x3b\x0a\xff<b> (thread'
+	assert_contains "$(cat stacks)" 'storage of </title>\x3b\x0a\xff<b> (thread'
 	assert_contains "$(cat stacks)" '/café \xe2\x80\x8b\x3b\x2012;'
 	assert_equal "$(grep -Evc '^[^;]+(;[^;]+)+ [0-9]+$' stacks)" 0
 	iconv -f UTF-8 -t UTF-8 stacks >valid

@@ -92,7 +92,7 @@ test_a_passing_pointer_takes_nothing() {
 
 test_two_indexes_share() {
 	audit "$targets/cursors"
-	for pair in 'by_id|by_name' 'by_hash|by_age'; do
+	for pair in 'by_id|by_name' 'by_hash|by_age' 'accounts|connections'; do
 		assert_equal "$(jq -s --arg pair "$pair" 'map(select(.type == "owner" and
 			(.name | test($pair))).shared_blocks) | add' audit)" 1000
 	done

@@ -53,6 +53,7 @@ struct club *club;
 char **texts;
 
 struct entry **by_id, **by_name, **by_hash, *by_age;
+struct entry *accounts, ***connections;
 FILE *log_file;
 struct note *littered, *only_holder;
 char **documents;
@@ -120,6 +121,8 @@ STEP void make_arrays(void)
 {
 	club = make(sizeof *club);
 	club->members = make(ENTRIES * sizeof(struct member *));
+	accounts = make_list(true, NULL);
+	connections = make(ENTRIES * sizeof *connections);
 	texts = make(ENTRIES * sizeof *texts);
 	by_id = make(ENTRIES * sizeof(struct entry *));
 	by_name = make(ENTRIES * sizeof(struct entry *));
@@ -128,6 +131,8 @@ STEP void make_arrays(void)
 		club->members[i] = make(sizeof(struct member));
 		club->members[i]->club = club;
 		texts[i] = make(64);
+		connections[i] = make(sizeof(struct entry *));
+		*connections[i] = skip(accounts, i % 10 * 10);
 		by_id[i] = by_name[i] = make(sizeof(struct entry));
 	}
 	at_member = club->members[7];

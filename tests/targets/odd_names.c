@@ -45,10 +45,10 @@ STEP void make_crowd(void)
 
 int main(int argc, char **argv)
 {
-	void *volatile on_stack = calloc(1, 3000);
+	static __thread void *volatile of_thread;
 
 	(void)argv;
-	CHECK(on_stack && (*markup_at = calloc(1, 100000)));
+	CHECK((of_thread = calloc(1, 3000)) && (*markup_at = calloc(1, 100000)));
 	CHECK(prctl(PR_SET_NAME, "</title>;\n\xff<b>") == 0);
 	keep_in_file("caf\xc3\xa9 \xe2\x80\x8b; 12", 5000);
 	lose_text("</script><script>alert('secret')</script>", 56);
