@@ -16,6 +16,7 @@ enum {
 	REFERRERS = 8,
 	LINK_WORDS = 64, /* how far into a block links are sought */
 	CHAIN = 3,
+	MOST_NEIGHBOURS = 4, /* more are not its neighbours, but its users */
 	SMALL_INDEX = 8,
 	LARGE_INDEX = 64,
 	AHEAD = 8
@@ -92,6 +93,23 @@ static uint64_t find_link(const struct finder *finder, uint64_t block, uint64_t 
 	return UINT64_MAX;
 }
 
+/* Whether one has a link where the other has a number. The last word may be slack. */
+static bool clash(const struct finder *finder, uint64_t a, uint64_t b)
+{
+	const struct rs_heap *heap = finder->heap;
+	uint64_t end = rs_min(rs_min(size_of(finder, a), size_of(finder, b)), 8 * RS_WORD);
+
+	for (uint64_t at = 0; at + RS_WORD < end; at += RS_WORD) {
+		uint64_t low = rs_min(rs_heap_word(heap, a + at), rs_heap_word(heap, b + at));
+		uint64_t high = rs_max(rs_heap_word(heap, a + at), rs_heap_word(heap, b + at));
+
+		if (low != 0 && !rs_mirror_at(heap->mirror, low) &&
+		    rs_blocks_find(&heap->blocks, high))
+			return true;
+	}
+	return false;
+}
+
 /* `a` links to `b` at `offset`. Nodes with tails differ in size, but go on in the same way, or link
  * back from the next word. */
 static bool are_alike(const struct finder *finder, uint64_t a, uint64_t b, uint64_t offset)
@@ -100,8 +118,8 @@ static bool are_alike(const struct finder *finder, uint64_t a, uint64_t b, uint6
 
 	for (uint64_t at = 0; same_links && at < 4 * RS_WORD; at += RS_WORD)
 		same_links = !link_at(finder, a, at) == !link_at(finder, b, at);
-	return same_links || size_of(finder, a) == size_of(finder, b) ||
-	       link_at(finder, b, offset ^ RS_WORD) == a;
+	return link_at(finder, b, offset ^ RS_WORD) == a ||
+	       ((same_links || size_of(finder, a) == size_of(finder, b)) && !clash(finder, a, b));
 }
 
 static bool begins_chain(const struct finder *finder, uint64_t block, uint64_t offset)
@@ -177,7 +195,7 @@ static bool is_element(const struct finder *finder, const struct target *target,
 static bool is_inner_node(const struct finder *finder, const struct target *target, uint64_t node)
 {
 	int ends = 0; /* nodes whose way ends in this one */
-	bool through = false;
+	int through = 0;
 	bool below_fork = false;
 	bool indexed = false;
 
@@ -195,14 +213,15 @@ static bool is_inner_node(const struct finder *finder, const struct target *targ
 			    !is_element(finder, target_of(finder, rank), from))
 				return true;
 		} else if (link_at(finder, node, offset) != 0) {
-			through = true;
+			through += !clash(finder, from, link_at(finder, node, offset));
 		} else {
 			ends++;
 			below_fork |= is_fork(finder, from);
 		}
 	}
 	/* With links both ways, two end in a root, and one in a leaf or at either end of a list. */
-	return ends == 0 ? through : ends == 1 && below_fork && !indexed;
+	return ends == 0 ? through > 0 && through <= MOST_NEIGHBOURS
+			 : ends == 1 && below_fork && !indexed;
 }
 
 static void study(const struct finder *finder, struct target *target, uint64_t block)
