@@ -1,8 +1,3 @@
-#include "libheap/types/layouts.h"
+#include "libheap/types/cxx_kinds.h"
 
-extern const struct rs_kind rs_rust_value_kinds[];
-extern const struct rs_kind rs_rust_pointer_kinds[];
-extern const struct rs_kind rs_rust_collection_kinds[];
-
-const struct rs_kind *const rs_kinds[] = { rs_rust_value_kinds, rs_rust_pointer_kinds,
-					   rs_rust_collection_kinds, NULL };
+const struct rs_kind *const rs_kinds[] = { rs_cxx_sequences, rs_cxx_linked, rs_cxx_wrappers, NULL };
