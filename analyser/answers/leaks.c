@@ -165,7 +165,8 @@ int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *
 	struct rs_analysis *analysis = answer->analysis;
 	uint64_t shown =
 		opts->group_states ? opts->group_states : ROOTSCAN_STATE_BIT(RS_STATE_LEAKED);
-	bool name_reachable = shown & ROOTSCAN_STATE_BIT(RS_STATE_REACHABLE);
+	bool name_reachable = shown & (ROOTSCAN_STATE_BIT(RS_STATE_REACHABLE) |
+				       ROOTSCAN_STATE_BIT(RS_STATE_POSSIBLE));
 
 	if (rs_suppressions_parse(&job.rules, opts->suppressions, &answer->err) < 0 ||
 	    rs_answer_need_verdicts(answer) < 0 ||

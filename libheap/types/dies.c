@@ -30,6 +30,7 @@ struct rs_dies {
 	struct rs_map code;        /* the index of a module's units, or of a unit's functions */
 	struct rs_map definitions; /* by qualified name */
 	struct rs_static_variables variables;
+	struct rs_structs structs;
 	bool indexed;
 };
 
@@ -219,8 +220,10 @@ static void note_definition(struct rs_types *types, const char *name, Dwarf_Die 
 	if (known)
 		known->ambiguous |= dwarf_bytesize(&known->die) != dwarf_bytesize(die);
 	else
-		types->failed |= !rs_map_add(definitions, &name, sizeof name,
-					     &(struct definition){ *die, false }, sizeof *known);
+		types->failed |=
+			!rs_map_add(definitions, &name, sizeof name,
+				    &(struct definition){ *die, false }, sizeof *known) ||
+			!rs_array_push(&types->dies->structs, (struct rs_struct){ name, *die });
 }
 
 static bool is_static(Dwarf_Die *variable)
@@ -333,6 +336,13 @@ const struct rs_static_variables *rs_dies_variables(struct rs_types *types)
 	static const struct rs_static_variables none;
 
 	return index_modules(types) ? &types->dies->variables : &none;
+}
+
+const struct rs_structs *rs_dies_structs(struct rs_types *types)
+{
+	static const struct rs_structs none;
+
+	return !types->hurried && index_modules(types) ? &types->dies->structs : &none;
 }
 
 uint64_t rs_dies_size(const struct rs_types *types)

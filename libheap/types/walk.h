@@ -83,6 +83,9 @@ struct rs_site *rs_walk_enter(struct rs_walk *walk, struct rs_site *site,
 /* Values in a row, which the caller knows to lie in its value or in the block that it entered. */
 void rs_walk_values(struct rs_walk *walk, struct rs_site *site, const char *step,
 		    struct rs_layout_of_type *layout, uint64_t address, uint64_t count);
+/* A value that may not be there, so that all it leads to is a guess. */
+void rs_walk_guess(struct rs_walk *walk, struct rs_site *site, struct rs_layout_of_type *layout,
+		   uint64_t address);
 /* A plain pointer, which may not own its pointee. */
 void rs_walk_pointer(struct rs_walk *walk, struct rs_site *site, const char *step,
 		     struct rs_layout_of_type *pointee, uint64_t word);
