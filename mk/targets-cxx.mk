@@ -22,8 +22,8 @@ $(TARGETS)/containers: tests/targets/containers.cc mk/targets-cxx.mk
 .PHONY: test-libcxx
 test-libcxx: all
 	@prefix=$(abspath $(BUILD))/libcxx; \
-	$(call from_conda,include/c++/v1/vector,libcxx=16); \
-	$(CXX) -std=c++17 $(TARGET_FLAGS) -nostdinc++ -isystem $$prefix/include/c++/v1 \
+	$(call from_conda,include/c++/v1/vector,libcxx-devel=17); \
+	$(CXX) -std=c++17 $(TARGET_FLAGS) -Wno-maybe-uninitialized -nostdinc++ -isystem $$prefix/include/c++/v1 \
 		tests/targets/containers.cc -nodefaultlibs -L$$prefix/lib -Wl,-rpath,$$prefix/lib \
 		-lc++ -lc++abi -lc -lgcc_s -o $$prefix/containers && \
 	BUILD=$(BUILD) CONTAINERS=$$prefix/containers \

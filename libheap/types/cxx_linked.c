@@ -20,6 +20,7 @@ struct linking {
 		uint64_t offset;
 		const char *name;
 	} links[2];
+	struct rs_range colour; /* with its padding, which keeps most of an old word */
 };
 
 static struct rs_layout_of_type *pair_of(struct rs_types *types, struct rs_layout_of_type *first,
@@ -86,15 +87,19 @@ static bool adopt_nodes(struct rs_types *types, struct rs_layout_of_type *layout
 
 static bool visit_node(struct rs_walk *walk, struct rs_site *site, uint64_t address)
 {
+	struct rs_range colour = ((const struct linking *)site->layout->kind->details)->colour;
 	struct rs_layout_of_type *node = site->layout->held[NODE];
 	struct rs_site *inside = rs_walk_enter(
 		walk, site,
 		&(struct rs_target){ .address = address, .size = node->size, .layout = node });
 
-	if (inside)
-		rs_walk_values(walk, inside, "[]", site->layout->held[ENTRY],
-			       address + node->numbers[0], 1);
-	return inside != NULL;
+	if (!inside)
+		return false;
+	rs_walk_unused(walk, inside,
+		       (struct rs_range){ address + colour.start, address + colour.end });
+	rs_walk_values(walk, inside, "[]", site->layout->held[ENTRY], address + node->numbers[0],
+		       1);
+	return true;
 }
 
 /* A ring ends at the container itself, which may be at a block's start. */
@@ -114,6 +119,10 @@ static void walk_tree(struct rs_walk *walk, struct rs_site *site, uint64_t addre
 	const struct rs_mirror *mirror = walk->types->heap->mirror;
 	uint64_t waiting[TALLEST_TREE];
 	size_t count = 1;
+
+	/* Before the root, libstdc++ has a comparator that is mostly empty, and a colour. */
+	if (site->layout->numbers[0] == RS_WORD)
+		rs_walk_unused(walk, site, (struct rs_range){ address, address + 2 * RS_WORD });
 
 	waiting[0] = rs_walk_word(walk, address + site->layout->numbers[0] + linking->head);
 	while (count > 0) {
@@ -163,14 +172,20 @@ static void walk_table(struct rs_walk *walk, struct rs_site *site, uint64_t addr
 	walk_list(walk, site, address);
 }
 
-static const struct linking gnu_list = { "_M_node", 0, 16, { { 0, "next" }, { 8, "prev" } } };
-static const struct linking gnu_chain = { "_M_head", 0, 8, { { 0, "next" } } };
-static const struct linking gnu_tree = { "_M_header", 8, 32, { { 16, "left" }, { 24, "right" } } };
-static const struct linking gnu_table = { "_M_buckets", 16, 8, { { 0, "next" } } };
-static const struct linking llvm_list = { NULL, 8, 16, { { 8, "next" }, { 0, "prev" } } };
-static const struct linking llvm_chain = { NULL, 0, 8, { { 0, "next" } } };
-static const struct linking llvm_tree = { NULL, 8, 25, { { 0, "left" }, { 8, "right" } } };
-static const struct linking llvm_table = { NULL, 16, 16, { { 0, "next" } } };
+static const struct linking gnu_list = {
+	"_M_node", 0, 16, { { 0, "next" }, { 8, "prev" } }, { 0 }
+};
+static const struct linking gnu_chain = { "_M_head", 0, 8, { { 0, "next" } }, { 0 } };
+static const struct linking gnu_tree = {
+	"_M_header", 8, 32, { { 16, "left" }, { 24, "right" } }, { 0, 8 }
+};
+static const struct linking gnu_table = { "_M_buckets", 16, 8, { { 0, "next" } }, { 0 } };
+static const struct linking llvm_list = { NULL, 8, 16, { { 8, "next" }, { 0, "prev" } }, { 0 } };
+static const struct linking llvm_chain = { NULL, 0, 8, { { 0, "next" } }, { 0 } };
+static const struct linking llvm_tree = {
+	NULL, 8, 25, { { 0, "left" }, { 8, "right" } }, { 24, 32 }
+};
+static const struct linking llvm_table = { NULL, 16, 16, { { 0, "next" } }, { 0 } };
 
 const struct rs_kind rs_cxx_linked[] = {
 	{ "std::__cxx11::list<", adopt_nodes, walk_list, &gnu_list, 0 },

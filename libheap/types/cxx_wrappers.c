@@ -23,6 +23,14 @@ static void walk_room(struct rs_walk *walk, struct rs_site *site, struct rs_layo
 		       (struct rs_range){ room.start + (layout ? layout->size : 0), room.end });
 }
 
+/* The flag or index after the room, whose padding keeps most of an old word. */
+static void skip_tag(struct rs_walk *walk, struct rs_site *site, uint64_t address)
+{
+	rs_walk_unused(walk, site,
+		       (struct rs_range){ address + site->layout->numbers[0],
+					  address + site->layout->size });
+}
+
 static bool adopt_optional(struct rs_types *types, struct rs_layout_of_type *layout)
 {
 	layout->held[VALUE] = rs_layout_argument(types, &layout->die, 0);
@@ -35,6 +43,7 @@ static void walk_optional(struct rs_walk *walk, struct rs_site *site, uint64_t a
 
 	walk_room(walk, site, rs_walk_number(walk, flag, 1) ? site->layout->held[VALUE] : NULL,
 		  (struct rs_range){ address, flag });
+	skip_tag(walk, site, address);
 }
 
 /* The members of a variant, and of the unions within unions that hold its alternatives. */
@@ -76,6 +85,7 @@ static void walk_variant(struct rs_walk *walk, struct rs_site *site, uint64_t ad
 
 	if (index < all->count)
 		walk_room(walk, site, all->at[index].layout, (struct rs_range){ address, end });
+	skip_tag(walk, site, address);
 }
 
 /* The count of owners follows the vtable. libc++ counts from -1. */
