@@ -148,6 +148,32 @@ static bool follow_to_class(struct rs_walk *walk, const struct rs_site *site, ui
 	return true;
 }
 
+/* False if there is no `type`. */
+static bool follow_to_guess(struct rs_walk *walk, const struct rs_site *site,
+			    const struct rs_type *type, struct rs_range block, uint32_t rank)
+{
+	if (type) {
+		struct rs_lead lead =
+			rs_walk_lead(walk->types, site, type, type->layout, RS_TRUST_GUESS);
+
+		visit(walk, &lead, block, rank, 1);
+	}
+	return type != NULL;
+}
+
+static bool follow_to_like(struct rs_walk *walk, const struct rs_site *site, struct rs_range block,
+			   uint32_t rank)
+{
+	struct rs_look look;
+
+	if (!walk->ids || block.start == block.end)
+		return false;
+	rs_block_look(walk->types->heap, block.start, rs_range_size(block), &look);
+	return follow_to_guess(walk, site,
+			       rs_likeness_guess(walk->types, rs_range_size(block), look.shape),
+			       block, rank);
+}
+
 /* Whether the pointers of the first elements look like pointers. */
 static bool looks_like_array(const struct rs_heap *heap, const struct rs_layout_of_type *layout,
 			     uint64_t start, uint64_t count)
@@ -189,6 +215,8 @@ static void follow(struct rs_walk *walk, const struct pointer *pointer)
 		size = rs_blocks_size(blocks, start);
 	struct rs_range block = { start, start + size };
 
+	if (site->trust == RS_TRUST_UNTYPED && follow_to_like(walk, site, block, pointer->rank))
+		return;
 	if (site->trust == RS_TRUST_UNTYPED || layout->size > size)
 		visit(walk, lead_of(types, site, UNTYPED), block, pointer->rank, 0);
 	else if (layout->size > 1 &&
@@ -265,7 +293,9 @@ static void put_off_words(struct rs_walk *walk)
 			continue;
 		if (!site->planned)
 			study(walk->types, site);
-		if (site->tag == 0 && carrier->backlog.blocks &&
+		/* A variable's own pointers do not wait, or a longer path could name their blocks.
+		 */
+		if (site->tag == 0 && site->holder && carrier->backlog.blocks &&
 		    carrier->last_tag < RS_BACKLOG_TAGS - 1)
 			carrier->tagged[site->tag = ++carrier->last_tag] = site;
 		struct rs_pointer pointer = { word, tile, site->tag };
@@ -342,30 +372,11 @@ static void seed_by_vtable(struct rs_walk *walk, uint64_t start, uint32_t rank)
 		follow_to_class(walk, NULL, start, rank);
 }
 
-static void seed_guess(struct rs_walk *walk, const struct rs_type *type, struct rs_range block,
-		       uint32_t rank)
-{
-	if (type) {
-		struct rs_lead lead =
-			rs_walk_lead(walk->types, NULL, type, type->layout, RS_TRUST_GUESS);
-
-		visit(walk, &lead, block, rank, 1);
-	}
-}
-
 static void seed_by_likeness(struct rs_walk *walk, uint64_t start, uint32_t rank)
 {
-	struct rs_types *types = walk->types;
-	struct rs_look look;
-
-	if (walk->ids[rank] != 0 || types->states[rank] == RS_STATE_INDIRECT)
-		return;
-	struct rs_range block = rs_blocks_range(&types->heap->blocks, start);
-
-	rs_block_look(types->heap, start, rs_range_size(block), &look);
-	const struct rs_type *type = rs_likeness_guess(types, rs_range_size(block), look.shape);
-
-	seed_guess(walk, type, block, rank);
+	if (walk->ids[rank] == 0 && walk->types->states[rank] != RS_STATE_INDIRECT)
+		follow_to_like(walk, NULL, rs_blocks_range(&walk->types->heap->blocks, start),
+			       rank);
 }
 
 /* The head of a lost cycle may be any of its blocks, so indirect ones are tried too. */
@@ -374,7 +385,7 @@ static void seed_by_counts(struct rs_walk *walk, uint64_t start, uint32_t rank)
 	struct rs_range block = rs_blocks_range(&walk->types->heap->blocks, start);
 
 	if (walk->ids[rank] == 0 && walk->types->states[rank] != RS_STATE_POSSIBLE)
-		seed_guess(walk, rs_rust_guess_counted(walk, block), block, rank);
+		follow_to_guess(walk, NULL, rs_rust_guess_counted(walk, block), block, rank);
 }
 
 static void carry_from_blocks(struct carrier *carrier,

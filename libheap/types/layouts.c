@@ -498,14 +498,35 @@ struct rs_layout_of_type *rs_layout_pointee(struct rs_types *types,
 	return pointer->element;
 }
 
-struct rs_layout_of_type *rs_layout_argument(struct rs_types *types, Dwarf_Die *type, int index)
+static struct rs_layout_of_type *typedef_in(struct rs_types *types, Dwarf_Die *type,
+					    const char *name)
 {
 	Dwarf_Die child;
 
-	for (RS_EACH_CHILD(child, type))
-		if (dwarf_tag(&child) == DW_TAG_template_type_parameter && index-- == 0)
-			return layout_of_type_of(types, &child);
+	for (RS_EACH_CHILD(child, type)) {
+		const char *own = dwarf_diename(&child);
+
+		if (dwarf_tag(&child) == DW_TAG_typedef && own && strcmp(own, name) == 0)
+			return rs_layout_of(types, &child);
+	}
 	return NULL;
+}
+
+struct rs_layout_of_type *rs_layout_argument(struct rs_types *types, Dwarf_Die *type, int index)
+{
+	Dwarf_Die child;
+	int count = 0;
+
+	for (RS_EACH_CHILD(child, type))
+		if (dwarf_tag(&child) == DW_TAG_template_type_parameter && count++ == index)
+			return layout_of_type_of(types, &child);
+	if (count > 0 || index > 1)
+		return NULL;
+	/* gcc leaves them out if the template was first declared without their names. */
+	struct rs_layout_of_type *named =
+		typedef_in(types, type, index == 0 ? "key_type" : "mapped_type");
+
+	return named || index > 0 ? named : typedef_in(types, type, "value_type");
 }
 
 /* Of several that overlap, as an empty base does, the one with pointers. */

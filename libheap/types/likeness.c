@@ -7,6 +7,11 @@ struct likeness {
 	char shape[RS_SHAPE_WORDS];
 };
 
+struct sample {
+	const struct rs_type *type; /* NULL if several look so */
+	const struct rs_type *guess;
+};
+
 static struct likeness likeness_of(uint64_t size, const char *shape)
 {
 	struct likeness likeness = { .size = size };
@@ -25,28 +30,28 @@ void rs_likeness_learn(struct rs_types *types, uint64_t start, const struct rs_t
 	if (!strpbrk(look.shape, "pm"))
 		return;
 	struct likeness key = likeness_of(size, look.shape);
-	uint32_t *id = rs_map_find(&types->likenesses, &key, sizeof key);
+	struct sample *known = rs_map_find(&types->likenesses, &key, sizeof key);
 
-	if (!id)
-		types->failed |= !rs_map_add(&types->likenesses, &key, sizeof key, &type->id,
-					     sizeof type->id);
-	else if (*id != type->id)
-		*id = 0;
+	if (!known)
+		types->failed |= !rs_map_add(&types->likenesses, &key, sizeof key,
+					     &(struct sample){ type, NULL }, sizeof *known);
+	else if (known->type && known->type->name != type->name)
+		known->type = NULL;
 }
 
 const struct rs_type *rs_likeness_guess(struct rs_types *types, uint64_t size, const char *shape)
 {
 	struct likeness key = likeness_of(size, shape);
-	const uint32_t *id = rs_map_find(&types->likenesses, &key, sizeof key);
+	struct sample *sample = rs_map_find(&types->likenesses, &key, sizeof key);
 
-	if (!id || *id == 0)
-		return NULL;
-	struct rs_type type = *types->at[*id - 1];
+	if (!sample || !sample->type || sample->guess)
+		return sample && sample->type ? sample->guess : NULL;
+	struct rs_type type = *sample->type;
 
 	/* The size of an array says nothing, and a class would have told itself. */
 	if (type.array || type.layout->form != RS_FORM_STRUCT || type.evidence != RS_BY_DWARF ||
 	    type.layout->size > size)
 		return NULL;
 	type.evidence = RS_BY_STRUCTURE;
-	return rs_types_add(types, type);
+	return sample->guess = rs_types_add(types, type);
 }

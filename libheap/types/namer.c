@@ -20,11 +20,12 @@ enum {
 /* What is worked out from a word alone, or from a shape and a size. */
 struct question {
 	uint64_t word;
-	uint64_t about; /* the size, or this, which no size is */
+	uint64_t about; /* the size, or one of these, which no size is */
 };
 
 enum {
-	ABOUT_VARIABLE
+	ABOUT_VARIABLE,
+	ABOUT_HEADED_TEXT
 };
 
 static inline const struct rs_type *const *recall(const struct rs_types *types,
@@ -135,10 +136,19 @@ static const struct rs_type *guessed_type(struct rs_types *types, uint64_t start
 
 	if (type)
 		return type;
-	memcpy(&question.word, look->shape, RS_WORD);
+	if (rs_look_is_headed_text(look))
+		question.about = ABOUT_HEADED_TEXT;
+	else
+		memcpy(&question.word, look->shape, RS_WORD);
 	const struct rs_type *const *known = recall(types, question);
 
-	type = known ? *known : remember(types, question, describe(types, size, look->shape));
+	if (known)
+		type = *known;
+	else
+		type = remember(types, question,
+				question.about == ABOUT_HEADED_TEXT
+					? rs_types_intern(types, RS_BY_LOOK, "text with a header")
+					: describe(types, size, look->shape));
 	const struct rs_type *better =
 		type->evidence == RS_BY_LOOK ? describe_by_variable(types, look) : NULL;
 

@@ -2,6 +2,8 @@
 
 enum {
 	SHORTEST_TEXT = 3,
+	SHORTEST_HEADED_TEXT = 16,
+	LONGEST_HEADER = 17,
 	ADDRESS_BITS = 56 /* of user space, with five levels of page tables */
 };
 
@@ -21,6 +23,18 @@ static bool is_text(const uint8_t *bytes, size_t size)
 				: (size_t)((byte >= 0xc2) + (byte >= 0xe0) + (byte >= 0xf0));
 	}
 	return length >= SHORTEST_TEXT;
+}
+
+bool rs_look_is_headed_text(const struct rs_look *look)
+{
+
+	if (look->shape[0] != '.' || strpbrk(look->shape, "pm") ||
+	    look->preview_size < LONGEST_HEADER + SHORTEST_HEADED_TEXT)
+		return false;
+	const uint8_t *text = look->preview + LONGEST_HEADER;
+
+	return !memchr(text, 0, SHORTEST_HEADED_TEXT) &&
+	       is_text(text, look->preview_size - LONGEST_HEADER);
 }
 
 char rs_kind_of_word(const struct rs_heap *heap, uint64_t word)

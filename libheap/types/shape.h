@@ -17,4 +17,7 @@ struct rs_look {
 /* Its letter in a shape. */
 char rs_kind_of_word(const struct rs_heap *heap, uint64_t word);
 
+/* Whether text follows a few bytes, such as its length. */
+bool rs_look_is_headed_text(const struct rs_look *look);
+
 void rs_block_look(const struct rs_heap *heap, uint64_t start, uint64_t size, struct rs_look *look);

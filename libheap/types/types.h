@@ -93,7 +93,7 @@ struct rs_types {
 	struct rs_map large_fillings; /* by rank: those that need more bits */
 	/* Sorted: the slots that point into a block, but are known to keep nothing. */
 	struct rs_weak_slots stale;
-	struct rs_map likenesses; /* by size and shape: an id, or 0 if several look so */
+	struct rs_map likenesses; /* by size and shape */
 	struct rs_map classes;    /* by vtable */
 	struct rs_map functors;   /* by the manager of a std::function */
 	struct rs_map layouts;    /* by DIE */

@@ -70,6 +70,13 @@ test_a_struct_that_only_heads_its_block_says_so() {
 	assert_blocks null Hook
 }
 
+test_what_has_no_typed_pointer_is_guessed_or_described() {
+	audit "$containers"
+	assert_blocks 1 'Boxed?' 'holder->unknown'
+	assert_blocks 1 'InBoxed?' 'holder->unknown->item'
+	assert_blocks 1 'text with a header' 'holder->counted_text'
+}
+
 test_buffers_of_node_are_no_strings() {
 	command -v node >/dev/null || skip "needs node"
 	start node -e 'const kept = [];

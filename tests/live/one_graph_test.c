@@ -115,7 +115,7 @@ static struct rootscan_step ask_why(const struct views *views, uint64_t address)
 static bool is_look(const char *name)
 {
 	return strstr(name, " block [") || strstr(name, "block with &") == name ||
-	       strcmp(name, "text") == 0;
+	       strstr(name, "text") == name;
 }
 
 static bool diff_has(const json_t *rows, const struct rootscan_step *step, const char *name)

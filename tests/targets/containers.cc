@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <forward_list>
@@ -51,6 +52,7 @@ ITEM(InSecondBase);
 ITEM(InTree);
 ITEM(InCycle);
 ITEM(InThread);
+ITEM(InBoxed);
 
 namespace left
 {
@@ -95,6 +97,11 @@ struct Hooked {
 	long words[20];
 };
 
+struct Boxed {
+	InBoxed *item;
+	long words[30] = {};
+};
+
 struct Holder {
 	std::list<InListPtr> list;
 	std::list<InListPtr> no_list;
@@ -124,6 +131,9 @@ struct Holder {
 	right::TwinPtr right;
 	void *untyped;
 	Hook *hooks;
+	char *counted_text;
+	Boxed *boxed;
+	void *unknown;
 };
 
 struct Cycle {
@@ -158,6 +168,10 @@ static __attribute__((noinline)) void fill(Holder &all)
 	}
 	for (int i = 0; i < 3; i++)
 		all.hooks = &(new Hooked{ { all.hooks }, {} })->hook;
+	all.counted_text = static_cast<char *>(std::memset(std::malloc(99), 't', 99)) + 1;
+	all.counted_text[-1] = 1;
+	all.boxed = new Boxed{ new InBoxed() };
+	all.unknown = new Boxed{ new InBoxed() };
 	all.optional = make<InOptional>();
 	all.variant = make<InVariant>();
 	std::get<1>(all.tuple) = make<InTuple>();
