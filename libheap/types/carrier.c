@@ -190,6 +190,17 @@ static bool looks_like_array(const struct rs_heap *heap, const struct rs_layout_
 	return true;
 }
 
+/* A struct that never fills a block, but for one sentinel, is a part of something else, such as a
+ * list's hook. One that does is the block's type even where it has a tail. */
+static bool is_whole(struct rs_layout_of_type *layout, struct rs_range block)
+{
+	if (layout->stands_alone || !rs_size_fits(layout->size, rs_range_size(block)))
+		return layout->stands_alone;
+	layout->stands_alone = layout->filled_block != 0 && layout->filled_block != block.start;
+	layout->filled_block = block.start;
+	return true;
+}
+
 static void follow(struct rs_walk *walk, const struct pointer *pointer)
 {
 	struct rs_types *types = walk->types;
@@ -223,7 +234,7 @@ static void follow(struct rs_walk *walk, const struct pointer *pointer)
 		 (site->to_node || size < 2 * layout->size || size <= layout->size + ROUNDING))
 		visit_one(walk,
 			  lead_of(types, site,
-				  site->rounding == 0 || rs_size_fits(layout->size, size)
+				  site->rounding == 0 || is_whole(site->layout->element, block)
 					  ? ONE
 					  : HEADING),
 			  block, pointer->rank, site->rounding);

@@ -523,10 +523,11 @@ struct rs_layout_of_type *rs_layout_argument(struct rs_types *types, Dwarf_Die *
 	if (count > 0 || index > 1)
 		return NULL;
 	/* gcc leaves them out if the template was first declared without their names. */
-	struct rs_layout_of_type *named =
-		typedef_in(types, type, index == 0 ? "key_type" : "mapped_type");
+	struct rs_layout_of_type *value = typedef_in(types, type, "value_type");
+	struct rs_layout_of_type *key = typedef_in(types, type, "key_type");
+	uint64_t offset = 0;
 
-	return named || index > 0 ? named : typedef_in(types, type, "value_type");
+	return index == 1 ? rs_layout_find(value, "second", &offset) : key ? key : value;
 }
 
 /* Of several that overlap, as an empty base does, the one with pointers. */

@@ -52,7 +52,10 @@ struct rs_layout_of_type {
 	struct rs_layout_of_type *held[4];
 	uint64_t numbers[4];
 
-	uint32_t samples; /* for the walk */
+	/* For the walk and the carrier. */
+	uint32_t samples;
+	bool stands_alone;
+	uint64_t filled_block;
 };
 
 struct rs_site;

@@ -13,7 +13,7 @@ struct rs_part {
 	uint64_t offset;
 	uint64_t size;
 	struct rs_site *site;
-	bool is_pointer;
+	uint64_t pointers; /* their number, if the site is of plain ones */
 };
 
 enum sort {
@@ -200,6 +200,19 @@ static void plan_gap(struct rs_site *site, uint64_t start, uint64_t end)
 			(struct rs_part){ .offset = start, .size = end - start };
 }
 
+static struct rs_part part_at(struct rs_types *types, struct rs_site *site, uint64_t offset)
+{
+	struct rs_layout_of_type *layout = site->layout;
+	bool array = layout->form == RS_FORM_ARRAY && layout->length > 1;
+	struct rs_site *each = array ? child(types, site, "[]", layout->element) : site;
+
+	if (!each || each->layout->form != RS_FORM_POINTER || each->layout->kind || layout->kind)
+		return (struct rs_part){ .offset = offset, .site = site };
+	return (struct rs_part){ .offset = offset,
+				 .site = each,
+				 .pointers = array ? layout->length : 1 };
+}
+
 static void plan(struct rs_types *types, struct rs_site *site)
 {
 	const struct rs_layout_of_type *layout = site->layout;
@@ -229,11 +242,7 @@ static void plan(struct rs_types *types, struct rs_site *site)
 		if (!part)
 			continue;
 		part->last = site->last && i + 1 == layout->count;
-		site->parts[site->part_count++] =
-			(struct rs_part){ .offset = member->offset,
-					  .site = part,
-					  .is_pointer =
-						  inner->form == RS_FORM_POINTER && !inner->kind };
+		site->parts[site->part_count++] = part_at(types, part, member->offset);
 	}
 	if (site->parts)
 		plan_gap(site, covered, layout->size);
@@ -248,8 +257,9 @@ void rs_walk_members(struct rs_walk *walk, struct rs_site *site, uint64_t addres
 		const struct rs_part *part = &site->parts[i];
 		uint64_t at = address + part->offset;
 
-		if (part->is_pointer)
-			note_slot(walk, part->site, at);
+		if (part->pointers > 0)
+			for (uint64_t index = 0; index < part->pointers; index++)
+				note_slot(walk, part->site, at + index * RS_WORD);
 		else if (part->site)
 			rs_walk_region(walk, (struct rs_region){ part->site, at, 1 });
 		else

@@ -152,6 +152,9 @@ template <typename T> static std::unique_ptr<T> make()
 
 static __attribute__((noinline)) void fill(Holder &all)
 {
+	// First, while no freed block can make their sizes differ.
+	all.boxed = new Boxed{ new InBoxed() };
+	all.unknown = new Boxed{ new InBoxed() };
 	for (int i = 0; i < 1500; i++)
 		all.deque.push_back(make<InDeque>());
 	for (int i = 0; i < 1490; i++)
@@ -170,8 +173,7 @@ static __attribute__((noinline)) void fill(Holder &all)
 		all.hooks = &(new Hooked{ { all.hooks }, {} })->hook;
 	all.counted_text = static_cast<char *>(std::memset(std::malloc(99), 't', 99)) + 1;
 	all.counted_text[-1] = 1;
-	all.boxed = new Boxed{ new InBoxed() };
-	all.unknown = new Boxed{ new InBoxed() };
+
 	all.optional = make<InOptional>();
 	all.variant = make<InVariant>();
 	std::get<1>(all.tuple) = make<InTuple>();
