@@ -16,8 +16,8 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(TUNING) -fPIC -fvisibility=hidden -fst
 LINK = $(CC) -pthread $(CFLAGS) $(SANITIZERS) -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 
 PRIVILEGED_LIBS := -lunwind-ptrace -lunwind-generic -lseccomp -lcap -linih -lsystemd -lrt
-DAEMON_LIBS := -ldw -lelf -lz -lzstd -liberty -ljansson -ldl $(PRIVILEGED_LIBS)
-CLI_LIBS := -ljansson -lprotobuf-c -lz
+DAEMON_LIBS := -ldw -lelf -lz -lzstd -llzma -liberty -ljansson -ldl $(PRIVILEGED_LIBS)
+CLI_LIBS := -ljansson -lprotobuf-c -lz -ldl
 
 # Of these folders and all below them, but for whole programs.
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(shell find $(1) -name '*.c' -not -path '*/programs/*')))

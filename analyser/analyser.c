@@ -53,6 +53,7 @@ void rs_analyser_serve(const struct rs_handover *handover)
 	struct rs_answer answer;
 	struct rs_message question;
 
+	analysis.source.may_download = !handover->held;
 	handover->image->source = &analysis.source;
 	rs_answer_begin(&answer, &analysis);
 	int status = handover->open ? rs_answer_open(&answer, handover->open)

@@ -23,7 +23,8 @@ int rs_answer_put(struct rs_answer *answer, enum rootscan_record_type type, cons
 int rs_answer_get_file(struct rs_answer *answer, enum rs_need_kind kind)
 {
 	struct rs_image_source *client = &answer->analysis->source;
-	int fd = client->open(client, &(struct rs_need_file){ .kind = kind });
+	struct rs_found_file found;
+	int fd = client->open(client, &(struct rs_need_file){ .kind = kind }, &found);
 
 	return fd >= 0 ? fd
 		       : rs_fail(&answer->err, RS_EPROTOCOL,
@@ -70,6 +71,8 @@ int rs_answer_end(struct rs_answer *answer, int status)
 {
 	struct rs_channel *client = answer->analysis->handover->client;
 
+	if (answer->analysis->subject.modules)
+		rs_modules_note_files(answer->analysis->subject.modules, &answer->notes);
 	if (status < 0 || put_notes(answer) < 0)
 		return rs_channel_send_error(client, &answer->err, &answer->err);
 	answer->summary.complete = !answer->notes.incomplete;

@@ -150,6 +150,7 @@ static int judge_hold(struct rs_answer *answer, struct next_capture *next)
 			   rs_min(release.pause_us, handover->summary.pause_us);
 
 	analysis->held = false;
+	analysis->source.may_download = true;
 	answer->summary.pause_us = analysis->capture.pause_us = release.pause_us;
 	if (!handover->may_recapture || next->history.holds >= MOST_PRECISE_HOLDS ||
 	    release.pause_left_us <= 3 * held_us)

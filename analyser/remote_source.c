@@ -39,14 +39,17 @@ static size_t peek_at_pages(struct rs_image_source *self, uint64_t address, void
 	return ask_for_pages(self, RS_LINK_PEEK, address, into, length);
 }
 
-static int open_file(struct rs_image_source *self, const struct rs_need_file *need)
+static int open_file(struct rs_image_source *self, const struct rs_need_file *need,
+		     struct rs_found_file *found)
 {
 	struct rs_channel *link = self->context;
 	struct rs_message reply;
 	struct rs_error err;
 
+	*found = (struct rs_found_file){ .path = "" };
 	if (rs_channel_send(link, RS_MESSAGE_NEED_FILE, need, -1, &err) < 0 ||
-	    rs_channel_receive(link, RS_WAIT_FOREVER, &reply, &err) < 0)
+	    rs_channel_receive(link, RS_WAIT_FOREVER, &reply, &err) < 0 ||
+	    rs_message_decode(&reply, RS_MESSAGE_FILE, found, &err) < 0)
 		return -1;
 	return rs_channel_take_fd(link);
 }

@@ -126,9 +126,15 @@ static int ask_client_for_file(struct rs_session *session, const struct rs_messa
 			       struct rs_error *err)
 {
 	struct rs_message reply;
+	int status = rs_channel_forward(&session->client, request, err);
 
-	if (rs_channel_forward(&session->client, request, err) < 0 ||
-	    rs_channel_receive(&session->client, session->client.send_timeout_ms, &reply, err) < 0)
+	/* A download may take longer than a client may be idle. */
+	while (status >= 0 &&
+	       (status = rs_channel_receive(&session->client, session->client.send_timeout_ms,
+					    &reply, err)) >= 0 &&
+	       reply.type == RS_MESSAGE_FETCHING)
+		;
+	if (status < 0)
 		return err->code == RS_EAGAIN || err->code == RS_EDAEMON
 			       ? fail_for_client(session, err)
 			       : err->code;

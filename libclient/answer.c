@@ -4,7 +4,6 @@
 #include <sys/socket.h>
 
 #include "libclient/client.h"
-#include "libclient/debug_files.h"
 
 enum {
 	KEEP_READING = 0,
@@ -98,7 +97,7 @@ static int send_first_queued(struct rootscan_client *client)
 
 	client->answering = request.type;
 	if (request.type == RS_MESSAGE_CAPTURE && client->input_fd < 0)
-		client->sysroot[0] = '\0';
+		client->places.sysroot[0] = '\0';
 	drop_first_queued(client);
 	return defer_hang_up(client, rc) < 0 ? rs_client_break(client) : 0;
 }
@@ -121,6 +120,8 @@ int rs_client_request(struct rootscan_client *client, uint32_t type, const void 
 		return length;
 	client->queued += (size_t)length;
 	client->asked = true;
+	if (type == RS_MESSAGE_CAPTURE)
+		client->places.pid = ((const struct rs_capture_request *)body)->pid;
 	return client->answering ? 0 : send_first_queued(client);
 }
 
@@ -157,7 +158,33 @@ static int on_record(struct rootscan_client *client, const struct rs_message *me
 	return wanted ? HAVE_RECORD : KEEP_READING;
 }
 
-static int take_file(struct rootscan_client *client, const struct rs_need_file *need)
+int rootscan_fetching(struct rootscan_client *client)
+{
+	int rc = check_connected(client);
+
+	if (rc < 0)
+		return rc;
+	if (!client->fetching)
+		return rs_fail(
+			&client->error, RS_EINVAL,
+			"no file is being fetched; call rootscan_fetching() only from `fetch`");
+	return rs_channel_send(&client->channel, RS_MESSAGE_FETCHING, NULL, -1, &client->error);
+}
+
+static int fetch_file(struct rootscan_client *client, const struct rs_need_file *need)
+{
+	const struct rootscan_wanted_file file = { need->path, need->build_id, need->build_id_size,
+						   need->kind == RS_NEED_BINARY };
+
+	client->fetching = client->fetch && need->build_id_size > 0;
+	int fd = client->fetching ? client->fetch(client, &file, client->fetch_context) : -1;
+
+	client->fetching = false;
+	return fd < 0 ? -1 : fd;
+}
+
+static int take_file(struct rootscan_client *client, const struct rs_need_file *need,
+		     struct rs_candidate *candidate)
 {
 	int *offered = need->kind == RS_NEED_INPUT && client->answering == RS_MESSAGE_OPEN
 			       ? &client->input_fd
@@ -172,16 +199,18 @@ static int take_file(struct rootscan_client *client, const struct rs_need_file *
 		return fd;
 	}
 	/* Even for an answer that is being discarded: the daemon asks for each file only once. */
-	return rs_open_debug_file(client->debug_path, client->sysroot, need);
+	return need->remote ? fetch_file(client, need)
+			    : rs_open_debug_file(&client->places, need, candidate);
 }
 
 static int on_need_file(struct rootscan_client *client, const struct rs_message *message)
 {
+	struct rs_candidate candidate = { .path = "" };
 	struct rs_need_file need;
 
 	if (rs_message_decode(message, RS_MESSAGE_NEED_FILE, &need, &client->error) < 0)
 		return rs_client_break(client);
-	RS_AUTO_CLOSE int fd = take_file(client, &need);
+	RS_AUTO_CLOSE int fd = take_file(client, &need, &candidate);
 
 	/* To say that there is no such file would silently cost the answer its names. */
 	if (fd == -EMFILE) {
@@ -189,7 +218,8 @@ static int on_need_file(struct rootscan_client *client, const struct rs_message 
 			     "cannot open the symbols of %.200s", need.path);
 		return rs_client_break(client);
 	}
-	if (rs_client_send(client, RS_MESSAGE_FILE, NULL, fd) < 0)
+	if (rs_client_send(client, RS_MESSAGE_FILE,
+			   &(struct rs_found_file){ candidate.path, candidate.error }, fd) < 0)
 		return rs_client_break(client);
 	return KEEP_READING;
 }

@@ -1,8 +1,7 @@
 /* The inside of a client. answer.c holds the conversation, and the other files build on it. */
 #pragma once
 
-#include <limits.h>
-
+#include "libclient/debug_files.h"
 #include "libclient/private_daemon.h"
 #include "protocol/channel.h"
 
@@ -12,9 +11,11 @@ struct rootscan_client {
 	struct rs_private_daemon daemon;
 	pid_t owner; /* a forked child's copy must not end the connection */
 	bool nonblocking;
-	char debug_path[PATH_MAX];
-	char sysroot[PATH_MAX]; /* "" unless the image is a file's */
-	int input_fd;           /* these two wait until the daemon asks for them; or -1 */
+	struct rs_debug_places places;
+	int (*fetch)(struct rootscan_client *, const struct rootscan_wanted_file *, void *);
+	void *fetch_context;
+	bool fetching;
+	int input_fd; /* these two wait until the daemon asks for them; or -1 */
 	int output_fd;
 
 	struct rs_error error;

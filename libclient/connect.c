@@ -10,8 +10,6 @@
 
 #include "libclient/client.h"
 
-#define DEFAULT_DEBUG_PATH "/usr/lib/debug"
-
 enum {
 	CONNECT_FLAGS = ROOTSCAN_CONNECT_PRIVATE | ROOTSCAN_CONNECT_NONBLOCKING |
 			ROOTSCAN_CONNECT_ALLOW_TRACING,
@@ -107,7 +105,7 @@ static int greet(struct rootscan_client *client)
 
 static int configure(struct rootscan_client *client, const struct rootscan_connect_opts *opts)
 {
-	const char *debug_path = opts->debug_path ? opts->debug_path : DEFAULT_DEBUG_PATH;
+	const char *debug_path = opts->debug_path ? opts->debug_path : RS_DEFAULT_DEBUG_PATH;
 	struct rs_error *err = &client->error;
 
 	if (opts->flags & ~(uint64_t)CONNECT_FLAGS)
@@ -119,10 +117,12 @@ static int configure(struct rootscan_client *client, const struct rootscan_conne
 			       "both a socket and a private daemon were asked for; choose one");
 	if (opts->socket_path && !*opts->socket_path)
 		return rs_fail(err, RS_EINVAL, "the socket's path is empty; give one, or none");
-	if (strlen(debug_path) >= sizeof client->debug_path)
+	if (strlen(debug_path) >= sizeof client->places.debug_path)
 		return rs_fail(err, RS_EINVAL, "the debug path is longer than %d bytes; shorten it",
 			       PATH_MAX - 1);
-	memcpy(client->debug_path, debug_path, strlen(debug_path) + 1);
+	memcpy(client->places.debug_path, debug_path, strlen(debug_path) + 1);
+	client->fetch = opts->fetch;
+	client->fetch_context = opts->fetch_context;
 	client->nonblocking = opts->flags & ROOTSCAN_CONNECT_NONBLOCKING;
 	return 0;
 }

@@ -3,7 +3,6 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -18,10 +17,13 @@ enum {
 
 struct search {
 	const char *debug_path;
+	const char *root; /* of the file system that is being searched: "" for our own */
 	uint32_t to_skip;
 	int fd; /* or as rs_open_debug_file() has it */
+	struct rs_candidate *candidate;
 };
 
+/* A descriptor, or a negated errno value. */
 static int open_elf(const char *path)
 {
 	struct stat status;
@@ -29,15 +31,32 @@ static int open_elf(const char *path)
 
 	/* Opening a device can have effects, so look first; and again, in case it was swapped. */
 	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
-		return -1;
+		return -ENOENT;
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
 	if (fd < 0)
-		return errno == EMFILE ? -EMFILE : -1;
+		return -errno;
 	if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size < SELFMAG ||
 	    pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
 		rs_close(&fd);
-	return fd;
+	return fd < 0 ? -ENOEXEC : fd;
+}
+
+/* The path is the real one, since a link to dwz's file starts from there. */
+static void take(struct search *search, int fd, const char *path)
+{
+	char *real = search->candidate->path;
+	char link[sizeof "/proc/self/fd/2147483647"];
+
+	search->fd = fd;
+	search->candidate->error = 0;
+	snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+	ssize_t length = readlink(link, real, PATH_MAX - 1);
+
+	if (length > 0)
+		real[length] = '\0';
+	else
+		snprintf(real, PATH_MAX, "%s", path);
 }
 
 __attribute__((format(printf, 2, 3))) static void consider(struct search *search,
@@ -54,23 +73,34 @@ __attribute__((format(printf, 2, 3))) static void consider(struct search *search
 	va_end(arguments);
 	if (length < 0 || (size_t)length >= sizeof path)
 		return;
-	search->fd = open_elf(path);
-	if (search->fd >= 0 && search->to_skip > 0) {
+	int fd = open_elf(path);
+	const char *suffix = strrchr(path, '.');
+
+	if (fd >= 0 && search->to_skip > 0) {
 		search->to_skip--;
-		rs_close(&search->fd);
+		close(fd);
+	} else if (fd >= 0) {
+		take(search, fd, path);
+	} else if (fd == -EMFILE) {
+		search->fd = fd;
+	} else if (fd != -ENOENT && !search->candidate->error && suffix &&
+		   (strcmp(suffix, ".debug") == 0 || strcmp(suffix, ".dbg") == 0)) {
+		/* Of other files, the daemon is not to learn even that they exist. */
+		memcpy(search->candidate->path, path, (size_t)length + 1);
+		search->candidate->error = (uint32_t)-fd;
 	}
 }
 
 /* Considers `folder`/`name` below each folder of the debug path. */
 static void consider_below(struct search *search, const char *folder, const char *name)
 {
-	struct rs_cursor roots = rs_cursor_over(search->debug_path, strlen(search->debug_path));
-	struct rs_cursor root;
+	struct rs_cursor tops = rs_cursor_over(search->debug_path, strlen(search->debug_path));
+	struct rs_cursor top;
 
-	while (roots.left > 0 && rs_cursor_until(&roots, ':', &root))
-		if (root.left > 0)
-			consider(search, "%.*s%s/%s", (int)root.left, (const char *)root.at, folder,
-				 name);
+	while (tops.left > 0 && rs_cursor_until(&tops, ':', &top))
+		if (top.left > 0)
+			consider(search, "%s%.*s%s/%s", search->root, (int)top.left,
+				 (const char *)top.at, folder, name);
 }
 
 static void search_by_build_id(struct search *search, const uint8_t *id, size_t size)
@@ -101,25 +131,57 @@ static void search_by_alt_link(struct search *search, const char *link)
 		consider_below(search, "/.dwz", below + strlen(".dwz/"));
 }
 
-static void search_by_link(struct search *search, const char *module, const char *link)
+static void search_by_name(struct search *search, const char *folder, const char *name)
 {
-	const char *slash = strrchr(link, '/');
-	const char *name = slash ? slash + 1 : link;
-	const char *folder_end = strrchr(module, '/');
-	char folder[PATH_MAX];
-
-	if (!*name || module[0] != '/' || !folder_end || folder_end - module >= PATH_MAX ||
-	    climbs(module))
-		return;
-	*(char *)mempcpy(folder, module, (size_t)(folder_end - module)) = '\0';
-	consider(search, "%s/%s", folder, name);
-	consider(search, "%s/.debug/%s", folder, name);
+	consider(search, "%s%s/%s", search->root, folder, name);
+	consider(search, "%s%s/.debug/%s", search->root, folder, name);
 	consider_below(search, folder, name);
+	consider_below(search, "", name);
 }
 
-int rs_open_debug_file(const char *debug_path, const char *sysroot, const struct rs_need_file *need)
+static void search_everywhere(struct search *search, const struct rs_need_file *need)
 {
-	struct search search = { .debug_path = debug_path, .to_skip = need->attempt, .fd = -1 };
+	const char *slash = strrchr(need->link, '/');
+	const char *link = slash ? slash + 1 : need->link;
+	const char *folder_end = strrchr(need->path, '/');
+	char folder[PATH_MAX];
+	char usual[NAME_MAX + sizeof ".debug"];
+
+	search_by_build_id(search, need->build_id, need->build_id_size);
+	search_by_alt_link(search, need->link);
+	if (need->path[0] != '/' || !folder_end || folder_end - need->path >= PATH_MAX ||
+	    climbs(need->path))
+		return;
+	*(char *)mempcpy(folder, need->path, (size_t)(folder_end - need->path)) = '\0';
+	if (*link)
+		search_by_name(search, folder, link);
+	/* A recording has no link, nor has a program that was merely stripped. A build id makes it
+	 * safe to guess: the usual name, and a copy that was not stripped. */
+	if (need->build_id_size < MIN_BUILD_ID)
+		return;
+	snprintf(usual, sizeof usual, "%s.debug", folder_end + 1);
+	if (!*link)
+		search_by_name(search, folder, usual);
+	consider_below(search, "", folder_end + 1);
+}
+
+static bool has_own_mounts(pid_t pid)
+{
+	char path[sizeof "/proc/-2147483648/ns/mnt"];
+	struct stat theirs;
+	struct stat ours;
+
+	snprintf(path, sizeof path, "/proc/%d/ns/mnt", pid);
+	return stat(path, &theirs) == 0 && stat("/proc/self/ns/mnt", &ours) == 0 &&
+	       theirs.st_ino != ours.st_ino;
+}
+
+int rs_open_debug_file(const struct rs_debug_places *places, const struct rs_need_file *need,
+		       struct rs_candidate *candidate)
+{
+	struct search search = { places->debug_path, "", need->attempt, -1, candidate };
+	const char *sysroot = places->sysroot;
+	char process_root[sizeof "/proc/-2147483648/root"];
 
 	if (need->kind == RS_NEED_BINARY && *sysroot && need->path[0] == '/' &&
 	    !climbs(need->path)) {
@@ -128,8 +190,12 @@ int rs_open_debug_file(const char *debug_path, const char *sysroot, const struct
 	}
 	if (need->kind != RS_NEED_DEBUG)
 		return search.fd;
-	search_by_build_id(&search, need->build_id, need->build_id_size);
-	search_by_alt_link(&search, need->link);
-	search_by_link(&search, need->path, need->link);
+	search_everywhere(&search, need);
+	/* Then where the target's own debugger would look. */
+	snprintf(process_root, sizeof process_root, "/proc/%d/root", places->pid);
+	search.root = *sysroot ? sysroot : process_root;
+	search.debug_path = *sysroot ? RS_DEFAULT_DEBUG_PATH ":/" : RS_DEFAULT_DEBUG_PATH;
+	if (*sysroot ? strcmp(sysroot, "/") != 0 : has_own_mounts(places->pid))
+		search_everywhere(&search, need);
 	return search.fd;
 }

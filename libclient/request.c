@@ -108,14 +108,14 @@ int rootscan_open(struct rootscan_client *client, int fd, const struct rootscan_
 	struct rootscan_open_opts ours;
 	int rc = rs_copy_options(client, &ours, sizeof ours, opts);
 
-	if (rc == 0 && ours.sysroot && strlen(ours.sysroot) >= sizeof client->sysroot)
+	if (rc == 0 && ours.sysroot && strlen(ours.sysroot) >= sizeof client->places.sysroot)
 		rc = rs_fail(&client->error, RS_EINVAL,
 			     "the sysroot is longer than %d bytes; shorten it", PATH_MAX - 1);
 	if (rc == 0)
 		rc = offer(client, fd, &client->input_fd);
 	if (rc < 0)
 		return rc;
-	(void)snprintf(client->sysroot, sizeof client->sysroot, "%s",
+	(void)snprintf(client->places.sysroot, sizeof client->places.sysroot, "%s",
 		       ours.sysroot && *ours.sysroot ? ours.sysroot : "/");
 	return take_image(client, RS_MESSAGE_OPEN, &ours);
 }

@@ -38,6 +38,7 @@ struct rs_mapped_files {
 	RS_ARRAY_OF(struct rs_mapped_file);
 };
 
+struct rs_found_file;
 struct rs_need_file;
 
 /* Where an image gets what it was not captured with. Any function may be NULL. */
@@ -48,10 +49,13 @@ struct rs_image_source {
 	/* Likewise, but any page, as it is now. What this gives is no part of the image. */
 	size_t (*peek)(struct rs_image_source *self, uint64_t address, void *into, size_t length);
 	/* A file that only the client may open, and that must be checked against what was asked: a
-	 * descriptor that the caller closes, or -1 once there are no more candidates. */
-	int (*open)(struct rs_image_source *self, const struct rs_need_file *need);
+	 * descriptor that the caller closes, or -1 once there are no more candidates. `found` lasts
+	 * until the next call of any of these. */
+	int (*open)(struct rs_image_source *self, const struct rs_need_file *need,
+		    struct rs_found_file *found);
 	void *context;
-	bool ended; /* the last read found that there is no hold any more */
+	bool may_download; /* no target waits for us */
+	bool ended;        /* the last read found that there is no hold any more */
 };
 
 struct rs_storage {

@@ -129,10 +129,10 @@ static bool attach_made(struct rs_gathering *gathering, const struct rs_module *
 static bool attach_dwarf(struct rs_gathering *gathering, struct rs_modules *modules,
 			 const struct rs_module *module, struct rs_notes *notes)
 {
-	Dwarf *dwarf = rs_module_is_libc(module) ? NULL : rs_module_dwarf(modules, module);
-	Elf *files[] = { dwarf ? dwarf_getelf(dwarf) : NULL,
-			 rs_module_shared_dwarf_elf(modules, module) };
+	Elf *files[2] = { NULL, NULL };
 
+	if (!rs_module_is_libc(module))
+		rs_module_dwarf_files(modules, module, files);
 	for (size_t i = 0; i < RS_COUNT(files) && files[i]; i++) {
 		size_t size = 0;
 		const char *bytes = elf_rawfile(files[i], &size);

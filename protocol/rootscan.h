@@ -77,6 +77,14 @@ enum rootscan_connect_flag {
 	ROOTSCAN_CONNECT_ALLOW_TRACING = 1 << 2,
 };
 
+/* A file that the client has in none of its folders (docs/guides/names.md). */
+struct rootscan_wanted_file {
+	const char *path; /* of the module or of dwz's file: text from the target */
+	const uint8_t *build_id;
+	size_t build_id_size;
+	uint64_t binary; /* 1: the program or library itself. 0: its debug file */
+};
+
 struct rootscan_connect_opts {
 	size_t size;
 	uint64_t flags;
@@ -84,12 +92,21 @@ struct rootscan_connect_opts {
 	const char *socket_path;
 	/* Folders with separate debug files, joined by colons. Default: /usr/lib/debug. */
 	const char *debug_path;
+	/* Downloads a file, as with libdebuginfod. It gives a descriptor, which the library closes,
+	 * or -1. It is called while an answer is read, never for the image of a hold, and may call
+	 * only rootscan_fetching(). Default: nothing is downloaded. */
+	int (*fetch)(struct rootscan_client *client, const struct rootscan_wanted_file *file,
+		     void *context);
+	void *fetch_context;
 };
 
 /* Sets `*client` even on failure, so that rootscan_error() can say why; always close it. */
 ROOTSCAN_API int rootscan_connect(const struct rootscan_connect_opts *opts,
 				  struct rootscan_client **client);
 ROOTSCAN_API void rootscan_close(struct rootscan_client *client);
+
+/* For `fetch`, about once a second: keeps the daemon from dropping the client as idle. */
+ROOTSCAN_API int rootscan_fetching(struct rootscan_client *client);
 
 /* The cause and fix of the last failure, in one line. It may quote text from the target. */
 ROOTSCAN_API const char *rootscan_error(const struct rootscan_client *client);

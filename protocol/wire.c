@@ -81,10 +81,20 @@ static const struct rs_table tables[] = {
 		     FIELD(path, "The module's, as the target knew it."),
 		     FIELD(link, "Its `.gnu_debuglink` or `.gnu_debugaltlink`; may be empty."),
 		     FIELD(attempt, "0 for the client's first candidate, and one more after each "
-				    "that did not match."))),
+				    "that did not match."),
+		     FIELD(remote, "1 if no candidate matched and the target is not held, so that "
+				   "the client may download the file."))),
 #undef BODY
 
-	MESSAGE(FILE, .field_count = 0),
+#define BODY struct rs_found_file
+	MESSAGE(FILE,
+		ROWS(FIELD(path,
+			   "Where the descriptor's file is. Without a descriptor, a candidate "
+			   "that could not be used. May be empty."),
+		     FIELD(error, "The `errno` value that says why it could not."))),
+#undef BODY
+
+	MESSAGE(FETCHING, .field_count = 0),
 
 #define BODY struct rs_capture_request
 	REQUEST(CAPTURE,

@@ -17,7 +17,8 @@ enum rs_message_type {
 	RS_MESSAGE_HELLO = 0x100,     /* struct rs_hello */
 	RS_MESSAGE_ERROR = 0x101,     /* struct rs_wire_error */
 	RS_MESSAGE_NEED_FILE = 0x102, /* struct rs_need_file */
-	RS_MESSAGE_FILE = 0x103,      /* no fields (a NULL body); one descriptor or none */
+	RS_MESSAGE_FILE = 0x103,      /* struct rs_found_file; one descriptor or none */
+	RS_MESSAGE_FETCHING = 0x104,  /* no fields (a NULL body) */
 
 	/* Requests. The `size` of their options does not travel, and is decoded as zero. */
 	RS_MESSAGE_CAPTURE = 0x200, /* struct rs_capture_request */
@@ -62,6 +63,12 @@ struct rs_need_file {
 	const char *path; /* of the module, as the process knew it */
 	const char *link; /* its .gnu_debuglink or .gnu_debugaltlink, or "" */
 	uint32_t attempt; /* 0 for the first candidate; one more after each that did not match */
+	uint64_t remote;  /* 1: none did, and there is time to download one */
+};
+
+struct rs_found_file {
+	const char *path; /* of the descriptor's file; without one, of a file of no use, or "" */
+	uint32_t error;   /* the errno value that says why it is of no use */
 };
 
 struct rs_capture_request {

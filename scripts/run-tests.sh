@@ -10,6 +10,8 @@ shift
 time_limit=${TEST_TIMEOUT:-120}
 job_limit=${TEST_JOBS:-$(nproc)}
 allowed_skips=$(dirname "$0")/../tests/allowed-skips.txt
+# Some distributions set it for everyone. A test that wants a server starts its own.
+unset DEBUGINFOD_URLS
 export CMOCKA_MESSAGE_OUTPUT=subunit
 export UBSAN_OPTIONS=print_stacktrace=1${UBSAN_OPTIONS:+:$UBSAN_OPTIONS}
 

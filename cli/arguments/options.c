@@ -17,8 +17,9 @@ static const struct {
 	[KIND_PATHS] = { "a path", false },
 	[KIND_LIMIT] = { "a whole number above zero, or all", false },
 	[KIND_JOBS] = { "a whole number from 1 to 64", false },
-	[KIND_FOLDER] = { "a folder that exists", false },
-	[KIND_FOLDERS] = { "a folder that exists, with no colon in its path", false },
+	[KIND_FOLDER] = { "a folder that exists and that you may read", false },
+	[KIND_FOLDERS] = { "a folder that exists and that you may read, with no colon in its path",
+			   false },
 	[KIND_HEX] = { "a hexadecimal number of up to 64 bits, such as 0x7", false },
 	[KIND_DURATION] = { "a time above zero with its unit (us, ms, s, min or h), such as 50ms",
 			    false },
@@ -49,7 +50,7 @@ static bool is_folder(const char *path)
 {
 	struct stat file;
 
-	return stat(path, &file) == 0 && S_ISDIR(file.st_mode);
+	return stat(path, &file) == 0 && S_ISDIR(file.st_mode) && eaccess(path, X_OK) == 0;
 }
 
 static bool store_one(const struct option_spec *option, const char *text)

@@ -44,7 +44,8 @@ static const struct option_spec daemon_rows[] = {
 	  .details = "No result depends on it." },
 	{ "debug-dir", KIND_FOLDERS, &settings.debug_dirs, "DIR",
 	  .help = "look here for separate debug files; may be\nrepeated (default: "
-		  "/usr/lib/debug)" },
+		  "/usr/lib/debug)",
+	  .details = "What is in none of them is downloaded if `DEBUGINFOD_URLS` is set." },
 	{ "sysroot", KIND_FOLDER, &settings.sysroot, "DIR",
 	  .help = "a core file's binaries are under this (default: /)" },
 };

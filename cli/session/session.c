@@ -10,6 +10,7 @@
 #include "cli/files/rules_file.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
+#include "cli/session/download.h"
 #include "cli/session/launch.h"
 #include "cli/session/progress.h"
 
@@ -117,6 +118,8 @@ enum exit_status session_connect(const struct target *target, struct rootscan_cl
 		.flags = ROOTSCAN_CONNECT_NONBLOCKING | (is_private ? ROOTSCAN_CONNECT_PRIVATE : 0),
 		.socket_path = settings.socket_path,
 		.debug_path = debug_path,
+		.fetch = download_wanted() ? download_file : NULL,
+		.fetch_context = &abandon_fd,
 	};
 
 	*client = NULL;
@@ -211,7 +214,9 @@ static enum exit_status open_file(struct rootscan_client *client, const char *pa
 	if (fd < 0)
 		return fail(EXIT_FAILED, "cannot open %s: %s; %s", path, strerror(errno),
 			    fix_for(errno, "check the path and its permissions"));
-	int rc = session_open(client, fd, progress_wanted() ? ROOTSCAN_OPEN_PROGRESS : 0);
+	int rc = session_open(client, fd,
+			      (progress_wanted() ? ROOTSCAN_OPEN_PROGRESS : 0) |
+				      (download_wanted() ? ROOTSCAN_OPEN_DEBUG_FILES : 0));
 
 	while (rc >= 0 && (rc = session_next(client, &record)) > 0)
 		;

@@ -195,6 +195,7 @@ static bool set_path(struct rs_module_state *state)
 static void release(struct rs_module_state *state)
 {
 	rs_symbol_table_free(&state->symbols);
+	rs_symbol_table_free(&state->earlier_symbols);
 	rs_module_close_files(state);
 	free((char *)state->module.path);
 }

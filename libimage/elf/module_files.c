@@ -2,14 +2,21 @@
 #include "libimage/elf/module_files.h"
 
 #include <elfutils/libdwelf.h>
+#include <stdio.h>
 #include <string.h>
 #include <zlib.h>
 
 #include "libimage/elf/module_state.h"
-#include "protocol/wire.h"
+#include "libimage/elf/sections.h"
 
 enum {
-	CANDIDATES_MAX = 32
+	CANDIDATES_MAX = 64
+};
+
+enum worth {
+	WORTHLESS,
+	SYMBOLS_ONLY,
+	ALL_THAT_IS_WANTED
 };
 
 static void open_file(struct rs_elf_file *file, int fd, bool owns_fd)
@@ -23,64 +30,125 @@ static void close_file(struct rs_elf_file *file)
 	elf_end(file->elf);
 	if (file->owns_fd)
 		rs_close(&file->fd);
+	for (size_t i = 0; i < file->count; i++)
+		free(file->at[i]);
+	rs_array_free(file);
+	free(file->path);
+	free(file->problem);
 	*file = (struct rs_elf_file){ .sought = true };
 }
 
-static bool matches(Elf *elf, const struct rs_need_file *query, const GElf_Word *checksum)
+/* Why `elf` is not the file that is wanted, or NULL. */
+static const char *mismatch(Elf *elf, const struct rs_wanted_file *wanted)
 {
-	const void *id = NULL;
+	const struct rs_need_file *need = &wanted->need;
+	bool is_debug = need->kind == RS_NEED_DEBUG;
 	size_t size = 0;
 
-	if (elf_kind(elf) != ELF_K_ELF)
-		return false;
-	if (query->build_id_size > 0)
-		return dwelf_elf_gnu_build_id(elf, &id) == (ssize_t)query->build_id_size &&
-		       memcmp(id, query->build_id, query->build_id_size) == 0;
-	if (!checksum) /* a binary of which only the path is known */
-		return true;
+	if (elf_kind(elf) != ELF_K_ELF || (is_debug && !elf_nextscn(elf, NULL)))
+		return "is cut short or damaged";
+	struct rs_cursor id = rs_elf_identity(elf);
+
+	if (need->build_id_size > 0 && id.left > 0)
+		return id.left == need->build_id_size && memcmp(id.at, need->build_id, id.left) == 0
+			       ? NULL
+			       : "is of another build";
+	if (!is_debug) /* of a binary without a build id, only the path is known */
+		return need->build_id_size > 0 ? "is of another build" : NULL;
 	const char *bytes = elf_rawfile(elf, &size);
 
-	return bytes && crc32_z(0, (const Bytef *)bytes, size) == *checksum;
+	return bytes && !wanted->shared && *need->link &&
+			       crc32_z(0, (const Bytef *)bytes, size) == wanted->checksum
+		       ? NULL
+		       : "is of another build, by its checksum";
 }
 
-static void ask(struct rs_image *image, struct rs_elf_file *file, struct rs_need_file query,
-		const GElf_Word *checksum)
+/* A stripped program has the build id of its debug file, and may have its name. */
+static enum worth worth_of(Elf *elf, const struct rs_wanted_file *wanted)
 {
-	file->sought = true;
-	if (!image->source || !image->source->open)
+	if (wanted->need.kind != RS_NEED_DEBUG || wanted->shared || rs_elf_has_dwarf(elf))
+		return ALL_THAT_IS_WANTED;
+	return rs_elf_section(elf, ".symtab") ? SYMBOLS_ONLY : WORTHLESS;
+}
+
+static void note_problem(struct rs_elf_file *file, const char *path, const char *verdict,
+			 const char *reason)
+{
+	if (!file->problem && asprintf(&file->problem, "%s %s%s",
+				       *path ? path : "a file that was found", verdict, reason) < 0)
+		file->problem = NULL;
+}
+
+void rs_elf_file_seek(struct rs_image *image, struct rs_elf_file *file,
+		      struct rs_wanted_file wanted, bool remote)
+{
+	struct rs_image_source *source = image->source;
+	struct rs_need_file *need = &wanted.need;
+	enum worth best = WORTHLESS;
+
+	if (!source || !source->open ||
+	    (remote && (!source->may_download || need->build_id_size == 0)))
 		return;
-	for (query.attempt = 0; query.attempt < CANDIDATES_MAX; query.attempt++) {
-		int fd = image->source->open(image->source, &query);
+	file->sought = true;
+	need->remote = remote;
+	/* A client that knows no `remote` must find nothing at this number. */
+	need->attempt = remote ? CANDIDATES_MAX : 0;
+	do {
+		struct rs_found_file found;
+		struct rs_elf_file candidate;
+		int fd = source->open(source, need, &found);
 
-		if (fd < 0)
+		if (fd < 0) {
+			if (*found.path)
+				note_problem(file, found.path,
+					     "cannot be read: ", strerror((int)found.error));
 			return;
-		open_file(file, fd, true);
-		if (matches(file->elf, &query, checksum))
-			return;
-		close_file(file);
-	}
+		}
+		open_file(&candidate, fd, true);
+		const char *verdict = mismatch(candidate.elf, &wanted);
+		enum worth worth = verdict ? WORTHLESS : worth_of(candidate.elf, &wanted);
+
+		if (verdict)
+			note_problem(file, found.path, verdict, "");
+		if (worth > best) {
+			best = worth;
+			close_file(file);
+			*file = candidate;
+			file->path = *found.path ? strdup(found.path) : NULL;
+		} else {
+			close_file(&candidate);
+		}
+	} while (best < ALL_THAT_IS_WANTED && ++need->attempt < CANDIDATES_MAX);
 }
 
-static struct rs_need_file query_for(const struct rs_module *module, enum rs_need_kind kind)
+static struct rs_wanted_file wanted_for(const struct rs_module *module, enum rs_need_kind kind)
 {
-	return (struct rs_need_file){ .kind = kind,
-				      .build_id = module->build_id,
-				      .build_id_size = module->build_id_size,
-				      .path = module->path,
-				      .link = "" };
+	return (struct rs_wanted_file){ .need = { .kind = kind,
+						  .build_id = module->build_id,
+						  .build_id_size = module->build_id_size,
+						  .path = module->path,
+						  .link = "" } };
 }
 
 Elf *rs_module_binary(struct rs_image *image, struct rs_module_state *state, bool may_ask)
 {
-	if (state->binary.sought || !rs_mapping_has_file(state->first_mapping))
-		return state->binary.elf;
-	int fd = rs_image_file(image, state->first_mapping);
+	struct rs_elf_file *binary = &state->binary;
 
-	if (fd >= 0)
-		open_file(&state->binary, fd, false);
-	else if (may_ask)
-		ask(image, &state->binary, query_for(&state->module, RS_NEED_BINARY), NULL);
-	return state->binary.elf;
+	if (binary->sought || !rs_mapping_has_file(state->first_mapping))
+		return binary->elf;
+	int fd = rs_image_file(image, state->first_mapping);
+	/* A recording has what it needs of its binaries: they are worth no risk and no download. */
+	bool recorded = image->attachments.count > 0;
+	struct rs_wanted_file wanted = wanted_for(&state->module, RS_NEED_BINARY);
+
+	if (fd >= 0) {
+		open_file(binary, fd, false);
+	} else if (may_ask && (!recorded || wanted.need.build_id_size > 0)) {
+		rs_elf_file_seek(image, binary, wanted, false);
+		if (!binary->elf && !recorded)
+			rs_elf_file_seek(image, binary, wanted, true);
+	}
+	return binary->elf;
 }
 
 Elf *rs_module_elf(struct rs_modules *modules, const struct rs_module *module)
@@ -97,73 +165,32 @@ Elf *rs_module_debug_elf(struct rs_modules *modules, const struct rs_module *mod
 
 	if (debug->sought)
 		return debug->elf;
-	struct rs_need_file query = query_for(module, RS_NEED_DEBUG);
+	struct rs_wanted_file wanted = wanted_for(module, RS_NEED_DEBUG);
 	Elf *binary = rs_module_elf(modules, module);
-	GElf_Word checksum = 0;
-	const char *link = binary ? dwelf_elf_gnu_debuglink(binary, &checksum) : NULL;
+	const char *link = binary ? dwelf_elf_gnu_debuglink(binary, &wanted.checksum) : NULL;
 
-	query.link = link ? link : "";
+	wanted.need.link = link ? link : "";
 	if (link || module->build_id_size > 0)
-		ask(modules->image, debug, query, &checksum);
+		rs_elf_file_seek(modules->image, debug, wanted, false);
 	debug->sought = true;
 	return debug->elf;
 }
 
-static Dwarf *begin_dwarf(Elf *elf)
+/* Every program has these. Their debug files are large, and add little to what they export. */
+static bool is_standard_library(const struct rs_module *module)
 {
-	return elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+	return !module->executable && (module->path[0] != '/' || rs_module_is_libc(module) ||
+				       RS_BEGINS(module->name, "libm.so", "libgcc_s.", "libstdc++.",
+						 "libc++.", "libc++abi."));
 }
 
-static void open_attached(const struct rs_image *image, const struct rs_module *module,
-			  enum rs_attachment_kind kind, struct rs_elf_file *file)
+Elf *rs_module_download(struct rs_modules *modules, const struct rs_module *module)
 {
-	struct rs_cursor attached = rs_image_attachment(image, module->range.start, kind);
+	struct rs_elf_file *file = &rs_module_state(modules, module)->downloaded;
 
-	if (attached.left > 0 && !file->elf)
-		*file = (struct rs_elf_file){
-			.sought = true, .elf = elf_memory((char *)attached.at, attached.left)
-		};
-}
-
-static void join_shared_dwarf(struct rs_image *image, struct rs_module_state *state)
-{
-	struct rs_need_file query = query_for(&state->module, RS_NEED_DEBUG);
-	const void *id = NULL;
-	ssize_t size = dwelf_dwarf_gnu_debugaltlink(state->dwarf, &query.link, &id);
-
-	if (size <= 0 || (size_t)size > sizeof state->module.build_id)
-		return;
-	query.build_id = id;
-	query.build_id_size = (size_t)size;
-	ask(image, &state->shared_debug, query, NULL);
-	open_attached(image, &state->module, RS_ATTACHED_SHARED_DWARF, &state->shared_debug);
-	state->shared_dwarf = begin_dwarf(state->shared_debug.elf);
-	if (state->shared_dwarf)
-		dwarf_setalt(state->dwarf, state->shared_dwarf);
-}
-
-Dwarf *rs_module_dwarf(struct rs_modules *modules, const struct rs_module *module)
-{
-	struct rs_module_state *state = rs_module_state(modules, module);
-
-	if (state->dwarf_sought)
-		return state->dwarf;
-	state->dwarf_sought = true;
-	state->dwarf = begin_dwarf(rs_module_elf(modules, module));
-	if (!state->dwarf)
-		state->dwarf = begin_dwarf(rs_module_debug_elf(modules, module));
-	if (!state->dwarf) {
-		open_attached(modules->image, module, RS_ATTACHED_DWARF, &state->attached);
-		state->dwarf = begin_dwarf(state->attached.elf);
-	}
-	if (state->dwarf)
-		join_shared_dwarf(modules->image, state);
-	return state->dwarf;
-}
-
-Elf *rs_module_shared_dwarf_elf(struct rs_modules *modules, const struct rs_module *module)
-{
-	return rs_module_state(modules, module)->shared_debug.elf;
+	if (!file->sought && !is_standard_library(module))
+		rs_elf_file_seek(modules->image, file, wanted_for(module, RS_NEED_DEBUG), true);
+	return file->elf;
 }
 
 /* Each is its address in the file, its size, and its name with a final zero. */
@@ -218,6 +245,8 @@ void rs_module_close_files(struct rs_module_state *state)
 	dwarf_end(state->shared_dwarf);
 	close_file(&state->shared_debug);
 	close_file(&state->attached);
+	close_file(&state->mini_debug);
+	close_file(&state->downloaded);
 	close_file(&state->debug);
 	close_file(&state->binary);
 }

@@ -10,10 +10,16 @@
 
 /* The file that the process mapped. */
 Elf *rs_module_elf(struct rs_modules *modules, const struct rs_module *module);
-/* Its separate debug file, verified by build id or else by checksum. */
-Elf *rs_module_debug_elf(struct rs_modules *modules, const struct rs_module *module);
-/* The debugging information of either, joined to the file that dwz split off it. */
+/* The debugging information of that or of its debug file, joined to the file that dwz split off. */
 Dwarf *rs_module_dwarf(struct rs_modules *modules, const struct rs_module *module);
+
+struct rs_dwarf_units {
+	RS_ARRAY_OF(Dwarf_Die);
+};
+
+/* The units of a module's DWARF, and once each those that they import from dwz's file, which other
+ * modules share. False without memory. The caller frees the array. */
+bool rs_dwarf_list_units(Dwarf *dwarf, struct rs_dwarf_units *units);
 
 /* Where a section lies in the process. Empty if that is unknown. */
 struct rs_range rs_module_section(struct rs_modules *modules, const struct rs_module *module,
@@ -24,5 +30,6 @@ struct rs_range rs_module_section(struct rs_modules *modules, const struct rs_mo
 struct rs_bytes rs_module_pack_symbols(struct rs_modules *modules, const struct rs_module *module,
 				       bool only_named);
 struct rs_bytes rs_module_pack_sections(struct rs_modules *modules, const struct rs_module *module);
-/* After rs_module_dwarf(): dwz's file, if it has one. */
-Elf *rs_module_shared_dwarf_elf(struct rs_modules *modules, const struct rs_module *module);
+/* The file that has the module's DWARF, and dwz's. */
+void rs_module_dwarf_files(struct rs_modules *modules, const struct rs_module *module,
+			   Elf *files[2]);

@@ -58,5 +58,12 @@ bool rs_modules_lookup(struct rs_modules *modules, const struct rs_module *modul
 uint64_t rs_modules_export(struct rs_modules *modules, const struct rs_module *module,
 			   const char *name);
 
+/* True if the module's types and variables are unknown for lack of DWARF. `hint` is then a sentence
+ * that says which file would give them, and how to provide it. */
+bool rs_module_lacks_names(struct rs_modules *modules, const struct rs_module *module, char *hint,
+			   size_t size);
+/* Remarks on the debug files that have been found so far and could not be used. */
+void rs_modules_note_files(const struct rs_modules *modules, struct rs_notes *notes);
+
 /* By its name: a part of the C library, its loader included. */
 bool rs_module_is_libc(const struct rs_module *module);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "libimage/elf/module_state.h"
+#include "libimage/elf/sections.h"
 
 struct rs_symbol_entry {
 	uint64_t start;
@@ -108,21 +109,28 @@ static int compare_entries(const void *left, const void *right)
 	return a->size != b->size ? rs_compare(b->size, a->size) : compare_aliases(a, b);
 }
 
-static struct rs_symbol_table *table_of(struct rs_modules *modules, const struct rs_module *module)
+static void build_table(struct rs_modules *modules, struct rs_module_state *state)
 {
-	struct rs_module_state *state = rs_module_state(modules, module);
+	const struct rs_module *module = &state->module;
 	struct rs_symbol_table *table = &state->symbols;
-
-	if (table->built)
-		return table;
 	Elf *binary = rs_module_elf(modules, module);
 	uint64_t reach = 0;
 
-	if (!add_section(table, module, binary, SHT_SYMTAB) &&
-	    !add_section(table, module, rs_module_debug_elf(modules, module), SHT_SYMTAB) &&
-	    !add_recorded(table, modules->image, module) &&
-	    !add_section(table, module, binary, SHT_DYNSYM))
-		add_from_memory(table, modules, state);
+	table->whole =
+		add_section(table, module, binary, SHT_SYMTAB) ||
+		add_section(table, module, rs_module_debug_elf(modules, module), SHT_SYMTAB) ||
+		add_section(table, module, state->downloaded.elf, SHT_SYMTAB);
+	if (!table->whole && add_recorded(table, modules->image, module)) {
+		table->whole =
+			rs_image_attachment(modules->image, module->range.start, RS_ATTACHED_DWARF)
+				.left > 0;
+	} else if (!table->whole) {
+		if (!add_section(table, module, binary, SHT_DYNSYM))
+			add_from_memory(table, modules, state);
+		/* It has only the functions that the dynamic symbols lack. */
+		add_section(table, module, rs_elf_open_mini_debug(binary, &state->mini_debug),
+			    SHT_SYMTAB);
+	}
 	rs_array_sort(table, compare_entries);
 	for (size_t i = 0; i < table->count; i++) {
 		if (table->at[i].type != STT_TLS)
@@ -130,14 +138,50 @@ static struct rs_symbol_table *table_of(struct rs_modules *modules, const struct
 		table->at[i].reach = reach;
 	}
 	table->built = true;
+}
+
+static struct rs_symbol_table *table_at_hand(struct rs_modules *modules,
+					     const struct rs_module *module)
+{
+	struct rs_module_state *state = rs_module_state(modules, module);
+
+	if (!state->symbols.built)
+		build_table(modules, state);
+	return &state->symbols;
+}
+
+static struct rs_symbol_table *table_of(struct rs_modules *modules, const struct rs_module *module)
+{
+	struct rs_module_state *state = rs_module_state(modules, module);
+	struct rs_symbol_table *table = table_at_hand(modules, module);
+
+	if (table->whole || !rs_module_download(modules, module))
+		return table;
+	state->earlier_symbols = *table;
+	*table = (struct rs_symbol_table){ 0 };
+	build_table(modules, state);
+	table->whole = true;
 	return table;
+}
+
+bool rs_module_has_local_symbols(struct rs_modules *modules, const struct rs_module *module)
+{
+	const struct rs_symbol_table *table = table_of(modules, module);
+
+	for (size_t i = 0; i < table->count; i++)
+		if (table->at[i].binding == STB_LOCAL && table->at[i].type == STT_OBJECT)
+			return true;
+	return false;
 }
 
 struct rs_bytes rs_module_pack_symbols(struct rs_modules *modules, const struct rs_module *module,
 				       bool only_named)
 {
-	const struct rs_symbol_table *table =
-		only_named ? &rs_module_state(modules, module)->symbols : table_of(modules, module);
+	/* Few of a process's libraries matter, so a recording downloads for the program alone. */
+	const struct rs_symbol_table *table = only_named
+						      ? &rs_module_state(modules, module)->symbols
+					      : module->executable ? table_of(modules, module)
+								   : table_at_hand(modules, module);
 	struct rs_bytes packed = { 0 };
 
 	for (size_t i = 0; i < table->count; i++) {

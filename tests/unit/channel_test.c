@@ -134,8 +134,8 @@ static void send_file_of_size(off_t size)
 	RS_AUTO_CLOSE int fd = size ? memfd_create("sent", MFD_CLOEXEC) : -1;
 
 	assert_true(size == 0 || ftruncate(fd, size) == 0);
-	assert_int_equal(fd < 0 ? rs_channel_put(&sender, RS_MESSAGE_FILE, NULL, &err)
-				: rs_channel_send(&sender, RS_MESSAGE_FILE, NULL, fd, &err),
+	assert_int_equal(fd < 0 ? rs_channel_put(&sender, RS_MESSAGE_FETCHING, NULL, &err)
+				: rs_channel_send(&sender, RS_MESSAGE_FETCHING, NULL, fd, &err),
 			 RS_OK);
 }
 
@@ -190,7 +190,7 @@ static void a_vanished_peer_raises_no_signal(void **state)
 {
 	(void)state;
 	rs_channel_close(&receiver);
-	assert_int_equal(rs_channel_send(&sender, RS_MESSAGE_FILE, NULL, -1, &err), RS_EDAEMON);
+	assert_int_equal(rs_channel_send(&sender, RS_MESSAGE_FETCHING, NULL, -1, &err), RS_EDAEMON);
 }
 
 #define channel_test(test) cmocka_unit_test_setup_teardown(test, open_pair, clean_up)

@@ -24,3 +24,5 @@ struct check check_capabilities(bool private_daemon);
 struct check check_yama(bool private_daemon);
 struct check check_seccomp(bool private_daemon);
 struct check check_pid_namespace(void);
+/* The places that --debug-dir, --sysroot and DEBUGINFOD_URLS name. */
+struct check check_debug_files(bool of_process);

@@ -127,6 +127,7 @@ static enum exit_status run(void)
 	show(&report, "yama", check_yama(private_daemon));
 	show(&report, "capabilities", check_capabilities(private_daemon));
 	show(&report, "pid-namespace", check_pid_namespace());
+	show(&report, "debug-files", check_debug_files(pid != 0));
 	show(&report, "daemon",
 	     rc < 0 ? check_says(CHECK_FAILED, "%s", rootscan_error(client))
 		    : check_daemon(private_daemon));
@@ -146,9 +147,10 @@ const struct command doctor_command = {
 	.operands = "[PID]",
 	.summary = "what would stop a scan, and how to fix it",
 	.description =
-		"Checks the kernel, /proc, your rights and the daemon. With a PID, it also asks\n"
-		"whether that process's stacks and all of its memory could be captured. Nothing\n"
-		"is stopped. The exit status is 3 if a check fails; warnings leave it 0.\n",
+		"Checks the kernel, /proc, your rights, the places of debug files and the daemon.\n"
+		"With a PID, it also asks whether that process's stacks and all of its memory\n"
+		"could be captured. Nothing is stopped. The exit status is 3 if a check fails;\n"
+		"warnings leave it 0.\n",
 	.option_groups = { &daemon_options },
 	.examples = { { "4242", "Why can I not scan process 4242?" },
 		      { "--socket /mnt/rootscan/socket", "Does this daemon answer?" } },
