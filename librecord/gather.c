@@ -129,15 +129,12 @@ static bool attach_made(struct rs_gathering *gathering, const struct rs_module *
 static bool attach_dwarf(struct rs_gathering *gathering, struct rs_modules *modules,
 			 const struct rs_module *module, struct rs_notes *notes)
 {
-	Elf *files[2] = { NULL, NULL };
+	struct rs_cursor files[2] = { 0 };
 
 	if (!rs_module_is_libc(module))
 		rs_module_dwarf_files(modules, module, files);
-	for (size_t i = 0; i < RS_COUNT(files) && files[i]; i++) {
-		size_t size = 0;
-		const char *bytes = elf_rawfile(files[i], &size);
-
-		if (size > LARGEST_DWARF_FILE) {
+	for (size_t i = 0; i < RS_COUNT(files) && files[i].left > 0; i++) {
+		if (files[i].left > LARGEST_DWARF_FILE) {
 			rs_notes_remark(notes, "types-not-recorded",
 					"the debugging information of %.200s is too large to "
 					"record; give it with --debug-dir",
@@ -145,7 +142,8 @@ static bool attach_dwarf(struct rs_gathering *gathering, struct rs_modules *modu
 			break;
 		}
 		if (!attach(gathering, module,
-			    i == 0 ? RS_ATTACHED_DWARF : RS_ATTACHED_SHARED_DWARF, bytes, size))
+			    i == 0 ? RS_ATTACHED_DWARF : RS_ATTACHED_SHARED_DWARF, files[i].at,
+			    files[i].left))
 			return false;
 	}
 	return true;

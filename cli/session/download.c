@@ -24,6 +24,7 @@ static struct {
 	__typeof__(debuginfod_set_progressfn) *set_progressfn;
 	__typeof__(debuginfod_find_debuginfo) *find_debuginfo;
 	__typeof__(debuginfod_find_executable) *find_executable;
+	__typeof__(debuginfod_get_url) *get_url; /* NULL until the first byte */
 	debuginfod_client *client;
 } debuginfod;
 
@@ -54,7 +55,6 @@ static int on_progress(debuginfod_client *client, long done, long total)
 	uint64_t now = rs_now_us();
 	char phase[40];
 
-	(void)client;
 	if (now - current.ticked_us < TICK_US)
 		return 0;
 	current.ticked_us = now;
@@ -68,7 +68,8 @@ static int on_progress(debuginfod_client *client, long done, long total)
 		     current.name);
 	}
 	/* The library's timeout does not cover connecting. */
-	if (total == 0 && current.connect_us > 0 && now - current.began_us > current.connect_us)
+	if (!debuginfod.get_url(client) && current.connect_us > 0 &&
+	    now - current.began_us > current.connect_us)
 		current.given_up = ETIME;
 	if (poll(&(struct pollfd){ .fd = current.abandon_fd, .events = POLLIN }, 1, 0) > 0 ||
 	    rootscan_fetching(current.client) < 0)
@@ -85,7 +86,7 @@ const char *download_obstacle(void)
 	void *library = dlopen(DEBUGINFOD_SONAME, RTLD_LAZY);
 
 	if (!library || !LOAD(begin) || !LOAD(set_progressfn) || !LOAD(find_debuginfo) ||
-	    !LOAD(find_executable))
+	    !LOAD(find_executable) || !LOAD(get_url))
 		return dlerror();
 	setenv(DEBUGINFOD_TIMEOUT_ENV_VAR, DEFAULT_TIMEOUT_S, false);
 	setenv("DEBUGINFOD_RETRY_LIMIT", "0", false);

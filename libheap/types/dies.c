@@ -301,11 +301,12 @@ static Dwarf *dwarf_of(const struct rs_types *types, const struct rs_module *mod
 
 static void index_units(struct rs_types *types, const struct rs_module *module, Dwarf *dwarf)
 {
-	Dwarf_Die unit;
+	struct rs_dwarf_units units = { 0 };
 
-	for (Dwarf_CU *at = NULL;
-	     dwarf && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
-		index_scope(types, module, &unit, "", 0);
+	types->failed |= dwarf && !rs_dwarf_list_units(dwarf, &units);
+	for (size_t i = 0; i < units.count; i++)
+		index_scope(types, module, &units.at[i], "", 0);
+	rs_array_free(&units);
 }
 
 static bool index_modules(struct rs_types *types)
@@ -316,11 +317,8 @@ static bool index_modules(struct rs_types *types)
 		return false;
 	for (size_t i = 0; !types->dies->indexed && i < rs_modules_count(modules); i++) {
 		const struct rs_module *module = rs_modules_at(modules, i);
-		Dwarf *dwarf = dwarf_of(types, module);
 
-		index_units(types, module, dwarf);
-		if (dwarf && rs_module_shared_dwarf_elf(modules, module))
-			index_units(types, module, dwarf_getalt(dwarf));
+		index_units(types, module, dwarf_of(types, module));
 	}
 	return types->dies->indexed = true;
 }

@@ -11,8 +11,30 @@ static void open_attached(const struct rs_image *image, const struct rs_module *
 {
 	struct rs_cursor attached = rs_image_attachment(image, module->range.start, kind);
 
-	if (attached.left > 0 && !file->elf)
-		file->elf = elf_memory((char *)attached.at, attached.left);
+	if (attached.left == 0)
+		return;
+	file->elf = elf_memory((char *)attached.at, attached.left);
+	if (!rs_elf_is_compressed(file->elf))
+		return;
+	/* Unpacking rewrites the headers in place, and the original may be recorded again. */
+	void *copy = malloc(attached.left);
+
+	elf_end(file->elf);
+	file->elf = NULL;
+	if (copy && rs_array_push(file, copy))
+		file->elf = elf_memory(memcpy(copy, attached.at, attached.left), attached.left);
+	else
+		free(copy);
+}
+
+static struct rs_cursor bytes_of(const struct rs_image *image, const struct rs_module *module,
+				 enum rs_attachment_kind kind, Elf *elf)
+{
+	struct rs_cursor bytes = rs_image_attachment(image, module->range.start, kind);
+
+	if (bytes.left == 0 && elf)
+		bytes.at = (const uint8_t *)elf_rawfile(elf, &bytes.left);
+	return bytes;
 }
 
 /* Where `link` leads from the folder of `file`, without the ".." that the client would refuse. */
@@ -100,7 +122,7 @@ Dwarf *rs_module_dwarf(struct rs_modules *modules, const struct rs_module *modul
 }
 
 void rs_module_dwarf_files(struct rs_modules *modules, const struct rs_module *module,
-			   Elf *files[2])
+			   struct rs_cursor files[2])
 {
 	const struct rs_module_state *state = rs_module_state(modules, module);
 	/* As for its symbols, a recording downloads for the program alone. */
@@ -108,8 +130,9 @@ void rs_module_dwarf_files(struct rs_modules *modules, const struct rs_module *m
 			       ? rs_module_dwarf(modules, module)
 			       : dwarf_at_hand(modules, module);
 
-	files[0] = dwarf ? dwarf_getelf(dwarf) : NULL;
-	files[1] = state->shared_debug.elf;
+	files[0] = bytes_of(modules->image, module, RS_ATTACHED_DWARF, dwarf_getelf(dwarf));
+	files[1] =
+		bytes_of(modules->image, module, RS_ATTACHED_SHARED_DWARF, state->shared_debug.elf);
 }
 
 bool rs_dwarf_list_units(Dwarf *dwarf, struct rs_dwarf_units *units)

@@ -30,6 +30,6 @@ struct rs_range rs_module_section(struct rs_modules *modules, const struct rs_mo
 struct rs_bytes rs_module_pack_symbols(struct rs_modules *modules, const struct rs_module *module,
 				       bool only_named);
 struct rs_bytes rs_module_pack_sections(struct rs_modules *modules, const struct rs_module *module);
-/* The file that has the module's DWARF, and dwz's. */
+/* The bytes of the file that has the module's DWARF, and of dwz's. */
 void rs_module_dwarf_files(struct rs_modules *modules, const struct rs_module *module,
-			   Elf *files[2]);
+			   struct rs_cursor files[2]);

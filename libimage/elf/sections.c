@@ -48,6 +48,16 @@ bool rs_elf_has_dwarf(Elf *elf)
 	return rs_elf_section(elf, ".debug_info") || rs_elf_section(elf, ".zdebug_info");
 }
 
+bool rs_elf_is_compressed(Elf *elf)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_COMPRESSED))
+			return true;
+	return rs_elf_section(elf, ".zdebug_info") || rs_elf_section(elf, ".zdebug_str");
+}
+
 static bool read_leb128(struct rs_cursor *in, uint64_t *value)
 {
 	uint8_t byte = 0x80;

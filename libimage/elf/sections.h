@@ -6,6 +6,7 @@
 /* NULL unless the file, which may be NULL, has the contents of such a section. */
 Elf_Scn *rs_elf_section(Elf *elf, const char *name);
 bool rs_elf_has_dwarf(Elf *elf);
+bool rs_elf_is_compressed(Elf *elf);
 
 /* The build id, or the checksum by which DWARF 5 knows a supplementary file. May be empty. */
 struct rs_cursor rs_elf_identity(Elf *elf);
