@@ -103,6 +103,20 @@ static int give_up(const char *reason, const char *fix)
 	return -1;
 }
 
+/* The library has one error for a file that no server has and for a cache that it cannot make. */
+static bool has_cache(void)
+{
+	static const char *const places[] = { DEBUGINFOD_CACHE_PATH_ENV_VAR, "XDG_CACHE_HOME", "HOME" };
+
+	for (size_t i = 0; i < RS_COUNT(places); i++) {
+		const char *folder = getenv(places[i]);
+
+		if (folder && *folder)
+			return access(folder, F_OK) == 0;
+	}
+	return true;
+}
+
 int download_file(struct rootscan_client *client, const struct rootscan_wanted_file *file,
 		  void *context)
 {
@@ -134,7 +148,7 @@ int download_file(struct rootscan_client *client, const struct rootscan_wanted_f
 	int reason = current.given_up ? current.given_up : -fd;
 
 	progress_erase();
-	if (fd >= 0 || reason == ENOENT || reason == ECANCELED)
+	if (fd >= 0 || (reason == ENOENT && has_cache()) || reason == ECANCELED)
 		return fd;
 	if (reason == EFBIG)
 		return give_up("it is too large", "raise DEBUGINFOD_MAXSIZE");
@@ -142,5 +156,5 @@ int download_file(struct rootscan_client *client, const struct rootscan_wanted_f
 	if (reason == ETIME)
 		return give_up("the server is too slow",
 			       "raise DEBUGINFOD_TIMEOUT, or check DEBUGINFOD_URLS");
-	return give_up(strerror(reason), "check DEBUGINFOD_URLS and its cache folder");
+	return give_up(strerror(reason), "check DEBUGINFOD_URLS and DEBUGINFOD_CACHE_PATH");
 }

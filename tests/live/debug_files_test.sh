@@ -313,6 +313,8 @@ test_a_silent_server_costs_only_names() {
 	DEBUGINFOD_TIMEOUT=1 assert_no_names "$pid"
 	assert_contains "$(cat err)" "cannot download the debug file of svc: the server is too slow"
 	assert_equal "$(wc -l <requests)" 1
+	DEBUGINFOD_CACHE_PATH=no/such assert_no_names "$pid"
+	assert_contains "$(cat err)" DEBUGINFOD_CACHE_PATH
 	finish
 }
 
