@@ -46,8 +46,12 @@ static struct rs_dies *dies_of(struct rs_types *types)
 bool rs_die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *other)
 {
 	Dwarf_Attribute found;
+	Dwarf_Die reached; /* libdw clears it on failure, and `other` may be `die` */
 
-	return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &found), other) != NULL;
+	if (!dwarf_formref_die(dwarf_attr_integrate(die, attribute, &found), &reached))
+		return false;
+	*other = reached;
+	return true;
 }
 
 bool rs_die_number(Dwarf_Die *die, unsigned attribute, uint64_t *number)

@@ -190,6 +190,10 @@ check_dwz() {
 	cp twin dbg/shared/common
 	assert_no_names "$pid" --debug-dir dbg/own
 	assert_contains "$(remark)" "shared/common is of another build"
+	cp common dbg/shared
+	# Its first unit now ends too soon, so references into it lead nowhere.
+	overwrite dbg/shared/common "$((0x$(objdump -h common | awk '$2 == ".debug_info" { print $6 }')))" '\x20'
+	expect 0 north_depot "$rootscan" heap "$pid" --debug-dir dbg/own
 	mv common dbg/shared
 	assert_recorded_names --debug-dir dbg/own
 	finish
