@@ -106,7 +106,8 @@ static int give_up(const char *reason, const char *fix)
 /* The library has one error for a file that no server has and for a cache that it cannot make. */
 static bool has_cache(void)
 {
-	static const char *const places[] = { DEBUGINFOD_CACHE_PATH_ENV_VAR, "XDG_CACHE_HOME", "HOME" };
+	static const char *const places[] = { DEBUGINFOD_CACHE_PATH_ENV_VAR, "XDG_CACHE_HOME",
+					      "HOME" };
 
 	for (size_t i = 0; i < RS_COUNT(places); i++) {
 		const char *folder = getenv(places[i]);

@@ -156,14 +156,15 @@ static bool respell_table(struct rs_cursor *in, struct rs_bytes *out)
 	static const uint8_t ref_alt[] = { 0x80 | (DW_FORM_GNU_ref_alt & 0x7f),
 					   DW_FORM_GNU_ref_alt >> 7 };
 	uint64_t code;
+	uint64_t tag;
+	uint64_t has_children;
 	uint64_t other;
 	uint64_t form;
 
 	while (copy_leb128(in, out, &code)) {
 		if (code == 0)
 			return true;
-		/* The tag, and whether there are children. */
-		if (!copy_leb128(in, out, &other) || !copy_leb128(in, out, &other))
+		if (!copy_leb128(in, out, &tag) || !copy_leb128(in, out, &has_children))
 			return false;
 		do {
 			if (!copy_leb128(in, out, &other))

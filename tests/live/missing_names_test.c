@@ -66,7 +66,8 @@ static void a_stripped_program_needs_its_debug_file(void **state)
 {
 	(void)state;
 	assert_contains(hint_after("-g", "strip svc"),
-			"/svc (build id " ID "): install it, or give --debug-dir or DEBUGINFOD_URLS.");
+			"/svc (build id " ID
+			"): install it, or give --debug-dir or DEBUGINFOD_URLS.");
 }
 
 static void a_file_of_another_build_is_mentioned(void **state)
