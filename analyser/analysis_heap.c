@@ -134,49 +134,82 @@ int rs_answer_need_owners(struct rs_answer *answer)
 	return RS_OK;
 }
 
-static void carry_types(void *context)
+static int weaken(struct rs_answer *answer)
 {
-	struct rs_analysis *analysis = context;
-	struct rs_types *types = &analysis->types;
-	struct rs_error err; /* the types remember a failure */
+	struct rs_analysis *analysis = answer->analysis;
 
-	rs_types_prepare(types, true, &err);
-	for (size_t i = 0; i < types->stale.count; i++)
-		types->failed |= !rs_array_push(&analysis->heap.weak, types->stale.at[i]);
+	return rs_graph_weaken(&analysis->graph, &analysis->heap, &analysis->owners,
+			       &analysis->verdicts)
+		       ? RS_OK
+		       : rs_fail_memory(&answer->err);
 }
 
-int rs_answer_need_graph(struct rs_answer *answer)
+/* The graph as it is without types. */
+static int need_draft(struct rs_answer *answer)
 {
 	struct rs_analysis *analysis = answer->analysis;
 
 	if (rs_answer_need_owners(answer) < 0)
 		return answer->err.code;
-	if (analysis->stage >= RS_STAGE_GRAPH)
+	if (analysis->stage >= RS_STAGE_DRAFT)
 		return RS_OK;
 	rs_graph_free(&analysis->graph);
 	rs_progress_report(&analysis->progress, "linking", 0, 0);
 	if (rs_graph_build(&analysis->graph, &analysis->heap, &analysis->owners, analysis->jobs,
-			   (struct rs_side_job){ carry_types, analysis }, &answer->err) < 0)
+			   &answer->err) < 0 ||
+	    weaken(answer) < 0)
 		return answer->err.code;
-	if (analysis->types.failed || !rs_graph_weaken(&analysis->graph, &analysis->heap,
-						       &analysis->owners, &analysis->verdicts))
-		return rs_fail_memory(&answer->err);
+	analysis->stage = RS_STAGE_DRAFT;
+	return RS_OK;
+}
+
+static int sharpen(struct rs_answer *answer)
+{
+	struct rs_analysis *analysis = answer->analysis;
+	const struct rs_weak_slots *stale = &analysis->types.stale;
+
+	if (rs_types_prepare(&analysis->types, true, &answer->err) < 0)
+		return answer->err.code;
+	if (analysis->stage >= RS_STAGE_GRAPH)
+		return RS_OK;
+	for (size_t i = 0; i < stale->count; i++)
+		if (!rs_array_push(&analysis->heap.weak, stale->at[i]))
+			return rs_fail_memory(&answer->err);
+	if (stale->count > 0 && weaken(answer) < 0)
+		return answer->err.code;
 	analysis->stage = RS_STAGE_GRAPH;
 	return RS_OK;
 }
 
+int rs_answer_need_graph(struct rs_answer *answer)
+{
+	return need_draft(answer) < 0 ? answer->err.code : sharpen(answer);
+}
+
+static int find_retention(struct rs_answer *answer)
+{
+	struct rs_analysis *analysis = answer->analysis;
+
+	rs_retention_free(&analysis->retention);
+	return rs_retention_find(&analysis->retention, &analysis->graph, &analysis->owners,
+				 &analysis->types, analysis->jobs, &analysis->progress,
+				 &answer->err);
+}
+
+/* Carrying types takes as long as finding dominators, and neither can be shared out. So while one
+ * thread carries, another tries the draft, which is the graph unless a stale word turns up. */
 int rs_answer_need_retention(struct rs_answer *answer)
 {
 	struct rs_analysis *analysis = answer->analysis;
 
-	if (rs_answer_need_graph(answer) < 0)
+	if (need_draft(answer) < 0)
 		return answer->err.code;
 	if (analysis->stage >= RS_STAGE_RETENTION)
 		return RS_OK;
-	rs_retention_free(&analysis->retention);
-	if (rs_retention_find(&analysis->retention, &analysis->graph, &analysis->owners,
-			      &analysis->types, analysis->jobs, &analysis->progress,
-			      &answer->err) < 0)
+	bool tries = analysis->jobs > 1 && !analysis->types.of_reachable;
+
+	if ((tries && find_retention(answer) < 0) || sharpen(answer) < 0 ||
+	    ((!tries || analysis->types.stale.count > 0) && find_retention(answer) < 0))
 		return answer->err.code;
 	analysis->stage = RS_STAGE_RETENTION;
 	return RS_OK;

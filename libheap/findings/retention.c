@@ -50,10 +50,22 @@ struct folder {
 	struct block_facts *facts; /* by rank, until they are gathered */
 	uint32_t *nearest;         /* by rank; see rs_path_find_owners() */
 	struct tally *tallies;
-	uint32_t number; /* of the block that is being folded */
+	uint32_t number;        /* of the block that is being folded */
 	struct rs_map children; /* of a fold, by their type and step */
 	struct recent_step recent[RECENT_STEPS];
 };
+
+/* False if that fails, or outdates the graph. */
+static bool carry_types(struct folder *folder)
+{
+	struct rs_types *types = folder->types;
+	bool is_news = !types->of_reachable;
+	struct rs_error err; /* the types remember a failure */
+
+	folder->tree.abandoned =
+		rs_types_prepare(types, true, &err) < 0 || (is_news && types->stale.count > 0);
+	return !folder->tree.abandoned;
+}
 
 static void name_blocks(struct folder *folder)
 {
@@ -110,6 +122,8 @@ static void name_or_dominate(void *context, size_t member)
 		if (task == 0) {
 			dominate(folder);
 		} else {
+			if (!carry_types(folder))
+				continue;
 			name_blocks(folder);
 			if (folder->searched)
 				gather_facts(folder);
@@ -172,10 +186,12 @@ static const char *own_step_of(struct folder *folder, uint32_t from, const struc
 		return NULL;
 	if (!above->type)
 		return link->holder || *link->step
-			       ? rs_step_from_owner(folder->types, folder->owners, above->owner, block)
+			       ? rs_step_from_owner(folder->types, folder->owners, above->owner,
+						    block)
 			       : NULL;
 	return link->held && link->holder != above->type
-		       ? rs_step_from_block(folder->types, tree->node[tree->parent[folder->number]], block)
+		       ? rs_step_from_block(folder->types, tree->node[tree->parent[folder->number]],
+					    block)
 		       : NULL;
 }
 
@@ -409,6 +425,8 @@ static int fold_all(struct folder *folder, size_t jobs)
 	if (!prepare(folder) || !rs_preorder_prepare(&folder->tree, folder->graph, jobs))
 		return rs_fail_memory(folder->err);
 	rs_team_run(rs_min(jobs, 2), name_or_dominate, folder);
+	if (folder->tree.abandoned && !folder->types->failed)
+		return RS_OK;
 	if (!folder->dominated || folder->types->failed || find_nearest_owners(folder) < 0)
 		return rs_fail_memory(folder->err);
 	rs_progress_report(folder->progress, "adding up", 0, 0);

@@ -51,7 +51,8 @@ struct rs_retention {
 	size_t holder_count;
 };
 
-/* Free the result after a failure too. */
+/* Carries the types if nobody has. Should that find stale words, it gives up, with an empty result.
+ * Free the result after a failure too. */
 int rs_retention_find(struct rs_retention *retention, const struct rs_digraph *graph,
 		      const struct rs_owners *owners, struct rs_types *types, size_t jobs,
 		      struct rs_progress *progress, struct rs_error *err);

@@ -23,7 +23,6 @@ struct edges {
 
 struct builder {
 	const struct rs_heap *heap;
-	struct rs_side_job side;
 	struct rs_sieve sieve;
 	uint32_t *degrees; /* by rank */
 	struct edges *of_tile;
@@ -142,8 +141,7 @@ static void add_tiles(void *context, size_t member)
 {
 	struct builder *builder = context;
 
-	if (member == 0)
-		builder->side.run(builder->side.context);
+	(void)member;
 	for (size_t index; (index = builder->next_tile++) < builder->heap->blocks.tiles.count;)
 		add_tile(builder, index);
 }
@@ -185,8 +183,7 @@ static int join_edges(struct rs_digraph *graph, const struct builder *builder,
 }
 
 int rs_graph_build(struct rs_digraph *graph, const struct rs_heap *heap,
-		   const struct rs_owners *owners, size_t jobs, struct rs_side_job side,
-		   struct rs_error *err)
+		   const struct rs_owners *owners, size_t jobs, struct rs_error *err)
 {
 	const struct rs_blocks *blocks = &heap->blocks;
 	RS_AUTO_FREE struct edges *of_tile = calloc(blocks->tiles.count + 1, sizeof *of_tile);
@@ -196,12 +193,11 @@ int rs_graph_build(struct rs_digraph *graph, const struct rs_heap *heap,
 	if (!of_tile || !graph->first)
 		return rs_fail_memory(err);
 	struct builder builder = { .heap = heap,
-				   .side = side,
 				   .sieve = rs_edge_sieve(heap),
 				   .degrees = graph->first,
 				   .of_tile = of_tile };
 
-	rs_team_run(rs_min(jobs, blocks->tiles.count + 1), add_tiles, &builder);
+	rs_team_run(rs_min(jobs, blocks->tiles.count), add_tiles, &builder);
 	int status =
 		builder.failed ? rs_fail_memory(err) : join_edges(graph, &builder, owners, err);
 

@@ -196,6 +196,8 @@ static bool is_inner_node(const struct finder *finder, const struct target *targ
 {
 	int ends = 0; /* nodes whose way ends in this one */
 	int through = 0;
+	int holders = 0;
+	bool used = false;
 	bool below_fork = false;
 	bool indexed = false;
 
@@ -207,11 +209,9 @@ static bool is_inner_node(const struct finder *finder, const struct target *targ
 		if (is_index(finder, rank, node)) {
 			indexed = true;
 		} else if (offset == UINT64_MAX || !are_alike(finder, from, node, offset)) {
-			/* A header holds the structure, but one of many blocks only refers to it.
-			 */
-			if (!is_node(finder, from) &&
-			    !is_element(finder, target_of(finder, rank), from))
-				return true;
+			holders++;
+			used |= is_node(finder, from) ||
+				is_element(finder, target_of(finder, rank), from);
 		} else if (link_at(finder, node, offset) != 0) {
 			through += !clash(finder, from, link_at(finder, node, offset));
 		} else {
@@ -219,6 +219,9 @@ static bool is_inner_node(const struct finder *finder, const struct target *targ
 			below_fork |= is_fork(finder, from);
 		}
 	}
+	/* A header holds the structure, but one of many blocks only refers to it. */
+	if (holders > 0 && holders <= 2 && !used)
+		return true;
 	/* With links both ways, two end in a root, and one in a leaf or at either end of a list. */
 	return ends == 0 ? through > 0 && through <= MOST_NEIGHBOURS
 			 : ends == 1 && below_fork && !indexed;

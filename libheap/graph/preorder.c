@@ -148,7 +148,9 @@ static void search_from(struct search *search, uint32_t node, uint32_t parent)
 	struct frame *stack = search->stack;
 	struct frame frame = enter(search, node, parent);
 
-	for (size_t depth = 0; frame.left > 0 || depth > 0;) {
+	for (size_t depth = 0;
+	     (frame.left > 0 || depth > 0) &&
+	     !atomic_load_explicit(&search->order->abandoned, memory_order_relaxed);) {
 		if (frame.left == 0) {
 			frame = stack[--depth];
 			if (depth >= AHEAD / 2)
@@ -237,7 +239,7 @@ static bool search_all(struct search *search, const struct rs_start *starts, siz
 			return false;
 		search_from(search, starts[i].node, 0);
 	}
-	if (!follow_weak_edges(search) || !begin_run(search, start_count, true))
+	if (order->abandoned || !follow_weak_edges(search) || !begin_run(search, start_count, true))
 		return false;
 	for (size_t i = order->back_count - rs_min(order->back_count, AHEAD); i < order->back_count;
 	     i++)

@@ -1,6 +1,7 @@
 /* A depth-first search of a graph, without recursion. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdint.h>
 
 #include "base/array.h"
@@ -85,6 +86,7 @@ struct rs_preorder {
 	size_t back_count;
 	struct rs_crossings crossings; /* a sample; targets are numbers */
 
+	atomic_bool abandoned;   /* by another thread: the search then soon gives false */
 	struct rs_visit *visits; /* until the search has ended */
 };
 

@@ -64,6 +64,8 @@ bool rs_graph_weaken(struct rs_digraph *graph, struct rs_heap *heap, struct rs_o
 	uint32_t blocks = (uint32_t)heap->blocks.count;
 	uint64_t done = 0;
 
+	graph->weak.count = 0;
+	rs_table_free(&graph->has_weak);
 	graph->has_weak = rs_table_allocate(graph->nodes / 64 + 1, sizeof *graph->has_weak);
 	if (!graph->has_weak)
 		return false;
@@ -75,15 +77,14 @@ bool rs_graph_weaken(struct rs_digraph *graph, struct rs_heap *heap, struct rs_o
 			return false;
 	}
 	for (size_t i = 0; i < owners->owned.count; i++)
-		if (owners->owned.at[i].weakness == RS_STRONG)
-			owners->owned.at[i].weakness =
-				rs_weakness_at(heap, owners->owned.at[i].slot);
+		owners->owned.at[i].weakness = rs_weakness_at(heap, owners->owned.at[i].slot);
 	if (!rs_passers_find(owners, graph, heap, verdicts))
 		return false;
 	for (size_t i = 0; i < owners->owned.count; i++) {
 		uint32_t node = blocks + owners->owned.at[i].owner;
 		uint32_t *edge = &graph->edges[graph->first[blocks] + i];
 
+		*edge = rs_blocks_rank(&heap->blocks, owners->owned.at[i].start);
 		if (owners->owned.at[i].weakness == RS_STRONG)
 			continue;
 		if (!add_weak_edge(graph, node, *edge))

@@ -4,8 +4,8 @@
 
 #include "libheap/graph/graph.h"
 
-/* Turns the edges of those slots, and of passing pointers, into weak ones. False if memory ran out.
- */
+/* Turns the edges of those slots, and of passing pointers, into weak ones; call it again when there
+ * are more. False if memory ran out. */
 bool rs_graph_weaken(struct rs_digraph *graph, struct rs_heap *heap, struct rs_owners *owners,
 		     const struct rs_verdicts *verdicts);
 
