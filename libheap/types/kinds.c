@@ -1,8 +1,5 @@
 #include "libheap/types/cxx_kinds.h"
-
-extern const struct rs_kind rs_rust_value_kinds[];
-extern const struct rs_kind rs_rust_pointer_kinds[];
-extern const struct rs_kind rs_rust_collection_kinds[];
+#include "libheap/types/rust.h"
 
 const struct rs_kind *const rs_kinds[] = { rs_cxx_sequences,
 					   rs_cxx_linked,

@@ -1,13 +1,11 @@
 /* Rust's counted pointers, and its wide ones: to a slice, or to a value whose vtable tells its
  * type. */
-#include "libheap/types/walk.h"
+#include "libheap/types/rust.h"
 
 enum {
 	DEEPEST_TAIL = 8,
-	COUNTS = 2 * RS_WORD /* an Arc's or an Rc's block begins with the strong and the weak one */
+	COUNTS = 2 * RS_WORD
 };
-
-#define COUNTED "alloc::sync::ArcInner<", "alloc::rc::RcInner<", "alloc::rc::RcBox<"
 
 /* With the last strong pointer the value is dropped, though its bytes stay for the weak ones. */
 static void walk_counted(struct rs_walk *walk, struct rs_site *site, uint64_t address)
@@ -87,7 +85,7 @@ static void lay_out_slice(struct rs_types *types, struct rs_layout_of_type *layo
 	struct rs_layout_of_type *pointee = rs_layout_pointee(types, layout->held[0]);
 	struct rs_layout_of_type *element = pointee;
 	const char *name = pointee_name(layout);
-	bool is_counted = pointee && RS_BEGINS(name, COUNTED);
+	bool is_counted = pointee && RS_BEGINS(name, RS_RUST_COUNTED);
 
 	layout->held[2] = layout;
 	if (is_counted) {
@@ -238,7 +236,7 @@ static struct rs_layout_of_type *make_sized(struct rs_types *types, struct rs_la
 			.size = tail.offset + value->size,
 			.has_pointers = true,
 			.partial = true,
-			.kind = RS_BEGINS(outer->qualified, COUNTED) ? &counted : NULL });
+			.kind = RS_BEGINS(outer->qualified, RS_RUST_COUNTED) ? &counted : NULL });
 
 	if (sized)
 		rs_layout_add(types, sized, tail);
