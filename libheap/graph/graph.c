@@ -211,5 +211,6 @@ void rs_graph_free(struct rs_digraph *graph)
 	rs_table_free(&graph->first);
 	rs_table_free(&graph->edges);
 	rs_table_free(&graph->has_weak);
+	rs_table_free(&graph->anchored);
 	rs_array_free(&graph->weak);
 }

@@ -261,8 +261,9 @@ static bool links_back(const struct finder *finder, const struct rs_owned *owned
 static enum stance stance_of(const struct finder *finder, const struct pointer *pointer)
 {
 	static const char *const heads[] = { "head", "first", "root", NULL };
-	static const char *const cursors[] = { "last",   "cur",    "prev",   "iter", "tail",
-					       "recent", "latest", "newest", NULL };
+	static const char *const cursors[] = { "last",   "cur",      "prev",   "iter",
+					       "tail",   "recent",   "latest", "newest",
+					       "active", "selected", NULL };
 	const struct rs_owned *owned = pointer->owned;
 	const struct rs_owner *owner = &finder->owners->at[owned->owner];
 	struct target *target = pointer->target;
@@ -452,8 +453,28 @@ static bool find(struct finder *finder, struct rs_owned *owned, const uint8_t *s
 	return true;
 }
 
-bool rs_passers_find(struct rs_owners *owners, const struct rs_digraph *graph,
-		     const struct rs_heap *heap, const struct rs_verdicts *verdicts)
+/* Other blocks only refer to what a global holds by its head, as clients do to their database. */
+static bool anchor_heads(const struct finder *finder, struct rs_digraph *graph)
+{
+	rs_table_free(&graph->anchored);
+	for (size_t i = 0; i < finder->pointers.count; i++) {
+		const struct pointer *pointer = &finder->pointers.at[i];
+		const struct rs_owner *owner = &finder->owners->at[pointer->owned->owner];
+
+		if (pointer->stance != HEAD || pointer->target->referrer_count == 0 ||
+		    owner->tier != RS_TIER_VARIABLE || owner->source != RS_SOURCE_GLOBAL)
+			continue;
+		if (!graph->anchored &&
+		    !(graph->anchored = rs_table_allocate(graph->nodes / 64 + 1, sizeof(uint64_t))))
+			return false;
+		if (!rs_bit(graph->anchored, pointer->rank))
+			rs_bit_flip(graph->anchored, pointer->rank);
+	}
+	return true;
+}
+
+bool rs_passers_find(struct rs_owners *owners, struct rs_digraph *graph, const struct rs_heap *heap,
+		     const struct rs_verdicts *verdicts)
 {
 	size_t blocks = heap->blocks.count;
 	RS_AUTO_FREE uint64_t *sought = calloc(blocks / 64 + 1, sizeof *sought);
@@ -465,8 +486,9 @@ bool rs_passers_find(struct rs_owners *owners, const struct rs_digraph *graph,
 				 .sought = sought,
 				 .reached = reached,
 				 .queue = queue };
-	bool found =
-		sought && reached && queue && find(&finder, owners->owned.at, verdicts->states);
+	bool found = sought && reached && queue &&
+		     find(&finder, owners->owned.at, verdicts->states) &&
+		     anchor_heads(&finder, graph);
 
 	rs_map_free(&finder.targets);
 	rs_array_free(&finder.pointers);

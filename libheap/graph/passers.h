@@ -3,6 +3,6 @@
 
 #include "libheap/graph/graph.h"
 
-/* Sets their `weakness`. False if memory ran out. */
-bool rs_passers_find(struct rs_owners *owners, const struct rs_digraph *graph,
-		     const struct rs_heap *heap, const struct rs_verdicts *verdicts);
+/* Sets their `weakness`, and the graph's `anchored`. False if memory ran out. */
+bool rs_passers_find(struct rs_owners *owners, struct rs_digraph *graph, const struct rs_heap *heap,
+		     const struct rs_verdicts *verdicts);

@@ -41,6 +41,8 @@ struct run {
 struct search {
 	struct rs_preorder *order;
 	uint64_t *reached; /* a bit for each node */
+	uint64_t
+		*waiting; /* for each anchored one that passes for reached, until its start comes */
 	struct frame *stack;
 	uint32_t weak_done; /* the weak edges of lower numbers have been followed */
 	struct {
@@ -146,7 +148,9 @@ static void search_from(struct search *search, uint32_t node, uint32_t parent)
 {
 	const struct rs_visit *visits = search->order->visits;
 	struct frame *stack = search->stack;
+	const uint64_t *anchored = search->order->graph->anchored;
 	struct frame frame = enter(search, node, parent);
+	uint32_t top = frame.number;
 
 	for (size_t depth = 0;
 	     (frame.left > 0 || depth > 0) &&
@@ -162,6 +166,14 @@ static void search_from(struct search *search, uint32_t node, uint32_t parent)
 
 		if (--frame.left >= AHEAD)
 			rs_prefetch(&visits[frame.next[AHEAD - 1]]);
+		if (anchored && rs_bit(search->reached, target) && rs_bit(anchored, target)) {
+			if (frame.number != top)
+				continue;
+			if (rs_bit(search->waiting, target)) {
+				rs_bit_flip(search->waiting, target);
+				rs_bit_flip(search->reached, target);
+			}
+		}
 		if (rs_bit(search->reached, target)) {
 			add_back_edge(search->order, target, frame.number);
 		} else {
@@ -254,8 +266,14 @@ bool rs_preorder_search(struct rs_preorder *order, const struct rs_start *starts
 	size_t most = (size_t)order->graph->nodes + 1;
 	RS_AUTO_TABLE uint64_t *reached = rs_table_allocate(most / 64 + 1, sizeof *reached);
 	RS_AUTO_TABLE struct frame *stack = rs_table_allocate(most, sizeof *stack);
-	struct search search = { order, reached, stack, .weak_done = 1 };
-	bool done = reached && stack && search_all(&search, starts, start_count);
+	RS_AUTO_FREE uint64_t *waiting = calloc(most / 64 + 1, sizeof *waiting);
+	struct search search = { order, reached, waiting, stack, .weak_done = 1 };
+
+	if (!reached || !waiting || !stack)
+		return false;
+	for (size_t i = 0; order->graph->anchored && i <= order->graph->nodes / 64; i++)
+		reached[i] = waiting[i] = order->graph->anchored[i];
+	bool done = search_all(&search, starts, start_count);
 
 	rs_array_free(&search.runs);
 	return done;

@@ -31,6 +31,9 @@ struct rs_digraph {
 		RS_ARRAY_OF(struct rs_weak_edge); /* by `from` */
 	} weak;
 	uint64_t *has_weak; /* a bit for each node, if there are any */
+	/* A bit for each node to which only the edges of starts count, as one start has; or NULL.
+	 */
+	uint64_t *anchored;
 };
 
 static inline bool rs_weak_edge_precedes(const void *item, uint64_t node)

@@ -46,7 +46,7 @@ struct branch *at_leaf, *at_fork;
 struct member *at_member;
 char *in_text;
 
-struct cache *tokenised, *nested;
+struct cache **client, *tokenised, *nested;
 struct entry *doubly, *singly, *appended;
 struct branch *tree;
 struct club *club;
@@ -145,6 +145,8 @@ STEP void make_lists(void)
 	tokenised = make_cache();
 	CHECK(strtok(strcpy(tokenised->table->entries->line, "key value"), " "));
 	nested = make_cache();
+	client = make(sizeof(struct cache *));
+	*client = nested;
 	at_start = nested->table->entries;
 	in_double = skip(doubly = make_list(true, NULL), ENTRIES / 2);
 	in_single = skip(singly = make_list(false, NULL), 2);

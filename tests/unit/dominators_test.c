@@ -204,7 +204,7 @@ static void weak_edges_count_only_where_no_others_lead(void **state)
 	uint32_t edges[] = { 1, 3, 0, 1, 2 };
 	struct rs_weak_edge weak[] = { { 0, 1 }, { 0, 2 }, { 3, 4 } };
 	uint64_t has_weak = bit(0) | bit(3);
-	const struct rs_digraph graph = { 7, first, edges, { weak, 3, 3 }, &has_weak };
+	const struct rs_digraph graph = { 7, first, edges, { weak, 3, 3 }, &has_weak, NULL };
 	const struct rs_start starts[] = { { .node = 5 }, { .node = 6, .after_weak = true } };
 	const uint32_t expected[] = { 5, 5, 0, 2, 3, NOWHERE, NOWHERE };
 	struct rs_preorder tree;
