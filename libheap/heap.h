@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libheap/blocks.h"
+#include "libheap/tracts.h"
 #include "libscan/subject.h"
 
 struct rs_addresses {
@@ -41,6 +42,7 @@ struct rs_heap {
 	struct rs_ranges claimed;  /* all of the allocators' memory, which holds no root */
 	struct rs_ranges metadata; /* the part of that which can never be a block */
 	struct rs_ranges padded;   /* where blocks may begin with padding of unknown length */
+	struct rs_tracts tracts;   /* in no order */
 	uint64_t cached_bytes;     /* freed, but kept in a cache for the next request */
 	uint64_t header_bytes;     /* beside the blocks, and not in `metadata` */
 	struct rs_addresses held;  /* blocks that an allocator is handing out or taking back */

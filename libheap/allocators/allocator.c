@@ -15,6 +15,20 @@ int rs_heap_claim_metadata(struct rs_heap *heap, struct rs_range range)
 						     : rs_fail_memory(heap->err);
 }
 
+int rs_heap_add_tract(struct rs_heap *heap, struct rs_range range, uint64_t unit,
+		      const struct rs_release *release)
+{
+	struct rs_tracts *tracts = &heap->tracts;
+	struct rs_tract *last = tracts->count > 0 ? &tracts->at[tracts->count - 1] : NULL;
+
+	if (last && last->range.end == range.start && last->unit == unit && last->release == release)
+		last->range.end = range.end;
+	else if (range.start < range.end &&
+		 !rs_array_push(tracts, (struct rs_tract){ range, unit, release }))
+		return rs_fail_memory(heap->err);
+	return RS_OK;
+}
+
 int rs_heap_add(struct rs_heap *heap, uint64_t start, uint64_t usable_size)
 {
 	struct rs_range block = { start, start + usable_size };

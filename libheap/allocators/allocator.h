@@ -9,6 +9,8 @@ struct rs_allocator {
 	/* Adds the blocks of every instance in the process. Gives 1 if there is one, 0 if not, or a
 	 * negative status with `heap->err` set. */
 	int (*read)(struct rs_heap *heap);
+	/* For the pages that it claims and puts in no tract; NULL if it has none that are free. */
+	const struct rs_release *release;
 	/* These are optional. A module is known to hold it by the symbol, or by text that a
 	 * stripped static build still has. */
 	const char *symbol;
@@ -25,6 +27,9 @@ struct rs_allocator {
 int rs_heap_claim(struct rs_heap *heap, struct rs_range range);
 /* The allocator's own state, wherever it lies. Its pointers keep no block alive. */
 int rs_heap_claim_metadata(struct rs_heap *heap, struct rs_range range);
+/* Claimed memory that is given back only whole, or in a way of its own. */
+int rs_heap_add_tract(struct rs_heap *heap, struct rs_range range, uint64_t unit,
+		      const struct rs_release *release);
 /* A block in use, or one that only seems so until rs_heap_cached() is told. An overlap with
  * another block is reported as a fault. Both numbers are multiples of 8. */
 int rs_heap_add(struct rs_heap *heap, uint64_t start, uint64_t usable_size);

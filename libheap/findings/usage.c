@@ -3,7 +3,7 @@
 #include "libscan/stacks.h"
 #include "libscan/tcb.h"
 
-static uint64_t present_in(const struct rs_image *image, struct rs_range range)
+uint64_t rs_present_in(const struct rs_image *image, struct rs_range range)
 {
 	uint64_t bytes = 0;
 
@@ -20,27 +20,32 @@ static uint64_t present_among(const struct rs_image *image, struct rs_range rang
 
 	for (size_t i = rs_array_search(ranges, range.start);
 	     i < ranges->count && ranges->at[i].start < range.end; i++)
-		bytes += present_in(image, rs_range_overlap(range, ranges->at[i]));
+		bytes += rs_present_in(image, rs_range_overlap(range, ranges->at[i]));
 	return bytes;
 }
 
-/* A block's untouched pages cost nothing. */
-static uint64_t present_in_blocks(const struct rs_heap *heap, struct rs_range range)
+uint64_t rs_bytes_in_blocks(const struct rs_heap *heap, struct rs_range pages)
 {
 	uint64_t bytes = 0;
 
-	for (struct rs_extent run; rs_memory_next(&heap->subject->image->memory, &range, &run);)
-		for (uint64_t at = run.range.start; run.content == RS_PRESENT && at < run.range.end;
-		     at += RS_CELL) {
-			const struct rs_tile *tile = rs_blocks_tile(&heap->blocks, at);
+	for (uint64_t at = pages.start, end; at < pages.end; at = end) {
+		const struct rs_tile *tile = rs_blocks_tile(&heap->blocks, at);
 
-			if (tile && tile->cells)
-				bytes += (uint64_t)__builtin_popcountll(
-						 rs_tile_cell(tile, at)->inside) *
-					 RS_WORD;
-			else if (tile && tile->carried)
-				bytes += RS_CELL;
-		}
+		end = rs_min(rs_tile_end(at), pages.end);
+		if (tile && !tile->cells && tile->carried)
+			bytes += end - at;
+		for (; tile && tile->cells && at < end; at += RS_CELL)
+			bytes += (uint64_t)__builtin_popcountll(rs_tile_cell(tile, at)->inside) * RS_WORD;
+	}
+	return bytes;
+}
+
+uint64_t rs_present_in_blocks(const struct rs_heap *heap, struct rs_range pages)
+{
+	uint64_t bytes = 0;
+
+	for (struct rs_extent run; rs_memory_next(&heap->subject->image->memory, &pages, &run);)
+		bytes += run.content == RS_PRESENT ? rs_bytes_in_blocks(heap, run.range) : 0;
 	return bytes;
 }
 
@@ -85,7 +90,7 @@ int rs_usage_measure(uint64_t usage[RS_USES], const struct rs_heap *heap,
 	     mapping < image->mappings.at + image->mappings.count; mapping++) {
 		const struct rs_module *module =
 			rs_modules_find(heap->subject->modules, mapping->range.start);
-		uint64_t rest = present_in(image, mapping->range);
+		uint64_t rest = rs_present_in(image, mapping->range);
 
 		if (!rs_mapping_is_anonymous(mapping)) {
 			of_module_files += module ? rest : 0;
@@ -97,20 +102,20 @@ int rs_usage_measure(uint64_t usage[RS_USES], const struct rs_heap *heap,
 		usage[RS_USE_STACKS] += take(&rest, present_among(image, mapping->range, &stacks));
 		usage[RS_USE_GLOBALS] += take(
 			&rest,
-			module ? present_in(image, rs_range_overlap(mapping->range, module->range))
+			module ? rs_present_in(image, rs_range_overlap(mapping->range, module->range))
 			       : 0);
 		usage[RS_USE_MAPPINGS] += rest;
-		usage[RS_USE_REACHABLE] += present_in_blocks(heap, mapping->range);
+		usage[RS_USE_REACHABLE] += rs_present_in_blocks(heap, mapping->range);
 		metadata += present_among(image, mapping->range, &heap->metadata);
 	}
 	for (size_t i = 0; i < verdicts->heads.count; i++)
 		leaked += verdicts->heads.at[i].state == RS_STATE_LEAKED
-				  ? present_in(image, rs_blocks_range(&heap->blocks,
+				  ? rs_present_in(image, rs_blocks_range(&heap->blocks,
 								      verdicts->heads.at[i].start))
 				  : 0;
 	for (size_t i = 0; i < verdicts->indirect.count; i++)
 		leaked +=
-			present_in(image, rs_blocks_range(&heap->blocks, verdicts->indirect.at[i]));
+			rs_present_in(image, rs_blocks_range(&heap->blocks, verdicts->indirect.at[i]));
 	/* What the allocators have, and is none of these, is free. */
 	usage[RS_USE_REACHABLE] = take(&usage[RS_USE_FREE], usage[RS_USE_REACHABLE]);
 	usage[RS_USE_LEAKED] = take(&usage[RS_USE_REACHABLE], leaked);

@@ -20,3 +20,8 @@ enum rs_use {
 /* In bytes. They add up to the resident and the swapped pages together. */
 int rs_usage_measure(uint64_t usage[RS_USES], const struct rs_heap *heap,
 		     const struct rs_verdicts *verdicts, struct rs_error *err);
+
+uint64_t rs_present_in(const struct rs_image *image, struct rs_range range);
+uint64_t rs_bytes_in_blocks(const struct rs_heap *heap, struct rs_range pages);
+/* A block's untouched pages cost nothing. */
+uint64_t rs_present_in_blocks(const struct rs_heap *heap, struct rs_range pages);

@@ -7,6 +7,27 @@
 #include "libheap/allocators/table.h"
 #include "libheap/runtimes/runtimes.h"
 
+/* As the allocator's own `read`. What it claims beyond those before it becomes its tracts. */
+static int read_allocator(struct rs_heap *heap, const struct rs_allocator *allocator)
+{
+	RS_CLEANUP(rs_ranges_free) struct rs_ranges others = { 0 };
+	RS_CLEANUP(rs_ranges_free) struct rs_ranges own = { 0 };
+	bool done = true;
+
+	for (size_t i = 0; done && i < heap->claimed.count; i++)
+		done = rs_ranges_add(&others, heap->claimed.at[i]);
+	int found = allocator->read(heap);
+
+	if (found < 0)
+		return found;
+	rs_ranges_normalise(&heap->claimed);
+	for (size_t i = 0; done && allocator->release && i < heap->claimed.count; i++)
+		done = rs_ranges_add_outside(&own, heap->claimed.at[i], &others);
+	for (size_t i = 0; done && i < own.count; i++)
+		done = rs_heap_add_tract(heap, own.at[i], 0, allocator->release) == RS_OK;
+	return done ? found : rs_fail_memory(heap->err);
+}
+
 int rs_heap_read(struct rs_heap *heap, struct rs_subject *subject, struct rs_error *err)
 {
 	const struct rs_mirror *mirror = &subject->image->mirror;
@@ -18,14 +39,13 @@ int rs_heap_read(struct rs_heap *heap, struct rs_subject *subject, struct rs_err
 		return err->code;
 	for (size_t i = 0; i < rs_allocator_count; i++) {
 		size_t length = strlen(heap->allocators);
-		int found = rs_allocators[i]->read(heap);
+		int found = read_allocator(heap, rs_allocators[i]);
 
 		if (found < 0)
 			return found;
 		if (found)
 			snprintf(heap->allocators + length, sizeof heap->allocators - length,
 				 "%s%s", length ? "+" : "", rs_allocators[i]->name);
-		rs_ranges_normalise(&heap->claimed);
 	}
 	rs_ranges_normalise(&heap->metadata);
 	rs_ranges_normalise(&heap->padded);

@@ -216,3 +216,38 @@ int rs_glibc_walk_arenas(struct glibc *glibc)
 	}
 	return status;
 }
+
+/* The end of the last block that starts in `range`; or its start, if none does. */
+static uint64_t end_of_blocks(const struct rs_heap *heap, struct rs_range range)
+{
+	uint64_t end = range.start;
+
+	for (uint64_t page = rs_align_up(range.end, RS_PAGE); end == range.start && page > end;) {
+		struct rs_range rest = { page - RS_PAGE, page };
+
+		page = rest.start;
+		for (uint64_t block; (block = rs_blocks_next(&heap->blocks, rest)) != 0;)
+			end = rest.start = rs_blocks_range(&heap->blocks, block).end;
+	}
+	return end;
+}
+
+int rs_glibc_add_tops(struct glibc *glibc)
+{
+	struct rs_heap *heap = glibc->heap;
+	int status = RS_OK;
+
+	for (size_t i = 1; status == RS_OK && i < glibc->arenas.count; i++) {
+		const struct arena *arena = &glibc->arenas.at[i];
+		uint64_t top = rs_heap_word(heap, arena->top_at);
+		struct rs_range used = { heap_of(heap, arena, top), top };
+
+		if (!arena->whole || used.start == 0)
+			continue;
+		struct rs_range rest = { rs_align_up(end_of_blocks(heap, used) + 1, RS_PAGE),
+					 used.start + rs_heap_word(heap, used.start + HEAP_SIZE_AT) };
+
+		status = rs_heap_add_tract(heap, rest, RS_PAGE, &rs_glibc_shrink);
+	}
+	return status;
+}

@@ -76,7 +76,7 @@ static bool ends_as_mixed(const struct rs_heap *heap, const struct list *list)
 	return false;
 }
 
-static void free_list(struct glibc *glibc, const struct list *list, bool mixed)
+static int free_list(struct glibc *glibc, const struct list *list, bool mixed)
 {
 	struct rs_heap *heap = glibc->heap;
 	uint64_t link = list->head_at;
@@ -91,21 +91,36 @@ static void free_list(struct glibc *glibc, const struct list *list, bool mixed)
 					      "a link in a %s leads to 0x%" PRIx64
 					      ", which is no such chunk or was freed twice",
 					      list->to_block ? "fastbin" : "thread's cache", entry);
-			return;
+			return RS_OK;
 		}
 		link = entry + list->to_block;
-		rs_heap_cached(heap, link);
+		uint64_t end = link + rs_heap_cached(heap, link);
+		struct rs_range pages = { rs_align_down(link - CHUNK_HEADER, RS_PAGE),
+					  rs_align_up(end + FREE_CHUNK_MARGIN, RS_PAGE) };
+
+		if (!list->to_block && rs_heap_add_tract(heap, pages, RS_PAGE, &rs_glibc_uncache) < 0)
+			return heap->err->code;
 	}
+	return RS_OK;
 }
 
-static void free_lists(struct glibc *glibc, const struct lists *lists)
+/* A trim joins the chunks of fastbins with their neighbours and the top, but not those of caches. */
+static int free_lists(struct glibc *glibc, const struct lists *lists)
 {
+	int status = RS_OK;
 	bool mixed = false;
 
 	for (size_t i = 0; !mixed && i < lists->count; i++)
 		mixed = ends_as_mixed(glibc->heap, &lists->at[i]);
-	for (size_t i = 0; i < lists->count; i++)
-		free_list(glibc, &lists->at[i], mixed);
+	for (size_t i = 0; status == RS_OK && i < lists->count; i++)
+		if (lists->at[i].to_block)
+			status = free_list(glibc, &lists->at[i], mixed);
+	if (status == RS_OK)
+		status = rs_glibc_add_tops(glibc);
+	for (size_t i = 0; status == RS_OK && i < lists->count; i++)
+		if (!lists->at[i].to_block)
+			status = free_list(glibc, &lists->at[i], mixed);
+	return status;
 }
 
 static uint64_t usable_size_of_bin(uint64_t bin)
@@ -331,7 +346,7 @@ int rs_glibc_read_caches(struct glibc *glibc)
 	int status = find_lists(glibc, &lists);
 
 	if (status == RS_OK)
-		free_lists(glibc, &lists);
+		status = free_lists(glibc, &lists);
 	rs_array_free(&lists);
 	if (status < 0)
 		return status;

@@ -10,6 +10,8 @@
 #define CHUNK_FORWARD_AT UINT64_C(16)
 #define CHUNK_BACKWARD_AT UINT64_C(24)
 #define CHUNK_LEAST UINT64_C(32)
+/* A trim leaves the header and the four links of a free chunk, which end so far behind a block. */
+#define FREE_CHUNK_MARGIN UINT64_C(40)
 
 enum chunk_flag {
 	PREV_INUSE = 1,
@@ -61,6 +63,9 @@ static inline uint64_t chunk_size(const struct rs_heap *heap, uint64_t chunk)
 	return rs_heap_word(heap, chunk + CHUNK_SIZE_AT) & ~(uint64_t)CHUNK_FLAGS;
 }
 
+/* releases.c: for most free pages; the tops of other arenas than the main one; threads' caches. */
+extern const struct rs_release rs_glibc_trim, rs_glibc_shrink, rs_glibc_uncache;
+
 /* Functions that give int give a negative status only for lack of memory. */
 
 /* state.c: gives 1 and fills in the arenas and counts, if `glibc->module` has a main arena. */
@@ -71,6 +76,9 @@ bool rs_glibc_is_unused(const struct rs_heap *heap, const struct rs_module *modu
 
 /* arenas.c: adds every chunk that looks in use. */
 int rs_glibc_walk_arenas(struct glibc *glibc);
+
+/* arenas.c: makes tracts of what lies behind the last blocks of those other arenas. */
+int rs_glibc_add_tops(struct glibc *glibc);
 
 /* mapped.c: adds the chunks that have mappings of their own, which belong to no copy's arena. */
 int rs_glibc_find_mapped(struct glibc *copies, size_t count);

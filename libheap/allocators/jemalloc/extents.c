@@ -127,6 +127,9 @@ static int add_blocks(struct jemalloc *jemalloc, const struct extent *extent,
 	uint64_t size = has_class ? size_of_class(layout, class_id) : room;
 
 	progress->covered = extent->pages.end;
+	if (rs_heap_add_tract(jemalloc->heap, extent->pages, rs_range_size(extent->pages),
+			      &rs_jemalloc_flush) < 0)
+		return jemalloc->heap->err->code;
 	if ((extent->bits & IS_SLAB) && class_id < layout->small_classes)
 		return add_slab(jemalloc, extent, size);
 	/* From 5.3.1, a large block may be any number of pages short of its class. */

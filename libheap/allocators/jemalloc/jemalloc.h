@@ -66,6 +66,9 @@ struct jemalloc {
 	bool damaged[UINT8_MAX];       /* the classes of bins that make no sense */
 };
 
+/* releases.c: for free extents, and for those that are in use. */
+extern const struct rs_release rs_jemalloc_purge, rs_jemalloc_flush;
+
 /* state.c */
 int rs_jemalloc_find_bases(struct rs_heap *heap, struct bases *bases);
 const struct base *rs_jemalloc_base(const struct bases *bases, uint64_t address);

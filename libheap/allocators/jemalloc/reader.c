@@ -91,5 +91,5 @@ static int read_jemalloc(struct rs_heap *heap)
 }
 
 const struct rs_allocator rs_jemalloc_allocator = {
-	.name = "jemalloc", .read = read_jemalloc, .symbol = "mallctl", .text = "<jemalloc>: "
+	.name = "jemalloc", .read = read_jemalloc, .release = &rs_jemalloc_purge, .symbol = "mallctl", .text = "<jemalloc>: "
 };

@@ -79,6 +79,8 @@ struct mimalloc {
 	bool damaged;
 };
 
+extern const struct rs_release rs_mimalloc_collect;
+
 /* Functions that give int give a negative status only for lack of memory. */
 
 /* state.c: whether `mimalloc->module` has a main heap, of any version. Fills in what it can. */

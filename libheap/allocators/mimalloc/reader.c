@@ -75,5 +75,5 @@ static int read_mimalloc(struct rs_heap *heap)
 }
 
 const struct rs_allocator rs_mimalloc_allocator = {
-	.name = "mimalloc", .read = read_mimalloc, .symbol = "mi_malloc", .text = "mimalloc: "
+	.name = "mimalloc", .read = read_mimalloc, .release = &rs_mimalloc_collect, .symbol = "mi_malloc", .text = "mimalloc: "
 };

@@ -29,6 +29,20 @@ struct group {
 	bool donated;
 };
 
+static const struct rs_keeper keeper = {
+	.name = "musl",
+	.unit = "group",
+	.apart = "Allocate these long-lived blocks apart from short-lived ones of their size, as from "
+		 "a pool or one array; or copy them to new blocks after a burst.",
+};
+
+static const struct rs_release release = {
+	&keeper,
+	"It keeps the last empty group of a size that the program often takes and frees.",
+	"musl has no call that gives it back, and will reuse it. Keep such buffers for reuse, or map "
+	"them with mmap.",
+};
+
 /* The size of each class's slots, in units. */
 static const uint16_t class_units[CLASSES] = {
 	1,   2,   3,   4,    5,    6,    7,    8,    9,    10,   12,   15,   18,   20,   25,   31,
@@ -229,6 +243,16 @@ static int read_slot(const struct musl *musl, const struct group *group, uint32_
 			   rs_max(rs_align_up(rs_range_size(block), RS_WORD), UNIT));
 }
 
+/* Without a free slot here or in a group within, what is in no block is only padding. */
+static bool may_have_free_slot(const struct rs_heap *heap, const struct group *group)
+{
+	for (uint32_t i = 0; i < group->slots; i++)
+		if ((group->free_slots >> i & 1) ||
+		    holds_group(heap, (struct rs_range){ group->range.start + UNIT + i * group->stride, 0 }))
+			return true;
+	return false;
+}
+
 int rs_musl_read_group(const struct musl *musl, uint64_t record)
 {
 	struct rs_heap *heap = musl->heap;
@@ -248,6 +272,8 @@ int rs_musl_read_group(const struct musl *musl, uint64_t record)
 		return RS_OK;
 	if (group.mapped || group.donated)
 		status = rs_heap_claim(heap, group.range);
+	if (status == RS_OK && group.mapped && may_have_free_slot(heap, &group))
+		status = rs_heap_add_tract(heap, group.range, rs_range_size(group.range), &release);
 	for (uint32_t i = 0; status == RS_OK && i < group.slots; i++)
 		if (!(group.free_slots >> i & 1))
 			status = read_slot(musl, &group, i);

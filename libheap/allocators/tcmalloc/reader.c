@@ -59,5 +59,5 @@ static int read_tcmalloc(struct rs_heap *heap)
 }
 
 const struct rs_allocator rs_tcmalloc_allocator = {
-	.name = "tcmalloc", .read = read_tcmalloc, .symbol = "tc_malloc", .text = "tcmalloc: "
+	.name = "tcmalloc", .read = read_tcmalloc, .release = &rs_tcmalloc_release, .symbol = "tc_malloc", .text = "tcmalloc: "
 };

@@ -128,6 +128,9 @@ static int add_span(struct tcmalloc *tcmalloc, const struct span *span)
 {
 	if (span->location != IN_USE)
 		return RS_OK;
+	if (rs_heap_add_tract(tcmalloc->heap, span->pages, rs_range_size(span->pages),
+			      &rs_tcmalloc_uncache) < 0)
+		return tcmalloc->heap->err->code;
 	if (span->class_id == 1 && rs_tcmalloc_hold_extension(tcmalloc, span->pages.start) < 0)
 		return tcmalloc->heap->err->code;
 	return span->class_id != 0 ? add_small_blocks(tcmalloc, span)

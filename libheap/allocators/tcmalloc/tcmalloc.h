@@ -82,6 +82,9 @@ static inline int claim_record(struct rs_heap *heap, uint64_t start, uint64_t si
 	return rs_heap_claim_metadata(heap, (struct rs_range){ start, start + size });
 }
 
+/* For free spans, and for those that are in use. */
+extern const struct rs_release rs_tcmalloc_release, rs_tcmalloc_uncache;
+
 /* Sets heap->unreadable: `what` completes "which rootscan cannot read: ". */
 void rs_tcmalloc_refuse(const struct tcmalloc *tcmalloc, const char *what);
 

@@ -1,0 +1,58 @@
+/* Variables that are large themselves, such as arrays. */
+#include "libheap/findings/space.h"
+
+static void report(struct rs_inquiry *inquiry, const struct rs_module *module, struct rs_range range,
+		   uint64_t resident, const char *name)
+{
+	struct rs_finding finding = { .kind = RS_FINDING_RETAINED, .bytes = resident, .count = 1 };
+
+	if (resident < inquiry->least_bytes)
+		return;
+	rs_say(inquiry, &finding.owner, "%.300s", name ? name : module->name);
+	rs_say(inquiry, &finding.message, name ? "The variable %s itself takes %s" : "Variables of %s without symbols take %s",
+	       finding.owner ? finding.owner : "", as_size(resident).text);
+	rs_say(inquiry, rs_evidence(inquiry, &finding), "That much has been written, of %s in %s.",
+	       as_size(rs_range_size(range)).text, module->name);
+	rs_say(inquiry, &finding.advice,
+	       "A written page of a variable stays resident. Make it smaller, or allocate it when it is needed.");
+	rs_inquiry_add(inquiry, finding);
+}
+
+/* Asks for the symbol of each present page, which finds every variable that is large enough. */
+static void search_module(struct rs_inquiry *inquiry, const struct rs_module *module)
+{
+	struct rs_subject *subject = inquiry->heap->subject;
+	struct rs_range rest = module->data;
+	uint64_t nameless = 0;
+	uint64_t at = 0;
+
+	for (struct rs_extent run; rs_memory_next(&subject->image->memory, &rest, &run);)
+		for (at = rs_max(at, run.range.start); run.content == RS_PRESENT && at < run.range.end;) {
+			struct rs_symbol symbol;
+
+			if (!rs_modules_symbol(subject->modules, at, &symbol)) {
+				nameless += rs_ranges_hold(&inquiry->heap->claimed, at) ? 0 : RS_PAGE;
+				at += RS_PAGE;
+				continue;
+			}
+			struct rs_range variable = { symbol.start, symbol.start + symbol.size };
+
+			if (!rs_ranges_hold(&inquiry->heap->claimed, at))
+				report(inquiry, module, variable,
+				       rs_present_in(subject->image, rs_range_overlap(variable, module->data)), symbol.name);
+			at = rs_max(at + RS_PAGE, variable.end);
+		}
+	report(inquiry, module, module->data, nameless, NULL);
+}
+
+void rs_find_large_globals(struct rs_inquiry *inquiry)
+{
+	const struct rs_subject *subject = inquiry->heap->subject;
+
+	for (size_t i = 0; inquiry->usage[RS_USE_GLOBALS] >= inquiry->least_bytes && i < rs_modules_count(subject->modules); i++) {
+		const struct rs_module *module = rs_modules_at(subject->modules, i);
+
+		if (rs_present_in(subject->image, module->data) >= inquiry->least_bytes)
+			search_module(inquiry, module);
+	}
+}
