@@ -1,5 +1,7 @@
 #include "libheap/findings/causes.h"
 
+#include "libheap/findings/space.h"
+
 #define LEAST_BYTES (256 * RS_KIB)
 
 enum {
@@ -22,6 +24,11 @@ int rs_causes_find(struct rs_inquiry *inquiry, struct rs_error *err)
 	for (size_t use = 0; use < RS_USE_SHARED; use++)
 		own += inquiry->usage[use];
 	inquiry->least_bytes = rs_max(LEAST_BYTES, own / LEAST_PART);
+	rs_find_returnable(inquiry);
+	rs_find_pinned(inquiry);
+	rs_find_thread_stacks(inquiry);
+	rs_find_mappings(inquiry);
+	rs_find_large_globals(inquiry);
 	if (inquiry->failed)
 		return rs_fail_memory(err);
 	rs_array_sort(&inquiry->findings, compare_largest_first);

@@ -1,5 +1,6 @@
 #include "libheap/findings/finding.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -50,6 +51,18 @@ void rs_say(struct rs_inquiry *inquiry, char **text, const char *format, ...)
 		if ((uint8_t)*at < ' ')
 			*at = ' ';
 	append(inquiry, text, more);
+}
+
+void rs_say_address(struct rs_inquiry *inquiry, char **text, uint64_t address)
+{
+	struct rs_modules *modules = inquiry->heap->subject->modules;
+	const struct rs_module *module = rs_modules_find(modules, address);
+	struct rs_symbol symbol;
+
+	if (module && rs_modules_symbol(modules, address, &symbol))
+		rs_say(inquiry, text, "%.200s", symbol.name);
+	else if (module)
+		rs_say(inquiry, text, "%s+0x%" PRIx64, module->name, address - module->bias);
 }
 
 char **rs_evidence(struct rs_inquiry *inquiry, struct rs_finding *finding)

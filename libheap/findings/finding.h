@@ -55,5 +55,7 @@ void rs_inquiry_free(struct rs_inquiry *inquiry);
  * must not begin a line of its own. */
 void rs_say(struct rs_inquiry *inquiry, char **text, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
+/* Appends the symbol at an address in a module, or else its place there. */
+void rs_say_address(struct rs_inquiry *inquiry, char **text, uint64_t address);
 /* Begins a line of evidence, for rs_say() to go on with. */
 char **rs_evidence(struct rs_inquiry *inquiry, struct rs_finding *finding);

@@ -1,7 +1,5 @@
 /* The stacks of threads that ended and were never joined, and of those that run: a finding for each
  * function that they began with. */
-#include <inttypes.h>
-
 #include "libheap/findings/space.h"
 #include "libheap/words.h"
 #include "libscan/tcb.h"
@@ -25,26 +23,31 @@ struct stacks {
 
 static const struct rs_module *module_of_code(const struct rs_heap *heap, uint64_t address)
 {
-	const struct rs_mapping *mapping = rs_mappings_find(&heap->subject->image->mappings, address);
+	const struct rs_mapping *mapping =
+		rs_mappings_find(&heap->subject->image->mappings, address);
 
-	return mapping && (mapping->access & RS_EXECUTE) ? rs_modules_find(heap->subject->modules, address)
-							 : NULL;
+	return mapping && (mapping->access & RS_EXECUTE)
+		       ? rs_modules_find(heap->subject->modules, address)
+		       : NULL;
 }
 
-static bool is_library_code(const struct rs_heap *heap, const struct rs_module *module, uint64_t address)
+static bool is_library_code(const struct rs_heap *heap, const struct rs_module *module,
+			    uint64_t address)
 {
 	struct rs_symbol symbol;
 
-	return rs_module_is_libc(module) || RS_BEGINS(module->name, "libstdc++", "libc++", "libstd-") ||
+	return rs_module_is_libc(module) ||
+	       RS_BEGINS(module->name, "libstdc++", "libc++", "libstd-") ||
 	       (rs_modules_symbol(heap->subject->modules, address, &symbol) &&
-		(RS_BEGINS(symbol.name, "std::", "<std::", "core::", "<core::", "alloc::", "<alloc::",
-			   "__rust", "execute_native_thread_routine", "operator ") ||
+		(RS_BEGINS(symbol.name, "std::", "<std::", "core::", "<core::", "alloc::",
+			   "<alloc::", "__rust", "execute_native_thread_routine", "operator ") ||
 		 strstr(symbol.name, " std::")));
 }
 
 /* The threads of C++ and Rust all begin in their library. The outermost code of the program's that
  * a stack still points to tells more. */
-static uint64_t programs_function(const struct rs_heap *heap, const struct rs_tcb *tcb, uint64_t routine)
+static uint64_t programs_function(const struct rs_heap *heap, const struct rs_tcb *tcb,
+				  uint64_t routine)
 {
 	uint64_t top = rs_align_down(tcb->static_tls.start, RS_WORD);
 	struct rs_symbol symbol;
@@ -60,7 +63,8 @@ static uint64_t programs_function(const struct rs_heap *heap, const struct rs_tc
 	return routine;
 }
 
-static uint64_t routine_of(const struct rs_heap *heap, const struct rs_tcb *tcb, struct rs_range words)
+static uint64_t routine_of(const struct rs_heap *heap, const struct rs_tcb *tcb,
+			   struct rs_range words)
 {
 	words.start = rs_max(words.start, words.end - ROUTINE_WITHIN);
 	for (struct rs_word_walk walk = rs_word_walk_over(heap, words); rs_word_walk_next(&walk);) {
@@ -91,8 +95,9 @@ static bool list_stacks(const struct rs_heap *heap, struct stacks *stacks)
 		    (!tcb->thread && life.fate != RS_FATE_ENDED))
 			continue;
 		done = rs_array_push(stacks, (struct stack){ routine_of(heap, tcb, life.argument),
-							     !tcb->thread, range, rs_present_in(image, range),
-							     1, rs_range_size(range) });
+							     !tcb->thread, range,
+							     rs_present_in(image, range), 1,
+							     rs_range_size(range) });
 	}
 	return done;
 }
@@ -101,48 +106,45 @@ static bool list_stacks(const struct rs_heap *heap, struct stacks *stacks)
 static uint64_t kept_by_ended_threads(const struct rs_inquiry *inquiry)
 {
 	for (size_t i = 0; i < inquiry->owners->count; i++)
-		if (rs_owner_is_ended_threads(&inquiry->owners->at[i]))
+		if (inquiry->owners->at[i].source == RS_SOURCE_TLS &&
+		    inquiry->owners->at[i].tid == 0)
 			return inquiry->retention->at[2 * i].retained.bytes +
 			       inquiry->retention->at[2 * i + 1].retained.bytes;
 	return 0;
 }
 
-static void name_routine(struct rs_inquiry *inquiry, char **name, uint64_t routine)
-{
-	struct rs_modules *modules = inquiry->heap->subject->modules;
-	const struct rs_module *module = rs_modules_find(modules, routine);
-	struct rs_symbol symbol;
-
-	if (module && rs_modules_symbol(modules, routine, &symbol))
-		rs_say(inquiry, name, "%.200s", symbol.name);
-	else if (module)
-		rs_say(inquiry, name, "%s+0x%" PRIx64, module->name, routine - module->bias);
-}
-
 static void report(struct rs_inquiry *inquiry, const struct stack *sum, uint64_t in_blocks)
 {
-	struct rs_finding finding = { .kind = sum->ended ? RS_FINDING_UNJOINED_THREADS : RS_FINDING_RETAINED,
+	struct rs_finding finding = { .kind = sum->ended ? RS_FINDING_UNJOINED_THREADS
+							 : RS_FINDING_RETAINED,
 				      .bytes = sum->resident + in_blocks,
 				      .count = sum->threads };
 
 	if (finding.bytes < inquiry->least_bytes)
 		return;
-	name_routine(inquiry, &finding.owner, sum->routine);
+	rs_say_address(inquiry, &finding.owner, sum->routine);
 	rs_say(inquiry, &finding.message, "%s is %s %s", as_size(finding.bytes).text,
 	       sum->ended ? "kept by" : "in the stacks of", as_count(sum->threads, "thread").text);
 	if (sum->ended)
 		rs_say(inquiry, &finding.message, " that ended without being joined");
 	if (finding.owner)
-		rs_say(inquiry, &finding.message, sum->ended ? ", after running %s" : " running %s", finding.owner);
-	rs_say(inquiry, rs_evidence(inquiry, &finding), "A stack has %s resident, of %s of address space.",
-	       as_size(sum->resident / sum->threads).text, as_size(sum->reserved / sum->threads).text);
+		rs_say(inquiry, &finding.message, sum->ended ? ", after running %s" : " running %s",
+		       finding.owner);
+	rs_say(inquiry, rs_evidence(inquiry, &finding),
+	       "A stack has %s resident, of %s of address space.",
+	       as_size(sum->resident / sum->threads).text,
+	       as_size(sum->reserved / sum->threads).text);
 	if (in_blocks > 0)
 		rs_say(inquiry, rs_evidence(inquiry, &finding),
-		       "Their results and thread-local storage keep %s of the heap.", as_size(in_blocks).text);
+		       "Their results and thread-local storage keep %s of the heap.",
+		       as_size(in_blocks).text);
 	rs_say(inquiry, &finding.advice, "%s",
-	       sum->ended ? "Call pthread_join for each thread, or pthread_detach if nothing waits for it. "
-			    "For a std::thread, call join or detach; in Rust, join or drop its JoinHandle."
-			  : "A stack keeps every page that it has ever touched. Use fewer threads, or less "
+	       sum->ended ? "Call pthread_join for each thread, or pthread_detach if nothing waits "
+			    "for it. "
+			    "For a std::thread, call join or detach; in Rust, join or drop its "
+			    "JoinHandle."
+			  : "A stack keeps every page that it has ever touched. Use fewer threads, "
+			    "or less "
 			    "recursion and smaller local arrays in them.");
 	rs_inquiry_add(inquiry, finding);
 }
