@@ -9,7 +9,7 @@ struct rs_keeper {
 	const char *name;
 	const char *unit;  /* what one block keeps from being given back, such as "page" */
 	uint64_t margin;   /* a block also keeps a unit that is less than this far from it */
-	const char *apart; /* a sentence: how to keep long-lived blocks from the others */
+	const char *apart; /* how to allocate long-lived blocks away from the others */
 };
 
 /* A way to give back the units that have no block. */
@@ -17,6 +17,7 @@ struct rs_release {
 	const struct rs_keeper *keeper;
 	const char *why_not_yet;
 	const char *advice;
+	bool is_cached; /* what keeps them is freed blocks in a cache */
 };
 
 struct rs_tract {

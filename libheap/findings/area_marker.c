@@ -47,14 +47,17 @@ static size_t area_at(const struct rs_areas *areas, uint64_t address)
 {
 	size_t index = rs_array_search(areas, address);
 
-	return index < areas->count && areas->at[index].range.start <= address ? index : areas->count;
+	return index < areas->count && areas->at[index].range.start <= address ? index
+									       : areas->count;
 }
 
-/* Whether `end` may be all that the program has of a stack, rather than the start of what follows. */
+/* Whether `end` may be all that the program has of a stack, rather than the start of what follows.
+ */
 static bool may_be_stack_top(const struct rs_mappings *mappings, uint64_t end)
 {
 	const struct rs_mapping *stack = rs_mappings_find(mappings, end - 1);
-	const struct rs_mapping *guard = stack ? rs_mappings_find(mappings, stack->range.start - 1) : NULL;
+	const struct rs_mapping *guard =
+		stack ? rs_mappings_find(mappings, stack->range.start - 1) : NULL;
 
 	return stack && stack->range.end == end &&
 	       (!rs_mappings_find(mappings, end) ||
@@ -69,7 +72,8 @@ static void follow(struct marker *marker, struct rs_pointer pointer, bool from_a
 	if (index < areas->count) {
 		keep(marker, index, pointer.value, pointer);
 		if (pointer.value % RS_PAGE > MOST_HEADER)
-			areas->at[index].holds_objects |= !from_area && pointer.place == RS_IN_BLOCK;
+			areas->at[index].holds_objects |=
+				!from_area && pointer.place == RS_IN_BLOCK;
 		else if (pointer.value % RS_PAGE == 0 && !from_area && pointer.place != RS_IN_OTHER)
 			marker->failed |= !rs_array_push(&areas->bases, pointer);
 	}
@@ -97,7 +101,8 @@ static void follow_claimed(struct marker *marker, struct rs_pointer pointer)
 		if (block || rs_ranges_hold(&marker->heap->metadata, pointer.slot))
 			follow(marker, pointer, false);
 	} else if ((index = area_at(marker->areas, pointer.value)) < marker->areas->count) {
-		marker->areas->at[index].leaked_at = rs_min(marker->areas->at[index].leaked_at, pointer.value);
+		marker->areas->at[index].leaked_at =
+			rs_min(marker->areas->at[index].leaked_at, pointer.value);
 	}
 }
 
@@ -108,14 +113,16 @@ enum origin {
 };
 
 /* Most pointers lead to the same place as the one before, so `dull` spares them a search. */
-static void scan(struct marker *marker, struct rs_range range, struct rs_pointer pointer, enum origin origin)
+static void scan(struct marker *marker, struct rs_range range, struct rs_pointer pointer,
+		 enum origin origin)
 {
 	const struct rs_ranges *ranges = &marker->ranges;
 	uint64_t low = ranges->at[0].start;
 	uint64_t span = ranges->at[ranges->count - 1].end - low;
 	struct rs_range dull = { 0 };
 
-	for (struct rs_word_walk walk = rs_word_walk_over(marker->heap, range); rs_word_walk_next(&walk);) {
+	for (struct rs_word_walk walk = rs_word_walk_over(marker->heap, range);
+	     rs_word_walk_next(&walk);) {
 		uint64_t word = without_tag(walk.word);
 
 		if (word - low > span || word - dull.start < dull.end - dull.start)
@@ -123,7 +130,8 @@ static void scan(struct marker *marker, struct rs_range range, struct rs_pointer
 		size_t next = rs_array_search(ranges, word - 1);
 
 		if (word < ranges->at[next].start) {
-			dull = (struct rs_range){ ranges->at[next - 1].end + 1, ranges->at[next].start };
+			dull = (struct rs_range){ ranges->at[next - 1].end + 1,
+						  ranges->at[next].start };
 			continue;
 		}
 		pointer.value = word;
@@ -132,15 +140,17 @@ static void scan(struct marker *marker, struct rs_range range, struct rs_pointer
 			follow_claimed(marker, pointer);
 		else
 			follow(marker, pointer, origin == FROM_AREA);
-		size_t index = origin == FROM_AREA ? area_at(marker->areas, word) : marker->areas->count;
+		size_t index =
+			origin == FROM_AREA ? area_at(marker->areas, word) : marker->areas->count;
 
 		if (index < marker->areas->count)
 			dull = (struct rs_range){ word, marker->areas->at[index].range.end };
 	}
 }
 
-/* While a thread waits in the C library, that library's frames hold nothing of the program's but its
- * saved registers. Their gaps are full of what earlier calls left. Gives where those frames end. */
+/* While a thread waits in the C library, that library's frames hold nothing of the program's but
+ * its saved registers. Their gaps are full of what earlier calls left. Gives where those frames
+ * end. */
 static uint64_t scan_waiting_frames(struct marker *marker, const struct rs_source *source,
 				    struct rs_pointer pointer)
 {
@@ -153,16 +163,20 @@ static uint64_t scan_waiting_frames(struct marker *marker, const struct rs_sourc
 	    !rs_range_holds(source->range, rs_sp(&thread->context)))
 		return source->range.start;
 	marker->failed |= rs_subject_unwind(subject, thread, &frames, &err) < 0;
-	for (size_t i = 0; i < frames.count && !frames.at[i].guessed && (i == 0 || !frames.at[i].interrupted);
+	for (size_t i = 0;
+	     i < frames.count && !frames.at[i].guessed && (i == 0 || !frames.at[i].interrupted);
 	     i++) {
 		const struct rs_frame *frame = &frames.at[i];
-		const struct rs_module *module = rs_modules_find(subject->modules, rs_frame_site(frame));
+		const struct rs_module *module =
+			rs_modules_find(subject->modules, rs_frame_site(frame));
 
 		for (size_t k = 0; k < RS_CALLEE_SAVED; k++)
-			scan(marker, (struct rs_range){ frame->saved_at[k], frame->saved_at[k] + RS_WORD }, pointer,
-			     FROM_ROOT);
+			scan(marker,
+			     (struct rs_range){ frame->saved_at[k], frame->saved_at[k] + RS_WORD },
+			     pointer, FROM_ROOT);
 		if (!module || !rs_module_is_libc(module))
-			return rs_range_holds(source->range, frame->sp) ? frame->sp : source->range.start;
+			return rs_range_holds(source->range, frame->sp) ? frame->sp
+									: source->range.start;
 	}
 	return source->range.start;
 }
@@ -178,8 +192,9 @@ static void scan_source(struct marker *marker, const struct rs_source *source)
 
 	if (source->kind == RS_SOURCE_STACK)
 		range.start = scan_waiting_frames(marker, source, pointer);
-	marker->failed |= source->kind == RS_SOURCE_MAPPING ? !rs_ranges_add_outside(&parts, range, &marker->ranges)
-							    : !rs_ranges_add(&parts, range);
+	marker->failed |= source->kind == RS_SOURCE_MAPPING
+				  ? !rs_ranges_add_outside(&parts, range, &marker->ranges)
+				  : !rs_ranges_add(&parts, range);
 	for (size_t i = 0; i < parts.count; i++)
 		scan(marker, parts.at[i], pointer, FROM_ROOT);
 }
@@ -191,11 +206,16 @@ static void scan_roots(struct marker *marker)
 
 	for (size_t i = 0; i < sources->list.count; i++)
 		scan_source(marker, &sources->list.at[i]);
-	for (const struct rs_source_word *word = sources->words.at; word < sources->words.at + sources->words.count;
-	     word++)
-		follow(marker, (struct rs_pointer){ without_tag(word->value), 0, RS_IN_THREAD, word->tid }, false);
+	for (const struct rs_source_word *word = sources->words.at;
+	     word < sources->words.at + sources->words.count; word++)
+		follow(marker,
+		       (struct rs_pointer){ without_tag(word->value), 0, RS_IN_THREAD, word->tid },
+		       false);
 	for (size_t i = 0; i < deposits->count; i++)
-		follow(marker, (struct rs_pointer){ without_tag(deposits->at[i].value), .place = RS_IN_OTHER }, false);
+		follow(marker,
+		       (struct rs_pointer){ without_tag(deposits->at[i].value),
+					    .place = RS_IN_OTHER },
+		       false);
 	for (size_t i = 0; i < marker->heap->claimed.count; i++)
 		scan(marker, marker->heap->claimed.at[i], (struct rs_pointer){ 0 }, FROM_CLAIMED);
 }
@@ -220,12 +240,15 @@ static void keep_unproven(struct marker *marker)
 		const struct rs_area *area = &marker->areas->at[i];
 
 		for (const struct rs_mapping *mapping = area->mapping;
-		     mapping < image->mappings.at + image->mappings.count && mapping->range.start < area->range.end;
+		     mapping < image->mappings.at + image->mappings.count &&
+		     mapping->range.start < area->range.end;
 		     mapping++)
-			if ((has_gaps || needs_no_pointer(image, mapping)) && mapping->range.start < area->kept_from &&
+			if ((has_gaps || needs_no_pointer(image, mapping)) &&
+			    mapping->range.start < area->kept_from &&
 			    area->range.start < area->kept_from)
 				keep(marker, i, mapping->range.start,
-				     (struct rs_pointer){ mapping->range.start, .place = RS_IN_OTHER });
+				     (struct rs_pointer){ mapping->range.start,
+							  .place = RS_IN_OTHER });
 	}
 }
 
@@ -242,7 +265,11 @@ static void scan_area(struct marker *marker, size_t index)
 		pointer.value = area[1].range.start;
 		keep(marker, index + 1, pointer.value, pointer);
 	}
-	scan(marker, fresh, area->pointer, FROM_AREA);
+	/* The variable that leads to a runtime's heap does not own all that its objects point to.
+	 */
+	scan(marker, fresh,
+	     *marker->heap->runtimes ? (struct rs_pointer){ .place = RS_IN_OTHER } : area->pointer,
+	     FROM_AREA);
 }
 
 /* A lowest pointer that is no mapping's start may be a stack's. A file is kept whole. */
@@ -251,7 +278,9 @@ static void keep_down_to_start(struct marker *marker, size_t index)
 	const struct rs_area *area = &marker->areas->at[index];
 
 	if (area->pointer.value % RS_PAGE > MOST_HEADER || !rs_mapping_is_anonymous(area->mapping))
-		keep(marker, index, rs_mappings_find(marker->mappings, area->kept_from)->range.start, area->pointer);
+		keep(marker, index,
+		     rs_mappings_find(marker->mappings, area->kept_from)->range.start,
+		     area->pointer);
 }
 
 static void scan_areas(struct marker *marker)

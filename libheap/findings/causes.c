@@ -1,6 +1,6 @@
 #include "libheap/findings/causes.h"
 
-#include "libheap/findings/space.h"
+#include "libheap/findings/kinds.h"
 
 #define LEAST_BYTES (256 * RS_KIB)
 
@@ -24,6 +24,8 @@ int rs_causes_find(struct rs_inquiry *inquiry, struct rs_error *err)
 	for (size_t use = 0; use < RS_USE_SHARED; use++)
 		own += inquiry->usage[use];
 	inquiry->least_bytes = rs_max(LEAST_BYTES, own / LEAST_PART);
+	rs_find_lost(inquiry);
+	rs_find_kept(inquiry);
 	rs_find_returnable(inquiry);
 	rs_find_pinned(inquiry);
 	rs_find_thread_stacks(inquiry);

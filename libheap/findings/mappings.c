@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "libheap/findings/areas.h"
-#include "libheap/findings/space.h"
+#include "libheap/findings/kinds.h"
 #include "libheap/findings/telling.h"
 
 enum backing {
@@ -33,8 +33,8 @@ static enum backing backing_of(const struct rs_mapping *mapping)
 						    : DISK_FILE;
 }
 
-static void count_range(struct tally *tally, const struct rs_image *image, const struct rs_area *area,
-			struct rs_range range)
+static void count_range(struct tally *tally, const struct rs_image *image,
+			const struct rs_area *area, struct rs_range range)
 {
 	enum backing backing = backing_of(area->mapping);
 	/* The captured pages of a shared file need not be resident. */
@@ -89,7 +89,8 @@ static void sample(struct rs_telling *telling, const struct rs_heap *heap, struc
 
 		for (; *skip < size; *skip += stride)
 			rs_telling_add(telling, heap,
-				       (struct rs_range){ run.range.start + *skip, run.range.start + *skip + RS_PAGE });
+				       (struct rs_range){ run.range.start + *skip,
+							  run.range.start + *skip + RS_PAGE });
 		*skip -= size;
 	}
 }
@@ -100,20 +101,22 @@ static uint64_t stride_for(uint64_t bytes)
 	return (bytes / RS_PAGE / SAMPLED_PAGES | 1) * RS_PAGE;
 }
 
-static void advise_on_lost(struct rs_inquiry *inquiry, struct rs_finding *finding, enum backing backing,
-			   bool by_leaks)
+static void advise_on_lost(struct rs_inquiry *inquiry, struct rs_finding *finding,
+			   enum backing backing, bool by_leaks)
 {
 	rs_say(inquiry, &finding->advice, "%s",
 	       by_leaks ? "Only leaked blocks point to it: call munmap where they should be freed. "
 			  "`rootscan leaks` lists them."
 	       : backing != ANONYMOUS
-		       ? "Call munmap on every path once the work is done; closing the descriptor or "
+		       ? "Call munmap on every path once the work is done; closing the descriptor "
+			 "or "
 			 "removing the file unmaps nothing."
 		       : "Call munmap on every path, with the whole length that mmap was given. "
 			 "`strace -k -e trace=mmap,munmap` shows who maps it.");
 }
 
-static void report_lost(struct rs_inquiry *inquiry, const struct rs_areas *areas, enum backing backing)
+static void report_lost(struct rs_inquiry *inquiry, const struct rs_areas *areas,
+			enum backing backing)
 {
 	const struct rs_image *image = inquiry->heap->subject->image;
 	struct tally all = { 0 };
@@ -131,26 +134,35 @@ static void report_lost(struct rs_inquiry *inquiry, const struct rs_areas *areas
 			count_range(&merged, image, area, lost);
 		count_range(&by_leaks, image, area, (struct rs_range){ area->leaked_at, lost.end });
 	}
-	struct rs_finding finding = { .kind = RS_FINDING_MAPPINGS, .bytes = resident_in(image, &all), .count = all.ranges };
+	struct rs_finding finding = { .kind = RS_FINDING_MAPPINGS,
+				      .bytes = resident_in(image, &all),
+				      .count = all.ranges };
 	bool unsure = merged.size > all.size / 2;
 
 	if (finding.bytes < inquiry->least_bytes)
 		return;
-	rs_say(inquiry, &finding.message, "%s%s is %slost in %s that the program mapped and no longer points to",
-	       backing == DISK_FILE ? "At least " : "", as_size(finding.bytes).text, unsure ? "probably " : "",
-	       as_count(all.ranges, "range").text);
-	rs_say(inquiry, rs_evidence(inquiry, &finding), "%s %s at 0x%" PRIx64, all.ranges > 1 ? "The largest is" : "It is",
+	rs_say(inquiry, &finding.message,
+	       "%s%s is %slost in %s that the program mapped and no longer points to",
+	       backing == DISK_FILE ? "At least " : "", as_size(finding.bytes).text,
+	       unsure ? "probably " : "", as_count(all.ranges, "range").text);
+	rs_say(inquiry, rs_evidence(inquiry, &finding), "%s %s at 0x%" PRIx64,
+	       all.ranges > 1 ? "The largest is" : "It is",
 	       as_size(rs_range_size(all.largest)).text, all.largest.start);
 	if (backing != ANONYMOUS)
 		rs_say(inquiry, &finding.evidence, ", of %.300s.", all.mapping->name);
 	else
 		rs_say(inquiry, &finding.evidence, "%s.",
 		       unsure ? ", just below memory in use, with which the kernel has merged it"
-			      : "; the kernel merges neighbours, so that may be many calls of mmap");
+			      : "; the kernel merges neighbours, so that may be many calls of "
+				"mmap");
 	for (uint64_t i = 0, skip = 0; i < areas->count; i++)
 		if (backing_of(areas->at[i].mapping) == backing)
-			sample(&telling, inquiry->heap, (struct rs_range){ areas->at[i].range.start, areas->at[i].kept_from },
-			       stride_for(all.size > all.bytes && backing == DISK_FILE ? all.size : all.bytes), &skip);
+			sample(&telling, inquiry->heap,
+			       (struct rs_range){ areas->at[i].range.start,
+						  areas->at[i].kept_from },
+			       stride_for(all.size > all.bytes && backing == DISK_FILE ? all.size
+										       : all.bytes),
+			       &skip);
 	rs_tell_text(inquiry, &finding, &telling);
 	rs_tell_pointers(inquiry, &finding, &telling);
 	advise_on_lost(inquiry, &finding, backing, by_leaks.size > all.size / 2);
@@ -171,7 +183,8 @@ struct holdings {
 static void name_holder(struct rs_inquiry *inquiry, char **name, struct rs_pointer pointer)
 {
 	const struct rs_blocks *blocks = &inquiry->heap->blocks;
-	const struct rs_thread *thread = rs_image_thread(inquiry->heap->subject->image, pointer.tid);
+	const struct rs_thread *thread =
+		rs_image_thread(inquiry->heap->subject->image, pointer.tid);
 	char text[RS_TRAIL_SIZE];
 
 	if (pointer.place == RS_IN_VARIABLE) {
@@ -180,12 +193,16 @@ static void name_holder(struct rs_inquiry *inquiry, char **name, struct rs_point
 	} else if (pointer.place == RS_IN_BLOCK) {
 		uint64_t block = rs_blocks_find(blocks, pointer.slot);
 
-		rs_fold_trail(inquiry->retention, inquiry->owners,
-			      rs_retention_fold_of(inquiry->retention, rs_blocks_rank(blocks, block)), text);
+		rs_fold_trail(
+			inquiry->retention, inquiry->owners,
+			rs_retention_fold_of(inquiry->retention, rs_blocks_rank(blocks, block)),
+			text);
 		rs_say(inquiry, name, "%s", text);
-		rs_type_member(rs_type_of_block(inquiry->types, block), pointer.slot - block, text, sizeof text);
+		rs_type_member(rs_type_of_block(inquiry->types, block), pointer.slot - block, text,
+			       sizeof text);
 	} else {
-		rs_say(inquiry, name, "%s%s", thread ? "stack of " : "", thread ? thread->name : "");
+		rs_say(inquiry, name, "%s%s", thread ? "stack of " : "",
+		       thread ? thread->name : "");
 		return;
 	}
 	/* All elements of an array are one owner. */
@@ -198,7 +215,8 @@ static void hold(struct rs_inquiry *inquiry, struct holdings *holdings, const st
 		 struct rs_range range, struct rs_pointer pointer)
 {
 	const struct rs_heap *heap = inquiry->heap;
-	struct holding fresh = { .by_runtime = heap->runtimes[0] && backing_of(area->mapping) == ANONYMOUS };
+	struct holding fresh = { .by_runtime = heap->runtimes[0] &&
+					       backing_of(area->mapping) == ANONYMOUS };
 	char key[RS_TRAIL_SIZE];
 
 	if (rs_present_in(heap->subject->image, range) == 0)
@@ -207,7 +225,8 @@ static void hold(struct rs_inquiry *inquiry, struct holdings *holdings, const st
 		rs_say(inquiry, &fresh.owner, "the heap of %s", heap->runtimes);
 	else
 		name_holder(inquiry, &fresh.owner, pointer);
-	snprintf(key, sizeof key, "%d%s", backing_of(area->mapping), fresh.owner ? fresh.owner : "");
+	snprintf(key, sizeof key, "%d%s", backing_of(area->mapping),
+		 fresh.owner ? fresh.owner : "");
 	struct holding *holding = rs_map_find(&holdings->by_name, key, strlen(key));
 
 	if (!holding && fresh.owner && rs_array_reserve(holdings, holdings->count + 1) &&
@@ -227,18 +246,22 @@ static bool base_precedes(const void *item, uint64_t address)
 
 /* Several owners' mappings may have merged. A pointer to the start of a page begins another's,
  * unless it may just as well be a passing one, or lead to an object within. */
-static void share_out(struct rs_inquiry *inquiry, struct holdings *holdings, const struct rs_areas *areas,
-		      const struct rs_area *area)
+static void share_out(struct rs_inquiry *inquiry, struct holdings *holdings,
+		      const struct rs_areas *areas, const struct rs_area *area)
 {
 	struct rs_range part = { area->kept_from, area->range.end };
 	struct rs_pointer holder = area->pointer;
 
 	for (size_t i = rs_array_bisect(&areas->bases, base_precedes, part.start);
-	     backing_of(area->mapping) == ANONYMOUS && i < areas->bases.count && areas->bases.at[i].value < part.end; i++) {
+	     backing_of(area->mapping) == ANONYMOUS && i < areas->bases.count &&
+	     areas->bases.at[i].value < part.end;
+	     i++) {
 		struct rs_pointer base = areas->bases.at[i];
 
-		if (base.value == part.start || (base.place == RS_IN_THREAD && holder.place < RS_IN_THREAD) ||
-		    (base.place == RS_IN_BLOCK && area->holds_objects && holder.place != RS_IN_OTHER))
+		if (base.value == part.start ||
+		    (base.place == RS_IN_THREAD && holder.place < RS_IN_THREAD) ||
+		    (base.place == RS_IN_BLOCK && area->holds_objects &&
+		     holder.place != RS_IN_OTHER))
 			continue;
 		hold(inquiry, holdings, area, (struct rs_range){ part.start, base.value }, holder);
 		part.start = base.value;
@@ -264,25 +287,31 @@ static void report_holding(struct rs_inquiry *inquiry, const struct holding *hol
 	if (holding->by_runtime) {
 		rs_say(inquiry, &finding.message, "%s is in mappings outside malloc, %s among them",
 		       as_size(finding.bytes).text, holding->owner);
-		rs_say(inquiry, &finding.advice, "Objects there are not told apart, so ask the runtime's own heap profiler.");
+		rs_say(inquiry, &finding.advice,
+		       "Objects there are not told apart, so ask the runtime's own heap profiler.");
 		rs_inquiry_add(inquiry, finding);
 		return;
 	}
-	rs_say(inquiry, &finding.message, "%s%s%s %s %s", holding->owner, *holding->owner ? " keeps " : "",
-	       as_size(finding.bytes).text, *holding->owner ? "of" : "is in",
+	rs_say(inquiry, &finding.message, "%s%s%s %s %s", holding->owner,
+	       *holding->owner ? " keeps " : "", as_size(finding.bytes).text,
+	       *holding->owner ? "of" : "is in",
 	       shared ? "shared memory" : "memory that the program mapped itself");
 	rs_say(inquiry, rs_evidence(inquiry, &finding), "%s %s at 0x%" PRIx64 "%s%.300s.",
-	       tally->ranges > 1 ? "The largest range is" : "It lies in", as_size(rs_range_size(tally->largest)).text,
-	       tally->largest.start, shared ? ", of " : "", shared ? tally->mapping->name : "");
+	       tally->ranges > 1 ? "The largest range is" : "It lies in",
+	       as_size(rs_range_size(tally->largest)).text, tally->largest.start,
+	       shared ? ", of " : "", shared ? tally->mapping->name : "");
 	if (!shared)
 		rs_say(inquiry, rs_evidence(inquiry, &finding),
-		       "The kernel merges neighbours: if this owner needs less, the rest are mappings that munmap missed.");
+		       "The kernel merges neighbours: if this owner needs less, the rest are "
+		       "mappings that munmap missed.");
 	sample(&telling, heap, tally->largest, stride_for(tally->bytes), &(uint64_t){ 0 });
 	rs_tell_text(inquiry, &finding, &telling);
 	rs_say(inquiry, &finding.advice, "%s",
-	       shared ? "Every process that touches these pages counts them, though they exist once. If they are "
+	       shared ? "Every process that touches these pages counts them, though they exist "
+			"once. If they are "
 			"too many, make the segment smaller."
-		      : "Bound its size, and give back what is no longer needed with munmap or madvise(MADV_DONTNEED).");
+		      : "Bound its size, and give back what is no longer needed with munmap or "
+			"madvise(MADV_DONTNEED).");
 	rs_inquiry_add(inquiry, finding);
 }
 

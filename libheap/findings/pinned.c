@@ -1,5 +1,6 @@
-/* Free memory that a few blocks keep an allocator from giving back: a finding for each allocator. */
-#include "libheap/findings/space.h"
+/* Free memory that a few blocks keep an allocator from giving back: a finding for each allocator.
+ */
+#include "libheap/findings/kinds.h"
 #include "libheap/findings/units.h"
 
 enum {
@@ -33,7 +34,8 @@ static struct tally *tally_of(struct tallies *tallies, const struct rs_keeper *k
 		if (tallies->at[i].keeper == keeper)
 			return &tallies->at[i];
 	struct tally tally = { .keeper = keeper,
-			       .shares = calloc(tallies->inquiry->retention->count, sizeof *tally.shares) };
+			       .shares = calloc(tallies->inquiry->retention->count,
+						sizeof *tally.shares) };
 
 	if (tally.shares && rs_array_push(tallies, tally))
 		return &tallies->at[tallies->count - 1];
@@ -44,7 +46,8 @@ static struct tally *tally_of(struct tallies *tallies, const struct rs_keeper *k
 
 static uint64_t next_in(const struct rs_blocks *blocks, struct rs_range range, uint64_t block)
 {
-	return rs_blocks_next(blocks, (struct rs_range){ rs_max(range.start, block + 1), range.end });
+	return rs_blocks_next(blocks,
+			      (struct rs_range){ rs_max(range.start, block + 1), range.end });
 }
 
 /* A unit's free bytes are shared equally among the blocks in it. */
@@ -69,7 +72,8 @@ static void count_unit(void *context, const struct rs_unit *unit)
 	tally->all.free_bytes += unit->free_bytes;
 	for (uint64_t block = first; block != 0; block = next_in(blocks, unit->range, block)) {
 		struct share *share =
-			&tally->shares[tallies->inquiry->retention->fold_of[rs_blocks_rank(blocks, block)]];
+			&tally->shares[tallies->inquiry->retention
+					       ->fold_of[rs_blocks_rank(blocks, block)]];
 		bool is_new = block != tally->all.sample; /* it may reach in from the last unit */
 
 		share->free_bytes += unit->free_bytes / count;
@@ -105,7 +109,8 @@ static void tell_share(struct rs_inquiry *inquiry, struct rs_finding *finding, s
 	finding->path = (uint32_t)(fold - inquiry->retention->at) + 1;
 	rs_say(inquiry, &finding->type, "%s", fold->type->name);
 	if (leaked) {
-		rs_say(inquiry, &finding->advice, "Free the leaked blocks, which `rootscan leaks` lists.");
+		rs_say(inquiry, &finding->advice,
+		       "Free the leaked blocks, which `rootscan leaks` lists.");
 		return;
 	}
 	rs_say(inquiry, &finding->owner, "%s", trail);
@@ -120,21 +125,25 @@ static void report(struct rs_inquiry *inquiry, struct tally *tally)
 				      .bytes = tally->all.free_bytes,
 				      .count = tally->all.blocks };
 
-	rs_say(inquiry, &finding.message, "%s is free, but pinned by %s in use", as_size(finding.bytes).text,
-	       as_count(finding.count, "block").text);
+	rs_say(inquiry, &finding.message, "%s is free, but pinned by %s in use",
+	       as_size(finding.bytes).text, as_count(finding.count, "block").text);
 	for (int i = 0; i < NAMED_FOLDS; i++) {
 		size_t index = largest_share(tally, inquiry->retention->count);
 
 		if (i == 0 || tally->shares[index].free_bytes >= finding.bytes / LEAST_NAMED_PART)
-			tell_share(inquiry, &finding, tally->shares[index], &inquiry->retention->at[index]);
+			tell_share(inquiry, &finding, tally->shares[index],
+				   &inquiry->retention->at[index]);
 		tally->shares[index].free_bytes = 0;
 	}
 	rs_say(inquiry, rs_evidence(inquiry, &finding),
 	       "Only %s is in use in %s, but %s gives a %s back only when all of it is free.",
-	       as_size(tally->used_bytes).text, as_count(tally->units, keeper->unit).text, keeper->name,
-	       keeper->unit);
+	       as_size(tally->used_bytes).text, as_count(tally->units, keeper->unit).text,
+	       keeper->name, keeper->unit);
 	if (!finding.advice)
-		rs_say(inquiry, &finding.advice, "A trim cannot help. %s", keeper->apart);
+		rs_say(inquiry, &finding.advice,
+		       "A trim cannot help. Copy these blocks to new ones after a burst, or "
+		       "allocate them apart from the short-lived ones: %s.",
+		       keeper->apart);
 	rs_inquiry_add(inquiry, finding);
 }
 

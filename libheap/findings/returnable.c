@@ -1,5 +1,5 @@
 /* Free memory that an allocator could give back: a finding for each way to make it. */
-#include "libheap/findings/space.h"
+#include "libheap/findings/kinds.h"
 #include "libheap/findings/units.h"
 
 struct tally {
@@ -34,7 +34,8 @@ static void count_unit(void *context, const struct rs_unit *unit)
 		return;
 	while (i < tallies->count && tallies->at[i].release != unit->release)
 		i++;
-	if (i == tallies->count && !rs_array_push(tallies, (struct tally){ .release = unit->release })) {
+	if (i == tallies->count &&
+	    !rs_array_push(tallies, (struct tally){ .release = unit->release })) {
 		tallies->inquiry->failed = true;
 		return;
 	}
@@ -56,12 +57,16 @@ static void report(struct rs_inquiry *inquiry, const struct tally *tally)
 				      .bytes = tally->bytes,
 				      .count = tally->runs };
 
-	rs_say(inquiry, &finding.message, "%s is free but still resident, in %s that %s could give back",
+	rs_say(inquiry, &finding.message,
+	       "%s is free but still resident, in %s that %s could give back%s",
 	       as_size(tally->bytes).text, as_count(tally->runs, "run").text,
-	       tally->release->keeper->name);
-	rs_say(inquiry, rs_evidence(inquiry, &finding), "This is no leak: the program has freed it.");
+	       tally->release->keeper->name,
+	       tally->release->is_cached ? " but for its caches" : "");
+	rs_say(inquiry, rs_evidence(inquiry, &finding),
+	       "This is no leak: the program has freed it.");
 	if (tally->runs > 1)
-		rs_say(inquiry, &finding.evidence, " The longest run has %s.", as_size(tally->longest).text);
+		rs_say(inquiry, &finding.evidence, " The longest run has %s.",
+		       as_size(tally->longest).text);
 	rs_say(inquiry, rs_evidence(inquiry, &finding), "%s", tally->release->why_not_yet);
 	rs_say(inquiry, &finding.advice, "%s", tally->release->advice);
 	rs_inquiry_add(inquiry, finding);

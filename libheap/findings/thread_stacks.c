@@ -1,6 +1,6 @@
 /* The stacks of threads that ended and were never joined, and of those that run: a finding for each
  * function that they began with. */
-#include "libheap/findings/space.h"
+#include "libheap/findings/kinds.h"
 #include "libheap/words.h"
 #include "libscan/tcb.h"
 
@@ -90,9 +90,9 @@ static bool list_stacks(const struct rs_heap *heap, struct stacks *stacks)
 		struct rs_life life = rs_tcb_life(&image->memory, tcb->address);
 		struct rs_range range = rs_tcb_stack_block(&image->memory, tcb->address);
 
-		/* A stack from malloc is a block, and counts for its owner. */
-		if (range.end == 0 || rs_ranges_hold(&heap->claimed, range.start) ||
-		    (!tcb->thread && life.fate != RS_FATE_ENDED))
+		/* A running thread's stack from malloc is a block, and counts for its owner. */
+		if (range.end == 0 || (tcb->thread ? rs_ranges_hold(&heap->claimed, range.start)
+						   : life.fate != RS_FATE_ENDED))
 			continue;
 		done = rs_array_push(stacks, (struct stack){ routine_of(heap, tcb, life.argument),
 							     !tcb->thread, range,
@@ -106,8 +106,7 @@ static bool list_stacks(const struct rs_heap *heap, struct stacks *stacks)
 static uint64_t kept_by_ended_threads(const struct rs_inquiry *inquiry)
 {
 	for (size_t i = 0; i < inquiry->owners->count; i++)
-		if (inquiry->owners->at[i].source == RS_SOURCE_TLS &&
-		    inquiry->owners->at[i].tid == 0)
+		if (rs_is_ended_threads(&inquiry->owners->at[i]))
 			return inquiry->retention->at[2 * i].retained.bytes +
 			       inquiry->retention->at[2 * i + 1].retained.bytes;
 	return 0;
@@ -131,7 +130,7 @@ static void report(struct rs_inquiry *inquiry, const struct stack *sum, uint64_t
 		rs_say(inquiry, &finding.message, sum->ended ? ", after running %s" : " running %s",
 		       finding.owner);
 	rs_say(inquiry, rs_evidence(inquiry, &finding),
-	       "A stack has %s resident, of %s of address space.",
+	       "Each stack has %s resident, of %s of address space.",
 	       as_size(sum->resident / sum->threads).text,
 	       as_size(sum->reserved / sum->threads).text);
 	if (in_blocks > 0)
@@ -163,12 +162,11 @@ void rs_find_thread_stacks(struct rs_inquiry *inquiry)
 	uint64_t in_blocks = kept_by_ended_threads(inquiry);
 	uint64_t ended = 0;
 
-	if (inquiry->usage[RS_USE_STACKS] + in_blocks < inquiry->least_bytes)
-		return;
 	inquiry->failed |= !list_stacks(inquiry->heap, &stacks);
 	rs_array_sort(&stacks, compare_stacks);
-	while (ended < stacks.count && stacks.at[ended].ended)
-		ended++;
+	for (; ended < stacks.count && stacks.at[ended].ended; ended++)
+		if (rs_ranges_hold(&inquiry->heap->claimed, stacks.at[ended].range.start))
+			in_blocks -= rs_min(in_blocks, stacks.at[ended].reserved);
 	for (size_t i = 0; i < stacks.count;) {
 		struct stack sum = stacks.at[i];
 

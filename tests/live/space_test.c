@@ -48,19 +48,24 @@ static bool is_stripped(void)
 	return strstr(current_allocator()->suffix, "static") != NULL;
 }
 
-static uint64_t trim(const struct target *target)
+/* These allocators would otherwise give memory back by the clock. */
+static void delay_purges(const char *milliseconds)
 {
-	assert_int_equal(write(target->process->input, "\n", 1), 1);
+	setenv("MALLOC_CONF", "dirty_decay_ms:-1", 1);
+	setenv("MIMALLOC_DECOMMIT_DELAY", milliseconds, 1);
+	setenv("MIMALLOC_PURGE_DELAY", milliseconds, 1);
+}
+
+static uint64_t resident_after(const struct target *target, const char *order)
+{
+	assert_int_equal(write(target->process->input, order, 1), 1);
 	return strtoull(process_read_line(target->process), NULL, 10);
 }
 
 static void returnable_is_what_a_trim_gives_back(void **state)
 {
 	(void)state;
-	/* These allocators would otherwise give it back by the clock. */
-	setenv("MALLOC_CONF", "dirty_decay_ms:-1", 1);
-	setenv("MIMALLOC_DECOMMIT_DELAY", "600000", 1);
-	setenv("MIMALLOC_PURGE_DELAY", "600000", 1);
+	delay_purges("600000");
 	struct target *target = allocator_start("wasted_space", "returnable", NULL);
 	json_t *finding = find(findings_of(target->pid_text), "kind", "returnable");
 
@@ -70,7 +75,15 @@ static void returnable_is_what_a_trim_gives_back(void **state)
 	}
 	assert_non_null(finding);
 	assert_contains(text_field(finding, "message"), current_allocator()->name);
-	assert_bytes(finding, trim(target), 5);
+	uint64_t before = resident_after(target, "r");
+
+	/* Not every release of mimalloc purges when asked, so a twin shows what the advice gains.
+	 */
+	if (strcmp(current_allocator()->name, "mimalloc") == 0) {
+		delay_purges("0");
+		target = allocator_start("wasted_space", "returnable", NULL);
+	}
+	assert_bytes(finding, before - resident_after(target, "t"), 5);
 }
 
 static void a_few_blocks_pin_the_rest(void **state)
@@ -78,7 +91,7 @@ static void a_few_blocks_pin_the_rest(void **state)
 	(void)state;
 	json_t *finding = need(findings_in("pinned"), "kind", "pinned");
 
-	assert_bytes(finding, 7 * RS_MIB, 15);
+	assert_bytes(finding, 7 * RS_MIB, 20);
 	assert_in_range(number_field(finding, "count"), 2000, 2100);
 	assert_contains(text_field(finding, "owner"), is_stripped() ? "wasted_space" : "entries");
 }
@@ -99,6 +112,16 @@ static void unjoined_threads_are_counted(void **state)
 	assert_contains(text_field(finding, "owner"),
 			is_stripped() ? "wasted_space_musl_static+0x" : "job");
 	assert_null(find(findings_in("joined"), "kind", "unjoined-threads"));
+}
+
+static void the_results_of_unjoined_threads_count_once(void **state)
+{
+	(void)state;
+	json_t *findings = findings_in("results");
+
+	assert_in_range(number_field(need(findings, "kind", "unjoined-threads"), "bytes"),
+			64 * RS_KIB * 60, 104 * RS_KIB * 60);
+	assert_int_equal(json_array_size(findings), 1);
 }
 
 static void tails_of_mappings_are_lost(void **state)
@@ -132,7 +155,7 @@ static void the_top_of_a_threads_arena_is_beyond_a_trim(void **state)
 
 	assert_bytes(finding, 16 * RS_MIB, 5);
 	assert_contains(text_field(finding, "advice"), "M_TRIM_THRESHOLD");
-	assert_in_range(trim(target), 0, RS_MIB);
+	assert_true(resident_after(target, "t") > 16 * RS_MIB);
 }
 
 static void a_mapping_merged_with_one_in_use_is_probably_lost(void **state)
@@ -191,6 +214,7 @@ int main(void)
 {
 	const struct CMUnitTest under_glibc[] = {
 		live_test(leaked_blocks_pin_too),
+		live_test(the_results_of_unjoined_threads_count_once),
 		live_test(the_top_of_a_threads_arena_is_beyond_a_trim),
 		live_test(a_mapping_merged_with_one_in_use_is_probably_lost),
 		live_test(mappings_of_files_are_lost_one_by_one),

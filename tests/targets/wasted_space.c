@@ -1,5 +1,5 @@
-/* Resident memory that is in no block. The first argument says which; see main(). A line on stdin
- * makes the allocator give back what it can, and is answered by the bytes that went. */
+/* Resident memory that is in no block. The first argument says which; see main(). A byte on stdin
+ * is answered by the resident size; a "t" first makes the allocator give back what it can. */
 #include <dlfcn.h>
 
 #include "target.h"
@@ -55,6 +55,8 @@ static void *churn_in_arena(void *unused)
 	return unused;
 }
 
+static size_t result_size;
+
 static void *job(void *unused)
 {
 	volatile char samples[12 * KIB];
@@ -62,7 +64,7 @@ static void *job(void *unused)
 	for (size_t i = 0; i < sizeof samples; i++)
 		samples[i] = 1;
 	parked = gettid();
-	return unused;
+	return result_size ? filled(malloc(result_size), result_size) : unused;
 }
 
 STEP pthread_t run_to_end(void *(*body)(void *))
@@ -80,10 +82,11 @@ STEP pthread_t run_to_end(void *(*body)(void *))
 	return thread;
 }
 
-STEP void end_threads(int join)
+STEP void end_threads(int join, size_t result)
 {
 	static pthread_t ended[THREADS];
 
+	result_size = result;
 	for (int i = 0; i < THREADS; i++)
 		ended[i] = run_to_end(job);
 	for (int i = 0; join && i < THREADS; i++)
@@ -179,7 +182,6 @@ STEP void trim(void)
 	void (*release)(void) = dlsym(RTLD_DEFAULT, "MallocExtension_ReleaseFreeMemory");
 	void (*collect)(_Bool) = dlsym(RTLD_DEFAULT, "mi_collect");
 	int (*glibcs)(size_t) = dlsym(RTLD_DEFAULT, "malloc_trim");
-	long before = resident();
 
 	if (control)
 		CHECK(control("arena.4096.purge", NULL, NULL, NULL, 0) == 0);
@@ -189,9 +191,6 @@ STEP void trim(void)
 		collect(1);
 	else if (glibcs)
 		glibcs(0);
-	long gone = before - resident();
-
-	SAY("%ld\n", gone > 0 ? gone : 0);
 }
 
 int main(int argc, char **argv)
@@ -211,7 +210,9 @@ int main(int argc, char **argv)
 		CHECK(pthread_create(&thread, NULL, churn_in_arena, NULL) == 0 &&
 		      pthread_join(thread, NULL) == 0);
 	else if (strcmp(mode, "unjoined") == 0 || strcmp(mode, "joined") == 0)
-		end_threads(mode[0] == 'j');
+		end_threads(mode[0] == 'j', 0);
+	else if (strcmp(mode, "results") == 0)
+		end_threads(0, 64 * KIB);
 	else if (strcmp(mode, "tails") == 0)
 		lose_tails();
 	else if (strcmp(mode, "merged") == 0)
@@ -224,7 +225,10 @@ int main(int argc, char **argv)
 		keep_all();
 	scrub();
 	CHECK(write(1, "ready\n", 6) == 6);
-	while (read(0, &order, 1) == 1)
-		trim();
+	while (read(0, &order, 1) == 1) {
+		if (order == 't')
+			trim();
+		SAY("%ld\n", resident());
+	}
 	return 0;
 }

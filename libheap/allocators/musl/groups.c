@@ -32,15 +32,16 @@ struct group {
 static const struct rs_keeper keeper = {
 	.name = "musl",
 	.unit = "group",
-	.apart = "Allocate these long-lived blocks apart from short-lived ones of their size, as from "
-		 "a pool or one array; or copy them to new blocks after a burst.",
+	.apart = "from a pool or one array",
 };
 
 static const struct rs_release release = {
-	&keeper,
-	"It keeps the last empty group of a size that the program often takes and frees.",
-	"musl has no call that gives it back, and will reuse it. Keep such buffers for reuse, or map "
-	"them with mmap.",
+	.keeper = &keeper,
+	.why_not_yet =
+		"It keeps the last empty group of a size that the program often takes and frees.",
+	.advice = "musl has no call that gives it back, and will reuse it. Keep such buffers for "
+		  "reuse, or map "
+		  "them with mmap.",
 };
 
 /* The size of each class's slots, in units. */
@@ -248,7 +249,8 @@ static bool may_have_free_slot(const struct rs_heap *heap, const struct group *g
 {
 	for (uint32_t i = 0; i < group->slots; i++)
 		if ((group->free_slots >> i & 1) ||
-		    holds_group(heap, (struct rs_range){ group->range.start + UNIT + i * group->stride, 0 }))
+		    holds_group(heap, (struct rs_range){
+					      group->range.start + UNIT + i * group->stride, 0 }))
 			return true;
 	return false;
 }
