@@ -1,5 +1,6 @@
 #include "libheap/findings/piles.h"
 
+#include "libheap/findings/kinds.h"
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -264,7 +265,8 @@ bool rs_piles_find(struct rs_piles *piles, const struct rs_heap *heap,
 		const struct rs_limb *top = limb_at(&finder, limb_at(&finder, i)->top);
 
 		if (top->resident < least_bytes ||
-		    owners->at[top->fold->owner].tier == RS_TIER_LEAKED)
+		    owners->at[top->fold->owner].tier == RS_TIER_LEAKED ||
+		    rs_is_ended_threads(&owners->at[top->fold->owner]))
 			continue;
 		if (top->top == i)
 			descend(&finder, i);

@@ -8,13 +8,15 @@
 #define ROUTINE_WITHIN (4 * RS_WORD)
 #define STACK_SEARCHED (16 * RS_KIB)
 
+enum {
+	SAMPLED_STACKS = 9
+};
+
 struct stack {
 	uint64_t routine; /* or 0 */
 	bool ended;
 	struct rs_range range;
-	uint64_t resident;
-	uint64_t threads;
-	uint64_t reserved;
+	uint64_t top;
 };
 
 struct stacks {
@@ -31,25 +33,28 @@ static const struct rs_module *module_of_code(const struct rs_heap *heap, uint64
 		       : NULL;
 }
 
+/* By its name up to its parameters, so that templates and Rust's traits count. */
 static bool is_library_code(const struct rs_heap *heap, const struct rs_module *module,
 			    uint64_t address)
 {
+	static const char *const marks[] = {
+		"std::", "core::", "alloc::", "__rust", "operator ", "execute_native_thread_routine"
+	};
 	struct rs_symbol symbol;
 
-	return rs_module_is_libc(module) ||
-	       RS_BEGINS(module->name, "libstdc++", "libc++", "libstd-") ||
-	       (rs_modules_symbol(heap->subject->modules, address, &symbol) &&
-		(RS_BEGINS(symbol.name, "std::", "<std::", "core::", "<core::", "alloc::",
-			   "<alloc::", "__rust", "execute_native_thread_routine", "operator ") ||
-		 strstr(symbol.name, " std::")));
+	if (rs_module_is_libc(module) || RS_BEGINS(module->name, "libstdc++", "libc++", "libstd-"))
+		return true;
+	if (!rs_modules_symbol(heap->subject->modules, address, &symbol))
+		return false;
+	for (size_t i = 0; i < RS_COUNT(marks); i++)
+		if (memmem(symbol.name, strcspn(symbol.name, "("), marks[i], strlen(marks[i])))
+			return true;
+	return false;
 }
 
-/* The threads of C++ and Rust all begin in their library. The outermost code of the program's that
- * a stack still points to tells more. */
-static uint64_t programs_function(const struct rs_heap *heap, const struct rs_tcb *tcb,
-				  uint64_t routine)
+/* The outermost function of the program's that a stack still points into, or 0. */
+static uint64_t last_trace(const struct rs_heap *heap, uint64_t top)
 {
-	uint64_t top = rs_align_down(tcb->static_tls.start, RS_WORD);
 	struct rs_symbol symbol;
 
 	for (uint64_t below = RS_WORD; below < STACK_SEARCHED; below += RS_WORD) {
@@ -60,21 +65,31 @@ static uint64_t programs_function(const struct rs_heap *heap, const struct rs_tc
 		    rs_modules_symbol(heap->subject->modules, word, &symbol))
 			return symbol.start;
 	}
-	return routine;
+	return 0;
 }
 
-static uint64_t routine_of(const struct rs_heap *heap, const struct rs_tcb *tcb,
-			   struct rs_range words)
+/* The threads of C++ and Rust all begin in their library. Gives the function that most of a sample
+ * of them have a trace of, or 0. */
+static uint64_t guess_work(const struct rs_heap *heap, const struct stack *stacks, size_t count)
+{
+	uint64_t traces[SAMPLED_STACKS];
+	size_t sampled = rs_min(count, SAMPLED_STACKS);
+
+	for (size_t i = 0; i < sampled; i++)
+		traces[i] = last_trace(heap, stacks[i * count / sampled].top);
+	qsort(traces, sampled, sizeof *traces, rs_compare_words);
+	for (size_t i = 0; i + sampled / 2 < sampled; i++)
+		if (traces[i] == traces[i + sampled / 2])
+			return traces[i];
+	return 0;
+}
+
+static uint64_t routine_among(const struct rs_heap *heap, struct rs_range words)
 {
 	words.start = rs_max(words.start, words.end - ROUTINE_WITHIN);
-	for (struct rs_word_walk walk = rs_word_walk_over(heap, words); rs_word_walk_next(&walk);) {
-		const struct rs_module *module = module_of_code(heap, walk.word);
-
-		if (module)
-			return is_library_code(heap, module, walk.word)
-				       ? programs_function(heap, tcb, walk.word)
-				       : walk.word;
-	}
+	for (struct rs_word_walk walk = rs_word_walk_over(heap, words); rs_word_walk_next(&walk);)
+		if (module_of_code(heap, walk.word))
+			return walk.word;
 	return 0;
 }
 
@@ -94,10 +109,10 @@ static bool list_stacks(const struct rs_heap *heap, struct stacks *stacks)
 		if (range.end == 0 || (tcb->thread ? rs_ranges_hold(&heap->claimed, range.start)
 						   : life.fate != RS_FATE_ENDED))
 			continue;
-		done = rs_array_push(stacks, (struct stack){ routine_of(heap, tcb, life.argument),
-							     !tcb->thread, range,
-							     rs_present_in(image, range), 1,
-							     rs_range_size(range) });
+		done = rs_array_push(
+			stacks,
+			(struct stack){ routine_among(heap, life.argument), !tcb->thread, range,
+					rs_align_down(tcb->static_tls.start, RS_WORD) });
 	}
 	return done;
 }
@@ -112,39 +127,62 @@ static uint64_t kept_by_ended_threads(const struct rs_inquiry *inquiry)
 	return 0;
 }
 
-static void report(struct rs_inquiry *inquiry, const struct stack *sum, uint64_t in_blocks)
+static void say_routine(struct rs_inquiry *inquiry, struct rs_finding *finding,
+			const struct stack *stacks)
 {
-	struct rs_finding finding = { .kind = sum->ended ? RS_FINDING_UNJOINED_THREADS
-							 : RS_FINDING_RETAINED,
-				      .bytes = sum->resident + in_blocks,
-				      .count = sum->threads };
+	const struct rs_module *module = module_of_code(inquiry->heap, stacks->routine);
+	bool is_generic = module && is_library_code(inquiry->heap, module, stacks->routine);
+	uint64_t guess = is_generic ? guess_work(inquiry->heap, stacks, finding->count) : 0;
+
+	rs_say_address(inquiry, &finding->owner, guess != 0 ? guess : stacks->routine);
+	if (guess != 0)
+		rs_say(inquiry, &finding->owner, "?");
+	if (is_generic && guess == 0)
+		rs_say(inquiry, &finding->message,
+		       ", started by the standard library of C++ or Rust");
+	else if (finding->owner)
+		rs_say(inquiry, &finding->message, "%s running %s", stacks->ended ? ", after" : "",
+		       finding->owner);
+}
+
+/* The stacks are alike in their routine and fate. */
+static void report(struct rs_inquiry *inquiry, const struct stack *stacks, size_t count,
+		   uint64_t in_blocks)
+{
+	uint64_t resident = 0;
+	uint64_t reserved = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		resident += rs_present_in(inquiry->heap->subject->image, stacks[i].range);
+		reserved += rs_range_size(stacks[i].range);
+	}
+	struct rs_finding finding = { .kind = stacks->ended ? RS_FINDING_UNJOINED_THREADS
+							    : RS_FINDING_RETAINED,
+				      .bytes = resident + in_blocks,
+				      .count = count };
 
 	if (finding.bytes < inquiry->least_bytes)
 		return;
-	rs_say_address(inquiry, &finding.owner, sum->routine);
-	rs_say(inquiry, &finding.message, "%s is %s %s", as_size(finding.bytes).text,
-	       sum->ended ? "kept by" : "in the stacks of", as_count(sum->threads, "thread").text);
-	if (sum->ended)
-		rs_say(inquiry, &finding.message, " that ended without being joined");
-	if (finding.owner)
-		rs_say(inquiry, &finding.message, sum->ended ? ", after running %s" : " running %s",
-		       finding.owner);
+	rs_say(inquiry, &finding.message, "%s is %s %s%s", as_size(finding.bytes).text,
+	       stacks->ended ? "kept by" : "in the stacks of", as_count(count, "thread").text,
+	       stacks->ended ? " that ended without being joined" : "");
+	say_routine(inquiry, &finding, stacks);
 	rs_say(inquiry, rs_evidence(inquiry, &finding),
-	       "Each stack has %s resident, of %s of address space.",
-	       as_size(sum->resident / sum->threads).text,
-	       as_size(sum->reserved / sum->threads).text);
+	       "On average a stack has %s resident, of %s of address space.",
+	       as_size(resident / count).text, as_size(reserved / count).text);
 	if (in_blocks > 0)
 		rs_say(inquiry, rs_evidence(inquiry, &finding),
 		       "Their results and thread-local storage keep %s of the heap.",
 		       as_size(in_blocks).text);
 	rs_say(inquiry, &finding.advice, "%s",
-	       sum->ended ? "Call pthread_join for each thread, or pthread_detach if nothing waits "
-			    "for it. "
-			    "For a std::thread, call join or detach; in Rust, join or drop its "
-			    "JoinHandle."
-			  : "A stack keeps every page that it has ever touched. Use fewer threads, "
-			    "or less "
-			    "recursion and smaller local arrays in them.");
+	       stacks->ended
+		       ? "Call pthread_join for each thread, or pthread_detach if nothing waits "
+			 "for it. "
+			 "For a std::thread, call join or detach; in Rust, join or drop its "
+			 "JoinHandle."
+		       : "A stack keeps every page that it has ever touched. Use fewer threads, "
+			 "or less "
+			 "recursion and smaller local arrays in them.");
 	rs_inquiry_add(inquiry, finding);
 }
 
@@ -166,15 +204,11 @@ void rs_find_thread_stacks(struct rs_inquiry *inquiry)
 	rs_array_sort(&stacks, compare_stacks);
 	for (; ended < stacks.count && stacks.at[ended].ended; ended++)
 		if (rs_ranges_hold(&inquiry->heap->claimed, stacks.at[ended].range.start))
-			in_blocks -= rs_min(in_blocks, stacks.at[ended].reserved);
-	for (size_t i = 0; i < stacks.count;) {
-		struct stack sum = stacks.at[i];
-
-		while (++i < stacks.count && compare_stacks(&sum, &stacks.at[i]) == 0) {
-			sum.threads++;
-			sum.resident += stacks.at[i].resident;
-			sum.reserved += stacks.at[i].reserved;
-		}
-		report(inquiry, &sum, sum.ended && ended > 0 ? in_blocks * sum.threads / ended : 0);
+			in_blocks -= rs_min(in_blocks, rs_range_size(stacks.at[ended].range));
+	for (size_t i = 0, end = 0; i < stacks.count; i = end) {
+		while (++end < stacks.count && compare_stacks(&stacks.at[i], &stacks.at[end]) == 0)
+			continue;
+		report(inquiry, &stacks.at[i], end - i,
+		       i < ended ? in_blocks * (end - i) / ended : 0);
 	}
 }
