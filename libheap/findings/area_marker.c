@@ -117,7 +117,7 @@ static void scan(struct marker *marker, struct rs_range range, struct rs_pointer
 		 enum origin origin)
 {
 	const struct rs_ranges *ranges = &marker->ranges;
-	uint64_t low = ranges->at[0].start;
+	uint64_t low = rs_max(ranges->at[0].start, 1);
 	uint64_t span = ranges->at[ranges->count - 1].end - low;
 	struct rs_range dull = { 0 };
 

@@ -13,10 +13,10 @@ enum {
 };
 
 struct stack {
-	uint64_t routine; /* or 0 */
-	bool ended;
 	struct rs_range range;
 	uint64_t top;
+	uint64_t routine; /* or 0 */
+	bool ended;
 };
 
 struct stacks {
@@ -111,8 +111,14 @@ static bool list_stacks(const struct rs_heap *heap, struct stacks *stacks)
 			continue;
 		done = rs_array_push(
 			stacks,
-			(struct stack){ routine_among(heap, life.argument), !tcb->thread, range,
-					rs_align_down(tcb->static_tls.start, RS_WORD) });
+			(struct stack){ range, rs_align_down(tcb->static_tls.start, RS_WORD),
+					routine_among(heap, life.argument), !tcb->thread });
+	}
+	/* A program may give one stack to several threads in turn. */
+	rs_array_sort(stacks, rs_range_compare);
+	for (uint64_t i = 0, reached = 0; i < stacks->count; i++) {
+		stacks->at[i].range.start = rs_max(stacks->at[i].range.start, reached);
+		reached = rs_max(reached, stacks->at[i].range.end);
 	}
 	return done;
 }

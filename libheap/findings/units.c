@@ -20,10 +20,12 @@ static void visit_unit(const struct walk *walk, struct rs_unit unit)
 	const struct rs_image *image = walk->heap->subject->image;
 
 	unit.used_bytes = rs_bytes_in_blocks(walk->heap, unit.range);
-	unit.free_bytes = rs_range_size(unit.range) == RS_PAGE
-				  ? RS_PAGE - unit.used_bytes
-				  : rs_present_in(image, unit.range) -
-					    rs_present_in_blocks(walk->heap, unit.range);
+	bool is_page = rs_range_size(unit.range) == RS_PAGE;
+	uint64_t present = is_page ? RS_PAGE : rs_present_in(image, unit.range);
+	uint64_t in_blocks =
+		is_page ? unit.used_bytes : rs_present_in_blocks(walk->heap, unit.range);
+
+	unit.free_bytes = present - rs_min(present, in_blocks);
 	if (unit.free_bytes > 0)
 		walk->visit(walk->context, &unit);
 }
@@ -44,9 +46,9 @@ static void visit_tract(const struct walk *walk, struct rs_tract tract)
 			continue;
 		at = rs_max(at, run.range.start - (run.range.start - pages.start) % tract.unit);
 		for (; at < run.range.end; at += tract.unit)
-			visit_unit(walk, (struct rs_unit){
-						 .range = { at, rs_min(at + tract.unit, pages.end) },
-						 .release = tract.release });
+			visit_unit(walk, (struct rs_unit){ .range = { at, rs_min(at + tract.unit,
+										 pages.end) },
+							   .release = tract.release });
 	}
 }
 
