@@ -167,6 +167,25 @@ static void a_mapping_merged_with_one_in_use_is_probably_lost(void **state)
 	assert_contains(text_field(finding, "message"), "probably");
 }
 
+static void one_merged_above_is_only_suspected(void **state)
+{
+	(void)state;
+	json_t *findings = findings_in("above");
+
+	assert_null(find(findings, "kind", "mappings"));
+	assert_contains(text_field(need(findings, "owner", "sized"), "evidence"),
+			"only the 1.0 MiB");
+}
+
+static void traces_in_the_c_librarys_frames_keep_no_mapping(void **state)
+{
+	(void)state;
+	const struct target *target = allocator_start("wasted_space", "traces", NULL);
+
+	await(RS_BEGINS(read_file(format("/proc/%d/syscall", target->pid)), "0 "));
+	assert_bytes(need(findings_of(target->pid_text), "kind", "mappings"), LOST_BYTES, 1);
+}
+
 static void mappings_of_files_are_lost_one_by_one(void **state)
 {
 	(void)state;
@@ -217,6 +236,8 @@ int main(void)
 		live_test(the_results_of_unjoined_threads_count_once),
 		live_test(the_top_of_a_threads_arena_is_beyond_a_trim),
 		live_test(a_mapping_merged_with_one_in_use_is_probably_lost),
+		live_test(one_merged_above_is_only_suspected),
+		live_test(traces_in_the_c_librarys_frames_keep_no_mapping),
 		live_test(mappings_of_files_are_lost_one_by_one),
 		live_test(a_leaked_block_keeps_no_mapping),
 		live_test(kept_memory_has_its_owner),

@@ -15,6 +15,10 @@ enum {
 };
 
 slot entries[BLOCKS], rows, index_pages, segment, fibers[MAPPINGS], guarded[MAPPINGS], chain, ring;
+struct {
+	slot start;
+	size_t length;
+} sized;
 char big_table[3 * MIB];
 static slot burst[BLOCKS];
 
@@ -103,6 +107,23 @@ STEP void lose_tails(void)
 STEP void lose_below_live(void)
 {
 	rows = scratch(MAPPINGS * MAPPING + MIB) + MAPPINGS * MAPPING;
+}
+
+STEP void lose_above_live(void)
+{
+	sized.start = scratch(MAPPINGS * MAPPING + MIB);
+	sized.length = MIB;
+}
+
+/* The frames in which getchar then waits do not overwrite all of these. */
+STEP void lose_with_traces(void)
+{
+	slot traces[512] __attribute__((unused));
+	char *start = scratch(MAPPINGS * MAPPING);
+
+	CHECK(write(1, "ready\n", 6) == 6);
+	for (int i = 0; i < 512; i++)
+		traces[i] = start;
 }
 
 STEP int memory_file(size_t size)
@@ -200,6 +221,10 @@ int main(int argc, char **argv)
 	char order;
 
 	control();
+	if (strcmp(mode, "traces") == 0) {
+		lose_with_traces();
+		return getchar() != EOF;
+	}
 	if (strcmp(mode, "returnable") == 0)
 		churn(SIZE, 2048, 0);
 	else if (strcmp(mode, "pinned") == 0 || strcmp(mode, "pinned-by-leaks") == 0)
@@ -217,6 +242,8 @@ int main(int argc, char **argv)
 		lose_tails();
 	else if (strcmp(mode, "merged") == 0)
 		lose_below_live();
+	else if (strcmp(mode, "above") == 0)
+		lose_above_live();
 	else if (strcmp(mode, "files") == 0)
 		lose_files();
 	else if (strcmp(mode, "holders") == 0)
