@@ -10,7 +10,8 @@ static bool add_pages(struct rs_ranges *set, struct rs_range range)
 }
 
 /* What allocators, the loader and the C library have mapped. */
-static bool list_taken(const struct rs_heap *heap, struct rs_ranges *taken, struct rs_ranges *stacks)
+static bool list_taken(const struct rs_heap *heap, struct rs_ranges *taken,
+		       struct rs_ranges *stacks)
 {
 	const struct rs_modules *modules = heap->subject->modules;
 	RS_AUTO_FREE struct rs_tcbs tcbs = { 0 };
@@ -18,10 +19,12 @@ static bool list_taken(const struct rs_heap *heap, struct rs_ranges *taken, stru
 	bool done = rs_tcbs_list(heap->subject, &tcbs, &err) == RS_OK;
 
 	for (const struct rs_tcb *tcb = tcbs.at; done && tcb < tcbs.at + tcbs.count; tcb++) {
-		struct rs_range stack = rs_tcb_stack_block(&heap->subject->image->memory, tcb->address);
+		struct rs_range stack =
+			rs_tcb_stack_block(&heap->subject->image->memory, tcb->address);
 
 		done = add_pages(stacks, stack) && add_pages(taken, stack) &&
-		       add_pages(taken, (struct rs_range){ tcb->static_tls.start, tcb->address + tcb->size });
+		       add_pages(taken, (struct rs_range){ tcb->static_tls.start,
+							   tcb->address + tcb->size });
 	}
 	for (size_t i = 0; done && i < heap->claimed.count; i++)
 		done = add_pages(taken, heap->claimed.at[i]);
@@ -49,7 +52,8 @@ static bool continues(const struct rs_area *last, const struct rs_area *next,
 		return true;
 	/* A further part of one file, or the second view of a ring buffer. */
 	return mapping->inode == below->inode && mapping->device == below->device &&
-	       (mapping->offset > below->offset || ((mapping->access & RS_SHARED) && !last->continues));
+	       (mapping->offset > below->offset ||
+		((mapping->access & RS_SHARED) && !last->continues));
 }
 
 static bool add_area(struct rs_areas *areas, struct rs_area area, const struct rs_ranges *stacks)
@@ -75,15 +79,17 @@ bool rs_areas_list(struct rs_areas *areas, const struct rs_heap *heap)
 	RS_CLEANUP(rs_ranges_free) struct rs_ranges parts = { 0 };
 	bool done = list_taken(heap, &taken, &stacks);
 
-	for (const struct rs_mapping *mapping = mappings->at; done && mapping < mappings->at + mappings->count;
-	     mapping++) {
+	for (const struct rs_mapping *mapping = mappings->at;
+	     done && mapping < mappings->at + mappings->count; mapping++) {
 		if (rs_mapping_is_device(mapping) || rs_mapping_is_queue(mapping) ||
 		    RS_BEGINS(mapping->name, "[stack]", "[vdso]"))
 			continue;
 		parts.count = 0;
 		done = rs_ranges_add_outside(&parts, mapping->range, &taken);
 		for (size_t i = 0; done && i < parts.count; i++)
-			done = add_area(areas, (struct rs_area){ .range = parts.at[i], .mapping = mapping }, &stacks);
+			done = add_area(
+				areas, (struct rs_area){ .range = parts.at[i], .mapping = mapping },
+				&stacks);
 	}
 	return done;
 }

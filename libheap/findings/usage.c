@@ -35,7 +35,8 @@ uint64_t rs_bytes_in_blocks(const struct rs_heap *heap, struct rs_range pages)
 		if (tile && !tile->cells && tile->carried)
 			bytes += end - at;
 		for (; tile && tile->cells && at < end; at += RS_CELL)
-			bytes += (uint64_t)__builtin_popcountll(rs_tile_cell(tile, at)->inside) * RS_WORD;
+			bytes += (uint64_t)__builtin_popcountll(rs_tile_cell(tile, at)->inside) *
+				 RS_WORD;
 	}
 	return bytes;
 }
@@ -100,22 +101,23 @@ int rs_usage_measure(uint64_t usage[RS_USES], const struct rs_heap *heap,
 		usage[RS_USE_FREE] +=
 			take(&rest, present_among(image, mapping->range, &heap->claimed));
 		usage[RS_USE_STACKS] += take(&rest, present_among(image, mapping->range, &stacks));
-		usage[RS_USE_GLOBALS] += take(
-			&rest,
-			module ? rs_present_in(image, rs_range_overlap(mapping->range, module->range))
-			       : 0);
+		usage[RS_USE_GLOBALS] +=
+			take(&rest, module ? rs_present_in(image, rs_range_overlap(mapping->range,
+										   module->range))
+					   : 0);
 		usage[RS_USE_MAPPINGS] += rest;
 		usage[RS_USE_REACHABLE] += rs_present_in_blocks(heap, mapping->range);
 		metadata += present_among(image, mapping->range, &heap->metadata);
 	}
 	for (size_t i = 0; i < verdicts->heads.count; i++)
-		leaked += verdicts->heads.at[i].state == RS_STATE_LEAKED
-				  ? rs_present_in(image, rs_blocks_range(&heap->blocks,
-								      verdicts->heads.at[i].start))
-				  : 0;
-	for (size_t i = 0; i < verdicts->indirect.count; i++)
 		leaked +=
-			rs_present_in(image, rs_blocks_range(&heap->blocks, verdicts->indirect.at[i]));
+			verdicts->heads.at[i].state == RS_STATE_LEAKED
+				? rs_present_in(image, rs_blocks_range(&heap->blocks,
+								       verdicts->heads.at[i].start))
+				: 0;
+	for (size_t i = 0; i < verdicts->indirect.count; i++)
+		leaked += rs_present_in(image,
+					rs_blocks_range(&heap->blocks, verdicts->indirect.at[i]));
 	/* What the allocators have, and is none of these, is free. */
 	usage[RS_USE_REACHABLE] = take(&usage[RS_USE_FREE], usage[RS_USE_REACHABLE]);
 	usage[RS_USE_LEAKED] = take(&usage[RS_USE_REACHABLE], leaked);

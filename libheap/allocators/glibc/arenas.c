@@ -245,7 +245,8 @@ int rs_glibc_add_tops(struct glibc *glibc)
 		if (!arena->whole || used.start == 0)
 			continue;
 		struct rs_range rest = { rs_align_up(end_of_blocks(heap, used) + 1, RS_PAGE),
-					 used.start + rs_heap_word(heap, used.start + HEAP_SIZE_AT) };
+					 used.start +
+						 rs_heap_word(heap, used.start + HEAP_SIZE_AT) };
 
 		status = rs_heap_add_tract(heap, rest, RS_PAGE, &rs_glibc_shrink);
 	}

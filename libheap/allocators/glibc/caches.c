@@ -98,13 +98,15 @@ static int free_list(struct glibc *glibc, const struct list *list, bool mixed)
 		struct rs_range pages = { rs_align_down(link - CHUNK_HEADER, RS_PAGE),
 					  rs_align_up(end + FREE_CHUNK_MARGIN, RS_PAGE) };
 
-		if (!list->to_block && rs_heap_add_tract(heap, pages, RS_PAGE, &rs_glibc_uncache) < 0)
+		if (!list->to_block &&
+		    rs_heap_add_tract(heap, pages, RS_PAGE, &rs_glibc_uncache) < 0)
 			return heap->err->code;
 	}
 	return RS_OK;
 }
 
-/* A trim joins the chunks of fastbins with their neighbours and the top, but not those of caches. */
+/* A trim joins the chunks of fastbins with their neighbours and the top, but not those of caches.
+ */
 static int free_lists(struct glibc *glibc, const struct lists *lists)
 {
 	int status = RS_OK;

@@ -93,5 +93,5 @@ static bool explain_absence(struct rs_heap *heap, const struct rs_module *libc,
 
 const struct rs_allocator rs_glibc_allocator = { .name = "glibc",
 						 .read = read_glibc,
-.release = &rs_glibc_trim,
+						 .release = &rs_glibc_trim,
 						 .explain_absence = explain_absence };

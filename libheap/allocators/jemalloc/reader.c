@@ -90,6 +90,8 @@ static int read_jemalloc(struct rs_heap *heap)
 	return 1;
 }
 
-const struct rs_allocator rs_jemalloc_allocator = {
-	.name = "jemalloc", .read = read_jemalloc, .release = &rs_jemalloc_purge, .symbol = "mallctl", .text = "<jemalloc>: "
-};
+const struct rs_allocator rs_jemalloc_allocator = { .name = "jemalloc",
+						    .read = read_jemalloc,
+						    .release = &rs_jemalloc_purge,
+						    .symbol = "mallctl",
+						    .text = "<jemalloc>: " };

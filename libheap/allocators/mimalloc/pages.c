@@ -193,7 +193,8 @@ int rs_mimalloc_read_page(struct mimalloc *mimalloc, const struct page *page)
 		    rs_heap_add(heap, page->first_slot + i * page->slot_size, page->slot_size) < 0)
 			return heap->err->code;
 	rs_mimalloc_read_remote_frees(mimalloc, page->remote_free_at);
-	if (rs_heap_add_tract(heap, page->slices, rs_range_size(page->slices), &rs_mimalloc_collect) < 0)
+	if (rs_heap_add_tract(heap, page->slices, rs_range_size(page->slices),
+			      &rs_mimalloc_collect) < 0)
 		return heap->err->code;
 	if (page->padded && rs_heap_allow_padding(heap, page->slices) < 0)
 		return heap->err->code;

@@ -74,6 +74,8 @@ static int read_mimalloc(struct rs_heap *heap)
 	return found;
 }
 
-const struct rs_allocator rs_mimalloc_allocator = {
-	.name = "mimalloc", .read = read_mimalloc, .release = &rs_mimalloc_collect, .symbol = "mi_malloc", .text = "mimalloc: "
-};
+const struct rs_allocator rs_mimalloc_allocator = { .name = "mimalloc",
+						    .read = read_mimalloc,
+						    .release = &rs_mimalloc_collect,
+						    .symbol = "mi_malloc",
+						    .text = "mimalloc: " };

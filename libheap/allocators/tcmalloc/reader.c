@@ -58,6 +58,8 @@ static int read_tcmalloc(struct rs_heap *heap)
 	return found;
 }
 
-const struct rs_allocator rs_tcmalloc_allocator = {
-	.name = "tcmalloc", .read = read_tcmalloc, .release = &rs_tcmalloc_release, .symbol = "tc_malloc", .text = "tcmalloc: "
-};
+const struct rs_allocator rs_tcmalloc_allocator = { .name = "tcmalloc",
+						    .read = read_tcmalloc,
+						    .release = &rs_tcmalloc_release,
+						    .symbol = "tc_malloc",
+						    .text = "tcmalloc: " };
