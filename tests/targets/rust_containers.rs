@@ -4,9 +4,11 @@
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
 use std::future::Future;
+use std::mem::MaybeUninit;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, RwLock, Weak};
+use std::task::{Context, Wake};
 
 struct Event {
     id: u64,
@@ -22,7 +24,7 @@ macro_rules! leaves {
     ($($name:ident)*) => { $(#[derive(Default)] struct $name([u64; 5]);)* };
 }
 leaves!(InSlice InDeque InTree InList InCell InRefCell InClosure InFuture InCircle InLeft InRight
-        InNiche InOk InLazy InOnce InLeak InArcDyn InArcSlice Stale);
+        InNiche InOk InLazy InOnce InLeak InArcDyn InArcSlice InLocked InUncertain Stale);
 
 trait Shape: Send + Sync {
     fn corners(&self) -> usize;
@@ -39,6 +41,17 @@ struct Square {
 impl Shape for Circle {
     fn corners(&self) -> usize {
         self.inside.0.len()
+    }
+}
+
+#[repr(align(16))]
+struct Aligned {
+    inside: Box<InLocked>,
+}
+
+impl Shape for Aligned {
+    fn corners(&self) -> usize {
+        self.inside.0.len() + 2
     }
 }
 
@@ -88,9 +101,12 @@ static HEAP: Slot<BinaryHeap<u32>> = Mutex::new(None);
 static SLICE: Slot<Box<[Box<InSlice>]>> = Mutex::new(None);
 static SHAPES: Mutex<Vec<Box<dyn Shape>>> = Mutex::new(Vec::new());
 static SHARED_SHAPE: Slot<Arc<dyn Shape>> = Mutex::new(None);
+static LOCKED_SHAPE: Slot<Arc<Mutex<dyn Shape>>> = Mutex::new(None);
 static SHARED_SLICE: Slot<Arc<[Box<InArcSlice>]>> = Mutex::new(None);
 static SHARED_TEXT: Slot<Arc<str>> = Mutex::new(None);
 static CALLBACK: Slot<Box<dyn Fn() -> usize + Send>> = Mutex::new(None);
+static STARTED: Slot<Task> = Mutex::new(None);
+static UNCERTAIN: Slot<MaybeUninit<Box<InUncertain>>> = Mutex::new(None);
 static TASK: Slot<Task> = Mutex::new(None);
 static TAGGED: Mutex<Vec<Tagged>> = Mutex::new(Vec::new());
 static NICHED: Mutex<Vec<Niched>> = Mutex::new(Vec::new());
@@ -106,6 +122,21 @@ static OLD_DEQUE: Slot<VecDeque<Box<Stale>>> = Mutex::new(None);
 static OLD_MAP: Slot<HashMap<u32, Box<Stale>>> = Mutex::new(None);
 static OLD_TREE: Slot<BTreeMap<u32, Box<Stale>>> = Mutex::new(None);
 static KEEPER: Mutex<Vec<Box<Stale>>> = Mutex::new(Vec::new());
+
+// As lazy_static! expands.
+struct HIDDEN;
+
+impl std::ops::Deref for HIDDEN {
+    type Target = Mutex<Vec<u16>>;
+
+    fn deref(&self) -> &Self::Target {
+        fn __stability() -> &'static Mutex<Vec<u16>> {
+            static LAZY: Mutex<Vec<u16>> = Mutex::new(Vec::new());
+            &LAZY
+        }
+        __stability()
+    }
+}
 
 #[cfg(lazy)]
 mod late {
@@ -133,6 +164,17 @@ async fn wait_with(held: Box<InFuture>) -> usize {
     held.0.len()
 }
 
+async fn hand_over(given: Box<Stale>, held: Box<InFuture>) -> usize {
+    KEEPER.lock().unwrap().push(given);
+    wait_with(held).await
+}
+
+struct Idle;
+
+impl Wake for Idle {
+    fn wake(self: Arc<Self>) {}
+}
+
 #[inline(never)]
 fn fill_collections() {
     let session = |id| Session { user: format!("user {id}"), payload: vec![7; 300] };
@@ -148,6 +190,7 @@ fn fill_collections() {
     deque.rotate_left(6);
     put(&DEQUE, deque);
     put(&LIST, many(20, |_| InList::default()));
+    HIDDEN.lock().unwrap().push(1);
     put(&HEAP, many(50, |i| i));
 }
 
@@ -160,6 +203,7 @@ fn fill_pointers() {
     put(&SLICE, many(7, |_| Box::default()));
     *SHAPES.lock().unwrap() = many(6, |_| Box::new(Circle { inside: Box::default() }) as _);
     put(&SHARED_SHAPE, Arc::new(Square { inside: Box::default() }));
+    put(&LOCKED_SHAPE, Arc::new(Mutex::new(Aligned { inside: Box::default() })));
     put(&SHARED_SLICE, many(4, |_| Box::default()));
     put(&SHARED_TEXT, "shared text".into());
     put(&CALLBACK, Box::new(move || captured.0.len()));
@@ -181,6 +225,7 @@ fn fill_enums() {
     });
     *NICHED.lock().unwrap() =
         vec![Niched::Nothing, Niched::Full(vec![InNiche::default()]), Niched::Less];
+    put(&UNCERTAIN, MaybeUninit::new(Box::default()));
     put(&RESULT, Ok(Box::default()));
     #[cfg(lazy)]
     {
@@ -195,6 +240,10 @@ fn leave_stale_pointers() {
     let mut deque: VecDeque<_> = many(8, |_| Box::default());
     let mut map: HashMap<_, _> = many(8, |i| (i, Box::default()));
     let mut tree: BTreeMap<_, _> = many(8, |i| (i, Box::default()));
+    let mut task: Task = Box::pin(hand_over(Box::default(), Box::default()));
+
+    assert!(task.as_mut().poll(&mut Context::from_waker(&Arc::new(Idle).into())).is_pending());
+    put(&STARTED, task);
     let mut keeper = KEEPER.lock().unwrap();
 
     for i in (1..8).rev() {

@@ -1,7 +1,7 @@
 //! Has the one bug that its argument names.
 #![allow(dead_code)]
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::{mpsc, Arc, Mutex};
 
@@ -53,11 +53,19 @@ fn local_vec() {
 }
 
 #[inline(never)]
-fn collected() {
-    let jobs: Vec<Job> = (0..COUNT).map(job).collect();
+fn local_tree() {
+    let by_time: BTreeMap<usize, [u8; 200]> = (0..COUNT).map(|i| (i, [1; 200])).collect();
 
     wait();
-    println!("{}", jobs[COUNT / 2].name);
+    println!("{}", by_time[&1][0]);
+}
+
+#[inline(never)]
+fn local_lines() {
+    let lines: Vec<String> = (0..COUNT).map(|i| format!("{:200}", i)).collect();
+
+    wait();
+    println!("{}", lines[COUNT / 2].len());
 }
 
 #[inline(never)]
@@ -109,7 +117,8 @@ fn cycles() {
 fn main() {
     match std::env::args().nth(1).unwrap().as_str() {
         "vec" => return local_vec(),
-        "collected" => return collected(),
+        "tree" => return local_tree(),
+        "lines" => return local_lines(),
         "map" => return local_map(),
         "server" => return shared_server(),
         "backlog" => return backlog(),
