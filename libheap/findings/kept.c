@@ -86,7 +86,8 @@ static const char *entry_type(const struct study *study)
 	if (study->pile->many && RS_BEGINS(fold->step, "[]") && strlen(fold->step) > 2 &&
 	    above->type && above->type->element)
 		return above->type->element;
-	if (fold->type->element)
+	if (fold->type->element &&
+	    (!study->pile->many || !fold->storage || rs_fold_is_in_pieces(fold)))
 		return fold->type->element;
 	return fold->type->evidence > RS_BY_LOOK ? fold->type->name : NULL;
 }

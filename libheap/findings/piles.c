@@ -158,7 +158,7 @@ static uint64_t count_entries(const struct finder *finder, const struct rs_limb 
 {
 	const struct rs_limb *above = limb_at(finder, entry->parent);
 
-	if (!many)
+	if (!many || rs_fold_is_in_pieces(entry->fold))
 		return entry->filling.entries ? entry->filling.entries : entry->own.blocks;
 	return above->filling.entries && RS_BEGINS(entry->fold->step, "[]")
 		       ? above->filling.entries

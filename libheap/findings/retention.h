@@ -63,6 +63,13 @@ static inline const struct rs_fold *rs_retention_fold_of(const struct rs_retenti
 	return &retention->at[retention->fold_of[rank]];
 }
 
+/* Of many blocks below one: whether they are one container's, like a B-tree's nodes, and not each
+ * an element's own. */
+static inline bool rs_fold_is_in_pieces(const struct rs_fold *fold)
+{
+	return fold->storage && !strstr(fold->step, "[]");
+}
+
 /* Writes the way from the fold's owner down to it, such as "server->bus.subscribers[]". */
 void rs_fold_trail(const struct rs_retention *retention, const struct rs_owners *owners,
 		   const struct rs_fold *fold, char trail[RS_TRAIL_SIZE]);

@@ -305,7 +305,10 @@ static void fill_dimensions(struct rs_types *types, struct rs_layout_of_type *la
 	}
 	fill_array(layout, element, lengths[0]);
 	if (layout->form == RS_FORM_ARRAY && layout->length > 0)
-		layout->name = rs_types_text(types, "%s[%" PRIu64 "]", layout->name, lengths[0]);
+		layout->name = rs_types_text(types,
+					     layout->language == DW_LANG_Rust ? "[%s; %" PRIu64 "]"
+									      : "%s[%" PRIu64 "]",
+					     layout->name, lengths[0]);
 }
 
 static bool may_be_of(struct rs_layout_of_type *layout, const struct rs_kind *kind)
@@ -525,6 +528,31 @@ static const struct rs_member *member_at(const struct rs_layout_of_type *layout,
 	return found;
 }
 
+/* The only one of its contents that may have a pointer there. */
+static const struct rs_member *content_at(const struct rs_layout_of_type *layout, uint64_t offset)
+{
+	const struct rs_member *found = NULL;
+
+	for (size_t i = 0; i < layout->contents.count; i++) {
+		const struct rs_member *content = &layout->contents.at[i];
+		const struct rs_layout_of_type *inner = content->layout;
+		uint64_t at = offset - content->offset;
+
+		if (offset < content->offset ||
+		    (at >= inner->size && !(inner->form == RS_FORM_ARRAY && inner->length == 0)))
+			continue;
+		const struct rs_member *member = member_at(inner, at);
+
+		if (inner->count > 0 ? !member || !member->layout->has_pointers
+				     : !inner->has_pointers)
+			continue;
+		if (found)
+			return NULL;
+		found = content;
+	}
+	return found;
+}
+
 void rs_layout_member(const struct rs_layout_of_type *layout, bool array, uint64_t offset,
 		      char *name, size_t size)
 {
@@ -532,14 +560,17 @@ void rs_layout_member(const struct rs_layout_of_type *layout, bool array, uint64
 
 	name[0] = '\0';
 	for (int depth = 0; depth < DEEPEST && length < size; depth++, array = false) {
-		const struct rs_member *member;
+		const struct rs_member *member =
+			layout->contents.count > 0       ? content_at(layout, offset)
+			: layout->form == RS_FORM_STRUCT ? member_at(layout, offset)
+							 : NULL;
 
-		if (array || layout->form == RS_FORM_ARRAY) {
+		if (array || (layout->form == RS_FORM_ARRAY && layout->contents.count == 0)) {
 			layout = array ? layout : layout->element;
 			length += (size_t)snprintf(name + length, size - length, "[%" PRIu64 "]",
 						   offset / layout->size);
 			offset %= layout->size;
-		} else if (layout->form == RS_FORM_STRUCT && (member = member_at(layout, offset))) {
+		} else if (member) {
 			if (member->name[0] && !member->internal)
 				length += (size_t)snprintf(name + length, size - length, "%s%s",
 							   length ? "." : "", member->name);

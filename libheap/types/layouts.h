@@ -49,6 +49,9 @@ struct rs_layout_of_type {
 	const struct rs_kind *kind;
 	enum rs_role role;
 	const char *entry_name;
+	struct {
+		RS_ARRAY_OF(struct rs_member);
+	} contents; /* what it may hold, if its members do not tell, such as an enum's variants */
 	struct rs_layout_of_type *held[4];
 	uint64_t numbers[4];
 

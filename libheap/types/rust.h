@@ -11,6 +11,12 @@ extern const struct rs_kind rs_rust_value_kinds[];
 extern const struct rs_kind rs_rust_pointer_kinds[];
 extern const struct rs_kind rs_rust_collection_kinds[];
 
+/* These two serve to name the member at an offset. Layouts may be NULL; a length of 0 is any. */
+void rs_rust_add_content(struct rs_types *types, struct rs_layout_of_type *layout, uint64_t offset,
+			 struct rs_layout_of_type *content);
+struct rs_layout_of_type *rs_rust_array(struct rs_types *types, struct rs_layout_of_type *element,
+					uint64_t length);
+
 /* The variant that the enum at `address` holds. NULL if it has none, or is no enum with pointers.
  */
 const struct rs_member *rs_rust_variant(const struct rs_walk *walk,

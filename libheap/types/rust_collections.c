@@ -121,6 +121,26 @@ static struct rs_layout_of_type *make_map(struct rs_types *types, const char *fa
 	return rs_layout_invent(types, model);
 }
 
+/* A value needs no name, nor does a set's key. */
+static struct rs_layout_of_type *make_entry(struct rs_types *types, uint64_t size,
+					    struct rs_member key, struct rs_member value, bool set)
+{
+	struct rs_layout_of_type *entry =
+		rs_layout_invent(types, (struct rs_layout_of_type){ .name = "entry",
+								    .language = DW_LANG_Rust,
+								    .form = RS_FORM_STRUCT,
+								    .size = size,
+								    .inert = true });
+
+	key.name = set ? "" : "key";
+	value.name = "";
+	if (entry)
+		rs_layout_add(types, entry, key);
+	if (entry && value.layout)
+		rs_layout_add(types, entry, value);
+	return entry;
+}
+
 enum {
 	CONTROL,
 	BUCKET_MASK,
@@ -129,12 +149,12 @@ enum {
 
 static const char *const table_members[] = { "ctrl", "bucket_mask", "items", NULL };
 
-/* `held[1]` is a bucket: for a map the tuple, but with a `key` and a value that needs no name. */
+/* `held[1]` is a bucket. */
 static void lay_out_table(struct rs_types *types, struct rs_layout_of_type *layout)
 {
 	struct rs_layout_of_type *bucket = rs_layout_argument(types, &layout->die, 0);
-	struct rs_member key = { .name = "key" };
-	struct rs_member value = { .name = "value", .internal = true };
+	struct rs_member key = { 0 };
+	struct rs_member value = { 0 };
 
 	layout->held[1] = layout;
 	if (!bucket)
@@ -143,21 +163,12 @@ static void lay_out_table(struct rs_types *types, struct rs_layout_of_type *layo
 	value.layout = rs_layout_find(bucket, "1", &value.offset);
 	if (bucket->name[0] != '(' || bucket->count != 2 || !key.layout || !value.layout) {
 		layout->held[0] = rs_layout_storage(types, "HashTable", bucket);
-		layout->held[1] = bucket;
-		return;
+	} else if ((bucket =
+			    make_entry(types, bucket->size, key, value, value.layout->size == 0)) &&
+		   (layout->held[0] = make_map(types, "Hash", key.layout, value.layout, ""))) {
+		rs_rust_add_content(types, layout->held[0], 0, rs_rust_array(types, bucket, 0));
 	}
-	key.internal = value.layout->size == 0;
-	bucket = rs_layout_invent(types, (struct rs_layout_of_type){ .name = bucket->name,
-								     .language = DW_LANG_Rust,
-								     .form = RS_FORM_STRUCT,
-								     .size = bucket->size,
-								     .inert = true });
-	if (!bucket)
-		return;
-	rs_layout_add(types, bucket, key);
-	rs_layout_add(types, bucket, value);
-	layout->held[0] = make_map(types, "Hash", key.layout, value.layout, "");
-	layout->held[1] = bucket;
+	layout->held[1] = bucket ? bucket : layout;
 }
 
 /* The pointer is to the control bytes, and the buckets lie before them, the first one last. */
@@ -236,8 +247,14 @@ static void lay_out_tree(struct rs_types *types, struct rs_layout_of_type *layou
 		return;
 	node->size = leaf->size;
 	node->numbers[ROOM] = keys->size / key->size;
-	node->held[KEYS] = key;
+	node->held[KEYS] = make_entry(types, key->size, (struct rs_member){ .layout = key },
+				      (struct rs_member){ 0 }, value->size == 0);
 	node->held[VALUES] = value;
+	if (!node->held[KEYS])
+		return;
+	for (int part = KEYS; part <= VALUES; part++)
+		rs_rust_add_content(types, node, node->numbers[part],
+				    rs_rust_array(types, node->held[part], node->numbers[ROOM]));
 	layout->held[0] = node;
 }
 
@@ -262,9 +279,7 @@ static void walk_node(struct rs_walk *walk, struct rs_site *site, uint64_t start
 		uint64_t at = start + node->numbers[part];
 		uint64_t each = node->held[part]->size;
 
-		rs_walk_values(walk, inside,
-			       part == KEYS && node->held[VALUES]->size > 0 ? "[].key" : "[]",
-			       node->held[part], at, used);
+		rs_walk_values(walk, inside, "[]", node->held[part], at, used);
 		rs_walk_unused(walk, inside,
 			       (struct rs_range){ at + used * each, at + room * each });
 	}
@@ -310,6 +325,8 @@ static void lay_out_channel(struct rs_types *types, struct rs_layout_of_type *la
 	block.entry_name = message->name;
 	block.size = described->size;
 	layout->held[0] = rs_layout_invent(types, block);
+	if (layout->held[0])
+		rs_rust_add_content(types, layout->held[0], block.numbers[1], block.held[0]);
 }
 
 static void walk_channel(struct rs_walk *walk, struct rs_site *site, uint64_t address)

@@ -110,6 +110,7 @@ static void lay_out_slice(struct rs_types *types, struct rs_layout_of_type *layo
 				 : rs_types_text(types, "[%s]", element->name);
 	block->numbers[0] = is_counted ? rs_align_up(COUNTS, element->align) : 0;
 	block->numbers[1] = owning;
+	rs_rust_add_content(types, block, block->numbers[0], rs_rust_array(types, element, 0));
 	layout->held[1] = block;
 }
 

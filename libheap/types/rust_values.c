@@ -16,6 +16,28 @@ static bool is_library(const struct rs_layout_of_type *layout)
 			 "lazy_static::", "once_cell::", "lock_api::");
 }
 
+void rs_rust_add_content(struct rs_types *types, struct rs_layout_of_type *layout, uint64_t offset,
+			 struct rs_layout_of_type *content)
+{
+	if (content)
+		types->failed |= !rs_array_push(
+			&layout->contents,
+			(struct rs_member){ .offset = offset, .name = "", .layout = content });
+}
+
+struct rs_layout_of_type *rs_rust_array(struct rs_types *types, struct rs_layout_of_type *element,
+					uint64_t length)
+{
+	struct rs_layout_of_type *array = rs_layout_storage(types, "", element);
+
+	if (array) {
+		array->length = length;
+		array->size = length * element->size;
+		array->has_pointers = element->has_pointers;
+	}
+	return array;
+}
+
 /* For every struct, and before any kind looks at it. */
 static bool tidy_members(struct rs_types *types, struct rs_layout_of_type *layout)
 {
@@ -35,7 +57,7 @@ static bool tidy_members(struct rs_types *types, struct rs_layout_of_type *layou
 	return false;
 }
 
-/* ---- Enums. `held[0]` has a member for each variant, whose name is its step. ---- */
+/* ---- Enums. Their contents are their variants, each with its step for an `entry_name`. ---- */
 
 enum {
 	TAG_OFFSET, /* of an enum's numbers */
@@ -44,8 +66,7 @@ enum {
 
 enum {
 	TAG_VALUE, /* of a variant's */
-	TAGGED,    /* else it is the one that holds all other values of a niche */
-	SPENT      /* its members are described, but gone */
+	TAGGED     /* else it is the one that holds all other values of a niche */
 };
 
 static bool find_child(Dwarf_Die *parent, int tag, Dwarf_Die *found)
@@ -106,7 +127,6 @@ static void drop_arguments(struct rs_layout_of_type *state, const struct rs_layo
 static bool add_variant(struct rs_types *types, struct rs_layout_of_type *layout, Dwarf_Die *die,
 			const struct rs_layout_of_type *tag)
 {
-	struct rs_layout_of_type *variants = layout->held[0];
 	struct rs_member member = { 0 };
 	Dwarf_Die field;
 
@@ -122,15 +142,21 @@ static bool add_variant(struct rs_types *types, struct rs_layout_of_type *layout
 	if (!name || (variant->numbers[TAGGED] &&
 		      (!tag || !read_tag_value(die, tag, &variant->numbers[TAG_VALUE]))))
 		return false;
-	if (RS_BEGINS(layout->name, "async fn ") && variants->count > 0)
-		drop_arguments(variant, variants->at[0].layout);
-	variant->numbers[SPENT] = future && RS_BEGINS(name, "Returned", "Panicked");
+	if (RS_BEGINS(layout->name, "async fn ") && layout->contents.count > 0)
+		drop_arguments(variant, layout->contents.at[0].layout);
+	if (future && RS_BEGINS(name, "Returned", "Panicked"))
+		variant->count = 0; /* they still list what was moved out */
+	/* One with members that could not be laid out is `nontrivial`. */
+	if (variant->count == 0 && !variant->nontrivial) {
+		variant->has_pointers = false;
+		variant->inert = true;
+	}
 	if (variant->count == 1 && strcmp(variant->at[0].name, "0") == 0)
 		variant->at[0].internal = true;
-	member.name = future || is_library(layout) ? "" : rs_types_text(types, ".%s", name);
-	variants->has_pointers |= variant->has_pointers;
-	variants->inert &= variant->inert || !dwarf_haschildren(&variant->die);
-	types->failed |= !rs_array_push(variants, member);
+	member.name = name;
+	member.internal = future || is_library(layout);
+	variant->entry_name = member.internal ? "" : rs_types_text(types, ".%s", name);
+	types->failed |= !rs_array_push(&layout->contents, member);
 	return true;
 }
 
@@ -149,24 +175,23 @@ static bool adopt_enum(struct rs_types *types, struct rs_layout_of_type *layout)
 			return false;
 		layout->numbers[TAG_SIZE] = tag->size;
 	}
-	struct rs_layout_of_type *variants = rs_layout_invent(
-		types,
-		(struct rs_layout_of_type){ .name = "", .form = RS_FORM_UNION, .inert = true });
-
-	if (!(layout->held[0] = variants))
-		return false;
 	for (RS_EACH_CHILD(child, &part))
 		if (dwarf_tag(&child) == DW_TAG_variant && !add_variant(types, layout, &child, tag))
 			return false;
-	layout->inert = variants->inert;
-	layout->has_pointers = variants->has_pointers;
+	layout->inert = true;
+	layout->has_pointers = false;
+	for (size_t i = 0; i < layout->contents.count; i++) {
+		struct rs_layout_of_type *variant = layout->contents.at[i].layout;
+
+		layout->has_pointers |= variant->has_pointers;
+		layout->inert &= variant->inert;
+	}
 	return layout->has_pointers;
 }
 
 const struct rs_member *rs_rust_variant(const struct rs_walk *walk,
 					const struct rs_layout_of_type *layout, uint64_t address)
 {
-	const struct rs_layout_of_type *variants = layout->held[0];
 	const struct rs_member *active = NULL;
 
 	if (!layout->kind || layout->kind->adopt != adopt_enum)
@@ -174,27 +199,22 @@ const struct rs_member *rs_rust_variant(const struct rs_walk *walk,
 	uint64_t tag = rs_walk_number(walk, address + layout->numbers[TAG_OFFSET],
 				      layout->numbers[TAG_SIZE]);
 
-	for (size_t i = 0; i < variants->count; i++) {
-		const uint64_t *numbers = variants->at[i].layout->numbers;
+	for (size_t i = 0; i < layout->contents.count; i++) {
+		const uint64_t *numbers = layout->contents.at[i].layout->numbers;
 
 		if (numbers[TAGGED] ? numbers[TAG_VALUE] == tag : !active)
-			active = &variants->at[i];
+			active = &layout->contents.at[i];
 	}
 	return active;
 }
 
 static void walk_enum(struct rs_walk *walk, struct rs_site *site, uint64_t address)
 {
-	const struct rs_layout_of_type *layout = site->layout;
-	const struct rs_member *active = rs_rust_variant(walk, layout, address);
+	const struct rs_member *active = rs_rust_variant(walk, site->layout, address);
 
-	if (!active)
-		return;
-	if (active->layout->count == 0 || active->layout->numbers[SPENT])
-		rs_walk_unused(walk, site, (struct rs_range){ address, address + layout->size });
-	else
-		rs_walk_values(walk, site, active->name, active->layout, address + active->offset,
-			       1);
+	if (active)
+		rs_walk_values(walk, site, active->layout->entry_name, active->layout,
+			       address + active->offset, 1);
 }
 
 /* ---- A value, `held[0]`, that is there only in one state ---- */
@@ -224,8 +244,11 @@ static bool adopt_guarded(struct rs_types *types, struct rs_layout_of_type *layo
 	layout->held[0] = value;
 	numbers[STATE_MASK] = guard->mask;
 	numbers[STATE_FULL] = guard->full;
-	return room && value && value->weight < layout->weight && value->size <= room->size &&
-	       rs_layout_find(layout, guard->state, &numbers[STATE_OFFSET]);
+	if (!room || !value || value->weight >= layout->weight || value->size > room->size ||
+	    !rs_layout_find(layout, guard->state, &numbers[STATE_OFFSET]))
+		return false;
+	rs_rust_add_content(types, layout, numbers[VALUE_OFFSET], value);
+	return true;
 }
 
 /* The second part of rustc's version, or 0. */
@@ -286,8 +309,11 @@ static bool adopt_uncertain(struct rs_types *types, struct rs_layout_of_type *la
 	struct rs_layout_of_type *value = rs_layout_argument(types, &layout->die, 0);
 
 	layout->held[0] = value;
-	return value && value->has_pointers && value->weight < layout->weight &&
-	       value->size <= layout->size;
+	if (!value || !value->has_pointers || value->weight >= layout->weight ||
+	    value->size > layout->size)
+		return false;
+	rs_rust_add_content(types, layout, 0, value);
+	return true;
 }
 
 static void walk_uncertain(struct rs_walk *walk, struct rs_site *site, uint64_t address)
