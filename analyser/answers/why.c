@@ -92,7 +92,8 @@ static int send_root(struct job *job, const struct rs_owner *owner, const struct
 	struct rs_register holder;
 	char member[256];
 
-	rs_owned_member(&job->analysis->types, &job->analysis->owners, owned, member, sizeof member);
+	rs_owned_member(&job->analysis->types, &job->analysis->owners, owned, member,
+			sizeof member);
 	root.member = member;
 	if (owner->source == RS_SOURCE_GLOBAL)
 		rs_root_name_global(job->analysis->subject.modules, &root);

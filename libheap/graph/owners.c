@@ -68,6 +68,11 @@ static void own_range(struct finder *finder, struct rs_range range)
 		own(finder, walk.target, walk.word, walk.slot);
 }
 
+static enum rs_tier tier_of(const struct rs_module *module)
+{
+	return module && rs_module_is_libc(module) ? RS_TIER_LIBC : RS_TIER_VARIABLE;
+}
+
 static void find_variables(struct finder *finder, struct rs_range range)
 {
 	struct rs_modules *modules = finder->heap->subject->modules;
@@ -83,8 +88,7 @@ static void find_variables(struct finder *finder, struct rs_range range)
 		if (slot == finder->file_list)
 			continue;
 		owner.module = slot < named_end ? owner.module : rs_modules_find(modules, slot);
-		owner.tier = owner.module && rs_module_is_libc(owner.module) ? RS_TIER_LIBC
-									     : RS_TIER_VARIABLE;
+		owner.tier = tier_of(owner.module);
 		if (slot >= named_end && rs_modules_symbol(modules, slot, &symbol)) {
 			const char *tag = strstr(symbol.name, "[abi:cxx11]");
 

@@ -369,7 +369,7 @@ static void take_stance(struct finder *finder, struct pointer *pointer)
 		pointer->owned->weakness = RS_WEAK_PASSING;
 	else if (owner->tier > first->tier && first->tier != RS_TIER_LIBC &&
 		 !(target->is_node && target->stance == CURSOR))
-		pointer->stance = rs_max(pointer->stance, target->stance);
+		pointer->stance = (enum stance)rs_max(pointer->stance, target->stance);
 	/* The rest of a stack yields as it is. */
 	if (pointer->stance != HEAD && owner->tier < RS_TIER_THREAD && !target->awaited &&
 	    pointer->owned->weakness == RS_STRONG && target->referrer_count > 0) {

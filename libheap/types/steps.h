@@ -1,5 +1,6 @@
 /* The member that leads to a block, for when the block has its link from another holder: types may
- * have come to it from a cursor first. Each gives a step as a link has it, or NULL if it cannot tell.
+ * have come to it from a cursor first. Each gives a step as a link has it, or NULL if it cannot
+ * tell.
  */
 #pragma once
 
