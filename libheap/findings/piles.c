@@ -30,7 +30,8 @@ static size_t write_key(const struct finder *finder, const struct rs_fold *fold,
 	const struct rs_owner *owner = &finder->owners->at[fold->owner];
 	const struct rs_type *type = fold->type;
 	int length =
-		!type ? snprintf(key, size, "owner %" PRIx64 " %s", owner->address, owner->name)
+		!type ? snprintf(key, size, "owner %" PRIx64 " %s",
+				 owner->identity ? owner->identity : owner->address, owner->name)
 		      : snprintf(key, size, "%" PRIu32 " %s %s",
 				 finder->piles->limb_of[fold->parent], fold->step,
 				 type->evidence > RS_BY_LOOK ? type->name

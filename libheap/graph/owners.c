@@ -4,7 +4,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/map.h"
 #include "libheap/graph/edges.h"
 #include "libscan/tcb.h"
 
@@ -205,7 +204,7 @@ static void own_of_thread(struct finder *finder, const struct rs_source_list *by
 	size_t low = rs_array_bisect(by_thread, thread_precedes, (uint64_t)tid);
 
 	for (; low < by_thread->count && by_thread->at[low].tid == tid; low++) {
-		enum rs_source_kind kind = by_thread->at[low].kind;
+		enum rs_source_kind kind = by_thread->at[low].seriald;
 
 		if (stacks ? kind == RS_SOURCE_STACK
 			   : kind == RS_SOURCE_TLS || kind == RS_SOURCE_KEY)
@@ -259,7 +258,7 @@ static void find_mappings(struct finder *finder, const struct rs_source_list *li
 		for (const struct rs_source *source = list->at; source < list->at + list->count;
 		     source++) {
 			const struct rs_mapping *mapping =
-				source->kind == RS_SOURCE_MAPPING
+				source->seriald == RS_SOURCE_MAPPING
 					? rs_mappings_find(mappings, source->range.start)
 					: NULL;
 
@@ -310,7 +309,7 @@ int rs_owners_find(struct rs_owners *owners, struct rs_heap *heap, const struct 
 				 .file_list = find_file_list(heap->subject->modules) };
 
 	for (size_t i = 0; i < sources->list.count; i++)
-		if (sources->list.at[i].kind == RS_SOURCE_GLOBAL)
+		if (sources->list.at[i].seriald == RS_SOURCE_GLOBAL)
 			find_variables(&finder, sources->list.at[i].range);
 	find_threads(&finder, &sources->list);
 	find_mappings(&finder, &sources->list);
@@ -327,7 +326,6 @@ int rs_owners_find(struct rs_owners *owners, struct rs_heap *heap, const struct 
 	return finder.failed ? rs_fail_memory(err) : RS_OK;
 }
 
-/* While owners are sorted, `kin` is the index that each had. */
 static int compare_owners(const void *left, const void *right)
 {
 	const struct rs_owner *a = left;
@@ -337,29 +335,14 @@ static int compare_owners(const void *left, const void *right)
 		return a->count == 0 ? 1 : -1;
 	if (a->tier != b->tier)
 		return rs_compare(a->tier, b->tier);
-	return a->depth != b->depth ? rs_compare(a->depth, b->depth) : rs_compare(a->kin, b->kin);
+	return a->depth != b->depth ? rs_compare(a->depth, b->depth)
+				    : rs_compare(a->serial, b->serial);
 }
 
 static void free_owner(struct rs_owner *owner)
 {
 	free(owner->name);
 	free(owner->function);
-}
-
-static bool find_kin(struct rs_owners *owners)
-{
-	RS_CLEANUP(rs_map_free) struct rs_map firsts = { 0 };
-
-	for (uint32_t i = 0; i < owners->count; i++) {
-		uint64_t identity = owners->at[i].identity;
-		const uint32_t *first = rs_map_find(&firsts, &identity, sizeof identity);
-
-		owners->at[i].kin = first ? *first : i;
-		if (!first && identity != 0 &&
-		    !rs_map_add(&firsts, &identity, sizeof identity, &i, sizeof i))
-			return false;
-	}
-	return true;
 }
 
 bool rs_owners_settle(struct rs_owners *owners)
@@ -370,7 +353,7 @@ bool rs_owners_settle(struct rs_owners *owners)
 	if (!sorted)
 		return false;
 	for (uint32_t i = 0; i < owners->count; i++) {
-		owners->at[i].kin = i;
+		owners->at[i].serial = i;
 		owners->at[i].count = 0;
 	}
 	for (size_t i = 0; i < owners->owned.count; i++)
@@ -379,7 +362,7 @@ bool rs_owners_settle(struct rs_owners *owners)
 	while (owners->count > 0 && owners->at[owners->count - 1].count == 0)
 		free_owner(&owners->at[--owners->count]);
 	for (size_t i = 0, first = 0; i < owners->count; i++) {
-		places[owners->at[i].kin] = (uint32_t)i;
+		places[owners->at[i].serial] = (uint32_t)i;
 		owners->at[i].first = first;
 		first += owners->at[i].count;
 		owners->at[i].count = 0;
@@ -393,7 +376,7 @@ bool rs_owners_settle(struct rs_owners *owners)
 	free(owners->owned.at);
 	owners->owned.at = sorted;
 	owners->owned.capacity = owners->owned.count;
-	return find_kin(owners);
+	return true;
 }
 
 void rs_owners_free(struct rs_owners *owners)

@@ -42,7 +42,7 @@ struct rs_owner {
 	uint64_t depth; /* within a tier, inner frames yield to outer ones */
 	/* Not 0 for a local, and then the same in every thread that has it. */
 	uint64_t identity;
-	uint32_t kin; /* the first owner with that identity; else its own index */
+	uint32_t serial; /* its index before the owners were settled */
 };
 
 struct rs_owners {

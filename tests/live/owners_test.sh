@@ -92,9 +92,10 @@ test_a_passing_pointer_takes_nothing() {
 
 test_two_indexes_share() {
 	audit "$targets/cursors"
-	for pair in 'by_id|by_name' 'by_hash|by_age' 'accounts|connections'; do
-		assert_equal "$(jq -s --arg pair "$pair" 'map(select(.type == "owner" and
-			(.name | test($pair))).shared_blocks) | add' audit)" 1000
+	# A list's first entry is its variable's alone.
+	for pair in 'by_id|by_name 1000' 'by_hash|by_age 999' 'accounts|connections 999'; do
+		assert_equal "$(jq -s --arg pair "${pair% *}" 'map(select(.type == "owner" and
+			(.name | test($pair))).shared_blocks) | add' audit)" "${pair#* }"
 	done
 	finish
 }
