@@ -2,7 +2,7 @@
 TARGETS := $(BUILD)/tests/targets
 RUSTC ?= rustc
 test-targets: $(addprefix $(TARGETS)/rust_,containers containers_optimised containers_release \
-	hunts_optimised)
+	hunts)
 
 # Usage: $(call rust_before,63)  Not empty if rustc is older than 1.63.
 rust_before = $(shell $(RUSTC) --version | awk -F. '$$2 < $(1)')
@@ -10,7 +10,7 @@ rust_before = $(shell $(RUSTC) --version | awk -F. '$$2 < $(1)')
 rust_build = mkdir -p $(@D) $(if $(call rust_before,63),,&& MAKEFLAGS= $(RUSTC) --edition 2021 -g \
 	$(1) $(if $(call rust_before,80),,--cfg lazy) $< -o $@)
 
-$(TARGETS)/rust_containers: tests/targets/rust_containers.rs mk/targets-rust.mk
+$(TARGETS)/rust_%: tests/targets/rust_%.rs mk/targets-rust.mk
 	$(call rust_build)
 
 $(TARGETS)/rust_%_optimised: tests/targets/rust_%.rs mk/targets-rust.mk

@@ -189,9 +189,11 @@ static bool is_dyn(const char *name)
 	return name && RS_BEGINS(name, "dyn ", "(dyn ");
 }
 
-/* Where `value` lies in a struct such as ArcInner<Mutex<dyn Trait>>, and within how many. Each has
- * it last, and DWARF places it as if it needed no alignment. 0 if it is not found. */
-static int find_tail(Dwarf_Die type, const struct rs_layout_of_type *value, uint64_t *offset)
+/* Where `value` lies in a struct such as ArcInner<Mutex<dyn Trait>>. Each has it last, and DWARF
+ * places it as if it needed no alignment. Only the program's own structs have pointers before it.
+ */
+static bool find_tail(struct rs_types *types, Dwarf_Die type, const struct rs_layout_of_type *value,
+		      uint64_t *offset, bool *more)
 {
 	for (int depth = 1; depth <= DEEPEST_TAIL; depth++) {
 		Dwarf_Die child;
@@ -199,6 +201,7 @@ static int find_tail(Dwarf_Die type, const struct rs_layout_of_type *value, uint
 		uint64_t at;
 		uint64_t align = 1;
 
+		*more |= !RS_BEGINS(rs_die_qualifier(types, &type), "core::", "alloc::", "std::");
 		for (RS_EACH_CHILD(child, &type))
 			if (dwarf_tag(&child) == DW_TAG_member)
 				last = child;
@@ -208,9 +211,9 @@ static int find_tail(Dwarf_Die type, const struct rs_layout_of_type *value, uint
 		rs_die_number(&type, DW_AT_alignment, &align);
 		*offset += rs_align_up(at, rs_max(rs_min(align & -align, RS_PAGE), value->align));
 		if (is_dyn(dwarf_diename(&type)))
-			return depth;
+			return true;
 	}
-	return 0;
+	return false;
 }
 
 /* Of the block that `outer` describes, now that its `dyn` is known to be `value`. */
@@ -219,10 +222,10 @@ static struct rs_layout_of_type *make_sized(struct rs_types *types, struct rs_la
 {
 	struct rs_member tail = { .name = "", .layout = value };
 	const char *dyn = strstr(outer->name, "dyn ");
-	int depth = dyn && dyn > outer->name ? find_tail(outer->die, value, &tail.offset) : 0;
+	bool more = false;
 	int brackets = 0;
 
-	if (depth == 0)
+	if (!dyn || dyn == outer->name || !find_tail(types, outer->die, value, &tail.offset, &more))
 		return NULL;
 	dyn -= dyn[-1] == '(';
 	for (const char *at = outer->name; at < dyn; at++)
@@ -236,7 +239,7 @@ static struct rs_layout_of_type *make_sized(struct rs_types *types, struct rs_la
 			.form = RS_FORM_STRUCT,
 			.size = tail.offset + value->size,
 			.has_pointers = true,
-			.partial = true,
+			.partial = more,
 			.kind = RS_BEGINS(outer->qualified, RS_RUST_COUNTED) ? &counted : NULL });
 
 	if (sized)

@@ -164,23 +164,14 @@ void rs_symbol_table_free(struct rs_symbol_table *table)
 	free(table->dynamic_names);
 }
 
-/* Rust's thread_local! and lazy_static! keep a value in a static of their own making, inside the
- * one that the programmer named. */
-static char *drop_macro_internals(char *name)
+/* Rust's lazy_static! keeps the value of NAME in "<NAME as Deref>::deref::__stability::LAZY". */
+static char *drop_lazy_static(char *name)
 {
-	static const char *const endings[] = {
-		"::{K#0}::{closure#", "::{{constant}}::{{closure}}::", "::__getit::",
-		" as core::ops::deref::Deref>::deref::__stability::LAZY"
-	};
+	char *ending = strstr(name, " as core::ops::deref::Deref>::deref::__stability::LAZY");
 
-	for (size_t i = 0; i < RS_COUNT(endings); i++) {
-		char *ending = strstr(name, endings[i]);
-
-		if (!ending)
-			continue;
+	if (name[0] == '<' && ending) {
 		*ending = '\0';
-		if (endings[i][0] == ' ' && name[0] == '<')
-			memmove(name, name + 1, strlen(name));
+		memmove(name, name + 1, strlen(name));
 	}
 	return name;
 }
@@ -209,7 +200,7 @@ static char *source_name(const char *name)
 	if (!demangled)
 		return plain;
 	free(plain);
-	return drop_macro_internals(demangled);
+	return drop_lazy_static(demangled);
 }
 
 static bool describe(struct rs_symbol_entry *entry, struct rs_symbol *symbol)

@@ -123,31 +123,42 @@ test_a_hash_table_is_possible_and_named() {
 	assert_equal "$(jq -r 'select(.block_type == "HashMap<u64, Session>").state' out)" possible
 }
 
-# Usage: assert_finding BUG KIND OWNER TYPE
-assert_finding() {
-	record rust_hunts_optimised "$1"
-	"$rootscan" heap core --json | jq -s 'map(select(.type == "finding"))[0]' >finding
-	assert_equal "$(jq -r '"\(.kind) \(.owner) \(.count) \(.block_type)"' finding)" "$2 $3 5000 $4"
+# Usage: first_finding BUG FORMAT  The format is a string of jq's.
+first_finding() {
+	record rust_hunts "$1"
+	"$rootscan" heap core --json | jq -rs "map(select(.type == \"finding\"))[0] | \"$2\"" >finding
+}
+
+# Usage: assert_kept BUG OWNER TYPE
+assert_kept() {
+	first_finding "$1" '\(.kind) \(.owner) \(.count) \(.block_type)'
+	assert_equal "$(cat finding)" "retained $2 5000 $3"
 }
 
 test_findings_count_entries() {
-	assert_finding vec retained jobs Job
-	assert_finding map retained by_id Job
-	assert_finding tree retained by_time '[u8; 200]'
-	assert_finding lines retained lines String
-	assert_finding server retained server.done Job
+	assert_kept vec jobs Job
+	assert_kept map by_id Job
+	assert_kept tree by_time '[u8; 200]'
+	assert_kept lines lines String
+	assert_kept server server.done Job
 }
 
 test_a_channel_has_its_backlog() {
-	record rust_hunts_optimised backlog
-	grep -q 4mpmc "$targets/rust_hunts_optimised" || skip "channels are typed since Rust 1.67"
+	record rust_hunts backlog
+	grep -q 4mpmc "$targets/rust_hunts" || skip "channels are typed since Rust 1.67"
 	expect 0 "in 5,000 x Job" "$rootscan" heap core
 }
 
 test_a_lost_cycle_is_guessed_without_a_live_one() {
-	assert_finding cycles leak "" 'Rc<RefCell<Widget>>?'
-	assert_contains "$(jq -r .evidence finding)" "parent"
-	assert_contains "$(jq -r .evidence finding)" "children"
+	first_finding cycles '\(.kind) \(.block_type) \(.evidence)'
+	assert_contains "$(cat finding)" "leak Rc<RefCell<Widget>>? "
+	assert_contains "$(cat finding)" "parent"
+	assert_contains "$(cat finding)" "children"
+}
+
+test_a_thread_local_has_its_type() {
+	first_finding thread_local '\(.count) \(.block_type)'
+	assert_equal "$(cat finding)" "5000 Job"
 }
 
 run_cases
