@@ -21,7 +21,7 @@ int rs_heap_add_tract(struct rs_heap *heap, struct rs_range range, uint64_t unit
 	struct rs_tracts *tracts = &heap->tracts;
 	struct rs_tract *last = tracts->count > 0 ? &tracts->at[tracts->count - 1] : NULL;
 
-	if (last && last->range.end == range.start && last->unit == unit &&
+	if (tracts->count > 0 && last->range.end == range.start && last->unit == unit &&
 	    last->release == release)
 		last->range.end = range.end;
 	else if (range.start < range.end &&

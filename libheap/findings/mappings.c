@@ -43,7 +43,7 @@ static void report_lost(struct rs_inquiry *inquiry, const struct rs_areas *areas
 				      .count = all.ranges };
 	bool unsure = merged.size > all.size / 2;
 
-	if (finding.bytes < inquiry->least_bytes)
+	if (!all.mapping || finding.bytes < inquiry->least_bytes)
 		return;
 	rs_say(inquiry, &finding.message,
 	       "%s%s is %slost in %s that the program mapped and no longer points to",
