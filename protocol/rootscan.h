@@ -77,6 +77,14 @@ enum rootscan_connect_flag {
 	ROOTSCAN_CONNECT_ALLOW_TRACING = 1 << 2,
 };
 
+/* A file that the client has in none of its folders (docs/guides/names.md). */
+struct rootscan_wanted_file {
+	const char *path; /* of the module or of dwz's file: text from the target */
+	const uint8_t *build_id;
+	size_t build_id_size;
+	uint64_t binary; /* 1: the program or library itself. 0: its debug file */
+};
+
 struct rootscan_connect_opts {
 	size_t size;
 	uint64_t flags;
@@ -84,12 +92,21 @@ struct rootscan_connect_opts {
 	const char *socket_path;
 	/* Folders with separate debug files, joined by colons. Default: /usr/lib/debug. */
 	const char *debug_path;
+	/* Downloads a file, as with libdebuginfod. It gives a descriptor, which the library closes,
+	 * or -1. It is called while an answer is read, never for the image of a hold, and may call
+	 * only rootscan_fetching(). Default: nothing is downloaded. */
+	int (*fetch)(struct rootscan_client *client, const struct rootscan_wanted_file *file,
+		     void *context);
+	void *fetch_context;
 };
 
 /* Sets `*client` even on failure, so that rootscan_error() can say why; always close it. */
 ROOTSCAN_API int rootscan_connect(const struct rootscan_connect_opts *opts,
 				  struct rootscan_client **client);
 ROOTSCAN_API void rootscan_close(struct rootscan_client *client);
+
+/* For `fetch`, about once a second: keeps the daemon from dropping the client as idle. */
+ROOTSCAN_API int rootscan_fetching(struct rootscan_client *client);
 
 /* The cause and fix of the last failure, in one line. It may quote text from the target. */
 ROOTSCAN_API const char *rootscan_error(const struct rootscan_client *client);
@@ -311,6 +328,15 @@ enum rootscan_reason {
 	ROOTSCAN_REASON_KERNEL,   /* kept by epoll, io_uring or a timer */
 };
 
+/* Why a pointer keeps its block only if nothing else does. */
+enum rootscan_weakness {
+	ROOTSCAN_WEAK_NONE,
+	ROOTSCAN_WEAK_STALE,    /* in padding, slack or a field that is no pointer */
+	ROOTSCAN_WEAK_DECLARED, /* such as a weak_ptr */
+	ROOTSCAN_WEAK_PASSING,  /* a cursor, or a copy */
+	ROOTSCAN_WEAK_LISTED,   /* a link of the C library's list of open FILEs */
+};
+
 #define ROOTSCAN_STATE_BIT(state) (UINT64_C(1) << (state))
 
 struct rootscan_leaks_opts {
@@ -462,6 +488,10 @@ struct rootscan_root {
 	uint32_t flags;
 	const char *object_type; /* of a precise question, or ""; a guess ends in a question mark */
 	uint64_t primary;        /* of a dependent handle: the object on which it depends */
+	/* In an answer to why: the local variable that holds it, and its function; or "". */
+	const char *local;
+	const char *local_function;
+	uint32_t weakness; /* likewise: enum rootscan_weakness */
 };
 
 /* Blocks of one state, size and shape. */
@@ -546,6 +576,7 @@ struct rootscan_owner {
 	const char *shared_with; /* the foremost of those, or "" */
 	const char *type;        /* what its memory mostly is */
 	uint64_t type_blocks;
+	const char *function; /* of a local variable, or "" */
 };
 
 struct rootscan_type {
@@ -596,6 +627,7 @@ struct rootscan_step {
 	uint64_t value;     /* of that pointer, which may be interior or disguised */
 	const char *member; /* the slot's name, such as "items[3].next"; or "" */
 	uint32_t reason;    /* of the block's state */
+	uint32_t weakness;  /* of the pointer: enum rootscan_weakness */
 };
 
 /* The GC tables of .NET (docs/guides/dotnet.md). Their bits count from a table's lowest.

@@ -8,6 +8,7 @@
 #include "base/team.h"
 #include "libheap/graph/dominators.h"
 #include "libheap/graph/paths.h"
+#include "libheap/types/steps.h"
 
 enum {
 	DEEPEST_FOLD = 24,
@@ -49,18 +50,28 @@ struct folder {
 	struct block_facts *facts; /* by rank, until they are gathered */
 	uint32_t *nearest;         /* by rank; see rs_path_find_owners() */
 	struct tally *tallies;
+	uint32_t number;        /* of the block that is being folded */
 	struct rs_map children; /* of a fold, by their type and step */
 	struct recent_step recent[RECENT_STEPS];
 };
+
+/* False if that fails, or outdates the graph. */
+static bool carry_types(struct folder *folder)
+{
+	struct rs_types *types = folder->types;
+	bool is_news = !types->of_reachable;
+	struct rs_error err; /* the types remember a failure */
+
+	folder->tree.abandoned =
+		rs_types_prepare(types, true, &err) < 0 || (is_news && types->stale.count > 0);
+	return !folder->tree.abandoned;
+}
 
 static void name_blocks(struct folder *folder)
 {
 	const struct rs_heap *heap = folder->types->heap;
 	struct rs_block_walk walk = { .blocks = &heap->blocks };
-	struct rs_error err; /* the types remember a failure */
 
-	if (rs_types_prepare(folder->types, true, &err) < 0)
-		return;
 	for (uint32_t rank = 0; rank < heap->blocks.count; rank++) {
 		uint64_t start = rs_block_walk_next(&walk);
 		uint64_t size = rs_blocks_size(&heap->blocks, start);
@@ -111,6 +122,8 @@ static void name_or_dominate(void *context, size_t member)
 		if (task == 0) {
 			dominate(folder);
 		} else {
+			if (!carry_types(folder))
+				continue;
 			name_blocks(folder);
 			if (folder->searched)
 				gather_facts(folder);
@@ -161,13 +174,36 @@ static bool is_same_kind(const struct rs_type *a, const struct rs_type *b)
 			  strchr(a->shape, 'p') && strcmp(a->shape, b->shape) == 0);
 }
 
+/* The link of the block at hand may be that of a passing pointer. NULL if it will do. */
+static const char *own_step_of(struct folder *folder, uint32_t from, const struct rs_link *link)
+{
+	const struct rs_fold *above = &folder->retention->at[from];
+	const struct rs_preorder *tree = &folder->tree;
+	uint32_t block = tree->node[folder->number];
+
+	if (tree->parent[folder->number] == 0 || link->trust == RS_TRUST_CONTAINER)
+		return NULL;
+	if (!above->type)
+		return link->holder || *link->step
+			       ? rs_step_from_owner(folder->types, folder->owners, above->owner,
+						    block)
+			       : NULL;
+	return link->held && link->holder != above->type
+		       ? rs_step_from_block(folder->types, tree->node[tree->parent[folder->number]],
+					    block)
+		       : NULL;
+}
+
 /* A block that several ways lead to hangs from their dominator, which does not point at it. It then
  * gets the member by which the search last left that dominator. */
 static const char *step_of(struct folder *folder, uint32_t from, const struct rs_link *link)
 {
 	const struct rs_fold *above = &folder->retention->at[from];
 	const struct rs_link *entrance = above->entrance;
+	const char *own = own_step_of(folder, from, link);
 
+	if (own)
+		return own;
 	if (!link->held || (!above->type && from % 2 == 1))
 		return "";
 	if (link->holder == above->type)
@@ -267,6 +303,7 @@ static void fold_blocks(struct folder *folder)
 
 		const struct rs_link *link = rs_link_by_id(folder->types, tally->fold);
 
+		folder->number = number;
 		folder->nearest[node] = tally->fold = take_step(folder, above, link);
 		join(&folder->retention->at[tally->fold], node, tally->bytes);
 		if (link->storage)
@@ -371,9 +408,8 @@ static bool prepare(struct folder *folder)
 	    !retention->rivals || !rs_array_reserve(retention, 2 * owners->count))
 		return false;
 	for (uint32_t i = 0; i < owners->count; i++) {
-		folder->starts[i] =
-			(struct rs_start){ blocks + i,
-					   i > 0 && owners->at[i].tier != owners->at[i - 1].tier };
+		folder->starts[i] = (struct rs_start){ blocks + i, rs_owner_yields(owners, i),
+						       owners->at[i].tier == RS_TIER_LEAKED };
 		retention->rivals[i] = i;
 		for (uint32_t fold = 2 * i; fold <= 2 * i + 1; fold++)
 			retention->at[retention->count++] =
@@ -388,6 +424,8 @@ static int fold_all(struct folder *folder, size_t jobs)
 	if (!prepare(folder) || !rs_preorder_prepare(&folder->tree, folder->graph, jobs))
 		return rs_fail_memory(folder->err);
 	rs_team_run(rs_min(jobs, 2), name_or_dominate, folder);
+	if (folder->tree.abandoned && !folder->types->failed)
+		return RS_OK;
 	if (!folder->dominated || folder->types->failed || find_nearest_owners(folder) < 0)
 		return rs_fail_memory(folder->err);
 	rs_progress_report(folder->progress, "adding up", 0, 0);

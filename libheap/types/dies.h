@@ -15,6 +15,15 @@ struct rs_static_variables {
 	RS_ARRAY_OF(struct rs_static_variable);
 };
 
+struct rs_struct {
+	const char *name; /* qualified */
+	Dwarf_Die die;
+};
+
+struct rs_structs {
+	RS_ARRAY_OF(struct rs_struct);
+};
+
 /* `for (RS_EACH_CHILD(child, &parent))`, with a Dwarf_Die `child`. */
 #define RS_EACH_CHILD(child, parent)                     \
 	int child##_end = dwarf_child(parent, &(child)); \
@@ -30,12 +39,14 @@ bool rs_die_scope(struct rs_types *types, Dwarf_Die *die, Dwarf_Die *scope);
 /* The names of those, as in "std::chrono::"; or "". */
 const char *rs_die_qualifier(struct rs_types *types, Dwarf_Die *die);
 
-/* The function that begins at this address of the process. Reads only its own unit. */
+/* The function that has this address of the process. Reads only its own unit. */
 bool rs_die_of_function(struct rs_types *types, uint64_t address, Dwarf_Die *function);
 
-/* These two read all units of the modules that matter. The first finds a struct that is only
+/* These three read all units of the modules that matter. The first finds a struct that is only
  * declared, unless several differ or the types are `hurried`. */
 bool rs_die_definition(struct rs_types *types, Dwarf_Die *declaration, Dwarf_Die *definition);
 const struct rs_static_variables *rs_dies_variables(struct rs_types *types);
+/* One for each name; none if the types are `hurried`. */
+const struct rs_structs *rs_dies_structs(struct rs_types *types);
 /* The bytes that they read. */
 uint64_t rs_dies_size(const struct rs_types *types);

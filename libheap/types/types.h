@@ -61,6 +61,9 @@ struct rs_filling {
 	uint64_t used_bytes;
 };
 
+/* Where variables that lie in pieces are put together. No process has such an address. */
+#define RS_ASSEMBLED (UINT64_C(1) << 62)
+
 struct rs_typed_variable {
 	struct rs_range range; /* empty for a value that lies in no memory */
 	struct rs_layout_of_type *layout;
@@ -89,11 +92,16 @@ struct rs_types {
 	uint64_t *fillings;           /* by rank, in two halves */
 	struct rs_map large_fillings; /* by rank: those that need more bits */
 	/* Sorted: the slots that point into a block, but are known to keep nothing. */
-	struct rs_addresses stale;
-	struct rs_map likenesses; /* by size and shape: an id, or 0 if several look so */
+	struct rs_weak_slots stale;
+	struct rs_map likenesses; /* by size and shape */
 	struct rs_map classes;    /* by vtable */
+	struct rs_map functors;   /* by the manager of a std::function */
 	struct rs_map layouts;    /* by DIE */
 	struct rs_map sites;
+	/* By address, the type that one is for; by layout and address, what a `dyn` points to. */
+	struct rs_map rust_vtables;
+	bool rust_vtables_found;
+	struct rs_map rust_counted; /* by size: the layouts that a lost Rc or Arc may have */
 	struct rs_dies *dies;
 	struct {
 		RS_ARRAY_OF(struct rs_layout_of_type *);
@@ -106,9 +114,11 @@ struct rs_types {
 	struct {
 		RS_ARRAY_OF(struct rs_typed_variable);
 	} variables;
-	bool cxx;       /* the process has C++ code */
-	bool libstdcxx; /* and its containers may be guessed at */
-	bool failed;    /* for lack of memory; blocks then get a nameless type */
+	struct rs_addresses assembled; /* words, which a walk finds at RS_ASSEMBLED */
+	bool cxx;                      /* the process has C++ code */
+	bool libstdcxx;                /* and its containers may be guessed at */
+	bool rust;                     /* the program has Rust's standard library */
+	bool failed;                   /* for lack of memory; blocks then get a nameless type */
 };
 
 const struct rs_type *rs_types_intern(struct rs_types *types, enum rs_evidence evidence,
@@ -156,6 +166,9 @@ void rs_cxx_assign(struct rs_types *types, uint32_t *ids, bool all);
 void rs_cxx_shorten(char *name);
 /* The end of the template argument that begins at `at`. */
 const char *rs_cxx_argument_end(const char *at);
+
+/* rust_names.c. Without paths and default arguments. */
+const char *rs_rust_name(struct rs_types *types, const char *qualifier, const char *own);
 
 /* variables.c */
 void rs_variables_find(struct rs_types *types);

@@ -32,7 +32,7 @@ struct rs_site {
 	bool dynamic;            /* a vtable may know better */
 	bool to_node;            /* what makes the pointee's block larger is a tail */
 	uint32_t rounding;       /* a tail that is shorter is slack */
-	struct rs_lead leads[3]; /* to an untyped block, to one pointee, to several */
+	struct rs_lead leads[4]; /* by how many pointees the block has room for */
 };
 
 struct rs_region {
@@ -83,6 +83,9 @@ struct rs_site *rs_walk_enter(struct rs_walk *walk, struct rs_site *site,
 /* Values in a row, which the caller knows to lie in its value or in the block that it entered. */
 void rs_walk_values(struct rs_walk *walk, struct rs_site *site, const char *step,
 		    struct rs_layout_of_type *layout, uint64_t address, uint64_t count);
+/* A value that may not be there, so that all it leads to is a guess. */
+void rs_walk_guess(struct rs_walk *walk, struct rs_site *site, struct rs_layout_of_type *layout,
+		   uint64_t address);
 /* A plain pointer, which may not own its pointee. */
 void rs_walk_pointer(struct rs_walk *walk, struct rs_site *site, const char *step,
 		     struct rs_layout_of_type *pointee, uint64_t word);
@@ -90,19 +93,36 @@ void rs_walk_pointer(struct rs_walk *walk, struct rs_site *site, const char *ste
 void rs_walk_members(struct rs_walk *walk, struct rs_site *site, uint64_t address);
 /* Bytes that keep nothing, whatever they look like. */
 void rs_walk_unused(struct rs_walk *walk, const struct rs_site *site, struct rs_range range);
+/* Pointers that do not own what they point to. */
+void rs_walk_weak(struct rs_walk *walk, const struct rs_site *site, struct rs_range range);
 /* Enters storage whose entries are its first, and visits them. */
 void rs_walk_storage(struct rs_walk *walk, struct rs_site *site, struct rs_layout_of_type *storage,
 		     uint64_t address, uint64_t entries, uint64_t capacity);
 
 static inline uint64_t rs_walk_word(const struct rs_walk *walk, uint64_t address)
 {
-	return rs_heap_word(walk->types->heap, address);
+	const struct rs_addresses *assembled = &walk->types->assembled;
+	uint64_t index = (address - RS_ASSEMBLED) / RS_WORD;
+
+	return index < assembled->count ? assembled->at[index]
+					: rs_heap_word(walk->types->heap, address);
+}
+
+/* Fills a struct of words. */
+static inline void rs_walk_read(const struct rs_walk *walk, uint64_t address, void *words,
+				size_t size)
+{
+	for (size_t at = 0; at < size; at += RS_WORD) {
+		uint64_t word = rs_walk_word(walk, address + at);
+
+		memcpy((char *)words + at, &word, sizeof word);
+	}
 }
 
 /* An unsigned number of up to 8 bytes, which lies within one word. */
 static inline uint64_t rs_walk_number(const struct rs_walk *walk, uint64_t address, uint64_t size)
 {
-	uint64_t bits = rs_heap_bits(walk->types->heap, address);
+	uint64_t bits = rs_walk_word(walk, address) >> address % RS_WORD * 8;
 
 	return size < RS_WORD ? bits & ((UINT64_C(1) << 8 * size) - 1) : bits;
 }
