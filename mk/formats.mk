@@ -1,6 +1,7 @@
 # What the formats of `heap` need made first: pprof's encoder, and the page as one file.
 GENERATED := $(BUILD)/generated
-PAGE_SCRIPTS := $(addprefix cli/show/formats/page/,common.js overview.js tree.js chart.js tables.js main.js)
+PAGE_SCRIPTS := $(addprefix cli/show/formats/page/,common.js address.js tree.js search.js \
+	trail.js chart.js tables.js overview.js findings.js main.js)
 
 $(GENERATED)/%.pb-c.c $(GENERATED)/%.pb-c.h: cli/show/formats/%.proto
 	@mkdir -p $(@D)

@@ -194,6 +194,7 @@ static const struct rs_field group[] = {
 	      "blocks.",
 	      .form = RS_FORM_HEX, OPTIONAL),
 	NAME(reason, rs_reasons, "Of a possible block: what keeps it. Else 0.", OPTIONAL),
+	FIELD(name, "What `heap` calls the blocks; empty if they differ.", .form = RS_FORM_HIDDEN),
 };
 #undef BODY
 

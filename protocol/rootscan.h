@@ -487,6 +487,8 @@ struct rootscan_group {
 		*cycle_members; /* in order, from the first block; none if the cycle is long */
 	size_t cycle_member_count;
 	uint32_t reason;
+	/* What a heap's answer calls the blocks, even if `type` is empty; "" if they differ. */
+	const char *name;
 };
 
 struct rootscan_block {

@@ -78,7 +78,8 @@ static int send_group(const struct job *job, const struct rs_group *group)
 					 .preview_size = contents ? group->look.preview_size : 0,
 					 .suppression = suppression,
 					 .cycle_members = members,
-					 .reason = group->key.reason };
+					 .reason = group->key.reason,
+					 .name = group->name };
 
 	if (group->key.cycle)
 		record.cycle_member_count =

@@ -59,8 +59,10 @@ static struct rs_group *add(struct rs_groups *groups, const struct rs_heap *heap
 	}
 	struct rs_group *group = find_or_make(groups, &key, &look);
 
-	if (group)
-		join(group, head, &look);
+	if (!group)
+		return NULL;
+	group->name = type && (group->blocks == 0 || group->name == type->name) ? type->name : NULL;
+	join(group, head, &look);
 	return group;
 }
 

@@ -23,6 +23,7 @@ struct rs_group {
 	uint64_t blocks;
 	uint64_t held_blocks;
 	uint64_t held_bytes;
+	const char *name; /* that all its blocks have, be it only for their look; or NULL */
 	uint64_t addresses[RS_GROUP_ADDRESSES];
 	struct rs_look look; /* of the first block */
 	size_t common;       /* how many bytes of that preview all blocks share */

@@ -62,18 +62,29 @@ class Browser:
     def seen(self, *methods):
         return [event["params"] for event in self.events if event["method"] in methods]
 
-    def open(self, path, width=1280, height=900, scheme="light", scale=1):
+    def open(self, path, width=1280, height=900, scheme="light", scale=1, fragment=""):
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
                   deviceScaleFactor=scale, mobile=False)
         self.call("Emulation.setEmulatedMedia",
                   features=[{"name": "prefers-color-scheme", "value": scheme}])
+        self.load("Page.navigate", url="about:blank")  # or a new fragment alone loads nothing
+        self.load("Page.navigate", url=pathlib.Path(path).resolve().as_uri() + fragment)
+
+    def load(self, method, **params):
         self.events.clear()
-        self.call("Page.navigate", url=pathlib.Path(path).resolve().as_uri())
+        self.call(method, **params)
         while not self.seen("Page.loadEventFired"):
             self.receive()
 
+    def travel(self, steps):
+        """Back or forward within the page, whose own listener has run by then."""
+        self.evaluate(f"""new Promise(done => {{
+            addEventListener('popstate', () => done(), {{ once: true }});
+            history.go({steps}); }})""")
+
     def evaluate(self, expression):
-        reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+        reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True,
+                          awaitPromise=True)
         assert "exceptionDetails" not in reply, reply
         return reply["result"].get("value")
 

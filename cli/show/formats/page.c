@@ -18,8 +18,10 @@ static const char data_mark[] = "@DATA@";
 
 /* A list ends with the row that fills its room, so that no heap makes a page of 5 MB. */
 enum {
+	FINDING_ROOM = 100 * 1000,
 	TABLE_ROOM = 400 * 1000,
-	CHART_ROOM = 2900 * 1000,
+	CHART_ROOM = 2800 * 1000,
+	MOST_EVIDENCE = 24, /* lines of one finding */
 };
 
 static void put_contents(const struct rootscan_group *group)
@@ -27,9 +29,11 @@ static void put_contents(const struct rootscan_group *group)
 	RS_AUTO_FREE char *text = NULL;
 	size_t size;
 	FILE *stream = must_get(open_memstream(&text, &size));
+	bool cut = group->preview_size > 0 && group->preview_size < group->size;
 
 	if (strcmp(group->shape, "text") == 0 && group->preview_size > 0) {
 		fprintf(stream, "\"%.*s\"", (int)group->preview_size, (const char *)group->preview);
+		cut &= !memchr(group->preview, '\0', group->preview_size);
 	} else {
 		for (size_t at = 0; at + sizeof(uint64_t) <= group->preview_size;
 		     at += sizeof(uint64_t)) {
@@ -39,8 +43,27 @@ static void put_contents(const struct rootscan_group *group)
 			fprintf(stream, "%s%#" PRIx64, at ? " " : "", word);
 		}
 	}
+	if (cut)
+		fputs("...", stream);
 	need_memory(fclose(stream) == 0);
 	jsonl_string("contents", text);
+}
+
+/* A label has no line breaks, so each line is a field. */
+static void put_evidence(const char *evidence)
+{
+	RS_AUTO_FREE char *lines = must_get(strdup(evidence));
+	char *rest = lines;
+
+	jsonl_begin_object("lines");
+	for (size_t number = 0; *evidence && rest && number < MOST_EVIDENCE; number++) {
+		RS_AUTO_FREE char *key = formatted("%zu", number);
+
+		jsonl_string(key, strsep(&rest, "\n"));
+	}
+	if (*evidence && rest)
+		jsonl_string("cut", "...");
+	jsonl_end_object();
 }
 
 /* A page is passed on, so it gets no more of the process than it shows. */
@@ -58,7 +81,15 @@ static void put_record(uint32_t type, const void *body)
 		group.preview_size = group.cycle_member_count = 0;
 		group.suppression = "";
 		show_json_begin(type, &group);
+		jsonl_string("name", group.name);
 		put_contents(body);
+	} else if (type == ROOTSCAN_RECORD_FINDING) {
+		struct rootscan_finding finding = *(const struct rootscan_finding *)body;
+		const char *evidence = finding.evidence;
+
+		finding.evidence = "";
+		show_json_begin(type, &finding);
+		put_evidence(evidence);
 	} else {
 		show_json_begin(type, body);
 	}
@@ -78,6 +109,8 @@ static void put_list(FILE *stream, uint32_t type, const void *bodies, size_t cou
 static void put_data(FILE *stream, const struct audit *audit)
 {
 	jsonl_embed(stream);
+	put_list(stream, ROOTSCAN_RECORD_FINDING, audit->findings.at, audit->findings.count,
+		 FINDING_ROOM);
 	put_list(stream, ROOTSCAN_RECORD_USAGE, audit->usage.at, audit->usage.count,
 		 TABLE_ROOM / 10);
 	put_list(stream, ROOTSCAN_RECORD_NOTE, audit->notes.at, audit->notes.count, TABLE_ROOM / 2);

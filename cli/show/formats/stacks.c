@@ -31,6 +31,15 @@ static struct stack_frame *add_frame(struct heap_stacks *stacks, const struct st
 	return frame;
 }
 
+static struct stack_frame *add_below(struct heap_stacks *stacks, const struct stack_frame *parent,
+				     const struct rootscan_path *path)
+{
+	RS_AUTO_FREE char *name =
+		formatted("%s%s%s", path->member, *path->member ? ": " : "", path->name);
+
+	return add_frame(stacks, parent, name);
+}
+
 static struct stack_frame *add_top(struct heap_stacks *stacks, const struct rootscan_path *path,
 				   const struct known *owner)
 {
@@ -60,7 +69,7 @@ struct heap_stacks heap_stacks_of(const struct audit *audit)
 		const struct rootscan_path *path = &audit->paths.at[i];
 		const struct known *parent = look_up(frames, path_count, path->parent);
 		struct stack_frame *frame =
-			parent ? add_frame(&stacks, parent->item, path->name)
+			parent ? add_below(&stacks, parent->item, path)
 			       : add_top(&stacks, path, look_up(owners, owner_count, path->owner));
 
 		frame->blocks = path->blocks;

@@ -5,14 +5,14 @@ const chart = (() => {
 	const ROW = 42;
 	const MOST_ROWS = 9;
 	const NARROWEST = 5;
-	const NARROWEST_LABEL = 34;
-	const NARROWEST_SIZE = 70; // a number that is cut off would mislead
-	const NARROWEST_DETAIL = 190;
+	const SHORTEST_LABEL = 5;
+	const PADDING = 10;
 	const area = byId('chart');
 	const tooltip = byId('tooltip');
-	const root = buildTree();
-	let zoomed = root;
+	const { root } = tree;
 	let cells = []; // row by row, from left to right
+
+	const matchText = node => countText(search.countIn(node), 'match', 'matches');
 
 	function detail(node) {
 		if (node.kind === 'type')
@@ -24,14 +24,16 @@ const chart = (() => {
 		const owner = ancestry(node).find(above => above.kind === 'owner');
 		const sharedWith = owner?.owner?.shared_with;
 
-		fill(tooltip, make('code', node.name),
+		fill(tooltip, node.kind === 'type' && make('p', make('strong', make('code', node.trail))),
+			make('p', make('code', node.name)),
 			node.owner && make('p.faint', node.owner.place),
-			node.kind === 'type' && make('p.faint', `${countText(node.count, 'block')} under ${owner.name}`),
+			node.kind === 'type' && make('p.faint', countText(node.count, 'block')),
 			make('p', node.blocks > node.count && 'With all that is below: ',
 				make('strong', sizeText(node.bytes)), ` in ${countText(node.blocks, 'block')}`,
 				node !== root && `, ${percentText(node.bytes, root.bytes)} of the heap`),
 			node.owner?.shared_bytes && make('p.faint', `${sizeText(node.owner.shared_bytes)} of that is shared`),
 			node.shared && make('p.faint', 'Kept together with others', sharedWith && `, such as ${sharedWith}`),
+			search.countIn(node) > Number(Boolean(node.isMatch)) && make('p', `${matchText(node)} in here`),
 			node.kind === 'type' && node.name.endsWith('?') && make('p.faint', 'The name is a guess.'),
 			/ \[[pm.]+]$/.test(node.name) && make('p.faint',
 				'Its first words: p points into the heap, m into a program or library, and . is anything else.'));
@@ -46,6 +48,7 @@ const chart = (() => {
 	}
 
 	function layOut(width) {
+		const zoomed = tree.zoomed();
 		const scale = width / zoomed.bytes;
 		const placed = [{ node: zoomed, row: 0, left: 0, width }];
 
@@ -64,23 +67,49 @@ const chart = (() => {
 		return placed;
 	}
 
-	function hasMatch(node) {
-		return search.matches(`${node.name} ${node.owner?.place ?? ''}`) ||
-			(node.kind === 'rest' && node.children.some(hasMatch));
+	function letterWidth() {
+		const pen = make('canvas').getContext('2d');
+		const { fontSize, fontFamily } = getComputedStyle(area);
+
+		pen.font = `${fontSize} ${fontFamily}`;
+		return pen.measureText('0').width;
+	}
+
+	// The member leads. A type that has no room beside it moves to the second line. A number is
+	// whole or absent, since a part of one would mislead.
+	function label({ node, room, row }) {
+		const neighbours = cells.filter(other => other.row === row && other.room >= SHORTEST_LABEL).map(other => other.node);
+		const lead = shortened(node.member || node.name, room, neighbours.map(other => other.member || other.name));
+		const type = left => shortened(node.name, left, neighbours.map(other => other.name));
+		const beside = node.member && room - lead.length - 1 >= Math.min(node.name.length, 24);
+		const size = sizeText(node.bytes);
+		const left = room - size.length - 3;
+		let more = search.countIn(node) > 0 && !node.isMatch ? matchText(node) : detail(node);
+
+		if (node.member && !beside && left >= SHORTEST_LABEL)
+			more = type(left);
+		return [
+			make('code', make('strong', lead), beside && ` ${type(room - lead.length - 1)}`),
+			size.length <= room && make('span', size, more.length <= left && ` \u00b7 ${more}`),
+		];
+	}
+
+	function lighting(node) {
+		if (node.isMatch)
+			return '.match';
+		if (search.countIn(node) > 0)
+			return '.holds-match';
+		return search.active() && !node.fits ? '.unmatched' : '';
 	}
 
 	function drawCell(cell, width) {
 		const { node } = cell;
-		const deeper = cell.row + 1 === MOST_ROWS && node.children.length > 0 ? ' \u00b7 more below' : '';
-		const element = tinted(make('div.cell', cell.width >= NARROWEST_LABEL && [
-			make('code.clipped', node.name),
-			cell.width >= NARROWEST_SIZE && make('span.clipped', sizeText(node.bytes),
-				cell.width >= NARROWEST_DETAIL && ` \u00b7 ${detail(node)}${deeper}`),
-		]), node.tint);
+		const element = make(`div.cell${lighting(node)}`, cell.room >= SHORTEST_LABEL && label(cell));
 
+		keyed(`box-${node.key}`, tinted(element, node.tint));
 		element.classList.toggle('shared', Boolean(node.shared));
-		element.classList.toggle('unmatched', !hasMatch(node));
-		element.style.setProperty('--shade', node === root ? 4 : Math.min(ancestry(node).filter(above => above.kind === 'type').length, 4));
+		element.classList.toggle('deeper', cell.row + 1 === MOST_ROWS && node.children.length > 0);
+		element.style.setProperty('--shade', node === root ? 4 : Math.min(node.depth - 1, 4));
 		Object.assign(element.style, {
 			top: `${cell.row * ROW}px`,
 			left: `${100 * cell.left / width}%`,
@@ -88,49 +117,55 @@ const chart = (() => {
 		});
 		element.setAttribute('role', 'treeitem');
 		element.setAttribute('aria-level', cell.row + 1);
-		element.setAttribute('aria-label', `${node.name}, ${sizeText(node.bytes)}, ${detail(node)}`);
+		element.setAttribute('aria-label', `${labelOf(node)}, ${sizeText(node.bytes)}, ${detail(node)}`);
 		element.tabIndex = cell.row === 0 ? 0 : -1;
 		element.onclick = () => activate(cell);
-		element.onkeydown = event => press(event, cell);
+		element.onkeydown = onKeys(keysOf(cell));
 		element.onmousemove = event => showTooltip(node, event.clientX, event.clientY);
 		element.onmouseleave = element.onblur = hideTooltip;
 		return cell.element = element;
 	}
 
-	function drawCrumbs() {
-		const crumbs = ancestry(zoomed).map(node => button('.link.clipped', () => zoom(node), node.name));
-
-		crumbs.at(-1).setAttribute('aria-current', 'location');
-		fill(byId('crumbs'), crumbs);
-	}
-
 	function draw() {
 		const width = area.clientWidth || 1000;
+		const letter = letterWidth();
 
 		cells = layOut(width);
+		for (const cell of cells)
+			cell.room = Math.floor((cell.width - PADDING) / letter);
 		hideTooltip();
 		fill(area, cells.map(cell => drawCell(cell, width)));
-		// It only grows, so that the tables stay in place during a zoom.
-		area.style.height = `${Math.max(area.clientHeight, (cells.at(-1).row + 1) * ROW)}px`;
-		drawCrumbs();
+		area.style.height = `${(cells.at(-1).row + 1) * ROW}px`;
 	}
 
-	function zoom(node, focused = node) {
-		zoomed = node;
-		draw();
-		(cells.find(cell => cell.node === focused) ?? cells[0]).element.focus();
+	// Leaves the page where it is if the whole chart can be seen.
+	function scrollTo() {
+		const { top, bottom } = area.getBoundingClientRect();
+
+		if (top < byId('toolbar').getBoundingClientRect().bottom || bottom > innerHeight)
+			byId('explorer').scrollIntoView();
+	}
+
+	function focus() {
+		cells[0].element.focus({ preventScroll: true });
+	}
+
+	function reveal(node) {
+		go({ zoom: node.key });
+		focus();
+		scrollTo();
 	}
 
 	function zoomOut() {
-		if (zoomed.parent)
-			zoom(zoomed.parent, zoomed);
+		hideTooltip();
+		go({ zoom: tree.zoomed().parent?.key ?? '' });
 	}
 
 	function activate(cell) {
 		if (cell.row === 0)
 			zoomOut();
 		else
-			zoom(cell.node);
+			reveal(cell.node);
 	}
 
 	function moveTo(cell) {
@@ -141,25 +176,23 @@ const chart = (() => {
 		showTooltip(cell.node, box.left, box.bottom - 12);
 	}
 
-	function press(event, cell) {
-		const row = cells.filter(other => other.row === cell.row);
-		const action = {
-			ArrowLeft: () => moveTo(row[row.indexOf(cell) - 1]),
-			ArrowRight: () => moveTo(row[row.indexOf(cell) + 1]),
+	function keysOf(cell) {
+		const beside = step => {
+			const other = cells[cells.indexOf(cell) + step];
+			return other?.row === cell.row && other;
+		};
+
+		return {
+			ArrowLeft: () => moveTo(beside(-1)),
+			ArrowRight: () => moveTo(beside(1)),
 			ArrowUp: () => moveTo(cell.above),
 			ArrowDown: () => moveTo(cells.find(other => other.above === cell)),
 			Enter: () => activate(cell),
 			' ': () => activate(cell),
-			Escape: zoomOut,
 			Backspace: zoomOut,
-			Home: () => zoom(root),
-		}[event.key];
-
-		if (action && !event.altKey && !event.ctrlKey && !event.metaKey) {
-			event.preventDefault();
-			action();
-		}
+			Home: () => reveal(root),
+		};
 	}
 
-	return { draw, zoom };
+	return { draw, focus, reveal, scrollTo, zoomOut };
 })();

@@ -7,7 +7,7 @@ const byId = id => document.getElementById(id);
 const records = byId('data').textContent.trim().split('\n').map(line => JSON.parse(line));
 const all = type => records.filter(record => record.type === type);
 const audit = {
-	usage: all('usage'), notes: all('note'), owners: all('owner'), types: all('block_type'),
+	findings: all('finding'), usage: all('usage'), notes: all('note'), owners: all('owner'), types: all('block_type'),
 	holders: all('holder'), leaks: all('group'), paths: all('path'),
 };
 const [summary] = all('summary');
@@ -17,12 +17,12 @@ function make(selector, ...children) {
 	const [tag, ...classes] = selector.split('.');
 	const element = document.createElement(tag);
 	element.classList.add(...classes);
-	element.append(...children.flat().filter(Boolean));
+	element.append(...children.flat(Infinity).filter(Boolean));
 	return element;
 }
 
 function fill(element, ...children) {
-	element.replaceChildren(...children.flat().filter(Boolean));
+	element.replaceChildren(...children.flat(Infinity).filter(Boolean));
 	element.hidden = false;
 }
 
@@ -30,9 +30,30 @@ function button(classes, action, ...children) {
 	return Object.assign(make('button' + classes, ...children), { type: 'button', onclick: action });
 }
 
+const literally = text => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+// The text, with what the pattern's one group finds in elements of their own.
+const picking = (text, pattern, tag) => text.split(pattern).map((part, at) => at % 2 ? make(tag, part) : part);
+
+// A redraw keeps the focus on the element that has the same key.
+function keyed(key, element) {
+	element.dataset.key = key;
+	return element;
+}
+
+const byKey = key => document.querySelector(`[data-key="${key}"]`);
+
+// A handler for keydown, from an action for each key. The browser's own shortcuts stay its own.
+const onKeys = actions => event => {
+	if (Object.hasOwn(actions, event.key) && !event.altKey && !event.ctrlKey && !event.metaKey && !event.isComposing) {
+		event.preventDefault();
+		event.stopPropagation();
+		actions[event.key](event);
+	}
+};
+
 const sum = (rows, value) => rows.reduce((total, row) => total + value(row), 0);
 const numberText = number => number.toLocaleString('en-US');
-const countText = (count, noun) => `${numberText(count)} ${noun}${count === 1 ? '' : 's'}`;
+const countText = (count, noun, plural = `${noun}s`) => `${numberText(count)} ${count === 1 ? noun : plural}`;
 
 function scaledText(value, step, units) {
 	let unit = 0;
@@ -49,6 +70,32 @@ function percentText(part, whole) {
 	if (percent === 0 && part > 0)
 		return '<1%';
 	return percent === 100 && part < whole ? '>99%' : `${percent}%`;
+}
+
+// At most `room` characters, with an ellipsis for each part left out. Names often begin and end
+// alike, so it keeps the place where this one parts from the most similar of `others`.
+function shortened(text, room, others = []) {
+	const letters = [...text];
+	const part = (from, to) => letters.slice(from, to).join('');
+	const inCommon = other => {
+		const theirs = [...other];
+		return letters.findIndex((letter, at) => letter !== theirs[at]);
+	};
+
+	if (letters.length <= room)
+		return text;
+	const fork = Math.max(0, ...others.map(inCommon));
+	const head = room < 12 ? room - 1 : Math.ceil(room * .6);
+
+	if (fork < head)
+		return `${part(0, head)}\u2026${part(letters.length - (room - head - 1))}`;
+	const start = room < 12 ? 0 : Math.floor(room / 3);
+	const left = room - start - 1;
+	const word = letters.slice(0, fork).findLastIndex(letter => !/\w/.test(letter)) + 1;
+	const from = Math.max(word, fork - Math.floor((left - 1) / 2));
+
+	return `${part(0, start)}\u2026` +
+		(from + left >= letters.length ? part(-left) : `${part(from, from + left - 1)}\u2026`);
 }
 
 const GREY = [215, 14];
@@ -78,10 +125,3 @@ audit.owners.forEach((owner, rank) => Object.assign(owner, {
 	place: placeOf(owner),
 	tint: owner.source === 'leaked' ? RED : PALETTE[rank % PALETTE.length],
 }));
-
-const search = {
-	words: [],
-	matches(text) {
-		return this.words.every(word => text.toLowerCase().includes(word));
-	},
-};

@@ -6,34 +6,60 @@ function setDark(dark) {
 	Object.assign(byId('theme'), { textContent: dark ? 'Light' : 'Dark', onclick: () => setDark(!dark) });
 }
 
-function drawHeap() {
-	if (summary.bytes > 0) {
-		chart.draw();
-		tables.draw();
-	}
+function drawView() {
+	const focused = document.activeElement;
+
+	for (const part of [search, trail, chart, tables])
+		part.draw();
+	document.documentElement.style.setProperty('--toolbar', `${byId('toolbar').offsetHeight}px`);
+	if (!focused.isConnected)
+		(byKey(focused.dataset.key) ?? byKey(`box-${tree.zoomed().key}`)).focus({ preventScroll: true });
+}
+
+// Undoes one thing: the search that is being typed, else a step of the zoom, else the search.
+function backOut() {
+	const typing = document.activeElement === byId('search');
+
+	if (view.search && (typing || tree.zoomed() === tree.root))
+		go({ search: '' });
+	else
+		chart.zoomOut();
+	if (typing)
+		chart.focus();
+}
+
+function openExplorer() {
+	const shortcuts = onKeys({ ...search.keys, ...tables.keys });
+	const followAddress = () => {
+		readAddress();
+		drawView();
+	};
+	let width = innerWidth;
+
+	document.addEventListener('keydown', onKeys({ Escape: backOut }));
+	document.addEventListener('keydown', event => event.target !== byId('search') && shortcuts(event));
+	window.onpopstate = followAddress;
+	window.onresize = () => {
+		if (innerWidth !== width)
+			drawView();
+		width = innerWidth;
+	};
+	followAddress();
+	// A link opens at what it is about. After a reload, the browser knows better.
+	if (performance.getEntriesByType('navigation')[0]?.type === 'navigate' && hashOfView() !== '#')
+		byId(view.zoom || view.search ? 'explorer' : 'tabs').scrollIntoView();
 }
 
 const prefersDark = matchMedia('(prefers-color-scheme: dark)');
 prefersDark.onchange = () => setDark(prefersDark.matches);
 setDark(prefersDark.matches);
 
-byId('search').oninput = event => {
-	search.words = event.target.value.toLowerCase().split(/\s+/).filter(Boolean);
-	drawHeap();
-};
-document.onkeydown = event => {
-	if (event.key === '/' && event.target !== byId('search')) {
-		event.preventDefault();
-		byId('search').select();
-	}
-};
-window.onresize = () => summary.bytes > 0 && chart.draw();
-
 showHeader();
 showNotes();
-showVerdict();
+showFindings();
 showMemory();
 byId('report').hidden = false;
-byId('retention').hidden = byId('lists').hidden = summary.bytes === 0;
-drawHeap();
 byId('unread').hidden = true;
+byId('explorer').hidden = summary.bytes === 0;
+if (summary.bytes > 0)
+	openExplorer();
