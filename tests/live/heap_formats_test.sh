@@ -31,7 +31,7 @@ test_folded_stacks_add_up() {
 	assert_equal "$(folded_total stacks)" "$(total bytes)"
 	assert_equal "$(folded_total <(grep '^order_cache ' stacks | grep -v ';(shared with'))" \
 		"$(jq 'select(.type == "owner" and .name == "order_cache").retained_bytes' out)"
-	grep -Eq '^order_cache \(global in libshop.so\);[^;]*node[^;]*;Order [0-9]+$' stacks
+	grep -Eq '^order_cache \(global in libshop.so\);[^;]*node[^;]*;[^;]*Order;address: char\[\] [0-9]+$' stacks
 }
 
 test_folded_names_keep_the_format() {
@@ -60,6 +60,7 @@ test_pprof_has_our_totals() {
 		"$(jq 'select(.type == "owner").retained_bytes' out)"
 	assert_equal "$(pprof_sum blocks minimum profile -focus='^billing::Invoice$')" 1
 	assert_contains "$(go tool pprof -traces profile)" 'std::unique_ptr<Order>'
+	assert_equal "$(pprof_sum blocks minimum profile -focus='^amounts: long int')" 20000
 }
 
 test_several_formats_at_once() {
@@ -119,15 +120,20 @@ test_incomplete_answers_say_so() {
 }
 
 test_page_is_bounded_and_may_leave_contents_out() {
+	local target
+
 	record core odd_names crowd
 	expect 0 Wrote "$rootscan" heap core --top all --html page
 	(($(stat -c %s page) > 3000000 && $(stat -c %s page) < 5000000))
 	assert_equal "$(grep -o '</script' page | wc -l)" 2
-	record core odd_names
-	expect 0 Wrote "$rootscan" heap core --html page
-	grep -q secret page
-	expect 0 Wrote "$rootscan" heap core --html page --no-contents
-	assert_equal "$(grep -c secret page)" 0
+	# One has its secret in a leak, and the other in a finding's evidence.
+	for target in odd_names deep_owner; do
+		record core $target
+		expect 0 Wrote "$rootscan" heap core --html page
+		grep -q secret page
+		expect 0 Wrote "$rootscan" heap core --html page --no-contents
+		assert_equal "$(grep -Ec 'secret|xxxx|0x101010101' page)" 0
+	done
 }
 
 test_page_in_a_browser() {
@@ -136,6 +142,8 @@ test_page_in_a_browser() {
 	record "it's.core" odd_names
 	record crowd.core odd_names crowd
 	record empty.core no_malloc
+	record deep.core deep_owner
+	"$rootscan" heap deep.core --html deep.html --json >deep.json
 	"$rootscan" heap shop.core --html shop.html >out
 	"$rootscan" heap "it's.core" --html odd.html >out
 	"$rootscan" heap crowd.core --html crowd.html >out

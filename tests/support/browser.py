@@ -111,9 +111,12 @@ class Browser:
     def press(self, *keys):
         for key in keys:
             self.call("Input.dispatchKeyEvent", type="keyDown", key=key,
-                      text=key if len(key) == 1 else "",
+                      text=key if len(key) == 1 else "\r" * (key == "Enter"),
                       windowsVirtualKeyCode=ord("\t") if key == "Tab" else 0)
             self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
+
+    def legibility(self):
+        return self.evaluate(pathlib.Path(__file__).with_name("legibility.js").read_text())
 
     def screenshot(self, path):
         data = self.call("Page.captureScreenshot")["data"]

@@ -5,7 +5,8 @@
 #include "target.h"
 
 enum {
-	CROWD = 4000
+	CROWD = 4000,
+	LARGE = 8 << 20 /* enough for a finding */
 };
 
 static void *volatile markup __asm__("\"</script><img src=x onerror=alert(1)><!--\"");
@@ -48,7 +49,8 @@ int main(int argc, char **argv)
 	void *volatile on_stack = calloc(1, 3000);
 
 	(void)argv;
-	CHECK(on_stack && (*markup_at = calloc(1, 100000)));
+	CHECK(on_stack && (*markup_at = malloc(LARGE)));
+	memset(*markup_at, 1, LARGE);
 	CHECK(prctl(PR_SET_NAME, "</title>;\n\xff<b>") == 0);
 	keep_in_file("caf\xc3\xa9 \xe2\x80\x8b; 12", 5000);
 	lose_text("</script><script>alert('secret')</script>", 56);
