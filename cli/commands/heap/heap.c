@@ -41,11 +41,9 @@ static struct heap_files files;
 
 static int ask_heap(struct rootscan_client *client, uint64_t limit)
 {
-	const struct rootscan_heap_opts opts = {
-		.size = sizeof opts,
-		.flags = ROOTSCAN_ASK_PATHS | (given.no_contents ? ROOTSCAN_ASK_NO_CONTENTS : 0),
-		.limit = limit,
-	};
+	const struct rootscan_heap_opts opts = { .size = sizeof opts,
+						 .flags = ROOTSCAN_ASK_PATHS,
+						 .limit = limit };
 
 	return rootscan_ask_heap(client, &opts);
 }

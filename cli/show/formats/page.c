@@ -123,6 +123,7 @@ static void put_data(FILE *stream, const struct audit *audit)
 	show_json_begin(ROOTSCAN_RECORD_SUMMARY, &audit->summary);
 	jsonl_string("target", audit->target);
 	jsonl_number("leak_groups", audit->group_count);
+	jsonl_number("finding_count", audit->findings.count);
 	jsonl_number("note_count", audit->notes.count);
 	jsonl_string("version", ROOTSCAN_VERSION);
 	jsonl_end();

@@ -81,7 +81,7 @@ const chart = (() => {
 		const neighbours = cells.filter(other => other.row === row && other.room >= SHORTEST_LABEL).map(other => other.node);
 		const lead = shortened(node.member || node.name, room, neighbours.map(other => other.member || other.name));
 		const type = left => shortened(node.name, left, neighbours.map(other => other.name));
-		const beside = node.member && room - lead.length - 1 >= Math.min(node.name.length, 24);
+		const beside = node.member && room - lead.length - 2 >= Math.min(node.name.length, 24);
 		const size = sizeText(node.bytes);
 		const left = room - size.length - 3;
 		let more = search.countIn(node) > 0 && !node.isMatch ? matchText(node) : detail(node);
@@ -89,7 +89,7 @@ const chart = (() => {
 		if (node.member && !beside && left >= SHORTEST_LABEL)
 			more = type(left);
 		return [
-			make('code', make('strong', lead), beside && ` ${type(room - lead.length - 1)}`),
+			make('code', make('strong', lead), beside && `: ${type(room - lead.length - 2)}`),
 			size.length <= room && make('span', size, more.length <= left && ` \u00b7 ${more}`),
 		];
 	}

@@ -91,7 +91,7 @@ function shortened(text, room, others = []) {
 		return `${part(0, head)}\u2026${part(letters.length - (room - head - 1))}`;
 	const start = room < 12 ? 0 : Math.floor(room / 3);
 	const left = room - start - 1;
-	const word = letters.slice(0, fork).findLastIndex(letter => !/\w/.test(letter)) + 1;
+	const word = letters.slice(0, fork).findLastIndex(letter => /[\W_]/.test(letter)) + 1;
 	const from = Math.max(word, fork - Math.floor((left - 1) / 2));
 
 	return `${part(0, start)}\u2026` +

@@ -80,7 +80,12 @@ function withoutFindings() {
 }
 
 function showFindings() {
-	fill(byId('findings'), make('h1', 'Findings'),
-		audit.findings.length ? audit.findings.map(findingCard) : withoutFindings(),
+	const cards = audit.findings.map(findingCard);
+	const smaller = cards.splice(5);
+	const missing = summary.finding_count - audit.findings.length;
+
+	fill(byId('findings'), make('h1', 'Findings'), cards.length ? cards : withoutFindings(),
+		smaller.length && make('details.smaller', make('summary.link', countText(smaller.length, 'smaller finding')), smaller),
+		missing && make('p.faint', `${countText(missing, 'more finding')}: see the report in text or JSON.`),
 		summary.blocks > 0 && !audit.findings.some(finding => finding.kind === 'leak') && leakLine());
 }

@@ -19,7 +19,7 @@ function showHeader() {
 	];
 	document.title = `${summary.name} (${summary.pid}) \u00b7 rootscan heap`;
 	fill(byId('process'), summary.name);
-	fill(byId('facts'), facts.filter(Boolean).join(' \u00b7 '));
+	fill(byId('facts'), facts.filter(Boolean).map((fact, at) => [at && ' \u00b7 ', make('span', fact)]));
 	fill(byId('colophon'), `Made by rootscan ${summary.version}. This page loads nothing and sends nothing.`);
 }
 

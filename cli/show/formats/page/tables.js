@@ -34,7 +34,7 @@ const tables = (() => {
 
 	function treeLink(node) {
 		const lead = search.active() && node.kind === 'type' ? node.trail : node.member;
-		const link = zoomLink(node, node.tint, lead && [make('strong', code(lead)), ' '], code(node.name),
+		const link = zoomLink(node, node.tint, lead && [make('strong', code(lead)), make('code', ': ')], code(node.name),
 			node.owner && make('span.faint', ' ', search.marked(node.owner.place)),
 			node.shared && make('span.faint', ' shared'));
 

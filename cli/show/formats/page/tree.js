@@ -102,5 +102,5 @@ function ancestry(node) {
 	return line.reverse();
 }
 
-const labelOf = node => node.member ? `${node.member} ${node.name}` : node.name;
+const labelOf = node => node.member ? `${node.member}: ${node.name}` : node.name;
 const tree = buildTree();
