@@ -7,19 +7,21 @@
 	const linear = value => value <= 10.31 ? value / 3294.6 : ((value / 255 + .055) / 1.055) ** 2.4;
 	const luminance = ([red, green, blue]) => .2126 * linear(red) + .7152 * linear(green) + .0722 * linear(blue);
 	const faults = [];
+	const known = new Map([[null, [[255, 255, 255]]]]);
 	let least = Infinity;
 
 	// More than one where there are stripes.
 	function backgrounds(element) {
-		if (!element)
-			return [[255, 255, 255]];
+		if (known.has(element))
+			return known.get(element);
 		const style = getComputedStyle(element);
 		const plain = backgrounds(element.parentElement).map(below => over(channels(style.backgroundColor), below));
 		const stripe = style.backgroundImage.match(/rgba?\(.*?\)/);
 
 		if (style.opacity !== '1' || style.filter !== 'none')
 			faults.push(`the colours of ${element.className} cannot be measured`);
-		return stripe ? [...plain, ...plain.map(below => over(channels(stripe[0]), below))] : plain;
+		known.set(element, stripe ? [...plain, ...plain.map(below => over(channels(stripe[0]), below))] : plain);
+		return known.get(element);
 	}
 
 	function measure(element, text, pseudo) {
@@ -45,7 +47,7 @@
 		if (element.placeholder || [...element.childNodes].some(node => node.data?.trim()))
 			measure(element, text);
 		for (const pseudo of ['::before', '::after'])
-			if (getComputedStyle(element, pseudo).content.length > 2 && getComputedStyle(element, pseudo).content !== 'none')
+			if (/^".+"$/.test(getComputedStyle(element, pseudo).content))
 				measure(element, `${pseudo} of ${text}`, pseudo);
 		const isCut = element.scrollWidth > element.clientWidth + 1 || element.scrollHeight > element.clientHeight + 1;
 		const isMarked = style.textOverflow === 'ellipsis' || style.webkitLineClamp !== 'none';
