@@ -179,10 +179,12 @@ def search_lights_and_counts(page):
     equal(len(page.texts(".unmatched[aria-label*=connection_pool]")), 2)
     page.press("Enter")
     equal(page.texts(".match code"), ["entries: entry"])
+    page.press("Escape")
     search(page, "stern_region")
     equal(page.texts("#matches"), ["2 matches, 12.0 MiB"])
     page.press("Enter", "Enter")
     equal(page.texts("#matches"), ["2 of 2 matches"])
+    page.press("Escape")
     search(page, "(none")
     equal(page.texts("#matches"), ["No match in the chart"])
 
@@ -243,7 +245,7 @@ def text_stays_text(page):
     page.open("odd.html")
     shows(page, "#findings h3", markup)
     equal(page.texts("#process"), [r"</title>;\x0a\xff<b>"])
-    shows(page, ".command", r"why 'it'\''s.core' 0x")
+    shows(page, ".command code", r"why 'it'\''s.core' 0x")
     shows(page, "td", r"/café \xe2\x80\x8b; 12")
     page.hover(".cell", markup)
     shows(page, "#tooltip", markup)
@@ -260,8 +262,9 @@ def small_owners_can_be_reached(page):
     shows(page, "#panel p", "Smaller owners keep")
     page.click("#panel p button", "Show all")
     assert len(column(page, 1)) > 200
-    for _ in range(4):
-        page.click('.cell[aria-level="2"]:is([aria-label*=" smaller,"], [aria-label*="<<"])')
+    for _ in range(6):
+        if page.texts("#caption") == [""]:
+            page.click('.cell[aria-level="2"]:is([aria-label*=" smaller,"], [aria-label*="<<"])')
     shows(page, "#caption", "mapping /")
     page.press("Escape")
     page.click('.cell[aria-label*=" smaller,"]')

@@ -24,8 +24,8 @@ const chart = (() => {
 		const owner = ancestry(node).find(above => above.kind === 'owner');
 		const sharedWith = owner?.owner?.shared_with;
 
-		fill(tooltip, node.kind === 'type' && make('p', make('strong', make('code', node.trail))),
-			make('p', make('code', node.name)),
+		fill(tooltip, node.kind === 'type' && make('p', make('strong', code(node.trail))),
+			make('p', code(node.name)),
 			node.owner && make('p.faint', node.owner.place),
 			node.kind === 'type' && make('p.faint', countText(node.count, 'block')),
 			make('p', node.blocks > node.count && 'With all that is below: ',
@@ -79,14 +79,15 @@ const chart = (() => {
 	// whole or absent, since a part of one would mislead.
 	function label({ node, room, row }) {
 		const neighbours = cells.filter(other => other.row === row && other.room >= SHORTEST_LABEL).map(other => other.node);
-		const lead = shortened(node.member || node.name, room, neighbours.map(other => other.member || other.name));
+		const lead = shortened(leadOf(node), room, neighbours.map(leadOf));
 		const type = left => shortened(node.name, left, neighbours.map(other => other.name));
-		const beside = node.member && room - lead.length - 2 >= Math.min(node.name.length, 24);
+		const hasType = leadOf(node) === node.member;
+		const beside = hasType && room - lead.length - 2 >= Math.min(node.name.length, 24);
 		const size = sizeText(node.bytes);
 		const left = room - size.length - 3;
 		let more = search.countIn(node) > 0 && !node.isMatch ? matchText(node) : detail(node);
 
-		if (node.member && !beside && left >= SHORTEST_LABEL)
+		if (hasType && !beside && left >= SHORTEST_LABEL)
 			more = type(left);
 		return [
 			make('code', make('strong', lead), beside && `: ${type(room - lead.length - 2)}`),

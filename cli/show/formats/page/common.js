@@ -31,8 +31,15 @@ function button(classes, action, ...children) {
 }
 
 const literally = text => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-// The text, with what the pattern's one group finds in elements of their own.
-const picking = (text, pattern, tag) => text.split(pattern).map((part, at) => at % 2 ? make(tag, part) : part);
+// The text in parts, with what the pattern's one group finds wrapped.
+const picking = (text, pattern, wrap) => text.split(pattern).map((part, at) => at % 2 ? wrap(part) : part);
+
+// A name wraps before an arrow or a scope, and never inside one.
+function code(...parts) {
+	const joint = text => [make('wbr'), make('span.whole', text)];
+
+	return make('code', parts.flat().map(part => typeof part === 'string' ? picking(part, /(->|::)/, joint) : part));
+}
 
 // A redraw keeps the focus on the element that has the same key.
 function keyed(key, element) {

@@ -10,23 +10,24 @@ function shellWord(text) {
 
 function commandLine(purpose, name, address) {
 	const command = `rootscan ${name} ${shellWord(summary.target)} ${address}`;
-	const code = make('code', command);
+	const line = make('code', command);
 	const copy = button('', async () => {
-		getSelection().selectAllChildren(code);
+		getSelection().selectAllChildren(line);
 		await navigator.clipboard.writeText(command);
 		copy.textContent = 'Copied';
 	}, 'Copy');
 
 	copy.onblur = () => copy.textContent = 'Copy';
 	copy.disabled = !navigator.clipboard;
-	return make('div.command', make('span.faint', purpose), code, copy);
+	return make('div.command', make('span.faint', purpose), line, copy);
 }
 
-// Sets the finding's own names in the text as code.
+// Sets the finding's own names in the text as code, with the members that follow them.
 function withNames(text, { owner, block_type: type }) {
 	const names = [owner, type].filter(Boolean).sort((a, b) => b.length - a.length).map(literally);
+	const pattern = String.raw`(?<!\w)((?:${names.join('|')})(?:\[\]|->\w+|\.\w+)*)(?!\w)`;
 
-	return names.length ? picking(text, new RegExp(`(?<!\\w)(${names.join('|')})(?!\\w)`), 'code') : text;
+	return names.length ? picking(text, new RegExp(pattern), code) : text;
 }
 
 function findingCard(finding, place) {
@@ -39,11 +40,12 @@ function findingCard(finding, place) {
 			lines.length && make('ul.evidence', lines.map(line => make('li', withNames(line, finding)))),
 			make('p.advice', make('strong', 'To do: '), withNames(finding.advice, finding)),
 			finding.address && make('div.commands', commandLine('See one block', 'show', finding.address),
-				commandLine('What points to it', 'why', finding.address)),
+				commandLine(leaks ? 'Why it is lost' : 'What points to it', 'why', finding.address)),
 			(node || leaks) && make('p.more', node && button('.link', () => chart.reveal(node), 'Show in the chart'),
 				leaks && button('.link', tables.revealLeaks, 'List the leaks'))));
 
 	card.classList.toggle('leak', leaks);
+	card.classList.toggle('headline', place === 0 && finding.message.length < 120);
 	card.open = place === 0;
 	return card;
 }
@@ -74,7 +76,7 @@ function withoutFindings() {
 	return [
 		make('h3', summary.complete ? 'No cause of memory use stands out' : 'No cause stands out in what could be checked'),
 		make('p', `The heap has ${sizeText(summary.bytes)} in ${countText(summary.blocks, 'block')}.`,
-			owner && [' Its largest owner, ', make('code', owner.name), `, keeps ${sizeText(owner.bytes)}.`]),
+			owner && [' Its largest owner, ', code(owner.name), `, keeps ${sizeText(owner.bytes)}.`]),
 		caveat(),
 	];
 }

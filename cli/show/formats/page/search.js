@@ -33,7 +33,7 @@ const search = (() => {
 
 		if (found.length === 0)
 			return 'No match in the chart';
-		return place >= 0 ? `${place + 1} of ${count}`
+		return place >= 0 && found.length > 1 ? `${place + 1} of ${count}`
 			: `${count}, ${sizeText(sum(found.filter(node => !node.belowMatch), node => node.bytes))}`;
 	}
 
@@ -46,7 +46,7 @@ const search = (() => {
 	}
 
 	function marked(text) {
-		return active() ? picking(text, new RegExp(`(${words.map(literally).join('|')})`, 'i'), 'mark') : text;
+		return active() ? picking(text, new RegExp(`(${words.map(literally).join('|')})`, 'i'), word => make('mark', word)) : text;
 	}
 
 	function step(forward) {

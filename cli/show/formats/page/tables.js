@@ -6,11 +6,11 @@ const tables = (() => {
 	const MOST_INDENT = 8;
 	const ownersByName = new Map([...audit.owners].reverse().map(owner => [owner.name, owner]));
 	const tintOf = name => ownersByName.get(name)?.tint ?? GREY;
-	const code = text => make('code', search.marked(text));
+	const marked = text => code(search.marked(text));
 
 	const size = (title, value) => ({ title, value, kind: 'number', show: row => sizeText(value(row)) });
 	const count = (title, value) => ({ title, value, kind: 'number', show: row => numberText(value(row)) });
-	const text = (title, value, show = row => code(value(row))) => ({ title, value, kind: 'text', show, isText: true });
+	const text = (title, value, show = row => marked(value(row))) => ({ title, value, kind: 'text', show, isText: true });
 	// What tells the rows apart, so it is never cut.
 	const name = (...column) => ({ ...text(...column), kind: 'name' });
 	const address = (title, value) => ({ ...text(title, value), kind: 'address' });
@@ -29,12 +29,12 @@ const tables = (() => {
 	}
 
 	function ownerLink(title, owner = ownersByName.get(title)) {
-		return zoomLink(owner?.node, owner?.tint ?? GREY, code(title));
+		return zoomLink(owner?.node, owner?.tint ?? GREY, marked(title));
 	}
 
 	function treeLink(node) {
 		const lead = search.active() && node.kind === 'type' ? node.trail : node.member;
-		const link = zoomLink(node, node.tint, lead && [make('strong', code(lead)), make('code', ': ')], code(node.name),
+		const link = zoomLink(node, node.tint, lead && [make('strong', marked(lead)), make('code', ': ')], marked(node.name),
 			node.owner && make('span.faint', ' ', search.marked(node.owner.place)),
 			node.shared && make('span.faint', ' shared'));
 
@@ -81,7 +81,7 @@ const tables = (() => {
 			size('Shared', row => row.shared_bytes),
 			count('Blocks', row => row.blocks),
 			text('Chiefly', row => row.block_type,
-				row => [make('span.faint', `${numberText(row.type_blocks)} \u00d7 `), code(row.block_type)]),
+				row => [make('span.faint', `${numberText(row.type_blocks)} \u00d7 `), marked(row.block_type)]),
 		],
 	}, {
 		title: 'Types', rows: audit.types,

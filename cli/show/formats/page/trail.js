@@ -8,7 +8,7 @@ const trail = (() => {
 	let unfoldedAt = null;
 
 	function crumb(node, names) {
-		const element = button('.link', () => chart.reveal(node), shortened(node.member || node.name, LONGEST, names));
+		const element = button('.link', () => chart.reveal(node), shortened(leadOf(node), LONGEST, names));
 
 		element.title = labelOf(node);
 		return element;
@@ -23,7 +23,7 @@ const trail = (() => {
 	function draw() {
 		const zoomed = tree.zoomed();
 		const line = ancestry(zoomed);
-		const names = line.slice(-FIRST - LAST).map(node => node.member || node.name);
+		const names = line.slice(-FIRST - LAST).map(leadOf);
 		const crumbs = line.map(node => crumb(node, names));
 		const folded = line.length - FIRST - LAST;
 
@@ -31,9 +31,9 @@ const trail = (() => {
 		if (folded > 1 && unfoldedAt !== view.zoom)
 			crumbs.splice(FIRST, folded, button('.link', unfold, `\u2026 ${folded} more`));
 		fill(byId('crumbs'), crumbs);
-		fill(byId('caption'), zoomed.kind === 'owner' && [make('strong', make('code', zoomed.name)), ' ', zoomed.owner?.place],
-			zoomed.kind === 'type' && [make('strong', make('code', zoomed.trail)),
-				` holds ${numberText(zoomed.count)}\u00a0\u00d7\u00a0`, make('code', zoomed.name)]);
+		fill(byId('caption'), zoomed.kind === 'owner' && [make('strong', code(zoomed.name)), ' ', zoomed.owner?.place],
+			zoomed.kind === 'type' && [make('strong', code(zoomed.trail)),
+				` holds ${numberText(zoomed.count)}\u00a0\u00d7\u00a0`, code(zoomed.name)]);
 	}
 
 	return { draw };

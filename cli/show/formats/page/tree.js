@@ -103,4 +103,6 @@ function ancestry(node) {
 }
 
 const labelOf = node => node.member ? `${node.member}: ${node.name}` : node.name;
+// The shortest name that tells something: a member such as [] does not.
+const leadOf = node => /\w/.test(node.member ?? '') ? node.member : labelOf(node);
 const tree = buildTree();
