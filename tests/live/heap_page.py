@@ -22,7 +22,8 @@ def column(page, number):
 
 
 def search(page, text):
-    page.press("/", *text)
+    page.press("/", *text[:2])
+    page.call("Input.insertText", text=text[2:])
     equal(page.evaluate("document.activeElement.value"), text)
 
 

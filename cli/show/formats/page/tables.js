@@ -127,7 +127,7 @@ const tables = (() => {
 	}];
 	const slug = ({ title }) => title.toLowerCase().replaceAll(' ', '-');
 	const current = () => lists.find(list => slug(list) === view.tab) ?? lists[0];
-	let shown = FIRST_ROWS;
+	let allShownFor = null; // the rows, whatever their order
 
 	// In the address, a minus sign puts the largest first.
 	function orderOf(list) {
@@ -170,10 +170,8 @@ const tables = (() => {
 	}
 
 	function select(list) {
-		if (list !== current()) {
-			shown = FIRST_ROWS;
+		if (list !== current())
 			go({ tab: list === lists[0] ? '' : slug(list), sort: '' });
-		}
 		byKey('tab').focus();
 	}
 
@@ -194,12 +192,12 @@ const tables = (() => {
 		const list = current();
 		const order = orderOf(list);
 		const rows = rowsOf(list, comparison(order));
+		const subject = [view.tab, view.zoom, view.search].join();
+		const shown = allShownFor === subject ? Infinity : FIRST_ROWS;
 		const showAll = () => {
-			const next = shown;
-
-			shown = Infinity;
+			allShownFor = subject;
 			draw();
-			byId('panel').querySelectorAll('tbody tr')[next].querySelector('button')?.focus();
+			(byId('panel').querySelectorAll('tbody tr')[shown].querySelector('button') ?? byKey('tab')).focus({ preventScroll: true });
 		};
 
 		fill(byId('tabs'), lists.map(tab));
