@@ -79,9 +79,9 @@ const chart = (() => {
 	// whole or absent, since a part of one would mislead.
 	function label({ node, room, row }) {
 		const neighbours = cells.filter(other => other.row === row && other.room >= SHORTEST_LABEL).map(other => other.node);
-		const lead = shortened(leadOf(node), room, neighbours.map(leadOf));
+		const hasType = node.member && (leadOf(node) === node.member || labelOf(node).length <= room);
+		const lead = shortened(hasType ? node.member : leadOf(node), room, neighbours.map(leadOf));
 		const type = left => shortened(node.name, left, neighbours.map(other => other.name));
-		const hasType = leadOf(node) === node.member;
 		const beside = hasType && room - lead.length - 2 >= Math.min(node.name.length, 24);
 		const size = sizeText(node.bytes);
 		const left = room - size.length - 3;

@@ -11,6 +11,7 @@ const audit = {
 	holders: all('holder'), leaks: all('group'), paths: all('path'),
 };
 const [summary] = all('summary');
+const NO_LEAK = `No leak was found${summary.complete ? '' : ' in what could be checked'}.`;
 
 // make('p.faint', 'text', child); children that are false or empty are left out.
 function make(selector, ...children) {
@@ -34,11 +35,12 @@ const literally = text => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 // The text in parts, with what the pattern's one group finds wrapped.
 const picking = (text, pattern, wrap) => text.split(pattern).map((part, at) => at % 2 ? wrap(part) : part);
 
-// A name wraps before an arrow or a scope, and never inside one.
+// A name wraps before an arrow, or a long one before a scope, and never inside either.
 function code(...parts) {
 	const joint = text => [make('wbr'), make('span.whole', text)];
+	const jointed = text => picking(text, text.length > 32 ? /(->|::)/ : /(->)/, joint);
 
-	return make('code', parts.flat().map(part => typeof part === 'string' ? picking(part, /(->|::)/, joint) : part));
+	return make('code', parts.flat().map(part => typeof part === 'string' ? jointed(part) : part));
 }
 
 // A redraw keeps the focus on the element that has the same key.
@@ -121,6 +123,8 @@ function placeOf(owner) {
 		return 'no pointer leads here';
 	if (owner.module)
 		return owner.name.includes('+0x') ? 'global without a symbol' : `global in ${owner.module}`;
+	if (owner.function && !owner.name.includes(` ${owner.function}`))
+		return `local of ${owner.function}, thread ${owner.tid}`;
 	if (owner.source === 'mapping')
 		return 'outside the heap';
 	return owner.tid ? `thread ${owner.tid}` : owner.source;

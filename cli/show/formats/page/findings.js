@@ -63,7 +63,7 @@ function caveat() {
 
 function leakLine() {
 	if (summary.leaked_blocks === 0)
-		return make('p.faint', 'No leak was found.');
+		return make('p.faint', NO_LEAK);
 	return make('p.faint', button('.link', tables.revealLeaks, `${sizeText(summary.leaked_bytes)} is leaked`),
 		`, in ${countText(summary.leaked_blocks, 'block')}.`);
 }

@@ -110,7 +110,7 @@ const tables = (() => {
 	}, {
 		title: 'Leaks', rows: audit.leaks,
 		remark: [
-			audit.leaks.length ? 'Groups of one size and shape. Leaked includes the blocks that they hold.' : 'No leak was found.',
+			audit.leaks.length ? 'Groups of one size and shape. Leaked includes the blocks that they hold.' : NO_LEAK,
 			remainder(`${countText(summary.leak_groups - audit.leaks.length, 'smaller group')} hold`,
 				summary.leaked_bytes - sum(audit.leaks, leak => leak.bytes)),
 			summary.possible_bytes ? `${sizeText(summary.possible_bytes)} is possibly leaked: see "rootscan leaks --possible".` : '',
