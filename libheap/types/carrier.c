@@ -1,7 +1,7 @@
 /* Carries types along plain pointers: from variables, and from blocks that tell their own. */
 #include "base/cache.h"
 #include "libheap/graph/backlog.h"
-#include "libheap/types/walk.h"
+#include "libheap/types/rust.h"
 
 enum {
 	BATCH = 256,
@@ -14,6 +14,7 @@ enum {
 enum pointees {
 	UNTYPED,
 	ONE,
+	HEADING, /* a block that has more than that */
 	SEVERAL
 };
 
@@ -73,6 +74,9 @@ static void study(struct rs_types *types, struct rs_site *site)
 static const struct rs_lead *lead_of(struct rs_types *types, struct rs_site *site,
 				     enum pointees pointees)
 {
+	static const char *const suffixes[] = {
+		[ONE] = "", [HEADING] = " with a tail", [SEVERAL] = "[]"
+	};
 	struct rs_lead *lead = &site->leads[pointees];
 	struct rs_layout_of_type *layout = site->layout->element;
 
@@ -86,15 +90,14 @@ static const struct rs_lead *lead_of(struct rs_types *types, struct rs_site *sit
 	/* A block that is larger than a struct may also just begin with it, as with a header. */
 	bool doubted = pointees == SEVERAL && !site->guessed &&
 		       (layout->form == RS_FORM_STRUCT || layout->form == RS_FORM_UNION);
-	struct rs_type type = {
-		.name = rs_types_text(types, "%s%s%s", layout->name,
-				      pointees == SEVERAL ? "[]" : "", doubted ? "?" : ""),
-		.evidence = site->guessed ? RS_BY_STRUCTURE : RS_BY_DWARF,
-		.layout = layout,
-		.array = pointees == SEVERAL,
-		.role = layout->role == RS_ROLE_STORAGE ? RS_ROLE_NONE : layout->role,
-		.element = layout->entry_name
-	};
+	struct rs_type type = { .name = rs_types_text(types, "%s%s%s", layout->name,
+						      suffixes[pointees], doubted ? "?" : ""),
+				.evidence = site->guessed ? RS_BY_STRUCTURE : RS_BY_DWARF,
+				.layout = layout,
+				.array = pointees == SEVERAL,
+				.role = layout->role == RS_ROLE_STORAGE ? RS_ROLE_NONE
+									: layout->role,
+				.element = layout->entry_name };
 
 	*lead = rs_walk_lead(types, site, rs_types_add(types, type), layout, site->trust);
 	return lead;
@@ -190,7 +193,12 @@ static void follow(struct rs_walk *walk, const struct pointer *pointer)
 		visit(walk, lead_of(types, site, UNTYPED), block, pointer->rank, 0);
 	else if (layout->size > 1 &&
 		 (site->to_node || size < 2 * layout->size || size <= layout->size + ROUNDING))
-		visit_one(walk, lead_of(types, site, ONE), block, pointer->rank, site->rounding);
+		visit_one(walk,
+			  lead_of(types, site,
+				  site->rounding == 0 || rs_size_fits(layout->size, size)
+					  ? ONE
+					  : HEADING),
+			  block, pointer->rank, site->rounding);
 	else
 		visit(walk, lead_of(types, site, SEVERAL), block, pointer->rank,
 		      looks_like_array(types->heap, layout, start, size / layout->size)
@@ -334,6 +342,17 @@ static void seed_by_vtable(struct rs_walk *walk, uint64_t start, uint32_t rank)
 		follow_to_class(walk, NULL, start, rank);
 }
 
+static void seed_guess(struct rs_walk *walk, const struct rs_type *type, struct rs_range block,
+		       uint32_t rank)
+{
+	if (type) {
+		struct rs_lead lead =
+			rs_walk_lead(walk->types, NULL, type, type->layout, RS_TRUST_GUESS);
+
+		visit(walk, &lead, block, rank, 1);
+	}
+}
+
 static void seed_by_likeness(struct rs_walk *walk, uint64_t start, uint32_t rank)
 {
 	struct rs_types *types = walk->types;
@@ -346,11 +365,16 @@ static void seed_by_likeness(struct rs_walk *walk, uint64_t start, uint32_t rank
 	rs_block_look(types->heap, start, rs_range_size(block), &look);
 	const struct rs_type *type = rs_likeness_guess(types, rs_range_size(block), look.shape);
 
-	if (type) {
-		struct rs_lead lead = rs_walk_lead(types, NULL, type, type->layout, RS_TRUST_GUESS);
+	seed_guess(walk, type, block, rank);
+}
 
-		visit(walk, &lead, block, rank, 1);
-	}
+/* The head of a lost cycle may be any of its blocks, so indirect ones are tried too. */
+static void seed_by_counts(struct rs_walk *walk, uint64_t start, uint32_t rank)
+{
+	struct rs_range block = rs_blocks_range(&walk->types->heap->blocks, start);
+
+	if (walk->ids[rank] == 0 && walk->types->states[rank] != RS_STATE_POSSIBLE)
+		seed_guess(walk, rs_rust_guess_counted(walk, block), block, rank);
 }
 
 static void carry_from_blocks(struct carrier *carrier,
@@ -383,19 +407,19 @@ static int by_address(const void *a, const void *b)
 static void finish(struct carrier *carrier)
 {
 	struct rs_walk *walk = &carrier->walk;
-	struct rs_addresses *stale = &walk->types->stale;
+	struct rs_weak_slots *stale = &walk->types->stale;
 	size_t kept = 0;
 
 	rs_array_sort(stale, by_address);
 	rs_array_sort(&walk->retyped, by_address);
 	for (size_t i = 0, next = 0; i < stale->count; i++) {
-		uint64_t slot = stale->at[i];
+		uint64_t slot = stale->at[i].slot;
 
 		while (next < walk->retyped.count && walk->retyped.at[next].end <= slot)
 			next++;
 		if ((next == walk->retyped.count || slot < walk->retyped.at[next].start) &&
-		    (kept == 0 || stale->at[kept - 1] != slot))
-			stale->at[kept++] = slot;
+		    (kept == 0 || stale->at[kept - 1].slot != slot))
+			stale->at[kept++] = stale->at[i];
 	}
 	stale->count = kept;
 	rs_backlog_close(&carrier->backlog);
@@ -420,6 +444,8 @@ void rs_carry_to_rest(struct rs_types *types)
 
 	if (types->cxx)
 		carry_from_blocks(&carrier, seed_by_vtable);
+	if (types->rust)
+		carry_from_blocks(&carrier, seed_by_counts);
 	if (rs_map_count(&types->likenesses) > 0)
 		carry_from_blocks(&carrier, seed_by_likeness);
 	finish(&carrier);

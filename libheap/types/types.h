@@ -92,7 +92,7 @@ struct rs_types {
 	uint64_t *fillings;           /* by rank, in two halves */
 	struct rs_map large_fillings; /* by rank: those that need more bits */
 	/* Sorted: the slots that point into a block, but are known to keep nothing. */
-	struct rs_addresses stale;
+	struct rs_weak_slots stale;
 	struct rs_map likenesses; /* by size and shape: an id, or 0 if several look so */
 	struct rs_map classes;    /* by vtable */
 	struct rs_map functors;   /* by the manager of a std::function */
@@ -101,6 +101,7 @@ struct rs_types {
 	/* By address, the type that one is for; by layout and address, what a `dyn` points to. */
 	struct rs_map rust_vtables;
 	bool rust_vtables_found;
+	struct rs_map rust_counted; /* by size: the layouts that a lost Rc or Arc may have */
 	struct rs_dies *dies;
 	struct {
 		RS_ARRAY_OF(struct rs_layout_of_type *);
@@ -116,6 +117,7 @@ struct rs_types {
 	struct rs_addresses assembled; /* words, which a walk finds at RS_ASSEMBLED */
 	bool cxx;                      /* the process has C++ code */
 	bool libstdcxx;                /* and its containers may be guessed at */
+	bool rust;                     /* the program has Rust's standard library */
 	bool failed;                   /* for lack of memory; blocks then get a nameless type */
 };
 

@@ -45,7 +45,9 @@ static struct rs_site *outermost(struct rs_types *types, const struct rs_type *t
 	struct key key = { SORT_SITE, type, NULL, layout };
 	struct rs_site *known = rs_map_find(&types->sites, &key, sizeof key);
 	bool array = type && type->array;
-	bool guessed = type && type->evidence == RS_BY_STRUCTURE;
+	/* Rust has slices for arrays, so a plain pointer is more often to a header. */
+	bool guessed = (type && type->evidence == RS_BY_STRUCTURE) ||
+		       (array && layout->language == DW_LANG_Rust);
 	bool pointed_at = type && !array && !layout->closure && layout->language != DW_LANG_Rust;
 	struct rs_site site = { .layout = layout,
 				.holder = type,
@@ -141,7 +143,8 @@ bool rs_walk_claim(struct rs_walk *walk, uint64_t start, uint32_t rank, const st
 static void note_stale(struct rs_types *types, uint64_t slot, uint64_t word)
 {
 	if (rs_blocks_find(&types->heap->blocks, word) != 0)
-		types->failed |= !rs_array_push(&types->stale, slot);
+		types->failed |=
+			!rs_array_push(&types->stale, (struct rs_weak_slot){ slot, RS_WEAK_STALE });
 }
 
 void rs_walk_unused(struct rs_walk *walk, const struct rs_site *site, struct rs_range range)
@@ -157,6 +160,16 @@ void rs_walk_unused(struct rs_walk *walk, const struct rs_site *site, struct rs_
 	for (struct rs_word_walk words = rs_word_walk_over(walk->types->heap, range);
 	     rs_word_walk_next(&words);)
 		note_stale(walk->types, words.address, words.word);
+}
+
+void rs_walk_weak(struct rs_walk *walk, const struct rs_site *site, struct rs_range range)
+{
+	struct rs_weak_slots *stale = &walk->types->stale;
+	size_t next = stale->count;
+
+	rs_walk_unused(walk, site, range);
+	for (; next < stale->count; next++)
+		stale->at[next].weakness = RS_WEAK_DECLARED;
 }
 
 static inline void note_word(struct rs_walk *walk, struct rs_site *site, uint64_t word)
@@ -310,6 +323,16 @@ void rs_walk_values(struct rs_walk *walk, struct rs_site *site, const char *step
 	site = layout && layout->size > 0 ? child(walk->types, site, step, layout) : NULL;
 	if (site)
 		rs_walk_region(walk, (struct rs_region){ site, address, count });
+}
+
+void rs_walk_guess(struct rs_walk *walk, struct rs_site *site, struct rs_layout_of_type *layout,
+		   uint64_t address)
+{
+	site = child(walk->types, site, "", layout);
+	if (!site)
+		return;
+	site->guessed = site->loose = true;
+	rs_walk_region(walk, (struct rs_region){ site, address, 1 });
 }
 
 static const struct rs_lead *lead_to(struct rs_types *types, const struct rs_site *site,

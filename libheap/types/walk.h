@@ -32,7 +32,7 @@ struct rs_site {
 	bool dynamic;            /* a vtable may know better */
 	bool to_node;            /* what makes the pointee's block larger is a tail */
 	uint32_t rounding;       /* a tail that is shorter is slack */
-	struct rs_lead leads[3]; /* to an untyped block, to one pointee, to several */
+	struct rs_lead leads[4]; /* by how many pointees the block has room for */
 };
 
 struct rs_region {
@@ -83,6 +83,9 @@ struct rs_site *rs_walk_enter(struct rs_walk *walk, struct rs_site *site,
 /* Values in a row, which the caller knows to lie in its value or in the block that it entered. */
 void rs_walk_values(struct rs_walk *walk, struct rs_site *site, const char *step,
 		    struct rs_layout_of_type *layout, uint64_t address, uint64_t count);
+/* A value that may not be there, so that all it leads to is a guess. */
+void rs_walk_guess(struct rs_walk *walk, struct rs_site *site, struct rs_layout_of_type *layout,
+		   uint64_t address);
 /* A plain pointer, which may not own its pointee. */
 void rs_walk_pointer(struct rs_walk *walk, struct rs_site *site, const char *step,
 		     struct rs_layout_of_type *pointee, uint64_t word);
@@ -90,6 +93,8 @@ void rs_walk_pointer(struct rs_walk *walk, struct rs_site *site, const char *ste
 void rs_walk_members(struct rs_walk *walk, struct rs_site *site, uint64_t address);
 /* Bytes that keep nothing, whatever they look like. */
 void rs_walk_unused(struct rs_walk *walk, const struct rs_site *site, struct rs_range range);
+/* Pointers that do not own what they point to. */
+void rs_walk_weak(struct rs_walk *walk, const struct rs_site *site, struct rs_range range);
 /* Enters storage whose entries are its first, and visits them. */
 void rs_walk_storage(struct rs_walk *walk, struct rs_site *site, struct rs_layout_of_type *storage,
 		     uint64_t address, uint64_t entries, uint64_t capacity);

@@ -31,13 +31,13 @@ test_folded_stacks_add_up() {
 	assert_equal "$(folded_total stacks)" "$(total bytes)"
 	assert_equal "$(folded_total <(grep '^order_cache ' stacks | grep -v ';(shared with'))" \
 		"$(jq 'select(.type == "owner" and .name == "order_cache").retained_bytes' out)"
-	grep -Eq '^order_cache \(global in libshop.so\);[^;]*node[^;]*;[^;]*Order;address: char\[\] [0-9]+$' stacks
+	grep -Eq '^order_cache \(global in libshop.so\);[^;]*node[^;]*;[^;]*Order;address: [^;]* [0-9]+$' stacks
 }
 
 test_folded_names_keep_the_format() {
 	record odd.core odd_names
 	LC_ALL=C "$rootscan" heap odd.core --folded >stacks
-	assert_contains "$(cat stacks)" 'stack of </title>\x3b\x0a\xff<b> (thread'
+	assert_contains "$(cat stacks)" 'storage of </title>\x3b\x0a\xff<b> (thread'
 	assert_contains "$(cat stacks)" '/café \xe2\x80\x8b\x3b\x2012;'
 	assert_equal "$(grep -Evc '^[^;]+(;[^;]+)+ [0-9]+$' stacks)" 0
 	iconv -f UTF-8 -t UTF-8 stacks >valid
@@ -60,7 +60,7 @@ test_pprof_has_our_totals() {
 		"$(jq 'select(.type == "owner").retained_bytes' out)"
 	assert_equal "$(pprof_sum blocks minimum profile -focus='^billing::Invoice$')" 1
 	assert_contains "$(go tool pprof -traces profile)" 'std::unique_ptr<Order>'
-	assert_equal "$(pprof_sum blocks minimum profile -focus='^amounts: long int')" 20000
+	assert_equal "$(pprof_sum blocks minimum profile -focus='^amounts: ')" 20000
 }
 
 test_several_formats_at_once() {

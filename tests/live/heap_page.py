@@ -80,9 +80,10 @@ def mouse_zooms(page):
     page.hover(box("Order"))
     shows(page, "#tooltip", "20,000 blocks")
     page.click(box("Order"))
-    equal(page.texts(".cell code")[1:], ["amounts: long int[]", "address: char[]"])
-    equal(column(page, 1), ["amounts: long int[]", "address: char[]"])
-    page.hover(box("char[]"))
+    below = ["amounts: std::vector storage<long int>", "address: std::string text"]
+    equal(page.texts(".cell code")[1:], below)
+    equal(column(page, 1), below)
+    page.hover(".cell", "address")
     assert re.match(r"order_cache.*address$", page.texts("#tooltip p")[0])
     page.click("#crumbs button", "order_cache")
     equal(crumbs(page), ["heap", "order_cache"])
