@@ -136,21 +136,34 @@ test_page_is_bounded_and_may_leave_contents_out() {
 	done
 }
 
-test_page_in_a_browser() {
+# Usage: make_page NAME CORE TARGET ARGUMENT...
+make_page() {
 	command -v chromium >/dev/null || skip "needs chromium: scripts/setup.sh browser"
-	record shop.core debug/shop
-	record "it's.core" odd_names
-	record crowd.core odd_names crowd
-	record empty.core no_malloc
-	record deep.core deep_owner
-	"$rootscan" heap deep.core --html deep.html --json >deep.json
-	"$rootscan" heap shop.core --html shop.html >out
-	"$rootscan" heap "it's.core" --html odd.html >out
-	"$rootscan" heap crowd.core --html crowd.html >out
-	"$rootscan" heap empty.core --html empty.html >out
+	record "${@:2}"
+	"$rootscan" heap "$2" --html "$1.html" --json >"$1.json"
+}
+
+browse() {
+	PYTHONPATH=$checkout/tests/support python3 -B "$checkout/tests/live/heap_page.py" "$1"
+}
+
+test_page_of_a_service_in_a_browser() {
+	make_page shop shop.core debug/shop
+	browse shop
+}
+
+test_page_of_a_deep_owner_in_a_browser() {
+	make_page deep deep.core deep_owner
+	browse deep
+}
+
+test_odd_pages_in_a_browser() {
+	make_page odd "it's.core" odd_names
+	make_page crowd crowd.core odd_names crowd
+	make_page empty empty.core no_malloc
 	start "$targets/corrupt_heap" size
 	expect 4 Wrote "$rootscan" heap --private "$pid" --html corrupt.html
-	PYTHONPATH=$checkout/tests/support python3 -B "$checkout/tests/live/heap_page.py"
+	browse odd
 }
 
 run_cases

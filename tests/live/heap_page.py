@@ -1,7 +1,9 @@
-"""Uses the pages that heap_formats_test.sh has made, with mouse and keyboard."""
+"""Uses the pages that heap_formats_test.sh has made, with mouse and keyboard. The argument names
+one of the sets of checks at the end."""
 import json
 import pathlib
 import re
+import sys
 
 from browser import Browser
 
@@ -184,6 +186,7 @@ def search_lights_and_counts(page):
     page.press("Escape")
     search(page, "stern_region")
     equal(page.texts("#matches"), ["2 matches, 12.0 MiB"])
+    is_legible(page)
     page.press("Enter", "Enter")
     equal(page.texts("#matches"), ["2 of 2 matches"])
     page.press("Escape")
@@ -213,6 +216,7 @@ def names_can_be_told_apart(page):
         equal(page.evaluate("""[...document.querySelectorAll('.cell > *, td.name')]
             .filter(e => e.scrollWidth > e.clientWidth).map(e => e.textContent)"""), [])
         shows(page, "td.name", "connection_pool_of_the_western_region_pending_replies")
+    is_legible(page)
 
 
 def leaks_have_the_charts_names(page):
@@ -226,25 +230,27 @@ def leaks_have_the_charts_names(page):
     equal(column(page, 1), names)
 
 
-def all_text_is_legible(page):
-    for name, width, fragment in (("deep", 1280, "#search=level_9"), ("shop", 700, "#tab=owners"),
-                                  ("odd", 390, "#tab=leaks"), ("corrupt", 390, "")):
-        page.open(f"{name}.html", width=width, fragment=fragment)
-        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
-        # Every colour that a box can have, beside those that these heaps happen to need.
-        page.evaluate("""for (const tint of [GREY, RED, ...PALETTE]) for (const shade of [0, 4]) {
-            const cell = tinted(make('div.cell.shared', 'box'), tint);
-            cell.style.setProperty('--shade', shade);
-            byId('chart').prepend(cell); }""")
-        for _ in "light", "dark":
-            page.hover(".cell[role]")
-            equal(page.legibility()["faults"], [])
-            page.click("#theme")
+def is_legible(page):
+    """In both schemes, with the findings open and a tooltip up."""
+    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    page.hover(".cell[role]")
+    for dark in "true", "false":
+        page.evaluate(f"setDark({dark})")
+        equal(page.legibility()["faults"], [])
+
+
+def every_tint_is_legible(page):
+    page.open("shop.html", width=700, fragment="#tab=owners")
+    page.evaluate("""for (const tint of [GREY, RED, ...PALETTE]) for (const shade of [0, 4]) {
+        const cell = tinted(make('div.cell.shared', 'box'), tint);
+        cell.style.setProperty('--shade', shade);
+        byId('chart').prepend(cell); }""")
+    is_legible(page)
 
 
 def text_stays_text(page):
     markup = "</script><img src=x onerror=alert(1)><!--"
-    page.open("odd.html")
+    page.open("odd.html", width=390)
     shows(page, "#findings h3", markup)
     equal(page.texts("#process"), [r"</title>;\x0a\xff<b>"])
     shows(page, ".command code", r"why 'it'\''s.core' 0x")
@@ -254,6 +260,7 @@ def text_stays_text(page):
     page.click("#tabs button", "Leaks")
     shows(page, "td", "</script><script>alert(")
     equal(page.evaluate("document.querySelectorAll('img, b, script').length"), 2)
+    is_legible(page)
 
 
 def small_owners_can_be_reached(page):
@@ -284,6 +291,7 @@ def odd_answers_are_plain(page):
     shows(page, "#incomplete li", "the heap is corrupt")
     shows(page, ".caveat", "more than the whole heap")
     shows(page, "#findings", "No cause stands out in what could be checked")
+    is_legible(page)
     page.open("empty.html")
     shows(page, "#findings", "No block was found")
     equal(page.texts(".cell, .warning"), [])
@@ -314,12 +322,17 @@ def a_changed_or_short_page_shows_no_figures(page):
         equal(page.texts("#report"), [])
 
 
+CHECKS = {
+    "shop": (chart_is_to_scale, mouse_zooms, keyboard_zooms, tables_sort_and_search,
+             the_address_holds_the_view, every_tint_is_legible, follows_the_color_scheme),
+    "deep": (findings_open_the_page, escape_works_everywhere, search_lights_and_counts,
+             the_trail_stays_readable, names_can_be_told_apart, leaks_have_the_charts_names),
+    "odd": (text_stays_text, small_owners_can_be_reached, odd_answers_are_plain),
+}
+
 with Browser() as browser:
-    for check in (findings_open_the_page, chart_is_to_scale, mouse_zooms, keyboard_zooms,
-                  escape_works_everywhere, tables_sort_and_search, the_address_holds_the_view,
-                  search_lights_and_counts, the_trail_stays_readable, names_can_be_told_apart,
-                  leaks_have_the_charts_names, all_text_is_legible, text_stays_text,
-                  small_owners_can_be_reached, odd_answers_are_plain, follows_the_color_scheme):
+    for check in CHECKS[sys.argv[1]]:
         check(browser)
         was_quiet(browser)
-    a_changed_or_short_page_shows_no_figures(browser)
+    if sys.argv[1] == "shop":
+        a_changed_or_short_page_shows_no_figures(browser)

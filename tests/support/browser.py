@@ -67,8 +67,8 @@ class Browser:
                   deviceScaleFactor=scale, mobile=False)
         self.call("Emulation.setEmulatedMedia",
                   features=[{"name": "prefers-color-scheme", "value": scheme}])
-        self.load("Page.navigate", url="about:blank")  # or a new fragment alone loads nothing
-        self.load("Page.navigate", url=pathlib.Path(path).resolve().as_uri() + fragment)
+        # The query makes each address new, since a change of the fragment alone loads nothing.
+        self.load("Page.navigate", url=f"{pathlib.Path(path).resolve().as_uri()}?{self.calls}{fragment}")
 
     def load(self, method, **params):
         self.events.clear()
