@@ -51,7 +51,8 @@ struct rs_retention {
 	size_t holder_count;
 };
 
-/* Free the result after a failure too. */
+/* Carries the types if nobody has. Should that find stale words, it gives up, with an empty result.
+ * Free the result after a failure too. */
 int rs_retention_find(struct rs_retention *retention, const struct rs_digraph *graph,
 		      const struct rs_owners *owners, struct rs_types *types, size_t jobs,
 		      struct rs_progress *progress, struct rs_error *err);
@@ -61,6 +62,13 @@ static inline const struct rs_fold *rs_retention_fold_of(const struct rs_retenti
 							 uint32_t rank)
 {
 	return &retention->at[retention->fold_of[rank]];
+}
+
+/* Of many blocks below one: whether they are one container's, like a B-tree's nodes, and not each
+ * an element's own. */
+static inline bool rs_fold_is_in_pieces(const struct rs_fold *fold)
+{
+	return fold->storage && !strstr(fold->step, "[]");
 }
 
 /* Writes the way from the fold's owner down to it, such as "server->bus.subscribers[]". */

@@ -1,6 +1,7 @@
 /* A depth-first search of a graph, without recursion. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdint.h>
 
 #include "base/array.h"
@@ -30,6 +31,9 @@ struct rs_digraph {
 		RS_ARRAY_OF(struct rs_weak_edge); /* by `from` */
 	} weak;
 	uint64_t *has_weak; /* a bit for each node, if there are any */
+	/* A bit for each node to which only the edges of starts count, as one start has; or NULL.
+	 */
+	uint64_t *anchored;
 };
 
 static inline bool rs_weak_edge_precedes(const void *item, uint64_t node)
@@ -85,6 +89,7 @@ struct rs_preorder {
 	size_t back_count;
 	struct rs_crossings crossings; /* a sample; targets are numbers */
 
+	atomic_bool abandoned;   /* by another thread: the search then soon gives false */
 	struct rs_visit *visits; /* until the search has ended */
 };
 
