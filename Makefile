@@ -22,7 +22,8 @@ CLI_LIBS := -ljansson -lprotobuf-c -lz
 # Of these folders and all below them, but for whole programs.
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(shell find $(1) -name '*.c' -not -path '*/programs/*')))
 CLI_OBJECTS := $(call objects,cli) $(BUILD)/obj/pprof.pb-c.o \
-	$(addprefix $(BUILD)/obj/,base/array.o base/phrase.o protocol/records.o protocol/constants.o)
+	$(addprefix $(BUILD)/obj/,base/array.o base/map.o base/phrase.o protocol/records.o \
+		protocol/constants.o)
 # All but the programs' main functions and the CLI, for the daemon, tests and benchmarks.
 INTERNALS := $(BUILD)/internals.a
 

@@ -34,6 +34,19 @@ void audit_take(const struct rootscan_record *record, void *view)
 		audit->summary = *(const struct rootscan_summary *)copies_keep(copies, record);
 }
 
+void audit_free(struct audit *audit)
+{
+	rs_array_free(&audit->findings);
+	rs_array_free(&audit->usage);
+	rs_array_free(&audit->owners);
+	rs_array_free(&audit->types);
+	rs_array_free(&audit->holders);
+	rs_array_free(&audit->paths);
+	rs_array_free(&audit->notes);
+	rs_array_free(&audit->groups);
+	copies_free(&audit->copies);
+}
+
 char *owner_title(const struct rootscan_owner *owner)
 {
 	if (*owner->module && strstr(owner->name, "+0x"))

@@ -3,7 +3,7 @@
 
 #include "cli/show/copies.h"
 
-/* A zeroed one is empty. The lists keep the answer's order, and last until the program ends. */
+/* A zeroed one is empty. The lists keep the answer's order, and last until it is freed. */
 struct audit {
 	struct {
 		RS_ARRAY_OF(struct rootscan_finding);
@@ -36,6 +36,7 @@ struct audit {
 
 /* For struct question, with a struct audit. */
 void audit_take(const struct rootscan_record *record, void *view);
+void audit_free(struct audit *audit);
 
 /* "order_cache (global in libshop.so)". The caller frees it. */
 char *owner_title(const struct rootscan_owner *owner);

@@ -43,6 +43,14 @@ static struct notes find_warnings(const struct side *old, const struct side *new
 	return warnings;
 }
 
+/* Between two runs, the time that has passed says nothing. */
+static struct causes find_causes(const struct side *old, const struct side *new)
+{
+	return causes_find((const struct census[]){ old->census, new->census }, 2,
+			   sides_are_one_run(old, new) && old->census.at_us != 0 &&
+				   new->census.at_us > old->census.at_us);
+}
+
 static enum exit_status compare(struct side *old, struct side *new)
 {
 	struct ranking rankings[] = {
@@ -53,6 +61,7 @@ static enum exit_status compare(struct side *old, struct side *new)
 	struct diff_report report = { .old = old,
 				      .new = new,
 				      .warnings = find_warnings(old, new),
+				      .causes = find_causes(old, new),
 				      .rankings = rankings,
 				      .ranking_count = RS_COUNT(rankings),
 				      .leaks = new_leaks_find(old, new),
@@ -66,6 +75,7 @@ static enum exit_status compare(struct side *old, struct side *new)
 	for (size_t i = 0; i < RS_COUNT(rankings); i++)
 		rs_array_free(&rankings[i].changes);
 	rs_array_free(&report.warnings);
+	causes_free(&report.causes);
 	new_leaks_free(&report.leaks);
 	return report.complete ? status : EXIT_INCOMPLETE;
 }
@@ -99,8 +109,8 @@ const struct command diff_command = {
 	.operands = "OLD NEW",
 	.summary = "what grew between two moments",
 	.description =
-		"Ranks what grew in the heap, by verdict, owner and group, and lists the leaks\n"
-		"that are new. The exit status is 1 if there are any.\n"
+		"Says which owner paths grew and how fast, ranks the change by verdict, owner and\n"
+		"group, and lists the leaks that are new. The exit status is 1 if there are any.\n"
 		"OLD and NEW are each a recording, a core file or the id of a process.\n",
 	.option_groups = { &options, &capture_options, &daemon_options },
 	.reads_heap = true,

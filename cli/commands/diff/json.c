@@ -85,6 +85,10 @@ void diff_show_json(const struct diff_report *report)
 	show_notes(&old->notes, old->label);
 	show_notes(&new->notes, new->label);
 	show_notes(&report->warnings, NULL);
+	for (size_t i = 0; i < report->causes.count; i++) {
+		show_json_cause(&report->causes, &report->causes.at[i]);
+		jsonl_end();
+	}
 	for (size_t i = 0; i < report->ranking_count; i++)
 		show_ranking(&report->rankings[i]);
 	show_new_leaks(&report->leaks);

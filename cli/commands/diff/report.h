@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/commands/diff/leaks.h"
+#include "cli/show/growth/report.h"
 
 /* One way to split the heap. */
 struct ranking {
@@ -14,6 +15,7 @@ struct diff_report {
 	const struct side *old;
 	const struct side *new;
 	struct notes warnings; /* about the comparison itself */
+	struct causes causes;
 	const struct ranking *rankings;
 	size_t ranking_count;
 	struct new_leaks leaks;

@@ -6,7 +6,6 @@
 #include "base/util.h"
 #include "cli/output/names.h"
 #include "cli/session/session.h"
-#include "cli/show/audit.h"
 #include "cli/show/verdicts.h"
 
 enum {
@@ -65,24 +64,24 @@ static void take(const struct rootscan_record *record, void *view)
 		take_summary(side, copies_keep(&side->copies, record));
 }
 
-static int ask_owners(struct rootscan_client *client)
+static int ask_audit(struct rootscan_client *client)
 {
-	const struct rootscan_heap_opts opts = { .size = sizeof opts, .limit = MOST_OWNERS };
-
-	return rootscan_ask_heap(client, &opts);
+	return census_ask(client, MOST_OWNERS);
 }
 
 /* The notes and the summary have come with the leaks, and leaks have rows of their own. */
-static void take_owner(const struct rootscan_record *record, void *side)
+static void take_audit(struct side *side, const struct audit *audit)
 {
-	if (record->type != ROOTSCAN_RECORD_OWNER || record->owner->leaked)
-		return;
-	const struct rootscan_owner *owner = record->owner;
-	RS_AUTO_FREE char *title = owner_title(owner);
+	for (size_t i = 0; i < audit->owners.count; i++) {
+		const struct rootscan_owner *owner = &audit->owners.at[i];
+		RS_AUTO_FREE char *title = owner_title(owner);
 
-	amounts_add(&((struct side *)side)->owners, title,
-		    owner->retained_bytes + owner->shared_bytes,
-		    owner->retained_blocks + owner->shared_blocks);
+		if (!owner->leaked)
+			amounts_add(&side->owners, title,
+				    owner->retained_bytes + owner->shared_bytes,
+				    owner->retained_blocks + owner->shared_blocks);
+	}
+	side->census = census_of(audit, audit->summary.captured_at_us);
 }
 
 /* A process id does not name a run: in a container, each run has the same. The stack protector's
@@ -112,7 +111,8 @@ static uint64_t read_run_mark(struct rootscan_client *client)
 enum exit_status side_read(struct side *side, const struct target *target)
 {
 	const struct question question = { .ask = ask, .show = take, .view = side };
-	const struct question owners = { .ask = ask_owners, .show = take_owner, .view = side };
+	RS_CLEANUP(audit_free) struct audit audit = { 0 };
+	const struct question owners = { .ask = ask_audit, .show = audit_take, .view = &audit };
 	struct rootscan_client *client;
 	enum exit_status status = session_connect(target, &client);
 
@@ -124,6 +124,7 @@ enum exit_status side_read(struct side *side, const struct target *target)
 	if (!is_failure(status))
 		status = session_answer(client, &owners);
 	if (!is_failure(status)) {
+		take_audit(side, &audit);
 		side->run_mark = read_run_mark(client);
 		status = EXIT_DONE;
 	}
@@ -135,6 +136,7 @@ enum exit_status side_read(struct side *side, const struct target *target)
 void side_free(struct side *side)
 {
 	copies_free(&side->copies);
+	census_free(&side->census);
 	rs_array_free(&side->notes);
 	rs_array_free(&side->lost);
 	amounts_free(&side->owners);

@@ -3,7 +3,7 @@
 
 #include "cli/commands/diff/ranking.h"
 #include "cli/session/target.h"
-#include "cli/show/copies.h"
+#include "cli/show/growth/census.h"
 
 struct blocks {
 	RS_ARRAY_OF(struct rootscan_block);
@@ -17,6 +17,7 @@ struct side {
 	struct amounts verdicts;
 	struct amounts groups;
 	struct amounts owners;
+	struct census census;
 	struct blocks lost; /* leaked and indirect, in order of address */
 	struct notes notes;
 	struct copies copies; /* what the fields above point to */

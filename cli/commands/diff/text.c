@@ -126,6 +126,9 @@ void diff_show_text(const struct diff_report *report, uint64_t top)
 	show_notes(&new->notes, new->label);
 	show_notes(&report->warnings, NULL);
 	show_headline(report);
+	if (report->causes.count)
+		put_char('\n');
+	show_causes(&report->causes, top);
 	for (size_t i = 0; i < report->ranking_count; i++) {
 		const struct ranking *ranking = &report->rankings[i];
 

@@ -71,7 +71,7 @@ static void put_figures(struct page *page, const struct scan *scan)
 	begin_family(page, "heap_blocks", "Blocks in the heap, by verdict.");
 	for (uint32_t state = 0; state < VERDICT_COUNT; state++)
 		put_sample(page, state_name(state), (double)verdict_total(heap, state).blocks);
-	put_gauge(page, "recording_failed", scan->recording_failed,
+	put_gauge(page, "recording_failed", scan->recording_error != NULL,
 		  "Whether a recording was due and could not be written.");
 }
 

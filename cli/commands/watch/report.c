@@ -7,12 +7,14 @@
 #include "cli/output/jsonl.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
+#include "cli/show/growth/report.h"
 #include "cli/show/json.h"
 #include "cli/show/text.h"
 
 enum {
 	TIME_WIDTH = 21,
 	COLUMN_WIDTH = 12,
+	SHOWN_CAUSES = 5,
 };
 
 static const struct {
@@ -40,6 +42,16 @@ static void put_json_rates(const struct trend *trend)
 		jsonl_signed(figures[figure].rate_key, trend_bytes_per_hour(trend, figure));
 }
 
+static void show_json_causes(const struct history *history, bool final)
+{
+	for (size_t i = 0; i < rs_min(history->causes.count, SHOWN_CAUSES); i++) {
+		show_json_cause(&history->causes, &history->causes.at[i]);
+		jsonl_bool("sure", history_is_sure(history));
+		jsonl_bool("final", final);
+		jsonl_end();
+	}
+}
+
 static void show_json_scan(const struct watch_report *report, const struct scan *scan)
 {
 	if (scan->succeeded) {
@@ -49,14 +61,18 @@ static void show_json_scan(const struct watch_report *report, const struct scan 
 		put_json_rates(&report->trend);
 		if (scan->recording)
 			jsonl_string("recording", scan->recording);
-		if (scan->recording_failed)
-			jsonl_string("recording_error", last_failure());
+		if (scan->recording_error)
+			jsonl_string("recording_error", scan->recording_error);
+		if (scan->audit_error)
+			jsonl_string("audit_error", scan->audit_error);
 	} else {
 		jsonl_begin("failure");
 		jsonl_number("at_us", rs_calendar_us());
 		jsonl_string("message", last_failure());
 	}
 	jsonl_end();
+	if (scan->census.count)
+		show_json_causes(&report->history, false);
 }
 
 static void show_titles(const struct watch_report *report)
@@ -102,7 +118,35 @@ static void show_row(const struct trend *trend, const struct scan *scan)
 		text_line("Recorded to %s", scan->recording);
 }
 
-void watch_show_scan(const struct watch_report *report, const struct scan *scan)
+/* A watch in a journal never ends, so it says at once when the answer changes. */
+static void announce(struct watch_report *report)
+{
+	const struct causes *causes = &report->history.causes;
+	char *title = causes->count ? cause_title(causes->at) : NULL;
+
+	if (title && (!report->announced || strcmp(title, report->announced) != 0))
+		show_cause_line(causes, causes->at);
+	else if (!title && report->announced)
+		text_line("%s no longer grows steadily.", report->announced);
+	free(report->announced);
+	report->announced = title;
+}
+
+static void show_conclusion(const struct history *history)
+{
+	if (history->count < 2)
+		return;
+	if (history->causes.count == 0)
+		put_string("Nothing grew steadily.\n");
+	else
+		put_char('\n');
+	show_causes(&history->causes, SHOWN_CAUSES);
+	if (history->causes.count && !history_is_sure(history))
+		printf("This rests on %zu scans; it takes %d to tell growth from noise.\n",
+		       history->count, FEWEST_SURE_MOMENTS);
+}
+
+void watch_show_scan(struct watch_report *report, const struct scan *scan)
 {
 	if (settings.json) {
 		show_json_scan(report, scan);
@@ -110,6 +154,8 @@ void watch_show_scan(const struct watch_report *report, const struct scan *scan)
 		if (report->scans - report->failed_scans == 1)
 			show_titles(report);
 		show_row(&report->trend, scan);
+		if (history_is_sure(&report->history))
+			announce(report);
 	}
 	fflush(stdout);
 }
@@ -123,8 +169,10 @@ void watch_show_end(const struct watch_report *report)
 			printf(" (%" PRIu64 " failed, %" PRIu64 " incomplete)",
 			       report->failed_scans, report->incomplete_scans);
 		put_string(".\n");
+		show_conclusion(&report->history);
 		return;
 	}
+	show_json_causes(&report->history, true);
 	jsonl_begin("summary");
 	jsonl_bool("complete", !report->failed_scans && !report->incomplete_scans);
 	jsonl_number("pid", (uint64_t)report->pid);
@@ -133,6 +181,7 @@ void watch_show_end(const struct watch_report *report)
 	jsonl_number("scans", report->scans);
 	jsonl_number("failed_scans", report->failed_scans);
 	jsonl_number("incomplete_scans", report->incomplete_scans);
+	jsonl_number("audits", report->history.audits);
 	put_json_rates(&report->trend);
 	jsonl_end();
 }

@@ -18,9 +18,11 @@ struct watch_report {
 	uint64_t failed_scans;
 	uint64_t incomplete_scans;
 	struct trend trend; /* of the others */
+	struct history history;
+	char *announced; /* the title of what was last said to grow, or NULL */
 	enum ending ending;
 };
 
 /* For a scan that the report already counts. */
-void watch_show_scan(const struct watch_report *report, const struct scan *scan);
+void watch_show_scan(struct watch_report *report, const struct scan *scan);
 void watch_show_end(const struct watch_report *report);

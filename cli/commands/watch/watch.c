@@ -26,12 +26,16 @@ static struct {
 	struct recordings recordings;
 	const char *prometheus;
 	const char *name;
+	struct choice audit; /* enum audit_mode */
 } given;
 
 static const struct option_spec option_rows[] = {
 	{ "every", KIND_DURATION, &given.every_us, "DURATION",
 	  .help = "the time from scan to scan (default: 60s)" },
 	{ "count", KIND_LIMIT, &given.count, "N|all", .help = "end after so many scans" },
+	{ "audit", KIND_CHOICE, &given.audit, "auto|always|never",
+	  .help = "which scans also find the owners, to say what\ngrows (default: auto)",
+	  .details = "See [what an audit costs](../guides/growth.md#what-an-audit-costs)." },
 	{ "record-above", KIND_SIZE, &given.recordings.above, "SIZE",
 	  .help = "record each scan that finds more resident memory" },
 	{ "record-to", KIND_FOLDER, &given.recordings.folder, "DIR",
@@ -123,7 +127,7 @@ static enum exit_status publish(const struct watch *watch, const struct scan *sc
 	return given.prometheus ? metrics_write(given.prometheus, &watch->report, scan) : EXIT_DONE;
 }
 
-static void count_scan(struct watch_report *report, const struct scan *scan, uint64_t elapsed_us)
+static void count_scan(struct watch_report *report, const struct scan *scan)
 {
 	report->scans++;
 	if (!scan->succeeded)
@@ -131,7 +135,11 @@ static void count_scan(struct watch_report *report, const struct scan *scan, uin
 	else if (!scan->summary.complete)
 		report->incomplete_scans++;
 	else
-		trend_add(&report->trend, elapsed_us, &scan->summary);
+		trend_add(&report->trend, scan->elapsed_us, &scan->summary);
+	if (scan->census.count)
+		history_add(&report->history, scan->census, scan->audit_us);
+	else if (scan->audit_error)
+		history_note_failure(&report->history, scan->elapsed_us);
 }
 
 /* Whether a first scan has failed in a way that the next would too. */
@@ -153,17 +161,21 @@ static enum exit_status keep_scanning(struct watch *watch)
 
 	while (!output_failed() && (report->ending = wait_until(watch, due_us)) == ENDING_NONE) {
 		RS_CLEANUP(copies_free) struct copies copies = { 0 };
-		struct scan scan = { .copies = &copies };
-		uint64_t elapsed_us = rs_now_us() - start_us;
-		enum exit_status outcome = scan_process(report->pid, &given.recordings, &scan);
+		struct scan scan = { .elapsed_us = rs_now_us() - start_us,
+				     .last = report->scans + 1 == given.count,
+				     .copies = &copies };
+		enum exit_status outcome =
+			scan_process(report->pid, &given.recordings, &report->history, &scan);
 		bool exiting = !scan.succeeded && session_failure() == ROOTSCAN_ENOPROCESS;
 
 		/* If the process has ended meanwhile, the figures may be of another with its id. */
 		report->ending = wait_until(watch, exiting ? rs_now_us() + EXIT_TIME_US : 0);
-		if (report->ending != ENDING_NONE)
+		if (report->ending != ENDING_NONE) {
+			census_free(&scan.census);
 			break;
+		}
 		status = outcome;
-		count_scan(report, &scan, elapsed_us);
+		count_scan(report, &scan);
 		bool first = report->scans == 1;
 
 		if (first && is_hopeless(status)) {
@@ -183,9 +195,15 @@ static enum exit_status keep_scanning(struct watch *watch)
 	return status;
 }
 
+static void watch_free(struct watch *watch)
+{
+	history_free(&watch->report.history);
+	free(watch->report.announced);
+}
+
 static enum exit_status run(void)
 {
-	struct watch watch = { 0 };
+	RS_CLEANUP(watch_free) struct watch watch = { .report.history.mode = given.audit.index };
 	enum exit_status status = recordings_check(&given.recordings);
 
 	if (status == EXIT_DONE)
@@ -216,10 +234,11 @@ static enum exit_status run(void)
 const struct command watch_command = {
 	.name = "watch",
 	.operands = "PID",
-	.summary = "the trend of a process's memory and leaks",
+	.summary = "what grows in a process over time, and how fast",
 	.description =
 		"Scans the process again and again, and prints its resident memory, heap and\n"
-		"leaks with their growth per hour. It ends with the process, or on Ctrl-C.\n",
+		"leaks with their growth per hour. It says which owner path grows, and how fast.\n"
+		"It ends with the process, or on Ctrl-C.\n",
 	.option_groups = { &options, &capture_options, &daemon_options },
 	.reads_heap = true,
 	.examples = { { "4242 --every 5min", "Follow process 4242" },

@@ -1,0 +1,205 @@
+#include "cli/show/growth/causes.h"
+
+#include "cli/output/status.h"
+
+enum {
+	LEAST_BYTES = 1024,
+	LEAST_BYTES_OF_USE = 256 * 1024, /* pages come and go by the dozen */
+	SMALLEST_SHARE = 10 /* of a spot's growth, that a spot below it is named for */
+};
+
+struct search {
+	const struct census *moments;
+	size_t count;
+	const struct census *last;
+	struct series frame; /* their times, from 0 to 1, so that a slope is a gain */
+	struct causes causes;
+};
+
+enum figure {
+	BYTES,
+	ENTRIES
+};
+
+/* A spot of blocks that a census lacks was empty. A use that it lacks is unknown, and so is the
+ * count of a finding that was too small to list. */
+static struct series series_of(const struct search *search, const struct spot *spot,
+			       enum figure figure)
+{
+	struct series series = { 0 };
+
+	for (size_t i = 0; i < search->count; i++) {
+		const struct spot *then = census_spot(&search->moments[i], spot);
+		uint64_t value = !then ? 0 : figure == BYTES ? then->bytes : then->entries;
+
+		if (spot_is_use(spot) && (!then || (figure == ENTRIES && value == 0)))
+			continue;
+		series.time[series.count] = search->frame.time[i];
+		series.value[series.count++] = (double)value;
+	}
+	return series;
+}
+
+static double gain_of(const struct search *search, const struct spot *spot, enum figure figure)
+{
+	struct series series = series_of(search, spot, figure);
+
+	return series_growth(&series);
+}
+
+/* The type that gained most blocks; or, where blocks only got larger, most bytes. */
+static const char *growing_type(const struct search *search, const struct spot *spot,
+				enum figure figure)
+{
+	const char *type = "";
+	double most = 0;
+
+	for (uint32_t i = spot->first_part; i; i = search->last->parts.at[i].next) {
+		const struct part *now = &search->last->parts.at[i];
+		const struct part *then = census_part(search->moments, spot, now->type);
+		double gain = figure == ENTRIES
+				      ? (double)now->blocks - (then ? (double)then->blocks : 0)
+				      : (double)now->bytes - (then ? (double)then->bytes : 0);
+
+		if (gain > most) {
+			most = gain;
+			type = now->type;
+		}
+	}
+	return type;
+}
+
+/* Entries that are the elements of a container pile up in the container. */
+static char *pile_of(const struct search *search, const struct spot *spot)
+{
+	const char *above = search->last->at[spot->parent].trail;
+	size_t known = strlen(above);
+	const char *index = spot->parent && strncmp(spot->trail, above, known) == 0
+				    ? strchr(spot->trail + known, '[')
+				    : NULL;
+
+	return formatted("%.*s",
+			 (int)(index ? (size_t)(index - spot->trail) : strlen(spot->trail)),
+			 spot->trail);
+}
+
+static void add_cause(struct search *search, const struct spot *spot, double bytes,
+		      double entries)
+{
+	const struct rootscan_finding *finding =
+		spot->finding ? &search->last->findings.at[spot->finding - 1] : NULL;
+	struct cause cause = { .spot = spot,
+			       .type = growing_type(search, spot, entries > 0 ? ENTRIES : BYTES),
+			       .finding = finding && (double)finding->bytes >= bytes / 2 ? finding
+											 : NULL,
+			       .bytes = bytes,
+			       .entries = entries };
+
+	if (spot->kind != SPOT_RETAINED)
+		cause.owner = formatted("%s", "");
+	else if (cause.finding)
+		cause.owner = formatted("%s", finding->owner);
+	else
+		cause.owner = entries > 0 ? pile_of(search, spot) : formatted("%s", spot->trail);
+	need_memory(rs_array_push(&search->causes, cause));
+}
+
+/* Whether the new entries, if they are like the others, are most of the gain. A single one is no
+ * pile: it may be the container. */
+static bool piles_up(const struct spot *spot, double bytes, double entries)
+{
+	return entries > 0 && spot->entries > 1 &&
+	       entries * (double)spot->bytes / (double)spot->entries >= bytes / 2;
+}
+
+/* Adds the causes at and below a spot that gain `least` or more, and takes them from `rest`. A
+ * spot that only moves about may still have one below it that grows. */
+static void explain(struct search *search, const struct spot *spot, double least,
+		    struct series *rest)
+{
+	const struct series whole = series_of(search, spot, BYTES);
+	struct series own = whole;
+	double bytes = series_growth(&whole);
+	double entries = gain_of(search, spot, ENTRIES);
+
+	if (bytes < least || !piles_up(spot, bytes, entries)) {
+		if (bytes / SMALLEST_SHARE > least)
+			least = bytes / SMALLEST_SHARE;
+		for (uint32_t i = spot->first_child; i; i = search->last->at[i].next_sibling)
+			if ((double)search->last->at[i].bytes >= least)
+				explain(search, &search->last->at[i], least, &own);
+		bytes = series_growth(&own);
+		entries = spot_is_use(spot) || piles_up(spot, bytes, entries) ? entries : 0;
+	}
+	if (bytes >= least)
+		add_cause(search, spot, bytes, entries);
+	for (size_t i = 0; i < whole.count; i++)
+		rest->value[i] -= whole.value[i] - (bytes >= least ? 0 : own.value[i]);
+}
+
+/* A stale pointer, or a new name in another build, makes the same blocks count for another owner.
+ */
+static const char *former_owner(const struct search *search, const struct cause *cause)
+{
+	const struct census *first = search->moments;
+
+	for (uint32_t i = first->at->first_child; i; i = first->at[i].next_sibling) {
+		const struct spot *then = &first->at[i], *now = census_spot(search->last, then);
+		double loss = (double)then->bytes - (now ? (double)now->bytes : 0);
+
+		if (then->kind == SPOT_RETAINED && loss >= 0.9 * cause->bytes &&
+		    loss <= 1.1 * cause->bytes)
+			return then->trail;
+	}
+	return NULL;
+}
+
+static int by_rank(const void *first, const void *second)
+{
+	const struct cause *a = first, *b = second;
+
+	if (!a->moved_from != !b->moved_from)
+		return a->moved_from ? 1 : -1;
+	if (a->bytes != b->bytes)
+		return a->bytes > b->bytes ? -1 : 1;
+	return strcmp(a->spot->key, b->spot->key);
+}
+
+struct causes causes_find(const struct census *moments, size_t count, bool timed)
+{
+	enum {
+		MOST_CAUSES = 100
+	};
+
+	if (count < 2)
+		return (struct causes){ 0 };
+	struct search search = { .moments = moments, .count = count, .last = &moments[count - 1] };
+	struct causes *causes = &search.causes;
+
+	causes->span_us = timed ? search.last->at_us - moments->at_us : 0;
+	for (size_t i = 0; i < count; i++)
+		search.frame.time[i] = timed ? (double)(moments[i].at_us - moments->at_us) /
+						       (double)causes->span_us
+					     : (double)i / (double)(count - 1);
+	for (uint32_t i = search.last->at->first_child; i; i = search.last->at[i].next_sibling) {
+		const struct spot *spot = &search.last->at[i];
+
+		explain(&search, spot, spot_is_use(spot) ? LEAST_BYTES_OF_USE : LEAST_BYTES,
+			&(struct series){ 0 });
+	}
+	rs_array_sort(causes, by_rank);
+	while (causes->count > MOST_CAUSES)
+		free(causes->at[--causes->count].owner);
+	for (size_t i = 0; i < causes->count; i++)
+		if (causes->at[i].spot->kind == SPOT_RETAINED)
+			causes->at[i].moved_from = former_owner(&search, &causes->at[i]);
+	rs_array_sort(causes, by_rank);
+	return *causes;
+}
+
+void causes_free(struct causes *causes)
+{
+	for (size_t i = 0; i < causes->count; i++)
+		free(causes->at[i].owner);
+	rs_array_free(causes);
+}
