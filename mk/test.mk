@@ -18,8 +18,9 @@ $(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.o $(call objects,tests/support)
 	$(LINK) $^ $(DAEMON_LIBS) $(CLI_LIBS) -lcmocka -o $@
 
 $(BUILD)/tests/unit/trend_test: $(BUILD)/obj/cli/commands/watch/trend.o
-$(BUILD)/tests/unit/options_test: $(filter-out %/main.o,$(call objects,cli)) $(BUILD)/obj/pprof.pb-c.o
-$(BUILD)/tests/unit/options_test: CLI_LIBS := $(INTERNALS) $(CLI_LIBS)
+CLI_UNIT_TESTS := $(BUILD)/tests/unit/options_test $(BUILD)/tests/unit/history_test
+$(CLI_UNIT_TESTS): $(filter-out %/main.o,$(call objects,cli)) $(BUILD)/obj/pprof.pb-c.o
+$(CLI_UNIT_TESTS): CLI_LIBS := $(INTERNALS) $(CLI_LIBS)
 $(BUILD)/tests/unit/gcinfo_test $(BUILD)/tests/unit/assembly_test: $(call objects,tests/encoders)
 
 # SIMDe does wrapping arithmetic in signed types, and passes vectors by value.

@@ -1,4 +1,4 @@
-/* Giving orders to tests/targets/growing.c. */
+/* Giving orders to tests/targets/growing.c and piles.c. */
 #pragma once
 
 #include <unistd.h>
