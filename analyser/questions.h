@@ -14,7 +14,8 @@ struct rs_answer;
 	ROW(RS_MESSAGE_RECORD, rs_answer_record, struct rootscan_record_opts)    \
 	ROW(RS_MESSAGE_HEAP, rs_answer_heap, struct rootscan_heap_opts)          \
 	ROW(RS_MESSAGE_WHY, rs_answer_why, struct rootscan_why_opts)             \
-	ROW(RS_MESSAGE_GCINFO, rs_answer_gcinfo, struct rootscan_gcinfo_opts)
+	ROW(RS_MESSAGE_GCINFO, rs_answer_gcinfo, struct rootscan_gcinfo_opts)    \
+	ROW(RS_MESSAGE_SHOW, rs_answer_show, struct rootscan_show_opts)
 
 #define RS_DECLARE_ANSWER(message, function, body) \
 	int function(struct rs_answer *answer, const body *opts);

@@ -86,6 +86,11 @@ int rootscan_ask_why(struct rootscan_client *client, const struct rootscan_why_o
 	return ask(client, RS_MESSAGE_WHY, opts);
 }
 
+int rootscan_ask_show(struct rootscan_client *client, const struct rootscan_show_opts *opts)
+{
+	return ask(client, RS_MESSAGE_SHOW, opts);
+}
+
 int rootscan_ask_gcinfo(struct rootscan_client *client, const struct rootscan_gcinfo_opts *opts)
 {
 	return ask(client, RS_MESSAGE_GCINFO, opts);

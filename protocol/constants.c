@@ -135,3 +135,19 @@ const struct rs_constant rs_finding_kinds[] = {
 	  "`count` ranges that the program mapped and no longer points to" },
 	{ 0 },
 };
+
+const struct rs_constant rs_object_kinds[] = {
+	{ ROOTSCAN_OBJECT_BLOCK, "block", "a block that is in use" },
+	{ ROOTSCAN_OBJECT_VARIABLE, "variable", "a global variable" },
+	{ ROOTSCAN_OBJECT_FREE, "free", "an allocator's memory, in no block that is in use" },
+	{ ROOTSCAN_OBJECT_MEMORY, "memory", "any other" },
+	{ 0 },
+};
+
+const struct rs_constant rs_member_kinds[] = {
+	{ ROOTSCAN_MEMBER_TYPED, "typed", "a member or an element, which its own follow" },
+	{ ROOTSCAN_MEMBER_WORD, "word", "a word of no known type" },
+	{ ROOTSCAN_MEMBER_TEXT, "text", "text of no known type" },
+	{ ROOTSCAN_MEMBER_CUT, "cut", "`count` elements or `size` bytes are left out" },
+	{ 0 },
+};

@@ -25,6 +25,8 @@ CONDITION(has_frame, rootscan_root, it->frame >= 0)
 CONDITION(is_precise, rootscan_root, it->flags != 0)
 CONDITION(has_function, rootscan_root, has_frame(it) || is_precise(it))
 CONDITION(is_no_leak, rootscan_owner, !it->leaked)
+CONDITION(is_block, rootscan_object, it->kind == ROOTSCAN_OBJECT_BLOCK)
+CONDITION(is_inside, rootscan_member, !it->outside)
 CONDITION(has_point, rootscan_gc_method, rs_constant_name(rs_gc_points, it->point, NULL) != NULL)
 CONDITION(on_stack, rootscan_gc_slot, it->base < ROOTSCAN_GC_BASE_NONE)
 
@@ -376,6 +378,39 @@ static const struct rs_field gc_event_json[] = {
 };
 #undef BODY
 
+#define BODY struct rootscan_object
+static const struct rs_field object[] = {
+	NAME(kind, rs_object_kinds, "What it is."),
+	HEX(address, "Of its start."),
+	FIELD(size, "Of a block, the usable size."),
+	FIELD(type, "What it seems to be.", .key = "block_type", OPTIONAL),
+	NAME(state, rs_states, "Only of a block: the verdict.", .when = is_block),
+	NAME(reason, rs_reasons, "Why it is `possible`.", OPTIONAL),
+	FIELD(owner, "A block's path from its owner, or a variable's name.", OPTIONAL),
+	FIELD(place, "For all but a block: where it is, in words.", OPTIONAL),
+};
+#undef BODY
+
+#define BODY struct rootscan_member
+static const struct rs_field member[] = {
+	NAME(kind, rs_member_kinds, "What the row is."),
+	FIELD(depth, "From 0. A row is part of the last one with a lesser depth."),
+	HEX(offset, "In the object; absent for what lies outside it, as a container's elements do.",
+	    .when = is_inside),
+	FIELD(outside, "1 if it lies outside the object.", .form = RS_FORM_HIDDEN),
+	HEX(address, "Of its first byte.", OPTIONAL),
+	FIELD(size, "In bytes."),
+	FIELD(count, "The equal rows that it stands for; for `cut`, the elements.", OPTIONAL),
+	FIELD(name, "Such as `next` or `[3]`.", OPTIONAL),
+	FIELD(type, "Its type.", .key = "member_type", OPTIONAL),
+	FIELD(value, "As text, such as `42`, `RED` or `3 elements`.", OPTIONAL),
+	HEX(target, "Where it points.", OPTIONAL),
+	FIELD(target_name, "What is there.", OPTIONAL),
+	FIELD(text, "That it is, or points to.", OPTIONAL),
+	BOOL(text_cut, "There is more of that text.", OPTIONAL),
+};
+#undef BODY
+
 /* `rows` is also the name of the struct. A record's name in JSON and its meaning come last. */
 #define CHECKED(kind, rows, check, ...)                           \
 	[ROOTSCAN_RECORD_##                                       \
@@ -418,6 +453,9 @@ static const struct rs_table tables[] = {
 	       AND(gc_event_json)),
 	RECORD(FINDING, finding, "finding",
 	       "Of `heap`: one cause of resident memory. The largest comes first."),
+	RECORD(OBJECT, object, "object",
+	       "Of `show`: what lies at the address. Its members follow."),
+	RECORD(MEMBER, member, "member", "Of `show`: one row of the contents."),
 };
 
 const struct rs_table *rs_record_table(uint32_t kind)

@@ -232,7 +232,7 @@ enum rootscan_ask_flag {
 	ROOTSCAN_ASK_FRAMES = 1 << 0,
 	/* Of roots: scan TLS, keys, globals and mappings too. Needs all memory. */
 	ROOTSCAN_ASK_ALL_SOURCES = 1 << 1,
-	/* Of leaks and the heap: send nothing that the blocks hold. */
+	/* Of leaks, the heap and show: send nothing that the blocks hold. */
 	ROOTSCAN_ASK_NO_CONTENTS = 1 << 2,
 	/* Of the heap: send the paths of retention too. */
 	ROOTSCAN_ASK_PATHS = 1 << 3,
@@ -354,6 +354,17 @@ struct rootscan_why_opts {
  * it. */
 ROOTSCAN_API int rootscan_ask_why(struct rootscan_client *client,
 				  const struct rootscan_why_opts *opts);
+
+struct rootscan_show_opts {
+	size_t size;
+	uint64_t flags;
+	uint64_t address; /* anywhere in a block, a variable or other memory */
+	uint64_t limit;   /* of the rows of an array, a container or plain words; default: 32 */
+};
+
+/* Needs all memory. Answers with the object at that address, and then its members. */
+ROOTSCAN_API int rootscan_ask_show(struct rootscan_client *client,
+				   const struct rootscan_show_opts *opts);
 
 struct rootscan_gcinfo_opts {
 	size_t size;
@@ -598,6 +609,51 @@ struct rootscan_step {
 	uint32_t reason;    /* of the block's state */
 };
 
+enum rootscan_object_kind {
+	ROOTSCAN_OBJECT_BLOCK,
+	ROOTSCAN_OBJECT_VARIABLE, /* a global one */
+	ROOTSCAN_OBJECT_FREE,     /* an allocator's memory, in no block that is in use */
+	ROOTSCAN_OBJECT_MEMORY,   /* any other */
+};
+
+/* What lies at the address that was asked about. */
+struct rootscan_object {
+	uint32_t kind;
+	uint64_t address; /* of its start */
+	uint64_t size;
+	const char *type; /* or "" */
+	uint32_t state;   /* of a block */
+	uint32_t reason;  /* of that state */
+	const char
+		*owner; /* a block's path, such as "server->bus.subscribers[]"; a variable's name */
+	const char *place; /* for all but a block: where it is, in words */
+};
+
+enum rootscan_member_kind {
+	ROOTSCAN_MEMBER_TYPED, /* a member or an element, whose own follow it one level deeper */
+	ROOTSCAN_MEMBER_WORD,  /* of no known type; or `count` equal ones */
+	ROOTSCAN_MEMBER_TEXT,  /* likewise of no known type */
+	ROOTSCAN_MEMBER_CUT,   /* stands for `count` elements or `size` bytes that are left out */
+};
+
+/* One row of an object's contents. */
+struct rootscan_member {
+	uint32_t kind;
+	uint32_t depth;   /* from 0 */
+	uint64_t offset;  /* in the object, unless it lies outside */
+	uint32_t outside; /* 1 if it does, as a container's elements do */
+	uint64_t address;
+	uint64_t size;
+	uint64_t count;          /* the equal rows that it stands for; or 0 */
+	const char *name;        /* such as "next" or "[3]"; or "" */
+	const char *type;        /* or "" */
+	const char *value;       /* such as "42", "RED" or "3 elements"; or "" */
+	uint64_t target;         /* where it points, or 0 */
+	const char *target_name; /* what is there, or "" */
+	const char *text;        /* that it is or points to, or "" */
+	uint32_t text_cut;       /* 1 if there is more of that */
+};
+
 /* The GC tables of .NET (docs/guides/dotnet.md). Their bits count from a table's lowest.
  * Registers have the processor's numbers: rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8 to r15. */
 
@@ -783,6 +839,8 @@ enum rootscan_record_type {
 	ROOTSCAN_RECORD_GC_SLOT = 19,
 	ROOTSCAN_RECORD_GC_EVENT = 20,
 	ROOTSCAN_RECORD_FINDING = 21,
+	ROOTSCAN_RECORD_OBJECT = 22,
+	ROOTSCAN_RECORD_MEMBER = 23,
 };
 
 struct rootscan_record {
@@ -810,6 +868,8 @@ struct rootscan_record {
 		const struct rootscan_gc_slot *gc_slot;
 		const struct rootscan_gc_event *gc_event;
 		const struct rootscan_finding *finding;
+		const struct rootscan_object *object;
+		const struct rootscan_member *member;
 	};
 };
 

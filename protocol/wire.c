@@ -178,6 +178,12 @@ static const struct rs_table tables[] = {
 			     FIELD(name, "Instead: the end of methods' names."),
 			     FIELD(limit, "Of those methods."))),
 #undef BODY
+
+#define BODY struct rootscan_show_opts
+	REQUEST(SHOW, ROWS(FLAGS(flags, OF(IS(ASK_NO_CONTENTS, "no contents")), ""),
+			   FIELD(address, "Anywhere in a block, a variable or other memory."),
+			   FIELD(limit, "Of the rows of an array, a container or plain words."))),
+#undef BODY
 };
 
 const struct rs_hello rs_own_hello = {

@@ -5,6 +5,7 @@
 	ROW(leaks_command) \
 	ROW(heap_command) \
 	ROW(why_command) \
+	ROW(show_command) \
 	ROW(threads_command) \
 	ROW(roots_command) \
 	ROW(gcinfo_command) \

@@ -5,22 +5,31 @@ enum {
 	ADDRESS_BITS = 56 /* of user space, with five levels of page tables */
 };
 
-/* Printable ASCII or UTF-8, up to a zero or the end of what we see. */
-static bool is_text(const uint8_t *bytes, size_t size)
+size_t rs_text_length(const uint8_t *bytes, size_t size)
 {
-	size_t length = 0;
+	size_t whole = 0;
 
-	for (size_t owed = 0; length < size && bytes[length] != 0; length++) {
-		uint8_t byte = bytes[length];
+	for (size_t at = 0, owed = 0; at < size && bytes[at] != 0; at++) {
+		uint8_t byte = bytes[at];
 
 		if (owed > 0 ? byte >> 6 != 2
 			     : (byte < ' ' && !strchr("\t\n\r", byte)) ||
 				       (byte >= 0x7f && byte < 0xc2) || byte > 0xf4)
-			return false;
+			break;
 		owed = owed > 0 ? owed - 1
 				: (size_t)((byte >= 0xc2) + (byte >= 0xe0) + (byte >= 0xf0));
+		whole = owed ? whole : at + 1;
 	}
-	return length >= SHORTEST_TEXT;
+	return whole;
+}
+
+/* Up to a zero or the end of what we see, which may cut a character. */
+static bool is_text(const uint8_t *bytes, size_t size)
+{
+	size_t length = rs_text_length(bytes, size);
+
+	return length >= SHORTEST_TEXT && (length == size || bytes[length] == 0 ||
+					   (size - length < 4 && bytes[length] >= 0xc2));
 }
 
 char rs_kind_of_word(const struct rs_heap *heap, uint64_t word)

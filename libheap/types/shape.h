@@ -14,6 +14,9 @@ struct rs_look {
 	size_t preview_size;
 };
 
+/* How many of the first bytes are whole characters of printable ASCII or UTF-8. */
+size_t rs_text_length(const uint8_t *bytes, size_t size);
+
 /* Its letter in a shape. */
 char rs_kind_of_word(const struct rs_heap *heap, uint64_t word);
 

@@ -5,7 +5,7 @@
 enum {
 	LEAST_BYTES = 1024,
 	LEAST_BYTES_OF_USE = 256 * 1024, /* pages come and go by the dozen */
-	SMALLEST_SHARE = 10 /* of a spot's growth, that a spot below it is named for */
+	SMALLEST_SHARE = 10              /* of a spot's growth, that a spot below it is named for */
 };
 
 struct search {
@@ -47,26 +47,43 @@ static double gain_of(const struct search *search, const struct spot *spot, enum
 	return series_growth(&series);
 }
 
-/* The type that gained most blocks; or, where blocks only got larger, most bytes. */
-static const char *growing_type(const struct search *search, const struct spot *spot,
-				enum figure figure)
+/* What the types at a spot say, between the first moment and the last. */
+struct makeup {
+	const char *most_blocks; /* the type that gained them, or "" */
+	const char *most_bytes;
+	double by_new_entries;  /* the bytes that new blocks bring, if they are like their kind */
+	uint64_t changed_bytes; /* now, in the types that are not as they were */
+	uint64_t changed_blocks;
+};
+
+static struct makeup makeup_of(const struct search *search, const struct spot *spot)
 {
-	const char *type = "";
-	double most = 0;
+	struct makeup makeup = { .most_blocks = "", .most_bytes = "" };
+	double most_blocks = 0, most_bytes = 0;
 
 	for (uint32_t i = spot->first_part; i; i = search->last->parts.at[i].next) {
 		const struct part *now = &search->last->parts.at[i];
-		const struct part *then = census_part(search->moments, spot, now->type);
-		double gain = figure == ENTRIES
-				      ? (double)now->blocks - (then ? (double)then->blocks : 0)
-				      : (double)now->bytes - (then ? (double)then->bytes : 0);
+		struct part then = census_part(search->moments, spot, now->type);
+		double blocks = (double)now->blocks - (double)then.blocks;
+		double bytes = (double)now->bytes - (double)then.bytes;
 
-		if (gain > most) {
-			most = gain;
-			type = now->type;
+		if (blocks > most_blocks) {
+			most_blocks = blocks;
+			makeup.most_blocks = now->type;
+		}
+		if (bytes > most_bytes) {
+			most_bytes = bytes;
+			makeup.most_bytes = now->type;
+		}
+		/* A single block is no pile: it may be the container. */
+		if (blocks > 0 && now->blocks > 1)
+			makeup.by_new_entries += blocks * (double)now->bytes / (double)now->blocks;
+		if (blocks != 0 || bytes != 0) {
+			makeup.changed_bytes += now->bytes;
+			makeup.changed_blocks += now->blocks;
 		}
 	}
-	return type;
+	return makeup;
 }
 
 /* Entries that are the elements of a container pile up in the container. */
@@ -78,18 +95,21 @@ static char *pile_of(const struct search *search, const struct spot *spot)
 				    ? strchr(spot->trail + known, '[')
 				    : NULL;
 
-	return formatted("%.*s",
-			 (int)(index ? (size_t)(index - spot->trail) : strlen(spot->trail)),
+	return formatted("%.*s", (int)(index ? (size_t)(index - spot->trail) : strlen(spot->trail)),
 			 spot->trail);
 }
 
-static void add_cause(struct search *search, const struct spot *spot, double bytes,
-		      double entries)
+static void add_cause(struct search *search, const struct spot *spot, double bytes, double entries)
 {
 	const struct rootscan_finding *finding =
 		spot->finding ? &search->last->findings.at[spot->finding - 1] : NULL;
+	const struct makeup makeup = makeup_of(search, spot);
+	/* Where no member tells structures apart, those that stay as they were are others. */
+	bool mixed = spot->level > 0 && makeup.changed_blocks > 0;
 	struct cause cause = { .spot = spot,
-			       .type = growing_type(search, spot, entries > 0 ? ENTRIES : BYTES),
+			       .type = entries > 0 ? makeup.most_blocks : makeup.most_bytes,
+			       .bytes_now = mixed ? makeup.changed_bytes : spot->bytes,
+			       .entries_now = mixed ? makeup.changed_blocks : spot->entries,
 			       .finding = finding && (double)finding->bytes >= bytes / 2 ? finding
 											 : NULL,
 			       .bytes = bytes,
@@ -104,12 +124,12 @@ static void add_cause(struct search *search, const struct spot *spot, double byt
 	need_memory(rs_array_push(&search->causes, cause));
 }
 
-/* Whether the new entries, if they are like the others, are most of the gain. A single one is no
- * pile: it may be the container. */
-static bool piles_up(const struct spot *spot, double bytes, double entries)
+/* Whether new entries are most of the gain. */
+static bool piles_up(const struct search *search, const struct spot *spot, double bytes,
+		     double entries)
 {
-	return entries > 0 && spot->entries > 1 &&
-	       entries * (double)spot->bytes / (double)spot->entries >= bytes / 2;
+	return entries > 0 &&
+	       (spot_is_use(spot) || makeup_of(search, spot).by_new_entries >= bytes / 2);
 }
 
 /* Adds the causes at and below a spot that gain `least` or more, and takes them from `rest`. A
@@ -122,14 +142,14 @@ static void explain(struct search *search, const struct spot *spot, double least
 	double bytes = series_growth(&whole);
 	double entries = gain_of(search, spot, ENTRIES);
 
-	if (bytes < least || !piles_up(spot, bytes, entries)) {
+	if (bytes < least || !piles_up(search, spot, bytes, entries)) {
 		if (bytes / SMALLEST_SHARE > least)
 			least = bytes / SMALLEST_SHARE;
 		for (uint32_t i = spot->first_child; i; i = search->last->at[i].next_sibling)
 			if ((double)search->last->at[i].bytes >= least)
 				explain(search, &search->last->at[i], least, &own);
 		bytes = series_growth(&own);
-		entries = spot_is_use(spot) || piles_up(spot, bytes, entries) ? entries : 0;
+		entries = piles_up(search, spot, bytes, entries) ? entries : 0;
 	}
 	if (bytes >= least)
 		add_cause(search, spot, bytes, entries);

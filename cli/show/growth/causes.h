@@ -11,8 +11,10 @@ struct cause {
 	const char *type;                       /* of what piles up, or "" */
 	const struct rootscan_finding *finding; /* that is about it, or NULL */
 	const char *moved_from;                 /* an owner that lost as much, or NULL */
-	double bytes;                           /* gained from the first moment to the last */
-	double entries;                         /* likewise; 0 if their number does not grow */
+	uint64_t bytes_now;
+	uint64_t entries_now;
+	double bytes;   /* gained from the first moment to the last */
+	double entries; /* likewise; 0 if their number does not grow */
 };
 
 struct causes {

@@ -31,7 +31,7 @@ static uint32_t enter_index(struct rs_map *map, const void *key, size_t size, si
 }
 
 static uint32_t enter_spot(struct census *census, enum spot_kind kind, uint32_t parent,
-			    const char *trail)
+			   const char *trail)
 {
 	const struct spot *above = &census->at[parent];
 	uint32_t level = parent && strcmp(above->trail, trail) == 0 ? above->level + 1 : 0;
@@ -41,11 +41,11 @@ static uint32_t enter_spot(struct census *census, enum spot_kind kind, uint32_t 
 	if (index || above->depth == DEEPEST_SPOT)
 		return index ? index : parent;
 	struct spot spot = { .key = copies_own(&census->copies, strdup(key)),
-			       .kind = kind,
-			       .parent = parent,
-			       .next_sibling = above->first_child,
-			       .depth = above->depth + 1,
-			       .level = level };
+			     .kind = kind,
+			     .parent = parent,
+			     .next_sibling = above->first_child,
+			     .depth = above->depth + 1,
+			     .level = level };
 
 	spot.trail = strchr(spot.key, ' ') + 1;
 	index = enter_index(&census->spots_by_key, key, strlen(key), census->count);
@@ -96,7 +96,7 @@ static void take_path(struct taker *taker, const struct rootscan_path *path)
 		index = enter_spot(census, SPOT_RETAINED, parent, path->trail);
 	else if (!within_leak)
 		index = enter_spot(census, SPOT_LEAK, parent,
-				    parent ? sort_of_leak(path->name) : "");
+				   parent ? sort_of_leak(path->name) : "");
 	enter_index(&taker->spot_of_path, &path->id, sizeof path->id, index);
 	census->at[index].bytes += path->bytes;
 	if (path->parent && !within_leak)
@@ -128,7 +128,7 @@ static void take_usage(struct taker *taker, uint32_t spots[SPOT_KINDS])
 }
 
 static uint32_t spot_of_finding(const struct taker *taker, const uint32_t uses[SPOT_KINDS],
-				 const struct rootscan_finding *finding)
+				const struct rootscan_finding *finding)
 {
 	switch (finding->kind) {
 	case ROOTSCAN_FINDING_RETURNABLE:
@@ -210,11 +210,9 @@ const struct spot *census_spot(const struct census *census, const struct spot *l
 	return index ? &census->at[index] : NULL;
 }
 
-const struct part *census_part(const struct census *census, const struct spot *like,
-			       const char *type)
+struct part census_part(const struct census *census, const struct spot *like, const char *type)
 {
 	RS_AUTO_FREE char *key = part_key(like, type);
-	uint32_t index = find_index(&census->parts_by_type, key, strlen(key));
 
-	return index ? &census->parts.at[index] : NULL;
+	return census->parts.at[find_index(&census->parts_by_type, key, strlen(key))];
 }

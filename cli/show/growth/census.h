@@ -62,10 +62,10 @@ int census_ask(struct rootscan_client *client, uint64_t limit);
 struct census census_of(const struct audit *audit, uint64_t at_us);
 void census_free(struct census *census);
 
-/* What this census has for a spot of another, or for a type there; or NULL. */
+/* What this census has for a spot of another, or NULL. */
 const struct spot *census_spot(const struct census *census, const struct spot *like);
-const struct part *census_part(const struct census *census, const struct spot *like,
-			       const char *type);
+/* Zeroes if it has none of that type there. */
+struct part census_part(const struct census *census, const struct spot *like, const char *type);
 
 static inline bool spot_is_use(const struct spot *spot)
 {

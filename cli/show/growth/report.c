@@ -52,7 +52,7 @@ static const struct {
 static const struct wording *wording_of(const struct cause *cause)
 {
 	return spot_is_use(cause->spot) && cause->finding ? &of_findings[cause->finding->kind]
-							    : &of_spots[cause->spot->kind];
+							  : &of_spots[cause->spot->kind];
 }
 
 static double entries_of(const struct cause *cause)
@@ -127,7 +127,7 @@ static void show_details(const struct causes *causes, const struct cause *cause)
 	} else {
 		put_string("It is now ");
 	}
-	put_amount(cause, cause->spot->bytes, cause->spot->entries);
+	put_amount(cause, cause->bytes_now, cause->entries_now);
 	put_string(".\n");
 	if (*cause->type)
 		text_line("   What %s: %s", cause->entries > 0 ? "piles up" : "gets larger",
@@ -165,12 +165,12 @@ void show_json_cause(const struct causes *causes, const struct cause *cause)
 	jsonl_string("kind", wording_of(cause)->kind);
 	jsonl_string("owner", cause->owner);
 	put_json_figure(causes, (const char *const[]){ "bytes", "bytes_change", "bytes_per_hour" },
-			cause->spot->bytes, cause->bytes);
+			cause->bytes_now, cause->bytes);
 	if (entries_of(cause) > 0)
 		put_json_figure(
 			causes,
 			(const char *const[]){ "entries", "entries_change", "entries_per_hour" },
-			cause->spot->entries, cause->entries);
+			cause->entries_now, cause->entries);
 	if (causes->span_us)
 		jsonl_number("span_us", causes->span_us);
 	if (*cause->type)

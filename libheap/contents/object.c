@@ -1,0 +1,102 @@
+#include "libheap/contents/object.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/phrase.h"
+
+enum {
+	NEAR = 256,           /* bytes, within which a block counts as an address's neighbour */
+	LONGEST_GAP = 1 << 20 /* that is searched for the next block */
+};
+
+static void find_block(struct rs_object *object, struct rs_types *types, uint64_t start)
+{
+	const struct rs_type *type = rs_type_of_block(types, start);
+
+	*object = (struct rs_object){ ROOTSCAN_OBJECT_BLOCK,
+				      rs_blocks_range(&types->heap->blocks, start), .type = type->name };
+}
+
+static void find_variable(struct rs_object *object, const struct rs_module *module,
+			  const struct rs_symbol *symbol)
+{
+	*object = (struct rs_object){ ROOTSCAN_OBJECT_VARIABLE,
+				      { symbol->start,
+					symbol->start + rs_min(symbol->size,
+							       module->range.end - symbol->start) },
+				      .type = "",
+				      .variable = symbol->name };
+	snprintf(object->place, sizeof object->place, "%s (global in %s)", symbol->name,
+		 module->name);
+}
+
+/* An address beside a block is often an overrun, or a pointer to its header. */
+static void find_gap(struct rs_object *object, struct rs_types *types, uint64_t address)
+{
+	const struct rs_blocks *blocks = &types->heap->blocks;
+	struct rs_range *range = &object->range;
+	uint64_t end = range->start, before = 0;
+
+	while (end < range->end && end - range->start < LONGEST_GAP && !rs_blocks_find(blocks, end))
+		end += RS_WORD;
+	for (uint64_t back = RS_WORD; !before && back <= NEAR; back += RS_WORD)
+		before = rs_blocks_find(blocks, range->start - back);
+	size_t used =
+		(size_t)snprintf(object->place, sizeof object->place,
+				 "in the heap, but in no block that is in use: freed, not yet "
+				 "given out, or a header");
+
+	if (before)
+		used += (size_t)snprintf(
+			object->place + used, sizeof object->place - used,
+			"; %s past the end of block 0x%" PRIx64,
+			as_count(address - rs_blocks_range(blocks, before).end, "byte").text,
+			before);
+	if (end - address <= NEAR && rs_blocks_find(blocks, end))
+		snprintf(object->place + used, sizeof object->place - used,
+			 "; %s before block 0x%" PRIx64, as_count(end - address, "byte").text, end);
+	object->kind = ROOTSCAN_OBJECT_FREE;
+	range->end = end;
+}
+
+int rs_object_find(struct rs_object *object, struct rs_types *types, uint64_t address,
+		   struct rs_error *err)
+{
+	const struct rs_heap *heap = types->heap;
+	const struct rs_mapping *mapping =
+		rs_mappings_find(&heap->subject->image->mappings, address);
+	const struct rs_module *module = rs_modules_find(heap->subject->modules, address);
+	uint64_t start = rs_blocks_find(&heap->blocks, address);
+	struct rs_symbol symbol;
+
+	if (start) {
+		find_block(object, types, start);
+	} else if (!mapping) {
+		return rs_fail(err, RS_EMISSING,
+			       "nothing is mapped at 0x%" PRIx64 "; take an address from `rootscan "
+			       "heap` or `rootscan leaks` on the same run of the process, in "
+			       "hexadecimal",
+			       address);
+	} else if (module && !(mapping->access & RS_EXECUTE) &&
+		   rs_modules_symbol(heap->subject->modules, address, &symbol) && symbol.size > 0) {
+		find_variable(object, module, &symbol);
+	} else {
+		*object =
+			(struct rs_object){ ROOTSCAN_OBJECT_MEMORY,
+					    { rs_align_down(address, RS_WORD), mapping->range.end },
+					    .type = "" };
+		if (rs_ranges_hold(&heap->claimed, address) &&
+		    !rs_ranges_hold(&heap->metadata, address))
+			find_gap(object, types, address);
+		else
+			rs_describe_address(types, object->range.start, object->place);
+	}
+	return RS_OK;
+}
+
+void rs_object_list(struct rs_listing *listing, const struct rs_object *object)
+{
+	listing->object = object->range;
+	rs_list_words(listing, object->range, 0);
+}
