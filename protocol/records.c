@@ -284,6 +284,7 @@ static const struct rs_field path[] = {
 	FIELD(own_blocks, "Of this type alone."),
 	FIELD(member, "By which the parent's blocks hold these.", OPTIONAL),
 	FIELD(trail, "From the owner down to here, such as `server->bus.subscribers`."),
+	FIELD(entries, "That its own blocks store for a container.", OPTIONAL),
 };
 #undef BODY
 

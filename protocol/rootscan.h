@@ -594,6 +594,7 @@ struct rootscan_path {
 	/* From the owner down to here, such as "server->bus.subscribers". A child that has no
 	 * member of its own has its parent's. */
 	const char *trail;
+	uint64_t entries; /* that its own blocks store for a container, or 0 */
 };
 
 /* A block on a path, with the pointer to it in the block before. Or a referrer, with its pointer.

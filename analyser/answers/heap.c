@@ -263,7 +263,8 @@ static int send_paths(struct job *job)
 			.retained_bytes = fold->retained.bytes,
 			.own_blocks = fold->own.blocks,
 			.member = rs_step_member(fold->step),
-			.trail = trail
+			.trail = trail,
+			.entries = fold->filling.entries
 		};
 
 		status = rs_answer_put(job->answer, ROOTSCAN_RECORD_PATH, &record);

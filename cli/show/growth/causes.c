@@ -49,38 +49,39 @@ static double gain_of(const struct search *search, const struct spot *spot, enum
 
 /* What the types at a spot say, between the first moment and the last. */
 struct makeup {
-	const char *most_blocks; /* the type that gained them, or "" */
+	const char *most_entries; /* the type that gained them, or "" */
 	const char *most_bytes;
-	double by_new_entries;  /* the bytes that new blocks bring, if they are like their kind */
+	double by_new_entries;  /* the bytes that new entries bring, if they are like their kind */
 	uint64_t changed_bytes; /* now, in the types that are not as they were */
-	uint64_t changed_blocks;
+	uint64_t changed_entries;
 };
 
 static struct makeup makeup_of(const struct search *search, const struct spot *spot)
 {
-	struct makeup makeup = { .most_blocks = "", .most_bytes = "" };
-	double most_blocks = 0, most_bytes = 0;
+	struct makeup makeup = { .most_entries = "", .most_bytes = "" };
+	double most_entries = 0, most_bytes = 0;
 
 	for (uint32_t i = spot->first_part; i; i = search->last->parts.at[i].next) {
 		const struct part *now = &search->last->parts.at[i];
 		struct part then = census_part(search->moments, spot, now->type);
-		double blocks = (double)now->blocks - (double)then.blocks;
+		double entries = (double)now->entries - (double)then.entries;
 		double bytes = (double)now->bytes - (double)then.bytes;
 
-		if (blocks > most_blocks) {
-			most_blocks = blocks;
-			makeup.most_blocks = now->type;
+		if (entries > most_entries) {
+			most_entries = entries;
+			makeup.most_entries = now->type;
 		}
 		if (bytes > most_bytes) {
 			most_bytes = bytes;
 			makeup.most_bytes = now->type;
 		}
 		/* A single block is no pile: it may be the container. */
-		if (blocks > 0 && now->blocks > 1)
-			makeup.by_new_entries += blocks * (double)now->bytes / (double)now->blocks;
-		if (blocks != 0 || bytes != 0) {
+		if (entries > 0 && now->entries > 1)
+			makeup.by_new_entries +=
+				entries * (double)now->bytes / (double)now->entries;
+		if (entries != 0 || bytes != 0) {
 			makeup.changed_bytes += now->bytes;
-			makeup.changed_blocks += now->blocks;
+			makeup.changed_entries += now->entries;
 		}
 	}
 	return makeup;
@@ -89,38 +90,57 @@ static struct makeup makeup_of(const struct search *search, const struct spot *s
 /* Entries that are the elements of a container pile up in the container. */
 static char *pile_of(const struct search *search, const struct spot *spot)
 {
-	const char *above = search->last->at[spot->parent].trail;
-	size_t known = strlen(above);
-	const char *index = spot->parent && strncmp(spot->trail, above, known) == 0
-				    ? strchr(spot->trail + known, '[')
-				    : NULL;
+	const char *trail = spot->trail;
+	const char *end = strchr(trail, '\0');
+	size_t known = strnlen(search->last->at[spot->parent].trail, (size_t)(end - trail));
 
-	return formatted("%.*s", (int)(index ? (size_t)(index - spot->trail) : strlen(spot->trail)),
-			 spot->trail);
+	for (const char *at = trail + known; (at = strstr(at, "[]")); at++)
+		end = at;
+	while (end - trail > 2 && strncmp(end - 2, "[]", 2) == 0)
+		end -= 2;
+	return formatted("%.*s", (int)(end - trail), trail);
+}
+
+static bool is_about(const struct rootscan_finding *finding, const struct cause *cause)
+{
+	const struct spot *spot = cause->spot;
+
+	if (spot->kind != spot_kind_of(finding))
+		return false;
+	if (spot->kind == SPOT_RETAINED)
+		return strcmp(finding->owner, cause->owner) == 0;
+	return spot->kind != SPOT_LEAK || strcmp(finding->type, spot->trail) == 0;
+}
+
+/* The largest, unless that is too small to account for the gain. */
+static const struct rootscan_finding *finding_about(const struct census *census,
+						    const struct cause *cause)
+{
+	for (size_t i = 0; i < census->findings.count; i++)
+		if (is_about(&census->findings.at[i], cause))
+			return (double)census->findings.at[i].bytes >= cause->bytes / 2
+				       ? &census->findings.at[i]
+				       : NULL;
+	return NULL;
 }
 
 static void add_cause(struct search *search, const struct spot *spot, double bytes, double entries)
 {
-	const struct rootscan_finding *finding =
-		spot->finding ? &search->last->findings.at[spot->finding - 1] : NULL;
 	const struct makeup makeup = makeup_of(search, spot);
 	/* Where no member tells structures apart, those that stay as they were are others. */
-	bool mixed = spot->level > 0 && makeup.changed_blocks > 0;
+	bool mixed = spot->level > 0 && makeup.changed_entries > 0;
 	struct cause cause = { .spot = spot,
-			       .type = entries > 0 ? makeup.most_blocks : makeup.most_bytes,
+			       .type = entries > 0 ? makeup.most_entries : makeup.most_bytes,
 			       .bytes_now = mixed ? makeup.changed_bytes : spot->bytes,
-			       .entries_now = mixed ? makeup.changed_blocks : spot->entries,
-			       .finding = finding && (double)finding->bytes >= bytes / 2 ? finding
-											 : NULL,
+			       .entries_now = mixed ? makeup.changed_entries : spot->entries,
 			       .bytes = bytes,
 			       .entries = entries };
 
 	if (spot->kind != SPOT_RETAINED)
 		cause.owner = formatted("%s", "");
-	else if (cause.finding)
-		cause.owner = formatted("%s", finding->owner);
 	else
 		cause.owner = entries > 0 ? pile_of(search, spot) : formatted("%s", spot->trail);
+	cause.finding = finding_about(search->last, &cause);
 	need_memory(rs_array_push(&search->causes, cause));
 }
 

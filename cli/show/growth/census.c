@@ -72,9 +72,11 @@ static void add_part(struct census *census, struct spot *spot, const struct root
 		spot->first_part = index;
 		need_memory(rs_array_push(&census->parts, part));
 	}
-	census->parts.at[index].blocks += path->own_blocks;
+	uint64_t entries = path->entries ? path->entries : path->own_blocks;
+
+	census->parts.at[index].entries += entries;
 	census->parts.at[index].bytes += path->retained_bytes;
-	spot->entries += path->own_blocks;
+	spot->entries += entries;
 }
 
 /* Lost structures go by the type of their head. A name that begins with a size is no type: one
@@ -127,35 +129,30 @@ static void take_usage(struct taker *taker, uint32_t spots[SPOT_KINDS])
 		}
 }
 
-static uint32_t spot_of_finding(const struct taker *taker, const uint32_t uses[SPOT_KINDS],
-				const struct rootscan_finding *finding)
+enum spot_kind spot_kind_of(const struct rootscan_finding *finding)
 {
-	switch (finding->kind) {
-	case ROOTSCAN_FINDING_RETURNABLE:
-	case ROOTSCAN_FINDING_PINNED:
-		return uses[SPOT_FREE];
-	case ROOTSCAN_FINDING_UNJOINED_THREADS:
-		return uses[SPOT_STACKS];
-	case ROOTSCAN_FINDING_MAPPINGS:
-		return uses[SPOT_MAPPINGS];
-	default:
-		return find_index(&taker->spot_of_path, &finding->path, sizeof finding->path);
-	}
+	static const enum spot_kind kinds[] = {
+		[ROOTSCAN_FINDING_LEAK] = SPOT_LEAK,
+		[ROOTSCAN_FINDING_RETAINED] = SPOT_RETAINED,
+		[ROOTSCAN_FINDING_RETURNABLE] = SPOT_FREE,
+		[ROOTSCAN_FINDING_PINNED] = SPOT_FREE,
+		[ROOTSCAN_FINDING_UNJOINED_THREADS] = SPOT_STACKS,
+		[ROOTSCAN_FINDING_MAPPINGS] = SPOT_MAPPINGS,
+	};
+
+	return finding->kind < RS_COUNT(kinds) ? kinds[finding->kind] : SPOT_KINDS;
 }
 
-/* The largest comes first, and keeps its place. */
-static void take_finding(struct census *census, uint32_t index,
+/* The largest comes first, and gives a use its count. */
+static void take_finding(struct census *census, const uint32_t uses[SPOT_KINDS],
 			 const struct rootscan_finding *finding)
 {
 	const struct rootscan_record record = { ROOTSCAN_RECORD_FINDING, .finding = finding };
-	struct spot *spot = &census->at[index];
+	enum spot_kind kind = spot_kind_of(finding);
 
-	if (index == 0 || spot->finding)
-		return;
 	copies_push(&census->copies, &census->findings, &record);
-	spot->finding = (uint32_t)census->findings.count;
-	if (spot_is_use(spot))
-		spot->entries = finding->count;
+	if (kind < SPOT_KINDS && uses[kind] && !census->at[uses[kind]].entries)
+		census->at[uses[kind]].entries = finding->count;
 }
 
 int census_ask(struct rootscan_client *client, uint64_t limit)
@@ -187,8 +184,7 @@ struct census census_of(const struct audit *audit, uint64_t at_us)
 		census.at[census.at[i].parent].bytes += census.at[i].bytes;
 	take_usage(&taker, uses);
 	for (size_t i = 0; i < audit->findings.count; i++)
-		take_finding(&census, spot_of_finding(&taker, uses, &audit->findings.at[i]),
-			     &audit->findings.at[i]);
+		take_finding(&census, uses, &audit->findings.at[i]);
 	rs_map_free(&taker.spot_of_path);
 	return census;
 }

@@ -29,16 +29,15 @@ struct spot {
 	uint32_t first_part;
 	uint32_t depth;
 	uint32_t level;   /* spots of the same trail above it */
-	uint32_t finding; /* from 1 */
 	uint64_t bytes;   /* with all below it */
-	uint64_t entries; /* its own blocks; for a use, its finding's count */
+	uint64_t entries; /* its own blocks, or what they store; for a use, its finding's count */
 };
 
 /* The blocks of one type at a spot. */
 struct part {
 	char *type;
 	uint32_t next;
-	uint64_t blocks;
+	uint64_t entries;
 	uint64_t bytes;
 };
 
@@ -66,6 +65,9 @@ void census_free(struct census *census);
 const struct spot *census_spot(const struct census *census, const struct spot *like);
 /* Zeroes if it has none of that type there. */
 struct part census_part(const struct census *census, const struct spot *like, const char *type);
+
+/* Of the spots that it is about; SPOT_KINDS for a finding of a newer library. */
+enum spot_kind spot_kind_of(const struct rootscan_finding *finding);
 
 static inline bool spot_is_use(const struct spot *spot)
 {
