@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/phrase.h"
+#include "libheap/types/layouts.h"
 
 enum {
 	NEAR = 256,           /* bytes, within which a block counts as an address's neighbour */
@@ -15,11 +16,13 @@ static void find_block(struct rs_object *object, struct rs_types *types, uint64_
 	const struct rs_type *type = rs_type_of_block(types, start);
 
 	*object = (struct rs_object){ ROOTSCAN_OBJECT_BLOCK,
-				      rs_blocks_range(&types->heap->blocks, start), .type = type->name };
+				      rs_blocks_range(&types->heap->blocks, start),
+				      .type = type->name, .layout = type->layout,
+				      .array = type->array };
 }
 
-static void find_variable(struct rs_object *object, const struct rs_module *module,
-			  const struct rs_symbol *symbol)
+static void find_variable(struct rs_object *object, struct rs_types *types,
+			  const struct rs_module *module, const struct rs_symbol *symbol)
 {
 	*object = (struct rs_object){ ROOTSCAN_OBJECT_VARIABLE,
 				      { symbol->start,
@@ -27,6 +30,9 @@ static void find_variable(struct rs_object *object, const struct rs_module *modu
 							       module->range.end - symbol->start) },
 				      .type = "",
 				      .variable = symbol->name };
+	object->layout = rs_variable_layout(types, symbol->start);
+	if (object->layout)
+		object->type = object->layout->name;
 	snprintf(object->place, sizeof object->place, "%s (global in %s)", symbol->name,
 		 module->name);
 }
@@ -80,7 +86,7 @@ int rs_object_find(struct rs_object *object, struct rs_types *types, uint64_t ad
 			       address);
 	} else if (module && !(mapping->access & RS_EXECUTE) &&
 		   rs_modules_symbol(heap->subject->modules, address, &symbol) && symbol.size > 0) {
-		find_variable(object, module, &symbol);
+		find_variable(object, types, module, &symbol);
 	} else {
 		*object =
 			(struct rs_object){ ROOTSCAN_OBJECT_MEMORY,
@@ -97,6 +103,12 @@ int rs_object_find(struct rs_object *object, struct rs_types *types, uint64_t ad
 
 void rs_object_list(struct rs_listing *listing, const struct rs_object *object)
 {
+	const struct rs_layout_of_type *layout = object->layout;
+
 	listing->object = object->range;
-	rs_list_words(listing, object->range, 0);
+	if (layout && layout->size <= rs_range_size(object->range) &&
+	    (layout->form == RS_FORM_ARRAY || (layout->size > 0 && layout->form != RS_FORM_OPAQUE)))
+		rs_list_values(listing, object);
+	else
+		rs_list_words(listing, object->range, 0, listing->limit);
 }

@@ -17,3 +17,6 @@ struct rs_object {
 int rs_object_find(struct rs_object *object, struct rs_types *types, uint64_t address,
 		   struct rs_error *err);
 void rs_object_list(struct rs_listing *listing, const struct rs_object *object);
+
+/* values.c: an object with a layout, which fits into it. */
+void rs_list_values(struct rs_listing *listing, const struct rs_object *object);

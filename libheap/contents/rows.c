@@ -57,7 +57,8 @@ void rs_listing_put_text(struct rs_listing *listing, struct rootscan_member row,
 	rs_listing_put(listing, row);
 }
 
-static bool looks_like_text(const struct rs_listing *listing, struct rs_range range)
+static bool looks_like_text(const struct rs_listing *listing, struct rs_range range,
+			    size_t shortest)
 {
 	uint8_t bytes[RS_PREVIEW_SIZE];
 	size_t size = rs_listing_read(listing, range.start, bytes,
@@ -66,13 +67,13 @@ static bool looks_like_text(const struct rs_listing *listing, struct rs_range ra
 	uint64_t word = 0;
 
 	memcpy(&word, bytes, rs_min(size, sizeof word));
-	return length >= SHORTEST_TEXT &&
+	return size > 0 && length >= shortest &&
 	       (length + 4 > sizeof bytes || length == size || bytes[length] == 0) &&
 	       rs_kind_of_word(listing->types->heap, word) == '.';
 }
 
 void rs_listing_put_pointer(struct rs_listing *listing, struct rootscan_member row,
-			    uint64_t pointer)
+			    uint64_t pointer, enum rs_text_odds odds)
 {
 	const struct rs_heap *heap = listing->types->heap;
 	uint64_t block = rs_blocks_find(&heap->blocks, pointer);
@@ -86,7 +87,8 @@ void rs_listing_put_pointer(struct rs_listing *listing, struct rootscan_member r
 	}
 	row.target = pointer;
 	row.target_name = phrase;
-	if (looks_like_text(listing, rest))
+	if (odds != RS_TEXT_NO &&
+	    looks_like_text(listing, rest, odds == RS_TEXT_LIKELY ? 1 : SHORTEST_TEXT))
 		rs_listing_put_text(listing, row, rest, true);
 	else
 		rs_listing_put(listing, row);

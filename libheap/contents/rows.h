@@ -8,6 +8,13 @@ enum {
 	RS_PHRASE_SIZE = 512
 };
 
+/* Whether a pointer's type speaks for text. */
+enum rs_text_odds {
+	RS_TEXT_NO,
+	RS_TEXT_MAYBE,
+	RS_TEXT_LIKELY
+};
+
 struct rs_listing {
 	struct rs_types *types;
 	struct rs_range object;
@@ -25,9 +32,9 @@ void rs_listing_put(struct rs_listing *listing, struct rootscan_member row);
 /* Puts the row with the text of `range`, as far as that has no zero and the limit allows. */
 void rs_listing_put_text(struct rs_listing *listing, struct rootscan_member row,
 			 struct rs_range range, bool ends_at_zero);
-/* Puts the row with what `pointer` points to. Text there is quoted if it looks like text. */
+/* Puts the row with what `pointer` points to, and with the text there. */
 void rs_listing_put_pointer(struct rs_listing *listing, struct rootscan_member row,
-			    uint64_t pointer);
+			    uint64_t pointer, enum rs_text_odds odds);
 
 /* The captured prefix, with the constants of modules. */
 size_t rs_listing_read(const struct rs_listing *listing, uint64_t address, void *into, size_t size);
@@ -39,5 +46,6 @@ uint64_t rs_listing_count_equal(const struct rs_listing *listing, struct rs_rang
  * mapped there. */
 bool rs_describe_address(struct rs_types *types, uint64_t address, char phrase[RS_PHRASE_SIZE]);
 
-/* words.c: memory of no known type. `range` begins at a word. */
-void rs_list_words(struct rs_listing *listing, struct rs_range range, uint32_t depth);
+/* words.c: memory of no known type. */
+void rs_list_words(struct rs_listing *listing, struct rs_range range, uint32_t depth,
+		   uint64_t limit);

@@ -13,6 +13,14 @@ enum {
 	SMALL_NUMBER = 1 << 30
 };
 
+static uint64_t word_at(const struct rs_listing *listing, uint64_t address, uint64_t size)
+{
+	uint64_t word = 0;
+
+	rs_listing_read(listing, address, &word, size);
+	return word;
+}
+
 static bool is_mapped(const struct rs_listing *listing, uint64_t word)
 {
 	return rs_mappings_find(&listing->types->heap->subject->image->mappings, word) != NULL;
@@ -55,7 +63,7 @@ static struct rs_range find_text(const struct rs_listing *listing, struct rs_ran
 		uint64_t last = rs_align_down(text.end, RS_WORD);
 
 		/* The low bytes of a pointer that follows may be printable. */
-		if (length && is_mapped(listing, rs_heap_word(listing->types->heap, last)))
+		if (length && is_mapped(listing, word_at(listing, last, RS_WORD)))
 			text.end = last;
 		if (rs_range_size(text) >= SHORTEST_TEXT ||
 		    (skip == 0 && length >= SHORTEST_WHOLE_TEXT && length < RS_WORD &&
@@ -82,7 +90,7 @@ static void put_word(struct rs_listing *listing, struct rootscan_member row, uin
 	    !is_mapped(listing, word))
 		row.text = memcpy(hint, &word, length);
 	row.value = value;
-	rs_listing_put_pointer(listing, row, word);
+	rs_listing_put_pointer(listing, row, word, RS_TEXT_MAYBE);
 }
 
 /* Where contents are withheld, so is which of them are equal. */
@@ -94,7 +102,7 @@ static uint64_t count_hidden(const struct rs_listing *listing, struct rs_range r
 	for (struct rs_extent run; rs_memory_next(memory, &rest, &run);)
 		for (uint64_t at = run.range.start; run.content == RS_PRESENT && at < run.range.end;
 		     at += RS_WORD)
-			if (is_mapped(listing, rs_heap_word(listing->types->heap, at)))
+			if (is_mapped(listing, word_at(listing, at, RS_WORD)))
 				return rs_max((at - whole.start) / RS_WORD, 1);
 	return rs_max(rs_range_size(whole) / RS_WORD, 1);
 }
@@ -145,7 +153,7 @@ static uint64_t put_next(struct rs_listing *listing, struct rs_range rest, uint3
 	uint64_t last = rs_align_down(text.end, RS_WORD);
 
 	return text.end > last && last > rest.start &&
-			       rs_heap_bits(listing->types->heap, text.end) != 0
+			       word_at(listing, text.end, last + RS_WORD - text.end) != 0
 		       ? last
 		       : rs_align_up(text.end, RS_WORD);
 }
@@ -158,21 +166,22 @@ static void put_cut(struct rs_listing *listing, struct rs_range range, uint32_t 
 								  .size = rs_range_size(range) });
 }
 
-void rs_list_words(struct rs_listing *listing, struct rs_range range, uint32_t depth)
+void rs_list_words(struct rs_listing *listing, struct rs_range range, uint32_t depth,
+		   uint64_t limit)
 {
 	uint64_t before = rs_range_holds(range, listing->focus)
 				  ? (listing->focus - range.start) / RS_WORD
 				  : 0;
 
-	if (before >= listing->limit) {
-		uint64_t skip = before - rs_min(ROWS_BEFORE_FOCUS, listing->limit / 2);
+	if (before >= limit) {
+		uint64_t skip = before - rs_min(ROWS_BEFORE_FOCUS, limit / 2);
 
 		put_cut(listing, (struct rs_range){ range.start, range.start + skip * RS_WORD },
 			depth);
 		range.start += skip * RS_WORD;
 	}
-	for (uint64_t rows = 0;
-	     rows < listing->limit && range.start < range.end && listing->status == RS_OK; rows++)
+	for (uint64_t rows = 0; rows < limit && range.start < range.end && listing->status == RS_OK;
+	     rows++)
 		range.start = put_next(listing, range, depth);
 	put_cut(listing, range, depth);
 }

@@ -159,6 +159,8 @@ const char *rs_cxx_argument_end(const char *at);
 
 /* variables.c */
 void rs_variables_find(struct rs_types *types);
+/* Of the global that begins there, whether it has pointers or not; or NULL. */
+struct rs_layout_of_type *rs_variable_layout(struct rs_types *types, uint64_t address);
 
 /* carrier.c */
 void rs_carry_samples(struct rs_types *types);

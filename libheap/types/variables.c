@@ -24,25 +24,43 @@ void rs_types_add_value(struct rs_types *types, struct rs_layout_of_type *layout
 	    (struct rs_typed_variable){ .layout = layout, .offset = offset, .value = value });
 }
 
-static void add_static(struct rs_types *types, const struct rs_module *module, Dwarf_Die *die)
+/* 0 unless it has one address, and a type. */
+static uint64_t locate(const struct rs_module *module, Dwarf_Die *die, Dwarf_Die *type)
 {
 	Dwarf_Attribute location;
 	Dwarf_Attribute indexed;
 	Dwarf_Op *operations;
-	Dwarf_Die type;
 	size_t count;
 
 	if (dwarf_getlocation(dwarf_attr(die, DW_AT_location, &location), &operations, &count) !=
 		    0 ||
-	    count != 1 || !rs_die_follow(die, DW_AT_type, &type))
-		return;
+	    count != 1 || !rs_die_follow(die, DW_AT_type, type))
+		return 0;
 	uint64_t address = operations->number;
 
 	if (operations->atom != DW_OP_addr &&
 	    (dwarf_getlocation_attr(&location, operations, &indexed) != 0 ||
 	     dwarf_formaddr(&indexed, &address) != 0))
-		return;
-	address += module->bias;
+		return 0;
+	return address + module->bias;
+}
+
+struct rs_layout_of_type *rs_variable_layout(struct rs_types *types, uint64_t address)
+{
+	const struct rs_static_variables *found = rs_dies_variables(types);
+	Dwarf_Die type;
+
+	for (size_t i = 0; i < found->count; i++)
+		if (locate(found->at[i].module, &found->at[i].die, &type) == address)
+			return rs_layout_of(types, &type);
+	return NULL;
+}
+
+static void add_static(struct rs_types *types, const struct rs_module *module, Dwarf_Die *die)
+{
+	Dwarf_Die type;
+	uint64_t address = locate(module, die, &type);
+
 	if (rs_range_holds(module->data, address))
 		rs_types_add_variable(types, rs_layout_of(types, &type),
 				      (struct rs_range){ address, module->data.end });

@@ -175,6 +175,10 @@ static inline void note_slot(struct rs_walk *walk, struct rs_site *site, uint64_
 void rs_walk_pointer(struct rs_walk *walk, struct rs_site *site, const char *step,
 		     struct rs_layout_of_type *pointee, uint64_t word)
 {
+	if (walk->observer) {
+		walk->observer->pointer(walk->observer, word);
+		return;
+	}
 	site = child(walk->types, site, step, rs_layout_pointer_to(walk->types, pointee));
 	if (site)
 		note_word(walk, site, word);
@@ -229,6 +233,10 @@ static void plan(struct rs_types *types, struct rs_site *site)
 /* NOLINTBEGIN(misc-no-recursion): to DEEPEST */
 void rs_walk_members(struct rs_walk *walk, struct rs_site *site, uint64_t address)
 {
+	if (walk->observer) {
+		walk->observer->members(walk->observer);
+		return;
+	}
 	if (!site->planned)
 		plan(walk->types, site);
 	for (size_t i = 0; i < site->part_count; i++) {
@@ -307,6 +315,10 @@ void rs_walk_region(struct rs_walk *walk, struct rs_region region)
 void rs_walk_values(struct rs_walk *walk, struct rs_site *site, const char *step,
 		    struct rs_layout_of_type *layout, uint64_t address, uint64_t count)
 {
+	if (walk->observer) {
+		walk->observer->values(walk->observer, step, layout, address, count);
+		return;
+	}
 	site = layout && layout->size > 0 ? child(walk->types, site, step, layout) : NULL;
 	if (site)
 		rs_walk_region(walk, (struct rs_region){ site, address, count });
@@ -352,7 +364,9 @@ struct rs_site *rs_walk_enter(struct rs_walk *walk, struct rs_site *site,
 		lead_to(types, site, target->step ? target->step : "", target->layout);
 	uint32_t rank = rs_blocks_rank(blocks, start);
 
-	if (!lead || !lead->inside || !rs_walk_claim(walk, start, rank, lead->link))
+	if (!lead || !lead->inside ||
+	    !(walk->observer ? walk->observer->enter(walk->observer, target, rank)
+			     : rs_walk_claim(walk, start, rank, lead->link)))
 		return NULL;
 	if (walk->ids && (lead->link->storage || target->filling.entries != 0))
 		rs_types_fill(types, rank, target->filling);
@@ -373,6 +387,9 @@ void rs_walk_storage(struct rs_walk *walk, struct rs_site *site, struct rs_layou
 				    .filling = { entries, entries * each } };
 	struct rs_site *inside = rs_walk_enter(walk, site, &target);
 
+	/* Storage may be empty, or lie in a pool, and still has entries to show. */
+	if (!inside && walk->observer)
+		rs_walk_values(walk, site, "[]", storage->element, address, entries);
 	if (!inside)
 		return;
 	rs_walk_values(walk, inside, "[]", storage->element, address, entries);
@@ -403,6 +420,16 @@ static void walk_lone_word(struct rs_walk *walk, struct rs_site *site, uint64_t 
 		offset -= found->offset;
 		site = child(walk->types, site, step_to(walk->types, found), found->layout);
 	}
+}
+
+void rs_walk_observe(struct rs_types *types, struct rs_layout_of_type *layout, uint64_t address,
+		     struct rs_observer *observer)
+{
+	struct rs_walk walk = { .types = types, .observer = observer };
+	struct rs_site *site = outermost(types, NULL, layout);
+
+	if (site)
+		layout->kind->walk(&walk, site, address);
 }
 
 void rs_walk_variable(struct rs_walk *walk, const struct rs_typed_variable *variable)

@@ -46,9 +46,21 @@ struct rs_typed_word {
 	uint64_t word;
 };
 
+struct rs_target;
+
+/* Hears what a kind says of one value. Nothing is then named, and nothing below it is visited. */
+struct rs_observer {
+	bool (*enter)(struct rs_observer *self, const struct rs_target *target, uint32_t rank);
+	void (*values)(struct rs_observer *self, const char *step, struct rs_layout_of_type *layout,
+		       uint64_t address, uint64_t count);
+	void (*pointer)(struct rs_observer *self, uint64_t word);
+	void (*members)(struct rs_observer *self);
+};
+
 struct rs_walk {
 	struct rs_types *types;
-	uint32_t *ids; /* NULL while sampling */
+	struct rs_observer *observer; /* or NULL */
+	uint32_t *ids;                /* NULL while sampling */
 	bool lost_only;
 	int depth;
 	struct {
@@ -106,6 +118,10 @@ static inline uint64_t rs_walk_number(const struct rs_walk *walk, uint64_t addre
 
 	return size < RS_WORD ? bits & ((UINT64_C(1) << 8 * size) - 1) : bits;
 }
+
+/* The layout must have a kind. */
+void rs_walk_observe(struct rs_types *types, struct rs_layout_of_type *layout, uint64_t address,
+		     struct rs_observer *observer);
 
 /* ---- For the carrier ---- */
 
