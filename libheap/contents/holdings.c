@@ -18,17 +18,38 @@ struct gatherer {
 	} tallies[MOST_STEPS];
 };
 
-static bool see_block(struct rs_observer *observer, const struct rs_target *target, uint32_t rank)
+/* A bit for a block's start, which most are; a pool's parts go by their addresses. */
+static bool is_fresh(struct gatherer *gatherer, uint64_t address)
+{
+	const struct rs_blocks *blocks = &gatherer->types->heap->blocks;
+	struct rs_entered *entered = gatherer->entered;
+
+	if (rs_blocks_find(blocks, address) != address)
+		return !rs_map_find(&entered->others, &address, sizeof address) &&
+		       rs_map_add(&entered->others, &address, sizeof address, &address, 0);
+	uint32_t rank = rs_blocks_rank(blocks, address);
+	uint64_t bit = UINT64_C(1) << rank % 64;
+	bool fresh = !(entered->blocks[rank / 64] & bit);
+
+	entered->blocks[rank / 64] |= bit;
+	return fresh;
+}
+
+static bool see_block(struct rs_observer *observer, const struct rs_target *target)
 {
 	struct gatherer *gatherer = (struct gatherer *)observer;
-	uint64_t *bits = &gatherer->entered->bits[rank / 64];
-	uint64_t bit = UINT64_C(1) << rank % 64;
-	bool fresh = !(*bits & bit);
+	const struct rs_mappings *mappings = &gatherer->types->heap->subject->image->mappings;
+	struct rs_range area = rs_mappings_area(mappings, target->address);
+	bool there = rs_range_holds(area, target->address) &&
+		     target->size <= area.end - target->address &&
+		     is_fresh(gatherer, target->address);
 
 	if (!gatherer->found.target)
 		gatherer->found.target = target->address;
-	*bits |= bit;
-	return fresh;
+	gatherer->found.broken |=
+		!there && target->address != 0 &&
+		(target->layout->role == RS_ROLE_NODE || target->filling.entries > 0);
+	return there;
 }
 
 static struct tally *tally_of(struct gatherer *gatherer, const char *step)
@@ -57,6 +78,7 @@ static void see_values(struct rs_observer *observer, const char *step,
 		found->has_elements = true;
 		found->elements = rs_max(found->elements, tally->count);
 	}
+	found->vacant |= !layout;
 	if (layout && layout->size > 0 && count > 0 && holding.first < gatherer->limit)
 		gatherer->types->failed |= !rs_array_push(found, holding);
 }
@@ -81,11 +103,22 @@ struct rs_holdings rs_holdings_of(struct rs_types *types, struct rs_layout_of_ty
 				     .types = types,
 				     .entered = entered,
 				     .limit = limit };
+	const struct rs_layout_of_type *part = layout->held[0];
 
-	if (!entered->bits)
-		entered->bits = calloc(types->heap->blocks.count / 64 + 1, sizeof *entered->bits);
-	if (entered->bits)
+	if (!entered->blocks)
+		entered->blocks =
+			calloc(types->heap->blocks.count / 64 + 1, sizeof *entered->blocks);
+	if (entered->blocks)
 		rs_walk_observe(types, layout, address, &gatherer.observer);
-	types->failed |= !entered->bits;
+	types->failed |= !entered->blocks;
+	/* An empty container says nothing, but has a layout for its storage or its nodes. */
+	gatherer.found.has_elements |=
+		part && (part->role == RS_ROLE_STORAGE || part->role == RS_ROLE_NODE);
 	return gatherer.found;
+}
+
+void rs_entered_free(struct rs_entered *entered)
+{
+	free(entered->blocks);
+	rs_map_free(&entered->others);
 }

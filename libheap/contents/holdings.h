@@ -18,13 +18,18 @@ struct rs_holdings {
 	bool points;                    /* it is a pointer, perhaps a null one */
 	bool has_elements;              /* it is a container, perhaps an empty one */
 	uint64_t elements;
-	bool plain; /* it is in use as its members say */
+	bool vacant; /* it has room for a value, but none */
+	bool broken; /* it leads astray, as in the midst of a change */
+	bool plain;  /* it is in use as its members say */
 };
 
 /* What the walks of one listing share, so that together they enter no block twice. */
 struct rs_entered {
-	uint64_t *bits; /* by rank; the caller frees it */
+	uint64_t *blocks; /* a bit for each rank */
+	struct rs_map others;
 };
+
+void rs_entered_free(struct rs_entered *entered);
 
 /* Keeps enough to show `limit` elements. A lack of memory goes to `types->failed`. */
 struct rs_holdings rs_holdings_of(struct rs_types *types, struct rs_layout_of_type *layout,

@@ -288,8 +288,9 @@ static void list_container(struct lister *lister, const struct value *value,
 			   const struct rs_holdings *held)
 {
 	const struct rs_holding *first = held->count == 1 ? held->at : NULL;
+	const struct rs_layout_of_type *storage = value->member.layout->held[0];
 	const struct phrase length =
-		as_count(held->elements, first && is_byte(first->layout) ? "byte" : "element");
+		as_count(held->elements, storage && is_byte(storage->element) ? "byte" : "element");
 	struct rootscan_member row = row_of(value);
 	uint64_t shown = 0;
 
@@ -325,14 +326,19 @@ static void list_by_kind(struct lister *lister, const struct value *value)
 		lister->listing->types, layout, value->address, value->limit, &lister->entered);
 	const struct rs_holding *only = held.count == 1 && held.at->count == 1 ? held.at : NULL;
 
-	if (held.has_elements) {
+	if (held.has_elements && !held.broken) {
 		list_container(lister, value, &held);
-	} else if (held.plain || (!held.target && !held.points && held.count == 0)) {
+	} else if (held.vacant) {
+		put_said(lister, value, "(empty)");
+	} else if (held.plain || held.broken || (!held.target && !held.points && held.count == 0)) {
 		list_members(lister, value);
-	} else if (held.target || held.points) {
+	} else if (held.count == 0) {
 		put_pointer(lister, value, held.target, layout);
 	} else if (only && !only->step[0]) {
-		list_as(lister, *value, only->layout, only->address);
+		struct value inner = *value;
+
+		inner.type = only->layout->name;
+		list_as(lister, inner, only->layout, only->address);
 	} else {
 		if (!value->headless)
 			put_said(lister, value, NULL);
@@ -402,5 +408,5 @@ void rs_list_values(struct rs_listing *listing, const struct rs_object *object)
 	if (!object->array && !is_open_ended(layout) &&
 	    (rs_range_size(tail) >= LONGEST_SLACK || rs_range_holds(tail, listing->focus)))
 		rs_list_words(listing, tail, 0, listing->limit);
-	free(lister.entered.bits);
+	rs_entered_free(&lister.entered);
 }

@@ -7,7 +7,7 @@
 enum {
 	SHORTEST_TEXT = 8,       /* anywhere; chance makes shorter ones */
 	SHORTEST_WHOLE_TEXT = 5, /* from the start of a word to a zero */
-	SHORTEST_HINT = 2,
+	SHORTEST_HINT = 3,
 	FEWEST_FOLDED = 3,
 	ROWS_BEFORE_FOCUS = 4,
 	SMALL_NUMBER = 1 << 30

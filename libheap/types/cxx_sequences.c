@@ -64,8 +64,10 @@ static void enter_text(struct rs_walk *walk, struct rs_site *site, uint64_t addr
 						   .layout = text,
 						   .filling = { length, (length + 1) * each } });
 
-	if (inside)
-		rs_walk_unused(walk, inside, (struct rs_range){ address, address + room * each });
+	if (!inside)
+		return;
+	rs_walk_text(walk, text->element, address, length);
+	rs_walk_unused(walk, inside, (struct rs_range){ address, address + room * each });
 }
 
 /* A pointer, a length, and either the capacity or the text. */
@@ -77,6 +79,9 @@ static void walk_gnu_string(struct rs_walk *walk, struct rs_site *site, uint64_t
 	if (text != last)
 		enter_text(walk, site, text, rs_walk_word(walk, address + RS_WORD),
 			   rs_walk_word(walk, last) + 1);
+	else
+		rs_walk_text(walk, site->layout->held[STORAGE]->element, text,
+			     rs_min(rs_walk_word(walk, address + RS_WORD), 2 * RS_WORD));
 	rs_walk_unused(walk, site, (struct rs_range){ last, last + 2 * RS_WORD });
 }
 
@@ -84,12 +89,15 @@ static void walk_gnu_string(struct rs_walk *walk, struct rs_site *site, uint64_t
 static void walk_llvm_string(struct rs_walk *walk, struct rs_site *site, uint64_t address)
 {
 	uint64_t room = rs_walk_word(walk, address);
+	struct rs_layout_of_type *unit = site->layout->held[STORAGE]->element;
 
-	if (room & 1)
+	if (room & 1) {
 		enter_text(walk, site, rs_walk_word(walk, address + 2 * RS_WORD),
 			   rs_walk_word(walk, address + RS_WORD), room - 1);
-	else
-		rs_walk_unused(walk, site, (struct rs_range){ address, address + 3 * RS_WORD });
+		return;
+	}
+	rs_walk_text(walk, unit, address + unit->size, (uint8_t)room / 2);
+	rs_walk_unused(walk, site, (struct rs_range){ address, address + 3 * RS_WORD });
 }
 
 static bool adopt_deque(struct rs_types *types, struct rs_layout_of_type *layout)

@@ -352,6 +352,10 @@ struct rs_site *rs_walk_enter(struct rs_walk *walk, struct rs_site *site,
 	uint64_t address = target->address;
 	uint64_t start = rs_blocks_find(blocks, address);
 
+	if (walk->observer)
+		return target->layout && walk->observer->enter(walk->observer, target)
+			       ? outermost(types, NULL, target->layout)
+			       : NULL;
 	if (start == 0 || !target->layout || (start != address && !target->interior))
 		return NULL;
 	uint64_t end = rs_blocks_range(blocks, start).end;
@@ -364,9 +368,7 @@ struct rs_site *rs_walk_enter(struct rs_walk *walk, struct rs_site *site,
 		lead_to(types, site, target->step ? target->step : "", target->layout);
 	uint32_t rank = rs_blocks_rank(blocks, start);
 
-	if (!lead || !lead->inside ||
-	    !(walk->observer ? walk->observer->enter(walk->observer, target, rank)
-			     : rs_walk_claim(walk, start, rank, lead->link)))
+	if (!lead || !lead->inside || !rs_walk_claim(walk, start, rank, lead->link))
 		return NULL;
 	if (walk->ids && (lead->link->storage || target->filling.entries != 0))
 		rs_types_fill(types, rank, target->filling);
@@ -387,9 +389,6 @@ void rs_walk_storage(struct rs_walk *walk, struct rs_site *site, struct rs_layou
 				    .filling = { entries, entries * each } };
 	struct rs_site *inside = rs_walk_enter(walk, site, &target);
 
-	/* Storage may be empty, or lie in a pool, and still has entries to show. */
-	if (!inside && walk->observer)
-		rs_walk_values(walk, site, "[]", storage->element, address, entries);
 	if (!inside)
 		return;
 	rs_walk_values(walk, inside, "[]", storage->element, address, entries);

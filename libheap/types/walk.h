@@ -50,7 +50,7 @@ struct rs_target;
 
 /* Hears what a kind says of one value. Nothing is then named, and nothing below it is visited. */
 struct rs_observer {
-	bool (*enter)(struct rs_observer *self, const struct rs_target *target, uint32_t rank);
+	bool (*enter)(struct rs_observer *self, const struct rs_target *target);
 	void (*values)(struct rs_observer *self, const char *step, struct rs_layout_of_type *layout,
 		       uint64_t address, uint64_t count);
 	void (*pointer)(struct rs_observer *self, uint64_t word);
@@ -100,6 +100,13 @@ void rs_walk_pointer(struct rs_walk *walk, struct rs_site *site, const char *ste
 		     struct rs_layout_of_type *pointee, uint64_t word);
 /* The site's struct by its members, as if it had no kind. */
 void rs_walk_members(struct rs_walk *walk, struct rs_site *site, uint64_t address);
+/* Text, which matters only to an observer. */
+static inline void rs_walk_text(struct rs_walk *walk, struct rs_layout_of_type *unit,
+				uint64_t address, uint64_t length)
+{
+	if (walk->observer)
+		walk->observer->values(walk->observer, "[]", unit, address, length);
+}
 /* Bytes that keep nothing, whatever they look like. */
 void rs_walk_unused(struct rs_walk *walk, const struct rs_site *site, struct rs_range range);
 /* Enters storage whose entries are its first, and visits them. */

@@ -91,6 +91,9 @@ static void days_of_a_small_leak_beside_a_large_noisy_queue(void **state)
 	for (size_t i = 1; i < history.count; i++)
 		assert_true(history.moments[i].at_us - history.moments[i - 1].at_us <
 			    minutes * MINUTE / 8);
+	for (size_t i = 0; i < history.causes.count; i++)
+		print_message("DBG %s %f\n", history.causes.at[i].owner,
+			      history.causes.at[i].bytes);
 	assert_int_equal(history.causes.count, 1);
 	assert_int_equal(history.causes.span_us, minutes * MINUTE);
 	assert_string_equal(history.causes.at->owner, "server->cache");

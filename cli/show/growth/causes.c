@@ -124,6 +124,19 @@ static const struct rootscan_finding *finding_about(const struct census *census,
 	return NULL;
 }
 
+/* A container and what its elements point to are spots that follow each other, and one cause. */
+static struct cause *last_cause_at(const struct search *search, const struct spot *spot,
+				   const char *owner)
+{
+	struct cause *last =
+		search->causes.count ? &search->causes.at[search->causes.count - 1] : NULL;
+
+	return last && spot->kind == SPOT_RETAINED && last->spot->kind == SPOT_RETAINED &&
+			       strcmp(last->owner, owner) == 0
+		       ? last
+		       : NULL;
+}
+
 static void add_cause(struct search *search, const struct spot *spot, double bytes, double entries)
 {
 	const struct makeup makeup = makeup_of(search, spot);
@@ -140,8 +153,17 @@ static void add_cause(struct search *search, const struct spot *spot, double byt
 		cause.owner = formatted("%s", "");
 	else
 		cause.owner = entries > 0 ? pile_of(search, spot) : formatted("%s", spot->trail);
-	cause.finding = finding_about(search->last, &cause);
-	need_memory(rs_array_push(&search->causes, cause));
+	struct cause *last = last_cause_at(search, spot, cause.owner);
+
+	if (last) {
+		free(cause.owner);
+		last->bytes += bytes;
+		last->bytes_now = spot->depth >= last->spot->depth
+					  ? last->bytes_now + cause.bytes_now
+					  : rs_max(last->bytes_now, cause.bytes_now);
+	} else {
+		need_memory(rs_array_push(&search->causes, cause));
+	}
 }
 
 /* Whether new entries are most of the gain. */
@@ -171,10 +193,12 @@ static void explain(struct search *search, const struct spot *spot, double least
 		bytes = series_growth(&own);
 		entries = piles_up(search, spot, bytes, entries) ? entries : 0;
 	}
-	if (bytes >= least)
+	bool named = bytes >= least || (bytes > 0 && last_cause_at(search, spot, spot->trail));
+
+	if (named)
 		add_cause(search, spot, bytes, entries);
 	for (size_t i = 0; i < whole.count; i++)
-		rest->value[i] -= whole.value[i] - (bytes >= least ? 0 : own.value[i]);
+		rest->value[i] -= whole.value[i] - (named ? 0 : own.value[i]);
 }
 
 /* A stale pointer, or a new name in another build, makes the same blocks count for another owner.
@@ -230,9 +254,12 @@ struct causes causes_find(const struct census *moments, size_t count, bool timed
 	rs_array_sort(causes, by_rank);
 	while (causes->count > MOST_CAUSES)
 		free(causes->at[--causes->count].owner);
-	for (size_t i = 0; i < causes->count; i++)
-		if (causes->at[i].spot->kind == SPOT_RETAINED)
-			causes->at[i].moved_from = former_owner(&search, &causes->at[i]);
+	for (struct cause *cause = causes->at; cause && cause < causes->at + causes->count;
+	     cause++) {
+		cause->finding = finding_about(search.last, cause);
+		if (cause->spot->kind == SPOT_RETAINED)
+			cause->moved_from = former_owner(&search, cause);
+	}
 	rs_array_sort(causes, by_rank);
 	return *causes;
 }
