@@ -35,13 +35,22 @@ static bool is_fresh(struct gatherer *gatherer, uint64_t address)
 	return fresh;
 }
 
+static bool is_mapped(const struct gatherer *gatherer, uint64_t address, uint64_t count,
+		      uint64_t each)
+{
+	const struct rs_mappings *mappings = &gatherer->types->heap->subject->image->mappings;
+	const struct rs_mapping *mapping = rs_mappings_find(mappings, address);
+
+	return mapping &&
+	       count <= (rs_max(mapping->range.end, rs_mappings_area(mappings, address).end) -
+			 address) /
+				each;
+}
+
 static bool see_block(struct rs_observer *observer, const struct rs_target *target)
 {
 	struct gatherer *gatherer = (struct gatherer *)observer;
-	const struct rs_mappings *mappings = &gatherer->types->heap->subject->image->mappings;
-	struct rs_range area = rs_mappings_area(mappings, target->address);
-	bool there = rs_range_holds(area, target->address) &&
-		     target->size <= area.end - target->address &&
+	bool there = is_mapped(gatherer, target->address, target->size, 1) &&
 		     is_fresh(gatherer, target->address);
 
 	if (!gatherer->found.target)
@@ -79,7 +88,11 @@ static void see_values(struct rs_observer *observer, const char *step,
 		found->elements = rs_max(found->elements, tally->count);
 	}
 	found->vacant |= !layout;
-	if (layout && layout->size > 0 && count > 0 && holding.first < gatherer->limit)
+	if (!layout || layout->size == 0 || count == 0 || holding.first >= gatherer->limit)
+		return;
+	if (!is_mapped(gatherer, address, count, layout->size))
+		found->broken = true;
+	else
 		gatherer->types->failed |= !rs_array_push(found, holding);
 }
 

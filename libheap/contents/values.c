@@ -289,8 +289,11 @@ static void list_container(struct lister *lister, const struct value *value,
 {
 	const struct rs_holding *first = held->count == 1 ? held->at : NULL;
 	const struct rs_layout_of_type *storage = value->member.layout->held[0];
-	const struct phrase length =
-		as_count(held->elements, storage && is_byte(storage->element) ? "byte" : "element");
+	const struct phrase length = as_count(held->elements, is_byte(first     ? first->layout
+								      : storage ? storage->element
+										: NULL)
+								      ? "byte"
+								      : "element");
 	struct rootscan_member row = row_of(value);
 	uint64_t shown = 0;
 
@@ -319,6 +322,13 @@ static void list_container(struct lister *lister, const struct value *value,
 	put_cut(lister, value->depth, 0, held->elements - shown, 0);
 }
 
+/* Such as Rust's None. */
+static bool is_bare_variant(struct rs_layout_of_type *layout)
+{
+	return layout->language == DW_LANG_Rust && layout->form == RS_FORM_STRUCT &&
+	       !layout->kind && layout->count == 0 && !layout->held[0];
+}
+
 static void list_by_kind(struct lister *lister, const struct value *value)
 {
 	struct rs_layout_of_type *layout = value->member.layout;
@@ -334,6 +344,8 @@ static void list_by_kind(struct lister *lister, const struct value *value)
 		list_members(lister, value);
 	} else if (held.count == 0) {
 		put_pointer(lister, value, held.target, layout);
+	} else if (only && is_bare_variant(only->layout)) {
+		put_said(lister, value, only->layout->name);
 	} else if (only && !only->step[0]) {
 		struct value inner = *value;
 

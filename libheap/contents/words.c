@@ -59,15 +59,15 @@ static struct rs_range find_text(const struct rs_listing *listing, struct rs_ran
 		struct rs_range text = { rest.start + skip, rest.end };
 
 		text.end = text_end(listing, text);
-		uint64_t length = rs_range_size(text);
 		uint64_t last = rs_align_down(text.end, RS_WORD);
 
 		/* The low bytes of a pointer that follows may be printable. */
-		if (length && is_mapped(listing, word_at(listing, last, RS_WORD)))
+		if (last >= text.start && is_mapped(listing, word_at(listing, last, RS_WORD)))
 			text.end = last;
-		if (rs_range_size(text) >= SHORTEST_TEXT ||
-		    (skip == 0 && length >= SHORTEST_WHOLE_TEXT && length < RS_WORD &&
-		     word >> 8 * length == 0))
+		uint64_t length = rs_range_size(text);
+
+		if (length >= SHORTEST_TEXT || (skip == 0 && length >= SHORTEST_WHOLE_TEXT &&
+						length < RS_WORD && word >> 8 * length == 0))
 			return text;
 	}
 	return (struct rs_range){ 0 };

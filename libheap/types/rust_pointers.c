@@ -131,6 +131,9 @@ static void walk_slice(struct rs_walk *walk, struct rs_site *site, uint64_t addr
 
 	/* A borrowed slice tells of its block only if it fills it. */
 	if (!block || length > most || (!block->numbers[1] && length < most)) {
+		if (header == 0 && (block || is_bytes(pointee_name(layout))))
+			rs_walk_text(walk, rs_layout_pointee(walk->types, layout->held[0]), start,
+				     length);
 		rs_walk_pointer(walk, site, "", NULL, start);
 		return;
 	}

@@ -179,7 +179,7 @@ static void walk_enum(struct rs_walk *walk, struct rs_site *site, uint64_t addre
 	}
 	if (!active)
 		return;
-	if (active->layout->count == 0 || active->layout->numbers[SPENT])
+	if ((active->layout->count == 0 && !walk->observer) || active->layout->numbers[SPENT])
 		rs_walk_unused(walk, site, (struct rs_range){ address, address + layout->size });
 	else
 		rs_walk_values(walk, site, active->name, active->layout, address + active->offset,

@@ -100,7 +100,7 @@ void rs_walk_pointer(struct rs_walk *walk, struct rs_site *site, const char *ste
 		     struct rs_layout_of_type *pointee, uint64_t word);
 /* The site's struct by its members, as if it had no kind. */
 void rs_walk_members(struct rs_walk *walk, struct rs_site *site, uint64_t address);
-/* Text, which matters only to an observer. */
+/* Text or borrowed elements, which matter only to an observer. */
 static inline void rs_walk_text(struct rs_walk *walk, struct rs_layout_of_type *unit,
 				uint64_t address, uint64_t length)
 {

@@ -1,12 +1,13 @@
 /* The input chooses a captured process and edits words of its allocator's memory. The image then
- * goes through every stage of a leak check. Edits are relative, so that they mean the same
- * wherever the process was loaded. */
+ * goes through every stage of a leak check, and what lies at the last edit is shown. Edits are
+ * relative, so that they mean the same wherever the process was loaded. */
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/wait.h>
 
+#include "libheap/contents/object.h"
 #include "libheap/findings/groups.h"
 #include "libheap/runtimes/read.h"
 #include "libthread/capture.h"
@@ -23,6 +24,7 @@ static const struct recipe {
 	{ "static_stripped", NULL },
 	{ "interior_pointers", "LD_PRELOAD=libmimalloc.so.2" },
 	{ "tls_dlopen", NULL },
+	{ "contents", NULL },
 	{ "freed_chunks", "LD_PRELOAD=libtcmalloc_minimal.so.4" },
 	{ "freed_chunks", "LD_PRELOAD=libjemalloc.so.2" },
 	{ "interior_pointers_musl", NULL },
@@ -136,7 +138,34 @@ static bool excuses_nothing(void *context, const struct rs_group_key *key,
 	return false;
 }
 
-static void check_leaks(struct rs_subject *subject)
+static int check_row(void *context, const struct rootscan_member *row)
+{
+	const struct rs_listing *listing = context;
+
+	require(row->outside || row->offset < rs_range_size(listing->object));
+	require(listing->contents || (!row->value && !row->text));
+	return RS_OK;
+}
+
+static void check_contents(struct rs_types *types, uint64_t address)
+{
+	struct rs_listing listing = { .types = types,
+				      .focus = address,
+				      .limit = 64,
+				      .contents = address / RS_WORD % 4 != 0,
+				      .put = check_row,
+				      .context = &listing };
+	struct rs_object object;
+	struct rs_error err;
+
+	require(rs_types_prepare(types, true, &err) == RS_OK);
+	if (rs_object_find(&object, types, address, &err) < 0)
+		return;
+	rs_object_list(&listing, &object);
+	require(listing.rows > 0);
+}
+
+static void check_leaks(struct rs_subject *subject, uint64_t shown)
 {
 	RS_CLEANUP(rs_heap_free) struct rs_heap heap = { 0 };
 	RS_CLEANUP(rs_sources_free) struct rs_sources sources = { 0 };
@@ -158,12 +187,26 @@ static void check_leaks(struct rs_subject *subject)
 	for (size_t rank = 0; rank < heap.blocks.count; rank++)
 		unreached += verdicts.states[rank] != RS_STATE_REACHABLE;
 	require(grouped == unreached);
+	/* Types last as long as their process, which is the analyser's way. */
+	pid_t child = fork();
+	int status;
+
+	if (child == 0) {
+		check_contents(&(struct rs_types){ .heap = &heap,
+						   .sources = &sources,
+						   .states = verdicts.states,
+						   .kinds = rs_kinds },
+			       shown);
+		_exit(0);
+	}
+	require(waitpid(child, &status, 0) == child && status == 0);
 }
 
 void fuzz_one(const uint8_t *data, size_t size)
 {
 	struct changes changes = { 0 };
 	struct edit edit;
+	uint64_t shown = 0;
 
 	if (size == 0)
 		return;
@@ -179,9 +222,10 @@ void fuzz_one(const uint8_t *data, size_t size)
 
 		if (!place || (const void *)place != rs_mirror_at(&specimen->image.mirror, address))
 			continue;
+		shown = address;
 		change(&changes, place,
 		       edited(&edit, site_at(specimen, address), site_at(specimen, other)));
 	}
-	check_leaks(&specimen->subject);
+	check_leaks(&specimen->subject, shown);
 	undo(&changes);
 }

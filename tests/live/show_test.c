@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/util.h"
 #include "tests/support/cli.h"
 #include "tests/support/files.h"
 #include "tests/support/target.h"
@@ -152,7 +153,7 @@ static void a_recording_gives_the_same_rows(void **state)
 
 static void containers_have_their_length_and_first_elements(void **state)
 {
-	struct target *target = target_start_command(ARGV(target_path("containers_gnu")));
+	struct target *target = target_start_command(ARGV(target_path("containers")));
 	json_t *step = first_of(report(format("why %d --type Holder", target->pid)), "step");
 	json_t *records =
 		report(format("show %d %s --top 8", target->pid, text_field(step, "address")));
