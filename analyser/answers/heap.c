@@ -265,7 +265,10 @@ static int send_paths(struct job *job)
 			.own_blocks = fold->own.blocks,
 			.member = rs_step_member(fold->step),
 			.trail = trail,
-			.entries = fold->filling.entries
+			/* The bytes of a text are no entries. */
+			.entries = fold->filling.used_bytes >= 2 * fold->filling.entries
+					   ? fold->filling.entries
+					   : 0
 		};
 
 		status = rs_answer_put(job->answer, ROOTSCAN_RECORD_PATH, &record);

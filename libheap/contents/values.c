@@ -239,7 +239,11 @@ static const struct rs_member *wrapped_in(const struct rs_layout_of_type *layout
 			return NULL;
 		only = &layout->at[i];
 	}
-	return only && (only->internal || !only->name[0]) && !only->bit_size ? only : NULL;
+	return only && !only->bit_size &&
+			       (only->internal || !only->name[0] ||
+				RS_BEGINS(layout->qualified, "std::", "core::"))
+		       ? only
+		       : NULL;
 }
 
 /* Lists what lies at `address` in place of `value`, under its name and type. */

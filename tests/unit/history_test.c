@@ -38,6 +38,10 @@ static struct census census_with(uint64_t messages, uint64_t entries, uint64_t a
 		  .trail = "server->cache->value" },
 	};
 
+	for (size_t i = RS_COUNT(paths); i-- > 1;) {
+		paths[i].retained_bytes += paths[i].bytes;
+		paths[paths[i].parent - 1].retained_bytes += paths[i].retained_bytes;
+	}
 	return census_of(&(struct audit){ .paths = { paths, RS_COUNT(paths) } }, at_us);
 }
 
@@ -91,14 +95,37 @@ static void days_of_a_small_leak_beside_a_large_noisy_queue(void **state)
 	for (size_t i = 1; i < history.count; i++)
 		assert_true(history.moments[i].at_us - history.moments[i - 1].at_us <
 			    minutes * MINUTE / 8);
-	for (size_t i = 0; i < history.causes.count; i++)
-		print_message("DBG %s %f\n", history.causes.at[i].owner,
-			      history.causes.at[i].bytes);
 	assert_int_equal(history.causes.count, 1);
 	assert_int_equal(history.causes.span_us, minutes * MINUTE);
 	assert_string_equal(history.causes.at->owner, "server->cache");
 	assert_int_equal(history.causes.at->entries + 0.5, 2 * minutes);
 	assert_int_equal(history.causes.at->bytes + 0.5, 200 * minutes);
+}
+
+static void without_members_a_type_sets_the_pile_apart(void **state)
+{
+	RS_CLEANUP(history_free) struct history history = { 0 };
+	uint64_t seed = 1;
+
+	(void)state;
+	for (uint64_t minute = 0; minute <= 10; minute++) {
+		uint64_t messages = noise(&seed, 100000);
+		struct rootscan_path paths[] = {
+			{ 1, 0, 1, .trail = "app+0x40" },
+			{ 2, 1, 1, .name = "text", .bytes = 1000 * messages, .own_blocks = messages,
+			  .trail = "app+0x40" },
+			{ 3, 1, 1, .name = "node?", .bytes = 4000 * minute,
+			  .own_blocks = 100 * minute, .trail = "app+0x40" },
+		};
+
+		history_add(&history,
+			    census_of(&(struct audit){ .paths = { paths, RS_COUNT(paths) } },
+				      minute * MINUTE),
+			    0);
+	}
+	assert_int_equal(history.causes.count, 1);
+	assert_string_equal(history.causes.at->type, "node?");
+	assert_int_equal(history.causes.at->bytes + 0.5, 40000);
 }
 
 static void a_large_heap_is_audited_once_it_grows(void **state)
@@ -141,6 +168,7 @@ int main(void)
 		cmocka_unit_test(only_what_goes_on_growing_grows),
 		cmocka_unit_test(noise_is_rarely_growth),
 		cmocka_unit_test(days_of_a_small_leak_beside_a_large_noisy_queue),
+		cmocka_unit_test(without_members_a_type_sets_the_pile_apart),
 		cmocka_unit_test(a_large_heap_is_audited_once_it_grows),
 		cmocka_unit_test(a_change_of_owner_is_marked),
 	};

@@ -137,32 +137,75 @@ static struct cause *last_cause_at(const struct search *search, const struct spo
 		       : NULL;
 }
 
-static void add_cause(struct search *search, const struct spot *spot, double bytes, double entries)
+static void add_cause(struct search *search, struct cause cause)
 {
-	const struct makeup makeup = makeup_of(search, spot);
-	/* Where no member tells structures apart, those that stay as they were are others. */
-	bool mixed = spot->level > 0 && makeup.changed_entries > 0;
-	struct cause cause = { .spot = spot,
-			       .type = entries > 0 ? makeup.most_entries : makeup.most_bytes,
-			       .bytes_now = mixed ? makeup.changed_bytes : spot->bytes,
-			       .entries_now = mixed ? makeup.changed_entries : spot->entries,
-			       .bytes = bytes,
-			       .entries = entries };
+	const struct spot *spot = cause.spot;
 
 	if (spot->kind != SPOT_RETAINED)
 		cause.owner = formatted("%s", "");
 	else
-		cause.owner = entries > 0 ? pile_of(search, spot) : formatted("%s", spot->trail);
+		cause.owner =
+			cause.entries > 0 ? pile_of(search, spot) : formatted("%s", spot->trail);
 	struct cause *last = last_cause_at(search, spot, cause.owner);
 
-	if (last) {
-		free(cause.owner);
-		last->bytes += bytes;
-		last->bytes_now = spot->depth >= last->spot->depth
-					  ? last->bytes_now + cause.bytes_now
-					  : rs_max(last->bytes_now, cause.bytes_now);
-	} else {
+	if (!last) {
 		need_memory(rs_array_push(&search->causes, cause));
+		return;
+	}
+	free(cause.owner);
+	cause.owner = last->owner;
+	struct cause sum = cause.bytes > last->bytes && cause.entries > 0 ? cause : *last;
+	bool includes_last = spot->depth < last->spot->depth && cause.bytes_now == spot->bytes;
+
+	sum.bytes = last->bytes + cause.bytes;
+	sum.bytes_now = cause.bytes_now + (includes_last ? 0 : last->bytes_now);
+	*last = sum;
+}
+
+static void add_spot(struct search *search, const struct spot *spot, double bytes, double entries)
+{
+	const struct makeup makeup = makeup_of(search, spot);
+	/* Where no member tells structures apart, those that stay as they were are others. */
+	bool mixed = spot->level > 0 && makeup.changed_entries > 0;
+
+	add_cause(search,
+		  (struct cause){ .spot = spot,
+				  .type = entries > 0 ? makeup.most_entries : makeup.most_bytes,
+				  .bytes_now = mixed ? makeup.changed_bytes : spot->bytes,
+				  .entries_now = mixed ? makeup.changed_entries : spot->entries,
+				  .bytes = bytes,
+				  .entries = entries });
+}
+
+/* Without members, a pile shares its spot with whatever comes and goes beside it, and only its type
+ * sets it apart. Takes those that it adds from `rest`. */
+static void add_types(struct search *search, const struct spot *spot, double least,
+		      struct series *rest)
+{
+	for (uint32_t i = spot->first_part; i; i = search->last->parts.at[i].next) {
+		const struct part *now = &search->last->parts.at[i];
+		struct series bytes = search->frame, entries = search->frame;
+
+		if (now->entries < 2 || (double)now->own_bytes < least)
+			continue;
+		for (size_t k = 0; k < search->count; k++) {
+			struct part then = census_part(&search->moments[k], spot, now->type);
+
+			bytes.value[k] = (double)then.own_bytes;
+			entries.value[k] = (double)then.entries;
+		}
+		const struct cause cause = { .spot = spot,
+					     .type = now->type,
+					     .bytes_now = now->own_bytes,
+					     .entries_now = now->entries,
+					     .bytes = series_growth(&bytes),
+					     .entries = series_growth(&entries) };
+
+		if (cause.bytes < least || cause.entries <= 0)
+			continue;
+		add_cause(search, cause);
+		for (size_t k = 0; k < search->count; k++)
+			rest->value[k] -= bytes.value[k];
 	}
 }
 
@@ -196,7 +239,9 @@ static void explain(struct search *search, const struct spot *spot, double least
 	bool named = bytes >= least || (bytes > 0 && last_cause_at(search, spot, spot->trail));
 
 	if (named)
-		add_cause(search, spot, bytes, entries);
+		add_spot(search, spot, bytes, entries);
+	else if (search->count >= FEWEST_SURE_MOMENTS)
+		add_types(search, spot, least, &own);
 	for (size_t i = 0; i < whole.count; i++)
 		rest->value[i] -= whole.value[i] - (named ? 0 : own.value[i]);
 }
@@ -240,6 +285,7 @@ struct causes causes_find(const struct census *moments, size_t count, bool timed
 	struct search search = { .moments = moments, .count = count, .last = &moments[count - 1] };
 	struct causes *causes = &search.causes;
 
+	search.frame.count = count;
 	causes->span_us = timed ? search.last->at_us - moments->at_us : 0;
 	for (size_t i = 0; i < count; i++)
 		search.frame.time[i] = timed ? (double)(moments[i].at_us - moments->at_us) /

@@ -75,6 +75,7 @@ static void add_part(struct census *census, struct spot *spot, const struct root
 	uint64_t entries = path->entries ? path->entries : path->own_blocks;
 
 	census->parts.at[index].entries += entries;
+	census->parts.at[index].own_bytes += path->bytes;
 	census->parts.at[index].bytes += path->retained_bytes;
 	spot->entries += entries;
 }

@@ -38,7 +38,8 @@ struct part {
 	char *type;
 	uint32_t next;
 	uint64_t entries;
-	uint64_t bytes;
+	uint64_t own_bytes;
+	uint64_t bytes; /* with all below */
 };
 
 struct census {
