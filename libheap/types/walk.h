@@ -32,7 +32,7 @@ struct rs_site {
 	bool dynamic;            /* a vtable may know better */
 	bool to_node;            /* what makes the pointee's block larger is a tail */
 	uint32_t rounding;       /* a tail that is shorter is slack */
-	struct rs_lead leads[3]; /* to an untyped block, to one pointee, to several */
+	struct rs_lead leads[4]; /* by how many pointees the block has room for */
 };
 
 struct rs_region {
@@ -109,6 +109,8 @@ static inline void rs_walk_text(struct rs_walk *walk, struct rs_layout_of_type *
 }
 /* Bytes that keep nothing, whatever they look like. */
 void rs_walk_unused(struct rs_walk *walk, const struct rs_site *site, struct rs_range range);
+/* Pointers that do not own what they point to. */
+void rs_walk_weak(struct rs_walk *walk, const struct rs_site *site, struct rs_range range);
 /* Enters storage whose entries are its first, and visits them. */
 void rs_walk_storage(struct rs_walk *walk, struct rs_site *site, struct rs_layout_of_type *storage,
 		     uint64_t address, uint64_t entries, uint64_t capacity);
