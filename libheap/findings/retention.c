@@ -156,9 +156,8 @@ static int find_nearest_owners(struct folder *folder)
 /* Nodes of one structure may differ in size, by a tail. */
 static bool is_same_kind(const struct rs_type *a, const struct rs_type *b)
 {
-	return a == b || (a->layout && a->layout == b->layout && a->array == b->array) ||
-	       (a->evidence == RS_BY_LOOK && b->evidence == RS_BY_LOOK && strchr(a->shape, 'p') &&
-		strcmp(a->shape, b->shape) == 0);
+	return a == b || (a->evidence == RS_BY_LOOK && b->evidence == RS_BY_LOOK &&
+			  strchr(a->shape, 'p') && strcmp(a->shape, b->shape) == 0);
 }
 
 /* The link of the block at hand may be that of a passing pointer. NULL if it will do. */

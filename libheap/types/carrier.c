@@ -1,7 +1,7 @@
 /* Carries types along plain pointers: from variables, and from blocks that tell their own. */
 #include "base/cache.h"
 #include "libheap/graph/backlog.h"
-#include "libheap/types/walk.h"
+#include "libheap/types/rust.h"
 
 enum {
 	BATCH = 256,
@@ -342,6 +342,17 @@ static void seed_by_vtable(struct rs_walk *walk, uint64_t start, uint32_t rank)
 		follow_to_class(walk, NULL, start, rank);
 }
 
+static void seed_guess(struct rs_walk *walk, const struct rs_type *type, struct rs_range block,
+		       uint32_t rank)
+{
+	if (type) {
+		struct rs_lead lead =
+			rs_walk_lead(walk->types, NULL, type, type->layout, RS_TRUST_GUESS);
+
+		visit(walk, &lead, block, rank, 1);
+	}
+}
+
 static void seed_by_likeness(struct rs_walk *walk, uint64_t start, uint32_t rank)
 {
 	struct rs_types *types = walk->types;
@@ -354,11 +365,16 @@ static void seed_by_likeness(struct rs_walk *walk, uint64_t start, uint32_t rank
 	rs_block_look(types->heap, start, rs_range_size(block), &look);
 	const struct rs_type *type = rs_likeness_guess(types, rs_range_size(block), look.shape);
 
-	if (type) {
-		struct rs_lead lead = rs_walk_lead(types, NULL, type, type->layout, RS_TRUST_GUESS);
+	seed_guess(walk, type, block, rank);
+}
 
-		visit(walk, &lead, block, rank, 1);
-	}
+/* The head of a lost cycle may be any of its blocks, so indirect ones are tried too. */
+static void seed_by_counts(struct rs_walk *walk, uint64_t start, uint32_t rank)
+{
+	struct rs_range block = rs_blocks_range(&walk->types->heap->blocks, start);
+
+	if (walk->ids[rank] == 0 && walk->types->states[rank] != RS_STATE_POSSIBLE)
+		seed_guess(walk, rs_rust_guess_counted(walk, block), block, rank);
 }
 
 static void carry_from_blocks(struct carrier *carrier,
@@ -428,6 +444,8 @@ void rs_carry_to_rest(struct rs_types *types)
 
 	if (types->cxx)
 		carry_from_blocks(&carrier, seed_by_vtable);
+	if (types->rust)
+		carry_from_blocks(&carrier, seed_by_counts);
 	if (rs_map_count(&types->likenesses) > 0)
 		carry_from_blocks(&carrier, seed_by_likeness);
 	finish(&carrier);

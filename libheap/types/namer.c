@@ -105,10 +105,11 @@ static void find_languages(struct rs_types *types)
 			unwinding = module;
 	}
 	types->cxx |= types->libstdcxx || unwinding;
+	types->rust = unwinding && rs_module_has_text(types->heap, unwinding, "RUST_BACKTRACE");
 	if (unwinding)
 		types->libstdcxx = (types->libstdcxx || rs_module_has_text(types->heap, unwinding,
 									   "basic_string::_M_")) &&
-				   !rs_module_has_text(types->heap, unwinding, "RUST_BACKTRACE");
+				   !types->rust;
 }
 
 /* A block that is only possibly in use has the better of what each pass found. */

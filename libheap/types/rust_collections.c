@@ -1,12 +1,13 @@
 /* The collections of Rust's standard library. Their members move from release to release, so all is
  * found by name. An element may contain its own collection, and so is laid out only on first use.
  */
-#include "libheap/types/walk.h"
+#include "libheap/types/rust.h"
 
 enum {
 	GROUP_WIDTH = 16, /* hashbrown repeats so many control bytes after the last */
 	NOT_FULL = 0x80,  /* in a control byte */
-	TALLEST_TREE = 32
+	TALLEST_TREE = 32,
+	MOST_SLOTS = 64
 };
 
 /* Puts the offsets of these members, which NULL ends, into the layout's numbers. */
@@ -283,6 +284,60 @@ static void walk_tree(struct rs_walk *walk, struct rs_site *site, uint64_t addre
 		walk_node(walk, site, member(walk, site, address, ROOT), height);
 }
 
+/* ---- An unbounded channel: from each of its ends, a chain of blocks of slots ---- */
+
+static const char *const position_members[] = { "block", NULL };
+
+/* `held[0]` is for the blocks. Its numbers are the offsets of the next one's pointer and of the
+ * slots. */
+static void lay_out_channel(struct rs_types *types, struct rs_layout_of_type *layout)
+{
+	uint64_t offset = 0;
+	struct rs_layout_of_type *pointer = rs_layout_find(layout, "block", &offset);
+	const struct rs_layout_of_type *message = rs_layout_argument(types, &layout->die, 0);
+
+	layout->held[1] = layout;
+	while (pointer->count == 1 && pointer->at->layout->weight < pointer->weight)
+		pointer = pointer->at->layout;
+	const struct rs_layout_of_type *described = rs_layout_pointee(types, pointer);
+	struct rs_layout_of_type block = { .language = DW_LANG_Rust, .role = RS_ROLE_STORAGE };
+
+	block.held[0] = rs_layout_find(described, "slots", &block.numbers[1]);
+	if (!message || !block.held[0] || block.held[0]->form != RS_FORM_ARRAY ||
+	    !block.held[0]->element->kind || !rs_layout_find(described, "next", &block.numbers[0]))
+		return;
+	block.name = rs_types_text(types, "channel<%s> block", message->name);
+	block.entry_name = message->name;
+	block.size = described->size;
+	layout->held[0] = rs_layout_invent(types, block);
+}
+
+static void walk_channel(struct rs_walk *walk, struct rs_site *site, uint64_t address)
+{
+	if (!site->layout->held[1])
+		lay_out_channel(walk->types, site->layout);
+	struct rs_layout_of_type *block = site->layout->held[0];
+
+	for (uint64_t at = member(walk, site, address, POINTER); block;
+	     at = rs_walk_word(walk, at + block->numbers[0])) {
+		const struct rs_layout_of_type *slots = block->held[0];
+		uint64_t first = at + block->numbers[1];
+		struct rs_target target = { .address = at,
+					    .size = block->size,
+					    .layout = block,
+					    .filling.used_bytes = block->size };
+
+		for (uint64_t i = 0; i < rs_min(slots->length, MOST_SLOTS); i++)
+			target.filling.entries += rs_rust_is_full(walk, slots->element,
+								  first + i * slots->element->size);
+		struct rs_site *inside = rs_walk_enter(walk, site, &target);
+
+		if (!inside)
+			return;
+		rs_walk_values(walk, inside, "[]", slots->element, first, slots->length);
+	}
+}
+
 /* ---- LinkedList. Its pointers lead to its nodes without help. ---- */
 
 static bool name_list_node(struct rs_types *types, struct rs_layout_of_type *layout)
@@ -313,6 +368,7 @@ const struct rs_kind rs_rust_collection_kinds[] = {
 	{ "alloc::collections::btree::node::NodeRef<alloc::collections::btree::node::marker::"
 	  "Owned,",
 	  adopt_by_members, walk_tree, root_members, 0 },
+	{ "std::sync::mpmc::list::Position<", adopt_by_members, walk_channel, position_members, 0 },
 	{ "alloc::collections::linked_list::Node<", name_list_node, NULL, NULL, 0 },
 	{ 0 }
 };

@@ -1,5 +1,5 @@
 /* What Rust keeps in place: structs, enums, and values that a state beside them vouches for. */
-#include "libheap/types/walk.h"
+#include "libheap/types/rust.h"
 
 enum {
 	ONCE_COMPLETE_AT_ZERO = 90, /* since this release */
@@ -163,11 +163,14 @@ static bool adopt_enum(struct rs_types *types, struct rs_layout_of_type *layout)
 	return layout->has_pointers;
 }
 
-static void walk_enum(struct rs_walk *walk, struct rs_site *site, uint64_t address)
+const struct rs_member *rs_rust_variant(const struct rs_walk *walk,
+					const struct rs_layout_of_type *layout, uint64_t address)
 {
-	const struct rs_layout_of_type *layout = site->layout;
 	const struct rs_layout_of_type *variants = layout->held[0];
 	const struct rs_member *active = NULL;
+
+	if (!layout->kind || layout->kind->adopt != adopt_enum)
+		return NULL;
 	uint64_t tag = rs_walk_number(walk, address + layout->numbers[TAG_OFFSET],
 				      layout->numbers[TAG_SIZE]);
 
@@ -177,6 +180,14 @@ static void walk_enum(struct rs_walk *walk, struct rs_site *site, uint64_t addre
 		if (numbers[TAGGED] ? numbers[TAG_VALUE] == tag : !active)
 			active = &variants->at[i];
 	}
+	return active;
+}
+
+static void walk_enum(struct rs_walk *walk, struct rs_site *site, uint64_t address)
+{
+	const struct rs_layout_of_type *layout = site->layout;
+	const struct rs_member *active = rs_rust_variant(walk, layout, address);
+
 	if (!active)
 		return;
 	if ((active->layout->count == 0 && !walk->observer) || active->layout->numbers[SPENT])
@@ -247,18 +258,41 @@ static bool adopt_once(struct rs_types *types, struct rs_layout_of_type *layout)
 	return true;
 }
 
+bool rs_rust_is_full(const struct rs_walk *walk, const struct rs_layout_of_type *layout,
+		     uint64_t address)
+{
+	const uint64_t *numbers = layout->numbers;
+
+	return (rs_walk_number(walk, address + numbers[STATE_OFFSET], 1) & numbers[STATE_MASK]) ==
+	       numbers[STATE_FULL];
+}
+
 static void walk_guarded(struct rs_walk *walk, struct rs_site *site, uint64_t address)
 {
 	const struct rs_layout_of_type *layout = site->layout;
 	const uint64_t *numbers = layout->numbers;
-	uint64_t state = rs_walk_number(walk, address + numbers[STATE_OFFSET], 1);
 	uint64_t value = address + numbers[VALUE_OFFSET];
 
-	if ((state & numbers[STATE_MASK]) == numbers[STATE_FULL])
+	if (rs_rust_is_full(walk, layout, address))
 		rs_walk_values(walk, site, "", layout->held[0], value, 1);
 	else if (numbers[STATE_MASK] != ONCE_STATES) /* a LazyLock still holds its closure */
 		rs_walk_unused(walk, site,
 			       (struct rs_range){ value, value + layout->held[0]->size });
+}
+
+/* Only its holder's code knows whether a MaybeUninit has a value, as in a SmallVec or a queue. */
+static bool adopt_uncertain(struct rs_types *types, struct rs_layout_of_type *layout)
+{
+	struct rs_layout_of_type *value = rs_layout_argument(types, &layout->die, 0);
+
+	layout->held[0] = value;
+	return value && value->has_pointers && value->weight < layout->weight &&
+	       value->size <= layout->size;
+}
+
+static void walk_uncertain(struct rs_walk *walk, struct rs_site *site, uint64_t address)
+{
+	rs_walk_guess(walk, site, site->layout->held[0], address);
 }
 
 static const struct guard once_lock = { "value", "once", ONCE_STATES, 0 };
@@ -274,5 +308,6 @@ const struct rs_kind rs_rust_value_kinds[] = {
 	{ "std::sys::thread_local::native::lazy::Storage<", adopt_guarded, walk_guarded,
 	  &thread_local_storage, 0 },
 	{ "std::sync::mpmc::list::Slot<", adopt_guarded, walk_guarded, &channel_slot, 0 },
+	{ "core::mem::maybe_uninit::MaybeUninit<", adopt_uncertain, walk_uncertain, NULL, 0 },
 	{ 0 }
 };

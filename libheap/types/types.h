@@ -101,6 +101,7 @@ struct rs_types {
 	/* By address, the type that one is for; by layout and address, what a `dyn` points to. */
 	struct rs_map rust_vtables;
 	bool rust_vtables_found;
+	struct rs_map rust_counted; /* by size: the layouts that a lost Rc or Arc may have */
 	struct rs_dies *dies;
 	struct {
 		RS_ARRAY_OF(struct rs_layout_of_type *);
@@ -116,6 +117,7 @@ struct rs_types {
 	struct rs_addresses assembled; /* words, which a walk finds at RS_ASSEMBLED */
 	bool cxx;                      /* the process has C++ code */
 	bool libstdcxx;                /* and its containers may be guessed at */
+	bool rust;                     /* the program has Rust's standard library */
 	bool failed;                   /* for lack of memory; blocks then get a nameless type */
 };
 

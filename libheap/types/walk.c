@@ -45,7 +45,9 @@ static struct rs_site *outermost(struct rs_types *types, const struct rs_type *t
 	struct key key = { SORT_SITE, type, NULL, layout };
 	struct rs_site *known = rs_map_find(&types->sites, &key, sizeof key);
 	bool array = type && type->array;
-	bool guessed = type && type->evidence == RS_BY_STRUCTURE;
+	/* Rust has slices for arrays, so a plain pointer is more often to a header. */
+	bool guessed = (type && type->evidence == RS_BY_STRUCTURE) ||
+		       (array && layout->language == DW_LANG_Rust);
 	bool pointed_at = type && !array && !layout->closure && layout->language != DW_LANG_Rust;
 	struct rs_site site = { .layout = layout,
 				.holder = type,
@@ -333,6 +335,16 @@ void rs_walk_values(struct rs_walk *walk, struct rs_site *site, const char *step
 	site = layout && layout->size > 0 ? child(walk->types, site, step, layout) : NULL;
 	if (site)
 		rs_walk_region(walk, (struct rs_region){ site, address, count });
+}
+
+void rs_walk_guess(struct rs_walk *walk, struct rs_site *site, struct rs_layout_of_type *layout,
+		   uint64_t address)
+{
+	site = child(walk->types, site, "", layout);
+	if (!site)
+		return;
+	site->guessed = site->loose = true;
+	rs_walk_region(walk, (struct rs_region){ site, address, 1 });
 }
 
 static const struct rs_lead *lead_to(struct rs_types *types, const struct rs_site *site,
