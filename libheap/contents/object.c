@@ -101,13 +101,32 @@ int rs_object_find(struct rs_object *object, struct rs_types *types, uint64_t ad
 	return RS_OK;
 }
 
+/* Only its container knows which part of a buffer is in use, so all of it is listed. */
+static void list_filling(struct rs_listing *listing, struct rs_range block)
+{
+	struct rs_types *types = listing->types;
+	char value[RS_PHRASE_SIZE];
+
+	if (!rs_link_of(types, block.start, rs_range_size(block))->storage)
+		return;
+	struct rs_filling filling =
+		rs_filling_of(types, rs_blocks_rank(&types->heap->blocks, block.start));
+
+	snprintf(value, sizeof value, "%s; the rest is spare room",
+		 as_count(filling.entries, "element").text);
+	rs_listing_put(listing, (struct rootscan_member){ .name = "(in use)", .value = value });
+}
+
 void rs_object_list(struct rs_listing *listing, const struct rs_object *object)
 {
 	const struct rs_layout_of_type *layout = object->layout;
 
 	listing->object = object->range;
+	if (object->kind == ROOTSCAN_OBJECT_BLOCK)
+		list_filling(listing, object->range);
 	if (layout && layout->size <= rs_range_size(object->range) &&
-	    (layout->form == RS_FORM_ARRAY || (layout->size > 0 && layout->form != RS_FORM_OPAQUE)))
+	    ((layout->form == RS_FORM_ARRAY && !object->array) ||
+	     (layout->size > 0 && layout->form != RS_FORM_OPAQUE)))
 		rs_list_values(listing, object);
 	else
 		rs_list_words(listing, object->range, 0, listing->limit);

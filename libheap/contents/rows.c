@@ -126,7 +126,7 @@ uint64_t rs_listing_count_equal(const struct rs_listing *listing, struct rs_rang
 		if (same < wanted)
 			break;
 	}
-	return 1 + (at - range.start) / size;
+	return 1 + (at - range.start) / rs_max(size, 1);
 }
 
 static void describe_within(char phrase[RS_PHRASE_SIZE], const char *name, uint64_t offset,

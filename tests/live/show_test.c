@@ -172,6 +172,11 @@ static void containers_have_their_length_and_first_elements(void **state)
 	assert_int_equal(number_field(json_array_get(records, at), "count"), 2);
 	next_row(records, &at, "multimap");
 	assert_string_equal(text_field(next_row(records, &at, "first"), "text"), "short");
+	at = 0;
+	next_row(records, &at, "vector");
+	records = report(format("show %d %s", target->pid,
+				text_field(next_row(records, &at, "[0]"), "address")));
+	assert_contains(text_field(row_named(records, "(in use)"), "value"), "10 elements;");
 }
 
 int main(void)

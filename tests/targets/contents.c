@@ -76,7 +76,7 @@ STEP void build(void *on_stack)
 	words[1] = (uintptr_t)&origin;
 	words[2] = (uintptr_t)on_stack;
 	words[3] = 31337;
-	memcpy(&words[4], "secret words\n\033[2J", 17);
+	memcpy(&words[4], "secret words\n\033[2J", 18);
 	words[7] = *(const uintptr_t *)((uintptr_t)pthread_self() + 0x28);
 	plain = words;
 	large = calloc(1, 1 << 24);

@@ -218,7 +218,8 @@ static bool piles_up(const struct search *search, const struct spot *spot, doubl
 }
 
 /* Adds the causes at and below a spot that gain `least` or more, and takes them from `rest`. A
- * spot that only moves about may still have one below it that grows. */
+ * spot that only moves about may still have one below it that grows.
+ * NOLINTNEXTLINE(misc-no-recursion): no deeper than a census */
 static void explain(struct search *search, const struct spot *spot, double least,
 		    struct series *rest)
 {

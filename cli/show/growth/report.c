@@ -19,18 +19,19 @@ struct wording {
 static const struct wording of_spots[SPOT_KINDS] = {
 	[SPOT_RETAINED] = { "retained", "", "entry", "entries" },
 	[SPOT_LEAK] = { "leak", "Leaked memory", "lost structure", "lost structures" },
-	[SPOT_FREE] = { "free", "Free memory that the allocator keeps" },
-	[SPOT_STACKS] = { "stacks", "The memory of threads' stacks" },
-	[SPOT_MAPPINGS] = { "own-mappings", "Memory that the program or its runtime maps itself" },
-	[SPOT_GLOBALS] = { "globals", "The written part of global variables" },
-	[SPOT_SHARED] = { "shared", "Shared memory" },
-	[SPOT_FILES] = { "files", "The resident part of code and mapped files" },
+	[SPOT_FREE] = { "free", .title = "Free memory that the allocator keeps" },
+	[SPOT_STACKS] = { "stacks", .title = "The memory of threads' stacks" },
+	[SPOT_MAPPINGS] = { "own-mappings",
+			    .title = "Memory that the program or its runtime maps itself" },
+	[SPOT_GLOBALS] = { "globals", .title = "The written part of global variables" },
+	[SPOT_SHARED] = { "shared", .title = "Shared memory" },
+	[SPOT_FILES] = { "files", .title = "The resident part of code and mapped files" },
 };
 
 /* A use of memory with a finding has a known cause. */
 static const struct wording of_findings[] = {
-	[ROOTSCAN_FINDING_RETURNABLE] = { "returnable",
-					  "Free memory that the allocator could give back" },
+	[ROOTSCAN_FINDING_RETURNABLE] = { "returnable", .title = "Free memory that the allocator "
+								 "could give back" },
 	[ROOTSCAN_FINDING_PINNED] = { "pinned", "Free memory in pages that live blocks hold",
 				      "such block", "such blocks" },
 	[ROOTSCAN_FINDING_UNJOINED_THREADS] = { "unjoined-threads",
