@@ -122,7 +122,7 @@ void rs_object_list(struct rs_listing *listing, const struct rs_object *object)
 	const struct rs_layout_of_type *layout = object->layout;
 
 	listing->object = object->range;
-	if (object->kind == ROOTSCAN_OBJECT_BLOCK)
+	if (object->kind == ROOTSCAN_OBJECT_BLOCK && listing->contents)
 		list_filling(listing, object->range);
 	if (layout && layout->size <= rs_range_size(object->range) &&
 	    ((layout->form == RS_FORM_ARRAY && !object->array) ||

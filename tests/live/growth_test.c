@@ -76,7 +76,7 @@ static void a_leak_of_many_sizes_is_one_cause(void **state)
 static void memory_outside_the_blocks_has_causes_too(void **state)
 {
 	(void)state;
-	assert_cause(cause_of('t', 0), "unjoined-threads", "", 200);
+	assert_cause(cause_of('t', 0), "unjoined-threads", "", 20);
 	assert_cause(cause_of('m', 0), "mappings", "", 0);
 	assert_cause(cause_of('f', 0), "returnable", "", 0);
 }

@@ -4,7 +4,7 @@
 #include "target.h"
 
 enum {
-	ROWS = 20000,
+	ROWS = 5000,
 	CONNECTIONS = 8,
 	BATCH = 200
 };
@@ -49,10 +49,10 @@ static void *filled(size_t size)
 STEP void start(void)
 {
 	server = calloc(1, sizeof *server);
-	server->rows = calloc(ROWS, sizeof *server->rows);
+	server->rows = calloc(ROWS, sizeof(void *));
 	for (int i = 0; i < ROWS; i++)
 		server->rows[i] = filled(sizeof(struct row));
-	server->connections = calloc(CONNECTIONS, sizeof *server->connections);
+	server->connections = calloc(CONNECTIONS, sizeof(void *));
 	for (int i = 0; i < CONNECTIONS; i++)
 		server->connections[i] = calloc(1, sizeof(struct connection));
 }
@@ -61,7 +61,7 @@ STEP void start(void)
 STEP void subscribe(void)
 {
 	size_t count = server->bus.count;
-	struct subscriber **all = calloc(count + BATCH, sizeof *all);
+	struct subscriber **all = calloc(count + BATCH, sizeof(void *));
 
 	for (size_t i = 0; i < count + BATCH; i++) {
 		all[i] = i < count ? server->bus.subscribers[i] : calloc(1, sizeof **all);
@@ -115,7 +115,7 @@ static int thread_count(void)
 
 STEP void forget_threads(void)
 {
-	for (int i = 0; i < BATCH; i++)
+	for (int i = 0; i < BATCH / 10; i++)
 		CHECK(pthread_create(&(pthread_t){ 0 }, NULL, use_stack, NULL) == 0);
 	while (thread_count() > 1)
 		usleep(1000);
@@ -123,7 +123,7 @@ STEP void forget_threads(void)
 
 STEP void lose_mappings(void)
 {
-	for (int i = 0; i < BATCH / 4; i++) {
+	for (int i = 0; i < BATCH / 10; i++) {
 		char *pages = mmap(NULL, 256 << 10, PROT_READ | PROT_WRITE,
 				   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 

@@ -42,7 +42,7 @@ static struct census census_with(uint64_t messages, uint64_t entries, uint64_t a
 		paths[i].retained_bytes += paths[i].bytes;
 		paths[paths[i].parent - 1].retained_bytes += paths[i].retained_bytes;
 	}
-	return census_of(&(struct audit){ .paths = { paths, RS_COUNT(paths) } }, at_us);
+	return census_of(&(struct audit){ .paths = { paths, .count = RS_COUNT(paths) } }, at_us);
 }
 
 static void only_what_goes_on_growing_grows(void **state)
@@ -118,10 +118,11 @@ static void without_members_a_type_sets_the_pile_apart(void **state)
 			  .own_blocks = 100 * minute, .trail = "app+0x40" },
 		};
 
-		history_add(&history,
-			    census_of(&(struct audit){ .paths = { paths, RS_COUNT(paths) } },
-				      minute * MINUTE),
-			    0);
+		history_add(
+			&history,
+			census_of(&(struct audit){ .paths = { paths, .count = RS_COUNT(paths) } },
+				  minute * MINUTE),
+			0);
 	}
 	assert_int_equal(history.causes.count, 1);
 	assert_string_equal(history.causes.at->type, "node?");
@@ -152,7 +153,7 @@ static void a_change_of_owner_is_marked(void **state)
 	for (uint32_t i = 0; i < 2; i++) {
 		struct rootscan_path path = { 1, 0, 1, .bytes = RS_MIB, .trail = i ? "b" : "a" };
 
-		moments[i] = census_of(&(struct audit){ .paths = { &path, 1 } }, 0);
+		moments[i] = census_of(&(struct audit){ .paths = { &path, .count = 1 } }, 0);
 	}
 	RS_CLEANUP(causes_free) struct causes causes = causes_find(moments, 2, false);
 
