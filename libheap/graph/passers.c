@@ -196,6 +196,8 @@ static bool is_inner_node(const struct finder *finder, const struct target *targ
 {
 	int ends = 0; /* nodes whose way ends in this one */
 	int through = 0;
+	int holders = 0;
+	bool used = false;
 	bool below_fork = false;
 	bool indexed = false;
 
@@ -207,11 +209,9 @@ static bool is_inner_node(const struct finder *finder, const struct target *targ
 		if (is_index(finder, rank, node)) {
 			indexed = true;
 		} else if (offset == UINT64_MAX || !are_alike(finder, from, node, offset)) {
-			/* A header holds the structure, but one of many blocks only refers to it.
-			 */
-			if (!is_node(finder, from) &&
-			    !is_element(finder, target_of(finder, rank), from))
-				return true;
+			holders++;
+			used |= is_node(finder, from) ||
+				is_element(finder, target_of(finder, rank), from);
 		} else if (link_at(finder, node, offset) != 0) {
 			through += !clash(finder, from, link_at(finder, node, offset));
 		} else {
@@ -219,6 +219,9 @@ static bool is_inner_node(const struct finder *finder, const struct target *targ
 			below_fork |= is_fork(finder, from);
 		}
 	}
+	/* A header holds the structure, but one of many blocks only refers to it. */
+	if (holders > 0 && holders <= 2 && !used)
+		return true;
 	/* With links both ways, two end in a root, and one in a leaf or at either end of a list. */
 	return ends == 0 ? through > 0 && through <= MOST_NEIGHBOURS
 			 : ends == 1 && below_fork && !indexed;
@@ -258,8 +261,9 @@ static bool links_back(const struct finder *finder, const struct rs_owned *owned
 static enum stance stance_of(const struct finder *finder, const struct pointer *pointer)
 {
 	static const char *const heads[] = { "head", "first", "root", NULL };
-	static const char *const cursors[] = { "last",   "cur",    "prev",   "iter", "tail",
-					       "recent", "latest", "newest", NULL };
+	static const char *const cursors[] = { "last",   "cur",      "prev",   "iter",
+					       "tail",   "recent",   "latest", "newest",
+					       "active", "selected", NULL };
 	const struct rs_owned *owned = pointer->owned;
 	const struct rs_owner *owner = &finder->owners->at[owned->owner];
 	struct target *target = pointer->target;
@@ -449,8 +453,28 @@ static bool find(struct finder *finder, struct rs_owned *owned, const uint8_t *s
 	return true;
 }
 
-bool rs_passers_find(struct rs_owners *owners, const struct rs_digraph *graph,
-		     const struct rs_heap *heap, const struct rs_verdicts *verdicts)
+/* Other blocks only refer to what a global holds by its head, as clients do to their database. */
+static bool anchor_heads(const struct finder *finder, struct rs_digraph *graph)
+{
+	rs_table_free(&graph->anchored);
+	for (size_t i = 0; i < finder->pointers.count; i++) {
+		const struct pointer *pointer = &finder->pointers.at[i];
+		const struct rs_owner *owner = &finder->owners->at[pointer->owned->owner];
+
+		if (pointer->stance != HEAD || pointer->target->referrer_count == 0 ||
+		    owner->tier != RS_TIER_VARIABLE || owner->source != RS_SOURCE_GLOBAL)
+			continue;
+		if (!graph->anchored &&
+		    !(graph->anchored = rs_table_allocate(graph->nodes / 64 + 1, sizeof(uint64_t))))
+			return false;
+		if (!rs_bit(graph->anchored, pointer->rank))
+			rs_bit_flip(graph->anchored, pointer->rank);
+	}
+	return true;
+}
+
+bool rs_passers_find(struct rs_owners *owners, struct rs_digraph *graph, const struct rs_heap *heap,
+		     const struct rs_verdicts *verdicts)
 {
 	size_t blocks = heap->blocks.count;
 	RS_AUTO_FREE uint64_t *sought = calloc(blocks / 64 + 1, sizeof *sought);
@@ -462,8 +486,9 @@ bool rs_passers_find(struct rs_owners *owners, const struct rs_digraph *graph,
 				 .sought = sought,
 				 .reached = reached,
 				 .queue = queue };
-	bool found =
-		sought && reached && queue && find(&finder, owners->owned.at, verdicts->states);
+	bool found = sought && reached && queue &&
+		     find(&finder, owners->owned.at, verdicts->states) &&
+		     anchor_heads(&finder, graph);
 
 	rs_map_free(&finder.targets);
 	rs_array_free(&finder.pointers);
