@@ -222,6 +222,7 @@ static void list_array(struct lister *lister, const struct value *value,
 static bool is_empty(const struct rs_layout_of_type *layout)
 {
 	return layout->form == RS_FORM_STRUCT && !layout->kind && layout->size <= 1 &&
+	       layout->contents.count == 0 &&
 	       (layout->count == 0 ||
 		(layout->count == 1 && layout->at->layout->weight < layout->weight &&
 		 is_empty(layout->at->layout)));
@@ -282,7 +283,7 @@ static void list_members(struct lister *lister, const struct value *value)
 		}
 		list_value(lister, part);
 	}
-	if (layout->count == 0 && layout->size > 1)
+	if (layout->count == 0 && !is_empty(layout))
 		rs_list_words(lister->listing,
 			      (struct rs_range){ value->address, value->address + layout->size },
 			      value->depth, value->limit);
@@ -330,7 +331,7 @@ static void list_container(struct lister *lister, const struct value *value,
 static bool is_bare_variant(struct rs_layout_of_type *layout)
 {
 	return layout->language == DW_LANG_Rust && layout->form == RS_FORM_STRUCT &&
-	       !layout->kind && layout->count == 0 && !layout->held[0];
+	       !layout->kind && layout->count == 0 && layout->contents.count == 0;
 }
 
 static void list_by_kind(struct lister *lister, const struct value *value)
