@@ -188,6 +188,10 @@ static inline void note_slot(struct rs_walk *walk, struct rs_site *site, uint64_
 void rs_walk_pointer(struct rs_walk *walk, struct rs_site *site, const char *step,
 		     struct rs_layout_of_type *pointee, uint64_t word)
 {
+	if (walk->observer) {
+		walk->observer->pointer(walk->observer, word);
+		return;
+	}
 	site = child(walk->types, site, step, rs_layout_pointer_to(walk->types, pointee));
 	if (site)
 		note_word(walk, site, word);
@@ -251,6 +255,10 @@ static void plan(struct rs_types *types, struct rs_site *site)
 /* NOLINTBEGIN(misc-no-recursion): to DEEPEST */
 void rs_walk_members(struct rs_walk *walk, struct rs_site *site, uint64_t address)
 {
+	if (walk->observer) {
+		walk->observer->members(walk->observer);
+		return;
+	}
 	if (!site->planned)
 		plan(walk->types, site);
 	for (size_t i = 0; i < site->part_count; i++) {
@@ -330,6 +338,10 @@ void rs_walk_region(struct rs_walk *walk, struct rs_region region)
 void rs_walk_values(struct rs_walk *walk, struct rs_site *site, const char *step,
 		    struct rs_layout_of_type *layout, uint64_t address, uint64_t count)
 {
+	if (walk->observer) {
+		walk->observer->values(walk->observer, step, layout, address, count);
+		return;
+	}
 	site = layout && layout->size > 0 ? child(walk->types, site, step, layout) : NULL;
 	if (site)
 		rs_walk_region(walk, (struct rs_region){ site, address, count });
@@ -373,6 +385,10 @@ struct rs_site *rs_walk_enter(struct rs_walk *walk, struct rs_site *site,
 	uint64_t address = target->address;
 	uint64_t start = rs_blocks_find(blocks, address);
 
+	if (walk->observer)
+		return target->layout && walk->observer->enter(walk->observer, target)
+			       ? outermost(types, NULL, target->layout)
+			       : NULL;
 	if (start == 0 || !target->layout || (start != address && !target->interior))
 		return NULL;
 	uint64_t end = rs_blocks_range(blocks, start).end;
@@ -436,6 +452,16 @@ static void walk_lone_word(struct rs_walk *walk, struct rs_site *site, uint64_t 
 		offset -= found->offset;
 		site = child(walk->types, site, step_to(walk->types, found), found->layout);
 	}
+}
+
+void rs_walk_observe(struct rs_types *types, struct rs_layout_of_type *layout, uint64_t address,
+		     struct rs_observer *observer)
+{
+	struct rs_walk walk = { .types = types, .observer = observer };
+	struct rs_site *site = outermost(types, NULL, layout);
+
+	if (site)
+		layout->kind->walk(&walk, site, address);
 }
 
 void rs_walk_variable(struct rs_walk *walk, const struct rs_typed_variable *variable)
