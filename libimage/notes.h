@@ -14,7 +14,7 @@ enum {
 
 struct rs_note {
 	char code[32]; /* stable, for programs; docs/reference/output.md lists them */
-	char message[320];
+	char message[512];
 	bool gap;
 	pid_t tid;        /* or 0 */
 	uint64_t address; /* or 0 */

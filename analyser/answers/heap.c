@@ -55,6 +55,18 @@ static void keep_largest(struct ranking *ranking, size_t limit)
 	ranking->count = rs_min(ranking->count, limit);
 }
 
+static void note_missing_names(struct rs_answer *answer, const struct rs_finding *first)
+{
+	struct rs_modules *modules = answer->analysis->subject.modules;
+	const struct rs_module *module = first->module;
+	char hint[sizeof answer->notes.at->message];
+
+	for (size_t i = 0; !module && i < rs_modules_count(modules); i++)
+		module = rs_modules_at(modules, i)->executable ? rs_modules_at(modules, i) : NULL;
+	if (first->nameless && module && rs_module_lacks_names(modules, module, hint, sizeof hint))
+		rs_notes_remark(&answer->notes, "names-missing", "%s", hint);
+}
+
 static int send_findings(struct rs_answer *answer, const uint64_t usage[RS_USES], bool contents)
 {
 	struct rs_analysis *analysis = answer->analysis;
@@ -70,6 +82,8 @@ static int send_findings(struct rs_answer *answer, const uint64_t usage[RS_USES]
 				      .contents = contents };
 	int status = rs_causes_find(&inquiry, &answer->err);
 
+	if (status == RS_OK && inquiry.findings.count > 0)
+		note_missing_names(answer, inquiry.findings.at);
 	for (size_t i = 0; status == RS_OK && i < inquiry.findings.count; i++) {
 		const struct rs_finding *finding = &inquiry.findings.at[i];
 

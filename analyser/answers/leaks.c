@@ -82,8 +82,8 @@ static int send_group(const struct job *job, const struct rs_group *group)
 					 .name = group->name };
 
 	if (group->key.cycle)
-		record.cycle_member_count =
-			rs_cycle_find(&job->answer->analysis->heap, group->addresses[0], members);
+		record.cycle_member_count = rs_cycle_find(&job->answer->analysis->heap,
+							  group->addresses[0], false, members);
 	/* What one block alone begins with says little about the next run's. */
 	if (group->blocks == 1)
 		facts.contents_size = rs_min(facts.contents_size, 4);

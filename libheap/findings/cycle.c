@@ -1,6 +1,7 @@
 #include "libheap/findings/cycle.h"
 
 #include "libheap/graph/edges.h"
+#include "libheap/graph/weak.h"
 
 struct search {
 	struct {
@@ -29,7 +30,8 @@ static size_t write_way_to(const struct search *search, size_t last, uint64_t *m
 	return search->met[last].depth + 1;
 }
 
-size_t rs_cycle_find(const struct rs_heap *heap, uint64_t head, uint64_t members[RS_CYCLE_MOST])
+size_t rs_cycle_find(const struct rs_heap *heap, uint64_t head, bool strong,
+		     uint64_t members[RS_CYCLE_MOST])
 {
 	struct search search = { .met[0].start = head, .count = 1 };
 	bool to_itself = false;
@@ -39,6 +41,8 @@ size_t rs_cycle_find(const struct rs_heap *heap, uint64_t head, uint64_t members
 		     rs_reference_next(&walk);) {
 			const struct rs_cell *cell = rs_blocks_cell(&heap->blocks, walk.target);
 
+			if (strong && rs_weakness_at(heap, walk.slot) != RS_STRONG)
+				continue;
 			/* A pointer into the head's own middle is no cycle. */
 			to_itself |= at == 0 && walk.word == head;
 			if (walk.target == head && at != 0)

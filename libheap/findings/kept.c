@@ -36,6 +36,7 @@ struct study {
 	const struct rs_limb *entry;
 	const struct rs_owner *owner;
 	const struct known_holder *known;
+	bool mixed; /* with no members to tell them apart, it has more than its entries */
 	struct rs_finding finding;
 	struct rs_telling telling;
 	uint64_t spare_bytes; /* resident, and past the ends of containers */
@@ -81,7 +82,7 @@ static const char *entry_type(const struct study *study)
 	const struct rs_fold *fold = study->entry->fold;
 	const struct rs_fold *above = study->piles->limbs.at[study->entry->parent].fold;
 
-	if (!fold->type)
+	if (!fold->type || study->mixed)
 		return NULL;
 	if (study->pile->many && RS_BEGINS(fold->step, "[]") && strlen(fold->step) > 2 &&
 	    above->type && above->type->element)
@@ -160,11 +161,14 @@ static void say_bulk(struct study *study)
 	struct rs_inquiry *inquiry = study->inquiry;
 	char trail[RS_TRAIL_SIZE];
 
-	if (heaviest == study->entry || !heaviest->fold->type || study->known)
+	if (!heaviest->fold->type || study->known)
 		return;
 	rs_fold_trail(inquiry->retention, inquiry->owners, heaviest->fold, trail);
+	bool further = strlen(trail) > strlen(study->pile->path) + strlen("[]");
+
+	if (heaviest == study->entry && !further && !study->mixed)
+		return;
 	char **line = rs_evidence(inquiry, &study->finding);
-	bool further = strlen(trail) > strlen(study->pile->path);
 
 	rs_say(inquiry, line, "%s of that is in %s%s", as_size(heaviest->own_resident).text,
 	       further ? trail : "", further ? " (" : "");
@@ -210,6 +214,11 @@ static void advise(struct study *study)
 		rs_say(inquiry, advice,
 		       "Objects of %s hold these blocks. Its own heap profiler can say which.",
 		       inquiry->heap->runtimes);
+	else if (!study->owner->layout && (!study->owner->module || strstr(pile->path, "+0x")))
+		rs_say(inquiry, advice,
+		       "If this keeps growing, find the container that holds such data: remove "
+		       "what "
+		       "is done with, or set a limit. `rootscan why` shows the pointers.");
 	else if (pile->many || pile->entries > pile->all.blocks)
 		rs_say(inquiry, advice,
 		       "If this keeps growing, find where entries are added to %s: remove each "
@@ -245,6 +254,7 @@ static void report(struct rs_inquiry *inquiry, const struct rs_piles *piles,
 		.entry = entry,
 		.owner = owner,
 		.known = known_holder_of(owner),
+		.mixed = !pile->many && entry->resident < pile->resident_bytes * 3 / 4,
 		.finding = { .kind = RS_FINDING_RETAINED,
 			     .bytes = pile->resident_bytes,
 			     .count = fold->type ? pile->entries : pile->all.blocks,
@@ -255,6 +265,8 @@ static void report(struct rs_inquiry *inquiry, const struct rs_piles *piles,
 			     .module = owner->module },
 	};
 
+	if (study.mixed)
+		study.finding.count = pile->all.blocks;
 	sample_limbs(&study);
 	rs_say(inquiry, &study.finding.owner, "%s", pile->path);
 	say_message(&study);

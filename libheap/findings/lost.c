@@ -1,6 +1,7 @@
 /* The findings of kind `leak`. */
 #include "libheap/findings/cycle.h"
 #include "libheap/findings/kinds.h"
+#include "libheap/findings/knots.h"
 #include "libheap/findings/sorts.h"
 #include "libheap/findings/telling.h"
 #include "libheap/findings/wording.h"
@@ -107,39 +108,39 @@ static void say_parts(struct study *study)
 	rs_say(inquiry, line, ".");
 }
 
-static bool counts_references(const struct rs_type *type)
-{
-	return strstr(type->name, "(make_shared)") || strstr(type->name, "_Sp_counted") ||
-	       strstr(type->name, "shared_ptr") || RS_BEGINS(type->name, "Rc<", "Arc<");
-}
-
 /* Lists and trees link back too, but only counted references keep a cycle from being freed. */
 static void say_cycle(struct study *study, uint64_t chief)
 {
 	struct rs_inquiry *inquiry = study->inquiry;
 	uint64_t members[RS_CYCLE_MOST];
-	size_t count = rs_cycle_find(inquiry->heap, chief, members);
+	size_t count = rs_cycle_find(inquiry->heap, chief, true, members);
 	bool counted = false;
 	bool mixed = false;
 
 	for (size_t i = 0; i < count; i++) {
 		const struct rs_type *type = rs_type_of_block(inquiry->types, members[i]);
 
-		counted |= counts_references(type);
+		counted |= rs_counts_references(type);
 		mixed |= rs_blocks_size(&inquiry->heap->blocks, members[i]) !=
 			 rs_blocks_size(&inquiry->heap->blocks, chief);
 	}
 	if (!counted && !mixed)
 		return;
 	char **line = rs_evidence(inquiry, &study->finding);
+	bool by_container =
+		count > 2 && rs_type_of_block(inquiry->types, members[1])->role != RS_ROLE_NONE;
 
 	rs_say(inquiry, line, counted ? "It keeps itself alive: " : "Its blocks form a cycle: ");
 	for (size_t i = 0; i < rs_min(count, SHOWN_LINKS); i++) {
 		char name[RS_LINK_NAME_SIZE];
 
+		if (i > 0 && rs_type_of_block(inquiry->types, members[i])->role != RS_ROLE_NONE)
+			continue;
 		rs_pointer_name(inquiry->types, members[i], members[(i + 1) % count], name);
 		rs_say(inquiry, line, "%s -> ", name);
-		if (counted && i == 0)
+		/* A container's entries belong to it; it is their link back that should not count.
+		 */
+		if (counted && (i == 0 || by_container))
 			memcpy(study->cut, name, sizeof name);
 	}
 	rs_say(inquiry, line, "%sitself.", count > SHOWN_LINKS ? "... -> " : "");
@@ -180,16 +181,19 @@ static void report(struct rs_inquiry *inquiry, const struct rs_sort *sort)
 					    .bytes = sort->resident_bytes,
 					    .count = sort->structures,
 					    .address = sort->samples[0].chief } };
+	const struct rs_retention *folds = inquiry->retention;
 	uint64_t cycle = 0;
 
-	for (size_t i = rs_min(sort->structures, RS_SORT_SAMPLES); i-- > 0;) {
+	study.finding.path =
+		folds->fold_of[rs_blocks_rank(&inquiry->heap->blocks, study.finding.address)] + 1;
+	for (size_t i = rs_min(sort->heads, RS_SORT_SAMPLES); i-- > 0;) {
 		study_structure(&study, sort->samples[i].head);
 		cycle = sort->samples[i].head->cycle ? sort->samples[i].chief : cycle;
 	}
 	say_message(&study);
 	say_parts(&study);
 	rs_say_unwritten(inquiry, &study.finding, sort->all.bytes);
-	if (cycle != 0 && sort->cycles * 2 > sort->structures)
+	if (cycle != 0 && sort->cycles * 2 > sort->heads)
 		say_cycle(&study, cycle);
 	study.finding.nameless = !sort->type->layout && sort->type->evidence < RS_BY_DWARF;
 	study.finding.module = rs_telling_library(&study.telling);

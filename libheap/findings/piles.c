@@ -1,10 +1,10 @@
 #include "libheap/findings/piles.h"
 
-#include "libheap/findings/kinds.h"
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "libheap/findings/kinds.h"
 #include "libheap/findings/residence.h"
 
 enum {
@@ -114,7 +114,8 @@ static uint64_t count_peers(const struct finder *finder, const struct rs_limb *l
 		const struct rs_limb *peer = limb_at(finder, i);
 
 		if (peer == limb ||
-		    (peer->filling.entries == 0 && strcmp(peer->fold->step, limb->fold->step) == 0))
+		    (peer->filling.entries == 0 && peer->fold->type->role != RS_ROLE_INDEX &&
+		     strcmp(peer->fold->step, limb->fold->step) == 0))
 			blocks += peer->own.blocks;
 	}
 	return blocks;

@@ -2,6 +2,7 @@
  */
 #include "libheap/findings/kinds.h"
 #include "libheap/findings/units.h"
+#include "libheap/findings/wording.h"
 
 enum {
 	FREE_PER_USED = 2, /* in a unit that counts as pinned; headers and rounding take less */
@@ -100,8 +101,9 @@ static void tell_share(struct rs_inquiry *inquiry, struct rs_finding *finding, s
 	char trail[RS_TRAIL_SIZE];
 
 	rs_fold_trail(inquiry->retention, inquiry->owners, fold, trail);
-	rs_say(inquiry, rs_evidence(inquiry, finding), "%s is held by %s x %s, %s%s.",
-	       as_size(share.free_bytes).text, as_number(share.blocks).text, fold->type->name,
+	rs_say(inquiry, rs_evidence(inquiry, finding), "%s is held by %s x %.*s, %s%s.",
+	       as_size(share.free_bytes).text, as_number(share.blocks).text,
+	       rs_plain_length(fold->type), fold->type->name,
 	       leaked ? "which nothing reaches" : "kept by ", leaked ? "" : trail);
 	if (finding->address != 0)
 		return;

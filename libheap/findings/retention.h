@@ -68,7 +68,7 @@ static inline const struct rs_fold *rs_retention_fold_of(const struct rs_retenti
  * an element's own. */
 static inline bool rs_fold_is_in_pieces(const struct rs_fold *fold)
 {
-	return fold->storage && !strstr(fold->step, "[]");
+	return fold->storage && fold->type->evidence >= RS_BY_DWARF && !strstr(fold->step, "[]");
 }
 
 /* Writes the way from the fold's owner down to it, such as "server->bus.subscribers[]". */

@@ -1,6 +1,7 @@
 #include "libheap/findings/sorts.h"
 
 #include "libheap/findings/cycle.h"
+#include "libheap/findings/knots.h"
 #include "libheap/findings/residence.h"
 
 /* Chiefs that have no type of their own are told apart by these. */
@@ -29,6 +30,8 @@ struct sorter {
 	RS_ARRAY_OF(struct member);
 	struct rs_types *types;
 	const struct rs_verdicts *verdicts;
+	struct rs_knots knots;
+	struct rs_map censuses; /* by type id: its blocks in structures that have a cycle */
 	struct rs_map families;
 	struct rs_map sizes;        /* counts */
 	struct rs_map type_of_size; /* an id, or 0 if chiefs of several types have that size */
@@ -46,29 +49,60 @@ static void *find_or_add(struct sorter *sorter, struct rs_map *map, const void *
 	return value;
 }
 
-static uint64_t merit_of(struct rs_types *types, uint64_t start)
+static uint64_t *census_of(struct sorter *sorter, uint64_t start)
 {
-	const struct rs_type *type = rs_type_of_block(types, start);
+	const struct rs_type *type = rs_type_of_block(sorter->types, start);
 
-	return (uint64_t)rs_is_programs_own(type) << 63 | (uint64_t)type->evidence << 56 |
-	       rs_blocks_size(&types->heap->blocks, start);
+	return rs_is_programs_own(type) || rs_counts_references(type)
+		       ? find_or_add(sorter, &sorter->censuses, &type->id, sizeof type->id,
+				     &(uint64_t){ 0 }, sizeof(uint64_t))
+		       : NULL;
+}
+
+static void take_census(struct sorter *sorter, const struct rs_head *head)
+{
+	for (size_t i = 0; i <= head->held_blocks; i++) {
+		uint64_t *census =
+			census_of(sorter, i ? sorter->verdicts->indirect.at[head->held_at + i - 1]
+					    : head->start);
+
+		if (census)
+			++*census;
+	}
+}
+
+/* The program's own types come first, and of those the rarer: a document before its pages. */
+static bool is_better_chief(struct sorter *sorter, uint64_t start, uint64_t chief)
+{
+	const struct rs_blocks *blocks = &sorter->types->heap->blocks;
+	const struct rs_type *a = rs_type_of_block(sorter->types, start);
+	const struct rs_type *b = rs_type_of_block(sorter->types, chief);
+	const uint64_t *census[] = { census_of(sorter, start), census_of(sorter, chief) };
+
+	if (!census[0] != !census[1])
+		return census[0] != NULL;
+	/* Stale words keep a few of each, so only a clear difference counts. */
+	if (census[0] && rs_min(*census[0], *census[1]) * 5 < rs_max(*census[0], *census[1]) * 4)
+		return *census[0] < *census[1];
+	int order = rs_compare(a->evidence, b->evidence);
+
+	order = order ? order
+		      : rs_compare(rs_blocks_size(blocks, start), rs_blocks_size(blocks, chief));
+	return (order ? order : strcmp(b->name, a->name)) > 0;
 }
 
 /* Which block heads a cycle depends on its address, and must not decide the sort. */
-static uint64_t chief_of(const struct sorter *sorter, const struct rs_head *head)
+static uint64_t chief_of(struct sorter *sorter, const struct rs_head *head)
 {
 	uint64_t members[RS_CYCLE_MOST];
 	uint64_t chief = head->start;
-	uint64_t best = head->cycle ? merit_of(sorter->types, chief) : 0;
 
 	for (size_t i = 0; head->cycle && i < rs_min(head->held_blocks, RS_CYCLE_MOST); i++) {
 		uint64_t start = sorter->verdicts->indirect.at[head->held_at + i];
-		uint64_t merit = merit_of(sorter->types, start);
 
-		if (merit > best && rs_cycle_find(sorter->types->heap, start, members) > 1) {
-			best = merit;
+		if (is_better_chief(sorter, start, chief) &&
+		    rs_cycle_find(sorter->types->heap, start, true, members) > 1)
 			chief = start;
-		}
 	}
 	return chief;
 }
@@ -159,16 +193,20 @@ static struct size_key sort_key_of(const struct sorter *sorter, struct size_key 
 	return (struct size_key){ .size = key.size };
 }
 
-static void join(const struct sorter *sorter, struct rs_sort *sort, const struct member *member)
+static void join(struct sorter *sorter, struct rs_sort *sort, const struct member *member)
 {
 	const struct rs_heap *heap = sorter->types->heap;
 	const struct rs_head *head = member->lost.head;
-	uint64_t count = ++sort->structures;
+	uint64_t count = ++sort->heads;
+	bool counted = head->held_blocks > 0 && head->cycle &&
+		       rs_counts_references(rs_type_of_block(sorter->types, member->lost.chief));
 
 	if (count <= RS_SORT_SAMPLES)
 		sort->samples[count - 1] = member->lost;
 	else if ((count & (count - 1)) == 0)
 		sort->samples[__builtin_ctzll(count) % RS_SORT_SAMPLES] = member->lost;
+	sort->structures +=
+		rs_max(counted ? rs_knots_count(&sorter->knots, sorter->verdicts, head) : 0, 1);
 	sort->cycles += head->cycle;
 	sort->all.blocks += 1 + head->held_blocks;
 	sort->all.bytes += rs_blocks_size(&heap->blocks, head->start) + head->held_bytes;
@@ -201,17 +239,22 @@ static void assign(struct sorter *sorter, struct rs_sorts *sorts, const struct m
 bool rs_sorts_find(struct rs_sorts *sorts, struct rs_types *types,
 		   const struct rs_verdicts *verdicts)
 {
-	struct sorter sorter = { .types = types, .verdicts = verdicts };
+	struct sorter sorter = { .types = types, .verdicts = verdicts, .knots.types = types };
 
+	for (size_t i = 0; !sorter.failed && i < verdicts->heads.count; i++)
+		if (verdicts->heads.at[i].cycle)
+			take_census(&sorter, &verdicts->heads.at[i]);
 	for (size_t i = 0; !sorter.failed && i < verdicts->heads.count; i++)
 		if (verdicts->heads.at[i].state == RS_STATE_LEAKED)
 			enter(&sorter, &verdicts->heads.at[i]);
 	for (size_t i = 0; !sorter.failed && i < sorter.count; i++)
 		assign(&sorter, sorts, &sorter.at[i]);
 	rs_array_free(&sorter);
+	rs_knots_free(&sorter.knots);
+	rs_map_free(&sorter.censuses);
 	rs_map_free(&sorter.families);
 	rs_map_free(&sorter.sizes);
 	rs_map_free(&sorter.type_of_size);
 	rs_map_free(&sorter.indices);
-	return !sorter.failed;
+	return !sorter.failed && !sorter.knots.failed;
 }

@@ -15,12 +15,13 @@ struct rs_lost {
 struct rs_sort {
 	const struct rs_type *type; /* of the first chief */
 	uint64_t structures;
-	uint64_t cycles;
+	uint64_t heads;  /* fewer, where stale words tie cycles together */
+	uint64_t cycles; /* among those */
 	struct rs_amount all;
 	uint64_t resident_bytes;
 	uint64_t least_size; /* of a chief */
 	uint64_t most_size;
-	struct rs_lost samples[RS_SORT_SAMPLES]; /* as many as there are structures */
+	struct rs_lost samples[RS_SORT_SAMPLES]; /* as many as there are heads */
 };
 
 /* A zeroed one is empty. */

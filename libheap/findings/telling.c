@@ -75,11 +75,31 @@ static void add_quote(struct rs_telling *telling, struct rs_quote quote)
 		*place = quote;
 }
 
+static bool is_word(const uint8_t *bytes, size_t length)
+{
+	size_t lower = 0;
+
+	for (size_t i = 0; i < length; i++)
+		lower += islower(bytes[i]) != 0;
+	return lower >= SHORTEST_STRING;
+}
+
+static void blank_pointers(const struct rs_heap *heap, uint8_t *bytes, size_t size)
+{
+	for (uint64_t at = 0, word; at + RS_WORD <= size; at += RS_WORD) {
+		memcpy(&word, bytes + at, RS_WORD);
+		if (word > UINT32_MAX && rs_mappings_find(&heap->subject->image->mappings, word))
+			memset(bytes + at, 0, RS_WORD);
+	}
+}
+
 static void add_texts(struct rs_telling *telling, const uint8_t *bytes, size_t size)
 {
 	for (size_t at = 0, length; at < size; at += length + 1) {
 		length = printable_length(bytes + at, size - at);
-		bool is_string = at == 0 && length < size && bytes[length] == 0;
+		/* What is left of a pointer or a number has up to seven bytes. */
+		bool is_string = at == 0 && length < size && bytes[length] == 0 &&
+				 (length >= SHORTEST_RUN || is_word(bytes, length));
 
 		if (length >= (is_string ? SHORTEST_STRING : SHORTEST_RUN))
 			add_quote(telling,
@@ -125,9 +145,11 @@ void rs_telling_add(struct rs_telling *telling, const struct rs_heap *heap, stru
 	uint8_t bytes[BYTES_FOR_TEXT];
 
 	range.end = range.start + rs_min(rs_range_size(range), BYTES_FOR_POINTERS);
-	add_texts(telling, bytes,
-		  rs_memory_read(&heap->subject->image->memory, range.start, bytes,
-				 rs_min(rs_range_size(range), sizeof bytes)));
+	size_t size = rs_memory_read(&heap->subject->image->memory, range.start, bytes,
+				     rs_min(rs_range_size(range), sizeof bytes));
+
+	blank_pointers(heap, bytes, size);
+	add_texts(telling, bytes, size);
 	for (struct rs_word_walk walk = rs_word_walk_over(heap, range); rs_word_walk_next(&walk);)
 		if (walk.word >= RS_PAGE)
 			add_pointer(telling, heap->subject->modules, walk.word);

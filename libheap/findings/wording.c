@@ -5,8 +5,7 @@
 
 #include "libheap/graph/edges.h"
 
-/* Without a shape, which needs a legend, or a remark on how the object was made. */
-static int plain_length(const struct rs_type *type)
+int rs_plain_length(const struct rs_type *type)
 {
 	const char *end =
 		strstr(type->name, type->evidence == RS_BY_LOOK ? " [" : " (make_shared)");
@@ -17,8 +16,11 @@ static int plain_length(const struct rs_type *type)
 static void name_member(const struct rs_type *type, const char *member,
 			char name[RS_LINK_NAME_SIZE])
 {
-	snprintf(name, RS_LINK_NAME_SIZE, "%.*s%s%s", plain_length(type), type->name,
-		 *member == '[' ? "" : "::", member);
+	if (RS_BEGINS(type->name, "closure "))
+		snprintf(name, RS_LINK_NAME_SIZE, "%s, captured by a %s", member, type->name);
+	else
+		snprintf(name, RS_LINK_NAME_SIZE, "%.*s%s%s", rs_plain_length(type), type->name,
+			 *member == '[' ? "" : "::", member);
 }
 
 void rs_link_name(const struct rs_link *link, char name[RS_LINK_NAME_SIZE])
@@ -26,7 +28,7 @@ void rs_link_name(const struct rs_link *link, char name[RS_LINK_NAME_SIZE])
 	if (link->holder && *link->step)
 		name_member(link->holder, rs_step_member(link->step), name);
 	else
-		snprintf(name, RS_LINK_NAME_SIZE, "%.*s%s", plain_length(link->type),
+		snprintf(name, RS_LINK_NAME_SIZE, "%.*s%s", rs_plain_length(link->type),
 			 link->type->name,
 			 link->type->evidence == RS_BY_LOOK && strstr(link->type->name, " [") ? "s"
 											      : "");
@@ -49,8 +51,8 @@ void rs_pointer_name(struct rs_types *types, uint64_t from, uint64_t to,
 	if (*member)
 		name_member(type, member, name);
 	else
-		snprintf(name, RS_LINK_NAME_SIZE, "%.*s+%" PRIu64, plain_length(type), type->name,
-			 slot - from);
+		snprintf(name, RS_LINK_NAME_SIZE, "%.*s+%" PRIu64, rs_plain_length(type),
+			 type->name, slot - from);
 }
 
 void rs_say_owner(struct rs_inquiry *inquiry, struct rs_finding *finding,
@@ -60,6 +62,13 @@ void rs_say_owner(struct rs_inquiry *inquiry, struct rs_finding *finding,
 		rs_say(inquiry, rs_evidence(inquiry, finding), "%s is a global variable of %s%s.",
 		       owner->name, owner->module->name,
 		       strstr(owner->name, "+0x") ? " that has no symbol" : "");
+	else if (owner->layout && threads > 1)
+		rs_say(inquiry, rs_evidence(inquiry, finding),
+		       "%s is a local variable of %s; that is the sum over %s.", owner->name,
+		       owner->function, as_count(threads, "thread").text);
+	else if (owner->layout)
+		rs_say(inquiry, rs_evidence(inquiry, finding), "%s is a local variable of %s.",
+		       owner->name, owner->function);
 	else if (threads > 1)
 		rs_say(inquiry, rs_evidence(inquiry, finding), "That is the sum over %s.",
 		       as_count(threads, "thread").text);

@@ -7,6 +7,9 @@ enum {
 	RS_LINK_NAME_SIZE = 256
 };
 
+/* Of a type's name without a shape, which needs a legend, or a remark on how it was made. */
+int rs_plain_length(const struct rs_type *type);
+
 /* "Session::input", or else what the blocks are. */
 void rs_link_name(const struct rs_link *link, char name[RS_LINK_NAME_SIZE]);
 
