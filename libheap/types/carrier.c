@@ -228,7 +228,7 @@ static void follow(struct rs_walk *walk, const struct pointer *pointer)
 
 	if (site->trust == RS_TRUST_UNTYPED && follow_to_like(walk, site, block, pointer->rank))
 		return;
-	if (site->trust == RS_TRUST_UNTYPED || layout->size > size)
+	if (!layout || layout->size == 0 || layout->size > size)
 		visit(walk, lead_of(types, site, UNTYPED), block, pointer->rank, 0);
 	else if (layout->size > 1 &&
 		 (site->to_node || size < 2 * layout->size || size <= layout->size + ROUNDING))

@@ -101,17 +101,15 @@ void rs_types_fill(struct rs_types *types, uint32_t rank, struct rs_filling fill
 {
 	if (!types->fillings)
 		types->fillings = calloc(types->heap->blocks.count + 1, sizeof *types->fillings);
-	if (!types->fillings) {
+	bool small = (filling.entries | filling.used_bytes) < UINT32_MAX;
+
+	if (!types->fillings ||
+	    (!small && !rs_map_find(&types->large_fillings, &rank, sizeof rank) &&
+	     !rs_map_add(&types->large_fillings, &rank, sizeof rank, &filling, sizeof filling)))
 		types->failed = true;
-	} else if ((filling.entries | filling.used_bytes) < UINT32_MAX) {
-		types->fillings[rank] = filling.entries << 32 | filling.used_bytes;
-	} else if (rs_map_find(&types->large_fillings, &rank, sizeof rank) ||
-		   rs_map_add(&types->large_fillings, &rank, sizeof rank, &filling,
-			      sizeof filling)) {
-		types->fillings[rank] = LARGE_FILLING;
-	} else {
-		types->failed = true;
-	}
+	else
+		types->fillings[rank] =
+			small ? filling.entries << 32 | filling.used_bytes : LARGE_FILLING;
 }
 
 struct rs_filling rs_filling_of(const struct rs_types *types, uint32_t rank)
