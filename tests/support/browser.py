@@ -62,18 +62,29 @@ class Browser:
     def seen(self, *methods):
         return [event["params"] for event in self.events if event["method"] in methods]
 
-    def open(self, path, width=1280, height=900, scheme="light", scale=1):
+    def open(self, path, width=1280, height=900, scheme="light", scale=1, fragment=""):
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
                   deviceScaleFactor=scale, mobile=False)
         self.call("Emulation.setEmulatedMedia",
                   features=[{"name": "prefers-color-scheme", "value": scheme}])
+        # The query makes each address new, since a change of the fragment alone loads nothing.
+        self.load("Page.navigate", url=f"{pathlib.Path(path).resolve().as_uri()}?{self.calls}{fragment}")
+
+    def load(self, method, **params):
         self.events.clear()
-        self.call("Page.navigate", url=pathlib.Path(path).resolve().as_uri())
+        self.call(method, **params)
         while not self.seen("Page.loadEventFired"):
             self.receive()
 
+    def travel(self, steps):
+        """Back or forward within the page, whose own listener has run by then."""
+        self.evaluate(f"""new Promise(done => {{
+            addEventListener('popstate', () => done(), {{ once: true }});
+            history.go({steps}); }})""")
+
     def evaluate(self, expression):
-        reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+        reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True,
+                          awaitPromise=True)
         assert "exceptionDetails" not in reply, reply
         return reply["result"].get("value")
 
@@ -100,9 +111,12 @@ class Browser:
     def press(self, *keys):
         for key in keys:
             self.call("Input.dispatchKeyEvent", type="keyDown", key=key,
-                      text=key if len(key) == 1 else "",
+                      text=key if len(key) == 1 else "\r" * (key == "Enter"),
                       windowsVirtualKeyCode=ord("\t") if key == "Tab" else 0)
             self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
+
+    def legibility(self):
+        return self.evaluate(pathlib.Path(__file__).with_name("legibility.js").read_text())
 
     def screenshot(self, path):
         data = self.call("Page.captureScreenshot")["data"]
