@@ -31,7 +31,7 @@ test_folded_stacks_add_up() {
 	assert_equal "$(folded_total stacks)" "$(total bytes)"
 	assert_equal "$(folded_total <(grep '^order_cache ' stacks | grep -v ';(shared with'))" \
 		"$(jq 'select(.type == "owner" and .name == "order_cache").retained_bytes' out)"
-	grep -Eq '^order_cache \(global in libshop.so\);[^;]*node[^;]*;Order [0-9]+$' stacks
+	grep -Eq '^order_cache \(global in libshop.so\);[^;]*node[^;]*;[^;]*Order;address: [^;]* [0-9]+$' stacks
 }
 
 test_folded_names_keep_the_format() {
@@ -60,6 +60,7 @@ test_pprof_has_our_totals() {
 		"$(jq 'select(.type == "owner").retained_bytes' out)"
 	assert_equal "$(pprof_sum blocks minimum profile -focus='^billing::Invoice$')" 1
 	assert_contains "$(go tool pprof -traces profile)" 'std::unique_ptr<Order>'
+	assert_equal "$(pprof_sum blocks minimum profile -focus='^amounts: ')" 20000
 }
 
 test_several_formats_at_once() {
@@ -119,30 +120,50 @@ test_incomplete_answers_say_so() {
 }
 
 test_page_is_bounded_and_may_leave_contents_out() {
+	local target
+
 	record core odd_names crowd
 	expect 0 Wrote "$rootscan" heap core --top all --html page
 	(($(stat -c %s page) > 3000000 && $(stat -c %s page) < 5000000))
 	assert_equal "$(grep -o '</script' page | wc -l)" 2
-	record core odd_names
-	expect 0 Wrote "$rootscan" heap core --html page
-	grep -q secret page
-	expect 0 Wrote "$rootscan" heap core --html page --no-contents
-	assert_equal "$(grep -c secret page)" 0
+	# One has its secret in a leak, and the other in a finding's evidence.
+	for target in odd_names deep_owner; do
+		record core $target
+		expect 0 Wrote "$rootscan" heap core --html page
+		grep -q secret page
+		expect 0 Wrote "$rootscan" heap core --html page --no-contents
+		assert_equal "$(grep -Ec 'secret|xxxx|0x101010101' page)" 0
+	done
 }
 
-test_page_in_a_browser() {
+# Usage: make_page NAME CORE TARGET ARGUMENT...
+make_page() {
 	command -v chromium >/dev/null || skip "needs chromium: scripts/setup.sh browser"
-	record shop.core debug/shop
-	record "it's.core" odd_names
-	record crowd.core odd_names crowd
-	record empty.core no_malloc
-	"$rootscan" heap shop.core --html shop.html >out
-	"$rootscan" heap "it's.core" --html odd.html >out
-	"$rootscan" heap crowd.core --html crowd.html >out
-	"$rootscan" heap empty.core --html empty.html >out
+	record "${@:2}"
+	"$rootscan" heap "$2" --html "$1.html" --json >"$1.json"
+}
+
+browse() {
+	PYTHONPATH=$checkout/tests/support python3 -B "$checkout/tests/live/heap_page.py" "$1"
+}
+
+test_page_of_a_service_in_a_browser() {
+	make_page shop shop.core debug/shop
+	browse shop
+}
+
+test_page_of_a_deep_owner_in_a_browser() {
+	make_page deep deep.core deep_owner
+	browse deep
+}
+
+test_odd_pages_in_a_browser() {
+	make_page odd "it's.core" odd_names
+	make_page crowd crowd.core odd_names crowd
+	make_page empty empty.core no_malloc
 	start "$targets/corrupt_heap" size
 	expect 4 Wrote "$rootscan" heap --private "$pid" --html corrupt.html
-	PYTHONPATH=$checkout/tests/support python3 -B "$checkout/tests/live/heap_page.py"
+	browse odd
 }
 
 run_cases
