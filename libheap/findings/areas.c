@@ -62,12 +62,12 @@ static bool add_area(struct rs_areas *areas, struct rs_area area, const struct r
 
 	area.kept_from = area.leaked_at = area.range.end;
 	area.pointer.place = RS_IN_OTHER;
-	if (last && last->range.end == area.range.start && rs_mapping_is_anonymous(last->mapping) &&
-	    rs_mapping_is_anonymous(area.mapping)) {
+	if (areas->count > 0 && last->range.end == area.range.start &&
+	    rs_mapping_is_anonymous(last->mapping) && rs_mapping_is_anonymous(area.mapping)) {
 		last->range.end = last->kept_from = last->leaked_at = area.range.end;
 		return true;
 	}
-	area.continues = last && continues(last, &area, stacks);
+	area.continues = areas->count > 0 && continues(last, &area, stacks);
 	return rs_array_push(areas, area);
 }
 
