@@ -172,6 +172,8 @@ const char *rs_rust_name(struct rs_types *types, const char *qualifier, const ch
 
 /* variables.c */
 void rs_variables_find(struct rs_types *types);
+/* Of the global that begins there, whether it has pointers or not; or NULL. */
+struct rs_layout_of_type *rs_variable_layout(struct rs_types *types, uint64_t address);
 
 /* carrier.c */
 void rs_carry_samples(struct rs_types *types);

@@ -13,7 +13,7 @@ struct rs_part {
 	uint64_t offset;
 	uint64_t size;
 	struct rs_site *site;
-	bool is_pointer;
+	uint64_t pointers; /* their number, if the site is of plain ones */
 };
 
 enum sort {
@@ -188,6 +188,10 @@ static inline void note_slot(struct rs_walk *walk, struct rs_site *site, uint64_
 void rs_walk_pointer(struct rs_walk *walk, struct rs_site *site, const char *step,
 		     struct rs_layout_of_type *pointee, uint64_t word)
 {
+	if (walk->observer) {
+		walk->observer->pointer(walk->observer, word);
+		return;
+	}
 	site = child(walk->types, site, step, rs_layout_pointer_to(walk->types, pointee));
 	if (site)
 		note_word(walk, site, word);
@@ -198,6 +202,19 @@ static void plan_gap(struct rs_site *site, uint64_t start, uint64_t end)
 	if (!site->layout->partial && !site->loose && start + RS_WORD <= end)
 		site->parts[site->part_count++] =
 			(struct rs_part){ .offset = start, .size = end - start };
+}
+
+static struct rs_part part_at(struct rs_types *types, struct rs_site *site, uint64_t offset)
+{
+	struct rs_layout_of_type *layout = site->layout;
+	bool array = layout->form == RS_FORM_ARRAY && layout->length > 1;
+	struct rs_site *each = array ? child(types, site, "[]", layout->element) : site;
+
+	if (!each || each->layout->form != RS_FORM_POINTER || each->layout->kind || layout->kind)
+		return (struct rs_part){ .offset = offset, .site = site };
+	return (struct rs_part){ .offset = offset,
+				 .site = each,
+				 .pointers = array ? layout->length : 1 };
 }
 
 static void plan(struct rs_types *types, struct rs_site *site)
@@ -229,11 +246,7 @@ static void plan(struct rs_types *types, struct rs_site *site)
 		if (!part)
 			continue;
 		part->last = site->last && i + 1 == layout->count;
-		site->parts[site->part_count++] =
-			(struct rs_part){ .offset = member->offset,
-					  .site = part,
-					  .is_pointer =
-						  inner->form == RS_FORM_POINTER && !inner->kind };
+		site->parts[site->part_count++] = part_at(types, part, member->offset);
 	}
 	if (site->parts)
 		plan_gap(site, covered, layout->size);
@@ -242,14 +255,19 @@ static void plan(struct rs_types *types, struct rs_site *site)
 /* NOLINTBEGIN(misc-no-recursion): to DEEPEST */
 void rs_walk_members(struct rs_walk *walk, struct rs_site *site, uint64_t address)
 {
+	if (walk->observer) {
+		walk->observer->members(walk->observer);
+		return;
+	}
 	if (!site->planned)
 		plan(walk->types, site);
 	for (size_t i = 0; i < site->part_count; i++) {
 		const struct rs_part *part = &site->parts[i];
 		uint64_t at = address + part->offset;
 
-		if (part->is_pointer)
-			note_slot(walk, part->site, at);
+		if (part->pointers > 0)
+			for (uint64_t index = 0; index < part->pointers; index++)
+				note_slot(walk, part->site, at + index * RS_WORD);
 		else if (part->site)
 			rs_walk_region(walk, (struct rs_region){ part->site, at, 1 });
 		else
@@ -320,6 +338,10 @@ void rs_walk_region(struct rs_walk *walk, struct rs_region region)
 void rs_walk_values(struct rs_walk *walk, struct rs_site *site, const char *step,
 		    struct rs_layout_of_type *layout, uint64_t address, uint64_t count)
 {
+	if (walk->observer) {
+		walk->observer->values(walk->observer, step, layout, address, count);
+		return;
+	}
 	site = layout && layout->size > 0 ? child(walk->types, site, step, layout) : NULL;
 	if (site)
 		rs_walk_region(walk, (struct rs_region){ site, address, count });
@@ -363,6 +385,10 @@ struct rs_site *rs_walk_enter(struct rs_walk *walk, struct rs_site *site,
 	uint64_t address = target->address;
 	uint64_t start = rs_blocks_find(blocks, address);
 
+	if (walk->observer)
+		return target->layout && walk->observer->enter(walk->observer, target)
+			       ? outermost(types, NULL, target->layout)
+			       : NULL;
 	if (start == 0 || !target->layout || (start != address && !target->interior))
 		return NULL;
 	uint64_t end = rs_blocks_range(blocks, start).end;
@@ -426,6 +452,16 @@ static void walk_lone_word(struct rs_walk *walk, struct rs_site *site, uint64_t 
 		offset -= found->offset;
 		site = child(walk->types, site, step_to(walk->types, found), found->layout);
 	}
+}
+
+void rs_walk_observe(struct rs_types *types, struct rs_layout_of_type *layout, uint64_t address,
+		     struct rs_observer *observer)
+{
+	struct rs_walk walk = { .types = types, .observer = observer };
+	struct rs_site *site = outermost(types, NULL, layout);
+
+	if (site)
+		layout->kind->walk(&walk, site, address);
 }
 
 void rs_walk_variable(struct rs_walk *walk, const struct rs_typed_variable *variable)
