@@ -26,6 +26,11 @@ int rs_causes_find(struct rs_inquiry *inquiry, struct rs_error *err)
 	inquiry->least_bytes = rs_max(LEAST_BYTES, own / LEAST_PART);
 	rs_find_lost(inquiry);
 	rs_find_kept(inquiry);
+	rs_find_returnable(inquiry);
+	rs_find_pinned(inquiry);
+	rs_find_thread_stacks(inquiry);
+	rs_find_mappings(inquiry);
+	rs_find_large_globals(inquiry);
 	if (inquiry->failed)
 		return rs_fail_memory(err);
 	rs_array_sort(&inquiry->findings, compare_largest_first);
