@@ -204,7 +204,7 @@ static void own_of_thread(struct finder *finder, const struct rs_source_list *by
 	size_t low = rs_array_bisect(by_thread, thread_precedes, (uint64_t)tid);
 
 	for (; low < by_thread->count && by_thread->at[low].tid == tid; low++) {
-		enum rs_source_kind kind = by_thread->at[low].seriald;
+		enum rs_source_kind kind = by_thread->at[low].kind;
 
 		if (stacks ? kind == RS_SOURCE_STACK
 			   : kind == RS_SOURCE_TLS || kind == RS_SOURCE_KEY)
@@ -258,7 +258,7 @@ static void find_mappings(struct finder *finder, const struct rs_source_list *li
 		for (const struct rs_source *source = list->at; source < list->at + list->count;
 		     source++) {
 			const struct rs_mapping *mapping =
-				source->seriald == RS_SOURCE_MAPPING
+				source->kind == RS_SOURCE_MAPPING
 					? rs_mappings_find(mappings, source->range.start)
 					: NULL;
 
@@ -309,7 +309,7 @@ int rs_owners_find(struct rs_owners *owners, struct rs_heap *heap, const struct 
 				 .file_list = find_file_list(heap->subject->modules) };
 
 	for (size_t i = 0; i < sources->list.count; i++)
-		if (sources->list.at[i].seriald == RS_SOURCE_GLOBAL)
+		if (sources->list.at[i].kind == RS_SOURCE_GLOBAL)
 			find_variables(&finder, sources->list.at[i].range);
 	find_threads(&finder, &sources->list);
 	find_mappings(&finder, &sources->list);
