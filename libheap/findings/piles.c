@@ -178,8 +178,7 @@ static void add_pile(struct finder *finder, uint32_t index, bool many)
 				.entries = count_entries(finder, entry, many) };
 
 	rs_fold_trail(finder->folds, finder->owners, entry->fold, pile.path);
-	if (many)
-		cut_at_elements(pile.path, entry->fold->step);
+	cut_at_elements(pile.path, many ? entry->fold->step : "");
 	for (size_t i = 0; i < piles->count; i++) {
 		const struct rs_limb *rival = limb_at(finder, piles->at[i].entry);
 
