@@ -127,8 +127,3 @@ size_t rs_modules_read(struct rs_modules *modules, uint64_t address, void *into,
 	}
 	return done;
 }
-
-bool rs_module_is_libc(const struct rs_module *module)
-{
-	return RS_BEGINS(module->name, "libc.so", "libc-2.", "libc.musl", "ld-", "libpthread");
-}

@@ -66,4 +66,7 @@ bool rs_module_lacks_names(struct rs_modules *modules, const struct rs_module *m
 void rs_modules_note_files(const struct rs_modules *modules, struct rs_notes *notes);
 
 /* By its name: a part of the C library, its loader included. */
-bool rs_module_is_libc(const struct rs_module *module);
+static inline bool rs_module_is_libc(const struct rs_module *module)
+{
+	return RS_BEGINS(module->name, "libc.so", "libc-2.", "libc.musl", "ld-", "libpthread");
+}
