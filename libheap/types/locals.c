@@ -335,6 +335,19 @@ static int compare_slots(const void *left, const void *right)
 	return a->slot != b->slot ? rs_compare(a->slot, b->slot) : rs_compare(a->value, b->value);
 }
 
+static int unwind(struct finder *finder, struct rs_error *err)
+{
+	const struct rs_frames *frames = &finder->frames;
+
+	if (rs_subject_unwind(finder->types->heap->subject, finder->thread, &finder->frames, err) <
+	    0)
+		return err->code;
+	for (finder->first_guessed = 0;
+	     finder->first_guessed < frames->count && !frames->at[finder->first_guessed].guessed;)
+		finder->first_guessed++;
+	return RS_OK;
+}
+
 static int visit_thread(struct finder *finder, struct rs_error *err)
 {
 	struct rs_subject *subject = finder->types->heap->subject;
@@ -344,11 +357,8 @@ static int visit_thread(struct finder *finder, struct rs_error *err)
 	finder->pointers.at = &finder->owners->owned.at[stack->first];
 	finder->pointers.count = stack->count;
 	rs_array_sort(&finder->pointers, compare_slots);
-	if (rs_subject_unwind(subject, finder->thread, &finder->frames, err) < 0)
+	if (unwind(finder, err) < 0)
 		return err->code;
-	for (finder->first_guessed = 0;
-	     finder->first_guessed < frames->count && !frames->at[finder->first_guessed].guessed;)
-		finder->first_guessed++;
 	for (finder->pass = PASS_PROGRAM; finder->pass < PASSES; finder->pass++) {
 		finder->level = 0;
 		for (size_t i = frames->count; i-- > 0;) {
@@ -387,4 +397,49 @@ int rs_locals_find(struct rs_owners *owners, struct rs_types *types, struct rs_e
 	rs_array_free(&finder.frames);
 	return status == RS_OK && (types->failed || !rs_owners_settle(owners)) ? rs_fail_memory(err)
 									       : status;
+}
+
+/* An inlined function's variable may be a part of its caller's, so the outermost counts. */
+static bool find_in_frame(struct finder *finder, size_t index, uint64_t address,
+			  struct rs_local *local)
+{
+	uint64_t site = rs_frame_site(&finder->frames.at[index]);
+	const struct rs_module *module =
+		rs_modules_find(finder->types->heap->subject->modules, site);
+
+	if (!module)
+		return false;
+	const struct rs_scope *scope = rs_scopes_at(&finder->scopes, module, site);
+
+	enter_frame(finder, index, scope->frame_base);
+	for (size_t i = 0; i < scope->count; i++) {
+		struct rs_piece_walk walk = pieces_of(finder, &scope->at[i]);
+
+		if (rs_piece_next(&walk) && walk.piece.known && walk.piece.address &&
+		    walk.piece.size == walk.size && rs_range_holds(range_of(walk.piece), address)) {
+			*local = (struct rs_local){ scope->at[i], range_of(walk.piece),
+						    finder->thread->tid };
+			return true;
+		}
+	}
+	return false;
+}
+
+int rs_local_at(struct rs_local *local, struct rs_types *types, uint64_t address,
+		struct rs_error *err)
+{
+	const struct rs_source *source = rs_sources_at(types->sources, address);
+	struct finder finder = { .types = types, .scopes = { types, .with_numbers = true } };
+
+	*local = (struct rs_local){ 0 };
+	if (source && source->kind == RS_SOURCE_STACK)
+		finder.thread = rs_image_thread(types->heap->subject->image, source->tid);
+	int status = finder.thread ? unwind(&finder, err) : RS_OK;
+
+	for (size_t i = finder.frames.count; status == RS_OK && i-- > 0;)
+		if (find_in_frame(&finder, i, address, local))
+			break;
+	rs_scopes_free(&finder.scopes);
+	rs_array_free(&finder.frames);
+	return status;
 }

@@ -2,8 +2,18 @@
 #pragma once
 
 #include "libheap/graph/owners.h"
-#include "libheap/types/types.h"
+#include "libheap/types/scopes.h"
 
 /* Gives the pointers of each thread's stack and registers to its variables, or else to the
  * functions whose frames hold them, and settles the owners. Call it before types are carried. */
 int rs_locals_find(struct rs_owners *owners, struct rs_types *types, struct rs_error *err);
+
+struct rs_local {
+	struct rs_scoped variable;
+	struct rs_range range; /* empty if there is none */
+	pid_t tid;
+};
+
+/* The variable that lies whole on a thread's stack, and holds that address. */
+int rs_local_at(struct rs_local *local, struct rs_types *types, uint64_t address,
+		struct rs_error *err);

@@ -38,6 +38,7 @@ struct descent {
 	Dwarf_Die blocks[DEEPEST_SCOPE]; /* the function, and then lexical and inlined ones */
 	size_t count;
 	uint64_t line; /* of the address, or 0 */
+	bool with_numbers;
 };
 
 static void descend(struct descent *descent)
@@ -101,7 +102,8 @@ static void add_variables(struct descent *descent, struct rs_scope *scope, size_
 		variable.identity = (uintptr_t)name.valp << 2;
 		variable.of_library = of_library || RS_BEGINS(variable.name, "__");
 		variable.layout = rs_layout_of(descent->types, &type);
-		if (may_hold_pointer(variable.layout))
+		if (descent->with_numbers ? variable.layout != NULL
+					  : may_hold_pointer(variable.layout))
 			descent->types->failed |= !rs_array_push(scope, variable);
 	}
 }
@@ -135,7 +137,8 @@ const struct rs_scope *rs_scopes_at(struct rs_scopes *scopes, const struct rs_mo
 	if (known)
 		return known;
 	if (rs_die_of_function(scopes->types, address, &function)) {
-		struct descent descent = { scopes->types, in_file, { function }, 1, 0 };
+		struct descent descent = { scopes->types,       in_file, { function }, 1, 0,
+					   scopes->with_numbers };
 		Dwarf_Die unit;
 		int line;
 

@@ -25,9 +25,10 @@ struct rs_scope {
 	struct rs_expression frame_base;
 };
 
-/* Begins as zeroes but for `types`. */
+/* Begins as zeroes but for the first two. */
 struct rs_scopes {
 	struct rs_types *types;
+	bool with_numbers; /* the variables that could hold no pointer are wanted too */
 	struct rs_map by_address;
 	struct {
 		RS_ARRAY_OF(void *);
