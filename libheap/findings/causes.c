@@ -23,7 +23,8 @@ int rs_causes_find(struct rs_inquiry *inquiry, struct rs_error *err)
 
 	for (size_t use = 0; use < RS_USE_SHARED; use++)
 		own += inquiry->usage[use];
-	inquiry->least_bytes = rs_max(LEAST_BYTES, own / LEAST_PART);
+	if (inquiry->least_bytes == 0)
+		inquiry->least_bytes = rs_max(LEAST_BYTES, own / LEAST_PART);
 	rs_find_lost(inquiry);
 	rs_find_kept(inquiry);
 	rs_find_returnable(inquiry);

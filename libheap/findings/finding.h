@@ -41,7 +41,7 @@ struct rs_inquiry {
 	const struct rs_retention *retention;
 	const uint64_t *usage; /* by enum rs_use */
 	bool contents;         /* what memory holds may be quoted */
-	uint64_t least_bytes;  /* a finding of less is trivial */
+	uint64_t least_bytes;  /* a finding of less is trivial; 0 for the usual */
 
 	struct {
 		RS_ARRAY_OF(struct rs_finding);
