@@ -34,6 +34,7 @@ struct rs_analysis {
 
 	enum rs_stage stage; /* how many of these have been worked out */
 	struct rs_heap heap;
+	struct rs_heap no_blocks; /* what `types` describes if that heap is unreadable */
 	struct rs_sources sources;
 	struct rs_verdicts verdicts;
 	struct rs_types types;

@@ -146,7 +146,7 @@ const struct rs_constant rs_finding_kinds[] = {
 
 const struct rs_constant rs_object_kinds[] = {
 	{ ROOTSCAN_OBJECT_BLOCK, "block", "a block that is in use" },
-	{ ROOTSCAN_OBJECT_VARIABLE, "variable", "a global variable" },
+	{ ROOTSCAN_OBJECT_VARIABLE, "variable", "a global or local variable" },
 	{ ROOTSCAN_OBJECT_FREE, "free", "an allocator's memory, in no block that is in use" },
 	{ ROOTSCAN_OBJECT_MEMORY, "memory", "any other" },
 	{ 0 },

@@ -34,6 +34,30 @@ static int send_object(struct rs_answer *answer, const struct rs_object *object)
 	return rs_answer_put(answer, ROOTSCAN_RECORD_OBJECT, &record);
 }
 
+/* Variables and plain memory need no allocator. */
+static int need_types(struct rs_answer *answer)
+{
+	struct rs_analysis *analysis = answer->analysis;
+	const struct rs_heap *heap = &analysis->heap;
+
+	if (rs_answer_need_sources(answer) < 0)
+		return answer->err.code;
+	if (heap->unreadable.code == RS_OK)
+		return rs_answer_need_retention(answer);
+	if (!analysis->types.heap) {
+		analysis->no_blocks = (struct rs_heap){ .subject = heap->subject,
+							.mirror = heap->mirror,
+							.blocks.mirror = heap->mirror };
+		analysis->types = (struct rs_types){ .heap = &analysis->no_blocks,
+						     .kinds = rs_kinds,
+						     .sources = &analysis->sources };
+	}
+	rs_notes_remark(&answer->notes, "heap-unread",
+			"no block is told from the memory around it, since %.*s",
+			(int)strcspn(heap->unreadable.message, ";"), heap->unreadable.message);
+	return rs_types_prepare(&analysis->types, false, &answer->err);
+}
+
 int rs_answer_show(struct rs_answer *answer, const struct rootscan_show_opts *opts)
 {
 	struct rs_listing listing = { .types = &answer->analysis->types,
@@ -44,7 +68,7 @@ int rs_answer_show(struct rs_answer *answer, const struct rootscan_show_opts *op
 				      .context = answer };
 	struct rs_object object;
 
-	if (rs_answer_need_retention(answer) < 0 ||
+	if (need_types(answer) < 0 ||
 	    rs_object_find(&object, listing.types, opts->address, &answer->err) < 0 ||
 	    send_object(answer, &object) < 0)
 		return answer->err.code;

@@ -5,6 +5,7 @@
 
 #include "base/phrase.h"
 #include "libheap/types/layouts.h"
+#include "libheap/types/locals.h"
 
 enum {
 	NEAR = 256,           /* bytes, within which a block counts as an address's neighbour */
@@ -35,6 +36,21 @@ static void find_variable(struct rs_object *object, struct rs_types *types,
 		object->type = object->layout->name;
 	snprintf(object->place, sizeof object->place, "%s (global in %s)", symbol->name,
 		 module->name);
+}
+
+static void find_local(struct rs_object *object, const struct rs_local *local,
+		       const struct rs_mapping *mapping)
+{
+	const struct rs_scoped *variable = &local->variable;
+
+	*object = (struct rs_object){ ROOTSCAN_OBJECT_VARIABLE,
+				      { local->range.start,
+					rs_min(local->range.end, mapping->range.end) },
+				      .type = variable->layout->name,
+				      .layout = variable->layout,
+				      .variable = variable->name };
+	snprintf(object->place, sizeof object->place, "%s (local of %s, thread %d)", variable->name,
+		 variable->function, local->tid);
 }
 
 /* An address beside a block is often an overrun, or a pointer to its header. */
@@ -75,7 +91,10 @@ int rs_object_find(struct rs_object *object, struct rs_types *types, uint64_t ad
 	const struct rs_module *module = rs_modules_find(heap->subject->modules, address);
 	uint64_t start = rs_blocks_find(&heap->blocks, address);
 	struct rs_symbol symbol;
+	struct rs_local local;
 
+	if (rs_local_at(&local, types, address, err) < 0)
+		return err->code;
 	if (start) {
 		find_block(object, types, start);
 	} else if (!mapping) {
@@ -84,6 +103,8 @@ int rs_object_find(struct rs_object *object, struct rs_types *types, uint64_t ad
 			       "heap` or `rootscan leaks` on the same run of the process, in "
 			       "hexadecimal",
 			       address);
+	} else if (local.range.end) {
+		find_local(object, &local, mapping);
 	} else if (module && !(mapping->access & RS_EXECUTE) &&
 		   rs_modules_symbol(heap->subject->modules, address, &symbol) && symbol.size > 0) {
 		find_variable(object, types, module, &symbol);

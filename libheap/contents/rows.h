@@ -49,3 +49,6 @@ bool rs_describe_address(struct rs_types *types, uint64_t address, char phrase[R
 /* words.c: memory of no known type. */
 void rs_list_words(struct rs_listing *listing, struct rs_range range, uint32_t depth,
 		   uint64_t limit);
+/* What to say in place of the stack protector's value or the pointer guard; else NULL. A report
+ * gets passed around, and these two protect the process for as long as it runs. */
+const char *rs_name_of_secret(const struct rs_listing *listing, uint64_t word);

@@ -77,6 +77,18 @@ static void put_cut(struct lister *lister, uint32_t depth, uint64_t address, uin
 							 .count = count });
 }
 
+/* One that was never written may have kept such a word from an earlier call. */
+static const char *secret_in(const struct lister *lister, struct rs_range range)
+{
+	const char *secret = NULL;
+
+	for (uint64_t at = rs_align_down(range.start, RS_WORD); !secret && at < range.end;
+	     at += RS_WORD)
+		secret = rs_name_of_secret(lister->listing,
+					   rs_heap_word(lister->listing->types->heap, at));
+	return secret;
+}
+
 static bool is_byte(const struct rs_layout_of_type *layout)
 {
 	return layout && layout->size == 1 && layout->form <= RS_FORM_NUMBER &&
@@ -105,9 +117,11 @@ static void list_scalar(struct lister *lister, const struct value *value)
 	uint8_t bytes[RS_WIDEST_NUMBER] = { 0 };
 	char text[RS_PHRASE_SIZE];
 	uint64_t word;
+	const char *secret =
+		secret_in(lister, (struct rs_range){ value->address, value->address + size });
 
-	if (rs_listing_read(lister->listing, value->address, bytes, size) < size) {
-		put_said(lister, value, "(not in the image)");
+	if (secret || rs_listing_read(lister->listing, value->address, bytes, size) < size) {
+		put_said(lister, value, secret ? secret : "(not in the image)");
 		return;
 	}
 	memcpy(&word, bytes, sizeof word);
@@ -142,9 +156,12 @@ static void list_bytes(struct lister *lister, const struct value *value, struct 
 	    (length > 1 && bytes[length] == 0)) {
 		rs_listing_put_text(lister->listing, row, range, !row.value);
 	} else if (rs_range_size(range) <= size || range.start % RS_WORD != 0) {
+		const char *secret =
+			secret_in(lister, (struct rs_range){ range.start, range.start + size });
+
 		for (size_t i = 0; i < size; i++)
 			sprintf(strchr(text, '\0'), "%s%02x", i ? " " : "", bytes[i]);
-		row.value = text;
+		row.value = secret ? secret : text;
 		rs_listing_put(lister->listing, row);
 		put_cut(lister, value->depth, range.start + size, rs_range_size(range) - size, 1);
 	} else {

@@ -26,8 +26,7 @@ static bool is_mapped(const struct rs_listing *listing, uint64_t word)
 	return rs_mappings_find(&listing->types->heap->subject->image->mappings, word) != NULL;
 }
 
-/* A report gets passed around, and these two protect the process for as long as it runs. */
-static const char *name_of_secret(const struct rs_listing *listing, uint64_t word)
+const char *rs_name_of_secret(const struct rs_listing *listing, uint64_t word)
 {
 	const struct rs_heap *heap = listing->types->heap;
 	const struct rs_threads *threads = &heap->subject->image->threads;
@@ -123,7 +122,7 @@ static uint64_t put_next(struct rs_listing *listing, struct rs_range rest, uint3
 		rs_listing_put(listing, row);
 		return row.address + row.size;
 	}
-	if ((row.value = name_of_secret(listing, word))) {
+	if ((row.value = rs_name_of_secret(listing, word))) {
 		rs_listing_put(listing, row);
 		return row.address + row.size;
 	}

@@ -120,6 +120,36 @@ static void other_addresses_get_an_answer(void **state)
 	assert_failure(rootscan(format("show %d", target->pid)), USAGE, "missing");
 }
 
+static void locals_have_types_and_give_them(void **state)
+{
+	struct target *target = target_start("contents");
+	json_t *records = report(arguments(target, "local", 2, ""));
+
+	(void)state;
+	assert_string_equal(text_field(first_of(records, "object"), "place"),
+			    format("local (local of main, thread %d)", target->pid));
+	assert_string_equal(text_field(row_named(records, "y"), "value"), "-6");
+	for (const char *const *name = ARGV("stale", "copy"); *name; name++)
+		assert_string_equal(text_field(row_named(records, *name), "value"),
+				    "(the stack protector's value)");
+	assert_contains(shown(target, "only_mine", 0, ""),
+			"item, 888 B, reachable\nOwner: only_mine\n");
+}
+
+static void an_unknown_allocator_costs_only_blocks(void **state)
+{
+	struct target *target = target_start_command(
+		ARGV("env", format("LD_PRELOAD=%s", target_path("own_malloc.so")),
+		     target_path("contents")));
+	json_t *records = report(arguments(target, "origin", 0, ""));
+
+	(void)state;
+	assert_string_equal(text_field(row_named(records, "y"), "value"), "-8");
+	assert_string_equal(text_field(first_of(records, "note"), "code"), "heap-unread");
+	assert_contains(shown(target, "local", 0, ""), "local (local of main");
+	assert_contains(shown(target, "plain", 0, ""), "secret words");
+}
+
 static void no_contents_withholds_numbers_and_text(void **state)
 {
 	struct target *target = target_start("contents");
@@ -186,6 +216,8 @@ int main(void)
 		live_test(words_say_what_they_point_to),
 		live_test(what_is_cut_is_marked_and_never_the_address),
 		live_test(other_addresses_get_an_answer),
+		live_test(locals_have_types_and_give_them),
+		live_test(an_unknown_allocator_costs_only_blocks),
 		live_test(no_contents_withholds_numbers_and_text),
 		live_test(a_recording_gives_the_same_rows),
 		live_test(containers_have_their_length_and_first_elements),

@@ -88,8 +88,15 @@ STEP void build(void *on_stack)
 
 int main(void)
 {
-	long local = 0;
+	struct {
+		struct point corner;
+		uintptr_t stale;
+		unsigned char copy[8];
+	} local = { { 5, -6 }, *(const uintptr_t *)((uintptr_t)pthread_self() + 0x28), { 0 } };
+	struct item *volatile only_mine = calloc(1, sizeof *only_mine);
 
+	memcpy(local.copy, &local.stale, sizeof local.copy);
+	SAY("local %p\nonly_mine %p\n", (void *)&local, (void *)only_mine);
 	build(&local);
 	ready();
 	return verdict();
