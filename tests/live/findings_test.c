@@ -70,6 +70,31 @@ static void quotes_stay_text_and_can_be_left_out(void **state)
 			   "of user"));
 }
 
+static void other_outputs_quote_nothing(void **state)
+{
+	struct target *target = mistake("two_piles");
+	const char *folder = temporary_folder();
+	const char *const lines[] = {
+		"heap $p --no-contents --html page >/dev/null && cat page",
+		"heap $p --no-contents --json --html page >/dev/null && cat page",
+		"heap $p --pprof profile >/dev/null && gzip -dcf profile | tr -d '\\0'",
+		"heap $p --folded",
+		"record $p -o core >/dev/null && rootscan diff core $p --private",
+		"diff core $p --json",
+		"watch $p --count 2 --every 10ms --json --audit always --prometheus metrics && cat "
+		"metrics",
+	};
+
+	(void)state;
+	for (size_t i = 0; i < RS_COUNT(lines); i++) {
+		const char *text = output(shell(format("cd %s && p=%d && rootscan --private %s",
+						       folder, target->pid, lines[i])));
+
+		assert_true(strlen(text) > 100);
+		assert_null(strstr(text, "of user"));
+	}
+}
+
 static void a_lost_structure_is_one_finding_whatever_its_parts(void **state)
 {
 	json_t *findings = findings_of(allocator_start("mistakes", "error_path", ""));
@@ -123,6 +148,7 @@ int main(void)
 		live_test(a_small_process_has_no_finding),
 		live_test(each_pile_of_one_variable_is_a_finding),
 		live_test(quotes_stay_text_and_can_be_left_out),
+		live_test(other_outputs_quote_nothing),
 		live_test(leaks_of_three_sorts_stay_apart),
 		live_test(a_lost_list_is_one_structure_and_no_cycle_to_cut),
 		live_test(open_files_get_their_own_advice),

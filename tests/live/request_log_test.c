@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "tests/support/answer.h"
+#include "tests/support/cli.h"
 #include "tests/support/files.h"
 #include "tests/support/served.h"
 #include "tests/support/target.h"
@@ -106,6 +107,22 @@ static void killed_tracer_leaves_its_request_in_the_log(void **state)
 		       geteuid(), getegid(), getpid(), target->pid, target->pid, tracer));
 }
 
+static void quoted_memory_stays_out_of_the_log(void **state)
+{
+	struct target *target = target_start_command(ARGV(target_path("mistakes"), "two_piles"));
+	struct served served = served_start("");
+	const char *where = format("%d --socket %s", target->pid, served.socket_path);
+	const char *text = output(shell(format("rootscan heap %s", where)));
+	const char *address = strstr(strstr(text, "See one:"), "0x");
+
+	(void)state;
+	assert_contains(text, "of user");
+	assert_contains(output(shell(format("rootscan show %s %.14s", where, address))), "of user");
+	await(occurrences(served_log(&served), "request=SHOW") == 2);
+	assert_int_equal(occurrences(served_log(&served), "request=HEAP"), 2);
+	assert_null(strstr(served_log(&served), "of user"));
+}
+
 static void daemon_does_not_start_without_a_log(void **state)
 {
 	(void)state;
@@ -122,6 +139,7 @@ int main(void)
 		live_test(nothing_is_served_unrecorded),
 		live_test(client_that_leaves_is_no_crash),
 		live_test(killed_tracer_leaves_its_request_in_the_log),
+		live_test(quoted_memory_stays_out_of_the_log),
 		live_test(daemon_does_not_start_without_a_log),
 	};
 
