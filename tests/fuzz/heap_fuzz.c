@@ -1,18 +1,26 @@
 /* The input chooses a captured process and edits words of its allocator's memory. The image then
- * goes through every stage of a leak check, and what lies at the last edit is shown. Edits are
+ * goes through every stage of a leak check and of an audit, and the last edit is shown. Edits are
  * relative, so that they mean the same wherever the process was loaded. */
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "analyser/analysis.h"
 #include "libheap/contents/object.h"
+#include "libheap/findings/causes.h"
 #include "libheap/findings/groups.h"
 #include "libheap/runtimes/read.h"
 #include "libthread/capture.h"
 #include "tests/fuzz/edit.h"
 #include "tests/fuzz/fuzz.h"
+
+enum {
+	LEAST_FINDING = 16 /* bytes, so that small heaps have findings too */
+};
 
 /* A program of tests/targets/ with a small heap, and a variable for it, such as LD_PRELOAD. */
 static const struct recipe {
@@ -25,6 +33,8 @@ static const struct recipe {
 	{ "interior_pointers", "LD_PRELOAD=libmimalloc.so.2" },
 	{ "tls_dlopen", NULL },
 	{ "contents", NULL },
+	{ "containers", NULL },
+	{ "cycles", NULL },
 	{ "freed_chunks", "LD_PRELOAD=libtcmalloc_minimal.so.4" },
 	{ "freed_chunks", "LD_PRELOAD=libjemalloc.so.2" },
 	{ "interior_pointers_musl", NULL },
@@ -158,11 +168,60 @@ static void check_contents(struct rs_types *types, uint64_t address)
 	struct rs_object object;
 	struct rs_error err;
 
-	require(rs_types_prepare(types, true, &err) == RS_OK);
 	if (rs_object_find(&object, types, address, &err) < 0)
 		return;
 	rs_object_list(&listing, &object);
 	require(listing.rows > 0);
+}
+
+static void check_findings(struct rs_analysis *analysis)
+{
+	uint64_t usage[RS_USES];
+	struct rs_inquiry inquiry = { .heap = &analysis->heap,
+				      .sources = &analysis->sources,
+				      .verdicts = &analysis->verdicts,
+				      .types = &analysis->types,
+				      .owners = &analysis->owners,
+				      .graph = &analysis->graph,
+				      .retention = &analysis->retention,
+				      .usage = usage,
+				      .contents = true,
+				      .least_bytes = LEAST_FINDING };
+	struct rs_error err;
+
+	require(rs_usage_measure(usage, inquiry.heap, inquiry.verdicts, &err) == RS_OK);
+	require(rs_causes_find(&inquiry, &err) == RS_OK);
+	for (size_t i = 0; i < inquiry.findings.count; i++) {
+		const struct rs_finding *finding = &inquiry.findings.at[i];
+
+		require(finding->message && finding->advice &&
+			!strpbrk(finding->message, "\n\033"));
+		require(i == 0 || finding->bytes <= finding[-1].bytes);
+	}
+}
+
+/* In a process of its own, since types last as long as theirs, which is the analyser's way. */
+static void check_audit(const struct rs_subject *subject, uint64_t shown)
+{
+	pid_t child = fork();
+	int status;
+
+	if (child != 0) {
+		require(waitpid(child, &status, 0) == child && status == 0);
+		return;
+	}
+	struct rs_analysis analysis = { .subject = *subject, .jobs = 1 };
+	struct rs_answer answer = { .analysis = &analysis };
+	char trail[RS_TRAIL_SIZE];
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	require(rs_answer_need_retention(&answer) == RS_OK);
+	for (size_t i = 0; i < analysis.retention.count; i++)
+		rs_fold_trail(&analysis.retention, &analysis.owners, &analysis.retention.at[i],
+			      trail);
+	check_findings(&analysis);
+	check_contents(&analysis.types, shown);
+	_exit(0);
 }
 
 static void check_leaks(struct rs_subject *subject, uint64_t shown)
@@ -187,19 +246,7 @@ static void check_leaks(struct rs_subject *subject, uint64_t shown)
 	for (size_t rank = 0; rank < heap.blocks.count; rank++)
 		unreached += verdicts.states[rank] != RS_STATE_REACHABLE;
 	require(grouped == unreached);
-	/* Types last as long as their process, which is the analyser's way. */
-	pid_t child = fork();
-	int status;
-
-	if (child == 0) {
-		check_contents(&(struct rs_types){ .heap = &heap,
-						   .sources = &sources,
-						   .states = verdicts.states,
-						   .kinds = rs_kinds },
-			       shown);
-		_exit(0);
-	}
-	require(waitpid(child, &status, 0) == child && status == 0);
+	check_audit(subject, shown);
 }
 
 void fuzz_one(const uint8_t *data, size_t size)
