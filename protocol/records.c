@@ -200,6 +200,7 @@ static const struct rs_field group[] = {
 	      .form = RS_FORM_HEX, OPTIONAL),
 	NAME(reason, rs_reasons, "Of a possible block: what keeps it. Else 0.", OPTIONAL),
 	FIELD(name, "What `heap` calls the blocks; empty if they differ.", .form = RS_FORM_HIDDEN),
+	FIELD(cycle_links, "The members that make up that cycle, for people to read.", OPTIONAL),
 };
 #undef BODY
 

@@ -530,6 +530,8 @@ struct rootscan_group {
 	uint32_t reason;
 	/* What a heap's answer calls the blocks, even if `type` is empty; "" if they differ. */
 	const char *name;
+	/* The pointers that make up that cycle, such as "Order::buyer -> User::cart"; or "". */
+	const char *cycle_links;
 };
 
 struct rootscan_block {
@@ -646,7 +648,7 @@ struct rootscan_step {
 
 enum rootscan_object_kind {
 	ROOTSCAN_OBJECT_BLOCK,
-	ROOTSCAN_OBJECT_VARIABLE, /* a global one */
+	ROOTSCAN_OBJECT_VARIABLE, /* a global or local one */
 	ROOTSCAN_OBJECT_FREE,     /* an allocator's memory, in no block that is in use */
 	ROOTSCAN_OBJECT_MEMORY,   /* any other */
 };

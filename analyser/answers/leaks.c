@@ -1,7 +1,10 @@
 /* The answer to LEAKS. */
+#include <stdio.h>
+
 #include "analyser/analysis.h"
 #include "libheap/findings/cycle.h"
 #include "libheap/findings/groups.h"
+#include "libheap/findings/wording.h"
 #include "protocol/suppressions.h"
 
 _Static_assert((int)RS_STATE_SUPPRESSED == ROOTSCAN_STATE_SUPPRESSED, "states travel as they are");
@@ -9,6 +12,11 @@ _Static_assert((int)RS_REASON_KERNEL == ROOTSCAN_REASON_KERNEL, "and so do reaso
 _Static_assert((int)RS_SOURCE_KERNEL == ROOTSCAN_SOURCE_KERNEL, "and sources");
 
 #define NO_HEADS (ROOTSCAN_STATE_BIT(RS_STATE_REACHABLE) | ROOTSCAN_STATE_BIT(RS_STATE_INDIRECT))
+
+enum {
+	NAMED_LINKS = 4,
+	LINKS_SIZE = (NAMED_LINKS + 1) * (RS_LINK_NAME_SIZE + sizeof " -> ")
+};
 
 struct job {
 	struct rs_answer *answer;
@@ -55,6 +63,24 @@ static void count_suppressed(struct rootscan_summary *summary, const struct rs_h
 	summary->indirect_bytes -= head->held_bytes;
 }
 
+/* Of a long cycle, the first few and the one that closes it. */
+static void name_links(struct rs_types *types, const uint64_t *members, size_t count,
+		       char links[LINKS_SIZE])
+{
+	size_t used = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		char name[RS_LINK_NAME_SIZE] = "...";
+
+		if (i + 1 >= NAMED_LINKS && i + 2 < count)
+			continue;
+		if (i + 1 < NAMED_LINKS || i + 1 == count)
+			rs_pointer_name(types, members[i], members[(i + 1) % count], name);
+		used += (size_t)snprintf(links + used, LINKS_SIZE - used, "%s%s", i ? " -> " : "",
+					 name);
+	}
+}
+
 static int send_group(const struct job *job, const struct rs_group *group)
 {
 	bool contents = !(job->opts->flags & ROOTSCAN_ASK_NO_CONTENTS);
@@ -62,6 +88,7 @@ static int send_group(const struct job *job, const struct rs_group *group)
 		facts_of(&group->key, group->look.preview, contents ? group->common : 0);
 	char suppression[RS_SUPPRESSION_LINE_SIZE];
 	uint64_t members[RS_CYCLE_MOST];
+	char links[LINKS_SIZE] = "";
 	struct rootscan_group record = { .id = group->id,
 					 .state = group->key.state,
 					 .size = group->key.size,
@@ -79,11 +106,13 @@ static int send_group(const struct job *job, const struct rs_group *group)
 					 .suppression = suppression,
 					 .cycle_members = members,
 					 .reason = group->key.reason,
-					 .name = group->name };
+					 .name = group->name,
+					 .cycle_links = links };
 
 	if (group->key.cycle)
 		record.cycle_member_count = rs_cycle_find(&job->answer->analysis->heap,
 							  group->addresses[0], false, members);
+	name_links(job->groups.types, members, record.cycle_member_count, links);
 	/* What one block alone begins with says little about the next run's. */
 	if (group->blocks == 1)
 		facts.contents_size = rs_min(facts.contents_size, 4);

@@ -81,6 +81,11 @@ static void show_cycle(const struct rootscan_group *group)
 	put_label("cycle");
 	printf("%s is reached again from what it points to\n",
 	       group->blocks == 1 ? "the block" : "each block");
+	if (*group->cycle_links) {
+		put_label("");
+		put_string("through ");
+		text_styled_line(STYLE_FUNCTION, group->cycle_links);
+	}
 	if (group->address_count == 0)
 		return;
 	put_label("");
@@ -161,6 +166,9 @@ void show_group_text(const struct rootscan_group *group)
 	if (*group->type) {
 		put_label("type");
 		text_styled_line(STYLE_FUNCTION, group->type);
+	} else if (*group->name) {
+		put_label("name");
+		text_styled_line(STYLE_FUNCTION, group->name);
 	}
 	if (group->reason) {
 		const struct rs_constant *reason = rs_constant_of(rs_reasons, group->reason);

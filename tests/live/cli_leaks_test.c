@@ -25,6 +25,7 @@ static void text_explains_each_group_and_the_totals(void **state)
 {
 	static const char *const parts_in_order[] = {
 		"#1  5.0 KiB leaked: 5 x 24 bytes, holding 4.9 KiB in 5 more blocks\n",
+		"name      24-byte block [",
 		"shape     a pointer to the heap at +8\n",
 		" and 2 more\n",
 		"contents  0 0x",
@@ -33,6 +34,7 @@ static void text_explains_each_group_and_the_totals(void **state)
 		"80 B leaked: 1 x 40 bytes, holding 40 B in 1 more block\n",
 		"a pointer into the program or a library at +16\n",
 		"cycle     the block is reached again",
+		"through 40-byte block+",
 		" -> 0x",
 		"(allocator: glibc)\n",
 		"leaked:   384 bytes in 10 blocks",

@@ -64,6 +64,12 @@ test_a_lost_cycle_has_types_and_members() {
 		Cycle::on_error
 }
 
+test_leaks_names_the_members_of_a_cycle() {
+	start "$containers"
+	expect 1 "through Cycle::on_error" "$rootscan" leaks --private "$pid"
+	finish
+}
+
 test_a_struct_that_only_heads_its_block_says_so() {
 	audit "$containers"
 	assert_blocks 3 'Hook with a tail'
