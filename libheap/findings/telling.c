@@ -5,12 +5,14 @@
 #include "libheap/words.h"
 
 #define BYTES_FOR_POINTERS (8 * RS_KIB)
+#define MASK "***"
 
 enum {
 	BYTES_FOR_TEXT = 512,
 	SHORTEST_STRING = 4, /* at a block's start, and with its zero */
 	SHORTEST_RUN = 8,    /* anywhere; a pointer has up to six bytes that may look like text */
 	SURE_RUN = 16,
+	SHORTEST_SECRET = 12,
 	LEAST_VARIETY = 4, /* of letters: less is a filling, not a text */
 	MOST_VARIETY = 10,
 	SHOWN = 4,
@@ -35,6 +37,22 @@ static size_t printable_length(const uint8_t *bytes, size_t size)
 	return length;
 }
 
+/* Keys, hashes and card numbers tell nothing of a structure, and reports get passed around. */
+static void mask_secrets(char *text)
+{
+	for (size_t length; *text; text += length + (text[length] != '\0')) {
+		bool has_digit = false;
+
+		for (length = 0; isalnum((uint8_t)text[length]); length++)
+			has_digit |= isdigit((uint8_t)text[length]) != 0;
+		if (length < SHORTEST_SECRET || !has_digit)
+			continue;
+		memmove(text + strlen(MASK), text + length, strlen(text + length) + 1);
+		length = strlen(MASK);
+		memset(text, *MASK, length);
+	}
+}
+
 static struct rs_quote quote_of(const uint8_t *bytes, size_t length, bool doubtful)
 {
 	size_t kept = printable_length(bytes, rs_min(length, RS_QUOTE_SIZE - 1));
@@ -44,11 +62,14 @@ static struct rs_quote quote_of(const uint8_t *bytes, size_t length, bool doubtf
 	while (!quote.cut && kept > 0 && bytes[kept - 1] == ' ')
 		kept--;
 	memcpy(quote.text, bytes, kept);
-	for (size_t i = 0, stem = 0; i < kept; i++) {
-		if (!isdigit(bytes[i]) && stem < sizeof quote.stem)
-			quote.stem[stem++] = (char)bytes[i];
-		quote.variety += !seen[bytes[i]] && (isalpha(bytes[i]) || bytes[i] >= 0x80);
-		seen[bytes[i]] = true;
+	mask_secrets(quote.text);
+	for (size_t i = 0, stem = 0; quote.text[i]; i++) {
+		uint8_t byte = (uint8_t)quote.text[i];
+
+		if (!isdigit(byte) && stem < sizeof quote.stem)
+			quote.stem[stem++] = (char)byte;
+		quote.variety += !seen[byte] && (isalpha(byte) || byte >= 0x80);
+		seen[byte] = true;
 	}
 	return quote;
 }

@@ -70,6 +70,14 @@ static void quotes_stay_text_and_can_be_left_out(void **state)
 			   "of user"));
 }
 
+static void what_looks_like_a_key_is_not_quoted(void **state)
+{
+	const json_t *first = json_array_get(findings_of(target_start("forgotten_cache")), 0);
+
+	(void)state;
+	assert_contains(text_field(first, "evidence"), "\"token-***\"");
+}
+
 static void a_lost_structure_is_one_finding_whatever_its_parts(void **state)
 {
 	json_t *findings = findings_of(allocator_start("mistakes", "error_path", ""));
@@ -123,6 +131,7 @@ int main(void)
 		live_test(a_small_process_has_no_finding),
 		live_test(each_pile_of_one_variable_is_a_finding),
 		live_test(quotes_stay_text_and_can_be_left_out),
+		live_test(what_looks_like_a_key_is_not_quoted),
 		live_test(leaks_of_three_sorts_stay_apart),
 		live_test(a_lost_list_is_one_structure_and_no_cycle_to_cut),
 		live_test(open_files_get_their_own_advice),
