@@ -117,16 +117,22 @@ static int send_usage(struct rs_answer *answer, const uint64_t usage[RS_USES])
 	return status;
 }
 
+/* The folds of each owner that have a type, as lists of indices. 0 ends one. */
+struct owned_folds {
+	uint32_t *first; /* by owner */
+	uint32_t *next;  /* by fold */
+};
+
 /* What the owner's memory is mostly: the program's own type, if one keeps half of it. */
-static const struct rs_fold *main_fold(const struct job *job, uint32_t owner, uint64_t total)
+static const struct rs_fold *main_fold(const struct job *job, struct owned_folds lists,
+				       uint32_t owner, uint64_t total)
 {
 	const struct rs_fold *largest = NULL;
 	const struct rs_fold *own = NULL;
 
-	for (const struct rs_fold *fold = job->folds->at; fold < job->folds->at + job->folds->count;
-	     fold++) {
-		if (fold->owner != owner || !fold->type)
-			continue;
+	for (uint32_t i = lists.first[owner]; i != 0; i = lists.next[i]) {
+		const struct rs_fold *fold = &job->folds->at[i];
+
 		if (!largest || fold->own.bytes > largest->own.bytes)
 			largest = fold;
 		if (rs_is_programs_own(fold->type) && fold->retained.bytes >= total / 2 &&
@@ -136,11 +142,11 @@ static const struct rs_fold *main_fold(const struct job *job, uint32_t owner, ui
 	return own && own->own.blocks * 100 >= largest->own.blocks ? own : largest;
 }
 
-static int send_owner(const struct job *job, struct ranked ranked)
+static int send_owner(const struct job *job, struct owned_folds lists, struct ranked ranked)
 {
 	const struct rs_owner *owner = &job->owners->at[ranked.index];
 	const struct rs_fold *alone = &job->folds->at[2 * (size_t)ranked.index];
-	const struct rs_fold *main = main_fold(job, ranked.index, ranked.bytes);
+	const struct rs_fold *main = main_fold(job, lists, ranked.index, ranked.bytes);
 	uint32_t rival = job->folds->rivals[ranked.index];
 	struct rootscan_owner record = { .id = ranked.index + 1,
 					 .name = owner->name,
@@ -159,18 +165,25 @@ static int send_owner(const struct job *job, struct ranked ranked)
 								: "",
 					 .type = main ? main->type->name : "" };
 
-	for (const struct rs_fold *fold = job->folds->at;
-	     main && fold < job->folds->at + job->folds->count; fold++)
-		record.type_blocks += fold->owner == ranked.index && fold->type == main->type
-					      ? fold->own.blocks
-					      : 0;
+	for (uint32_t i = lists.first[ranked.index]; main && i != 0; i = lists.next[i])
+		if (job->folds->at[i].type == main->type)
+			record.type_blocks += job->folds->at[i].own.blocks;
 	return rs_answer_put(job->answer, ROOTSCAN_RECORD_OWNER, &record);
 }
 
 static int send_owners(struct job *job)
 {
+	RS_AUTO_FREE uint32_t *first = calloc(job->owners->count + 1, sizeof *first);
+	RS_AUTO_FREE uint32_t *next = calloc(job->folds->count + 1, sizeof *next);
 	int status = RS_OK;
 
+	if (!first || !next)
+		return rs_fail_memory(&job->answer->err);
+	for (uint32_t i = (uint32_t)job->folds->count; i-- > 0;)
+		if (job->folds->at[i].type) {
+			next[i] = first[job->folds->at[i].owner];
+			first[job->folds->at[i].owner] = i;
+		}
 	job->ranking.count = 0;
 	for (size_t i = 0; i < job->owners->count; i++)
 		enter(&job->ranking, i,
@@ -178,7 +191,7 @@ static int send_owners(struct job *job)
 			      job->folds->at[2 * i + 1].retained.bytes);
 	keep_largest(&job->ranking, job->limit);
 	for (size_t i = 0; status == RS_OK && i < job->ranking.count; i++)
-		status = send_owner(job, job->ranking.at[i]);
+		status = send_owner(job, (struct owned_folds){ first, next }, job->ranking.at[i]);
 	return status;
 }
 
