@@ -217,6 +217,9 @@ static void name_reachable(struct rs_types *types)
 		rs_carry_to_reachable(types);
 	if (types->of_reachable && types->libstdcxx)
 		rs_cxx_assign(types, types->of_reachable, true);
+	for (size_t i = 0; i < types->variables.count; i++)
+		types->failed |= !rs_array_push(&types->sorted_variables, types->variables.at[i]);
+	rs_array_sort(&types->sorted_variables, rs_range_compare);
 }
 
 int rs_types_prepare(struct rs_types *types, bool reachable_too, struct rs_error *err)
@@ -236,14 +239,18 @@ void rs_type_member(const struct rs_type *type, uint64_t offset, char *name, siz
 		rs_layout_member(type->layout, type->array, offset, name, size);
 }
 
+static bool begins_by(const void *variable, uint64_t slot)
+{
+	return ((const struct rs_typed_variable *)variable)->range.start <= slot;
+}
+
 void rs_types_variable_member(const struct rs_types *types, uint64_t slot, char *name, size_t size)
 {
-	name[0] = '\0';
-	for (size_t i = 0; i < types->variables.count; i++) {
-		const struct rs_typed_variable *variable = &types->variables.at[i];
+	size_t before = rs_array_bisect(&types->sorted_variables, begins_by, slot);
+	const struct rs_typed_variable *variable =
+		before ? &types->sorted_variables.at[before - 1] : NULL;
 
-		if (rs_range_holds(variable->range, slot))
-			rs_layout_member(variable->layout, false, slot - variable->range.start,
-					 name, size);
-	}
+	name[0] = '\0';
+	if (variable && rs_range_holds(variable->range, slot))
+		rs_layout_member(variable->layout, false, slot - variable->range.start, name, size);
 }

@@ -113,7 +113,7 @@ struct rs_types {
 	bool variables_found;
 	struct {
 		RS_ARRAY_OF(struct rs_typed_variable);
-	} variables;
+	} variables, sorted_variables; /* the second once reachable blocks are prepared */
 	struct rs_addresses assembled; /* words, which a walk finds at RS_ASSEMBLED */
 	bool cxx;                      /* the process has C++ code */
 	bool libstdcxx;                /* and its containers may be guessed at */
