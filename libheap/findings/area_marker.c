@@ -207,7 +207,7 @@ static void scan_roots(struct marker *marker)
 	for (size_t i = 0; i < sources->list.count; i++)
 		scan_source(marker, &sources->list.at[i]);
 	for (const struct rs_source_word *word = sources->words.at;
-	     word < sources->words.at + sources->words.count; word++)
+	     word && word < sources->words.at + sources->words.count; word++)
 		follow(marker,
 		       (struct rs_pointer){ without_tag(word->value), 0, RS_IN_THREAD, word->tid },
 		       false);

@@ -18,7 +18,7 @@ static bool list_taken(const struct rs_heap *heap, struct rs_ranges *taken,
 	struct rs_error err;
 	bool done = rs_tcbs_list(heap->subject, &tcbs, &err) == RS_OK;
 
-	for (const struct rs_tcb *tcb = tcbs.at; done && tcb < tcbs.at + tcbs.count; tcb++) {
+	for (const struct rs_tcb *tcb = tcbs.at; done && tcb && tcb < tcbs.at + tcbs.count; tcb++) {
 		struct rs_range stack =
 			rs_tcb_stack_block(&heap->subject->image->memory, tcb->address);
 

@@ -406,6 +406,8 @@ static void spread(struct finder *finder)
 
 static void judge(struct finder *finder, enum stance stance)
 {
+	if (finder->pointers.count == 0)
+		return;
 	const struct pointer *end = finder->pointers.at + finder->pointers.count;
 
 	spread(finder);
