@@ -6,7 +6,7 @@
 #include "analyser/dotnet.h"
 #include "analyser/questions.h"
 #include "base/error.h"
-#include "libheap/findings/retention.h"
+#include "libheap/findings/finding.h"
 #include "protocol/analyser_link.h"
 
 enum rs_stage {
@@ -73,6 +73,9 @@ int rs_answer_need_verdicts(struct rs_answer *answer);
 int rs_answer_need_owners(struct rs_answer *answer);
 int rs_answer_need_graph(struct rs_answer *answer);
 int rs_answer_need_retention(struct rs_answer *answer);
+/* After that: what findings are made from. */
+struct rs_inquiry rs_analysis_inquiry(struct rs_analysis *analysis, const uint64_t *usage,
+				      bool contents);
 
 int rs_check_range_order(const struct rootscan_range *ranges, size_t count, struct rs_error *err);
 

@@ -214,3 +214,17 @@ int rs_answer_need_retention(struct rs_answer *answer)
 	analysis->stage = RS_STAGE_RETENTION;
 	return RS_OK;
 }
+
+struct rs_inquiry rs_analysis_inquiry(struct rs_analysis *analysis, const uint64_t *usage,
+				      bool contents)
+{
+	return (struct rs_inquiry){ .heap = &analysis->heap,
+				    .sources = &analysis->sources,
+				    .verdicts = &analysis->verdicts,
+				    .types = &analysis->types,
+				    .owners = &analysis->owners,
+				    .graph = &analysis->graph,
+				    .retention = &analysis->retention,
+				    .usage = usage,
+				    .contents = contents };
+}

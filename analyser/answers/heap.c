@@ -69,17 +69,8 @@ static void note_missing_names(struct rs_answer *answer, const struct rs_finding
 
 static int send_findings(struct rs_answer *answer, const uint64_t usage[RS_USES], bool contents)
 {
-	struct rs_analysis *analysis = answer->analysis;
 	RS_CLEANUP(rs_inquiry_free)
-	struct rs_inquiry inquiry = { .heap = &analysis->heap,
-				      .sources = &analysis->sources,
-				      .verdicts = &analysis->verdicts,
-				      .types = &analysis->types,
-				      .owners = &analysis->owners,
-				      .graph = &analysis->graph,
-				      .retention = &analysis->retention,
-				      .usage = usage,
-				      .contents = contents };
+	struct rs_inquiry inquiry = rs_analysis_inquiry(answer->analysis, usage, contents);
 	int status = rs_causes_find(&inquiry, &answer->err);
 
 	if (status == RS_OK && inquiry.findings.count > 0)

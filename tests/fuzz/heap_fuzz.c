@@ -176,19 +176,11 @@ static void check_contents(struct rs_types *types, uint64_t address)
 
 static void check_findings(struct rs_analysis *analysis)
 {
-	uint64_t usage[RS_USES];
-	struct rs_inquiry inquiry = { .heap = &analysis->heap,
-				      .sources = &analysis->sources,
-				      .verdicts = &analysis->verdicts,
-				      .types = &analysis->types,
-				      .owners = &analysis->owners,
-				      .graph = &analysis->graph,
-				      .retention = &analysis->retention,
-				      .usage = usage,
-				      .contents = true,
-				      .least_bytes = LEAST_FINDING };
+	uint64_t usage[RS_USES] = { 0 };
+	struct rs_inquiry inquiry = rs_analysis_inquiry(analysis, usage, true);
 	struct rs_error err;
 
+	inquiry.least_bytes = LEAST_FINDING;
 	require(rs_usage_measure(usage, inquiry.heap, inquiry.verdicts, &err) == RS_OK);
 	require(rs_causes_find(&inquiry, &err) == RS_OK);
 	for (size_t i = 0; i < inquiry.findings.count; i++) {
@@ -207,7 +199,8 @@ static void check_audit(const struct rs_subject *subject, uint64_t shown)
 	int status;
 
 	if (child != 0) {
-		require(waitpid(child, &status, 0) == child && status == 0);
+		/* The alarm of libFuzzer interrupts it. */
+		require(TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && status == 0);
 		return;
 	}
 	struct rs_analysis analysis = { .subject = *subject, .jobs = 1 };
