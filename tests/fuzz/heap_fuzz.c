@@ -1,6 +1,7 @@
 /* The input chooses a captured process and edits words of its allocator's memory. The image then
  * goes through every stage of a leak check and of an audit, and the last edit is shown. Edits are
  * relative, so that they mean the same wherever the process was loaded. */
+#include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>

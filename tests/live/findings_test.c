@@ -81,8 +81,7 @@ static void other_outputs_quote_nothing(void **state)
 		"heap $p --folded",
 		"record $p -o core >/dev/null && rootscan diff core $p --private",
 		"diff core $p --json",
-		"watch $p --count 2 --every 10ms --json --audit always --prometheus metrics && cat "
-		"metrics",
+		"watch $p --count 2 --every 10ms --json --audit always --prometheus m && cat m",
 	};
 
 	(void)state;
