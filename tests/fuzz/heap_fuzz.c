@@ -1,6 +1,6 @@
 /* The input chooses a captured process and edits words of its allocator's memory. The image then
- * goes through every stage of a leak check and of an audit, and the last edit is shown. Edits are
- * relative, so that they mean the same wherever the process was loaded. */
+ * goes through every stage of a leak check and perhaps of an audit, and the last edit is shown.
+ * Edits are relative, so that they mean the same wherever the process was loaded. */
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -20,6 +20,7 @@
 #include "tests/fuzz/fuzz.h"
 
 enum {
+	AUDIT = 0x80,      /* in the first byte: it takes ten times as long as a leak check */
 	LEAST_FINDING = 16 /* bytes, so that small heaps have findings too */
 };
 
@@ -130,6 +131,7 @@ void fuzz_prepare(void)
 			struct edit edit = { .site = (uint32_t)(3 * k), .operation = (uint8_t)k };
 
 			memcpy(seed + 1 + k * sizeof edit, &edit, sizeof edit);
+			seed[0] |= k + 1 == OPERATIONS ? AUDIT : 0;
 			fuzz_add_seed(seed, 1 + (k + 1) * sizeof edit);
 		}
 	}
@@ -218,7 +220,8 @@ static void check_audit(const struct rs_subject *subject, uint64_t shown)
 	_exit(0);
 }
 
-static void check_leaks(struct rs_subject *subject, uint64_t shown)
+/* False if there is no heap to speak of. */
+static bool check_leaks(struct rs_subject *subject)
 {
 	RS_CLEANUP(rs_heap_free) struct rs_heap heap = { 0 };
 	RS_CLEANUP(rs_sources_free) struct rs_sources sources = { 0 };
@@ -231,7 +234,7 @@ static void check_leaks(struct rs_subject *subject, uint64_t shown)
 	require(rs_heap_read(&heap, subject, &err) == RS_OK);
 	require(rs_sources_find(&sources, &heap, &err) == RS_OK);
 	if (heap.unreadable.code != RS_OK)
-		return;
+		return false;
 	require(rs_verdicts_reach(&verdicts, &heap, &sources, 1, NULL, &err) == RS_OK);
 	require(rs_groups_add_heads(&groups, &heap, &verdicts.heads, excuses_nothing, NULL, &err) ==
 		RS_OK);
@@ -240,7 +243,7 @@ static void check_leaks(struct rs_subject *subject, uint64_t shown)
 	for (size_t rank = 0; rank < heap.blocks.count; rank++)
 		unreached += verdicts.states[rank] != RS_STATE_REACHABLE;
 	require(grouped == unreached);
-	check_audit(subject, shown);
+	return true;
 }
 
 void fuzz_one(const uint8_t *data, size_t size)
@@ -251,7 +254,7 @@ void fuzz_one(const uint8_t *data, size_t size)
 
 	if (size == 0)
 		return;
-	struct specimen *specimen = &specimens[data[0] % RS_COUNT(specimens)];
+	struct specimen *specimen = &specimens[data[0] % AUDIT % RS_COUNT(specimens)];
 
 	for (size_t at = 1; at + sizeof edit <= size && changes.count < MOST_EDITS;
 	     at += sizeof edit) {
@@ -267,6 +270,7 @@ void fuzz_one(const uint8_t *data, size_t size)
 		change(&changes, place,
 		       edited(&edit, site_at(specimen, address), site_at(specimen, other)));
 	}
-	check_leaks(&specimen->subject, shown);
+	if (check_leaks(&specimen->subject) && (data[0] & AUDIT))
+		check_audit(&specimen->subject, shown);
 	undo(&changes);
 }
