@@ -185,3 +185,9 @@ struct rs_block_walk {
 };
 
 uint64_t rs_block_walk_next(struct rs_block_walk *walk);
+
+/* Whether an allocator would give a block of `size` for `wanted` bytes. */
+static inline bool rs_size_fits(uint64_t wanted, uint64_t size)
+{
+	return wanted > 0 && wanted <= size && size - wanted <= 24 + size / 4;
+}

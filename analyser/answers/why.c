@@ -97,6 +97,10 @@ static int send_root(struct job *job, const struct rs_owner *owner, const struct
 	root.member = member;
 	if (owner->source == RS_SOURCE_GLOBAL)
 		rs_root_name_global(job->analysis->subject.modules, &root);
+	if (owner->source == RS_SOURCE_TLS && owner->module) {
+		root.module = owner->module->path;
+		root.symbol = owner->name;
+	}
 	if (owner->layout) {
 		root.local = owner->name;
 		root.local_function = owner->function;
@@ -233,7 +237,9 @@ int rs_answer_why(struct rs_answer *answer, const struct rootscan_why_opts *opts
 	struct rs_analysis *analysis = answer->analysis;
 	RS_CLEANUP(free_job)
 	struct job job = { .answer = answer, .analysis = analysis, .opts = opts };
-	struct rs_path_query query = { is_goal, &job, opts->flags & ROOTSCAN_ASK_VARIABLES_FIRST };
+	struct rs_path_query query = {
+		is_goal, &job, opts->flags & ROOTSCAN_ASK_VARIABLES_FIRST || opts->type[0]
+	};
 
 	if ((opts->address != 0) == (opts->type[0] != '\0'))
 		return rs_fail(&answer->err, RS_EINVAL,

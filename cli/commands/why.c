@@ -20,7 +20,8 @@ static const struct option_spec option_rows[] = {
 	{ "referrers", KIND_FLAG, &view.referrers,
 	  .help = "list all that points at the block, not a path" },
 	{ "variables-first", KIND_FLAG, &given.variables_first,
-	  .help = "prefer a path from a variable to a shorter one\nfrom a stack or mapping" },
+	  .help = "prefer a path from a variable to a shorter one\nfrom a stack or mapping, as "
+		  "--type does" },
 	{ "dot", KIND_FLAG, &view.dot, .help = "write a graph for Graphviz" },
 	{ "top", KIND_LIMIT, &view.top, "N|all",
 	  .help = "the most referrers to show (default: 20); all\nalso unfolds a path through a "

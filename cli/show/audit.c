@@ -51,6 +51,9 @@ char *owner_title(const struct rootscan_owner *owner)
 {
 	if (*owner->module && strstr(owner->name, "+0x"))
 		return formatted("%s (global without a symbol)", owner->name);
+	if (*owner->module && owner->source == ROOTSCAN_SOURCE_TLS)
+		return formatted("%s (thread-local in %s, thread %d)", owner->name,
+				 basename(owner->module), owner->tid);
 	if (*owner->module)
 		return formatted("%s (global in %s)", owner->name, basename(owner->module));
 	if (*owner->function && !RS_BEGINS(owner->name, "a local of "))

@@ -20,6 +20,9 @@ static char *name_root(const struct rootscan_root *root)
 	if (*root->local)
 		return formatted("%s (local of %s, thread %d)", root->local, root->local_function,
 				 root->tid);
+	if (*root->symbol && root->source == ROOTSCAN_SOURCE_TLS)
+		return formatted("%s (thread-local in %s, thread %d)", root->symbol, file,
+				 root->tid);
 	if (*root->symbol && root->offset)
 		return formatted("%s+0x%" PRIx64 " (global in %s)", root->symbol, root->offset,
 				 file);

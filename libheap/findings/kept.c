@@ -84,12 +84,15 @@ static const char *entry_type(const struct study *study)
 
 	if (!fold->type || study->mixed)
 		return NULL;
-	if (study->pile->many && RS_BEGINS(fold->step, "[]") && strlen(fold->step) > 2 &&
-	    above->type && above->type->element)
+	if (study->pile->many && RS_BEGINS(fold->step, "[]") &&
+	    (strlen(fold->step) > 2 || fold->storage) && above->type && above->type->element)
 		return above->type->element;
 	if (fold->type->element &&
 	    (!study->pile->many || !fold->storage || rs_fold_is_in_pieces(fold)))
 		return fold->type->element;
+	/* Objects of several classes go by none of their names. */
+	if (study->pile->many && study->entry->own.blocks < study->pile->entries * 3 / 4)
+		return NULL;
 	return fold->type->evidence > RS_BY_LOOK ? fold->type->name : NULL;
 }
 
@@ -166,7 +169,8 @@ static void say_bulk(struct study *study)
 	rs_fold_trail(inquiry->retention, inquiry->owners, heaviest->fold, trail);
 	bool further = strlen(trail) > strlen(study->pile->path) + strlen("[]");
 
-	if (heaviest == study->entry && !further && !study->mixed)
+	if (heaviest == study->entry && !study->mixed && (!further || study->pile->many) &&
+	    (heaviest->fold->type->evidence == RS_BY_LOOK || entry_type(study)))
 		return;
 	char **line = rs_evidence(inquiry, &study->finding);
 
@@ -286,8 +290,7 @@ void rs_find_kept(struct rs_inquiry *inquiry)
 {
 	RS_CLEANUP(rs_piles_free) struct rs_piles piles = { 0 };
 
-	inquiry->failed |= !rs_piles_find(&piles, inquiry->heap, inquiry->owners,
-					  inquiry->retention, inquiry->least_bytes);
+	inquiry->failed |= !rs_piles_find(&piles, inquiry);
 	for (size_t i = 0; !inquiry->failed && i < piles.count; i++)
 		if (piles.at[i].resident_bytes >= inquiry->least_bytes)
 			report(inquiry, &piles, &piles.at[i]);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "libheap/findings/area_tally.h"
+#include "libheap/types/locals.h"
 
 #define LENGTH_WITHIN (2 * RS_WORD) /* of a pointer, in its struct */
 
@@ -40,8 +41,11 @@ static void name_holder(struct rs_inquiry *inquiry, char **name, struct rs_point
 		rs_type_member(rs_type_of_block(inquiry->types, block), pointer.slot - block, text,
 			       sizeof text);
 	} else {
-		rs_say(inquiry, name, "%s%s", thread ? "stack of " : "",
-		       thread ? thread->name : "");
+		RS_AUTO_FREE char *local =
+			thread ? rs_local_holding(inquiry->types, thread, pointer.value) : NULL;
+
+		inquiry->failed |= thread && !local;
+		rs_say(inquiry, name, "%s", local ? local : "");
 		return;
 	}
 	/* All elements of an array are one owner. */

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "libheap/findings/entries.h"
 #include "libheap/findings/kinds.h"
 #include "libheap/findings/residence.h"
 
@@ -13,6 +14,7 @@ enum {
 
 struct finder {
 	struct rs_piles *piles;
+	const struct rs_inquiry *inquiry;
 	const struct rs_owners *owners;
 	const struct rs_retention *folds;
 	uint64_t least_bytes;
@@ -115,6 +117,7 @@ static uint64_t count_peers(const struct finder *finder, const struct rs_limb *l
 
 		if (peer == limb ||
 		    (peer->filling.entries == 0 && peer->fold->type->role != RS_ROLE_INDEX &&
+		     peer->fold->borrowed == limb->fold->borrowed &&
 		     strcmp(peer->fold->step, limb->fold->step) == 0))
 			blocks += peer->own.blocks;
 	}
@@ -144,6 +147,22 @@ static bool fans_wider_below(const struct finder *finder, const struct rs_limb *
 	return false;
 }
 
+/* Nameless blocks full of pointers are one container's chunks. Gives the largest limb of what they
+ * point to, if that is many; or else `index`. */
+static uint32_t past_chunks(const struct finder *finder, uint32_t index)
+{
+	const struct rs_limb *limb = limb_at(finder, index);
+	uint32_t largest = limb->first_child;
+
+	if (largest == 0 || *limb->fold->step ||
+	    strspn(limb->fold->type->shape, "p") < RS_SHAPE_WORDS)
+		return index;
+	for (uint32_t i = largest; i != 0; i = limb_at(finder, i)->next_sibling)
+		if (limb_at(finder, i)->resident > limb_at(finder, largest)->resident)
+			largest = i;
+	return fan_out(finder, limb_at(finder, largest)) >= 2 * MANY ? largest : index;
+}
+
 /* The container's path, not that of what one of its elements points to. */
 static void cut_at_elements(char *path, const char *step)
 {
@@ -163,8 +182,11 @@ static uint64_t count_entries(const struct finder *finder, const struct rs_limb 
 
 	if (!many || rs_fold_is_in_pieces(entry->fold))
 		return entry->filling.entries ? entry->filling.entries : entry->own.blocks;
-	return above->filling.entries && RS_BEGINS(entry->fold->step, "[]")
-		       ? above->filling.entries
+	if (above->filling.entries && RS_BEGINS(entry->fold->step, "[]"))
+		return above->filling.entries;
+	return entry->fold->type->evidence == RS_BY_LOOK && !*entry->fold->step
+		       ? rs_count_nameless_entries(finder->inquiry, finder->piles,
+						   (uint32_t)(entry - finder->piles->limbs.at))
 		       : count_peers(finder, entry);
 }
 
@@ -177,6 +199,7 @@ static void add_pile(struct finder *finder, uint32_t index, bool many)
 				.many = many,
 				.entries = count_entries(finder, entry, many) };
 
+	finder->failed |= many && pile.entries == 0;
 	rs_fold_trail(finder->folds, finder->owners, entry->fold, pile.path);
 	cut_at_elements(pile.path, many ? entry->fold->step : "");
 	for (size_t i = 0; i < piles->count; i++) {
@@ -200,7 +223,7 @@ static void descend(struct finder *finder, uint32_t index)
 	uint32_t largest_small = 0;
 
 	if (fan_out(finder, limb) >= MANY && !fans_wider_below(finder, limb)) {
-		add_pile(finder, index, true);
+		add_pile(finder, past_chunks(finder, index), true);
 		return;
 	}
 	for (uint32_t i = limb->first_child; i != 0; i = limb_at(finder, i)->next_sibling) {
@@ -252,15 +275,74 @@ static void assign(const struct finder *finder, uint32_t index)
 		best->heaviest = index;
 }
 
-bool rs_piles_find(struct rs_piles *piles, const struct rs_heap *heap,
-		   const struct rs_owners *owners, const struct rs_retention *retention,
-		   uint64_t least_bytes)
+/* Whether `host` is larger, and lies further down the same path. */
+static bool may_host(const struct finder *finder, const struct rs_pile *host,
+		     const struct rs_pile *guest)
 {
-	struct finder finder = {
-		.piles = piles, .owners = owners, .folds = retention, .least_bytes = least_bytes
-	};
+	return host->resident_bytes > guest->resident_bytes && guest->many &&
+	       limb_at(finder, host->entry)->top == limb_at(finder, guest->entry)->top &&
+	       lies_within(host->path, guest->path);
+}
 
-	finder.failed = !merge_folds(&finder, heap);
+/* The largest pile that may host this one, and has pointers to many of its entries; or NULL. */
+static struct rs_pile *find_host(struct finder *finder, const struct rs_pile *guest)
+{
+	const struct rs_inquiry *inquiry = finder->inquiry;
+	const struct rs_digraph *graph = inquiry->graph;
+	struct rs_piles *piles = finder->piles;
+	RS_AUTO_FREE uint64_t *pointers = calloc(piles->count, sizeof *pointers);
+	struct rs_pile *best = NULL;
+	bool any = false;
+
+	finder->failed |= !pointers;
+	for (size_t i = 0; pointers && i < piles->count; i++)
+		any |= (pointers[i] = may_host(finder, &piles->at[i], guest));
+	for (uint32_t rank = 0; any && rank < inquiry->heap->blocks.count; rank++) {
+		uint32_t pile = limb_at(finder, rs_limb_index_of(inquiry, piles, rank))->pile;
+
+		if (pile == 0 || pointers[pile - 1] == 0)
+			continue;
+		for (uint32_t i = graph->first[rank]; i < graph->first[rank + 1]; i++)
+			pointers[pile - 1] +=
+				rs_limb_index_of(inquiry, piles, graph->edges[i]) == guest->entry;
+	}
+	for (size_t i = 0; any && i < piles->count; i++)
+		if (pointers[i] > 1 + limb_at(finder, guest->entry)->own.blocks / 4 &&
+		    (!best || piles->at[i].resident_bytes > best->resident_bytes))
+			best = &piles->at[i];
+	return best;
+}
+
+/* A second way to a pile's parts, such as an index or a stale word, lifts them to where the ways
+ * fork. They are no cause of their own. */
+static void return_lifted(struct finder *finder, struct rs_pile *guest)
+{
+	struct rs_piles *piles = finder->piles;
+	struct rs_pile *host = find_host(finder, guest);
+
+	if (!host)
+		return;
+	for (struct rs_limb *limb = piles->limbs.at; limb < piles->limbs.at + piles->limbs.count;
+	     limb++)
+		if (limb->pile == (size_t)(guest - piles->at) + 1)
+			limb->pile = (uint32_t)(host - piles->at) + 1;
+	host->all.blocks += guest->all.blocks;
+	host->all.bytes += guest->all.bytes;
+	host->resident_bytes += guest->resident_bytes;
+	guest->resident_bytes = 0;
+}
+
+bool rs_piles_find(struct rs_piles *piles, const struct rs_inquiry *inquiry)
+{
+	const struct rs_owners *owners = inquiry->owners;
+	uint64_t least_bytes = inquiry->least_bytes;
+	struct finder finder = { .piles = piles,
+				 .inquiry = inquiry,
+				 .owners = owners,
+				 .folds = inquiry->retention,
+				 .least_bytes = least_bytes };
+
+	finder.failed = !merge_folds(&finder, inquiry->heap);
 	rs_map_free(&finder.indices);
 	for (uint32_t i = 0; !finder.failed && i < piles->limbs.count; i++) {
 		const struct rs_limb *top = limb_at(&finder, limb_at(&finder, i)->top);
@@ -273,6 +355,8 @@ bool rs_piles_find(struct rs_piles *piles, const struct rs_heap *heap,
 			descend(&finder, i);
 		assign(&finder, i);
 	}
+	for (size_t i = 0; !finder.failed && i < piles->count; i++)
+		return_lifted(&finder, &piles->at[i]);
 	return !finder.failed;
 }
 

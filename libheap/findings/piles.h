@@ -1,7 +1,7 @@
 /* The places where memory piles up below its owners. */
 #pragma once
 
-#include "libheap/findings/retention.h"
+#include "libheap/findings/finding.h"
 
 /* Folds that a programmer would not tell apart: those of one variable in many threads, and nameless
  * blocks that differ only in size. */
@@ -39,8 +39,12 @@ struct rs_piles {
 	uint32_t *limb_of; /* by fold */
 };
 
-/* Looks no closer at less than `least_bytes`. False if memory ran out; free the piles then too. */
-bool rs_piles_find(struct rs_piles *piles, const struct rs_heap *heap,
-		   const struct rs_owners *owners, const struct rs_retention *retention,
-		   uint64_t least_bytes);
+static inline uint32_t rs_limb_index_of(const struct rs_inquiry *inquiry,
+					const struct rs_piles *piles, uint32_t rank)
+{
+	return piles->limb_of[inquiry->retention->fold_of[rank]];
+}
+
+/* Looks no closer at what is trivial. False if memory ran out; free the piles then too. */
+bool rs_piles_find(struct rs_piles *piles, const struct rs_inquiry *inquiry);
 void rs_piles_free(struct rs_piles *piles);

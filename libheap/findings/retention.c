@@ -227,6 +227,9 @@ static uint32_t make_step(struct folder *folder, uint32_t from, const struct rs_
 				.depth = folds->at[from].depth + 1,
 				.type = link->type,
 				.step = step_of(folder, from, link) };
+	const struct rs_link *entrance = folds->at[from].entrance;
+
+	fold.borrowed = entrance && fold.step == entrance->step && link->holder != entrance->holder;
 	const uintptr_t key[] = { from, fold.type->id, *fold.step ? (uintptr_t)fold.step : 0 };
 	const uint32_t *known = rs_map_find(&folder->children, key, sizeof key);
 	uint32_t next = (uint32_t)folds->count;

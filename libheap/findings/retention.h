@@ -23,7 +23,8 @@ struct rs_fold {
 	const char *step;                  /* from the parent's blocks, such as "->items"; or "" */
 	uint32_t samples[RS_FOLD_SAMPLES]; /* ranks; one may be there several times */
 	const struct rs_link *entrance;    /* while folding: the last that led straight from here */
-	bool storage;                      /* of containers, which use this much of it: */
+	bool borrowed; /* the step is only that by which one way to its blocks begins */
+	bool storage;  /* of containers, which use this much of it: */
 	struct rs_filling filling;
 	struct rs_amount own;
 	struct rs_amount retained;

@@ -58,7 +58,11 @@ void rs_pointer_name(struct rs_types *types, uint64_t from, uint64_t to,
 void rs_say_owner(struct rs_inquiry *inquiry, struct rs_finding *finding,
 		  const struct rs_owner *owner, uint32_t threads)
 {
-	if (owner->module)
+	if (owner->module && owner->source == RS_SOURCE_TLS)
+		rs_say(inquiry, rs_evidence(inquiry, finding),
+		       "%s is a thread-local variable of %s; that is the sum over %s.", owner->name,
+		       owner->module->name, as_count(threads, "thread").text);
+	else if (owner->module)
 		rs_say(inquiry, rs_evidence(inquiry, finding), "%s is a global variable of %s%s.",
 		       owner->name, owner->module->name,
 		       strstr(owner->name, "+0x") ? " that has no symbol" : "");

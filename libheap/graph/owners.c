@@ -18,8 +18,9 @@ struct finder {
 	struct rs_owners *owners;
 	struct rs_heap *heap;
 	const struct rs_sources *sources;
-	size_t next_word;   /* of the sources */
-	uint64_t file_list; /* the address of _IO_list_all, or 0 */
+	const struct rs_module *program; /* or NULL */
+	size_t next_word;                /* of the sources */
+	uint64_t file_list;              /* the address of _IO_list_all, or 0 */
 	bool failed;
 };
 
@@ -72,6 +73,13 @@ static enum rs_tier tier_of(const struct rs_module *module)
 	return module && rs_module_is_libc(module) ? RS_TIER_LIBC : RS_TIER_VARIABLE;
 }
 
+static void begin_variable(struct finder *finder, struct rs_owner owner, const char *symbol)
+{
+	const char *tag = strstr(symbol, "[abi:cxx11]");
+
+	begin(finder, owner, "%.*s", (int)((tag ? tag : strchr(symbol, '\0')) - symbol), symbol);
+}
+
 static void find_variables(struct finder *finder, struct rs_range range)
 {
 	struct rs_modules *modules = finder->heap->subject->modules;
@@ -89,12 +97,8 @@ static void find_variables(struct finder *finder, struct rs_range range)
 		owner.module = slot < named_end ? owner.module : rs_modules_find(modules, slot);
 		owner.tier = tier_of(owner.module);
 		if (slot >= named_end && rs_modules_symbol(modules, slot, &symbol)) {
-			const char *tag = strstr(symbol.name, "[abi:cxx11]");
-
 			owner.address = symbol.start;
-			begin(finder, owner, "%.*s",
-			      (int)((tag ? tag : strchr(symbol.name, '\0')) - symbol.name),
-			      symbol.name);
+			begin_variable(finder, owner, symbol.name);
 			named_end = symbol.start + symbol.size;
 			last_unnamed = 0;
 		} else if (slot >= named_end) {
@@ -118,9 +122,16 @@ static void weaken(struct finder *finder, uint64_t slot, enum rs_weakness weakne
 			!rs_array_push(&heap->weak, (struct rs_weak_slot){ slot, weakness });
 }
 
-static uint64_t find_file_list(struct rs_modules *modules)
+static const struct rs_module *find_program(const struct rs_modules *modules)
 {
-	const struct rs_module *program = NULL;
+	for (size_t i = 0; i < rs_modules_count(modules); i++)
+		if (rs_modules_at(modules, i)->executable)
+			return rs_modules_at(modules, i);
+	return NULL;
+}
+
+static uint64_t find_file_list(struct rs_modules *modules, const struct rs_module *program)
+{
 	struct rs_symbol symbol;
 
 	for (size_t i = 0; i < rs_modules_count(modules); i++) {
@@ -128,7 +139,6 @@ static uint64_t find_file_list(struct rs_modules *modules)
 
 		if (RS_BEGINS(module->name, "libc.so") || RS_BEGINS(module->name, "libc-2."))
 			return rs_modules_export(modules, module, "_IO_list_all");
-		program = module->executable ? module : program;
 	}
 	return program && rs_modules_lookup(modules, program, "_IO_list_all", &symbol)
 		       ? symbol.start
@@ -212,6 +222,35 @@ static void own_of_thread(struct finder *finder, const struct rs_source_list *by
 	}
 }
 
+/* Takes the pointers of the program's named variables from the last owner, the thread's storage. */
+static void name_thread_locals(struct finder *finder, const struct rs_thread *thread)
+{
+	struct rs_owners *owners = finder->owners;
+	struct rs_owner owner = { RS_TIER_VARIABLE, RS_SOURCE_TLS, thread->tid,
+				  .module = finder->program };
+	struct rs_range block = rs_program_tls(finder->program, thread);
+	size_t storage = owners->count - 1;
+	size_t first = owners->at[storage].first;
+	size_t end = owners->owned.count;
+	struct rs_symbol symbol;
+	uint64_t last = UINT64_MAX;
+
+	for (size_t i = first; !finder->failed && i < end; i++) {
+		uint64_t slot = owners->owned.at[i].slot;
+
+		if (!rs_range_holds(block, slot) ||
+		    !rs_modules_tls_symbol(finder->heap->subject->modules, finder->program,
+					   slot - block.start, &symbol))
+			continue;
+		owner.identity = symbol.start + 1;
+		if (symbol.start != last)
+			begin_variable(finder, owner, symbol.name);
+		last = symbol.start;
+		owners->owned.at[i].owner = (uint32_t)owners->count - 1;
+		owners->at[owners->count - 1].count++;
+	}
+}
+
 static void find_threads(struct finder *finder, const struct rs_source_list *list)
 {
 	const struct rs_threads *threads = &finder->heap->subject->image->threads;
@@ -226,6 +265,8 @@ static void find_threads(struct finder *finder, const struct rs_source_list *lis
 
 		begin(finder, owner, "thread-local storage of %s", threads->at[i].name);
 		own_of_thread(finder, &by_thread, owner.tid, false);
+		if (finder->program && !finder->failed)
+			name_thread_locals(finder, &threads->at[i]);
 		weaken_argument(finder, &threads->at[i]);
 	}
 	for (size_t i = 0; i < threads->count; i++) {
@@ -303,10 +344,12 @@ static void find_deposits(struct finder *finder)
 int rs_owners_find(struct rs_owners *owners, struct rs_heap *heap, const struct rs_sources *sources,
 		   const struct rs_verdicts *verdicts, struct rs_error *err)
 {
+	const struct rs_module *program = find_program(heap->subject->modules);
 	struct finder finder = { .owners = owners,
 				 .heap = heap,
 				 .sources = sources,
-				 .file_list = find_file_list(heap->subject->modules) };
+				 .program = program,
+				 .file_list = find_file_list(heap->subject->modules, program) };
 
 	for (size_t i = 0; i < sources->list.count; i++)
 		if (sources->list.at[i].kind == RS_SOURCE_GLOBAL)
@@ -324,6 +367,14 @@ int rs_owners_find(struct rs_owners *owners, struct rs_heap *heap, const struct 
 		if (verdicts->heads.at[i].state == RS_STATE_LEAKED)
 			own_word(&finder, verdicts->heads.at[i].start);
 	return finder.failed ? rs_fail_memory(err) : RS_OK;
+}
+
+struct rs_range rs_program_tls(const struct rs_module *program, const struct rs_thread *thread)
+{
+	uint64_t size = rs_align_up(program->tls_size, rs_max(program->tls_align, 1));
+	uint64_t tcb = rs_thread_pointer(&thread->context);
+
+	return (struct rs_range){ tcb > size ? tcb - size : tcb, tcb };
 }
 
 static int compare_owners(const void *left, const void *right)

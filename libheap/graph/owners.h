@@ -31,7 +31,7 @@ struct rs_owner {
 	enum rs_tier tier;
 	enum rs_source_kind source;
 	pid_t tid;
-	const struct rs_module *module; /* of a global */
+	const struct rs_module *module; /* of a global or a named thread-local */
 	uint64_t address;               /* of a global or a mapping */
 	char *name;
 	size_t first; /* its pointers in `owned` */
@@ -40,7 +40,8 @@ struct rs_owner {
 	char *function; /* of a local variable, or of a frame's nameless ones; else NULL */
 	const struct rs_layout_of_type *layout; /* of that variable, or NULL */
 	uint64_t depth; /* within a tier, inner frames yield to outer ones */
-	/* Not 0 for a local, and then the same in every thread that has it. */
+	/* Not 0 for a local or thread-local variable, and then the same in every thread that has
+	 * it. */
 	uint64_t identity;
 	uint32_t serial; /* its index before the owners were settled */
 };
@@ -60,7 +61,11 @@ static inline bool rs_owner_yields(const struct rs_owners *owners, size_t index)
 	return index > 0 && (owner->tier != owner[-1].tier || owner->depth != owner[-1].depth);
 }
 
-/* Adds to the heap's weak slots. Free the owners after a failure too. */
+/* Where a thread has the program's own thread-local variables: they end at its TCB. */
+struct rs_range rs_program_tls(const struct rs_module *program, const struct rs_thread *thread);
+
+/* Adds to the heap's weak slots. The owners have yet to be settled; free them after a failure too.
+ */
 int rs_owners_find(struct rs_owners *owners, struct rs_heap *heap, const struct rs_sources *sources,
 		   const struct rs_verdicts *verdicts, struct rs_error *err);
 /* Call it once owners have been added, and pointers given to them by their `owner`. Puts all in

@@ -258,6 +258,16 @@ static bool links_back(const struct finder *finder, const struct rs_owned *owned
 	return false;
 }
 
+/* A wrapper of malloc, such as SQLite's, may keep the size in front of what it hands out. */
+static bool is_past_header(const struct finder *finder, const struct rs_owned *owned)
+{
+	uint64_t header = owned->value - owned->start;
+
+	return (header == RS_WORD || header == 2 * RS_WORD) &&
+	       rs_size_fits(rs_heap_word(finder->heap, owned->start),
+			    size_of(finder, owned->start));
+}
+
 static enum stance stance_of(const struct finder *finder, const struct pointer *pointer)
 {
 	static const char *const heads[] = { "head", "first", "root", NULL };
@@ -267,7 +277,8 @@ static enum stance stance_of(const struct finder *finder, const struct pointer *
 	const struct rs_owned *owned = pointer->owned;
 	const struct rs_owner *owner = &finder->owners->at[owned->owner];
 	struct target *target = pointer->target;
-	bool named = owner->tier <= RS_TIER_LOCAL && owner->source != RS_SOURCE_TLS;
+	bool named =
+		owner->tier <= RS_TIER_LOCAL && (owner->source != RS_SOURCE_TLS || owner->module);
 
 	if (!target->studied)
 		study(finder, target, owned->start);
@@ -278,7 +289,7 @@ static enum stance stance_of(const struct finder *finder, const struct pointer *
 	if (owned->value != owned->start && owner->tier == RS_TIER_LIBC)
 		return CURSOR;
 	/* Only intrusive links lead to the same place in each node. */
-	if (owned->value != owned->start &&
+	if (owned->value != owned->start && !is_past_header(finder, owned) &&
 	    !(target->is_node && owned->value % RS_WORD == 0 &&
 	      rs_blocks_find(&finder->heap->blocks, rs_heap_word(finder->heap, owned->value))))
 		return INNER;

@@ -4,6 +4,7 @@
 
 #include "libheap/types/locations.h"
 #include "libheap/types/namer.h"
+#include "libheap/words.h"
 
 enum {
 	MOST_SPLIT_WORDS = 64
@@ -387,4 +388,48 @@ int rs_locals_find(struct rs_owners *owners, struct rs_types *types, struct rs_e
 	rs_array_free(&finder.frames);
 	return status == RS_OK && (types->failed || !rs_owners_settle(owners)) ? rs_fail_memory(err)
 									       : status;
+}
+
+static bool own_copies(struct rs_owners *owners, const struct rs_types *types, pid_t tid,
+		       uint64_t value)
+{
+	const struct rs_sources *sources = types->sources;
+	struct rs_owned owned = { .value = value };
+	bool done = rs_array_push(&owners->owned, owned); /* for a register */
+
+	for (size_t i = 0; i < sources->list.count; i++) {
+		if (sources->list.at[i].kind != RS_SOURCE_STACK || sources->list.at[i].tid != tid)
+			continue;
+		for (struct rs_word_walk walk =
+			     rs_word_walk_over(types->heap, sources->list.at[i].range);
+		     rs_word_walk_next(&walk);) {
+			owned.slot = walk.address;
+			done &= walk.word != value || rs_array_push(&owners->owned, owned);
+		}
+	}
+	owners->at->count = owners->owned.count;
+	return done;
+}
+
+char *rs_local_holding(struct rs_types *types, const struct rs_thread *thread, uint64_t value)
+{
+	RS_CLEANUP(rs_owners_free) struct rs_owners owners = { 0 };
+	struct rs_owner stack = { RS_TIER_THREAD, RS_SOURCE_STACK, thread->tid,
+				  .depth = UINT64_MAX };
+	struct rs_error err;
+	char member[256] = "";
+	char *name;
+
+	if (!rs_array_push(&owners, stack) || !own_copies(&owners, types, thread->tid, value) ||
+	    rs_locals_find(&owners, types, &err) < 0)
+		return NULL;
+	if (owners.at->tier == RS_TIER_LOCAL)
+		rs_layout_member(owners.at->layout, false, owners.owned.at->offset, member,
+				 sizeof member);
+	member[strcspn(member, "[")] = '\0';
+	int length = owners.at->name ? asprintf(&name, "%s%s%s", owners.at->name,
+						*member ? "." : "", member)
+				     : asprintf(&name, "stack of %s", thread->name);
+
+	return length < 0 ? NULL : name;
 }

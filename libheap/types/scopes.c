@@ -106,6 +106,26 @@ static void add_variables(struct descent *descent, struct rs_scope *scope, size_
 	}
 }
 
+/* A lambda has no name to look for, but it has a place. */
+static const char *name_function(struct descent *descent, size_t block)
+{
+	const char *name = dwarf_diename(&descent->blocks[block]);
+	const char *file = dwarf_decl_file(&descent->blocks[block]);
+	Dwarf_Die unit;
+	int line;
+
+	if (!name || !RS_BEGINS(name, "operator()", "{closure"))
+		return name;
+	if (!file || dwarf_decl_line(&descent->blocks[block], &line) != 0) {
+		file = dwarf_diecu(&descent->blocks[block], &unit, NULL, NULL)
+			       ? dwarf_diename(&unit)
+			       : NULL;
+		line = (int)line_in(descent, block);
+	}
+	return file ? rs_types_text(descent->types, "the closure at %s:%d", basename(file), line)
+		    : name;
+}
+
 static void fill(struct rs_scope *scope, struct descent *descent)
 {
 	struct rs_scoped common = { 0 };
@@ -115,7 +135,7 @@ static void fill(struct rs_scope *scope, struct descent *descent)
 		Dwarf_Die *block = &descent->blocks[i];
 
 		if (dwarf_tag(block) != DW_TAG_lexical_block)
-			common = (struct rs_scoped){ .function = dwarf_diename(block),
+			common = (struct rs_scoped){ .function = name_function(descent, i),
 						     .of_library = is_of_library(block),
 						     .nesting = common.nesting + (i > 0) };
 		if (common.function)

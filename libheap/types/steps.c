@@ -53,7 +53,7 @@ void rs_owned_member(const struct rs_types *types, const struct rs_owners *owner
 	name[0] = '\0';
 	if (owner->tier == RS_TIER_LOCAL)
 		rs_layout_member(owner->layout, false, owned->offset, name, size);
-	else if (owner->source == RS_SOURCE_GLOBAL)
+	else if (owner->module)
 		rs_types_variable_member(types, owned->slot, name, size);
 }
 

@@ -145,12 +145,6 @@ void rs_types_fill(struct rs_types *types, uint32_t rank, struct rs_filling fill
 /* Of a block whose link says `storage`. */
 struct rs_filling rs_filling_of(const struct rs_types *types, uint32_t rank);
 
-/* Whether an allocator would give a block of `size` for `wanted` bytes. */
-static inline bool rs_size_fits(uint64_t wanted, uint64_t size)
-{
-	return wanted > 0 && wanted <= size && size - wanted <= 24 + size / 4;
-}
-
 /* kinds.c: the tables of containers, one for each library. NULL ends it. */
 extern const struct rs_kind *const rs_kinds[];
 

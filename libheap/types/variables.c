@@ -1,4 +1,5 @@
 /* The variables that hold pointers, and their types. */
+#include "libheap/graph/owners.h"
 #include "libheap/types/layouts.h"
 #include "libheap/types/namer.h"
 
@@ -24,19 +25,17 @@ void rs_types_add_value(struct rs_types *types, struct rs_layout_of_type *layout
 	    (struct rs_typed_variable){ .layout = layout, .offset = offset, .value = value });
 }
 
-/* The program's own thread-local variables end at each thread's TCB. */
 static void add_of_threads(struct rs_types *types, const struct rs_module *program,
 			   struct rs_layout_of_type *layout, uint64_t offset)
 {
 	const struct rs_image *image = types->heap->subject->image;
-	uint64_t size = rs_align_up(program->tls_size, rs_max(program->tls_align, 1));
 
-	for (size_t i = 0; offset < size && i < image->threads.count; i++) {
-		uint64_t tcb = rs_thread_pointer(&image->threads.at[i].context);
+	for (size_t i = 0; i < image->threads.count; i++) {
+		struct rs_range block = rs_program_tls(program, &image->threads.at[i]);
 
-		if (tcb > size)
+		if (offset < rs_range_size(block))
 			rs_types_add_variable(types, layout,
-					      (struct rs_range){ tcb - size + offset, tcb });
+					      (struct rs_range){ block.start + offset, block.end });
 	}
 }
 

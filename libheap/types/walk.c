@@ -281,7 +281,9 @@ static void walk_array(struct rs_walk *walk, struct rs_site *site, uint64_t addr
 	const struct rs_layout_of_type *array = site->layout;
 	struct rs_region region = { child(walk->types, site, "[]", array->element), address,
 				    array->length };
-	uint64_t start = site->last && array->length <= 1 ? rs_blocks_find(blocks, address) : 0;
+	/* One that has no room begins where its block ends, and perhaps the next begins. */
+	uint64_t inside = address - (array->length == 0);
+	uint64_t start = site->last && array->length <= 1 ? rs_blocks_find(blocks, inside) : 0;
 
 	if (!region.site)
 		return;

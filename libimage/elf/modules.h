@@ -49,6 +49,10 @@ size_t rs_modules_read(struct rs_modules *modules, uint64_t address, void *into,
 /* The function or variable that holds `address`. Never a mere neighbour of it. */
 bool rs_modules_symbol(struct rs_modules *modules, uint64_t address, struct rs_symbol *symbol);
 
+/* The thread-local variable at an offset in the module's TLS block. */
+bool rs_modules_tls_symbol(struct rs_modules *modules, const struct rs_module *module,
+			   uint64_t offset, struct rs_symbol *symbol);
+
 /* A symbol that `module` itself defines, by its linker name. The start of a thread-local one is its
  * offset in the module's TLS block. */
 bool rs_modules_lookup(struct rs_modules *modules, const struct rs_module *module, const char *name,

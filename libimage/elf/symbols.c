@@ -283,6 +283,18 @@ bool rs_modules_symbol(struct rs_modules *modules, uint64_t address, struct rs_s
 	return module && describe(holder_of(table_of(modules, module), address), symbol);
 }
 
+bool rs_modules_tls_symbol(struct rs_modules *modules, const struct rs_module *module,
+			   uint64_t offset, struct rs_symbol *symbol)
+{
+	struct rs_symbol_table *table = table_of(modules, module);
+	size_t end = rs_array_bisect(table, starts_by, offset);
+
+	while (end > 0 && (table->at[end - 1].type != STT_TLS || table->at[end - 1].size == 0))
+		end--;
+	return end > 0 && offset - table->at[end - 1].start < table->at[end - 1].size &&
+	       describe(&table->at[end - 1], symbol);
+}
+
 /* 0 unless the entry has this name; more for what the linker would choose. */
 static int fitness(const struct rs_symbol_entry *entry, const char *name, size_t length)
 {

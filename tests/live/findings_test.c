@@ -114,10 +114,60 @@ static void open_files_get_their_own_advice(void **state)
 	assert_contains(text_field(finding, "advice"), "fclose");
 }
 
+static void entries_are_counted_without_types(void **state)
+{
+	(void)state;
+	assert_finding(findings_of(mistake("uneven_tree")), 0, "retained", "nameless", 32767);
+	assert_finding(findings_of(mistake("inline_structs")), 0, "retained", "nameless", 10000);
+	assert_finding(findings_of(mistake("chunked_queue")), 0, "retained", "nameless", 12800);
+}
+
+static void a_pointer_past_a_size_header_is_no_cursor(void **state)
+{
+	const json_t *finding = json_array_get(findings_of(mistake("sized_blocks")), 0);
+
+	(void)state;
+	assert_string_equal(text_field(finding, "owner"), "nameless");
+	assert_in_range(number_field(finding, "count"), 9999, 10001);
+}
+
+static void what_a_second_table_shares_counts_for_the_larger(void **state)
+{
+	struct target *target = allocator_start("mistakes", "shared_keys", "");
+	json_t *findings = findings_of(target);
+	const json_t *first = assert_finding(findings, 0, "retained", "store->all", 20000);
+
+	(void)state;
+	assert_in_range(number_field(first, "bytes"), 20000 * 400, 20000 * 440);
+	for (size_t i = 1; i < json_array_size(findings); i++)
+		assert_false(
+			RS_BEGINS(text_field(json_array_get(findings, i), "owner"), "store->all"));
+	assert_null(strstr(output(rootscan(format("heap %d --folded", target->pid))), "extras"));
+}
+
+static void a_thread_local_has_its_name(void **state)
+{
+	struct target *target = mistake("thread_local_cache");
+	const json_t *finding =
+		assert_finding(findings_of(target), 0, "retained", "memo.entries", 10000);
+
+	(void)state;
+	assert_contains(text_field(finding, "evidence"), "memo is a thread-local variable");
+	assert_contains(output(rootscan(format("why %d --type entry", target->pid))),
+			format("memo (thread-local in mistakes, thread %d)", target->pid));
+}
+
+static void a_mapping_has_the_name_of_its_local(void **state)
+{
+	(void)state;
+	assert_finding(findings_of(mistake("local_mapping")), 0, "retained", "arena.base", 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest of_each_allocator[] = {
 		live_test(a_lost_structure_is_one_finding_whatever_its_parts),
+		live_test(what_a_second_table_shares_counts_for_the_larger),
 	};
 	const struct CMUnitTest tests[] = {
 		live_test(a_small_process_has_no_finding),
@@ -126,6 +176,10 @@ int main(void)
 		live_test(leaks_of_three_sorts_stay_apart),
 		live_test(a_lost_list_is_one_structure_and_no_cycle_to_cut),
 		live_test(open_files_get_their_own_advice),
+		live_test(entries_are_counted_without_types),
+		live_test(a_pointer_past_a_size_header_is_no_cursor),
+		live_test(a_thread_local_has_its_name),
+		live_test(a_mapping_has_the_name_of_its_local),
 	};
 
 	return run_under_allocators("findings", of_each_allocator, RS_COUNT(of_each_allocator)) +
