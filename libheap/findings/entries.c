@@ -52,7 +52,8 @@ static size_t sample_links(const struct counter *counter, uint32_t (*links)[LINK
 
 	for (size_t from = 0; from < heap->blocks.count; from += stride) {
 		size_t end = rs_min(from + stride, heap->blocks.count);
-		size_t rank = from;
+		size_t rank =
+			from + count % (end - from); /* an even pace could keep missing a sort */
 
 		while (rank < end && !is_counted(counter, rank))
 			rank++;
@@ -102,9 +103,10 @@ static uint64_t count_more_nodes(const struct counter *counter, uint64_t nodes, 
 	for (size_t i = 0; i < piles->limbs.count; i++) {
 		const struct rs_limb *limb = &piles->limbs.at[i];
 
-		/* The links must lead to about as many blocks as the limb has. */
+		/* The links must lead to a fair part of the limb's blocks. */
 		if (hits[i] > 0 && !counter->counted[i] && i != entry->parent &&
-		    may_be_node(limb, entry) && 2 * hits[i] * nodes >= limb->own.blocks * count) {
+		    may_be_node(limb, entry) &&
+		    RARE * nodes * hits[i] >= limb->own.blocks * count) {
 			counter->counted[i] = true;
 			more += limb->own.blocks;
 		}

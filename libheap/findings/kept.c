@@ -36,7 +36,8 @@ struct study {
 	const struct rs_limb *entry;
 	const struct rs_owner *owner;
 	const struct known_holder *known;
-	bool mixed; /* with no members to tell them apart, it has more than its entries */
+	bool shared; /* other owners reach it too */
+	bool mixed;  /* with no members to tell them apart, it has more than its entries */
 	struct rs_finding finding;
 	struct rs_telling telling;
 	uint64_t spare_bytes; /* resident, and past the ends of containers */
@@ -96,6 +97,14 @@ static const char *entry_type(const struct study *study)
 	return fold->type->evidence > RS_BY_LOOK ? fold->type->name : NULL;
 }
 
+/* Nearly every variable of a runtime reaches nearly all of it, so the nearest is not to blame. */
+static bool is_the_runtimes(const struct study *study)
+{
+	return *study->inquiry->heap->runtimes &&
+	       (study->owner->tier == RS_TIER_MAPPING ||
+		(study->shared && strcmp(study->pile->path, study->owner->name) == 0));
+}
+
 static void say_message(struct study *study)
 {
 	struct rs_inquiry *inquiry = study->inquiry;
@@ -103,7 +112,8 @@ static void say_message(struct study *study)
 	const char *type = entry_type(study);
 	char **message = &study->finding.message;
 
-	rs_say(inquiry, message, "%s keeps %s, in ", pile->path,
+	rs_say(inquiry, message, "%s %s %s, in ", pile->path,
+	       study->shared && is_the_runtimes(study) ? "and others keep" : "keeps",
 	       as_size(pile->resident_bytes).text);
 	if (study->known)
 		rs_say(inquiry, message, "%s", as_count(pile->entries, study->known->entry).text);
@@ -123,13 +133,10 @@ static void say_owner(struct study *study)
 	const struct rs_inquiry *facts = study->inquiry;
 	const struct rs_fold *fold = study->entry->fold;
 	uint32_t rival = facts->retention->rivals[fold->owner];
-	const struct rs_fold *top = &facts->retention->at[2 * (size_t)fold->owner];
 
 	rs_say_owner(study->inquiry, &study->finding, study->owner,
 		     study->piles->limbs.at[study->entry->top].threads);
-	while (fold->type)
-		fold = &facts->retention->at[fold->parent];
-	if (fold != top && rival != fold->owner)
+	if (study->shared && !is_the_runtimes(study))
 		rs_say(study->inquiry, rs_evidence(study->inquiry, &study->finding),
 		       "%s reaches them too, and must also let go.", facts->owners->at[rival].name);
 }
@@ -214,10 +221,10 @@ static void advise(struct study *study)
 		rs_say(inquiry, advice, "%s", study->known->advice);
 	else if (study->spare_bytes > pile->resident_bytes / 2)
 		advise_on_capacity(study);
-	else if (study->owner->tier == RS_TIER_MAPPING && *inquiry->heap->runtimes)
+	else if (is_the_runtimes(study))
 		rs_say(inquiry, advice,
-		       "Objects of %s hold these blocks. Its own heap profiler can say which.",
-		       inquiry->heap->runtimes);
+		       "Objects of %s %shold these blocks. Its own heap profiler can say which.",
+		       inquiry->heap->runtimes, study->shared ? "probably " : "");
 	else if (!study->owner->layout && (!study->owner->module || strstr(pile->path, "+0x")))
 		rs_say(inquiry, advice,
 		       "If this keeps growing, find the container that holds such data: remove "
@@ -245,6 +252,13 @@ static const struct known_holder *known_holder_of(const struct rs_owner *owner)
 	return NULL;
 }
 
+static bool is_shared(const struct rs_retention *folds, const struct rs_fold *fold)
+{
+	while (fold->type)
+		fold = &folds->at[fold->parent];
+	return (fold - folds->at) % 2 == 1 && folds->rivals[fold->owner] != fold->owner;
+}
+
 static void report(struct rs_inquiry *inquiry, const struct rs_piles *piles,
 		   const struct rs_pile *pile)
 {
@@ -258,6 +272,7 @@ static void report(struct rs_inquiry *inquiry, const struct rs_piles *piles,
 		.entry = entry,
 		.owner = owner,
 		.known = known_holder_of(owner),
+		.shared = is_shared(inquiry->retention, fold),
 		.mixed = !pile->many && entry->resident < pile->resident_bytes * 3 / 4,
 		.finding = { .kind = RS_FINDING_RETAINED,
 			     .bytes = pile->resident_bytes,

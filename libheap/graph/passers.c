@@ -268,6 +268,19 @@ static bool is_past_header(const struct finder *finder, const struct rs_owned *o
 			    size_of(finder, owned->start));
 }
 
+/* An object that is carved from a pool often begins by saying from which. */
+static bool knows_its_pool(const struct finder *finder, const struct rs_owned *owned)
+{
+	uint64_t size = size_of(finder, owned->start);
+
+	for (uint64_t at = owned->value;
+	     size >= RS_PAGE && at < rs_min(owned->start + size, owned->value + 4 * RS_WORD);
+	     at += RS_WORD)
+		if (rs_heap_word(finder->heap, at) == owned->start)
+			return true;
+	return false;
+}
+
 static enum stance stance_of(const struct finder *finder, const struct pointer *pointer)
 {
 	static const char *const heads[] = { "head", "first", "root", NULL };
@@ -288,6 +301,9 @@ static enum stance stance_of(const struct finder *finder, const struct pointer *
 		return CURSOR;
 	if (owned->value != owned->start && owner->tier == RS_TIER_LIBC)
 		return CURSOR;
+	if (owned->value != owned->start && owner->module && !target->is_node &&
+	    knows_its_pool(finder, owned))
+		return HEAD;
 	/* Only intrusive links lead to the same place in each node. */
 	if (owned->value != owned->start && !is_past_header(finder, owned) &&
 	    !(target->is_node && owned->value % RS_WORD == 0 &&

@@ -131,9 +131,12 @@ static void a_pointer_past_a_size_header_is_no_cursor(void **state)
 	assert_in_range(number_field(finding, "count"), 9999, 10001);
 }
 
+/* With jemalloc, an entry's empty tail is where the next entry begins. */
 static void what_a_second_table_shares_counts_for_the_larger(void **state)
 {
-	struct target *target = allocator_start("mistakes", "shared_keys", "");
+	struct target *target =
+		target_start_command(ARGV("/usr/bin/env", "LD_PRELOAD=libjemalloc.so.2",
+					  target_path("mistakes"), "shared_keys"));
 	json_t *findings = findings_of(target);
 	const json_t *first = assert_finding(findings, 0, "retained", "store->all", 20000);
 
@@ -143,6 +146,12 @@ static void what_a_second_table_shares_counts_for_the_larger(void **state)
 		assert_false(
 			RS_BEGINS(text_field(json_array_get(findings, i), "owner"), "store->all"));
 	assert_null(strstr(output(rootscan(format("heap %d --folded", target->pid))), "extras"));
+}
+
+static void an_object_in_a_pool_is_no_cursor(void **state)
+{
+	(void)state;
+	assert_finding(findings_of(mistake("pooled_server")), 0, "retained", "nameless", 10000);
 }
 
 static void a_thread_local_has_its_name(void **state)
@@ -167,7 +176,6 @@ int main(void)
 {
 	const struct CMUnitTest of_each_allocator[] = {
 		live_test(a_lost_structure_is_one_finding_whatever_its_parts),
-		live_test(what_a_second_table_shares_counts_for_the_larger),
 	};
 	const struct CMUnitTest tests[] = {
 		live_test(a_small_process_has_no_finding),
@@ -178,6 +186,8 @@ int main(void)
 		live_test(open_files_get_their_own_advice),
 		live_test(entries_are_counted_without_types),
 		live_test(a_pointer_past_a_size_header_is_no_cursor),
+		live_test(what_a_second_table_shares_counts_for_the_larger),
+		live_test(an_object_in_a_pool_is_no_cursor),
 		live_test(a_thread_local_has_its_name),
 		live_test(a_mapping_has_the_name_of_its_local),
 	};

@@ -48,6 +48,15 @@ test_locals_by_clang() {
 	assert_locals clang++ -O2
 }
 
+test_a_lambda_is_named_by_its_place() {
+	printf '%s\n' '#include <cstdio>' '#include <vector>' 'int main() {' \
+		'[] { std::vector<int> seen(9); puts("ready"); fflush(stdout); getchar(); }();' '}' >lambda.cc
+	g++ -g lambda.cc -o lambda
+	audit ./lambda
+	assert_keeps seen "the closure at lambda.cc:4 1 0"
+	finish
+}
+
 test_locals_by_rustc() {
 	command -v rustc >/dev/null || skip "needs rustc"
 	for level in 0 3; do

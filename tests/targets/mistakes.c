@@ -160,6 +160,23 @@ STEP void *sized_blocks(void)
 	return last;
 }
 
+slot ready_events;
+
+/* As nginx's cycle, which its connections and so the list of events lead back to. */
+STEP void pooled_server(void)
+{
+	void **pool = calloc(1, 16384);
+	void **server = nameless = pool + 10;
+	void **connections = server[2] = calloc(10001, sizeof(void *));
+	void ***events = ready_events = calloc(64, sizeof(void *));
+
+	server[1] = pool;
+	ROUNDS(10000)
+	connections[round] = calloc(1, 300);
+	events[0] = calloc(1, 40);
+	events[0][1] = server;
+}
+
 struct keyed {
 	struct keyed *next;
 	char *key;
@@ -203,13 +220,17 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*make)(void);
-	} mistakes[] = {
-		{ "two_piles", two_piles },           { "error_path", error_path },
-		{ "three_leaks", three_leaks },       { "lost_list", lost_list },
-		{ "open_files", open_files },         { "uneven_tree", uneven_tree },
-		{ "inline_structs", inline_structs }, { "chunked_queue", chunked_queue },
-		{ "shared_keys", shared_keys },       { "thread_local_cache", thread_local_cache }
-	};
+	} mistakes[] = { { "two_piles", two_piles },
+			 { "error_path", error_path },
+			 { "three_leaks", three_leaks },
+			 { "lost_list", lost_list },
+			 { "open_files", open_files },
+			 { "uneven_tree", uneven_tree },
+			 { "inline_structs", inline_structs },
+			 { "chunked_queue", chunked_queue },
+			 { "pooled_server", pooled_server },
+			 { "shared_keys", shared_keys },
+			 { "thread_local_cache", thread_local_cache } };
 	volatile uintptr_t statement[1] = { 0 }; /* numbers, so no variable's pointer */
 	volatile struct {
 		size_t size;
