@@ -62,10 +62,12 @@ static size_t sample_links(const struct counter *counter, uint32_t (*links)[LINK
 		struct rs_range block = rs_blocks_range(
 			&heap->blocks, rs_blocks_select(&heap->blocks, (uint32_t)rank));
 
-		for (uint64_t i = 0, at = block.start; i < LINK_WORDS; i++, at += RS_WORD)
-			links[count][i] = at < block.end
-						  ? limb_at_word(counter, rs_heap_word(heap, at))
-						  : UINT32_MAX;
+		for (uint64_t i = 0, at = block.start; i < LINK_WORDS; i++, at += RS_WORD) {
+			uint64_t word = at < block.end ? rs_heap_word(heap, at) : 0;
+
+			links[count][i] = rs_range_holds(block, word) ? UINT32_MAX
+								      : limb_at_word(counter, word);
+		}
 		count++;
 	}
 	return count;

@@ -301,8 +301,7 @@ static enum stance stance_of(const struct finder *finder, const struct pointer *
 		return CURSOR;
 	if (owned->value != owned->start && owner->tier == RS_TIER_LIBC)
 		return CURSOR;
-	if (owned->value != owned->start && owner->module && !target->is_node &&
-	    knows_its_pool(finder, owned))
+	if (owned->value != owned->start && owner->module && knows_its_pool(finder, owned))
 		return HEAD;
 	/* Only intrusive links lead to the same place in each node. */
 	if (owned->value != owned->start && !is_past_header(finder, owned) &&
