@@ -184,7 +184,8 @@ const struct rs_module *rs_telling_library(const struct rs_telling *telling)
 		const struct rs_destination *it = &telling->destinations[i];
 
 		if (!it->module->executable && !rs_module_is_libc(it->module) &&
-		    !RS_BEGINS(it->module->name, "libstdc++", "libc++") &&
+		    !RS_BEGINS(it->module->name, "libstdc++", "libc++", "libjemalloc",
+			       "libtcmalloc", "libmimalloc") &&
 		    (!best || it->count > best->count))
 			best = it;
 	}

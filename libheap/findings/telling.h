@@ -35,7 +35,8 @@ struct rs_telling {
 /* Looks at the beginning of `range`. */
 void rs_telling_add(struct rs_telling *telling, const struct rs_heap *heap, struct rs_range range);
 
-/* The library that most pointers lead into, but for those that any C or C++ code uses; or NULL. */
+/* The library that most pointers lead into, but for allocators and those that any C or C++
+ * code uses; or NULL. */
 const struct rs_module *rs_telling_library(const struct rs_telling *telling);
 
 /* Each adds a line of evidence, if there is something to tell. */

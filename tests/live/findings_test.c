@@ -85,6 +85,7 @@ static void a_lost_structure_is_one_finding_whatever_its_parts(void **state)
 		text_field(assert_finding(findings, 0, "leak", "", 3000), "evidence");
 
 	(void)state;
+	assert_null(strstr(evidence, "points into")); /* the allocator did not make them */
 	assert_contains(evidence, "\"Bearer expired\"");
 	assert_contains(evidence, "\"/api/v1/orders/");
 }
@@ -132,11 +133,15 @@ static void entries_are_counted_without_types(void **state)
 
 static void a_pointer_past_a_size_header_is_no_cursor(void **state)
 {
-	const json_t *finding = json_array_get(findings_of(mistake("sized_blocks")), 0);
+	struct target *target = mistake("sized_blocks");
+	const json_t *finding = json_array_get(findings_of(target), 0);
 
 	(void)state;
 	assert_string_equal(text_field(finding, "owner"), "nameless");
 	assert_in_range(number_field(finding, "count"), 9999, 10001);
+	/* The stack's way to one of them is shorter. */
+	assert_contains(output(rootscan(format("why %d --type '3*-byte*'", target->pid))),
+			"nameless (global");
 }
 
 /* With jemalloc, an entry's empty tail is where the next entry begins. */

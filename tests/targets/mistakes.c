@@ -23,6 +23,7 @@ struct request {
 	char *path;
 	char *token; /* or NULL */
 	char *body;
+	void (*release)(void *body);
 };
 
 static void push(struct entry **list, const char *line, long number)
@@ -57,6 +58,7 @@ STEP void error_path(void)
 
 		CHECK(asprintf(&request->path, "/api/v1/orders/%ld", round) > 0);
 		request->token = round % 3 ? strdup("Bearer expired") : NULL;
+		request->release = free;
 		request->body = memset(malloc(size), 0x81, size);
 	}
 }
@@ -112,7 +114,7 @@ STEP void uneven_tree(void)
 
 STEP void inline_structs(void)
 {
-	struct {
+	struct row {
 		char *name;
 		size_t name_size;
 		char *payload;
@@ -120,7 +122,7 @@ STEP void inline_structs(void)
 	} *all = nameless = calloc(10000, sizeof *all);
 
 	ROUNDS(10000)
-	all[round] = (typeof(*all)){ strdup("somebody"), 9, calloc(1, 300), 300, 1 };
+	all[round] = (struct row){ strdup("somebody"), 9, calloc(1, 300), 300, 1 };
 }
 
 STEP void chunked_queue(void)
