@@ -17,3 +17,7 @@ struct rs_local {
 /* The variable that lies whole on a thread's stack, and holds that address. */
 int rs_local_at(struct rs_local *local, struct rs_types *types, uint64_t address,
 		struct rs_error *err);
+
+/* The local of that thread which holds `value`, with its member, or else "a local of FUNCTION" or
+ * "stack of THREAD". Allocated; NULL if memory ran out. */
+char *rs_local_holding(struct rs_types *types, const struct rs_thread *thread, uint64_t value);
