@@ -293,10 +293,8 @@ static void fold_blocks(struct folder *folder)
 		struct tally *tally = &folder->tallies[number];
 		uint32_t node = tree->node[number];
 
-		if (number + AHEAD < tree->count) {
+		if (number + AHEAD < tree->count)
 			rs_prefetch(&folder->tallies[tree->parent[number + AHEAD]]);
-			rs_prefetch(&folder->nearest[tree->node[number + AHEAD]]);
-		}
 		if (node >= blocks->count) {
 			tally->fold = 2 * (node - (uint32_t)blocks->count);
 			continue;
@@ -307,14 +305,23 @@ static void fold_blocks(struct folder *folder)
 		const struct rs_link *link = rs_link_by_id(folder->types, tally->fold);
 
 		folder->number = number;
-		folder->nearest[node] = tally->fold = take_step(folder, above, link);
+		tally->fold = take_step(folder, above, link);
 		join(&folder->retention->at[tally->fold], node, tally->bytes);
 		if (link->storage)
 			fill(&folder->retention->at[tally->fold], link,
 			     rs_filling_of(folder->types, node));
 	}
-	folder->retention->fold_of = folder->nearest;
+}
+
+/* The table of nearest owners has done its work, and is of the right size. */
+static void index_folds(struct folder *folder)
+{
+	const struct rs_preorder *tree = &folder->tree;
+	uint32_t *fold_of = folder->retention->fold_of = folder->nearest;
+
 	folder->nearest = NULL;
+	for (uint32_t number = 1; number < tree->count; number++)
+		fold_of[tree->node[number]] = folder->tallies[number].fold;
 }
 
 static void consider_holder(struct rs_retention *retention, struct rs_holder holder)
@@ -361,6 +368,15 @@ static void sum_up(struct folder *folder)
 			retention->at[fold->parent].retained.bytes += fold->retained.bytes;
 		}
 	}
+}
+
+static void sum_up_or_index(void *context, size_t member)
+{
+	struct folder *folder = context;
+
+	(void)member;
+	for (int task; (task = folder->next_task++) < 2;)
+		(task == 0 ? sum_up : index_folds)(folder);
 }
 
 static void offer_rival(struct folder *folder, uint64_t *most, uint32_t number, uint32_t rival)
@@ -435,7 +451,8 @@ static int fold_all(struct folder *folder, size_t jobs)
 	if (folder->facts)
 		gather_facts(folder);
 	fold_blocks(folder);
-	sum_up(folder);
+	folder->next_task = 0;
+	rs_team_run(rs_min(jobs, 2), sum_up_or_index, folder);
 	return folder->types->failed || !find_rivals(folder) ? rs_fail_memory(folder->err) : RS_OK;
 }
 
