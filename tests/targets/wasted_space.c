@@ -41,7 +41,7 @@ STEP char *scratch(size_t size)
 STEP void churn(int size, int every, int lose)
 {
 	for (int i = 0; i < BLOCKS; i++)
-		burst[i] = filled(malloc(size), size);
+		burst[i] = filled(malloc((size_t)size), (size_t)size);
 	for (int i = 0; i < BLOCKS; i++) {
 		if (!every || (i + 1) % every)
 			free(burst[i]);
@@ -130,7 +130,7 @@ STEP int memory_file(size_t size)
 {
 	int fd = memfd_create("frames", 0);
 
-	CHECK(fd >= 0 && ftruncate(fd, size) == 0);
+	CHECK(fd >= 0 && ftruncate(fd, (off_t)size) == 0);
 	return fd;
 }
 
@@ -193,16 +193,20 @@ STEP long resident(void)
 	int fd = open("/proc/self/smaps_rollup", O_RDONLY);
 
 	CHECK(read(fd, text, sizeof text - 1) > 0 && close(fd) == 0);
-	return atol(strstr(text, "Anonymous:") + strlen("Anonymous:")) * KIB;
+	return strtol(strstr(text, "Anonymous:") + strlen("Anonymous:"), NULL, 10) * KIB;
 }
 
 STEP void trim(void)
 {
-	int (*control)(const char *, void *, size_t *, void *, size_t) =
-		dlsym(RTLD_DEFAULT, "mallctl");
-	void (*release)(void) = dlsym(RTLD_DEFAULT, "MallocExtension_ReleaseFreeMemory");
-	void (*collect)(_Bool) = dlsym(RTLD_DEFAULT, "mi_collect");
-	int (*glibcs)(size_t) = dlsym(RTLD_DEFAULT, "malloc_trim");
+	int (*control)(const char *, void *, size_t *, void *, size_t);
+	void (*release)(void);
+	void (*collect)(_Bool);
+	int (*glibcs)(size_t);
+
+	*(void **)&control = dlsym(RTLD_DEFAULT, "mallctl");
+	*(void **)&release = dlsym(RTLD_DEFAULT, "MallocExtension_ReleaseFreeMemory");
+	*(void **)&collect = dlsym(RTLD_DEFAULT, "mi_collect");
+	*(void **)&glibcs = dlsym(RTLD_DEFAULT, "malloc_trim");
 
 	if (control)
 		CHECK(control("arena.4096.purge", NULL, NULL, NULL, 0) == 0);
