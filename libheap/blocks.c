@@ -13,30 +13,16 @@ static struct rs_tile *make_tile(struct rs_blocks *blocks, uint64_t address)
 	return rs_tile_map_put(&blocks->map, address, tile) ? tile : NULL;
 }
 
-/* The bits of `range` in the cell that holds its start. */
-static uint64_t bits_of(struct rs_range range)
-{
-	uint64_t from = -rs_cell_bit(range.start);
-
-	return range.end / RS_CELL > range.start / RS_CELL ? from
-							   : from & (rs_cell_bit(range.end) - 1);
-}
-
-static uint64_t cell_end(uint64_t address)
-{
-	return (address | (RS_CELL - 1)) + 1;
-}
-
 static bool is_vacant(const struct rs_blocks *blocks, struct rs_range rest)
 {
 	while (rest.start < rest.end) {
 		const struct rs_tile *tile = rs_blocks_tile(blocks, rest.start);
 		bool cells = tile && tile->cells;
 
-		if (cells ? (rs_tile_cell(tile, rest.start)->inside & bits_of(rest)) != 0
+		if (cells ? (rs_tile_cell(tile, rest.start)->inside & rs_cell_bits(rest)) != 0
 			  : tile && tile->carried)
 			return false;
-		rest.start = cells ? cell_end(rest.start) : rs_tile_end(rest.start);
+		rest.start = cells ? rs_cell_end(rest.start) : rs_tile_end(rest.start);
 	}
 	return true;
 }
@@ -51,8 +37,8 @@ static void flip(struct rs_tile *tile, struct rs_range block, uint64_t carried)
 		rs_tile_cell(tile, block.start)->starts ^= rs_cell_bit(block.start);
 	else
 		tile->carried = carried;
-	for (; tile->cells && rest.start < rest.end; rest.start = cell_end(rest.start))
-		rs_tile_cell(tile, rest.start)->inside ^= bits_of(rest);
+	for (; tile->cells && rest.start < rest.end; rest.start = rs_cell_end(rest.start))
+		rs_tile_cell(tile, rest.start)->inside ^= rs_cell_bits(rest);
 }
 
 static enum rs_added add_anywhere(struct rs_blocks *blocks, struct rs_range block)
@@ -109,7 +95,7 @@ uint64_t rs_blocks_size(const struct rs_blocks *blocks, uint64_t start)
 
 	if (!tile || !rs_tile_has_start(tile, start))
 		return 0;
-	for (uint64_t at = start + RS_WORD;; at = tile->cells ? cell_end(at) : rs_tile_end(at)) {
+	for (uint64_t at = start + RS_WORD;; at = tile->cells ? rs_cell_end(at) : rs_tile_end(at)) {
 		if (at % RS_TILE == 0 &&
 		    (!(tile = rs_blocks_tile(blocks, at)) || tile->carried != start))
 			return at - start;
@@ -139,14 +125,72 @@ uint64_t rs_blocks_next(const struct rs_blocks *blocks, struct rs_range range)
 		const struct rs_tile *tile = rs_blocks_tile(blocks, range.start);
 		bool cells = tile && tile->cells;
 		uint64_t starts =
-			cells ? rs_tile_cell(tile, range.start)->starts & bits_of(range) : 0;
+			cells ? rs_tile_cell(tile, range.start)->starts & rs_cell_bits(range) : 0;
 
 		if (starts != 0)
 			return rs_align_down(range.start, RS_CELL) +
 			       (uint64_t)__builtin_ctzll(starts) * RS_WORD;
-		range.start = cells ? cell_end(range.start) : rs_tile_end(range.start);
+		range.start = cells ? rs_cell_end(range.start) : rs_tile_end(range.start);
 	}
 	return 0;
+}
+
+static struct rs_overlay *overlay_at(struct rs_blocks *blocks, uint64_t address)
+{
+	struct rs_tile *tile = rs_tile_map_get(&blocks->map, address);
+
+	if (!tile && !(tile = make_tile(blocks, address)))
+		return NULL;
+	if (!tile->overlay) {
+		blocks->any_overlay = blocks->overlays.huge = true;
+		tile->overlay =
+			rs_pool_take(&blocks->overlays, RS_TILE_CELLS * sizeof *tile->overlay);
+	}
+	return tile->overlay ? rs_tile_overlay(tile, address) : NULL;
+}
+
+bool rs_blocks_mute(struct rs_blocks *blocks, struct rs_range range)
+{
+	/* Where there is no page there is no edge, and the target cannot make us spend memory. */
+	for (; range.start < range.end; range.start = rs_tile_end(range.start)) {
+		if (!rs_mirror_at(blocks->mirror, range.start))
+			continue;
+		struct rs_range rest = { range.start, rs_min(range.end, rs_tile_end(range.start)) };
+		struct rs_overlay *overlay = overlay_at(blocks, rest.start);
+
+		if (!overlay)
+			return false;
+		for (; rest.start < rest.end; rest.start = rs_cell_end(rest.start))
+			overlay++->muted |= rs_cell_bits(rest);
+	}
+	return true;
+}
+
+bool rs_blocks_set_origin(struct rs_blocks *blocks, uint64_t address)
+{
+	struct rs_overlay *overlay = overlay_at(blocks, address);
+
+	if (overlay)
+		overlay->origins |= rs_cell_bit(address);
+	return overlay != NULL;
+}
+
+uint64_t rs_blocks_origin(const struct rs_blocks *blocks, uint64_t start)
+{
+	uint64_t size = blocks->any_overlay ? rs_blocks_size(blocks, start) : 0;
+
+	for (struct rs_range rest = { start, start + rs_min(size, RS_CELL) }; rest.start < rest.end;
+	     rest.start = rs_cell_end(rest.start)) {
+		const struct rs_tile *tile = rs_blocks_tile(blocks, rest.start);
+		uint64_t origins = tile->overlay ? rs_tile_overlay(tile, rest.start)->origins &
+							   rs_cell_bits(rest)
+						 : 0;
+
+		if (origins != 0)
+			return rs_align_down(rest.start, RS_CELL) +
+			       (uint64_t)__builtin_ctzll(origins) * RS_WORD;
+	}
+	return start;
 }
 
 static int compare_tiles(const void *left, const void *right)
@@ -183,6 +227,7 @@ void rs_blocks_free(struct rs_blocks *blocks)
 	rs_array_free(&blocks->tiles);
 	rs_tile_map_free(&blocks->map);
 	rs_pool_free(&blocks->cells);
+	rs_pool_free(&blocks->overlays);
 }
 
 uint64_t rs_blocks_select(const struct rs_blocks *blocks, uint32_t rank)

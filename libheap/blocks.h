@@ -19,11 +19,18 @@ struct rs_cell {
 	uint32_t back;  /* how many cells back in this tile the last start is; 0 if there is none */
 };
 
+/* What a runtime says of the same 64 words (libheap/runtimes/runtime.h). */
+struct rs_overlay {
+	uint64_t muted;   /* no edges, whatever they hold */
+	uint64_t origins; /* where its objects begin */
+};
+
 struct rs_tile {
 	uint64_t address;
-	const uint8_t *bytes;  /* NULL if it has no page */
-	struct rs_cell *cells; /* NULL if it lies wholly in one block */
-	uint64_t carried;      /* the block that reaches into it from below */
+	const uint8_t *bytes;       /* NULL if it has no page */
+	struct rs_cell *cells;      /* NULL if it lies wholly in one block, or has none */
+	struct rs_overlay *overlay; /* one for each cell; NULL if all would be zero */
+	uint64_t carried;           /* the block that reaches into it from below */
 	uint32_t first_rank;
 	uint32_t index;  /* among the sealed tiles */
 	bool any_opaque; /* it has a part of such a block; see struct rs_heap */
@@ -38,6 +45,8 @@ struct rs_blocks {
 	struct rs_tile_map map;
 	struct rs_tiles tiles; /* in order of address, once sealed */
 	struct rs_pool cells;
+	struct rs_pool overlays;
+	bool any_overlay;
 	uint64_t count;
 	uint64_t bytes;
 };
@@ -60,6 +69,12 @@ static inline struct rs_range rs_blocks_range(const struct rs_blocks *blocks, ui
 }
 /* The first start within `range`, or 0. */
 uint64_t rs_blocks_next(const struct rs_blocks *blocks, struct rs_range range);
+
+/* The range, or the word, need be in no block. False if memory ran out. */
+bool rs_blocks_mute(struct rs_blocks *blocks, struct rs_range range);
+bool rs_blocks_set_origin(struct rs_blocks *blocks, uint64_t address);
+/* Where the object in the block at `start` begins: at its first origin, or else at `start`. */
+uint64_t rs_blocks_origin(const struct rs_blocks *blocks, uint64_t start);
 
 /* After the last change. False if there are more blocks than a rank can count. */
 bool rs_blocks_seal(struct rs_blocks *blocks);
@@ -88,6 +103,8 @@ static inline void rs_tile_prefetch(const struct rs_tile *tile, uint64_t address
 {
 	rs_tile_prefetch_cell(tile, address);
 	rs_tile_prefetch_cell(tile, address + RS_CELL);
+	if (tile->overlay)
+		rs_prefetch(&tile->overlay[address % RS_TILE / RS_CELL]);
 }
 
 static inline uint64_t rs_cell_bit(uint64_t address)
@@ -99,6 +116,36 @@ static inline bool rs_tile_has_start(const struct rs_tile *tile, uint64_t addres
 {
 	return tile->cells && address % RS_WORD == 0 &&
 	       (rs_tile_cell(tile, address)->starts & rs_cell_bit(address));
+}
+
+static inline struct rs_overlay *rs_tile_overlay(const struct rs_tile *tile, uint64_t address)
+{
+	return &tile->overlay[address % RS_TILE / RS_CELL];
+}
+
+/* Of the word that holds `address`. */
+static inline bool rs_tile_has_origin(const struct rs_tile *tile, uint64_t address)
+{
+	return tile->overlay && (rs_tile_overlay(tile, address)->origins & rs_cell_bit(address));
+}
+
+static inline bool rs_tile_is_muted(const struct rs_tile *tile, uint64_t slot)
+{
+	return tile->overlay && (rs_tile_overlay(tile, slot)->muted & rs_cell_bit(slot));
+}
+
+/* The bits of `range` in the cell that holds its start. */
+static inline uint64_t rs_cell_bits(struct rs_range range)
+{
+	uint64_t from = -rs_cell_bit(range.start);
+
+	return range.end / RS_CELL > range.start / RS_CELL ? from
+							   : from & (rs_cell_bit(range.end) - 1);
+}
+
+static inline uint64_t rs_cell_end(uint64_t address)
+{
+	return (address | (RS_CELL - 1)) + 1;
 }
 
 /* The cell of a block's start. */

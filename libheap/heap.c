@@ -2,6 +2,9 @@
 
 void rs_heap_free(struct rs_heap *heap)
 {
+	if (heap->runtime_state)
+		heap->free_runtime_state(heap->runtime_state);
+	heap->runtime_state = NULL;
 	rs_blocks_free(&heap->blocks);
 	rs_ranges_free(&heap->claimed);
 	rs_ranges_free(&heap->metadata);

@@ -53,6 +53,8 @@ struct rs_weak_slots {
 	RS_ARRAY_OF(struct rs_weak_slot);
 };
 
+struct rs_runtime;
+
 struct rs_heap {
 	struct rs_subject *subject;
 	const struct rs_mirror *mirror;
@@ -74,7 +76,10 @@ struct rs_heap {
 	/* Where the heap makes no sense while a thread is at work on it, so that another capture is
 	 * likely to do better; or 0. */
 	uint64_t unsettled_at;
-	char runtimes[64];          /* those with heaps of their own, such as "CPython"; or "" */
+	const struct rs_runtime *runtime; /* the one whose objects are among the blocks, or NULL */
+	void *runtime_state;
+	void (*free_runtime_state)(void *state);
+	char runtimes[64];          /* the others with heaps of their own, such as "Go"; or "" */
 	struct rs_error unreadable; /* if its code is not 0: why there is no heap to speak of */
 	struct rs_error *err;       /* while it is being read */
 };

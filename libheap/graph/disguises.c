@@ -3,7 +3,7 @@
 #include "libheap/graph/disguises.h"
 
 #include "arch/arch.h"
-#include "libheap/graph/leftovers.h"
+#include "libheap/graph/edges.h"
 
 #define PIECE (RS_SIEVE_WORDS * RS_WORD)
 #define NEAR RS_PAGE
@@ -120,7 +120,10 @@ struct search {
 
 static void tell(const struct search *search, struct rs_sighting sighting)
 {
-	if (sighting.target != 0)
+	const struct rs_heap *heap = search->lost->heap;
+
+	if (sighting.target != 0 && !rs_is_muted(heap, sighting.slot) &&
+	    !rs_is_muted(heap, sighting.slot + RS_WORD - 1))
 		search->sighted(search->context, &sighting);
 }
 

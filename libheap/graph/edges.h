@@ -1,6 +1,7 @@
 /* The one rule for an edge. Marking, the stored graph and the walk below have a loop each, and all
- * decide here. The edges of a block or a range of roots are its plain words, unless rs_is_opaque(),
- * as far as rs_edge_of() counts them; and the heap's disguised pointers whose slots lie in it. */
+ * decide here. The edges of a block or a range of roots are its plain words, unless rs_is_opaque()
+ * or rs_is_muted(), as far as rs_edge_of() counts them; and the heap's disguised pointers whose
+ * slots lie in it. */
 #pragma once
 
 #include "libheap/graph/leftovers.h"
@@ -31,6 +32,23 @@ static inline bool rs_is_opaque(const struct rs_heap *heap, const struct rs_tile
 	return tile->any_opaque && rs_ranges_hold(&heap->opaque, slot);
 }
 
+/* Whether a runtime has said that the word which holds `slot` is no reference. */
+static inline bool rs_is_muted(const struct rs_heap *heap, uint64_t slot)
+{
+	const struct rs_tile *tile =
+		heap->blocks.any_overlay ? rs_blocks_tile(&heap->blocks, slot) : NULL;
+
+	return tile && rs_tile_is_muted(tile, slot);
+}
+
+/* Whether `word`, which points into the block at `start`, names that block or its object. */
+static inline bool rs_names_block(const struct rs_heap *heap, uint64_t word, uint64_t start)
+{
+	const struct rs_tile *tile = rs_blocks_tile(&heap->blocks, word);
+
+	return word == start || (tile && rs_tile_has_origin(tile, word));
+}
+
 /* Whether `word` is its block's start rounded up to a power of two, where that may be padding. */
 static inline bool rs_follows_padding(const struct rs_heap *heap, uint64_t word)
 {
@@ -43,7 +61,8 @@ static inline bool rs_follows_padding(const struct rs_heap *heap, uint64_t word)
 static inline enum rs_edge rs_edge_of(const struct rs_heap *heap, const struct rs_tile *tile,
 				      uint64_t word, uint64_t slot)
 {
-	if (rs_tile_has_start(tile, word) || rs_follows_padding(heap, word))
+	if (rs_tile_has_start(tile, word) || rs_tile_has_origin(tile, word) ||
+	    rs_follows_padding(heap, word))
 		return RS_EDGE_START;
 	return rs_may_be_leftover(&heap->blocks, word) &&
 			       (slot == RS_ANY_SLOT || rs_is_leftover(heap, slot))
@@ -112,7 +131,9 @@ static inline bool rs_reference_next(struct rs_reference_walk *walk)
 	while (walk->plain_target == 0 && rs_word_walk_next(&walk->words)) {
 		const struct rs_blocks *blocks = &walk->heap->blocks;
 		uint64_t word = walk->words.word;
-		uint64_t target = rs_blocks_find(blocks, word);
+		uint64_t target = rs_is_muted(walk->heap, walk->words.address)
+					  ? 0
+					  : rs_blocks_find(blocks, word);
 
 		if (target != 0 && rs_edge_of(walk->heap, rs_blocks_tile(blocks, word), word,
 					      walk->words.address) != RS_EDGE_NONE)

@@ -62,7 +62,9 @@ static void sift(const struct builder *builder, const struct rs_tile *tile, stru
 					      rs_range_size(range) / RS_WORD, hits);
 
 	for (size_t i = 0; i < count; i++)
-		add_pointer(builder, tile, range.start + hits[i] * RS_WORD, words[hits[i]], batch);
+		if (!rs_tile_is_muted(tile, range.start + hits[i] * RS_WORD))
+			add_pointer(builder, tile, range.start + hits[i] * RS_WORD, words[hits[i]],
+				    batch);
 }
 
 static void resolve(struct builder *builder, const struct rs_tile *tile, struct batch *batch,
@@ -120,6 +122,8 @@ static void add_tile(struct builder *builder, size_t index)
 	struct edges edges = { 0 };
 	struct batch batch;
 
+	if (!tile->cells && !tile->carried)
+		return;
 	batch.count = 0;
 	for (size_t i = rs_disguises_from(disguises, rest.start);
 	     i < disguises->count && disguises->at[i].slot < rest.end; i++) {

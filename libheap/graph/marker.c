@@ -31,12 +31,54 @@ static inline void push(struct rs_marker *marker, const uint8_t *bytes, uint64_t
 		marker->failed = true;
 }
 
+/* Pushes the runs of words that are not muted. `range` lies in `tile`, which has pages. */
+static void push_unmuted(struct rs_marker *marker, const struct rs_tile *tile,
+			 struct rs_range range)
+{
+	for (; range.start < range.end; range.start = rs_cell_end(range.start)) {
+		const uint8_t *cell = tile->bytes + rs_align_down(range.start % RS_TILE, RS_CELL);
+		uint64_t left = rs_cell_bits(range) & ~rs_tile_overlay(tile, range.start)->muted;
+
+		while (left != 0) {
+			uint64_t run = left & ~(left + (left & -left));
+
+			push(marker, cell + (uint64_t)__builtin_ctzll(run) * RS_WORD,
+			     (uint64_t)__builtin_popcountll(run) * RS_WORD);
+			left ^= run;
+		}
+	}
+}
+
+static inline void push_in_tile(struct rs_marker *marker, const struct rs_tile *tile,
+				uint64_t start, uint64_t size)
+{
+	if (tile->overlay)
+		push_unmuted(marker, tile, (struct rs_range){ start, start + size });
+	else
+		push(marker, tile->bytes + start % RS_TILE, size);
+}
+
+static void push_run(struct rs_marker *marker, struct rs_extent run)
+{
+	const struct rs_blocks *blocks = &marker->heap->blocks;
+
+	for (uint64_t at = run.range.start, end; at < run.range.end; at = end) {
+		const struct rs_tile *tile = rs_blocks_tile(blocks, at);
+
+		end = blocks->any_overlay ? rs_min(rs_tile_end(at), run.range.end) : run.range.end;
+		if (tile && tile->overlay)
+			push_unmuted(marker, tile, (struct rs_range){ at, end });
+		else
+			push(marker, run.bytes + (at - run.range.start), end - at);
+	}
+}
+
 void rs_marker_add_range(struct rs_marker *marker, struct rs_range range)
 {
 	for (struct rs_extent run;
 	     rs_memory_next(&marker->heap->subject->image->memory, &range, &run);)
 		if (run.content == RS_PRESENT)
-			push(marker, run.bytes, rs_range_size(run.range));
+			push_run(marker, run);
 }
 
 static void push_any_block(struct rs_marker *marker, const struct rs_tile *tile, uint64_t start)
@@ -48,7 +90,7 @@ static void push_any_block(struct rs_marker *marker, const struct rs_tile *tile,
 	if (size > LARGE || start + size > rs_tile_end(start))
 		rs_marker_add_range(marker, (struct rs_range){ start, start + size });
 	else if (tile->bytes)
-		push(marker, tile->bytes + start % RS_TILE, size);
+		push_in_tile(marker, tile, start, size);
 }
 
 static inline void push_block(struct rs_marker *marker, const struct rs_tile *tile, uint64_t start)
@@ -56,7 +98,7 @@ static inline void push_block(struct rs_marker *marker, const struct rs_tile *ti
 	uint64_t size = rs_tile_small_size(tile, start);
 
 	if (size != 0 && tile->bytes && !tile->any_opaque)
-		push(marker, tile->bytes + start % RS_TILE, size);
+		push_in_tile(marker, tile, start, size);
 	else
 		push_any_block(marker, tile, start);
 }

@@ -72,7 +72,7 @@ static int flood(const struct judge *judge, struct rs_head *head, uint8_t from, 
 			/* A pointer into a block's own middle, as a short string has, is no cycle.
 			 */
 			if (walk.target == head->start &&
-			    (block != head->start || walk.word == block))
+			    (block != head->start || rs_names_block(judge->heap, walk.word, block)))
 				head->cycle = true;
 			if (*state != from)
 				continue;

@@ -5,6 +5,7 @@
 #include "libheap/allocators/foreign.h"
 #include "libheap/allocators/starting.h"
 #include "libheap/allocators/table.h"
+#include "libheap/runtimes/runtime.h"
 #include "libheap/runtimes/runtimes.h"
 
 /* As the allocator's own `read`. What it claims beyond those before it becomes its tracts. */
@@ -28,7 +29,19 @@ static int read_allocator(struct rs_heap *heap, const struct rs_allocator *alloc
 	return done ? found : rs_fail_memory(heap->err);
 }
 
-int rs_heap_read(struct rs_heap *heap, struct rs_subject *subject, struct rs_error *err)
+static void seal(struct rs_heap *heap)
+{
+	rs_ranges_normalise(&heap->claimed);
+	rs_ranges_normalise(&heap->metadata);
+	rs_ranges_normalise(&heap->padded);
+	if (!rs_blocks_seal(&heap->blocks))
+		rs_error_set(
+			&heap->unreadable, RS_ELIMIT, 0,
+			"the heap has more than %d blocks, which is more than rootscan can number",
+			INT32_MAX);
+}
+
+static int read_allocators(struct rs_heap *heap, struct rs_subject *subject, struct rs_error *err)
 {
 	const struct rs_mirror *mirror = &subject->image->mirror;
 
@@ -47,18 +60,58 @@ int rs_heap_read(struct rs_heap *heap, struct rs_subject *subject, struct rs_err
 			snprintf(heap->allocators + length, sizeof heap->allocators - length,
 				 "%s%s", length ? "+" : "", rs_allocators[i]->name);
 	}
-	rs_ranges_normalise(&heap->metadata);
-	rs_ranges_normalise(&heap->padded);
-	if (!rs_blocks_seal(&heap->blocks))
-		rs_error_set(
-			&heap->unreadable, RS_ELIMIT, 0,
-			"the heap has more than %d blocks, which is more than rootscan can number",
-			INT32_MAX);
-	else if (heap->unreadable.code == RS_OK)
+	seal(heap);
+	if (heap->unreadable.code == RS_OK)
 		rs_heap_check_foreign(heap, heap->allocators[0] == '\0' &&
 						    rs_program_needs_no_malloc(heap));
-	int status = rs_heap_check_starting(heap);
+	return rs_heap_check_starting(heap);
+}
 
+/* Differs from one capture to the next while any thread runs. Never 0. */
+static uint64_t where_threads_are(const struct rs_image *image)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < image->threads.count; i++)
+		sum += rs_pc(&image->threads.at[i].context);
+	return sum | 1;
+}
+
+/* A reader that gives up may have changed anything, so the allocators are then read again. */
+static int read_runtime(struct rs_heap *heap)
+{
+	const struct rs_module *module = NULL;
+	const struct rs_runtime *runtime = rs_find_readable_runtime(heap, &module);
+	struct rs_error *err = heap->err;
+
+	if (!runtime)
+		return RS_OK;
+	heap->runtime = runtime;
+	heap->free_runtime_state = runtime->free;
+	int status = runtime->read(heap, module);
+
+	if (status == RS_OK)
+		seal(heap);
+	if (status == RS_OK || status == RS_ENOMEM)
+		return status;
+	const struct rs_error refusal = *err;
+
+	rs_heap_free(heap);
+	if (read_allocators(heap, heap->subject, err) < 0)
+		return err->code;
+	if (status == RS_EBUSY && heap->unsettled_at == 0)
+		heap->unsettled_at = where_threads_are(heap->subject->image);
+	rs_notes_gap(&heap->notes, "runtime-unread", 0, 0,
+		     "the objects of %s were not read: %.400s", runtime->name, refusal.message);
+	return RS_OK;
+}
+
+int rs_heap_read(struct rs_heap *heap, struct rs_subject *subject, struct rs_error *err)
+{
+	int status = read_allocators(heap, subject, err);
+
+	if (status == RS_OK && heap->unreadable.code == RS_OK)
+		status = read_runtime(heap);
 	heap->err = NULL;
 	return status;
 }

@@ -1,8 +1,17 @@
-/* What the folder of one runtime defines. A runtime takes memory from an allocator or from the
- * kernel, and deals it out again. */
+/* What the folder of one runtime defines, and what it is given to do so. A runtime takes memory
+ * from an allocator or from the kernel, and deals it out again. Everything that it reads is
+ * untrusted: bound every loop. */
 #pragma once
 
-#include <stdbool.h>
+#include "libheap/allocators/allocator.h"
+
+struct rs_frames;
+struct rs_link;
+struct rs_owners;
+struct rs_rows;
+struct rs_sources;
+struct rs_types;
+struct rs_verdicts;
 
 struct rs_runtime {
 	const char *name;
@@ -11,4 +20,59 @@ struct rs_runtime {
 	const char *symbol;       /* of a program that has it linked in */
 	const char *section;      /* of any module */
 	bool needs_no_malloc;     /* so a program that has it linked in may lack one */
+
+	/* Without this its heap is only scanned as roots. It runs after the allocators, with
+	 * `module` the one that gave it away, and may set `heap->runtime_state`. Gives RS_OK,
+	 * rs_heap_refuse_runtime(), or RS_ENOMEM with `heap->err` set. */
+	int (*read)(struct rs_heap *heap, const struct rs_module *module);
+	/* Frees that state, after a failure too. */
+	void (*free)(void *state);
+
+	/* The rest are optional. Later stages call them through `heap->runtime`. */
+
+	/* After marking, and before the unmarked blocks are gathered into leaks. */
+	int (*judge)(struct rs_heap *heap, const struct rs_sources *sources,
+		     struct rs_verdicts *verdicts, struct rs_error *err);
+
+	/* Adds owners, or takes over pointers of the others, before they are settled. */
+	int (*find_owners)(struct rs_owners *owners, struct rs_types *types, struct rs_error *err);
+	/* What one of its blocks is called; NULL leaves it to the namer. */
+	const struct rs_link *(*link_of)(struct rs_types *types, uint64_t start, uint64_t size);
+	/* Gives 1 if the block is its own, and it has written what that holds. */
+	int (*show)(struct rs_rows *rows, uint64_t start);
+
+	/* Puts its own frames among a thread's native ones. Needs no heap. */
+	int (*add_frames)(struct rs_subject *subject, const struct rs_thread *thread,
+			  struct rs_frames *frames, struct rs_error *err);
 };
+
+/* `read` has the calls of allocator.h too: rs_heap_add() for a block, rs_heap_cached() for one on a
+ * free list, rs_heap_hold() for a root that lies in no memory, and rs_heap_fault().
+ *
+ * The blocks are sealed when it begins, so they can be found and walked. Call rs_blocks_seal()
+ * again after adding any. Ranks change with every block that comes or goes, until `read` returns.
+ */
+
+/* Gives the status with which `read` gives up, at any point: the heap is then read anew without
+ * the runtime, and is incomplete. `why` has the cause and the fix. With `busy`, a thread may be in
+ * the middle of a change, and another capture is tried. */
+int rs_heap_refuse_runtime(struct rs_heap *heap, bool busy, const char *why, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* These give RS_OK, or a negative status with `heap->err` set. */
+
+/* As rs_heap_claim(). The blocks of an allocator that reach into `range` give way. */
+int rs_heap_take_over(struct rs_heap *heap, struct rs_range range);
+/* An object begins at `address`, within RS_CELL bytes of the start of its block. A pointer there,
+ * with or without a tag in its three lowest bits, counts as one to the start. */
+int rs_heap_set_origin(struct rs_heap *heap, uint64_t address);
+/* The words of `range`, in blocks or in roots, are no edges. It is mapped and aligned. */
+int rs_heap_mute(struct rs_heap *heap, struct rs_range range);
+/* The word at `slot` is an edge again, if it points into a block. */
+static inline void rs_heap_unmute(struct rs_heap *heap, uint64_t slot)
+{
+	const struct rs_tile *tile = rs_blocks_tile(&heap->blocks, slot);
+
+	if (tile && tile->overlay)
+		rs_tile_overlay(tile, slot)->muted &= ~rs_cell_bit(slot);
+}

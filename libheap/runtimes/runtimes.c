@@ -30,21 +30,31 @@ static bool is_in(const struct rs_heap *heap, const struct rs_runtime *runtime,
 	       rs_modules_lookup(modules, module, runtime->symbol, &symbol);
 }
 
-static bool is_loaded(const struct rs_heap *heap, const struct rs_runtime *runtime, bool in_program)
+static const struct rs_module *home_of(const struct rs_heap *heap, const struct rs_runtime *runtime,
+				       bool in_program)
 {
 	const struct rs_modules *modules = heap->subject->modules;
 
 	for (size_t i = 0; i < rs_modules_count(modules); i++)
 		if ((!in_program || rs_modules_at(modules, i)->executable) &&
 		    is_in(heap, runtime, rs_modules_at(modules, i)))
-			return true;
-	return false;
+			return rs_modules_at(modules, i);
+	return NULL;
+}
+
+const struct rs_runtime *rs_find_readable_runtime(const struct rs_heap *heap,
+						  const struct rs_module **module)
+{
+	for (size_t i = 0; i < RS_COUNT(runtimes); i++)
+		if (runtimes[i]->read && (*module = home_of(heap, runtimes[i], false)) != NULL)
+			return runtimes[i];
+	return NULL;
 }
 
 bool rs_program_needs_no_malloc(const struct rs_heap *heap)
 {
 	for (size_t i = 0; i < RS_COUNT(runtimes); i++)
-		if (runtimes[i]->needs_no_malloc && is_loaded(heap, runtimes[i], true))
+		if (runtimes[i]->needs_no_malloc && home_of(heap, runtimes[i], true))
 			return true;
 	return false;
 }
@@ -54,7 +64,7 @@ void rs_heap_note_runtimes(struct rs_heap *heap, uint64_t unsplit_bytes)
 	char *names = heap->runtimes;
 
 	for (size_t i = 0, length = 0; i < RS_COUNT(runtimes); i++)
-		if (is_loaded(heap, runtimes[i], false))
+		if (runtimes[i] != heap->runtime && home_of(heap, runtimes[i], false))
 			length +=
 				(size_t)snprintf(names + length, sizeof heap->runtimes - length,
 						 "%s%s", length ? " and " : "", runtimes[i]->name);

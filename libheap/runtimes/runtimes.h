@@ -4,6 +4,9 @@
 #include "libheap/heap.h"
 
 bool rs_program_needs_no_malloc(const struct rs_heap *heap);
+/* The first in the process that has a reader, and the module that has it; or NULL. */
+const struct rs_runtime *rs_find_readable_runtime(const struct rs_heap *heap,
+						  const struct rs_module **module);
 
-/* Adds a note if there are any. Their objects are among the `unsplit_bytes`. */
+/* Adds a note if any was not read. Their objects are among the `unsplit_bytes`. */
 void rs_heap_note_runtimes(struct rs_heap *heap, uint64_t unsplit_bytes);
