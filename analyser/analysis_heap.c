@@ -3,6 +3,7 @@
 #include "libheap/findings/core_doubts.h"
 #include "libheap/graph/weak.h"
 #include "libheap/runtimes/read.h"
+#include "libheap/runtimes/runtime.h"
 #include "libheap/runtimes/runtimes.h"
 #include "libheap/types/locals.h"
 #include "librecord/read.h"
@@ -130,6 +131,12 @@ int rs_answer_need_owners(struct rs_answer *answer)
 			   &analysis->verdicts, &answer->err) < 0 ||
 	    rs_locals_find(&analysis->owners, &analysis->types, &answer->err) < 0)
 		return answer->err.code;
+	const struct rs_runtime *runtime = analysis->heap.runtime;
+
+	if (runtime && runtime->find_owners &&
+	    (!runtime->find_owners(&analysis->owners, &analysis->heap, &analysis->types) ||
+	     !rs_owners_settle(&analysis->owners)))
+		return rs_fail_memory(&answer->err);
 	analysis->stage = RS_STAGE_OWNERS;
 	return RS_OK;
 }

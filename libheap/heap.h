@@ -42,6 +42,7 @@ enum rs_weakness {
 	RS_WEAK_DECLARED, /* its type says so */
 	RS_WEAK_PASSING,  /* a cursor, or a copy */
 	RS_WEAK_LISTED,   /* a link of the C library's list of open FILEs */
+	RS_WEAK_OWNED,    /* a runtime's variable, and so its owner's pointer and no block's */
 };
 
 struct rs_weak_slot {

@@ -377,6 +377,23 @@ struct rs_range rs_program_tls(const struct rs_module *program, const struct rs_
 	return (struct rs_range){ tcb > size ? tcb - size : tcb, tcb };
 }
 
+bool rs_owners_add_variable(struct rs_owners *owners, struct rs_heap *heap, struct rs_owner owner,
+			    uint64_t slot, uint64_t value)
+{
+	struct finder finder = { .owners = owners, .heap = heap };
+	uint64_t start = rs_blocks_find(&heap->blocks, value);
+	const char *function = owner.function;
+
+	if (start == 0)
+		return true;
+	owner.function = NULL;
+	begin(&finder, owner, "%s", owner.name);
+	own(&finder, start, value, slot);
+	weaken(&finder, slot, RS_WEAK_OWNED);
+	return !finder.failed &&
+	       (!function || (owners->at[owners->count - 1].function = strdup(function)));
+}
+
 static int compare_owners(const void *left, const void *right)
 {
 	const struct rs_owner *a = left;
@@ -386,7 +403,9 @@ static int compare_owners(const void *left, const void *right)
 		return a->count == 0 ? 1 : -1;
 	if (a->tier != b->tier)
 		return rs_compare(a->tier, b->tier);
-	return a->depth != b->depth ? rs_compare(a->depth, b->depth)
+	if (a->depth != b->depth)
+		return rs_compare(a->depth, b->depth);
+	return !a->what != !b->what ? rs_compare(!a->what, !b->what)
 				    : rs_compare(a->serial, b->serial);
 }
 

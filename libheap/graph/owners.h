@@ -8,12 +8,19 @@
 enum rs_tier {
 	RS_TIER_VARIABLE,
 	RS_TIER_LOCAL,
-	RS_TIER_LIBC,   /* its variables */
+	RS_TIER_LIBC,   /* its variables, and a runtime's own */
 	RS_TIER_THREAD, /* the rest of stacks and registers */
 	RS_TIER_MAPPING,
 	RS_TIER_REGISTRY, /* the C library's list of open FILEs */
 	RS_TIER_HELD,     /* kept by the allocator or the C library with no pointer to show */
 	RS_TIER_LEAKED,
+};
+
+/* What a runtime's variable is to its object. */
+enum rs_claim {
+	RS_CLAIM_FIRM,  /* its home */
+	RS_CLAIM_LOOSE, /* perhaps a cursor, or what a loop has left */
+	RS_CLAIM_COPY,  /* it yields to any other way there */
 };
 
 struct rs_owned {
@@ -44,6 +51,9 @@ struct rs_owner {
 	 * it. */
 	uint64_t identity;
 	uint32_t serial; /* its index before the owners were settled */
+	/* Of a runtime's variable, a constant such as "an attribute of a class"; else NULL. */
+	const char *what;
+	enum rs_claim claim;
 };
 
 struct rs_owners {
@@ -68,6 +78,11 @@ struct rs_range rs_program_tls(const struct rs_module *program, const struct rs_
  */
 int rs_owners_find(struct rs_owners *owners, struct rs_heap *heap, const struct rs_sources *sources,
 		   const struct rs_verdicts *verdicts, struct rs_error *err);
+/* Adds a runtime's variable, which is the word at `slot` and holds `value`, if that is in a block.
+ * `owner` needs `tier`, `source`, `name` and `what`; a local also `function`, and may have `tid`,
+ * `depth` and `identity`. Its texts are copied. False if memory ran out. */
+bool rs_owners_add_variable(struct rs_owners *owners, struct rs_heap *heap, struct rs_owner owner,
+			    uint64_t slot, uint64_t value);
 /* Call it once owners have been added, and pointers given to them by their `owner`. Puts all in
  * order, and drops owners without a pointer. False if memory ran out. */
 bool rs_owners_settle(struct rs_owners *owners);

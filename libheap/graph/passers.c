@@ -79,8 +79,9 @@ static uint64_t link_at(const struct finder *finder, uint64_t block, uint64_t of
 {
 	uint64_t to =
 		rs_blocks_find(&finder->heap->blocks, rs_heap_word(finder->heap, block + offset));
+	bool counts = to != 0 && to != block && offset < size_of(finder, block);
 
-	return to != 0 && to != block && offset < size_of(finder, block) ? to : 0;
+	return counts && !rs_is_muted(finder->heap, block + offset) ? to : 0;
 }
 
 /* The offset of its first link to `to`, or UINT64_MAX. */
@@ -292,19 +293,25 @@ static enum stance stance_of(const struct finder *finder, const struct pointer *
 	struct target *target = pointer->target;
 	bool named =
 		owner->tier <= RS_TIER_LOCAL && (owner->source != RS_SOURCE_TLS || owner->module);
+	const char *dot = owner->what ? strrchr(owner->name, '.') : NULL;
+	const char *name = dot ? dot + 1 : owner->name;
 
+	if (owner->what && owner->claim == RS_CLAIM_FIRM)
+		return HEAD;
 	if (!target->studied)
 		study(finder, target, owned->start);
-	if (links_back(finder, owned) || (named && says(owner->name, heads)))
+	if (links_back(finder, owned) || (named && says(name, heads)))
 		return HEAD;
-	if (named && owner->count <= 4 && says(owner->name, cursors))
+	if (named && owner->count <= 4 && says(name, cursors))
 		return CURSOR;
-	if (owned->value != owned->start && owner->tier == RS_TIER_LIBC)
+	if (rs_names_block(finder->heap, owned->value, owned->start))
+		return target->is_inner ? INNER : HEAD;
+	if (owner->tier == RS_TIER_LIBC)
 		return CURSOR;
-	if (owned->value != owned->start && owner->module && knows_its_pool(finder, owned))
+	if (owner->module && knows_its_pool(finder, owned))
 		return HEAD;
 	/* Only intrusive links lead to the same place in each node. */
-	if (owned->value != owned->start && !is_past_header(finder, owned) &&
+	if (!is_past_header(finder, owned) &&
 	    !(target->is_node && owned->value % RS_WORD == 0 &&
 	      rs_blocks_find(&finder->heap->blocks, rs_heap_word(finder->heap, owned->value))))
 		return INNER;

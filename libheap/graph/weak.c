@@ -47,7 +47,8 @@ static bool weaken_block(struct rs_digraph *graph, const struct rs_heap *heap, u
 		while (next < heap->weak.count && heap->weak.at[next].slot < walk.slot)
 			next++;
 		if (next < heap->weak.count && heap->weak.at[next].slot == walk.slot) {
-			if (target != node && !add_weak_edge(graph, node, target))
+			if (target != node && heap->weak.at[next].weakness != RS_WEAK_OWNED &&
+			    !add_weak_edge(graph, node, target))
 				return false;
 		} else if (target != node && target != last && edge < end) {
 			*edge++ = last = target;
@@ -56,6 +57,16 @@ static bool weaken_block(struct rs_digraph *graph, const struct rs_heap *heap, u
 	while (edge < end)
 		*edge++ = node;
 	return true;
+}
+
+static enum rs_weakness weakness_of(const struct rs_heap *heap, const struct rs_owner *owner,
+				    uint64_t slot)
+{
+	if (owner->what)
+		return owner->claim == RS_CLAIM_COPY ? RS_WEAK_PASSING : RS_STRONG;
+	enum rs_weakness weakness = rs_weakness_at(heap, slot);
+
+	return weakness == RS_WEAK_OWNED ? RS_WEAK_PASSING : weakness;
 }
 
 bool rs_graph_weaken(struct rs_digraph *graph, struct rs_heap *heap, struct rs_owners *owners,
@@ -76,8 +87,9 @@ bool rs_graph_weaken(struct rs_digraph *graph, struct rs_heap *heap, struct rs_o
 		if (start > done && !weaken_block(graph, heap, done = start, i))
 			return false;
 	}
-	for (size_t i = 0; i < owners->owned.count; i++)
-		owners->owned.at[i].weakness = rs_weakness_at(heap, owners->owned.at[i].slot);
+	for (struct rs_owned *owned = owners->owned.at;
+	     owned < owners->owned.at + owners->owned.count; owned++)
+		owned->weakness = weakness_of(heap, &owners->at[owned->owner], owned->slot);
 	if (!rs_passers_find(owners, graph, heap, verdicts))
 		return false;
 	for (size_t i = 0; i < owners->owned.count; i++) {

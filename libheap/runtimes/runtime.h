@@ -6,9 +6,8 @@
 #include "libheap/allocators/allocator.h"
 
 struct rs_frames;
-struct rs_link;
+struct rs_naming;
 struct rs_owners;
-struct rs_rows;
 struct rs_sources;
 struct rs_types;
 struct rs_verdicts;
@@ -34,12 +33,9 @@ struct rs_runtime {
 	int (*judge)(struct rs_heap *heap, const struct rs_sources *sources,
 		     struct rs_verdicts *verdicts, struct rs_error *err);
 
-	/* Adds owners, or takes over pointers of the others, before they are settled. */
-	int (*find_owners)(struct rs_owners *owners, struct rs_types *types, struct rs_error *err);
-	/* What one of its blocks is called; NULL leaves it to the namer. */
-	const struct rs_link *(*link_of)(struct rs_types *types, uint64_t start, uint64_t size);
-	/* Gives 1 if the block is its own, and it has written what that holds. */
-	int (*show)(struct rs_rows *rows, uint64_t start);
+	/* Adds its variables, with rs_owners_add_variable(). False if memory ran out. */
+	bool (*find_owners)(struct rs_owners *owners, struct rs_heap *heap, struct rs_types *types);
+	const struct rs_naming *naming;
 
 	/* Puts its own frames among a thread's native ones. Needs no heap. */
 	int (*add_frames)(struct rs_subject *subject, const struct rs_thread *thread,

@@ -4,6 +4,7 @@
 
 #include "base/table.h"
 #include "libheap/types/layouts.h"
+#include "libheap/types/managed.h"
 #include "libheap/words.h"
 #include "libimage/elf/module_files.h"
 
@@ -163,8 +164,10 @@ static const struct rs_link *link_of(struct rs_types *types, uint64_t start, uin
 
 	if (id != 0 && rs_link_by_id(types, id)->trust != RS_TRUST_UNTYPED)
 		return rs_link_by_id(types, id);
-	const struct rs_type *type = rs_cxx_class(types, rs_heap_word(types->heap, start));
+	const struct rs_type *type = rs_managed_type(types, start);
 
+	if (!type)
+		type = rs_cxx_class(types, rs_heap_word(types->heap, start));
 	if (!type && !look)
 		rs_block_look(types->heap, start, size, &taken);
 	if (!type)
@@ -196,13 +199,15 @@ static void name_rest(struct rs_types *types, bool in_a_hurry)
 	find_languages(types);
 	if (!huge)
 		rs_carry_samples(types);
-	if (!types->cxx && rs_map_count(&types->likenesses) == 0)
+	if (!types->cxx && rs_map_count(&types->likenesses) == 0 && !rs_naming_of(types))
 		return;
 	types->of_rest = calloc(types->heap->blocks.count + 1, sizeof *types->of_rest);
 	types->failed |= !types->of_rest;
 	types->hurried = huge && in_a_hurry;
-	if (types->of_rest)
+	if (types->of_rest) {
+		rs_managed_assign(types, types->of_rest, false);
 		rs_carry_to_rest(types);
+	}
 	types->hurried = false;
 	if (types->of_rest && types->libstdcxx)
 		rs_cxx_assign(types, types->of_rest, false);
@@ -213,8 +218,10 @@ static void name_reachable(struct rs_types *types)
 	types->of_reachable =
 		rs_table_allocate(types->heap->blocks.count + 1, sizeof *types->of_reachable);
 	types->failed |= !types->of_reachable;
-	if (types->of_reachable)
+	if (types->of_reachable) {
+		rs_managed_assign(types, types->of_reachable, true);
 		rs_carry_to_reachable(types);
+	}
 	if (types->of_reachable && types->libstdcxx)
 		rs_cxx_assign(types, types->of_reachable, true);
 }

@@ -37,7 +37,8 @@ const struct rs_link *rs_types_link(struct rs_types *types, struct rs_link model
 {
 	const uint64_t key[] = { (uintptr_t)model.type, (uintptr_t)model.holder,
 				 (uintptr_t)model.step, model.trust,
-				 model.held + UINT64_C(2) * model.storage };
+				 model.held + UINT64_C(2) * model.storage +
+					 UINT64_C(4) * model.part };
 	struct rs_link *link = rs_map_find(&types->links_by_key, key, sizeof key);
 
 	if (link)

@@ -10,6 +10,7 @@ enum rs_evidence {
 	RS_BY_STRUCTURE, /* a guess; its name ends in a question mark */
 	RS_BY_DWARF,
 	RS_BY_VTABLE,
+	RS_BY_RUNTIME,
 };
 
 /* What a block is to a container. */
@@ -52,6 +53,7 @@ struct rs_link {
 	const char *step;
 	bool storage; /* rs_filling_of() knows the block */
 	bool held;    /* a variable or a member is known to lead here */
+	bool part;    /* of a runtime's object, the holder, and no thing of its own */
 	uint64_t trust;
 };
 
@@ -69,6 +71,11 @@ struct rs_typed_variable {
 	struct rs_layout_of_type *layout;
 	uint64_t offset; /* of that value, in the layout */
 	uint64_t value;
+};
+
+struct rs_recollection {
+	uint64_t key[3];
+	const void *answer;
 };
 
 /* Begins as zeroes but for the first four, and lasts as long as the analyser. */
@@ -91,6 +98,8 @@ struct rs_types {
 	uint32_t *of_rest;
 	uint64_t *fillings;           /* by rank, in two halves */
 	struct rs_map large_fillings; /* by rank: those that need more bits */
+	uint32_t *wholes;             /* by rank: of a part, its object's rank plus one */
+	struct rs_recollection memos[4096];
 	/* Sorted: the slots that point into a block, but are known to keep nothing. */
 	struct rs_weak_slots stale;
 	struct rs_map likenesses; /* by size and shape */
