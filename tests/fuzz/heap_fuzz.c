@@ -1,18 +1,28 @@
 /* The input chooses a captured process and edits words of its allocator's memory. The image then
- * goes through every stage of a leak check, and what lies at the last edit is shown. Edits are
- * relative, so that they mean the same wherever the process was loaded. */
+ * goes through every stage of a leak check and perhaps of an audit, and the last edit is shown.
+ * Edits are relative, so that they mean the same wherever the process was loaded. */
+#include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "analyser/analysis.h"
 #include "libheap/contents/object.h"
+#include "libheap/findings/causes.h"
 #include "libheap/findings/groups.h"
 #include "libheap/runtimes/read.h"
 #include "libthread/capture.h"
 #include "tests/fuzz/edit.h"
 #include "tests/fuzz/fuzz.h"
+
+enum {
+	AUDIT = 0x80,      /* in the first byte: it takes ten times as long as a leak check */
+	LEAST_FINDING = 16 /* bytes, so that small heaps have findings too */
+};
 
 /* A program of tests/targets/ with a small heap, and a variable for it, such as LD_PRELOAD. */
 static const struct recipe {
@@ -25,6 +35,8 @@ static const struct recipe {
 	{ "interior_pointers", "LD_PRELOAD=libmimalloc.so.2" },
 	{ "tls_dlopen", NULL },
 	{ "contents", NULL },
+	{ "containers", NULL },
+	{ "cycles", NULL },
 	{ "freed_chunks", "LD_PRELOAD=libtcmalloc_minimal.so.4" },
 	{ "freed_chunks", "LD_PRELOAD=libjemalloc.so.2" },
 	{ "interior_pointers_musl", NULL },
@@ -119,6 +131,7 @@ void fuzz_prepare(void)
 			struct edit edit = { .site = (uint32_t)(3 * k), .operation = (uint8_t)k };
 
 			memcpy(seed + 1 + k * sizeof edit, &edit, sizeof edit);
+			seed[0] |= k + 1 == OPERATIONS ? AUDIT : 0;
 			fuzz_add_seed(seed, 1 + (k + 1) * sizeof edit);
 		}
 	}
@@ -158,14 +171,57 @@ static void check_contents(struct rs_types *types, uint64_t address)
 	struct rs_object object;
 	struct rs_error err;
 
-	require(rs_types_prepare(types, true, &err) == RS_OK);
 	if (rs_object_find(&object, types, address, &err) < 0)
 		return;
 	rs_object_list(&listing, &object);
 	require(listing.rows > 0);
 }
 
-static void check_leaks(struct rs_subject *subject, uint64_t shown)
+static void check_findings(struct rs_analysis *analysis)
+{
+	uint64_t usage[RS_USES] = { 0 };
+	struct rs_inquiry inquiry = rs_analysis_inquiry(analysis, usage, true);
+	struct rs_error err;
+
+	inquiry.least_bytes = LEAST_FINDING;
+	require(rs_usage_measure(usage, inquiry.heap, inquiry.verdicts, &err) == RS_OK);
+	require(rs_causes_find(&inquiry, &err) == RS_OK);
+	for (size_t i = 0; i < inquiry.findings.count; i++) {
+		const struct rs_finding *finding = &inquiry.findings.at[i];
+
+		require(finding->message && finding->advice &&
+			!strpbrk(finding->message, "\n\033"));
+		require(i == 0 || finding->bytes <= finding[-1].bytes);
+	}
+}
+
+/* In a process of its own, since types last as long as theirs, which is the analyser's way. */
+static void check_audit(const struct rs_subject *subject, uint64_t shown)
+{
+	pid_t child = fork();
+	int status;
+
+	if (child != 0) {
+		/* The alarm of libFuzzer interrupts it. */
+		require(TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && status == 0);
+		return;
+	}
+	struct rs_analysis analysis = { .subject = *subject, .jobs = 1 };
+	struct rs_answer answer = { .analysis = &analysis };
+	char trail[RS_TRAIL_SIZE];
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	require(rs_answer_need_retention(&answer) == RS_OK);
+	for (size_t i = 0; i < analysis.retention.count; i++)
+		rs_fold_trail(&analysis.retention, &analysis.owners, &analysis.retention.at[i],
+			      trail);
+	check_findings(&analysis);
+	check_contents(&analysis.types, shown);
+	_exit(0);
+}
+
+/* False if there is no heap to speak of. */
+static bool check_leaks(struct rs_subject *subject)
 {
 	RS_CLEANUP(rs_heap_free) struct rs_heap heap = { 0 };
 	RS_CLEANUP(rs_sources_free) struct rs_sources sources = { 0 };
@@ -178,7 +234,7 @@ static void check_leaks(struct rs_subject *subject, uint64_t shown)
 	require(rs_heap_read(&heap, subject, &err) == RS_OK);
 	require(rs_sources_find(&sources, &heap, &err) == RS_OK);
 	if (heap.unreadable.code != RS_OK)
-		return;
+		return false;
 	require(rs_verdicts_reach(&verdicts, &heap, &sources, 1, NULL, &err) == RS_OK);
 	require(rs_groups_add_heads(&groups, &heap, &verdicts.heads, excuses_nothing, NULL, &err) ==
 		RS_OK);
@@ -187,19 +243,7 @@ static void check_leaks(struct rs_subject *subject, uint64_t shown)
 	for (size_t rank = 0; rank < heap.blocks.count; rank++)
 		unreached += verdicts.states[rank] != RS_STATE_REACHABLE;
 	require(grouped == unreached);
-	/* Types last as long as their process, which is the analyser's way. */
-	pid_t child = fork();
-	int status;
-
-	if (child == 0) {
-		check_contents(&(struct rs_types){ .heap = &heap,
-						   .sources = &sources,
-						   .states = verdicts.states,
-						   .kinds = rs_kinds },
-			       shown);
-		_exit(0);
-	}
-	require(waitpid(child, &status, 0) == child && status == 0);
+	return true;
 }
 
 void fuzz_one(const uint8_t *data, size_t size)
@@ -210,7 +254,7 @@ void fuzz_one(const uint8_t *data, size_t size)
 
 	if (size == 0)
 		return;
-	struct specimen *specimen = &specimens[data[0] % RS_COUNT(specimens)];
+	struct specimen *specimen = &specimens[data[0] % AUDIT % RS_COUNT(specimens)];
 
 	for (size_t at = 1; at + sizeof edit <= size && changes.count < MOST_EDITS;
 	     at += sizeof edit) {
@@ -226,6 +270,7 @@ void fuzz_one(const uint8_t *data, size_t size)
 		change(&changes, place,
 		       edited(&edit, site_at(specimen, address), site_at(specimen, other)));
 	}
-	check_leaks(&specimen->subject, shown);
+	if (check_leaks(&specimen->subject) && (data[0] & AUDIT))
+		check_audit(&specimen->subject, shown);
 	undo(&changes);
 }
