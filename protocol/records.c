@@ -320,6 +320,8 @@ static const struct rs_field step[] = {
 	FIELD(member, "The slot's name, if known.", OPTIONAL),
 	NAME(reason, rs_reasons, "Of a possible block: what keeps it. Else 0.", OPTIONAL),
 	NAME(weakness, rs_weaknesses, "Why the pointer yields to others.", OPTIONAL),
+	FIELD(path, "Of the last step through Python's objects: the path as an expression.",
+	      OPTIONAL),
 };
 #undef BODY
 

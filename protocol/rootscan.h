@@ -644,6 +644,7 @@ struct rootscan_step {
 	const char *member; /* the slot's name, such as "items[3].next"; or "" */
 	uint32_t reason;    /* of the block's state */
 	uint32_t weakness;  /* of the pointer: enum rootscan_weakness */
+	const char *path;   /* of the last step through a runtime's objects: all in one; or "" */
 };
 
 enum rootscan_object_kind {

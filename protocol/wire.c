@@ -176,7 +176,8 @@ static const struct rs_table tables[] = {
 #define BODY struct rootscan_why_opts
 	REQUEST(WHY, ROWS(FLAGS(flags,
 				OF(IS(ASK_REFERRERS, "referrers"),
-				   IS(ASK_VARIABLES_FIRST, "variables first")),
+				   IS(ASK_VARIABLES_FIRST, "variables first"),
+				   IS(ASK_NO_CONTENTS, "no contents")),
 				""),
 			  FIELD(address, "Anywhere in a block."),
 			  FIELD(type, "Instead: the nearest block of this type."))),

@@ -194,7 +194,6 @@ static int send_types(struct job *job)
 
 	if (!totals)
 		return rs_fail_memory(&job->answer->err);
-	/* No fold has one of its own type above it, so nothing is counted twice. */
 	for (const struct rs_fold *fold = job->folds->at; fold < job->folds->at + job->folds->count;
 	     fold++) {
 		struct type_total *total = &totals[fold->type ? fold->type->id : 0];
@@ -202,7 +201,7 @@ static int send_types(struct job *job)
 		total->type = fold->type;
 		total->own.blocks += fold->own.blocks;
 		total->own.bytes += fold->own.bytes;
-		total->retained_bytes += fold->retained.bytes;
+		total->retained_bytes += fold->nested ? 0 : fold->retained.bytes;
 		if (fold->own.bytes > total->best_bytes) {
 			total->best_bytes = fold->own.bytes;
 			total->best_owner = fold->owner;

@@ -1,6 +1,8 @@
 /* The answer to SHOW. */
 #include "analyser/analysis.h"
 #include "libheap/contents/object.h"
+#include "libheap/types/managed.h"
+#include "libheap/types/steps.h"
 
 enum {
 	DEFAULT_LIMIT = 32
@@ -11,7 +13,28 @@ static int put_member(void *answer, const struct rootscan_member *row)
 	return rs_answer_put(answer, ROOTSCAN_RECORD_MEMBER, row);
 }
 
-static int send_object(struct rs_answer *answer, const struct rs_object *object)
+static bool has_rank(void *wanted, uint32_t rank)
+{
+	return rank == *(const uint32_t *)wanted;
+}
+
+/* Among a runtime's objects, the path to the block itself, and not to all of its kind. */
+static int spell_owner(struct rs_answer *answer, uint32_t rank, bool contents,
+		       char trail[RS_TRAIL_SIZE])
+{
+	struct rs_analysis *analysis = answer->analysis;
+	const struct rs_path_query query = { has_rank, &rank, true };
+	RS_AUTO_FREE struct rs_path path = { 0 };
+
+	if (rs_path_find(&path, &analysis->graph, &analysis->owners, &query, &answer->err) < 0)
+		return answer->err.code;
+	if (rs_path_is_managed(&analysis->types, &path))
+		rs_path_spell(&analysis->types, &analysis->owners, &path, contents, trail,
+			      RS_TRAIL_SIZE);
+	return RS_OK;
+}
+
+static int send_object(struct rs_answer *answer, const struct rs_object *object, bool contents)
 {
 	const struct rs_analysis *analysis = answer->analysis;
 	struct rootscan_object record = { .kind = object->kind,
@@ -27,6 +50,9 @@ static int send_object(struct rs_answer *answer, const struct rs_object *object)
 
 		rs_fold_trail(&analysis->retention, &analysis->owners,
 			      rs_retention_fold_of(&analysis->retention, rank), trail);
+		if (rs_naming_of(&analysis->types) &&
+		    spell_owner(answer, rank, contents, trail) < 0)
+			return answer->err.code;
 		record.owner = trail;
 		record.state = analysis->verdicts.states[rank];
 		record.reason = rs_verdicts_reason(&analysis->verdicts, rank);
@@ -70,7 +96,7 @@ int rs_answer_show(struct rs_answer *answer, const struct rootscan_show_opts *op
 
 	if (need_types(answer) < 0 ||
 	    rs_object_find(&object, listing.types, opts->address, &answer->err) < 0 ||
-	    send_object(answer, &object) < 0)
+	    send_object(answer, &object, listing.contents) < 0)
 		return answer->err.code;
 	rs_object_list(&listing, &object);
 	return listing.types->failed ? rs_fail_memory(&answer->err) : listing.status;

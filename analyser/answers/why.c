@@ -7,6 +7,7 @@
 #include "libheap/graph/edges.h"
 #include "libheap/graph/paths.h"
 #include "libheap/graph/weak.h"
+#include "libheap/types/managed.h"
 #include "libheap/types/steps.h"
 #include "libscan/slots.h"
 
@@ -18,6 +19,8 @@ struct job {
 	const struct rootscan_why_opts *opts;
 	uint32_t goal; /* a rank, unless a type is asked for */
 	struct rs_path path;
+	uint64_t end; /* its last block, if there is an expression for that */
+	char expression[RS_TRAIL_SIZE];
 	struct rs_thread_report report;
 	struct rs_slot_map slots;
 };
@@ -27,6 +30,11 @@ static void free_job(struct job *job)
 	rs_array_free(&job->path);
 	rs_thread_report_free(&job->report);
 	rs_slot_map_free(&job->slots);
+}
+
+static bool has_contents(const struct job *job)
+{
+	return !(job->opts->flags & ROOTSCAN_ASK_NO_CONTENTS);
 }
 
 static bool is_goal(void *context, uint32_t rank)
@@ -95,6 +103,12 @@ static int send_root(struct job *job, const struct rs_owner *owner, const struct
 	rs_owned_member(&job->analysis->types, &job->analysis->owners, owned, member,
 			sizeof member);
 	root.member = member;
+	if (owner->what && !owner->module) {
+		root.source = owner->source;
+		*(owner->function ? &root.local : &root.symbol) = owner->name;
+		root.local_function = owner->function;
+		return rs_answer_put(job->answer, ROOTSCAN_RECORD_ROOT, &root);
+	}
 	if (owner->source == RS_SOURCE_GLOBAL)
 		rs_root_name_global(job->analysis->subject.modules, &root);
 	if (owner->source == RS_SOURCE_TLS && owner->module) {
@@ -129,6 +143,8 @@ static int send_step(struct job *job, enum rootscan_record_type type, uint64_t b
 		     uint64_t holder, uint64_t target)
 {
 	const struct rs_heap *heap = &job->analysis->heap;
+	struct rs_types *types = &job->analysis->types;
+	struct rs_object_member found;
 	uint32_t rank = rs_blocks_rank(&heap->blocks, block);
 	char member[256] = "";
 	int best = INT_MAX;
@@ -137,6 +153,7 @@ static int send_step(struct job *job, enum rootscan_record_type type, uint64_t b
 				      .type = rs_type_of_block(&job->analysis->types, block)->name,
 				      .state = job->analysis->verdicts.states[rank],
 				      .member = member,
+				      .path = block == job->end ? job->expression : NULL,
 				      .reason =
 					      rs_verdicts_reason(&job->analysis->verdicts, rank) };
 
@@ -153,9 +170,17 @@ static int send_step(struct job *job, enum rootscan_record_type type, uint64_t b
 			step.weakness = weakness;
 		}
 	}
-	if (step.slot != 0)
-		rs_type_member(rs_type_of_block(&job->analysis->types, holder), step.slot - holder,
-			       member, sizeof member);
+	if (step.weakness == RS_WEAK_OWNED)
+		step.weakness = RS_STRONG;
+	if (rs_managed_member(types, rs_managed_whole(types, holder), target,
+			      &(uint64_t){ UINT64_MAX }, &found) &&
+	    found.kind != RS_MEMBER_PART) {
+		rs_naming_of(types)->spell(types, &found, has_contents(job), member, sizeof member);
+		step.member += *member == '.';
+	} else if (step.slot != 0) {
+		rs_type_member(rs_type_of_block(types, holder), step.slot - holder, member,
+			       sizeof member);
+	}
 	return rs_answer_put(job->answer, type, &step);
 }
 
@@ -181,6 +206,7 @@ static int send_path(struct job *job)
 {
 	const struct rs_blocks *blocks = &job->analysis->heap.blocks;
 	const struct rs_owner *owner = &job->analysis->owners.at[job->path.owner];
+	struct rs_types *types = &job->analysis->types;
 	uint64_t before = 0;
 	int status = send_roots_of(
 		job, owner, rs_blocks_select(blocks, job->path.at[job->path.count - 1]), false);
@@ -193,10 +219,17 @@ static int send_path(struct job *job)
 		rs_notes_remark(&job->answer->notes, "block-held",
 				"the path begins at a thread's stack or TLS, or at a block that "
 				"the allocator is moving");
+	if (owner->tier < RS_TIER_HELD && rs_path_is_managed(types, &job->path)) {
+		job->end = rs_blocks_select(blocks, job->path.at[0]);
+		rs_path_spell(types, &job->analysis->owners, &job->path, has_contents(job),
+			      job->expression, sizeof job->expression);
+	}
 	for (size_t i = job->path.count; status == RS_OK && i-- > 0;) {
 		uint64_t block = rs_blocks_select(blocks, job->path.at[i]);
 
-		status = send_step(job, ROOTSCAN_RECORD_STEP, block, before, block);
+		/* An object stands for its parts. */
+		if (i == 0 || rs_managed_whole(types, block) != rs_managed_whole(types, before))
+			status = send_step(job, ROOTSCAN_RECORD_STEP, block, before, block);
 		before = block;
 	}
 	return status;
@@ -227,7 +260,8 @@ static int send_referrers(struct job *job, uint32_t rank)
 			continue;
 		uint64_t from = rs_blocks_select(blocks, node);
 
-		status = send_step(job, ROOTSCAN_RECORD_REFERRER, from, from, goal);
+		status = send_step(job, ROOTSCAN_RECORD_REFERRER,
+				   rs_managed_whole(&job->analysis->types, from), from, goal);
 	}
 	return status;
 }
@@ -258,6 +292,8 @@ int rs_answer_why(struct rs_answer *answer, const struct rootscan_why_opts *opts
 				       ? "in the heap, but in no block that is in use"
 				       : "not in the heap");
 	job.goal = start ? rs_blocks_rank(&analysis->heap.blocks, start) : 0;
+	/* A runtime's stacks and tables are a short way to nearly all its objects. */
+	query.by_tier |= rs_naming_of(&analysis->types) != NULL;
 	if (rs_path_find(&job.path, &analysis->graph, &analysis->owners, &query, &answer->err) < 0)
 		return answer->err.code;
 	if (job.path.count == 0)

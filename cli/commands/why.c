@@ -9,6 +9,7 @@ static struct {
 	uint64_t address;
 	const char *block_type;
 	bool variables_first;
+	bool no_contents;
 } given;
 
 static struct why_view view;
@@ -22,6 +23,7 @@ static const struct option_spec option_rows[] = {
 	{ "variables-first", KIND_FLAG, &given.variables_first,
 	  .help = "prefer a path from a variable to a shorter one\nfrom a stack or mapping, as "
 		  "--type does" },
+	{ "no-contents", KIND_FLAG, &given.no_contents, .help = "give no keys of dictionaries" },
 	{ "dot", KIND_FLAG, &view.dot, .help = "write a graph for Graphviz" },
 	{ "top", KIND_LIMIT, &view.top, "N|all",
 	  .help = "the most referrers to show (default: 20); all\nalso unfolds a path through a "
@@ -35,7 +37,8 @@ static int ask(struct rootscan_client *client)
 	const struct rootscan_why_opts opts = {
 		.size = sizeof opts,
 		.flags = (view.referrers ? ROOTSCAN_ASK_REFERRERS : 0) |
-			 (given.variables_first ? ROOTSCAN_ASK_VARIABLES_FIRST : 0),
+			 (given.variables_first ? ROOTSCAN_ASK_VARIABLES_FIRST : 0) |
+			 (given.no_contents ? ROOTSCAN_ASK_NO_CONTENTS : 0),
 		.address = given.address,
 		.type = given.block_type,
 	};

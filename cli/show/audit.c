@@ -56,6 +56,8 @@ char *owner_title(const struct rootscan_owner *owner)
 				 basename(owner->module), owner->tid);
 	if (*owner->module)
 		return formatted("%s (global in %s)", owner->name, basename(owner->module));
+	if (*owner->function && !owner->tid)
+		return formatted("%s (local of %s)", owner->name, owner->function);
 	if (*owner->function && !RS_BEGINS(owner->name, "a local of "))
 		return formatted("%s (local of %s, thread %d)", owner->name, owner->function,
 				 owner->tid);

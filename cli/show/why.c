@@ -54,6 +54,8 @@ static void show_path(const struct hops *hops)
 		}
 		put_char('\n');
 	}
+	if (hops->expression)
+		text_line("That is %s", hops->expression);
 }
 
 static void show_referrers(const struct why_view *view)

@@ -17,6 +17,10 @@ static char *name_root(const struct rootscan_root *root)
 
 	if (root->source == ROOTSCAN_SOURCE_KERNEL)
 		return formatted("the kernel");
+	if (*root->local && !root->tid)
+		return formatted("%s (local of %s)", root->local, root->local_function);
+	if (*root->symbol && !*file)
+		return formatted("%s", root->symbol);
 	if (*root->local)
 		return formatted("%s (local of %s, thread %d)", root->local, root->local_function,
 				 root->tid);
@@ -63,6 +67,8 @@ void hops_add_block(struct hops *hops, const struct rootscan_step *step, uint64_
 			   .weakness = step->weakness };
 
 	need_memory(rs_array_push(hops, hop));
+	if (*step->path && !hops->expression)
+		hops->expression = formatted("%s", step->path);
 }
 
 void hops_fold(struct hops *hops)

@@ -20,6 +20,7 @@ struct hop {
 
 struct hops {
 	RS_ARRAY_OF(struct hop);
+	char *expression; /* the whole path in the program's language, or NULL */
 };
 
 void hops_add_root(struct hops *hops, const struct rootscan_root *root);

@@ -6,6 +6,7 @@
 #include "base/phrase.h"
 #include "libheap/types/layouts.h"
 #include "libheap/types/locals.h"
+#include "libheap/types/managed.h"
 
 enum {
 	NEAR = 256,           /* bytes, within which a block counts as an address's neighbour */
@@ -141,8 +142,15 @@ static void list_filling(struct rs_listing *listing, struct rs_range block)
 void rs_object_list(struct rs_listing *listing, const struct rs_object *object)
 {
 	const struct rs_layout_of_type *layout = object->layout;
+	uint64_t managed = object->kind == ROOTSCAN_OBJECT_BLOCK
+				   ? rs_managed_object(listing->types, object->range.start)
+				   : 0;
 
 	listing->object = object->range;
+	if (managed) {
+		rs_list_members(listing, managed);
+		return;
+	}
 	if (object->kind == ROOTSCAN_OBJECT_BLOCK && listing->contents)
 		list_filling(listing, object->range);
 	if (layout && layout->size <= rs_range_size(object->range) &&

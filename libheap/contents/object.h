@@ -18,5 +18,7 @@ int rs_object_find(struct rs_object *object, struct rs_types *types, uint64_t ad
 		   struct rs_error *err);
 void rs_object_list(struct rs_listing *listing, const struct rs_object *object);
 
+/* members.c: a runtime's object. */
+void rs_list_members(struct rs_listing *listing, uint64_t object);
 /* values.c: an object with a layout, which fits into it. */
 void rs_list_values(struct rs_listing *listing, const struct rs_object *object);

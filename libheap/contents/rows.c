@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "libheap/graph/edges.h"
+
 enum {
 	TEXT_PER_ROW = 8, /* bytes of text, for each row that the limit allows */
 	LONGEST_TEXT = 1 << 19,
@@ -29,13 +31,17 @@ void rs_listing_put(struct rs_listing *listing, struct rootscan_member row)
 		listing->status = listing->put(listing->context, &row);
 }
 
+size_t rs_listing_text_size(const struct rs_listing *listing)
+{
+	return rs_min(listing->limit, LONGEST_TEXT / TEXT_PER_ROW) * TEXT_PER_ROW;
+}
+
 void rs_listing_put_text(struct rs_listing *listing, struct rootscan_member row,
 			 struct rs_range range, bool ends_at_zero)
 {
 	static char text[LONGEST_TEXT + 2];
 	uint64_t size = rs_range_size(range);
-	size_t most =
-		rs_min(size, rs_min(listing->limit, LONGEST_TEXT / TEXT_PER_ROW) * TEXT_PER_ROW);
+	size_t most = rs_min(size, rs_listing_text_size(listing));
 	size_t got = 0;
 
 	/* In pieces, since most text is far shorter than it may be. */
@@ -152,6 +158,8 @@ bool rs_describe_address(struct rs_types *types, uint64_t address, char phrase[R
 	uint64_t block = rs_blocks_find(&heap->blocks, address);
 	struct rs_symbol symbol;
 
+	if (block && rs_names_block(heap, address, block))
+		address = block;
 	if (block)
 		describe_within(phrase, rs_type_of_block(types, block)->name, address - block, "",
 				address == block ? "" : " (inside that block)");

@@ -29,6 +29,8 @@ struct rs_listing {
 
 /* Fills in the row's offset, and leaves out what `contents` forbids. */
 void rs_listing_put(struct rs_listing *listing, struct rootscan_member row);
+/* The most bytes of text that a row may have. */
+size_t rs_listing_text_size(const struct rs_listing *listing);
 /* Puts the row with the text of `range`, as far as that has no zero and the limit allows. */
 void rs_listing_put_text(struct rs_listing *listing, struct rootscan_member row,
 			 struct rs_range range, bool ends_at_zero);

@@ -5,6 +5,7 @@
 #include "libheap/findings/piles.h"
 #include "libheap/findings/telling.h"
 #include "libheap/findings/wording.h"
+#include "libheap/types/managed.h"
 
 enum {
 	SAMPLED_PART = 200, /* of a pile: a smaller limb is not sampled */
@@ -77,6 +78,11 @@ static void sample_limbs(struct study *study)
 	}
 }
 
+static bool is_managed(const struct rs_fold *fold)
+{
+	return fold->type && fold->type->evidence == RS_BY_RUNTIME;
+}
+
 /* What the container was declared to hold, if the entries are only what its elements point to. */
 static const char *entry_type(const struct study *study)
 {
@@ -117,6 +123,11 @@ static void say_message(struct study *study)
 	       as_size(pile->resident_bytes).text);
 	if (study->known)
 		rs_say(inquiry, message, "%s", as_count(pile->entries, study->known->entry).text);
+	else if (type && !pile->many && study->entry->fold->storage &&
+		 is_managed(study->entry->fold))
+		rs_say(inquiry, message, "%s x %s with %s entries",
+		       as_number(study->entry->own.blocks).text, type,
+		       as_number(study->entry->filling.entries).text);
 	else if (type)
 		rs_say(inquiry, message, "%s x %s", as_number(study->finding.count).text, type);
 	else if (pile->many)
@@ -196,6 +207,20 @@ static void say_bulk(struct study *study)
 	rs_say(inquiry, line, ".");
 }
 
+static void advise_as_runtime(struct study *study, const struct rs_fold *fold, const char *path,
+			      bool roomy)
+{
+	const char *way[RS_TRAIL_SIZE / 32] = { NULL };
+	struct rs_hoard hoard = { path, way, study->pile->many || fold->storage, roomy };
+	char advice[2 * RS_TRAIL_SIZE];
+
+	for (size_t i = 0; fold->type && i < RS_COUNT(way) - 1;
+	     fold = &study->inquiry->retention->at[fold->parent])
+		way[i++] = fold->type->name;
+	rs_naming_of(study->inquiry->types)->advise(&hoard, advice, sizeof advice);
+	rs_say(study->inquiry, &study->finding.advice, "%s", advice);
+}
+
 static void advise_on_capacity(struct study *study)
 {
 	struct rs_inquiry *inquiry = study->inquiry;
@@ -205,6 +230,10 @@ static void advise_on_capacity(struct study *study)
 	rs_say(inquiry, rs_evidence(inquiry, &study->finding),
 	       "%s of it is unused capacity: room that was once needed, and never given back.",
 	       as_size(study->spare_bytes).text);
+	if (is_managed(study->roomiest->fold)) {
+		advise_as_runtime(study, study->roomiest->fold, trail, true);
+		return;
+	}
 	rs_say(inquiry, &study->finding.advice,
 	       "Call shrink_to_fit on %s when it has shrunk, or replace it by a new one; clear "
 	       "keeps the capacity.",
@@ -221,6 +250,8 @@ static void advise(struct study *study)
 		rs_say(inquiry, advice, "%s", study->known->advice);
 	else if (study->spare_bytes > pile->resident_bytes / 2)
 		advise_on_capacity(study);
+	else if (study->owner->what)
+		advise_as_runtime(study, study->entry->fold, pile->path, false);
 	else if (is_the_runtimes(study))
 		rs_say(inquiry, advice,
 		       "Objects of %s %shold these blocks. Its own heap profiler can say which.",
@@ -293,7 +324,7 @@ static void report(struct rs_inquiry *inquiry, const struct rs_piles *piles,
 	say_bulk(&study);
 	rs_say_unwritten(inquiry, &study.finding, pile->all.bytes);
 	study.finding.nameless =
-		!study.known && (!fold->type || fold->type->evidence < RS_BY_DWARF);
+		!study.known && !owner->what && (!fold->type || fold->type->evidence < RS_BY_DWARF);
 	if (study.finding.nameless)
 		rs_tell_pointers(inquiry, &study.finding, &study.telling);
 	rs_tell_text(inquiry, &study.finding, &study.telling);

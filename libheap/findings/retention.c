@@ -51,6 +51,7 @@ struct folder {
 	uint32_t *nearest;         /* by rank; see rs_path_find_owners() */
 	struct tally *tallies;
 	uint32_t number;        /* of the block that is being folded */
+	uint64_t budget;        /* of members to look at for steps */
 	struct rs_map children; /* of a fold, by their type and step */
 	struct recent_step recent[RECENT_STEPS];
 };
@@ -181,7 +182,8 @@ static const char *own_step_of(struct folder *folder, uint32_t from, const struc
 	const struct rs_preorder *tree = &folder->tree;
 	uint32_t block = tree->node[folder->number];
 
-	if (tree->parent[folder->number] == 0 || link->trust == RS_TRUST_CONTAINER)
+	if (tree->parent[folder->number] == 0 ||
+	    (link->trust == RS_TRUST_CONTAINER && link->type->evidence != RS_BY_RUNTIME))
 		return NULL;
 	if (!above->type)
 		return link->holder || *link->step
@@ -190,7 +192,7 @@ static const char *own_step_of(struct folder *folder, uint32_t from, const struc
 			       : NULL;
 	return link->held && link->holder != above->type
 		       ? rs_step_from_block(folder->types, tree->node[tree->parent[folder->number]],
-					    block)
+					    block, &folder->budget)
 		       : NULL;
 }
 
@@ -215,20 +217,34 @@ static const char *step_of(struct folder *folder, uint32_t from, const struct rs
 		       : entrance->step;
 }
 
+/* A runtime's containers are in all structures, so they recur only if their steps do; and a table
+ * of tables of tables is no recursion yet. */
+static bool is_recurrence(const struct rs_fold *above, const struct rs_fold *fold, int *repeats)
+{
+	if (fold->type->evidence != RS_BY_RUNTIME || fold->type->role == RS_ROLE_NONE)
+		return true;
+	return strcmp(above->step, fold->step) == 0 &&
+	       ++*repeats > (strcmp(fold->step, "[]") == 0 ? 2 : 0);
+}
+
 static uint32_t make_step(struct folder *folder, uint32_t from, const struct rs_link *link)
 {
 	struct rs_retention *folds = folder->retention;
-
-	for (uint32_t above = from; folds->at[above].type; above = folds->at[above].parent)
-		if (is_same_kind(folds->at[above].type, link->type))
-			return above;
 	struct rs_fold fold = { .parent = from,
 				.owner = folds->at[from].owner,
 				.depth = folds->at[from].depth + 1,
 				.type = link->type,
 				.step = step_of(folder, from, link) };
 	const struct rs_link *entrance = folds->at[from].entrance;
+	int repeats = 0;
 
+	for (uint32_t above = from; folds->at[above].type; above = folds->at[above].parent) {
+		if (!is_same_kind(folds->at[above].type, link->type))
+			continue;
+		if (is_recurrence(&folds->at[above], &fold, &repeats))
+			return above;
+		fold.nested = true;
+	}
 	fold.borrowed = entrance && fold.step == entrance->step && link->holder != entrance->holder;
 	const uintptr_t key[] = { from, fold.type->id, *fold.step ? (uintptr_t)fold.step : 0 };
 	const uint32_t *known = rs_map_find(&folder->children, key, sizeof key);
@@ -304,6 +320,12 @@ static void fold_blocks(struct folder *folder)
 
 		const struct rs_link *link = rs_link_by_id(folder->types, tally->fold);
 
+		if (link->part && link->holder == folder->retention->at[above].type) {
+			tally->fold = above;
+			folder->retention->at[above].parts++;
+			folder->retention->at[above].own.bytes += tally->bytes;
+			continue;
+		}
 		folder->number = number;
 		tally->fold = take_step(folder, above, link);
 		join(&folder->retention->at[tally->fold], node, tally->bytes);
@@ -361,7 +383,7 @@ static void sum_up(struct folder *folder)
 	for (size_t i = retention->count; i-- > 0;) {
 		struct rs_fold *fold = &retention->at[i];
 
-		fold->retained.blocks += fold->own.blocks;
+		fold->retained.blocks += fold->own.blocks + fold->parts;
 		fold->retained.bytes += fold->own.bytes;
 		if (fold->type) {
 			retention->at[fold->parent].retained.blocks += fold->retained.blocks;
@@ -464,6 +486,7 @@ int rs_retention_find(struct rs_retention *retention, const struct rs_digraph *g
 				 .graph = graph,
 				 .owners = owners,
 				 .types = types,
+				 .budget = 4 * types->heap->blocks.count,
 				 .progress = progress,
 				 .err = err };
 	int status = fold_all(&folder, jobs);

@@ -24,8 +24,10 @@ struct rs_fold {
 	uint32_t samples[RS_FOLD_SAMPLES]; /* ranks; one may be there several times */
 	const struct rs_link *entrance;    /* while folding: the last that led straight from here */
 	bool borrowed; /* the step is only that by which one way to its blocks begins */
+	bool nested;   /* in a fold of its own type, as a runtime's containers may be */
 	bool storage;  /* of containers, which use this much of it: */
 	struct rs_filling filling;
+	uint64_t parts; /* blocks that belong to its objects; `own` has only their bytes */
 	struct rs_amount own;
 	struct rs_amount retained;
 };
@@ -69,7 +71,8 @@ static inline const struct rs_fold *rs_retention_fold_of(const struct rs_retenti
  * an element's own. */
 static inline bool rs_fold_is_in_pieces(const struct rs_fold *fold)
 {
-	return fold->storage && fold->type->evidence >= RS_BY_DWARF && !strstr(fold->step, "[]");
+	return fold->storage && fold->type->evidence >= RS_BY_DWARF &&
+	       fold->type->evidence != RS_BY_RUNTIME && !strstr(fold->step, "[]");
 }
 
 /* Writes the way from the fold's owner down to it, such as "server->bus.subscribers[]". */

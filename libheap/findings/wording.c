@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "libheap/graph/edges.h"
+#include "libheap/types/managed.h"
 
 int rs_plain_length(const struct rs_type *type)
 {
@@ -20,7 +21,10 @@ static void name_member(const struct rs_type *type, const char *member,
 		snprintf(name, RS_LINK_NAME_SIZE, "%s, captured by a %s", member, type->name);
 	else
 		snprintf(name, RS_LINK_NAME_SIZE, "%.*s%s%s", rs_plain_length(type), type->name,
-			 *member == '[' ? "" : "::", member);
+			 *member == '['                    ? ""
+			 : type->evidence == RS_BY_RUNTIME ? "."
+							   : "::",
+			 member);
 }
 
 void rs_link_name(const struct rs_link *link, char name[RS_LINK_NAME_SIZE])
@@ -39,8 +43,15 @@ void rs_pointer_name(struct rs_types *types, uint64_t from, uint64_t to,
 {
 	const struct rs_type *type = rs_type_of_block(types, from);
 	char member[RS_LINK_NAME_SIZE / 2] = "";
+	struct rs_object_member found;
 	uint64_t slot = 0;
 
+	if (rs_managed_member(types, rs_managed_whole(types, from), to, &(uint64_t){ UINT64_MAX },
+			      &found) &&
+	    found.step) {
+		type = rs_type_of_block(types, rs_managed_whole(types, from));
+		snprintf(member, sizeof member, "%s", rs_step_member(found.step));
+	}
 	for (struct rs_reference_walk walk = rs_references_of(types->heap, from);
 	     !*member && rs_reference_next(&walk);) {
 		if (walk.target != to)
@@ -58,7 +69,14 @@ void rs_pointer_name(struct rs_types *types, uint64_t from, uint64_t to,
 void rs_say_owner(struct rs_inquiry *inquiry, struct rs_finding *finding,
 		  const struct rs_owner *owner, uint32_t threads)
 {
-	if (owner->module && owner->source == RS_SOURCE_TLS)
+	if (owner->what && owner->function)
+		rs_say(inquiry, rs_evidence(inquiry, finding), "%s is %s of %s%s%s.", owner->name,
+		       owner->what, owner->function, threads > 1 ? "; that is the sum over " : "",
+		       threads > 1 ? as_count(threads, "call").text : "");
+	else if (owner->what)
+		rs_say(inquiry, rs_evidence(inquiry, finding), "%s is %s.", owner->name,
+		       owner->what);
+	else if (owner->module && owner->source == RS_SOURCE_TLS)
 		rs_say(inquiry, rs_evidence(inquiry, finding),
 		       "%s is a thread-local variable of %s; that is the sum over %s.", owner->name,
 		       owner->module->name, as_count(threads, "thread").text);

@@ -137,7 +137,9 @@ void rs_managed_assign(struct rs_types *types, uint32_t *ids, bool reachable)
 {
 	const struct rs_blocks *blocks = &types->heap->blocks;
 	struct rs_block_walk all = { .blocks = blocks };
-	struct linker linker = { { link_member }, types, .reachable = reachable };
+	struct linker linker = { .visitor.see = link_member,
+				 .types = types,
+				 .reachable = reachable };
 
 	if (!rs_naming_of(types))
 		return;
@@ -174,8 +176,8 @@ bool rs_managed_member(struct rs_types *types, uint64_t holder, uint64_t target,
 		       struct rs_object_member *member)
 {
 	uint64_t object = rs_managed_object(types, holder);
-	struct seeker seeker = { { seek_member },
-				 rs_blocks_range(&types->heap->blocks, target),
+	struct seeker seeker = { .visitor.see = seek_member,
+				 .target = rs_blocks_range(&types->heap->blocks, target),
 				 .budget = *budget };
 
 	if (object == 0 || *budget == 0)

@@ -39,10 +39,9 @@ struct rs_literal {
 /* What a finding of kind `retained` is about. */
 struct rs_hoard {
 	const char *path;
-	const struct rs_type *const
-		*way; /* the types on that path, innermost first; NULL ends it */
-	bool many;    /* it has many entries, and not a few large ones */
-	bool roomy;   /* most of it is unused capacity */
+	const char *const *way; /* the types on that path, innermost first; NULL ends it */
+	bool many;              /* it has many entries, and not a few large ones */
+	bool roomy;             /* most of it is unused capacity */
 };
 
 struct rs_naming {

@@ -1,10 +1,13 @@
 #include "libheap/types/steps.h"
 
 #include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
 
 #include "libheap/graph/edges.h"
 #include "libheap/graph/weak.h"
 #include "libheap/types/layouts.h"
+#include "libheap/types/managed.h"
 #include "libheap/types/namer.h"
 
 /* A larger holder is an array, whose other elements tell the way. */
@@ -24,14 +27,18 @@ static const char *as_step(struct rs_types *types, const char *joint, char *memb
 	return rs_types_text(types, "%s%s", *member && *member != '[' ? joint : "", member);
 }
 
-const char *rs_step_from_block(struct rs_types *types, uint32_t holder, uint32_t block)
+const char *rs_step_from_block(struct rs_types *types, uint32_t holder, uint32_t block,
+			       uint64_t *budget)
 {
 	const struct rs_heap *heap = types->heap;
 	uint64_t start = rs_blocks_select(&heap->blocks, holder);
 	uint64_t target = rs_blocks_select(&heap->blocks, block);
 	const struct rs_type *type = rs_type_of_block(types, start);
+	struct rs_object_member found;
 	char member[256];
 
+	if (rs_managed_member(types, rs_managed_whole(types, start), target, budget, &found))
+		return found.step;
 	if (!type->layout || type->role != RS_ROLE_NONE ||
 	    rs_blocks_size(&heap->blocks, start) > MOST_WORDS * RS_WORD)
 		return NULL;
@@ -51,6 +58,8 @@ void rs_owned_member(const struct rs_types *types, const struct rs_owners *owner
 	const struct rs_owner *owner = &owners->at[owned->owner];
 
 	name[0] = '\0';
+	if (owner->what)
+		return;
 	if (owner->tier == RS_TIER_LOCAL)
 		rs_layout_member(owner->layout, false, owned->offset, name, size);
 	else if (owner->module)
@@ -71,4 +80,56 @@ const char *rs_step_from_owner(struct rs_types *types, const struct rs_owners *o
 		return as_step(types, ".", member);
 	}
 	return NULL;
+}
+
+bool rs_path_is_managed(struct rs_types *types, const struct rs_path *path)
+{
+	for (size_t i = 0; rs_naming_of(types) && i < path->count; i++)
+		if (rs_managed_object(types, rs_blocks_select(&types->heap->blocks, path->at[i])))
+			return true;
+	return false;
+}
+
+/* Writes nothing for a step into a part of an object. */
+static void spell_step(struct rs_types *types, uint64_t holder, uint64_t target, bool contents,
+		       char *text, size_t size)
+{
+	struct rs_object_member found;
+	char member[256] = "";
+	uint64_t slot = holder;
+
+	if (rs_managed_member(types, rs_managed_whole(types, holder), target,
+			      &(uint64_t){ UINT64_MAX }, &found)) {
+		if (found.kind != RS_MEMBER_PART)
+			rs_naming_of(types)->spell(types, &found, contents, text, size);
+		return;
+	}
+	for (struct rs_reference_walk walk = rs_references_of(types->heap, holder);
+	     !*member && rs_reference_next(&walk);)
+		if (walk.target == target)
+			rs_type_member(rs_type_of_block(types, holder), (slot = walk.slot) - holder,
+				       member, sizeof member);
+	if (*member)
+		snprintf(text, size, "%s%s", *member == '[' ? "" : "->", member);
+	else
+		snprintf(text, size, "->(+0x%" PRIx64 ")", slot - holder);
+}
+
+void rs_path_spell(struct rs_types *types, const struct rs_owners *owners,
+		   const struct rs_path *path, bool contents, char *text, size_t size)
+{
+	const struct rs_blocks *blocks = &types->heap->blocks;
+	const struct rs_owner *owner = &owners->at[path->owner];
+	const char *first =
+		rs_step_from_owner(types, owners, path->owner, path->at[path->count - 1]);
+	size_t length = (size_t)snprintf(text, size, "%s%s", owner->name, first ? first : "");
+
+	for (size_t i = path->count - 1; i > 0 && length < size - 1; i--) {
+		spell_step(types, rs_blocks_select(blocks, path->at[i]),
+			   rs_blocks_select(blocks, path->at[i - 1]), contents, text + length,
+			   size - length);
+		length += strlen(text + length);
+	}
+	if (length >= size - 1)
+		memcpy(text + size - sizeof "...", "...", sizeof "...");
 }

@@ -124,7 +124,7 @@ function placeOf(owner) {
 	if (owner.module)
 		return owner.name.includes('+0x') ? 'global without a symbol' : `global in ${owner.module}`;
 	if (owner.function && !owner.name.includes(` ${owner.function}`))
-		return `local of ${owner.function}, thread ${owner.tid}`;
+		return `local of ${owner.function}${owner.tid ? `, thread ${owner.tid}` : ''}`;
 	if (owner.source === 'mapping')
 		return 'outside the heap';
 	return owner.tid ? `thread ${owner.tid}` : owner.source;
