@@ -21,6 +21,7 @@ struct rs_object_member {
 	uint64_t value;
 	uint64_t index;
 	uint64_t key;
+	const char *label; /* of one without a name: what it is, or NULL; `index` is its offset */
 };
 
 struct rs_member_visitor {
