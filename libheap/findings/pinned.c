@@ -138,7 +138,7 @@ static void report(struct rs_inquiry *inquiry, struct tally *tally)
 		tally->shares[index].free_bytes = 0;
 	}
 	rs_say(inquiry, rs_evidence(inquiry, &finding),
-	       "Only %s is in use in %s, but %s gives a %s back only when all of it is free.",
+	       "Only %s is in use in %s, but %s gives each %s back only when all of it is free.",
 	       as_size(tally->used_bytes).text, as_count(tally->units, keeper->unit).text,
 	       keeper->name, keeper->unit);
 	if (!finding.advice)

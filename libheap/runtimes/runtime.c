@@ -13,14 +13,13 @@ int rs_heap_refuse_runtime(struct rs_heap *heap, bool busy, const char *why, ...
 	return heap->err->code = busy ? RS_EBUSY : RS_EUNSUPPORTED;
 }
 
-int rs_heap_take_over(struct rs_heap *heap, struct rs_range range)
+void rs_heap_displace(struct rs_heap *heap, struct rs_range range)
 {
 	uint64_t first = rs_blocks_find(&heap->blocks, range.start);
 
 	if (first != 0)
 		rs_blocks_remove(&heap->blocks, first);
 	rs_heap_forget(heap, range);
-	return rs_heap_claim(heap, range);
 }
 
 int rs_heap_set_origin(struct rs_heap *heap, uint64_t address)

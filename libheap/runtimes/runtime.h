@@ -59,10 +59,11 @@ struct rs_runtime {
 int rs_heap_refuse_runtime(struct rs_heap *heap, bool busy, const char *why, ...)
 	__attribute__((format(printf, 3, 4)));
 
+/* Before it claims `range`: the blocks of an allocator that reach into that give way. */
+void rs_heap_displace(struct rs_heap *heap, struct rs_range range);
+
 /* These give RS_OK, or a negative status with `heap->err` set. */
 
-/* As rs_heap_claim(). The blocks of an allocator that reach into `range` give way. */
-int rs_heap_take_over(struct rs_heap *heap, struct rs_range range);
 /* An object begins at `address`, within RS_CELL bytes of the start of its block. A pointer there,
  * with or without a tag in its three lowest bits, counts as one to the start. */
 int rs_heap_set_origin(struct rs_heap *heap, uint64_t address);
