@@ -8,6 +8,7 @@ void bench_record(void);
 void bench_leaks(void);
 void bench_scale(void);
 void bench_redis(void);
+void bench_python(void);
 void bench_dotnet(void);
 
 /* Prints whether a ratio meets its goal. */

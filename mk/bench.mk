@@ -1,6 +1,6 @@
 # bench/*.c make the driver; each of bench/programs/ is a target or a yardstick that it starts.
 BENCH := $(BUILD)/bench
-BENCH_PROGRAMS := $(addprefix $(BENCH)/,floor workload workload-bdwgc workload-lsan)
+BENCH_PROGRAMS := $(addprefix $(BENCH)/,floor workload workload-bdwgc workload-lsan workload.py)
 
 $(BENCH)/bench: $(call objects,bench) $(INTERNALS)
 	@mkdir -p $(@D)
@@ -13,9 +13,12 @@ $(BENCH)/floor: $(BUILD)/obj/bench/programs/floor.o $(INTERNALS)
 $(BENCH)/workload-bdwgc: WORKLOAD_FLAGS := -DWITH_BDWGC -lgc
 $(BENCH)/workload-lsan: WORKLOAD_FLAGS := -fsanitize=leak
 
-$(filter $(BENCH)/workload%,$(BENCH_PROGRAMS)): bench/programs/workload.c base/clock.h mk/bench.mk
+$(filter-out %.py,$(filter $(BENCH)/workload%,$(BENCH_PROGRAMS))): bench/programs/workload.c base/clock.h mk/bench.mk
 	@mkdir -p $(@D)
 	$(COMPILE) $(LDFLAGS) $< $(WORKLOAD_FLAGS) -o $@
+
+$(BENCH)/workload.py: bench/programs/workload.py
+	install -D $< $@
 
 .PHONY: bench bench-programs
 bench-programs: all $(BENCH)/bench $(BENCH_PROGRAMS)

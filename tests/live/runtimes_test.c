@@ -104,16 +104,6 @@ static void v8(void **state)
 		     "glibc");
 }
 
-static void cpython(void **state)
-{
-	static const char script[] = "import sys; kept = [str(i) for i in range(300000)];"
-				     "print('ready', flush=True); sys.stdin.read()";
-
-	(void)state;
-	assert_named(target_start_command(ARGV(require_program("python3"), "-c", script)),
-		     "CPython", "glibc");
-}
-
 static void a_c_program_has_no_such_remark(void **state)
 {
 	struct target *target = target_start("mmap_roots");
@@ -130,7 +120,6 @@ int main(void)
 		live_test(go_with_cgo),
 		live_test(jvm),
 		live_test(v8),
-		live_test(cpython),
 		live_test(a_c_program_has_no_such_remark),
 	};
 

@@ -1,5 +1,6 @@
 /* The verdicts on synthetic images against those of their graphs. */
 #include "libheap/graph/verdicts.h"
+#include "libheap/runtimes/runtime.h"
 #include "tests/support/graph.h"
 #include "tests/unit/unit.h"
 
@@ -60,10 +61,65 @@ static void point(struct world *world, uint64_t from, uint64_t slot, size_t to)
 						: random_of(1, node.size - 1, node.size, UINT64_MAX,
 							    random_below(node.size)));
 
-	if (rs_heap_word(&world->heap, slot) != 0)
+	const struct rs_tile *tile = rs_blocks_tile(&world->heap.blocks, word);
+
+	if (rs_heap_word(&world->heap, slot) != 0 || (tile && rs_tile_has_origin(tile, word)))
 		return;
 	memcpy((uint8_t *)rs_mirror_at(&world->image.mirror, slot), &word, sizeof word);
 	graph_add_edge(world->graph, from, word);
+}
+
+static bool is_vacant(const struct world *world, struct rs_range range)
+{
+	for (uint64_t slot = range.start; slot < range.end; slot += RS_WORD)
+		if (rs_heap_word(&world->heap, slot) != 0)
+			return false;
+	return true;
+}
+
+/* As a runtime would: mutes some words full of pointers, plain and disguised, and lets one of them
+ * be a tagged pointer to an object behind a header. */
+static void overlay(struct world *world, uint64_t from, struct rs_range within)
+{
+	const struct graph *graph = world->graph;
+	uint64_t start = within.start + random_below(rs_range_size(within) / RS_WORD) * RS_WORD;
+	struct rs_range muted = { start,
+				  rs_min(start + random_of(1, 3, 64, 130) * RS_WORD, within.end) };
+	uint64_t live = start + random_below(rs_range_size(muted) / RS_WORD) * RS_WORD;
+
+	if (!is_vacant(world, muted))
+		return;
+	assert_int_equal(rs_heap_mute(&world->heap, muted), RS_OK);
+	for (uint64_t slot = muted.start; slot < muted.end; slot += RS_WORD) {
+		struct node node = graph->nodes.at[random_below(graph->nodes.count)];
+		uint64_t word = node.address + random_of(0, 0, UINT64_C(0xabcd) << 48);
+
+		if (slot == live && node.size > 2 * RS_WORD && node.address % 3 == 0) {
+			rs_heap_unmute(&world->heap, slot);
+			graph_add_edge(world->graph, from, node.address);
+			word = node.address + 2 * RS_WORD + random_below(4);
+		}
+		memcpy((uint8_t *)rs_mirror_at(&world->image.mirror, slot), &word, sizeof word);
+	}
+}
+
+static void overlay_all(struct world *world)
+{
+	for (size_t i = 0; i < world->graph->nodes.count; i++) {
+		struct node node = world->graph->nodes.at[i];
+
+		if (node.size > 2 * RS_WORD && node.address % 3 == 0) {
+			assert_int_equal(
+				rs_heap_set_origin(&world->heap, node.address + 2 * RS_WORD),
+				RS_OK);
+			assert_int_equal(rs_blocks_origin(&world->heap.blocks, node.address),
+					 node.address + 2 * RS_WORD);
+		}
+		overlay(world, node.address,
+			(struct rs_range){ node.address, node.address + node.size });
+	}
+	overlay(world, 0, world->sources.list.at[0].range);
+	assert_true(rs_blocks_seal(&world->heap.blocks));
 }
 
 static void link_blocks(struct world *world)
@@ -113,6 +169,8 @@ static struct world *make_world(void)
 			RS_ADDED);
 	}
 	assert_true(rs_blocks_seal(&world->heap.blocks));
+	if (random_below(2))
+		overlay_all(world);
 	link_blocks(world);
 	graph_judge(world->graph);
 	return world;

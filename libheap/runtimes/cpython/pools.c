@@ -6,7 +6,7 @@
 static const struct rs_keeper keeper = {
 	.name = "pymalloc",
 	.unit = "arena",
-	.apart = "make the short-lived objects in smaller batches (a generator in place of a "
+	.apart = "make those in smaller batches (a generator in place of a "
 		 "list), or "
 		 "in a child process (multiprocessing)",
 };
