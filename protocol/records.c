@@ -206,7 +206,7 @@ static const struct rs_field group[] = {
 
 #define BODY struct rootscan_block
 static const struct rs_field block[] = {
-	HEX(address, "As `malloc` returned it."),
+	HEX(address, "As `malloc` returned it, or as Python's `id` gives it."),
 	FIELD(size, "Its usable size."),
 	NAME(state, rs_states, "The verdict."),
 	FIELD(group, "Its group's `id`, if it heads a leak or is possible.", OPTIONAL),

@@ -77,6 +77,7 @@ static int send_findings(struct rs_answer *answer, const uint64_t usage[RS_USES]
 		note_missing_names(answer, inquiry.findings.at);
 	for (size_t i = 0; status == RS_OK && i < inquiry.findings.count; i++) {
 		const struct rs_finding *finding = &inquiry.findings.at[i];
+		uint64_t address = rs_blocks_origin(&inquiry.heap->blocks, finding->address);
 
 		status = rs_answer_put(answer, ROOTSCAN_RECORD_FINDING,
 				       &(struct rootscan_finding){ .kind = finding->kind,
@@ -87,7 +88,7 @@ static int send_findings(struct rs_answer *answer, const uint64_t usage[RS_USES]
 								   .advice = finding->advice,
 								   .evidence = finding->evidence,
 								   .type = finding->type,
-								   .address = finding->address,
+								   .address = address,
 								   .path = finding->path });
 	}
 	return status;
@@ -233,12 +234,13 @@ static int send_holders(const struct job *job)
 		const struct rs_holder *holder = &job->folds->holders[i];
 		uint64_t start = rs_blocks_select(&analysis->heap.blocks, holder->rank);
 
-		status = rs_answer_put(job->answer, ROOTSCAN_RECORD_HOLDER,
-				       &(struct rootscan_holder){
-					       start, rs_blocks_size(&analysis->heap.blocks, start),
-					       rs_type_of_block(&analysis->types, start)->name,
-					       holder->retained_blocks, holder->retained_bytes,
-					       job->owners->at[holder->owner].name });
+		status = rs_answer_put(
+			job->answer, ROOTSCAN_RECORD_HOLDER,
+			&(struct rootscan_holder){ rs_blocks_origin(&analysis->heap.blocks, start),
+						   rs_blocks_size(&analysis->heap.blocks, start),
+						   rs_type_of_block(&analysis->types, start)->name,
+						   holder->retained_blocks, holder->retained_bytes,
+						   job->owners->at[holder->owner].name });
 	}
 	return status;
 }

@@ -87,6 +87,8 @@ static int send_group(const struct job *job, const struct rs_group *group)
 	struct rs_leak_facts facts =
 		facts_of(&group->key, group->look.preview, contents ? group->common : 0);
 	char suppression[RS_SUPPRESSION_LINE_SIZE];
+	const struct rs_blocks *blocks = &job->answer->analysis->heap.blocks;
+	uint64_t addresses[RS_GROUP_ADDRESSES];
 	uint64_t members[RS_CYCLE_MOST];
 	char links[LINKS_SIZE] = "";
 	struct rootscan_group record = { .id = group->id,
@@ -99,7 +101,7 @@ static int send_group(const struct job *job, const struct rs_group *group)
 					 .indirect_bytes = group->held_bytes,
 					 .bytes = rs_group_bytes(group),
 					 .cycle = group->key.cycle,
-					 .addresses = group->addresses,
+					 .addresses = addresses,
 					 .address_count = rs_min(group->blocks, RS_GROUP_ADDRESSES),
 					 .preview = group->look.preview,
 					 .preview_size = contents ? group->look.preview_size : 0,
@@ -113,6 +115,10 @@ static int send_group(const struct job *job, const struct rs_group *group)
 		record.cycle_member_count = rs_cycle_find(&job->answer->analysis->heap,
 							  group->addresses[0], false, members);
 	name_links(job->groups.types, members, record.cycle_member_count, links);
+	for (size_t i = 0; i < record.address_count; i++)
+		addresses[i] = rs_blocks_origin(blocks, group->addresses[i]);
+	for (size_t i = 0; i < record.cycle_member_count; i++)
+		members[i] = rs_blocks_origin(blocks, members[i]);
 	/* What one block alone begins with says little about the next run's. */
 	if (group->blocks == 1)
 		facts.contents_size = rs_min(facts.contents_size, 4);
@@ -178,6 +184,7 @@ static int send_blocks(struct job *job)
 			block.group = job->groups.of_head[head++]->id;
 		if (job->opts->block_states & ROOTSCAN_STATE_BIT(block.state)) {
 			block.size = rs_blocks_size(walk.blocks, block.address);
+			block.address = rs_blocks_origin(walk.blocks, block.address);
 			if (block.state == ROOTSCAN_STATE_POSSIBLE)
 				block.reason = rs_verdicts_reason(&analysis->verdicts, rank);
 			status = rs_answer_put(job->answer, ROOTSCAN_RECORD_BLOCK, &block);

@@ -148,7 +148,7 @@ static int send_step(struct job *job, enum rootscan_record_type type, uint64_t b
 	uint32_t rank = rs_blocks_rank(&heap->blocks, block);
 	char member[256] = "";
 	int best = INT_MAX;
-	struct rootscan_step step = { .address = block,
+	struct rootscan_step step = { .address = rs_blocks_origin(&heap->blocks, block),
 				      .size = rs_blocks_size(&heap->blocks, block),
 				      .type = rs_type_of_block(&job->analysis->types, block)->name,
 				      .state = job->analysis->verdicts.states[rank],

@@ -56,10 +56,12 @@ void hops_add_root(struct hops *hops, const struct rootscan_root *root)
 
 void hops_add_block(struct hops *hops, const struct rootscan_step *step, uint64_t holder)
 {
+	int64_t distance = (int64_t)(step->slot - holder); /* an object may have a header */
 	struct hop hop = { .name = formatted("%s", step->type),
 			   .pointer = *step->member || !step->slot
 					      ? formatted("%s", step->member)
-					      : formatted("+0x%" PRIx64, step->slot - holder),
+					      : formatted("%c0x%" PRIx64, distance < 0 ? '-' : '+',
+							  imaxabs(distance)),
 			   .address = step->address,
 			   .size = step->size,
 			   .state = step->state,
