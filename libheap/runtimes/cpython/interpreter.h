@@ -1,0 +1,14 @@
+/* Finding CPython's interpreters and their threads. This needs no heap. */
+#pragma once
+
+#include "libheap/runtimes/cpython/python.h"
+
+/* `module` has the interpreter, and the subject's modules are open. Gives RS_OK, RS_ENOMEM, or
+ * RS_EUNSUPPORTED with the cause in `err`. Where Python is not running yet, or no longer, there is
+ * no interpreter and nothing else may be used. Close `py` after a failure too. */
+int rs_py_open(struct rs_py *py, struct rs_subject *subject, const struct rs_module *module,
+	       struct rs_error *err);
+void rs_py_close(struct rs_py *py);
+
+/* The address of a variable that the interpreter exports, or 0. */
+uint64_t rs_py_symbol(const struct rs_py *py, const char *name);

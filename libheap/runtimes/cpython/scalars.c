@@ -1,0 +1,121 @@
+#include "libheap/runtimes/cpython/scalars.h"
+
+enum {
+	DIGIT_BITS = 30,
+	TAGGED_INTS_MINOR = 12, /* from then on the sign is in the two lowest bits of the size */
+	TAG_BITS = 3,
+	TAG_NEGATIVE = 2,
+	REPLACEMENT = 0xfffd,
+};
+
+bool rs_py_str(const struct rs_py *py, uint64_t object, struct rs_py_str *str)
+{
+	const struct rs_py_layout *layout = &py->layout;
+
+	if (!rs_py_is(py, object, RS_PY_IS_STR))
+		return false;
+	uint64_t state = rs_py_word(py, object + layout->str_state);
+	uint64_t form = state >> layout->str_kind_bit; /* three bits of width, and two flags */
+
+	*str = (struct rs_py_str){ .length = rs_py_word(py, object + layout->str_length),
+				   .width = form & 7,
+				   .compact = form & 8,
+				   .ascii = form & 16,
+				   .interned = state & 3 };
+	if (str->compact)
+		str->data =
+			object + (str->ascii ? layout->str_ascii_size : layout->str_compact_size);
+	else
+		str->data = rs_py_word(py, object + layout->str_compact_size);
+	return (str->width == 1 || str->width == 2 || str->width == 4) &&
+	       str->length >> RS_ADDRESS_BITS == 0;
+}
+
+static uint32_t character_at(const struct rs_py *py, const struct rs_py_str *str, uint64_t index)
+{
+	return (uint32_t)rs_py_bits(py, str->data + index * str->width) &
+	       UINT32_MAX >> (32 - 8 * str->width);
+}
+
+/* Gives the number of bytes. */
+static size_t encode(uint32_t code, uint8_t bytes[4])
+{
+	if (code == 0 || (code >= 0xd800 && code < 0xe000) || code > 0x10ffff)
+		code = REPLACEMENT;
+	size_t count = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+
+	for (size_t i = count - 1; i > 0; i--, code >>= 6)
+		bytes[i] = (uint8_t)(0x80 | (code & 0x3f));
+	bytes[0] = (uint8_t)(count == 1 ? code : code | 0xff00U >> count);
+	return count;
+}
+
+bool rs_py_text(const struct rs_py *py, uint64_t object, char *text, size_t size)
+{
+	struct rs_py_str str;
+	bool valid = rs_py_str(py, object, &str);
+	size_t used = 0;
+
+	for (uint64_t i = 0; valid && i < str.length; i++) {
+		uint8_t bytes[4];
+		size_t count = encode(character_at(py, &str, i), bytes);
+
+		if (count >= size - used)
+			break;
+		memcpy(text + used, bytes, count);
+		used += count;
+	}
+	text[used] = '\0';
+	return valid;
+}
+
+bool rs_py_text_is(const struct rs_py *py, uint64_t object, const char *ascii)
+{
+	struct rs_py_str str;
+	bool same = rs_py_str(py, object, &str) && str.length == strlen(ascii);
+
+	for (uint64_t i = 0; same && i < str.length; i++)
+		same = character_at(py, &str, i) == (uint8_t)ascii[i];
+	return same;
+}
+
+bool rs_py_bytes(const struct rs_py *py, uint64_t object, struct rs_range *contents)
+{
+	contents->start = object + py->layout.bytes_data;
+	contents->end = contents->start + rs_py_word(py, object + py->layout.ob_size);
+	return rs_py_is(py, object, RS_PY_IS_BYTES) && contents->end >= contents->start;
+}
+
+static bool is_negative(const struct rs_py *py, uint64_t size)
+{
+	return py->layout.minor >= TAGGED_INTS_MINOR ? (size & 3) == TAG_NEGATIVE
+						     : (int64_t)size < 0;
+}
+
+uint64_t rs_py_digit_count(const struct rs_py *py, uint64_t object)
+{
+	uint64_t size = rs_py_word(py, object + py->layout.ob_size);
+
+	if (py->layout.minor >= TAGGED_INTS_MINOR)
+		return size >> TAG_BITS;
+	return is_negative(py, size) ? -size : size;
+}
+
+bool rs_py_int(const struct rs_py *py, uint64_t object, int64_t *value)
+{
+	uint64_t count = rs_py_digit_count(py, object);
+	uint64_t magnitude = 0;
+
+	if (!rs_py_is(py, object, RS_PY_IS_INT) || count > 3)
+		return false;
+	while (count-- > 0) {
+		uint64_t digit = rs_py_bits(py, object + py->layout.int_digits + 4 * count);
+
+		if (magnitude >> (63 - DIGIT_BITS) != 0)
+			return false;
+		magnitude = magnitude << DIGIT_BITS | (digit & ((1U << DIGIT_BITS) - 1));
+	}
+	*value = is_negative(py, rs_py_word(py, object + py->layout.ob_size)) ? -(int64_t)magnitude
+									      : (int64_t)magnitude;
+	return true;
+}
