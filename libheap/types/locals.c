@@ -4,6 +4,7 @@
 
 #include "libheap/types/locations.h"
 #include "libheap/types/namer.h"
+#include "libheap/words.h"
 
 enum {
 	MOST_SPLIT_WORDS = 64
@@ -335,6 +336,19 @@ static int compare_slots(const void *left, const void *right)
 	return a->slot != b->slot ? rs_compare(a->slot, b->slot) : rs_compare(a->value, b->value);
 }
 
+static int unwind(struct finder *finder, struct rs_error *err)
+{
+	const struct rs_frames *frames = &finder->frames;
+
+	if (rs_subject_unwind(finder->types->heap->subject, finder->thread, &finder->frames, err) <
+	    0)
+		return err->code;
+	for (finder->first_guessed = 0;
+	     finder->first_guessed < frames->count && !frames->at[finder->first_guessed].guessed;)
+		finder->first_guessed++;
+	return RS_OK;
+}
+
 static int visit_thread(struct finder *finder, struct rs_error *err)
 {
 	struct rs_subject *subject = finder->types->heap->subject;
@@ -344,11 +358,8 @@ static int visit_thread(struct finder *finder, struct rs_error *err)
 	finder->pointers.at = &finder->owners->owned.at[stack->first];
 	finder->pointers.count = stack->count;
 	rs_array_sort(&finder->pointers, compare_slots);
-	if (rs_subject_unwind(subject, finder->thread, &finder->frames, err) < 0)
+	if (unwind(finder, err) < 0)
 		return err->code;
-	for (finder->first_guessed = 0;
-	     finder->first_guessed < frames->count && !frames->at[finder->first_guessed].guessed;)
-		finder->first_guessed++;
 	for (finder->pass = PASS_PROGRAM; finder->pass < PASSES; finder->pass++) {
 		finder->level = 0;
 		for (size_t i = frames->count; i-- > 0;) {
@@ -387,4 +398,93 @@ int rs_locals_find(struct rs_owners *owners, struct rs_types *types, struct rs_e
 	rs_array_free(&finder.frames);
 	return status == RS_OK && (types->failed || !rs_owners_settle(owners)) ? rs_fail_memory(err)
 									       : status;
+}
+
+/* An inlined function's variable may be a part of its caller's, so the outermost counts. */
+static bool find_in_frame(struct finder *finder, size_t index, uint64_t address,
+			  struct rs_local *local)
+{
+	uint64_t site = rs_frame_site(&finder->frames.at[index]);
+	const struct rs_module *module =
+		rs_modules_find(finder->types->heap->subject->modules, site);
+
+	if (!module)
+		return false;
+	const struct rs_scope *scope = rs_scopes_at(&finder->scopes, module, site);
+
+	enter_frame(finder, index, scope->frame_base);
+	for (size_t i = 0; i < scope->count; i++) {
+		struct rs_piece_walk walk = pieces_of(finder, &scope->at[i]);
+
+		if (rs_piece_next(&walk) && walk.piece.known && walk.piece.address &&
+		    walk.piece.size == walk.size && rs_range_holds(range_of(walk.piece), address)) {
+			*local = (struct rs_local){ scope->at[i], range_of(walk.piece),
+						    finder->thread->tid };
+			return true;
+		}
+	}
+	return false;
+}
+
+int rs_local_at(struct rs_local *local, struct rs_types *types, uint64_t address,
+		struct rs_error *err)
+{
+	const struct rs_source *source = rs_sources_at(types->sources, address);
+	struct finder finder = { .types = types, .scopes = { types, .with_numbers = true } };
+
+	*local = (struct rs_local){ 0 };
+	if (source && source->kind == RS_SOURCE_STACK)
+		finder.thread = rs_image_thread(types->heap->subject->image, source->tid);
+	int status = finder.thread ? unwind(&finder, err) : RS_OK;
+
+	for (size_t i = finder.frames.count; status == RS_OK && i-- > 0;)
+		if (find_in_frame(&finder, i, address, local))
+			break;
+	rs_scopes_free(&finder.scopes);
+	rs_array_free(&finder.frames);
+	return status;
+}
+
+static bool own_copies(struct rs_owners *owners, const struct rs_types *types, pid_t tid,
+		       uint64_t value)
+{
+	const struct rs_sources *sources = types->sources;
+	struct rs_owned owned = { .value = value };
+	bool done = rs_array_push(&owners->owned, owned); /* for a register */
+
+	for (size_t i = 0; i < sources->list.count; i++) {
+		if (sources->list.at[i].kind != RS_SOURCE_STACK || sources->list.at[i].tid != tid)
+			continue;
+		for (struct rs_word_walk walk =
+			     rs_word_walk_over(types->heap, sources->list.at[i].range);
+		     rs_word_walk_next(&walk);) {
+			owned.slot = walk.address;
+			done &= walk.word != value || rs_array_push(&owners->owned, owned);
+		}
+	}
+	owners->at->count = owners->owned.count;
+	return done;
+}
+
+char *rs_local_holding(struct rs_types *types, const struct rs_thread *thread, uint64_t value)
+{
+	RS_CLEANUP(rs_owners_free) struct rs_owners owners = { 0 };
+	struct rs_owner stack = { RS_TIER_THREAD, RS_SOURCE_STACK, thread->tid,
+				  .depth = UINT64_MAX };
+	struct rs_error err;
+	char member[256] = "";
+	char *name;
+
+	if (!rs_array_push(&owners, stack) || !own_copies(&owners, types, thread->tid, value) ||
+	    rs_locals_find(&owners, types, &err) < 0)
+		return NULL;
+	if (owners.at->tier == RS_TIER_LOCAL)
+		rs_layout_member(owners.at->layout, false, owners.owned.at->offset, member,
+				 sizeof member);
+	member[strcspn(member, "[")] = '\0';
+	int length = owners.at->name ? asprintf(&name, "%s%s%s", owners.at->name,
+						*member ? "." : "", member)
+				     : asprintf(&name, "stack of %s", thread->name);
+
+	return length < 0 ? NULL : name;
 }

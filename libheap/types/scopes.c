@@ -38,6 +38,7 @@ struct descent {
 	Dwarf_Die blocks[DEEPEST_SCOPE]; /* the function, and then lexical and inlined ones */
 	size_t count;
 	uint64_t line; /* of the address, or 0 */
+	bool with_numbers;
 };
 
 static void descend(struct descent *descent)
@@ -101,9 +102,30 @@ static void add_variables(struct descent *descent, struct rs_scope *scope, size_
 		variable.identity = (uintptr_t)name.valp << 2;
 		variable.of_library = of_library || RS_BEGINS(variable.name, "__");
 		variable.layout = rs_layout_of(descent->types, &type);
-		if (may_hold_pointer(variable.layout))
+		if (descent->with_numbers ? variable.layout != NULL
+					  : may_hold_pointer(variable.layout))
 			descent->types->failed |= !rs_array_push(scope, variable);
 	}
+}
+
+/* A lambda has no name to look for, but it has a place. */
+static const char *name_function(struct descent *descent, size_t block)
+{
+	const char *name = dwarf_diename(&descent->blocks[block]);
+	const char *file = dwarf_decl_file(&descent->blocks[block]);
+	Dwarf_Die unit;
+	int line;
+
+	if (!name || !RS_BEGINS(name, "operator()", "{closure"))
+		return name;
+	if (!file || dwarf_decl_line(&descent->blocks[block], &line) != 0) {
+		file = dwarf_diecu(&descent->blocks[block], &unit, NULL, NULL)
+			       ? dwarf_diename(&unit)
+			       : NULL;
+		line = (int)line_in(descent, block);
+	}
+	return file ? rs_types_text(descent->types, "the closure at %s:%d", basename(file), line)
+		    : name;
 }
 
 static void fill(struct rs_scope *scope, struct descent *descent)
@@ -115,7 +137,7 @@ static void fill(struct rs_scope *scope, struct descent *descent)
 		Dwarf_Die *block = &descent->blocks[i];
 
 		if (dwarf_tag(block) != DW_TAG_lexical_block)
-			common = (struct rs_scoped){ .function = dwarf_diename(block),
+			common = (struct rs_scoped){ .function = name_function(descent, i),
 						     .of_library = is_of_library(block),
 						     .nesting = common.nesting + (i > 0) };
 		if (common.function)
@@ -135,7 +157,8 @@ const struct rs_scope *rs_scopes_at(struct rs_scopes *scopes, const struct rs_mo
 	if (known)
 		return known;
 	if (rs_die_of_function(scopes->types, address, &function)) {
-		struct descent descent = { scopes->types, in_file, { function }, 1, 0 };
+		struct descent descent = { scopes->types,       in_file, { function }, 1, 0,
+					   scopes->with_numbers };
 		Dwarf_Die unit;
 		int line;
 
