@@ -24,7 +24,7 @@ static uint64_t dead_block(const struct rs_py *py, uint64_t entry, bool is_objec
 	uint64_t start = entry % RS_WORD == 0 ? rs_blocks_find(blocks, entry) : 0;
 	struct rs_py_object object = { .address = entry };
 
-	if (start == 0 || entry - rs_py_payload(py, start) > RS_PY_LARGEST_PREHEADER)
+	if (start == 0 || entry - rs_py_unwrap(py->heap, start) > RS_PY_LARGEST_PREHEADER)
 		return 0;
 	uint64_t first = rs_py_word(py, entry);
 

@@ -43,7 +43,7 @@ bool rs_py_read_count(const struct rs_py *py, struct rs_py_object *object)
 
 bool rs_py_header_in(const struct rs_py *py, struct rs_range block, struct rs_py_object *object)
 {
-	uint64_t payload = rs_py_payload(py, block.start);
+	uint64_t payload = rs_py_unwrap(py->heap, block.start);
 
 	for (uint64_t before = 0; before <= RS_PY_LARGEST_PREHEADER &&
 				  payload + before + py->layout.object_size <= block.end;

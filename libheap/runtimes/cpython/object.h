@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libheap/runtimes/cpython/types.h"
+#include "libheap/runtimes/cpython/wrappers.h"
 
 struct rs_py_object {
 	uint64_t address; /* its id() */
@@ -36,16 +37,5 @@ bool rs_py_length(const struct rs_py *py, const struct rs_py_object *object, uin
 bool rs_py_read_count(const struct rs_py *py, struct rs_py_object *object);
 /* Sets `address`, `type` and `block` if the block has an object's header, live or not. */
 bool rs_py_header_in(const struct rs_py *py, struct rs_range block, struct rs_py_object *object);
-
-/* Where the memory that Python asked for begins: PYTHONMALLOC=debug and -X dev put its size, a
- * letter and guard bytes before it, and do so twice for a large block. */
-static inline uint64_t rs_py_payload(const struct rs_py *py, uint64_t start)
-{
-	for (int i = 0; i < 2 && rs_mirror_word(py->mirror, start + RS_WORD) >> 8 ==
-					 UINT64_C(0xfdfdfdfdfdfdfd);
-	     i++)
-		start += 2 * RS_WORD;
-	return start;
-}
 
 #define RS_PY_LARGEST_PREHEADER (4 * RS_WORD)

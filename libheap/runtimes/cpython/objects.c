@@ -70,18 +70,12 @@ static int read_block(struct pass *pass, struct rs_range block)
 	struct rs_py *py = pass->py;
 	struct rs_py_object object;
 
-	if (!rs_py_object_in(py, block, &object)) {
-		/* One that is dying, or on an extension's free list, is still held by its address.
-		 */
-		uint64_t origin =
-			rs_py_header_in(py, block, &object) && !rs_py_read_count(py, &object)
-				? object.address
-				: rs_py_payload(py, block.start);
-
-		return origin == block.start || origin >= block.end
-			       ? RS_OK
-			       : rs_heap_set_origin(py->heap, origin);
-	}
+	/* One that is dying, or on an extension's free list, is still held by its address. */
+	if (!rs_py_object_in(py, block, &object))
+		return rs_py_header_in(py, block, &object) && !rs_py_read_count(py, &object) &&
+				       object.address != block.start
+			       ? rs_heap_set_origin(py->heap, object.address)
+			       : RS_OK;
 	if (object.address != block.start && rs_heap_set_origin(py->heap, object.address) < 0)
 		return py->heap->err->code;
 	if (is_copy(py, &object))

@@ -1,12 +1,33 @@
 /* CPython's parts, in the order in which they read (docs/internals/python.md). */
+#include "libheap/runtimes/cpython/interpreter.h"
+#include "libheap/runtimes/cpython/objects.h"
 #include "libheap/runtimes/cpython/pools.h"
 #include "libheap/runtimes/cpython/wrappers.h"
 
+static void free_state(void *state)
+{
+	rs_py_close(state);
+	free(state);
+}
+
+/* The heap's `runtime_state` is a struct rs_py. */
 static int read_heap(struct rs_heap *heap, const struct rs_module *module)
 {
-	int status = rs_py_read_pools(heap, module);
+	struct rs_py *py = heap->runtime_state = calloc(1, sizeof *py);
 
-	return status < 0 ? status : rs_py_read_wrappers(heap);
+	if (!py)
+		return rs_fail_memory(heap->err);
+	if (rs_py_open(py, heap->subject, module, heap->err) < 0)
+		return heap->err->code;
+	if (py->interpreters.count == 0)
+		return rs_heap_refuse_runtime(heap, false, "no interpreter is running");
+	if (rs_py_read_pools(heap, module) < 0)
+		return heap->err->code;
+	if (!rs_blocks_seal(&heap->blocks))
+		return rs_heap_refuse_runtime(heap, false, "there are too many to number");
+	if (rs_py_read_objects(py, heap) < 0)
+		return heap->err->code;
+	return rs_py_read_wrappers(heap);
 }
 
 const struct rs_runtime rs_cpython_runtime = {
@@ -14,4 +35,5 @@ const struct rs_runtime rs_cpython_runtime = {
 	.libraries = { "libpython" },
 	.symbol = "PyObject_Malloc",
 	.read = read_heap,
+	.free = free_state,
 };

@@ -93,7 +93,7 @@ static bool find_in_blocks(struct rs_py *py)
 		next = rs_block_walk_next(&walk);
 		if (next - start < size)
 			continue;
-		uint64_t payload = rs_py_payload(py, start);
+		uint64_t payload = rs_py_unwrap(py->heap, start);
 
 		for (uint64_t at = payload; done && at <= payload + RS_PY_LARGEST_PREHEADER;
 		     at += 2 * RS_WORD)
