@@ -90,6 +90,10 @@ static int read_runtime(struct rs_heap *heap)
 	heap->free_runtime_state = runtime->free;
 	int status = runtime->read(heap, module);
 
+	if (status == RS_RUNTIME_IDLE) {
+		heap->runtime = NULL;
+		return RS_OK;
+	}
 	if (status == RS_OK)
 		seal(heap);
 	if (status == RS_OK || status == RS_ENOMEM)

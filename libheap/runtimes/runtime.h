@@ -12,6 +12,11 @@ struct rs_sources;
 struct rs_types;
 struct rs_verdicts;
 
+enum {
+	/* It has not started, or has ended, so it has no objects; and `read` has changed nothing. */
+	RS_RUNTIME_IDLE = 1
+};
+
 struct rs_runtime {
 	const char *name;
 	/* Any of these gives it away. */
@@ -22,7 +27,7 @@ struct rs_runtime {
 
 	/* Without this its heap is only scanned as roots. It runs after the allocators, with
 	 * `module` the one that gave it away, and may set `heap->runtime_state`. Gives RS_OK,
-	 * rs_heap_refuse_runtime(), or RS_ENOMEM with `heap->err` set. */
+	 * RS_RUNTIME_IDLE, rs_heap_refuse_runtime(), or RS_ENOMEM with `heap->err` set. */
 	int (*read)(struct rs_heap *heap, const struct rs_module *module);
 	/* Frees that state, after a failure too. */
 	void (*free)(void *state);

@@ -20,7 +20,7 @@ static int read_heap(struct rs_heap *heap, const struct rs_module *module)
 	if (rs_py_open(py, heap->subject, module, heap->err) < 0)
 		return heap->err->code;
 	if (py->interpreters.count == 0)
-		return rs_heap_refuse_runtime(heap, false, "no interpreter is running");
+		return RS_RUNTIME_IDLE;
 	if (rs_py_read_pools(heap, module) < 0)
 		return heap->err->code;
 	if (!rs_blocks_seal(&heap->blocks))
