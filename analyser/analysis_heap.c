@@ -111,6 +111,8 @@ int rs_answer_need_verdicts(struct rs_answer *answer)
 	answer->summary.blocks = heap->blocks.count;
 	answer->summary.bytes = heap->blocks.bytes;
 	answer->summary.unsplit_bytes = analysis->sources.unsplit_bytes;
+	answer->summary.garbage_blocks = analysis->verdicts.garbage_blocks;
+	answer->summary.garbage_bytes = analysis->verdicts.garbage_bytes;
 	count_verdicts(&answer->summary, heap, &analysis->verdicts.heads);
 	if (answer->summary.leaked_blocks > 0)
 		rs_core_doubt_leaks(heap, &analysis->sources, &answer->notes);

@@ -19,6 +19,7 @@ enum rs_reason {
 	RS_REASON_UNALIGNED,
 	RS_REASON_PAST_END,
 	RS_REASON_KERNEL,
+	RS_REASON_COUNTED,
 };
 
 /* A pointer that no plain scan sees, and without which its block would be lost. */

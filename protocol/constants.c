@@ -49,6 +49,7 @@ const struct rs_constant rs_states[] = {
 	{ ROOTSCAN_STATE_INDIRECT, "indirect", "held only by leaked blocks" },
 	{ ROOTSCAN_STATE_LEAKED, "leaked", "no pointer leads to it, or it heads a lost cycle" },
 	{ ROOTSCAN_STATE_SUPPRESSED, "suppressed", "excused by a suppression" },
+	{ ROOTSCAN_STATE_GARBAGE, "garbage", "it only waits for a runtime's collector" },
 	{ 0 },
 };
 
@@ -69,6 +70,7 @@ const struct rs_constant rs_reasons[] = {
 	{ ROOTSCAN_REASON_UNALIGNED, "unaligned", "an unaligned pointer" },
 	{ ROOTSCAN_REASON_PAST_END, "past-the-end", "a pointer just past a block's end" },
 	{ ROOTSCAN_REASON_KERNEL, "kernel", "a pointer that the kernel keeps" },
+	{ ROOTSCAN_REASON_COUNTED, "counted", "a reference that was taken once and never dropped" },
 	{ 0 },
 };
 
@@ -141,6 +143,8 @@ const struct rs_constant rs_finding_kinds[] = {
 	  "the resident stacks of `count` threads that ended and were never joined" },
 	{ ROOTSCAN_FINDING_MAPPINGS, "mappings",
 	  "`count` ranges that the program mapped and no longer points to" },
+	{ ROOTSCAN_FINDING_GARBAGE, "garbage",
+	  "`count` cycles that wait for a runtime's collector, with all that hangs from them" },
 	{ 0 },
 };
 

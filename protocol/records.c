@@ -89,6 +89,9 @@ static const struct rs_field summary[] = {
 	FIELD(unchecked_heaps,
 	      "Runtimes whose own heaps were only scanned for pointers, such as `CPython`.",
 	      OPTIONAL, WITH(allocator)),
+	FIELD(garbage_blocks, "The part of the reachable ones that only waits for a collector.",
+	      OPTIONAL, WITH(allocator)),
+	FIELD(garbage_bytes, "Their size.", OPTIONAL, WITH(allocator)),
 };
 #undef BODY
 

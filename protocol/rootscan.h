@@ -314,6 +314,7 @@ enum rootscan_state {
 	ROOTSCAN_STATE_INDIRECT,   /* reached only from leaked blocks */
 	ROOTSCAN_STATE_LEAKED,     /* reached from nowhere; or the first block of a lost cycle */
 	ROOTSCAN_STATE_SUPPRESSED, /* one of the last three, but a suppression excuses it */
+	ROOTSCAN_STATE_GARBAGE,    /* no leak: it only waits for a runtime's collector */
 };
 
 /* Why a block is possible: the kind of pointer that leads to it, or to a block that holds it. */
@@ -326,6 +327,7 @@ enum rootscan_reason {
 	ROOTSCAN_REASON_UNALIGNED,
 	ROOTSCAN_REASON_PAST_END, /* to the byte after a block */
 	ROOTSCAN_REASON_KERNEL,   /* kept by epoll, io_uring or a timer */
+	ROOTSCAN_REASON_COUNTED,  /* none: a reference count, of one of a few such objects */
 };
 
 /* Why a pointer keeps its block only if nothing else does. */
@@ -549,6 +551,7 @@ enum rootscan_finding_kind {
 	ROOTSCAN_FINDING_PINNED,
 	ROOTSCAN_FINDING_UNJOINED_THREADS,
 	ROOTSCAN_FINDING_MAPPINGS,
+	ROOTSCAN_FINDING_GARBAGE,
 };
 
 /* One cause of resident memory, with one fix (docs/guides/heap.md). */
@@ -850,6 +853,8 @@ struct rootscan_summary {
 
 	/* Runtimes whose own heaps were only scanned for pointers, such as "CPython"; or "". */
 	const char *unchecked_heaps;
+	uint64_t garbage_blocks; /* a part of the reachable ones: a collector can reach them */
+	uint64_t garbage_bytes;
 };
 
 enum rootscan_record_type {

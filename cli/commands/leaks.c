@@ -61,7 +61,7 @@ static uint64_t listed_states(void)
 
 	if (!given.blocks.given)
 		return 0;
-	return given.blocks.index == BLOCKS_ALL ? lost | STATE(REACHABLE) | STATE(SUPPRESSED)
+	return given.blocks.index == BLOCKS_ALL ? lost | STATE(REACHABLE) | STATE(SUPPRESSED) | STATE(GARBAGE)
 						: lost;
 }
 

@@ -68,6 +68,7 @@ const char *usage_meaning(const char *kind)
 	static const char *const meanings[][2] = {
 		{ "reachable", "blocks that the program can still reach" },
 		{ "leaked", "blocks that it has lost" },
+		{ "garbage", "blocks that wait for the collector" },
 		{ "cached", "freed, and kept in the allocator's caches" },
 		{ "free", "freed, but not given back to the kernel" },
 		{ "metadata", "the allocator's headers and tables" },

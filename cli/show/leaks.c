@@ -76,9 +76,10 @@ static void show_verdict(const struct rootscan_summary *heap, uint32_t state)
 	static const char *const meanings[] = {
 		[ROOTSCAN_STATE_LEAKED] = "no pointer leads here",
 		[ROOTSCAN_STATE_INDIRECT] = "held only by leaked blocks",
-		[ROOTSCAN_STATE_POSSIBLE] = "only interior or disguised pointers",
+		[ROOTSCAN_STATE_POSSIBLE] = "no plain pointer leads here",
 		[ROOTSCAN_STATE_REACHABLE] = "still referenced",
 		[ROOTSCAN_STATE_SUPPRESSED] = "matched by a suppression",
+		[ROOTSCAN_STATE_GARBAGE] = "waits for the collector",
 	};
 	struct verdict_total total = verdict_total(heap, state);
 	bool lost = state == ROOTSCAN_STATE_LEAKED || state == ROOTSCAN_STATE_INDIRECT;
@@ -130,6 +131,8 @@ static void show_summary(const struct rootscan_summary *heap, struct leaks_view 
 	show_verdict(heap, ROOTSCAN_STATE_INDIRECT);
 	show_verdict(heap, ROOTSCAN_STATE_POSSIBLE);
 	show_verdict(heap, ROOTSCAN_STATE_REACHABLE);
+	if (heap->garbage_blocks)
+		show_verdict(heap, ROOTSCAN_STATE_GARBAGE);
 	if (heap->suppressed_blocks)
 		show_verdict(heap, ROOTSCAN_STATE_SUPPRESSED);
 	if (heap->possible_blocks && view->possible.shown == 0)

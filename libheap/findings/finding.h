@@ -13,6 +13,7 @@ enum rs_finding_kind {
 	RS_FINDING_PINNED,
 	RS_FINDING_UNJOINED_THREADS,
 	RS_FINDING_MAPPINGS,
+	RS_FINDING_GARBAGE,
 };
 
 /* As struct rootscan_finding. Its texts are NULL until rs_say() writes them. */

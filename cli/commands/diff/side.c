@@ -42,7 +42,7 @@ static int ask(struct rootscan_client *client)
 		.size = sizeof opts,
 		.flags = ROOTSCAN_ASK_NO_CONTENTS,
 		.group_states = STATE(LEAKED) | STATE(INDIRECT) | STATE(POSSIBLE) |
-				STATE(REACHABLE) | STATE(SUPPRESSED),
+				STATE(REACHABLE) | STATE(SUPPRESSED) | STATE(GARBAGE),
 		.block_states = STATE(LEAKED) | STATE(INDIRECT),
 		.suppressions = session_rules(),
 	};

@@ -139,6 +139,7 @@ enum spot_kind spot_kind_of(const struct rootscan_finding *finding)
 		[ROOTSCAN_FINDING_PINNED] = SPOT_FREE,
 		[ROOTSCAN_FINDING_UNJOINED_THREADS] = SPOT_STACKS,
 		[ROOTSCAN_FINDING_MAPPINGS] = SPOT_MAPPINGS,
+		[ROOTSCAN_FINDING_GARBAGE] = SPOT_RETAINED,
 	};
 
 	return finding->kind < RS_COUNT(kinds) ? kinds[finding->kind] : SPOT_KINDS;

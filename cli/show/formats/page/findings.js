@@ -54,7 +54,7 @@ function findingCard(finding, place) {
 // somewhere: they are in every process, and the kernel can drop them.
 function caveat() {
 	const larger = audit.usage
-		.filter(use => !['reachable', 'leaked', 'files'].includes(use.kind) && use.bytes > summary.bytes)
+		.filter(use => !['reachable', 'leaked', 'garbage', 'files'].includes(use.kind) && use.bytes > summary.bytes)
 		.sort((a, b) => b.bytes - a.bytes)[0];
 
 	return larger && make('p.caveat', make('strong', sizeText(larger.bytes)),
