@@ -189,6 +189,12 @@ static int send_path(struct job *job)
 		rs_notes_remark(
 			&job->answer->notes, "block-leaked",
 			"no root leads to the block; the path begins at the head of its leak");
+	else if (owner->tier == RS_TIER_GARBAGE)
+		rs_notes_remark(&job->answer->notes, "block-garbage",
+				"no root leads to the block; the path begins in a cycle that waits for the collector");
+	else if (owner->tier == RS_TIER_COUNTED)
+		rs_notes_remark(&job->answer->notes, "block-counted",
+				"no root leads to the block; the path begins at an object that is immortal, or that only its reference count keeps");
 	else if (owner->tier == RS_TIER_HELD)
 		rs_notes_remark(&job->answer->notes, "block-held",
 				"the path begins at a thread's stack or TLS, or at a block that "

@@ -25,6 +25,7 @@ int rs_causes_find(struct rs_inquiry *inquiry, struct rs_error *err)
 		own += inquiry->usage[use];
 	inquiry->least_bytes = rs_max(LEAST_BYTES, own / LEAST_PART);
 	rs_find_lost(inquiry);
+	rs_find_garbage(inquiry);
 	rs_find_kept(inquiry);
 	rs_find_returnable(inquiry);
 	rs_find_pinned(inquiry);

@@ -4,6 +4,7 @@
 #include "libheap/findings/finding.h"
 
 void rs_find_lost(struct rs_inquiry *inquiry);
+void rs_find_garbage(struct rs_inquiry *inquiry);
 void rs_find_kept(struct rs_inquiry *inquiry);
 void rs_find_returnable(struct rs_inquiry *inquiry);
 void rs_find_pinned(struct rs_inquiry *inquiry);

@@ -1,10 +1,11 @@
-/* The findings of kind `leak`. */
+/* The findings of kinds `leak` and `garbage`. */
 #include "libheap/findings/cycle.h"
 #include "libheap/findings/kinds.h"
 #include "libheap/findings/knots.h"
 #include "libheap/findings/sorts.h"
 #include "libheap/findings/telling.h"
 #include "libheap/findings/wording.h"
+#include "libheap/runtimes/runtime.h"
 
 enum {
 	SAMPLED_PARTS = 64, /* of a structure */
@@ -83,16 +84,19 @@ static void say_message(struct study *study)
 		rs_say(inquiry, message, sort->structures == 1 ? " block" : " blocks");
 }
 
-static void say_parts(struct study *study)
+static bool is_counted(const struct rs_sort *sort)
+{
+	return sort->counted * 2 > sort->heads;
+}
+
+/* Goes on with a line of evidence. */
+static void say_parts(struct study *study, char **line)
 {
 	const struct rs_sort *sort = study->sort;
 	const struct part *chief = study->parts;
 	struct rs_inquiry *inquiry = study->inquiry;
-	char **line = rs_evidence(inquiry, &study->finding);
 	char name[RS_LINK_NAME_SIZE];
 
-	rs_say(inquiry, line, "No pointer leads to %s any more.",
-	       sort->structures == 1 ? "it" : "them");
 	if (sort->all.blocks == sort->structures)
 		return;
 	rs_say(inquiry, line, " %s %s in %s", sort->structures == 1 ? "It has" : "Each has about",
@@ -114,7 +118,7 @@ static void say_cycle(struct study *study, uint64_t chief)
 	struct rs_inquiry *inquiry = study->inquiry;
 	uint64_t members[RS_CYCLE_MOST];
 	size_t count = rs_cycle_find(inquiry->heap, chief, true, members);
-	bool counted = false;
+	bool counted = study->finding.kind == RS_FINDING_GARBAGE && count > 0;
 	bool mixed = false;
 
 	for (size_t i = 0; i < count; i++) {
@@ -153,7 +157,9 @@ static void advise(struct study *study)
 	struct rs_inquiry *inquiry = study->inquiry;
 	char **advice = &study->finding.advice;
 
-	if (*study->cut)
+	if (is_counted(sort))
+		rs_say(inquiry, advice, "%s", inquiry->heap->runtime->leak_advice);
+	else if (*study->cut)
 		rs_say(inquiry, advice,
 		       "Cut the cycle at %s: make a reference on it weak, or clear it when the "
 		       "work is done.",
@@ -173,29 +179,42 @@ static void advise(struct study *study)
 		       sort->structures == 1 ? "it" : "them");
 }
 
+/* Gives the chief of a cycle that stands for the sort, or 0. */
+static uint64_t study_samples(struct study *study)
+{
+	const struct rs_sort *sort = study->sort;
+	const struct rs_inquiry *inquiry = study->inquiry;
+	uint64_t cycle = 0;
+
+	study->finding.address = sort->samples[0].chief;
+	study->finding.path =
+		inquiry->retention->fold_of[rs_blocks_rank(&inquiry->heap->blocks, study->finding.address)] + 1;
+	for (size_t i = rs_min(sort->heads, RS_SORT_SAMPLES); i-- > 0;) {
+		study_structure(study, sort->samples[i].head);
+		cycle = sort->samples[i].head->cycle ? sort->samples[i].chief : cycle;
+	}
+	return sort->cycles * 2 > sort->heads ? cycle : 0;
+}
+
 static void report(struct rs_inquiry *inquiry, const struct rs_sort *sort)
 {
 	struct study study = { .inquiry = inquiry,
 			       .sort = sort,
 			       .finding = { .kind = RS_FINDING_LEAK,
 					    .bytes = sort->resident_bytes,
-					    .count = sort->structures,
-					    .address = sort->samples[0].chief } };
-	const struct rs_retention *folds = inquiry->retention;
-	uint64_t cycle = 0;
+					    .count = sort->structures } };
+	uint64_t cycle = study_samples(&study);
+	char **line = rs_evidence(inquiry, &study.finding);
+	bool one = sort->structures == 1;
 
-	study.finding.path =
-		folds->fold_of[rs_blocks_rank(&inquiry->heap->blocks, study.finding.address)] + 1;
-	for (size_t i = rs_min(sort->heads, RS_SORT_SAMPLES); i-- > 0;) {
-		study_structure(&study, sort->samples[i].head);
-		cycle = sort->samples[i].head->cycle ? sort->samples[i].chief : cycle;
-	}
 	say_message(&study);
-	say_parts(&study);
+	rs_say(inquiry, line, "No pointer leads to %s any more%s.", one ? "it" : "them",
+	       !is_counted(sort) ? "" : one ? ", yet it counts a reference" : ", yet each counts a reference");
+	say_parts(&study, line);
 	rs_say_unwritten(inquiry, &study.finding, sort->all.bytes);
-	if (cycle != 0 && sort->cycles * 2 > sort->heads)
+	if (cycle != 0)
 		say_cycle(&study, cycle);
-	study.finding.nameless = !sort->type->layout && sort->type->evidence < RS_BY_DWARF;
+	study.finding.nameless = !sort->type->layout && sort->type->evidence < RS_BY_DWARF && !is_counted(sort);
 	study.finding.module = rs_telling_library(&study.telling);
 	if (study.finding.nameless)
 		rs_tell_pointers(inquiry, &study.finding, &study.telling);
@@ -208,8 +227,51 @@ void rs_find_lost(struct rs_inquiry *inquiry)
 {
 	RS_AUTO_FREE struct rs_sorts sorts = { 0 };
 
-	inquiry->failed |= !rs_sorts_find(&sorts, inquiry->types, inquiry->verdicts);
+	inquiry->failed |= !rs_sorts_find(&sorts, inquiry->types, inquiry->verdicts, &inquiry->verdicts->heads);
 	for (size_t i = 0; !inquiry->failed && i < sorts.count; i++)
 		if (sorts.at[i].resident_bytes >= inquiry->least_bytes)
 			report(inquiry, &sorts.at[i]);
+}
+
+/* One collection would free all of it, so it is one finding, told by its largest sort. */
+static void report_garbage(struct rs_inquiry *inquiry, const struct rs_sort *largest)
+{
+	struct study study = { .inquiry = inquiry,
+			       .sort = largest,
+			       .finding = { .kind = RS_FINDING_GARBAGE,
+					    .bytes = inquiry->usage[RS_USE_GARBAGE],
+					    .count = inquiry->verdicts->garbage.count } };
+	struct rs_finding *finding = &study.finding;
+	uint64_t cycle = study_samples(&study);
+	char **line = rs_evidence(inquiry, finding);
+
+	rs_say(inquiry, &finding->owner, "garbage");
+	rs_say(inquiry, &finding->type, "%s", largest->type->name);
+	rs_say(inquiry, &finding->message, "%s is garbage that waits for the collector, in %s",
+	       as_size(finding->bytes).text, as_count(finding->count, "cycle").text);
+	rs_say(inquiry, line, "%s of that hangs from %s x %s.", as_size(largest->resident_bytes).text,
+	       as_number(largest->structures).text, largest->type->name);
+	say_parts(&study, line);
+	if (cycle != 0)
+		say_cycle(&study, cycle);
+	rs_tell_text(inquiry, finding, &study.telling);
+	if (*study.cut)
+		rs_say(inquiry, &finding->advice, "Cut the cycle at %s, with a weak reference or when the work is done. ", study.cut);
+	rs_say(inquiry, &finding->advice, "%s", inquiry->heap->runtime->garbage_advice(inquiry->heap));
+	rs_inquiry_add(inquiry, *finding);
+}
+
+void rs_find_garbage(struct rs_inquiry *inquiry)
+{
+	RS_AUTO_FREE struct rs_sorts sorts = { 0 };
+	const struct rs_sort *largest = NULL;
+
+	if (inquiry->usage[RS_USE_GARBAGE] < inquiry->least_bytes)
+		return;
+	inquiry->failed |= !rs_sorts_find(&sorts, inquiry->types, inquiry->verdicts, &inquiry->verdicts->garbage);
+	for (size_t i = 0; !inquiry->failed && i < sorts.count; i++)
+		if (!largest || sorts.at[i].resident_bytes > largest->resident_bytes)
+			largest = &sorts.at[i];
+	if (largest)
+		report_garbage(inquiry, largest);
 }

@@ -348,7 +348,7 @@ bool rs_piles_find(struct rs_piles *piles, const struct rs_inquiry *inquiry)
 		const struct rs_limb *top = limb_at(&finder, limb_at(&finder, i)->top);
 
 		if (top->resident < least_bytes ||
-		    owners->at[top->fold->owner].tier == RS_TIER_LEAKED ||
+		    owners->at[top->fold->owner].tier >= RS_TIER_LEAKED ||
 		    rs_is_ended_threads(&owners->at[top->fold->owner]))
 			continue;
 		if (top->top == i)

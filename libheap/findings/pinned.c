@@ -97,7 +97,7 @@ static size_t largest_share(const struct tally *tally, size_t folds)
 static void tell_share(struct rs_inquiry *inquiry, struct rs_finding *finding, struct share share,
 		       const struct rs_fold *fold)
 {
-	bool leaked = inquiry->owners->at[fold->owner].tier == RS_TIER_LEAKED;
+	bool leaked = inquiry->owners->at[fold->owner].tier >= RS_TIER_LEAKED;
 	char trail[RS_TRAIL_SIZE];
 
 	rs_fold_trail(inquiry->retention, inquiry->owners, fold, trail);

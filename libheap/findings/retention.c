@@ -412,7 +412,7 @@ static bool prepare(struct folder *folder)
 		return false;
 	for (uint32_t i = 0; i < owners->count; i++) {
 		folder->starts[i] = (struct rs_start){ blocks + i, rs_owner_yields(owners, i),
-						       owners->at[i].tier == RS_TIER_LEAKED };
+						       owners->at[i].tier >= RS_TIER_LEAKED };
 		retention->rivals[i] = i;
 		for (uint32_t fold = 2 * i; fold <= 2 * i + 1; fold++)
 			retention->at[retention->count++] =

@@ -97,7 +97,7 @@ static uint64_t chief_of(struct sorter *sorter, const struct rs_head *head)
 	uint64_t members[RS_CYCLE_MOST];
 	uint64_t chief = head->start;
 
-	for (size_t i = 0; head->cycle && i < rs_min(head->held_blocks, RS_CYCLE_MOST); i++) {
+	for (size_t i = 0; head->cycle && !head->counted && i < rs_min(head->held_blocks, RS_CYCLE_MOST); i++) {
 		uint64_t start = sorter->verdicts->indirect.at[head->held_at + i];
 
 		if (is_better_chief(sorter, start, chief) &&
@@ -208,6 +208,7 @@ static void join(struct sorter *sorter, struct rs_sort *sort, const struct membe
 	sort->structures +=
 		rs_max(counted ? rs_knots_count(&sorter->knots, sorter->verdicts, head) : 0, 1);
 	sort->cycles += head->cycle;
+	sort->counted += head->counted;
 	sort->all.blocks += 1 + head->held_blocks;
 	sort->all.bytes += rs_blocks_size(&heap->blocks, head->start) + head->held_bytes;
 	sort->resident_bytes += rs_block_resident(heap, head->start);
@@ -237,16 +238,16 @@ static void assign(struct sorter *sorter, struct rs_sorts *sorts, const struct m
 }
 
 bool rs_sorts_find(struct rs_sorts *sorts, struct rs_types *types,
-		   const struct rs_verdicts *verdicts)
+		   const struct rs_verdicts *verdicts, const struct rs_heads *heads)
 {
 	struct sorter sorter = { .types = types, .verdicts = verdicts, .knots.types = types };
 
-	for (size_t i = 0; !sorter.failed && i < verdicts->heads.count; i++)
-		if (verdicts->heads.at[i].cycle)
-			take_census(&sorter, &verdicts->heads.at[i]);
-	for (size_t i = 0; !sorter.failed && i < verdicts->heads.count; i++)
-		if (verdicts->heads.at[i].state == RS_STATE_LEAKED)
-			enter(&sorter, &verdicts->heads.at[i]);
+	for (size_t i = 0; !sorter.failed && i < heads->count; i++)
+		if (heads->at[i].cycle)
+			take_census(&sorter, &heads->at[i]);
+	for (size_t i = 0; !sorter.failed && i < heads->count; i++)
+		if (heads->at[i].state != RS_STATE_POSSIBLE)
+			enter(&sorter, &heads->at[i]);
 	for (size_t i = 0; !sorter.failed && i < sorter.count; i++)
 		assign(&sorter, sorts, &sorter.at[i]);
 	rs_array_free(&sorter);

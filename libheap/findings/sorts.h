@@ -17,6 +17,7 @@ struct rs_sort {
 	uint64_t structures;
 	uint64_t heads;  /* fewer, where stale words tie cycles together */
 	uint64_t cycles; /* among those */
+	uint64_t counted; /* likewise */
 	struct rs_amount all;
 	uint64_t resident_bytes;
 	uint64_t least_size; /* of a chief */
@@ -29,6 +30,6 @@ struct rs_sorts {
 	RS_ARRAY_OF(struct rs_sort);
 };
 
-/* False if memory ran out. */
+/* `heads` are the verdicts' own, of leaks or of garbage. False if memory ran out. */
 bool rs_sorts_find(struct rs_sorts *sorts, struct rs_types *types,
-		   const struct rs_verdicts *verdicts);
+		   const struct rs_verdicts *verdicts, const struct rs_heads *heads);

@@ -67,6 +67,22 @@ static int list_stacks(const struct rs_heap *heap, struct rs_ranges *outside_hea
 	return listed ? status : rs_fail_memory(err);
 }
 
+/* Of the heads that no root leads to, with all that they hold. */
+static uint64_t present_under(const struct rs_heap *heap, const struct rs_verdicts *verdicts,
+			      const struct rs_heads *heads)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < heads->count; i++) {
+		const struct rs_head *head = &heads->at[i];
+
+		for (size_t k = 0; head->state != RS_STATE_POSSIBLE && k <= head->held_blocks; k++)
+			bytes += rs_present_in(heap->subject->image,
+				rs_blocks_range(&heap->blocks, k ? verdicts->indirect.at[head->held_at + k - 1] : head->start));
+	}
+	return bytes;
+}
+
 static uint64_t take(uint64_t *from, uint64_t wanted)
 {
 	wanted = rs_min(wanted, *from);
@@ -82,7 +98,6 @@ int rs_usage_measure(uint64_t usage[RS_USES], const struct rs_heap *heap,
 	uint64_t anonymous = 0;
 	uint64_t of_module_files = 0;
 	uint64_t metadata = heap->header_bytes;
-	uint64_t leaked = 0;
 
 	memset(usage, 0, RS_USES * sizeof *usage);
 	if (list_stacks(heap, &stacks, err) < 0)
@@ -109,18 +124,10 @@ int rs_usage_measure(uint64_t usage[RS_USES], const struct rs_heap *heap,
 		usage[RS_USE_REACHABLE] += rs_present_in_blocks(heap, mapping->range);
 		metadata += present_among(image, mapping->range, &heap->metadata);
 	}
-	for (size_t i = 0; i < verdicts->heads.count; i++)
-		leaked +=
-			verdicts->heads.at[i].state == RS_STATE_LEAKED
-				? rs_present_in(image, rs_blocks_range(&heap->blocks,
-								       verdicts->heads.at[i].start))
-				: 0;
-	for (size_t i = 0; i < verdicts->indirect.count; i++)
-		leaked += rs_present_in(image,
-					rs_blocks_range(&heap->blocks, verdicts->indirect.at[i]));
 	/* What the allocators have, and is none of these, is free. */
 	usage[RS_USE_REACHABLE] = take(&usage[RS_USE_FREE], usage[RS_USE_REACHABLE]);
-	usage[RS_USE_LEAKED] = take(&usage[RS_USE_REACHABLE], leaked);
+	usage[RS_USE_LEAKED] = take(&usage[RS_USE_REACHABLE], present_under(heap, verdicts, &verdicts->heads));
+	usage[RS_USE_GARBAGE] = take(&usage[RS_USE_REACHABLE], present_under(heap, verdicts, &verdicts->garbage));
 	usage[RS_USE_METADATA] = take(&usage[RS_USE_FREE], metadata);
 	usage[RS_USE_CACHED] = take(&usage[RS_USE_FREE], heap->cached_bytes);
 	/* The kernel's other anonymous pages are those that were written in private mappings of

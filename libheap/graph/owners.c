@@ -341,6 +341,14 @@ static void find_deposits(struct finder *finder)
 	}
 }
 
+static void own_counted(struct finder *finder, const struct rs_addresses *blocks, uint64_t depth,
+			const char *name)
+{
+	begin(finder, (struct rs_owner){ .tier = RS_TIER_COUNTED, .source = RS_SOURCE_MAPPING, .depth = depth }, "%s", name);
+	for (size_t i = 0; i < blocks->count; i++)
+		own_word(finder, blocks->at[i]);
+}
+
 int rs_owners_find(struct rs_owners *owners, struct rs_heap *heap, const struct rs_sources *sources,
 		   const struct rs_verdicts *verdicts, struct rs_error *err)
 {
@@ -361,11 +369,17 @@ int rs_owners_find(struct rs_owners *owners, struct rs_heap *heap, const struct 
 	begin(&finder, (struct rs_owner){ .tier = RS_TIER_HELD, .source = RS_SOURCE_MAPPING },
 	      "in use by threads or the allocator");
 	own_words(&finder, 0);
+	own_counted(&finder, &verdicts->spared, 0, "immortal objects");
+	own_counted(&finder, &verdicts->pardoned, 1, "references that were never dropped");
 	begin(&finder, (struct rs_owner){ .tier = RS_TIER_LEAKED, .source = RS_SOURCE_MAPPING },
 	      "leaked");
 	for (size_t i = 0; i < verdicts->heads.count; i++)
 		if (verdicts->heads.at[i].state == RS_STATE_LEAKED)
 			own_word(&finder, verdicts->heads.at[i].start);
+	begin(&finder, (struct rs_owner){ .tier = RS_TIER_GARBAGE, .source = RS_SOURCE_MAPPING },
+	      "garbage");
+	for (size_t i = 0; i < verdicts->garbage.count; i++)
+		own_word(&finder, verdicts->garbage.at[i].start);
 	return finder.failed ? rs_fail_memory(err) : RS_OK;
 }
 

@@ -13,7 +13,9 @@ enum rs_tier {
 	RS_TIER_MAPPING,
 	RS_TIER_REGISTRY, /* the C library's list of open FILEs */
 	RS_TIER_HELD,     /* kept by the allocator or the C library with no pointer to show */
+	RS_TIER_COUNTED,  /* a runtime's objects that only their reference counts keep */
 	RS_TIER_LEAKED,
+	RS_TIER_GARBAGE,
 };
 
 struct rs_owned {

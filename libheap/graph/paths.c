@@ -77,7 +77,7 @@ static uint32_t spread_from_owners(struct search *search, const struct rs_owners
 		if (!next || (rs_owner_yields(owners, i + 1) &&
 			      (query->by_tier || next->tier >= RS_TIER_REGISTRY)))
 			goal = spread(search, query);
-		if (goal == UINT32_MAX && (!next || next->tier == RS_TIER_LEAKED))
+		if (goal == UINT32_MAX && (!next || next->tier >= RS_TIER_LEAKED))
 			goal = spread_weakly(search, query);
 	}
 	return goal;

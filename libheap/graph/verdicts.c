@@ -1,5 +1,6 @@
 #include "libheap/graph/verdicts.h"
 
+#include "libheap/graph/counts.h"
 #include "libheap/graph/edges.h"
 #include "libheap/graph/marker.h"
 #include "libheap/graph/rescue.h"
@@ -7,8 +8,11 @@
 /* While verdicts are being reached, a state may also be one of these. */
 enum {
 	UNREACHED = RS_STATES,
-	SWEPT
+	SWEPT,
+	COLLECTABLE
 };
+
+#define IN(state) (1U << (state))
 
 struct judge {
 	struct rs_verdicts *verdicts;
@@ -17,12 +21,25 @@ struct judge {
 	struct rs_progress *progress;
 	struct rs_addresses lost;
 	struct rs_addresses candidates;
+	size_t counted_candidates;  /* the first of those, whose counts nothing explains */
+	struct rs_addresses cycles; /* the candidates among garbage */
 	struct rs_error *err;
 };
 
 static uint8_t *state_of(const struct judge *judge, uint64_t start)
 {
 	return &judge->verdicts->states[rs_blocks_rank(&judge->heap->blocks, start)];
+}
+
+static int spare(struct judge *judge, struct rs_marker *marker)
+{
+	struct rs_addresses *spared = &judge->verdicts->spared;
+
+	if (!rs_counts_find_spared(judge->heap, spared))
+		return rs_fail_memory(judge->err);
+	for (size_t i = 0; i < spared->count; i++)
+		rs_marker_add_word(marker, spared->at[i]);
+	return rs_marker_run(marker, judge->jobs, judge->err);
 }
 
 /* First by pointers to starts alone; what any pointer reaches beyond that is possible. */
@@ -39,7 +56,8 @@ static int mark(struct judge *judge, const struct rs_sources *sources)
 		rs_marker_add_word(&marker, sources->words.at[i].value);
 	for (size_t i = 0; i < sources->list.count; i++)
 		rs_marker_add_range(&marker, sources->list.at[i].range);
-	if (rs_marker_run(&marker, judge->jobs, judge->err) < 0)
+	if (rs_marker_run(&marker, judge->jobs, judge->err) < 0 ||
+	    (rs_heap_has_counts(judge->heap) && spare(judge, &marker) < 0))
 		return judge->err->code;
 	marker.interior = true;
 	for (uint64_t start; (start = rs_block_walk_next(&walk)) != 0;) {
@@ -58,8 +76,9 @@ static int mark(struct judge *judge, const struct rs_sources *sources)
 	return RS_OK;
 }
 
-/* Appends to `reached` the blocks in state `from` that `head` leads to, and puts them in `to`. */
-static int flood(const struct judge *judge, struct rs_head *head, uint8_t from, uint8_t to,
+/* Appends to `reached` the blocks in any of the states `from` that `head` leads to, and puts them in
+ * `to`. */
+static int flood(const struct judge *judge, struct rs_head *head, unsigned from, uint8_t to,
 		 struct rs_addresses *reached)
 {
 	size_t next = reached->count;
@@ -72,9 +91,9 @@ static int flood(const struct judge *judge, struct rs_head *head, uint8_t from, 
 			/* A pointer into a block's own middle, as a short string has, is no cycle.
 			 */
 			if (walk.target == head->start &&
-			    (block != head->start || walk.word == block))
+			    (block != head->start || rs_names_block(judge->heap, walk.word, block)))
 				head->cycle = true;
-			if (*state != from)
+			if (!(from & IN(*state)))
 				continue;
 			*state = to;
 			if (!rs_array_push(reached, walk.target))
@@ -85,51 +104,152 @@ static int flood(const struct judge *judge, struct rs_head *head, uint8_t from, 
 	}
 }
 
-/* A flood from each lost block that none has reached yet. One that starts later may reach an
+/* A flood from a block, unless one has reached it already. One that starts later may reach an
  * earlier one's blocks, but not the other way round. */
+static int try_candidate(struct judge *judge, uint64_t start, unsigned from, uint8_t to,
+			 struct rs_addresses *candidates)
+{
+	if (*state_of(judge, start) != UNREACHED)
+		return RS_OK;
+	*state_of(judge, start) = to;
+	judge->lost.count = 0;
+	if (!rs_array_push(candidates, start))
+		return rs_fail_memory(judge->err);
+	return flood(judge, &(struct rs_head){ .start = start }, from, to, &judge->lost);
+}
+
+/* What hangs from an object with an unexplained count is lost. What hangs from the other objects is
+ * garbage, unless a lost block turns out to hold it. */
+static int find_counted_candidates(struct judge *judge)
+{
+	RS_AUTO_FREE struct rs_addresses unexplained = { 0 };
+	RS_AUTO_FREE struct rs_addresses explained = { 0 };
+	int status = rs_counts_explain(judge->heap, &unexplained, &explained)
+			     ? RS_OK
+			     : rs_fail_memory(judge->err);
+
+	for (size_t i = 0; status == RS_OK && i < unexplained.count; i++)
+		status = try_candidate(judge, unexplained.at[i], IN(UNREACHED), SWEPT,
+				       &judge->candidates);
+	judge->counted_candidates = judge->candidates.count;
+	for (size_t i = 0; status == RS_OK && i < explained.count; i++)
+		status = try_candidate(judge, explained.at[i], IN(UNREACHED), COLLECTABLE,
+				       &judge->cycles);
+	return status;
+}
+
 static int find_candidates(struct judge *judge)
 {
 	struct rs_block_walk walk = { .blocks = &judge->heap->blocks, .unmarked_only = true };
+	size_t walked = 0;
 
 	for (uint64_t start; (start = rs_block_walk_next(&walk)) != 0;) {
-		if (*state_of(judge, start) != UNREACHED)
-			continue;
-		*state_of(judge, start) = SWEPT;
-		judge->lost.count = 0;
-		if (!rs_array_push(&judge->candidates, start))
-			return rs_fail_memory(judge->err);
-		if (flood(judge, &(struct rs_head){ .start = start }, UNREACHED, SWEPT,
-			  &judge->lost) < 0)
+		if (try_candidate(judge, start, IN(UNREACHED) | IN(COLLECTABLE), SWEPT,
+				  &judge->candidates) < 0)
 			return judge->err->code;
-		if (judge->candidates.count % 4096 == 0)
+		if (++walked % 4096 == 0)
 			rs_progress_report(judge->progress, "tracing leaks", walk.tile,
 					   walk.blocks->tiles.count);
 	}
 	return RS_OK;
 }
 
-/* So, taken in reverse, a candidate that is still unreached has nothing above it but its cycle. */
+/* So, taken in reverse, a candidate that is still in `from` has nothing above it but its cycle. */
+static int try_head(struct judge *judge, struct rs_head head, uint8_t from, uint8_t held,
+		    struct rs_heads *heads)
+{
+	struct rs_addresses *indirect = &judge->verdicts->indirect;
+
+	if (*state_of(judge, head.start) != from)
+		return RS_OK;
+	*state_of(judge, head.start) = head.state;
+	head.held_at = (uint32_t)indirect->count;
+	if (flood(judge, &head, IN(from), held, indirect) < 0)
+		return judge->err->code;
+	head.held_blocks = (uint32_t)indirect->count - head.held_at;
+	for (size_t k = head.held_at; k < indirect->count; k++)
+		head.held_bytes += rs_blocks_size(&judge->heap->blocks, indirect->at[k]);
+	return rs_array_push(heads, head) ? RS_OK : rs_fail_memory(judge->err);
+}
+
 static int find_heads(struct judge *judge)
 {
 	struct rs_verdicts *verdicts = judge->verdicts;
-	struct rs_addresses *indirect = &verdicts->indirect;
+	int status = RS_OK;
 
-	for (size_t i = judge->candidates.count; i-- > 0;) {
-		struct rs_head head = { .start = judge->candidates.at[i],
-					.held_at = (uint32_t)indirect->count,
-					.state = RS_STATE_LEAKED };
+	for (size_t i = judge->candidates.count; status == RS_OK && i-- > 0;)
+		status = try_head(judge,
+				  (struct rs_head){ .start = judge->candidates.at[i],
+						    .state = RS_STATE_LEAKED,
+						    .counted = i < judge->counted_candidates },
+				  SWEPT, RS_STATE_INDIRECT, &verdicts->heads);
+	for (size_t i = judge->cycles.count; status == RS_OK && i-- > 0;)
+		status = try_head(
+			judge,
+			(struct rs_head){ .start = judge->cycles.at[i], .state = RS_STATE_GARBAGE },
+			COLLECTABLE, RS_STATE_GARBAGE, &verdicts->garbage);
+	for (size_t i = 0; i < verdicts->garbage.count; i++) {
+		const struct rs_head *head = &verdicts->garbage.at[i];
 
-		if (*state_of(judge, head.start) != SWEPT)
+		verdicts->garbage_blocks += 1 + head->held_blocks;
+		verdicts->garbage_bytes +=
+			rs_blocks_size(&judge->heap->blocks, head->start) + head->held_bytes;
+	}
+	return status;
+}
+
+/* A leak gives up the blocks that a pardoned one holds too. */
+static void drop_pardoned(const struct judge *judge, struct rs_head *head)
+{
+	uint64_t *indirect = judge->verdicts->indirect.at;
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < head->held_blocks; i++) {
+		uint64_t start = indirect[head->held_at + i];
+
+		if (*state_of(judge, start) == RS_STATE_INDIRECT)
+			indirect[head->held_at + count++] = start;
+		else
+			head->held_bytes -= rs_blocks_size(&judge->heap->blocks, start);
+	}
+	head->held_blocks = count;
+}
+
+static int compare_last_first(const void *left, const void *right)
+{
+	return rs_compare(((const struct rs_head *)right)->start,
+			  ((const struct rs_head *)left)->start);
+}
+
+static int pardon(struct judge *judge)
+{
+	struct rs_verdicts *verdicts = judge->verdicts;
+	struct rs_heads *heads = &verdicts->heads;
+	size_t kept = 0;
+
+	judge->lost.count = 0;
+	if (!rs_counts_pardon(judge->heap, heads))
+		return rs_fail_memory(judge->err);
+	for (size_t i = 0; i < heads->count; i++) {
+		struct rs_head head = heads->at[i];
+
+		if (head.state == RS_STATE_LEAKED) {
+			heads->at[kept++] = head;
 			continue;
-		*state_of(judge, head.start) = RS_STATE_LEAKED;
-		if (flood(judge, &head, SWEPT, RS_STATE_INDIRECT, indirect) < 0)
-			return judge->err->code;
-		head.held_blocks = (uint32_t)indirect->count - head.held_at;
-		for (size_t k = head.held_at; k < indirect->count; k++)
-			head.held_bytes += rs_blocks_size(&judge->heap->blocks, indirect->at[k]);
-		if (!rs_array_push(&verdicts->heads, head))
+		}
+		*state_of(judge, head.start) = RS_STATE_POSSIBLE;
+		if (!rs_array_push(&verdicts->pardoned, head.start) ||
+		    !rs_array_push(&judge->lost, head.start) ||
+		    flood(judge, &head, IN(RS_STATE_INDIRECT), RS_STATE_POSSIBLE, &judge->lost) < 0)
 			return rs_fail_memory(judge->err);
 	}
+	heads->count = kept;
+	for (size_t i = 0; i < judge->lost.count; i++)
+		verdicts->reasons[rs_blocks_rank(&judge->heap->blocks, judge->lost.at[i])] =
+			RS_REASON_COUNTED;
+	for (size_t i = 0; i < heads->count; i++)
+		drop_pardoned(judge, &heads->at[i]);
+	rs_array_sort(heads, compare_last_first);
 	return RS_OK;
 }
 
@@ -172,11 +292,16 @@ int rs_verdicts_reach(struct rs_verdicts *verdicts, struct rs_heap *heap,
 	int status =
 		verdicts->states && verdicts->reasons ? mark(&judge, sources) : rs_fail_memory(err);
 
+	if (status == RS_OK && rs_heap_has_counts(heap))
+		status = find_counted_candidates(&judge);
 	if (status == RS_OK)
 		status = find_candidates(&judge);
 	if (status == RS_OK)
 		status = find_heads(&judge);
+	if (status == RS_OK && rs_heap_has_counts(heap))
+		status = pardon(&judge);
 	rs_array_free(&judge.lost);
+	rs_array_free(&judge.cycles);
 	rs_array_free(&judge.candidates);
 	return status < 0 ? status : merge_possible(&judge);
 }
@@ -185,7 +310,10 @@ void rs_verdicts_free(struct rs_verdicts *verdicts)
 {
 	free(verdicts->states);
 	free(verdicts->reasons);
-	verdicts->states = verdicts->reasons = NULL;
 	rs_array_free(&verdicts->heads);
 	rs_array_free(&verdicts->indirect);
+	rs_array_free(&verdicts->garbage);
+	rs_array_free(&verdicts->spared);
+	rs_array_free(&verdicts->pardoned);
+	*verdicts = (struct rs_verdicts){ 0 };
 }

@@ -11,11 +11,12 @@ enum rs_state {
 	RS_STATE_INDIRECT,
 	RS_STATE_LEAKED,
 	RS_STATE_SUPPRESSED,
+	RS_STATE_GARBAGE,
 	RS_STATES
 };
 
-/* A block that is not plainly reachable and has no other such above it: a leak's head, or any
- * possible block. */
+/* A block that is not plainly reachable and has no other such above it: a leak's head, any
+ * possible block, or one of a cycle of garbage. */
 struct rs_head {
 	uint64_t start;
 	uint64_t held_bytes;
@@ -24,6 +25,7 @@ struct rs_head {
 	uint8_t state;
 	uint8_t reason;
 	bool cycle;
+	bool counted; /* a runtime's object, whose reference count nothing explains */
 };
 
 struct rs_heads {
@@ -34,7 +36,14 @@ struct rs_verdicts {
 	uint8_t *states;       /* by rank */
 	uint8_t *reasons;      /* likewise; see rs_verdicts_reason() */
 	struct rs_heads heads; /* in order of address */
-	struct rs_addresses indirect;
+	struct rs_addresses indirect; /* what the heads hold, those of garbage too */
+
+	/* With a runtime that counts references. */
+	struct rs_heads garbage;
+	uint64_t garbage_blocks;
+	uint64_t garbage_bytes;
+	struct rs_addresses spared;   /* reachable, since they need no reference */
+	struct rs_addresses pardoned; /* possible, and lost but for that */
 };
 
 /* Marks the heap's blocks, and so may be done once for each heap. Free after a failure too. */
