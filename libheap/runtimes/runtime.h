@@ -9,9 +9,21 @@ struct rs_frames;
 struct rs_link;
 struct rs_owners;
 struct rs_rows;
-struct rs_sources;
 struct rs_types;
-struct rs_verdicts;
+
+/* What decides when a block is freed. */
+enum rs_lifetime {
+	RS_LIFE_FOREIGN, /* it is not the runtime's */
+	RS_LIFE_PART,    /* it is no object, so whoever holds it */
+	RS_LIFE_COUNTED, /* its reference count, or the collector */
+	RS_LIFE_EXEMPT,  /* it needs no reference: it is immortal, or being made or freed */
+};
+
+struct rs_count {
+	enum rs_lifetime life;
+	uint64_t references;
+	uint64_t sort; /* the same for blocks that one mistake is likely to lose; 0 if foreign */
+};
 
 struct rs_runtime {
 	const char *name;
@@ -30,9 +42,10 @@ struct rs_runtime {
 
 	/* The rest are optional. Later stages call them through `heap->runtime`. */
 
-	/* After marking, and before the unmarked blocks are gathered into leaks. */
-	int (*judge)(struct rs_heap *heap, const struct rs_sources *sources,
-		     struct rs_verdicts *verdicts, struct rs_error *err);
+	/* Of any block. With this, what no root reaches is judged by its reference counts. */
+	struct rs_count (*count_of)(const struct rs_heap *heap, uint64_t start);
+	const char *leak_advice; /* for objects whose counts nothing explains */
+	const char *(*garbage_advice)(const struct rs_heap *heap);
 
 	/* Adds owners, or takes over pointers of the others, before they are settled. */
 	int (*find_owners)(struct rs_owners *owners, struct rs_types *types, struct rs_error *err);
