@@ -1,0 +1,61 @@
+#!/bin/bash
+# Busy programs that lose nothing are not accused. PYTHON_SCANS=200 gives the full run.
+source tests/support/cases.sh
+
+rootscan=$(realpath "${BUILD:-build}")/rootscan
+python=${PYTHON:-/usr/bin/python3}
+
+# Usage: scan_busy PYTHON TARGET ARGUMENT...  Leaves the last report in the file `out`.
+scan_busy() {
+	local line pid input n
+
+	coproc target { exec "$1" "$checkout/tests/targets/python/$2" "${@:3}"; }
+	pid=$!
+	input=${target[1]}
+	read -r line <&"${target[0]}"
+	assert_equal "$line" ready
+	for ((n = 0; n < ${PYTHON_SCANS:-1}; n++)); do
+		"$rootscan" heap --json "$pid" >out
+		assert_equal "$(jq -c 'select(.type == "summary") |
+			[.complete, .leaked_blocks, .unchecked_heaps]' out)" '[true,0,null]'
+	done
+	exec {input}>&-
+	wait "$pid"
+}
+
+# These packages are Debian's.
+scan_service() {
+	/usr/bin/python3 -c "import importlib.util as u; exit(not u.find_spec('$1'))" ||
+		skip "needs python3-$1"
+	scan_busy /usr/bin/python3 service.py "$1"
+	assert_contains "$(jq -rs 'map(select(.type == "finding"))[0].owner' out)" AUDIT_TRAIL
+}
+
+test_restless() {
+	scan_busy "$python" restless.py
+}
+
+test_restless_with_malloc() {
+	PYTHONMALLOC=malloc scan_busy "$python" restless.py
+}
+
+test_aiohttp() {
+	scan_service aiohttp
+}
+
+test_django() {
+	scan_service django
+}
+
+test_numpy() {
+	scan_service numpy
+}
+
+test_at_exit() {
+	local script='import asyncio, ctypes, decimal, json, os, sqlite3, ssl'
+
+	"$rootscan" leaks --at-exit -- "$python" -c "$script"
+	"$rootscan" leaks --at-exit -- "$python" -c "$script; os._exit(0)"
+}
+
+run_cases
