@@ -203,12 +203,13 @@ static const struct rs_field group[] = {
 	      .form = RS_FORM_HEX, OPTIONAL),
 	NAME(reason, rs_reasons, "Of a possible block: what keeps it. Else 0.", OPTIONAL),
 	FIELD(name, "What `heap` calls the blocks; empty if they differ.", .form = RS_FORM_HIDDEN),
+	FIELD(cycle_links, "The members that make up that cycle, for people to read.", OPTIONAL),
 };
 #undef BODY
 
 #define BODY struct rootscan_block
 static const struct rs_field block[] = {
-	HEX(address, "As `malloc` returned it."),
+	HEX(address, "As `malloc` returned it, or as Python's `id` gives it."),
 	FIELD(size, "Its usable size."),
 	NAME(state, rs_states, "The verdict."),
 	FIELD(group, "Its group's `id`, if it heads a leak or is possible.", OPTIONAL),
@@ -322,6 +323,8 @@ static const struct rs_field step[] = {
 	FIELD(member, "The slot's name, if known.", OPTIONAL),
 	NAME(reason, rs_reasons, "Of a possible block: what keeps it. Else 0.", OPTIONAL),
 	NAME(weakness, rs_weaknesses, "Why the pointer yields to others.", OPTIONAL),
+	FIELD(path, "Of the last step through Python's objects: the path as an expression.",
+	      OPTIONAL),
 };
 #undef BODY
 

@@ -6,9 +6,8 @@
 #include "libheap/allocators/allocator.h"
 
 struct rs_frames;
-struct rs_link;
+struct rs_naming;
 struct rs_owners;
-struct rs_rows;
 struct rs_types;
 
 /* What decides when a block is freed. */
@@ -47,12 +46,9 @@ struct rs_runtime {
 	const char *leak_advice; /* for objects whose counts nothing explains */
 	const char *(*garbage_advice)(const struct rs_heap *heap);
 
-	/* Adds owners, or takes over pointers of the others, before they are settled. */
-	int (*find_owners)(struct rs_owners *owners, struct rs_types *types, struct rs_error *err);
-	/* What one of its blocks is called; NULL leaves it to the namer. */
-	const struct rs_link *(*link_of)(struct rs_types *types, uint64_t start, uint64_t size);
-	/* Gives 1 if the block is its own, and it has written what that holds. */
-	int (*show)(struct rs_rows *rows, uint64_t start);
+	/* Adds its variables, with rs_owners_add_variable(). False if memory ran out. */
+	bool (*find_owners)(struct rs_owners *owners, struct rs_heap *heap, struct rs_types *types);
+	const struct rs_naming *naming;
 
 	/* Puts its own frames among a thread's native ones. Needs no heap. */
 	int (*add_frames)(struct rs_subject *subject, const struct rs_thread *thread,
@@ -72,10 +68,11 @@ struct rs_runtime {
 int rs_heap_refuse_runtime(struct rs_heap *heap, bool busy, const char *why, ...)
 	__attribute__((format(printf, 3, 4)));
 
+/* Before it claims `range`: the blocks of an allocator that reach into that give way. */
+void rs_heap_displace(struct rs_heap *heap, struct rs_range range);
+
 /* These give RS_OK, or a negative status with `heap->err` set. */
 
-/* As rs_heap_claim(). The blocks of an allocator that reach into `range` give way. */
-int rs_heap_take_over(struct rs_heap *heap, struct rs_range range);
 /* An object begins at `address`, within RS_CELL bytes of the start of its block. A pointer there,
  * with or without a tag in its three lowest bits, counts as one to the start. */
 int rs_heap_set_origin(struct rs_heap *heap, uint64_t address);

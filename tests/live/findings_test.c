@@ -70,6 +70,30 @@ static void quotes_stay_text_and_can_be_left_out(void **state)
 			   "of user"));
 }
 
+static void other_outputs_quote_nothing(void **state)
+{
+	struct target *target = mistake("two_piles");
+	const char *folder = temporary_folder();
+	const char *const lines[] = {
+		"heap $p --no-contents --html page >/dev/null && cat page",
+		"heap $p --no-contents --json --html page >/dev/null && cat page",
+		"heap $p --pprof profile >/dev/null && gzip -dcf profile | tr -d '\\0'",
+		"heap $p --folded",
+		"record $p -o core >/dev/null && rootscan diff core $p --private",
+		"diff core $p --json",
+		"watch $p --count 2 --every 10ms --json --audit always --prometheus m && cat m",
+	};
+
+	(void)state;
+	for (size_t i = 0; i < RS_COUNT(lines); i++) {
+		const char *text = output(shell(format("cd %s && p=%d && rootscan --private %s",
+						       folder, target->pid, lines[i])));
+
+		assert_true(strlen(text) > 100);
+		assert_null(strstr(text, "of user"));
+	}
+}
+
 static void what_looks_like_a_key_is_not_quoted(void **state)
 {
 	const json_t *first = json_array_get(findings_of(target_start("forgotten_cache")), 0);
@@ -85,6 +109,7 @@ static void a_lost_structure_is_one_finding_whatever_its_parts(void **state)
 		text_field(assert_finding(findings, 0, "leak", "", 3000), "evidence");
 
 	(void)state;
+	assert_null(strstr(evidence, "points into")); /* the allocator did not make them */
 	assert_contains(evidence, "\"Bearer expired\"");
 	assert_contains(evidence, "\"/api/v1/orders/");
 }
@@ -132,11 +157,15 @@ static void entries_are_counted_without_types(void **state)
 
 static void a_pointer_past_a_size_header_is_no_cursor(void **state)
 {
-	const json_t *finding = json_array_get(findings_of(mistake("sized_blocks")), 0);
+	struct target *target = mistake("sized_blocks");
+	const json_t *finding = json_array_get(findings_of(target), 0);
 
 	(void)state;
 	assert_string_equal(text_field(finding, "owner"), "nameless");
 	assert_in_range(number_field(finding, "count"), 9999, 10001);
+	/* The stack's way to one of them is shorter. */
+	assert_contains(output(rootscan(format("why %d --type '3*-byte*'", target->pid))),
+			"nameless (global");
 }
 
 /* With jemalloc, an entry's empty tail is where the next entry begins. */
@@ -189,6 +218,7 @@ int main(void)
 		live_test(a_small_process_has_no_finding),
 		live_test(each_pile_of_one_variable_is_a_finding),
 		live_test(quotes_stay_text_and_can_be_left_out),
+		live_test(other_outputs_quote_nothing),
 		live_test(what_looks_like_a_key_is_not_quoted),
 		live_test(leaks_of_three_sorts_stay_apart),
 		live_test(a_lost_list_is_one_structure_and_no_cycle_to_cut),
