@@ -89,6 +89,9 @@ static const struct rs_field summary[] = {
 	FIELD(unchecked_heaps,
 	      "Runtimes whose own heaps were only scanned for pointers, such as `CPython`.",
 	      OPTIONAL, WITH(allocator)),
+	FIELD(garbage_blocks, "The part of the reachable ones that only waits for a collector.",
+	      OPTIONAL, WITH(allocator)),
+	FIELD(garbage_bytes, "Their size.", OPTIONAL, WITH(allocator)),
 };
 #undef BODY
 
@@ -206,7 +209,7 @@ static const struct rs_field group[] = {
 
 #define BODY struct rootscan_block
 static const struct rs_field block[] = {
-	HEX(address, "As `malloc` returned it."),
+	HEX(address, "As `malloc` returned it, or as Python's `id` gives it."),
 	FIELD(size, "Its usable size."),
 	NAME(state, rs_states, "The verdict."),
 	FIELD(group, "Its group's `id`, if it heads a leak or is possible.", OPTIONAL),

@@ -148,7 +148,7 @@ static int send_step(struct job *job, enum rootscan_record_type type, uint64_t b
 	uint32_t rank = rs_blocks_rank(&heap->blocks, block);
 	char member[256] = "";
 	int best = INT_MAX;
-	struct rootscan_step step = { .address = block,
+	struct rootscan_step step = { .address = rs_blocks_origin(&heap->blocks, block),
 				      .size = rs_blocks_size(&heap->blocks, block),
 				      .type = rs_type_of_block(&job->analysis->types, block)->name,
 				      .state = job->analysis->verdicts.states[rank],
@@ -215,6 +215,12 @@ static int send_path(struct job *job)
 		rs_notes_remark(
 			&job->answer->notes, "block-leaked",
 			"no root leads to the block; the path begins at the head of its leak");
+	else if (owner->tier == RS_TIER_GARBAGE)
+		rs_notes_remark(&job->answer->notes, "block-garbage",
+				"no root leads to the block; the path begins in a cycle that waits for the collector");
+	else if (owner->tier == RS_TIER_COUNTED)
+		rs_notes_remark(&job->answer->notes, "block-counted",
+				"no root leads to the block; the path begins at an object that is immortal, or that only its reference count keeps");
 	else if (owner->tier == RS_TIER_HELD)
 		rs_notes_remark(&job->answer->notes, "block-held",
 				"the path begins at a thread's stack or TLS, or at a block that "

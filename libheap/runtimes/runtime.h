@@ -8,9 +8,26 @@
 struct rs_frames;
 struct rs_naming;
 struct rs_owners;
-struct rs_sources;
 struct rs_types;
-struct rs_verdicts;
+
+/* What decides when a block is freed. */
+enum rs_lifetime {
+	RS_LIFE_FOREIGN, /* it is not the runtime's */
+	RS_LIFE_PART,    /* it is no object, so whoever holds it */
+	RS_LIFE_COUNTED, /* its reference count, or the collector */
+	RS_LIFE_EXEMPT,  /* it needs no reference: it is immortal, or being made or freed */
+};
+
+struct rs_count {
+	enum rs_lifetime life;
+	uint64_t references;
+	uint64_t sort; /* the same for blocks that one mistake is likely to lose; 0 if foreign */
+};
+
+enum {
+	/* It has not started, or has ended, so it has no objects; and `read` has changed nothing. */
+	RS_RUNTIME_IDLE = 1
+};
 
 struct rs_runtime {
 	const char *name;
@@ -22,16 +39,17 @@ struct rs_runtime {
 
 	/* Without this its heap is only scanned as roots. It runs after the allocators, with
 	 * `module` the one that gave it away, and may set `heap->runtime_state`. Gives RS_OK,
-	 * rs_heap_refuse_runtime(), or RS_ENOMEM with `heap->err` set. */
+	 * RS_RUNTIME_IDLE, rs_heap_refuse_runtime(), or RS_ENOMEM with `heap->err` set. */
 	int (*read)(struct rs_heap *heap, const struct rs_module *module);
 	/* Frees that state, after a failure too. */
 	void (*free)(void *state);
 
 	/* The rest are optional. Later stages call them through `heap->runtime`. */
 
-	/* After marking, and before the unmarked blocks are gathered into leaks. */
-	int (*judge)(struct rs_heap *heap, const struct rs_sources *sources,
-		     struct rs_verdicts *verdicts, struct rs_error *err);
+	/* Of any block. With this, what no root reaches is judged by its reference counts. */
+	struct rs_count (*count_of)(const struct rs_heap *heap, uint64_t start);
+	const char *leak_advice; /* for objects whose counts nothing explains */
+	const char *(*garbage_advice)(const struct rs_heap *heap);
 
 	/* Adds its variables, with rs_owners_add_variable(). False if memory ran out. */
 	bool (*find_owners)(struct rs_owners *owners, struct rs_heap *heap, struct rs_types *types);
@@ -55,10 +73,11 @@ struct rs_runtime {
 int rs_heap_refuse_runtime(struct rs_heap *heap, bool busy, const char *why, ...)
 	__attribute__((format(printf, 3, 4)));
 
+/* Before it claims `range`: the blocks of an allocator that reach into that give way. */
+void rs_heap_displace(struct rs_heap *heap, struct rs_range range);
+
 /* These give RS_OK, or a negative status with `heap->err` set. */
 
-/* As rs_heap_claim(). The blocks of an allocator that reach into `range` give way. */
-int rs_heap_take_over(struct rs_heap *heap, struct rs_range range);
 /* An object begins at `address`, within RS_CELL bytes of the start of its block. A pointer there,
  * with or without a tag in its three lowest bits, counts as one to the start. */
 int rs_heap_set_origin(struct rs_heap *heap, uint64_t address);
