@@ -40,7 +40,8 @@ bool rs_py_identifier(const struct rs_py *py, uint64_t object, char *text, size_
 	size_t length = 0;
 
 	rs_py_text(py, object, text, size);
-	while (isalnum((uint8_t)text[length]) || text[length] == '_' || (uint8_t)text[length] > 0x7f)
+	while (isalnum((uint8_t)text[length]) || text[length] == '_' ||
+	       (uint8_t)text[length] > 0x7f)
 		length++;
 	return length > 0 && !text[length] && length + LONGEST_CHARACTER < size &&
 	       !isdigit((uint8_t)*text);
@@ -57,8 +58,12 @@ bool rs_py_derives(const struct rs_py_type *type, const char *name)
 static bool give(struct namer *namer, const struct rs_py_reference *reference,
 		 enum rs_member_kind kind, const char *step)
 {
-	struct rs_object_member member = { kind, step, reference->slot, reference->value,
-					   .index = reference->name, .key = reference->name };
+	struct rs_object_member member = { kind,
+					   step,
+					   reference->slot,
+					   reference->value,
+					   .index = reference->name,
+					   .key = reference->name };
 
 	if (reference->naming == RS_PY_KEY)
 		member.index = namer->keys++;
@@ -132,18 +137,6 @@ static const char *item_step(struct namer *namer, uint64_t index)
 	return step;
 }
 
-/* The first of these fields that the code object has. */
-static uint64_t code_field(const struct namer *namer, const char *name, const char *other)
-{
-	const struct rs_py_type *type = rs_py_type_of(namer->py, namer->code);
-
-	for (uint32_t i = 0; type && type->kind == RS_PY_CODE && i < type->field_count; i++)
-		if (type->fields[i].member && (strcmp(type->fields[i].member, name) == 0 ||
-					       strcmp(type->fields[i].member, other) == 0))
-			return rs_py_word(namer->py, namer->code + type->fields[i].offset);
-	return 0;
-}
-
 /* Defaults are those of the last positional parameters, and cells those of the last variables. */
 static const char *variable_step(struct namer *namer, uint64_t index, enum rs_py_memo sort)
 {
@@ -153,8 +146,9 @@ static const char *variable_step(struct namer *namer, uint64_t index, enum rs_py
 
 	if (step)
 		return step;
-	uint64_t names =
-		code_field(namer, "names", sort == RS_PY_MEMO_CELL ? "co_freevars" : "co_varnames");
+	bool apart = sort == RS_PY_MEMO_CELL && py->layout.code_free_names != RS_PY_ABSENT;
+	uint64_t names = rs_py_word(
+		py, namer->code + (apart ? py->layout.code_free_names : py->layout.code_names));
 	uint64_t end = sort == RS_PY_MEMO_CELL
 			       ? rs_py_word(py, names + py->layout.ob_size)
 			       : (uint32_t)rs_py_bits(py, namer->code + py->layout.code_arguments);
@@ -288,7 +282,9 @@ static bool see(void *context, const struct rs_py_reference *reference)
 uint64_t rs_py_visit_members(struct rs_types *types, uint64_t address,
 			     struct rs_member_visitor *visitor)
 {
-	struct namer namer = { .types = types, .py = types->heap->runtime_state, .visitor = visitor };
+	struct namer namer = { .types = types,
+			       .py = types->heap->runtime_state,
+			       .visitor = visitor };
 
 	if (!rs_py_object_at(namer.py, address, &namer.object))
 		return 0;

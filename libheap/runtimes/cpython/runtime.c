@@ -1,5 +1,6 @@
 /* CPython's parts, in the order in which they read (docs/internals/python.md). */
 #include "libheap/runtimes/cpython/interpreter.h"
+#include "libheap/runtimes/cpython/names.h"
 #include "libheap/runtimes/cpython/objects.h"
 #include "libheap/runtimes/cpython/pools.h"
 #include "libheap/runtimes/cpython/wrappers.h"
@@ -30,10 +31,18 @@ static int read_heap(struct rs_heap *heap, const struct rs_module *module)
 	return rs_py_read_wrappers(heap);
 }
 
+static bool find_owners(struct rs_owners *owners, struct rs_heap *heap, struct rs_types *types)
+{
+	(void)types;
+	return rs_py_find_variables(owners, heap);
+}
+
 const struct rs_runtime rs_cpython_runtime = {
 	.name = "CPython",
 	.libraries = { "libpython" },
 	.symbol = "PyObject_Malloc",
 	.read = read_heap,
 	.free = free_state,
+	.find_owners = find_owners,
+	.naming = &rs_py_names,
 };
