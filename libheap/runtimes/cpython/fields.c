@@ -1,5 +1,7 @@
 #include "libheap/runtimes/cpython/fields.h"
 
+#include <ctype.h>
+
 #include "libheap/runtimes/cpython/structures.h"
 
 enum {
@@ -49,7 +51,7 @@ static size_t span_of(const char *token, size_t left)
 {
 	if (token[0] == '.')
 		return left;
-	return token[0] == '-' ? rs_max(strtoul(token + 1, NULL, 10), 1) : 1;
+	return token[0] == '-' && isdigit(token[1]) ? strtoul(token + 1, NULL, 10) : 1;
 }
 
 static const char *next_token(const char *token)
@@ -180,14 +182,29 @@ static bool has_items_first(const struct rs_py_type *type)
 	return type->kind == RS_PY_TUPLE || type->kind == RS_PY_INT || type->kind == RS_PY_BYTES;
 }
 
+/* Those of _io do not: they have their dict elsewhere, and other members in its place. */
+static bool begins_as_its_base(const struct rs_py *py, const struct rs_py_type *type)
+{
+	const uint64_t offsets[] = { py->layout.tp_dictoffset, py->layout.tp_weaklistoffset };
+	bool same = type->base && type->base->basic_size <= type->basic_size;
+
+	for (size_t i = 0; same && i < RS_COUNT(offsets); i++) {
+		uint64_t inherited = rs_py_word(py, type->base->address + offsets[i]);
+
+		same = (int64_t)inherited <= 0 || type->base->structure ||
+		       inherited == rs_py_word(py, type->address + offsets[i]);
+	}
+	return same;
+}
+
 static void inherit(struct plan *plan)
 {
 	struct rs_py_type *type = plan->type;
-	const struct rs_py_type *base = type->base;
+	const struct rs_py_type *base = begins_as_its_base(plan->py, type) ? type->base : NULL;
 
 	plan->count = rs_min(type->basic_size / RS_WORD, MOST_WORDS);
 	plan->inherited = plan->py->layout.object_size / RS_WORD;
-	if (base && base->basic_size <= type->basic_size) {
+	if (base) {
 		type->kind = base->kind;
 		type->structure = base->structure;
 		type->least_items = base->least_items;

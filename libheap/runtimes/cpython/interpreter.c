@@ -75,7 +75,7 @@ static int choose_layout(struct rs_py *py, struct rs_error *err)
 	if (py->version && (py->version >> 4 & 0xf) < RELEASE_CANDIDATE)
 		return rs_fail(err, RS_EUNSUPPORTED, "it is an alpha or beta of 3.%u, and " KNOWN,
 			       minor);
-	if (rs_py_symbol(py, "_Py_NegativeRefcount") || rs_py_symbol(py, "_Py_ForgetReference"))
+	if (rs_py_symbol(py, "_Py_NegativeRefcount") || rs_py_symbol(py, "_Py_PrintReferences"))
 		return rs_fail(err, RS_EUNSUPPORTED,
 			       "it is a debug build, whose structures differ; use a release build");
 	if (py->layout.debug_free_threaded == RS_PY_ABSENT)
