@@ -30,6 +30,38 @@ int rs_thread_report_begin(struct rs_thread_report *report, struct rs_answer *an
 				     &answer->err);
 }
 
+static void note_missing_calls(const struct rs_thread_report *report, bool is_known)
+{
+	struct rs_notes *notes = &report->answer->notes;
+	const char *language = report->interpreter->language;
+
+	if (!is_known)
+		rs_notes_remark(notes, "calls-not-shown",
+				"this version of %s cannot be read, so only native frames are shown",
+				language);
+	else if (report->calls.partial)
+		rs_notes_remark(notes, "calls-not-shown",
+				"the %s calls of some threads were not captured; try again, with a "
+				"--max-pause of a second or more",
+				language);
+}
+
+int rs_thread_report_add_calls(struct rs_thread_report *report)
+{
+	struct rs_analysis *analysis = report->answer->analysis;
+	RS_CLEANUP(rs_probe_free)
+	struct rs_probe probe = { .subject = &analysis->subject,
+				  .reach = analysis->held ? RS_REACH_FETCH : RS_REACH_IMAGE };
+	struct rs_interpreter_site site;
+
+	report->interpreter = rs_interpreter_find(&probe, &site);
+	if (report->interpreter)
+		rs_calls_list(&probe, &site, &report->calls);
+	if (report->interpreter && (analysis->handover->may_hold_for & ROOTSCAN_CAPTURE_CALLS))
+		note_missing_calls(report, site.version != 0);
+	return probe.failed ? rs_fail_memory(&report->answer->err) : RS_OK;
+}
+
 int rs_thread_report_study(struct rs_thread_report *report, size_t index)
 {
 	struct rs_analysis *analysis = report->answer->analysis;
@@ -123,8 +155,39 @@ static int send_frame(const struct rs_thread_report *report, size_t index)
 	return rs_answer_put(report->answer, ROOTSCAN_RECORD_FRAME, &record);
 }
 
+static bool call_precedes(const void *item, uint64_t tid)
+{
+	return (uint64_t)((const struct rs_call *)item)->tid < tid;
+}
+
+/* Sends the calls from `*next` on that a frame runs. The last frame gets all that are left. */
+static int send_calls(const struct rs_thread_report *report, size_t index, size_t *next)
+{
+	const struct rs_frame *frame = &report->frames.at[index];
+	int status = RS_OK;
+
+	for (; status == RS_OK && *next < report->calls.count; ++*next) {
+		const struct rs_call *call = &report->calls.at[*next];
+		struct rootscan_call record = { .tid = call->tid,
+						.frame = (uint32_t)index,
+						.language = report->interpreter->language,
+						.function = call->function,
+						.file = call->file,
+						.line = call->line };
+
+		if (call->tid != report->thread->tid ||
+		    (index + 1 < report->frames.count &&
+		     (frame[1].interrupted || call->anchor < frame->sp ||
+		      call->anchor >= frame[1].sp)))
+			break;
+		status = rs_answer_put(report->answer, ROOTSCAN_RECORD_CALL, &record);
+	}
+	return status;
+}
+
 int rs_thread_report_send(const struct rs_thread_report *report)
 {
+	size_t call = rs_array_bisect(&report->calls, call_precedes, (uint64_t)report->thread->tid);
 	int status = send_thread(report);
 
 	for (size_t i = 0; status == RS_OK && i < report->stacks.count; i++) {
@@ -134,12 +197,16 @@ int rs_thread_report_send(const struct rs_thread_report *report)
 
 		status = rs_answer_put(report->answer, ROOTSCAN_RECORD_STACK, &record);
 	}
-	for (size_t i = 0; status == RS_OK && i < report->frames.count; i++)
+	for (size_t i = 0; status == RS_OK && i < report->frames.count; i++) {
 		status = send_frame(report, i);
+		if (status == RS_OK)
+			status = send_calls(report, i, &call);
+	}
 	return status;
 }
 
 void rs_thread_report_free(struct rs_thread_report *report)
 {
 	rs_array_free(&report->frames);
+	rs_calls_free(&report->calls);
 }

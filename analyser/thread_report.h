@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyser/analysis.h"
+#include "libheap/runtimes/calls.h"
 #include "libscan/stacks.h"
 
 struct rs_thread_report {
@@ -11,11 +12,16 @@ struct rs_thread_report {
 	const struct rs_thread *thread;
 	struct rs_stacks stacks; /* may be narrowed before they are sent */
 	struct rs_frames frames;
+	const struct rs_interpreter *interpreter; /* or NULL */
+	struct rs_calls calls;                    /* of all threads */
 };
 
 /* Fails if the capture lacks the groups asked for. */
 int rs_thread_report_begin(struct rs_thread_report *report, struct rs_answer *answer,
 			   uint64_t ask_flags, uint64_t groups);
+
+/* Has the frames be sent with the calls that an interpreter runs in them. */
+int rs_thread_report_add_calls(struct rs_thread_report *report);
 
 /* Finds the stacks, and the frames if asked, of the image's thread at `index`. */
 int rs_thread_report_study(struct rs_thread_report *report, size_t index);

@@ -180,7 +180,7 @@ static int grant_recapture(struct rs_session *session, struct job *job,
 		return rs_relay_refuse(request, err);
 	if (rs_link_decode(request, RS_LINK_RECAPTURE, &wanted, err) < 0)
 		return err->code;
-	if (wanted.memo_count != 1 || (wanted.hold && !job->handover.may_hold))
+	if (wanted.memo_count != 1 || (wanted.hold && !job->handover.may_hold_for))
 		return rs_relay_refuse(request, err);
 	for (size_t i = 0; i < wanted.range_count; i++)
 		if (!rs_ranges_add(&job->plan.ranges, wanted.ranges[i]))
@@ -201,8 +201,9 @@ static int capture_until_answered(struct rs_session *session, struct job *job, s
 	job->handover.held = job->request->hold;
 	job->handover.some_threads = job->plan.selected.count > 0;
 	job->handover.may_recapture = !job->request->hold && !job->plan.at_exit;
-	job->handover.may_hold = job->handover.may_recapture && !job->plan.all_memory &&
-				 (job->request->opts.flags & ROOTSCAN_CAPTURE_PRECISE);
+	if (job->handover.may_recapture && !job->plan.all_memory)
+		job->handover.may_hold_for = job->request->opts.flags &
+					     (ROOTSCAN_CAPTURE_PRECISE | ROOTSCAN_CAPTURE_CALLS);
 	while (capture_for_analyser(session, job, err) == RS_OK) {
 		int status = serve_analyser(session, job, &request, err);
 

@@ -33,7 +33,9 @@ struct rs_handover {
 	bool some_threads;                    /* only those that were selected are in the image */
 
 	bool may_recapture;     /* the tracer would grant RS_LINK_RECAPTURE */
-	bool may_hold;          /* also with `hold`, since the client asked for precise roots */
+	/* What the client asked for, of ROOTSCAN_CAPTURE_PRECISE and _CALLS, and only a hold may
+	 * give. If anything, that is granted with `hold` too. */
+	uint64_t may_hold_for;
 	uint64_t paused_us;     /* for this capture */
 	uint64_t pause_left_us; /* for all further ones together */
 	struct rs_memo memo;    /* zero at the first capture */

@@ -136,6 +136,17 @@ static const struct rs_field frame[] = {
 };
 #undef BODY
 
+#define BODY struct rootscan_call
+static const struct rs_field call[] = {
+	FIELD(tid, "Its thread."),
+	FIELD(frame, "The `index` of the frame that runs it; or the last, if they are cut short."),
+	FIELD(language, "`Python`."),
+	FIELD(function, "With its class or enclosing function, where the interpreter keeps those."),
+	FIELD(file, "As the interpreter names it."),
+	FIELD(line, "The one that is being run, if known.", OPTIONAL),
+};
+#undef BODY
+
 #define BODY struct rootscan_root
 static const struct rs_field root[] = {
 	FIELD(tid, "0 if no thread owns it."),
@@ -463,6 +474,9 @@ static const struct rs_table tables[] = {
 	RECORD(OBJECT, object, "object",
 	       "Of `show`: what lies at the address. Its members follow."),
 	RECORD(MEMBER, member, "member", "Of `show`: one row of the contents."),
+	RECORD(CALL, call, "call",
+	       "Of `threads`: a call of an interpreted function. Those of one frame follow it, "
+	       "innermost first."),
 };
 
 const struct rs_table *rs_record_table(uint32_t kind)

@@ -142,6 +142,8 @@ enum rootscan_capture_flag {
 	/* Of a .NET process, also copy what ROOTSCAN_ASK_PRECISE needs, in a few short stops. A
 	 * hold and an image of all memory have that anyway. */
 	ROOTSCAN_CAPTURE_PRECISE = 1 << 8,
+	/* Likewise what the records of calls need, of a process that runs an interpreter. */
+	ROOTSCAN_CAPTURE_CALLS = 1 << 9,
 };
 
 enum rootscan_snapshot {
@@ -457,6 +459,16 @@ struct rootscan_frame {
 	uint64_t function_offset;
 	const char *module;     /* a path, or "" */
 	uint64_t module_offset; /* `pc` as an address in that file, for addr2line */
+};
+
+/* A call of an interpreted function. Those of one frame follow it, innermost first. */
+struct rootscan_call {
+	pid_t tid;
+	uint32_t frame;       /* the index of the native frame that runs it */
+	const char *language; /* "Python" */
+	const char *function;
+	const char *file;
+	uint32_t line; /* 0 if unknown */
 };
 
 enum rootscan_source {
@@ -876,6 +888,7 @@ enum rootscan_record_type {
 	ROOTSCAN_RECORD_FINDING = 21,
 	ROOTSCAN_RECORD_OBJECT = 22,
 	ROOTSCAN_RECORD_MEMBER = 23,
+	ROOTSCAN_RECORD_CALL = 24,
 };
 
 struct rootscan_record {
@@ -905,6 +918,7 @@ struct rootscan_record {
 		const struct rootscan_finding *finding;
 		const struct rootscan_object *object;
 		const struct rootscan_member *member;
+		const struct rootscan_call *call;
 	};
 };
 

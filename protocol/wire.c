@@ -28,6 +28,7 @@ static const struct rs_constant capture_flags[] = {
 	IS(CAPTURE_CHECK_ONLY, "check only"),
 	IS(CAPTURE_STREAM, "stream"),
 	IS(CAPTURE_PRECISE, "precise"),
+	IS(CAPTURE_CALLS, "calls"),
 	{ 0 },
 };
 

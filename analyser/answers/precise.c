@@ -20,7 +20,7 @@ static int check(struct rs_answer *answer, const struct rootscan_roots_opts *opt
 			       "the runtime says what precise roots are; ask for no scanner, cold "
 			       "end, further stack or further source");
 	if (rs_clr_is_in(image) && !analysis->handover->open && !analysis->held &&
-	    !image->all_memory && !analysis->handover->may_hold)
+	    !image->all_memory && !(analysis->handover->may_hold_for & ROOTSCAN_CAPTURE_PRECISE))
 		return rs_fail(&answer->err, RS_EMISSING,
 			       "the runtime's tables were not captured; capture with "
 			       "ROOTSCAN_CAPTURE_PRECISE");

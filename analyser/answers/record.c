@@ -1,6 +1,25 @@
 /* The answer to RECORD. */
 #include "analyser/analysis.h"
+#include "libheap/runtimes/calls.h"
 #include "librecord/write.h"
+
+/* Has the image consult what an interpreter's calls are read from, so that a recording keeps it. */
+static int consult_calls(struct rs_analysis *analysis, struct rs_error *err)
+{
+	struct rs_ranges *consulted = &analysis->subject.image->consulted;
+	RS_CLEANUP(rs_probe_free)
+	struct rs_probe probe = { .subject = &analysis->subject,
+				  .reach = analysis->held ? RS_REACH_FETCH : RS_REACH_IMAGE };
+	RS_CLEANUP(rs_calls_free) struct rs_calls calls = { 0 };
+	struct rs_interpreter_site site;
+
+	if (rs_interpreter_find(&probe, &site))
+		rs_calls_list(&probe, &site, &calls);
+	for (size_t i = 0; i < probe.pages.count; i++)
+		probe.failed |= !rs_ranges_add(consulted, probe.pages.at[i]);
+	rs_ranges_normalise(consulted);
+	return probe.failed ? rs_fail_memory(err) : RS_OK;
+}
 
 int rs_answer_record(struct rs_answer *answer, const struct rootscan_record_opts *opts)
 {
@@ -21,7 +40,8 @@ int rs_answer_record(struct rs_answer *answer, const struct rootscan_record_opts
 
 	if (analysis->heap.unsettled_at != 0)
 		rs_notes_append(&answer->notes, &analysis->heap.notes);
-	if (fd < 0 || rs_dotnet_prepare_recording(&analysis->dotnet, &analysis->subject,
+	if (fd < 0 || (plan.only_roots && consult_calls(analysis, &answer->err) < 0) ||
+ rs_dotnet_prepare_recording(&analysis->dotnet, &analysis->subject,
 						  plan.only_roots, &answer->err) < 0)
 		return answer->err.code;
 	return rs_recording_write(&analysis->subject, &plan, &answer->summary.written_bytes,

@@ -4,12 +4,16 @@
 #include "cli/show/json.h"
 #include "cli/show/text.h"
 
+static bool unwinds(void)
+{
+	return !settings.unwind.given || settings.unwind.index != UNWIND_NONE;
+}
+
 static int ask(struct rootscan_client *client)
 {
-	bool unwinds = !settings.unwind.given || settings.unwind.index != UNWIND_NONE;
 	struct rootscan_threads_opts opts = {
 		.size = sizeof opts,
-		.flags = unwinds ? ROOTSCAN_ASK_FRAMES : 0,
+		.flags = unwinds() ? ROOTSCAN_ASK_FRAMES : 0,
 		.registers = settings.registers,
 	};
 
@@ -27,6 +31,7 @@ static enum exit_status run(void)
 					   .show = settings.json ? show_json : show_text,
 					   .view = &view };
 
+	settings.capture_flags = unwinds() ? ROOTSCAN_CAPTURE_CALLS : 0;
 	return session_run(&question);
 }
 
@@ -36,7 +41,7 @@ const struct command threads_command = {
 	.summary = "the registers and frames of every thread",
 	.description =
 		"Shows the registers, stacks and frames of every thread. The stacks are walked\n"
-		"after the process has resumed.\n" TARGET_HELP,
+		"after the process has resumed. Python's calls stand below the frames that run them.\n" TARGET_HELP,
 	.option_groups = { &threads_options, &capture_options, &daemon_options },
 	.examples = { { "4242", "Where is each thread of process 4242?" },
 		      { "4242 --thread 4250 --registers all",

@@ -109,6 +109,17 @@ static void show_frame(const struct rootscan_frame *frame)
 	put_char('\n');
 }
 
+static void show_call(const struct rootscan_call *call)
+{
+	text_pad(0, 2 + FRAME_INDEX_WIDTH);
+	text_pad(text_styled(STYLE_FAINT, call->language), ADDRESS_WIDTH + 2);
+	text_pad(put_function(call->function), FUNCTION_WIDTH);
+	text_escape(stdout, call->file);
+	if (call->line)
+		printf(":%" PRIu32, call->line);
+	put_char('\n');
+}
+
 static void show_root_heading(const struct rootscan_root *root, const struct text_view *view)
 {
 	put_string("  ");
@@ -323,6 +334,9 @@ void show_text(const struct rootscan_record *record, void *view)
 		break;
 	case ROOTSCAN_RECORD_FRAME:
 		show_frame(record->frame);
+		break;
+	case ROOTSCAN_RECORD_CALL:
+		show_call(record->call);
 		break;
 	case ROOTSCAN_RECORD_ROOT:
 		show_root(record->root, text);
