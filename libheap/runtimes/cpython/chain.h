@@ -1,0 +1,24 @@
+/* The frames that a thread state is running. This needs no heap. */
+#pragma once
+
+#include "libheap/runtimes/cpython/layout.h"
+#include "libheap/runtimes/probe.h"
+
+struct rs_py_running {
+	uint64_t frame;
+	uint64_t anchor; /* an address in the native frame of the loop that runs it */
+};
+
+struct rs_py_chain {
+	RS_ARRAY_OF(struct rs_py_running); /* innermost first */
+};
+
+/* Replaces `chain`. A frame that is being entered or left may be missing. */
+void rs_py_chain_read(struct rs_probe *probe, const struct rs_py_layout *layout,
+		      uint64_t thread_state, struct rs_py_chain *chain);
+
+/* Since 3.14 a frame's references have tags, and some are integers. Gives the object, or 0. */
+static inline uint64_t rs_py_untag(uint64_t reference)
+{
+	return (reference & 3) == 3 ? 0 : reference & ~UINT64_C(3);
+}
