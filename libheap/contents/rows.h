@@ -29,6 +29,8 @@ struct rs_listing {
 
 /* Fills in the row's offset, and leaves out what `contents` forbids. */
 void rs_listing_put(struct rs_listing *listing, struct rootscan_member row);
+/* The most bytes of text that a row may have. */
+size_t rs_listing_text_size(const struct rs_listing *listing);
 /* Puts the row with the text of `range`, as far as that has no zero and the limit allows. */
 void rs_listing_put_text(struct rs_listing *listing, struct rootscan_member row,
 			 struct rs_range range, bool ends_at_zero);
@@ -49,3 +51,6 @@ bool rs_describe_address(struct rs_types *types, uint64_t address, char phrase[R
 /* words.c: memory of no known type. */
 void rs_list_words(struct rs_listing *listing, struct rs_range range, uint32_t depth,
 		   uint64_t limit);
+/* What to say in place of the stack protector's value or the pointer guard; else NULL. A report
+ * gets passed around, and these two protect the process for as long as it runs. */
+const char *rs_name_of_secret(const struct rs_listing *listing, uint64_t word);

@@ -5,6 +5,7 @@
 #include "libheap/findings/piles.h"
 #include "libheap/findings/telling.h"
 #include "libheap/findings/wording.h"
+#include "libheap/types/managed.h"
 
 enum {
 	SAMPLED_PART = 200, /* of a pile: a smaller limb is not sampled */
@@ -36,7 +37,8 @@ struct study {
 	const struct rs_limb *entry;
 	const struct rs_owner *owner;
 	const struct known_holder *known;
-	bool mixed; /* with no members to tell them apart, it has more than its entries */
+	bool shared; /* other owners reach it too */
+	bool mixed;  /* with no members to tell them apart, it has more than its entries */
 	struct rs_finding finding;
 	struct rs_telling telling;
 	uint64_t spare_bytes; /* resident, and past the ends of containers */
@@ -76,6 +78,11 @@ static void sample_limbs(struct study *study)
 	}
 }
 
+static bool is_managed(const struct rs_fold *fold)
+{
+	return fold->type && fold->type->evidence == RS_BY_RUNTIME;
+}
+
 /* What the container was declared to hold, if the entries are only what its elements point to. */
 static const char *entry_type(const struct study *study)
 {
@@ -84,13 +91,24 @@ static const char *entry_type(const struct study *study)
 
 	if (!fold->type || study->mixed)
 		return NULL;
-	if (study->pile->many && RS_BEGINS(fold->step, "[]") && strlen(fold->step) > 2 &&
-	    above->type && above->type->element)
+	if (study->pile->many && RS_BEGINS(fold->step, "[]") &&
+	    (strlen(fold->step) > 2 || fold->storage) && above->type && above->type->element)
 		return above->type->element;
 	if (fold->type->element &&
 	    (!study->pile->many || !fold->storage || rs_fold_is_in_pieces(fold)))
 		return fold->type->element;
+	/* Objects of several classes go by none of their names. */
+	if (study->pile->many && study->entry->own.blocks < study->pile->entries * 3 / 4)
+		return NULL;
 	return fold->type->evidence > RS_BY_LOOK ? fold->type->name : NULL;
+}
+
+/* Nearly every variable of a runtime reaches nearly all of it, so the nearest is not to blame. */
+static bool is_the_runtimes(const struct study *study)
+{
+	return *study->inquiry->heap->runtimes &&
+	       (study->owner->tier == RS_TIER_MAPPING ||
+		(study->shared && strcmp(study->pile->path, study->owner->name) == 0));
 }
 
 static void say_message(struct study *study)
@@ -100,10 +118,16 @@ static void say_message(struct study *study)
 	const char *type = entry_type(study);
 	char **message = &study->finding.message;
 
-	rs_say(inquiry, message, "%s keeps %s, in ", pile->path,
+	rs_say(inquiry, message, "%s %s %s, in ", pile->path,
+	       study->shared && is_the_runtimes(study) ? "and others keep" : "keeps",
 	       as_size(pile->resident_bytes).text);
 	if (study->known)
 		rs_say(inquiry, message, "%s", as_count(pile->entries, study->known->entry).text);
+	else if (type && !pile->many && study->entry->fold->storage &&
+		 is_managed(study->entry->fold))
+		rs_say(inquiry, message, "%s x %s with %s entries",
+		       as_number(study->entry->own.blocks).text, type,
+		       as_number(study->entry->filling.entries).text);
 	else if (type)
 		rs_say(inquiry, message, "%s x %s", as_number(study->finding.count).text, type);
 	else if (pile->many)
@@ -120,13 +144,10 @@ static void say_owner(struct study *study)
 	const struct rs_inquiry *facts = study->inquiry;
 	const struct rs_fold *fold = study->entry->fold;
 	uint32_t rival = facts->retention->rivals[fold->owner];
-	const struct rs_fold *top = &facts->retention->at[2 * (size_t)fold->owner];
 
 	rs_say_owner(study->inquiry, &study->finding, study->owner,
 		     study->piles->limbs.at[study->entry->top].threads);
-	while (fold->type)
-		fold = &facts->retention->at[fold->parent];
-	if (fold != top && rival != fold->owner)
+	if (study->shared && !is_the_runtimes(study))
 		rs_say(study->inquiry, rs_evidence(study->inquiry, &study->finding),
 		       "%s reaches them too, and must also let go.", facts->owners->at[rival].name);
 }
@@ -166,7 +187,8 @@ static void say_bulk(struct study *study)
 	rs_fold_trail(inquiry->retention, inquiry->owners, heaviest->fold, trail);
 	bool further = strlen(trail) > strlen(study->pile->path) + strlen("[]");
 
-	if (heaviest == study->entry && !further && !study->mixed)
+	if (heaviest == study->entry && !study->mixed && (!further || study->pile->many) &&
+	    (heaviest->fold->type->evidence == RS_BY_LOOK || entry_type(study)))
 		return;
 	char **line = rs_evidence(inquiry, &study->finding);
 
@@ -185,6 +207,20 @@ static void say_bulk(struct study *study)
 	rs_say(inquiry, line, ".");
 }
 
+static void advise_as_runtime(struct study *study, const struct rs_fold *fold, const char *path,
+			      bool roomy)
+{
+	const char *way[RS_TRAIL_SIZE / 32] = { NULL };
+	struct rs_hoard hoard = { path, way, study->pile->many || fold->storage, roomy };
+	char advice[2 * RS_TRAIL_SIZE];
+
+	for (size_t i = 0; fold->type && i < RS_COUNT(way) - 1;
+	     fold = &study->inquiry->retention->at[fold->parent])
+		way[i++] = fold->type->name;
+	rs_naming_of(study->inquiry->types)->advise(&hoard, advice, sizeof advice);
+	rs_say(study->inquiry, &study->finding.advice, "%s", advice);
+}
+
 static void advise_on_capacity(struct study *study)
 {
 	struct rs_inquiry *inquiry = study->inquiry;
@@ -194,6 +230,10 @@ static void advise_on_capacity(struct study *study)
 	rs_say(inquiry, rs_evidence(inquiry, &study->finding),
 	       "%s of it is unused capacity: room that was once needed, and never given back.",
 	       as_size(study->spare_bytes).text);
+	if (is_managed(study->roomiest->fold)) {
+		advise_as_runtime(study, study->roomiest->fold, trail, true);
+		return;
+	}
 	rs_say(inquiry, &study->finding.advice,
 	       "Call shrink_to_fit on %s when it has shrunk, or replace it by a new one; clear "
 	       "keeps the capacity.",
@@ -210,10 +250,12 @@ static void advise(struct study *study)
 		rs_say(inquiry, advice, "%s", study->known->advice);
 	else if (study->spare_bytes > pile->resident_bytes / 2)
 		advise_on_capacity(study);
-	else if (study->owner->tier == RS_TIER_MAPPING && *inquiry->heap->runtimes)
+	else if (study->owner->what)
+		advise_as_runtime(study, study->entry->fold, pile->path, false);
+	else if (is_the_runtimes(study))
 		rs_say(inquiry, advice,
-		       "Objects of %s hold these blocks. Its own heap profiler can say which.",
-		       inquiry->heap->runtimes);
+		       "Objects of %s %shold these blocks. Its own heap profiler can say which.",
+		       inquiry->heap->runtimes, study->shared ? "probably " : "");
 	else if (!study->owner->layout && (!study->owner->module || strstr(pile->path, "+0x")))
 		rs_say(inquiry, advice,
 		       "If this keeps growing, find the container that holds such data: remove "
@@ -241,6 +283,13 @@ static const struct known_holder *known_holder_of(const struct rs_owner *owner)
 	return NULL;
 }
 
+static bool is_shared(const struct rs_retention *folds, const struct rs_fold *fold)
+{
+	while (fold->type)
+		fold = &folds->at[fold->parent];
+	return (fold - folds->at) % 2 == 1 && folds->rivals[fold->owner] != fold->owner;
+}
+
 static void report(struct rs_inquiry *inquiry, const struct rs_piles *piles,
 		   const struct rs_pile *pile)
 {
@@ -254,6 +303,7 @@ static void report(struct rs_inquiry *inquiry, const struct rs_piles *piles,
 		.entry = entry,
 		.owner = owner,
 		.known = known_holder_of(owner),
+		.shared = is_shared(inquiry->retention, fold),
 		.mixed = !pile->many && entry->resident < pile->resident_bytes * 3 / 4,
 		.finding = { .kind = RS_FINDING_RETAINED,
 			     .bytes = pile->resident_bytes,
@@ -274,7 +324,7 @@ static void report(struct rs_inquiry *inquiry, const struct rs_piles *piles,
 	say_bulk(&study);
 	rs_say_unwritten(inquiry, &study.finding, pile->all.bytes);
 	study.finding.nameless =
-		!study.known && (!fold->type || fold->type->evidence < RS_BY_DWARF);
+		!study.known && !owner->what && (!fold->type || fold->type->evidence < RS_BY_DWARF);
 	if (study.finding.nameless)
 		rs_tell_pointers(inquiry, &study.finding, &study.telling);
 	rs_tell_text(inquiry, &study.finding, &study.telling);
@@ -286,8 +336,7 @@ void rs_find_kept(struct rs_inquiry *inquiry)
 {
 	RS_CLEANUP(rs_piles_free) struct rs_piles piles = { 0 };
 
-	inquiry->failed |= !rs_piles_find(&piles, inquiry->heap, inquiry->owners,
-					  inquiry->retention, inquiry->least_bytes);
+	inquiry->failed |= !rs_piles_find(&piles, inquiry);
 	for (size_t i = 0; !inquiry->failed && i < piles.count; i++)
 		if (piles.at[i].resident_bytes >= inquiry->least_bytes)
 			report(inquiry, &piles, &piles.at[i]);

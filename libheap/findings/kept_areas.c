@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "libheap/findings/area_tally.h"
+#include "libheap/types/locals.h"
 
 #define LENGTH_WITHIN (2 * RS_WORD) /* of a pointer, in its struct */
 
@@ -40,8 +41,11 @@ static void name_holder(struct rs_inquiry *inquiry, char **name, struct rs_point
 		rs_type_member(rs_type_of_block(inquiry->types, block), pointer.slot - block, text,
 			       sizeof text);
 	} else {
-		rs_say(inquiry, name, "%s%s", thread ? "stack of " : "",
-		       thread ? thread->name : "");
+		RS_AUTO_FREE char *local =
+			thread ? rs_local_holding(inquiry->types, thread, pointer.value) : NULL;
+
+		inquiry->failed |= thread && !local;
+		rs_say(inquiry, name, "%s", local ? local : "");
 		return;
 	}
 	/* All elements of an array are one owner. */
@@ -186,7 +190,8 @@ void rs_report_kept_areas(struct rs_inquiry *inquiry, const struct rs_areas *are
 {
 	RS_AUTO_FREE struct holdings holdings = { 0 };
 
-	for (const struct rs_area *area = areas->at; area < areas->at + areas->count; area++)
+	for (const struct rs_area *area = areas->at; area && area < areas->at + areas->count;
+	     area++)
 		if (rs_backing_of(area->mapping) != RS_DISK_FILE)
 			share_out(inquiry, &holdings, areas, area);
 	for (size_t i = 0; i < holdings.count; i++) {

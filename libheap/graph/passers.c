@@ -79,8 +79,9 @@ static uint64_t link_at(const struct finder *finder, uint64_t block, uint64_t of
 {
 	uint64_t to =
 		rs_blocks_find(&finder->heap->blocks, rs_heap_word(finder->heap, block + offset));
+	bool counts = to != 0 && to != block && offset < size_of(finder, block);
 
-	return to != 0 && to != block && offset < size_of(finder, block) ? to : 0;
+	return counts && !rs_is_muted(finder->heap, block + offset) ? to : 0;
 }
 
 /* The offset of its first link to `to`, or UINT64_MAX. */
@@ -258,6 +259,29 @@ static bool links_back(const struct finder *finder, const struct rs_owned *owned
 	return false;
 }
 
+/* A wrapper of malloc, such as SQLite's, may keep the size in front of what it hands out. */
+static bool is_past_header(const struct finder *finder, const struct rs_owned *owned)
+{
+	uint64_t header = owned->value - owned->start;
+
+	return (header == RS_WORD || header == 2 * RS_WORD) &&
+	       rs_size_fits(rs_heap_word(finder->heap, owned->start),
+			    size_of(finder, owned->start));
+}
+
+/* An object that is carved from a pool often begins by saying from which. */
+static bool knows_its_pool(const struct finder *finder, const struct rs_owned *owned)
+{
+	uint64_t size = size_of(finder, owned->start);
+
+	for (uint64_t at = owned->value;
+	     size >= RS_PAGE && at < rs_min(owned->start + size, owned->value + 4 * RS_WORD);
+	     at += RS_WORD)
+		if (rs_heap_word(finder->heap, at) == owned->start)
+			return true;
+	return false;
+}
+
 static enum stance stance_of(const struct finder *finder, const struct pointer *pointer)
 {
 	static const char *const heads[] = { "head", "first", "root", NULL };
@@ -267,18 +291,27 @@ static enum stance stance_of(const struct finder *finder, const struct pointer *
 	const struct rs_owned *owned = pointer->owned;
 	const struct rs_owner *owner = &finder->owners->at[owned->owner];
 	struct target *target = pointer->target;
-	bool named = owner->tier <= RS_TIER_LOCAL && owner->source != RS_SOURCE_TLS;
+	bool named =
+		owner->tier <= RS_TIER_LOCAL && (owner->source != RS_SOURCE_TLS || owner->module);
+	const char *dot = owner->what ? strrchr(owner->name, '.') : NULL;
+	const char *name = dot ? dot + 1 : owner->name;
 
+	if (owner->what && owner->claim == RS_CLAIM_FIRM)
+		return HEAD;
 	if (!target->studied)
 		study(finder, target, owned->start);
-	if (links_back(finder, owned) || (named && says(owner->name, heads)))
+	if (links_back(finder, owned) || (named && says(name, heads)))
 		return HEAD;
-	if (named && owner->count <= 4 && says(owner->name, cursors))
+	if (named && owner->count <= 4 && says(name, cursors))
 		return CURSOR;
-	if (owned->value != owned->start && owner->tier == RS_TIER_LIBC)
+	if (rs_names_block(finder->heap, owned->value, owned->start))
+		return target->is_inner ? INNER : HEAD;
+	if (owner->tier == RS_TIER_LIBC)
 		return CURSOR;
+	if (owner->module && knows_its_pool(finder, owned))
+		return HEAD;
 	/* Only intrusive links lead to the same place in each node. */
-	if (owned->value != owned->start &&
+	if (!is_past_header(finder, owned) &&
 	    !(target->is_node && owned->value % RS_WORD == 0 &&
 	      rs_blocks_find(&finder->heap->blocks, rs_heap_word(finder->heap, owned->value))))
 		return INNER;
@@ -406,6 +439,8 @@ static void spread(struct finder *finder)
 
 static void judge(struct finder *finder, enum stance stance)
 {
+	if (finder->pointers.count == 0)
+		return;
 	const struct pointer *end = finder->pointers.at + finder->pointers.count;
 
 	spread(finder);
