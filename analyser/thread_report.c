@@ -30,16 +30,17 @@ int rs_thread_report_begin(struct rs_thread_report *report, struct rs_answer *an
 				     &answer->err);
 }
 
-static void note_missing_calls(const struct rs_thread_report *report, bool is_known)
+static void note_missing_calls(const struct rs_thread_report *report, bool is_known, bool lacking)
 {
 	struct rs_notes *notes = &report->answer->notes;
 	const char *language = report->interpreter->language;
 
 	if (!is_known)
 		rs_notes_remark(notes, "calls-not-shown",
-				"this version of %s cannot be read, so only native frames are shown",
+				"this %s is starting or ending, or is of a version that cannot be "
+				"read, so only native frames are shown",
 				language);
-	else if (report->calls.partial)
+	else if (lacking)
 		rs_notes_remark(notes, "calls-not-shown",
 				"the %s calls of some threads were not captured; try again, with a "
 				"--max-pause of a second or more",
@@ -58,7 +59,7 @@ int rs_thread_report_add_calls(struct rs_thread_report *report)
 	if (report->interpreter)
 		rs_calls_list(&probe, &site, &report->calls);
 	if (report->interpreter && (analysis->handover->may_hold_for & ROOTSCAN_CAPTURE_CALLS))
-		note_missing_calls(report, site.version != 0);
+		note_missing_calls(report, site.version != 0 || probe.lacking, probe.lacking);
 	return probe.failed ? rs_fail_memory(&report->answer->err) : RS_OK;
 }
 

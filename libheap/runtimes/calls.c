@@ -1,23 +1,22 @@
 #include "libheap/runtimes/calls.h"
 
-#include "libheap/runtimes/runtime.h"
 #include "libheap/runtimes/runtimes.h"
 
 const struct rs_interpreter *rs_interpreter_find(struct rs_probe *probe,
 						 struct rs_interpreter_site *site)
 {
-	const struct rs_runtime *runtime;
 	struct rs_error ignored;
 
 	*site = (struct rs_interpreter_site){ 0 };
 	probe->failed |= rs_subject_open_modules(probe->subject, &ignored) < 0;
-	for (; !probe->failed && (runtime = rs_runtime_at(site->runtime)); site->runtime++) {
-		if (runtime->interpreter)
-			runtime->interpreter->find(probe, site);
-		if (site->state != 0)
-			return runtime->interpreter;
-	}
-	return NULL;
+	const struct rs_module *module =
+		probe->failed ? NULL : rs_find_interpreter(probe->subject->modules, &site->runtime);
+	const struct rs_interpreter *interpreter = rs_interpreter_at(site->runtime);
+
+	if (!module)
+		return NULL;
+	interpreter->find(probe, module, site);
+	return interpreter;
 }
 
 /* A thread that has entered several interpreters has a chain of calls in each. */
@@ -35,11 +34,11 @@ static int compare_calls(const void *left, const void *right)
 void rs_calls_list(struct rs_probe *probe, const struct rs_interpreter_site *site,
 		   struct rs_calls *calls)
 {
-	const struct rs_runtime *runtime = rs_runtime_at(site->runtime);
+	const struct rs_interpreter *interpreter = rs_interpreter_at(site->runtime);
 
-	if (!runtime || !runtime->interpreter || site->version == 0)
+	if (!interpreter || site->version == 0)
 		return;
-	runtime->interpreter->list_calls(probe, site, calls);
+	interpreter->list_calls(probe, site, calls);
 	for (size_t i = 0; i < calls->count; i++)
 		calls->at[i].serial = i;
 	rs_array_sort(calls, compare_calls);

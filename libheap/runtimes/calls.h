@@ -15,20 +15,20 @@ struct rs_call {
 struct rs_calls {
 	RS_ARRAY_OF(struct rs_call); /* by thread, and then innermost first */
 	struct rs_map texts;         /* the interpreter's own: what those point into */
-	bool partial;                /* the calls of some thread could not be read, and are left out */
 };
 
 /* All that it takes to find the calls again, so that a hold need not wait for any symbol. */
 struct rs_interpreter_site {
-	uint64_t state;   /* the address of the interpreter's own; 0 if there is none */
+	uint64_t state;   /* the address of the interpreter's own */
 	uint32_t version; /* in the interpreter's own terms; 0 if it is one that cannot be read */
 	uint32_t runtime; /* its row in runtimes.c */
 };
 
 struct rs_interpreter {
 	const char *language;
-	/* Sets `state` and `version`. The subject's modules are open. */
-	void (*find)(struct rs_probe *probe, struct rs_interpreter_site *site);
+	/* Sets `state` and `version`, if it can be read. */
+	void (*find)(struct rs_probe *probe, const struct rs_module *module,
+		     struct rs_interpreter_site *site);
 	/* Appends the calls of the image's threads. Those of one anchor come innermost first. */
 	void (*list_calls)(struct rs_probe *probe, const struct rs_interpreter_site *site,
 			   struct rs_calls *calls);

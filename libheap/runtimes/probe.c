@@ -45,8 +45,10 @@ static const uint8_t *page_at(struct rs_probe *probe, uint64_t address)
 	static const struct page unread;
 	struct page *page = rs_map_find(&probe->seen, &address, sizeof address);
 
-	if (page)
+	if (page) {
+		probe->misses += !page->readable;
 		return page->readable ? page->bytes : NULL;
+	}
 	const struct rs_mapping *mapping =
 		rs_mappings_find(&probe->subject->image->mappings, address);
 
@@ -54,10 +56,13 @@ static const uint8_t *page_at(struct rs_probe *probe, uint64_t address)
 		return NULL;
 	page = rs_map_add(&probe->seen, &address, sizeof address, &unread, sizeof unread);
 	probe->failed |= !page;
-	if (!page || !load(probe, address, page->bytes))
+	if (!page || !load(probe, address, page->bytes)) {
+		probe->misses++;
 		return NULL;
+	}
 	page->readable = true;
-	probe->failed |= !rs_ranges_add(&probe->pages, (struct rs_range){ address, address + RS_PAGE });
+	probe->failed |=
+		!rs_ranges_add(&probe->pages, (struct rs_range){ address, address + RS_PAGE });
 	return page->bytes;
 }
 
@@ -66,6 +71,7 @@ bool rs_probe_read(struct rs_probe *probe, uint64_t address, void *into, size_t 
 	if (size > MOST_BYTES_READ - probe->bytes_read ||
 	    rs_map_count(&probe->seen) > MOST_BYTES_READ / RS_PAGE) {
 		probe->lacking = true;
+		probe->misses++;
 		return false;
 	}
 	probe->bytes_read += size;
@@ -79,13 +85,6 @@ bool rs_probe_read(struct rs_probe *probe, uint64_t address, void *into, size_t 
 		memcpy((uint8_t *)into + done, bytes + at % RS_PAGE, part);
 	}
 	return true;
-}
-
-uint64_t rs_probe_number(struct rs_probe *probe, uint64_t address, size_t size)
-{
-	uint64_t number = 0;
-
-	return rs_probe_read(probe, address, &number, size) ? number : 0;
 }
 
 void rs_probe_free(struct rs_probe *probe)

@@ -12,8 +12,9 @@ struct rs_probe {
 	uint64_t deadline_us; /* after which nothing more is fetched; or 0 */
 
 	struct rs_ranges pages; /* all that were read, in no order */
-	bool lacking;           /* some are not in the image, so what was read is of no one instant */
-	bool failed;            /* for lack of memory */
+	bool lacking;  /* some are not in the image, so what was read is of no one instant */
+	size_t misses; /* reads that failed for that reason */
+	bool failed;   /* for lack of memory */
 	uint64_t bytes_read;
 	size_t brought;     /* pages from outside the image */
 	struct rs_map seen; /* by a page's address, its bytes */
@@ -21,13 +22,5 @@ struct rs_probe {
 
 /* False unless all of it can be read. The total is limited, which ends any walk in a circle. */
 bool rs_probe_read(struct rs_probe *probe, uint64_t address, void *into, size_t size);
-
-/* A little-endian number of up to 8 bytes; 0 if it cannot be read. */
-uint64_t rs_probe_number(struct rs_probe *probe, uint64_t address, size_t size);
-
-static inline uint64_t rs_probe_word(struct rs_probe *probe, uint64_t address)
-{
-	return rs_probe_number(probe, address, RS_WORD);
-}
 
 void rs_probe_free(struct rs_probe *probe);

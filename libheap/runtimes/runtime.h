@@ -5,7 +5,7 @@
 
 #include "libheap/allocators/allocator.h"
 
-struct rs_frames;
+struct rs_interpreter;
 struct rs_naming;
 struct rs_owners;
 struct rs_sources;
@@ -37,9 +37,8 @@ struct rs_runtime {
 	bool (*find_owners)(struct rs_owners *owners, struct rs_heap *heap, struct rs_types *types);
 	const struct rs_naming *naming;
 
-	/* Puts its own frames among a thread's native ones. Needs no heap. */
-	int (*add_frames)(struct rs_subject *subject, const struct rs_thread *thread,
-			  struct rs_frames *frames, struct rs_error *err);
+	/* Tells the calls that it runs (calls.h). Needs no heap. */
+	const struct rs_interpreter *interpreter;
 };
 
 /* `read` has the calls of allocator.h too: rs_heap_add() for a block, rs_heap_cached() for one on a

@@ -15,10 +15,9 @@ EACH_RUNTIME(DECLARE)
 
 static const struct rs_runtime *const runtimes[] = { EACH_RUNTIME(ADDRESS) };
 
-static bool is_in(const struct rs_heap *heap, const struct rs_runtime *runtime,
+static bool is_in(struct rs_modules *modules, const struct rs_runtime *runtime,
 		  const struct rs_module *module)
 {
-	struct rs_modules *modules = heap->subject->modules;
 	struct rs_symbol symbol;
 
 	for (size_t i = 0; i < RS_COUNT(runtime->libraries) && runtime->libraries[i]; i++)
@@ -30,14 +29,12 @@ static bool is_in(const struct rs_heap *heap, const struct rs_runtime *runtime,
 	       rs_modules_lookup(modules, module, runtime->symbol, &symbol);
 }
 
-static const struct rs_module *home_of(const struct rs_heap *heap, const struct rs_runtime *runtime,
+static const struct rs_module *home_of(struct rs_modules *modules, const struct rs_runtime *runtime,
 				       bool in_program)
 {
-	const struct rs_modules *modules = heap->subject->modules;
-
 	for (size_t i = 0; i < rs_modules_count(modules); i++)
 		if ((!in_program || rs_modules_at(modules, i)->executable) &&
-		    is_in(heap, runtime, rs_modules_at(modules, i)))
+		    is_in(modules, runtime, rs_modules_at(modules, i)))
 			return rs_modules_at(modules, i);
 	return NULL;
 }
@@ -46,15 +43,33 @@ const struct rs_runtime *rs_find_readable_runtime(const struct rs_heap *heap,
 						  const struct rs_module **module)
 {
 	for (size_t i = 0; i < RS_COUNT(runtimes); i++)
-		if (runtimes[i]->read && (*module = home_of(heap, runtimes[i], false)) != NULL)
+		if (runtimes[i]->read &&
+		    (*module = home_of(heap->subject->modules, runtimes[i], false)) != NULL)
 			return runtimes[i];
+	return NULL;
+}
+
+const struct rs_interpreter *rs_interpreter_at(size_t row)
+{
+	return row < RS_COUNT(runtimes) ? runtimes[row]->interpreter : NULL;
+}
+
+const struct rs_module *rs_find_interpreter(struct rs_modules *modules, uint32_t *row)
+{
+	const struct rs_module *module;
+
+	for (*row = 0; *row < RS_COUNT(runtimes); ++*row)
+		if (runtimes[*row]->interpreter &&
+		    (module = home_of(modules, runtimes[*row], false)) != NULL)
+			return module;
 	return NULL;
 }
 
 bool rs_program_needs_no_malloc(const struct rs_heap *heap)
 {
 	for (size_t i = 0; i < RS_COUNT(runtimes); i++)
-		if (runtimes[i]->needs_no_malloc && home_of(heap, runtimes[i], true))
+		if (runtimes[i]->needs_no_malloc &&
+		    home_of(heap->subject->modules, runtimes[i], true))
 			return true;
 	return false;
 }
@@ -64,7 +79,8 @@ void rs_heap_note_runtimes(struct rs_heap *heap, uint64_t unsplit_bytes)
 	char *names = heap->runtimes;
 
 	for (size_t i = 0, length = 0; i < RS_COUNT(runtimes); i++)
-		if (runtimes[i] != heap->runtime && home_of(heap, runtimes[i], false))
+		if (runtimes[i] != heap->runtime &&
+		    home_of(heap->subject->modules, runtimes[i], false))
 			length +=
 				(size_t)snprintf(names + length, sizeof heap->runtimes - length,
 						 "%s%s", length ? " and " : "", runtimes[i]->name);

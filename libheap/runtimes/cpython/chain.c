@@ -3,19 +3,20 @@
 #include "libheap/runtimes/cpython/chain.h"
 
 enum {
+	MOST_WORDS_READ = 1 << 22,
 	OWNED_BY_LOOP = 3, /* or more, for an entry frame */
 	STATE_RETURNED = 1 /* of 3.10; or more, if it has raised */
 };
 
 struct walk {
-	struct rs_probe *probe;
+	const struct rs_py *py;
 	const struct rs_py_layout *layout;
 	struct rs_py_chain *chain;
 };
 
 static uint64_t word(const struct walk *walk, uint64_t address)
 {
-	return rs_probe_word(walk->probe, address);
+	return walk->chain->words_read++ < MOST_WORDS_READ ? rs_py_bits(walk->py, address) : 0;
 }
 
 /* 0 for the thread state's own, which is the outermost and on no stack. */
@@ -26,8 +27,8 @@ static uint64_t unless_root(const struct walk *walk, uint64_t cframe)
 
 static bool push(const struct walk *walk, uint64_t frame, uint64_t anchor)
 {
-	walk->probe->failed |= !rs_array_push(walk->chain, (struct rs_py_running){ frame, anchor });
-	return !walk->probe->failed;
+	walk->chain->failed |= !rs_array_push(walk->chain, (struct rs_py_running){ frame, anchor });
+	return !walk->chain->failed;
 }
 
 /* Frames and cframes are paired from the inside, since a greenlet has one more cframe outside. */
@@ -40,16 +41,15 @@ static void read_pairs(const struct walk *walk, uint64_t thread_state)
 	} cframes = { 0 };
 
 	for (uint64_t at = word(walk, thread_state + layout->thread_cframe);
-	     unless_root(walk, at) && !walk->probe->failed;
+	     unless_root(walk, at) && !walk->chain->failed;
 	     at = word(walk, at + layout->cframe_previous))
-		walk->probe->failed |= !rs_array_push(&cframes, at);
+		walk->chain->failed |= !rs_array_push(&cframes, at);
 	for (uint64_t at = word(walk, thread_state + layout->thread_frame);
 	     at && cframes.count > 0 && push(walk, at, 0);)
 		at = word(walk, at + layout->frame_previous);
 	/* A frame that has ended gives up its cframe first. */
 	if (chain->count > cframes.count &&
-	    (int8_t)rs_probe_number(walk->probe, chain->at[0].frame + layout->frame_state, 1) >=
-		    STATE_RETURNED)
+	    (int8_t)word(walk, chain->at[0].frame + layout->frame_state) >= STATE_RETURNED)
 		memmove(chain->at, chain->at + 1, --chain->count * sizeof *chain->at);
 	for (size_t i = 0; i < chain->count; i++)
 		chain->at[i].anchor = cframes.at[rs_min(i, cframes.count - 1)];
@@ -61,12 +61,12 @@ static uint64_t read_run(const struct walk *walk, uint64_t frame)
 	const struct rs_py_layout *layout = walk->layout;
 
 	for (; frame; frame = word(walk, frame + layout->frame_previous)) {
-		if (rs_probe_number(walk->probe, frame + layout->frame_owner, 1) >= OWNED_BY_LOOP)
+		if ((uint8_t)word(walk, frame + layout->frame_owner) >= OWNED_BY_LOOP)
 			return frame;
 		if (!push(walk, frame, 0))
 			return 0;
 		if (layout->frame_is_entry != RS_PY_ABSENT &&
-		    rs_probe_number(walk->probe, frame + layout->frame_is_entry, 1))
+		    (uint8_t)word(walk, frame + layout->frame_is_entry))
 			return frame;
 	}
 	return 0;
@@ -109,10 +109,10 @@ static void read_entry_frames(const struct walk *walk, uint64_t thread_state)
 	}
 }
 
-void rs_py_chain_read(struct rs_probe *probe, const struct rs_py_layout *layout,
-		      uint64_t thread_state, struct rs_py_chain *chain)
+void rs_py_chain_read(const struct rs_py *py, uint64_t thread_state, struct rs_py_chain *chain)
 {
-	const struct walk walk = { probe, layout, chain };
+	const struct rs_py_layout *layout = &py->layout;
+	const struct walk walk = { py, layout, chain };
 
 	chain->count = 0;
 	if (layout->frame_owner == RS_PY_ABSENT)

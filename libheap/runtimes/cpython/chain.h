@@ -1,8 +1,7 @@
 /* The frames that a thread state is running. This needs no heap. */
 #pragma once
 
-#include "libheap/runtimes/cpython/layout.h"
-#include "libheap/runtimes/probe.h"
+#include "libheap/runtimes/cpython/python.h"
 
 struct rs_py_running {
 	uint64_t frame;
@@ -11,11 +10,12 @@ struct rs_py_running {
 
 struct rs_py_chain {
 	RS_ARRAY_OF(struct rs_py_running); /* innermost first */
+	uint64_t words_read; /* for all threads; limited, which ends a walk in a circle */
+	bool failed;         /* for lack of memory */
 };
 
 /* Replaces `chain`. A frame that is being entered or left may be missing. */
-void rs_py_chain_read(struct rs_probe *probe, const struct rs_py_layout *layout,
-		      uint64_t thread_state, struct rs_py_chain *chain);
+void rs_py_chain_read(const struct rs_py *py, uint64_t thread_state, struct rs_py_chain *chain);
 
 /* Since 3.14 a frame's references have tags, and some are integers. Gives the object, or 0. */
 static inline uint64_t rs_py_untag(uint64_t reference)

@@ -63,6 +63,19 @@ static bool take_debug_offsets(struct rs_py *py)
 	return sane;
 }
 
+/* The layout is that of the right release, with the GIL. */
+static int adjust_layout(struct rs_py *py, struct rs_error *err)
+{
+	if (py->layout.debug_free_threaded == RS_PY_ABSENT)
+		return RS_OK;
+	rs_py_layout_of(py->layout.minor,
+			word_in_module(py, py->runtime + py->layout.debug_free_threaded) != 0,
+			&py->layout);
+	return take_debug_offsets(py)
+		       ? RS_OK
+		       : rs_fail(err, RS_EUNSUPPORTED, "its table of offsets makes no sense");
+}
+
 static int choose_layout(struct rs_py *py, struct rs_error *err)
 {
 	py->version = (uint32_t)word_in_module(py, rs_py_symbol(py, "Py_Version"));
@@ -78,14 +91,7 @@ static int choose_layout(struct rs_py *py, struct rs_error *err)
 	if (rs_py_symbol(py, "_Py_NegativeRefcount") || rs_py_symbol(py, "_Py_ForgetReference"))
 		return rs_fail(err, RS_EUNSUPPORTED,
 			       "it is a debug build, whose structures differ; use a release build");
-	if (py->layout.debug_free_threaded == RS_PY_ABSENT)
-		return RS_OK;
-	rs_py_layout_of(minor,
-			word_in_module(py, py->runtime + py->layout.debug_free_threaded) != 0,
-			&py->layout);
-	return take_debug_offsets(py)
-		       ? RS_OK
-		       : rs_fail(err, RS_EUNSUPPORTED, "its table of offsets makes no sense");
+	return adjust_layout(py, err);
 }
 
 static uint64_t dict_at(const struct rs_py *py, uint64_t slot)
@@ -172,19 +178,15 @@ static uint32_t version_in_sys(const struct rs_py *py)
 		       : 0;
 }
 
-int rs_py_open(struct rs_py *py, struct rs_subject *subject, const struct rs_module *module,
-	       struct rs_error *err)
+static int find_state(struct rs_py *py, struct rs_error *err)
 {
-	*py = (struct rs_py){ .subject = subject,
-			      .mirror = &subject->image->mirror,
-			      .module = module };
 	py->runtime = rs_py_symbol(py, "_PyRuntime");
 	py->type_type = rs_py_symbol(py, "PyType_Type");
 	py->none = rs_py_symbol(py, "_Py_NoneStruct");
 	if (py->runtime == 0 || py->type_type == 0)
 		return rs_fail(err, RS_EUNSUPPORTED,
 			       "%s does not export _PyRuntime and PyType_Type; " KNOWN,
-			       module->name);
+			       py->module->name);
 	if (choose_layout(py, err) < 0 || list_interpreters(py, err) < 0)
 		return err->code;
 	if (py->interpreters.count == 0)
@@ -203,6 +205,32 @@ int rs_py_open(struct rs_py *py, struct rs_subject *subject, const struct rs_mod
 			"build of 3.%u",
 			py->layout.minor);
 	return RS_OK;
+}
+
+int rs_py_open(struct rs_py *py, struct rs_subject *subject, const struct rs_module *module,
+	       struct rs_error *err)
+{
+	*py = (struct rs_py){ .subject = subject,
+			      .mirror = &subject->image->mirror,
+			      .module = module };
+	return find_state(py, err);
+}
+
+int rs_py_probe(struct rs_py *py, struct rs_probe *probe, const struct rs_module *module,
+		uint64_t runtime, unsigned minor, struct rs_error *err)
+{
+	static const struct rs_mirror empty;
+
+	*py = (struct rs_py){ .subject = probe->subject,
+			      .mirror = &empty,
+			      .probe = probe,
+			      .module = module,
+			      .runtime = runtime };
+	if (module)
+		return find_state(py, err);
+	if (!rs_py_layout_of(minor, false, &py->layout))
+		return rs_fail(err, RS_EUNSUPPORTED, KNOWN);
+	return adjust_layout(py, err) < 0 ? err->code : list_interpreters(py, err);
 }
 
 void rs_py_close(struct rs_py *py)

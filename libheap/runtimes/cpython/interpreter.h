@@ -8,6 +8,10 @@
  * no interpreter and nothing else may be used. Close `py` after a failure too. */
 int rs_py_open(struct rs_py *py, struct rs_subject *subject, const struct rs_module *module,
 	       struct rs_error *err);
+/* Likewise, through a probe. Without a module it goes by what an earlier call found, needs no
+ * symbol and checks nothing. */
+int rs_py_probe(struct rs_py *py, struct rs_probe *probe, const struct rs_module *module,
+		uint64_t runtime, unsigned minor, struct rs_error *err);
 void rs_py_close(struct rs_py *py);
 
 /* The address of a variable that the interpreter exports, or 0. */

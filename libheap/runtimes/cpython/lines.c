@@ -28,7 +28,8 @@ uint32_t rs_py_line_in_pairs(struct rs_cursor table, uint32_t first_line, uint64
 		bool has_line = pair[1] != PAIR_WITHOUT_LINE;
 
 		end += (uint8_t)pair[0];
-		line += has_line ? (uint32_t)pair[1] : 0;
+		if (has_line)
+			line = (uint32_t)((int64_t)line + pair[1]);
 		if (index < end / 2)
 			return has_line ? valid(line) : 0;
 	}

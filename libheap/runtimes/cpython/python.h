@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "libheap/heap.h"
 #include "libheap/runtimes/cpython/layout.h"
+#include "libheap/runtimes/probe.h"
 
 enum {
 	RS_PY_SIEVE_BITS = 1 << 17
@@ -29,6 +30,7 @@ struct rs_py_type;
 struct rs_py {
 	struct rs_subject *subject;
 	const struct rs_mirror *mirror;
+	struct rs_probe *probe; /* if set, it does all the reading, and the mirror is empty */
 	const struct rs_module *module; /* the program, or libpython */
 	uint32_t version;               /* as sys.hexversion */
 	struct rs_py_layout layout;     /* with what _Py_DebugOffsets says */
@@ -56,7 +58,8 @@ struct rs_py {
 /* Copies all of it, or gives false. */
 static inline bool rs_py_read(const struct rs_py *py, uint64_t address, void *into, size_t length)
 {
-	return rs_modules_read(py->subject->modules, address, into, length) == length;
+	return py->probe ? rs_probe_read(py->probe, address, into, length)
+			 : rs_modules_read(py->subject->modules, address, into, length) == length;
 }
 
 /* The aligned word that holds any address, or 0. Static objects may lie in pages that were never
@@ -65,8 +68,7 @@ static inline uint64_t rs_py_word(const struct rs_py *py, uint64_t address)
 {
 	uint64_t word = rs_mirror_word(py->mirror, address);
 
-	if (word == 0 &&
-	    (!py->subject->image->all_memory || rs_range_holds(py->module->data, address)))
+	if (word == 0 && (py->probe || rs_range_holds(py->module->data, address)))
 		rs_py_read(py, rs_align_down(address, RS_WORD), &word, sizeof word);
 	return word;
 }

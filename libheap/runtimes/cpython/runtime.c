@@ -1,4 +1,5 @@
 /* CPython's parts, in the order in which they read (docs/internals/python.md). */
+#include "libheap/runtimes/cpython/calls.h"
 #include "libheap/runtimes/cpython/interpreter.h"
 #include "libheap/runtimes/cpython/objects.h"
 #include "libheap/runtimes/cpython/pools.h"
@@ -34,6 +35,7 @@ const struct rs_runtime rs_cpython_runtime = {
 	.name = "CPython",
 	.libraries = { "libpython" },
 	.symbol = "PyObject_Malloc",
+	.interpreter = &rs_py_calls,
 	.read = read_heap,
 	.free = free_state,
 };

@@ -1,0 +1,196 @@
+#include "libheap/runtimes/cpython/calls.h"
+
+#include <limits.h>
+
+#include "libheap/runtimes/cpython/chain.h"
+#include "libheap/runtimes/cpython/fields.h"
+#include "libheap/runtimes/cpython/interpreter.h"
+#include "libheap/runtimes/cpython/lines.h"
+#include "libheap/runtimes/cpython/scalars.h"
+
+#define LARGEST_LINE_TABLE (16 * RS_MIB)
+
+enum {
+	INSTRUCTION_SIZE = 2,
+	OWNED_BY_GENERATOR = 1,
+};
+
+/* What all frames at one instruction of a code object have in common. */
+struct place {
+	uint32_t line;
+	bool whole;   /* nothing of it was missing */
+	char texts[]; /* the function, and then the file */
+};
+
+struct lister {
+	struct rs_py py;
+	struct rs_py_chain chain;
+	struct rs_calls *calls;
+	struct rs_map tids; /* by thread pointer, which is what pthread_self() gives */
+};
+
+static bool is_code(const struct rs_py *py, uint64_t object)
+{
+	uint64_t type = rs_py_word(py, object + py->layout.ob_type);
+	char name[sizeof "code"];
+
+	return rs_py_read(py, rs_py_word(py, type + py->layout.tp_name), name, sizeof name) &&
+	       memcmp(name, "code", sizeof name) == 0;
+}
+
+/* The index of the instruction that a frame is at; negative before its first. */
+static int64_t progress_of(const struct rs_py *py, uint64_t frame, uint64_t code)
+{
+	const struct rs_py_layout *layout = &py->layout;
+	uint64_t instruction = rs_py_word(py, frame + layout->frame_instruction);
+	uint64_t first = code + layout->code_instructions;
+
+	if (layout->code_instructions == RS_PY_ABSENT)
+		return (int32_t)instruction;
+	/* Free-threaded, each thread may run a copy. Those follow their number. */
+	if (layout->code_copies != RS_PY_ABSENT) {
+		uint64_t copy = (uint32_t)rs_py_bits(py, frame + layout->frame_copy_index);
+
+		first = rs_py_word(py, rs_py_word(py, code + layout->code_copies) +
+					       (1 + copy) * RS_WORD);
+	}
+	return (int64_t)(instruction - first) / INSTRUCTION_SIZE;
+}
+
+/* As the interpreter does, this hides the frames of its own that only clean up after a call. */
+static bool has_begun(const struct rs_py *py, uint64_t frame, uint64_t code, int64_t progress)
+{
+	const struct rs_py_layout *layout = &py->layout;
+
+	return layout->code_prologue == RS_PY_ABSENT ||
+	       (uint8_t)rs_py_bits(py, frame + layout->frame_owner) == OWNED_BY_GENERATOR ||
+	       progress >= (int32_t)rs_py_bits(py, code + layout->code_prologue);
+}
+
+static uint32_t line_at(const struct rs_py *py, uint64_t code, int64_t progress)
+{
+	uint32_t first = (uint32_t)rs_py_bits(py, code + py->layout.code_first_line);
+	struct rs_range range;
+
+	if (progress < 0)
+		return first;
+	if (!rs_py_bytes(py, rs_py_word(py, code + py->layout.code_lines), &range) ||
+	    rs_range_size(range) > LARGEST_LINE_TABLE)
+		return 0;
+	RS_AUTO_FREE void *bytes = malloc(rs_range_size(range) + 1);
+	struct rs_cursor table = rs_cursor_over(bytes, rs_range_size(range));
+
+	py->probe->failed |= !bytes;
+	if (!bytes || !rs_py_read(py, range.start, bytes, table.left))
+		return 0;
+	return py->layout.code_instructions == RS_PY_ABSENT
+		       ? rs_py_line_in_pairs(table, first, (uint64_t)progress)
+		       : rs_py_line_in_locations(table, first, (uint64_t)progress);
+}
+
+/* NULL if memory ran out. */
+static const struct place *place_of(struct lister *lister, uint64_t code, int64_t progress)
+{
+	const struct rs_py *py = &lister->py;
+	const uint64_t key[] = { code, (uint64_t)progress };
+	const struct place *known = rs_map_find(&lister->calls->texts, key, sizeof key);
+	union {
+		struct place place;
+		char room[sizeof(struct place) + RS_PY_NAME_SIZE + PATH_MAX];
+	} made = { 0 };
+	char *texts = made.room + offsetof(struct place, texts);
+	size_t misses = py->probe->misses;
+
+	if (known)
+		return known;
+	made.place.line = line_at(py, code, progress);
+	rs_py_text(py, rs_py_word(py, code + py->layout.code_name), texts, RS_PY_NAME_SIZE);
+	texts += strlen(texts) + 1;
+	rs_py_text(py, rs_py_word(py, code + py->layout.code_file), texts, PATH_MAX);
+	texts += strlen(texts) + 1;
+	made.place.whole = py->probe->misses == misses;
+	return rs_map_add(&lister->calls->texts, key, sizeof key, &made,
+			  (size_t)(texts - made.room));
+}
+
+/* False if anything of it was missing. */
+static bool add_call(struct lister *lister, pid_t tid, struct rs_py_running running)
+{
+	const struct rs_py *py = &lister->py;
+	uint64_t code = rs_py_untag(rs_py_word(py, running.frame + py->layout.frame_code));
+
+	if (!is_code(py, code))
+		return true;
+	int64_t progress = progress_of(py, running.frame, code);
+
+	if (!has_begun(py, running.frame, code, progress))
+		return true;
+	const struct place *place = place_of(lister, code, progress);
+
+	py->probe->failed |=
+		!place ||
+		!rs_array_push(lister->calls,
+			       (struct rs_call){ .tid = tid,
+						 .line = place->line,
+						 .anchor = running.anchor,
+						 .function = place->texts,
+						 .file = place->texts + strlen(place->texts) + 1 });
+	return place && place->whole;
+}
+
+/* A chain with a call left out would mislead, so it is given whole or not at all. */
+static void add_calls(struct lister *lister, uint64_t thread_state)
+{
+	const struct rs_py *py = &lister->py;
+	uint64_t id = rs_py_word(py, thread_state + py->layout.thread_id);
+	const pid_t *tid = rs_map_find(&lister->tids, &id, sizeof id);
+	size_t misses = py->probe->misses;
+	size_t first = lister->calls->count;
+	bool whole = true;
+
+	if (!tid)
+		return;
+	rs_py_chain_read(py, thread_state, &lister->chain);
+	for (size_t i = 0; i < lister->chain.count; i++)
+		whole &= add_call(lister, *tid, lister->chain.at[i]);
+	if (!whole || py->probe->misses != misses)
+		lister->calls->count = first;
+}
+
+static void list_calls(struct rs_probe *probe, const struct rs_interpreter_site *site,
+		       struct rs_calls *calls)
+{
+	const struct rs_threads *threads = &probe->subject->image->threads;
+	struct lister lister = { .calls = calls };
+	struct rs_error err;
+
+	for (size_t i = 0; i < threads->count; i++) {
+		uint64_t id = rs_thread_pointer(&threads->at[i].context);
+
+		if (id != 0 && !rs_map_find(&lister.tids, &id, sizeof id))
+			probe->failed |= !rs_map_add(&lister.tids, &id, sizeof id,
+						     &threads->at[i].tid, sizeof(pid_t));
+	}
+	probe->failed |=
+		rs_py_probe(&lister.py, probe, NULL, site->state, site->version, &err) == RS_ENOMEM;
+	for (size_t i = 0; i < lister.py.threads.count; i++)
+		add_calls(&lister, lister.py.threads.at[i].state);
+	probe->failed |= lister.chain.failed;
+	rs_array_free(&lister.chain);
+	rs_map_free(&lister.tids);
+	rs_py_close(&lister.py);
+}
+
+static void find(struct rs_probe *probe, const struct rs_module *module,
+		 struct rs_interpreter_site *site)
+{
+	RS_CLEANUP(rs_py_close) struct rs_py py;
+	struct rs_error err;
+	int status = rs_py_probe(&py, probe, module, 0, 0, &err);
+
+	probe->failed |= status == RS_ENOMEM;
+	site->state = py.runtime;
+	site->version = status == RS_OK ? py.layout.minor : 0;
+}
+
+const struct rs_interpreter rs_py_calls = { "Python", find, list_calls };
