@@ -86,6 +86,7 @@ VALUES(interpreter_id, 24, 48, 8, 7272, 7280, 7272, 7280) /* deep */
 VALUES(interpreter_next, 0, 0, 0, 7264, 7272, 7264, 7272) /* deep */
 VALUES(interpreter_threads, 8, 16, 72, 7344, 7344, 7344, 7344) /* deep */
 VALUES(interpreter_gc, 616, 648, 112, 7400, 7408, 7400, 7408) /* deep */
+VALUES(gc_enabled, 12, 12, 12, 12, 12, 12, 12) /* deep */
 VALUES(interpreter_modules, 856, 888, 944, 7656, 7688, 7664, 7712) /* deep */
 VALUES(interpreter_sysdict, 872, 904, 352, 7640, 7672, 7648, 7696) /* deep */
 VALUES(interpreter_builtins, 880, 912, 360, 7648, 7680, 7656, 7704) /* deep */

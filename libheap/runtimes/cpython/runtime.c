@@ -1,4 +1,5 @@
 /* CPython's parts, in the order in which they read (docs/internals/python.md). */
+#include "libheap/runtimes/cpython/counts.h"
 #include "libheap/runtimes/cpython/interpreter.h"
 #include "libheap/runtimes/cpython/objects.h"
 #include "libheap/runtimes/cpython/pools.h"
@@ -36,4 +37,7 @@ const struct rs_runtime rs_cpython_runtime = {
 	.symbol = "PyObject_Malloc",
 	.read = read_heap,
 	.free = free_state,
+	.count_of = rs_py_count_of,
+	.leak_advice = RS_PY_LEAK_ADVICE,
+	.garbage_advice = rs_py_garbage_advice,
 };
