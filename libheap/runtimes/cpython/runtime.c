@@ -1,5 +1,6 @@
 /* CPython's parts, in the order in which they read (docs/internals/python.md). */
 #include "libheap/runtimes/cpython/calls.h"
+#include "libheap/runtimes/cpython/counts.h"
 #include "libheap/runtimes/cpython/interpreter.h"
 #include "libheap/runtimes/cpython/names.h"
 #include "libheap/runtimes/cpython/objects.h"
@@ -47,4 +48,7 @@ const struct rs_runtime rs_cpython_runtime = {
 	.free = free_state,
 	.find_owners = find_owners,
 	.naming = &rs_py_names,
+	.count_of = rs_py_count_of,
+	.leak_advice = RS_PY_LEAK_ADVICE,
+	.garbage_advice = rs_py_garbage_advice,
 };
