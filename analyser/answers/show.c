@@ -36,7 +36,7 @@ static int spell_owner(struct rs_answer *answer, uint32_t rank, bool contents,
 
 static int send_object(struct rs_answer *answer, const struct rs_object *object, bool contents)
 {
-	const struct rs_analysis *analysis = answer->analysis;
+	struct rs_analysis *analysis = answer->analysis;
 	struct rootscan_object record = { .kind = object->kind,
 					  .address = object->range.start,
 					  .size = rs_range_size(object->range),
@@ -53,6 +53,8 @@ static int send_object(struct rs_answer *answer, const struct rs_object *object,
 		if (rs_naming_of(&analysis->types) &&
 		    spell_owner(answer, rank, contents, trail) < 0)
 			return answer->err.code;
+		if (rs_managed_object(&analysis->types, record.address))
+			record.address = rs_blocks_origin(&analysis->heap.blocks, record.address);
 		record.owner = trail;
 		record.state = analysis->verdicts.states[rank];
 		record.reason = rs_verdicts_reason(&analysis->verdicts, rank);

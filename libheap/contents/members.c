@@ -44,6 +44,7 @@ static void list_member(struct rs_member_visitor *visitor, const struct rs_objec
 	char name[RS_PHRASE_SIZE];
 
 	if (member->kind == RS_MEMBER_PART || member->kind == RS_MEMBER_KEY ||
+	    member->kind == RS_MEMBER_CLASS ||
 	    lister->counts[member->kind != RS_MEMBER_ATTRIBUTE]++ >= listing->limit)
 		return;
 	rs_naming_of(listing->types)

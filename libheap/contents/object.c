@@ -146,11 +146,11 @@ void rs_object_list(struct rs_listing *listing, const struct rs_object *object)
 				   ? rs_managed_object(listing->types, object->range.start)
 				   : 0;
 
-	listing->object = object->range;
 	if (managed) {
 		rs_list_members(listing, managed);
 		return;
 	}
+	listing->object = object->range;
 	if (object->kind == ROOTSCAN_OBJECT_BLOCK && listing->contents)
 		list_filling(listing, object->range);
 	if (layout && layout->size <= rs_range_size(object->range) &&

@@ -7,10 +7,14 @@
 #include "libheap/findings/wording.h"
 #include "libheap/types/managed.h"
 
+/* A library's tables may be this large from the start. */
+#define LARGEST_IMPORT RS_MIB
+
 enum {
 	SAMPLED_PART = 200, /* of a pile: a smaller limb is not sampled */
 	MOST_SAMPLED = 32,
-	SHOWN_WAYS = 3
+	SHOWN_WAYS = 3,
+	RUNTIMES_DUE = 10 /* times the least finding, which a runtime may need for itself */
 };
 
 /* The C library's own lists, by the names of their variables. */
@@ -332,12 +336,23 @@ static void report(struct rs_inquiry *inquiry, const struct rs_piles *piles,
 	rs_inquiry_add(inquiry, study.finding);
 }
 
+static uint64_t least_bytes_of(const struct rs_inquiry *inquiry, const struct rs_limb *entry)
+{
+	const struct rs_owner *owner = &inquiry->owners->at[entry->fold->owner];
+
+	if (!owner->what)
+		return inquiry->least_bytes;
+	return owner->tier == RS_TIER_LIBC ? RUNTIMES_DUE * inquiry->least_bytes
+					   : rs_max(inquiry->least_bytes, LARGEST_IMPORT);
+}
+
 void rs_find_kept(struct rs_inquiry *inquiry)
 {
 	RS_CLEANUP(rs_piles_free) struct rs_piles piles = { 0 };
 
 	inquiry->failed |= !rs_piles_find(&piles, inquiry);
 	for (size_t i = 0; !inquiry->failed && i < piles.count; i++)
-		if (piles.at[i].resident_bytes >= inquiry->least_bytes)
+		if (piles.at[i].resident_bytes >=
+		    least_bytes_of(inquiry, &piles.limbs.at[piles.at[i].entry]))
 			report(inquiry, &piles, &piles.at[i]);
 }

@@ -6,6 +6,7 @@
 
 enum rs_member_kind {
 	RS_MEMBER_ATTRIBUTE,
+	RS_MEMBER_CLASS,
 	RS_MEMBER_ELEMENT, /* the `index`th */
 	RS_MEMBER_KEY,     /* likewise */
 	RS_MEMBER_VALUE,   /* of `key` */

@@ -215,6 +215,8 @@ static bool adopt(struct namer *namer, const struct rs_py_reference *reference,
 
 static bool see_member(struct namer *namer, const struct rs_py_reference *reference)
 {
+	if (reference->slot == namer->object.address + namer->py->layout.ob_type)
+		return give(namer, reference, RS_MEMBER_CLASS, ".__class__");
 	if (namer->object.type->kind == RS_PY_FUNCTION) {
 		if (strcmp(reference->member, "__code__") == 0)
 			namer->code = reference->value;

@@ -1,15 +1,18 @@
 /* Types, keys and values, as Python writes them. */
 #include "libheap/runtimes/cpython/names.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/phrase.h"
 #include "libheap/runtimes/cpython/members.h"
 #include "libheap/runtimes/cpython/scalars.h"
 
 enum {
-	KEY_SIZE = 72,
+	KEY_SIZE = 80,
+	SHOWN_BYTES = 12,
 	LONGEST_KEY_TUPLE = 4,
 	BYTEARRAY_START = 3, /* in words, after its length */
 	BITS_PER_DIGIT = 30,
@@ -62,27 +65,28 @@ __attribute__((format(printf, 3, 4))) static void append(char *text, size_t size
 	va_end(arguments);
 }
 
-/* Gives how many it wrote, which is none if there is no room. */
-static size_t escape(uint8_t byte, bool is_text, char *text, size_t room)
+/* As text if they begin with that, and else the first few in hexadecimal. */
+static void express_bytes(const struct rs_py *py, struct rs_range range, struct rs_literal *literal)
 {
-	if (room < sizeof "\\xff'...")
-		return 0;
-	if (byte == '\'' || byte == '\\')
-		return (size_t)snprintf(text, room, "\\%c", byte);
-	return (size_t)snprintf(text, room, is_text || (byte >= ' ' && byte <= '~') ? "%c" : "\\x%02x",
-				byte);
-}
+	uint8_t *text = (uint8_t *)literal->text;
+	uint8_t first[SHOWN_BYTES];
+	size_t count = rs_modules_read(py->subject->modules, range.start, text,
+				       rs_min(rs_range_size(range), literal->size - 1));
+	size_t length = 0;
 
-static void express_bytes(const struct rs_py *py, struct rs_range bytes, struct rs_literal *literal)
-{
-	size_t length = (size_t)snprintf(literal->text, literal->size, "b'");
-	uint8_t byte;
-
-	for (size_t added; bytes.start < bytes.end && rs_py_read(py, bytes.start, &byte, 1) &&
-			   (added = escape(byte, false, literal->text + length, literal->size - length));
-	     bytes.start++)
-		length += added;
-	append(literal->text, literal->size, "'%s", bytes.start < bytes.end ? "..." : "");
+	while (length < count && (isprint(text[length]) || isspace(text[length])))
+		length++;
+	literal->is_text = length >= rs_min(count, SHOWN_BYTES);
+	literal->cut = length < rs_range_size(range);
+	if (literal->is_text) {
+		text[length] = '\0';
+		return;
+	}
+	memcpy(first, text, count = rs_min(count, sizeof first));
+	snprintf(literal->text, literal->size, "<%s:", as_count(rs_range_size(range), "byte").text);
+	for (size_t i = 0; i < count; i++)
+		append(literal->text, literal->size, " %02x", first[i]);
+	append(literal->text, literal->size, "%s>", count < rs_range_size(range) ? " ..." : "");
 }
 
 static void express_str(const struct rs_py *py, uint64_t object, struct rs_literal *literal)
@@ -161,16 +165,14 @@ static void append_value(struct rs_types *types, uint64_t object, char *text, si
 	struct rs_literal literal = { .text = value, .size = sizeof value };
 	const struct rs_type *type = type_of(types, object);
 
-	if (!express(types, object, &literal)) {
+	if (!express(types, object, &literal))
 		append(text, size, "<%s at 0x%" PRIx64 ">", type ? type->name : "object", object);
-	} else if (!literal.is_text) {
+	else if (!literal.is_text)
 		append(text, size, "%s", value);
-	} else {
-		append(text, size, "'");
-		for (const char *at = value; *at; at++)
-			escape((uint8_t)*at, true, strchr(text, '\0'), size - strlen(text));
-		append(text, size, "'%s", literal.cut ? "..." : "");
-	}
+	else
+		append(text, size, "%s'%s'%s",
+		       rs_py_is(types->heap->runtime_state, object, RS_PY_IS_STR) ? "" : "b", value,
+		       literal.cut ? "..." : "");
 }
 
 static void append_key(struct rs_types *types, uint64_t key, char *text, size_t size)
@@ -185,8 +187,8 @@ static void append_key(struct rs_types *types, uint64_t key, char *text, size_t 
 	append(text, size, "(");
 	for (uint64_t i = 0; i < length; i++) {
 		append(text, size, "%s", i > 0 ? ", " : "");
-		append_value(types, rs_py_word(py, key + py->layout.tuple_items + i * RS_WORD), text,
-			     size);
+		append_value(types, rs_py_word(py, key + py->layout.tuple_items + i * RS_WORD),
+			     text, size);
 	}
 	append(text, size, "%s)", length == 1 ? "," : "");
 }

@@ -9,5 +9,8 @@ extern const struct rs_naming rs_py_names;
 /* variables.c: those of modules and classes, and the interpreter's own. False if memory ran out. */
 bool rs_py_find_variables(struct rs_owners *owners, struct rs_heap *heap);
 
+/* strays.c: adds to the heap's weak slots; call it before variables are added. False likewise. */
+bool rs_py_find_strays(const struct rs_owners *owners, struct rs_heap *heap);
+
 /* advice.c */
 void rs_py_advise(const struct rs_hoard *hoard, char *text, size_t size);

@@ -38,8 +38,8 @@ struct scope {
 static bool add(struct finder *finder, const char *name, const char *what, enum rs_claim claim,
 		uint64_t slot, uint64_t value)
 {
-	struct rs_owner owner = { RS_TIER_VARIABLE,      RS_SOURCE_GLOBAL, .address = slot,
-				  .name = (char *)name, .what = what,      .claim = claim };
+	struct rs_owner owner = { RS_TIER_VARIABLE,     RS_SOURCE_GLOBAL, .address = slot,
+				  .name = (char *)name, .what = what,     .claim = claim };
 
 	if (rs_map_find(&finder->homes, &value, sizeof value))
 		owner.claim = RS_CLAIM_COPY;
@@ -154,7 +154,7 @@ static bool gather_own_state(struct rs_owners *owners, const struct rs_py *py)
 	RS_CLEANUP(rs_map_free) struct rs_map states = { 0 };
 	bool is_pure = strstr(py->module->name, "python") != NULL;
 	struct rs_owner own = { RS_TIER_LIBC, RS_SOURCE_GLOBAL, .module = py->module,
-				.what = "what CPython keeps for itself and for its threads" };
+				.what = "CPython's own state, with that of its threads" };
 
 	for (size_t i = 0; i < py->interpreters.count + py->threads.count; i++) {
 		uint64_t state = i < py->threads.count
@@ -188,7 +188,7 @@ bool rs_py_find_variables(struct rs_owners *owners, struct rs_heap *heap)
 	const struct rs_py *py = heap->runtime_state;
 	struct finder finder = { .owners = owners, .heap = heap, .py = py };
 
-	finder.failed = !gather_own_state(owners, py);
+	finder.failed = !rs_py_find_strays(owners, heap) || !gather_own_state(owners, py);
 	for (size_t i = 0; !finder.failed && i < py->interpreters.count; i++)
 		add_interpreter(&finder, &py->interpreters.at[i]);
 	rs_map_free(&finder.homes);

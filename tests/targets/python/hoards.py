@@ -11,6 +11,7 @@ import sys
 import types
 
 COUNT = 1200
+SIZE = 900
 
 
 def module(name, source):
@@ -23,13 +24,13 @@ def hoard(path, kind, advice="limit", count=COUNT):
     print("hoard", path, count, kind, advice)
 
 
-def mark(expression, names=None):
-    print("object", hex(id(eval(expression, names or sys.modules))), expression)
+def mark(expression):
+    print("object", hex(id(eval(expression, dict(sys.modules)))), expression)
 
 
 class Load:
     def __init__(self):
-        self.data = bytes(400)
+        self.data = bytes(SIZE)
 
     def notify(self):
         pass
@@ -39,7 +40,7 @@ class Slotted:
     __slots__ = ("data", "next")
 
     def __init__(self, following=None):
-        self.data = bytes(400)
+        self.data = bytes(SIZE)
         self.next = following
 
 
@@ -66,7 +67,7 @@ class Service:
 class Handler(logging.Handler):
     def __init__(self):
         super().__init__()
-        self.data = bytes(400)
+        self.data = bytes(SIZE)
 
 
 @functools.lru_cache(maxsize=None)
@@ -97,6 +98,8 @@ ORDERED = collections.OrderedDict()
 BY_USER = collections.defaultdict(list)
 CLASSES = []
 CHAIN = None
+VALUES = types.SimpleNamespace(
+    none=None, flag=True, number=-70000, real=0.1, text="größe", raw=b"\0\xff", items=[])
 service = Service()
 record = make_recorder()
 log = logging.getLogger("shop")
@@ -119,7 +122,7 @@ def fill():
         remember(Load())
         record(Load())
     for number in range(COUNT // 4):
-        CLASSES.append(type("Made", (), {"data": bytes(400)}))
+        CLASSES.append(type("Made", (), {"data": bytes(3 * SIZE)}))
 
 
 fill()
@@ -142,7 +145,8 @@ hoard("__main__.unbounded", "Load", "cache_clear")
 hoard("__main__.remember.__defaults__.seen", "Load", "None")
 hoard("__main__.record.__closure__.history", "Load")
 mark("cache.ORDER_CACHE['order-7'].lines")
-mark("cache.ORDER_CACHE['order-8'].lines[2]['sku']")
+mark("cache.ORDER_CACHE['order-8'].lines[2]")
+mark("__main__.VALUES")
 mark("__main__.Registry.hooks[12].__self__")
 mark("__main__.RECENT[700].data")
 mark("__main__.ORDERED[(5, 'x')]")

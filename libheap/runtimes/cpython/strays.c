@@ -1,0 +1,89 @@
+/* pymalloc hands out the same few addresses again and again, so the unwritten parts of raw memory
+ * are full of words that seem to point to objects. A word of unknown meaning keeps an object only
+ * if the object's count has room for it. */
+#include "libheap/graph/edges.h"
+#include "libheap/runtimes/cpython/names.h"
+#include "libheap/runtimes/cpython/visitor.h"
+
+enum {
+	IS_BUFFER = 0x8000,
+	IS_OBJECT = 0x4000,
+	MOST_COUNTED = IS_OBJECT - 1
+};
+
+struct finder {
+	struct rs_heap *heap;
+	const struct rs_py *py;
+	uint16_t *facts;             /* by rank: those flags, and the number of known references */
+	struct rs_addresses unknown; /* slots of objects */
+	bool failed;
+};
+
+static bool count(void *context, const struct rs_py_reference *reference)
+{
+	struct finder *finder = context;
+	const struct rs_tile *tile = rs_blocks_tile(&finder->heap->blocks, reference->value);
+	uint32_t rank = tile ? rs_tile_rank_at(tile, reference->value) : RS_NO_RANK;
+
+	if (rank == RS_NO_RANK)
+		return true;
+	if (reference->hold == RS_PY_BUFFER)
+		finder->facts[rank] |= IS_BUFFER;
+	else if (reference->hold == RS_PY_RAW || reference->hold == RS_PY_MAYBE)
+		finder->failed |= !rs_array_push(&finder->unknown, reference->slot);
+	else if ((reference->hold == RS_PY_STRONG || reference->hold == RS_PY_TWIN) &&
+		 (finder->facts[rank] & MOST_COUNTED) < MOST_COUNTED)
+		finder->facts[rank]++;
+	return true;
+}
+
+static void judge(struct finder *finder, uint64_t slot)
+{
+	struct rs_heap *heap = finder->heap;
+	uint64_t word = rs_heap_word(heap, slot);
+	uint64_t start = rs_blocks_find(&heap->blocks, word);
+	uint16_t facts = start ? finder->facts[rs_blocks_rank(&heap->blocks, start)] : 0;
+	uint64_t known = facts & MOST_COUNTED;
+	struct rs_py_object object;
+
+	if ((facts & IS_BUFFER) ||
+	    (known > 0 && rs_py_object_in(finder->py, rs_py_block(finder->py, start), &object) &&
+	     (known >= rs_min(object.count, MOST_COUNTED) || object.immortal ||
+	      word - object.address >= RS_WORD)))
+		finder->failed |=
+			!rs_array_push(&heap->weak, (struct rs_weak_slot){ slot, RS_WEAK_STALE });
+}
+
+bool rs_py_find_strays(const struct rs_owners *owners, struct rs_heap *heap)
+{
+	RS_AUTO_FREE uint16_t *facts = calloc(heap->blocks.count + 1, sizeof *facts);
+	struct finder finder = { heap, heap->runtime_state, facts, .failed = !facts };
+	struct rs_block_walk walk = { .blocks = &heap->blocks };
+	struct rs_py_object object;
+
+	for (uint32_t rank = 0; !finder.failed && rank < heap->blocks.count; rank++) {
+		uint64_t start = rs_block_walk_next(&walk);
+
+		if ((facts[rank] & IS_BUFFER) ||
+		    !rs_py_object_in(finder.py, rs_py_block(finder.py, start), &object))
+			continue;
+		facts[rank] |= IS_OBJECT;
+		rs_py_visit(finder.py, &object, count, &finder);
+	}
+	walk = (struct rs_block_walk){ .blocks = &heap->blocks };
+	for (uint32_t rank = 0; !finder.failed && rank < heap->blocks.count; rank++) {
+		uint64_t start = rs_block_walk_next(&walk);
+
+		if (facts[rank] & (IS_BUFFER | IS_OBJECT))
+			continue;
+		for (struct rs_reference_walk words = rs_references_of(heap, start);
+		     rs_reference_next(&words);)
+			judge(&finder, words.slot);
+	}
+	for (size_t i = 0; !finder.failed && i < finder.unknown.count; i++)
+		judge(&finder, finder.unknown.at[i]);
+	for (size_t i = 0; !finder.failed && i < owners->owned.count; i++)
+		judge(&finder, owners->owned.at[i].slot);
+	rs_array_free(&finder.unknown);
+	return !finder.failed;
+}
