@@ -7,8 +7,9 @@ FUZZ_BUILD := $(BUILD)/fuzz
 $(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/obj/tests/fuzz/%_fuzz.o $(BUILD)/obj/tests/fuzz/fuzz.o \
 		$(INTERNALS)
 	@mkdir -p $(@D)
-	$(LINK) -fsanitize=fuzzer $^ $(DAEMON_LIBS) -o $@
+	$(LINK) -fsanitize=fuzzer $(filter %.o,$^) $(INTERNALS) $(DAEMON_LIBS) -o $@
 
+$(BUILD)/tests/fuzz/heap_fuzz $(BUILD)/tests/fuzz/python_fuzz: $(BUILD)/obj/tests/fuzz/specimen.o
 $(BUILD)/tests/fuzz/gcinfo_fuzz $(BUILD)/tests/fuzz/assembly_fuzz: $(call objects,tests/encoders)
 
 .PHONY: fuzz fuzz-programs

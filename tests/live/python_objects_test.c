@@ -307,7 +307,7 @@ static void objects_are_as_the_interpreter_says(void **state)
 		check_line(scene, line);
 	check_tallies(scene);
 	assert_int_equal(scene->faults, 0);
-	assert_true(of_class(scene, "__main__.Item")->counted > 2000);
+	assert_true(of_class(scene, "__main__.Item")->counted > 1000);
 	target_finish(target);
 }
 

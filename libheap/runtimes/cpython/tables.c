@@ -114,33 +114,31 @@ static uint64_t count_interned(const struct rs_py *py, uint64_t address)
 	return length;
 }
 
-/* Before 3.12 only a variable without a symbol points to it. A program's own dict of such strings
- * cannot have as many as the table of all. */
-static uint64_t find_interned(const struct rs_py *py, struct rs_range range)
+/* A program's own dict of such strings cannot have as many as the table of all. */
+static void find_interned(const struct rs_py *py, struct rs_range range, uint64_t *best)
 {
 	struct rs_word_walk walk = rs_word_walk_over(py->heap, range);
-	uint64_t best = 0;
-	uint64_t most = 0;
+	uint64_t most = count_interned(py, *best);
 
 	while (rs_word_walk_next(&walk)) {
 		uint64_t length = count_interned(py, walk.word);
 
 		if (length > most) {
 			most = length;
-			best = walk.word;
+			*best = walk.word;
 		}
 	}
-	return best;
 }
 
 int rs_py_read_tables(const struct rs_py *py, struct rs_py_interpreter *interpreter)
 {
 	uint64_t state = interpreter->state.start;
 
-	if (py->layout.minor >= INTERNED_PER_INTERPRETER_MINOR)
-		interpreter->interned = find_interned(py, interpreter->state);
-	else if (interpreter == py->interpreters.at)
-		interpreter->interned = find_interned(py, py->module->data);
+	/* Most releases before 3.12 have one for all interpreters, in a variable without a symbol.
+	 */
+	find_interned(py, interpreter->state, &interpreter->interned);
+	if (py->layout.minor < INTERNED_PER_INTERPRETER_MINOR && interpreter == py->interpreters.at)
+		find_interned(py, py->module->data, &interpreter->interned);
 	if (!py->layout.free_threaded &&
 	    mute_generations(py, state + py->layout.interpreter_gc) < 0)
 		return py->heap->err->code;
