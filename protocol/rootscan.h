@@ -142,6 +142,8 @@ enum rootscan_capture_flag {
 	/* Of a .NET process, also copy what ROOTSCAN_ASK_PRECISE needs, in a few short stops. A
 	 * hold and an image of all memory have that anyway. */
 	ROOTSCAN_CAPTURE_PRECISE = 1 << 8,
+	/* Likewise what the records of calls need, of a process that runs an interpreter. */
+	ROOTSCAN_CAPTURE_CALLS = 1 << 9,
 };
 
 enum rootscan_snapshot {
@@ -314,6 +316,7 @@ enum rootscan_state {
 	ROOTSCAN_STATE_INDIRECT,   /* reached only from leaked blocks */
 	ROOTSCAN_STATE_LEAKED,     /* reached from nowhere; or the first block of a lost cycle */
 	ROOTSCAN_STATE_SUPPRESSED, /* one of the last three, but a suppression excuses it */
+	ROOTSCAN_STATE_GARBAGE,    /* no leak: it only waits for a runtime's collector */
 };
 
 /* Why a block is possible: the kind of pointer that leads to it, or to a block that holds it. */
@@ -326,6 +329,7 @@ enum rootscan_reason {
 	ROOTSCAN_REASON_UNALIGNED,
 	ROOTSCAN_REASON_PAST_END, /* to the byte after a block */
 	ROOTSCAN_REASON_KERNEL,   /* kept by epoll, io_uring or a timer */
+	ROOTSCAN_REASON_COUNTED,  /* none: a reference count, of one of a few such objects */
 };
 
 /* Why a pointer keeps its block only if nothing else does. */
@@ -459,6 +463,16 @@ struct rootscan_frame {
 	uint64_t module_offset; /* `pc` as an address in that file, for addr2line */
 };
 
+/* A call of an interpreted function. Those of one frame follow it, innermost first. */
+struct rootscan_call {
+	pid_t tid;
+	uint32_t frame;       /* the index of the native frame that runs it */
+	const char *language; /* "Python" */
+	const char *function;
+	const char *file;
+	uint32_t line; /* 0 if unknown */
+};
+
 enum rootscan_source {
 	ROOTSCAN_SOURCE_REGISTER,
 	ROOTSCAN_SOURCE_STACK,
@@ -551,6 +565,7 @@ enum rootscan_finding_kind {
 	ROOTSCAN_FINDING_PINNED,
 	ROOTSCAN_FINDING_UNJOINED_THREADS,
 	ROOTSCAN_FINDING_MAPPINGS,
+	ROOTSCAN_FINDING_GARBAGE,
 };
 
 /* One cause of resident memory, with one fix (docs/guides/heap.md). */
@@ -853,6 +868,8 @@ struct rootscan_summary {
 
 	/* Runtimes whose own heaps were only scanned for pointers, such as "CPython"; or "". */
 	const char *unchecked_heaps;
+	uint64_t garbage_blocks; /* a part of the reachable ones: a collector can reach them */
+	uint64_t garbage_bytes;
 };
 
 enum rootscan_record_type {
@@ -879,6 +896,7 @@ enum rootscan_record_type {
 	ROOTSCAN_RECORD_FINDING = 21,
 	ROOTSCAN_RECORD_OBJECT = 22,
 	ROOTSCAN_RECORD_MEMBER = 23,
+	ROOTSCAN_RECORD_CALL = 24,
 };
 
 struct rootscan_record {
@@ -908,6 +926,7 @@ struct rootscan_record {
 		const struct rootscan_finding *finding;
 		const struct rootscan_object *object;
 		const struct rootscan_member *member;
+		const struct rootscan_call *call;
 	};
 };
 

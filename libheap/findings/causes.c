@@ -26,6 +26,7 @@ int rs_causes_find(struct rs_inquiry *inquiry, struct rs_error *err)
 	if (inquiry->least_bytes == 0)
 		inquiry->least_bytes = rs_max(LEAST_BYTES, own / LEAST_PART);
 	rs_find_lost(inquiry);
+	rs_find_garbage(inquiry);
 	rs_find_kept(inquiry);
 	rs_find_returnable(inquiry);
 	rs_find_pinned(inquiry);

@@ -1,5 +1,8 @@
 /* CPython's parts, in the order in which they read (docs/internals/python.md). */
+#include "libheap/runtimes/cpython/calls.h"
+#include "libheap/runtimes/cpython/counts.h"
 #include "libheap/runtimes/cpython/interpreter.h"
+#include "libheap/runtimes/cpython/names.h"
 #include "libheap/runtimes/cpython/objects.h"
 #include "libheap/runtimes/cpython/pools.h"
 #include "libheap/runtimes/cpython/wrappers.h"
@@ -20,7 +23,7 @@ static int read_heap(struct rs_heap *heap, const struct rs_module *module)
 	if (rs_py_open(py, heap->subject, module, heap->err) < 0)
 		return heap->err->code;
 	if (py->interpreters.count == 0)
-		return rs_heap_refuse_runtime(heap, false, "no interpreter is running");
+		return RS_RUNTIME_IDLE;
 	if (rs_py_read_pools(heap, module) < 0)
 		return heap->err->code;
 	if (!rs_blocks_seal(&heap->blocks))
@@ -30,10 +33,22 @@ static int read_heap(struct rs_heap *heap, const struct rs_module *module)
 	return rs_py_read_wrappers(heap);
 }
 
+static bool find_owners(struct rs_owners *owners, struct rs_heap *heap, struct rs_types *types)
+{
+	(void)types;
+	return rs_py_find_variables(owners, heap);
+}
+
 const struct rs_runtime rs_cpython_runtime = {
 	.name = "CPython",
 	.libraries = { "libpython" },
 	.symbol = "PyObject_Malloc",
+	.interpreter = &rs_py_calls,
 	.read = read_heap,
 	.free = free_state,
+	.find_owners = find_owners,
+	.naming = &rs_py_names,
+	.count_of = rs_py_count_of,
+	.leak_advice = RS_PY_LEAK_ADVICE,
+	.garbage_advice = rs_py_garbage_advice,
 };
