@@ -10,12 +10,16 @@
 #define ARENA_START_WITHIN UINT64_C(64)
 #define ARENA_BITMAP_WITHIN UINT64_C(320)
 
-/* The heaps that a program makes are blocks, on a list that begins in their thread's state. */
+/* The heaps that a program makes are blocks, on a list that begins in their thread's state. A
+ * program that is built with mimalloc's source may instead keep several and that state in a struct,
+ * which may be a block of another allocator. */
 static int claim_thread(const struct mimalloc *mimalloc, uint64_t backing)
 {
 	struct rs_heap *heap = mimalloc->heap;
 	uint64_t thread = rs_heap_word(heap, backing);
 
+	if (backing != mimalloc->main_heap && thread - backing >= 2 * mimalloc->heap_layout.size)
+		return RS_OK;
 	if (rs_heap_claim_metadata(
 		    heap, (struct rs_range){ backing, backing + mimalloc->heap_layout.size }) < 0 ||
 	    rs_heap_claim_metadata(heap, (struct rs_range){ thread, thread + THREAD_SIZE }) < 0)

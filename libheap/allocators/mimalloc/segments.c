@@ -4,15 +4,21 @@
 static const struct page_layout early_page = {
 	.size = 80, .local_free_at = 32, .used_at = 24, .slot_size_at = 28, .remote_free_at = 40
 };
+/* A fork of 2.1.2 lets threads read freed blocks without a lock, and so has pages wait on a list.
+ */
+static const struct page_layout waiting_page = {
+	.size = 96, .local_free_at = 32, .used_at = 24, .slot_size_at = 28, .remote_free_at = 40
+};
 static const struct page_layout later_page = {
 	.size = 96, .local_free_at = 24, .used_at = 32, .slot_size_at = 40, .remote_free_at = 56
 };
 
 static const struct layout layouts[] = {
-	{ 216, 224, 264, &early_page, AFTER_FIXED_GAP },   /* 2.0.9 */
-	{ 216, 224, 264, &early_page, AFTER_WHOLE_SLOTS }, /* from 2.1.0 */
-	{ 216, 224, 264, &later_page, AS_RECORDED },       /* from 2.1.4 */
-	{ 224, 248, 288, &later_page, AS_RECORDED },       /* from 2.1.9 */
+	{ 216, 224, 264, &early_page, AFTER_FIXED_GAP },     /* 2.0.9 */
+	{ 216, 224, 264, &early_page, AFTER_WHOLE_SLOTS },   /* from 2.1.0 */
+	{ 216, 224, 264, &waiting_page, AFTER_WHOLE_SLOTS }, /* that fork */
+	{ 216, 224, 264, &later_page, AS_RECORDED },         /* from 2.1.4 */
+	{ 224, 248, 288, &later_page, AS_RECORDED },         /* from 2.1.9 */
 };
 
 /* A segment that was given back to a cache or an arena keeps its header for a while. */
