@@ -1,6 +1,8 @@
 /* The answer to SHOW. */
 #include "analyser/analysis.h"
 #include "libheap/contents/object.h"
+#include "libheap/types/managed.h"
+#include "libheap/types/steps.h"
 
 enum {
 	DEFAULT_LIMIT = 32
@@ -11,7 +13,28 @@ static int put_member(void *answer, const struct rootscan_member *row)
 	return rs_answer_put(answer, ROOTSCAN_RECORD_MEMBER, row);
 }
 
-static int send_object(struct rs_answer *answer, const struct rs_object *object)
+static bool has_rank(void *wanted, uint32_t rank)
+{
+	return rank == *(const uint32_t *)wanted;
+}
+
+/* Among a runtime's objects, the path to the block itself, and not to all of its kind. */
+static int spell_owner(struct rs_answer *answer, uint32_t rank, bool contents,
+		       char trail[RS_TRAIL_SIZE])
+{
+	struct rs_analysis *analysis = answer->analysis;
+	const struct rs_path_query query = { has_rank, &rank, true };
+	RS_AUTO_FREE struct rs_path path = { 0 };
+
+	if (rs_path_find(&path, &analysis->graph, &analysis->owners, &query, &answer->err) < 0)
+		return answer->err.code;
+	if (rs_path_is_managed(&analysis->types, &path))
+		rs_path_spell(&analysis->types, &analysis->owners, &path, contents, trail,
+			      RS_TRAIL_SIZE);
+	return RS_OK;
+}
+
+static int send_object(struct rs_answer *answer, const struct rs_object *object, bool contents)
 {
 	const struct rs_analysis *analysis = answer->analysis;
 	struct rootscan_object record = { .kind = object->kind,
@@ -27,11 +50,38 @@ static int send_object(struct rs_answer *answer, const struct rs_object *object)
 
 		rs_fold_trail(&analysis->retention, &analysis->owners,
 			      rs_retention_fold_of(&analysis->retention, rank), trail);
+		if (rs_naming_of(&analysis->types) &&
+		    spell_owner(answer, rank, contents, trail) < 0)
+			return answer->err.code;
 		record.owner = trail;
 		record.state = analysis->verdicts.states[rank];
 		record.reason = rs_verdicts_reason(&analysis->verdicts, rank);
 	}
 	return rs_answer_put(answer, ROOTSCAN_RECORD_OBJECT, &record);
+}
+
+/* Variables and plain memory need no allocator. */
+static int need_types(struct rs_answer *answer)
+{
+	struct rs_analysis *analysis = answer->analysis;
+	const struct rs_heap *heap = &analysis->heap;
+
+	if (rs_answer_need_sources(answer) < 0)
+		return answer->err.code;
+	if (heap->unreadable.code == RS_OK)
+		return rs_answer_need_retention(answer);
+	if (!analysis->types.heap) {
+		analysis->no_blocks = (struct rs_heap){ .subject = heap->subject,
+							.mirror = heap->mirror,
+							.blocks.mirror = heap->mirror };
+		analysis->types = (struct rs_types){ .heap = &analysis->no_blocks,
+						     .kinds = rs_kinds,
+						     .sources = &analysis->sources };
+	}
+	rs_notes_remark(&answer->notes, "heap-unread",
+			"no block is told from the memory around it, since %.*s",
+			(int)strcspn(heap->unreadable.message, ";"), heap->unreadable.message);
+	return rs_types_prepare(&analysis->types, false, &answer->err);
 }
 
 int rs_answer_show(struct rs_answer *answer, const struct rootscan_show_opts *opts)
@@ -44,9 +94,9 @@ int rs_answer_show(struct rs_answer *answer, const struct rootscan_show_opts *op
 				      .context = answer };
 	struct rs_object object;
 
-	if (rs_answer_need_retention(answer) < 0 ||
+	if (need_types(answer) < 0 ||
 	    rs_object_find(&object, listing.types, opts->address, &answer->err) < 0 ||
-	    send_object(answer, &object) < 0)
+	    send_object(answer, &object, listing.contents) < 0)
 		return answer->err.code;
 	rs_object_list(&listing, &object);
 	return listing.types->failed ? rs_fail_memory(&answer->err) : listing.status;
