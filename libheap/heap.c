@@ -11,6 +11,7 @@ void rs_heap_free(struct rs_heap *heap)
 	rs_ranges_free(&heap->padded);
 	rs_ranges_free(&heap->opaque);
 	rs_array_free(&heap->tracts);
+	rs_array_free(&heap->tags);
 	rs_array_free(&heap->held);
 	rs_array_free(&heap->disguised);
 	rs_array_free(&heap->weak);

@@ -54,6 +54,16 @@ struct rs_weak_slots {
 	RS_ARRAY_OF(struct rs_weak_slot);
 };
 
+/* Memory whose blocks all came from heaps that the program has given one number. */
+struct rs_tagged {
+	struct rs_range range;
+	unsigned tag;
+};
+
+struct rs_tags {
+	RS_ARRAY_OF(struct rs_tagged);
+};
+
 struct rs_runtime;
 
 struct rs_heap {
@@ -65,6 +75,7 @@ struct rs_heap {
 	struct rs_ranges metadata; /* the part of that which can never be a block */
 	struct rs_ranges padded;   /* where blocks may begin with padding of unknown length */
 	struct rs_tracts tracts;   /* in no order */
+	struct rs_tags tags;       /* sorted */
 	uint64_t cached_bytes;     /* freed, but kept in a cache for the next request */
 	uint64_t header_bytes;     /* beside the blocks, and not in `metadata` */
 	struct rs_addresses held;  /* blocks that an allocator is handing out or taking back */

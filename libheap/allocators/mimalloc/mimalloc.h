@@ -30,6 +30,7 @@ struct page_layout {
 	uint64_t used_at;
 	uint64_t slot_size_at;
 	uint64_t remote_free_at; /* the owning heap and the next page of the queue follow */
+	bool has_tag;
 };
 
 struct layout {

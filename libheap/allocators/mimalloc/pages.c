@@ -10,6 +10,10 @@
 #define PAGE_FREE_AT UINT64_C(16)
 #define HAS_ALIGNED 2
 
+#define PAGE_TAG_AT UINT64_C(8)
+#define TAG_SHIFT 3
+#define TAG_MASK 15
+
 /* An early page has this for the size of a slot that fills it and is at least so large. */
 #define SIZE_OF_PAGE (2 * RS_GIB)
 
@@ -180,6 +184,13 @@ void rs_mimalloc_check_link(struct mimalloc *mimalloc, uint64_t at)
 		      "the link at 0x%" PRIx64 " leads to no segment of mimalloc", at);
 }
 
+static bool add_tag(struct rs_heap *heap, const struct page *page)
+{
+	unsigned tag = field(heap, page->entry + PAGE_TAG_AT, 1) >> TAG_SHIFT & TAG_MASK;
+
+	return rs_array_push(&heap->tags, (struct rs_tagged){ page->slices, tag });
+}
+
 int rs_mimalloc_read_page(struct mimalloc *mimalloc, const struct page *page)
 {
 	struct rs_heap *heap = mimalloc->heap;
@@ -198,6 +209,8 @@ int rs_mimalloc_read_page(struct mimalloc *mimalloc, const struct page *page)
 		return heap->err->code;
 	if (page->padded && rs_heap_allow_padding(heap, page->slices) < 0)
 		return heap->err->code;
+	if (mimalloc->layout->page->has_tag && !add_tag(heap, page))
+		return rs_fail_memory(heap->err);
 	if (page->owner == 0)
 		return 1;
 	rs_mimalloc_check_link(mimalloc, page->next_at);

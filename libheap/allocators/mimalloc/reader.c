@@ -71,6 +71,7 @@ static int read_mimalloc(struct rs_heap *heap)
 			return status;
 		found |= status;
 	}
+	rs_array_sort(&heap->tags, rs_range_compare);
 	return found;
 }
 

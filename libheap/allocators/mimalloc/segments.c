@@ -4,11 +4,13 @@
 static const struct page_layout early_page = {
 	.size = 80, .local_free_at = 32, .used_at = 24, .slot_size_at = 28, .remote_free_at = 40
 };
-/* A fork of 2.1.2 lets threads read freed blocks without a lock, and so has pages wait on a list.
- */
-static const struct page_layout waiting_page = {
-	.size = 96, .local_free_at = 32, .used_at = 24, .slot_size_at = 28, .remote_free_at = 40
-};
+/* In a fork of 2.1.2 threads read freed blocks without a lock, so empty pages wait on a list. */
+static const struct page_layout waiting_page = { .size = 96,
+						 .local_free_at = 32,
+						 .used_at = 24,
+						 .slot_size_at = 28,
+						 .remote_free_at = 40,
+						 .has_tag = true };
 static const struct page_layout later_page = {
 	.size = 96, .local_free_at = 24, .used_at = 32, .slot_size_at = 40, .remote_free_at = 56
 };
