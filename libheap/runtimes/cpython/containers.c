@@ -197,6 +197,19 @@ void rs_py_visit_deque(struct rs_py_visit *visit)
 		rs_py_give_buffer(visit, words + (DEQUE_SPARES + i) * RS_WORD, "spare block");
 }
 
+/* Each thread specialises a copy of its own, and caches in it addresses that it does not count. The
+ * array has its length, the code object's own bytecode, and then the copies. */
+void rs_py_visit_bytecode_copies(struct rs_py_visit *visit)
+{
+	uint64_t slot = visit->object->address + visit->py->layout.code_copies;
+	uint64_t end = rs_py_give_buffer(visit, slot, "bytecode copies").end;
+	uint64_t array = rs_py_word(visit->py, slot);
+	uint64_t length = rs_py_word(visit->py, array);
+
+	for (uint64_t i = 2; i <= length && array + (i + 1) * RS_WORD <= end && !visit->ended; i++)
+		rs_py_give_buffer(visit, array + i * RS_WORD, "bytecode");
+}
+
 void rs_py_visit_type(struct rs_py_visit *visit)
 {
 	const struct rs_py_layout *layout = &visit->py->layout;

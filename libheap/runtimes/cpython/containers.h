@@ -10,4 +10,5 @@ void rs_py_visit_dict(struct rs_py_visit *visit);
 void rs_py_visit_ordered_dict(struct rs_py_visit *visit);
 void rs_py_visit_set(struct rs_py_visit *visit);
 void rs_py_visit_deque(struct rs_py_visit *visit);
+void rs_py_visit_bytecode_copies(struct rs_py_visit *visit);
 void rs_py_visit_type(struct rs_py_visit *visit);

@@ -215,4 +215,5 @@ void rs_py_close(struct rs_py *py)
 	rs_map_free(&py->type_at);
 	rs_map_free(&py->names);
 	rs_map_free(&py->impostors);
+	rs_map_free(&py->thread_counts);
 }

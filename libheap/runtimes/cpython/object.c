@@ -7,8 +7,29 @@ enum {
 	IMMORTALS_MINOR = 12,
 	COUNT_FLAGS_MINOR = 14, /* from then on the top 16 bits of the word are flags */
 	SHARED_FLAG_BITS = 2,
+	QUEUED = 2,
 	LOWEST_ADDRESS = 1 << 16,
 };
+
+bool rs_py_is_queued(const struct rs_py *py, uint64_t object)
+{
+	return rs_py_word(py, object + py->layout.ob_ref_shared) % (1 << SHARED_FLAG_BITS) ==
+	       QUEUED;
+}
+
+/* What must be added to the two counts in the header, to give the number of references. One too
+ * many is there while a drop waits in a queue, and in 3.13 while only the collector may free it. */
+static int64_t correction(const struct rs_py *py, const struct rs_py_object *object)
+{
+	if (!object->deferred)
+		return -(rs_py_is_queued(py, object->address) ||
+			 (rs_py_bits(py, object->address + py->layout.ob_gc_bits) &
+			  py->layout.uncounted_bit));
+	const int32_t *apart =
+		rs_map_find(&py->thread_counts, &object->address, sizeof object->address);
+
+	return (apart ? *apart : 0) - DEFERRED_COUNT;
+}
 
 static bool read_split_count(const struct rs_py *py, struct rs_py_object *object)
 {
@@ -18,12 +39,13 @@ static bool read_split_count(const struct rs_py *py, struct rs_py_object *object
 
 	object->immortal = local == UINT32_MAX;
 	object->deferred = shared > DEFERRED_COUNT / 2;
-	int64_t count = local + shared - (object->deferred ? DEFERRED_COUNT : 0);
+	int64_t count = local + shared + correction(py, object);
 
 	object->count = count > 0 ? (uint64_t)count : 0;
+	/* A merge clears the local count before it adds that to the shared one. */
 	return object->immortal ||
-	       ((local != 0 || shared != 0) && count < (int64_t)IMMORTAL_COUNTS &&
-		count > -(int64_t)IMMORTAL_COUNTS);
+	       ((local != 0 || shared != 0 || rs_py_is_queued(py, object->address)) &&
+		count < (int64_t)IMMORTAL_COUNTS && count > -(int64_t)IMMORTAL_COUNTS);
 }
 
 bool rs_py_read_count(const struct rs_py *py, struct rs_py_object *object)
@@ -39,6 +61,17 @@ bool rs_py_read_count(const struct rs_py *py, struct rs_py_object *object)
 	object->deferred = false;
 	/* Extensions that were built for older versions count immortal objects too, past 2^32. */
 	return count != 0 && count < (object->immortal ? 3 : 1) * IMMORTAL_COUNTS;
+}
+
+/* A free-threaded build takes objects from heaps of their own, and all else from the first. */
+static bool may_be_object(const struct rs_py *py, uint64_t start)
+{
+	if (!py->layout.free_threaded)
+		return true;
+	const struct rs_tags *tags = &py->heap->tags;
+	size_t i = rs_array_search(tags, start);
+
+	return i < tags->count && tags->at[i].range.start <= start && tags->at[i].tag != 0;
 }
 
 bool rs_py_header_in(const struct rs_py *py, struct rs_range block, struct rs_py_object *object)
@@ -57,7 +90,7 @@ bool rs_py_header_in(const struct rs_py *py, struct rs_range block, struct rs_py
 			object->address = payload + before;
 			object->type = type;
 			object->block = block;
-			return true;
+			return type->kind == RS_PY_TYPE || may_be_object(py, block.start);
 		}
 	}
 	return false;

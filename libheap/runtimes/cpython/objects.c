@@ -1,6 +1,7 @@
 #include "libheap/runtimes/cpython/objects.h"
 
 #include "libheap/runtimes/cpython/free_lists.h"
+#include "libheap/runtimes/cpython/postponed.h"
 #include "libheap/runtimes/cpython/tables.h"
 #include "libheap/runtimes/cpython/visitor.h"
 #include "libheap/runtimes/runtime.h"
@@ -88,7 +89,7 @@ static int read_block(struct pass *pass, struct rs_range block)
 
 static int read_states(struct rs_py *py)
 {
-	int status = RS_OK;
+	int status = py->layout.free_threaded ? rs_py_read_postponed(py) : RS_OK;
 
 	for (size_t i = 0; status == RS_OK && py->layout.free_threaded && i < py->threads.count;
 	     i++)

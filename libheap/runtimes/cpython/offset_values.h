@@ -6,6 +6,8 @@ VALUES(object_size, 16, 16, 16, 16, 16, 32, 32)
 VALUES(ob_size, 16, 16, 16, 16, 16, 32, 32)
 VALUES(ob_ref_local, -1, -1, -1, -1, -1, 12, 12)
 VALUES(ob_ref_shared, -1, -1, -1, -1, -1, 16, 16)
+VALUES(ob_gc_bits, -1, -1, -1, -1, -1, 11, 11)
+VALUES(uncounted_bit, 0, 0, 0, 0, 0, 64, 0)
 VALUES(gc_head_size, 16, 16, 16, 16, 16, 0, 0)
 VALUES(preheader_flags, 0, 16, 24, 24, 24, 24, 24)
 VALUES(managed_dict_flag, 0, 16, 16, 16, 16, 16, 16)
@@ -67,6 +69,7 @@ VALUES(values_items, 0, 0, 0, 8, 8, 8, 8)
 VALUES(values_capacity, -1, -1, -1, 0, 0, 0, 0)
 VALUES(values_embedded, -1, -1, -1, 2, 2, 2, 2)
 VALUES(values_valid, -1, -1, -1, 3, 3, 3, 3)
+VALUES(code_copies, -1, -1, -1, -1, -1, -1, 224)
 VALUES(module_dict, 16, 16, 16, 16, 16, 32, 32)
 VALUES(debug_free_threaded, -1, -1, -1, 16, 16, 16, 16)
 VALUES(debug_interpreters, -1, -1, -1, 40, 40, 40, 40)
@@ -91,6 +94,14 @@ VALUES(interpreter_sysdict, 872, 904, 352, 7640, 7672, 7648, 7696) /* deep */
 VALUES(interpreter_builtins, 880, 912, 360, 7648, 7680, 7656, 7704) /* deep */
 VALUES(thread_next, 8, 8, 8, 8, 8, 8, 8) /* deep */
 VALUES(thread_interpreter, 16, 16, 16, 16, 16, 16, 16) /* deep */
+VALUES(thread_heaps, -1, -1, -1, -1, -1, 352, 936) /* deep */
+VALUES(thread_merge_node, -1, -1, -1, -1, -1, 17784, 15456) /* deep */
+VALUES(thread_merge_id, -1, -1, -1, -1, -1, 17800, 15472) /* deep */
+VALUES(thread_merges, -1, -1, -1, -1, -1, 17808, 15480) /* deep */
+VALUES(thread_merging, -1, -1, -1, -1, -1, 17816, 15488) /* deep */
+VALUES(thread_spare_chunks, -1, -1, -1, -1, -1, 17768, -1) /* deep */
+VALUES(thread_counts, -1, -1, -1, -1, -1, -1, 15496) /* deep */
+VALUES(interpreter_ids, -1, -1, -1, -1, -1, -1, 17440) /* deep */
 VALUES(method_cache, 15216, 9056, 275392, 84656, 81928, 87744, 88048) /* deep */
 VALUES(function_cache, -1, -1, -1, 17008, 14264, 20096, 20384) /* deep */
 VALUES(type_cache, -1, -1, -1, -1, 190344, -1, 196464) /* deep */

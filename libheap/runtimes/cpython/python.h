@@ -51,6 +51,8 @@ struct rs_py {
 	uint64_t type_sieve[RS_PY_SIEVE_BITS / 64]; /* spares most look-ups of other words */
 	struct rs_map names;                        /* the text that types point to */
 	struct rs_map impostors; /* the starts of raw blocks that look like objects */
+	/* From an object's address to an int32_t: what free-threaded threads count for it apart. */
+	struct rs_map thread_counts;
 };
 
 /* Copies all of it, or gives false. */

@@ -65,7 +65,7 @@ const struct rs_py_structure rs_py_structures[] = {
 	{ "code", RS_PY_CODE, CODE "* - * - *", NULL },
 	{ "code", RS_PY_CODE, CODE "* * - * - *", NULL },
 	{ "code", RS_PY_CODE, CODE "* * - * -2 *", NULL },
-	{ "code", RS_PY_CODE, CODE "* * - * -2 * *", NULL },
+	{ "code", RS_PY_CODE, CODE "* * - * -2 * -", rs_py_visit_bytecode_copies },
 	{ "property", RS_PY_OTHER, "fget fset fdel __doc__ (name) -", NULL },
 	{ "member_descriptor", RS_PY_OTHER, DESCRIPTOR, NULL },
 	{ "getset_descriptor", RS_PY_OTHER, DESCRIPTOR, NULL },
