@@ -5,7 +5,7 @@
 
 #include "libheap/allocators/allocator.h"
 
-struct rs_frames;
+struct rs_interpreter;
 struct rs_naming;
 struct rs_owners;
 struct rs_types;
@@ -24,6 +24,11 @@ struct rs_count {
 	uint64_t sort; /* the same for blocks that one mistake is likely to lose; 0 if foreign */
 };
 
+enum {
+	/* It has not started, or has ended, so it has no objects; and `read` has changed nothing. */
+	RS_RUNTIME_IDLE = 1
+};
+
 struct rs_runtime {
 	const char *name;
 	/* Any of these gives it away. */
@@ -34,7 +39,7 @@ struct rs_runtime {
 
 	/* Without this its heap is only scanned as roots. It runs after the allocators, with
 	 * `module` the one that gave it away, and may set `heap->runtime_state`. Gives RS_OK,
-	 * rs_heap_refuse_runtime(), or RS_ENOMEM with `heap->err` set. */
+	 * RS_RUNTIME_IDLE, rs_heap_refuse_runtime(), or RS_ENOMEM with `heap->err` set. */
 	int (*read)(struct rs_heap *heap, const struct rs_module *module);
 	/* Frees that state, after a failure too. */
 	void (*free)(void *state);
@@ -50,9 +55,8 @@ struct rs_runtime {
 	bool (*find_owners)(struct rs_owners *owners, struct rs_heap *heap, struct rs_types *types);
 	const struct rs_naming *naming;
 
-	/* Puts its own frames among a thread's native ones. Needs no heap. */
-	int (*add_frames)(struct rs_subject *subject, const struct rs_thread *thread,
-			  struct rs_frames *frames, struct rs_error *err);
+	/* Tells the calls that it runs (calls.h). Needs no heap. */
+	const struct rs_interpreter *interpreter;
 };
 
 /* `read` has the calls of allocator.h too: rs_heap_add() for a block, rs_heap_cached() for one on a
