@@ -76,7 +76,6 @@ OFFSET(values_items, SINCE(11, AT(PyDictValues, values), 0))
 OFFSET(values_capacity, SINCE(13, AT(PyDictValues, capacity), ABSENT))
 OFFSET(values_embedded, SINCE(13, AT(PyDictValues, embedded), ABSENT))
 OFFSET(values_valid, SINCE(13, AT(PyDictValues, valid), ABSENT))
-OFFSET(code_copies, FREE_THREADED(SINCE(14, AT(PyCodeObject, co_tlbc), ABSENT), ABSENT))
 OFFSET(module_dict, AT(PyModuleObject, md_dict))
 
 /* Where _Py_DebugOffsets has the true value of those below. */
