@@ -32,9 +32,10 @@ static uint64_t dead_block(const struct rs_py *py, uint64_t entry, bool is_objec
 	if (all_are_chains(py))
 		return first == 0 || (first % RS_WORD == 0 && rs_blocks_find(blocks, first)) ? start
 											     : 0;
-	return (is_object && py->layout.free_threaded ? !rs_py_read_count(py, &object) : first == 0)
-		       ? start
-		       : 0;
+	/* The keys that a dict has outgrown keep their count of 1. */
+	if (!is_object)
+		return first <= 1 ? start : 0;
+	return (py->layout.free_threaded ? !rs_py_read_count(py, &object) : first == 0) ? start : 0;
 }
 
 /* Positive if the first entry of a list is as its count and its kind say, negative if it is not,
