@@ -28,9 +28,11 @@ static bool load(struct rs_probe *probe, uint64_t address, uint8_t *into)
 {
 	const struct rs_subject *subject = probe->subject;
 	const struct rs_image *image = subject->image;
+	const struct rs_module *module =
+		subject->modules ? rs_modules_find(subject->modules, address) : NULL;
 
-	/* An image of all memory leaves to a module's file the data that was never touched. */
-	if (image->all_memory)
+	/* A module's file has its constants, and what an image of all memory found untouched. */
+	if (image->all_memory || (module && address + RS_PAGE <= module->data.start))
 		return rs_modules_read(subject->modules, address, into, RS_PAGE) == RS_PAGE;
 	if (rs_memory_read(&image->memory, address, into, RS_PAGE) == RS_PAGE)
 		return true;
