@@ -309,8 +309,12 @@ static void fold_blocks(struct folder *folder)
 		struct tally *tally = &folder->tallies[number];
 		uint32_t node = tree->node[number];
 
-		if (number + AHEAD < tree->count)
+		if (number + AHEAD < tree->count) {
 			rs_prefetch(&folder->tallies[tree->parent[number + AHEAD]]);
+			if (folder->types->fillings)
+				rs_prefetch(&folder->types->fillings[rs_min(
+					tree->node[number + AHEAD], blocks->count)]);
+		}
 		if (node >= blocks->count) {
 			tally->fold = 2 * (node - (uint32_t)blocks->count);
 			continue;

@@ -2,10 +2,19 @@
  * of a block gives it its link. */
 #include "libheap/types/managed.h"
 
+#include "libheap/errands.h"
 #include "libheap/runtimes/runtime.h"
 
 /* A container that has more room than this has shrunk. */
 #define ROOM_FOR(entries) (RS_KIB + 256 * (entries))
+
+/* A member whose block is still to get its link. */
+struct debt {
+	const struct rs_type *holder;
+	const struct rs_type *adopted;
+	const char *step;
+	uint32_t holder_rank;
+};
 
 struct linker {
 	struct rs_member_visitor visitor;
@@ -16,6 +25,8 @@ struct linker {
 	const struct rs_type *type;
 	uint64_t part_bytes;
 	const struct rs_type *adopted; /* the type of a part that was met before as an object */
+	struct rs_errands members;
+	struct debt debts[RS_ERRANDS]; /* one for each of those */
 };
 
 const struct rs_naming *rs_naming_of(const struct rs_types *types)
@@ -82,31 +93,71 @@ static uint32_t link_id(struct rs_types *types, const struct rs_type *type,
 	return ((const struct rs_link *)*memo)->id;
 }
 
+static const struct rs_type *known_type(const struct rs_link *link)
+{
+	return link && link->trust != RS_TRUST_UNTYPED ? link->type : NULL;
+}
+
+static const struct rs_link *link_so_far(const struct linker *linker, uint32_t rank)
+{
+	return linker->ids[rank] ? rs_link_by_id(linker->types, linker->ids[rank]) : NULL;
+}
+
+static void link_members(struct linker *linker)
+{
+	struct rs_types *types = linker->types;
+	size_t count = rs_errands_take(&linker->members, &types->heap->blocks, linker->ids,
+				       sizeof *linker->ids);
+
+	for (size_t i = 0; i < count; i++)
+		if (linker->members.ranks[i] != RS_NO_RANK)
+			rs_prefetch(&types->states[linker->members.ranks[i]]);
+	for (size_t i = 0; i < count; i++) {
+		const struct debt *debt = &linker->debts[i];
+		uint32_t rank = linker->members.ranks[i];
+
+		if (rank == RS_NO_RANK || rank == debt->holder_rank || !is_wanted(linker, rank))
+			continue;
+		const struct rs_link *old = link_so_far(linker, rank);
+
+		if (!old || (!old->part && (!old->held || old->holder == debt->adopted)))
+			linker->ids[rank] =
+				link_id(types, known_type(old), debt->holder, debt->step);
+	}
+}
+
+static void link_part(struct linker *linker, uint64_t address)
+{
+	struct rs_types *types = linker->types;
+	const struct rs_blocks *blocks = &types->heap->blocks;
+	uint64_t start = rs_blocks_find(blocks, address);
+	uint32_t rank = start ? rs_blocks_rank(blocks, start) : linker->rank;
+
+	if (rank == linker->rank || !is_wanted(linker, rank))
+		return;
+	const struct rs_link *old = link_so_far(linker, rank);
+
+	linker->part_bytes += rs_blocks_size(blocks, start);
+	if (old && old->part && old->holder != linker->adopted)
+		return;
+	if (known_type(old) && !old->part)
+		linker->adopted = old->type;
+	types->wholes[rank] = linker->rank + 1;
+	linker->ids[rank] = link_id(types, NULL, linker->type, NULL);
+}
+
 static void link_member(struct rs_member_visitor *visitor, const struct rs_object_member *member)
 {
 	struct linker *linker = (struct linker *)visitor;
-	struct rs_types *types = linker->types;
-	const struct rs_blocks *blocks = &types->heap->blocks;
-	const struct rs_tile *tile = rs_blocks_tile(blocks, member->value);
-	uint32_t rank = tile ? rs_tile_rank_at(tile, member->value) : RS_NO_RANK;
-
-	if (rank == RS_NO_RANK || rank == linker->rank || !is_wanted(linker, rank))
-		return;
-	const struct rs_link *old =
-		linker->ids[rank] ? rs_link_by_id(types, linker->ids[rank]) : NULL;
-	const struct rs_type *type = old && old->trust != RS_TRUST_UNTYPED ? old->type : NULL;
 
 	if (member->kind == RS_MEMBER_PART) {
-		linker->part_bytes += rs_blocks_size(blocks, rs_blocks_find(blocks, member->value));
-		if (old && old->part && old->holder != linker->adopted)
-			return;
-		if (type && !old->part)
-			linker->adopted = type;
-		types->wholes[rank] = linker->rank + 1;
-		linker->ids[rank] = link_id(types, NULL, linker->type, NULL);
-	} else if (!old || (!old->part && (!old->held || old->holder == linker->adopted))) {
-		linker->ids[rank] = link_id(types, type, linker->type, member->step);
+		link_part(linker, member->value);
+		return;
 	}
+	linker->debts[linker->members.count] =
+		(struct debt){ linker->type, linker->adopted, member->step, linker->rank };
+	if (rs_errands_add(&linker->members, &linker->types->heap->blocks, member->value))
+		link_members(linker);
 }
 
 static void link_object(struct linker *linker, uint64_t start)
@@ -114,7 +165,7 @@ static void link_object(struct linker *linker, uint64_t start)
 	struct rs_types *types = linker->types;
 	const struct rs_naming *naming = rs_naming_of(types);
 	uint32_t *id = &linker->ids[linker->rank];
-	const struct rs_link *old = *id ? rs_link_by_id(types, *id) : NULL;
+	const struct rs_link *old = link_so_far(linker, linker->rank);
 	uint64_t object = old && old->part ? 0 : naming->object_in(types, start);
 
 	linker->type = object ? naming->type_of(types, object) : NULL;
@@ -152,6 +203,7 @@ void rs_managed_assign(struct rs_types *types, uint32_t *ids, bool reachable)
 		if (is_wanted(&linker, linker.rank))
 			link_object(&linker, start);
 	}
+	link_members(&linker);
 }
 
 struct seeker {

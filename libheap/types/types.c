@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/table.h"
 #include "libheap/types/layouts.h"
 
 enum {
@@ -101,7 +102,8 @@ const struct rs_type *rs_types_intern(struct rs_types *types, enum rs_evidence e
 void rs_types_fill(struct rs_types *types, uint32_t rank, struct rs_filling filling)
 {
 	if (!types->fillings)
-		types->fillings = calloc(types->heap->blocks.count + 1, sizeof *types->fillings);
+		types->fillings =
+			rs_table_allocate(types->heap->blocks.count + 1, sizeof *types->fillings);
 	bool small = (filling.entries | filling.used_bytes) < UINT32_MAX;
 
 	if (!types->fillings ||

@@ -1,6 +1,8 @@
 /* pymalloc hands out the same few addresses again and again, so the unwritten parts of raw memory
  * are full of words that seem to point to objects. A word of unknown meaning keeps an object only
  * if the object's count has room for it. */
+#include "base/table.h"
+#include "libheap/errands.h"
 #include "libheap/graph/edges.h"
 #include "libheap/runtimes/cpython/names.h"
 #include "libheap/runtimes/cpython/visitor.h"
@@ -16,24 +18,35 @@ struct finder {
 	const struct rs_py *py;
 	uint16_t *facts;             /* by rank: those flags, and the number of known references */
 	struct rs_addresses unknown; /* slots of objects */
+	struct rs_errands uncounted;
 	bool failed;
 };
+
+static void catch_up(struct finder *finder)
+{
+	uint16_t *facts = finder->facts;
+	const uint32_t *ranks = finder->uncounted.ranks;
+	size_t count =
+		rs_errands_take(&finder->uncounted, &finder->heap->blocks, facts, sizeof *facts);
+
+	for (size_t i = 0; i < count; i++)
+		if (ranks[i] != RS_NO_RANK && (facts[ranks[i]] & MOST_COUNTED) < MOST_COUNTED)
+			facts[ranks[i]]++;
+}
 
 static bool count(void *context, const struct rs_py_reference *reference)
 {
 	struct finder *finder = context;
-	const struct rs_tile *tile = rs_blocks_tile(&finder->heap->blocks, reference->value);
-	uint32_t rank = tile ? rs_tile_rank_at(tile, reference->value) : RS_NO_RANK;
+	const struct rs_blocks *blocks = &finder->heap->blocks;
 
-	if (rank == RS_NO_RANK)
-		return true;
-	if (reference->hold == RS_PY_BUFFER)
-		finder->facts[rank] |= IS_BUFFER;
-	else if (reference->hold == RS_PY_RAW || reference->hold == RS_PY_MAYBE)
+	if (reference->hold == RS_PY_STRONG || reference->hold == RS_PY_TWIN) {
+		if (rs_errands_add(&finder->uncounted, blocks, reference->value))
+			catch_up(finder);
+	} else if (reference->hold == RS_PY_BUFFER) {
+		finder->facts[rs_blocks_rank(blocks, reference->buffer.start)] |= IS_BUFFER;
+	} else if (reference->hold <= RS_PY_MAYBE && rs_blocks_find(blocks, reference->value)) {
 		finder->failed |= !rs_array_push(&finder->unknown, reference->slot);
-	else if ((reference->hold == RS_PY_STRONG || reference->hold == RS_PY_TWIN) &&
-		 (finder->facts[rank] & MOST_COUNTED) < MOST_COUNTED)
-		finder->facts[rank]++;
+	}
 	return true;
 }
 
@@ -56,7 +69,7 @@ static void judge(struct finder *finder, uint64_t slot)
 
 bool rs_py_find_strays(const struct rs_owners *owners, struct rs_heap *heap)
 {
-	RS_AUTO_FREE uint16_t *facts = calloc(heap->blocks.count + 1, sizeof *facts);
+	RS_AUTO_TABLE uint16_t *facts = rs_table_allocate(heap->blocks.count + 1, sizeof *facts);
 	struct finder finder = { heap, heap->runtime_state, facts, .failed = !facts };
 	struct rs_block_walk walk = { .blocks = &heap->blocks };
 	struct rs_py_object object;
@@ -70,6 +83,7 @@ bool rs_py_find_strays(const struct rs_owners *owners, struct rs_heap *heap)
 		facts[rank] |= IS_OBJECT;
 		rs_py_visit(finder.py, &object, count, &finder);
 	}
+	catch_up(&finder);
 	walk = (struct rs_block_walk){ .blocks = &heap->blocks };
 	for (uint32_t rank = 0; !finder.failed && rank < heap->blocks.count; rank++) {
 		uint64_t start = rs_block_walk_next(&walk);
