@@ -7,15 +7,14 @@
 /* .assume.lost-once: native code that starts up takes a few references for the life of the process,
  * and keeps no pointer to them. That is no mistake which grows. One that does, loses objects of one
  * sort again and again. Were that false, we would report a false leak. */
-enum {
-	MANY_OF_A_SORT = 100
-};
-
 #define MUCH_OF_A_SORT (256 * RS_KIB)
+#define BYTES_PER_ALLOWED RS_KIB
+#define HELD_BY_A_THREAD UINT64_C(100) /* of a sort, in its frames */
 
+/* What is left of a sort's allowance. */
 struct tally {
-	uint64_t heads;
-	uint64_t bytes;
+	int64_t heads;
+	int64_t bytes;
 };
 
 bool rs_counts_find_spared(const struct rs_heap *heap, struct rs_addresses *spared)
@@ -72,33 +71,45 @@ static bool count_vanished_threads(const struct rs_heap *heap, uint64_t *count)
 	return true;
 }
 
+static struct tally *tally_of(struct rs_map *tallies, const struct rs_heap *heap, uint64_t sort,
+			      uint64_t vanished)
+{
+	struct tally *tally = rs_map_find(tallies, &sort, sizeof sort);
+
+	if (tally)
+		return tally;
+	uint64_t allowed = heap->runtime->allowance_for(heap, sort) + vanished * HELD_BY_A_THREAD;
+	const struct tally fresh = {
+		(int64_t)allowed,
+		vanished ? INT64_MAX : (int64_t)(MUCH_OF_A_SORT + allowed * BYTES_PER_ALLOWED)
+	};
+
+	return rs_map_add(tallies, &sort, sizeof sort, &fresh, sizeof fresh);
+}
+
 bool rs_counts_pardon(const struct rs_heap *heap, struct rs_heads *heads)
 {
 	RS_CLEANUP(rs_map_free) struct rs_map tallies = { 0 };
 	uint64_t vanished = 0;
 
-	if (!count_vanished_threads(heap, &vanished))
+	if (heads->count > 0 && !count_vanished_threads(heap, &vanished))
 		return false;
 	for (size_t i = 0; i < heads->count; i++) {
 		const struct rs_head *head = &heads->at[i];
-		uint64_t sort = heap->runtime->count_of(heap, head->start).sort;
-		struct tally *tally = rs_map_find(&tallies, &sort, sizeof sort);
+		struct tally *tally = tally_of(
+			&tallies, heap, heap->runtime->count_of(heap, head->start).sort, vanished);
 
 		if (!tally)
-			tally = rs_map_add(&tallies, &sort, sizeof sort, &(struct tally){ 0 },
-					   sizeof *tally);
-		if (!tally)
 			return false;
-		tally->heads++;
-		tally->bytes += rs_blocks_size(&heap->blocks, head->start) + head->held_bytes;
+		tally->heads--;
+		tally->bytes -=
+			(int64_t)(rs_blocks_size(&heap->blocks, head->start) + head->held_bytes);
 	}
 	for (size_t i = 0; i < heads->count; i++) {
 		struct rs_count count = heap->runtime->count_of(heap, heads->at[i].start);
-		const struct tally *tally = rs_map_find(&tallies, &count.sort, sizeof count.sort);
+		const struct tally *tally = tally_of(&tallies, heap, count.sort, vanished);
 
-		if (count.life != RS_LIFE_FOREIGN &&
-		    tally->heads < MANY_OF_A_SORT * (1 + vanished) &&
-		    (tally->bytes < MUCH_OF_A_SORT || vanished > 0))
+		if (count.life != RS_LIFE_FOREIGN && tally->heads >= 0 && tally->bytes >= 0)
 			heads->at[i].state = RS_STATE_POSSIBLE;
 	}
 	return true;

@@ -25,7 +25,8 @@ struct rs_count {
 };
 
 enum {
-	/* It has not started, or has ended, so it has no objects; and `read` has changed nothing. */
+	/* It has not started, or has ended, so it has no objects; and `read` has changed nothing.
+	 */
 	RS_RUNTIME_IDLE = 1
 };
 
@@ -48,6 +49,8 @@ struct rs_runtime {
 
 	/* Of any block. With this, what no root reaches is judged by its reference counts. */
 	struct rs_count (*count_of)(const struct rs_heap *heap, uint64_t start);
+	/* How many of a sort the native code that is loaded may have kept on purpose. */
+	uint64_t (*allowance_for)(const struct rs_heap *heap, uint64_t sort);
 	const char *leak_advice; /* for objects whose counts nothing explains */
 	const char *(*garbage_advice)(const struct rs_heap *heap);
 

@@ -53,7 +53,7 @@ test_one_large_object_is_a_leak() {
 test_a_handful_is_possible() {
 	start_case missing 8
 	assert_no_leak
-	assert_within "$(jq -s 'map(select(.reason == "counted" and (.name // "" | endswith("Message")))
+	assert_within "$(jq -s 'map(select(.reason == "counted" and .block_type == "__main__.Message")
 		.blocks) | add' out)" 5 8
 	finish
 }

@@ -10,4 +10,5 @@
 	"PyDict_SetItem, PyTuple_Pack and Py_BuildValue(\"O\") take references of their own."
 
 struct rs_count rs_py_count_of(const struct rs_heap *heap, uint64_t start);
+uint64_t rs_py_allowance_for(const struct rs_heap *heap, uint64_t sort);
 const char *rs_py_garbage_advice(const struct rs_heap *heap);

@@ -1,5 +1,6 @@
 /* CPython's parts, in the order in which they read (docs/internals/python.md). */
 #include "libheap/runtimes/cpython/calls.h"
+#include "libheap/runtimes/cpython/changing.h"
 #include "libheap/runtimes/cpython/counts.h"
 #include "libheap/runtimes/cpython/interpreter.h"
 #include "libheap/runtimes/cpython/names.h"
@@ -28,7 +29,7 @@ static int read_heap(struct rs_heap *heap, const struct rs_module *module)
 		return heap->err->code;
 	if (!rs_blocks_seal(&heap->blocks))
 		return rs_heap_refuse_runtime(heap, false, "there are too many to number");
-	if (rs_py_read_objects(py, heap) < 0)
+	if (rs_py_read_objects(py, heap) < 0 || rs_py_unmute_changing(py) < 0)
 		return heap->err->code;
 	return rs_py_read_wrappers(heap);
 }
@@ -49,6 +50,7 @@ const struct rs_runtime rs_cpython_runtime = {
 	.find_owners = find_owners,
 	.naming = &rs_py_names,
 	.count_of = rs_py_count_of,
+	.allowance_for = rs_py_allowance_for,
 	.leak_advice = RS_PY_LEAK_ADVICE,
 	.garbage_advice = rs_py_garbage_advice,
 };
