@@ -344,7 +344,10 @@ static void find_deposits(struct finder *finder)
 static void own_counted(struct finder *finder, const struct rs_addresses *blocks, uint64_t depth,
 			const char *name)
 {
-	begin(finder, (struct rs_owner){ .tier = RS_TIER_COUNTED, .source = RS_SOURCE_MAPPING, .depth = depth }, "%s", name);
+	begin(finder,
+	      (struct rs_owner){
+		      .tier = RS_TIER_COUNTED, .source = RS_SOURCE_MAPPING, .depth = depth },
+	      "%s", name);
 	for (size_t i = 0; i < blocks->count; i++)
 		own_word(finder, blocks->at[i]);
 }
@@ -406,6 +409,18 @@ bool rs_owners_add_variable(struct rs_owners *owners, struct rs_heap *heap, stru
 	weaken(&finder, slot, RS_WEAK_OWNED);
 	return !finder.failed &&
 	       (!function || (owners->at[owners->count - 1].function = strdup(function)));
+}
+
+bool rs_owners_add_instance(struct rs_owners *owners, struct rs_heap *heap, uint32_t index,
+			    uint64_t slot, uint64_t value)
+{
+	struct finder finder = { .owners = owners, .heap = heap };
+	struct rs_owned owned = {
+		rs_blocks_find(&heap->blocks, value), value, slot, index, RS_STRONG, 0
+	};
+
+	weaken(&finder, slot, RS_WEAK_OWNED);
+	return !finder.failed && (owned.start == 0 || rs_array_push(&owners->owned, owned));
 }
 
 static int compare_owners(const void *left, const void *right)

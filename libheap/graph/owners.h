@@ -22,6 +22,7 @@ enum rs_tier {
 enum rs_claim {
 	RS_CLAIM_FIRM,  /* its home */
 	RS_CLAIM_LOOSE, /* perhaps a cursor, or what a loop has left */
+	RS_CLAIM_SOLE,  /* all other blocks only refer to it */
 	RS_CLAIM_COPY,  /* it yields to any other way there */
 };
 
@@ -84,6 +85,9 @@ int rs_owners_find(struct rs_owners *owners, struct rs_heap *heap, const struct 
  * `owner` needs `tier`, `source`, `name` and `what`; a local also `function`, and may have `tid`,
  * `depth` and `identity`. Its texts are copied. False if memory ran out. */
 bool rs_owners_add_variable(struct rs_owners *owners, struct rs_heap *heap, struct rs_owner owner,
+			    uint64_t slot, uint64_t value);
+/* Gives the variable at `index` another word, as of a second call of its function. */
+bool rs_owners_add_instance(struct rs_owners *owners, struct rs_heap *heap, uint32_t index,
 			    uint64_t slot, uint64_t value);
 /* Call it once owners have been added, and pointers given to them by their `owner`. Puts all in
  * order, and drops owners without a pointer. False if memory ran out. */

@@ -296,7 +296,7 @@ static enum stance stance_of(const struct finder *finder, const struct pointer *
 	const char *dot = owner->what ? strrchr(owner->name, '.') : NULL;
 	const char *name = dot ? dot + 1 : owner->name;
 
-	if (owner->what && owner->claim == RS_CLAIM_FIRM)
+	if (owner->what && (owner->claim == RS_CLAIM_FIRM || owner->claim == RS_CLAIM_SOLE))
 		return HEAD;
 	if (!target->studied)
 		study(finder, target, owned->start);
@@ -488,6 +488,16 @@ static bool find(struct finder *finder, struct rs_owned *owned, const uint8_t *s
 	return true;
 }
 
+static bool anchor(struct rs_digraph *graph, uint32_t rank)
+{
+	if (!graph->anchored &&
+	    !(graph->anchored = rs_table_allocate(graph->nodes / 64 + 1, sizeof(uint64_t))))
+		return false;
+	if (!rs_bit(graph->anchored, rank))
+		rs_bit_flip(graph->anchored, rank);
+	return true;
+}
+
 /* Other blocks only refer to what a global holds by its head, as clients do to their database. */
 static bool anchor_heads(const struct finder *finder, struct rs_digraph *graph)
 {
@@ -499,11 +509,16 @@ static bool anchor_heads(const struct finder *finder, struct rs_digraph *graph)
 		if (pointer->stance != HEAD || pointer->target->referrer_count == 0 ||
 		    owner->tier != RS_TIER_VARIABLE || owner->source != RS_SOURCE_GLOBAL)
 			continue;
-		if (!graph->anchored &&
-		    !(graph->anchored = rs_table_allocate(graph->nodes / 64 + 1, sizeof(uint64_t))))
+		if (!anchor(graph, pointer->rank))
 			return false;
-		if (!rs_bit(graph->anchored, pointer->rank))
-			rs_bit_flip(graph->anchored, pointer->rank);
+	}
+	for (size_t i = 0; i < finder->owners->owned.count; i++) {
+		const struct rs_owned *owned = &finder->owners->owned.at[i];
+
+		if (finder->owners->at[owned->owner].claim == RS_CLAIM_SOLE &&
+		    owned->weakness == RS_STRONG &&
+		    !anchor(graph, rs_blocks_rank(&finder->heap->blocks, owned->start)))
+			return false;
 	}
 	return true;
 }

@@ -26,7 +26,7 @@ struct lister {
 	struct rs_py py;
 	struct rs_py_chain chain;
 	struct rs_calls *calls;
-	struct rs_map tids; /* by thread pointer, which is what pthread_self() gives */
+	struct rs_map tids;
 };
 
 static bool is_code(const struct rs_py *py, uint64_t object)
@@ -142,8 +142,7 @@ static bool add_call(struct lister *lister, pid_t tid, struct rs_py_running runn
 static void add_calls(struct lister *lister, uint64_t thread_state)
 {
 	const struct rs_py *py = &lister->py;
-	uint64_t id = rs_py_word(py, thread_state + py->layout.thread_id);
-	const pid_t *tid = rs_map_find(&lister->tids, &id, sizeof id);
+	pid_t tid = rs_py_tid_of(py, &lister->tids, thread_state);
 	size_t misses = py->probe->misses;
 	size_t first = lister->calls->count;
 	bool whole = true;
@@ -152,7 +151,7 @@ static void add_calls(struct lister *lister, uint64_t thread_state)
 		return;
 	rs_py_chain_read(py, thread_state, &lister->chain);
 	for (size_t i = 0; i < lister->chain.count; i++)
-		whole &= add_call(lister, *tid, lister->chain.at[i]);
+		whole &= add_call(lister, tid, lister->chain.at[i]);
 	if (!whole || py->probe->misses != misses)
 		lister->calls->count = first;
 }
@@ -160,17 +159,10 @@ static void add_calls(struct lister *lister, uint64_t thread_state)
 static void list_calls(struct rs_probe *probe, const struct rs_interpreter_site *site,
 		       struct rs_calls *calls)
 {
-	const struct rs_threads *threads = &probe->subject->image->threads;
 	struct lister lister = { .calls = calls };
 	struct rs_error err;
 
-	for (size_t i = 0; i < threads->count; i++) {
-		uint64_t id = rs_thread_pointer(&threads->at[i].context);
-
-		if (id != 0 && !rs_map_find(&lister.tids, &id, sizeof id))
-			probe->failed |= !rs_map_add(&lister.tids, &id, sizeof id,
-						     &threads->at[i].tid, sizeof(pid_t));
-	}
+	probe->failed |= !rs_py_map_tids(&probe->subject->image->threads, &lister.tids);
 	probe->failed |=
 		rs_py_probe(&lister.py, probe, NULL, site->state, site->version, &err) == RS_ENOMEM;
 	for (size_t i = 0; i < lister.py.threads.count; i++)

@@ -122,3 +122,24 @@ void rs_py_chain_read(const struct rs_py *py, uint64_t thread_state, struct rs_p
 	else
 		read_entry_frames(&walk, thread_state);
 }
+
+/* A thread state has what pthread_self() gave, which is the thread pointer. */
+bool rs_py_map_tids(const struct rs_threads *threads, struct rs_map *tids)
+{
+	for (size_t i = 0; i < threads->count; i++) {
+		uint64_t id = rs_thread_pointer(&threads->at[i].context);
+
+		if (id != 0 && !rs_map_find(tids, &id, sizeof id) &&
+		    !rs_map_add(tids, &id, sizeof id, &threads->at[i].tid, sizeof(pid_t)))
+			return false;
+	}
+	return true;
+}
+
+pid_t rs_py_tid_of(const struct rs_py *py, const struct rs_map *tids, uint64_t thread_state)
+{
+	uint64_t id = rs_py_word(py, thread_state + py->layout.thread_id);
+	const pid_t *tid = rs_map_find(tids, &id, sizeof id);
+
+	return tid ? *tid : 0;
+}

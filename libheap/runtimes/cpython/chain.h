@@ -17,6 +17,11 @@ struct rs_py_chain {
 /* Replaces `chain`. A frame that is being entered or left may be missing. */
 void rs_py_chain_read(const struct rs_py *py, uint64_t thread_state, struct rs_py_chain *chain);
 
+/* Fills `tids` for rs_py_tid_of(). False if memory ran out. */
+bool rs_py_map_tids(const struct rs_threads *threads, struct rs_map *tids);
+/* 0 if its thread is not among those. */
+pid_t rs_py_tid_of(const struct rs_py *py, const struct rs_map *tids, uint64_t thread_state);
+
 /* Since 3.14 a frame's references have tags, and some are integers. Gives the object, or 0. */
 static inline uint64_t rs_py_untag(uint64_t reference)
 {

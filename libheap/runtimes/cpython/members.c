@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "libheap/runtimes/cpython/dict.h"
+#include "libheap/runtimes/cpython/frames.h"
 #include "libheap/runtimes/cpython/scalars.h"
 #include "libheap/runtimes/cpython/visitor.h"
 
@@ -249,6 +250,23 @@ static bool see_hidden(struct namer *namer, const struct rs_py_reference *refere
 	return give(namer, reference, RS_MEMBER_ATTRIBUTE, "");
 }
 
+/* Only this says whose frame it is: ".<app.load>.rows". */
+static bool see_local(struct namer *namer, const struct rs_py_reference *reference)
+{
+	uint64_t code = rs_py_word(namer->py, reference->frame + namer->py->layout.frame_code);
+	const void **function = rs_types_memo(namer->types, code, 0, RS_PY_MEMO_FUNCTION);
+	char name[2 * NAME_SIZE];
+
+	if (!*function) {
+		rs_py_name_frame(namer->py, reference->frame, name, sizeof name);
+		*function = rs_types_text(namer->types, ".<%s>", name);
+	}
+	const char *prefix = *function ? *function : "";
+	const char *step = named_step(namer, prefix, reference->name);
+
+	return give(namer, reference, RS_MEMBER_ATTRIBUTE, step ? step : prefix);
+}
+
 static bool see(void *context, const struct rs_py_reference *reference)
 {
 	struct namer *namer = context;
@@ -267,6 +285,8 @@ static bool see(void *context, const struct rs_py_reference *reference)
 			       : adopt(namer, reference, RS_PY_DICT, "", see_in_dict);
 	case RS_PY_ATTRIBUTE:
 		return give_attribute(namer, reference, "");
+	case RS_PY_LOCAL:
+		return see_local(namer, reference);
 	case RS_PY_VALUE:
 		return give(namer, reference, RS_MEMBER_VALUE, "[]");
 	case RS_PY_KEY:

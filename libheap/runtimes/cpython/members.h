@@ -12,6 +12,7 @@ enum rs_py_memo {
 	RS_PY_MEMO_ITEM,
 	RS_PY_MEMO_DEFAULT,
 	RS_PY_MEMO_CELL,
+	RS_PY_MEMO_FUNCTION,
 };
 
 /* The `visit` of struct rs_naming. */

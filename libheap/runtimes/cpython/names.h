@@ -9,5 +9,13 @@ extern const struct rs_naming rs_py_names;
 /* variables.c: those of modules and classes, and the interpreter's own. False if memory ran out. */
 bool rs_py_find_variables(struct rs_owners *owners, struct rs_heap *heap);
 
+/* locals.c, after that: those of calls. `states` are the verdicts. False if memory ran out. */
+bool rs_py_find_locals(struct rs_owners *owners, struct rs_heap *heap, const uint8_t *states);
+
+/* What some of those owners are. */
+#define RS_PY_SUSPENDED_LOCAL "a local variable in the suspended calls"
+#define RS_PY_TASKS "<tasks>"
+#define RS_PY_PENDING_TASKS "all that asyncio keeps for the pending tasks"
+
 /* advice.c */
 void rs_py_advise(const struct rs_hoard *hoard, char *text, size_t size);

@@ -161,6 +161,7 @@ VALUES(thread_frame, 24, -1, -1, 72, 72, 72, 72)
 VALUES(thread_cframe, 48, 56, 56, -1, -1, -1, -1)
 VALUES(thread_chunk, -1, 296, 232, 232, 232, 232, 232)
 VALUES(thread_chunk_top, -1, 304, 240, 240, 240, 240, 240)
+VALUES(thread_spare_chunk, -1, -1, -1, 304, 824, 304, 824) /* deep */
 VALUES(cframe_frame, -1, 8, 0, -1, -1, -1, -1)
 VALUES(cframe_previous, 8, 16, 8, -1, -1, -1, -1)
 /* clang-format on */

@@ -176,6 +176,7 @@ OFFSET(thread_frame, SINCE(13, AT(PyThreadState, current_frame), SINCE(11, ABSEN
 OFFSET(thread_cframe, SINCE(13, ABSENT, AT(PyThreadState, cframe)))
 OFFSET(thread_chunk, SINCE(11, AT(PyThreadState, datastack_chunk), ABSENT))
 OFFSET(thread_chunk_top, SINCE(11, AT(PyThreadState, datastack_top), ABSENT))
+DEEP(thread_spare_chunk, SINCE(13, AT(PyThreadState, datastack_cached_chunk), ABSENT))
 OFFSET(cframe_frame, SINCE(13, ABSENT, SINCE(11, AT(_PyCFrame, current_frame), ABSENT)))
 OFFSET(cframe_previous, SINCE(13, ABSENT, SINCE(11, AT(_PyCFrame, previous), AT(CFrame, previous))))
 /* clang-format on */

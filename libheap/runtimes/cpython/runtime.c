@@ -1,6 +1,7 @@
 /* CPython's parts, in the order in which they read (docs/internals/python.md). */
 #include "libheap/runtimes/cpython/calls.h"
 #include "libheap/runtimes/cpython/counts.h"
+#include "libheap/runtimes/cpython/data_stacks.h"
 #include "libheap/runtimes/cpython/interpreter.h"
 #include "libheap/runtimes/cpython/names.h"
 #include "libheap/runtimes/cpython/objects.h"
@@ -28,15 +29,14 @@ static int read_heap(struct rs_heap *heap, const struct rs_module *module)
 		return heap->err->code;
 	if (!rs_blocks_seal(&heap->blocks))
 		return rs_heap_refuse_runtime(heap, false, "there are too many to number");
-	if (rs_py_read_objects(py, heap) < 0)
+	if (rs_py_read_objects(py, heap) < 0 || rs_py_read_data_stacks(py) < 0)
 		return heap->err->code;
 	return rs_py_read_wrappers(heap);
 }
 
 static bool find_owners(struct rs_owners *owners, struct rs_heap *heap, struct rs_types *types)
 {
-	(void)types;
-	return rs_py_find_variables(owners, heap);
+	return rs_py_find_variables(owners, heap) && rs_py_find_locals(owners, heap, types->states);
 }
 
 const struct rs_runtime rs_cpython_runtime = {

@@ -3,6 +3,7 @@
 #include "libheap/runtimes/cpython/structures.h"
 
 #include "libheap/runtimes/cpython/containers.h"
+#include "libheap/runtimes/cpython/frames.h"
 
 #define FUNCTION                                                                               \
 	"__globals__ __builtins__ __name__ __qualname__ __code__ __defaults__ __kwdefaults__ " \
@@ -76,6 +77,10 @@ const struct rs_py_structure rs_py_structures[] = {
 	{ "BaseException", RS_PY_EXCEPTION, "- args __traceback__ __context__ __cause__ -", NULL },
 	{ "BaseException", RS_PY_EXCEPTION, "- args (notes) __traceback__ __context__ __cause__ -",
 	  NULL },
+	{ "frame", RS_PY_FRAME, "...", rs_py_visit_frame },
+	{ "generator", RS_PY_GENERATOR, "...", rs_py_visit_generator },
+	{ "coroutine", RS_PY_GENERATOR, "...", rs_py_visit_generator },
+	{ "async_generator", RS_PY_GENERATOR, "...", rs_py_visit_generator },
 	{ "traceback", RS_PY_OTHER, "tb_next tb_frame -", NULL },
 
 	{ "weakref", RS_PY_WEAKREF, WEAKREF, NULL },

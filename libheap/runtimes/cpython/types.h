@@ -51,6 +51,7 @@ enum rs_py_naming {
 	RS_PY_VALUE,     /* [KEY], where `name` is the key */
 	RS_PY_KEY,       /* it is a key of the dict, or an element of the set */
 	RS_PY_INDEX,     /* [`name`] */
+	RS_PY_LOCAL,     /* the variable of `frame` whose name is the str `name` */
 };
 
 /* A word that all instances have. */

@@ -12,6 +12,7 @@ struct rs_py_reference {
 	uint64_t name;
 	const char *member;     /* or NULL; lives as long as `py` */
 	struct rs_range buffer; /* the block, for RS_PY_BUFFER */
+	uint64_t frame;         /* for RS_PY_LOCAL */
 };
 
 /* Gives false to end the visit. */
