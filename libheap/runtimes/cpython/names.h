@@ -17,5 +17,8 @@ bool rs_py_find_locals(struct rs_owners *owners, struct rs_heap *heap, const uin
 #define RS_PY_TASKS "<tasks>"
 #define RS_PY_PENDING_TASKS "all that asyncio keeps for the pending tasks"
 
+/* strays.c: adds to the heap's weak slots; call it before variables are added. False likewise. */
+bool rs_py_find_strays(const struct rs_owners *owners, struct rs_heap *heap);
+
 /* advice.c */
 void rs_py_advise(const struct rs_hoard *hoard, char *text, size_t size);
