@@ -16,3 +16,11 @@ void rs_heap_free(struct rs_heap *heap)
 	rs_array_free(&heap->disguised);
 	rs_array_free(&heap->weak);
 }
+
+int rs_heap_tag(const struct rs_heap *heap, uint64_t address)
+{
+	const struct rs_tags *tags = &heap->tags;
+	size_t i = rs_array_search(tags, address);
+
+	return i < tags->count && tags->at[i].range.start <= address ? tags->at[i].tag : -1;
+}

@@ -58,7 +58,7 @@ struct rs_weak_slots {
 /* Memory whose blocks all came from heaps that the program has given one number. */
 struct rs_tagged {
 	struct rs_range range;
-	unsigned tag;
+	uint8_t tag;
 };
 
 struct rs_tags {
@@ -98,6 +98,9 @@ struct rs_heap {
 };
 
 void rs_heap_free(struct rs_heap *heap);
+
+/* The tag of the memory at `address`, or -1 if it has none. */
+int rs_heap_tag(const struct rs_heap *heap, uint64_t address);
 
 /* The aligned word at any address; 0 where the image has no page. */
 static inline uint64_t rs_heap_word(const struct rs_heap *heap, uint64_t address)

@@ -186,7 +186,7 @@ void rs_mimalloc_check_link(struct mimalloc *mimalloc, uint64_t at)
 
 static bool add_tag(struct rs_heap *heap, const struct page *page)
 {
-	unsigned tag = field(heap, page->entry + PAGE_TAG_AT, 1) >> TAG_SHIFT & TAG_MASK;
+	uint8_t tag = field(heap, page->entry + PAGE_TAG_AT, 1) >> TAG_SHIFT & TAG_MASK;
 
 	return rs_array_push(&heap->tags, (struct rs_tagged){ page->slices, tag });
 }

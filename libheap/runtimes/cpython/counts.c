@@ -25,20 +25,18 @@ struct rs_count rs_py_count_of(const struct rs_heap *heap, uint64_t start)
 	struct rs_range block = rs_py_block(py, start);
 	struct rs_py_object object;
 
-	if (rs_py_object_in(py, block, &object)) {
-		/* Threads keep a part of a deferred count, so it proves nothing. */
-		uint64_t count = object.deferred ? 0 : object.count;
-
+	if (rs_py_object_in(py, block, &object))
 		return (struct rs_count){
 			.life = object.immortal ? RS_LIFE_EXEMPT : RS_LIFE_COUNTED,
-			.references = count - rs_min(count, muted_references(object.type)),
+			.references =
+				object.count - rs_min(object.count, muted_references(object.type)),
 			.sort = object.type->address,
 		};
-	}
 	/* It is dying, perhaps put off by the trashcan, whose list runs through muted words. */
 	if (rs_py_header_in(py, block, &object) && !rs_py_read_count(py, &object))
 		return (struct rs_count){ .life = RS_LIFE_EXEMPT };
-	if (is_in_pool(heap, block, RS_PY_LARGE_POOL) || is_in_pool(heap, block, RS_PY_SMALL_POOL))
+	if (rs_heap_tag(heap, start) >= 0 || is_in_pool(heap, block, RS_PY_LARGE_POOL) ||
+	    is_in_pool(heap, block, RS_PY_SMALL_POOL))
 		return (struct rs_count){ .life = RS_LIFE_PART, .sort = rs_range_size(block) };
 	return (struct rs_count){ .life = RS_LIFE_FOREIGN };
 }

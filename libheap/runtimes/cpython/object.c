@@ -66,12 +66,7 @@ bool rs_py_read_count(const struct rs_py *py, struct rs_py_object *object)
 /* A free-threaded build takes objects from heaps of their own, and all else from the first. */
 static bool may_be_object(const struct rs_py *py, uint64_t start)
 {
-	if (!py->layout.free_threaded)
-		return true;
-	const struct rs_tags *tags = &py->heap->tags;
-	size_t i = rs_array_search(tags, start);
-
-	return i < tags->count && tags->at[i].range.start <= start && tags->at[i].tag != 0;
+	return !py->layout.free_threaded || rs_heap_tag(py->heap, start) > 0;
 }
 
 bool rs_py_header_in(const struct rs_py *py, struct rs_range block, struct rs_py_object *object)

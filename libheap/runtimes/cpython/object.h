@@ -10,7 +10,7 @@ struct rs_py_object {
 	struct rs_range block; /* for a static object, its own bytes */
 	uint64_t count;        /* of references; means nothing if it is immortal */
 	bool immortal;         /* as every static object is */
-	bool deferred;         /* free-threaded: frames and threads hold it without counting here */
+	bool deferred;         /* free-threaded: frames hold it without counting */
 };
 
 /* rs_blocks_range() for the start of a block, but quick for a small one. */
