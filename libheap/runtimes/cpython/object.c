@@ -1,57 +1,19 @@
 #include "libheap/runtimes/cpython/object.h"
 
+#include "libheap/runtimes/cpython/split_count.h"
+
 #define IMMORTAL_COUNTS (UINT64_C(1) << 31) /* and above, in the low half of the word */
-#define DEFERRED_COUNT (INT64_MAX / 8)
 
 enum {
 	IMMORTALS_MINOR = 12,
 	COUNT_FLAGS_MINOR = 14, /* from then on the top 16 bits of the word are flags */
-	SHARED_FLAG_BITS = 2,
-	QUEUED = 2,
 	LOWEST_ADDRESS = 1 << 16,
 };
-
-bool rs_py_is_queued(const struct rs_py *py, uint64_t object)
-{
-	return rs_py_word(py, object + py->layout.ob_ref_shared) % (1 << SHARED_FLAG_BITS) ==
-	       QUEUED;
-}
-
-/* What must be added to the two counts in the header, to give the number of references. One too
- * many is there while a drop waits in a queue, and in 3.13 while only the collector may free it. */
-static int64_t correction(const struct rs_py *py, const struct rs_py_object *object)
-{
-	if (!object->deferred)
-		return -(rs_py_is_queued(py, object->address) ||
-			 (rs_py_bits(py, object->address + py->layout.ob_gc_bits) &
-			  py->layout.uncounted_bit));
-	const int32_t *apart =
-		rs_map_find(&py->thread_counts, &object->address, sizeof object->address);
-
-	return (apart ? *apart : 0) - DEFERRED_COUNT;
-}
-
-static bool read_split_count(const struct rs_py *py, struct rs_py_object *object)
-{
-	uint32_t local = (uint32_t)rs_py_bits(py, object->address + py->layout.ob_ref_local);
-	int64_t shared = (int64_t)rs_py_word(py, object->address + py->layout.ob_ref_shared) >>
-			 SHARED_FLAG_BITS;
-
-	object->immortal = local == UINT32_MAX;
-	object->deferred = shared > DEFERRED_COUNT / 2;
-	int64_t count = local + shared + correction(py, object);
-
-	object->count = count > 0 ? (uint64_t)count : 0;
-	/* A merge clears the local count before it adds that to the shared one. */
-	return object->immortal ||
-	       ((local != 0 || shared != 0 || rs_py_is_queued(py, object->address)) &&
-		count < (int64_t)IMMORTAL_COUNTS && count > -(int64_t)IMMORTAL_COUNTS);
-}
 
 bool rs_py_read_count(const struct rs_py *py, struct rs_py_object *object)
 {
 	if (py->layout.free_threaded)
-		return read_split_count(py, object);
+		return rs_py_read_split_count(py, object);
 	uint64_t count = rs_py_word(py, object->address);
 
 	if (py->layout.minor >= COUNT_FLAGS_MINOR)

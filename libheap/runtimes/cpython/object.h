@@ -35,8 +35,6 @@ bool rs_py_length(const struct rs_py *py, const struct rs_py_object *object, uin
 /* Reads `count`, `immortal` and `deferred` at `address`. False if those of a live object cannot be
  * so. */
 bool rs_py_read_count(const struct rs_py *py, struct rs_py_object *object);
-/* Whether a free-threaded object waits for its thread to count a drop by another. */
-bool rs_py_is_queued(const struct rs_py *py, uint64_t object);
 /* Sets `address`, `type` and `block` if the block has an object's header, live or not. */
 bool rs_py_header_in(const struct rs_py *py, struct rs_range block, struct rs_py_object *object);
 

@@ -2,6 +2,7 @@
 
 #include "libheap/runtimes/cpython/free_lists.h"
 #include "libheap/runtimes/cpython/object.h"
+#include "libheap/runtimes/cpython/split_count.h"
 #include "libheap/runtimes/runtime.h"
 #include "libheap/words.h"
 
@@ -88,16 +89,24 @@ static int take_frees(const struct rs_py *py, uint64_t chunk)
 	return RS_OK;
 }
 
-/* A queue's head lies somewhere in `state`, and its chunks link back, so that none can loop. */
+/* Thread states are linked like chunks, but come from malloc. A chunk that was read is muted. */
+static bool is_next_chunk(const struct rs_py *py, uint64_t chunk, uint64_t previous)
+{
+	const struct rs_heap *heap = py->heap;
+
+	return block_given_as(py, chunk, FREES_SIZE) != 0 && rs_heap_tag(heap, chunk) == 0 &&
+	       rs_heap_word(heap, chunk + FREES_PREVIOUS) == previous &&
+	       rs_heap_word(heap, chunk + FREES_END) <= CHUNK_ENTRIES &&
+	       !is_muted(py, chunk + FREES_END);
+}
+
+/* A queue's head lies somewhere in `state`. */
 static int find_frees(const struct rs_py *py, struct rs_range state)
 {
 	for (struct rs_word_walk walk = rs_word_walk_over(py->heap, state);
 	     rs_word_walk_next(&walk);)
 		for (uint64_t previous = walk.address, chunk = walk.word;
-		     chunk != walk.address && block_given_as(py, chunk, FREES_SIZE) != 0 &&
-		     rs_heap_word(py->heap, chunk + FREES_PREVIOUS) == previous &&
-		     rs_heap_word(py->heap, chunk + FREES_END) <= CHUNK_ENTRIES &&
-		     !is_muted(py, chunk + FREES_END);
+		     is_next_chunk(py, chunk, previous);
 		     previous = chunk, chunk = rs_heap_word(py->heap, chunk))
 			if (take_frees(py, chunk) < 0)
 				return py->heap->err->code;
@@ -119,7 +128,7 @@ static int read_merges(const struct rs_py *py, uint64_t head)
 			return heap->err->code;
 		/* One that was merged meanwhile no longer tells that it counts this reference. */
 		for (uint64_t slot = chunk + MERGES_ENTRIES; count-- > 0; slot += RS_WORD)
-			if (!rs_py_is_queued(py, rs_heap_word(heap, slot)))
+			if (rs_py_sharing_of(py, rs_heap_word(heap, slot)) != RS_PY_QUEUED)
 				rs_heap_unmute(heap, slot);
 	}
 	return RS_OK;

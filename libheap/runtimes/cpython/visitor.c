@@ -2,6 +2,7 @@
 
 #include "libheap/runtimes/cpython/dict.h"
 #include "libheap/runtimes/cpython/scalars.h"
+#include "libheap/runtimes/cpython/split_count.h"
 
 /* A buffer may begin with guards, and an array of values with their order. */
 #define LONGEST_PREFIX (12 * RS_WORD)
@@ -127,6 +128,8 @@ bool rs_py_visit(const struct rs_py *py, const struct rs_py_object *object, rs_p
 	bool managed = (type->flags & py->layout.managed_dict_flag) &&
 		       object->address - object->block.start >= type->preheader;
 
+	if (rs_py_may_link_work(py, object->address))
+		rs_py_give_slot(&visit, object->address, RS_PY_MAYBE, RS_PY_HIDDEN, 0, NULL);
 	if (type->flags & RS_PY_HEAP_TYPE)
 		rs_py_give(&visit,
 			   &(struct rs_py_reference){ .slot = object->address + py->layout.ob_type,
