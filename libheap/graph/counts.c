@@ -9,7 +9,8 @@
  * sort again and again. Were that false, we would report a false leak. */
 #define MUCH_OF_A_SORT (256 * RS_KIB)
 #define BYTES_PER_ALLOWED RS_KIB
-#define HELD_BY_A_THREAD UINT64_C(100) /* of a sort, in its frames */
+#define HELD_BY_A_THREAD UINT64_C(100)  /* of a sort, in its frames */
+#define FOREIGN_OF_A_THREAD UINT64_C(4) /* such as what it was started with */
 
 /* What is left of a sort's allowance. */
 struct tally {
@@ -78,7 +79,9 @@ static struct tally *tally_of(struct rs_map *tallies, const struct rs_heap *heap
 
 	if (tally)
 		return tally;
-	uint64_t allowed = heap->runtime->allowance_for(heap, sort) + vanished * HELD_BY_A_THREAD;
+	uint64_t allowed =
+		sort == 0 ? vanished * FOREIGN_OF_A_THREAD
+			  : vanished * HELD_BY_A_THREAD + heap->runtime->allowance_for(heap, sort);
 	const struct tally fresh = {
 		(int64_t)allowed,
 		vanished ? INT64_MAX : (int64_t)(MUCH_OF_A_SORT + allowed * BYTES_PER_ALLOWED)
@@ -106,10 +109,10 @@ bool rs_counts_pardon(const struct rs_heap *heap, struct rs_heads *heads)
 			(int64_t)(rs_blocks_size(&heap->blocks, head->start) + head->held_bytes);
 	}
 	for (size_t i = 0; i < heads->count; i++) {
-		struct rs_count count = heap->runtime->count_of(heap, heads->at[i].start);
-		const struct tally *tally = tally_of(&tallies, heap, count.sort, vanished);
+		uint64_t sort = heap->runtime->count_of(heap, heads->at[i].start).sort;
+		const struct tally *tally = tally_of(&tallies, heap, sort, vanished);
 
-		if (count.life != RS_LIFE_FOREIGN && tally->heads >= 0 && tally->bytes >= 0)
+		if (tally->heads >= 0 && tally->bytes >= 0)
 			heads->at[i].state = RS_STATE_POSSIBLE;
 	}
 	return true;

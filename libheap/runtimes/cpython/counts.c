@@ -99,8 +99,7 @@ const char *rs_py_garbage_advice(const struct rs_heap *heap)
 						     py->layout.interpreter_gc +
 						     py->layout.gc_enabled) == 0)
 			return "The collector is switched off: call gc.enable(), or gc.collect() "
-			       "now "
-			       "and then.";
+			       "now and then.";
 	return "gc.collect() frees it sooner than the next full collection. If it stays, it was "
 	       "frozen (call gc.unfreeze()), or an extension's type in the cycle lacks "
 	       "tp_traverse.";
