@@ -13,27 +13,6 @@ static int put_member(void *answer, const struct rootscan_member *row)
 	return rs_answer_put(answer, ROOTSCAN_RECORD_MEMBER, row);
 }
 
-static bool has_rank(void *wanted, uint32_t rank)
-{
-	return rank == *(const uint32_t *)wanted;
-}
-
-/* Among a runtime's objects, the path to the block itself, and not to all of its kind. */
-static int spell_owner(struct rs_answer *answer, uint32_t rank, bool contents,
-		       char trail[RS_TRAIL_SIZE])
-{
-	struct rs_analysis *analysis = answer->analysis;
-	const struct rs_path_query query = { has_rank, &rank, true };
-	RS_AUTO_FREE struct rs_path path = { 0 };
-
-	if (rs_path_find(&path, &analysis->graph, &analysis->owners, &query, &answer->err) < 0)
-		return answer->err.code;
-	if (rs_path_is_managed(&analysis->types, &path))
-		rs_path_spell(&analysis->types, &analysis->owners, &path, contents, trail,
-			      RS_TRAIL_SIZE);
-	return RS_OK;
-}
-
 static int send_object(struct rs_answer *answer, const struct rs_object *object, bool contents)
 {
 	struct rs_analysis *analysis = answer->analysis;
@@ -48,11 +27,10 @@ static int send_object(struct rs_answer *answer, const struct rs_object *object,
 	if (object->kind == ROOTSCAN_OBJECT_BLOCK) {
 		uint32_t rank = rs_blocks_rank(&analysis->heap.blocks, object->range.start);
 
-		rs_fold_trail(&analysis->retention, &analysis->owners,
-			      rs_retention_fold_of(&analysis->retention, rank), trail);
-		if (rs_naming_of(&analysis->types) &&
-		    spell_owner(answer, rank, contents, trail) < 0)
-			return answer->err.code;
+		if (!rs_block_spell(&analysis->types, &analysis->graph, &analysis->owners, rank,
+				    contents, trail, sizeof trail))
+			rs_fold_trail(&analysis->retention, &analysis->owners,
+				      rs_retention_fold_of(&analysis->retention, rank), trail);
 		if (rs_managed_object(&analysis->types, record.address))
 			record.address = rs_blocks_origin(&analysis->heap.blocks, record.address);
 		record.owner = trail;

@@ -217,19 +217,19 @@ static int send_path(struct job *job)
 			"no root leads to the block; the path begins at the head of its leak");
 	else if (owner->tier == RS_TIER_GARBAGE)
 		rs_notes_remark(&job->answer->notes, "block-garbage",
-				"no root leads to the block; the path begins in a cycle that waits for the collector");
+				"no root leads to the block; the path begins in a cycle that waits "
+				"for the collector");
 	else if (owner->tier == RS_TIER_COUNTED)
 		rs_notes_remark(&job->answer->notes, "block-counted",
-				"no root leads to the block; the path begins at an object that is immortal, or that only its reference count keeps");
+				"no root leads to the block; the path begins at an object that is "
+				"immortal, or that only its reference count keeps");
 	else if (owner->tier == RS_TIER_HELD)
 		rs_notes_remark(&job->answer->notes, "block-held",
 				"the path begins at a thread's stack or TLS, or at a block that "
 				"the allocator is moving");
-	if (owner->tier < RS_TIER_HELD && rs_path_is_managed(types, &job->path)) {
+	if (rs_path_spell(types, &job->analysis->owners, &job->path, has_contents(job),
+			  job->expression, sizeof job->expression))
 		job->end = rs_blocks_select(blocks, job->path.at[0]);
-		rs_path_spell(types, &job->analysis->owners, &job->path, has_contents(job),
-			      job->expression, sizeof job->expression);
-	}
 	for (size_t i = job->path.count; status == RS_OK && i-- > 0;) {
 		uint64_t block = rs_blocks_select(blocks, job->path.at[i]);
 

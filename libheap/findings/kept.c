@@ -6,6 +6,7 @@
 #include "libheap/findings/telling.h"
 #include "libheap/findings/wording.h"
 #include "libheap/types/managed.h"
+#include "libheap/types/steps.h"
 
 /* A library's tables may be this large from the start. */
 #define LARGEST_IMPORT RS_MIB
@@ -211,6 +212,24 @@ static void say_bulk(struct study *study)
 	rs_say(inquiry, line, ".");
 }
 
+/* In containers of containers, only the keys tell which one it is. */
+static void say_example(struct study *study)
+{
+	struct rs_inquiry *inquiry = study->inquiry;
+	const struct rs_fold *fold = study->entry->fold;
+	char trail[RS_TRAIL_SIZE];
+
+	rs_fold_trail(inquiry->retention, inquiry->owners, fold, trail);
+	const char *first = strstr(trail, "[]");
+
+	if (!inquiry->contents || !first || (study->pile->many && !strstr(first + 1, "[]")) ||
+	    !rs_block_spell(inquiry->types, inquiry->graph, inquiry->owners, fold->samples[0], true,
+			    trail, sizeof trail))
+		return;
+	rs_mask_secrets(trail);
+	rs_say(inquiry, rs_evidence(inquiry, &study->finding), "One of them is %s", trail);
+}
+
 static void advise_as_runtime(struct study *study, const struct rs_fold *fold, const char *path,
 			      bool roomy)
 {
@@ -254,7 +273,7 @@ static void advise(struct study *study)
 		rs_say(inquiry, advice, "%s", study->known->advice);
 	else if (study->spare_bytes > pile->resident_bytes / 2)
 		advise_on_capacity(study);
-	else if (study->owner->what)
+	else if (study->owner->what || is_managed(study->entry->fold))
 		advise_as_runtime(study, study->entry->fold, pile->path, false);
 	else if (is_the_runtimes(study))
 		rs_say(inquiry, advice,
@@ -326,6 +345,7 @@ static void report(struct rs_inquiry *inquiry, const struct rs_piles *piles,
 	say_message(&study);
 	say_owner(&study);
 	say_bulk(&study);
+	say_example(&study);
 	rs_say_unwritten(inquiry, &study.finding, pile->all.bytes);
 	study.finding.nameless =
 		!study.known && !owner->what && (!fold->type || fold->type->evidence < RS_BY_DWARF);

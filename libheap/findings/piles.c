@@ -182,7 +182,10 @@ static uint64_t count_entries(const struct finder *finder, const struct rs_limb 
 
 	if (!many || rs_fold_is_in_pieces(entry->fold))
 		return entry->filling.entries ? entry->filling.entries : entry->own.blocks;
-	if (above->filling.entries && RS_BEGINS(entry->fold->step, "[]"))
+	/* A runtime's containers of one type need not hold one sort. */
+	if (above->filling.entries && RS_BEGINS(entry->fold->step, "[]") &&
+	    (above->own.blocks == 1 || entry->fold->type->evidence != RS_BY_RUNTIME ||
+	     entry->own.blocks < above->filling.entries * 3 / 4))
 		return above->filling.entries;
 	return entry->fold->type->evidence == RS_BY_LOOK && !*entry->fold->step
 		       ? rs_count_nameless_entries(finder->inquiry, finder->piles,

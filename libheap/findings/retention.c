@@ -8,6 +8,7 @@
 #include "base/team.h"
 #include "libheap/graph/dominators.h"
 #include "libheap/graph/paths.h"
+#include "libheap/types/naming.h"
 #include "libheap/types/steps.h"
 
 enum {
@@ -49,6 +50,7 @@ struct folder {
 	struct rs_preorder tree;   /* whose parents become dominators */
 	struct block_facts *facts; /* by rank, until they are gathered */
 	uint32_t *nearest;         /* by rank; see rs_path_find_owners() */
+	uint32_t *before;          /* likewise, if there is a runtime */
 	struct tally *tallies;
 	uint32_t number;        /* of the block that is being folded */
 	uint64_t budget;        /* of members to look at for steps */
@@ -156,7 +158,9 @@ static int find_nearest_owners(struct folder *folder)
 	struct shared_heads heads = { bits, 0 };
 	const struct rs_path_query query = { meet_shared_head, &heads, true };
 
-	if (!bits)
+	if (!bits ||
+	    (rs_naming_of(folder->types) &&
+	     !(folder->before = rs_table_allocate(folder->graph->nodes, sizeof(uint32_t)))))
 		return rs_fail_memory(folder->err);
 	for (uint32_t number = 1; number < tree->count; number++) {
 		if (tree->parent[number] == 0 && tree->node[number] < blocks) {
@@ -164,8 +168,8 @@ static int find_nearest_owners(struct folder *folder)
 			heads.unmet++;
 		}
 	}
-	return rs_path_find_owners(folder->nearest, folder->graph, folder->owners, &query,
-				   folder->err);
+	return rs_path_find_owners(folder->nearest, folder->before, folder->graph, folder->owners,
+				   &query, folder->err);
 }
 
 /* Nodes of one structure may differ in size, by a tail. */
@@ -175,6 +179,30 @@ static bool is_same_kind(const struct rs_type *a, const struct rs_type *b)
 			  strchr(a->shape, 'p') && strcmp(a->shape, b->shape) == 0);
 }
 
+/* A runtime's objects are often in two containers. This is the way from the nearest owner, as far
+ * as the first of that class. */
+static const char *shared_step_of(struct folder *folder, const struct rs_type *type)
+{
+	struct rs_types *types = folder->types;
+	uint32_t node = folder->tree.node[folder->number];
+	const char *way = "";
+
+	for (int hops = 0; folder->before[node] < types->heap->blocks.count; hops++) {
+		const char *step =
+			rs_step_from_block(types, folder->before[node], node, &folder->budget);
+
+		node = folder->before[node];
+		if (hops == DEEPEST_FOLD)
+			return "";
+		if (type->role == RS_ROLE_NONE &&
+		    rs_type_of_block(types, rs_blocks_select(&types->heap->blocks, node)) == type)
+			way = "";
+		else if (step && *step)
+			way = rs_types_text(types, "%s%s", step, way);
+	}
+	return way;
+}
+
 /* The link of the block at hand may be that of a passing pointer. NULL if it will do. */
 static const char *own_step_of(struct folder *folder, uint32_t from, const struct rs_link *link)
 {
@@ -182,6 +210,8 @@ static const char *own_step_of(struct folder *folder, uint32_t from, const struc
 	const struct rs_preorder *tree = &folder->tree;
 	uint32_t block = tree->node[folder->number];
 
+	if (tree->parent[folder->number] == 0 && link->type->evidence == RS_BY_RUNTIME)
+		return shared_step_of(folder, link->type);
 	if (tree->parent[folder->number] == 0 ||
 	    (link->trust == RS_TRUST_CONTAINER && link->type->evidence != RS_BY_RUNTIME))
 		return NULL;
@@ -495,6 +525,7 @@ int rs_retention_find(struct rs_retention *retention, const struct rs_digraph *g
 	rs_preorder_free(&folder.tree);
 	rs_table_free(&folder.facts);
 	rs_table_free(&folder.nearest);
+	rs_table_free(&folder.before);
 	rs_table_free(&folder.tallies);
 	rs_map_free(&folder.children);
 	return status;

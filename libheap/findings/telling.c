@@ -37,8 +37,7 @@ static size_t printable_length(const uint8_t *bytes, size_t size)
 	return length;
 }
 
-/* Keys, hashes and card numbers tell nothing of a structure, and reports get passed around. */
-static void mask_secrets(char *text)
+void rs_mask_secrets(char *text)
 {
 	for (size_t length; *text; text += length + (text[length] != '\0')) {
 		bool has_digit = false;
@@ -62,7 +61,7 @@ static struct rs_quote quote_of(const uint8_t *bytes, size_t length, bool doubtf
 	while (!quote.cut && kept > 0 && bytes[kept - 1] == ' ')
 		kept--;
 	memcpy(quote.text, bytes, kept);
-	mask_secrets(quote.text);
+	rs_mask_secrets(quote.text);
 	for (size_t i = 0, stem = 0; quote.text[i]; i++) {
 		uint8_t byte = (uint8_t)quote.text[i];
 

@@ -39,6 +39,9 @@ void rs_telling_add(struct rs_telling *telling, const struct rs_heap *heap, stru
  * code uses; or NULL. */
 const struct rs_module *rs_telling_library(const struct rs_telling *telling);
 
+/* Keys, hashes and card numbers tell nothing of a structure, and reports get passed around. */
+void rs_mask_secrets(char *text);
+
 /* Each adds a line of evidence, if there is something to tell. */
 void rs_tell_text(struct rs_inquiry *inquiry, struct rs_finding *finding,
 		  struct rs_telling *telling);

@@ -11,6 +11,7 @@ struct search {
 	const struct rs_digraph *graph;
 	uint32_t *from; /* the node before, plus one; or with `by_owner`, its owner, plus one */
 	bool by_owner;
+	uint32_t *before; /* or NULL */
 	uint32_t *queue;
 	uint32_t head;
 	uint32_t tail;
@@ -24,6 +25,8 @@ static inline bool meet(struct search *search, const struct rs_path_query *query
 	if (search->from[target] != 0)
 		return false;
 	search->from[target] = search->by_owner ? search->from[node] : node + 1;
+	if (search->before)
+		search->before[target] = node;
 	search->queue[search->tail++] = target;
 	return query->is_goal(query->context, target);
 }
@@ -103,7 +106,7 @@ int rs_path_find(struct rs_path *path, const struct rs_digraph *graph,
 	return RS_OK;
 }
 
-int rs_path_find_owners(uint32_t *nearest, const struct rs_digraph *graph,
+int rs_path_find_owners(uint32_t *nearest, uint32_t *before, const struct rs_digraph *graph,
 			const struct rs_owners *owners, const struct rs_path_query *query,
 			struct rs_error *err)
 {
@@ -113,6 +116,7 @@ int rs_path_find_owners(uint32_t *nearest, const struct rs_digraph *graph,
 	if (!queue)
 		return rs_fail_memory(err);
 	search.from = nearest;
+	search.before = before;
 	spread_from_owners(&search, owners, query);
 	return RS_OK;
 }

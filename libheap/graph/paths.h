@@ -21,7 +21,8 @@ int rs_path_find(struct rs_path *path, const struct rs_digraph *graph,
 		 struct rs_error *err);
 
 /* `nearest` is a zeroed table by node. For each block that the search meets before `query` ends
- * it, it gets the index, plus one, of the nearest owner of the earliest tier. */
-int rs_path_find_owners(uint32_t *nearest, const struct rs_digraph *graph,
+ * it, it gets the index, plus one, of the nearest owner of the earliest tier. `before`, unless it
+ * is NULL, gets the node that led there. */
+int rs_path_find_owners(uint32_t *nearest, uint32_t *before, const struct rs_digraph *graph,
 			const struct rs_owners *owners, const struct rs_path_query *query,
 			struct rs_error *err);

@@ -15,6 +15,7 @@ struct linker {
 	uint32_t rank; /* of the object at hand */
 	const struct rs_type *type;
 	uint64_t part_bytes;
+	const char *key_step;          /* which any other step is better than */
 	const struct rs_type *adopted; /* the type of a part that was met before as an object */
 };
 
@@ -104,7 +105,11 @@ static void link_member(struct rs_member_visitor *visitor, const struct rs_objec
 			linker->adopted = type;
 		types->wholes[rank] = linker->rank + 1;
 		linker->ids[rank] = link_id(types, NULL, linker->type, NULL);
-	} else if (!old || (!old->part && (!old->held || old->holder == linker->adopted))) {
+	} else if (!old || (!old->part &&
+			    (!old->held || old->holder == linker->adopted ||
+			     (old->step == linker->key_step && member->kind != RS_MEMBER_KEY)))) {
+		if (member->kind == RS_MEMBER_KEY && *member->step == '[')
+			linker->key_step = member->step;
 		linker->ids[rank] = link_id(types, type, linker->type, member->step);
 	}
 }

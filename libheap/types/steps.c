@@ -82,7 +82,7 @@ const char *rs_step_from_owner(struct rs_types *types, const struct rs_owners *o
 	return NULL;
 }
 
-bool rs_path_is_managed(struct rs_types *types, const struct rs_path *path)
+static bool is_managed(struct rs_types *types, const struct rs_path *path)
 {
 	for (size_t i = 0; rs_naming_of(types) && i < path->count; i++)
 		if (rs_managed_object(types, rs_blocks_select(&types->heap->blocks, path->at[i])))
@@ -115,9 +115,11 @@ static void spell_step(struct rs_types *types, uint64_t holder, uint64_t target,
 		snprintf(text, size, "->(+0x%" PRIx64 ")", slot - holder);
 }
 
-void rs_path_spell(struct rs_types *types, const struct rs_owners *owners,
+bool rs_path_spell(struct rs_types *types, const struct rs_owners *owners,
 		   const struct rs_path *path, bool contents, char *text, size_t size)
 {
+	if (!is_managed(types, path) || owners->at[path->owner].tier >= RS_TIER_HELD)
+		return false;
 	const struct rs_blocks *blocks = &types->heap->blocks;
 	const struct rs_owner *owner = &owners->at[path->owner];
 	const char *first =
@@ -132,4 +134,24 @@ void rs_path_spell(struct rs_types *types, const struct rs_owners *owners,
 	}
 	if (length >= size - 1)
 		memcpy(text + size - sizeof "...", "...", sizeof "...");
+	return true;
+}
+
+static bool has_rank(void *wanted, uint32_t rank)
+{
+	return rank == *(const uint32_t *)wanted;
+}
+
+bool rs_block_spell(struct rs_types *types, const struct rs_digraph *graph,
+		    const struct rs_owners *owners, uint32_t rank, bool contents, char *text,
+		    size_t size)
+{
+	const struct rs_path_query query = { has_rank, &rank, true };
+	RS_AUTO_FREE struct rs_path path = { 0 };
+	struct rs_error err;
+
+	if (!rs_naming_of(types))
+		return false;
+	types->failed |= rs_path_find(&path, graph, owners, &query, &err) < 0;
+	return !types->failed && rs_path_spell(types, owners, &path, contents, text, size);
 }

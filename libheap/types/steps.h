@@ -17,8 +17,11 @@ const char *rs_step_from_owner(struct rs_types *types, const struct rs_owners *o
 void rs_owned_member(const struct rs_types *types, const struct rs_owners *owners,
 		     const struct rs_owned *owned, char *name, size_t size);
 
-/* Whether the path leads through a runtime's objects. */
-bool rs_path_is_managed(struct rs_types *types, const struct rs_path *path);
-/* Writes it as an expression, with indexes, and with `contents` keys: "CACHE['a'].lines[2]". */
-void rs_path_spell(struct rs_types *types, const struct rs_owners *owners,
+/* If the path leads through a runtime's objects, writes it as an expression, with indexes, and with
+ * `contents` keys: "CACHE['a'].lines[2]". */
+bool rs_path_spell(struct rs_types *types, const struct rs_owners *owners,
 		   const struct rs_path *path, bool contents, char *text, size_t size);
+/* The same for the path from the foremost owner to a block. */
+bool rs_block_spell(struct rs_types *types, const struct rs_digraph *graph,
+		    const struct rs_owners *owners, uint32_t rank, bool contents, char *text,
+		    size_t size);

@@ -7,7 +7,7 @@ scripts=$checkout/tests/targets/python
 
 # Usage: of TYPE FILTER  Of the records in the file `out`.
 of() {
-	jq -r "select(.type == \"$1\") | $2" out
+	sed -n "/^{\"type\":\"$1\"/p" out | jq -r "$2"
 }
 
 address_of() {
@@ -28,10 +28,12 @@ test_each_hoard_is_a_finding_with_its_variable_count_class_and_advice() {
 	evidence=$(of finding 'select(.owner == "cache.ORDER_CACHE").evidence')
 	assert_contains "$evidence" 'cache.ORDER_CACHE[].lines[] (3,600 x dict)'
 	assert_contains "$evidence" '"customer-'
+	assert_contains "$(of finding .evidence)" "One of them is __main__.BY_USER['key-***']["
+	assert_contains "$(of finding .evidence)" '__main__.WAITING reaches them too'
 	assert_equal "$(of note .code)" ""
-	assert_equal "$(of path .name | grep -c '^part of __main__')" 0
-	assert_equal "$(of path 'select(.trail | startswith("__main__.CHAIN")) |
-		select(.name == "__main__.Slotted").own_blocks')" 1200
+	assert_equal "$(grep -c 'part of __main__' out)" 0
+	assert_equal "$(grep '"trail":"__main__.CHAIN' out |
+		jq 'select(.name == "__main__.Slotted").own_blocks')" 1200
 }
 
 test_why_and_show_give_keys_indexes_and_values_unless_told_not_to() {
@@ -43,7 +45,7 @@ test_why_and_show_give_keys_indexes_and_values_unless_told_not_to() {
 	"$rootscan" heap recording --json --no-contents >out
 	assert_equal "$(of finding '[.owner, .count, .bytes] | @tsv' | grep -E '^(cache|__main__)')" \
 		"$live"
-	assert_equal "$(grep -c 'customer-\|order-\|article-' out)" 0
+	assert_equal "$(grep -c 'customer-\|order-\|article-\|key-' out)" 0
 	while read -r _ address expression; do
 		"$rootscan" why recording "$address" --json >out
 		assert_equal "$(of step '.path // empty')" "$expression"
@@ -68,12 +70,12 @@ test_retained_sizes_of_seeded_graphs_are_exact() {
 	start "$python" "$scripts/graphs.py" 1 2 3 4
 	expect 0 '"complete":true' "$rootscan" heap --private "$pid" --json --top all
 	finish
-	diff <(awk '$1 == "keeps" { print $2, $3 }' facts | sort) <(jq -rs '
-		(map(select(.type == "path")) | INDEX(.id)) as $paths |
+	diff <(awk '$1 == "keeps" { print $2, $3 }' facts | sort) <(grep '"trail":"__main__.G' out | jq -rs '
+		INDEX(.id) as $paths |
 		def top: if .parent > 0 then $paths[.parent | tostring] | top else . end;
 		[$paths[] | select(.name | test("^__main__.(Slotted|Plain)$")) |
 			{ own_blocks, top: top } | select(.top | (.shared | not) and (.name | test("G\\d")))] |
-		group_by(.top.name)[] | "\(.[0].top.name) \(map(.own_blocks) | add)"' out | sort)
+		group_by(.top.name)[] | "\(.[0].top.name) \(map(.own_blocks) | add)"' | sort)
 	diff <(awk '$1 == "chain" { print $2, $3, $4 }' facts) \
 		<(of owner 'select(.name | test("CHAIN\\d")) |
 			"\(.name) \(.retained_blocks) \(.retained_bytes)"' | sort)

@@ -7,6 +7,8 @@
 #include "libheap/runtimes/cpython/scalars.h"
 #include "libheap/runtimes/cpython/visitor.h"
 
+#define ARRAY "numpy.ndarray"
+
 enum {
 	MOST_ATTRIBUTES = 256, /* a __dict__ with more is used as a table */
 	LONGEST_RECORD = 8,    /* a longer tuple is used as a list */
@@ -53,6 +55,14 @@ bool rs_py_derives(const struct rs_py_type *type, const char *name)
 		if (strcmp(type->name, name) == 0)
 			return true;
 	return false;
+}
+
+bool rs_py_is_array_data(const struct rs_py *py, const struct rs_py_object *object, uint64_t slot)
+{
+	uint64_t words = object->address + py->layout.object_size;
+
+	return slot == words + ARRAY_DATA * RS_WORD && rs_py_derives(object->type, ARRAY) &&
+	       rs_py_word(py, words + ARRAY_BASE * RS_WORD) == 0;
 }
 
 static bool give(struct namer *namer, const struct rs_py_reference *reference,
@@ -241,7 +251,7 @@ static bool see_hidden(struct namer *namer, const struct rs_py_reference *refere
 		return true;
 	if (reference->hold == RS_PY_RAW && (type->kind == RS_PY_TYPE || type->kind == RS_PY_CODE))
 		return give(namer, reference, RS_MEMBER_PART, NULL);
-	if (word <= ARRAY_BASE && !reference->member && rs_py_derives(type, "numpy.ndarray")) {
+	if (word <= ARRAY_BASE && !reference->member && rs_py_derives(type, ARRAY)) {
 		if (word == ARRAY_SHAPE || word == ARRAY_STRIDES)
 			return give(namer, reference, RS_MEMBER_PART, NULL);
 		if (word == ARRAY_DATA || word == ARRAY_BASE)

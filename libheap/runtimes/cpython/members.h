@@ -22,3 +22,5 @@ uint64_t rs_py_visit_members(struct rs_types *types, uint64_t address,
 bool rs_py_identifier(const struct rs_py *py, uint64_t object, char *text, size_t size);
 /* Whether the type or one of its bases has that name. */
 bool rs_py_derives(const struct rs_py_type *type, const char *name);
+/* Whether the object is a numpy array that owns its data, and points to them at `slot`. */
+bool rs_py_is_array_data(const struct rs_py *py, const struct rs_py_object *object, uint64_t slot);

@@ -2,22 +2,30 @@
  * are full of words that seem to point to objects. A word of unknown meaning keeps an object only
  * if the object's count has room for it. */
 #include "libheap/graph/edges.h"
+#include "libheap/runtimes/cpython/members.h"
 #include "libheap/runtimes/cpython/names.h"
 #include "libheap/runtimes/cpython/visitor.h"
 
 enum {
-	IS_BUFFER = 0x8000,
-	IS_OBJECT = 0x4000,
-	MOST_COUNTED = IS_OBJECT - 1
+	IS_BUFFER = 0x8000, /* only its own object keeps it */
+	IS_KNOWN = 0x4000,  /* a visit gives its words */
+	MOST_COUNTED = IS_KNOWN - 1
 };
 
 struct finder {
 	struct rs_heap *heap;
 	const struct rs_py *py;
 	uint16_t *facts;             /* by rank: those flags, and the number of known references */
+	struct rs_py_object object;  /* that is being visited */
 	struct rs_addresses unknown; /* slots of objects */
 	bool failed;
 };
+
+static void count_one(uint16_t *facts)
+{
+	if ((*facts & MOST_COUNTED) < MOST_COUNTED)
+		++*facts;
+}
 
 static bool count(void *context, const struct rs_py_reference *reference)
 {
@@ -28,12 +36,14 @@ static bool count(void *context, const struct rs_py_reference *reference)
 	if (rank == RS_NO_RANK)
 		return true;
 	if (reference->hold == RS_PY_BUFFER)
+		finder->facts[rank] |= IS_BUFFER | IS_KNOWN;
+	else if (reference->hold == RS_PY_MAYBE &&
+		 rs_py_is_array_data(finder->py, &finder->object, reference->slot))
 		finder->facts[rank] |= IS_BUFFER;
 	else if (reference->hold == RS_PY_RAW || reference->hold == RS_PY_MAYBE)
 		finder->failed |= !rs_array_push(&finder->unknown, reference->slot);
-	else if ((reference->hold == RS_PY_STRONG || reference->hold == RS_PY_TWIN) &&
-		 (finder->facts[rank] & MOST_COUNTED) < MOST_COUNTED)
-		finder->facts[rank]++;
+	else if (reference->hold == RS_PY_STRONG || reference->hold == RS_PY_TWIN)
+		count_one(&finder->facts[rank]);
 	return true;
 }
 
@@ -59,29 +69,36 @@ bool rs_py_find_strays(const struct rs_owners *owners, struct rs_heap *heap)
 	RS_AUTO_FREE uint16_t *facts = calloc(heap->blocks.count + 1, sizeof *facts);
 	struct finder finder = { heap, heap->runtime_state, facts, .failed = !facts };
 	struct rs_block_walk walk = { .blocks = &heap->blocks };
-	struct rs_py_object object;
 
 	for (uint32_t rank = 0; !finder.failed && rank < heap->blocks.count; rank++) {
 		uint64_t start = rs_block_walk_next(&walk);
 
 		if ((facts[rank] & IS_BUFFER) ||
-		    !rs_py_object_in(finder.py, rs_py_block(finder.py, start), &object))
+		    !rs_py_object_in(finder.py, rs_py_block(finder.py, start), &finder.object))
 			continue;
-		facts[rank] |= IS_OBJECT;
-		rs_py_visit(finder.py, &object, count, &finder);
+		facts[rank] |= IS_KNOWN;
+		rs_py_visit(finder.py, &finder.object, count, &finder);
+	}
+	for (size_t i = 0; !finder.failed && i < finder.unknown.count; i++)
+		judge(&finder, finder.unknown.at[i]);
+	/* An extension's object is likelier to mean it than raw memory is. */
+	for (size_t i = 0; !finder.failed && i < finder.unknown.count; i++) {
+		uint64_t word = rs_heap_word(heap, finder.unknown.at[i]);
+		uint64_t start = rs_blocks_find(&heap->blocks, word);
+
+		if (start && rs_names_block(heap, word, start))
+			count_one(&facts[rs_blocks_rank(&heap->blocks, start)]);
 	}
 	walk = (struct rs_block_walk){ .blocks = &heap->blocks };
 	for (uint32_t rank = 0; !finder.failed && rank < heap->blocks.count; rank++) {
 		uint64_t start = rs_block_walk_next(&walk);
 
-		if (facts[rank] & (IS_BUFFER | IS_OBJECT))
+		if (facts[rank] & IS_KNOWN)
 			continue;
 		for (struct rs_reference_walk words = rs_references_of(heap, start);
 		     rs_reference_next(&words);)
 			judge(&finder, words.slot);
 	}
-	for (size_t i = 0; !finder.failed && i < finder.unknown.count; i++)
-		judge(&finder, finder.unknown.at[i]);
 	for (size_t i = 0; !finder.failed && i < owners->owned.count; i++)
 		judge(&finder, owners->owned.at[i].slot);
 	rs_array_free(&finder.unknown);

@@ -62,6 +62,7 @@ class Registry:
 class Service:
     def __init__(self):
         self.pending = queue.Queue()
+        self.by_id = {}
 
 
 class Handler(logging.Handler):
@@ -97,6 +98,8 @@ RECENT = collections.deque()
 ORDERED = collections.OrderedDict()
 BY_USER = collections.defaultdict(list)
 CLASSES = []
+WAITING = Load()
+WAITING.parts = types.SimpleNamespace(inner=types.SimpleNamespace(all=[]))
 CHAIN = None
 VALUES = types.SimpleNamespace(
     none=None, flag=True, number=-70000, real=0.1, text="größe", raw=b"\0\xff", items=[])
@@ -112,11 +115,13 @@ def fill():
         LOADS.append(Load())
         RECENT.append(Load())
         ORDERED[number, "x"] = Load()
-        BY_USER[number % 4].append(Load())
+        BY_USER[f"key-0123456789abcde{number % 4}"].append(Load())
         CHAIN = Slotted(CHAIN)
         Registry.hooks.append(Load().notify)
         Registry.Inner.seen.add(Slotted())
         service.pending.put(Load())
+        service.by_id[number] = Load()
+        WAITING.parts.inner.all.append(service.by_id[number])
         log.handlers.append(Handler())
         unbounded(number)
         remember(Load())
@@ -140,17 +145,15 @@ hoard("__main__.CLASSES", "type", count=COUNT // 4)
 hoard("__main__.Registry.hooks", "method", "WeakMethod")
 hoard("__main__.Registry.Inner.seen", "Slotted")
 hoard("__main__.service.pending.queue", "Load", "maxsize")
+hoard("__main__.service.by_id", "Load")
 hoard("__main__.log.handlers", "Handler", "removeHandler")
 hoard("__main__.unbounded", "Load", "cache_clear")
 hoard("__main__.remember.__defaults__.seen", "Load", "None")
 hoard("__main__.record.__closure__.history", "Load")
-mark("cache.ORDER_CACHE['order-7'].lines")
 mark("cache.ORDER_CACHE['order-8'].lines[2]")
 mark("__main__.VALUES")
 mark("__main__.Registry.hooks[12].__self__")
-mark("__main__.RECENT[700].data")
-mark("__main__.ORDERED[(5, 'x')]")
-mark("__main__.CHAIN.next.next.data")
+mark("__main__.ORDERED[(5, 'x')].data")
 mark("__main__.LOADS[%d]" % (COUNT - 1))
 print("ready", flush=True)
 sys.stdin.read()
