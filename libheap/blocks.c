@@ -259,13 +259,13 @@ struct rs_range rs_blocks_span(const struct rs_blocks *blocks)
 					    tiles->at[tiles->count - 1]->address + RS_TILE };
 }
 
-uint64_t rs_block_walk_next(struct rs_block_walk *walk)
+bool rs_block_walk_refill(struct rs_block_walk *walk)
 {
 	const struct rs_tiles *tiles = &walk->blocks->tiles;
 
 	while (walk->left == 0) {
 		if (walk->tile == tiles->count)
-			return 0;
+			return false;
 		const struct rs_tile *tile = tiles->at[walk->tile];
 
 		if (!tile->cells || walk->cell == RS_TILE_CELLS) {
@@ -278,8 +278,5 @@ uint64_t rs_block_walk_next(struct rs_block_walk *walk)
 		walk->base = tile->address + walk->cell++ * RS_CELL;
 		walk->left = walk->unmarked_only ? cell->starts & ~cell->marks : cell->starts;
 	}
-	uint64_t start = walk->base + (uint64_t)__builtin_ctzll(walk->left) * RS_WORD;
-
-	walk->left &= walk->left - 1;
-	return start;
+	return true;
 }

@@ -231,7 +231,18 @@ struct rs_block_walk {
 	uint64_t left; /* the starts of the last one that are still to come */
 };
 
-uint64_t rs_block_walk_next(struct rs_block_walk *walk);
+/* Goes on to the next cell that has a start. False if there is none. */
+bool rs_block_walk_refill(struct rs_block_walk *walk);
+
+static inline uint64_t rs_block_walk_next(struct rs_block_walk *walk)
+{
+	if (walk->left == 0 && !rs_block_walk_refill(walk))
+		return 0;
+	uint64_t start = walk->base + (uint64_t)__builtin_ctzll(walk->left) * RS_WORD;
+
+	walk->left &= walk->left - 1;
+	return start;
+}
 
 /* Whether an allocator would give a block of `size` for `wanted` bytes. */
 static inline bool rs_size_fits(uint64_t wanted, uint64_t size)

@@ -108,32 +108,6 @@ static void gather_facts(struct folder *folder)
 	rs_table_free(&folder->facts);
 }
 
-static void dominate(struct folder *folder)
-{
-	folder->searched = rs_preorder_search(&folder->tree, folder->starts, folder->owners->count);
-	folder->dominated = folder->searched && rs_dominators_find(&folder->tree);
-}
-
-/* The two need nothing of each other. Naming goes on to gather, if the numbers are there by then.
- */
-static void name_or_dominate(void *context, size_t member)
-{
-	struct folder *folder = context;
-
-	(void)member;
-	for (int task; (task = folder->next_task++) < 2;) {
-		if (task == 0) {
-			dominate(folder);
-		} else {
-			if (!carry_types(folder))
-				continue;
-			name_blocks(folder);
-			if (folder->searched)
-				gather_facts(folder);
-		}
-	}
-}
-
 /* The blocks that no one owner dominates, and no other block. */
 struct shared_heads {
 	uint64_t *bits; /* by rank */
@@ -170,6 +144,33 @@ static int find_nearest_owners(struct folder *folder)
 	}
 	return rs_path_find_owners(folder->nearest, folder->before, folder->graph, folder->owners,
 				   &query, folder->err);
+}
+
+static void dominate(struct folder *folder)
+{
+	folder->searched = rs_preorder_search(&folder->tree, folder->starts, folder->owners->count);
+	folder->dominated = folder->searched && rs_dominators_find(&folder->tree) &&
+			    !folder->tree.abandoned && find_nearest_owners(folder) == RS_OK;
+}
+
+/* The two need nothing of each other. Naming goes on to gather, if the numbers are there by then.
+ */
+static void name_or_dominate(void *context, size_t member)
+{
+	struct folder *folder = context;
+
+	(void)member;
+	for (int task; (task = folder->next_task++) < 2;) {
+		if (task == 0) {
+			dominate(folder);
+		} else {
+			if (!carry_types(folder))
+				continue;
+			name_blocks(folder);
+			if (folder->searched)
+				gather_facts(folder);
+		}
+	}
 }
 
 /* Nodes of one structure may differ in size, by a tail. */
@@ -501,7 +502,7 @@ static int fold_all(struct folder *folder, size_t jobs)
 	rs_team_run(rs_min(jobs, 2), name_or_dominate, folder);
 	if (folder->tree.abandoned && !folder->types->failed)
 		return RS_OK;
-	if (!folder->dominated || folder->types->failed || find_nearest_owners(folder) < 0)
+	if (!folder->dominated || folder->types->failed)
 		return rs_fail_memory(folder->err);
 	rs_progress_report(folder->progress, "adding up", 0, 0);
 	if (folder->facts)
