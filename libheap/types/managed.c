@@ -24,6 +24,7 @@ struct linker {
 	uint32_t rank; /* of the object at hand */
 	const struct rs_type *type;
 	uint64_t part_bytes;
+	const char *key_step;          /* which gives way to any other */
 	const struct rs_type *adopted; /* the type of a part that was met before as an object */
 	struct rs_errands members;
 	struct debt debts[RS_ERRANDS]; /* one for each of those */
@@ -120,7 +121,8 @@ static void link_members(struct linker *linker)
 			continue;
 		const struct rs_link *old = link_so_far(linker, rank);
 
-		if (!old || (!old->part && (!old->held || old->holder == debt->adopted)))
+		if (!old || (!old->part && (!old->held || old->holder == debt->adopted ||
+					    old->step == linker->key_step)))
 			linker->ids[rank] =
 				link_id(types, known_type(old), debt->holder, debt->step);
 	}
@@ -154,6 +156,8 @@ static void link_member(struct rs_member_visitor *visitor, const struct rs_objec
 		link_part(linker, member->value);
 		return;
 	}
+	if (member->kind == RS_MEMBER_KEY && *member->step == '[')
+		linker->key_step = member->step;
 	linker->debts[linker->members.count] =
 		(struct debt){ linker->type, linker->adopted, member->step, linker->rank };
 	if (rs_errands_add(&linker->members, &linker->types->heap->blocks, member->value))
