@@ -13,6 +13,7 @@ void rs_heap_free(struct rs_heap *heap)
 	rs_array_free(&heap->tracts);
 	rs_array_free(&heap->tags);
 	rs_array_free(&heap->held);
+	rs_array_free(&heap->numbers);
 	rs_array_free(&heap->disguised);
 	rs_array_free(&heap->weak);
 }

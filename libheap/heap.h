@@ -20,6 +20,7 @@ enum rs_reason {
 	RS_REASON_PAST_END,
 	RS_REASON_KERNEL,
 	RS_REASON_COUNTED,
+	RS_REASON_NUMBER,
 };
 
 /* A pointer that no plain scan sees, and without which its block would be lost. */
@@ -83,6 +84,7 @@ struct rs_heap {
 	/* Found with the roots, which have all that is live in these blocks: threads' stacks,
 	 * dynamic TLS and tables of keys. */
 	struct rs_ranges opaque;
+	struct rs_disguises numbers;   /* a runtime's integers that equal the start of a block */
 	struct rs_disguises disguised; /* found with the verdicts */
 	struct rs_weak_slots weak;     /* in any order, until rs_graph_weaken() sorts them */
 	struct rs_notes notes;

@@ -71,6 +71,7 @@ const struct rs_constant rs_reasons[] = {
 	{ ROOTSCAN_REASON_PAST_END, "past-the-end", "a pointer just past a block's end" },
 	{ ROOTSCAN_REASON_KERNEL, "kernel", "a pointer that the kernel keeps" },
 	{ ROOTSCAN_REASON_COUNTED, "counted", "a reference that was taken once and never dropped" },
+	{ ROOTSCAN_REASON_NUMBER, "number", "an integer that equals its address" },
 	{ 0 },
 };
 

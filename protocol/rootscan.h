@@ -330,6 +330,7 @@ enum rootscan_reason {
 	ROOTSCAN_REASON_PAST_END, /* to the byte after a block */
 	ROOTSCAN_REASON_KERNEL,   /* kept by epoll, io_uring or a timer */
 	ROOTSCAN_REASON_COUNTED,  /* none: a reference count, of one of a few such objects */
+	ROOTSCAN_REASON_NUMBER,   /* it is an integer of a runtime, as ctypes gives */
 };
 
 /* Why a pointer keeps its block only if nothing else does. */

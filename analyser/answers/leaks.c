@@ -8,10 +8,12 @@
 #include "protocol/suppressions.h"
 
 _Static_assert((int)RS_STATE_GARBAGE == ROOTSCAN_STATE_GARBAGE, "states travel as they are");
-_Static_assert((int)RS_REASON_COUNTED == ROOTSCAN_REASON_COUNTED, "and so do reasons");
+_Static_assert((int)RS_REASON_NUMBER == ROOTSCAN_REASON_NUMBER, "and so do reasons");
 _Static_assert((int)RS_SOURCE_KERNEL == ROOTSCAN_SOURCE_KERNEL, "and sources");
 
-#define NO_HEADS (ROOTSCAN_STATE_BIT(RS_STATE_REACHABLE) | ROOTSCAN_STATE_BIT(RS_STATE_INDIRECT) | ROOTSCAN_STATE_BIT(RS_STATE_GARBAGE))
+#define NO_HEADS                                                                          \
+	(ROOTSCAN_STATE_BIT(RS_STATE_REACHABLE) | ROOTSCAN_STATE_BIT(RS_STATE_INDIRECT) | \
+	 ROOTSCAN_STATE_BIT(RS_STATE_GARBAGE))
 
 enum {
 	NAMED_LINKS = 4,

@@ -200,6 +200,22 @@ static void search_code(const struct search *search, struct rs_range range)
 	}
 }
 
+/* Their slots are muted, since no bytes there are the address. */
+static void search_numbers(const struct search *search, struct rs_range range)
+{
+	const struct rs_disguises *numbers = &search->lost->heap->numbers;
+
+	for (size_t i = rs_disguises_from(numbers, range.start);
+	     i < numbers->count && numbers->at[i].slot < range.end; i++) {
+		const struct rs_disguised *number = &numbers->at[i];
+
+		if (lost_at(search->lost, number->target, 0) != 0)
+			search->sighted(search->context,
+					&(struct rs_sighting){ number->slot, number->word,
+							       number->target, RS_REASON_NUMBER });
+	}
+}
+
 static void search_piece(const struct search *search, struct rs_range piece, const void *bytes)
 {
 	for (size_t i = 0; i < search->lost->span_count; i++)
@@ -214,6 +230,7 @@ void rs_lost_search(const struct rs_lost *lost, struct rs_range range, rs_sighte
 	const struct search search = { lost, sighted, context };
 	const struct rs_mappings *mappings = &lost->heap->subject->image->mappings;
 
+	search_numbers(&search, range);
 	for (struct rs_extent run;
 	     rs_memory_next(&lost->heap->subject->image->memory, &range, &run);) {
 		if (run.content != RS_PRESENT)

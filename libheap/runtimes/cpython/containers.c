@@ -221,6 +221,7 @@ void rs_py_visit_type(struct rs_py_visit *visit)
 		const char *member;
 	} known[] = {
 		/* By offset. Its dict and its weak references are fields. */
+		{ layout->tp_flags, RS_PY_DATA, RS_PY_HIDDEN, NULL },
 		{ layout->tp_base, RS_PY_STRONG, RS_PY_MEMBER, "__base__" },
 		{ layout->tp_dict, RS_PY_DATA, RS_PY_HIDDEN, NULL },
 		{ layout->tp_bases, RS_PY_STRONG, RS_PY_MEMBER, "__bases__" },

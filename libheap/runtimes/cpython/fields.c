@@ -94,17 +94,16 @@ static void take_structure(struct plan *plan, const struct rs_py_structure *stru
 	}
 }
 
-/* A class statement can give any name, but never makes an immutable type. */
 static void look_for_structure(struct plan *plan)
 {
-	const uint64_t immutable = UINT64_C(1) << 8;
 	const struct rs_py *py = plan->py;
 	char name[RS_PY_NAME_SIZE];
 
-	if ((plan->type->flags & (RS_PY_HEAP_TYPE | immutable)) == RS_PY_HEAP_TYPE)
-		return;
 	rs_py_read_name(py, rs_py_word(py, plan->type->address + py->layout.tp_name), name,
 			sizeof name);
+	/* A class statement can give any name that has no dot. */
+	if ((plan->type->flags & RS_PY_HEAP_TYPE) && !strchr(name, '.'))
+		return;
 	for (size_t i = 0; i < rs_py_structure_count; i++)
 		if (strcmp(name, rs_py_structures[i].type_name) == 0 &&
 		    fits(plan, &rs_py_structures[i])) {

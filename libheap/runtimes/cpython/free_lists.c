@@ -109,7 +109,18 @@ static void take_chain(const struct rs_py *py, uint64_t head, uint64_t link, boo
 static int take_array(const struct rs_py *py, uint64_t array, uint64_t count_at, bool of_objects)
 {
 	uint64_t count = rs_min((uint32_t)rs_py_bits(py, count_at), ARRAY_LENGTH);
+	uint64_t last =
+		count > 0 ? dead_block(py, rs_py_word(py, array + (count - 1) * RS_WORD), false)
+			  : 0;
 
+	/* Keys in use look like dead ones, and the last entry may be counted before it is stored.
+	 * So that block stays, and has edges only if a dict claims it. */
+	if (!of_objects && last != 0) {
+		count--;
+		if (rs_heap_hold(py->heap, last) < 0 ||
+		    rs_heap_mute(py->heap, rs_py_block(py, last)) < 0)
+			return py->heap->err->code;
+	}
 	for (uint64_t i = 0; i < count; i++)
 		take_chain(py, array + i * RS_WORD, RS_PY_ABSENT, of_objects);
 	return rs_heap_mute(py->heap, (struct rs_range){ array, array + ARRAY_LENGTH * RS_WORD });

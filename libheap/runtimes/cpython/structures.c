@@ -94,6 +94,7 @@ const struct rs_py_structure rs_py_structures[] = {
 	{ "_contextvars.Context", RS_PY_OTHER, "(previous) (variables) -2", NULL },
 	{ "_contextvars.ContextVar", RS_PY_OTHER, "name (default) ~ -3", NULL },
 	{ "_contextvars.ContextVar", RS_PY_OTHER, "name (default) -", NULL },
+	{ "_abc._abc_data", RS_PY_OTHER, "(registry) (cache) (negative_cache) -", NULL },
 	{ "hamt", RS_PY_OTHER, "(root) -2", NULL },
 };
 

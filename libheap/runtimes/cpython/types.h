@@ -105,7 +105,7 @@ struct rs_py_type {
 
 static inline size_t rs_py_sieve_bit(uint64_t address)
 {
-	return address / RS_WORD % (RS_PY_SIEVE_BITS - 1);
+	return address / RS_WORD % RS_PY_SIEVE_BITS;
 }
 
 /* NULL unless there is a live type at `address`, which may be any word. */

@@ -192,6 +192,18 @@ def impostors():
             say("raw", ctypes.c_void_p.from_address(id(classes) + object.__basicsize__ + 8).value)
 
 
+def module_state():
+    """A state that begins as an object does, and keeps one."""
+    api = ctypes.pythonapi
+    api.PyMem_Calloc.restype = ctypes.c_void_p
+    state = (ctypes.c_size_t * 8).from_address(api.PyMem_Calloc(8, 8))
+    state[:2] = 1, id(float)
+    module = types.ModuleType("extension")
+    ctypes.c_void_p.from_address(id(module) + object.__basicsize__ + 16).value = ctypes.addressof(state)
+    kept.append(module)
+    say("raw", ctypes.addressof(state))
+
+
 def name_of(cls, names={}):
     if id(cls) not in names:
         module = type.__dict__["__module__"].__get__(cls) if "__module__" in vars(cls) or \
@@ -224,7 +236,7 @@ def fill_free_lists():
         say("free", one)
 
 
-for part in containers, instances, callables, keeping_nothing, impostors:
+for part in containers, instances, callables, keeping_nothing, impostors, module_state:
     part()
 name_of(Item)
 gc.collect()
