@@ -4,8 +4,11 @@
 #include <inttypes.h>
 
 #include "libheap/runtimes/cpython/dict.h"
+#include "libheap/runtimes/cpython/frames.h"
 #include "libheap/runtimes/cpython/scalars.h"
 #include "libheap/runtimes/cpython/visitor.h"
+
+#define ARRAY "numpy.ndarray"
 
 enum {
 	MOST_ATTRIBUTES = 256, /* a __dict__ with more is used as a table */
@@ -53,6 +56,14 @@ bool rs_py_derives(const struct rs_py_type *type, const char *name)
 		if (strcmp(type->name, name) == 0)
 			return true;
 	return false;
+}
+
+bool rs_py_is_array_data(const struct rs_py *py, const struct rs_py_object *object, uint64_t slot)
+{
+	uint64_t words = object->address + py->layout.object_size;
+
+	return slot == words + ARRAY_DATA * RS_WORD && rs_py_derives(object->type, ARRAY) &&
+	       rs_py_word(py, words + ARRAY_BASE * RS_WORD) == 0;
 }
 
 static bool give(struct namer *namer, const struct rs_py_reference *reference,
@@ -215,6 +226,8 @@ static bool adopt(struct namer *namer, const struct rs_py_reference *reference,
 
 static bool see_member(struct namer *namer, const struct rs_py_reference *reference)
 {
+	if (reference->slot == namer->object.address + namer->py->layout.ob_type)
+		return give(namer, reference, RS_MEMBER_CLASS, ".__class__");
 	if (namer->object.type->kind == RS_PY_FUNCTION) {
 		if (strcmp(reference->member, "__code__") == 0)
 			namer->code = reference->value;
@@ -239,7 +252,7 @@ static bool see_hidden(struct namer *namer, const struct rs_py_reference *refere
 		return true;
 	if (reference->hold == RS_PY_RAW && (type->kind == RS_PY_TYPE || type->kind == RS_PY_CODE))
 		return give(namer, reference, RS_MEMBER_PART, NULL);
-	if (word <= ARRAY_BASE && !reference->member && rs_py_derives(type, "numpy.ndarray")) {
+	if (word <= ARRAY_BASE && !reference->member && rs_py_derives(type, ARRAY)) {
 		if (word == ARRAY_SHAPE || word == ARRAY_STRIDES)
 			return give(namer, reference, RS_MEMBER_PART, NULL);
 		if (word == ARRAY_DATA || word == ARRAY_BASE)
@@ -247,6 +260,23 @@ static bool see_hidden(struct namer *namer, const struct rs_py_reference *refere
 				    word == ARRAY_DATA ? ".data" : ".base");
 	}
 	return give(namer, reference, RS_MEMBER_ATTRIBUTE, "");
+}
+
+/* Only this says whose frame it is: ".<app.load>.rows". */
+static bool see_local(struct namer *namer, const struct rs_py_reference *reference)
+{
+	uint64_t code = rs_py_word(namer->py, reference->frame + namer->py->layout.frame_code);
+	const void **function = rs_types_memo(namer->types, code, 0, RS_PY_MEMO_FUNCTION);
+	char name[2 * NAME_SIZE];
+
+	if (!*function) {
+		rs_py_name_frame(namer->py, reference->frame, name, sizeof name);
+		*function = rs_types_text(namer->types, ".<%s>", name);
+	}
+	const char *prefix = *function ? *function : "";
+	const char *step = named_step(namer, prefix, reference->name);
+
+	return give(namer, reference, RS_MEMBER_ATTRIBUTE, step ? step : prefix);
 }
 
 static bool see(void *context, const struct rs_py_reference *reference)
@@ -267,6 +297,8 @@ static bool see(void *context, const struct rs_py_reference *reference)
 			       : adopt(namer, reference, RS_PY_DICT, "", see_in_dict);
 	case RS_PY_ATTRIBUTE:
 		return give_attribute(namer, reference, "");
+	case RS_PY_LOCAL:
+		return see_local(namer, reference);
 	case RS_PY_VALUE:
 		return give(namer, reference, RS_MEMBER_VALUE, "[]");
 	case RS_PY_KEY:
