@@ -6,6 +6,7 @@
 #include "libheap/findings/telling.h"
 #include "libheap/findings/wording.h"
 #include "libheap/runtimes/runtime.h"
+#include "libheap/types/managed.h"
 
 enum {
 	SAMPLED_PARTS = 64, /* of a structure */
@@ -140,7 +141,13 @@ static void say_cycle(struct study *study, uint64_t chief)
 
 		if (i > 0 && rs_type_of_block(inquiry->types, members[i])->role != RS_ROLE_NONE)
 			continue;
-		rs_pointer_name(inquiry->types, members[i], members[(i + 1) % count], name);
+		size_t next = i + 1;
+
+		/* A runtime's object names its members, whichever of its parts has them. */
+		while (next < count &&
+		       rs_managed_whole(inquiry->types, members[next]) == members[i])
+			next++;
+		rs_pointer_name(inquiry->types, members[i], members[next % count], name);
 		rs_say(inquiry, line, "%s -> ", name);
 		/* A container's entries belong to it; it is their link back that should not count.
 		 */
@@ -188,7 +195,9 @@ static uint64_t study_samples(struct study *study)
 
 	study->finding.address = sort->samples[0].chief;
 	study->finding.path =
-		inquiry->retention->fold_of[rs_blocks_rank(&inquiry->heap->blocks, study->finding.address)] + 1;
+		inquiry->retention
+			->fold_of[rs_blocks_rank(&inquiry->heap->blocks, study->finding.address)] +
+		1;
 	for (size_t i = rs_min(sort->heads, RS_SORT_SAMPLES); i-- > 0;) {
 		study_structure(study, sort->samples[i].head);
 		cycle = sort->samples[i].head->cycle ? sort->samples[i].chief : cycle;
@@ -209,12 +218,15 @@ static void report(struct rs_inquiry *inquiry, const struct rs_sort *sort)
 
 	say_message(&study);
 	rs_say(inquiry, line, "No pointer leads to %s any more%s.", one ? "it" : "them",
-	       !is_counted(sort) ? "" : one ? ", yet it counts a reference" : ", yet each counts a reference");
+	       !is_counted(sort) ? ""
+	       : one             ? ", yet it counts a reference"
+				 : ", yet each counts a reference");
 	say_parts(&study, line);
 	rs_say_unwritten(inquiry, &study.finding, sort->all.bytes);
 	if (cycle != 0)
 		say_cycle(&study, cycle);
-	study.finding.nameless = !sort->type->layout && sort->type->evidence < RS_BY_DWARF && !is_counted(sort);
+	study.finding.nameless =
+		!sort->type->layout && sort->type->evidence < RS_BY_DWARF && !is_counted(sort);
 	study.finding.module = rs_telling_library(&study.telling);
 	if (study.finding.nameless)
 		rs_tell_pointers(inquiry, &study.finding, &study.telling);
@@ -227,7 +239,8 @@ void rs_find_lost(struct rs_inquiry *inquiry)
 {
 	RS_AUTO_FREE struct rs_sorts sorts = { 0 };
 
-	inquiry->failed |= !rs_sorts_find(&sorts, inquiry->types, inquiry->verdicts, &inquiry->verdicts->heads);
+	inquiry->failed |= !rs_sorts_find(&sorts, inquiry->types, inquiry->verdicts,
+					  &inquiry->verdicts->heads);
 	for (size_t i = 0; !inquiry->failed && i < sorts.count; i++)
 		if (sorts.at[i].resident_bytes >= inquiry->least_bytes)
 			report(inquiry, &sorts.at[i]);
@@ -249,15 +262,19 @@ static void report_garbage(struct rs_inquiry *inquiry, const struct rs_sort *lar
 	rs_say(inquiry, &finding->type, "%s", largest->type->name);
 	rs_say(inquiry, &finding->message, "%s is garbage that waits for the collector, in %s",
 	       as_size(finding->bytes).text, as_count(finding->count, "cycle").text);
-	rs_say(inquiry, line, "%s of that hangs from %s x %s.", as_size(largest->resident_bytes).text,
-	       as_number(largest->structures).text, largest->type->name);
+	rs_say(inquiry, line, "%s of that hangs from %s x %s.",
+	       as_size(largest->resident_bytes).text, as_number(largest->structures).text,
+	       largest->type->name);
 	say_parts(&study, line);
 	if (cycle != 0)
 		say_cycle(&study, cycle);
 	rs_tell_text(inquiry, finding, &study.telling);
 	if (*study.cut)
-		rs_say(inquiry, &finding->advice, "Cut the cycle at %s, with a weak reference or when the work is done. ", study.cut);
-	rs_say(inquiry, &finding->advice, "%s", inquiry->heap->runtime->garbage_advice(inquiry->heap));
+		rs_say(inquiry, &finding->advice,
+		       "Cut the cycle at %s, with a weak reference or when the work is done. ",
+		       study.cut);
+	rs_say(inquiry, &finding->advice, "%s",
+	       inquiry->heap->runtime->garbage_advice(inquiry->heap));
 	rs_inquiry_add(inquiry, *finding);
 }
 
@@ -268,7 +285,8 @@ void rs_find_garbage(struct rs_inquiry *inquiry)
 
 	if (inquiry->usage[RS_USE_GARBAGE] < inquiry->least_bytes)
 		return;
-	inquiry->failed |= !rs_sorts_find(&sorts, inquiry->types, inquiry->verdicts, &inquiry->verdicts->garbage);
+	inquiry->failed |= !rs_sorts_find(&sorts, inquiry->types, inquiry->verdicts,
+					  &inquiry->verdicts->garbage);
 	for (size_t i = 0; !inquiry->failed && i < sorts.count; i++)
 		if (!largest || sorts.at[i].resident_bytes > largest->resident_bytes)
 			largest = &sorts.at[i];

@@ -33,7 +33,7 @@ assert_no_leak() {
 test_a_missing_decref_leaks_all_that_hangs_from_it() {
 	local name
 
-	for name in missing missing_in_cycles weakly_held stale_slots; do
+	for name in missing missing_in_cycles weakly_held stale_slots stale_file; do
 		start_case "$name"
 		assert_first leak 980 1000
 		assert_contains "$(pick finding .message)" Message
@@ -65,6 +65,7 @@ test_cycles_are_garbage_with_their_native_blocks() {
 		start_case "${name%:*}"
 		assert_first garbage 980 1000
 		assert_contains "$(pick finding .advice)" "${name#*:}"
+		assert_contains "$(pick finding .evidence)" 'Message.peer -> '
 		assert_within "$(pick summary .garbage_bytes)" 3000000 4000000
 		assert_within "$(jq 'select(.type == "usage" and .kind == "garbage").bytes' out)" 3000000 4000000
 		expect 0 'waits for the collector' "$rootscan" why "$pid" "$(pick finding .address)"

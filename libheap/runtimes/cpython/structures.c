@@ -14,6 +14,8 @@
 	"co_linetable - "
 #define DESCRIPTOR "__objclass__ __name__ __qualname__ * "
 #define WEAKREF "^ __callback__ - ^ ^ ..."
+/* Its buffer is not cleared, and would keep whatever a list had there before. */
+#define BUFFERED "raw -4 # -5 * -5"
 #define LINK "~ = - "
 #define DICT_ITERATOR "(dict) -2 (item) -"
 
@@ -89,6 +91,10 @@ const struct rs_py_structure rs_py_structures[] = {
 	{ "weakref.ReferenceType", RS_PY_WEAKREF, WEAKREF, NULL },
 	{ "weakref.ProxyType", RS_PY_WEAKREF, WEAKREF, NULL },
 	{ "weakref.CallableProxyType", RS_PY_WEAKREF, WEAKREF, NULL },
+
+	{ "_io.BufferedReader", RS_PY_OTHER, BUFFERED, NULL },
+	{ "_io.BufferedWriter", RS_PY_OTHER, BUFFERED, NULL },
+	{ "_io.BufferedRandom", RS_PY_OTHER, BUFFERED, NULL },
 
 	{ "functools.partial", RS_PY_OTHER, "func args keywords -3", NULL },
 	{ "functools.partial", RS_PY_OTHER, "func args keywords -2 ~ -2", NULL },

@@ -68,6 +68,16 @@ def stale_slots():
     return shelves, addresses, bytearray(addresses)
 
 
+def stale_file():
+    """A file's buffer takes the place of a list's items."""
+    messages = [Message(number) for number in range(COUNT)]
+    for message in messages:
+        forget_decref(message)
+    size = sys.getsizeof(messages) - sys.getsizeof([])
+    del messages
+    return open(os.devnull, "rb", buffering=size)
+
+
 def one_large():
     forget_decref([Message(number) for number in range(COUNT)])
 
