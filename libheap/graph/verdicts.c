@@ -76,8 +76,8 @@ static int mark(struct judge *judge, const struct rs_sources *sources)
 	return RS_OK;
 }
 
-/* Appends to `reached` the blocks in any of the states `from` that `head` leads to, and puts them in
- * `to`. */
+/* Appends to `reached` the blocks in any of the states `from` that `head` leads to, and puts them
+ * in `to`. */
 static int flood(const struct judge *judge, struct rs_head *head, unsigned from, uint8_t to,
 		 struct rs_addresses *reached)
 {
