@@ -113,14 +113,17 @@ def threads():
 
 
 def run(works):
+    START.wait()  # their collections could starve the thread that starts them
     for work in itertools.cycle(works):
         work()
 
 
+START = threading.Barrier(4)
 WORKS = [globals()[name] for name in sys.argv[1:]] or [
     tables, sequences, cycles, nests, codecs, classes, failures, tasks, threads]
 for first in range(3):
     threading.Thread(target=run, args=(WORKS[3 * first:] + WORKS[:3 * first],), daemon=True).start()
 print("ready", flush=True)
+START.wait()
 sys.stdin.read()
 os._exit(0)
