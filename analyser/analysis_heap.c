@@ -3,6 +3,7 @@
 #include "libheap/findings/core_doubts.h"
 #include "libheap/graph/weak.h"
 #include "libheap/runtimes/read.h"
+#include "libheap/runtimes/runtime.h"
 #include "libheap/runtimes/runtimes.h"
 #include "libheap/types/locals.h"
 #include "librecord/read.h"
@@ -111,6 +112,8 @@ int rs_answer_need_verdicts(struct rs_answer *answer)
 	answer->summary.blocks = heap->blocks.count;
 	answer->summary.bytes = heap->blocks.bytes;
 	answer->summary.unsplit_bytes = analysis->sources.unsplit_bytes;
+	answer->summary.garbage_blocks = analysis->verdicts.garbage_blocks;
+	answer->summary.garbage_bytes = analysis->verdicts.garbage_bytes;
 	count_verdicts(&answer->summary, heap, &analysis->verdicts.heads);
 	if (answer->summary.leaked_blocks > 0)
 		rs_core_doubt_leaks(heap, &analysis->sources, &answer->notes);
@@ -130,6 +133,12 @@ int rs_answer_need_owners(struct rs_answer *answer)
 			   &analysis->verdicts, &answer->err) < 0 ||
 	    rs_locals_find(&analysis->owners, &analysis->types, &answer->err) < 0)
 		return answer->err.code;
+	const struct rs_runtime *runtime = analysis->heap.runtime;
+
+	if (runtime && runtime->find_owners &&
+	    (!runtime->find_owners(&analysis->owners, &analysis->heap, &analysis->types) ||
+	     !rs_owners_settle(&analysis->owners)))
+		return rs_fail_memory(&answer->err);
 	analysis->stage = RS_STAGE_OWNERS;
 	return RS_OK;
 }

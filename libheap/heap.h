@@ -19,6 +19,8 @@ enum rs_reason {
 	RS_REASON_UNALIGNED,
 	RS_REASON_PAST_END,
 	RS_REASON_KERNEL,
+	RS_REASON_COUNTED,
+	RS_REASON_NUMBER,
 };
 
 /* A pointer that no plain scan sees, and without which its block would be lost. */
@@ -42,6 +44,7 @@ enum rs_weakness {
 	RS_WEAK_DECLARED, /* its type says so */
 	RS_WEAK_PASSING,  /* a cursor, or a copy */
 	RS_WEAK_LISTED,   /* a link of the C library's list of open FILEs */
+	RS_WEAK_OWNED,    /* a runtime's variable, and so its owner's pointer and no block's */
 };
 
 struct rs_weak_slot {
@@ -53,6 +56,18 @@ struct rs_weak_slots {
 	RS_ARRAY_OF(struct rs_weak_slot);
 };
 
+/* Memory whose blocks all came from heaps that the program has given one number. */
+struct rs_tagged {
+	struct rs_range range;
+	uint8_t tag;
+};
+
+struct rs_tags {
+	RS_ARRAY_OF(struct rs_tagged);
+};
+
+struct rs_runtime;
+
 struct rs_heap {
 	struct rs_subject *subject;
 	const struct rs_mirror *mirror;
@@ -62,24 +77,32 @@ struct rs_heap {
 	struct rs_ranges metadata; /* the part of that which can never be a block */
 	struct rs_ranges padded;   /* where blocks may begin with padding of unknown length */
 	struct rs_tracts tracts;   /* in no order */
+	struct rs_tags tags;       /* sorted */
 	uint64_t cached_bytes;     /* freed, but kept in a cache for the next request */
 	uint64_t header_bytes;     /* beside the blocks, and not in `metadata` */
 	struct rs_addresses held;  /* blocks that an allocator is handing out or taking back */
 	/* Found with the roots, which have all that is live in these blocks: threads' stacks,
 	 * dynamic TLS and tables of keys. */
 	struct rs_ranges opaque;
+	struct rs_disguises numbers;   /* a runtime's integers that equal the start of a block */
 	struct rs_disguises disguised; /* found with the verdicts */
 	struct rs_weak_slots weak;     /* in any order, until rs_graph_weaken() sorts them */
 	struct rs_notes notes;
 	/* Where the heap makes no sense while a thread is at work on it, so that another capture is
 	 * likely to do better; or 0. */
 	uint64_t unsettled_at;
-	char runtimes[64];          /* those with heaps of their own, such as "CPython"; or "" */
+	const struct rs_runtime *runtime; /* the one whose objects are among the blocks, or NULL */
+	void *runtime_state;
+	void (*free_runtime_state)(void *state);
+	char runtimes[64];          /* the others with heaps of their own, such as "Go"; or "" */
 	struct rs_error unreadable; /* if its code is not 0: why there is no heap to speak of */
 	struct rs_error *err;       /* while it is being read */
 };
 
 void rs_heap_free(struct rs_heap *heap);
+
+/* The tag of the memory at `address`, or -1 if it has none. */
+int rs_heap_tag(const struct rs_heap *heap, uint64_t address);
 
 /* The aligned word at any address; 0 where the image has no page. */
 static inline uint64_t rs_heap_word(const struct rs_heap *heap, uint64_t address)

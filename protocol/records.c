@@ -89,6 +89,9 @@ static const struct rs_field summary[] = {
 	FIELD(unchecked_heaps,
 	      "Runtimes whose own heaps were only scanned for pointers, such as `CPython`.",
 	      OPTIONAL, WITH(allocator)),
+	FIELD(garbage_blocks, "The part of the reachable ones that only waits for a collector.",
+	      OPTIONAL, WITH(allocator)),
+	FIELD(garbage_bytes, "Their size.", OPTIONAL, WITH(allocator)),
 };
 #undef BODY
 
@@ -133,6 +136,17 @@ static const struct rs_field frame[] = {
 	HEX(function_offset, "Of `pc` in it.", WITH(function)),
 	FIELD(module, "A path; empty if unknown."),
 	HEX(module_offset, "`pc` as an address in that file.", WITH(module)),
+};
+#undef BODY
+
+#define BODY struct rootscan_call
+static const struct rs_field call[] = {
+	FIELD(tid, "Its thread."),
+	FIELD(frame, "The `index` of the frame that runs it; or the last, if they are cut short."),
+	FIELD(language, "`Python`."),
+	FIELD(function, "With its class or enclosing function, where the interpreter keeps those."),
+	FIELD(file, "As the interpreter names it."),
+	FIELD(line, "The one that is being run, if known.", OPTIONAL),
 };
 #undef BODY
 
@@ -206,7 +220,7 @@ static const struct rs_field group[] = {
 
 #define BODY struct rootscan_block
 static const struct rs_field block[] = {
-	HEX(address, "As `malloc` returned it."),
+	HEX(address, "As `malloc` returned it, or as Python's `id` gives it."),
 	FIELD(size, "Its usable size."),
 	NAME(state, rs_states, "The verdict."),
 	FIELD(group, "Its group's `id`, if it heads a leak or is possible.", OPTIONAL),
@@ -320,6 +334,8 @@ static const struct rs_field step[] = {
 	FIELD(member, "The slot's name, if known.", OPTIONAL),
 	NAME(reason, rs_reasons, "Of a possible block: what keeps it. Else 0.", OPTIONAL),
 	NAME(weakness, rs_weaknesses, "Why the pointer yields to others.", OPTIONAL),
+	FIELD(path, "Of the last step through Python's objects: the path as an expression.",
+	      OPTIONAL),
 };
 #undef BODY
 
@@ -464,6 +480,9 @@ static const struct rs_table tables[] = {
 	RECORD(OBJECT, object, "object",
 	       "Of `show`: what lies at the address. Its members follow."),
 	RECORD(MEMBER, member, "member", "Of `show`: one row of the contents."),
+	RECORD(CALL, call, "call",
+	       "Of `threads`: a call of an interpreted function. Those of one frame follow it, "
+	       "innermost first."),
 };
 
 const struct rs_table *rs_record_table(uint32_t kind)

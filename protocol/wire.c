@@ -28,6 +28,7 @@ static const struct rs_constant capture_flags[] = {
 	IS(CAPTURE_CHECK_ONLY, "check only"),
 	IS(CAPTURE_STREAM, "stream"),
 	IS(CAPTURE_PRECISE, "precise"),
+	IS(CAPTURE_CALLS, "calls"),
 	{ 0 },
 };
 
@@ -40,7 +41,7 @@ static const struct rs_constant register_groups[] = {
 
 static const struct rs_constant states[] = {
 	STATE(REACHABLE, "reachable"), STATE(POSSIBLE, "possible"),     STATE(INDIRECT, "indirect"),
-	STATE(LEAKED, "leaked"),       STATE(SUPPRESSED, "suppressed"), { 0 },
+	STATE(LEAKED, "leaked"),       STATE(SUPPRESSED, "suppressed"), STATE(GARBAGE, "garbage"), { 0 },
 };
 
 /* Anything else would read as success, or as an answer that is still to come. */
@@ -176,7 +177,8 @@ static const struct rs_table tables[] = {
 #define BODY struct rootscan_why_opts
 	REQUEST(WHY, ROWS(FLAGS(flags,
 				OF(IS(ASK_REFERRERS, "referrers"),
-				   IS(ASK_VARIABLES_FIRST, "variables first")),
+				   IS(ASK_VARIABLES_FIRST, "variables first"),
+				   IS(ASK_NO_CONTENTS, "no contents")),
 				""),
 			  FIELD(address, "Anywhere in a block."),
 			  FIELD(type, "Instead: the nearest block of this type."))),

@@ -77,6 +77,7 @@ static int send_findings(struct rs_answer *answer, const uint64_t usage[RS_USES]
 		note_missing_names(answer, inquiry.findings.at);
 	for (size_t i = 0; status == RS_OK && i < inquiry.findings.count; i++) {
 		const struct rs_finding *finding = &inquiry.findings.at[i];
+		uint64_t address = rs_blocks_origin(&inquiry.heap->blocks, finding->address);
 
 		status = rs_answer_put(answer, ROOTSCAN_RECORD_FINDING,
 				       &(struct rootscan_finding){ .kind = finding->kind,
@@ -87,7 +88,7 @@ static int send_findings(struct rs_answer *answer, const uint64_t usage[RS_USES]
 								   .advice = finding->advice,
 								   .evidence = finding->evidence,
 								   .type = finding->type,
-								   .address = finding->address,
+								   .address = address,
 								   .path = finding->path });
 	}
 	return status;
@@ -95,13 +96,14 @@ static int send_findings(struct rs_answer *answer, const uint64_t usage[RS_USES]
 
 static int send_usage(struct rs_answer *answer, const uint64_t usage[RS_USES])
 {
-	static const char *const names[RS_USES] = { "reachable", "leaked", "cached",  "free",
+	static const char *const names[RS_USES] = { "reachable", "leaked", "garbage", "cached",  "free",
 						    "metadata",  "stacks", "globals", "mappings",
 						    "shared",    "files" };
 	const struct rs_analysis *analysis = answer->analysis;
 	int status = RS_OK;
 
 	for (size_t i = 0; status == RS_OK && i < RS_USES; i++)
+		if (i != RS_USE_GARBAGE || usage[i] > 0) /* most processes have no collector */
 		status = rs_answer_put(answer, ROOTSCAN_RECORD_USAGE,
 				       &(struct rootscan_usage){ names[i], usage[i] });
 	answer->summary.swapped_bytes = analysis->subject.image->residence.swapped;
@@ -194,7 +196,6 @@ static int send_types(struct job *job)
 
 	if (!totals)
 		return rs_fail_memory(&job->answer->err);
-	/* No fold has one of its own type above it, so nothing is counted twice. */
 	for (const struct rs_fold *fold = job->folds->at; fold < job->folds->at + job->folds->count;
 	     fold++) {
 		struct type_total *total = &totals[fold->type ? fold->type->id : 0];
@@ -202,7 +203,7 @@ static int send_types(struct job *job)
 		total->type = fold->type;
 		total->own.blocks += fold->own.blocks;
 		total->own.bytes += fold->own.bytes;
-		total->retained_bytes += fold->retained.bytes;
+		total->retained_bytes += fold->nested ? 0 : fold->retained.bytes;
 		if (fold->own.bytes > total->best_bytes) {
 			total->best_bytes = fold->own.bytes;
 			total->best_owner = fold->owner;
@@ -234,12 +235,13 @@ static int send_holders(const struct job *job)
 		const struct rs_holder *holder = &job->folds->holders[i];
 		uint64_t start = rs_blocks_select(&analysis->heap.blocks, holder->rank);
 
-		status = rs_answer_put(job->answer, ROOTSCAN_RECORD_HOLDER,
-				       &(struct rootscan_holder){
-					       start, rs_blocks_size(&analysis->heap.blocks, start),
-					       rs_type_of_block(&analysis->types, start)->name,
-					       holder->retained_blocks, holder->retained_bytes,
-					       job->owners->at[holder->owner].name });
+		status = rs_answer_put(
+			job->answer, ROOTSCAN_RECORD_HOLDER,
+			&(struct rootscan_holder){ rs_blocks_origin(&analysis->heap.blocks, start),
+						   rs_blocks_size(&analysis->heap.blocks, start),
+						   rs_type_of_block(&analysis->types, start)->name,
+						   holder->retained_blocks, holder->retained_bytes,
+						   job->owners->at[holder->owner].name });
 	}
 	return status;
 }

@@ -1,6 +1,8 @@
 /* The answer to SHOW. */
 #include "analyser/analysis.h"
 #include "libheap/contents/object.h"
+#include "libheap/types/managed.h"
+#include "libheap/types/steps.h"
 
 enum {
 	DEFAULT_LIMIT = 32
@@ -11,9 +13,9 @@ static int put_member(void *answer, const struct rootscan_member *row)
 	return rs_answer_put(answer, ROOTSCAN_RECORD_MEMBER, row);
 }
 
-static int send_object(struct rs_answer *answer, const struct rs_object *object)
+static int send_object(struct rs_answer *answer, const struct rs_object *object, bool contents)
 {
-	const struct rs_analysis *analysis = answer->analysis;
+	struct rs_analysis *analysis = answer->analysis;
 	struct rootscan_object record = { .kind = object->kind,
 					  .address = object->range.start,
 					  .size = rs_range_size(object->range),
@@ -25,8 +27,12 @@ static int send_object(struct rs_answer *answer, const struct rs_object *object)
 	if (object->kind == ROOTSCAN_OBJECT_BLOCK) {
 		uint32_t rank = rs_blocks_rank(&analysis->heap.blocks, object->range.start);
 
-		rs_fold_trail(&analysis->retention, &analysis->owners,
-			      rs_retention_fold_of(&analysis->retention, rank), trail);
+		if (!rs_block_spell(&analysis->types, &analysis->graph, &analysis->owners, rank,
+				    contents, trail, sizeof trail))
+			rs_fold_trail(&analysis->retention, &analysis->owners,
+				      rs_retention_fold_of(&analysis->retention, rank), trail);
+		if (rs_managed_object(&analysis->types, record.address))
+			record.address = rs_blocks_origin(&analysis->heap.blocks, record.address);
 		record.owner = trail;
 		record.state = analysis->verdicts.states[rank];
 		record.reason = rs_verdicts_reason(&analysis->verdicts, rank);
@@ -70,7 +76,7 @@ int rs_answer_show(struct rs_answer *answer, const struct rootscan_show_opts *op
 
 	if (need_types(answer) < 0 ||
 	    rs_object_find(&object, listing.types, opts->address, &answer->err) < 0 ||
-	    send_object(answer, &object) < 0)
+	    send_object(answer, &object, listing.contents) < 0)
 		return answer->err.code;
 	rs_object_list(&listing, &object);
 	return listing.types->failed ? rs_fail_memory(&answer->err) : listing.status;

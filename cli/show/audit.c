@@ -56,6 +56,8 @@ char *owner_title(const struct rootscan_owner *owner)
 				 basename(owner->module), owner->tid);
 	if (*owner->module)
 		return formatted("%s (global in %s)", owner->name, basename(owner->module));
+	if (*owner->function && !owner->tid)
+		return formatted("%s (local of %s)", owner->name, owner->function);
 	if (*owner->function && !RS_BEGINS(owner->name, "a local of "))
 		return formatted("%s (local of %s, thread %d)", owner->name, owner->function,
 				 owner->tid);
@@ -68,6 +70,7 @@ const char *usage_meaning(const char *kind)
 	static const char *const meanings[][2] = {
 		{ "reachable", "blocks that the program can still reach" },
 		{ "leaked", "blocks that it has lost" },
+		{ "garbage", "blocks that wait for the collector" },
 		{ "cached", "freed, and kept in the allocator's caches" },
 		{ "free", "freed, but not given back to the kernel" },
 		{ "metadata", "the allocator's headers and tables" },

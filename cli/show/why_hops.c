@@ -17,6 +17,10 @@ static char *name_root(const struct rootscan_root *root)
 
 	if (root->source == ROOTSCAN_SOURCE_KERNEL)
 		return formatted("the kernel");
+	if (*root->local && !root->tid)
+		return formatted("%s (local of %s)", root->local, root->local_function);
+	if (*root->symbol && !*file)
+		return formatted("%s", root->symbol);
 	if (*root->local)
 		return formatted("%s (local of %s, thread %d)", root->local, root->local_function,
 				 root->tid);
@@ -52,10 +56,12 @@ void hops_add_root(struct hops *hops, const struct rootscan_root *root)
 
 void hops_add_block(struct hops *hops, const struct rootscan_step *step, uint64_t holder)
 {
+	int64_t distance = (int64_t)(step->slot - holder); /* an object may have a header */
 	struct hop hop = { .name = formatted("%s", step->type),
 			   .pointer = *step->member || !step->slot
 					      ? formatted("%s", step->member)
-					      : formatted("+0x%" PRIx64, step->slot - holder),
+					      : formatted("%c0x%" PRIx64, distance < 0 ? '-' : '+',
+							  imaxabs(distance)),
 			   .address = step->address,
 			   .size = step->size,
 			   .state = step->state,
@@ -63,6 +69,8 @@ void hops_add_block(struct hops *hops, const struct rootscan_step *step, uint64_
 			   .weakness = step->weakness };
 
 	need_memory(rs_array_push(hops, hop));
+	if (*step->path && !hops->expression)
+		hops->expression = formatted("%s", step->path);
 }
 
 void hops_fold(struct hops *hops)

@@ -97,7 +97,7 @@ static size_t largest_share(const struct tally *tally, size_t folds)
 static void tell_share(struct rs_inquiry *inquiry, struct rs_finding *finding, struct share share,
 		       const struct rs_fold *fold)
 {
-	bool leaked = inquiry->owners->at[fold->owner].tier == RS_TIER_LEAKED;
+	bool leaked = inquiry->owners->at[fold->owner].tier >= RS_TIER_LEAKED;
 	char trail[RS_TRAIL_SIZE];
 
 	rs_fold_trail(inquiry->retention, inquiry->owners, fold, trail);
@@ -138,7 +138,7 @@ static void report(struct rs_inquiry *inquiry, struct tally *tally)
 		tally->shares[index].free_bytes = 0;
 	}
 	rs_say(inquiry, rs_evidence(inquiry, &finding),
-	       "Only %s is in use in %s, but %s gives a %s back only when all of it is free.",
+	       "Only %s is in use in %s, but %s gives each %s back only when all of it is free.",
 	       as_size(tally->used_bytes).text, as_count(tally->units, keeper->unit).text,
 	       keeper->name, keeper->unit);
 	if (!finding.advice)

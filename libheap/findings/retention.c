@@ -8,6 +8,7 @@
 #include "base/team.h"
 #include "libheap/graph/dominators.h"
 #include "libheap/graph/paths.h"
+#include "libheap/types/naming.h"
 #include "libheap/types/steps.h"
 
 enum {
@@ -49,8 +50,10 @@ struct folder {
 	struct rs_preorder tree;   /* whose parents become dominators */
 	struct block_facts *facts; /* by rank, until they are gathered */
 	uint32_t *nearest;         /* by rank; see rs_path_find_owners() */
+	uint32_t *before;          /* likewise, if there is a runtime */
 	struct tally *tallies;
 	uint32_t number;        /* of the block that is being folded */
+	uint64_t budget;        /* of members to look at for steps */
 	struct rs_map children; /* of a fold, by their type and step */
 	struct recent_step recent[RECENT_STEPS];
 };
@@ -105,32 +108,6 @@ static void gather_facts(struct folder *folder)
 	rs_table_free(&folder->facts);
 }
 
-static void dominate(struct folder *folder)
-{
-	folder->searched = rs_preorder_search(&folder->tree, folder->starts, folder->owners->count);
-	folder->dominated = folder->searched && rs_dominators_find(&folder->tree);
-}
-
-/* The two need nothing of each other. Naming goes on to gather, if the numbers are there by then.
- */
-static void name_or_dominate(void *context, size_t member)
-{
-	struct folder *folder = context;
-
-	(void)member;
-	for (int task; (task = folder->next_task++) < 2;) {
-		if (task == 0) {
-			dominate(folder);
-		} else {
-			if (!carry_types(folder))
-				continue;
-			name_blocks(folder);
-			if (folder->searched)
-				gather_facts(folder);
-		}
-	}
-}
-
 /* The blocks that no one owner dominates, and no other block. */
 struct shared_heads {
 	uint64_t *bits; /* by rank */
@@ -155,7 +132,9 @@ static int find_nearest_owners(struct folder *folder)
 	struct shared_heads heads = { bits, 0 };
 	const struct rs_path_query query = { meet_shared_head, &heads, true };
 
-	if (!bits)
+	if (!bits ||
+	    (rs_naming_of(folder->types) &&
+	     !(folder->before = rs_table_allocate(folder->graph->nodes, sizeof(uint32_t)))))
 		return rs_fail_memory(folder->err);
 	for (uint32_t number = 1; number < tree->count; number++) {
 		if (tree->parent[number] == 0 && tree->node[number] < blocks) {
@@ -163,8 +142,35 @@ static int find_nearest_owners(struct folder *folder)
 			heads.unmet++;
 		}
 	}
-	return rs_path_find_owners(folder->nearest, folder->graph, folder->owners, &query,
-				   folder->err);
+	return rs_path_find_owners(folder->nearest, folder->before, folder->graph, folder->owners,
+				   &query, folder->err);
+}
+
+static void dominate(struct folder *folder)
+{
+	folder->searched = rs_preorder_search(&folder->tree, folder->starts, folder->owners->count);
+	folder->dominated = folder->searched && rs_dominators_find(&folder->tree) &&
+			    !folder->tree.abandoned && find_nearest_owners(folder) == RS_OK;
+}
+
+/* The two need nothing of each other. Naming goes on to gather, if the numbers are there by then.
+ */
+static void name_or_dominate(void *context, size_t member)
+{
+	struct folder *folder = context;
+
+	(void)member;
+	for (int task; (task = folder->next_task++) < 2;) {
+		if (task == 0) {
+			dominate(folder);
+		} else {
+			if (!carry_types(folder))
+				continue;
+			name_blocks(folder);
+			if (folder->searched)
+				gather_facts(folder);
+		}
+	}
 }
 
 /* Nodes of one structure may differ in size, by a tail. */
@@ -174,6 +180,30 @@ static bool is_same_kind(const struct rs_type *a, const struct rs_type *b)
 			  strchr(a->shape, 'p') && strcmp(a->shape, b->shape) == 0);
 }
 
+/* A runtime's objects are often in two containers. This is the way from the nearest owner, as far
+ * as the first of that class. */
+static const char *shared_step_of(struct folder *folder, const struct rs_type *type)
+{
+	struct rs_types *types = folder->types;
+	uint32_t node = folder->tree.node[folder->number];
+	const char *way = "";
+
+	for (int hops = 0; folder->before[node] < types->heap->blocks.count; hops++) {
+		const char *step =
+			rs_step_from_block(types, folder->before[node], node, &folder->budget);
+
+		node = folder->before[node];
+		if (hops == DEEPEST_FOLD)
+			return "";
+		if (type->role == RS_ROLE_NONE &&
+		    rs_type_of_block(types, rs_blocks_select(&types->heap->blocks, node)) == type)
+			way = "";
+		else if (step && *step)
+			way = rs_types_text(types, "%s%s", step, way);
+	}
+	return way;
+}
+
 /* The link of the block at hand may be that of a passing pointer. NULL if it will do. */
 static const char *own_step_of(struct folder *folder, uint32_t from, const struct rs_link *link)
 {
@@ -181,7 +211,10 @@ static const char *own_step_of(struct folder *folder, uint32_t from, const struc
 	const struct rs_preorder *tree = &folder->tree;
 	uint32_t block = tree->node[folder->number];
 
-	if (tree->parent[folder->number] == 0 || link->trust == RS_TRUST_CONTAINER)
+	if (tree->parent[folder->number] == 0 && link->type->evidence == RS_BY_RUNTIME)
+		return shared_step_of(folder, link->type);
+	if (tree->parent[folder->number] == 0 ||
+	    (link->trust == RS_TRUST_CONTAINER && link->type->evidence != RS_BY_RUNTIME))
 		return NULL;
 	if (!above->type)
 		return link->holder || *link->step
@@ -190,7 +223,7 @@ static const char *own_step_of(struct folder *folder, uint32_t from, const struc
 			       : NULL;
 	return link->held && link->holder != above->type
 		       ? rs_step_from_block(folder->types, tree->node[tree->parent[folder->number]],
-					    block)
+					    block, &folder->budget)
 		       : NULL;
 }
 
@@ -215,20 +248,34 @@ static const char *step_of(struct folder *folder, uint32_t from, const struct rs
 		       : entrance->step;
 }
 
+/* A runtime's containers are in all structures, so they recur only if their steps do; and a table
+ * of tables of tables is no recursion yet. */
+static bool is_recurrence(const struct rs_fold *above, const struct rs_fold *fold, int *repeats)
+{
+	if (fold->type->evidence != RS_BY_RUNTIME || fold->type->role == RS_ROLE_NONE)
+		return true;
+	return strcmp(above->step, fold->step) == 0 &&
+	       ++*repeats > (strcmp(fold->step, "[]") == 0 ? 2 : 0);
+}
+
 static uint32_t make_step(struct folder *folder, uint32_t from, const struct rs_link *link)
 {
 	struct rs_retention *folds = folder->retention;
-
-	for (uint32_t above = from; folds->at[above].type; above = folds->at[above].parent)
-		if (is_same_kind(folds->at[above].type, link->type))
-			return above;
 	struct rs_fold fold = { .parent = from,
 				.owner = folds->at[from].owner,
 				.depth = folds->at[from].depth + 1,
 				.type = link->type,
 				.step = step_of(folder, from, link) };
 	const struct rs_link *entrance = folds->at[from].entrance;
+	int repeats = 0;
 
+	for (uint32_t above = from; folds->at[above].type; above = folds->at[above].parent) {
+		if (!is_same_kind(folds->at[above].type, link->type))
+			continue;
+		if (is_recurrence(&folds->at[above], &fold, &repeats))
+			return above;
+		fold.nested = true;
+	}
 	fold.borrowed = entrance && fold.step == entrance->step && link->holder != entrance->holder;
 	const uintptr_t key[] = { from, fold.type->id, *fold.step ? (uintptr_t)fold.step : 0 };
 	const uint32_t *known = rs_map_find(&folder->children, key, sizeof key);
@@ -293,8 +340,12 @@ static void fold_blocks(struct folder *folder)
 		struct tally *tally = &folder->tallies[number];
 		uint32_t node = tree->node[number];
 
-		if (number + AHEAD < tree->count)
+		if (number + AHEAD < tree->count) {
 			rs_prefetch(&folder->tallies[tree->parent[number + AHEAD]]);
+			if (folder->types->fillings)
+				rs_prefetch(&folder->types->fillings[rs_min(
+					tree->node[number + AHEAD], blocks->count)]);
+		}
 		if (node >= blocks->count) {
 			tally->fold = 2 * (node - (uint32_t)blocks->count);
 			continue;
@@ -304,6 +355,12 @@ static void fold_blocks(struct folder *folder)
 
 		const struct rs_link *link = rs_link_by_id(folder->types, tally->fold);
 
+		if (link->part && link->holder == folder->retention->at[above].type) {
+			tally->fold = above;
+			folder->retention->at[above].parts++;
+			folder->retention->at[above].own.bytes += tally->bytes;
+			continue;
+		}
 		folder->number = number;
 		tally->fold = take_step(folder, above, link);
 		join(&folder->retention->at[tally->fold], node, tally->bytes);
@@ -361,7 +418,7 @@ static void sum_up(struct folder *folder)
 	for (size_t i = retention->count; i-- > 0;) {
 		struct rs_fold *fold = &retention->at[i];
 
-		fold->retained.blocks += fold->own.blocks;
+		fold->retained.blocks += fold->own.blocks + fold->parts;
 		fold->retained.bytes += fold->own.bytes;
 		if (fold->type) {
 			retention->at[fold->parent].retained.blocks += fold->retained.blocks;
@@ -428,7 +485,7 @@ static bool prepare(struct folder *folder)
 		return false;
 	for (uint32_t i = 0; i < owners->count; i++) {
 		folder->starts[i] = (struct rs_start){ blocks + i, rs_owner_yields(owners, i),
-						       owners->at[i].tier == RS_TIER_LEAKED };
+						       owners->at[i].tier >= RS_TIER_LEAKED };
 		retention->rivals[i] = i;
 		for (uint32_t fold = 2 * i; fold <= 2 * i + 1; fold++)
 			retention->at[retention->count++] =
@@ -445,7 +502,7 @@ static int fold_all(struct folder *folder, size_t jobs)
 	rs_team_run(rs_min(jobs, 2), name_or_dominate, folder);
 	if (folder->tree.abandoned && !folder->types->failed)
 		return RS_OK;
-	if (!folder->dominated || folder->types->failed || find_nearest_owners(folder) < 0)
+	if (!folder->dominated || folder->types->failed)
 		return rs_fail_memory(folder->err);
 	rs_progress_report(folder->progress, "adding up", 0, 0);
 	if (folder->facts)
@@ -464,6 +521,7 @@ int rs_retention_find(struct rs_retention *retention, const struct rs_digraph *g
 				 .graph = graph,
 				 .owners = owners,
 				 .types = types,
+				 .budget = 4 * types->heap->blocks.count,
 				 .progress = progress,
 				 .err = err };
 	int status = fold_all(&folder, jobs);
@@ -472,6 +530,7 @@ int rs_retention_find(struct rs_retention *retention, const struct rs_digraph *g
 	rs_preorder_free(&folder.tree);
 	rs_table_free(&folder.facts);
 	rs_table_free(&folder.nearest);
+	rs_table_free(&folder.before);
 	rs_table_free(&folder.tallies);
 	rs_map_free(&folder.children);
 	return status;

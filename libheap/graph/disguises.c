@@ -3,7 +3,7 @@
 #include "libheap/graph/disguises.h"
 
 #include "arch/arch.h"
-#include "libheap/graph/leftovers.h"
+#include "libheap/graph/edges.h"
 
 #define PIECE (RS_SIEVE_WORDS * RS_WORD)
 #define NEAR RS_PAGE
@@ -120,7 +120,10 @@ struct search {
 
 static void tell(const struct search *search, struct rs_sighting sighting)
 {
-	if (sighting.target != 0)
+	const struct rs_heap *heap = search->lost->heap;
+
+	if (sighting.target != 0 && !rs_is_muted(heap, sighting.slot) &&
+	    !rs_is_muted(heap, sighting.slot + RS_WORD - 1))
 		search->sighted(search->context, &sighting);
 }
 
@@ -197,6 +200,22 @@ static void search_code(const struct search *search, struct rs_range range)
 	}
 }
 
+/* Their slots are muted, since no bytes there are the address. */
+static void search_numbers(const struct search *search, struct rs_range range)
+{
+	const struct rs_disguises *numbers = &search->lost->heap->numbers;
+
+	for (size_t i = rs_disguises_from(numbers, range.start);
+	     i < numbers->count && numbers->at[i].slot < range.end; i++) {
+		const struct rs_disguised *number = &numbers->at[i];
+
+		if (lost_at(search->lost, number->target, 0) != 0)
+			search->sighted(search->context,
+					&(struct rs_sighting){ number->slot, number->word,
+							       number->target, RS_REASON_NUMBER });
+	}
+}
+
 static void search_piece(const struct search *search, struct rs_range piece, const void *bytes)
 {
 	for (size_t i = 0; i < search->lost->span_count; i++)
@@ -211,6 +230,7 @@ void rs_lost_search(const struct rs_lost *lost, struct rs_range range, rs_sighte
 	const struct search search = { lost, sighted, context };
 	const struct rs_mappings *mappings = &lost->heap->subject->image->mappings;
 
+	search_numbers(&search, range);
 	for (struct rs_extent run;
 	     rs_memory_next(&lost->heap->subject->image->memory, &range, &run);) {
 		if (run.content != RS_PRESENT)

@@ -341,6 +341,17 @@ static void find_deposits(struct finder *finder)
 	}
 }
 
+static void own_counted(struct finder *finder, const struct rs_addresses *blocks, uint64_t depth,
+			const char *name)
+{
+	begin(finder,
+	      (struct rs_owner){
+		      .tier = RS_TIER_COUNTED, .source = RS_SOURCE_MAPPING, .depth = depth },
+	      "%s", name);
+	for (size_t i = 0; i < blocks->count; i++)
+		own_word(finder, blocks->at[i]);
+}
+
 int rs_owners_find(struct rs_owners *owners, struct rs_heap *heap, const struct rs_sources *sources,
 		   const struct rs_verdicts *verdicts, struct rs_error *err)
 {
@@ -361,11 +372,17 @@ int rs_owners_find(struct rs_owners *owners, struct rs_heap *heap, const struct 
 	begin(&finder, (struct rs_owner){ .tier = RS_TIER_HELD, .source = RS_SOURCE_MAPPING },
 	      "in use by threads or the allocator");
 	own_words(&finder, 0);
+	own_counted(&finder, &verdicts->spared, 0, "immortal objects");
+	own_counted(&finder, &verdicts->pardoned, 1, "references that were never dropped");
 	begin(&finder, (struct rs_owner){ .tier = RS_TIER_LEAKED, .source = RS_SOURCE_MAPPING },
 	      "leaked");
 	for (size_t i = 0; i < verdicts->heads.count; i++)
 		if (verdicts->heads.at[i].state == RS_STATE_LEAKED)
 			own_word(&finder, verdicts->heads.at[i].start);
+	begin(&finder, (struct rs_owner){ .tier = RS_TIER_GARBAGE, .source = RS_SOURCE_MAPPING },
+	      "garbage");
+	for (size_t i = 0; i < verdicts->garbage.count; i++)
+		own_word(&finder, verdicts->garbage.at[i].start);
 	return finder.failed ? rs_fail_memory(err) : RS_OK;
 }
 
@@ -377,6 +394,35 @@ struct rs_range rs_program_tls(const struct rs_module *program, const struct rs_
 	return (struct rs_range){ tcb > size ? tcb - size : tcb, tcb };
 }
 
+bool rs_owners_add_variable(struct rs_owners *owners, struct rs_heap *heap, struct rs_owner owner,
+			    uint64_t slot, uint64_t value)
+{
+	struct finder finder = { .owners = owners, .heap = heap };
+	uint64_t start = rs_blocks_find(&heap->blocks, value);
+	const char *function = owner.function;
+
+	if (start == 0)
+		return true;
+	owner.function = NULL;
+	begin(&finder, owner, "%s", owner.name);
+	own(&finder, start, value, slot);
+	weaken(&finder, slot, RS_WEAK_OWNED);
+	return !finder.failed &&
+	       (!function || (owners->at[owners->count - 1].function = strdup(function)));
+}
+
+bool rs_owners_add_instance(struct rs_owners *owners, struct rs_heap *heap, uint32_t index,
+			    uint64_t slot, uint64_t value)
+{
+	struct finder finder = { .owners = owners, .heap = heap };
+	struct rs_owned owned = {
+		rs_blocks_find(&heap->blocks, value), value, slot, index, RS_STRONG, 0
+	};
+
+	weaken(&finder, slot, RS_WEAK_OWNED);
+	return !finder.failed && (owned.start == 0 || rs_array_push(&owners->owned, owned));
+}
+
 static int compare_owners(const void *left, const void *right)
 {
 	const struct rs_owner *a = left;
@@ -386,7 +432,9 @@ static int compare_owners(const void *left, const void *right)
 		return a->count == 0 ? 1 : -1;
 	if (a->tier != b->tier)
 		return rs_compare(a->tier, b->tier);
-	return a->depth != b->depth ? rs_compare(a->depth, b->depth)
+	if (a->depth != b->depth)
+		return rs_compare(a->depth, b->depth);
+	return !a->what != !b->what ? rs_compare(!a->what, !b->what)
 				    : rs_compare(a->serial, b->serial);
 }
 

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/table.h"
 #include "libheap/types/layouts.h"
 
 enum {
@@ -37,7 +38,8 @@ const struct rs_link *rs_types_link(struct rs_types *types, struct rs_link model
 {
 	const uint64_t key[] = { (uintptr_t)model.type, (uintptr_t)model.holder,
 				 (uintptr_t)model.step, model.trust,
-				 model.held + UINT64_C(2) * model.storage };
+				 model.held + UINT64_C(2) * model.storage +
+					 UINT64_C(4) * model.part };
 	struct rs_link *link = rs_map_find(&types->links_by_key, key, sizeof key);
 
 	if (link)
@@ -100,7 +102,8 @@ const struct rs_type *rs_types_intern(struct rs_types *types, enum rs_evidence e
 void rs_types_fill(struct rs_types *types, uint32_t rank, struct rs_filling filling)
 {
 	if (!types->fillings)
-		types->fillings = calloc(types->heap->blocks.count + 1, sizeof *types->fillings);
+		types->fillings =
+			rs_table_allocate(types->heap->blocks.count + 1, sizeof *types->fillings);
 	bool small = (filling.entries | filling.used_bytes) < UINT32_MAX;
 
 	if (!types->fillings ||
