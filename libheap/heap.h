@@ -20,6 +20,7 @@ enum rs_reason {
 	RS_REASON_PAST_END,
 	RS_REASON_KERNEL,
 	RS_REASON_COUNTED,
+	RS_REASON_NUMBER,
 };
 
 /* A pointer that no plain scan sees, and without which its block would be lost. */
@@ -58,7 +59,7 @@ struct rs_weak_slots {
 /* Memory whose blocks all came from heaps that the program has given one number. */
 struct rs_tagged {
 	struct rs_range range;
-	unsigned tag;
+	uint8_t tag;
 };
 
 struct rs_tags {
@@ -83,6 +84,7 @@ struct rs_heap {
 	/* Found with the roots, which have all that is live in these blocks: threads' stacks,
 	 * dynamic TLS and tables of keys. */
 	struct rs_ranges opaque;
+	struct rs_disguises numbers;   /* a runtime's integers that equal the start of a block */
 	struct rs_disguises disguised; /* found with the verdicts */
 	struct rs_weak_slots weak;     /* in any order, until rs_graph_weaken() sorts them */
 	struct rs_notes notes;
@@ -98,6 +100,9 @@ struct rs_heap {
 };
 
 void rs_heap_free(struct rs_heap *heap);
+
+/* The tag of the memory at `address`, or -1 if it has none. */
+int rs_heap_tag(const struct rs_heap *heap, uint64_t address);
 
 /* The aligned word at any address; 0 where the image has no page. */
 static inline uint64_t rs_heap_word(const struct rs_heap *heap, uint64_t address)
