@@ -50,6 +50,12 @@ struct rs_inquiry {
 	bool failed; /* for lack of memory */
 };
 
+/* A runtime and its libraries have tables of some size from the start. */
+static inline uint64_t rs_least_retained(const struct rs_inquiry *inquiry)
+{
+	return rs_max(inquiry->least_bytes, inquiry->heap->runtime ? RS_MIB : 0);
+}
+
 /* Takes over the finding's texts. */
 void rs_inquiry_add(struct rs_inquiry *inquiry, struct rs_finding finding);
 void rs_inquiry_free(struct rs_inquiry *inquiry);

@@ -8,9 +8,6 @@
 #include "libheap/types/managed.h"
 #include "libheap/types/steps.h"
 
-/* A library's tables may be this large from the start. */
-#define LARGEST_IMPORT RS_MIB
-
 enum {
 	SAMPLED_PART = 200, /* of a pile: a smaller limb is not sampled */
 	MOST_SAMPLED = 32,
@@ -360,10 +357,8 @@ static uint64_t least_bytes_of(const struct rs_inquiry *inquiry, const struct rs
 {
 	const struct rs_owner *owner = &inquiry->owners->at[entry->fold->owner];
 
-	if (!owner->what)
-		return inquiry->least_bytes;
-	return owner->tier == RS_TIER_LIBC ? RUNTIMES_DUE * inquiry->least_bytes
-					   : rs_max(inquiry->least_bytes, LARGEST_IMPORT);
+	return owner->what && owner->tier == RS_TIER_LIBC ? RUNTIMES_DUE * inquiry->least_bytes
+							  : rs_least_retained(inquiry);
 }
 
 void rs_find_kept(struct rs_inquiry *inquiry)

@@ -6,7 +6,7 @@ static void report(struct rs_inquiry *inquiry, const struct rs_module *module,
 {
 	struct rs_finding finding = { .kind = RS_FINDING_RETAINED, .bytes = resident, .count = 1 };
 
-	if (resident < inquiry->least_bytes)
+	if (resident < rs_least_retained(inquiry))
 		return;
 	rs_say(inquiry, &finding.owner, "%.300s", name ? name : module->name);
 	rs_say(inquiry, &finding.message,

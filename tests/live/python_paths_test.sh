@@ -10,14 +10,21 @@ of() {
 	sed -n "/^{\"type\":\"$1\"/p" out | jq -r "$2"
 }
 
+own_paths() {
+	of path '[.trail, .own_blocks, .retained_bytes] | @tsv' | grep -E '^(cache|__main__)'
+}
+
 address_of() {
 	grep -F " $1" facts | awk '$1 == "object" { print $2; exit }'
 }
 
 test_each_hoard_is_a_finding_with_its_variable_count_class_and_advice() {
-	start "$python" "$scripts/hoards.py"
-	expect 0 '"complete":true' "$rootscan" heap --private "$pid" --json
+	start "$python" "$scripts/hoards.py" 1200
+	expect 0 '"complete":true' "$rootscan" heap --private "$pid" --json --top 100
+	"$rootscan" heap --private "$pid" --no-contents --top 20 --html page.html >plain
 	finish
+	assert_contains "$(cat page.html)" cache.ORDER_CACHE
+	assert_equal "$(cat plain page.html | grep -c 'customer-\|order-[0-9]\|article-\|key-[0*]')" 0
 	diff <(awk '$1 == "hoard" { print $2, $3, $4 }' facts | sort) \
 		<(of finding 'select(.kind == "retained") |
 			"\(.owner) \(.count) \(.block_type | sub("^__main__."; ""))"' | sort)
@@ -37,15 +44,14 @@ test_each_hoard_is_a_finding_with_its_variable_count_class_and_advice() {
 }
 
 test_why_and_show_give_keys_indexes_and_values_unless_told_not_to() {
-	start "$python" "$scripts/hoards.py"
+	start "$python" "$scripts/hoards.py" 100
 	expect 0 "" "$rootscan" record --private "$pid" -o recording
-	"$rootscan" heap --private "$pid" --json >out
-	live=$(of finding '[.owner, .count, .bytes] | @tsv' | grep -E '^(cache|__main__)')
+	"$rootscan" heap --private "$pid" --json --top 100 >out
+	live=$(own_paths)
+	assert_contains "$live" "cache.ORDER_CACHE[].lines[]"
 	finish
-	"$rootscan" heap recording --json --no-contents >out
-	assert_equal "$(of finding '[.owner, .count, .bytes] | @tsv' | grep -E '^(cache|__main__)')" \
-		"$live"
-	assert_equal "$(grep -c 'customer-\|order-\|article-\|key-' out)" 0
+	"$rootscan" heap recording --json --top 100 --no-contents >out
+	assert_equal "$(own_paths)" "$live"
 	while read -r _ address expression; do
 		"$rootscan" why recording "$address" --json >out
 		assert_equal "$(of step '.path // empty')" "$expression"

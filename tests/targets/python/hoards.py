@@ -1,4 +1,5 @@
 """Keeps memory in each of the usual places, and prints what rootscan should say of them.
+Usage: hoards.py COUNT
 
 hoard PATH COUNT CLASS ADVICE   a finding, with a word of its advice
 object ADDRESS EXPRESSION       the path to one object
@@ -10,7 +11,7 @@ import queue
 import sys
 import types
 
-COUNT = 1200
+COUNT = int(sys.argv[1])
 SIZE = 900
 
 
