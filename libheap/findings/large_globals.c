@@ -1,5 +1,6 @@
 /* Variables that are large themselves, such as arrays. */
 #include "libheap/findings/kinds.h"
+#include "libheap/runtimes/runtime.h"
 
 static void report(struct rs_inquiry *inquiry, const struct rs_module *module,
 		   struct rs_range range, uint64_t resident, const char *name)
@@ -25,7 +26,10 @@ static void report_symbol(struct rs_inquiry *inquiry, const struct rs_module *mo
 {
 	struct rs_range range = rs_range_overlap(
 		(struct rs_range){ symbol->start, symbol->start + symbol->size }, module->data);
+	const struct rs_runtime *runtime = inquiry->heap->runtime;
 
+	if (runtime && runtime->state && symbol->name && strcmp(symbol->name, runtime->state) == 0)
+		return;
 	report(inquiry, module, range, rs_present_in(inquiry->heap->subject->image, range),
 	       symbol->name);
 }

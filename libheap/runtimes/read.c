@@ -41,12 +41,12 @@ static void seal(struct rs_heap *heap)
 			INT32_MAX);
 }
 
-static int read_allocators(struct rs_heap *heap, struct rs_subject *subject, struct rs_error *err)
+static int read_allocators(struct rs_heap *heap, struct rs_subject *subject, bool shuns_tags, struct rs_error *err)
 {
 	const struct rs_mirror *mirror = &subject->image->mirror;
 
 	*heap = (struct rs_heap){
-		.subject = subject, .mirror = mirror, .blocks.mirror = mirror, .err = err
+		.subject = subject, .mirror = mirror, .blocks.mirror = mirror, .shuns_tags = shuns_tags, .err = err
 	};
 	if (rs_subject_open_modules(subject, err) < 0)
 		return err->code;
@@ -65,6 +65,12 @@ static int read_allocators(struct rs_heap *heap, struct rs_subject *subject, str
 		rs_heap_check_foreign(heap, heap->allocators[0] == '\0' &&
 						    rs_program_needs_no_malloc(heap));
 	return rs_heap_check_starting(heap);
+}
+
+static int read_without_runtime(struct rs_heap *heap)
+{
+	rs_heap_free(heap);
+	return read_allocators(heap, heap->subject, true, heap->err);
 }
 
 /* Differs from one capture to the next while any thread runs. Never 0. */
@@ -100,8 +106,7 @@ static int read_runtime(struct rs_heap *heap)
 		return status;
 	const struct rs_error refusal = *err;
 
-	rs_heap_free(heap);
-	if (read_allocators(heap, heap->subject, err) < 0)
+	if (read_without_runtime(heap) < 0)
 		return err->code;
 	if (status == RS_EBUSY && heap->unsettled_at == 0)
 		heap->unsettled_at = where_threads_are(heap->subject->image);
@@ -112,10 +117,12 @@ static int read_runtime(struct rs_heap *heap)
 
 int rs_heap_read(struct rs_heap *heap, struct rs_subject *subject, struct rs_error *err)
 {
-	int status = read_allocators(heap, subject, err);
+	int status = read_allocators(heap, subject, false, err);
 
 	if (status == RS_OK && heap->unreadable.code == RS_OK)
 		status = read_runtime(heap);
+	if (status == RS_OK && !heap->runtime && heap->tags.count > 0)
+		status = read_without_runtime(heap);
 	heap->err = NULL;
 	return status;
 }

@@ -37,6 +37,7 @@ struct rs_runtime {
 	const char *symbol;       /* of a program that has it linked in */
 	const char *section;      /* of any module */
 	bool needs_no_malloc;     /* so a program that has it linked in may lack one */
+	const char *state; /* the variable that has its own state, which no program can shrink */
 
 	/* Without this its heap is only scanned as roots. It runs after the allocators, with
 	 * `module` the one that gave it away, and may set `heap->runtime_state`. Gives RS_OK,

@@ -36,7 +36,9 @@ test_restless() {
 }
 
 test_restless_with_malloc() {
-	PYTHONMALLOC=malloc scan_busy "$python" restless.py
+	# A free-threaded build cannot do without mimalloc.
+	PYTHONMALLOC=$("$python" -c 'import sys; print("debug" if "t" in sys.abiflags else "malloc")') \
+		scan_busy "$python" restless.py
 }
 
 test_aiohttp() {

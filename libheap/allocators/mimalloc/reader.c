@@ -45,6 +45,8 @@ static int read_copy(struct rs_heap *heap, const struct rs_module *module)
 		return 0;
 	if (mimalloc.major == 2 && rs_mimalloc_find_segments(&mimalloc) < 0)
 		return heap->err->code;
+	if (mimalloc.layout && mimalloc.layout->page->has_tag && heap->shuns_tags)
+		return 0;
 	if (mimalloc.layout)
 		return hold_moving_blocks(&mimalloc) < 0 ||
 				       rs_mimalloc_read_segments(&mimalloc) < 0 ||

@@ -45,6 +45,7 @@ const struct rs_runtime rs_cpython_runtime = {
 	.name = "CPython",
 	.libraries = { "libpython" },
 	.symbol = "PyObject_Malloc",
+	.state = "_PyRuntime",
 	.interpreter = &rs_py_calls,
 	.read = read_heap,
 	.free = free_state,
