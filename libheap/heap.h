@@ -78,12 +78,12 @@ struct rs_heap {
 	struct rs_ranges padded;   /* where blocks may begin with padding of unknown length */
 	struct rs_tracts tracts;   /* in no order */
 	struct rs_tags tags;       /* sorted */
-	/* A runtime finds the objects in tagged memory with no pointer. So unless it is read, that is
-	 * left unclaimed like any runtime's own heap. */
+	/* A runtime finds the objects in tagged memory with no pointer. So unless it is read, that
+	 * is left unclaimed like any runtime's own heap. */
 	bool shuns_tags;
-	uint64_t cached_bytes;     /* freed, but kept in a cache for the next request */
-	uint64_t header_bytes;     /* beside the blocks, and not in `metadata` */
-	struct rs_addresses held;  /* blocks that an allocator is handing out or taking back */
+	uint64_t cached_bytes;    /* freed, but kept in a cache for the next request */
+	uint64_t header_bytes;    /* beside the blocks, and not in `metadata` */
+	struct rs_addresses held; /* blocks that an allocator is handing out or taking back */
 	/* Found with the roots, which have all that is live in these blocks: threads' stacks,
 	 * dynamic TLS and tables of keys. */
 	struct rs_ranges opaque;

@@ -41,13 +41,16 @@ static void seal(struct rs_heap *heap)
 			INT32_MAX);
 }
 
-static int read_allocators(struct rs_heap *heap, struct rs_subject *subject, bool shuns_tags, struct rs_error *err)
+static int read_allocators(struct rs_heap *heap, struct rs_subject *subject, bool shuns_tags,
+			   struct rs_error *err)
 {
 	const struct rs_mirror *mirror = &subject->image->mirror;
 
-	*heap = (struct rs_heap){
-		.subject = subject, .mirror = mirror, .blocks.mirror = mirror, .shuns_tags = shuns_tags, .err = err
-	};
+	*heap = (struct rs_heap){ .subject = subject,
+				  .mirror = mirror,
+				  .blocks.mirror = mirror,
+				  .shuns_tags = shuns_tags,
+				  .err = err };
 	if (rs_subject_open_modules(subject, err) < 0)
 		return err->code;
 	for (size_t i = 0; i < rs_allocator_count; i++) {

@@ -100,7 +100,7 @@ VALUES(thread_merge_node, -1, -1, -1, -1, -1, 17784, 15456) /* deep */
 VALUES(thread_merge_id, -1, -1, -1, -1, -1, 17800, 15472) /* deep */
 VALUES(thread_merges, -1, -1, -1, -1, -1, 17808, 15480) /* deep */
 VALUES(thread_merging, -1, -1, -1, -1, -1, 17816, 15488) /* deep */
-VALUES(thread_spare_chunks, -1, -1, -1, -1, -1, 17768, -1) /* deep */
+VALUES(thread_spare_chunks, -1, -1, -1, -1, -1, 17768, 15376) /* deep */
 VALUES(thread_counts, -1, -1, -1, -1, -1, -1, 15496) /* deep */
 VALUES(interpreter_ids, -1, -1, -1, -1, -1, -1, 17440) /* deep */
 VALUES(method_cache, 15216, 9056, 275392, 84656, 81928, 87744, 88048) /* deep */

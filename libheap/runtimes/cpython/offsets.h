@@ -110,7 +110,7 @@ DEEP(thread_merge_node, FREE_THREADED(AT(_PyThreadStateImpl, brc.bucket_node), A
 DEEP(thread_merge_id, FREE_THREADED(AT(_PyThreadStateImpl, brc.tid), ABSENT))
 DEEP(thread_merges, FREE_THREADED(AT(_PyThreadStateImpl, brc.objects_to_merge), ABSENT))
 DEEP(thread_merging, FREE_THREADED(AT(_PyThreadStateImpl, brc.local_objects_to_merge), ABSENT))
-DEEP(thread_spare_chunks, FREE_THREADED(SINCE(14, ABSENT, AT(_PyThreadStateImpl, freelists.object_stacks)), ABSENT))
+DEEP(thread_spare_chunks, FREE_THREADED(SINCE(14, AT(_PyThreadStateImpl, freelists.object_stack_chunks), AT(_PyThreadStateImpl, freelists.object_stacks)), ABSENT))
 DEEP(thread_counts, FREE_THREADED(SINCE(14, AT(_PyThreadStateImpl, refcounts.values), ABSENT), ABSENT))
 DEEP(interpreter_ids, FREE_THREADED(SINCE(14, AT(PyInterpreterState, unique_ids.table), ABSENT), ABSENT))
 

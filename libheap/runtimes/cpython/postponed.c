@@ -134,6 +134,7 @@ static int read_merges(const struct rs_py *py, uint64_t head)
 	return RS_OK;
 }
 
+/* The collector uses them too, and leaves in them the addresses of all that it marked. */
 static void take_spare_chunks(const struct rs_py *py, uint64_t head)
 {
 	uint64_t chunk = rs_heap_word(py->heap, head);
@@ -233,12 +234,38 @@ static int read_thread(struct rs_py *py, uint64_t state, uint64_t shift, struct 
 	if (find_frees(py, (struct rs_range){ state, state + shift + layout->thread_heaps }) < 0)
 		return py->heap->err->code;
 	state += shift;
-	if (layout->thread_spare_chunks != RS_PY_ABSENT)
-		take_spare_chunks(py, state + layout->thread_spare_chunks);
+	take_spare_chunks(py, state + layout->thread_spare_chunks);
 	if (read_merges(py, state + layout->thread_merges) < 0 ||
 	    read_merges(py, state + layout->thread_merging) < 0)
 		return py->heap->err->code;
 	return ids.end != 0 ? add_thread_counts(py, state + layout->thread_counts, ids) : RS_OK;
+}
+
+/* ---- Empty pages, which wait as those frees do ---- */
+
+static const struct rs_keeper keeper = {
+	.name = "CPython's mimalloc",
+	.unit = "page",
+	.apart = "make those in smaller batches, or in another thread, which has pages of its own",
+};
+
+static const struct rs_release release = {
+	.keeper = &keeper,
+	.why_not_yet = "A thread gives up its empty pages only as it goes on allocating.",
+	.advice = "Start the program with MIMALLOC_PURGE_DELAY=0, and make large batches smaller, "
+		  "or in a child process (multiprocessing).",
+};
+
+/* A Python program cannot call this mimalloc, as the usual advice would have it. */
+static void advise_for_python(struct rs_heap *heap)
+{
+	for (size_t i = 0; i < heap->tracts.count; i++) {
+		struct rs_tract *tract = &heap->tracts.at[i];
+		size_t next = rs_array_search(&heap->tags, tract->range.start);
+
+		if (next < heap->tags.count && heap->tags.at[next].range.start < tract->range.end)
+			tract->release = &release;
+	}
 }
 
 int rs_py_read_postponed(struct rs_py *py)
@@ -251,6 +278,7 @@ int rs_py_read_postponed(struct rs_py *py)
 			py->heap, true,
 			"it is starting or ending, or its threads' states are not those of a usual "
 			"free-threaded build");
+	advise_for_python(py->heap);
 	rs_array_sort(&py->heap->held, rs_compare_words);
 	for (size_t i = 0; i < py->interpreters.count; i++) {
 		struct rs_range state = py->interpreters.at[i].state;

@@ -123,7 +123,7 @@ def in_trashcan():
 
     nest = [Pauser()]
     for _ in range(20):
-        tail = [Message(number) for number in range(COUNT // 20)]
+        tail = [Peer([number + 0.5]) for number in range(COUNT // 20)]
         for _ in range(3000):
             tail = [tail]
         nest.append(tail)
