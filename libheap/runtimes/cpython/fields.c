@@ -121,7 +121,7 @@ static struct rs_py_field *field_at(struct plan *plan, uint64_t offset)
 		       : NULL;
 }
 
-/* __slots__ are members too. Those of a struct sequence are its items. */
+/* __slots__ are members too. Those of a struct sequence are its items. (.assume.python-members) */
 static void take_members(struct plan *plan)
 {
 	const struct rs_py *py = plan->py;

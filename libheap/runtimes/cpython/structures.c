@@ -1,5 +1,5 @@
 /* A type needs no row if its members, its dict and its weak references are all that it has. Where
- * there are several, the oldest release comes first. */
+ * there are several, the oldest release comes first. (.assume.python-structures) */
 #include "libheap/runtimes/cpython/structures.h"
 
 #include "libheap/runtimes/cpython/containers.h"
