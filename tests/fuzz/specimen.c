@@ -17,8 +17,9 @@
 #include "tests/fuzz/fuzz.h"
 
 enum {
-	AUDIT = 0x80,      /* in the first byte: it takes ten times as long as a leak check */
-	LEAST_FINDING = 16 /* bytes, so that small heaps have findings too */
+	AUDIT = 0x80,       /* in the first byte: it takes ten times as long as a leak check */
+	LEAST_FINDING = 16, /* bytes, so that small heaps have findings too */
+	MOST_FINDINGS = 256,
 };
 
 /* Gives its PID once it is ready. It ends when `*input` is closed. */
@@ -129,7 +130,7 @@ static void check_findings(struct rs_analysis *analysis)
 	struct rs_inquiry inquiry = rs_analysis_inquiry(analysis, usage, true);
 	struct rs_error err;
 
-	inquiry.least_bytes = LEAST_FINDING;
+	inquiry.least_bytes = rs_max(LEAST_FINDING, inquiry.heap->blocks.bytes / MOST_FINDINGS);
 	require(rs_usage_measure(usage, inquiry.heap, inquiry.verdicts, &err) == RS_OK);
 	require(rs_causes_find(&inquiry, &err) == RS_OK);
 	for (size_t i = 0; i < inquiry.findings.count; i++) {
