@@ -30,3 +30,6 @@ test-pythons: all test-targets $(PYTHON_TESTS) $(call python_of,$(PYTHONS) $(PYT
 	PYTHON=$(call python_of,$(PYTHON_UNKNOWN)) BUILD=$(BUILD) scripts/run-tests.sh \
 		$(PYTHONS_DIR)/$(PYTHON_UNKNOWN)/logs tests/python/unknown_version.sh || status=1; \
 	exit $$status
+
+# It is written in the terms of CPython's internal headers, which the linter is not given.
+$(BUILD)/lint/tests/python/print_layout.tidy: ;

@@ -18,7 +18,7 @@ test_the_table_has_the_offsets_of_the_headers() {
 	release=$(awk 'NR == 2 { print substr($2, 1, length($2) - 1) }' own)
 	if ! grep -q " ${release}[,.]" "$table"; then
 		left_out=deep
-		release=${release%.*}.[0-9]+${release##*[0-9]}
+		release="${release%.*}.[0-9]+${release##*[0-9]}"
 	fi
 	diff <(column "$release" $left_out <"$table") <(column "$release" $left_out <own)
 	assert_contains "$(column "$release" $left_out <own)" "tp_flags 1"
