@@ -507,7 +507,7 @@ static bool anchor_heads(const struct finder *finder, struct rs_digraph *graph)
 		const struct rs_owner *owner = &finder->owners->at[pointer->owned->owner];
 
 		if (pointer->stance != HEAD || pointer->target->referrer_count == 0 ||
-		    owner->tier != RS_TIER_VARIABLE || owner->source != RS_SOURCE_GLOBAL)
+		    owner->tier > RS_TIER_LOCAL || owner->source != RS_SOURCE_GLOBAL)
 			continue;
 		if (!anchor(graph, pointer->rank))
 			return false;

@@ -13,6 +13,7 @@ struct search {
 	bool by_owner;
 	uint32_t *before; /* or NULL */
 	uint32_t *queue;
+	uint32_t blocks; /* the nodes before the owners */
 	uint32_t head;
 	uint32_t tail;
 	uint32_t weak_done; /* in the queue */
@@ -38,6 +39,7 @@ static uint32_t spread(struct search *search, const struct rs_path_query *query)
 
 	for (; search->head < search->tail; search->head++) {
 		uint32_t node = search->queue[search->head];
+		const uint64_t *anchored = node < search->blocks ? graph->anchored : NULL;
 
 		if (search->head + 2 * AHEAD < search->tail) {
 			rs_prefetch(&graph->first[search->queue[search->head + 2 * AHEAD]]);
@@ -45,7 +47,8 @@ static uint32_t spread(struct search *search, const struct rs_path_query *query)
 				&graph->edges[graph->first[search->queue[search->head + AHEAD]]]);
 		}
 		for (uint32_t i = graph->first[node]; i < graph->first[node + 1]; i++)
-			if (meet(search, query, node, graph->edges[i]))
+			if (!(anchored && rs_bit(anchored, graph->edges[i])) &&
+			    meet(search, query, node, graph->edges[i]))
 				return graph->edges[i];
 	}
 	return UINT32_MAX;
@@ -69,7 +72,7 @@ static uint32_t spread_weakly(struct search *search, const struct rs_path_query 
 static uint32_t spread_from_owners(struct search *search, const struct rs_owners *owners,
 				   const struct rs_path_query *query)
 {
-	uint32_t blocks = search->graph->nodes - (uint32_t)owners->count;
+	uint32_t blocks = search->blocks = search->graph->nodes - (uint32_t)owners->count;
 	uint32_t goal = UINT32_MAX;
 
 	for (uint32_t i = 0; goal == UINT32_MAX && i < owners->count; i++) {

@@ -36,6 +36,8 @@ enum grade {
 	OF_STANDARD_LIBRARY
 };
 
+_Static_assert(RS_PY_STANDARD_DEPTH + 1 == (uint64_t)OF_STANDARD_LIBRARY << GRADE_BIT, "in order");
+
 enum situation {
 	IN_MAIN_THREAD,
 	IN_OTHER_THREAD,

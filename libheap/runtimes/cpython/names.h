@@ -6,6 +6,10 @@
 
 extern const struct rs_naming rs_py_names;
 
+/* The standard library's variables lead to threads and event loops, and so to everything. Among
+ * locals they come at this depth: after the program's, and before the library's own. */
+#define RS_PY_STANDARD_DEPTH ((UINT64_C(4) << 60) - 1)
+
 /* variables.c: those of modules and classes, and the interpreter's own. False if memory ran out. */
 bool rs_py_find_variables(struct rs_owners *owners, struct rs_heap *heap);
 

@@ -20,7 +20,9 @@ struct finder {
 	struct rs_owners *owners;
 	struct rs_heap *heap;
 	const struct rs_py *py;
-	struct rs_map homes; /* the objects that have one */
+	struct rs_map homes;    /* the objects that have one */
+	struct rs_map standard; /* the names of the standard library's modules */
+	bool is_standard;       /* the module at hand */
 	bool failed;
 	struct {
 		RS_ARRAY_OF(struct rs_py_reference);
@@ -41,6 +43,10 @@ static bool add(struct finder *finder, const char *name, const char *what, enum 
 	struct rs_owner owner = { RS_TIER_VARIABLE,     RS_SOURCE_GLOBAL, .address = slot,
 				  .name = (char *)name, .what = what,     .claim = claim };
 
+	if (finder->is_standard) {
+		owner.tier = RS_TIER_LOCAL;
+		owner.depth = RS_PY_STANDARD_DEPTH;
+	}
 	if (rs_map_find(&finder->homes, &value, sizeof value))
 		owner.claim = RS_CLAIM_COPY;
 	else if (claim != RS_CLAIM_COPY)
@@ -100,6 +106,24 @@ static bool see_variable(void *context, const struct rs_py_reference *reference)
 	return !finder->failed;
 }
 
+static bool see_standard_name(void *context, const struct rs_py_reference *reference)
+{
+	struct finder *finder = context;
+	char name[NAME_SIZE];
+
+	if (reference->naming == RS_PY_KEY &&
+	    rs_py_text(finder->py, reference->value, name, sizeof name) &&
+	    !rs_map_find(&finder->standard, name, strlen(name)))
+		finder->failed |= !rs_map_add(&finder->standard, name, strlen(name), name, 0);
+	return true;
+}
+
+static void enter_module(struct finder *finder, uint64_t key, char name[NAME_SIZE])
+{
+	rs_py_text(finder->py, key, name, NAME_SIZE);
+	finder->is_standard = rs_map_find(&finder->standard, name, strcspn(name, ".")) != NULL;
+}
+
 static bool see_module(void *context, const struct rs_py_reference *reference)
 {
 	struct finder *finder = context;
@@ -108,9 +132,10 @@ static bool see_module(void *context, const struct rs_py_reference *reference)
 	uint64_t slot = reference->value + py->layout.module_dict;
 	char name[NAME_SIZE + sizeof ".__dict__"];
 
-	if (reference->naming != RS_PY_VALUE || !type || type->kind != RS_PY_MODULE ||
-	    !rs_py_text(py, reference->name, name, NAME_SIZE) ||
-	    !add(finder, name, "a module", RS_CLAIM_FIRM, reference->slot, reference->value))
+	if (reference->naming != RS_PY_VALUE || !type || type->kind != RS_PY_MODULE)
+		return true;
+	enter_module(finder, reference->name, name);
+	if (!add(finder, name, "a module", RS_CLAIM_FIRM, reference->slot, reference->value))
 		return true;
 	memcpy(strchr(name, '\0'), ".__dict__", sizeof ".__dict__");
 	if (add(finder, name, "the table of a module's variables", RS_CLAIM_FIRM, slot,
@@ -124,7 +149,11 @@ static void add_interpreter(struct finder *finder, const struct rs_py_interprete
 {
 	const struct rs_py *py = finder->py;
 	uint64_t script = rs_py_dict_get(py, interpreter->modules, "__main__");
+	struct rs_py_object names;
 
+	if (rs_py_object_at(py, rs_py_dict_get(py, interpreter->sysdict, "stdlib_module_names"),
+			    &names))
+		rs_py_visit(py, &names, see_standard_name, finder);
 	finder->modules.count = 0;
 	visit_dict(finder, interpreter->modules, UINT64_MAX, see_module, finder);
 	for (int is_script = 0; is_script <= 1; is_script++)
@@ -134,7 +163,7 @@ static void add_interpreter(struct finder *finder, const struct rs_py_interprete
 
 			if ((module->value == script) != is_script)
 				continue;
-			rs_py_text(py, module->name, name, sizeof name);
+			enter_module(finder, module->name, name);
 			visit_dict(finder, rs_py_word(py, module->value + py->layout.module_dict),
 				   MOST_VARIABLES, see_variable,
 				   &(struct scope){ finder, name, 0, is_script });
@@ -146,9 +175,9 @@ static bool is_state(const struct rs_map *states, uint64_t word)
 	return rs_map_find(states, &word, sizeof word) != NULL;
 }
 
-/* The interpreter's globals, and any pointer to its state or a thread's, lead to nearly everything.
- * They become one owner, after Python's variables. A program that has the interpreter linked in
- * keeps the names of its own. */
+/* The globals of the interpreter and its modules, and any pointer to its state or a thread's, lead
+ * to nearly everything. They become one owner, after Python's variables. A program that has the
+ * interpreter linked in keeps the names of its own. */
 static bool gather_own_state(struct rs_owners *owners, const struct rs_py *py)
 {
 	RS_CLEANUP(rs_map_free) struct rs_map states = { 0 };
@@ -172,6 +201,7 @@ static bool gather_own_state(struct rs_owners *owners, const struct rs_py *py)
 		if (owner->module == py->module)
 			owner->tier = RS_TIER_LIBC;
 		if ((owner->module == py->module && (is_pure || strstr(owner->name, "+0x"))) ||
+		    (owner->module && strstr(owner->module->path, "/lib-dynload/")) ||
 		    (owner->tier < RS_TIER_LIBC && is_state(&states, owned->value)))
 			owned->owner = (uint32_t)owners->count;
 	}
@@ -183,6 +213,20 @@ static bool gather_own_state(struct rs_owners *owners, const struct rs_py *py)
 	return false;
 }
 
+/* An extension's global for what a variable has too is its copy, as of a class or a logger. */
+static void yield_to_homes(struct finder *finder)
+{
+	const struct rs_owners *owners = finder->owners;
+
+	for (const struct rs_owned *owned = owners->owned.at;
+	     !finder->failed && owned < owners->owned.at + owners->owned.count; owned++)
+		if (!owners->at[owned->owner].what && owners->at[owned->owner].module &&
+		    rs_map_find(&finder->homes, &owned->value, sizeof owned->value))
+			finder->failed = !rs_array_push(
+				&finder->heap->weak,
+				(struct rs_weak_slot){ owned->slot, RS_WEAK_PASSING });
+}
+
 bool rs_py_find_variables(struct rs_owners *owners, struct rs_heap *heap)
 {
 	const struct rs_py *py = heap->runtime_state;
@@ -191,6 +235,8 @@ bool rs_py_find_variables(struct rs_owners *owners, struct rs_heap *heap)
 	finder.failed = !rs_py_find_strays(owners, heap) || !gather_own_state(owners, py);
 	for (size_t i = 0; !finder.failed && i < py->interpreters.count; i++)
 		add_interpreter(&finder, &py->interpreters.at[i]);
+	yield_to_homes(&finder);
+	rs_map_free(&finder.standard);
 	rs_map_free(&finder.homes);
 	rs_array_free(&finder.modules);
 	return !finder.failed;

@@ -9,6 +9,7 @@ import functools
 import logging
 import queue
 import sys
+import threading
 import types
 
 COUNT = int(sys.argv[1])
@@ -72,6 +73,13 @@ class Handler(logging.Handler):
         self.data = bytes(SIZE)
 
 
+class Worker(threading.Thread):
+    def run(self):
+        self.jobs = [Load() for _ in range(COUNT)]
+        busy.set()
+        threading.Event().wait()
+
+
 @functools.lru_cache(maxsize=None)
 def unbounded(number):
     return Load()
@@ -132,6 +140,9 @@ def fill():
 
 
 fill()
+busy = threading.Event()
+Worker(daemon=True).start()
+busy.wait()
 for load in LOADS:
     pass
 _ = RECENT
@@ -151,6 +162,7 @@ hoard("__main__.log.handlers", "Handler", "removeHandler")
 hoard("__main__.unbounded", "Load", "cache_clear")
 hoard("__main__.remember.__defaults__.seen", "Load", "None")
 hoard("__main__.record.__closure__.history", "Load")
+hoard("self.jobs", "Load")  # and not by way of threading._active
 mark("cache.ORDER_CACHE['order-8'].lines[2]")
 mark("__main__.VALUES")
 mark("__main__.Registry.hooks[12].__self__")
