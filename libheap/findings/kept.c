@@ -215,9 +215,12 @@ static void advise_as_runtime(struct study *study, const struct rs_fold *fold, c
 			      bool roomy)
 {
 	const char *way[RS_TRAIL_SIZE / 32] = { NULL };
-	struct rs_hoard hoard = { path, way, study->pile->many || fold->storage, roomy };
-	char advice[2 * RS_TRAIL_SIZE];
+	char bulk[RS_TRAIL_SIZE], advice[2 * RS_TRAIL_SIZE];
+	struct rs_hoard hoard = { path,  way,          study->pile->many || fold->storage,
+				  roomy, study->owner, bulk };
 
+	rs_fold_trail(study->inquiry->retention, study->inquiry->owners,
+		      study->piles->limbs.at[study->pile->heaviest].fold, bulk);
 	for (size_t i = 0; fold->type && i < RS_COUNT(way) - 1;
 	     fold = &study->inquiry->retention->at[fold->parent])
 		way[i++] = fold->type->name;

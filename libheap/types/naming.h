@@ -38,12 +38,16 @@ struct rs_literal {
 	bool cut;
 };
 
+struct rs_owner;
+
 /* What a finding of kind `retained` is about. */
 struct rs_hoard {
 	const char *path;
 	const char *const *way; /* the types on that path, innermost first; NULL ends it */
 	bool many;              /* it has many entries, and not a few large ones */
 	bool roomy;             /* most of it is unused capacity */
+	const struct rs_owner *owner;
+	const char *bulk; /* the path of its largest part */
 };
 
 struct rs_naming {

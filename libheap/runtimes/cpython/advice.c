@@ -54,6 +54,14 @@ static bool is_near(const char *const *way, const char *type)
 	return false;
 }
 
+static bool is_in_many_calls(const struct rs_hoard *hoard)
+{
+	const struct rs_owner *owner = hoard->owner;
+
+	return owner->function && owner->tid == 0 && owner->count >= RS_PY_MANY_CALLS &&
+	       strcmp(hoard->path, owner->name) == 0;
+}
+
 void rs_py_advise(const struct rs_hoard *hoard, char *text, size_t size)
 {
 	const struct habit *habit = habits;
@@ -61,14 +69,29 @@ void rs_py_advise(const struct rs_hoard *hoard, char *text, size_t size)
 	while ((habit->in_path && !strstr(hoard->path, habit->in_path)) ||
 	       (habit->type && !is_near(hoard->way, habit->type)))
 		habit++;
-	if (hoard->roomy)
+	if (is_in_many_calls(hoard))
+		snprintf(
+			text, size,
+			"If these calls of %s keep piling up, find what they wait for: give that a "
+			"timeout, cancel their tasks, or limit how many are started.",
+			hoard->owner->function);
+	else if (strstr(hoard->bulk, ".__traceback__.") && strstr(hoard->bulk, ".<"))
 		snprintf(text, size,
-			 "Deleting entries does not shrink %s. Replace it by a copy, or call clear() "
+			 "An exception in %s keeps its traceback, and so the variables of every "
+			 "call "
+			 "that it passed. Store traceback.format_exception(error) instead, or "
+			 "error.with_traceback(None).",
+			 hoard->path);
+	else if (hoard->roomy)
+		snprintf(text, size,
+			 "Deleting entries does not shrink %s. Replace it by a copy, or call "
+			 "clear() "
 			 "when it is empty.",
 			 hoard->path);
 	else if (!hoard->many && !habit->in_path && habit != habits)
 		snprintf(text, size,
-			 "Find where %s is made or grown: let go of it when it is done with (del, or "
+			 "Find where %s is made or grown: let go of it when it is done with (del, "
+			 "or "
 			 "set it to None), or set a limit to its size.",
 			 hoard->path);
 	else

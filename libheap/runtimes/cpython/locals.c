@@ -12,8 +12,6 @@
 #define TASKS (UINT64_MAX - 1)
 
 enum {
-	/* So many generators of one function are the entries of whatever holds them. */
-	MANY = 16,
 	SMALLEST_GENERATOR = 80, /* in bytes; a task is larger too */
 	HAS_VARARGS = 4,
 	HAS_KEYWORDS = 8,
@@ -134,16 +132,17 @@ static struct rs_owner describe(const struct finder *finder, const struct call *
 
 	if (variable == TASKS) {
 		grade = TASK;
-		owner.what = RS_PY_PENDING_TASKS;
+		owner.what = "all that asyncio keeps for the pending tasks";
 		owner.claim = RS_CLAIM_SOLE;
-		snprintf(name, RS_PY_NAME_SIZE, RS_PY_TASKS);
+		snprintf(name, RS_PY_NAME_SIZE, "<tasks>");
 	} else if (variable == NO_VARIABLE) {
 		grade = TEMPORARY;
 		owner.what = "a value without a name, such as what a loop goes through, in a call";
 		snprintf(name, RS_PY_NAME_SIZE, "<temporary>");
 	} else {
-		owner.what =
-			call->situation == SUSPENDED ? RS_PY_SUSPENDED_LOCAL : "a local variable";
+		owner.what = call->situation == SUSPENDED
+				     ? "a local variable in the suspended calls"
+				     : "a local variable";
 		rs_py_text(finder->py, rs_py_variable_name(finder->py, &call->frame, variable),
 			   name, RS_PY_NAME_SIZE);
 	}
@@ -281,15 +280,16 @@ static void list_waiting(struct finder *finder, const uint8_t *states)
 	}
 }
 
-/* What an event loop keeps for a call says nothing of why it has not ended. */
+/* What an event loop keeps for a call says nothing of why it has not ended. But many plain
+ * generators are the entries of whatever holds them. */
 static void own_waiting(struct finder *finder)
 {
 	for (size_t i = 0; i < finder->waiting.count; i++) {
 		const struct call *call = &finder->waiting.at[i];
 
-		if (call->task && call->function->tasks >= MANY)
+		if (call->task && call->function->tasks >= RS_PY_MANY_CALLS)
 			own(finder, call, TASKS, 0, call->task);
-		else if (!call->task && call->function->generators < MANY &&
+		else if (!call->task && call->function->generators < RS_PY_MANY_CALLS &&
 			 call->function->grade != OF_STANDARD_LIBRARY)
 			own_slots(finder, call, rs_min(call->frame.variables, call->frame.sure));
 	}

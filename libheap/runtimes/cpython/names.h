@@ -12,10 +12,8 @@ bool rs_py_find_variables(struct rs_owners *owners, struct rs_heap *heap);
 /* locals.c, after that: those of calls. `states` are the verdicts. False if memory ran out. */
 bool rs_py_find_locals(struct rs_owners *owners, struct rs_heap *heap, const uint8_t *states);
 
-/* What some of those owners are. */
-#define RS_PY_SUSPENDED_LOCAL "a local variable in the suspended calls"
-#define RS_PY_TASKS "<tasks>"
-#define RS_PY_PENDING_TASKS "all that asyncio keeps for the pending tasks"
+/* So many suspended calls of one function are a pile of their own. */
+#define RS_PY_MANY_CALLS 16
 
 /* strays.c: adds to the heap's weak slots; call it before variables are added. False likewise. */
 bool rs_py_find_strays(const struct rs_owners *owners, struct rs_heap *heap);
