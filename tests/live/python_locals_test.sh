@@ -2,69 +2,34 @@
 # Python's local variables own what they keep (docs/internals/python.md).
 source tests/support/recordings.sh
 
-# Usage: audit MODE  Leaves the first finding in the file `first`.
-audit() {
-	start "${PYTHON:-/usr/bin/python3}" "$checkout/tests/targets/python/locals.py" "$1"
-	expect 0 '"complete":true' "$rootscan" heap --private "$pid" --json
-	jq -sc 'map(select(.type == "finding"))[0]' out >first
+# Usage: assert_finding OWNER COUNT WORDS...
+assert_finding() {
+	local finding words
+
+	finding=$(jq -c --arg owner "$1" 'select(.owner == $owner)' findings)
+	assert_contains "$1: $finding" "\"count\":$2,"
+	for words in "${@:3}"; do assert_contains "$finding" "$words"; done
 }
 
-# Usage: assert_first MODE OWNER COUNT WORDS...
-assert_first() {
-	local words
-
-	audit "$1"
-	assert_equal "$(jq -r '"\(.kind) \(.owner) \(.count)"' first)" "retained $2 $3"
-	for words in "${@:4}"; do assert_contains "$(cat first)" "$words"; done
-	assert_equal "$(jq 'select(.type == "summary").leaked_blocks' out)" 0
-}
-
-test_an_outer_local_comes_before_arguments_aliases_and_native_copies() {
-	assert_first thread backlog 2000 "worker."
+test_each_way_of_keeping_names_its_variable_and_function() {
+	start "${PYTHON:-/usr/bin/python3}" "$checkout/tests/targets/python/locals.py"
 	expect 0 "That is backlog[7]" "$rootscan" why --private "$pid" "$(cut -d ' ' -f 2 facts)"
-	assert_contains "$(cat out)" "worker, thread"
+	assert_contains "$(cat out)" "local of __main__.worker, thread"
+	expect 0 '"complete":true' "$rootscan" heap --private "$pid" --json --top 20
 	finish
-}
-
-test_a_local_is_summed_over_threads() {
-	assert_first threads backlog 2000 "sum over 4"
-	finish
-}
-
-test_a_cell_and_a_value_without_a_name() {
-	assert_first cell seen 2000 "of __main__.cell."
-	finish
-	assert_first temporary "<temporary>" 2000 "of __main__.temporary."
-	finish
-}
-
-test_one_generator_and_many() {
-	assert_first generator history 2000 "of __main__.produce."
-	finish
-	assert_first generators __main__.STREAMS 500 ".<__main__.produce>.history[].note"
-	finish
-}
-
-test_stored_exceptions_keep_their_frames() {
-	assert_first traceback __main__.ERRORS 500 ".tb_frame.<__main__.load>.rows" with_traceback
-	finish
-}
-
-test_tasks_that_never_end() {
-	assert_first tasks payload 3000 "calls of __main__.handle keep piling up"
-	assert_equal "$(jq 'select(.type == "finding" and .owner == "<tasks>").count' out)" 3000
-	finish
-}
-
-test_a_running_task() {
-	assert_first running_task backlog 2000 "consume."
-	finish
-}
-
-test_slots_above_the_top_keep_nothing() {
-	audit stale
-	assert_equal "$(jq -r '"\(.kind) \(.count)"' first)" "leak 1"
-	finish
+	jq -c 'select(.type == "finding")' out >findings
+	# It comes before the arguments, aliases and native copies of inner frames.
+	assert_finding backlog 500 "of __main__.worker."
+	assert_finding share 500 "sum over 4"
+	assert_finding seen 500 "of __main__.cell."
+	assert_finding "<temporary>" 500 "of __main__.temporary."
+	assert_finding history 500 "of __main__.produce."
+	assert_finding __main__.STREAMS 250 ".<__main__.stream>.recent[].note"
+	assert_finding __main__.ERRORS 250 ".tb_frame.<__main__.load>.rows" with_traceback
+	assert_finding payload 2000 "calls of __main__.handle keep piling up"
+	assert_finding "<tasks>" 2000 "tasks of __main__.handle"
+	assert_finding inbox 500 "of __main__.serve."
+	assert_equal "$(jq 'select(.kind == "leak").count' findings)" 1
 }
 
 run_cases

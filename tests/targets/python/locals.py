@@ -1,29 +1,29 @@
-"""Keeps 4 MB or more in a local variable, in the way that the argument names."""
+"""Each thread keeps about 2 MB in a local variable, in a way of its own."""
 import asyncio
+import ctypes
 import os
-import sys
 import threading
+import time
 
-TASKS = 3000
 ERRORS = []
 STREAMS = []
+arrivals = []
 never = threading.Lock()
 never.acquire()
 
 
 class Order:
     def __init__(self, number):
-        self.note = str(number) * 500
+        self.note = str(number) * 1000
 
 
-def orders(count=2000):
+def orders(count=500):
     return [Order(1000 + number) for number in range(count)]
 
 
 def wait(*_):
-    print("ready", flush=True)
-    os.read(0, 1)
-    os._exit(0)
+    arrivals.append(None)
+    never.acquire()
 
 
 def ship(batch):
@@ -32,26 +32,13 @@ def ship(batch):
     wait(alias)
 
 
-def thread():
-    def worker():
-        backlog = orders()
-        sorted([backlog], key=ship)
-
-    threading.Thread(target=worker).start()
-    never.acquire()
+def worker():
+    backlog = orders()
+    sorted([backlog], key=ship)
 
 
-def threads():
-    barrier = threading.Barrier(5)
-
-    def worker():
-        backlog = orders(500)
-        barrier.wait()
-        never.acquire()
-
-    for _ in range(4):
-        threading.Thread(target=worker).start()
-    barrier.wait()
+def one_of_four():
+    share = orders(125)
     wait()
 
 
@@ -65,32 +52,32 @@ def temporary():
         wait()
 
 
-def produce(count):
-    history = orders(count)
+def produce():
+    history = orders()
     yield len(history)
 
 
 def generator():
-    for _ in produce(2000):
+    for _ in produce():
         wait()
 
 
-def generators():
-    STREAMS.extend(produce(4) for _ in range(500))
-    for stream in STREAMS:
-        next(stream)
-    wait()
+def stream():
+    recent = orders(2)
+    yield len(recent)
 
 
-def load(number):
-    rows = orders(4)
-    raise ValueError(number, len(rows))
+def load():
+    rows = orders(2)
+    raise ValueError(len(rows))
 
 
-def traceback():
-    for number in range(500):
+def store():
+    for _ in range(250):
+        STREAMS.append(stream())
+        next(STREAMS[-1])
         try:
-            load(number)
+            load()
         except ValueError as error:
             ERRORS.append(error)
     wait()
@@ -100,49 +87,33 @@ async def parse(data):
     await asyncio.sleep(9999)
 
 
-async def handle(size):
-    payload = b"x" * size
+async def handle():
+    payload = os.urandom(1000)
     await parse(payload)
 
 
-async def serve(size, count):
-    for _ in range(count):
-        asyncio.create_task(handle(size))
+async def serve():
+    for _ in range(2000):
+        asyncio.create_task(handle())
     await asyncio.sleep(0)
-    wait()
+    inbox = orders()
+    wait(inbox)
 
 
-def tasks():
-    asyncio.run(serve(4000, TASKS))
+def lose(depth):
+    """Nothing is left of this list but a count, and slots above the top of the stack."""
+    if depth:  # through native frames, so that copies lie in the dead part of that stack too
+        return sorted([depth - 1], key=lose)[0]
+    lost = orders()
+    ctypes.pythonapi.Py_IncRef(ctypes.c_void_p(id(lost)))
 
 
-def empty_tasks():
-    asyncio.run(serve(0, TASKS))
-
-
-def running_task():
-    async def consume():
-        backlog = orders()
-        wait(backlog)
-
-    asyncio.run(consume())
-
-
-def stale():
-    """The only pointers to these lie in slots above the top of the stack."""
-    import ctypes
-
-    def lose(depth):
-        if depth:
-            return lose(depth - 1)
-        lost = orders()
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(lost))
-
-    worker = threading.Thread(target=lambda: (lose(50), barrier.wait(), never.acquire()))
-    barrier = threading.Barrier(2)
-    worker.start()
-    barrier.wait()
-    wait()
-
-
-globals()[sys.argv[1]]()
+jobs = [worker, *[one_of_four] * 4, cell, temporary, generator, store,
+        lambda: asyncio.run(serve()), lambda: (lose(20), wait())]
+for job in jobs:
+    threading.Thread(target=job).start()
+while len(arrivals) < len(jobs):
+    time.sleep(0.001)
+print("ready", flush=True)
+os.read(0, 1)
+os._exit(0)
