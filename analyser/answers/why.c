@@ -44,14 +44,17 @@ static bool is_goal(void *context, uint32_t rank)
 
 	if (!wanted[0])
 		return rank == job->goal;
-	const char *name = rs_type_of_block(&job->analysis->types,
-					    rs_blocks_select(&job->analysis->heap.blocks, rank))
-				   ->name;
+	const struct rs_type *type = rs_type_of_block(
+		&job->analysis->types, rs_blocks_select(&job->analysis->heap.blocks, rank));
+	const char *name = type->name;
+	const char *dot = type->evidence == RS_BY_RUNTIME && type->role != RS_ROLE_INDEX
+				  ? strrchr(name, '.')
+				  : NULL;
 	size_t length = strlen(wanted);
 
 	return (strncmp(name, wanted, length) == 0 &&
 		(name[length] == '\0' || strcmp(name + length, "?") == 0)) ||
-	       fnmatch(wanted, name, 0) == 0;
+	       (dot && strcmp(wanted, dot + 1) == 0) || fnmatch(wanted, name, 0) == 0;
 }
 
 static int name_frame(struct job *job, struct rootscan_root *root, struct rs_register *holder)

@@ -92,7 +92,7 @@ test_paths_run_through_native_memory_and_back() {
 	start "$python" "$scripts/extension.py" "$PWD/libextension.so"
 	expect 0 "registry is a global variable of libextension.so" "$rootscan" heap --private "$pid"
 	assert_contains "$(cat out)" "MiB, in 1,500 x __main__.Entry"
-	expect 0 "That is __main__.HANDLE.(+0x" "$rootscan" why --private "$pid" --type __main__.Callback
+	expect 0 "That is __main__.HANDLE.(+0x" "$rootscan" why --private "$pid" --type Callback
 	assert_contains "$(cat out)" ")->(+0x18)['done']"
 	finish
 }
