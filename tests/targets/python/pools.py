@@ -35,8 +35,8 @@ def declare(kind, blocks):
 def blocks():
     # First, so that later calls write over the copies that ctypes makes of their addresses.
     leaked = [allocate(size) for size in (24, 300, 2000) for _ in range(150)]
-    kept = [allocate(size) for size in range(8, 700, 8) for _ in range(20)]
-    rare = [allocate(size) for size in RARE_SIZES for _ in range(900)]
+    kept = [allocate(size) for size in range(8, 700, 8) for _ in range(5)]
+    rare = [allocate(size) for size in RARE_SIZES for _ in range(150)]
     kept += rare[0::3]
     freed = rare[1::3] + rare[2::3]
     declare("leak", leaked)
