@@ -121,7 +121,8 @@ static void check_contents(struct rs_types *types, uint64_t address)
 	if (rs_object_find(&object, types, address, &err) < 0)
 		return;
 	rs_object_list(&listing, &object);
-	require(listing.rows > 0);
+	/* An object of a runtime has rows for its members, and may have none. */
+	require(listing.rows > 0 || types->heap->runtime);
 }
 
 static void check_findings(struct rs_analysis *analysis)
