@@ -111,6 +111,7 @@ for _ in "ab":
 	"$rootscan" diff --private before "$pid" >out || true
 	finish
 	assert_contains "$(head -8 out)" __main__.Registry.seen
+	assert_contains "$(head -8 out)" "What piles up: list"
 }
 
 test_imports_are_no_findings() {

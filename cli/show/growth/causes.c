@@ -304,8 +304,13 @@ struct causes causes_find(const struct census *moments, size_t count, bool timed
 	for (struct cause *cause = causes->at; cause && cause < causes->at + causes->count;
 	     cause++) {
 		cause->finding = finding_about(search.last, cause);
-		if (cause->spot->kind == SPOT_RETAINED)
-			cause->moved_from = former_owner(&search, cause);
+		if (cause->spot->kind != SPOT_RETAINED)
+			continue;
+		cause->moved_from = former_owner(&search, cause);
+		/* The spot may be the container's, but the finding knows what the entries are. */
+		if (cause->finding && *cause->finding->type && cause->entries > 0 &&
+		    cause->finding->count == cause->entries_now)
+			cause->type = cause->finding->type;
 	}
 	rs_array_sort(causes, by_rank);
 	return *causes;
