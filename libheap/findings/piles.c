@@ -109,7 +109,8 @@ static uint64_t count_peers(const struct finder *finder, const struct rs_limb *l
 {
 	uint64_t blocks = 0;
 
-	if (!*limb->fold->step && limb->fold->type->evidence < RS_BY_VTABLE)
+	if (!*limb->fold->step && (limb->fold->type->evidence < RS_BY_VTABLE ||
+				   limb->fold->type->evidence == RS_BY_RUNTIME))
 		return limb->own.blocks;
 	for (uint32_t i = limb_at(finder, limb->parent)->first_child; i != 0;
 	     i = limb_at(finder, i)->next_sibling) {

@@ -7,7 +7,7 @@ assert_finding() {
 	local finding words
 
 	finding=$(jq -c --arg owner "$1" 'select(.owner == $owner)' findings)
-	assert_contains "$1: $finding" "\"count\":$2,"
+	[[ $finding =~ \"count\":$2, ]] || fail "$1 does not have $2: $finding"
 	for words in "${@:3}"; do assert_contains "$finding" "$words"; done
 }
 
@@ -27,7 +27,8 @@ test_each_way_of_keeping_names_its_variable_and_function() {
 	assert_finding __main__.STREAMS 250 ".<__main__.stream>.recent[].note"
 	assert_finding __main__.ERRORS 250 ".tb_frame.<__main__.load>.rows" with_traceback
 	assert_finding payload 2000 "calls of __main__.handle keep piling up"
-	assert_finding "<tasks>" 2000 "tasks of __main__.handle"
+	# They may be all that leads to the loop, and so to the task that made them.
+	assert_finding "<tasks>" "200[01]" "tasks of __main__.handle"
 	assert_finding inbox 500 "of __main__.serve."
 	assert_equal "$(jq 'select(.kind == "leak").count' findings)" 1
 }

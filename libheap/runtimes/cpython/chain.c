@@ -3,6 +3,7 @@
 #include "libheap/runtimes/cpython/chain.h"
 
 enum {
+	LARGEST_THREAD_STATE = 512, /* of those that have cframes */
 	MOST_WORDS_READ = 1 << 22,
 	OWNED_BY_LOOP = 3, /* or more, for an entry frame */
 	STATE_RETURNED = 1 /* of 3.10; or more, if it has raised */
@@ -19,10 +20,10 @@ static uint64_t word(const struct walk *walk, uint64_t address)
 	return walk->chain->words_read++ < MOST_WORDS_READ ? rs_py_bits(walk->py, address) : 0;
 }
 
-/* 0 for the thread state's own, which is the outermost and on no stack. */
-static uint64_t unless_root(const struct walk *walk, uint64_t cframe)
+/* The outermost cframe lies in the thread state, and in 3.10 its link is not even set. */
+static bool is_on_stack(uint64_t cframe, uint64_t thread_state)
 {
-	return cframe && word(walk, cframe + walk->layout->cframe_previous) ? cframe : 0;
+	return cframe != 0 && cframe - thread_state >= LARGEST_THREAD_STATE;
 }
 
 static bool push(const struct walk *walk, uint64_t frame, uint64_t anchor)
@@ -41,7 +42,7 @@ static void read_pairs(const struct walk *walk, uint64_t thread_state)
 	} cframes = { 0 };
 
 	for (uint64_t at = word(walk, thread_state + layout->thread_cframe);
-	     unless_root(walk, at) && !walk->chain->failed;
+	     is_on_stack(at, thread_state) && !walk->chain->failed;
 	     at = word(walk, at + layout->cframe_previous))
 		walk->chain->failed |= !rs_array_push(&cframes, at);
 	for (uint64_t at = word(walk, thread_state + layout->thread_frame);
@@ -86,7 +87,7 @@ static void read_cframes(const struct walk *walk, uint64_t thread_state)
 	const struct rs_py_layout *layout = walk->layout;
 
 	for (uint64_t cframe = word(walk, thread_state + layout->thread_cframe), outer;
-	     unless_root(walk, cframe); cframe = outer) {
+	     is_on_stack(cframe, thread_state); cframe = outer) {
 		size_t first = walk->chain->count;
 		uint64_t entry = read_run(walk, word(walk, cframe + layout->cframe_frame));
 

@@ -127,7 +127,7 @@ static struct rs_owner describe(const struct finder *finder, const struct call *
 				  .name = name,
 				  .function = call->function->name,
 				  .identity = call->frame.code << 16 ^ variable,
-				  .claim = RS_CLAIM_LOOSE };
+				  .claim = RS_CLAIM_FIRM };
 	enum grade grade = call->function->grade;
 
 	if (variable == TASKS) {
