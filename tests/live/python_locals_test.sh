@@ -30,7 +30,8 @@ test_each_way_of_keeping_names_its_variable_and_function() {
 	# They may be all that leads to the loop, and so to the task that made them.
 	assert_finding "<tasks>" "200[01]" "tasks of __main__.handle"
 	assert_finding inbox 500 "of __main__.serve."
-	assert_equal "$(jq 'select(.kind == "leak").count' findings)" 1
+	# No plain pointer keeps the list that was lost.
+	assert_equal "$(jq 'select(.type == "summary") | .leaked_blocks + .possible_blocks > 1000' out)" true
 }
 
 run_cases
