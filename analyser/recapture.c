@@ -241,7 +241,8 @@ int rs_capture_judge(struct rs_answer *answer)
 {
 	const struct rs_handover *handover = answer->analysis->handover;
 	struct next_capture next = { .history.memo = handover->memo };
-	bool precise = (handover->may_hold_for & ROOTSCAN_CAPTURE_PRECISE) && !next.history.for_calls;
+	bool precise =
+		(handover->may_hold_for & ROOTSCAN_CAPTURE_PRECISE) && !next.history.for_calls;
 	int status;
 
 	if (handover->held && handover->may_hold_for)

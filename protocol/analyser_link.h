@@ -32,7 +32,7 @@ struct rs_handover {
 	bool held;                            /* the capture began a hold */
 	bool some_threads;                    /* only those that were selected are in the image */
 
-	bool may_recapture;     /* the tracer would grant RS_LINK_RECAPTURE */
+	bool may_recapture; /* the tracer would grant RS_LINK_RECAPTURE */
 	/* What the client asked for, of ROOTSCAN_CAPTURE_PRECISE and _CALLS, and only a hold may
 	 * give. If anything, that is granted with `hold` too. */
 	uint64_t may_hold_for;

@@ -41,8 +41,8 @@ int rs_answer_record(struct rs_answer *answer, const struct rootscan_record_opts
 	if (analysis->heap.unsettled_at != 0)
 		rs_notes_append(&answer->notes, &analysis->heap.notes);
 	if (fd < 0 || (plan.only_roots && consult_calls(analysis, &answer->err) < 0) ||
- rs_dotnet_prepare_recording(&analysis->dotnet, &analysis->subject,
-						  plan.only_roots, &answer->err) < 0)
+	    rs_dotnet_prepare_recording(&analysis->dotnet, &analysis->subject, plan.only_roots,
+					&answer->err) < 0)
 		return answer->err.code;
 	return rs_recording_write(&analysis->subject, &plan, &answer->summary.written_bytes,
 				  &answer->err);

@@ -84,9 +84,10 @@ static enum exit_status run(void)
 	if (given.stream && given.only.given)
 		return fail(EXIT_USAGE, "--stream is for all memory, and --only roots copies "
 					"little; leave one out");
-	settings.capture_flags = given.stream       ? ROOTSCAN_CAPTURE_STREAM
-				 : given.only.given ? ROOTSCAN_CAPTURE_PRECISE | ROOTSCAN_CAPTURE_CALLS
-						    : ROOTSCAN_CAPTURE_ALL_MEMORY;
+	settings.capture_flags = given.stream ? ROOTSCAN_CAPTURE_STREAM
+				 : given.only.given
+					 ? ROOTSCAN_CAPTURE_PRECISE | ROOTSCAN_CAPTURE_CALLS
+					 : ROOTSCAN_CAPTURE_ALL_MEMORY;
 	enum exit_status status = target_parse(settings.operands.at[0], &target);
 
 	if (status == EXIT_DONE)

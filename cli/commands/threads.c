@@ -41,7 +41,8 @@ const struct command threads_command = {
 	.summary = "the registers and frames of every thread",
 	.description =
 		"Shows the registers, stacks and frames of every thread. The stacks are walked\n"
-		"after the process has resumed. Python's calls stand below the frames that run them.\n" TARGET_HELP,
+		"after the process has resumed. Python's calls stand below the frames that run "
+		"them.\n" TARGET_HELP,
 	.option_groups = { &threads_options, &capture_options, &daemon_options },
 	.examples = { { "4242", "Where is each thread of process 4242?" },
 		      { "4242 --thread 4250 --registers all",
