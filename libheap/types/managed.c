@@ -81,7 +81,7 @@ static uint32_t link_id(struct rs_types *types, const struct rs_type *type,
 					.trust = type || !step ? RS_TRUST_CONTAINER
 							       : RS_TRUST_UNTYPED };
 
-		if (!step)
+		if (!step && holder)
 			link.type = rs_types_add(
 				types, (struct rs_type){ .name = rs_types_text(types, "part of %s",
 									       holder->name),
