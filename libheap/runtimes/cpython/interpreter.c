@@ -14,7 +14,8 @@ enum {
 	LARGEST_STATE = 1 << 20,
 };
 
-uint64_t rs_py_symbol(const struct rs_py *py, const char *name)
+/* The address of a variable that the interpreter exports, or 0. */
+static uint64_t symbol_of(const struct rs_py *py, const char *name)
 {
 	struct rs_modules *modules = py->subject->modules;
 	struct rs_symbol symbol;
@@ -78,7 +79,7 @@ static int adjust_layout(struct rs_py *py, struct rs_error *err)
 
 static int choose_layout(struct rs_py *py, struct rs_error *err)
 {
-	py->version = (uint32_t)word_in_module(py, rs_py_symbol(py, "Py_Version"));
+	py->version = (uint32_t)word_in_module(py, symbol_of(py, "Py_Version"));
 	unsigned major = py->version ? py->version >> 24 : 3;
 	unsigned minor = py->version ? py->version >> 16 & 0xff : UNNUMBERED_MINOR;
 
@@ -88,7 +89,7 @@ static int choose_layout(struct rs_py *py, struct rs_error *err)
 	if (py->version && (py->version >> 4 & 0xf) < RELEASE_CANDIDATE)
 		return rs_fail(err, RS_EUNSUPPORTED, "it is an alpha or beta of 3.%u, and " KNOWN,
 			       minor);
-	if (rs_py_symbol(py, "_Py_NegativeRefcount") || rs_py_symbol(py, "_Py_PrintReferences"))
+	if (symbol_of(py, "_Py_NegativeRefcount") || symbol_of(py, "_Py_PrintReferences"))
 		return rs_fail(err, RS_EUNSUPPORTED,
 			       "it is a debug build, whose structures differ; use a release build");
 	return adjust_layout(py, err);
@@ -180,9 +181,9 @@ static uint32_t version_in_sys(const struct rs_py *py)
 
 static int find_state(struct rs_py *py, struct rs_error *err)
 {
-	py->runtime = rs_py_symbol(py, "_PyRuntime");
-	py->type_type = rs_py_symbol(py, "PyType_Type");
-	py->none = rs_py_symbol(py, "_Py_NoneStruct");
+	py->runtime = symbol_of(py, "_PyRuntime");
+	py->type_type = symbol_of(py, "PyType_Type");
+	py->none = symbol_of(py, "_Py_NoneStruct");
 	if (py->runtime == 0 || py->type_type == 0)
 		return rs_fail(err, RS_EUNSUPPORTED,
 			       "%s does not export _PyRuntime and PyType_Type; " KNOWN,

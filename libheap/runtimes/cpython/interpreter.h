@@ -13,6 +13,3 @@ int rs_py_open(struct rs_py *py, struct rs_subject *subject, const struct rs_mod
 int rs_py_probe(struct rs_py *py, struct rs_probe *probe, const struct rs_module *module,
 		uint64_t runtime, unsigned minor, struct rs_error *err);
 void rs_py_close(struct rs_py *py);
-
-/* The address of a variable that the interpreter exports, or 0. */
-uint64_t rs_py_symbol(const struct rs_py *py, const char *name);
