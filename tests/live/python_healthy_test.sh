@@ -5,7 +5,7 @@ source tests/support/cases.sh
 rootscan=$(realpath "${BUILD:-build}")/rootscan
 python=${PYTHON:-/usr/bin/python3}
 
-# Usage: scan_busy PYTHON TARGET ARGUMENT...  Leaves the last report in the file `out`.
+# Usage: scan_busy PYTHON TARGET ARGUMENT...  The first finding must name $planted, if set.
 scan_busy() {
 	local line pid input n
 
@@ -18,6 +18,8 @@ scan_busy() {
 		"$rootscan" heap --json "$pid" >out
 		assert_equal "$(jq -c 'select(.type == "summary") |
 			[.complete, .leaked_blocks, .unchecked_heaps]' out)" '[true,0,null]'
+		[[ -z ${planted:-} ]] ||
+			assert_contains "$(jq -rs 'map(select(.type == "finding"))[0].owner' out)" "$planted"
 	done
 	exec {input}>&-
 	wait "$pid"
@@ -27,8 +29,7 @@ scan_busy() {
 scan_service() {
 	/usr/bin/python3 -c "import importlib.util as u; exit(not u.find_spec('$1'))" ||
 		skip "needs python3-$1"
-	scan_busy /usr/bin/python3 service.py "$1"
-	assert_contains "$(jq -rs 'map(select(.type == "finding"))[0].owner' out)" AUDIT_TRAIL
+	planted=AUDIT_TRAIL scan_busy /usr/bin/python3 service.py "$1"
 }
 
 test_restless() {
