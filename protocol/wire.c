@@ -40,8 +40,13 @@ static const struct rs_constant register_groups[] = {
 };
 
 static const struct rs_constant states[] = {
-	STATE(REACHABLE, "reachable"), STATE(POSSIBLE, "possible"),     STATE(INDIRECT, "indirect"),
-	STATE(LEAKED, "leaked"),       STATE(SUPPRESSED, "suppressed"), STATE(GARBAGE, "garbage"), { 0 },
+	STATE(REACHABLE, "reachable"),
+	STATE(POSSIBLE, "possible"),
+	STATE(INDIRECT, "indirect"),
+	STATE(LEAKED, "leaked"),
+	STATE(SUPPRESSED, "suppressed"),
+	STATE(GARBAGE, "garbage"),
+	{ 0 },
 };
 
 /* Anything else would read as success, or as an answer that is still to come. */

@@ -61,8 +61,9 @@ static uint64_t listed_states(void)
 
 	if (!given.blocks.given)
 		return 0;
-	return given.blocks.index == BLOCKS_ALL ? lost | STATE(REACHABLE) | STATE(SUPPRESSED) | STATE(GARBAGE)
-						: lost;
+	return given.blocks.index == BLOCKS_ALL
+		       ? lost | STATE(REACHABLE) | STATE(SUPPRESSED) | STATE(GARBAGE)
+		       : lost;
 }
 
 static enum exit_status prepare(struct rootscan_client *client)

@@ -16,7 +16,8 @@ static inline struct verdict_total verdict_total(const struct rootscan_summary *
 						 uint32_t state)
 {
 	const struct verdict_total totals[VERDICT_COUNT] = {
-		[ROOTSCAN_STATE_REACHABLE] = { heap->reachable_bytes - heap->garbage_bytes, heap->reachable_blocks - heap->garbage_blocks },
+		[ROOTSCAN_STATE_REACHABLE] = { heap->reachable_bytes - heap->garbage_bytes,
+					       heap->reachable_blocks - heap->garbage_blocks },
 		[ROOTSCAN_STATE_POSSIBLE] = { heap->possible_bytes, heap->possible_blocks },
 		[ROOTSCAN_STATE_INDIRECT] = { heap->indirect_bytes, heap->indirect_blocks },
 		[ROOTSCAN_STATE_LEAKED] = { heap->leaked_bytes - heap->indirect_bytes,

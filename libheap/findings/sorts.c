@@ -97,7 +97,8 @@ static uint64_t chief_of(struct sorter *sorter, const struct rs_head *head)
 	uint64_t members[RS_CYCLE_MOST];
 	uint64_t chief = head->start;
 
-	for (size_t i = 0; head->cycle && !head->counted && i < rs_min(head->held_blocks, RS_CYCLE_MOST); i++) {
+	for (size_t i = 0;
+	     head->cycle && !head->counted && i < rs_min(head->held_blocks, RS_CYCLE_MOST); i++) {
 		uint64_t start = sorter->verdicts->indirect.at[head->held_at + i];
 
 		if (is_better_chief(sorter, start, chief) &&

@@ -15,8 +15,8 @@ struct rs_lost {
 struct rs_sort {
 	const struct rs_type *type; /* of the first chief */
 	uint64_t structures;
-	uint64_t heads;  /* fewer, where stale words tie cycles together */
-	uint64_t cycles; /* among those */
+	uint64_t heads;   /* fewer, where stale words tie cycles together */
+	uint64_t cycles;  /* among those */
 	uint64_t counted; /* likewise */
 	struct rs_amount all;
 	uint64_t resident_bytes;

@@ -77,8 +77,11 @@ static uint64_t present_under(const struct rs_heap *heap, const struct rs_verdic
 		const struct rs_head *head = &heads->at[i];
 
 		for (size_t k = 0; head->state != RS_STATE_POSSIBLE && k <= head->held_blocks; k++)
-			bytes += rs_present_in(heap->subject->image,
-				rs_blocks_range(&heap->blocks, k ? verdicts->indirect.at[head->held_at + k - 1] : head->start));
+			bytes += rs_present_in(
+				heap->subject->image,
+				rs_blocks_range(&heap->blocks,
+						k ? verdicts->indirect.at[head->held_at + k - 1]
+						  : head->start));
 	}
 	return bytes;
 }
@@ -126,8 +129,10 @@ int rs_usage_measure(uint64_t usage[RS_USES], const struct rs_heap *heap,
 	}
 	/* What the allocators have, and is none of these, is free. */
 	usage[RS_USE_REACHABLE] = take(&usage[RS_USE_FREE], usage[RS_USE_REACHABLE]);
-	usage[RS_USE_LEAKED] = take(&usage[RS_USE_REACHABLE], present_under(heap, verdicts, &verdicts->heads));
-	usage[RS_USE_GARBAGE] = take(&usage[RS_USE_REACHABLE], present_under(heap, verdicts, &verdicts->garbage));
+	usage[RS_USE_LEAKED] =
+		take(&usage[RS_USE_REACHABLE], present_under(heap, verdicts, &verdicts->heads));
+	usage[RS_USE_GARBAGE] =
+		take(&usage[RS_USE_REACHABLE], present_under(heap, verdicts, &verdicts->garbage));
 	usage[RS_USE_METADATA] = take(&usage[RS_USE_FREE], metadata);
 	usage[RS_USE_CACHED] = take(&usage[RS_USE_FREE], heap->cached_bytes);
 	/* The kernel's other anonymous pages are those that were written in private mappings of

@@ -33,9 +33,9 @@ struct rs_heads {
 };
 
 struct rs_verdicts {
-	uint8_t *states;       /* by rank */
-	uint8_t *reasons;      /* likewise; see rs_verdicts_reason() */
-	struct rs_heads heads; /* in order of address */
+	uint8_t *states;              /* by rank */
+	uint8_t *reasons;             /* likewise; see rs_verdicts_reason() */
+	struct rs_heads heads;        /* in order of address */
 	struct rs_addresses indirect; /* what the heads hold, those of garbage too */
 
 	/* With a runtime that counts references. */
