@@ -46,10 +46,12 @@ STEP void make_crowd(void)
 
 int main(int argc, char **argv)
 {
-	static __thread void *volatile of_thread;
+	pthread_key_t key; /* its value has no name but its thread's */
 
 	(void)argv;
-	CHECK((of_thread = calloc(1, 3000)) && (*markup_at = malloc(LARGE)));
+	CHECK(pthread_key_create(&key, NULL) == 0 &&
+	      pthread_setspecific(key, calloc(1, 3000)) == 0);
+	CHECK((*markup_at = malloc(LARGE)));
 	memset(*markup_at, 1, LARGE);
 	CHECK(prctl(PR_SET_NAME, "</title>;\n\xff<b>") == 0);
 	keep_in_file("caf\xc3\xa9 \xe2\x80\x8b; 12", 5000);
