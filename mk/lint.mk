@@ -5,8 +5,8 @@ LINTED = $(or $(FILES),$(C_SOURCES) $(call project_files,*.h) $(call project_fil
 	$(call project_files,*.sh) .ci/run)
 LINTED_C = $(filter %.c %.cc %.h,$(LINTED))
 LINTED_SHELL = $(filter %.sh .ci/run,$(LINTED))
-# A third of the default number of steps for each function, which take most of the time of a lint.
-ANALYSER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=75000
+# A tenth of the default number of steps for each function, which take most of the time of a lint.
+ANALYSER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=22500
 
 $(BUILD)/lint/%.tidy: %.c $(wildcard .clang-tidy */.clang-tidy */*/.clang-tidy)
 	@mkdir -p $(@D)
