@@ -58,11 +58,10 @@ static void keep_largest(struct ranking *ranking, size_t limit)
 static void note_missing_names(struct rs_answer *answer, const struct rs_finding *first)
 {
 	struct rs_modules *modules = answer->analysis->subject.modules;
-	const struct rs_module *module = first->module;
+	const struct rs_module *module =
+		first->module ? first->module : rs_modules_program(modules);
 	char hint[sizeof answer->notes.at->message];
 
-	for (size_t i = 0; !module && i < rs_modules_count(modules); i++)
-		module = rs_modules_at(modules, i)->executable ? rs_modules_at(modules, i) : NULL;
 	if (first->nameless && module && rs_module_lacks_names(modules, module, hint, sizeof hint))
 		rs_notes_remark(&answer->notes, "names-missing", "%s", hint);
 }

@@ -105,13 +105,11 @@ void rs_heap_check_foreign(struct rs_heap *heap, bool needs_no_malloc)
 {
 	struct rs_modules *modules = heap->subject->modules;
 	const struct rs_module *libc = NULL;
-	const struct rs_module *program = NULL;
+	const struct rs_module *program = rs_modules_program(modules);
 
 	for (size_t i = 0; i < rs_modules_count(modules); i++) {
 		const struct rs_module *module = rs_modules_at(modules, i);
 
-		if (module->executable)
-			program = module;
 		if (!libc && is_main_libc(heap, module))
 			libc = module;
 	}

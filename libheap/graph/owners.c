@@ -122,14 +122,6 @@ static void weaken(struct finder *finder, uint64_t slot, enum rs_weakness weakne
 			!rs_array_push(&heap->weak, (struct rs_weak_slot){ slot, weakness });
 }
 
-static const struct rs_module *find_program(const struct rs_modules *modules)
-{
-	for (size_t i = 0; i < rs_modules_count(modules); i++)
-		if (rs_modules_at(modules, i)->executable)
-			return rs_modules_at(modules, i);
-	return NULL;
-}
-
 static uint64_t find_file_list(struct rs_modules *modules, const struct rs_module *program)
 {
 	struct rs_symbol symbol;
@@ -355,7 +347,7 @@ static void own_counted(struct finder *finder, const struct rs_addresses *blocks
 int rs_owners_find(struct rs_owners *owners, struct rs_heap *heap, const struct rs_sources *sources,
 		   const struct rs_verdicts *verdicts, struct rs_error *err)
 {
-	const struct rs_module *program = find_program(heap->subject->modules);
+	const struct rs_module *program = rs_modules_program(heap->subject->modules);
 	struct finder finder = { .owners = owners,
 				 .heap = heap,
 				 .sources = sources,

@@ -42,6 +42,14 @@ const struct rs_module *rs_modules_find(const struct rs_modules *modules, uint64
 	return &modules->at[index].module;
 }
 
+const struct rs_module *rs_modules_program(const struct rs_modules *modules)
+{
+	for (size_t i = 0; i < rs_modules_count(modules); i++)
+		if (rs_modules_at(modules, i)->executable)
+			return rs_modules_at(modules, i);
+	return NULL;
+}
+
 size_t rs_modules_index(const struct rs_modules *modules, const struct rs_module *module)
 {
 	return (size_t)((const struct rs_module_state *)module - modules->at);

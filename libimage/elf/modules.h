@@ -40,6 +40,8 @@ void rs_modules_close(struct rs_modules *modules);
 size_t rs_modules_count(const struct rs_modules *modules);
 const struct rs_module *rs_modules_at(const struct rs_modules *modules, size_t index);
 const struct rs_module *rs_modules_find(const struct rs_modules *modules, uint64_t address);
+/* The executable, or NULL. */
+const struct rs_module *rs_modules_program(const struct rs_modules *modules);
 size_t rs_modules_index(const struct rs_modules *modules, const struct rs_module *module);
 
 /* Reads as rs_memory_read does; but pages of a module that the process never wrote, and that were
