@@ -1,14 +1,13 @@
 #include "libheap/findings/residence.h"
 
+#include "libheap/findings/usage.h"
+
 uint64_t rs_block_resident(const struct rs_heap *heap, uint64_t start)
 {
-	struct rs_range rest = rs_blocks_range(&heap->blocks, start);
-	uint64_t bytes = rs_range_size(rest);
+	struct rs_range block = rs_blocks_range(&heap->blocks, start);
+	uint64_t size = rs_range_size(block);
 
-	for (struct rs_extent run;
-	     bytes >= RS_PAGE && rs_memory_next(&heap->subject->image->memory, &rest, &run);)
-		bytes -= run.content == RS_PRESENT ? 0 : rs_range_size(run.range);
-	return bytes;
+	return size < RS_PAGE ? size : rs_present_in(heap->subject->image, block);
 }
 
 void rs_folds_unwritten(const struct rs_heap *heap, const struct rs_retention *retention,
