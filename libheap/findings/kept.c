@@ -282,19 +282,16 @@ static void advise(struct study *study)
 	else if (!study->owner->layout && (!study->owner->module || strstr(pile->path, "+0x")))
 		rs_say(inquiry, advice,
 		       "If this keeps growing, find the container that holds such data: remove "
-		       "what "
-		       "is done with, or set a limit. `rootscan why` shows the pointers.");
+		       "what is done with, or set a limit. `rootscan why` shows the pointers.");
 	else if (pile->many || pile->entries > pile->all.blocks)
 		rs_say(inquiry, advice,
 		       "If this keeps growing, find where entries are added to %s: remove each "
-		       "when "
-		       "it is done with, or set a limit.",
+		       "when it is done with, or set a limit.",
 		       pile->path);
 	else
 		rs_say(inquiry, advice,
 		       "Find where %s is allocated or grown: free it when it is done with, or set "
-		       "a "
-		       "limit to its size.",
+		       "a limit to its size.",
 		       pile->path);
 }
 
