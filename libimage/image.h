@@ -11,6 +11,7 @@
 #include "libimage/memory.h"
 #include "libimage/mirror.h"
 #include "libimage/notes.h"
+#include "libimage/store.h"
 
 enum {
 	RS_NAME_SIZE = 64
@@ -133,6 +134,8 @@ struct rs_image {
 	struct rs_deposits deposits;
 	struct rs_notes notes;
 	struct rs_image_source *source;
+	struct rs_store *store; /* has the present pages that have no bytes here; or NULL */
+	uint64_t room;          /* the most that the image and its analysis may take; 0 if any */
 	struct rs_storages storage; /* what the names, registers and extents point into */
 };
 
