@@ -130,14 +130,15 @@ static int set_group(const struct key *key, const char *value, struct rs_setting
 	return RS_OK;
 }
 
-static int set_fork(const struct key *key, const char *value, struct rs_settings *settings,
-		    struct rs_error *err)
+static int set_switch(const struct key *key, const char *value, struct rs_settings *settings,
+		      struct rs_error *err)
 {
 	static const char *const yes[] = { "yes", "true", "on", "1", NULL };
 	static const char *const no[] = { "no", "false", "off", "0", NULL };
+	bool *on = (bool *)((char *)settings + key->offset);
 
-	settings->allow_fork = is_one_of(value, yes);
-	if (!settings->allow_fork && !is_one_of(value, no))
+	*on = is_one_of(value, yes);
+	if (!*on && !is_one_of(value, no))
 		return rs_fail(err, RS_EINVAL, "%s cannot be \"%s\"; give yes or no", key->name,
 			       value);
 	return RS_OK;
@@ -158,7 +159,8 @@ static const struct key keys[] = {
 	{ "idle_timeout", LIMIT(duration, idle_us), .may_be_none = true },
 	{ "drain_timeout", LIMIT(duration, drain_us) },
 	{ "yama_exempt_group", .set = set_group },
-	{ "allow_fork", .set = set_fork },
+	{ "allow_fork", .set = set_switch, .offset = offsetof(struct rs_settings, allow_fork) },
+	{ "read_filters", .set = set_switch, .offset = offsetof(struct rs_settings, read_filters) },
 };
 
 struct reading {

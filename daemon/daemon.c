@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "daemon/config.h"
+#include "daemon/filter_helper.h"
 #include "daemon/log.h"
 #include "daemon/supervisor.h"
 
@@ -25,6 +26,7 @@ static const char usage[] =
 	"  --check-config  only say whether the configuration is valid\n"
 	"  --allow-fork    let clients ask for fork snapshots\n"
 	"  --private       serve the connection on descriptor 3; for librootscan's use\n"
+	"  --filter-reader read seccomp filters for the daemon; for systemd's use\n"
 	"  --help, --version\n"
 	"\n"
 	"Example:\n"
@@ -34,9 +36,10 @@ static const char usage[] =
 struct command {
 	const char *socket; /* both NULL for the default */
 	const char *config;
-	int check_config; /* getopt_long sets these three */
+	int check_config; /* getopt_long sets these four */
 	int allow_fork;
 	int private_daemon;
+	int filter_reader;
 	rs_analyser_main *analyser;
 };
 
@@ -86,6 +89,13 @@ static int serve_privately(const struct command *command)
 	return 0;
 }
 
+static int read_filters(void)
+{
+	struct rs_error err;
+
+	return rs_filter_helper_serve_activated(&err) < 0 ? report(&err, EXIT_FAILED) : 0;
+}
+
 int rs_daemon_main(int argc, char **argv, rs_analyser_main *analyser)
 {
 	struct command command = { .analyser = analyser };
@@ -95,6 +105,7 @@ int rs_daemon_main(int argc, char **argv, rs_analyser_main *analyser)
 		{ "check-config", no_argument, &command.check_config, true },
 		{ "allow-fork", no_argument, &command.allow_fork, true },
 		{ "private", no_argument, &command.private_daemon, true },
+		{ "filter-reader", no_argument, &command.filter_reader, true },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
 		{ 0 },
@@ -123,6 +134,8 @@ int rs_daemon_main(int argc, char **argv, rs_analyser_main *analyser)
 		rs_log("unexpected argument \"%s\"; see rootscand --help", argv[optind]);
 		return EXIT_USAGE;
 	}
+	if (command.filter_reader)
+		_exit(read_filters());
 	/* Not exit: the seccomp filter would refuse a sanitizer's handlers their system calls. */
 	_exit(command.private_daemon ? serve_privately(&command) : serve_socket(&command));
 }

@@ -45,24 +45,44 @@ static int become_nobody(struct rs_error *err)
 	return RS_OK;
 }
 
-int rs_sandbox_drop_privileges(enum rs_role role, struct rs_error *err)
+static int keep_only(const cap_value_t *wanted, size_t count, struct rs_error *err)
 {
 	RS_CLEANUP(free_capabilities) cap_t held = cap_get_proc();
 	RS_CLEANUP(free_capabilities) cap_t kept = cap_init();
 
 	if (!held || !kept)
 		return rs_fail_os(err, errno, "cannot read the daemon's capabilities");
-	if (role == RS_ANALYSER && has(held, CAP_SETUID) && has(held, CAP_SETGID) &&
-	    become_nobody(err) < 0)
-		return err->code;
-	for (size_t i = 0; role != RS_ANALYSER && i < RS_COUNT(tracing_capabilities); i++) {
-		if (has(held, tracing_capabilities[i])) {
-			cap_set_flag(kept, CAP_PERMITTED, 1, &tracing_capabilities[i], CAP_SET);
-			cap_set_flag(kept, CAP_EFFECTIVE, 1, &tracing_capabilities[i], CAP_SET);
+	for (size_t i = 0; i < count; i++) {
+		if (has(held, wanted[i])) {
+			cap_set_flag(kept, CAP_PERMITTED, 1, &wanted[i], CAP_SET);
+			cap_set_flag(kept, CAP_EFFECTIVE, 1, &wanted[i], CAP_SET);
 		}
 	}
+	return cap_set_proc(kept) < 0 ? rs_fail_os(err, errno, "cannot drop capabilities") : RS_OK;
+}
+
+int rs_sandbox_drop_privileges(enum rs_role role, struct rs_error *err)
+{
+	if (role != RS_ANALYSER)
+		return keep_only(tracing_capabilities, RS_COUNT(tracing_capabilities), err);
+	RS_CLEANUP(free_capabilities) cap_t held = cap_get_proc();
+
+	if (!held)
+		return rs_fail_os(err, errno, "cannot read the daemon's capabilities");
+	if ((has(held, CAP_SETUID) && has(held, CAP_SETGID) && become_nobody(err) < 0) ||
+	    keep_only(NULL, 0, err) < 0)
+		return err->code;
 	/* Not dumpable: an image holds a target's secrets, and belongs in no core file. */
-	if (cap_set_proc(kept) < 0 || (role == RS_ANALYSER && prctl(PR_SET_DUMPABLE, 0) < 0))
+	return prctl(PR_SET_DUMPABLE, 0) < 0 ? rs_fail_os(err, errno, "cannot drop capabilities")
+					     : RS_OK;
+}
+
+int rs_sandbox_keep_filter_reading(struct rs_error *err)
+{
+	static const cap_value_t reading[] = { CAP_SYS_ADMIN, CAP_SYS_PTRACE, CAP_SYS_NICE };
+
+	/* Or root would get all back by an exec. */
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
 		return rs_fail_os(err, errno, "cannot drop capabilities");
-	return RS_OK;
+	return keep_only(reading, RS_COUNT(reading), err);
 }

@@ -216,6 +216,7 @@ int rs_request_plan(struct rs_session *session, const struct rs_capture_request 
 	if (opts->snapshot == ROOTSCAN_SNAPSHOT_FORK) {
 		plan->objection = objection_to_fork(session, request);
 		plan->fork = !plan->objection;
+		plan->filter_reader = settings->filter_reader;
 		plan->longest_fork_us = settings->longest_hold_us;
 	}
 	if (check_request(settings, request, err) < 0 ||

@@ -15,6 +15,9 @@ enum rs_role {
 /* Drops the capabilities that `role` does not need, and for the analyser root's user id too. */
 int rs_sandbox_drop_privileges(enum rs_role role, struct rs_error *err);
 
+/* For the helper that reads filters, which the kernel allows none of its own. */
+int rs_sandbox_keep_filter_reading(struct rs_error *err);
+
 enum rs_allowance {
 	RS_ALLOW_PRIVATE = 1 << 0, /* what only a private daemon offers */
 	RS_ALLOW_FORK = 1 << 1

@@ -7,12 +7,15 @@
 
 #include "base/clock.h"
 #include "base/util.h"
+#include "libthread/capture.h"
 #include "protocol/analyser_link.h"
 
 struct rs_settings {
 	rs_analyser_main *analyser;
 	bool private_daemon; /* it serves only the client that started it, with that one's rights */
 	bool allow_fork;
+	bool read_filters;
+	struct rs_filter_reader filter_reader; /* the supervisor fills this in */
 	bool has_yama_exempt_group;
 	gid_t yama_exempt_group;
 
@@ -29,7 +32,8 @@ struct rs_settings {
 };
 
 #define RS_DEFAULT_SETTINGS                                        \
-	((struct rs_settings){ .connections = 1024,                \
+	((struct rs_settings){ .filter_reader.socket = -1,         \
+			       .connections = 1024,                \
 			       .connections_per_user = 128,        \
 			       .longest_message = RS_MIB,          \
 			       .default_pause_us = 2 * RS_SECOND,  \
@@ -43,6 +47,8 @@ struct rs_settings {
 #define RS_PRIVATE_SETTINGS                                          \
 	((struct rs_settings){ .private_daemon = true,               \
 			       .allow_fork = true,                   \
+			       .read_filters = true,                 \
+			       .filter_reader.socket = -1,           \
 			       .connections = 1,                     \
 			       .connections_per_user = 1,            \
 			       .longest_message = RS_MIB,            \

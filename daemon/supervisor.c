@@ -14,6 +14,7 @@
 
 #include "base/array.h"
 #include "base/open_files.h"
+#include "daemon/filter_helper.h"
 #include "daemon/log.h"
 #include "daemon/request_log.h"
 #include "daemon/sandbox.h"
@@ -37,7 +38,8 @@ enum phase {
 };
 
 struct supervisor {
-	const struct rs_settings *settings;
+	struct rs_settings *settings;
+	pid_t filter_helper; /* or 0 */
 	struct rs_listener listener;
 	int signals;
 	int drain[2]; /* tracers watch [0], and only we hold [1] */
@@ -128,8 +130,11 @@ static int confine(struct supervisor *supervisor, struct rs_error *err)
 	volunteer_for_oom_killer();
 	if (pipe2(supervisor->drain, O_CLOEXEC) < 0)
 		return rs_fail_os(err, errno, "cannot make the daemon's pipe");
-	if (watch_signals(supervisor, err) < 0 ||
-	    rs_sandbox_drop_privileges(RS_SUPERVISOR, err) < 0)
+	if (watch_signals(supervisor, err) < 0)
+		return err->code;
+	supervisor->filter_helper =
+		rs_filter_helper_start(supervisor->settings, &supervisor->settings->filter_reader);
+	if (rs_sandbox_drop_privileges(RS_SUPERVISOR, err) < 0)
 		return err->code;
 	return rs_sandbox_filter_calls(RS_SUPERVISOR,
 				       rs_sandbox_allowances(supervisor->settings->private_daemon,
@@ -231,7 +236,8 @@ static void reap(struct supervisor *supervisor)
 
 	for (pid_t tracer; (tracer = waitpid(-1, &status, WNOHANG)) > 0;) {
 		forget(supervisor, tracer);
-		if (WIFSIGNALED(status) && supervisor->phase < KILLING)
+		if (tracer != supervisor->filter_helper && WIFSIGNALED(status) &&
+		    supervisor->phase < KILLING)
 			WITHOUT_HANGING(supervisor, rs_log("tracer %d was killed by signal %d",
 							   tracer, WTERMSIG(status)));
 	}
@@ -303,10 +309,13 @@ static int serve(struct supervisor *supervisor, struct rs_error *err)
 		if (watched[1].revents && supervisor->phase == SERVING)
 			accept_client(supervisor);
 	}
+	rs_close(&supervisor->settings->filter_reader.socket);
+	if (supervisor->filter_helper != 0 && supervisor->tracers.count == 0)
+		waitpid(supervisor->filter_helper, NULL, 0);
 	return RS_OK;
 }
 
-int rs_supervise_listener(struct rs_listener listener, const struct rs_settings *settings,
+int rs_supervise_listener(struct rs_listener listener, struct rs_settings *settings,
 			  struct rs_error *err)
 {
 	struct supervisor supervisor = { .settings = settings, .listener = listener };
@@ -322,8 +331,7 @@ int rs_supervise_listener(struct rs_listener listener, const struct rs_settings 
 	return status;
 }
 
-int rs_supervise_connection(int connection, const struct rs_settings *settings,
-			    struct rs_error *err)
+int rs_supervise_connection(int connection, struct rs_settings *settings, struct rs_error *err)
 {
 	struct supervisor supervisor = { .settings = settings, .listener.fd = -1 };
 
@@ -332,5 +340,7 @@ int rs_supervise_connection(int connection, const struct rs_settings *settings,
 		return RS_OK; /* the client reports it, on the stderr that we share */
 	}
 	admit(&supervisor, connection);
+	rs_close(&settings->filter_reader
+			  .socket); /* so that the helper ends with the tracer's need */
 	return serve(&supervisor, err);
 }

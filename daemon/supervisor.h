@@ -7,9 +7,8 @@
 #include "daemon/settings.h"
 
 /* Serves until SIGTERM or SIGINT, then drains. Closes the listener. */
-int rs_supervise_listener(struct rs_listener listener, const struct rs_settings *settings,
+int rs_supervise_listener(struct rs_listener listener, struct rs_settings *settings,
 			  struct rs_error *err);
 
 /* Serves one connection until it closes. */
-int rs_supervise_connection(int connection, const struct rs_settings *settings,
-			    struct rs_error *err);
+int rs_supervise_connection(int connection, struct rs_settings *settings, struct rs_error *err);

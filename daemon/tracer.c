@@ -63,6 +63,8 @@ static int confine(struct rs_session *session, bool may_fork, struct rs_error *e
 		    RS_TRACER, rs_sandbox_allowances(session->settings->private_daemon, may_fork),
 		    err) < 0)
 		return err->code;
+	if (!may_fork && session->settings->filter_reader.socket >= 0)
+		close(session->settings->filter_reader.socket);
 	session->may_fork = may_fork;
 	return RS_OK;
 }

@@ -14,6 +14,13 @@
 
 struct rs_capture_cost;
 
+/* Whom to ask for a thread's seccomp filters (filter_reader.h). */
+struct rs_filter_reader {
+	int socket;
+	const char *path;     /* to send to; or NULL if the socket is connected */
+	const char *why_none; /* if there is nobody, with the fix */
+};
+
 struct rs_capture_plan {
 	const struct rs_target *target;
 	struct rs_tids selected; /* sorted; if empty, all threads */
@@ -33,6 +40,7 @@ struct rs_capture_plan {
 	const char *objection;        /* why not, though that was asked for; or NULL */
 	uint64_t longest_fork_us;     /* for which `keep_child` may keep it */
 	struct rs_progress *progress; /* or NULL; told nothing during the stop */
+	struct rs_filter_reader filter_reader; /* for a fork */
 	/* If set, the capture waits for the process to end, and tells `watching` when it begins to.
 	 */
 	struct rs_exit_watch *at_exit;

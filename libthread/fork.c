@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -30,6 +29,7 @@ struct rs_fork *rs_fork_new(const struct rs_capture_plan *plan)
 		fork->plan = plan;
 		fork->child = RS_NO_SPACE;
 		fork->child_pidfd = -1;
+		fork->call.filters = RS_NO_FORK_FILTERS;
 		sem_init(&fork->paused, 0, 0);
 		sem_init(&fork->done, 0, 0);
 	}
@@ -41,6 +41,7 @@ void rs_fork_free(struct rs_fork *fork)
 	if (!fork)
 		return;
 	rs_ranges_free(&fork->survey.unforked);
+	rs_fork_filters_free(&fork->call.filters);
 	rs_space_close(&fork->child);
 	rs_close(&fork->child_pidfd);
 	free(fork);
@@ -90,6 +91,10 @@ int rs_fork_pause(struct rs_fork *fork, struct rs_stop *stop, rs_pause_work *wor
 	sigset_t all;
 	sigset_t before;
 
+	fork->call.unforked = &fork->survey.unforked;
+	if (rs_fork_filters_read(&fork->call.filters, fork->plan, true, rs_fork_call_trial,
+				 &fork->call, &fork->reading, err) < 0)
+		return err->code;
 	fork->call.stop = stop;
 	fork->work = work;
 	fork->context = context;
@@ -127,18 +132,14 @@ int rs_fork_choose(struct rs_fork *fork, const struct rs_space *space, struct rs
 			return rs_fork_object(err, "the process is stopped by job control, and "
 						   "must not be made to run");
 	}
-	fork->call.unforked = &fork->survey.unforked;
 	return choose(&fork->call, space, err);
 }
 
 int rs_fork_make(struct rs_fork *fork, struct rs_error *err)
 {
 	struct rs_fork_call *call = &fork->call;
-	/* No exit signal, so neither SIGCHLD nor a plain wait tells of it. */
-	int status = rs_fork_call(call, SYS_clone,
-				  (const uint64_t[4]){ CLONE_FILES, call->frames.exit_sp }, err);
+	int status = rs_fork_call(call, err);
 
-	fork->parent = call->thread->tid;
 	if (call->child != 0)
 		fork->child_pidfd = (int)syscall(SYS_pidfd_open, call->child, 0);
 	if (status < 0)
@@ -146,7 +147,7 @@ int rs_fork_make(struct rs_fork *fork, struct rs_error *err)
 	if (call->result < 0)
 		return rs_fork_object(err, "the kernel refused the process a child (%s)",
 				      strerror((int)-call->result));
-	fork->known_inside = (pid_t)call->result;
+	call->to_reap = (pid_t)call->result;
 	status = rs_space_open(&fork->child, call->child);
 	fork->child.reader = call->space->reader;
 	if (status < 0 || fork->child_pidfd < 0)
@@ -167,7 +168,6 @@ static int reap_while_stopped(void *context, struct rs_error *err)
 {
 	struct rs_fork *fork = context;
 	const struct rs_capture_plan *plan = fork->plan;
-	const uint64_t arguments[4] = { (uint64_t)fork->known_inside, 0, __WCLONE | WNOHANG };
 	RS_CLEANUP(rs_space_close) struct rs_space space = RS_NO_SPACE;
 	pid_t tid = rs_stop_witness(fork->call.stop)->tid;
 
@@ -183,47 +183,27 @@ static int reap_while_stopped(void *context, struct rs_error *err)
 	if (status == RS_OK)
 		status = choose(&fork->call, &space, err);
 	if (status == RS_OK)
-		status = rs_fork_call(&fork->call, SYS_wait4, arguments, err);
+		status = rs_fork_call(&fork->call, err);
 	return status;
 }
 
-/* Whether that thread, or if it is 0 any, may be fit. Asked so as not to stop the process in vain.
- */
-static bool may_reap(const struct rs_target *target, pid_t tid, struct rs_error *err)
-{
-	RS_AUTO_FREE struct rs_tids tids = { 0 };
-
-	rs_proc_list_threads(target->tasks, &tids);
-	for (size_t i = 0; i < tids.count; i++) {
-		struct rs_proc_text status;
-
-		if ((tid == 0 || tids.at[i] == tid) &&
-		    rs_proc_read(&status, target->tasks, "%d/status", tids.at[i]) != -ENOENT &&
-		    rs_fork_check_status(&status, err) == RS_OK)
-			return true;
-	}
-	return false;
-}
-
-/* Stops only that thread, or all if it is 0. */
-static void reap_through(struct rs_fork *fork, pid_t tid, struct rs_capture_cost *cost,
-			 struct rs_error *err)
+/* All threads stop: one that ran on could give the borrowed one a filter, or kill it by an exec. */
+static void try_reaping(struct rs_fork *fork, bool again, struct rs_capture_cost *cost,
+			struct rs_error *err)
 {
 	const struct rs_capture_plan *plan = fork->plan;
-
-	if (!may_reap(plan->target, tid, err))
-		return;
+	struct rs_fork_call *call = &fork->call;
 	RS_AUTO_CLOSE int turn = rs_turn_take(plan->target, plan->longest_wait_us, err);
 	struct rs_stop stop = { .target = plan->target,
-				.selected = { .at = &tid, .count = tid != 0 },
 				.max_pause_us = REAPING_LIMIT_US,
 				.restart_timed_waits = plan->restart_timed_waits };
 
-	fork->call.stop = &stop;
-	fork->call.unforked = NULL;
-	if (turn >= 0)
+	call->stop = &stop;
+	call->unforked = NULL;
+	if (turn >= 0 && rs_fork_filters_read(&call->filters, plan, again, rs_fork_call_trial, call,
+					      cost, err) == RS_OK)
 		rs_pause(&stop, reap_while_stopped, fork, err);
-	fork->call.stop = NULL;
+	call->stop = NULL;
 	rs_capture_count_stop(cost, &stop);
 	rs_stop_free(&stop);
 }
@@ -247,11 +227,10 @@ static void reap(struct rs_fork *fork, struct rs_capture_cost *cost)
 	struct rs_error why = { .message = "it did not end in time" };
 	bool dead = has_ended(fork->child_pidfd, DYING_MS);
 
-	/* The thread that forked was fit then. Failing that, all stop: one that ran on could kill
-	 * the borrowed one with an exec. The waits grow, since a new program first has to load. */
+	/* The waits grow, since a new program first has to load. */
 	for (int i = 0; dead && !fork->forbidden && i < REAPING_TRIES && needs_reaping(fork); i++) {
 		poll(NULL, 0, i * i / 4);
-		reap_through(fork, i == 0 ? fork->parent : 0, cost, &why);
+		try_reaping(fork, i > 0, cost, &why);
 	}
 	if (needs_reaping(fork))
 		snprintf(cost->why_zombie, sizeof cost->why_zombie, "%.199s", why.message);
@@ -259,12 +238,17 @@ static void reap(struct rs_fork *fork, struct rs_capture_cost *cost)
 
 void rs_fork_end(struct rs_fork *fork, struct rs_capture_cost *cost)
 {
+	cost->stops += fork->reading.stops;
+	cost->pause_us += fork->reading.pause_us;
+	cost->restarted_waits += fork->reading.restarted_waits;
+	cost->interrupted_waits += fork->reading.interrupted_waits;
+	fork->reading = (struct rs_capture_cost){ 0 };
 	if (!fork->tracing)
 		return;
 	fork->tracing = false;
 	sem_post(&fork->done);
 	pthread_join(fork->thread, NULL);
 	rs_pause_await_detach(fork->thread_id);
-	if (fork->known_inside != 0)
+	if (fork->call.to_reap != 0)
 		reap(fork, cost);
 }

@@ -21,9 +21,8 @@ struct rs_fork {
 	const struct rs_capture_plan *plan;
 	struct rs_fork_call call;
 	int child_pidfd;
-	pid_t parent;       /* the thread */
-	pid_t known_inside; /* the child's id, as the process has it */
-	bool forbidden;     /* the process has become one that the client may not inspect */
+	struct rs_capture_cost reading; /* of filters, before the fork */
+	bool forbidden; /* the process has become one that the client may not inspect */
 	rs_pause_work *work;
 	void *context;
 	bool tracing; /* `thread` has yet to be joined */

@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/syscall.h>
 
 #include "arch/arch.h"
 #include "libthread/fork_safety.h"
+#include "libthread/fork_stubs.h"
 #include "libthread/tracing.h"
 
 #define CHILD_PATIENCE_US (5 * RS_SECOND)
@@ -23,7 +25,8 @@ enum {
 
 enum {
 	OPTIONS = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE,
-	RSEQ_SECTION_AT = 8
+	RSEQ_SECTION_AT = 8,
+	SOME_CHILD = 4321
 };
 
 /* There the kernel has yet to deliver signals and to restart an interrupted call. */
@@ -123,17 +126,88 @@ static int read_state(struct rs_fork_call *call, pid_t tid, struct rs_error *err
 	return RS_OK;
 }
 
+/* The registers for each call that we set up. */
+struct script {
+	struct rs_context wanted;
+	struct rs_context harmless;
+	struct rs_context close_all; /* in a child */
+};
+
+static struct script script_of(const struct rs_fork_call *call, struct rs_context own)
+{
+	/* No exit signal, so neither SIGCHLD nor a plain wait tells of the child. */
+	const uint64_t to_clone[4] = { CLONE_FILES, call->frames.exit_sp };
+	const uint64_t to_reap[4] = { (uint64_t)call->to_reap, 0, __WCLONE | WNOHANG };
+	/* It shares the process's table, which it would keep open past an exit or an exec. */
+	const uint64_t to_close[4] = { 0, UINT32_MAX, CLOSE_RANGE_UNSHARE };
+	const uint64_t *arguments = call->unforked ? to_clone : to_reap;
+	uint64_t sp = call->frames.back_sp;
+
+	return (struct script){
+		rs_registers_for_call(own, &call->stubs, sp, call->unforked ? SYS_clone : SYS_wait4,
+				      arguments),
+		rs_registers_for_call(own, &call->stubs, sp, SYS_getpid, arguments),
+		rs_registers_for_call(own, &call->stubs, 0, SYS_close_range, to_close),
+	};
+}
+
+static struct rs_fork_calls calls_of(const struct rs_fork_call *call, struct rs_context own)
+{
+	const struct script script = script_of(call, own);
+	const struct rs_context exit = rs_registers_for_exit(own, &call->stubs);
+	struct rs_fork_calls calls = { .count = 0 };
+
+	calls.at[calls.count++] = rs_filtered_call(&script.wanted);
+	/* Should we die: the same after either call, and in a child. */
+	calls.at[calls.count++] = rs_filtered_sigreturn(&script.wanted, &call->stubs);
+	calls.at[calls.count++] = rs_filtered_call(&script.harmless);
+	if (call->unforked) {
+		calls.at[calls.count++] = rs_filtered_call(&script.close_all);
+		calls.at[calls.count++] = rs_filtered_call(&exit);
+		/* No child that could not be reaped. Its id is not known yet, so that stop judges
+		 * again. */
+		const struct rs_context reap = rs_registers_for_call(
+			own, &call->stubs, 0, SYS_wait4,
+			(const uint64_t[4]){ SOME_CHILD, 0, __WCLONE | WNOHANG });
+
+		calls.at[calls.count++] = rs_filtered_call(&reap);
+	}
+	return calls;
+}
+
+int rs_fork_call_trial(void *context, const struct rs_space *space,
+		       const struct rs_context *registers, const struct rs_filters *filters,
+		       struct rs_error *err)
+{
+	struct rs_fork_call *call = context;
+
+	/* About where they will be. */
+	call->frames.exit_sp = call->frames.back_sp = rs_sp(registers) - RS_SIGFRAMES_MOST;
+	if (rs_fork_find_stubs(&call->stubs, space, err) < 0)
+		return err->code;
+	const struct rs_fork_calls calls = calls_of(call, *registers);
+
+	return rs_fork_filters_allow(filters, &calls, err) < 0
+		       ? err->code
+		       : rs_fork_check_stack(space, registers, rs_sp(registers), err);
+}
+
 static int try_thread(struct rs_fork_call *call, struct rs_tracee *thread, struct rs_error *err)
 {
 	RS_AUTO_CLOSE int dir =
 		rs_proc_open(call->stop->target->tasks, O_DIRECTORY, "%d", thread->tid);
 	struct rs_sigframes *frames = &call->frames;
+	struct rs_proc_text status;
 
 	if (read_state(call, thread->tid, err) < 0)
 		return err->code;
 	rs_sigframes_build(frames, &call->state, &call->stubs);
-	if (rs_fork_check_stack(call->space, &call->state.registers, frames, err) < 0 ||
-	    rs_fork_check_thread(dir, thread->tid, err) < 0 ||
+	rs_proc_read(&status, dir, "status");
+	const struct rs_fork_calls calls = calls_of(call, call->state.registers);
+
+	if (rs_fork_check_stack(call->space, &call->state.registers, frames->address, err) < 0 ||
+	    rs_fork_check_thread(&status, thread->tid, err) < 0 ||
+	    rs_fork_filters_check(&call->filters, thread->tid, &status, &calls, err) < 0 ||
 	    (call->unforked && rs_fork_check_namespaces(dir, err) < 0))
 		return err->code;
 	if (call->unforked && (rs_ranges_hold(call->unforked, frames->address) ||
@@ -154,15 +228,41 @@ static int rank(const struct rs_tracee *thread)
 	return rs_call_number(&thread->registers) < 0 || rs_needs_restart_block(&thread->registers);
 }
 
+/* Any thread can give a filter to all others, until the very moment of our call. One that is stuck
+ * will stop before it makes another system call. */
+static int check_none_adds_filter(const struct rs_stop *stop, struct rs_error *err)
+{
+	if (stop->selected.count > 0 || stop->spared.count > 0)
+		return rs_fork_object(err,
+				      "a thread that keeps running could add a seccomp filter; "
+				      "have all threads stopped");
+	for (const struct rs_tracee *thread = stop->tracees.at;
+	     thread < stop->tracees.at + stop->tracees.count; thread++) {
+		struct rs_proc_text text;
+		struct rs_context stuck;
+
+		if (thread->state != RS_TRACEE_STUCK)
+			continue;
+		rs_proc_read(&text, stop->target->tasks, "%d/syscall", thread->tid);
+		if (!rs_proc_parse_syscall(&text, &stuck) || rs_call_number(&stuck) == SYS_seccomp)
+			return rs_fork_object(err, "a thread may be adding a seccomp filter");
+	}
+	return RS_OK;
+}
+
 int rs_fork_choose_thread(struct rs_fork_call *call, struct rs_error *err)
 {
 	const struct rs_tracees *threads = &call->stop->tracees;
-	int status = rs_fork_object(err, "no thread could be stopped");
+	int status = rs_fork_object(err, "the threads that were fit have ended; try again");
+
+	if (check_none_adds_filter(call->stop, err) < 0)
+		return err->code;
 
 	for (int wanted = 0; wanted <= 2; wanted++) {
 		for (struct rs_tracee *thread = threads->at;
 		     status == RS_EUNSUPPORTED && thread < threads->at + threads->count; thread++) {
-			if (thread->state != RS_TRACEE_STOPPED || rank(thread) != wanted)
+			if (thread->state != RS_TRACEE_STOPPED || rank(thread) != wanted ||
+			    !rs_fork_filters_cover(&call->filters, thread->tid))
 				continue;
 			if (!is_at_rest(thread->status)) {
 				thread->status = bring_to_rest(thread->tid, thread->signal);
@@ -194,14 +294,15 @@ static int run_to_call(pid_t tid, uint64_t deadline_us, pid_t *child)
 }
 
 /* From the entry of a system call to its exit. Whoever can write to the stub's file may have put
- * other code there. That must not get to execute a set-uid program, whose registers we then set. */
-static int finish_call(pid_t tid, const struct rs_context *wanted, uint64_t deadline_us,
-		       pid_t *child)
+ * other code there. That must not get to execute a set-uid program, whose registers we then set.
+ * A harmless call takes its place: to a filter, one that is skipped has the number -1. */
+static int finish_call(pid_t tid, const struct rs_context *wanted,
+		       const struct rs_context *harmless, uint64_t deadline_us, pid_t *child)
 {
 	struct rs_context now;
 	bool ours = rs_trace_registers(tid, &now) && rs_registers_enter_call(&now, wanted);
 
-	if (!ours && !set_registers(tid, *wanted)) /* without a number, the call is skipped */
+	if (!ours && !set_registers(tid, rs_registers_at_entry(*harmless)))
 		return GONE;
 	int status = run_to_call(tid, deadline_us, child);
 
@@ -209,7 +310,7 @@ static int finish_call(pid_t tid, const struct rs_context *wanted, uint64_t dead
 }
 
 /* Gives AT_CALL if the call was made. Either way, the thread is stopped unless it is GONE. */
-static int run_call(struct rs_fork_call *call, const struct rs_context *wanted)
+static int run_call(struct rs_fork_call *call, const struct script *script)
 {
 	pid_t tid = call->thread->tid;
 	struct rs_context after;
@@ -220,7 +321,7 @@ static int run_call(struct rs_fork_call *call, const struct rs_context *wanted)
 		status = await_stop(tid, NEVER);
 	}
 	if (status == AT_CALL)
-		status = finish_call(tid, wanted, NEVER, &call->child);
+		status = finish_call(tid, &script->wanted, &script->harmless, NEVER, &call->child);
 	if (status != AT_CALL && status != AT_OTHER_CALL)
 		return status;
 	call->thread->status = bring_to_rest(tid, 0);
@@ -230,15 +331,11 @@ static int run_call(struct rs_fork_call *call, const struct rs_context *wanted)
 	return status;
 }
 
-int rs_fork_call(struct rs_fork_call *call, uint64_t number, const uint64_t arguments[4],
-		 struct rs_error *err)
+int rs_fork_call(struct rs_fork_call *call, struct rs_error *err)
 {
 	const struct rs_context *own = &call->state.registers;
 	const struct rs_sigframes *frames = &call->frames;
-	const struct rs_context harmless =
-		rs_registers_for_call(*own, &call->stubs, frames->back_sp, SYS_getpid, arguments);
-	const struct rs_context wanted =
-		rs_registers_for_call(*own, &call->stubs, frames->back_sp, number, arguments);
+	const struct script script = script_of(call, *own);
 	pid_t tid = call->thread->tid;
 	int status = LATE;
 
@@ -247,14 +344,14 @@ int rs_fork_call(struct rs_fork_call *call, uint64_t number, const uint64_t argu
 	 * between. */
 	bool armed = rs_trace(PTRACE_SETOPTIONS, tid, 0, OPTIONS) == 0 &&
 		     replace_words(tid, frames, call->stack, frames->words) &&
-		     set_registers(tid, harmless);
+		     set_registers(tid, script.harmless);
 
-	if (armed && set_blocked(tid, UINT64_MAX) && set_registers(tid, wanted))
-		status = run_call(call, &wanted);
+	if (armed && set_blocked(tid, UINT64_MAX) && set_registers(tid, script.wanted))
+		status = run_call(call, &script);
 	if (status == SIGSTOP)
 		call->thread->signal = SIGSTOP;
 	/* The same backwards. Should a step fail, the frame stays and does the rest. */
-	if (status == GONE || (armed && !set_registers(tid, harmless)) ||
+	if (status == GONE || (armed && !set_registers(tid, script.harmless)) ||
 	    !set_blocked(tid, call->state.blocked) || !set_registers(tid, *own))
 		return rs_stop_changed(call->stop, err);
 	rs_set_pc(&call->thread->registers, rs_pc(own));
@@ -268,10 +365,7 @@ int rs_fork_call(struct rs_fork_call *call, uint64_t number, const uint64_t argu
 
 int rs_fork_adopt_child(struct rs_fork_call *call, struct rs_error *err)
 {
-	/* It shares the process's table, which it would keep open past an exit or an exec. */
-	static const uint64_t close_all[4] = { 0, UINT32_MAX, CLOSE_RANGE_UNSHARE };
-	const struct rs_context wanted = rs_registers_for_call(call->state.registers, &call->stubs,
-							       0, SYS_close_range, close_all);
+	const struct script script = script_of(call, call->state.registers);
 	uint64_t deadline_us = rs_now_us() + CHILD_PATIENCE_US;
 	struct rs_context after;
 	pid_t child = call->child;
@@ -279,9 +373,10 @@ int rs_fork_adopt_child(struct rs_fork_call *call, struct rs_error *err)
 	if (await_stop(child, deadline_us) < 0 ||
 	    rs_trace(PTRACE_SETOPTIONS, child, 0, OPTIONS | PTRACE_O_EXITKILL) < 0 ||
 	    !replace_words(child, &call->frames, call->frames.words, call->stack) ||
-	    !set_registers(child, wanted) ||
+	    !set_registers(child, script.close_all) ||
 	    run_to_call(child, deadline_us, &call->child) != AT_CALL ||
-	    finish_call(child, &wanted, deadline_us, &call->child) != AT_CALL ||
+	    finish_call(child, &script.close_all, &script.harmless, deadline_us, &call->child) !=
+		    AT_CALL ||
 	    !rs_trace_registers(child, &after) || rs_call_result(&after) != 0)
 		return rs_fork_object(err, "the child was killed, or did not get to run");
 	/* Collected, so that it hides no other tracee's news from rs_stop_reap_killed(). */

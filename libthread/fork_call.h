@@ -6,6 +6,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "libthread/fork_filters.h"
 #include "libthread/space.h"
 #include "libthread/stop.h"
 
@@ -14,7 +15,9 @@ struct rs_fork_call {
 	struct rs_stop *stop;
 	const struct rs_space *space;
 	const struct rs_ranges *unforked; /* for a clone: what the child will lack; else NULL */
+	pid_t to_reap;                    /* else: the child, by the process's id for it */
 	struct rs_stubs stubs;
+	struct rs_fork_filters filters;
 
 	struct rs_tracee *thread;
 	struct rs_thread_state state;
@@ -24,13 +27,17 @@ struct rs_fork_call {
 	pid_t child; /* in our PID namespace; or 0 */
 };
 
+/* An rs_fork_trial for a call, whose `stop` and `space` need not be set yet. */
+int rs_fork_call_trial(void *call, const struct rs_space *space, const struct rs_context *registers,
+		       const struct rs_filters *filters, struct rs_error *err);
+
 /* Finds a thread that is safe to use, or objects. It may let the kernel deliver a signal that was
  * caught in flight, so read registers and memory afterwards. */
 int rs_fork_choose_thread(struct rs_fork_call *call, struct rs_error *err);
 
-/* Sets `result` and perhaps `child`. Unless it was killed, the thread is stopped as before. */
-int rs_fork_call(struct rs_fork_call *call, uint64_t number, const uint64_t arguments[4],
-		 struct rs_error *err);
+/* Clones or reaps. Sets `result` and perhaps `child`. Unless it was killed, the thread is stopped
+ * as before. */
+int rs_fork_call(struct rs_fork_call *call, struct rs_error *err);
 
 /* Makes the child die with the calling thread, wipes the frames from its stack, and has it let go
  * of the process's descriptors. It then stays stopped. Until this, it would simply exit. */

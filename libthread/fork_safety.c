@@ -125,9 +125,6 @@ int rs_fork_check_status(const struct rs_proc_text *status, struct rs_error *err
 
 	if (status->length == 0 || status->length == sizeof status->bytes - 1)
 		return rs_fork_object(err, "a thread's status cannot be read whole");
-	if (rs_proc_number(status, "Seccomp", 10, 0) != 0)
-		return rs_fork_object(err, "the process is under seccomp, which may kill it for "
-					   "a system call of ours");
 	if (rs_proc_field(status, RS_FEATURES_FIELD, &features) &&
 	    has_word(features, RS_SHADOW_STACK_FEATURE))
 		return rs_fork_object(err, "the process has a shadow stack, which rejects a signal "
@@ -135,20 +132,18 @@ int rs_fork_check_status(const struct rs_proc_text *status, struct rs_error *err
 	return RS_OK;
 }
 
-int rs_fork_check_thread(int dir, pid_t tid, struct rs_error *err)
+int rs_fork_check_thread(const struct rs_proc_text *status, pid_t tid, struct rs_error *err)
 {
-	struct rs_proc_text status;
 	struct {
 		uint64_t mode, selector, offset, length;
 	} dispatch = { 0 };
 
-	rs_proc_read(&status, dir, "status");
-	if (rs_fork_check_status(&status, err) < 0)
+	if (rs_fork_check_status(status, err) < 0)
 		return err->code;
 	/* Before Linux 6.4 we cannot ask. But dispatch is of no use without a handler of SIGSYS. */
 	if (rs_trace(RS_PTRACE_GET_DISPATCH, tid, sizeof dispatch, (uintptr_t)&dispatch) < 0)
 		dispatch.mode =
-			rs_proc_number(&status, "SigCgt", 16, UINT64_MAX) >> (SIGSYS - 1) & 1;
+			rs_proc_number(status, "SigCgt", 16, UINT64_MAX) >> (SIGSYS - 1) & 1;
 	return dispatch.mode == 0 ? RS_OK
 				  : rs_fork_object(err, "the process may intercept its own system "
 							"calls (syscall user dispatch)");
@@ -192,11 +187,11 @@ static bool is_between_guard_and_tcb(const struct rs_space *space, const struct 
  * guard below it and the thread's TCB above. Of a fiber's or a signal stack we do not know
  * the end. */
 int rs_fork_check_stack(const struct rs_space *space, const struct rs_context *registers,
-			const struct rs_sigframes *frames, struct rs_error *err)
+			uint64_t frames, struct rs_error *err)
 {
 	uint64_t sp = rs_sp(registers);
 	const struct rs_mapping *stack = rs_mappings_find(&space->mappings, sp);
-	uint64_t needed = sp - frames->address + ROOM_FOR_A_SIGNAL;
+	uint64_t needed = sp - frames + ROOM_FOR_A_SIGNAL;
 
 	if (!stack || (stack->access & (RS_WRITE | RS_SHARED)) != RS_WRITE ||
 	    !(strcmp(stack->name, "[stack]") == 0 ||

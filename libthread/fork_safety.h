@@ -21,13 +21,13 @@ int rs_fork_survey(struct rs_fork_survey *survey, const struct rs_space *space,
 /* Judges a thread by its status file. */
 int rs_fork_check_status(const struct rs_proc_text *status, struct rs_error *err);
 
-/* Whether the stopped thread `tid` can make a system call unharmed. `dir` is its folder in /proc.
- */
-int rs_fork_check_thread(int dir, pid_t tid, struct rs_error *err);
+/* Whether the stopped thread `tid` can make a system call unharmed, seccomp aside. */
+int rs_fork_check_thread(const struct rs_proc_text *status, pid_t tid, struct rs_error *err);
 
 /* Whether a child of that thread would be born into the namespaces that it is in itself. */
 int rs_fork_check_namespaces(int dir, struct rs_error *err);
 
-/* Whether `frames` lie in unused stack of the thread's own, with room for a signal below. */
+/* Whether frames from that address up lie in unused stack of the thread's own, with room for a
+ * signal below. */
 int rs_fork_check_stack(const struct rs_space *space, const struct rs_context *registers,
-			const struct rs_sigframes *frames, struct rs_error *err);
+			uint64_t frames, struct rs_error *err);

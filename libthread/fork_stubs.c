@@ -33,7 +33,8 @@ static bool are_there(const struct rs_stubs *stubs, const struct rs_space *space
 {
 	return stubs->call != 0 && stubs->sigreturn != 0 &&
 	       stubs_at(space, stubs->call).call == stubs->call &&
-	       stubs_at(space, stubs->sigreturn).sigreturn == stubs->sigreturn;
+	       stubs_at(space, stubs->sigreturn).sigreturn == stubs->sigreturn &&
+	       stubs_at(space, stubs->sigreturn).sigreturn_call == stubs->sigreturn_call;
 }
 
 /* In the file, since reading the mapping would add to the process's resident memory. */

@@ -2,6 +2,7 @@
 
 #include <cpuid.h>
 #include <errno.h>
+#include <linux/audit.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -35,21 +36,28 @@ _Static_assert(2 * sizeof(struct frame) + 2 * (size_t)XSAVE_ALIGNMENT <=
 		       RS_SIGFRAMES_MOST - RS_VECTORS_MOST,
 	       "room for both frames");
 
-static void find(uint64_t *stub, const char *pattern, size_t length, const uint8_t *code,
-		 size_t size, uint64_t address)
+/* Gives where the pattern ends, if this call has found it. */
+static uint64_t find(uint64_t *stub, const char *pattern, size_t length, const uint8_t *code,
+		     size_t size, uint64_t address)
 {
 	const uint8_t *at = *stub == 0 ? memmem(code, size, pattern, length) : NULL;
 
-	if (at)
-		*stub = address + (uint64_t)(at - code);
+	if (!at)
+		return 0;
+	*stub = address + (uint64_t)(at - code);
+	return *stub + length;
 }
 
 void rs_stubs_find(struct rs_stubs *stubs, const uint8_t *code, size_t size, uint64_t address)
 {
+	uint64_t end = find(&stubs->sigreturn, RS_SIGNAL_RETURN_CODE,
+			    sizeof RS_SIGNAL_RETURN_CODE - 1, code, size, address);
+
+	if (end == 0)
+		end = find(&stubs->sigreturn, "\xb8\x0f\0\0\0\x0f\x05", 7, code, size, address);
+	if (end != 0)
+		stubs->sigreturn_call = end - RS_SYSCALL_SIZE;
 	find(&stubs->call, "\x0f\x05\xc3", 3, code, size, address);
-	find(&stubs->sigreturn, RS_SIGNAL_RETURN_CODE, sizeof RS_SIGNAL_RETURN_CODE - 1, code, size,
-	     address);
-	find(&stubs->sigreturn, "\xb8\x0f\0\0\0\x0f\x05", 7, code, size, address);
 }
 
 bool rs_can_enter_sigframe(const struct rs_context *registers)
@@ -147,10 +155,8 @@ void rs_sigframes_build(struct rs_sigframes *frames, const struct rs_thread_stat
 	uint64_t top = rs_hot_end(rs_sp(&state->registers));
 	uint64_t xsave_at = rs_align_down(top - state->vectors_size - RS_WORD, XSAVE_ALIGNMENT);
 	struct frame back = frame_of(restarted(state->registers).general, state->blocked, stubs);
-	struct frame out = frame_of(rs_registers_for_call(state->registers, stubs, top, SYS_exit,
-							  (const uint64_t[4]){ 0 })
-					    .general,
-				    UINT64_MAX, stubs);
+	struct frame out =
+		frame_of(rs_registers_for_exit(state->registers, stubs).general, UINT64_MAX, stubs);
 	uint8_t *bytes = (uint8_t *)frames->words;
 
 	/* The thread's own frame is the lowest, so that a signal handler overwrites neither. */
@@ -175,7 +181,47 @@ struct rs_context rs_registers_for_call(struct rs_context registers, const struc
 	registers.general.rsi = arguments[1];
 	registers.general.rdx = arguments[2];
 	registers.general.r10 = arguments[3];
+	registers.general.r8 = registers.general.r9 = 0; /* a filter sees these too */
 	return registers;
+}
+
+struct rs_context rs_registers_for_exit(struct rs_context registers, const struct rs_stubs *stubs)
+{
+	return rs_registers_for_call(registers, stubs, rs_hot_end(rs_sp(&registers)), SYS_exit,
+				     (const uint64_t[4]){ 0 });
+}
+
+struct rs_context rs_registers_at_entry(struct rs_context given)
+{
+	given.general.rip += RS_SYSCALL_SIZE;
+	given.general.orig_rax = given.general.rax;
+	return given;
+}
+
+static struct seccomp_data filtered(const struct rs_context *registers, uint64_t number,
+				    uint64_t next_instruction)
+{
+	struct seccomp_data call = { (int)number, AUDIT_ARCH_X86_64, next_instruction, { 0 } };
+
+	for (size_t i = 0; i < RS_COUNT(call.args); i++)
+		call.args[i] = rs_call_argument(registers, i);
+	return call;
+}
+
+struct seccomp_data rs_filtered_call(const struct rs_context *given)
+{
+	return filtered(given, given->general.rax, given->general.rip + RS_SYSCALL_SIZE);
+}
+
+struct seccomp_data rs_filtered_sigreturn(const struct rs_context *given,
+					  const struct rs_stubs *stubs)
+{
+	return filtered(given, SYS_rt_sigreturn, stubs->sigreturn_call + RS_SYSCALL_SIZE);
+}
+
+struct seccomp_data rs_filtered_restart(const struct rs_context *stopped)
+{
+	return filtered(stopped, SYS_restart_syscall, stopped->general.rip);
 }
 
 bool rs_registers_enter_call(const struct rs_context *now, const struct rs_context *given)
@@ -183,5 +229,6 @@ bool rs_registers_enter_call(const struct rs_context *now, const struct rs_conte
 	return now->general.rip == given->general.rip + RS_SYSCALL_SIZE &&
 	       now->general.orig_rax == given->general.rax &&
 	       now->general.rdi == given->general.rdi && now->general.rsi == given->general.rsi &&
-	       now->general.rdx == given->general.rdx && now->general.r10 == given->general.r10;
+	       now->general.rdx == given->general.rdx && now->general.r10 == given->general.r10 &&
+	       now->general.r8 == given->general.r8 && now->general.r9 == given->general.r9;
 }

@@ -1,6 +1,7 @@
 /* Signal frames of our own making, by which rt_sigreturn puts a thread into a given state. */
 #pragma once
 
+#include <linux/seccomp.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -23,8 +24,9 @@ enum {
 
 /* Addresses of instructions that the process has already. */
 struct rs_stubs {
-	uint64_t call;      /* syscall; ret */
-	uint64_t sigreturn; /* mov $15, %eax or %rax; syscall */
+	uint64_t call;           /* syscall; ret */
+	uint64_t sigreturn;      /* mov $15, %eax or %rax; syscall */
+	uint64_t sigreturn_call; /* its second instruction */
 };
 
 /* Sets those of `stubs` that are still 0 and occur in `code`, which lies at `address`. */
@@ -63,6 +65,22 @@ bool rs_needs_restart_block(const struct rs_context *registers);
 /* Registers that run the system call `number` at the stub, and then return through `sp`. */
 struct rs_context rs_registers_for_call(struct rs_context registers, const struct rs_stubs *stubs,
 					uint64_t sp, uint64_t number, const uint64_t arguments[4]);
+
+/* What a seccomp filter sees of the system call that such registers are about to make, and of the
+ * rt_sigreturn that would follow it. */
+struct seccomp_data rs_filtered_call(const struct rs_context *given);
+struct seccomp_data rs_filtered_sigreturn(const struct rs_context *given,
+					  const struct rs_stubs *stubs);
+
+/* The same of the restart_syscall by which the kernel would resume a stopped thread's timed wait.
+ */
+struct seccomp_data rs_filtered_restart(const struct rs_context *stopped);
+
+/* Such registers as they are at the entry of their call. */
+struct rs_context rs_registers_at_entry(struct rs_context given);
+
+/* Registers as the frame at `exit_sp` leaves them. */
+struct rs_context rs_registers_for_exit(struct rs_context registers, const struct rs_stubs *stubs);
 
 /* Whether a thread that was given such registers is now at the entry of just that call. */
 bool rs_registers_enter_call(const struct rs_context *now, const struct rs_context *given);
