@@ -72,11 +72,9 @@ static void sample_limbs(struct study *study)
 			continue;
 		for (size_t i = 0; i < RS_FOLD_SAMPLES; i++)
 			if (i == 0 || limb->fold->samples[i] != limb->fold->samples[0])
-				rs_telling_add(
-					&study->telling, heap,
-					rs_blocks_range(&heap->blocks,
-							rs_blocks_select(&heap->blocks,
-									 limb->fold->samples[i])));
+				rs_telling_add_block(
+					&study->telling, study->inquiry,
+					rs_blocks_select(&heap->blocks, limb->fold->samples[i]));
 	}
 }
 

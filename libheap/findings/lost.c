@@ -36,7 +36,7 @@ static void study_block(struct study *study, uint64_t start, uint64_t weight)
 	const struct rs_link *link = rs_link_of(study->inquiry->types, start, rs_range_size(block));
 	size_t i = 0;
 
-	rs_telling_add(&study->telling, study->inquiry->heap, block);
+	rs_telling_add_block(&study->telling, study->inquiry, start);
 	while (i < study->part_count && study->parts[i].link != link)
 		i++;
 	if (i == study->part_count && i < SAMPLED_PARTS)

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "libheap/types/naming.h"
 #include "libheap/words.h"
 
 #define BYTES_FOR_POINTERS (8 * RS_KIB)
@@ -160,19 +161,42 @@ static void add_pointer(struct rs_telling *telling, struct rs_modules *modules, 
 		add_quote(telling, quote_of(bytes, length, false));
 }
 
+static void add_pointers(struct rs_telling *telling, const struct rs_heap *heap,
+			 struct rs_range range)
+{
+	range.end = range.start + rs_min(rs_range_size(range), BYTES_FOR_POINTERS);
+	for (struct rs_word_walk walk = rs_word_walk_over(heap, range); rs_word_walk_next(&walk);)
+		if (walk.word >= RS_PAGE)
+			add_pointer(telling, heap->subject->modules, walk.word);
+}
+
 void rs_telling_add(struct rs_telling *telling, const struct rs_heap *heap, struct rs_range range)
 {
 	uint8_t bytes[BYTES_FOR_TEXT];
-
-	range.end = range.start + rs_min(rs_range_size(range), BYTES_FOR_POINTERS);
 	size_t size = rs_memory_read(&heap->subject->image->memory, range.start, bytes,
 				     rs_min(rs_range_size(range), sizeof bytes));
 
 	blank_pointers(heap, bytes, size);
 	add_texts(telling, bytes, size);
-	for (struct rs_word_walk walk = rs_word_walk_over(heap, range); rs_word_walk_next(&walk);)
-		if (walk.word >= RS_PAGE)
-			add_pointer(telling, heap->subject->modules, walk.word);
+	add_pointers(telling, heap, range);
+}
+
+void rs_telling_add_block(struct rs_telling *telling, const struct rs_inquiry *inquiry,
+			  uint64_t start)
+{
+	const struct rs_naming *naming = rs_naming_of(inquiry->types);
+	struct rs_range block = rs_blocks_range(&inquiry->heap->blocks, start);
+	uint64_t object = naming ? naming->object_in(inquiry->types, start) : 0;
+	char value[BYTES_FOR_TEXT];
+	struct rs_literal literal = { .text = value, .size = sizeof value };
+
+	if (object == 0) {
+		rs_telling_add(telling, inquiry->heap, block);
+		return;
+	}
+	if (naming->express(inquiry->types, object, &literal) && literal.is_text)
+		add_texts(telling, (const uint8_t *)value, strlen(value) + 1);
+	add_pointers(telling, inquiry->heap, block);
 }
 
 const struct rs_module *rs_telling_library(const struct rs_telling *telling)

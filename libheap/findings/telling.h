@@ -35,6 +35,10 @@ struct rs_telling {
 /* Looks at the beginning of `range`. */
 void rs_telling_add(struct rs_telling *telling, const struct rs_heap *heap, struct rs_range range);
 
+/* Likewise, but of a runtime's object it takes the value: its header and slack are no text. */
+void rs_telling_add_block(struct rs_telling *telling, const struct rs_inquiry *inquiry,
+			  uint64_t start);
+
 /* The library that most pointers lead into, but for allocators and those that any C or C++
  * code uses; or NULL. */
 const struct rs_module *rs_telling_library(const struct rs_telling *telling);

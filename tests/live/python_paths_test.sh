@@ -34,7 +34,8 @@ test_each_hoard_is_a_finding_with_its_variable_count_class_and_advice() {
 	done < <(grep ^hoard facts)
 	evidence=$(of finding 'select(.owner == "cache.ORDER_CACHE").evidence')
 	assert_contains "$evidence" 'cache.ORDER_CACHE[].lines[] (3,600 x dict)'
-	assert_contains "$evidence" '"customer-'
+	assert_equal "$(grep '^Text in it' <<<"$evidence" | grep -o '"[a-z0-9]*' | sort -u | xargs -d '\n')" \
+		'" "article "customer "order'
 	assert_contains "$(of finding .evidence)" "One of them is __main__.BY_USER['key-***']["
 	assert_contains "$(of finding .evidence)" '__main__.WAITING reaches them too'
 	assert_equal "$(of note .code)" ""
