@@ -25,3 +25,19 @@ int rs_heap_tag(const struct rs_heap *heap, uint64_t address)
 
 	return i < tags->count && tags->at[i].range.start <= address ? tags->at[i].tag : -1;
 }
+
+static int compare_disguised(const void *left, const void *right)
+{
+	const struct rs_disguised *a = left;
+	const struct rs_disguised *b = right;
+
+	if (a->slot != b->slot)
+		return rs_compare(a->slot, b->slot);
+	return a->deposit != b->deposit ? rs_compare((uintptr_t)a->deposit, (uintptr_t)b->deposit)
+					: rs_compare(a->target, b->target);
+}
+
+void rs_disguises_sort(struct rs_disguises *disguises)
+{
+	rs_array_sort(disguises, compare_disguised);
+}

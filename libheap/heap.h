@@ -36,6 +36,8 @@ struct rs_disguises {
 	RS_ARRAY_OF(struct rs_disguised); /* by slot */
 };
 
+void rs_disguises_sort(struct rs_disguises *disguises);
+
 /* Why a word that points into a block does not keep it. Verdicts count it all the same; ownership
  * does only if nothing else leads there. The values are those of enum rootscan_weakness. */
 enum rs_weakness {
@@ -87,7 +89,7 @@ struct rs_heap {
 	/* Found with the roots, which have all that is live in these blocks: threads' stacks,
 	 * dynamic TLS and tables of keys. */
 	struct rs_ranges opaque;
-	struct rs_disguises numbers;   /* a runtime's integers that equal the start of a block */
+	struct rs_disguises numbers;   /* a runtime's data that equal the start of a block */
 	struct rs_disguises disguised; /* found with the verdicts */
 	struct rs_weak_slots weak;     /* in any order, until rs_graph_weaken() sorts them */
 	struct rs_notes notes;

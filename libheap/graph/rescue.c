@@ -184,17 +184,6 @@ static void save_from_memory(struct rescue *rescue, const struct rs_sources *sou
 	save_claimed(rescue);
 }
 
-static int compare_disguised(const void *left, const void *right)
-{
-	const struct rs_disguised *a = left;
-	const struct rs_disguised *b = right;
-
-	if (a->slot != b->slot)
-		return rs_compare(a->slot, b->slot);
-	return a->deposit != b->deposit ? rs_compare((uintptr_t)a->deposit, (uintptr_t)b->deposit)
-					: rs_compare(a->target, b->target);
-}
-
 int rs_rescue(struct rs_heap *heap, const struct rs_sources *sources, size_t jobs, uint8_t *reasons,
 	      struct rs_error *err)
 {
@@ -214,7 +203,7 @@ int rs_rescue(struct rs_heap *heap, const struct rs_sources *sources, size_t job
 	search_rescued(&rescue);
 	save_from_registers(&rescue, sources);
 	search_rescued(&rescue);
-	rs_array_sort(&heap->disguised, compare_disguised);
+	rs_disguises_sort(&heap->disguised);
 	rs_array_free(&rescue.waiting);
 	rs_ranges_free(&rescue.roots);
 	return rescue.failed ? rs_fail_memory(err) : RS_OK;

@@ -43,6 +43,14 @@ test_a_missing_decref_leaks_all_that_hangs_from_it() {
 	done
 }
 
+test_an_address_in_data_makes_its_block_possible() {
+	start_case packed 100
+	assert_no_leak
+	assert_within "$(jq -s 'map(select(.type == "group" and .reason == "number").blocks) |
+		add' out)" 290 300
+	finish
+}
+
 test_one_large_object_is_a_leak() {
 	start_case one_large
 	assert_first leak 1 1

@@ -14,7 +14,6 @@ enum {
 	KEY_SIZE = 80,
 	SHOWN_BYTES = 12,
 	LONGEST_KEY_TUPLE = 4,
-	BYTEARRAY_START = 3, /* in words, after its length */
 	BITS_PER_DIGIT = 30,
 };
 
@@ -133,7 +132,6 @@ static void express_int(const struct rs_py *py, const struct rs_py_object *objec
 static bool express(struct rs_types *types, uint64_t address, struct rs_literal *literal)
 {
 	const struct rs_py *py = types->heap->runtime_state;
-	uint64_t length = rs_py_word(py, address + py->layout.ob_size);
 	struct rs_py_object object;
 	struct rs_range bytes;
 
@@ -141,12 +139,8 @@ static bool express(struct rs_types *types, uint64_t address, struct rs_literal 
 		return false;
 	if (object.type->kind == RS_PY_STR) {
 		express_str(py, address, literal);
-	} else if (rs_py_bytes(py, address, &bytes)) {
+	} else if (object.type->kind != RS_PY_ARRAY && rs_py_data(py, &object, &bytes)) {
 		express_bytes(py, bytes, literal);
-	} else if (object.type->kind == RS_PY_BYTEARRAY) {
-		bytes.start =
-			rs_py_word(py, address + py->layout.ob_size + BYTEARRAY_START * RS_WORD);
-		express_bytes(py, (struct rs_range){ bytes.start, bytes.start + length }, literal);
 	} else if (object.type->kind == RS_PY_INT) {
 		express_int(py, &object, literal->text, literal->size);
 	} else if (object.type->kind == RS_PY_FLOAT) {

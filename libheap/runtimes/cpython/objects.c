@@ -1,8 +1,8 @@
 #include "libheap/runtimes/cpython/objects.h"
 
+#include "libheap/runtimes/cpython/addresses.h"
 #include "libheap/runtimes/cpython/free_lists.h"
 #include "libheap/runtimes/cpython/postponed.h"
-#include "libheap/runtimes/cpython/scalars.h"
 #include "libheap/runtimes/cpython/tables.h"
 #include "libheap/runtimes/cpython/visitor.h"
 #include "libheap/runtimes/runtime.h"
@@ -13,8 +13,8 @@ enum {
 
 struct pass {
 	struct rs_py *py;
-	uint64_t buffers_left; /* in bytes; true objects share no buffer */
-	enum rs_py_kind kind;  /* of the object at hand */
+	uint64_t buffers_left;             /* in bytes; true objects share no buffer */
+	const struct rs_py_object *object; /* the one at hand */
 	int status;
 };
 
@@ -40,7 +40,8 @@ static int take_buffer(struct pass *pass, const struct rs_py_reference *referenc
 	pass->buffers_left -= rs_range_size(buffer);
 	if ((rs_py_object_in(py, buffer, &seeming) && expose(py, buffer.start) < 0) ||
 	    (reference->value != buffer.start &&
-	     rs_heap_set_origin(py->heap, reference->value) < 0))
+	     rs_heap_set_origin(py->heap, reference->value) < 0) ||
+	    rs_py_note_addresses(py, pass->object, buffer) < 0)
 		return py->heap->err->code;
 	return rs_heap_mute(py->heap, buffer);
 }
@@ -67,7 +68,7 @@ static bool unmute(void *context, const struct rs_py_reference *reference)
 		rs_heap_unmute(pass->py->heap, reference->slot);
 	if (reference->hold == RS_PY_BUFFER)
 		pass->status = take_buffer(pass, reference);
-	else if (reference->hold == RS_PY_RAW && pass->kind == RS_PY_MODULE)
+	else if (reference->hold == RS_PY_RAW && pass->object->type->kind == RS_PY_MODULE)
 		pass->status = take_state(pass->py, reference->value);
 	return pass->status == RS_OK;
 }
@@ -82,28 +83,6 @@ static bool is_copy(const struct rs_py *py, const struct rs_py_object *object)
 	       rs_mirror_word(py->mirror, head) != 0 &&
 	       !(rs_mirror_word(py->mirror, head + RS_WORD) & BEING_COLLECTED) &&
 	       !rs_py_is_linked(py, head);
-}
-
-/* ctypes gives a `void *` as an int, which may be all that a program has of a native block. An id()
- * keeps nothing. */
-static int note_address(const struct rs_py *py, const struct rs_py_object *number)
-{
-	struct rs_heap *heap = py->heap;
-	struct rs_py_object object;
-	int64_t value = 0;
-
-	if (!rs_py_int(py, number->address, &value) || (uint64_t)value % RS_WORD != 0)
-		return RS_OK;
-	const struct rs_disguised address = { .slot = number->address + py->layout.int_digits,
-					      .word = (uint64_t)value,
-					      .target = rs_blocks_find(&heap->blocks,
-								       (uint64_t)value) };
-
-	return address.target == 0 || rs_py_unwrap(heap, address.target) != address.word ||
-			       rs_py_object_in(py, rs_py_block(py, address.target), &object) ||
-			       rs_array_push(&heap->numbers, address)
-		       ? RS_OK
-		       : rs_fail_memory(heap->err);
 }
 
 static int read_block(struct pass *pass, struct rs_range block)
@@ -121,12 +100,12 @@ static int read_block(struct pass *pass, struct rs_range block)
 		return py->heap->err->code;
 	if (is_copy(py, &object))
 		return expose(py, block.start);
-	pass->kind = object.type->kind;
+	pass->object = &object;
 	pass->status = rs_heap_mute(py->heap, block);
 	if (pass->status == RS_OK)
 		rs_py_visit(py, &object, unmute, pass);
-	return pass->status == RS_OK && object.type->kind == RS_PY_INT ? note_address(py, &object)
-								       : pass->status;
+	pass->object = NULL;
+	return pass->status == RS_OK ? rs_py_note_addresses(py, &object, block) : pass->status;
 }
 
 static int read_states(struct rs_py *py)
@@ -163,5 +142,6 @@ int rs_py_read_objects(struct rs_py *py, struct rs_heap *heap)
 
 	for (uint64_t start; status == RS_OK && (start = rs_block_walk_next(&walk)) != 0;)
 		status = read_block(&pass, rs_py_block(py, start));
+	rs_disguises_sort(&heap->numbers);
 	return status;
 }

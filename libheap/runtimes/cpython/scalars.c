@@ -6,6 +6,10 @@ enum {
 	TAG_BITS = 3,
 	TAG_NEGATIVE = 2,
 	REPLACEMENT = 0xfffd,
+	/* In words, after the length. */
+	BYTEARRAY_START = 3,
+	ARRAY_ITEMS = 1,
+	ARRAY_FORMAT = 3, /* which has a letter, and then the size of an item as an int */
 };
 
 bool rs_py_str(const struct rs_py *py, uint64_t object, struct rs_py_str *str)
@@ -84,6 +88,31 @@ bool rs_py_bytes(const struct rs_py *py, uint64_t object, struct rs_range *conte
 	contents->start = object + py->layout.bytes_data;
 	contents->end = contents->start + rs_py_word(py, object + py->layout.ob_size);
 	return rs_py_is(py, object, RS_PY_IS_BYTES) && contents->end >= contents->start;
+}
+
+bool rs_py_data(const struct rs_py *py, const struct rs_py_object *object,
+		struct rs_range *contents)
+{
+	uint64_t length = object->address + py->layout.ob_size;
+	uint32_t item_size = 1;
+
+	switch (object->type->kind) {
+	case RS_PY_BYTES:
+		return rs_py_bytes(py, object->address, contents);
+	case RS_PY_BYTEARRAY:
+		contents->start = rs_py_word(py, length + BYTEARRAY_START * RS_WORD);
+		break;
+	case RS_PY_ARRAY:
+		contents->start = rs_py_word(py, length + ARRAY_ITEMS * RS_WORD);
+		if (!rs_py_read(py, rs_py_word(py, length + ARRAY_FORMAT * RS_WORD) + sizeof(int),
+				&item_size, sizeof item_size))
+			return false;
+		break;
+	default:
+		return false;
+	}
+	contents->end = contents->start + rs_py_word(py, length) * item_size;
+	return contents->end >= contents->start;
 }
 
 static bool is_negative(const struct rs_py *py, uint64_t size)

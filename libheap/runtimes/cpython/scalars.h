@@ -2,7 +2,7 @@
  * and none of these needs a heap. */
 #pragma once
 
-#include "libheap/runtimes/cpython/python.h"
+#include "libheap/runtimes/cpython/object.h"
 
 struct rs_py_str {
 	uint64_t data;
@@ -22,6 +22,10 @@ bool rs_py_text_is(const struct rs_py *py, uint64_t object, const char *ascii);
 
 /* Where the contents lie, for rs_py_read(). False if it is no bytes. */
 bool rs_py_bytes(const struct rs_py *py, uint64_t object, struct rs_range *contents);
+
+/* Likewise of a bytes, a bytearray or an array. */
+bool rs_py_data(const struct rs_py *py, const struct rs_py_object *object,
+		struct rs_range *contents);
 
 /* The number of an int's 30-bit digits. */
 uint64_t rs_py_digit_count(const struct rs_py *py, uint64_t object);

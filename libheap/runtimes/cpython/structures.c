@@ -26,7 +26,7 @@ const struct rs_py_structure rs_py_structures[] = {
 	{ "int", RS_PY_INT, "...", NULL },
 	{ "float", RS_PY_FLOAT, "-", NULL },
 	{ "complex", RS_PY_OTHER, "-2", NULL },
-	{ "array.array", RS_PY_OTHER, "- # -4", NULL },
+	{ "array.array", RS_PY_ARRAY, "- # -4", NULL },
 	{ "range", RS_PY_OTHER, "start stop step (length)", NULL },
 
 	{ "tuple", RS_PY_TUPLE, "...", rs_py_visit_tuple },

@@ -9,6 +9,7 @@ enum rs_py_kind {
 	RS_PY_STR,
 	RS_PY_BYTES,
 	RS_PY_BYTEARRAY,
+	RS_PY_ARRAY,
 	RS_PY_INT,
 	RS_PY_FLOAT,
 	RS_PY_TUPLE,

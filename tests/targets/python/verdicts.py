@@ -1,7 +1,9 @@
 """Leaks and garbage with known answers. Usage: verdicts.py CASE [COUNT]"""
+import array
 import ctypes
 import gc
 import os
+import struct
 import sys
 import threading
 import weakref
@@ -76,6 +78,16 @@ def stale_file():
     size = sys.getsizeof(messages) - sys.getsizeof([])
     del messages
     return open(os.devnull, "rb", buffering=size)
+
+
+def packed():
+    """Nothing but data leads to these blocks."""
+
+    def blocks():
+        return [libc.calloc(1, 3000) for _ in range(COUNT)]
+
+    return ([struct.pack("<BQ", 1, block) for block in blocks()],
+            bytearray(struct.pack(f"<3x{COUNT}Q", *blocks())), array.array("Q", blocks()))
 
 
 def one_large():
