@@ -11,19 +11,26 @@ enum {
 	SLOW_ROUNDS = 3
 };
 
+/* A tight run forks under a seccomp filter, in this part of the RSS. An audit gets twice as much.
+ */
+#define TIGHT_SHARE 0.3
+
 enum way {
 	FLOOR,
 	COPY,
 	FORK,
 	AUDIT,
+	TIGHT,
+	TIGHT_AUDIT,
 	LSAN,
 	GCORE,
 	CHAP,
 	WAYS
 };
 
-static const char *const names[WAYS] = { "floor",         "leaks", "leaks --snapshot fork", "heap",
-					 "LeakSanitizer", "gcore", "gcore, then chap" };
+static const char *const names[WAYS] = { "floor",         "leaks",        "leaks --snapshot fork",
+					 "heap",          "leaks, tight", "heap, tight",
+					 "LeakSanitizer", "gcore",        "gcore, then chap" };
 
 static void measure_lsan(struct costs *costs)
 {
@@ -78,6 +85,13 @@ static void measure(struct costs *costs)
 		scan(&workload, "heap", "copy", &costs[AUDIT]);
 	}
 	measure_gcore_and_chap(&workload, costs);
+	workload_ask(&workload, "confine");
+	costs[TIGHT].max_memory = (uint64_t)(TIGHT_SHARE * (double)costs[COPY].resident);
+	costs[TIGHT_AUDIT].max_memory = 2 * costs[TIGHT].max_memory;
+	for (size_t round = 0; round < ROUNDS; round++) {
+		scan(&workload, "leaks", "fork", &costs[TIGHT]);
+		scan(&workload, "heap", "fork", &costs[TIGHT_AUDIT]);
+	}
 	workload_end(&workload);
 	measure_lsan(&costs[LSAN]);
 }
@@ -106,6 +120,39 @@ static void show_row(const struct costs *costs, enum way way)
 	putchar('\n');
 }
 
+/* The most of each ratio; 0 if there is none. */
+static const struct goal {
+	enum way way;
+	double stall;
+	enum way yardstick; /* of the answer */
+	double answer;
+	double memory;
+} goals[] = {
+	{ COPY, 0.75, LSAN, 1 / 8.0, 1.1 },
+	{ FORK, 0.15, LSAN, 1 / 8.0, 1.1 },
+	{ AUDIT, 0, COPY, 3, 0 },
+	{ TIGHT, 0.15, LSAN, 1 / 8.0, TIGHT_SHARE },
+	{ TIGHT_AUDIT, 0, TIGHT, 3, 2 * TIGHT_SHARE },
+};
+
+static void judge(const struct costs *costs, const struct goal *goal)
+{
+	const struct costs *own = &costs[goal->way];
+	const char *name = names[goal->way];
+	char what[96];
+
+	snprintf(what, sizeof what, "stall of %s, x floor", name);
+	if (goal->stall > 0)
+		goal_at_most(what, samples_ratio(&own->stall_us, &costs[FLOOR].stall_us),
+			     goal->stall);
+	snprintf(what, sizeof what, "answer of %s, x %s", name, names[goal->yardstick]);
+	goal_at_most(what, samples_ratio(&own->answer_us, &costs[goal->yardstick].answer_us),
+		     goal->answer);
+	snprintf(what, sizeof what, "memory of %s, x RSS", name);
+	if (goal->memory > 0)
+		goal_at_most(what, memory_ratio(own), goal->memory);
+}
+
 void bench_leaks(void)
 {
 	struct costs costs[WAYS] = { 0 };
@@ -116,17 +163,6 @@ void bench_leaks(void)
 	       "speed x LSan", "memory x RSS");
 	for (enum way way = 0; way < WAYS; way++)
 		show_row(costs, way);
-	goal_at_most("stall of a copy, x floor",
-		     samples_ratio(&costs[COPY].stall_us, &costs[FLOOR].stall_us), 0.75);
-	goal_at_most("stall of a fork, x floor",
-		     samples_ratio(&costs[FORK].stall_us, &costs[FLOOR].stall_us), 0.15);
-	for (enum way way = COPY; way <= FORK; way++) {
-		goal_at_most(way == COPY ? "answer by copy, x LeakSanitizer"
-					 : "answer by fork, x LeakSanitizer",
-			     samples_ratio(&costs[way].answer_us, &costs[LSAN].answer_us), 0.2);
-		goal_at_most(way == COPY ? "memory of a copy, x RSS" : "memory of a fork, x RSS",
-			     memory_ratio(&costs[way]), 1.25);
-	}
-	goal_at_most("heap, x leaks",
-		     samples_ratio(&costs[AUDIT].answer_us, &costs[COPY].answer_us), 4);
+	for (const struct goal *goal = goals; goal < goals + RS_COUNT(goals); goal++)
+		judge(costs, goal);
 }

@@ -19,7 +19,7 @@ static const struct section {
 
 void goal_at_most(const char *what, double ratio, double most)
 {
-	printf("%s its goal: %s is %.2f (at most %.2f)\n", ratio <= most ? "meets " : "MISSES",
+	printf("%s its goal: %s is %.3g (at most %.3g)\n", ratio <= most ? "meets " : "MISSES",
 	       what, ratio, most);
 }
 

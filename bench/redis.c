@@ -59,12 +59,12 @@ static void leave_alone(const char *pid_text)
 
 static void check_by_copy(const char *pid_text)
 {
-	json_decref(run_by_snapshot("leaks", pid_text, "copy", 0));
+	json_decref(run_by_snapshot("leaks", pid_text, "copy", 0, 0));
 }
 
 static void check_by_fork(const char *pid_text)
 {
-	json_decref(run_by_snapshot("leaks", pid_text, "fork", 0));
+	json_decref(run_by_snapshot("leaks", pid_text, "fork", 0, 0));
 }
 
 /* The last is the yardstick. */

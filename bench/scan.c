@@ -49,11 +49,20 @@ static uint64_t settled_memory(void)
 	}
 }
 
-json_t *run_by_snapshot(const char *command, const char *pid_text, const char *snapshot, int status)
+json_t *run_by_snapshot(const char *command, const char *target, const char *snapshot,
+			uint64_t max_memory, int status)
 {
-	json_t *summary = run_for_summary(ARGV("../rootscan", command, pid_text, "--snapshot",
-					       snapshot, "--private", "--json", "--max-pause=1min"),
-					  status);
+	char bound[48];
+	const char *last = max_memory ? bound : NULL;
+
+	snprintf(bound, sizeof bound, "--max-memory=%zu", (size_t)max_memory);
+	if (!snapshot)
+		return run_for_summary(ARGV("../rootscan", command, target, "--json", last),
+				       status);
+	json_t *summary =
+		run_for_summary(ARGV("../rootscan", command, target, "--snapshot", snapshot,
+				     "--private", "--json", "--max-pause=1min", last),
+				status);
 	const char *used = json_string_value(json_object_get(summary, "snapshot"));
 
 	if (!used || strcmp(used, snapshot) != 0)
@@ -63,27 +72,41 @@ json_t *run_by_snapshot(const char *command, const char *pid_text, const char *s
 	return summary;
 }
 
-void scan(const struct workload *workload, const char *command, const char *snapshot,
-	  struct costs *costs)
+/* Gives the pause that the report states. */
+static uint64_t measure(const char *target, const char *command, const char *snapshot,
+			uint64_t memory_before, struct costs *costs)
 {
-	uint64_t before = settled_memory();
-	struct gauge gauge = { .most = before };
+	struct gauge gauge = { .most = memory_before };
 	pthread_t watcher;
 
 	if (pthread_create(&watcher, NULL, watch_memory, &gauge) != 0)
 		errx(EXIT_FAILURE, "cannot start a thread");
-	workload_ask(workload, "stall");
 	uint64_t begin = rs_now_us();
-	json_auto_t *summary = run_by_snapshot(command, workload->pid_text, snapshot,
+	json_auto_t *summary = run_by_snapshot(command, target, snapshot, costs->max_memory,
 					       strcmp(command, "leaks") == 0);
 
 	samples_add(&costs->answer_us, rs_now_us() - begin);
-	samples_add(&costs->stall_us,
-		    rs_max(summary_number(summary, "pause_us"), workload_ask(workload, "stall")));
 	gauge.done = true;
 	pthread_join(watcher, NULL);
-	samples_add(&costs->memory, gauge.most - before);
+	samples_add(&costs->memory, gauge.most - memory_before);
 	costs->resident = summary_number(summary, "resident_bytes");
 	if (summary_number(summary, "leaked_blocks") != GIB_LEAKS)
 		errx(EXIT_FAILURE, "rootscan %s did not find the %d leaks", command, GIB_LEAKS);
+	return summary_number(summary, "pause_us");
+}
+
+void scan(const struct workload *workload, const char *command, const char *snapshot,
+	  struct costs *costs)
+{
+	uint64_t memory = settled_memory();
+
+	workload_ask(workload, "stall");
+	uint64_t pause_us = measure(workload->pid_text, command, snapshot, memory, costs);
+
+	samples_add(&costs->stall_us, rs_max(pause_us, workload_ask(workload, "stall")));
+}
+
+void scan_file(const char *path, const char *command, struct costs *costs)
+{
+	measure(path, command, NULL, settled_memory(), costs);
 }

@@ -15,7 +15,7 @@ $(BENCH)/workload-lsan: WORKLOAD_FLAGS := -fsanitize=leak
 
 $(filter-out %.py,$(filter $(BENCH)/workload%,$(BENCH_PROGRAMS))): bench/programs/workload.c base/clock.h mk/bench.mk
 	@mkdir -p $(@D)
-	$(COMPILE) $(LDFLAGS) $< $(WORKLOAD_FLAGS) -o $@
+	$(COMPILE) $(LDFLAGS) $< $(WORKLOAD_FLAGS) -lseccomp -o $@
 
 $(BENCH)/workload.py: bench/programs/workload.py
 	install -D $< $@

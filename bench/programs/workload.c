@@ -5,12 +5,14 @@
  *
  * Prints "ready live=N leaked=N bytes=N", then answers each line of its input with microseconds:
  *	stall   the longest that the process stood still since it was last asked
+ *	confine puts all threads under a seccomp filter, as in a container
  *	bdwgc   one stop and restart of all threads by bdwgc (built with -DWITH_BDWGC -lgc)
  *	lsan    one check by LeakSanitizer (built with -fsanitize=leak) */
 #include <err.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <seccomp.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -186,12 +188,29 @@ static uint64_t take_stall(void)
 	return atomic_exchange(&longest_stall, 0);
 }
 
+static void confine(void)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+
+	if (!filter || seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1) < 0 ||
+	    seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0) < 0 ||
+	    seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(clone), 1,
+			     SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, CLONE_NEWUSER)) < 0 ||
+	    seccomp_load(filter) < 0)
+		errx(EXIT_FAILURE, "cannot load a seccomp filter");
+	seccomp_release(filter);
+}
+
 static uint64_t answer(const char *question)
 {
 	uint64_t begin = rs_now_us();
 
 	if (strcmp(question, "stall") == 0)
 		return take_stall();
+	if (strcmp(question, "confine") == 0) {
+		confine();
+		return rs_now_us() - begin;
+	}
 #ifdef WITH_BDWGC
 	if (strcmp(question, "bdwgc") == 0) {
 		GC_stop_world_external();
