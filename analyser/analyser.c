@@ -30,8 +30,15 @@ static int dispatch(struct rs_answer *answer, const struct rs_message *question)
 
 static int conclude(struct rs_answer *answer, int status)
 {
-	struct rs_channel *link = answer->analysis->handover->link;
+	const struct rs_handover *handover = answer->analysis->handover;
+	struct rs_channel *link = handover->link;
 
+	/* Only the tracer knows why, so it tells the client. */
+	if (handover->child_memory >= 0 && rs_image_check_store(handover->image, &answer->err) < 0) {
+		if (rs_channel_flush(handover->client, &answer->err) == RS_OK)
+			rs_link_send(link, RS_LINK_LOST, &(struct rs_link_done){ 0 }, &answer->err);
+		return answer->err.code;
+	}
 	/* The kernel drops a descriptor that we have no room for, and with it a module's names. */
 	if (status == RS_OK)
 		status = rs_open_files_need(link->fd, 1, &answer->err);

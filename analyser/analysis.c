@@ -17,6 +17,9 @@ void rs_answer_begin(struct rs_answer *answer, struct rs_analysis *analysis)
 
 int rs_answer_put(struct rs_answer *answer, enum rootscan_record_type type, const void *body)
 {
+	/* What follows the loss of a store would be made of zeroes. */
+	if (rs_image_check_store(answer->analysis->subject.image, &answer->err) < 0)
+		return answer->err.code;
 	return rs_channel_put(answer->analysis->handover->client, type, body, &answer->err);
 }
 

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "daemon/sandbox.h"
+#include "libthread/fork.h"
 
 /* The target is more urgent than our report on it, unless it is waiting for that. */
 enum {
@@ -21,21 +22,22 @@ enum {
 #define FIRST_CLOSED 0
 #endif
 
+static bool keep(struct rs_ranges *kept, int fd)
+{
+	return rs_ranges_add(kept, (struct rs_range){ (uint64_t)fd, (uint64_t)fd + 1 });
+}
+
 /* The tracer's other descriptors would let us read the live target. */
 static int keep_only_own_descriptors(const struct rs_handover *handover, struct rs_error *err)
 {
 	const struct rs_mapped_files *files = &handover->image->files;
 	RS_CLEANUP(rs_ranges_free) struct rs_ranges kept = { 0 };
 	RS_CLEANUP(rs_ranges_free) struct rs_ranges others = { 0 };
-	bool listed = true;
+	bool listed = keep(&kept, handover->link->fd) && keep(&kept, handover->client->fd) &&
+		      (handover->child_memory < 0 || keep(&kept, handover->child_memory));
 
-	for (size_t i = 0; listed && i < files->count + 2; i++) {
-		uint64_t fd = (uint64_t)(i == 0   ? handover->link->fd
-					 : i == 1 ? handover->client->fd
-						  : files->at[i - 2].fd);
-
-		listed = rs_ranges_add(&kept, (struct rs_range){ fd, fd + 1 });
-	}
+	for (size_t i = 0; listed && i < files->count; i++)
+		listed = keep(&kept, files->at[i].fd);
 	rs_ranges_normalise(&kept);
 	if (!listed ||
 	    !rs_ranges_add_outside(&others, (struct rs_range){ FIRST_CLOSED, INT32_MAX }, &kept))
@@ -95,6 +97,7 @@ int rs_analyser_start(struct rs_session *session, struct rs_handover handover,
 		return err->code;
 	handover.image = image;
 	handover.client = &session->client;
+	handover.child_memory = session->child ? session->child->child.memory : -1;
 	pid_t child = fork();
 
 	if (child < 0)

@@ -8,6 +8,7 @@
 
 #include "daemon/analyser_process.h"
 #include "daemon/policy.h"
+#include "libthread/fork.h"
 
 enum {
 	LAST_WORD_MS = 100
@@ -163,6 +164,8 @@ int rs_relay_answer(struct rs_session *session, struct rs_message *request, stru
 			status = send_pages(session, &message, err);
 		else if (message.type == RS_MESSAGE_NEED_FILE)
 			status = ask_client_for_file(session, &message, err);
+		else if (message.type == RS_LINK_LOST && session->child)
+			status = rs_fork_explain_loss(session->child, err);
 		else
 			status = request ? RS_RELAY_REQUEST : rs_relay_refuse(&message, err);
 		if (status != RS_OK)

@@ -5,6 +5,7 @@
 #include "base/open_files.h"
 #include "base/team.h"
 #include "daemon/analyser_process.h"
+#include "daemon/child.h"
 #include "daemon/eager_unwind.h"
 #include "daemon/relay.h"
 #include "daemon/request.h"
@@ -51,6 +52,7 @@ static void add_hooks(struct rs_session *session, struct job *job)
 		job->handover.progress =
 			(struct rs_progress){ send_progress, &session->client, rs_now_us() };
 	job->plan.progress = &job->handover.progress;
+	job->plan.living_child = &session->child;
 	if (flags & ROOTSCAN_CAPTURE_EAGER_UNWIND) {
 		job->plan.while_stopped = rs_unwind_eagerly;
 		job->plan.context = &job->eager;
@@ -108,7 +110,7 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, str
 	struct rs_handover *handover = &job->handover;
 	uint64_t before = job->cost.pause_us;
 
-	rs_analyser_end(session);
+	rs_child_end(session, &job->cost);
 	rs_space_close(&session->space);
 	int status = handover->held
 			     ? rs_hold_begin(&session->hold, &job->plan, &image, &session->space,
@@ -122,6 +124,7 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, str
 	handover->pause_left_us = job->plan.max_pause_us;
 	handover->may_recapture &= ++job->captures < MOST_CAPTURES;
 	handover->summary = summarise(&session->target, image.threads.count, &job->cost);
+	handover->summary.stops += session->child != NULL; /* the one that will reap */
 	handover->eager_frames = job->eager.at;
 	return rs_analyser_start(session, *handover, &image, err);
 }
@@ -279,7 +282,8 @@ void rs_session_reset(struct rs_session *session)
 
 	if (session->hold.begun)
 		rs_hold_end(&session->hold, &cost, &ignored);
-	rs_analyser_end(session);
+	rs_child_end(session, &(struct rs_capture_cost){ 0 });
+	session->why_no_image.code = RS_OK;
 	rs_space_close(&session->space);
 	rs_target_close(&session->target);
 	rs_ranges_free(&session->unchanging);

@@ -20,6 +20,8 @@ struct rs_session {
 	struct rs_ranges readable;   /* and during a hold */
 	pid_t analyser;              /* or 0 */
 	struct rs_channel link;
+	struct rs_fork *child;        /* that the image is streamed from; or NULL */
+	struct rs_error why_no_image; /* unless its code is 0: it went with its child */
 
 	/* Of the last request, for the log. */
 	uint64_t pause_us;

@@ -4,10 +4,12 @@
 #include <grp.h>
 #include <poll.h>
 
+#include "daemon/child.h"
 #include "daemon/relay.h"
 #include "daemon/request_log.h"
 #include "daemon/sandbox.h"
 #include "daemon/session.h"
+#include "libthread/fork.h"
 #include "protocol/deadline.h"
 
 enum {
@@ -102,6 +104,8 @@ static int open_file(struct rs_session *session, const struct rs_message *messag
 
 static int ask(struct rs_session *session, const struct rs_message *question, struct rs_error *err)
 {
+	if (session->why_no_image.code != RS_OK)
+		return (*err = session->why_no_image).code;
 	if (session->analyser == 0)
 		return rs_fail(err, RS_EINVAL, "there is no image to ask; capture a process first");
 	if (rs_log_request_begin(session, rs_wire_table(question->type)->name, err) < 0)
@@ -148,15 +152,19 @@ static int await_request(struct rs_session *session, struct rs_message *request,
 	uint64_t since = rs_now_us();
 
 	for (;;) {
-		struct pollfd watched[] = { { .fd = session->client.fd, .events = POLLIN },
-					    { .fd = session->draining ? -1 : session->drain } };
+		int tend_ms = rs_child_tend(session, since);
+		struct pollfd watched[] = {
+			{ .fd = session->client.fd, .events = POLLIN },
+			{ .fd = session->draining ? -1 : session->drain },
+			{ .fd = session->child ? rs_fork_death_fd(session->child) : -1, .events = POLLIN }
+		};
 		bool hurry = session->draining && !session->hold.begun;
 		int idle_ms = hurry ? DRAINING_IDLE_MS : session->client.send_timeout_ms;
 		int wait_ms =
 			idle_ms < 0 ? -1
 				    : rs_timeout_until(since + (uint64_t)idle_ms * RS_MILLISECOND);
 		int ready = poll(watched, RS_COUNT(watched),
-				 rs_channel_has_message(&session->client) ? 0 : wait_ms);
+				 rs_channel_has_message(&session->client) ? 0 : (int)rs_min((unsigned)wait_ms, (unsigned)tend_ms)); /* -1 is the longest */
 
 		if (ready < 0 && errno != EINTR)
 			return rs_fail_os(err, errno, "cannot wait for a request");

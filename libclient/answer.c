@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "libclient/client.h"
+#include "libclient/scratch.h"
 
 enum {
 	KEEP_READING = 0,
@@ -198,6 +199,8 @@ static int take_file(struct rootscan_client *client, const struct rs_need_file *
 		*offered = -1;
 		return fd;
 	}
+	if (need->kind == RS_NEED_SCRATCH)
+		return client->answering == RS_MESSAGE_OPEN ? rs_open_scratch() : -1;
 	/* Even for an answer that is being discarded: the daemon asks for each file only once. */
 	return need->remote ? fetch_file(client, need)
 			    : rs_open_debug_file(&client->places, need, candidate);

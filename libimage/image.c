@@ -12,6 +12,8 @@ void rs_image_free(struct rs_image *image)
 	for (size_t i = 0; i < image->files.count; i++)
 		rs_close(&image->files.at[i].fd);
 	rs_mirror_free(&image->mirror);
+	if (image->store && image->store->free)
+		image->store->free(image->store);
 	rs_array_free(&image->uncopied);
 	rs_ranges_free(&image->consulted);
 	rs_array_free(&image->attachments);

@@ -178,7 +178,7 @@ static bool note_lost_stacks(struct rs_image *image)
 	if (!done || false_zeroes.count == 0)
 		return done;
 	rs_ranges_normalise(&false_zeroes);
-	image->memory = (struct rs_memory){ 0 };
+	image->memory = (struct rs_memory){ .pager = all.pager };
 	done = rs_memory_add_outside(&image->memory, &all, &false_zeroes);
 	rs_array_free(&all);
 	return done;

@@ -4,6 +4,10 @@
 #include <poll.h>
 #include <string.h>
 
+enum {
+	LONGEST_FRAME_HEADER = 18
+};
+
 static ssize_t read_file(struct rs_intake *input, void *into, size_t size)
 {
 	size_t done = 0;
@@ -29,7 +33,7 @@ int rs_intake_open(struct rs_intake *input, int fd, struct rs_error *err)
 
 	input->fd = fd;
 	input->err = err;
-	lseek(fd, 0, SEEK_SET); /* a pipe is read from where it is */
+	input->seekable = lseek(fd, 0, SEEK_SET) == 0; /* a pipe is read from where it is */
 	ssize_t got = read_file(input, input->buffer, sizeof magic);
 
 	if (got < 0)
@@ -43,12 +47,45 @@ int rs_intake_open(struct rs_intake *input, int fd, struct rs_error *err)
 	return input->zstd ? RS_OK : rs_fail_memory(err);
 }
 
+/* Gives how many bytes are new. */
+static ssize_t refill(struct rs_intake *input)
+{
+	size_t kept = input->pending.size - input->pending.pos;
+
+	memmove(input->buffer, input->buffer + input->pending.pos, kept);
+	ssize_t got = read_file(input, input->buffer + kept, sizeof input->buffer - kept);
+
+	input->pending = (ZSTD_inBuffer){ input->buffer, kept + (got > 0 ? (size_t)got : 0), 0 };
+	return got;
+}
+
+/* The checksums need a pass over all frames anyway, so no table of them has to be believed. */
+static int begin_frame(struct rs_intake *input, uint64_t position)
+{
+	ZSTD_inBuffer *in = &input->pending;
+
+	input->listing = false;
+	if (!input->seekable || input->frames.count >= input->most_frames)
+		return RS_OK;
+	if (in->size - in->pos < LONGEST_FRAME_HEADER && refill(input) < 0)
+		return input->err->code;
+	uint64_t size = ZSTD_getFrameContentSize(input->buffer + in->pos, in->size - in->pos);
+	struct rs_zstd_frame frame = { { position, position + size }, input->consumed, 0 };
+
+	if (size == 0 || size > RS_LARGEST_FRAME) /* as is an unknown size */
+		return RS_OK;
+	input->listing = rs_array_push(&input->frames, frame);
+	return input->listing ? RS_OK : rs_fail_memory(input->err);
+}
+
 static ssize_t decompress(struct rs_intake *input, void *into, size_t size)
 {
 	ZSTD_outBuffer out = { into, size, 0 };
 
 	for (;;) {
-		size_t consumed = input->pending.pos;
+		if (!input->within_frame && begin_frame(input, input->position + out.pos) < 0)
+			return input->err->code;
+		size_t before = input->pending.pos;
 		size_t status = ZSTD_decompressStream(input->zstd, &out, &input->pending);
 
 		if (ZSTD_isError(status))
@@ -56,17 +93,19 @@ static ssize_t decompress(struct rs_intake *input, void *into, size_t size)
 				input->err, RS_ECORRUPT,
 				"the file cannot be decompressed (%s); get another copy of it",
 				ZSTD_getErrorName(status));
-		if (input->pending.pos > consumed)
+		if (input->pending.pos > before)
 			input->within_frame = status != 0;
+		input->consumed += input->pending.pos - before;
+		if (input->listing)
+			input->frames.at[input->frames.count - 1].size += input->pending.pos - before;
 		if (out.pos == size)
 			return (ssize_t)size;
 		if (input->pending.pos < input->pending.size)
 			continue;
-		ssize_t got = read_file(input, input->buffer, sizeof input->buffer);
+		ssize_t got = refill(input);
 
 		if (got <= 0)
 			return got < 0 ? got : (ssize_t)out.pos;
-		input->pending = (ZSTD_inBuffer){ input->buffer, (size_t)got, 0 };
 	}
 }
 
@@ -109,6 +148,21 @@ ssize_t rs_intake_read(struct rs_intake *input, uint64_t position, void *into, s
 	return size > 0 ? read_next(input, into, size) : 0;
 }
 
+bool rs_intake_can_return(const struct rs_intake *input, struct rs_range positions)
+{
+	const struct rs_zstd_frames *frames = &input->frames;
+
+	if (!input->zstd)
+		return input->seekable;
+	for (size_t i = rs_array_search(frames, positions.start);
+	     i < frames->count && frames->at[i].range.start <= positions.start; i++) {
+		positions.start = frames->at[i].range.end;
+		if (positions.start >= positions.end)
+			return true;
+	}
+	return false;
+}
+
 int rs_intake_finish(struct rs_intake *input)
 {
 	/* Only gdb's section headers follow the last segment. */
@@ -122,4 +176,5 @@ void rs_intake_free(struct rs_intake *input)
 {
 	ZSTD_freeDCtx(input->zstd);
 	input->zstd = NULL;
+	rs_array_free(&input->frames);
 }

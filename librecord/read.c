@@ -5,7 +5,8 @@
 #include "librecord/reader.h"
 
 enum {
-	MOST_SEGMENTS = 1 << 24
+	MOST_SEGMENTS = 1 << 24,
+	FRAMES_SHARE = 16 /* of the room, for their list */
 };
 
 static int check_header(const Elf64_Ehdr *header, size_t size, struct rs_error *err)
@@ -126,7 +127,7 @@ static int read_all(struct rs_reader *reader)
 	return rs_read_core(reader, 1);
 }
 
-int rs_file_read(int fd, uint64_t most_bytes, struct rs_progress *progress, struct rs_image *image,
+int rs_file_read(const struct rs_file_plan *plan, struct rs_image *image,
 		 struct rs_file_facts *facts, struct rs_error *err)
 {
 	RS_AUTO_FREE struct rs_reader *reader = calloc(1, sizeof *reader);
@@ -136,10 +137,11 @@ int rs_file_read(int fd, uint64_t most_bytes, struct rs_progress *progress, stru
 	*facts = (struct rs_file_facts){ .provenance.snapshot = "core" };
 	reader->image = image;
 	reader->facts = facts;
-	reader->progress = progress;
-	reader->room = most_bytes;
+	reader->plan = plan;
+	reader->room = image->room = plan->room;
+	reader->input.most_frames = plan->room / FRAMES_SHARE / sizeof(struct rs_zstd_frame);
 	reader->err = err;
-	int status = rs_intake_open(&reader->input, fd, err);
+	int status = rs_intake_open(&reader->input, plan->fd, err);
 
 	if (status == RS_OK)
 		status = read_all(reader);
@@ -148,6 +150,7 @@ int rs_file_read(int fd, uint64_t most_bytes, struct rs_progress *progress, stru
 	rs_intake_free(&reader->input);
 	rs_array_free(&reader->segments);
 	rs_array_free(&reader->files);
+	rs_array_free(&reader->held);
 	return status;
 }
 

@@ -10,9 +10,18 @@ struct rs_file_facts {
 	uint64_t content_hash; /* the same however the file is compressed */
 };
 
-/* Fills an empty image, which then takes at most about `most_bytes`. Free it after a failure too.
- */
-int rs_file_read(int fd, uint64_t most_bytes, struct rs_progress *progress, struct rs_image *image,
+struct rs_file_plan {
+	int fd;
+	uint64_t room; /* for the image and its analysis; if it would not do, the image is streamed */
+	size_t jobs;
+	struct rs_progress *progress; /* or NULL */
+	/* If set, gives an empty file on a disk that nobody else can reach, or -1. */
+	int (*open_scratch)(void *context);
+	void *context;
+};
+
+/* Fills an empty image. Free it after a failure too. */
+int rs_file_read(const struct rs_file_plan *plan, struct rs_image *image,
 		 struct rs_file_facts *facts, struct rs_error *err);
 
 /* The note that says what the image's file has lost, or NULL. */

@@ -9,37 +9,83 @@ static struct rs_range range_of(const Elf64_Phdr *segment)
 	return (struct rs_range){ segment->p_vaddr, segment->p_vaddr + segment->p_memsz };
 }
 
+/* Only reading a core tells how much of it is not zero, so it is held for as long as it fits. */
+static int turn_to_store(struct rs_reader *reader)
+{
+	struct rs_image *image = reader->image;
+	RS_AUTO_FREE struct rs_memory placed = image->memory;
+	uint32_t checksum;
+
+	image->memory = (struct rs_memory){ 0 };
+	if (rs_reader_begin_store(reader) < 0)
+		return reader->err->code;
+	for (const struct rs_held *run = reader->held.at;
+	     run && run < reader->held.at + reader->held.count; run++)
+		if (rs_file_store_add(reader->store, run->range.start, run->position,
+				      rs_mirror_at(&image->mirror, run->range.start),
+				      rs_range_size(run->range), &checksum) < 0)
+			return reader->err->code;
+	for (size_t i = 0; i < placed.count; i++)
+		if (!rs_memory_add(&image->memory, (struct rs_extent){ placed.at[i].range,
+								       placed.at[i].content, NULL }))
+			return rs_fail_memory(reader->err);
+	rs_mirror_free(&image->mirror);
+	rs_array_free(&reader->held);
+	reader->room += reader->held_bytes;
+	reader->held_bytes = 0;
+	return rs_reader_spend(reader, rs_file_store_size(reader->store));
+}
+
+static int keep_run(struct rs_reader *reader, struct rs_extent run, uint64_t position,
+		    const uint8_t *bytes)
+{
+	size_t size = rs_range_size(run.range);
+	uint32_t checksum;
+
+	if (reader->store && !rs_memory_add(&reader->image->memory, run))
+		return rs_fail_memory(reader->err);
+	if (run.content != RS_PRESENT)
+		return RS_OK;
+	if (reader->store)
+		return rs_reader_store(reader, run.range.start, position, bytes, size, &checksum);
+	memcpy((void *)rs_mirror_at(&reader->image->mirror, run.range.start), bytes, size);
+	rs_reader_checksum(reader, bytes, size);
+	reader->held_bytes += size;
+	return rs_array_push(&reader->held, (struct rs_held){ run.range, position })
+		       ? rs_reader_spend(reader, size)
+		       : rs_fail_memory(reader->err);
+}
+
 /* Keeps only the pages that are not zero: a core has every page of a mapping, touched or not. */
-static int keep_piece(struct rs_reader *reader, uint64_t address, const uint8_t *bytes, size_t size)
+static int keep_piece(struct rs_reader *reader, uint64_t address, uint64_t position,
+		      const uint8_t *bytes, size_t size)
 {
 	RS_AUTO_FREE struct rs_memory outline = { 0 };
-	bool done = true;
 
-	for (size_t at = 0, run; done && at < size; at += run) {
+	for (size_t at = 0, run; at < size; at += run) {
 		bool zero;
 
 		run = rs_alike_pages(bytes + at, size - at, &zero);
-		done = rs_memory_add(&outline,
-				     (struct rs_extent){ { address + at, address + at + run },
-							 zero ? RS_ZERO : RS_PRESENT,
-							 NULL });
+		if (!rs_memory_add(&outline, (struct rs_extent){ { address + at, address + at + run },
+								 zero ? RS_ZERO : RS_PRESENT,
+								 NULL }))
+			return rs_fail_memory(reader->err);
 	}
-	int status = rs_reader_spend(reader, rs_memory_present_size(&outline) +
-						     outline.count * sizeof *outline.at);
+	uint64_t to_hold = reader->held_bytes + rs_memory_present_size(&outline);
 
-	if (status == RS_OK &&
-	    (!done || !rs_mirror_place(&reader->image->mirror, &outline, &reader->image->memory)))
-		status = rs_fail_memory(reader->err);
-	for (const struct rs_extent *run = outline.at;
-	     status == RS_OK && run && run < outline.at + outline.count; run++)
-		if (run->content == RS_PRESENT)
-			rs_reader_checksum(reader,
-					   memcpy((void *)rs_mirror_at(&reader->image->mirror,
-								       run->range.start),
-						  bytes + (run->range.start - address),
-						  rs_range_size(run->range)),
-					   rs_range_size(run->range));
-	return status;
+	if ((!reader->store && !rs_reader_can_hold(reader, to_hold) && turn_to_store(reader) < 0) ||
+	    rs_reader_spend(reader, outline.count * sizeof *outline.at) < 0)
+		return reader->err->code;
+	if (!reader->store &&
+	    !rs_mirror_place(&reader->image->mirror, &outline, &reader->image->memory))
+		return rs_fail_memory(reader->err);
+	for (size_t i = 0; i < outline.count; i++) {
+		uint64_t at = outline.at[i].range.start - address;
+
+		if (keep_run(reader, outline.at[i], position + at, bytes + at) < 0)
+			return reader->err->code;
+	}
+	return RS_OK;
 }
 
 static int read_load(struct rs_reader *reader, const Elf64_Phdr *segment, uint8_t *buffer)
@@ -50,15 +96,14 @@ static int read_load(struct rs_reader *reader, const Elf64_Phdr *segment, uint8_
 	for (uint64_t at = segment->p_vaddr;
 	     !reader->input.ended && at < end && end >> RS_ADDRESS_BITS == 0;
 	     at = rs_tile_end(at)) {
-		ssize_t got =
-			rs_intake_read(&reader->input, segment->p_offset + (at - segment->p_vaddr),
-				       buffer, rs_min(end, rs_tile_end(at)) - at);
+		uint64_t position = segment->p_offset + (at - segment->p_vaddr);
+		ssize_t got = rs_intake_read(&reader->input, position, buffer,
+					     rs_min(end, rs_tile_end(at)) - at);
 
 		if (got < 0 ||
-		    keep_piece(reader, at, buffer, rs_align_down((size_t)got, RS_PAGE)) < 0)
+		    keep_piece(reader, at, position, buffer, rs_align_down((size_t)got, RS_PAGE)) < 0)
 			return reader->err->code;
-		rs_progress_report(reader->progress, "reading", reader->input.position,
-				   reader->segments.at[reader->segments.count - 1].p_offset);
+		rs_reader_report(reader);
 	}
 	return RS_OK;
 }
@@ -223,6 +268,14 @@ static int read_late_notes(struct rs_reader *reader, const Elf64_Phdr *segment)
 	return rs_core_notes_read(notes, reader->image, &reader->files, reader->err);
 }
 
+static int stream_memory(struct rs_reader *reader)
+{
+	RS_AUTO_FREE struct rs_memory outline = reader->image->memory;
+
+	reader->image->memory = (struct rs_memory){ 0 };
+	return rs_reader_end_store(reader, &outline);
+}
+
 int rs_read_core(struct rs_reader *reader, size_t first_segment)
 {
 	RS_AUTO_FREE uint8_t *buffer = malloc(RS_TILE);
@@ -237,8 +290,8 @@ int rs_read_core(struct rs_reader *reader, size_t first_segment)
 		else if (segment->p_type == PT_NOTE)
 			status = read_late_notes(reader, segment);
 	}
-	if (status < 0)
-		return status;
+	if (status < 0 || (reader->store && stream_memory(reader) < 0))
+		return reader->err->code;
 	if (reader->image->threads.count == 0 && reader->input.ended)
 		return rs_reader_cut(
 			reader, "memory, and so ends before the notes that describe its threads");

@@ -14,7 +14,8 @@ struct loader {
 	struct {
 		RS_ARRAY_OF(struct rs_attachment_entry);
 	} attachments;
-	struct rs_memory placed;
+	struct rs_memory placed; /* without room for its bytes, if the image is streamed */
+	uint8_t *buffer;         /* of a tile, for that case */
 	struct rs_ranges lost; /* placed, but not in the file after all */
 	struct rs_bytes checksums;
 };
@@ -24,6 +25,7 @@ static void free_loader(struct loader *loader)
 	rs_array_free(&loader->extents);
 	rs_array_free(&loader->attachments);
 	rs_array_free(&loader->placed);
+	free(loader->buffer);
 	rs_ranges_free(&loader->lost);
 	rs_bytes_free(&loader->checksums);
 }
@@ -149,51 +151,61 @@ static int place_extents(struct loader *loader)
 	for (size_t i = 0; i < loader->extents.count; i++) {
 		const struct rs_extent_entry *extent = &loader->extents.at[i];
 
-		if (extent->offset != 0 &&
-		    rs_reader_spend(reader, rs_range_size(extent->range)) < 0)
-			return reader->err->code;
 		if (!rs_memory_add(&outline, (struct rs_extent){
 						     extent->range,
 						     extent->offset ? RS_PRESENT : RS_ZERO, NULL }))
 			return rs_fail_memory(reader->err);
 	}
+	uint64_t bytes = rs_memory_present_size(&outline);
+	uint64_t attached = 0;
+
+	for (size_t i = 0; i < loader->attachments.count; i++)
+		attached += rs_min(loader->attachments.at[i].size, UINT32_MAX);
+	if (!rs_reader_can_hold(reader, bytes + attached)) {
+		loader->placed = outline;
+		outline = (struct rs_memory){ 0 };
+		loader->buffer = malloc(RS_TILE);
+		return loader->buffer ? rs_reader_begin_store(reader) : rs_fail_memory(reader->err);
+	}
+	if (rs_reader_spend(reader, bytes) < 0)
+		return reader->err->code;
 	return rs_mirror_place(&reader->image->mirror, &outline, &loader->placed)
 		       ? RS_OK
 		       : rs_fail_memory(reader->err);
 }
 
-static void add_checksum(struct loader *loader, const void *bytes, size_t size)
+static void add_checksum(struct loader *loader, uint32_t checksum)
 {
-	uint32_t checksum = rs_reader_checksum(loader->reader, bytes, size);
-
 	rs_bytes_append(&loader->checksums, &checksum, sizeof checksum);
 }
 
 static int read_extent(struct loader *loader, const struct rs_extent_entry *extent)
 {
 	struct rs_reader *reader = loader->reader;
+	uint64_t at = extent->range.start;
 
-	for (uint64_t at = extent->range.start; extent->offset != 0 && at < extent->range.end;
-	     at = rs_tile_end(at)) {
-		uint8_t *bytes = (uint8_t *)rs_mirror_at(&reader->image->mirror, at);
-		uint64_t end = rs_min(extent->range.end, rs_tile_end(at));
-		ssize_t got = reader->input.ended
-				      ? 0
-				      : rs_intake_read(&reader->input,
-						       extent->offset + (at - extent->range.start),
-						       bytes, end - at);
+	while (extent->offset != 0 && at < extent->range.end && !reader->input.ended) {
+		uint8_t *bytes = reader->store ? loader->buffer
+					       : (uint8_t *)rs_mirror_at(&reader->image->mirror, at);
+		uint64_t position = extent->offset + (at - extent->range.start);
+		ssize_t got = rs_intake_read(&reader->input, position, bytes,
+					     rs_min(extent->range.end, rs_tile_end(at)) - at);
+		uint32_t checksum;
 
 		if (got < 0)
 			return (int)got;
-		add_checksum(loader, bytes, (size_t)got);
-		if (!rs_ranges_add(
-			    &loader->lost,
-			    (struct rs_range){ rs_align_down(at + (size_t)got, RS_PAGE), end }))
-			return rs_fail_memory(reader->err);
-		rs_progress_report(reader->progress, "reading", reader->input.position,
-				   reader->segments.at[reader->segments.count - 1].p_offset);
+		if (!reader->store)
+			checksum = rs_reader_checksum(reader, bytes, (size_t)got);
+		else if (rs_reader_store(reader, at, position, bytes, (size_t)got, &checksum) < 0)
+			return reader->err->code;
+		add_checksum(loader, checksum);
+		at += rs_align_down((size_t)got, RS_PAGE);
+		rs_reader_report(reader);
 	}
-	return RS_OK;
+	return extent->offset == 0 ||
+			       rs_ranges_add(&loader->lost, (struct rs_range){ at, extent->range.end })
+		       ? RS_OK
+		       : rs_fail_memory(reader->err);
 }
 
 static int read_attachment(struct loader *loader, const struct rs_attachment_entry *entry)
@@ -203,7 +215,7 @@ static int read_attachment(struct loader *loader, const struct rs_attachment_ent
 
 	if (rs_reader_keep(reader, entry->offset, entry->size, &kept) < 0)
 		return reader->err->code;
-	add_checksum(loader, kept.at, kept.left);
+	add_checksum(loader, rs_reader_checksum(reader, kept.at, kept.left));
 	if (kept.left == entry->size &&
 	    !rs_array_push(
 		    &reader->image->attachments,
@@ -248,6 +260,18 @@ static int check_seal(struct loader *loader)
 	return RS_OK;
 }
 
+static int settle_memory(struct loader *loader)
+{
+	struct rs_reader *reader = loader->reader;
+	RS_AUTO_FREE struct rs_memory outline = { 0 };
+
+	rs_ranges_normalise(&loader->lost);
+	if (!rs_memory_add_outside(reader->store ? &outline : &reader->image->memory,
+				   &loader->placed, &loader->lost))
+		return rs_fail_memory(reader->err);
+	return reader->store ? rs_reader_end_store(reader, &outline) : RS_OK;
+}
+
 int rs_read_recording(struct rs_reader *reader, struct rs_cursor contents)
 {
 	RS_CLEANUP(free_loader) struct loader loader = { .reader = reader };
@@ -263,9 +287,5 @@ int rs_read_recording(struct rs_reader *reader, struct rs_cursor contents)
 	if (status == RS_OK)
 		status =
 			loader.checksums.failed ? rs_fail_memory(reader->err) : check_seal(&loader);
-	rs_ranges_normalise(&loader.lost);
-	if (status == RS_OK &&
-	    !rs_memory_add_outside(&reader->image->memory, &loader.placed, &loader.lost))
-		return rs_fail_memory(reader->err);
-	return status;
+	return status < 0 ? status : settle_memory(&loader);
 }

@@ -29,13 +29,57 @@ int rs_reader_keep(struct rs_reader *reader, uint64_t offset, uint64_t size, str
 	return got < 0 ? (int)got : RS_OK;
 }
 
-uint32_t rs_reader_checksum(struct rs_reader *reader, const void *bytes, size_t size)
+static uint32_t mix(struct rs_reader *reader, uint32_t checksum)
 {
-	uint32_t checksum = (uint32_t)crc32_z(0, bytes, size);
 	uint64_t mixed = (reader->facts->content_hash ^ checksum) * FNV_PRIME;
 
 	reader->facts->content_hash = mixed << 29 | mixed >> 35;
 	return checksum;
+}
+
+uint32_t rs_reader_checksum(struct rs_reader *reader, const void *bytes, size_t size)
+{
+	return mix(reader, (uint32_t)crc32_z(0, bytes, size));
+}
+
+bool rs_reader_can_hold(const struct rs_reader *reader, uint64_t bytes)
+{
+	return bytes <= (reader->room + reader->held_bytes) / 2;
+}
+
+int rs_reader_begin_store(struct rs_reader *reader)
+{
+	reader->store = rs_file_store_new(&reader->input, reader->plan);
+	if (!reader->store)
+		return rs_fail_memory(reader->err);
+	reader->image->store = rs_file_store_base(reader->store);
+	return RS_OK;
+}
+
+int rs_reader_store(struct rs_reader *reader, uint64_t address, uint64_t position,
+		    const uint8_t *bytes, size_t size, uint32_t *checksum)
+{
+	uint64_t before = rs_file_store_size(reader->store);
+
+	if (rs_file_store_add(reader->store, address, position, bytes, size, checksum) < 0)
+		return reader->err->code;
+	mix(reader, *checksum);
+	return rs_reader_spend(reader, rs_file_store_size(reader->store) - before);
+}
+
+int rs_reader_end_store(struct rs_reader *reader, const struct rs_memory *outline)
+{
+	if (rs_file_store_finish(reader->store) < 0)
+		return reader->err->code;
+	return rs_image_stream(reader->image, outline, reader->image->store)
+		       ? RS_OK
+		       : rs_fail_memory(reader->err);
+}
+
+void rs_reader_report(const struct rs_reader *reader)
+{
+	rs_progress_report(reader->plan->progress, "reading", reader->input.position,
+			   reader->segments.at[reader->segments.count - 1].p_offset);
 }
 
 void rs_reader_note_truncation(struct rs_reader *reader)

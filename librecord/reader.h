@@ -4,20 +4,30 @@
 #include <elf.h>
 
 #include "librecord/core_notes.h"
-#include "librecord/intake.h"
-#include "librecord/read.h"
+#include "librecord/file_store.h"
+
+/* Pages of the image that are in memory, and where the file has them. */
+struct rs_held {
+	struct rs_range range;
+	uint64_t position;
+};
 
 struct rs_reader {
 	struct rs_intake input;
 	struct rs_image *image;
 	struct rs_file_facts *facts;
-	struct rs_progress *progress;
+	const struct rs_file_plan *plan;
 	struct {
 		RS_ARRAY_OF(Elf64_Phdr); /* in order of offset */
 	} segments;
 	struct rs_mappings files; /* as NT_FILE has them */
 	uint32_t head_checksum;
 	uint64_t room; /* what the image may still take */
+	struct rs_file_store *store; /* the image's, once it is known to be streamed */
+	struct {
+		RS_ARRAY_OF(struct rs_held); /* of a core, until then */
+	} held;
+	uint64_t held_bytes;
 	struct rs_error *err;
 };
 
@@ -39,6 +49,17 @@ int rs_reader_keep(struct rs_reader *reader, uint64_t offset, uint64_t size,
 /* Gives the CRC-32 of the bytes, and mixes it into the content hash. */
 uint32_t rs_reader_checksum(struct rs_reader *reader, const void *bytes, size_t size);
 
+/* Whether an image with so many bytes of pages is to be held whole. */
+bool rs_reader_can_hold(const struct rs_reader *reader, uint64_t bytes);
+
+/* If not: gives the image a store; enters pages that were read at `position`, with what
+ * rs_reader_checksum() does; and at last makes the image a streamed one of `outline`. */
+int rs_reader_begin_store(struct rs_reader *reader);
+int rs_reader_store(struct rs_reader *reader, uint64_t address, uint64_t position,
+		    const uint8_t *bytes, size_t size, uint32_t *checksum);
+int rs_reader_end_store(struct rs_reader *reader, const struct rs_memory *outline);
+
+void rs_reader_report(const struct rs_reader *reader);
 void rs_reader_note_truncation(struct rs_reader *reader);
 
 /* Whether a range can be memory of a process, and lies above `floor`. */

@@ -1,10 +1,34 @@
 #include "librecord/sink.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
+#include <zstd.h>
 
+#include "base/team.h"
 #include "base/write_all.h"
 #include "libimage/memory.h"
+
+enum {
+	FRAMES_A_JOB = 16,
+	MOST_JOBS = 16
+};
+
+struct slot {
+	size_t size;
+	size_t packed_size; /* or zstd's error */
+	uint8_t bytes[RS_FRAME_BYTES];
+	uint8_t packed[ZSTD_COMPRESSBOUND(RS_FRAME_BYTES)];
+};
+
+struct rs_batch {
+	size_t jobs;
+	ZSTD_CCtx *contexts[MOST_JOBS];
+	uint64_t position; /* of the first slot */
+	size_t count;      /* of the slots that are closed */
+	atomic_size_t next;
+	struct slot slots[];
+};
 
 int rs_sink_open(struct rs_sink *sink, int fd, size_t zstd_jobs, struct rs_error *err)
 {
@@ -18,10 +42,15 @@ int rs_sink_open(struct rs_sink *sink, int fd, size_t zstd_jobs, struct rs_error
 		       lseek(fd, 0, SEEK_CUR) >= status.st_size;
 	if (zstd_jobs == 0)
 		return RS_OK;
-	sink->zstd = ZSTD_createCCtx();
-	if (!sink->zstd)
+	size_t jobs = rs_min(zstd_jobs, MOST_JOBS);
+
+	sink->batch = calloc(1, sizeof *sink->batch + jobs * FRAMES_A_JOB * sizeof(struct slot));
+	if (!sink->batch)
 		return rs_fail_memory(err);
-	ZSTD_CCtx_setParameter(sink->zstd, ZSTD_c_nbWorkers, (int)zstd_jobs);
+	sink->batch->jobs = jobs;
+	for (size_t i = 0; i < jobs; i++)
+		if (!(sink->batch->contexts[i] = ZSTD_createCCtx()))
+			return rs_fail_memory(err);
 	return RS_OK;
 }
 
@@ -45,19 +74,58 @@ static int write_all(struct rs_sink *sink, const uint8_t *bytes, size_t size)
 	return RS_OK;
 }
 
-static int compress(struct rs_sink *sink, const void *bytes, size_t size, ZSTD_EndDirective end)
+static void compress_slots(void *context, size_t member)
 {
-	static uint8_t buffer[256 * RS_KIB];
-	ZSTD_inBuffer in = { bytes, size, 0 };
+	struct rs_batch *batch = context;
 
-	for (size_t left = 1; in.pos < in.size || (end == ZSTD_e_end && left != 0);) {
-		ZSTD_outBuffer out = { buffer, sizeof buffer, 0 };
+	for (size_t i; (i = atomic_fetch_add(&batch->next, 1)) < batch->count;) {
+		struct slot *slot = &batch->slots[i];
 
-		left = ZSTD_compressStream2(sink->zstd, &out, &in, end);
-		if (ZSTD_isError(left))
+		slot->packed_size =
+			ZSTD_compressCCtx(batch->contexts[member], slot->packed, sizeof slot->packed,
+					  slot->bytes, slot->size, ZSTD_CLEVEL_DEFAULT);
+	}
+}
+
+static int write_batch(struct rs_sink *sink)
+{
+	struct rs_batch *batch = sink->batch;
+
+	batch->next = 0;
+	rs_team_run(rs_min(batch->jobs, batch->count), compress_slots, batch);
+	for (struct slot *slot = batch->slots; slot < batch->slots + batch->count; slot++) {
+		struct rs_zstd_frame frame = { { batch->position, batch->position + slot->size },
+					       sink->written,
+					       slot->packed_size };
+
+		if (ZSTD_isError(slot->packed_size))
 			return rs_fail(sink->err, RS_ESYSTEM, "cannot compress the recording: %s",
-				       ZSTD_getErrorName(left));
-		if (write_all(sink, buffer, out.pos) < 0)
+				       ZSTD_getErrorName(slot->packed_size));
+		if (sink->index && !rs_array_push(sink->index, frame))
+			return rs_fail_memory(sink->err);
+		if (write_all(sink, slot->packed, slot->packed_size) < 0)
+			return sink->err->code;
+		batch->position = frame.range.end;
+		slot->size = 0;
+	}
+	batch->count = 0;
+	return RS_OK;
+}
+
+static int write_frames(struct rs_sink *sink, uint64_t position, const uint8_t *bytes, size_t size)
+{
+	struct rs_batch *batch = sink->batch;
+
+	for (size_t done = 0, part; done < size; done += part) {
+		struct slot *slot = &batch->slots[batch->count];
+		size_t room = RS_FRAME_BYTES -
+			      rs_max(slot->size, (position + done + sink->phase) % RS_FRAME_BYTES);
+
+		part = rs_min(room, size - done);
+		memcpy(slot->bytes + slot->size, bytes + done, part);
+		slot->size += part;
+		if (part == room && ++batch->count == batch->jobs * FRAMES_A_JOB &&
+		    write_batch(sink) < 0)
 			return sink->err->code;
 	}
 	return RS_OK;
@@ -80,9 +148,15 @@ static int write_sparsely(struct rs_sink *sink, const uint8_t *bytes, size_t siz
 int rs_sink_write(struct rs_sink *sink, const void *bytes, size_t size)
 {
 	sink->position += size;
-	if (sink->zstd)
-		return compress(sink, bytes, size, ZSTD_e_continue);
+	if (sink->batch)
+		return write_frames(sink, sink->position - size, bytes, size);
 	return sink->sparse ? write_sparsely(sink, bytes, size) : write_all(sink, bytes, size);
+}
+
+int rs_sink_write_memory(struct rs_sink *sink, uint64_t address, const void *bytes, size_t size)
+{
+	sink->phase = address - sink->position;
+	return rs_sink_write(sink, bytes, size);
 }
 
 int rs_sink_skip_to(struct rs_sink *sink, uint64_t position)
@@ -98,11 +172,16 @@ int rs_sink_skip_to(struct rs_sink *sink, uint64_t position)
 
 int rs_sink_finish(struct rs_sink *sink)
 {
-	return sink->zstd ? compress(sink, NULL, 0, ZSTD_e_end) : RS_OK;
+	if (!sink->batch)
+		return RS_OK;
+	sink->batch->count += sink->batch->slots[sink->batch->count].size > 0;
+	return write_batch(sink);
 }
 
 void rs_sink_free(struct rs_sink *sink)
 {
-	ZSTD_freeCCtx(sink->zstd);
-	sink->zstd = NULL;
+	for (size_t i = 0; sink->batch && i < sink->batch->jobs; i++)
+		ZSTD_freeCCtx(sink->batch->contexts[i]);
+	free(sink->batch);
+	sink->batch = NULL;
 }

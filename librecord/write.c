@@ -82,7 +82,9 @@ static int read_piece(struct writer *writer, struct rs_range piece)
 	return RS_OK;
 }
 
-static int write_checked(struct writer *writer, uint64_t offset, const uint8_t *bytes, size_t size)
+/* `address` is 0 for what is not memory. */
+static int write_checked(struct writer *writer, uint64_t offset, uint64_t address,
+			 const uint8_t *bytes, size_t size)
 {
 	uint32_t checksum = (uint32_t)crc32_z(0, bytes, size);
 
@@ -90,7 +92,7 @@ static int write_checked(struct writer *writer, uint64_t offset, const uint8_t *
 	rs_progress_report(writer->plan->progress, "writing", offset, writer->layout.seal_at);
 	return rs_sink_skip_to(&writer->sink, offset) < 0
 		       ? writer->err->code
-		       : rs_sink_write(&writer->sink, bytes, size);
+		       : rs_sink_write_memory(&writer->sink, address, bytes, size);
 }
 
 static int write_extent(struct writer *writer, const struct rs_extent_entry *extent)
@@ -102,7 +104,8 @@ static int write_extent(struct writer *writer, const struct rs_extent_entry *ext
 			rs_memory_view(&writer->gathering.memory, at, rs_range_size(piece));
 
 		if ((!bytes && read_piece(writer, piece) < 0) ||
-		    write_checked(writer, extent->offset + (at - extent->range.start),
+		    rs_image_check_store(writer->subject->image, writer->err) < 0 ||
+		    write_checked(writer, extent->offset + (at - extent->range.start), at,
 				  bytes ? bytes : writer->buffer, rs_range_size(piece)) < 0)
 			return writer->err->code;
 	}
@@ -145,7 +148,7 @@ static int write_file(struct writer *writer)
 	for (size_t i = 0; status == RS_OK && i < writer->layout.extents.count; i++)
 		status = write_extent(writer, &writer->layout.extents.at[i]);
 	for (size_t i = 0; status == RS_OK && i < attachments->count; i++) {
-		status = write_checked(writer, offset, attachments->at[i].bytes,
+		status = write_checked(writer, offset, 0, attachments->at[i].bytes,
 				       attachments->at[i].size);
 		offset += rs_align_up(attachments->at[i].size, RS_WORD);
 	}

@@ -370,13 +370,17 @@ static int capture_once(const struct rs_capture_plan *plan, struct rs_image *ima
 		account(&attempt, &so_far);
 		status = rs_fork_read_child(&attempt, &so_far, err);
 	}
-	if (attempt.fork)
+	bool child_lives = status == RS_OK && attempt.fork && attempt.streamed;
+
+	if (attempt.fork && !child_lives)
 		rs_fork_end(attempt.fork, cost);
 	if (cost->why_zombie[0] != '\0')
 		rs_notes_remark(&image->notes, "snapshot-zombie",
 				"the snapshot's child stays a zombie until the process ends: %s",
 				cost->why_zombie);
 	account(&attempt, cost);
+	if (child_lives)
+		attempt.fork = NULL;
 	free_attempt(&attempt);
 	if (status < 0) {
 		rs_image_free(image);

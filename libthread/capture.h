@@ -13,6 +13,7 @@
 #include "libthread/target.h"
 
 struct rs_capture_cost;
+struct rs_fork;
 
 struct rs_capture_plan {
 	const struct rs_target *target;
@@ -31,7 +32,7 @@ struct rs_capture_plan {
 	bool all_memory;              /* not just the stacks and `ranges` */
 	bool fork;                    /* for either of those two: by a child, if that is safe */
 	const char *objection;        /* why not, though that was asked for; or NULL */
-	uint64_t longest_fork_us;     /* for which `keep_child` may keep it */
+	uint64_t longest_fork_us;     /* for which its child may be kept */
 	struct rs_progress *progress; /* or NULL; told nothing during the stop */
 	/* If set, the capture waits for the process to end, and tells `watching` when it begins to.
 	 */
@@ -52,6 +53,9 @@ struct rs_capture_plan {
 	int (*keep_child)(void *keeper, struct rs_space *child,
 			  const struct rs_capture_cost *so_far, struct rs_error *err);
 	void *keeper;
+	/* If set, the image may be streamed from a child, which then goes here for the caller to end
+	 * and free (fork.h). */
+	struct rs_fork **living_child;
 };
 
 /* What our stops have cost the process. */

@@ -27,7 +27,8 @@ struct rs_fork *rs_fork_new(const struct rs_capture_plan *plan)
 	struct rs_fork *fork = calloc(1, sizeof *fork);
 
 	if (fork) {
-		fork->plan = plan;
+		fork->own_plan = *plan;
+		fork->plan = &fork->own_plan;
 		fork->child = RS_NO_SPACE;
 		fork->child_pidfd = -1;
 		sem_init(&fork->paused, 0, 0);
@@ -63,6 +64,11 @@ static bool await_post(sem_t *post)
 	return sem_clockwait(post, CLOCK_MONOTONIC, &limit) == 0;
 }
 
+static bool has_expired(const struct rs_fork *fork)
+{
+	return fork->until_us != 0 && rs_now_us() >= fork->until_us;
+}
+
 static void *trace(void *argument)
 {
 	struct rs_fork *fork = argument;
@@ -76,7 +82,7 @@ static void *trace(void *argument)
 		status = rs_fork_adopt_child(&fork->call, &fork->err);
 	fork->status = status;
 	sem_post(&fork->paused);
-	while (status == RS_OK && !fork->short_of_memory && !await_post(&fork->done)) {
+	while (status == RS_OK && !fork->short_of_memory && !has_expired(fork) && !await_post(&fork->done)) {
 		rs_stop_reap_killed();
 		fork->short_of_memory =
 			rs_memory_headroom(fork->plan->target->dir) < fork->survey.reserve;
@@ -161,6 +167,34 @@ int rs_fork_check_child(const struct rs_fork *fork, struct rs_error *err)
 	return rs_fork_object(err, fork->short_of_memory
 					   ? "the child was ended, since memory ran short"
 					   : "something killed the child");
+}
+
+void rs_fork_keep(struct rs_fork *fork)
+{
+	fork->until_us = rs_now_us() + fork->plan->longest_fork_us;
+}
+
+int rs_fork_explain_loss(const struct rs_fork *fork, struct rs_error *err)
+{
+	if (fork->short_of_memory)
+		return rs_fail(err, RS_ELIMIT,
+			       "process %d ran short of memory while its snapshot was being read, so "
+			       "the snapshot was given up; free some, try when it writes less, or "
+			       "use `rootscan record --stream`",
+			       fork->plan->target->known_as);
+	if (has_expired(fork))
+		return rs_fail(err, RS_EEXPIRED,
+			       "this daemon keeps a snapshot's child for at most %.10g s; raise its "
+			       "max_hold, or use --private",
+			       (double)fork->plan->longest_fork_us / 1e6);
+	return rs_fail(err, RS_EEXPIRED,
+		       "the snapshot's child was killed, or lost a page, while it was being read; "
+		       "see the kernel's log, and capture again");
+}
+
+void rs_fork_kill(struct rs_fork *fork)
+{
+	sem_post(&fork->done);
 }
 
 static int reap_while_stopped(void *context, struct rs_error *err)
@@ -262,7 +296,7 @@ void rs_fork_end(struct rs_fork *fork, struct rs_capture_cost *cost)
 	if (!fork->tracing)
 		return;
 	fork->tracing = false;
-	sem_post(&fork->done);
+	rs_fork_kill(fork);
 	pthread_join(fork->thread, NULL);
 	rs_pause_await_detach(fork->thread_id);
 	if (fork->known_inside != 0)

@@ -19,6 +19,7 @@ struct rs_fork {
 
 	/* The rest is private. */
 	const struct rs_capture_plan *plan;
+	struct rs_capture_plan own_plan; /* since the child may outlive the request */
 	struct rs_fork_call call;
 	int child_pidfd;
 	pid_t parent;       /* the thread */
@@ -31,6 +32,7 @@ struct rs_fork {
 	pid_t thread_id;
 	sem_t paused, done;
 	_Atomic bool short_of_memory;
+	_Atomic uint64_t until_us; /* or 0 */
 	int status;
 	struct rs_error err;
 };
@@ -50,6 +52,22 @@ int rs_fork_make(struct rs_fork *fork, struct rs_error *err);
 
 /* Objects unless the child has lived until now, so that what was read of it is true. */
 int rs_fork_check_child(const struct rs_fork *fork, struct rs_error *err);
+
+/* Lets the child live on after its capture, for the plan's `longest_fork_us` at most. Its target
+ * and authority must last until rs_fork_end(). */
+void rs_fork_keep(struct rs_fork *fork);
+
+/* Becomes readable when the child has died. */
+static inline int rs_fork_death_fd(const struct rs_fork *fork)
+{
+	return fork->child_pidfd;
+}
+
+/* Fails with why a child that was kept can no longer be read, and what to do. */
+int rs_fork_explain_loss(const struct rs_fork *fork, struct rs_error *err);
+
+/* Begins what the next one does, and returns at once. */
+void rs_fork_kill(struct rs_fork *fork);
 
 /* Kills the child, if there is one, and has the process reap it; after a failure too. A zombie that
  * has to stay is entered in `cost`. */

@@ -5,6 +5,7 @@
 
 #include "libthread/budget.h"
 #include "libthread/fork.h"
+#include "libthread/fork_store.h"
 #include "libthread/memory_plan.h"
 #include "libthread/pages.h"
 
@@ -87,6 +88,24 @@ static int copy_child(struct attempt *attempt, const struct rs_memory *outline,
 	return rs_copy_commit(copy, attempt->image, err);
 }
 
+static int stream_child(struct attempt *attempt, const struct rs_memory *outline,
+			struct rs_error *err)
+{
+	RS_AUTO_FREE struct rs_memory stored = { 0 };
+	RS_AUTO_FREE struct rs_memory copied = { 0 };
+	const struct rs_space *child = &attempt->fork->child;
+	int status = rs_fork_store_divide(child, &attempt->inherited, outline, &stored, &copied, err);
+
+	if (rs_fork_check_child(attempt->fork, err) < 0 || status < 0 ||
+	    copy_child(attempt, &copied, err) < 0)
+		return err->code;
+	if (!rs_fork_store_attach(child, &stored, attempt->image))
+		return rs_fail_memory(err);
+	rs_fork_keep(attempt->fork);
+	*attempt->plan->living_child = attempt->fork;
+	return RS_OK;
+}
+
 static int hand_child_over(struct attempt *attempt, const struct rs_memory *outline,
 			   struct rs_capture_cost so_far, struct rs_error *err)
 {
@@ -122,6 +141,8 @@ int rs_fork_read_child(struct attempt *attempt, const struct rs_capture_cost *so
 
 	if (rs_fork_check_child(attempt->fork, err) < 0 || status < 0)
 		return err->code;
+	if (attempt->streamed)
+		return stream_child(attempt, &outline, err);
 	return attempt->plan->keep_child ? hand_child_over(attempt, &outline, *so_far, err)
 					 : copy_child(attempt, &outline, err);
 }

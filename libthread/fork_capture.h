@@ -10,6 +10,6 @@ int rs_fork_measure(struct attempt *attempt, uint64_t *bytes, struct rs_error *e
 /* In the stop: forks, and outlines what the child shares or lacks. */
 int rs_fork_and_outline(struct attempt *attempt, struct rs_error *err);
 
-/* After it: copies the rest from the child, or hands that to the plan's `keep_child`. */
+/* After it: copies the rest from the child, streams it, or hands it to the plan's `keep_child`. */
 int rs_fork_read_child(struct attempt *attempt, const struct rs_capture_cost *so_far,
 		       struct rs_error *err);

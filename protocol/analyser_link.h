@@ -22,6 +22,7 @@ struct rs_handover {
 	struct rs_channel *link;
 	struct rs_progress progress;
 	size_t jobs; /* the most threads to work on */
+	int child_memory; /* the descriptor that a fork's image is streamed through; or -1 */
 
 	/* If set, the image is empty, and is to be read from the client's file. */
 	const struct rootscan_open_opts *open;
@@ -52,6 +53,7 @@ enum rs_link_type {
 	RS_LINK_PAGES,     /* struct rs_link_pages: the tracer's reply to that */
 	RS_LINK_PEEK,      /* as RS_LINK_FETCH, but of the process as it runs on */
 	RS_LINK_RELEASE,   /* struct rs_link_release, both ways: ends the analyser's own hold */
+	RS_LINK_LOST,      /* struct rs_link_done, instead of an answer: the child cannot be read */
 };
 
 enum {

@@ -77,15 +77,25 @@ static int select_threads(struct rs_image *image, const struct rootscan_open_opt
 	return RS_OK;
 }
 
+static int open_scratch(void *context)
+{
+	return rs_answer_get_file(context, RS_NEED_SCRATCH);
+}
+
 int rs_answer_open(struct rs_answer *answer, const struct rootscan_open_opts *opts)
 {
 	struct rs_analysis *analysis = answer->analysis;
 	struct rs_image *image = analysis->subject.image;
 	RS_AUTO_CLOSE int fd = rs_answer_get_file(answer, RS_NEED_INPUT);
+	const struct rs_file_plan plan = { .fd = fd,
+					   .room = analysis->handover->most_bytes,
+					   .jobs = analysis->jobs,
+					   .progress = &analysis->progress,
+					   .open_scratch = open_scratch,
+					   .context = answer };
 	struct rs_file_facts facts;
 
-	if (fd < 0 || rs_file_read(fd, analysis->handover->most_bytes, &analysis->progress, image,
-				   &facts, &answer->err) < 0)
+	if (fd < 0 || rs_file_read(&plan, image, &facts, &answer->err) < 0)
 		return answer->err.code;
 	analysis->some_threads = opts->thread_count > 0;
 	if (opts->thread_count > 0 && select_threads(image, opts, &answer->err) < 0)

@@ -88,7 +88,7 @@ static bool read_and_record(const uint8_t *bytes, size_t size)
 	uint64_t written;
 
 	require(write(in, bytes, size) == (ssize_t)size);
-	int status = rs_file_read(in, 64 * RS_MIB, NULL, &image, &facts, &err);
+	int status = rs_file_read(&(struct rs_file_plan){ .fd = in, .room = 64 * RS_MIB }, &image, &facts, &err);
 
 	plan.provenance = facts.provenance;
 	if (status == RS_OK)
