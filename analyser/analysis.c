@@ -73,7 +73,8 @@ int rs_answer_end(struct rs_answer *answer, int status)
 
 	if (answer->analysis->subject.modules)
 		rs_modules_note_files(answer->analysis->subject.modules, &answer->notes);
-	if (status < 0 || put_notes(answer) < 0)
+	if (rs_image_check_store(answer->analysis->subject.image, &answer->err) < 0 || status < 0 ||
+	    put_notes(answer) < 0)
 		return rs_channel_send_error(client, &answer->err, &answer->err);
 	answer->summary.complete = !answer->notes.incomplete;
 	return rs_channel_send(client, ROOTSCAN_RECORD_SUMMARY, &answer->summary, -1, &answer->err);

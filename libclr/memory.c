@@ -4,6 +4,9 @@
 #include "arch/arch.h"
 #include "libclr/runtime.h"
 
+/* Stands for the bytes of a page that is in the image's store. */
+static const uint8_t stored;
+
 static const uint8_t *captured(const struct rs_memory *memory, uint64_t page)
 {
 	static const uint8_t zeroes[RS_PAGE];
@@ -13,7 +16,9 @@ static const uint8_t *captured(const struct rs_memory *memory, uint64_t page)
 	if (!rs_memory_next(memory, &rest, &run) || run.content == RS_MISSING ||
 	    rs_range_size(run.range) < RS_PAGE)
 		return NULL;
-	return run.content == RS_PRESENT && run.bytes ? run.bytes : zeroes;
+	if (run.content == RS_ZERO)
+		return zeroes;
+	return run.bytes ? run.bytes : &stored;
 }
 
 static size_t read_module(struct rs_clr *clr, uint64_t page, uint8_t *into)
@@ -99,10 +104,13 @@ static const uint8_t *page_at(struct rs_clr *clr, uint64_t page)
 
 static size_t read_within_page(void *context, uint64_t address, void *into, size_t length)
 {
-	const uint8_t *bytes = page_at(context, rs_align_down(address, RS_PAGE));
+	struct rs_clr *clr = context;
+	const uint8_t *bytes = page_at(clr, rs_align_down(address, RS_PAGE));
 
 	if (!bytes)
 		return 0;
+	if (bytes == &stored)
+		return rs_memory_read(&clr->subject->image->memory, address, into, length);
 	memcpy(into, bytes + address % RS_PAGE, length);
 	return length;
 }

@@ -240,6 +240,14 @@ static bool is_exact(const struct rs_clr_root *root)
 	return !root->interior && !root->conservative;
 }
 
+static bool is_present(const struct rs_memory *memory, uint64_t address)
+{
+	struct rs_extent run;
+
+	return rs_memory_next(memory, &(struct rs_range){ address, address + 1 }, &run) &&
+	       (run.content == RS_PRESENT || run.bytes);
+}
+
 /* Of the roots from index `first` on. It asks the tracer for `pages` at most. */
 static void name_types(struct job *job, size_t first, uint64_t pages)
 {
@@ -250,8 +258,7 @@ static void name_types(struct job *job, size_t first, uint64_t pages)
 	for (size_t i = first; i < roots->count; i++) {
 		struct rs_clr_root *root = &roots->at[i];
 
-		if (clr->fetched >= limit &&
-		    !rs_memory_view(&clr->subject->image->memory, root->value, 1))
+		if (clr->fetched >= limit && !is_present(&clr->subject->image->memory, root->value))
 			root->type = "";
 		else
 			root->type = is_exact(root)

@@ -153,7 +153,7 @@ bool rs_blocks_mute(struct rs_blocks *blocks, struct rs_range range)
 {
 	/* Where there is no page there is no edge, and the target cannot make us spend memory. */
 	for (; range.start < range.end; range.start = rs_tile_end(range.start)) {
-		if (!rs_mirror_at(blocks->mirror, range.start))
+		if (!rs_mirror_has(blocks->mirror, range.start))
 			continue;
 		struct rs_range rest = { range.start, rs_min(range.end, rs_tile_end(range.start)) };
 		struct rs_overlay *overlay = overlay_at(blocks, rest.start);

@@ -27,7 +27,7 @@ struct rs_overlay {
 
 struct rs_tile {
 	uint64_t address;
-	const uint8_t *bytes;       /* NULL if it has no page */
+	const uint8_t *bytes;       /* NULL if the mirror has no frame for it */
 	struct rs_cell *cells;      /* NULL if it lies wholly in one block, or has none */
 	struct rs_overlay *overlay; /* one for each cell; NULL if all would be zero */
 	uint64_t carried;           /* the block that reaches into it from below */

@@ -27,9 +27,13 @@ static inline bool rs_word_walk_next(struct rs_word_walk *walk)
 		if (!rs_memory_next(walk->memory, &walk->rest, &walk->run))
 			return false;
 	walk->address = walk->run.range.start;
-	memcpy(&walk->word, walk->run.bytes, RS_WORD);
 	walk->run.range.start += RS_WORD;
-	walk->run.bytes += RS_WORD;
+	if (walk->run.bytes) {
+		memcpy(&walk->word, walk->run.bytes, RS_WORD);
+		walk->run.bytes += RS_WORD;
+	} else {
+		walk->word = rs_pager_word(walk->memory->pager, walk->address);
+	}
 	return true;
 }
 

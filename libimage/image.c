@@ -38,6 +38,62 @@ void *rs_image_allocate(struct rs_image *image, size_t size)
 	return storage.base;
 }
 
+static bool merge_outline(struct rs_memory *merged, const struct rs_memory *held,
+			  const struct rs_memory *outline)
+{
+	struct rs_range all = { 0, UINT64_MAX };
+
+	for (struct rs_extent run; rs_memory_next(held, &all, &run);) {
+		if (run.content != RS_MISSING && !rs_memory_add(merged, run))
+			return false;
+		for (struct rs_extent part;
+		     run.content == RS_MISSING && rs_memory_next(outline, &run.range, &part);)
+			if (part.content != RS_MISSING &&
+			    !rs_memory_add(merged,
+					   (struct rs_extent){ part.range, part.content, NULL }))
+				return false;
+	}
+	return true;
+}
+
+bool rs_image_stream(struct rs_image *image, const struct rs_memory *outline,
+		     struct rs_store *store)
+{
+	struct rs_mirror *mirror = &image->mirror;
+	struct rs_memory merged = { 0 };
+
+	if (merge_outline(&merged, &image->memory, outline))
+		merged.pager = rs_pager_open(&merged, store,
+					     rs_min(rs_stream_cache_size(image->room),
+						    2 * rs_memory_present_size(&merged)));
+	if (!merged.pager) {
+		rs_array_free(&merged);
+		return false;
+	}
+	rs_array_free(&image->memory);
+	image->memory = merged;
+	image->store = store;
+	mirror->pager = merged.pager;
+	for (size_t i = 0; i < merged.count; i++)
+		for (uint64_t at = merged.at[i].range.start;
+		     rs_is_stored(merged.at[i]) && at < merged.at[i].range.end;
+		     at = rs_tile_end(at))
+			if (rs_mirror_at(mirror, at) && !rs_tile_map_put(&mirror->frames, at, NULL))
+				return false;
+	return true;
+}
+
+int rs_image_check_store(const struct rs_image *image, struct rs_error *err)
+{
+	if (!image->mirror.pager || !rs_pager_failed(image->mirror.pager))
+		return RS_OK;
+	return rs_fail(err, RS_EMISSING,
+		       "the memory of process %d was being read piece by piece, and is gone: its "
+		       "snapshot's child has ended, or its file has changed; try again, or raise "
+		       "--max-memory so that all of it is held",
+		       image->pid);
+}
+
 static bool fetch_run(struct rs_image *image, struct rs_range run)
 {
 	size_t size = rs_range_size(run);

@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "arch/arch.h"
+#include "base/error.h"
 #include "libimage/mapping.h"
 #include "libimage/memory.h"
 #include "libimage/mirror.h"
@@ -143,6 +144,26 @@ void rs_image_free(struct rs_image *image);
 
 /* Zeroed pages that live as long as the image, and cost nothing until written. NULL on failure. */
 void *rs_image_allocate(struct rs_image *image, size_t size);
+
+/* Makes the image a streamed one. It gains the pages of `outline` that its memory lacks, and the
+ * present ones of those stay in `store`, which must outlive its use. Call it once, after setting
+ * `room`, and when the pages that are held have their bytes: those stay as they are. It reads
+ * nothing. False if memory ran out.
+ *
+ * Reading then takes rs_stream_cache_size() and about 1 MiB for each thread. The analysis needs its
+ * tables beside that: for `leaks`, at least a tenth of the heap's size and 2 bytes a block. It
+ * stores the edges, at 4 bytes a block and 4 a pointer, only if `room` has space for them, and is
+ * slower without. An audit takes what it takes of a whole image, less the pages. */
+bool rs_image_stream(struct rs_image *image, const struct rs_memory *outline,
+		     struct rs_store *store);
+
+static inline uint64_t rs_stream_cache_size(uint64_t room)
+{
+	return room == 0 ? 64 * RS_MIB : room / 16;
+}
+
+/* Fails once a read from the store has. Ask after the last read, before giving any result. */
+int rs_image_check_store(const struct rs_image *image, struct rs_error *err);
 
 /* Asks the source for the pages of `range` that are not captured, and keeps those that it gives.
  * True if the whole range is captured now. Views stay valid. */

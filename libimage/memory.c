@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "arch/arch.h"
+#include "libimage/pager.h"
 
 static bool continues(const struct rs_extent *before, const struct rs_extent *after)
 {
@@ -58,6 +59,23 @@ bool rs_memory_next(const struct rs_memory *memory, struct rs_range *rest, struc
 	return true;
 }
 
+bool rs_memory_next_bytes(const struct rs_memory *memory, struct rs_range *rest,
+			  struct rs_extent *run, struct rs_window *window)
+{
+	if (!rs_memory_next(memory, rest, run))
+		return false;
+	if (!rs_is_stored(*run))
+		return true;
+	uint64_t offset = run->range.start % sizeof *window;
+	uint8_t *bytes = (uint8_t *)window + offset;
+
+	rest->start = run->range.end =
+		rs_min(run->range.end, run->range.start - offset + sizeof *window);
+	rs_pager_read(memory->pager, run->range.start, bytes, rs_range_size(run->range));
+	run->bytes = bytes;
+	return true;
+}
+
 size_t rs_memory_read(const struct rs_memory *memory, uint64_t address, void *into, size_t length)
 {
 	struct rs_range rest = { address, address + rs_min(length, UINT64_MAX - address) };
@@ -69,6 +87,8 @@ size_t rs_memory_read(const struct rs_memory *memory, uint64_t address, void *in
 
 		if (run.content == RS_PRESENT && run.bytes)
 			memcpy((uint8_t *)into + done, run.bytes, size);
+		else if (run.content == RS_PRESENT && memory->pager)
+			rs_pager_read(memory->pager, run.range.start, (uint8_t *)into + done, size);
 		else
 			memset((uint8_t *)into + done, 0, size);
 		done += size;

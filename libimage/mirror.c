@@ -53,4 +53,6 @@ void rs_mirror_free(struct rs_mirror *mirror)
 	rs_tile_map_free(&mirror->frames);
 	rs_pool_free(&mirror->dense);
 	rs_pool_free(&mirror->sparse);
+	rs_pager_close(mirror->pager);
+	mirror->pager = NULL;
 }

@@ -42,9 +42,10 @@ int rs_scan_memory(const struct rs_root_scan *scan, struct rs_range range, pid_t
 	struct rs_range rest = { rs_align_up(rs_min(range.start, INT64_MAX), RS_WORD),
 				 rs_align_down(range.end, RS_WORD) };
 	struct rs_extent extent;
+	struct rs_window window;
 	int status = RS_OK;
 
-	while (status >= 0 && rs_memory_next(&scan->image->memory, &rest, &extent)) {
+	while (status >= 0 && rs_memory_next_bytes(&scan->image->memory, &rest, &extent, &window)) {
 		struct run run = { scan, "", extent.range.start };
 
 		if (extent.content == RS_PRESENT)

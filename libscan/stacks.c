@@ -47,9 +47,10 @@ bool rs_next_signal_frame(const struct rs_memory *memory, struct rs_range *rest,
 			  struct rs_signal_frame *frame)
 {
 	uint64_t words[RS_SIGNAL_FRAME_WORDS];
+	struct rs_window window;
 
 	/* By its second word: the handler's return pops the first, just before rt_sigreturn. */
-	for (struct rs_extent run; rs_memory_next(memory, rest, &run);)
+	for (struct rs_extent run; rs_memory_next_bytes(memory, rest, &run, &window);)
 		for (uint64_t at = rs_align_up(run.range.start, 16);
 		     run.content == RS_PRESENT && at + RS_WORD <= run.range.end; at += 16) {
 			memcpy(words, run.bytes + (at - run.range.start), RS_WORD);
@@ -91,7 +92,9 @@ static bool is_fiber_exit(struct rs_image *image, uint64_t address)
 
 static bool holds_fiber_exit(struct rs_image *image, struct rs_range above)
 {
-	for (struct rs_extent run; rs_memory_next(&image->memory, &above, &run);)
+	struct rs_window window;
+
+	for (struct rs_extent run; rs_memory_next_bytes(&image->memory, &above, &run, &window);)
 		for (uint64_t at = rs_first_frame_place(run.range.start);
 		     run.content == RS_PRESENT && at < run.range.end; at += 16) {
 			uint64_t word;

@@ -224,30 +224,41 @@ static void search_piece(const struct search *search, struct rs_range piece, con
 		search_mangled(search, piece, bytes);
 }
 
+/* The pieces do not depend on how the image is held, and so nor does the order of the sightings. */
+static void search_run(const struct search *search, struct rs_extent run)
+{
+	uint64_t last = rs_max(run.range.start, rs_align_down(run.range.end - 1, PIECE));
+	uint64_t words[RS_SIEVE_WORDS + 1];
+
+	for (uint64_t at = run.range.start, end; at < last; at = end) {
+		end = rs_align_up(at + 1, PIECE);
+		search_piece(search, (struct rs_range){ at, end },
+			     run.bytes + (at - run.range.start));
+	}
+	/* What follows the last word may lie elsewhere in our copy. */
+	memcpy(words, run.bytes + (last - run.range.start), run.range.end - last);
+	words[(run.range.end - last) / RS_WORD] = rs_heap_word(search->lost->heap, run.range.end);
+	search_piece(search, (struct rs_range){ last, run.range.end }, words);
+}
+
 void rs_lost_search(const struct rs_lost *lost, struct rs_range range, rs_sighted *sighted,
 		    void *context)
 {
 	const struct search search = { lost, sighted, context };
-	const struct rs_mappings *mappings = &lost->heap->subject->image->mappings;
+	const struct rs_image *image = lost->heap->subject->image;
+	const struct rs_mappings *mappings = &image->mappings;
+	struct rs_window window;
+	struct rs_extent run;
 
 	search_numbers(&search, range);
-	for (struct rs_extent run;
-	     rs_memory_next(&lost->heap->subject->image->memory, &range, &run);) {
-		if (run.content != RS_PRESENT)
-			continue;
-		for (size_t i = rs_array_search(mappings, run.range.start);
-		     i < mappings->count && mappings->at[i].range.start < run.range.end; i++)
-			if (mappings->at[i].access & RS_EXECUTE)
-				search_code(&search,
-					    rs_range_overlap(run.range, mappings->at[i].range));
-		/* What follows the last word may lie elsewhere in our copy. */
-		uint64_t last = run.range.end - RS_WORD;
-		const uint64_t seam[] = { rs_heap_word(lost->heap, last),
-					  rs_heap_word(lost->heap, run.range.end) };
-
-		for (uint64_t at = run.range.start; at < last; at += PIECE)
-			search_piece(&search, (struct rs_range){ at, rs_min(at + PIECE, last) },
-				     run.bytes + (at - run.range.start));
-		search_piece(&search, (struct rs_range){ last, run.range.end }, seam);
-	}
+	for (size_t i = rs_array_search(mappings, range.start);
+	     i < mappings->count && mappings->at[i].range.start < range.end; i++)
+		for (struct rs_range rest = rs_range_overlap(range, mappings->at[i].range);
+		     (mappings->at[i].access & RS_EXECUTE) &&
+		     rs_memory_next(&image->memory, &rest, &run);)
+			if (run.content == RS_PRESENT)
+				search_code(&search, run.range);
+	while (rs_memory_next_bytes(&image->memory, &range, &run, &window))
+		if (run.content == RS_PRESENT)
+			search_run(&search, run);
 }

@@ -105,10 +105,12 @@ static inline struct rs_reference_walk rs_references_in(const struct rs_heap *he
 
 	/* A small range needs no search for its pages. */
 	if (rs_range_size(range) <= RS_PAGE && range.end <= rs_tile_end(range.start)) {
-		const uint8_t *bytes = rs_mirror_at(heap->mirror, walk.words.rest.start);
+		uint64_t first = walk.words.rest.start;
 
-		walk.words.run =
-			(struct rs_extent){ walk.words.rest, bytes ? RS_PRESENT : RS_ZERO, bytes };
+		walk.words.run = (struct rs_extent){ walk.words.rest,
+						     rs_mirror_has(heap->mirror, first) ? RS_PRESENT
+											: RS_ZERO,
+						     rs_mirror_at(heap->mirror, first) };
 		walk.words.rest.end = 0;
 	}
 	return walk;

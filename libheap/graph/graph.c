@@ -101,8 +101,10 @@ static void resolve(struct builder *builder, const struct rs_tile *tile, struct 
 static void add_range(struct builder *builder, const struct rs_tile *tile, struct rs_range rest,
 		      struct batch *batch, struct edges *edges)
 {
+	struct rs_window window;
+
 	for (struct rs_extent run;
-	     rs_memory_next(&builder->heap->subject->image->memory, &rest, &run);) {
+	     rs_memory_next_bytes(&builder->heap->subject->image->memory, &rest, &run, &window);) {
 		for (uint64_t at = run.range.start; run.content == RS_PRESENT && at < run.range.end;
 		     at += PIECE) {
 			sift(builder, tile,

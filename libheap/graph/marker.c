@@ -25,10 +25,16 @@ void rs_marker_free(struct rs_marker *marker)
 	rs_array_free(&marker->stack);
 }
 
-static inline void push(struct rs_marker *marker, const uint8_t *bytes, uint64_t size)
+static inline void push(struct rs_marker *marker, uint64_t start, uint64_t size)
 {
-	if (!rs_array_push(&marker->stack, (struct rs_span){ (const void *)bytes, size / RS_WORD }))
+	if (!rs_array_push(&marker->stack, (struct rs_span){ start, size / RS_WORD }))
 		marker->failed = true;
+}
+
+/* The start of a span at `address`, where `bytes` is our copy of `base`, or NULL. */
+static inline uint64_t place_of(const uint8_t *bytes, uint64_t base, uint64_t address)
+{
+	return bytes ? (uintptr_t)bytes + (address - base) : address | RS_SPAN_PAGED;
 }
 
 /* Pushes the runs of words that are not muted. `range` lies in `tile`, which has pages. */
@@ -36,7 +42,8 @@ static void push_unmuted(struct rs_marker *marker, const struct rs_tile *tile,
 			 struct rs_range range)
 {
 	for (; range.start < range.end; range.start = rs_cell_end(range.start)) {
-		const uint8_t *cell = tile->bytes + rs_align_down(range.start % RS_TILE, RS_CELL);
+		uint64_t cell =
+			place_of(tile->bytes, tile->address, rs_align_down(range.start, RS_CELL));
 		uint64_t left = rs_cell_bits(range) & ~rs_tile_overlay(tile, range.start)->muted;
 
 		while (left != 0) {
@@ -55,7 +62,7 @@ static inline void push_in_tile(struct rs_marker *marker, const struct rs_tile *
 	if (tile->overlay)
 		push_unmuted(marker, tile, (struct rs_range){ start, start + size });
 	else
-		push(marker, tile->bytes + start % RS_TILE, size);
+		push(marker, place_of(tile->bytes, tile->address, start), size);
 }
 
 static void push_run(struct rs_marker *marker, struct rs_extent run)
@@ -69,7 +76,7 @@ static void push_run(struct rs_marker *marker, struct rs_extent run)
 		if (tile && tile->overlay)
 			push_unmuted(marker, tile, (struct rs_range){ at, end });
 		else
-			push(marker, run.bytes + (at - run.range.start), end - at);
+			push(marker, place_of(run.bytes, run.range.start, at), end - at);
 	}
 }
 
@@ -89,7 +96,7 @@ static void push_any_block(struct rs_marker *marker, const struct rs_tile *tile,
 		return;
 	if (size > LARGE || start + size > rs_tile_end(start))
 		rs_marker_add_range(marker, (struct rs_range){ start, start + size });
-	else if (tile->bytes)
+	else if (rs_mirror_has(marker->heap->mirror, start))
 		push_in_tile(marker, tile, start, size);
 }
 
@@ -182,9 +189,9 @@ static size_t take_spans(struct rs_span_stack *stack, struct rs_span spans[BATCH
 
 	for (size_t words = 0; count < BATCH_SPANS && stack->count > 0 && words < BATCH_WORDS;) {
 		struct rs_span *top = &stack->at[stack->count - 1];
-		struct rs_span span = { top->words, rs_min(top->count, RS_SIEVE_WORDS) };
+		struct rs_span span = { top->start, rs_min(top->count, RS_SIEVE_WORDS) };
 
-		top->words += span.count;
+		top->start += span.count * RS_WORD;
 		top->count -= span.count;
 		stack->count -= top->count == 0;
 		words += span.count;
@@ -197,25 +204,34 @@ static inline void prefetch_span(struct rs_span span)
 {
 #pragma GCC unroll 4
 	for (size_t line = 0; line < PREFETCHED_LINES; line++)
-		rs_prefetch(span.words + rs_min(line * LINE_WORDS, span.count - 1));
+		rs_prefetch((const uint64_t *)span.start +
+			    rs_min(line * LINE_WORDS, span.count - 1));
 }
 
 /* Gives the number of words that it has written to `found`. */
-static inline size_t sift_span(const struct rs_sieve *sieve, struct rs_span span, uint64_t *found)
+static inline size_t sift_span(const struct rs_marker *marker, struct rs_span span, uint64_t *found)
 {
+	const struct rs_sieve *sieve = &marker->sieve;
+	const uint64_t *words = (const uint64_t *)span.start;
 	uint32_t hits[RS_SIEVE_WORDS + RS_SIEVE_SLACK];
 	const uint64_t low = sieve->low;
 	const uint64_t size = sieve->span;
 	size_t count = 0;
 
+	/* No word is written over before it has been read. */
+	if (span.start & RS_SPAN_PAGED) {
+		rs_pager_read(marker->heap->mirror->pager, span.start ^ RS_SPAN_PAGED, found,
+			      span.count * RS_WORD);
+		words = found;
+	}
 	if (span.count >= WORTH_SIEVING) {
-		count = rs_kernel_best()->sift(sieve, span.words, span.count, hits);
+		count = rs_kernel_best()->sift(sieve, words, span.count, hits);
 		for (size_t i = 0; i < count; i++)
-			found[i] = span.words[hits[i]];
+			found[i] = words[hits[i]];
 		return count;
 	}
 	for (size_t i = 0; i < span.count; i++) {
-		uint64_t word = span.words[i];
+		uint64_t word = words[i];
 
 		found[count] = word;
 		count += word - low < size;
@@ -236,7 +252,7 @@ static void scan_batch(struct rs_marker *marker, struct rs_backlog *backlog)
 		prefetch_span(spans[i]);
 	for (size_t i = 0; i < span_count; i++) {
 		prefetch_span(spans[rs_min(i + SPANS_AHEAD, span_count - 1)]);
-		word_count += sift_span(&marker->sieve, spans[i], words + word_count);
+		word_count += sift_span(marker, spans[i], words + word_count);
 	}
 	for (size_t i = 0; i < word_count; i++) {
 		struct rs_pointer pointer = { words[i],

@@ -104,7 +104,7 @@ static bool clash(const struct finder *finder, uint64_t a, uint64_t b)
 		uint64_t low = rs_min(rs_heap_word(heap, a + at), rs_heap_word(heap, b + at));
 		uint64_t high = rs_max(rs_heap_word(heap, a + at), rs_heap_word(heap, b + at));
 
-		if (low != 0 && !rs_mirror_at(heap->mirror, low) &&
+		if (low != 0 && !rs_mirror_has(heap->mirror, low) &&
 		    rs_blocks_find(&heap->blocks, high))
 			return true;
 	}

@@ -69,7 +69,8 @@ static void give_half_of(struct rs_span *span, struct rs_span_stack *to)
 	size_t half = span->count / 2;
 
 	span->count -= half;
-	to->at[to->count++] = (struct rs_span){ span->words + span->count, half };
+	to->at[to->count++] =
+		(struct rs_span){ span->start + span->count * sizeof(uint64_t), half };
 }
 
 void rs_span_exchange_offer(struct rs_span_exchange *exchange, struct rs_span_stack *stack)

@@ -7,11 +7,12 @@
 
 #include "base/array.h"
 
-/* Of our copy. */
 struct rs_span {
-	const uint64_t *words;
-	size_t count;
+	uint64_t start; /* in our copy; or with RS_SPAN_PAGED, in the target */
+	size_t count;   /* of words */
 };
+
+#define RS_SPAN_PAGED (UINT64_C(1) << 63)
 
 struct rs_span_stack {
 	RS_ARRAY_OF(struct rs_span);

@@ -184,7 +184,8 @@ static bool looks_like_array(const struct rs_heap *heap, const struct rs_layout_
 								   layout->at[i].offset);
 
 			if (layout->at[i].layout->form == RS_FORM_POINTER && word != 0 &&
-			    rs_kind_of_word(heap, word) == '.' && !rs_mirror_at(heap->mirror, word))
+			    rs_kind_of_word(heap, word) == '.' &&
+			    !rs_mirror_has(heap->mirror, word))
 				return false;
 		}
 	return true;

@@ -16,7 +16,7 @@ const struct rs_type *rs_cxx_node(struct rs_types *types, uint64_t start, uint64
 	uint64_t first = rs_heap_word(heap, start);
 	uint64_t second = rs_heap_word(heap, start + RS_WORD);
 
-	if (size < 3 * RS_WORD || second % RS_WORD != 0 || !rs_mirror_at(heap->mirror, second))
+	if (size < 3 * RS_WORD || second % RS_WORD != 0 || !rs_mirror_has(heap->mirror, second))
 		return NULL;
 	/* A colour, then the parent, whose parent, left or right leads back. */
 	for (uint64_t link = RS_WORD;

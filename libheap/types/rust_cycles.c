@@ -56,7 +56,7 @@ static int64_t explain(const struct rs_walk *walk, const struct rs_layout_of_typ
 		 */
 		return (word <= RS_PAGE && (word & (word - 1)) == 0) || word == UINT64_MAX ||
 				       rs_kind_of_word(heap, word) != '.' ||
-				       rs_mirror_at(heap->mirror, word)
+				       rs_mirror_has(heap->mirror, word)
 			       ? 0
 			       : MISFIT;
 	}

@@ -46,8 +46,9 @@ static inline uint64_t read_head(const struct rs_heap *heap, uint64_t chunk)
 	const uint8_t *bytes = rs_mirror_at(heap->mirror, chunk + CHUNK_SIZE_AT);
 	uint64_t head = 0;
 
-	if (bytes)
-		memcpy(&head, bytes, sizeof head);
+	if (!bytes)
+		return rs_heap_word(heap, chunk + CHUNK_SIZE_AT);
+	memcpy(&head, bytes, sizeof head);
 #pragma GCC unroll 4
 	for (uintptr_t line = 0; line < 4; line++)
 		rs_prefetch(

@@ -53,7 +53,7 @@ static int judge(const struct rs_py *py, uint64_t head, uint64_t count_at, enum 
 	if (entry == 0)
 		return 0;
 	/* An array keeps the addresses of those that it gave out. */
-	return is_array && rs_mirror_at(py->mirror, entry) ? 1 : -2;
+	return is_array && rs_mirror_has(py->mirror, entry) ? 1 : -2;
 }
 
 static int judge_all(const struct rs_py *py, uint64_t state)
