@@ -89,11 +89,7 @@ int rs_image_check_store(const struct rs_image *image, struct rs_error *err)
 {
 	if (!image->mirror.pager || !rs_pager_failed(image->mirror.pager))
 		return RS_OK;
-	return rs_fail(err, RS_EMISSING,
-		       "the memory of process %d was being read piece by piece, and is gone: its "
-		       "snapshot's child has ended, or its file has changed; try again, or raise "
-		       "--max-memory so that all of it is held",
-		       image->pid);
+	return rs_fail(err, RS_EMISSING, "%s", image->store->loss);
 }
 
 static bool fetch_run(struct rs_image *image, struct rs_range run)

@@ -12,7 +12,7 @@ struct rs_store {
 	bool (*read)(struct rs_store *self, uint64_t address, void *into, size_t length);
 	/* Reading less than this, aligned, costs about as much. A power of two. */
 	size_t grain;
-	const char *loss; /* the cause and the fix, should a read fail; or NULL */
+	const char *loss; /* the cause and the fix, should a read fail */
 	/* If set, the image calls it when it is freed. */
 	void (*free)(struct rs_store *self);
 };

@@ -29,7 +29,10 @@ bool rs_fork_store_attach(const struct rs_space *child, const struct rs_memory *
 
 	if (!store)
 		return false;
-	*store = (struct fork_store){ { .read = read_child, .grain = RS_PAGE, .free = free_store },
+	*store = (struct fork_store){ { .read = read_child,
+					.grain = RS_PAGE,
+					.loss = "the snapshot's child has ended; capture again",
+					.free = free_store },
 				      child->memory };
 	image->store = &store->base;
 	return rs_image_stream(image, stored, image->store);
@@ -44,7 +47,8 @@ static int list_frozen(const struct rs_space *child, const struct rs_mappings *m
 		if (!(mapping->access & RS_READ))
 			continue;
 		if (!rs_mapping_is_anonymous(mapping)) {
-			if (rs_pages_existing(child, mapping->range, RS_PAGES_WRITTEN, frozen, err) < 0)
+			if (rs_pages_existing(child, mapping->range, RS_PAGES_WRITTEN, frozen,
+					      err) < 0)
 				return err->code;
 		} else if (!rs_ranges_add(frozen, mapping->range)) {
 			return rs_fail_memory(err);
