@@ -154,7 +154,7 @@ static const struct key keys[] = {
 	{ "max_pause", LIMIT(duration, longest_pause_us) },
 	{ "max_hold", LIMIT(duration, longest_hold_us) },
 	{ "max_wait", LIMIT(duration, longest_wait_us) },
-	{ "max_memory", LIMIT(memory_size, largest_image), .may_be_none = true },
+	{ "max_memory", LIMIT(memory_size, most_memory), .may_be_none = true },
 	{ "idle_timeout", LIMIT(duration, idle_us), .may_be_none = true },
 	{ "drain_timeout", LIMIT(duration, drain_us) },
 	{ "yama_exempt_group", .set = set_group },

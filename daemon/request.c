@@ -204,7 +204,7 @@ int rs_request_plan(struct rs_session *session, const struct rs_capture_request 
 						   : rs_min(settings->default_pause_us,
 							    longest_stop(settings, request)),
 		.longest_wait_us = settings->longest_wait_us,
-		.largest_image = settings->largest_image,
+		.bound = session->bound,
 		.jobs = rs_team_size(opts->jobs),
 		.restart_timed_waits = opts->flags & ROOTSCAN_CAPTURE_RESTART_TIMED_WAITS,
 		.debug_registers = opts->flags & ROOTSCAN_CAPTURE_DEBUG_REGISTERS,

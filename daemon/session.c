@@ -1,7 +1,5 @@
 #include "daemon/session.h"
 
-#include <fcntl.h>
-
 #include "base/open_files.h"
 #include "base/team.h"
 #include "daemon/analyser_process.h"
@@ -9,7 +7,6 @@
 #include "daemon/relay.h"
 #include "daemon/request.h"
 #include "daemon/request_log.h"
-#include "libthread/headroom.h"
 
 enum {
 	MOST_CAPTURES = 24 /* for one request, whatever its analysers ask */
@@ -215,11 +212,22 @@ static int capture_until_answered(struct rs_session *session, struct job *job, s
 	return err->code;
 }
 
+static void set_bound(struct rs_session *session, uint64_t most, uint64_t purpose,
+		      bool count_client)
+{
+	session->bound.most = most;
+	session->bound.purpose = (enum rs_purpose)purpose;
+	session->bound.client = count_client ? session->client_pid : 0;
+}
+
 int rs_session_capture(struct rs_session *session, const struct rs_capture_request *request,
 		       struct rs_error *err)
 {
 	RS_CLEANUP(free_job)
 	struct job job = { .request = request };
+
+	set_bound(session, request->opts.max_memory, request->opts.purpose,
+		  request->opts.flags & ROOTSCAN_CAPTURE_COUNT_CALLER);
 	int status = rs_request_plan(session, request, &job.plan, err);
 
 	if (status == RS_OK)
@@ -238,12 +246,12 @@ int rs_session_capture(struct rs_session *session, const struct rs_capture_reque
 int rs_session_open(struct rs_session *session, const struct rootscan_open_opts *opts,
 		    struct rs_error *err)
 {
-	RS_AUTO_CLOSE int self = rs_proc_open(AT_FDCWD, O_DIRECTORY, "/proc/self");
-	uint64_t allowed = session->settings->largest_image;
-	struct rs_handover handover = { .jobs = rs_team_size(opts->jobs),
-					.open = opts,
-					.most_bytes = rs_min(rs_memory_headroom(self),
-							     allowed ? allowed : UINT64_MAX) };
+	set_bound(session, opts->max_memory, opts->purpose,
+		  opts->flags & ROOTSCAN_OPEN_COUNT_CALLER);
+	struct rs_handover handover = { .jobs = rs_team_size(opts->jobs), .open = opts };
+	struct rs_room room = rs_bound_room(&session->bound, 0, UINT64_MAX);
+	struct rs_image image = { .room = rs_room_for_image(room, handover.jobs),
+				  .purpose = session->bound.purpose };
 
 	if (opts->flags & ROOTSCAN_OPEN_PROGRESS)
 		handover.progress =
@@ -251,7 +259,7 @@ int rs_session_open(struct rs_session *session, const struct rootscan_open_opts 
 	int status = rs_log_request_begin(session, "OPEN", err);
 
 	if (status == RS_OK)
-		status = rs_analyser_start(session, handover, &(struct rs_image){ 0 }, err);
+		status = rs_analyser_start(session, handover, &image, err);
 	if (status == RS_OK)
 		status = rs_relay_answer(session, NULL, err);
 	if (session->answer_status < 0) /* half an image must answer no question */
@@ -284,4 +292,5 @@ void rs_session_reset(struct rs_session *session)
 	rs_target_close(&session->target);
 	rs_ranges_free(&session->unchanging);
 	rs_ranges_free(&session->readable);
+	rs_bound_settle(&session->bound, 0);
 }

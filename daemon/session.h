@@ -13,6 +13,8 @@ struct rs_session {
 	bool may_fork;       /* the tracer's filter still has the rules for that */
 	int drain;           /* hangs up when the daemon is to end */
 	bool draining;
+	pid_t client_pid;      /* or 0 */
+	struct rs_bound bound; /* of the last image */
 	struct rs_hold hold;
 	struct rs_target target;
 	struct rs_space space;

@@ -23,7 +23,7 @@ struct rs_settings {
 	uint64_t longest_pause_us;
 	uint64_t longest_hold_us;
 	uint64_t longest_wait_us; /* for a turn at a target */
-	uint64_t largest_image;   /* in bytes; 0 for whatever is free */
+	uint64_t most_memory;     /* in bytes, for all connections; 0 for whatever is free */
 	uint64_t idle_us;         /* for a client that neither asks nor reads; 0 for no limit */
 	uint64_t drain_us;        /* for clients to finish after SIGTERM */
 };

@@ -27,6 +27,7 @@
 struct child {
 	pid_t pid;
 	uid_t client;
+	struct rs_account account;
 };
 
 enum phase {
@@ -39,6 +40,7 @@ enum phase {
 struct supervisor {
 	const struct rs_settings *settings;
 	struct rs_listener listener;
+	struct rs_ledger *ledger; /* NULL without a max_memory */
 	int signals;
 	int drain[2]; /* tracers watch [0], and only we hold [1] */
 	struct {
@@ -163,18 +165,29 @@ static int start_tracer(struct supervisor *supervisor, int connection, uid_t cli
 {
 	if (!rs_array_reserve(&supervisor->tracers, supervisor->tracers.count + 1))
 		return rs_fail_memory(err);
+	struct rs_account account;
+
+	if (!rs_account_open(&account, supervisor->ledger, RS_CONNECTION_BYTES))
+		return rs_fail(err, RS_ELIMIT,
+			       "the daemon's other connections hold all of its max_memory (%.1f "
+			       "MiB); try again later, raise that, or use --private",
+			       (double)supervisor->settings->most_memory / RS_MIB);
 	pid_t tracer = fork();
 
-	if (tracer < 0)
+	if (tracer < 0) {
+		rs_account_lower(account, 0);
 		return rs_fail_os(err, errno, "the daemon cannot start a tracer");
+	}
 	if (tracer == 0) {
 		signal(SIGALRM, SIG_DFL);
 		rs_close(&supervisor->listener.fd);
 		rs_close(&supervisor->signals);
 		rs_close(&supervisor->drain[1]);
-		_exit(rs_tracer_serve(connection, supervisor->drain[0], supervisor->settings));
+		_exit(rs_tracer_serve(connection, supervisor->drain[0], supervisor->settings,
+				      account));
 	}
-	supervisor->tracers.at[supervisor->tracers.count++] = (struct child){ tracer, client };
+	supervisor->tracers.at[supervisor->tracers.count++] =
+		(struct child){ tracer, client, account };
 	close(connection);
 	return RS_OK;
 }
@@ -219,10 +232,14 @@ static void accept_client(struct supervisor *supervisor)
 
 static void forget(struct supervisor *supervisor, pid_t tracer)
 {
-	for (size_t i = 0; i < supervisor->tracers.count; i++)
-		if (supervisor->tracers.at[i].pid == tracer)
-			supervisor->tracers.at[i] =
-				supervisor->tracers.at[--supervisor->tracers.count];
+	for (size_t i = 0; i < supervisor->tracers.count; i++) {
+		struct child *child = &supervisor->tracers.at[i];
+
+		if (child->pid == tracer) {
+			rs_account_lower(child->account, 0);
+			*child = supervisor->tracers.at[--supervisor->tracers.count];
+		}
+	}
 }
 
 static void reap(struct supervisor *supervisor)
@@ -312,7 +329,11 @@ int rs_supervise_listener(struct rs_listener listener, const struct rs_settings 
 	struct supervisor supervisor = { .settings = settings, .listener = listener };
 
 	sd_watchdog_enabled(false, &supervisor.watchdog_us);
-	int status = confine(&supervisor, err);
+	/* Root has as many connections again. */
+	if (settings->most_memory != 0)
+		supervisor.ledger = rs_ledger_new(settings->most_memory, 2 * settings->connections);
+	int status = settings->most_memory != 0 && !supervisor.ledger ? rs_fail_memory(err)
+								      : confine(&supervisor, err);
 
 	if (status == RS_OK) {
 		sd_notify(false, "READY=1");

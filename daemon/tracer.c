@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <grp.h>
 #include <poll.h>
+#include <sys/socket.h>
 
 #include "daemon/relay.h"
 #include "daemon/request_log.h"
@@ -192,16 +193,28 @@ static int meet_peer(struct rs_session *session, struct rs_error *err)
 	return RS_OK;
 }
 
-int rs_tracer_serve(int connection, int drain, const struct rs_settings *settings)
+static pid_t pid_behind(int connection)
+{
+	struct ucred client = { 0 };
+
+	getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &client, &(socklen_t){ sizeof client });
+	return client.pid;
+}
+
+int rs_tracer_serve(int connection, int drain, const struct rs_settings *settings,
+		    struct rs_account account)
 {
 	struct rs_session *session = &(struct rs_session){ .settings = settings,
 							   .drain = drain,
+							   .client_pid = pid_behind(connection),
+							   .bound.account = account,
 							   .peer = RS_NO_PEER,
 							   .target = RS_NO_TARGET,
 							   .space = RS_NO_SPACE };
 	struct rs_message request;
 	struct rs_error err;
 
+	rs_account_keep_from_children(account);
 	if (rs_channel_open(&session->client, connection, &err) < 0)
 		return EXIT_FAILURE;
 	if (settings->idle_us != 0)

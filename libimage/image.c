@@ -24,6 +24,12 @@ void rs_image_free(struct rs_image *image)
 	memset(image, 0, sizeof *image);
 }
 
+bool rs_image_fits_whole(const struct rs_image *image, uint64_t bytes)
+{
+	return image->room == 0 ||
+	       rs_load_ample(rs_load_heavy(bytes), image->purpose, false) <= image->room;
+}
+
 void *rs_image_allocate(struct rs_image *image, size_t size)
 {
 	struct rs_storage storage = { .size = rs_max(size, 1) };

@@ -10,6 +10,7 @@
 #include "libimage/mapping.h"
 #include "libimage/memory.h"
 #include "libimage/mirror.h"
+#include "libimage/needs.h"
 #include "libimage/notes.h"
 #include "libimage/store.h"
 
@@ -136,10 +137,15 @@ struct rs_image {
 	struct rs_image_source *source;
 	struct rs_store *store; /* has the present pages that have no bytes here; or NULL */
 	uint64_t room;          /* the most that the image and its analysis may take; 0 if any */
+	enum rs_purpose purpose;
+	struct rs_load guess;       /* on the high side; zero if none was made */
 	struct rs_storages storage; /* what the names, registers and extents point into */
 };
 
 void rs_image_free(struct rs_image *image);
+
+/* Whether the room is sure to suffice with `bytes` of pages held whole. If not, stream them. */
+bool rs_image_fits_whole(const struct rs_image *image, uint64_t bytes);
 
 /* Zeroed pages that live as long as the image, and cost nothing until written. NULL on failure. */
 void *rs_image_allocate(struct rs_image *image, size_t size);

@@ -20,6 +20,8 @@ struct attempt {
 	struct rs_copy copy;
 	const struct rs_capture_cost *earlier; /* attempts */
 	bool handed_over;
+	struct rs_room room;
+	bool streamed; /* the pages of the fork's child are not to be copied */
 
 	struct rs_fork *fork;         /* or NULL; `copy` then has only what the child lacks */
 	struct rs_mappings inherited; /* by the child */

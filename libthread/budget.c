@@ -1,17 +1,18 @@
 #include "libthread/budget.h"
 
-#include <fcntl.h>
+#include <stdio.h>
 
 #include "base/clock.h"
-#include "libthread/headroom.h"
+#include "libthread/fork.h"
+#include "libthread/memory_plan.h"
 #include "libthread/reading.h"
+#include "libthread/sample.h"
 
 #define SAMPLE (2 * RS_MIB)
 enum {
 	SAMPLES = 4,
 	PIECES = 512,
-	MOST_SPEED_UP = 4, /* from threads, before the memory bus is full */
-	ANALYSIS_SHARE = 8 /* the analyser's tables need about an eighth more */
+	MOST_SPEED_UP = 4 /* from threads, before the memory bus is full */
 };
 
 /* Copies the pages from extent `*index` on, as far as a sample goes. Gives microseconds a byte. */
@@ -61,37 +62,10 @@ static uint64_t estimate_copy_us(const struct rs_space *space, const struct rs_m
 	return (uint64_t)(best * (double)bytes);
 }
 
-int rs_budget_check_size(const struct rs_capture_plan *plan, uint64_t bytes, struct rs_error *err)
+int rs_budget_check_pause(const struct attempt *attempt, uint64_t bytes, struct rs_error *err)
 {
-	if (plan->largest_image == 0 || bytes <= plan->largest_image)
-		return RS_OK;
-	return rs_fail(err, RS_ELIMIT,
-		       "an image of process %d (%s) takes %.1f MiB, and this daemon allows %.1f "
-		       "MiB; raise its max_memory, or use --private or `rootscan record --stream`",
-		       plan->target->known_as, plan->target->name, (double)bytes / RS_MIB,
-		       (double)plan->largest_image / RS_MIB);
-}
-
-int rs_budget_check(const struct rs_capture_plan *plan, const struct rs_space *space,
-		    const struct rs_memory *outline, uint64_t bytes, uint64_t early_bytes,
-		    struct rs_error *err)
-{
-	RS_AUTO_CLOSE int self = rs_proc_open(AT_FDCWD, O_DIRECTORY, "/proc/self");
-	uint64_t needed = bytes + bytes / ANALYSIS_SHARE;
-	uint64_t room = bytes > SAMPLE ? rs_memory_headroom(self) : UINT64_MAX;
-	const struct rs_target *target = plan->target;
-
-	if (rs_budget_check_size(plan, bytes, err) < 0)
-		return err->code;
-	if (needed > room)
-		return rs_fail(
-			err, RS_ELIMIT,
-			"an image of process %d (%s) needs %.0f MiB of memory, and only %.0f MiB "
-			"are available, so nothing was stopped; free some, leave this control "
-			"group, or use `rootscan record --stream`",
-			target->known_as, target->name, (double)needed / RS_MIB,
-			(double)room / RS_MIB);
-	uint64_t pause_us = estimate_copy_us(space, outline, bytes - early_bytes) /
+	const struct rs_capture_plan *plan = attempt->plan;
+	uint64_t pause_us = estimate_copy_us(&attempt->survey.space, &attempt->outline, bytes) /
 			    rs_min(rs_max(plan->jobs, 1), MOST_SPEED_UP);
 
 	if (pause_us > plan->max_pause_us)
@@ -100,7 +74,121 @@ int rs_budget_check(const struct rs_capture_plan *plan, const struct rs_space *s
 			"copying the %.0f MiB of process %d (%s) would pause it for at least "
 			"%.4g ms, and the limit is %.4g ms, so nothing was stopped; raise "
 			"--max-pause",
-			(double)(bytes - early_bytes) / RS_MIB, target->known_as, target->name,
+			(double)bytes / RS_MIB, plan->target->known_as, plan->target->name,
 			(double)pause_us / 1e3, (double)plan->max_pause_us / 1e3);
 	return RS_OK;
+}
+
+/* What one way of holding an image takes. */
+struct price {
+	uint64_t least;
+	uint64_t ample;
+};
+
+static struct price price_of(const struct rs_guess *guess, enum rs_purpose purpose, bool streamed,
+			     uint64_t copied)
+{
+	uint64_t beside = streamed ? copied : 0;
+
+	return (struct price){ rs_load_needs(guess->low, purpose, streamed) + beside +
+				       RS_LEAST_ROOM,
+			       rs_load_ample(guess->high, purpose, streamed) + beside };
+}
+
+/* A fork's outline has only what its child would lack. */
+static int take_sample(const struct attempt *attempt, struct rs_guess *guess, struct rs_error *err)
+{
+	const struct rs_space *space = &attempt->survey.space;
+	RS_AUTO_FREE struct rs_memory all = { 0 };
+	struct rs_notes ignored = { 0 };
+
+	if (attempt->fork &&
+	    rs_outline_all(space, &space->mappings, false, NULL, &all, &ignored, err) < 0)
+		return err->code;
+	*guess = rs_sample_load(space, attempt->fork ? &all : &attempt->outline, guess->low.bytes);
+	return RS_OK;
+}
+
+/* `by_fork` is 0 unless a fork that was not asked for would take less. */
+static int refuse(const struct attempt *attempt, struct rs_room room, struct price price,
+		  uint64_t by_fork, struct rs_error *err)
+{
+	const struct rs_capture_plan *plan = attempt->plan;
+	char subject[sizeof err->message / 2];
+	char fork[96] = "";
+	char ways[sizeof fork + 96] = "";
+
+	snprintf(subject, sizeof subject, "%s%.260s%s%s process %d (%s)",
+		 plan->objection ? "a fork cannot be made (" : "",
+		 plan->objection ? plan->objection : "", plan->objection ? "); " : "",
+		 attempt->streamed ? "streaming" : "an image of", plan->target->known_as,
+		 plan->target->name);
+	if (by_fork != 0)
+		snprintf(fork, sizeof fork,
+			 "give --snapshot fork, for which %.0f MiB should do; or ",
+			 (double)(by_fork + room.beside) / RS_MIB + 2);
+	if (plan->all_memory && !plan->at_exit)
+		snprintf(ways, sizeof ways,
+			 "%swrite a file with `rootscan record --stream`, and analyse it elsewhere",
+			 fork);
+	return rs_bound_refuse(room, subject, price.least, price.ample,
+			       attempt->earlier && attempt->earlier->stops > 0
+				       ? "it was not copied"
+				       : "nothing was stopped",
+			       ways, err);
+}
+
+int rs_budget_decide(struct attempt *attempt, uint64_t copied, uint64_t in_child,
+		     struct rs_error *err)
+{
+	const struct rs_capture_plan *plan = attempt->plan;
+	const struct rs_bound *bound = &plan->bound;
+	enum rs_purpose purpose = plan->all_memory ? bound->purpose : RS_FOR_RECORD;
+	uint64_t bytes = copied + in_child;
+	struct rs_guess guess = { { .bytes = bytes }, rs_load_heavy(bytes) };
+	struct rs_room room = rs_bound_room(bound, 0, bytes);
+	/* The child is killed unless as much stays free. */
+	uint64_t for_child = attempt->fork && room.limiter == RS_BY_FREE_MEMORY
+				     ? 2 * attempt->fork->survey.reserve
+				     : 0;
+
+	if (purpose != RS_FOR_RECORD &&
+	    (bound->account.ledger || rs_load_ample(guess.high, purpose, false) > room.bytes) &&
+	    take_sample(attempt, &guess, err) < 0)
+		return err->code;
+	struct price whole = price_of(&guess, purpose, false, copied);
+	struct price streamed = price_of(&guess, purpose, true, copied);
+
+	/* In doubt, the way that is surer to give an answer. */
+	attempt->streamed = in_child > 0 && whole.ample + for_child > room.bytes &&
+			    streamed.least < whole.least;
+	struct price chosen = attempt->streamed ? streamed : whole;
+
+	if (chosen.least > room.bytes || !rs_bound_claim(bound, chosen.least)) {
+		uint64_t by_fork = price_of(&guess, purpose, true, 0).ample;
+
+		return refuse(attempt, rs_bound_room(bound, 0, bytes), chosen,
+			      !plan->fork && !plan->objection && by_fork < whole.ample ? by_fork
+										       : 0,
+			      err);
+	}
+	attempt->room = room;
+	attempt->image->room = rs_room_for_image(room, plan->jobs);
+	attempt->image->purpose = purpose;
+	attempt->image->guess = guess.high;
+	return RS_OK;
+}
+
+int rs_budget_check_size(const struct attempt *attempt, uint64_t bytes, struct rs_error *err)
+{
+	const struct rs_target *target = attempt->plan->target;
+	char subject[RS_NAME_SIZE + 64];
+
+	if (bytes <= attempt->room.bytes && rs_bound_claim(&attempt->plan->bound, bytes))
+		return RS_OK;
+	snprintf(subject, sizeof subject, "process %d (%s) has grown: its image", target->known_as,
+		 target->name);
+	return rs_bound_refuse(attempt->room, subject, bytes,
+			       rs_load_ample(rs_load_heavy(bytes), attempt->image->purpose, false),
+			       "it was not copied", "", err);
 }

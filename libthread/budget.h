@@ -1,13 +1,16 @@
-/* Refusing, before anything stops, an image that would not fit in memory or in the pause. */
+/* Deciding, before anything stops, whether an image is held whole, streamed, or refused because it
+ * would not fit in memory or in the pause. */
 #pragma once
 
-#include "libthread/capture.h"
+#include "libthread/attempt.h"
 
-/* `outline` is where to take samples of the speed, and may be empty. `early_bytes` of the image are
- * copied before the pause. */
-int rs_budget_check(const struct rs_capture_plan *plan, const struct rs_space *space,
-		    const struct rs_memory *outline, uint64_t bytes, uint64_t early_bytes,
-		    struct rs_error *err);
+/* `copied` is what must be copied, and `in_child` what a fork's child would have besides. Sets
+ * `attempt->streamed`, and the image's room and purpose. */
+int rs_budget_decide(struct attempt *attempt, uint64_t copied, uint64_t in_child,
+		     struct rs_error *err);
 
-/* Only against the daemon's limit, which the stop checks again. */
-int rs_budget_check_size(const struct rs_capture_plan *plan, uint64_t bytes, struct rs_error *err);
+/* Once it is known what is to be copied in all, since the process may have grown. */
+int rs_budget_check_size(const struct attempt *attempt, uint64_t bytes, struct rs_error *err);
+
+/* For a copy of `bytes` of the attempt's outline, which may be empty, during the stop. */
+int rs_budget_check_pause(const struct attempt *attempt, uint64_t bytes, struct rs_error *err);

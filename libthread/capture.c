@@ -69,8 +69,10 @@ static int measure(struct attempt *attempt, uint64_t *bytes, struct rs_error *er
 		return err->code;
 	if (plan->all_memory)
 		*bytes = rs_memory_present_size(&attempt->outline);
-	return rs_budget_check(plan, &survey->space, &attempt->outline, *bytes,
-			       rs_ranges_size(&attempt->early.untouched), err);
+	if (rs_budget_decide(attempt, *bytes, 0, err) < 0)
+		return err->code;
+	return rs_budget_check_pause(attempt, *bytes - rs_ranges_size(&attempt->early.untouched),
+				     err);
 }
 
 /* Gives the pages that exist now their room. The stop plans anew, and finds most of it ready. */
@@ -275,7 +277,7 @@ static int copy_while_stopped(void *context, struct rs_error *err)
 	if (plan->caller.tid != 0 && !rs_array_push(&attempt->image->threads, plan->caller))
 		return rs_fail_memory(err);
 	if (plan_copy(attempt, err) < 0 ||
-	    rs_budget_check_size(plan, rs_memory_present_size(&attempt->copy.plan), err) < 0 ||
+	    rs_budget_check_size(attempt, rs_memory_present_size(&attempt->copy.plan), err) < 0 ||
 	    rs_copy_run(&attempt->copy, attempt->space, &attempt->stop, err) < 0 ||
 	    (plan->while_stopped && plan->while_stopped(plan->context, attempt->image, err) < 0) ||
 	    (plan->target->pid_depth > 0 && translate_ids(attempt, err) < 0))

@@ -6,6 +6,7 @@
 
 #include "base/progress.h"
 #include "libimage/image.h"
+#include "libthread/bound.h"
 #include "libthread/exit_watch.h"
 #include "libthread/proc.h"
 #include "libthread/space.h"
@@ -23,8 +24,8 @@ struct rs_capture_plan {
 	struct rs_ranges ranges; /* to copy beside the stacks */
 	uint64_t max_pause_us;
 	uint64_t longest_wait_us; /* for our turn */
-	uint64_t largest_image;   /* or 0 */
-	size_t jobs;              /* the most threads to copy on */
+	struct rs_bound bound;
+	size_t jobs; /* the most threads to copy on */
 	bool restart_timed_waits;
 	bool debug_registers;
 	bool list_memory;             /* without copying it: the image gets `uncopied` */

@@ -31,9 +31,11 @@ int rs_fork_measure(struct attempt *attempt, uint64_t *bytes, struct rs_error *e
 	if (rs_fork_prepare(attempt->fork, space, err) < 0 || outline_likely(attempt, err) < 0)
 		return err->code;
 	*bytes = rs_memory_present_size(&attempt->outline);
-	if (plan->all_memory)
-		*bytes += found->private_bytes;
-	if (rs_budget_check(plan, space, &(struct rs_memory){ 0 }, *bytes, 0, err) == RS_OK)
+	uint64_t in_child = plan->all_memory ? found->private_bytes : 0;
+	int status = rs_budget_decide(attempt, *bytes, in_child, err);
+
+	*bytes += in_child;
+	if (status == RS_OK)
 		return RS_OK;
 	return plan->all_memory ? err->code
 				: rs_fork_object(err, "there is no room for a copy of the memory "
@@ -76,8 +78,8 @@ static int copy_child(struct attempt *attempt, const struct rs_memory *outline,
 	const struct rs_capture_plan *plan = attempt->plan;
 	struct rs_copy *copy = &attempt->child_copy;
 
-	if (rs_budget_check_size(plan, attempt->copy.bytes + rs_memory_present_size(outline), err) <
-	    0)
+	if (rs_budget_check_size(attempt, attempt->copy.bytes + rs_memory_present_size(outline),
+				 err) < 0)
 		return err->code;
 	if (!rs_mirror_place(&attempt->image->mirror, outline, &copy->plan))
 		return rs_fail_memory(err);

@@ -25,7 +25,6 @@ struct rs_handover {
 
 	/* If set, the image is empty, and is to be read from the client's file. */
 	const struct rootscan_open_opts *open;
-	uint64_t most_bytes;
 
 	struct rootscan_summary summary;      /* of all captures so far */
 	const struct rs_frames *eager_frames; /* one for each thread of the image, or NULL */

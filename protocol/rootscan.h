@@ -144,6 +144,8 @@ enum rootscan_capture_flag {
 	ROOTSCAN_CAPTURE_PRECISE = 1 << 8,
 	/* Likewise what the records of calls need, of a process that runs an interpreter. */
 	ROOTSCAN_CAPTURE_CALLS = 1 << 9,
+	/* The calling process's own memory counts against `max_memory` too. */
+	ROOTSCAN_CAPTURE_COUNT_CALLER = 1 << 10,
 };
 
 enum rootscan_snapshot {
@@ -152,6 +154,14 @@ enum rootscan_snapshot {
 	 * that is not safe, the note "snapshot-fallback" says why. A connection that has made an
 	 * image without asking for this gets only copies from then on. */
 	ROOTSCAN_SNAPSHOT_FORK
+};
+
+/* The costliest question that an image is for, so that one that cannot fit is refused early. Any
+ * question may still be asked. */
+enum rootscan_purpose {
+	ROOTSCAN_FOR_LEAKS,
+	ROOTSCAN_FOR_GRAPH, /* heap, why or show */
+	ROOTSCAN_FOR_RECORD
 };
 
 struct rootscan_capture_opts {
@@ -166,6 +176,10 @@ struct rootscan_capture_opts {
 	const pid_t *running; /* of a hold: threads that are neither stopped nor scanned */
 	size_t running_count;
 	uint64_t jobs; /* threads to work on, up to 64; default: the CPUs, up to 16 */
+	/* The most bytes that the daemon's processes hold for this image and the questions about
+	 * it; default: what is free (docs/guides/memory.md) */
+	uint64_t max_memory;
+	uint64_t purpose; /* enum rootscan_purpose */
 };
 
 /* Stops the process, copies its registers and stacks, and lets it run on. The image replaces the
@@ -180,6 +194,7 @@ enum rootscan_open_flag {
 	/* Prefer this machine's debug files to the names in a recording. A core always uses them.
 	 */
 	ROOTSCAN_OPEN_DEBUG_FILES = 1 << 1,
+	ROOTSCAN_OPEN_COUNT_CALLER = 1 << 2, /* as ROOTSCAN_CAPTURE_COUNT_CALLER */
 };
 
 struct rootscan_open_opts {
@@ -189,6 +204,8 @@ struct rootscan_open_opts {
 	uint64_t jobs;        /* as for a capture */
 	const pid_t *threads; /* keep only these, and so no heap; default: all */
 	size_t thread_count;
+	uint64_t max_memory; /* as for a capture */
+	uint64_t purpose;    /* likewise */
 };
 
 /* As rootscan_capture(), but reads the image from a recording or a core file, plain or in zstd. A

@@ -29,6 +29,14 @@ static const struct rs_constant capture_flags[] = {
 	IS(CAPTURE_STREAM, "stream"),
 	IS(CAPTURE_PRECISE, "precise"),
 	IS(CAPTURE_CALLS, "calls"),
+	IS(CAPTURE_COUNT_CALLER, "count the caller"),
+	{ 0 },
+};
+
+static const struct rs_constant purposes[] = {
+	IS(FOR_LEAKS, "leaks"),
+	IS(FOR_GRAPH, "the graph"),
+	IS(FOR_RECORD, "a recording"),
 	{ 0 },
 };
 
@@ -115,7 +123,9 @@ static const struct rs_table tables[] = {
 		     CHOICE(hold, OF({ 0, .meaning = "capture" }, { 1, .meaning = "hold" }), ""),
 		     FIELD(caller_tid, "Of a process that holds itself."),
 		     ITEMS(caller_registers, caller_register_count, address, "That thread's."),
-		     FIELD(opts.jobs, "The threads to work on."))),
+		     FIELD(opts.jobs, "The threads to work on."),
+		     FIELD(opts.max_memory, "The bound on memory, in bytes."),
+		     CHOICE(opts.purpose, purposes, "What will be asked."))),
 #undef BODY
 
 #define BODY struct rootscan_threads_opts
@@ -159,10 +169,13 @@ static const struct rs_table tables[] = {
 #define BODY struct rootscan_open_opts
 	REQUEST(OPEN,
 		ROWS(FLAGS(flags,
-			   OF(IS(OPEN_PROGRESS, "progress"), IS(OPEN_DEBUG_FILES, "debug files")),
+			   OF(IS(OPEN_PROGRESS, "progress"), IS(OPEN_DEBUG_FILES, "debug files"),
+			      IS(OPEN_COUNT_CALLER, "count the caller")),
 			   ""),
 		     FIELD(jobs, "The threads to work on."),
-		     ITEMS(threads, thread_count, tid, "Keep only these."))),
+		     ITEMS(threads, thread_count, tid, "Keep only these."),
+		     FIELD(max_memory, "The bound on memory, in bytes."),
+		     CHOICE(purpose, purposes, "What will be asked."))),
 #undef BODY
 
 #define BODY struct rootscan_record_opts

@@ -84,8 +84,8 @@ int rs_answer_open(struct rs_answer *answer, const struct rootscan_open_opts *op
 	RS_AUTO_CLOSE int fd = rs_answer_get_file(answer, RS_NEED_INPUT);
 	struct rs_file_facts facts;
 
-	if (fd < 0 || rs_file_read(fd, analysis->handover->most_bytes, &analysis->progress, image,
-				   &facts, &answer->err) < 0)
+	if (fd < 0 ||
+	    rs_file_read(fd, image->room, &analysis->progress, image, &facts, &answer->err) < 0)
 		return answer->err.code;
 	analysis->some_threads = opts->thread_count > 0;
 	if (opts->thread_count > 0 && select_threads(image, opts, &answer->err) < 0)

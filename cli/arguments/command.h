@@ -22,7 +22,8 @@ struct command {
 	const char *summary;  /* part of a line */
 	const char *description;                                     /* whole lines */
 	const struct option_group *option_groups[MAX_OPTION_GROUPS]; /* beside the general one */
-	bool reads_heap;                           /* so that all memory is captured */
+	bool reads_heap; /* so that all memory is captured */
+	enum rootscan_purpose purpose;
 	struct example examples[MAX_EXAMPLES + 1]; /* ends with an empty one */
 	enum exit_status (*run)(void);
 };

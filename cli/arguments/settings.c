@@ -42,6 +42,12 @@ static const struct option_spec daemon_rows[] = {
 	  .help = "threads to work on, and files to replay at once\n(default: the CPUs, up to 16 "
 		  "threads)",
 	  .details = "No result depends on it." },
+	{ "max-memory", KIND_SIZE, &settings.max_memory, "SIZE",
+	  .help = "the most that all of rootscan's processes hold\ntogether, such as 512M "
+		  "(default: what is free)",
+	  .details =
+		  "A bare number is bytes; `K`, `M`, `G` and `T` are powers of 1024. A file or a "
+		  "fork that does not fit whole is streamed. What cannot fit is refused." },
 	{ "debug-dir", KIND_FOLDERS, &settings.debug_dirs, "DIR",
 	  .help = "look here for separate debug files; may be\nrepeated (default: "
 		  "/usr/lib/debug)",

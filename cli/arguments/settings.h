@@ -23,6 +23,7 @@ struct settings {
 	struct words debug_dirs;
 	const char *sysroot;
 	uint64_t jobs;
+	uint64_t max_memory;
 
 	struct choice snapshot; /* enum rootscan_snapshot */
 	uint64_t max_pause_us;

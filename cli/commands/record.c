@@ -114,6 +114,7 @@ const struct command record_command = {
 		"without privilege or the program's binaries. It holds the process's secrets, so\n"
 		"only you can read it. TARGET is the id of a process, or a core file to convert.\n",
 	.option_groups = { &options, &capture_options, &daemon_options },
+	.purpose = ROOTSCAN_FOR_RECORD,
 	.examples = { { "4242 -o app.core.zst", "Keep process 4242 as it is now" },
 		      { "4242 -o app.core --only roots", "Enough for threads and roots" },
 		      { "4242 -o app.core --stream --max-pause 1min",

@@ -57,6 +57,7 @@ const struct command show_command = {
 		"known, and else its words with what they point to, and its text.\n" TARGET_HELP,
 	.option_groups = { &options, &capture_options, &daemon_options },
 	.reads_heap = true,
+	.purpose = ROOTSCAN_FOR_GRAPH,
 	.examples = { { "4242 0x55d0c8a4f2a0", "What is in this block?" },
 		      { "app.core 0x55d0c8a4f2a0 --top all", "All of it, from a recording" } },
 	.run = run,

@@ -76,6 +76,7 @@ const struct command why_command = {
 		"nearest block of a type.\n" TARGET_HELP,
 	.option_groups = { &options, &capture_options, &daemon_options },
 	.reads_heap = true,
+	.purpose = ROOTSCAN_FOR_GRAPH,
 	.examples = { { "4242 0x55d0c8a4f2a0", "Who keeps this block?" },
 		      { "4242 --type Order", "Who keeps an Order?" },
 		      { "4242 0x55d0c8a4f2a0 --referrers", "All that points at it" },

@@ -146,8 +146,12 @@ static struct rootscan_capture_opts capture_opts(void)
 		.ranges = settings.ranges.at,
 		.range_count = settings.ranges.count,
 		.jobs = settings.jobs,
+		.max_memory = settings.max_memory,
+		.purpose = settings.command->purpose,
 	};
 
+	if (settings.max_memory)
+		opts.flags |= ROOTSCAN_CAPTURE_COUNT_CALLER;
 	if (settings.command->reads_heap)
 		opts.flags |= ROOTSCAN_CAPTURE_ALL_MEMORY;
 	if (progress_wanted())
@@ -193,11 +197,14 @@ int session_open(struct rootscan_client *client, int fd, uint64_t flags)
 	bool names_files = settings.debug_dirs.count > 0 || settings.sysroot;
 	const struct rootscan_open_opts opts = {
 		.size = sizeof opts,
-		.flags = flags | (names_files ? ROOTSCAN_OPEN_DEBUG_FILES : 0),
+		.flags = flags | (names_files ? ROOTSCAN_OPEN_DEBUG_FILES : 0) |
+			 (settings.max_memory ? ROOTSCAN_OPEN_COUNT_CALLER : 0),
 		.sysroot = settings.sysroot,
 		.threads = settings.threads.at,
 		.thread_count = settings.threads.count,
 		.jobs = settings.jobs,
+		.max_memory = settings.max_memory,
+		.purpose = settings.command->purpose,
 	};
 
 	return rootscan_open(client, fd, &opts);

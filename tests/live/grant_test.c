@@ -49,7 +49,7 @@ static struct rs_channel *connect_to_tracer(void)
 	settings.analyser = insist;
 	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
 	if (process_fork()->pid == 0)
-		_exit(rs_tracer_serve(ends[1], -1, &settings));
+		_exit(rs_tracer_serve(ends[1], -1, &settings, (struct rs_account){ 0 }));
 	close(ends[1]);
 	assert_int_equal(rs_channel_open(channel, ends[0], &err), RS_OK);
 	assert_int_equal(rs_channel_send(channel, RS_MESSAGE_HELLO, &rs_own_hello, -1, &err),

@@ -31,7 +31,8 @@ const char *mock_analyser_start(rs_analyser_main *analyser)
 	settings.private_daemon = true;
 	settings.analyser = analyser;
 	if (process_fork()->pid == 0)
-		_exit(rs_tracer_serve(accept(listener, NULL, NULL), -1, &settings));
+		_exit(rs_tracer_serve(accept(listener, NULL, NULL), -1, &settings,
+				      (struct rs_account){ 0 }));
 	return path;
 }
 

@@ -17,7 +17,7 @@ static const char *describe(struct rs_settings of)
 {
 	return format("%lu %lu %lu %lu %lu %lu %lu %lu %lu %lu %d:%u %d", of.connections,
 		      of.connections_per_user, of.longest_message, of.default_pause_us,
-		      of.longest_pause_us, of.longest_hold_us, of.longest_wait_us, of.largest_image,
+		      of.longest_pause_us, of.longest_hold_us, of.longest_wait_us, of.most_memory,
 		      of.idle_us, of.drain_us, of.has_yama_exempt_group, of.yama_exempt_group,
 		      of.allow_fork);
 }

@@ -114,6 +114,7 @@ const struct command diff_command = {
 		"OLD and NEW are each a recording, a core file or the id of a process.\n",
 	.option_groups = { &options, &capture_options, &daemon_options },
 	.reads_heap = true,
+	.purpose = ROOTSCAN_FOR_GRAPH,
 	.examples = { { "monday.core 4242", "What process 4242 has gained since a recording" },
 		      { "v1.core v2.core --json", "Compare two runs, for a program to read" } },
 	.run = run,

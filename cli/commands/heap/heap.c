@@ -150,6 +150,7 @@ const struct command heap_command = {
 		"alive.\n" TARGET_HELP,
 	.option_groups = { &options, &capture_options, &daemon_options },
 	.reads_heap = true,
+	.purpose = ROOTSCAN_FOR_GRAPH,
 	.examples = { { "4242", "Why is process 4242 so large?" },
 		      { "4242 --top 30", "Longer tables" },
 		      { "4242 --html heap.html", "A page to explore in a browser" },

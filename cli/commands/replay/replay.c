@@ -144,7 +144,8 @@ static size_t job_limit(void)
 static void run_jobs(struct replay *replay)
 {
 	size_t count = replay->names.count;
-	size_t limit = job_limit();
+	/* Under a bound, each file gets all of it. */
+	size_t limit = settings.max_memory ? 1 : job_limit();
 
 	signal(SIGCHLD, SIG_DFL); /* if it was ignored, wait() would tell nothing */
 	for (size_t started = 0, decided = 0, reported = 0; reported < count && !output_failed();) {
@@ -202,6 +203,7 @@ const struct command replay_command = {
 		"answers with stored ones. The exit status is 1 if any differ. SELECTION is a\n"
 		"list of numbers, ranges and content hashes, as the report shows them.\n",
 	.option_groups = { &options, &daemon_options },
+	.purpose = ROOTSCAN_FOR_GRAPH,
 	.examples = { { "recordings", "Has any answer changed?" },
 		      { "recordings 1-5,9 --update", "Accept the present answers of six" } },
 	.run = run,
