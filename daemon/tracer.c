@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <grp.h>
 #include <poll.h>
+#include <sys/socket.h>
 
 #include "daemon/child.h"
 #include "daemon/relay.h"
@@ -156,7 +157,8 @@ static int await_request(struct rs_session *session, struct rs_message *request,
 		struct pollfd watched[] = {
 			{ .fd = session->client.fd, .events = POLLIN },
 			{ .fd = session->draining ? -1 : session->drain },
-			{ .fd = session->child ? rs_fork_death_fd(session->child) : -1, .events = POLLIN }
+			{ .fd = session->child ? rs_fork_death_fd(session->child) : -1,
+			  .events = POLLIN }
 		};
 		bool hurry = session->draining && !session->hold.begun;
 		int idle_ms = hurry ? DRAINING_IDLE_MS : session->client.send_timeout_ms;
@@ -164,7 +166,10 @@ static int await_request(struct rs_session *session, struct rs_message *request,
 			idle_ms < 0 ? -1
 				    : rs_timeout_until(since + (uint64_t)idle_ms * RS_MILLISECOND);
 		int ready = poll(watched, RS_COUNT(watched),
-				 rs_channel_has_message(&session->client) ? 0 : (int)rs_min((unsigned)wait_ms, (unsigned)tend_ms)); /* -1 is the longest */
+				 rs_channel_has_message(&session->client)
+					 ? 0
+					 : (int)rs_min((unsigned)wait_ms,
+						       (unsigned)tend_ms)); /* -1 is the longest */
 
 		if (ready < 0 && errno != EINTR)
 			return rs_fail_os(err, errno, "cannot wait for a request");
@@ -200,16 +205,28 @@ static int meet_peer(struct rs_session *session, struct rs_error *err)
 	return RS_OK;
 }
 
-int rs_tracer_serve(int connection, int drain, const struct rs_settings *settings)
+static pid_t pid_behind(int connection)
+{
+	struct ucred client = { 0 };
+
+	getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &client, &(socklen_t){ sizeof client });
+	return client.pid;
+}
+
+int rs_tracer_serve(int connection, int drain, const struct rs_settings *settings,
+		    struct rs_account account)
 {
 	struct rs_session *session = &(struct rs_session){ .settings = settings,
 							   .drain = drain,
+							   .client_pid = pid_behind(connection),
+							   .bound.account = account,
 							   .peer = RS_NO_PEER,
 							   .target = RS_NO_TARGET,
 							   .space = RS_NO_SPACE };
 	struct rs_message request;
 	struct rs_error err;
 
+	rs_account_keep_from_children(account);
 	if (rs_channel_open(&session->client, connection, &err) < 0)
 		return EXIT_FAILURE;
 	if (settings->idle_us != 0)

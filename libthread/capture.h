@@ -6,6 +6,7 @@
 
 #include "base/progress.h"
 #include "libimage/image.h"
+#include "libthread/bound.h"
 #include "libthread/exit_watch.h"
 #include "libthread/proc.h"
 #include "libthread/space.h"
@@ -24,8 +25,8 @@ struct rs_capture_plan {
 	struct rs_ranges ranges; /* to copy beside the stacks */
 	uint64_t max_pause_us;
 	uint64_t longest_wait_us; /* for our turn */
-	uint64_t largest_image;   /* or 0 */
-	size_t jobs;              /* the most threads to copy on */
+	struct rs_bound bound;
+	size_t jobs; /* the most threads to copy on */
 	bool restart_timed_waits;
 	bool debug_registers;
 	bool list_memory;             /* without copying it: the image gets `uncopied` */
@@ -53,8 +54,8 @@ struct rs_capture_plan {
 	int (*keep_child)(void *keeper, struct rs_space *child,
 			  const struct rs_capture_cost *so_far, struct rs_error *err);
 	void *keeper;
-	/* If set, the image may be streamed from a child, which then goes here for the caller to end
-	 * and free (fork.h). */
+	/* If set, the image may be streamed from a child, which then goes here for the caller to
+	 * end and free (fork.h). */
 	struct rs_fork **living_child;
 };
 

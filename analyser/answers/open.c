@@ -88,7 +88,7 @@ int rs_answer_open(struct rs_answer *answer, const struct rootscan_open_opts *op
 	struct rs_image *image = analysis->subject.image;
 	RS_AUTO_CLOSE int fd = rs_answer_get_file(answer, RS_NEED_INPUT);
 	const struct rs_file_plan plan = { .fd = fd,
-					   .room = analysis->handover->most_bytes,
+					   .room = image->room,
 					   .jobs = analysis->jobs,
 					   .progress = &analysis->progress,
 					   .open_scratch = open_scratch,
