@@ -5,6 +5,7 @@
 
 #include "libthread/budget.h"
 #include "libthread/fork.h"
+#include "libthread/fork_store.h"
 #include "libthread/memory_plan.h"
 #include "libthread/pages.h"
 
@@ -31,9 +32,11 @@ int rs_fork_measure(struct attempt *attempt, uint64_t *bytes, struct rs_error *e
 	if (rs_fork_prepare(attempt->fork, space, err) < 0 || outline_likely(attempt, err) < 0)
 		return err->code;
 	*bytes = rs_memory_present_size(&attempt->outline);
-	if (plan->all_memory)
-		*bytes += found->private_bytes;
-	if (rs_budget_check(plan, space, &(struct rs_memory){ 0 }, *bytes, 0, err) == RS_OK)
+	uint64_t in_child = plan->all_memory ? found->private_bytes : 0;
+	int status = rs_budget_decide(attempt, *bytes, in_child, err);
+
+	*bytes += in_child;
+	if (status == RS_OK)
 		return RS_OK;
 	return plan->all_memory ? err->code
 				: rs_fork_object(err, "there is no room for a copy of the memory "
@@ -76,8 +79,8 @@ static int copy_child(struct attempt *attempt, const struct rs_memory *outline,
 	const struct rs_capture_plan *plan = attempt->plan;
 	struct rs_copy *copy = &attempt->child_copy;
 
-	if (rs_budget_check_size(plan, attempt->copy.bytes + rs_memory_present_size(outline), err) <
-	    0)
+	if (rs_budget_check_size(attempt, attempt->copy.bytes + rs_memory_present_size(outline),
+				 err) < 0)
 		return err->code;
 	if (!rs_mirror_place(&attempt->image->mirror, outline, &copy->plan))
 		return rs_fail_memory(err);
@@ -85,6 +88,25 @@ static int copy_child(struct attempt *attempt, const struct rs_memory *outline,
 	    rs_fork_check_child(attempt->fork, err) < 0)
 		return err->code;
 	return rs_copy_commit(copy, attempt->image, err);
+}
+
+static int stream_child(struct attempt *attempt, const struct rs_memory *outline,
+			struct rs_error *err)
+{
+	RS_AUTO_FREE struct rs_memory stored = { 0 };
+	RS_AUTO_FREE struct rs_memory copied = { 0 };
+	const struct rs_space *child = &attempt->fork->child;
+	int status =
+		rs_fork_store_divide(child, &attempt->inherited, outline, &stored, &copied, err);
+
+	if (rs_fork_check_child(attempt->fork, err) < 0 || status < 0 ||
+	    copy_child(attempt, &copied, err) < 0)
+		return err->code;
+	if (!rs_fork_store_attach(child, &stored, attempt->image))
+		return rs_fail_memory(err);
+	rs_fork_keep(attempt->fork);
+	*attempt->plan->living_child = attempt->fork;
+	return RS_OK;
 }
 
 static int hand_child_over(struct attempt *attempt, const struct rs_memory *outline,
@@ -122,6 +144,8 @@ int rs_fork_read_child(struct attempt *attempt, const struct rs_capture_cost *so
 
 	if (rs_fork_check_child(attempt->fork, err) < 0 || status < 0)
 		return err->code;
+	if (attempt->streamed)
+		return stream_child(attempt, &outline, err);
 	return attempt->plan->keep_child ? hand_child_over(attempt, &outline, *so_far, err)
 					 : copy_child(attempt, &outline, err);
 }
