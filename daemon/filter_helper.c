@@ -9,6 +9,8 @@
 #include "daemon/sandbox.h"
 #include "libthread/filter_reader.h"
 
+#define FILTER_SOCKET "/run/rootscan/filters"
+
 enum {
 	REQUESTS = SD_LISTEN_FDS_START,
 	ACTIVATED_IDLE_MS = 2000
@@ -76,7 +78,7 @@ pid_t rs_filter_helper_start(const struct rs_settings *settings, struct rs_filte
 			"any filter; run rootscan as root on the host";
 	} else {
 		reader->socket = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-		reader->path = RS_FILTER_SOCKET;
+		reader->path = FILTER_SOCKET;
 	}
 	return helper;
 }

@@ -4,8 +4,6 @@
 
 #include "daemon/settings.h"
 
-#define RS_FILTER_SOCKET "/run/rootscan/filters"
-
 /* Before the supervisor is confined. Starts a helper if we have the rights, and else leaves it to
  * systemd. Gives its id, or 0. It ends once no process has `reader` open. */
 pid_t rs_filter_helper_start(const struct rs_settings *settings, struct rs_filter_reader *reader);

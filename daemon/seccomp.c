@@ -12,6 +12,7 @@
 #include "arch/arch.h"
 #include "base/util.h"
 #include "daemon/sandbox.h"
+#include "libthread/fork_room.h"
 #include "libthread/pages.h"
 #include "libthread/tracing.h"
 
@@ -163,6 +164,7 @@ static const struct rule fork_rules[] = {
 	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_SETREGS)),
 	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_SETSIGMASK)),
 	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_SYSCALL)),
+	ALLOW_IF(RS_TRACER, openat, IS(2, RS_OOM_BIAS_FLAGS)),
 	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_CONT)),
 };
 

@@ -129,8 +129,17 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, str
 static int check_only(struct rs_session *session, struct job *job, struct rs_error *err)
 {
 	size_t threads = 0;
+	struct rs_error objection = { .code = RS_OK };
 
-	if (rs_capture_check(&job->plan, &threads, &job->cost.copied_bytes, err) < 0)
+	if (rs_capture_check(&job->plan, &threads, &job->cost.copied_bytes, &objection, err) < 0)
+		return err->code;
+	const struct rootscan_note fallback = { .code = "snapshot-fallback",
+						.message = objection.code == RS_EUNSUPPORTED
+								   ? objection.message
+								   : job->plan.objection };
+
+	if (fallback.message &&
+	    rs_channel_send(&session->client, ROOTSCAN_RECORD_NOTE, &fallback, -1, err) < 0)
 		return err->code;
 	return send_summary(session, threads, &job->cost, err);
 }

@@ -18,7 +18,7 @@ struct attempt {
 	struct rs_memory outline;
 	struct rs_early early;
 	struct rs_copy copy;
-	const struct rs_capture_cost *earlier; /* attempts */
+	struct rs_capture_cost *earlier; /* stops */
 	bool handed_over;
 	struct rs_room room;
 	bool streamed; /* the pages of the fork's child are not to be copied */

@@ -149,7 +149,7 @@ int rs_budget_decide(struct attempt *attempt, uint64_t copied, uint64_t in_child
 	struct rs_room room = rs_bound_room(bound, 0, bytes);
 	/* The child is killed unless as much stays free. */
 	uint64_t for_child = attempt->fork && room.limiter == RS_BY_FREE_MEMORY
-				     ? 2 * attempt->fork->survey.reserve
+				     ? 2 * attempt->fork->survey.room.reserve
 				     : 0;
 
 	if (purpose != RS_FOR_RECORD &&

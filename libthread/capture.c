@@ -297,7 +297,7 @@ static int pause_in_turn(struct attempt *attempt, struct rs_error *err)
 		return turn;
 	if (attempt->fork)
 		return rs_fork_pause(attempt->fork, &attempt->stop, copy_while_stopped, attempt,
-				     err);
+				     attempt->earlier, err);
 	int status = rs_pause(&attempt->stop, copy_while_stopped, attempt, err);
 
 	if (status == RS_EAGAIN && attempt->handed_over)
@@ -322,7 +322,7 @@ static void free_attempt(struct attempt *attempt)
 }
 
 int rs_capture_check(const struct rs_capture_plan *plan, size_t *threads, uint64_t *bytes,
-		     struct rs_error *err)
+		     struct rs_error *objection, struct rs_error *err)
 {
 	RS_CLEANUP(rs_image_free) struct rs_image image = { 0 };
 	RS_CLEANUP(free_attempt)
@@ -334,6 +334,8 @@ int rs_capture_check(const struct rs_capture_plan *plan, size_t *threads, uint64
 			err->code = RS_EBUSY;
 		return err->code;
 	}
+	if (plan->fork && (attempt.fork = rs_fork_new(plan)))
+		rs_fork_prepare(attempt.fork, &attempt.survey.space, objection);
 	*threads = attempt.survey.threads.count;
 	rs_proc_read(&status, attempt.survey.space.dir, "status");
 	return rs_proc_number(&status, "TracerPid", 10, 0) != 0
@@ -353,7 +355,8 @@ static int capture_once(const struct rs_capture_plan *plan, struct rs_image *ima
 			  .selected = plan->selected,
 			  .spared = plan->spared,
 			  .max_pause_us = plan->max_pause_us,
-			  .restart_timed_waits = plan->restart_timed_waits },
+			  .restart_timed_waits = plan->restart_timed_waits,
+			  .ends_timed_waits = cost->restart_is_forbidden },
 		.arena.image = image,
 		.earlier = cost,
 		.copy.jobs = plan->jobs,

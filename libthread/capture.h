@@ -74,8 +74,9 @@ struct rs_capture_cost {
 	uint64_t copied_bytes;
 	uint64_t restarted_waits;
 	uint64_t interrupted_waits;
-	bool forked;          /* for the last image */
-	char why_zombie[200]; /* if the child of any fork could not be reaped */
+	bool forked;               /* for the last image */
+	bool restart_is_forbidden; /* a filter that was read does not allow restart_syscall */
+	char why_zombie[200];      /* if the child of any fork could not be reaped */
 };
 
 static inline void rs_capture_count_stop(struct rs_capture_cost *cost, const struct rs_stop *stop)
@@ -91,6 +92,7 @@ static inline void rs_capture_count_stop(struct rs_capture_cost *cost, const str
 int rs_capture(const struct rs_capture_plan *plan, struct rs_image *image, struct rs_space *space,
 	       struct rs_capture_cost *cost, struct rs_error *err);
 
-/* Finds what would refuse a capture, without stopping anything. Gives its likely size. */
+/* Finds what would refuse a capture, without stopping anything. Gives its likely size. An
+ * `objection` to the fork that the plan asks for leaves the result RS_OK. */
 int rs_capture_check(const struct rs_capture_plan *plan, size_t *threads, uint64_t *bytes,
-		     struct rs_error *err);
+		     struct rs_error *objection, struct rs_error *err);

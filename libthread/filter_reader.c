@@ -1,5 +1,6 @@
 #include "libthread/filter_reader.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -8,9 +9,11 @@
 #include "libthread/fork_safety.h"
 #include "libthread/pause.h"
 #include "libthread/tracing.h"
+#include "libthread/waits.h"
 
 #define STOP_LIMIT_US RS_SECOND
 #define FAILED "the reader of seccomp filters "
+#define ENABLE "run `systemctl enable --now rootscan-filters.socket`"
 
 enum {
 	ANSWER_PATIENCE_MS = 10000, /* systemd may have to start it */
@@ -70,7 +73,16 @@ static int read_while_stopped(void *context, struct rs_error *err)
 	const struct rs_tracee *thread = rs_stop_witness(&reading->stop);
 
 	reading->report.registers = thread->registers;
-	return read_programs(reading, thread->tid, err);
+	if (read_programs(reading, thread->tid, err) < 0)
+		return err->code;
+	/* This very stop must not make the thread call what it may not. */
+	const struct seccomp_data restart = rs_filtered_restart(&thread->registers);
+
+	if (!rs_filters_pass(rs_filters_judge(&reading->filters, &restart))) {
+		reading->report.restart_is_forbidden = true;
+		reading->stop.interrupted_waits += rs_wait_end(thread->tid, &thread->registers);
+	}
+	return RS_OK;
 }
 
 static void answer(struct request request, const int descriptors[2])
@@ -132,6 +144,17 @@ void rs_filter_reader_serve(int requests, int idle_ms)
 	wait(NULL); /* for all */
 }
 
+int rs_filter_reader_check(const struct rs_filter_reader *reader, struct rs_error *err)
+{
+	if (reader->why_none)
+		return rs_fork_object(err, "the process is under seccomp, and %s",
+				      reader->why_none);
+	if (reader->path && faccessat(AT_FDCWD, reader->path, F_OK, 0) < 0)
+		return rs_fork_object(err, "the process is under seccomp, and " FAILED
+					   "does not listen; " ENABLE);
+	return RS_OK;
+}
+
 /* Gives where the answer will come. */
 static int send_request(const struct rs_capture_plan *plan, pid_t tid, struct rs_error *err)
 {
@@ -161,8 +184,7 @@ static int send_request(const struct rs_capture_plan *plan, pid_t tid, struct rs
 	if (sendmsg(reader->socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0)
 		return ends[0];
 	rs_error_set(err, RS_EUNSUPPORTED, 0, FAILED "cannot be reached (%s); %s", strerror(errno),
-		     reader->path ? "run `systemctl enable --now rootscan-filters.socket`"
-				  : "start rootscand again");
+		     reader->path ? ENABLE : "start rootscand again");
 	close(ends[0]);
 	return err->code;
 }
@@ -195,6 +217,7 @@ int rs_filter_reader_ask(const struct rs_capture_plan *plan, pid_t tid,
 	    !receive(from, filters->at, report->length * sizeof *filters->at))
 		return rs_fork_object(err, FAILED "gave no answer; try again");
 	filters->count = report->length;
+	cost->restart_is_forbidden |= report->restart_is_forbidden != 0;
 	cost->stops += report->stops;
 	cost->pause_us += report->pause_us;
 	cost->restarted_waits += report->restarted_waits;

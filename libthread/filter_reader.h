@@ -11,9 +11,13 @@ struct rs_filter_report {
 	struct rs_error err; /* RS_OK, or an objection to a fork */
 	uint64_t stops, pause_us, restarted_waits, interrupted_waits;
 	struct rs_context registers; /* the general ones */
+	uint64_t restart_is_forbidden;
 	uint64_t programs;
 	uint64_t length; /* of the filters that follow */
 };
+
+/* Objects if there is nobody to ask. */
+int rs_filter_reader_check(const struct rs_filter_reader *reader, struct rs_error *err);
 
 /* Adds the stop to `cost`. Free `filters` after a failure too. RS_EAGAIN: that thread has ended or
  * cannot stop. */

@@ -10,10 +10,9 @@
 
 #include "base/clock.h"
 #include "libthread/fork_stubs.h"
-#include "libthread/headroom.h"
 #include "libthread/turn.h"
 
-#define LOOK_EVERY_US (20 * RS_MILLISECOND)
+#define REAP_EVERY_US (20 * RS_MILLISECOND)
 #define REAPING_LIMIT_US (2 * RS_SECOND) /* it takes microseconds, once the thread has a CPU */
 
 enum {
@@ -50,17 +49,18 @@ void rs_fork_free(struct rs_fork *fork)
 
 int rs_fork_prepare(struct rs_fork *fork, const struct rs_space *space, struct rs_error *err)
 {
-	if (rs_fork_survey(&fork->survey, space, err) < 0)
+	if (rs_fork_filters_foresee(fork->plan, space, err) < 0 ||
+	    rs_fork_survey(&fork->survey, space, err) < 0)
 		return err->code;
 	/* The stop looks again, and has the last word: the thread that we look through may end. */
-	rs_fork_find_stubs(&fork->call.stubs, space, err);
+	rs_fork_find_stubs(&fork->call.stubs, space, &(struct rs_error){ 0 });
 	return RS_OK;
 }
 
 /* False after a while without a post. */
-static bool await_post(sem_t *post)
+static bool await_post(sem_t *post, uint64_t wait_us)
 {
-	struct timespec limit = rs_timespec(rs_now_us() + LOOK_EVERY_US);
+	struct timespec limit = rs_timespec(rs_now_us() + wait_us);
 
 	return sem_clockwait(post, CLOCK_MONOTONIC, &limit) == 0;
 }
@@ -70,37 +70,63 @@ static bool has_expired(const struct rs_fork *fork)
 	return fork->until_us != 0 && rs_now_us() >= fork->until_us;
 }
 
+/* At the priority of a pause, so that it is not late. */
+static void watch(struct rs_fork *fork)
+{
+	for (uint64_t wait_us = 0; !has_expired(fork) && !await_post(&fork->done, wait_us);) {
+		wait_us = rs_fork_room_look(&fork->survey.room, fork->plan->target->dir);
+		if (wait_us == 0) {
+			fork->short_of_memory = true;
+			/* It frees its pages itself, and has to outrun the threads that copy them.
+			 */
+			if (rs_space_lives(&fork->child))
+				setpriority(PRIO_PROCESS, (id_t)fork->call.child, PRIO_MIN);
+			return;
+		}
+		rs_stop_reap_killed();
+	}
+}
+
 static void *trace(void *argument)
 {
 	struct rs_fork *fork = argument;
-	int niceness = getpriority(PRIO_PROCESS, 0);
 
 	fork->thread_id = gettid();
 	int status = rs_pause_here(fork->call.stop, fork->work, fork->context, &fork->err);
 
-	setpriority(PRIO_PROCESS, 0, niceness);
-	if (status == RS_OK)
-		status = rs_fork_adopt_child(&fork->call, &fork->err);
 	fork->status = status;
 	sem_post(&fork->paused);
-	while (status == RS_OK && !fork->short_of_memory && !has_expired(fork) && !await_post(&fork->done)) {
-		rs_stop_reap_killed();
-		fork->short_of_memory =
-			rs_memory_headroom(fork->plan->target->dir) < fork->survey.reserve;
-	}
+	if (status == RS_OK)
+		watch(fork);
 	return NULL;
 }
 
+/* The last things before the stop. The survey may be long past. */
+static int get_ready(struct rs_fork *fork, struct rs_capture_cost *cost, struct rs_error *err)
+{
+	struct rs_proc_text status;
+
+	fork->call.unforked = &fork->survey.unforked;
+	if (rs_fork_filters_read(&fork->call.filters, fork->plan, true, rs_fork_call_trial,
+				 &fork->call, cost, err) < 0)
+		return err->code;
+	rs_proc_read(&status, fork->plan->target->dir, "status");
+	/* A main thread that has ended shows no memory. */
+	return rs_proc_bytes(&status, "VmSize") == 0
+		       ? RS_OK
+		       : rs_fork_room_judge(&fork->survey.room, fork->plan->target->dir, &status,
+					    err);
+}
+
 int rs_fork_pause(struct rs_fork *fork, struct rs_stop *stop, rs_pause_work *work, void *context,
-		  struct rs_error *err)
+		  struct rs_capture_cost *cost, struct rs_error *err)
 {
 	sigset_t all;
 	sigset_t before;
 
-	fork->call.unforked = &fork->survey.unforked;
-	if (rs_fork_filters_read(&fork->call.filters, fork->plan, true, rs_fork_call_trial,
-				 &fork->call, &fork->reading, err) < 0)
+	if (get_ready(fork, cost, err) < 0)
 		return err->code;
+	stop->ends_timed_waits = cost->restart_is_forbidden;
 	fork->call.stop = stop;
 	fork->work = work;
 	fork->context = context;
@@ -109,7 +135,7 @@ int rs_fork_pause(struct rs_fork *fork, struct rs_stop *stop, rs_pause_work *wor
 	int failure = pthread_create(&fork->thread, NULL, trace, fork);
 
 	fork->tracing = failure == 0;
-	while (fork->tracing && !await_post(&fork->paused))
+	while (fork->tracing && !await_post(&fork->paused, REAP_EVERY_US))
 		rs_stop_reap_killed();
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (failure != 0)
@@ -158,6 +184,10 @@ int rs_fork_make(struct rs_fork *fork, struct rs_error *err)
 	fork->child.reader = call->space->reader;
 	if (status < 0 || fork->child_pidfd < 0)
 		return rs_fork_object(err, "the child's memory cannot be opened");
+	/* Now, since the watch must begin as soon as the process runs. */
+	if (rs_fork_room_offer_child(&fork->survey.room, fork->child.dir, err) < 0 ||
+	    rs_fork_adopt_child(call, err) < 0)
+		return err->code;
 	return rs_stop_check_time(call->stop, err);
 }
 
@@ -178,16 +208,18 @@ void rs_fork_keep(struct rs_fork *fork)
 int rs_fork_explain_loss(const struct rs_fork *fork, struct rs_error *err)
 {
 	if (fork->short_of_memory)
-		return rs_fail(err, RS_ELIMIT,
-			       "process %d ran short of memory while its snapshot was being read, so "
-			       "the snapshot was given up; free some, try when it writes less, or "
-			       "use `rootscan record --stream`",
-			       fork->plan->target->known_as);
+		return rs_fail(
+			err, RS_ELIMIT,
+			"process %d ran short of memory while its snapshot was being read, so "
+			"the snapshot was given up; free some, try when it writes less, or "
+			"use `rootscan record --stream`",
+			fork->plan->target->known_as);
 	if (has_expired(fork))
-		return rs_fail(err, RS_EEXPIRED,
-			       "this daemon keeps a snapshot's child for at most %.10g s; raise its "
-			       "max_hold, or use --private",
-			       (double)fork->plan->longest_fork_us / 1e6);
+		return rs_fail(
+			err, RS_EEXPIRED,
+			"this daemon keeps a snapshot's child for at most %.10g s; raise its "
+			"max_hold, or use --private",
+			(double)fork->plan->longest_fork_us / 1e6);
 	return rs_fail(err, RS_EEXPIRED,
 		       "the snapshot's child was killed, or lost a page, while it was being read; "
 		       "see the kernel's log, and capture again");
@@ -234,9 +266,14 @@ static void try_reaping(struct rs_fork *fork, bool again, struct rs_capture_cost
 
 	call->stop = &stop;
 	call->unforked = NULL;
+	call->refusals = 0;
 	if (turn >= 0 && rs_fork_filters_read(&call->filters, plan, again, rs_fork_call_trial, call,
-					      cost, err) == RS_OK)
+					      cost, err) == RS_OK) {
+		stop.ends_timed_waits = cost->restart_is_forbidden;
 		rs_pause(&stop, reap_while_stopped, fork, err);
+	} else if (call->refusals > 0) {
+		fork->forbidden = true; /* filters never go */
+	}
 	call->stop = NULL;
 	rs_capture_count_stop(cost, &stop);
 	rs_stop_free(&stop);
@@ -272,11 +309,6 @@ static void reap(struct rs_fork *fork, struct rs_capture_cost *cost)
 
 void rs_fork_end(struct rs_fork *fork, struct rs_capture_cost *cost)
 {
-	cost->stops += fork->reading.stops;
-	cost->pause_us += fork->reading.pause_us;
-	cost->restarted_waits += fork->reading.restarted_waits;
-	cost->interrupted_waits += fork->reading.interrupted_waits;
-	fork->reading = (struct rs_capture_cost){ 0 };
 	if (!fork->tracing)
 		return;
 	fork->tracing = false;

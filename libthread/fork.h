@@ -22,8 +22,7 @@ struct rs_fork {
 	struct rs_capture_plan own_plan; /* since the child may outlive the request */
 	struct rs_fork_call call;
 	int child_pidfd;
-	struct rs_capture_cost reading; /* of filters, before the fork */
-	bool forbidden; /* the process has become one that the client may not inspect */
+	bool forbidden; /* to reap: the client may no longer inspect it, or its filters refuse */
 	rs_pause_work *work;
 	void *context;
 	bool tracing; /* `thread` has yet to be joined */
@@ -43,9 +42,10 @@ void rs_fork_free(struct rs_fork *fork);
 /* What can be judged and found while the process runs. */
 int rs_fork_prepare(struct rs_fork *fork, const struct rs_space *space, struct rs_error *err);
 
-/* As rs_pause(). `work` calls the next two, and reads the registers in between. */
+/* As rs_pause(). `work` calls the next two, and reads the registers in between. The
+ * stops that read seccomp filters first are added to `cost`. */
 int rs_fork_pause(struct rs_fork *fork, struct rs_stop *stop, rs_pause_work *work, void *context,
-		  struct rs_error *err);
+		  struct rs_capture_cost *cost, struct rs_error *err);
 int rs_fork_choose(struct rs_fork *fork, const struct rs_space *space, struct rs_error *err);
 int rs_fork_make(struct rs_fork *fork, struct rs_error *err);
 

@@ -10,7 +10,6 @@
 #include "libthread/fork_stubs.h"
 #include "libthread/tracing.h"
 
-#define CHILD_PATIENCE_US (5 * RS_SECOND)
 #define NEVER UINT64_MAX
 
 /* A stop's status, as waitid has it. */
@@ -187,9 +186,11 @@ int rs_fork_call_trial(void *context, const struct rs_space *space,
 		return err->code;
 	const struct rs_fork_calls calls = calls_of(call, *registers);
 
-	return rs_fork_filters_allow(filters, &calls, err) < 0
-		       ? err->code
-		       : rs_fork_check_stack(space, registers, rs_sp(registers), err);
+	if (rs_fork_filters_allow(filters, &calls, err) < 0) {
+		call->refusals++;
+		return err->code;
+	}
+	return rs_fork_check_stack(space, registers, rs_sp(registers), err);
 }
 
 static int try_thread(struct rs_fork_call *call, struct rs_tracee *thread, struct rs_error *err)
@@ -366,7 +367,7 @@ int rs_fork_call(struct rs_fork_call *call, struct rs_error *err)
 int rs_fork_adopt_child(struct rs_fork_call *call, struct rs_error *err)
 {
 	const struct script script = script_of(call, call->state.registers);
-	uint64_t deadline_us = rs_now_us() + CHILD_PATIENCE_US;
+	uint64_t deadline_us = rs_now_us() + call->stop->max_pause_us / 4;
 	struct rs_context after;
 	pid_t child = call->child;
 

@@ -23,6 +23,7 @@ struct rs_fork_call {
 	struct rs_thread_state state;
 	struct rs_sigframes frames;
 	uint64_t stack[RS_SIGFRAMES_MOST / 8]; /* what the frames replace */
+	unsigned refusals;                     /* of trials, by filters */
 	int64_t result;
 	pid_t child; /* in our PID namespace; or 0 */
 };

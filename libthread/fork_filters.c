@@ -79,6 +79,25 @@ static uint64_t mode_in(const struct rs_proc_text *status)
 	return rs_proc_number(status, "Seccomp", 10, SECCOMP_MODE_DISABLED);
 }
 
+static int check_mode(const struct rs_capture_plan *plan, uint64_t mode, struct rs_error *err)
+{
+	if (mode == SECCOMP_MODE_FILTER)
+		return rs_filter_reader_check(&plan->filter_reader, err);
+	return mode == SECCOMP_MODE_DISABLED
+		       ? RS_OK
+		       : rs_fork_object(err, "the process is under seccomp's strict mode, which "
+					     "allows no fork");
+}
+
+int rs_fork_filters_foresee(const struct rs_capture_plan *plan, const struct rs_space *space,
+			    struct rs_error *err)
+{
+	struct rs_proc_text status;
+
+	rs_proc_read(&status, space->dir, "status");
+	return check_mode(plan, mode_in(&status), err);
+}
+
 static bool is_unchanged(const struct rs_fork_filters *known, const struct rs_read_thread *thread)
 {
 	struct rs_proc_text status;
@@ -136,9 +155,6 @@ static int read_thread(struct search *search, struct rs_read_thread *thread, str
 	struct rs_space *space = &search->known->space;
 	struct rs_filter_report report;
 
-	if (search->plan->filter_reader.why_none)
-		return rs_fork_object(err, "the process is under seccomp, and %s",
-				      search->plan->filter_reader.why_none);
 	if (space->mappings.count == 0) {
 		rs_space_close(space);
 		if (rs_space_open(space, thread->tid) < 0 || rs_space_read_mappings(space, err) < 0)
@@ -160,16 +176,14 @@ static int try_thread(struct search *search, pid_t tid, struct rs_error *err)
 		.tid = tid, .dir = rs_proc_open(search->plan->target->tasks, O_DIRECTORY, "%d", tid)
 	};
 	struct rs_proc_text text;
-	int status = RS_OK;
 
 	rs_proc_read(&text, thread.dir, "status");
-	if (rs_proc_number(&text, "VmSize", 10, 0) == 0)
-		status = RS_EAGAIN;
-	else if (mode_in(&text) == SECCOMP_MODE_FILTER)
+	int status = rs_proc_bytes(&text, "VmSize") == 0
+			     ? RS_EAGAIN
+			     : check_mode(search->plan, mode_in(&text), err);
+
+	if (status == RS_OK && mode_in(&text) == SECCOMP_MODE_FILTER)
 		status = read_thread(search, &thread, err);
-	else if (mode_in(&text) != SECCOMP_MODE_DISABLED)
-		status = rs_fork_object(err, "the process is under seccomp's strict mode, which "
-					     "allows no fork");
 	if (status == RS_OK && !rs_array_push(search->known, thread))
 		status = rs_fail_memory(err);
 	if (status < 0) {

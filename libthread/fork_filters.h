@@ -36,6 +36,10 @@ typedef int rs_fork_trial(void *context, const struct rs_space *space,
 			  const struct rs_context *registers, const struct rs_filters *filters,
 			  struct rs_error *err);
 
+/* Objects to what can be seen without a stop. */
+int rs_fork_filters_foresee(const struct rs_capture_plan *plan, const struct rs_space *space,
+			    struct rs_error *err);
+
 /* While the process runs. Keeps what was read before if that is still true and `anew` is not set.
  */
 int rs_fork_filters_read(struct rs_fork_filters *known, const struct rs_capture_plan *plan,

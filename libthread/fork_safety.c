@@ -7,9 +7,6 @@
 #include "libthread/pages.h"
 #include "libthread/tracing.h"
 
-/* More than a process can have copied between two looks at the free memory. */
-#define MOST_RESERVE (256 * RS_MIB)
-#define KERNEL_SHARE RS_MIB /* of a child, beside its page tables */
 #define ROOM_FOR_A_SIGNAL (8 * RS_KIB)
 #define LARGEST_STACK (256 * RS_MIB)
 
@@ -66,11 +63,6 @@ static int judge_mappings(struct rs_fork_survey *survey, const struct rs_space *
 	return status;
 }
 
-static uint64_t bytes_of(const struct rs_proc_text *text, const char *key)
-{
-	return rs_proc_number(text, key, 10, 0) * RS_KIB;
-}
-
 /* The child is charged as much as the process, which must still be able to grow as much again. */
 static bool exceeds_commit_limit(const struct rs_proc_text *status)
 {
@@ -80,29 +72,23 @@ static bool exceeds_commit_limit(const struct rs_proc_text *status)
 	if (text.bytes[0] != STRICT_OVERCOMMIT)
 		return false;
 	rs_proc_read(&text, AT_FDCWD, "/proc/meminfo");
-	return bytes_of(&text, "Committed_AS") + 2 * bytes_of(status, "VmData") >
-	       bytes_of(&text, "CommitLimit");
+	return rs_proc_bytes(&text, "Committed_AS") + 2 * rs_proc_bytes(status, "VmData") >
+	       rs_proc_bytes(&text, "CommitLimit");
 }
 
 static int check_limits(struct rs_fork_survey *survey, int dir, const struct rs_proc_text *status,
 			struct rs_error *err)
 {
-	survey->private_bytes = bytes_of(status, "RssAnon") + bytes_of(status, "VmSwap");
-	survey->reserve = rs_min(survey->private_bytes / 2, MOST_RESERVE);
-	uint64_t needed = 2 * survey->reserve + bytes_of(status, "VmPTE") + KERNEL_SHARE;
-	uint64_t room = rs_memory_headroom(dir);
-
-	if (room < needed)
-		return rs_fork_object(
-			err,
-			"a fork needs %.0f MiB for the pages that the process writes "
-			"meanwhile, and its memory limit or the machine leaves %.0f MiB",
-			(double)needed / RS_MIB, (double)room / RS_MIB);
+	survey->private_bytes = rs_proc_bytes(status, "RssAnon") + rs_proc_bytes(status, "VmSwap");
+	if (rs_fork_room_judge(&survey->room, dir, status, err) < 0)
+		return err->code;
 	if (rs_task_headroom(dir) < SPARE_TASKS)
-		return rs_fork_object(err, "the process's control group is near its pids.max");
+		return rs_fork_object(
+			err, "the process's control group is near its pids.max; raise that");
 	if (exceeds_commit_limit(status))
-		return rs_fork_object(err, "a child would bring the machine near its commit limit "
-					   "(vm.overcommit_memory is 2)");
+		return rs_fork_object(err,
+				      "a child would bring the machine near its commit limit "
+				      "(vm.overcommit_memory is 2); raise vm.overcommit_ratio");
 	return RS_OK;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "libthread/fork_room.h"
 #include "libthread/proc.h"
 #include "libthread/space.h"
 
@@ -11,7 +12,7 @@
 struct rs_fork_survey {
 	struct rs_ranges unforked; /* shared, or marked so that a child does not get them */
 	uint64_t private_bytes;
-	uint64_t reserve; /* of free memory, below which the child must go */
+	struct rs_fork_room room;
 };
 
 /* Judges a process while it runs. */

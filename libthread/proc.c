@@ -173,6 +173,11 @@ int rs_proc_yama_scope(void)
 	return (int)strtol(scope.bytes, NULL, 10);
 }
 
+uint64_t rs_proc_bytes(const struct rs_proc_text *text, const char *key)
+{
+	return rs_proc_number(text, key, 10, 0) * RS_KIB;
+}
+
 bool rs_proc_ids_are(const struct rs_proc_text *status, const char *key, uint64_t own)
 {
 	struct rs_cursor ids;

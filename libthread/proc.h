@@ -34,6 +34,8 @@ bool rs_proc_field(const struct rs_proc_text *text, const char *key, struct rs_c
 /* The number that such a value begins with, or `otherwise`. */
 uint64_t rs_proc_number(const struct rs_proc_text *text, const char *key, unsigned base,
 			uint64_t otherwise);
+/* Such a value in kB, as bytes; or 0. */
+uint64_t rs_proc_bytes(const struct rs_proc_text *text, const char *key);
 
 /* Whether the real, effective and saved ids under `key` all equal `own`. */
 bool rs_proc_ids_are(const struct rs_proc_text *status, const char *key, uint64_t own);

@@ -136,7 +136,8 @@ static void hide_interruption(struct rs_stop *stop, const struct rs_tracee *trac
 
 	if (rs_wait_restart(tracee->tid, wait, stop->restart_timed_waits))
 		stop->restarted_waits++;
-	else if (wait != RS_WAIT_NONE)
+	else if (wait != RS_WAIT_NONE ||
+		 (stop->ends_timed_waits && rs_wait_end(tracee->tid, &tracee->registers)))
 		stop->interrupted_waits++;
 }
 

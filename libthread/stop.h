@@ -42,6 +42,7 @@ struct rs_stop {
 	struct rs_tids spared;   /* likewise: those that keep running */
 	uint64_t max_pause_us;
 	bool restart_timed_waits;
+	bool ends_timed_waits; /* with EINTR, where the kernel would use restart_syscall */
 
 	struct rs_tracees tracees;
 	struct rs_tids listed;

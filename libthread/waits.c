@@ -74,3 +74,9 @@ bool rs_wait_restart(pid_t tid, enum rs_wait wait, bool timed_too)
 	rs_trace(PTRACE_POKEUSER, tid, RS_CALL_RESULT_AT, (uintptr_t)-ERESTARTNOHAND);
 	return true;
 }
+
+bool rs_wait_end(pid_t tid, const struct rs_context *registers)
+{
+	return rs_needs_restart_block(registers) &&
+	       rs_trace(PTRACE_POKEUSER, tid, RS_CALL_RESULT_AT, (uintptr_t)-EINTR) == 0;
+}

@@ -18,3 +18,6 @@ enum rs_wait rs_wait_interrupted(const struct rs_context *registers);
 
 /* Has a stopped thread restart its wait, if that is of a kind that may be; and says so. */
 bool rs_wait_restart(pid_t tid, enum rs_wait wait, bool timed_too);
+
+/* Gives EINTR to a wait that the kernel would resume by restart_syscall. False if it is none. */
+bool rs_wait_end(pid_t tid, const struct rs_context *registers);

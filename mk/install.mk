@@ -12,7 +12,8 @@ config = $(if $(filter /usr /usr/local,$(prefix:/=)),$(DESTDIR)$(CONFIG_PATH))
 man_path = share/man/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
 
 UNITS := lib/systemd/system
-UNIT_FILES := rootscand.socket rootscand.service rootscan-watch@.service
+UNIT_FILES := rootscand.socket rootscand.service rootscan-watch@.service \
+	rootscan-filters.socket rootscan-filters.service
 BASH_COMPLETION := share/bash-completion/completions/rootscan
 ZSH_COMPLETION := share/zsh/site-functions/_rootscan
 FISH_COMPLETION := share/fish/vendor_completions.d/rootscan.fish

@@ -11,16 +11,6 @@
 #include "tests/support/test.h"
 #include "tests/support/threads.h"
 
-static void assert_says_why(const struct answer *answer, const char *why)
-{
-	const struct rootscan_note *note = find_note(answer, "snapshot-fallback");
-
-	assert_non_null(note);
-	assert_contains(note->message, why);
-	assert_false(note->incomplete);
-	assert_string_equal(answer->summary.snapshot, "copy");
-}
-
 static void assert_copied(struct rootscan_client *client, struct target *target, const char *why)
 {
 	size_t children = count_children(target->pid);
@@ -181,7 +171,7 @@ int main(void)
 		HAZARD("aio", "asynchronous I/O"),
 		HAZARD("namespace", "namespace"),
 		HAZARD("nproc", "refused the process a child"),
-		LIMIT("memory", "memory.max", "memory.limit_in_bytes", "32M", "1G", "memory limit"),
+		LIMIT("memory", "memory.max", "memory.limit_in_bytes", "16M", "1G", "memory limit"),
 		LIMIT("pids", "pids.max", "pids.max", "2", "max", "pids.max"),
 		LIMIT("freezer", "cgroup.freeze", NULL, "1", "0", "frozen"),
 		live_test(a_shadow_stack_is_named),

@@ -80,6 +80,16 @@ static pid_t run_to_step(struct walk *walk, pid_t target, unsigned last)
 	}
 }
 
+/* Gives the thread that waits at the next such request. */
+static pid_t run_to_request(struct walk *walk, pid_t waiting, pid_t target, uint64_t request)
+{
+	do {
+		rs_trace(PTRACE_SYSCALL, waiting, 0, 0);
+		waiting = run_to_step(walk, target, walk->step);
+	} while (walk->request != request && !walk->done);
+	return waiting;
+}
+
 static bool only_zombies_under(pid_t pid)
 {
 	for (const pid_t *child = children_of(pid); *child; child++)
@@ -176,12 +186,8 @@ static void no_other_call_is_let_through(void **state)
 	char own[sizeof other];
 
 	(void)state;
-	pid_t waiting = run_to_step(&walk, target->pid, 0);
-
-	while (walk.request != PTRACE_SYSCALL) {
-		rs_trace(PTRACE_SYSCALL, waiting, 0, 0);
-		waiting = run_to_step(&walk, target->pid, walk.step);
-	}
+	pid_t waiting = run_to_request(&walk, run_to_step(&walk, target->pid, 0), target->pid,
+				       PTRACE_SYSCALL);
 	off_t stub =
 		strtol(strrchr(read_file(format("/proc/%d/syscall", target->pid)), ' '), NULL, 16);
 
@@ -196,6 +202,47 @@ static void no_other_call_is_let_through(void **state)
 	target_finish(target);
 }
 
+struct lateness {
+	char command;  /* for the target */
+	unsigned stop; /* just before which it gets that: 1 for the fork's, 2 for the reaping's */
+	size_t zombies;
+};
+
+/* It comes after the filters were read. And no thread runs, to add one, while a call is made. */
+static void a_late_filter_is_seen(void **state)
+{
+	const struct lateness *late = *state;
+
+	require_filter_reading();
+	struct target *target = target_start_command(
+		ARGV(target_path("fork_filtered"), "0", format("%d", SYS_bpf)));
+	struct served served = served_start("allow_fork = yes\nread_filters = yes");
+	struct walk walk = { .scenario = &(struct scenario){ .every_step = true },
+			     .poke_stride = 128 };
+	pid_t tracer = begin_capture(&served, target);
+	pid_t waiting = run_to_step(&walk, target->pid, 0);
+
+	if (late->stop == 2) {
+		waiting = run_to_request(&walk, waiting, target->pid, PTRACE_DETACH);
+		waiting = run_to_request(&walk, waiting, target->pid, PTRACE_SEIZE);
+	}
+	assert_int_equal(walk.request, PTRACE_SEIZE);
+	assert_string_equal(prompt(target, late->command), "done");
+	waiting = run_to_request(&walk, waiting, target->pid, PTRACE_SETREGS);
+	assert_int_equal(walk.done, late->command != '?');
+	if (!walk.done) {
+		await_all_threads(target->pid, 't');
+		rs_trace(PTRACE_SYSCALL, waiting, 0, 0);
+		run_to_step(&walk, target->pid, UINT_MAX);
+	}
+	kill_tracer(tracer);
+	assert_string_equal(prompt(target, '?'), "done");
+	assert_int_equal(count_children(target->pid), late->zombies);
+	target_finish(target);
+}
+
+#define LATE(name, ...) \
+	live_test_with(name, a_late_filter_is_seen, (&(struct lateness){ __VA_ARGS__ }))
 #define SCENARIO(name, ...) \
 	live_test_with(name, every_death_is_survived, (&(struct scenario){ __VA_ARGS__ }))
 
@@ -208,6 +255,9 @@ int main(void)
 		SCENARIO("with a restart block", "sleep", .signal = false),
 		SCENARIO("in a restartable sequence", "spin", .signal = true),
 		live_test(no_other_call_is_let_through),
+		LATE("a filter just before the fork", 'c', 1, 0),
+		LATE("a filter just before the reaping", 'w', 2, 1),
+		LATE("all threads stop for the reaping", '?', 2, 0),
 	};
 
 	return cmocka_run_group_tests_name("fork_kill", tests, NULL, NULL);

@@ -13,7 +13,6 @@
 #include "tests/support/cli.h"
 #include "tests/support/files.h"
 #include "tests/support/forks.h"
-#include "tests/support/groups.h"
 #include "tests/support/leaks.h"
 #include "tests/support/served.h"
 #include "tests/support/test.h"
@@ -195,24 +194,6 @@ static void a_killed_child_fails_the_stream(void **state)
 	target_finish(stream.target);
 }
 
-static void the_child_goes_when_memory_runs_short(void **state)
-{
-	const char *limit = group_start("memory", "memory.max", "memory.limit_in_bytes");
-	struct target *target = target_start("fork_ranges");
-
-	(void)state;
-	/* Only what the target gets from now on counts: 64 MiB, of which half is the reserve. */
-	write_file(limit, "80M");
-	group_add(limit, target->pid);
-	struct stream stream = stream_from(target, connect_private());
-
-	assert_string_equal(prompt(target, 'w'), "done");
-	await(thread_state(stream.child) == 'Z');
-	assert_reaped(stream, ROOTSCAN_EEXPIRED);
-	assert_contains(rootscan_error(stream.client), "memory ran short");
-	target_finish(target);
-}
-
 static void the_child_goes_at_the_daemons_limit(void **state)
 {
 	struct served served = served_start("allow_fork = yes\nmax_hold = 1s");
@@ -268,14 +249,14 @@ static void a_stopped_target_reaps_and_stays_stopped(void **state)
 	target_finish(stream.target);
 }
 
-static void a_target_that_comes_under_seccomp_keeps_the_zombie(void **state)
+static void a_target_that_comes_under_seccomp_reaps_if_it_may(void **state)
 {
+	require_filter_reading();
 	struct stream stream = stream_start();
 
 	(void)state;
 	assert_string_equal(prompt(stream.target, 's'), "done");
-	assert_ok(stream.client, rootscan_resume(stream.client, NULL));
-	assert_int_equal(thread_state(stream.child), 'Z');
+	assert_reaped(stream, ROOTSCAN_OK);
 	target_finish(stream.target);
 }
 
@@ -369,12 +350,11 @@ int main(void)
 		live_test(a_stream_shows_the_moment_of_the_fork),
 		live_test(the_child_keeps_no_descriptor_and_outlives_the_target),
 		live_test(a_killed_child_fails_the_stream),
-		live_test(the_child_goes_when_memory_runs_short),
 		live_test(the_child_goes_at_the_daemons_limit),
 		live_test(another_program_reaps_too),
 		live_test(a_target_that_keeps_executing_is_left_no_zombie),
 		live_test(a_stopped_target_reaps_and_stays_stopped),
-		live_test(a_target_that_comes_under_seccomp_keeps_the_zombie),
+		live_test(a_target_that_comes_under_seccomp_reaps_if_it_may),
 		live_test(a_target_in_a_pid_namespace_reaps),
 		live_test(an_old_kernel_is_enough),
 		live_test(every_command_takes_the_option),

@@ -1,11 +1,13 @@
 #include "tests/support/forks.h"
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/util.h"
 #include "tests/support/daemon.h"
+#include "tests/support/served.h"
 #include "tests/support/test.h"
 #include "tests/support/threads.h"
 
@@ -57,4 +59,21 @@ const char *prompt(const struct target *target, char byte)
 
 	assert_non_null(reply);
 	return reply;
+}
+
+void assert_says_why(const struct answer *answer, const char *why)
+{
+	const struct rootscan_note *note = find_note(answer, "snapshot-fallback");
+
+	assert_non_null(note);
+	assert_contains(note->message, why);
+	assert_false(note->incomplete);
+	assert_string_equal(answer->summary.snapshot, "copy");
+}
+
+void require_filter_reading(void)
+{
+	if (!(status_number(getpid(), "CapEff", 16) >> CAP_SYS_ADMIN & 1) ||
+	    status_number(getpid(), "Seccomp", 10) != 0)
+		skip();
 }

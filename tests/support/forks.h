@@ -16,3 +16,9 @@ size_t count_children(pid_t pid);
 
 /* Sends the target a byte, and gives its line in reply. */
 const char *prompt(const struct target *target, char byte);
+
+/* That it is a copy's, with a note that contains `why`. */
+void assert_says_why(const struct answer *answer, const char *why);
+
+/* Skips the test unless the kernel would show us a process's seccomp filters. */
+void require_filter_reading(void);

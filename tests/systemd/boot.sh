@@ -47,7 +47,7 @@ add_system() {
 add_product() {
 	cp "$@" "$root/usr/bin"
 	copy_libraries "$@"
-	cp systemd/rootscand.{service,socket} "$units"
+	cp systemd/{rootscand,rootscan-filters}.{service,socket} "$units"
 	install -D -m 644 systemd/rootscan.sysusers "$root/usr/lib/sysusers.d/rootscan.conf"
 	install -D -m 644 -t "$root/etc/rootscan" systemd/rootscand.conf
 	cp --parents tests/support/cases.sh tests/systemd/guest.sh "$root"

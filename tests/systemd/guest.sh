@@ -245,6 +245,43 @@ test_fault_in_the_configuration_is_in_the_journal() {
 
 echo "Linux $(uname -r), $(systemctl --version | head -n 1)"
 systemd-sysusers
+# Starts a sleeper as a service with these settings, and sets $target.
+start_confined() {
+	printf '%s\n' '[Service]' 'ExecStart=sleep 600' User=alice "$@" >/etc/systemd/system/confined.service
+	systemctl daemon-reload
+	systemctl restart confined.service
+	target=$(systemctl show --value -p MainPID confined.service)
+	await status_has "$target" Name sleep
+}
+
+fork_says() {
+	assert_contains "$(rootscan leaks --json --snapshot fork "$target")" "$1"
+	assert_equal "$(<"/proc/$target/task/$target/children")" ""
+	systemctl -q is-active confined.service
+}
+
+test_a_service_under_seccomp_is_forked_with_the_readers_help() {
+	prepare 0 'allow_fork = yes' 'read_filters = yes'
+	start_confined SystemCallFilter=@system-service 'SystemCallFilter=~@privileged @resources' \
+		SystemCallArchitectures=native RestrictNamespaces=yes MemoryDenyWriteExecute=yes
+	fork_says "enable --now rootscan-filters.socket"
+	systemctl start rootscan-filters.socket
+	fork_says '"snapshot":"fork"'
+	assert_equal "$(status_of "$(service MainPID)" CapPrm)" 00000100008800e4
+	start_confined SystemCallFilter=~clone
+	fork_says "kills for clone"
+}
+
+test_a_fork_heeds_the_unified_hierarchy() {
+	local group=/sys/fs/cgroup/system.slice
+
+	prepare 0 'allow_fork = yes'
+	start_confined MemoryMax=64M
+	fork_says '"snapshot":"fork"'
+	echo 1M >$group/confined.service/memory.high
+	fork_says "memory limit"
+}
+
 run_cases || {
 	journalctl --no-pager -o cat -n 60 -u rootscand.service
 	exit 1

@@ -20,6 +20,11 @@ test_grants_the_capabilities_that_the_daemon_keeps() {
 	done
 }
 
+test_the_reader_listens_where_the_daemon_asks() {
+	assert_contains "$(<"$checkout/daemon/filter_helper.c")" \
+		"FILTER_SOCKET \"$(sed -n 's/^ListenDatagram=//p' "$checkout/systemd/rootscan-filters.socket")\""
+}
+
 test_listens_where_clients_look() {
 	assert_contains "$(<"$checkout/protocol/rootscan.h")" \
 		"SYSTEM_SOCKET \"$(sed -n 's/^ListenStream=//p' "$checkout/systemd/rootscand.socket")\""

@@ -98,6 +98,27 @@ static struct check check_capture(struct rootscan_client *client, pid_t pid, uin
 	return check_says(CHECK_FAILED, "%s", rootscan_error(client));
 }
 
+/* Never a warning: where there can be no fork, a scan copies. */
+static struct check check_fork(struct rootscan_client *client, pid_t pid)
+{
+	const struct rootscan_capture_opts opts = {
+		.size = sizeof opts,
+		.flags = ROOTSCAN_CAPTURE_ALL_MEMORY | ROOTSCAN_CAPTURE_CHECK_ONLY,
+		.snapshot = ROOTSCAN_SNAPSHOT_FORK,
+	};
+	struct check check = check_says(CHECK_OK, "--snapshot fork would be tried");
+	const struct rootscan_record *record;
+	int rc = rootscan_capture(client, pid, &opts);
+
+	while (rc >= 0 && (rc = session_next(client, &record)) > 0)
+		if (record->type == ROOTSCAN_RECORD_NOTE)
+			check = check_says(CHECK_OK, "--snapshot fork would copy: %s",
+					   record->note->message);
+	return rc < 0 ? check_says(CHECK_OK, "--snapshot fork would fail: %s",
+				   rootscan_error(client))
+		      : check;
+}
+
 static enum exit_status run(void)
 {
 	const struct rootscan_connect_opts opts = {
@@ -132,12 +153,16 @@ static enum exit_status run(void)
 	     rc < 0 ? check_says(CHECK_FAILED, "%s", rootscan_error(client))
 		    : check_daemon(private_daemon));
 	if (rc == 0 && pid != 0) {
+		/* First, since any other capture gives up the right to fork. */
+		struct check forking = check_fork(client, pid);
 		struct check stacks = check_capture(client, pid, 0);
 
 		show(&report, "stacks", stacks);
-		if (stacks.result == CHECK_OK)
+		if (stacks.result == CHECK_OK) {
 			show(&report, "memory",
 			     check_capture(client, pid, ROOTSCAN_CAPTURE_ALL_MEMORY));
+			show(&report, "fork", forking);
+		}
 	}
 	return conclude(&report);
 }
