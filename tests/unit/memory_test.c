@@ -124,7 +124,7 @@ static void addresses_do_not_wrap(void **state)
 	static const uint8_t bytes[8];
 	struct rs_extent extents[] = { { { 0, 8 }, RS_PRESENT, bytes },
 				       { { UINT64_MAX - 7, UINT64_MAX }, RS_PRESENT, bytes } };
-	const struct rs_memory memory = { extents, 2, 2 };
+	const struct rs_memory memory = { .at = extents, .count = 2 };
 	uint8_t copy[16];
 
 	(void)state;
