@@ -36,6 +36,7 @@ struct rs_analysis {
 	struct rs_heap heap;
 	struct rs_heap no_blocks; /* what `types` describes if that heap is unreadable */
 	struct rs_sources sources;
+	struct rs_links links; /* from the verdicts, until they become the graph */
 	struct rs_verdicts verdicts;
 	struct rs_types types;
 	struct rs_owners owners;

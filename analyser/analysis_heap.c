@@ -8,6 +8,10 @@
 #include "libheap/types/locals.h"
 #include "librecord/read.h"
 
+#define VERDICT_BYTES 4 /* for a block: its state, its reason, and its part of the marker's stack \
+			 */
+#define UNCOUNTED (16 * RS_MIB)
+
 /* An allocator's reader cannot tell a heap that is damaged from one that a file has lost. */
 static int blame_the_file(const struct rs_image *image, struct rs_error *err)
 {
@@ -83,7 +87,42 @@ static void count_verdicts(struct rootscan_summary *summary, const struct rs_hea
 	summary->reachable_bytes = summary->bytes - summary->leaked_bytes - summary->possible_bytes;
 }
 
-int rs_answer_need_verdicts(struct rs_answer *answer)
+/* What the room has left for links, beside the tables of the verdicts. */
+static uint64_t room_for_links(const struct rs_heap *heap)
+{
+	const struct rs_image *image = heap->subject->image;
+	uint64_t taken = rs_image_held_size(image) + rs_blocks_footprint(&heap->blocks) +
+			 heap->blocks.count * VERDICT_BYTES + UNCOUNTED;
+
+	return image->room == 0 ? UINT64_MAX : image->room - rs_min(taken, image->room);
+}
+
+/* Marking reads blocks in no order, which is slow in a streamed image. So that is marked by links,
+ * as is one whose graph will be wanted anyway. Without room for them, it is only slower. */
+static int reach_verdicts(struct rs_answer *answer, bool for_graph)
+{
+	struct rs_analysis *analysis = answer->analysis;
+	struct rs_heap *heap = &analysis->heap;
+	struct rs_error ignored;
+
+	rs_verdicts_free(&analysis->verdicts);
+	rs_links_free(&analysis->links);
+	if (for_graph || analysis->subject.image->store) {
+		rs_progress_report(&analysis->progress, "linking", 0, 0);
+		rs_links_find(&analysis->links, heap, true,
+			      for_graph ? UINT64_MAX : room_for_links(heap), analysis->jobs,
+			      &ignored);
+	}
+	int status =
+		rs_verdicts_reach(&analysis->verdicts, heap, &analysis->links, &analysis->sources,
+				  analysis->jobs, &analysis->progress, &answer->err);
+
+	if (!for_graph)
+		rs_links_free(&analysis->links);
+	return status;
+}
+
+static int need_verdicts(struct rs_answer *answer, bool for_graph)
 {
 	struct rs_analysis *analysis = answer->analysis;
 	struct rs_heap *heap = &analysis->heap;
@@ -97,9 +136,7 @@ int rs_answer_need_verdicts(struct rs_answer *answer)
 	if (analysis->stage < RS_STAGE_VERDICTS) {
 		/* After a failure the marks are of no use, so the next try begins with the heap. */
 		analysis->stage = RS_STAGE_IMAGE;
-		rs_verdicts_free(&analysis->verdicts);
-		if (rs_verdicts_reach(&analysis->verdicts, heap, &analysis->sources, analysis->jobs,
-				      &analysis->progress, &answer->err) < 0)
+		if (reach_verdicts(answer, for_graph) < 0)
 			return answer->err.code;
 		analysis->types = (struct rs_types){ .heap = heap,
 						     .kinds = rs_kinds,
@@ -120,11 +157,16 @@ int rs_answer_need_verdicts(struct rs_answer *answer)
 	return RS_OK;
 }
 
-int rs_answer_need_owners(struct rs_answer *answer)
+int rs_answer_need_verdicts(struct rs_answer *answer)
+{
+	return need_verdicts(answer, false);
+}
+
+static int need_owners(struct rs_answer *answer, bool for_graph)
 {
 	struct rs_analysis *analysis = answer->analysis;
 
-	if (rs_answer_need_verdicts(answer) < 0)
+	if (need_verdicts(answer, for_graph) < 0)
 		return answer->err.code;
 	if (analysis->stage >= RS_STAGE_OWNERS)
 		return RS_OK;
@@ -143,6 +185,11 @@ int rs_answer_need_owners(struct rs_answer *answer)
 	return RS_OK;
 }
 
+int rs_answer_need_owners(struct rs_answer *answer)
+{
+	return need_owners(answer, false);
+}
+
 static int weaken(struct rs_answer *answer)
 {
 	struct rs_analysis *analysis = answer->analysis;
@@ -158,14 +205,14 @@ static int need_draft(struct rs_answer *answer)
 {
 	struct rs_analysis *analysis = answer->analysis;
 
-	if (rs_answer_need_owners(answer) < 0)
+	if (need_owners(answer, true) < 0)
 		return answer->err.code;
 	if (analysis->stage >= RS_STAGE_DRAFT)
 		return RS_OK;
 	rs_graph_free(&analysis->graph);
 	rs_progress_report(&analysis->progress, "linking", 0, 0);
-	if (rs_graph_build(&analysis->graph, &analysis->heap, &analysis->owners, analysis->jobs,
-			   &answer->err) < 0 ||
+	if (rs_graph_build(&analysis->graph, &analysis->links, &analysis->heap, &analysis->owners,
+			   analysis->jobs, &answer->err) < 0 ||
 	    weaken(answer) < 0)
 		return answer->err.code;
 	analysis->stage = RS_STAGE_DRAFT;

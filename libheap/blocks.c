@@ -249,6 +249,20 @@ uint64_t rs_blocks_select(const struct rs_blocks *blocks, uint32_t rank)
 	       (uint64_t)__builtin_ctzll(starts) * RS_WORD;
 }
 
+uint64_t rs_blocks_footprint(const struct rs_blocks *blocks)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < blocks->tiles.count; i++) {
+		const struct rs_tile *tile = blocks->tiles.at[i];
+
+		bytes += sizeof *tile +
+			 RS_TILE_CELLS * ((tile->cells ? sizeof *tile->cells : 0) +
+					  (tile->overlay ? sizeof *tile->overlay : 0));
+	}
+	return bytes;
+}
+
 struct rs_range rs_blocks_span(const struct rs_blocks *blocks)
 {
 	const struct rs_tiles *tiles = &blocks->tiles;

@@ -218,6 +218,9 @@ static inline uint64_t rs_tile_small_size(const struct rs_tile *tile, uint64_t s
 /* The start of the block with this rank. */
 uint64_t rs_blocks_select(const struct rs_blocks *blocks, uint32_t rank);
 
+/* The memory that the index takes, in bytes. */
+uint64_t rs_blocks_footprint(const struct rs_blocks *blocks);
+
 /* Whole tiles that hold every block. */
 struct rs_range rs_blocks_span(const struct rs_blocks *blocks);
 

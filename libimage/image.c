@@ -83,6 +83,16 @@ bool rs_image_stream(struct rs_image *image, const struct rs_memory *outline,
 	return true;
 }
 
+uint64_t rs_image_held_size(const struct rs_image *image)
+{
+	uint64_t size = image->store ? rs_stream_cache_size(image->room) : 0;
+
+	for (size_t i = 0; i < image->memory.count; i++)
+		if (image->memory.at[i].bytes)
+			size += rs_range_size(image->memory.at[i].range);
+	return size;
+}
+
 int rs_image_check_store(const struct rs_image *image, struct rs_error *err)
 {
 	if (!image->mirror.pager || !rs_pager_failed(image->mirror.pager))

@@ -162,6 +162,9 @@ static inline uint64_t rs_stream_cache_size(uint64_t room)
 	return room == 0 ? 64 * RS_MIB : room / 16;
 }
 
+/* The memory that its pages take: those that are held, and the cache of the others. */
+uint64_t rs_image_held_size(const struct rs_image *image);
+
 /* Fails once a read from the store has. Ask after the last read, before giving any result. */
 int rs_image_check_store(const struct rs_image *image, struct rs_error *err);
 

@@ -104,7 +104,9 @@ static inline void push_block(struct rs_marker *marker, const struct rs_tile *ti
 {
 	uint64_t size = rs_tile_small_size(tile, start);
 
-	if (size != 0 && tile->bytes && !tile->any_opaque)
+	if (marker->spread)
+		rs_spread_seed(marker->spread, rs_cell_rank(rs_tile_cell(tile, start), start));
+	else if (size != 0 && tile->bytes && !tile->any_opaque)
 		push_in_tile(marker, tile, start, size);
 	else
 		push_any_block(marker, tile, start);
@@ -323,11 +325,15 @@ int rs_marker_run(struct rs_marker *marker, size_t jobs, struct rs_error *err)
 					 .progress = marker->progress,
 					 .interior = marker->interior,
 					 .reasons = marker->reasons,
+					 .spread = marker->spread,
 					 .sieve = rs_edge_sieve(marker->heap),
 					 .shared = jobs > 1 };
 	rs_span_exchange_open(&crew.exchange, &marker->stack);
 	rs_team_run(crew.exchange.offered.count > 0 ? jobs : 1, mark_as_member, &crew);
 	rs_span_exchange_close(&crew.exchange);
 	marker->marked = crew.marked;
+	if (marker->spread && !crew.failed)
+		crew.failed = !rs_spread_run(marker->spread, &marker->heap->blocks,
+					     marker->interior, marker->reasons);
 	return marker->failed || crew.failed ? rs_fail_memory(err) : RS_OK;
 }

@@ -5,7 +5,7 @@
 #include "arch/arch.h"
 #include "base/progress.h"
 #include "libheap/graph/spans.h"
-#include "libheap/heap.h"
+#include "libheap/graph/spread.h"
 
 /* Set `heap`, `progress` and `reasons`, and leave the rest zero. */
 struct rs_marker {
@@ -15,6 +15,8 @@ struct rs_marker {
 	 * reason. */
 	bool interior;
 	uint8_t *reasons; /* by rank; not owned */
+	/* If set, only the roots are scanned, and this goes on from their blocks. */
+	const struct rs_spread *spread;
 	uint64_t marked;
 
 	struct rs_span_stack stack;

@@ -17,6 +17,7 @@ enum {
 struct judge {
 	struct rs_verdicts *verdicts;
 	struct rs_heap *heap;
+	const struct rs_links *links;
 	size_t jobs;
 	struct rs_progress *progress;
 	struct rs_addresses lost;
@@ -47,11 +48,15 @@ static int mark(struct judge *judge, const struct rs_sources *sources)
 {
 	struct rs_verdicts *verdicts = judge->verdicts;
 	struct rs_block_walk walk = { .blocks = &judge->heap->blocks, .unmarked_only = true };
+	RS_CLEANUP(rs_spread_free) struct rs_spread spread = { .links = judge->links };
 	RS_CLEANUP(rs_marker_free)
 	struct rs_marker marker = { .heap = judge->heap,
 				    .progress = judge->progress,
-				    .reasons = verdicts->reasons };
+				    .reasons = verdicts->reasons,
+				    .spread = judge->links->first ? &spread : NULL };
 
+	if (marker.spread && !rs_spread_open(&spread, walk.blocks))
+		return rs_fail_memory(judge->err);
 	for (size_t i = 0; i < sources->words.count; i++)
 		rs_marker_add_word(&marker, sources->words.at[i].value);
 	for (size_t i = 0; i < sources->list.count; i++)
@@ -76,32 +81,68 @@ static int mark(struct judge *judge, const struct rs_sources *sources)
 	return RS_OK;
 }
 
+struct flood {
+	struct rs_head *head;
+	unsigned from;
+	uint8_t to;
+	struct rs_addresses *reached;
+};
+
+/* False if memory ran out, as from the next. */
+static bool flood_by_words(const struct judge *judge, const struct flood *flood, uint64_t block)
+{
+	struct rs_head *head = flood->head;
+
+	for (struct rs_reference_walk walk = rs_references_of(judge->heap, block);
+	     rs_reference_next(&walk);) {
+		uint8_t *state = state_of(judge, walk.target);
+
+		/* A pointer into a block's own middle, as a short string has, is no cycle. */
+		if (walk.target == head->start &&
+		    (block != head->start || rs_names_block(judge->heap, walk.word, block)))
+			head->cycle = true;
+		if (!(flood->from & IN(*state)))
+			continue;
+		*state = flood->to;
+		if (!rs_array_push(flood->reached, walk.target))
+			return false;
+	}
+	return true;
+}
+
+static bool flood_by_links(const struct judge *judge, const struct flood *flood, uint64_t block)
+{
+	const struct rs_blocks *blocks = &judge->heap->blocks;
+	const uint32_t *first = &judge->links->first[rs_blocks_rank(blocks, block)];
+	uint32_t head = rs_blocks_rank(blocks, flood->head->start);
+
+	for (uint32_t i = first[0]; i < first[1]; i++) {
+		uint32_t target = judge->links->edges[i] & RS_RANK_MASK;
+		uint8_t *state = &judge->verdicts->states[target];
+
+		flood->head->cycle |= target == head;
+		if (!(flood->from & IN(*state)))
+			continue;
+		*state = flood->to;
+		if (!rs_array_push(flood->reached, rs_blocks_select(blocks, target)))
+			return false;
+	}
+	return true;
+}
+
 /* Appends to `reached` the blocks in any of the states `from` that `head` leads to, and puts them
- * in `to`. */
+ * in `to`. Links leave out what a head says of itself, but heads come in order of address. */
 static int flood(const struct judge *judge, struct rs_head *head, unsigned from, uint8_t to,
 		 struct rs_addresses *reached)
 {
+	const struct flood flood = { head, from, to, reached };
 	size_t next = reached->count;
+	bool done = flood_by_words(judge, &flood, head->start);
 
-	for (uint64_t block = head->start;; block = reached->at[next++]) {
-		for (struct rs_reference_walk walk = rs_references_of(judge->heap, block);
-		     rs_reference_next(&walk);) {
-			uint8_t *state = state_of(judge, walk.target);
-
-			/* A pointer into a block's own middle, as a short string has, is no cycle.
-			 */
-			if (walk.target == head->start &&
-			    (block != head->start || rs_names_block(judge->heap, walk.word, block)))
-				head->cycle = true;
-			if (!(from & IN(*state)))
-				continue;
-			*state = to;
-			if (!rs_array_push(reached, walk.target))
-				return rs_fail_memory(judge->err);
-		}
-		if (next == reached->count)
-			return RS_OK;
-	}
+	for (; done && next < reached->count; next++)
+		done = judge->links->first ? flood_by_links(judge, &flood, reached->at[next])
+					   : flood_by_words(judge, &flood, reached->at[next]);
+	return done ? RS_OK : rs_fail_memory(judge->err);
 }
 
 /* A flood from a block, unless one has reached it already. One that starts later may reach an
@@ -280,12 +321,15 @@ static int merge_possible(struct judge *judge)
 }
 
 int rs_verdicts_reach(struct rs_verdicts *verdicts, struct rs_heap *heap,
-		      const struct rs_sources *sources, size_t jobs, struct rs_progress *progress,
-		      struct rs_error *err)
+		      const struct rs_links *links, const struct rs_sources *sources, size_t jobs,
+		      struct rs_progress *progress, struct rs_error *err)
 {
-	struct judge judge = {
-		.verdicts = verdicts, .heap = heap, .jobs = jobs, .progress = progress, .err = err
-	};
+	struct judge judge = { .verdicts = verdicts,
+			       .heap = heap,
+			       .links = links,
+			       .jobs = jobs,
+			       .progress = progress,
+			       .err = err };
 
 	verdicts->states = calloc(heap->blocks.count + 1, 1);
 	verdicts->reasons = calloc(heap->blocks.count + 1, 1);

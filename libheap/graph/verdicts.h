@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/progress.h"
+#include "libheap/graph/links.h"
 #include "libheap/graph/sources.h"
 
 /* The values are those of enum rootscan_state. */
@@ -46,10 +47,11 @@ struct rs_verdicts {
 	struct rs_addresses pardoned; /* possible, and lost but for that */
 };
 
-/* Marks the heap's blocks, and so may be done once for each heap. Free after a failure too. */
+/* Marks the heap's blocks, and so may be done once for each heap. `links` have kinds, or are empty;
+ * they only spare reading the blocks. Free after a failure too. */
 int rs_verdicts_reach(struct rs_verdicts *verdicts, struct rs_heap *heap,
-		      const struct rs_sources *sources, size_t jobs, struct rs_progress *progress,
-		      struct rs_error *err);
+		      const struct rs_links *links, const struct rs_sources *sources, size_t jobs,
+		      struct rs_progress *progress, struct rs_error *err);
 void rs_verdicts_free(struct rs_verdicts *verdicts);
 
 static inline enum rs_reason rs_verdicts_reason(const struct rs_verdicts *verdicts, size_t rank)

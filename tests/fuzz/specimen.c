@@ -183,7 +183,8 @@ static bool check_leaks(struct rs_subject *subject)
 	require(rs_sources_find(&sources, &heap, &err) == RS_OK);
 	if (heap.unreadable.code != RS_OK)
 		return false;
-	require(rs_verdicts_reach(&verdicts, &heap, &sources, 1, NULL, &err) == RS_OK);
+	require(rs_verdicts_reach(&verdicts, &heap, &(struct rs_links){ 0 }, &sources, 1, NULL,
+				  &err) == RS_OK);
 	require(rs_groups_add_heads(&groups, &heap, &verdicts.heads, excuses_nothing, NULL, &err) ==
 		RS_OK);
 	for (size_t i = 0; i < groups.count; i++)

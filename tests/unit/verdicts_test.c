@@ -208,10 +208,15 @@ static void verdicts_match_the_graph(void **state)
 
 	for (int round = 0; round < ROUNDS; round++) {
 		struct world *world = make_world();
+		RS_CLEANUP(rs_links_free) struct rs_links links = { 0 };
 
-		assert_int_equal(rs_verdicts_reach(&world->verdicts, &world->heap, &world->sources,
-						   random_of(1, 2, 7), &(struct rs_progress){ 0 },
-						   &err),
+		if (round % 2 == 0)
+			assert_int_equal(rs_links_find(&links, &world->heap, true, UINT64_MAX,
+						       random_of(1, 2, 7), &err),
+					 RS_OK);
+		assert_int_equal(rs_verdicts_reach(&world->verdicts, &world->heap, &links,
+						   &world->sources, random_of(1, 2, 7),
+						   &(struct rs_progress){ 0 }, &err),
 				 RS_OK);
 		check(world, seen);
 		clean_up(state);
