@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyser/analysis.h"
+#include "base/leash.h"
 #include "base/open_files.h"
 
 #define CASE(message, function, body) \
@@ -34,7 +35,8 @@ static int conclude(struct rs_answer *answer, int status)
 	struct rs_channel *link = handover->link;
 
 	/* Only the tracer knows why, so it tells the client. */
-	if (handover->child_memory >= 0 && rs_image_check_store(handover->image, &answer->err) < 0) {
+	if (handover->child_memory >= 0 &&
+	    rs_image_check_store(handover->image, &answer->err) < 0) {
 		if (rs_channel_flush(handover->client, &answer->err) == RS_OK)
 			rs_link_send(link, RS_LINK_LOST, &(struct rs_link_done){ 0 }, &answer->err);
 		return answer->err.code;
@@ -45,6 +47,17 @@ static int conclude(struct rs_answer *answer, int status)
 	if (rs_answer_end(answer, status) < 0)
 		return answer->err.code;
 	return rs_link_send(link, RS_LINK_DONE, &(struct rs_link_done){ status }, &answer->err);
+}
+
+static int await_question(struct rs_channel *link, struct rs_message *question,
+			  struct rs_error *err)
+{
+	rs_leash_rest(true);
+	int status = rs_channel_receive(link, RS_WAIT_FOREVER, question, err);
+
+	if (status == RS_OK)
+		rs_leash_rest(false);
+	return status;
 }
 
 void rs_analyser_serve(const struct rs_handover *handover)
@@ -68,8 +81,7 @@ void rs_analyser_serve(const struct rs_handover *handover)
 
 	if (status != RS_ASKED_FOR_ANOTHER)
 		status = conclude(&answer, status);
-	while (status >= 0 && rs_channel_receive(handover->link, RS_WAIT_FOREVER, &question,
-						 &answer.err) == RS_OK) {
+	while (status >= 0 && await_question(handover->link, &question, &answer.err) == RS_OK) {
 		rs_answer_begin(&answer, &analysis);
 		status = conclude(&answer, dispatch(&answer, &question));
 	}

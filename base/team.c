@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
+#include "base/leash.h"
 #include "base/util.h"
 
 enum {
@@ -34,7 +35,10 @@ static void *run_member(void *argument)
 {
 	const struct member *member = argument;
 
+	if (!rs_leash_thread_begin())
+		return NULL;
 	member->work(member->context, member->index);
+	rs_leash_thread_end();
 	return NULL;
 }
 

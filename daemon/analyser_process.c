@@ -28,12 +28,14 @@ static bool keep(struct rs_ranges *kept, int fd)
 }
 
 /* The tracer's other descriptors would let us read the live target. */
-static int keep_only_own_descriptors(const struct rs_handover *handover, struct rs_error *err)
+static int keep_only_own_descriptors(const struct rs_handover *handover, int bell,
+				     struct rs_error *err)
 {
 	const struct rs_mapped_files *files = &handover->image->files;
 	RS_CLEANUP(rs_ranges_free) struct rs_ranges kept = { 0 };
 	RS_CLEANUP(rs_ranges_free) struct rs_ranges others = { 0 };
 	bool listed = keep(&kept, handover->link->fd) && keep(&kept, handover->client->fd) &&
+		      keep(&kept, bell) &&
 		      (handover->child_memory < 0 || keep(&kept, handover->child_memory));
 
 	for (size_t i = 0; listed && i < files->count; i++)
@@ -50,12 +52,13 @@ static int keep_only_own_descriptors(const struct rs_handover *handover, struct 
 	return RS_OK;
 }
 
-static int confine(const struct rs_handover *handover, struct rs_error *err)
+static int confine(const struct rs_handover *handover, const struct rs_warden *warden,
+		   struct rs_error *err)
 {
 	pid_t tracer = getppid();
 
 	signal(SIGXFSZ, SIG_IGN); /* so that it is an error like a full disk */
-	if (keep_only_own_descriptors(handover, err) < 0)
+	if (keep_only_own_descriptors(handover, warden->bell, err) < 0)
 		return err->code;
 	if (!handover->held && getpriority(PRIO_PROCESS, 0) < NICENESS)
 		setpriority(PRIO_PROCESS, 0, NICENESS);
@@ -64,23 +67,31 @@ static int confine(const struct rs_handover *handover, struct rs_error *err)
 	/* Only now, since a change of user clears it. */
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != tracer)
 		return rs_fail_os(err, errno, "the analyser cannot follow its tracer");
-	return rs_sandbox_filter_calls(RS_ANALYSER, 0, err);
+	if (rs_sandbox_filter_calls(RS_ANALYSER, 0, err) < 0)
+		return err->code;
+	/* Half a message would spoil the tracer's error. */
+	handover->client->while_sending = rs_leash_rest;
+	return rs_leash_attach(warden->permit, warden->bell)
+		       ? RS_OK
+		       : rs_fail_os(err, errno,
+				    "the analyser cannot start the timer that bounds its memory");
 }
 
-static int run_confined(rs_analyser_main *analyser, struct rs_handover handover, int link_fd)
+static int run_confined(struct rs_session *session, struct rs_handover handover, int link_fd)
 {
 	struct rs_channel link;
 	struct rs_error err;
 
+	rs_warden_await(&session->warden);
 	handover.link = &link;
 	if (rs_channel_open(&link, link_fd, &err) < 0)
 		return EXIT_FAILURE;
-	if (confine(&handover, &err) < 0) {
+	if (confine(&handover, &session->warden, &err) < 0) {
 		rs_channel_send_error(handover.client, &err, &err);
 		rs_link_send(&link, RS_LINK_DONE, &(struct rs_link_done){ err.code }, &err);
 		return EXIT_FAILURE;
 	}
-	analyser(&handover);
+	session->settings->analyser(&handover);
 	return EXIT_SUCCESS;
 }
 
@@ -93,7 +104,9 @@ int rs_analyser_start(struct rs_session *session, struct rs_handover handover,
 		return rs_fail_os(err, errno, "cannot make a socket for the analyser");
 	RS_AUTO_CLOSE int theirs = ends[1];
 
-	if (rs_channel_open(&session->link, ends[0], err) < 0)
+	handover.jobs = rs_room_jobs(image->room, handover.jobs);
+	if (rs_channel_open(&session->link, ends[0], err) < 0 ||
+	    rs_warden_prepare(&session->warden, &session->bound, image, handover.jobs, err) < 0)
 		return err->code;
 	handover.image = image;
 	handover.client = &session->client;
@@ -103,9 +116,12 @@ int rs_analyser_start(struct rs_session *session, struct rs_handover handover,
 	if (child < 0)
 		return rs_fail_os(err, errno, "cannot start the analyser");
 	if (child == 0)
-		_exit(run_confined(session->settings->analyser, handover, theirs));
+		_exit(run_confined(session, handover, theirs));
 	session->analyser = child;
-	return RS_OK;
+	if (rs_warden_start(&session->warden, child, image, err) == RS_OK)
+		return RS_OK;
+	rs_analyser_end(session);
+	return err->code;
 }
 
 int rs_analyser_end(struct rs_session *session)
@@ -117,6 +133,7 @@ int rs_analyser_end(struct rs_session *session)
 		kill(session->analyser, SIGKILL);
 		waitpid(session->analyser, &status, 0);
 	}
+	rs_warden_end(&session->warden);
 	session->analyser = 0;
 	return status;
 }

@@ -4,7 +4,7 @@
 #include "daemon/session.h"
 
 /* Forks one, adds the image and both channels to its handover, and confines it before any of its
- * own code runs. */
+ * own code runs. The image is then the analyser's alone, and empty here. */
 int rs_analyser_start(struct rs_session *session, struct rs_handover handover,
 		      struct rs_image *image, struct rs_error *err);
 

@@ -30,7 +30,9 @@ static int analyser_died(struct rs_session *session, struct rs_error *err)
 {
 	int status = rs_analyser_end(session);
 
-	/* It ends of its own accord only when it cannot deliver an answer. */
+	if (session->warden.refusal.code != RS_OK)
+		return (*err = session->warden.refusal).code;
+	/* Otherwise it ends of its own accord only when it cannot deliver an answer. */
 	if (status == 0)
 		return fail_for_client(session, err);
 	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)

@@ -3,6 +3,7 @@
 
 #include "daemon/peer.h"
 #include "daemon/settings.h"
+#include "daemon/warden.h"
 #include "libthread/hold.h"
 #include "protocol/channel.h"
 
@@ -22,6 +23,7 @@ struct rs_session {
 	struct rs_ranges readable;   /* and during a hold */
 	pid_t analyser;              /* or 0 */
 	struct rs_channel link;
+	struct rs_warden warden;
 	struct rs_fork *child;        /* that the image is streamed from; or NULL */
 	struct rs_error why_no_image; /* unless its code is 0: it went with its child */
 

@@ -97,6 +97,8 @@ static int send_all(struct rs_channel *channel, const uint8_t *bytes, size_t len
 	/* Half a message may have gone, and whatever followed it would be misread. */
 	if (channel->send_failed)
 		return rs_fail(err, RS_EDAEMON, "the connection broke earlier");
+	if (channel->while_sending)
+		channel->while_sending(true);
 	while (length > 0 && rc == 0) {
 		ssize_t sent = send_some(channel->fd, bytes, length, fd);
 
@@ -111,6 +113,8 @@ static int send_all(struct rs_channel *channel, const uint8_t *bytes, size_t len
 		}
 	}
 	channel->send_failed = rc < 0;
+	if (channel->while_sending)
+		channel->while_sending(false);
 	return rc;
 }
 

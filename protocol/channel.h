@@ -24,6 +24,8 @@ struct rs_channel {
 	/* How long a peer may take nothing before a send fails with RS_ELIMIT. Open sets it to
 	 * RS_WAIT_FOREVER. After any failed send, all later ones fail. */
 	int send_timeout_ms;
+	/* If set, is told when bytes begin to go out, and when whole messages have. */
+	void (*while_sending)(bool sending);
 
 	/* The rest is private. A zeroed channel is closed. */
 	uint8_t *out;
