@@ -157,7 +157,8 @@ static int await_request(struct rs_session *session, struct rs_message *request,
 		struct pollfd watched[] = {
 			{ .fd = session->client.fd, .events = POLLIN },
 			{ .fd = session->draining ? -1 : session->drain },
-			{ .fd = session->child ? rs_fork_death_fd(session->child) : -1, .events = POLLIN }
+			{ .fd = session->child ? rs_fork_death_fd(session->child) : -1,
+			  .events = POLLIN }
 		};
 		bool hurry = session->draining && !session->hold.begun;
 		int idle_ms = hurry ? DRAINING_IDLE_MS : session->client.send_timeout_ms;
@@ -165,7 +166,10 @@ static int await_request(struct rs_session *session, struct rs_message *request,
 			idle_ms < 0 ? -1
 				    : rs_timeout_until(since + (uint64_t)idle_ms * RS_MILLISECOND);
 		int ready = poll(watched, RS_COUNT(watched),
-				 rs_channel_has_message(&session->client) ? 0 : (int)rs_min((unsigned)wait_ms, (unsigned)tend_ms)); /* -1 is the longest */
+				 rs_channel_has_message(&session->client)
+					 ? 0
+					 : (int)rs_min((unsigned)wait_ms,
+						       (unsigned)tend_ms)); /* -1 is the longest */
 
 		if (ready < 0 && errno != EINTR)
 			return rs_fail_os(err, errno, "cannot wait for a request");

@@ -9,7 +9,8 @@
 #include "libimage/needs.h"
 #include "libthread/ledger.h"
 
-#define RS_CONNECTION_BYTES RS_MIB /* a tracer without an image, and its share of the supervisor \
+#define RS_CONNECTION_BYTES                                                                      \
+	RS_MIB                     /* a tracer without an image, and its share of the supervisor \
 				    */
 #define RS_JOB_MARGIN (4 * RS_MIB) /* what a thread may take before it is seen to */
 #define RS_LEAST_ROOM (RS_JOB_MARGIN + 2 * RS_MIB) /* for an analyser, however small its image */

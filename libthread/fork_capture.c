@@ -96,7 +96,8 @@ static int stream_child(struct attempt *attempt, const struct rs_memory *outline
 	RS_AUTO_FREE struct rs_memory stored = { 0 };
 	RS_AUTO_FREE struct rs_memory copied = { 0 };
 	const struct rs_space *child = &attempt->fork->child;
-	int status = rs_fork_store_divide(child, &attempt->inherited, outline, &stored, &copied, err);
+	int status =
+		rs_fork_store_divide(child, &attempt->inherited, outline, &stored, &copied, err);
 
 	if (rs_fork_check_child(attempt->fork, err) < 0 || status < 0 ||
 	    copy_child(attempt, &copied, err) < 0)

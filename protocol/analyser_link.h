@@ -21,7 +21,7 @@ struct rs_handover {
 	struct rs_channel *client;
 	struct rs_channel *link;
 	struct rs_progress progress;
-	size_t jobs; /* the most threads to work on */
+	size_t jobs;      /* the most threads to work on */
 	int child_memory; /* the descriptor that a fork's image is streamed through; or -1 */
 
 	/* If set, the image is empty, and is to be read from the client's file. */
