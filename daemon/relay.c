@@ -8,6 +8,7 @@
 
 #include "daemon/analyser_process.h"
 #include "daemon/policy.h"
+#include "libthread/fork.h"
 
 enum {
 	LAST_WORD_MS = 100
@@ -29,7 +30,9 @@ static int analyser_died(struct rs_session *session, struct rs_error *err)
 {
 	int status = rs_analyser_end(session);
 
-	/* It ends of its own accord only when it cannot deliver an answer. */
+	if (session->warden.refusal.code != RS_OK)
+		return (*err = session->warden.refusal).code;
+	/* Otherwise it ends of its own accord only when it cannot deliver an answer. */
 	if (status == 0)
 		return fail_for_client(session, err);
 	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
@@ -163,6 +166,8 @@ int rs_relay_answer(struct rs_session *session, struct rs_message *request, stru
 			status = send_pages(session, &message, err);
 		else if (message.type == RS_MESSAGE_NEED_FILE)
 			status = ask_client_for_file(session, &message, err);
+		else if (message.type == RS_LINK_LOST && session->child)
+			status = rs_fork_explain_loss(session->child, err);
 		else
 			status = request ? RS_RELAY_REQUEST : rs_relay_refuse(&message, err);
 		if (status != RS_OK)

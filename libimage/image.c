@@ -12,6 +12,8 @@ void rs_image_free(struct rs_image *image)
 	for (size_t i = 0; i < image->files.count; i++)
 		rs_close(&image->files.at[i].fd);
 	rs_mirror_free(&image->mirror);
+	if (image->store && image->store->free)
+		image->store->free(image->store);
 	rs_array_free(&image->uncopied);
 	rs_ranges_free(&image->consulted);
 	rs_array_free(&image->attachments);
@@ -22,6 +24,12 @@ void rs_image_free(struct rs_image *image)
 	rs_array_free(&image->mappings);
 	rs_array_free(&image->threads);
 	memset(image, 0, sizeof *image);
+}
+
+bool rs_image_fits_whole(const struct rs_image *image, uint64_t bytes)
+{
+	return image->room == 0 ||
+	       rs_load_ample(rs_load_heavy(bytes), image->purpose, false) <= image->room;
 }
 
 void *rs_image_allocate(struct rs_image *image, size_t size)
@@ -97,11 +105,7 @@ int rs_image_check_store(const struct rs_image *image, struct rs_error *err)
 {
 	if (!image->mirror.pager || !rs_pager_failed(image->mirror.pager))
 		return RS_OK;
-	return rs_fail(err, RS_EMISSING,
-		       "the memory of process %d was being read piece by piece, and is gone: its "
-		       "snapshot's child has ended, or its file has changed; try again, or raise "
-		       "--max-memory so that all of it is held",
-		       image->pid);
+	return rs_fail(err, RS_EMISSING, "%s", image->store->loss);
 }
 
 static bool fetch_run(struct rs_image *image, struct rs_range run)

@@ -6,6 +6,7 @@
 
 #include "base/progress.h"
 #include "libimage/image.h"
+#include "libthread/bound.h"
 #include "libthread/exit_watch.h"
 #include "libthread/proc.h"
 #include "libthread/space.h"
@@ -13,6 +14,7 @@
 #include "libthread/target.h"
 
 struct rs_capture_cost;
+struct rs_fork;
 
 struct rs_capture_plan {
 	const struct rs_target *target;
@@ -23,15 +25,15 @@ struct rs_capture_plan {
 	struct rs_ranges ranges; /* to copy beside the stacks */
 	uint64_t max_pause_us;
 	uint64_t longest_wait_us; /* for our turn */
-	uint64_t largest_image;   /* or 0 */
-	size_t jobs;              /* the most threads to copy on */
+	struct rs_bound bound;
+	size_t jobs; /* the most threads to copy on */
 	bool restart_timed_waits;
 	bool debug_registers;
 	bool list_memory;             /* without copying it: the image gets `uncopied` */
 	bool all_memory;              /* not just the stacks and `ranges` */
 	bool fork;                    /* for either of those two: by a child, if that is safe */
 	const char *objection;        /* why not, though that was asked for; or NULL */
-	uint64_t longest_fork_us;     /* for which `keep_child` may keep it */
+	uint64_t longest_fork_us;     /* for which its child may be kept */
 	struct rs_progress *progress; /* or NULL; told nothing during the stop */
 	/* If set, the capture waits for the process to end, and tells `watching` when it begins to.
 	 */
@@ -52,6 +54,9 @@ struct rs_capture_plan {
 	int (*keep_child)(void *keeper, struct rs_space *child,
 			  const struct rs_capture_cost *so_far, struct rs_error *err);
 	void *keeper;
+	/* If set, the image may be streamed from a child, which then goes here for the caller to
+	 * end and free (fork.h). */
+	struct rs_fork **living_child;
 };
 
 /* What our stops have cost the process. */
