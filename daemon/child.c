@@ -26,6 +26,12 @@ void rs_child_end(struct rs_session *session, struct rs_capture_cost *cost)
 		       session->target.pid, cost->why_zombie);
 }
 
+static bool has_analyser(const struct rs_session *session)
+{
+	return session->analyser != 0 &&
+	       poll(&(struct pollfd){ .fd = session->link.fd }, 1, 0) == 0;
+}
+
 int rs_child_tend(struct rs_session *session, uint64_t since_us)
 {
 	if (!session->child)
@@ -39,8 +45,11 @@ int rs_child_tend(struct rs_session *session, uint64_t since_us)
 			     "the snapshot's child was ended after %.10g s without a question, to "
 			     "spare the process's memory; capture again",
 			     (double)LONGEST_IDLE_US / 1e6);
-	else if (session->analyser != 0)
+	else if (has_analyser(session))
 		return left_ms;
+	else
+		rs_error_set(&session->why_no_image, RS_EDAEMON, 0,
+			     "the analyser has ended, and the snapshot with it; capture again");
 	rs_child_end(session, &(struct rs_capture_cost){ 0 });
 	return -1;
 }

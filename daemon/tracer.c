@@ -160,7 +160,8 @@ static int await_request(struct rs_session *session, struct rs_message *request,
 			{ .fd = session->client.fd, .events = POLLIN },
 			{ .fd = session->draining ? -1 : session->drain },
 			{ .fd = session->child ? rs_fork_death_fd(session->child) : -1,
-			  .events = POLLIN }
+			  .events = POLLIN },
+			{ .fd = session->child ? session->link.fd : -1 }
 		};
 		bool hurry = session->draining && !session->hold.begun;
 		int idle_ms = hurry ? DRAINING_IDLE_MS : session->client.send_timeout_ms;

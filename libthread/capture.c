@@ -374,15 +374,19 @@ static int capture_once(const struct rs_capture_plan *plan, struct rs_image *ima
 	}
 	bool child_lives = status == RS_OK && attempt.fork && attempt.streamed;
 
-	if (attempt.fork && !child_lives)
+	if (child_lives)
+		rs_fork_keep(attempt.fork, cost);
+	else if (attempt.fork)
 		rs_fork_end(attempt.fork, cost);
 	if (cost->why_zombie[0] != '\0')
 		rs_notes_remark(&image->notes, "snapshot-zombie",
 				"the snapshot's child stays a zombie until the process ends: %s",
 				cost->why_zombie);
 	account(&attempt, cost);
-	if (child_lives)
+	if (child_lives) {
+		*plan->living_child = attempt.fork;
 		attempt.fork = NULL;
+	}
 	free_attempt(&attempt);
 	if (status < 0) {
 		rs_image_free(image);

@@ -62,8 +62,8 @@ struct rs_capture_plan {
 	int (*keep_child)(void *keeper, struct rs_space *child,
 			  const struct rs_capture_cost *so_far, struct rs_error *err);
 	void *keeper;
-	/* If set, the image may be streamed from a child, which then goes here for the caller to
-	 * end and free (fork.h). */
+	/* Gets the child that the image is streamed from, for the caller to end and free (fork.h).
+	 */
 	struct rs_fork **living_child;
 };
 

@@ -83,7 +83,8 @@ static void *trace(void *argument)
 		status = rs_fork_adopt_child(&fork->call, &fork->err);
 	fork->status = status;
 	sem_post(&fork->paused);
-	while (status == RS_OK && !fork->short_of_memory && !has_expired(fork) && !await_post(&fork->done)) {
+	while (status == RS_OK && !fork->short_of_memory && !has_expired(fork) &&
+	       !await_post(&fork->done)) {
 		rs_stop_reap_killed();
 		fork->short_of_memory =
 			rs_memory_headroom(fork->plan->target->dir) < fork->survey.reserve;
@@ -141,11 +142,12 @@ int rs_fork_choose(struct rs_fork *fork, const struct rs_space *space, struct rs
 	return choose(&fork->call, space, err);
 }
 
-int rs_fork_make(struct rs_fork *fork, struct rs_error *err)
+int rs_fork_make(struct rs_fork *fork, bool isolated, struct rs_error *err)
 {
 	struct rs_fork_call *call = &fork->call;
 	int status = rs_fork_call(call, err);
 
+	call->isolate = isolated;
 	if (call->child != 0)
 		fork->child_pidfd = (int)syscall(SYS_pidfd_open, call->child, 0);
 	if (status < 0)
@@ -170,24 +172,36 @@ int rs_fork_check_child(const struct rs_fork *fork, struct rs_error *err)
 					   : "something killed the child");
 }
 
-void rs_fork_keep(struct rs_fork *fork)
+static void count_reading(struct rs_fork *fork, struct rs_capture_cost *cost)
 {
+	cost->stops += fork->reading.stops;
+	cost->pause_us += fork->reading.pause_us;
+	cost->restarted_waits += fork->reading.restarted_waits;
+	cost->interrupted_waits += fork->reading.interrupted_waits;
+	fork->reading = (struct rs_capture_cost){ 0 };
+}
+
+void rs_fork_keep(struct rs_fork *fork, struct rs_capture_cost *cost)
+{
+	count_reading(fork, cost);
 	fork->until_us = rs_now_us() + fork->plan->longest_fork_us;
 }
 
 int rs_fork_explain_loss(const struct rs_fork *fork, struct rs_error *err)
 {
 	if (fork->short_of_memory)
-		return rs_fail(err, RS_ELIMIT,
-			       "process %d ran short of memory while its snapshot was being read, so "
-			       "the snapshot was given up; free some, try when it writes less, or "
-			       "use `rootscan record --stream`",
-			       fork->plan->target->known_as);
+		return rs_fail(
+			err, RS_ELIMIT,
+			"process %d ran short of memory while its snapshot was being read, so "
+			"the snapshot was given up; free some, try when it writes less, or "
+			"use `rootscan record --stream`",
+			fork->plan->target->known_as);
 	if (has_expired(fork))
-		return rs_fail(err, RS_EEXPIRED,
-			       "this daemon keeps a snapshot's child for at most %.10g s; raise its "
-			       "max_hold, or use --private",
-			       (double)fork->plan->longest_fork_us / 1e6);
+		return rs_fail(
+			err, RS_EEXPIRED,
+			"this daemon keeps a snapshot's child for at most %.10g s; raise its "
+			"max_hold, or use --private",
+			(double)fork->plan->longest_fork_us / 1e6);
 	return rs_fail(err, RS_EEXPIRED,
 		       "the snapshot's child was killed, or lost a page, while it was being read; "
 		       "see the kernel's log, and capture again");
@@ -272,11 +286,7 @@ static void reap(struct rs_fork *fork, struct rs_capture_cost *cost)
 
 void rs_fork_end(struct rs_fork *fork, struct rs_capture_cost *cost)
 {
-	cost->stops += fork->reading.stops;
-	cost->pause_us += fork->reading.pause_us;
-	cost->restarted_waits += fork->reading.restarted_waits;
-	cost->interrupted_waits += fork->reading.interrupted_waits;
-	fork->reading = (struct rs_capture_cost){ 0 };
+	count_reading(fork, cost);
 	if (!fork->tracing)
 		return;
 	fork->tracing = false;

@@ -47,14 +47,15 @@ int rs_fork_prepare(struct rs_fork *fork, const struct rs_space *space, struct r
 int rs_fork_pause(struct rs_fork *fork, struct rs_stop *stop, rs_pause_work *work, void *context,
 		  struct rs_error *err);
 int rs_fork_choose(struct rs_fork *fork, const struct rs_space *space, struct rs_error *err);
-int rs_fork_make(struct rs_fork *fork, struct rs_error *err);
+/* An `isolated` child is left only its private memory, so that an analyser may read it. */
+int rs_fork_make(struct rs_fork *fork, bool isolated, struct rs_error *err);
 
 /* Objects unless the child has lived until now, so that what was read of it is true. */
 int rs_fork_check_child(const struct rs_fork *fork, struct rs_error *err);
 
 /* Lets the child live on after its capture, for the plan's `longest_fork_us` at most. Its target
  * and authority must last until rs_fork_end(). */
-void rs_fork_keep(struct rs_fork *fork);
+void rs_fork_keep(struct rs_fork *fork, struct rs_capture_cost *cost);
 
 /* Becomes readable when the child has died. */
 static inline int rs_fork_death_fd(const struct rs_fork *fork)

@@ -16,6 +16,7 @@ struct rs_fork_call {
 	const struct rs_space *space;
 	const struct rs_ranges *unforked; /* for a clone: what the child will lack; else NULL */
 	pid_t to_reap;                    /* else: the child, by the process's id for it */
+	bool isolate;                     /* the child is to unmap all that is shared or a device */
 	struct rs_stubs stubs;
 	struct rs_fork_filters filters;
 

@@ -70,7 +70,9 @@ static int outline_lacking(struct attempt *attempt, struct rs_error *err)
 
 int rs_fork_and_outline(struct attempt *attempt, struct rs_error *err)
 {
-	return rs_fork_make(attempt->fork, err) < 0 ? err->code : outline_lacking(attempt, err);
+	return rs_fork_make(attempt->fork, attempt->streamed, err) < 0
+		       ? err->code
+		       : outline_lacking(attempt, err);
 }
 
 static int copy_child(struct attempt *attempt, const struct rs_memory *outline,
@@ -102,11 +104,7 @@ static int stream_child(struct attempt *attempt, const struct rs_memory *outline
 	if (rs_fork_check_child(attempt->fork, err) < 0 || status < 0 ||
 	    copy_child(attempt, &copied, err) < 0)
 		return err->code;
-	if (!rs_fork_store_attach(child, &stored, attempt->image))
-		return rs_fail_memory(err);
-	rs_fork_keep(attempt->fork);
-	*attempt->plan->living_child = attempt->fork;
-	return RS_OK;
+	return rs_fork_store_attach(child, &stored, attempt->image) ? RS_OK : rs_fail_memory(err);
 }
 
 static int hand_child_over(struct attempt *attempt, const struct rs_memory *outline,

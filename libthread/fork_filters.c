@@ -20,6 +20,8 @@ static const char *name_of_call(int number)
 		return "wait4";
 	case SYS_close_range:
 		return "close_range";
+	case SYS_munmap:
+		return "munmap";
 	case SYS_getpid:
 		return "getpid";
 	case SYS_exit:
@@ -206,4 +208,14 @@ int rs_fork_filters_read(struct rs_fork_filters *known, const struct rs_capture_
 	if (search.readings == 0) /* the stop may then take any thread that has no filter */
 		rs_fork_filters_free(known);
 	return status;
+}
+
+int rs_fork_filters_check_child(const struct rs_fork_filters *known, pid_t parent,
+				struct seccomp_data call, struct rs_error *err)
+{
+	const struct rs_read_thread *thread = find(known, parent);
+
+	return thread ? rs_fork_filters_allow(&thread->filters,
+					      &(struct rs_fork_calls){ { call }, 1 }, err)
+		      : RS_OK;
 }

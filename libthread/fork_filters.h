@@ -51,5 +51,9 @@ int rs_fork_filters_check(const struct rs_fork_filters *known, pid_t tid,
 			  const struct rs_proc_text *status, const struct rs_fork_calls *calls,
 			  struct rs_error *err);
 
+/* For a further call in the child of a thread that has passed that check. */
+int rs_fork_filters_check_child(const struct rs_fork_filters *known, pid_t parent,
+				struct seccomp_data call, struct rs_error *err);
+
 int rs_fork_filters_allow(const struct rs_filters *filters, const struct rs_fork_calls *calls,
 			  struct rs_error *err);
