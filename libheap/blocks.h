@@ -1,5 +1,7 @@
 /* The blocks of a heap, as bitmaps over its addresses: any word leads to its block in one cache
- * miss. Blocks begin and end at multiples of 8. A zeroed index, given its mirror, is empty. */
+ * miss. Tiles with few pages or few blocks get only the cells that differ, so that the index
+ * follows resident memory. Blocks begin and end at multiples of 8. A zeroed index, given its
+ * mirror, is empty. */
 #pragma once
 
 #include "arch/arch.h"
@@ -16,7 +18,7 @@ struct rs_cell {
 	uint64_t inside;
 	uint64_t marks; /* at the starts */
 	uint32_t rank;  /* the number of blocks that start before the cell */
-	uint32_t back;  /* how many cells back in this tile the last start is; 0 if there is none */
+	uint32_t last;  /* the place of the last earlier cell that has a start, plus 1; or 0 */
 };
 
 /* What a runtime says of the same 64 words (libheap/runtimes/runtime.h). */
@@ -27,12 +29,18 @@ struct rs_overlay {
 
 struct rs_tile {
 	uint64_t address;
-	const uint8_t *bytes;       /* NULL if the mirror has no frame for it */
-	struct rs_cell *cells;      /* NULL if it lies wholly in one block, or has none */
-	struct rs_overlay *overlay; /* one for each cell; NULL if all would be zero */
+	const uint8_t *bytes;  /* NULL if the mirror has no frame for it */
+	struct rs_cell *cells; /* NULL if it lies wholly in one block, or has none */
+	/* NULL if there is a cell at each place. Otherwise the place of each cell, which stands for
+	 * all up to the next. One that stands for several has no start, and all or none inside. */
+	uint16_t *places;
+	struct rs_overlay *overlay; /* one for each place; NULL if all would be zero */
 	uint64_t carried;           /* the block that reaches into it from below */
 	uint32_t first_rank;
-	uint32_t index;  /* among the sealed tiles */
+	uint32_t index; /* among the sealed tiles */
+	uint16_t cell_count;
+	bool resident;   /* enough of it to be worth full tables */
+	bool hollow;     /* it stands for all tiles within its block that have no page */
 	bool any_opaque; /* it has a part of such a block; see struct rs_heap */
 };
 
@@ -42,10 +50,11 @@ struct rs_tiles {
 
 struct rs_blocks {
 	const struct rs_mirror *mirror;
+	const struct rs_memory *memory; /* says which tiles are resident; if NULL, none is */
 	struct rs_tile_map map;
 	struct rs_tiles tiles; /* in order of address, once sealed */
 	struct rs_pool cells;
-	struct rs_pool overlays;
+	struct rs_pool overlays[2]; /* by whether the tile is resident */
 	bool any_overlay;
 	uint64_t count;
 	uint64_t bytes;
@@ -87,9 +96,26 @@ static inline const struct rs_tile *rs_blocks_tile(const struct rs_blocks *block
 	return rs_tile_map_get(&blocks->map, address);
 }
 
+/* Of a tile with `places`: the index of the cell that stands for `address`. */
+__attribute__((pure)) size_t rs_tile_search(const struct rs_tile *tile, uint64_t address);
+
 static inline struct rs_cell *rs_tile_cell(const struct rs_tile *tile, uint64_t address)
 {
-	return &tile->cells[address % RS_TILE / RS_CELL];
+	return &tile->cells[__builtin_expect(tile->places != NULL, 0)
+				    ? rs_tile_search(tile, address)
+				    : address % RS_TILE / RS_CELL];
+}
+
+/* Where the cell with this index begins; for the index after the last, the tile's end. */
+static inline uint64_t rs_tile_cell_start(const struct rs_tile *tile, size_t index)
+{
+	return tile->address + (tile->places ? tile->places[index] : index) * RS_CELL;
+}
+
+/* The end of all that the cell of `address` stands for. */
+static inline uint64_t rs_tile_cell_end(const struct rs_tile *tile, uint64_t address)
+{
+	return rs_tile_cell_start(tile, (size_t)(rs_tile_cell(tile, address) - tile->cells) + 1);
 }
 
 static inline void rs_tile_prefetch_cell(const struct rs_tile *tile, uint64_t address)
@@ -169,10 +195,10 @@ static inline uint64_t rs_blocks_find(const struct rs_blocks *blocks, uint64_t a
 	if (!(cell->inside & bit))
 		return 0;
 	if (starts == 0) {
-		if (cell->back == 0)
+		if (cell->last == 0)
 			return tile->carried;
-		base -= cell->back * RS_CELL;
-		starts = (cell - cell->back)->starts;
+		base = tile->address + (cell->last - 1) * RS_CELL;
+		starts = rs_tile_cell(tile, base)->starts;
 	}
 	return base + (63 - (uint64_t)__builtin_clzll(starts)) * RS_WORD;
 }

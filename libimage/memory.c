@@ -127,6 +127,15 @@ bool rs_memory_list_missing(const struct rs_memory *memory, struct rs_range rang
 	return true;
 }
 
+uint64_t rs_memory_present_in(const struct rs_memory *memory, struct rs_range range)
+{
+	uint64_t bytes = 0;
+
+	for (struct rs_extent run; rs_memory_next(memory, &range, &run);)
+		bytes += run.content == RS_PRESENT ? rs_range_size(run.range) : 0;
+	return bytes;
+}
+
 uint64_t rs_memory_present_size(const struct rs_memory *memory)
 {
 	uint64_t size = 0;

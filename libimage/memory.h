@@ -62,6 +62,7 @@ bool rs_memory_list_missing(const struct rs_memory *memory, struct rs_range rang
 			    struct rs_ranges *missing);
 
 uint64_t rs_memory_present_size(const struct rs_memory *memory);
+uint64_t rs_memory_present_in(const struct rs_memory *memory, struct rs_range range);
 
 /* Adds the extents of `from` without the normal set `left_out`. False if memory ran out. */
 bool rs_memory_add_outside(struct rs_memory *memory, const struct rs_memory *from,

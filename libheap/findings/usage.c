@@ -5,11 +5,7 @@
 
 uint64_t rs_present_in(const struct rs_image *image, struct rs_range range)
 {
-	uint64_t bytes = 0;
-
-	for (struct rs_extent run; rs_memory_next(&image->memory, &range, &run);)
-		bytes += run.content == RS_PRESENT ? rs_range_size(run.range) : 0;
-	return bytes;
+	return rs_memory_present_in(&image->memory, range);
 }
 
 /* The present bytes of `range` that are in the normal set `ranges`. */
@@ -34,9 +30,11 @@ uint64_t rs_bytes_in_blocks(const struct rs_heap *heap, struct rs_range pages)
 		end = rs_min(rs_tile_end(at), pages.end);
 		if (tile && !tile->cells && tile->carried)
 			bytes += end - at;
-		for (; tile && tile->cells && at < end; at += RS_CELL)
+		for (uint64_t next; tile && tile->cells && at < end; at = next) {
+			next = rs_min(rs_tile_cell_end(tile, at), end);
 			bytes += (uint64_t)__builtin_popcountll(rs_tile_cell(tile, at)->inside) *
-				 RS_WORD;
+				 (next - at) / (RS_CELL / RS_WORD);
+		}
 	}
 	return bytes;
 }

@@ -260,7 +260,7 @@ static void scan_batch(struct rs_marker *marker, struct rs_backlog *backlog)
 		struct rs_pointer pointer = { words[i],
 					      rs_blocks_tile(&marker->heap->blocks, words[i]), 0 };
 
-		if (pointer.tile && !rs_backlog_put(backlog, pointer))
+		if (pointer.tile && (pointer.tile->hollow || !rs_backlog_put(backlog, pointer)))
 			rest[rest_count++] = pointer;
 	}
 	meet_all(marker, rest, rest_count);

@@ -117,7 +117,7 @@ bool rs_spread_run(const struct rs_spread *spread, const struct rs_blocks *block
 	}
 	rs_array_free(&flood.stack);
 	for (size_t i = 0; any && i < blocks->tiles.count; i++)
-		for (size_t k = 0; blocks->tiles.at[i]->cells && k < RS_TILE_CELLS; k++)
+		for (size_t k = 0; k < blocks->tiles.at[i]->cell_count; k++)
 			if (blocks->tiles.at[i]->cells[k].starts)
 				copy_marks(spread->reached, &blocks->tiles.at[i]->cells[k]);
 	return done;

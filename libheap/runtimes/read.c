@@ -48,7 +48,7 @@ static int read_allocators(struct rs_heap *heap, struct rs_subject *subject, boo
 
 	*heap = (struct rs_heap){ .subject = subject,
 				  .mirror = mirror,
-				  .blocks.mirror = mirror,
+				  .blocks = { .mirror = mirror, .memory = &subject->image->memory },
 				  .shuns_tags = shuns_tags,
 				  .err = err };
 	if (rs_subject_open_modules(subject, err) < 0)

@@ -102,6 +102,7 @@ static void check_sealed(const struct rs_blocks *blocks, const struct list *list
 		bytes += rs_range_size(block);
 		assert_int_equal(rs_block_walk_next(&walk), block.start);
 		assert_int_equal(rs_blocks_rank(blocks, block.start), i);
+		assert_int_equal(rs_blocks_select(blocks, (uint32_t)i), block.start);
 		uint64_t small =
 			rs_tile_small_size(rs_blocks_tile(blocks, block.start), block.start);
 
@@ -126,8 +127,14 @@ static void agrees_with_a_list(void **state)
 {
 	(void)state;
 	for (int round = 0; round < ROUNDS; round++) {
+		/* Resident tiles soon get all their cells, and the others only those that differ.
+		 */
+		struct rs_extent pages = { { BASE, BASE + random_of(1, 2, TILES) * RS_TILE },
+					   RS_PRESENT,
+					   NULL };
+		const struct rs_memory memory = { .at = &pages, .count = random_below(2) };
 		RS_CLEANUP(rs_blocks_free)
-		struct rs_blocks blocks = { .mirror = &no_pages };
+		struct rs_blocks blocks = { .mirror = &no_pages, .memory = &memory };
 		struct list list = { .count = 0 };
 
 		for (uint64_t left = random_of(0, 5, 30, CHANGES, CHANGES); left > 0; left--)
@@ -144,9 +151,38 @@ static void agrees_with_a_list(void **state)
 	}
 }
 
+/* From 16 GiB to a page, and in either order, so that some tiles outgrow their few cells. */
+static void untouched_blocks_cost_little(void **state)
+{
+	(void)state;
+	for (uint64_t size = UINT64_C(1) << 34; size >= RS_PAGE; size /= 4) {
+		RS_CLEANUP(rs_blocks_free) struct rs_blocks blocks = { .mirror = &no_pages };
+		uint64_t count = size > RS_TILE ? 8 : 2000;
+		uint64_t step = size + 2 * RS_WORD;
+
+		for (uint64_t i = 0; i < count; i++) {
+			uint64_t start = BASE + (i % 2 ? count - i : i) * step;
+
+			assert_int_equal(
+				rs_blocks_add(&blocks, (struct rs_range){ start, start + size }),
+				RS_ADDED);
+		}
+		assert_true(rs_blocks_seal(&blocks));
+		for (uint64_t i = 0, start = BASE; i < count; i++, start += step) {
+			assert_int_equal(rs_blocks_size(&blocks, start), size);
+			assert_int_equal(rs_blocks_find(&blocks, start + random_below(size)),
+					 start);
+			assert_int_equal(rs_blocks_find(&blocks, start + size), 0);
+			assert_int_equal(rs_blocks_rank(&blocks, start), i);
+		}
+		assert_true(rs_blocks_footprint(&blocks) < count * 400);
+	}
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(agrees_with_a_list) };
+	const struct CMUnitTest tests[] = { cmocka_unit_test(agrees_with_a_list),
+					    cmocka_unit_test(untouched_blocks_cost_little) };
 
 	return cmocka_run_group_tests_name("blocks", tests, NULL, NULL);
 }
