@@ -18,16 +18,21 @@ enum {
 	AHEAD = 16
 };
 
+/* Where a field is at its most, the block has to be asked. */
 struct block_facts {
-	uint32_t link;
-	uint32_t words; /* UINT32_MAX if there are more */
+	uint32_t link : 20;
+	uint32_t words : 12;
 };
 
-/* By number. */
-struct tally {
+enum {
+	MOST_LINK = (1 << 20) - 1,
+	MOST_WORDS = (1 << 12) - 1
+};
+
+/* What a block dominates, without itself. */
+struct __attribute__((packed)) tally {
 	uint64_t bytes;
 	uint32_t blocks;
-	uint32_t fold;
 };
 
 struct recent_step {
@@ -48,10 +53,12 @@ struct folder {
 	bool dominated;
 	struct rs_start *starts;
 	struct rs_preorder tree;   /* whose parents become dominators */
-	struct block_facts *facts; /* by rank, until they are gathered */
+	struct block_facts *named; /* by rank, until they are gathered */
+	struct block_facts *facts; /* by number */
+	uint32_t *folds; /* likewise */
 	uint32_t *nearest;         /* by rank; see rs_path_find_owners() */
 	uint32_t *before;          /* likewise, if there is a runtime */
-	struct tally *tallies;
+	struct tally *tallies; /* by number */
 	uint32_t number;        /* of the block that is being folded */
 	uint64_t budget;        /* of members to look at for steps */
 	struct rs_map children; /* of a fold, by their type and step */
@@ -79,33 +86,52 @@ static void name_blocks(struct folder *folder)
 		uint64_t start = rs_block_walk_next(&walk);
 		uint64_t size = rs_blocks_size(&heap->blocks, start);
 
-		folder->facts[rank] =
-			(struct block_facts){ rs_link_of(folder->types, start, size)->id,
-					      (uint32_t)rs_min(size / RS_WORD, UINT32_MAX) };
+		folder->named[rank] = (struct block_facts){
+			rs_min(rs_link_of(folder->types, start, size)->id, MOST_LINK) & MOST_LINK,
+			rs_min(size / RS_WORD, MOST_WORDS) & MOST_WORDS
+		};
 	}
 }
 
-/* Until the blocks are folded, a tally's `fold` holds its block's link. */
-static void gather_facts(struct folder *folder)
+static void gather_run(void *context, size_t first, size_t end)
 {
-	const struct rs_blocks *blocks = &folder->types->heap->blocks;
-	const struct rs_preorder *tree = &folder->tree;
+	const struct folder *folder = context;
+	const uint32_t *node = folder->tree.node;
 
-	for (uint32_t number = 1; number < tree->count; number++) {
-		uint32_t ahead = tree->node[rs_min(number + 2 * AHEAD, tree->count - 1)];
-		uint32_t node = tree->node[number];
-
-		rs_prefetch(&folder->facts[rs_min(ahead, blocks->count)]);
-		if (node >= blocks->count)
-			continue;
-		struct block_facts facts = folder->facts[node];
-		uint64_t bytes = facts.words < UINT32_MAX
-					 ? facts.words * RS_WORD
-					 : rs_blocks_size(blocks, rs_blocks_select(blocks, node));
-
-		folder->tallies[number] = (struct tally){ bytes, 1, facts.link };
+	for (size_t number = first; number < end; number++) {
+		rs_prefetch(&folder->named[node[rs_min(number + (size_t)2 * AHEAD, end - 1)]]);
+		folder->facts[number] = folder->named[node[number]];
 	}
-	rs_table_free(&folder->facts);
+}
+
+static void gather_facts(struct folder *folder, size_t jobs)
+{
+	rs_team_share(jobs, folder->tree.count, gather_run, folder);
+	rs_table_free(&folder->named);
+}
+
+static uint64_t start_of(const struct folder *folder, uint32_t number)
+{
+	return rs_blocks_select(&folder->types->heap->blocks, folder->tree.node[number]);
+}
+
+/* 0 for an owner. */
+static inline uint64_t size_of(const struct folder *folder, uint32_t number)
+{
+	uint64_t words = folder->facts[number].words;
+
+	return words < MOST_WORDS
+		       ? words * RS_WORD
+		       : rs_blocks_size(&folder->types->heap->blocks, start_of(folder, number));
+}
+
+static inline const struct rs_link *link_of(const struct folder *folder, uint32_t number)
+{
+	uint32_t id = folder->facts[number].link;
+
+	return id < MOST_LINK ? rs_link_by_id(folder->types, id)
+			      : rs_link_of(folder->types, start_of(folder, number),
+					   size_of(folder, number));
 }
 
 /* The blocks that no one owner dominates, and no other block. */
@@ -168,7 +194,7 @@ static void name_or_dominate(void *context, size_t member)
 				continue;
 			name_blocks(folder);
 			if (folder->searched)
-				gather_facts(folder);
+				gather_facts(folder, 1);
 		}
 	}
 }
@@ -335,37 +361,36 @@ static void fold_blocks(struct folder *folder)
 {
 	const struct rs_blocks *blocks = &folder->types->heap->blocks;
 	const struct rs_preorder *tree = &folder->tree;
+	uint32_t *folds = folder->folds;
 
 	for (uint32_t number = 1; number < tree->count; number++) {
-		struct tally *tally = &folder->tallies[number];
 		uint32_t node = tree->node[number];
 
 		if (number + AHEAD < tree->count) {
-			rs_prefetch(&folder->tallies[tree->parent[number + AHEAD]]);
+			rs_prefetch(&folds[tree->parent[number + AHEAD]]);
 			if (folder->types->fillings)
 				rs_prefetch(&folder->types->fillings[rs_min(
 					tree->node[number + AHEAD], blocks->count)]);
 		}
 		if (node >= blocks->count) {
-			tally->fold = 2 * (node - (uint32_t)blocks->count);
+			folds[number] = 2 * (node - (uint32_t)blocks->count);
 			continue;
 		}
-		uint32_t above = tree->parent[number] ? folder->tallies[tree->parent[number]].fold
+		uint32_t above = tree->parent[number] ? folds[tree->parent[number]]
 						      : 2 * folder->nearest[node] - 1;
-
-		const struct rs_link *link = rs_link_by_id(folder->types, tally->fold);
+		const struct rs_link *link = link_of(folder, number);
 
 		if (link->part && link->holder == folder->retention->at[above].type) {
-			tally->fold = above;
+			folds[number] = above;
 			folder->retention->at[above].parts++;
-			folder->retention->at[above].own.bytes += tally->bytes;
+			folder->retention->at[above].own.bytes += size_of(folder, number);
 			continue;
 		}
 		folder->number = number;
-		tally->fold = take_step(folder, above, link);
-		join(&folder->retention->at[tally->fold], node, tally->bytes);
+		folds[number] = take_step(folder, above, link);
+		join(&folder->retention->at[folds[number]], node, size_of(folder, number));
 		if (link->storage)
-			fill(&folder->retention->at[tally->fold], link,
+			fill(&folder->retention->at[folds[number]], link,
 			     rs_filling_of(folder->types, node));
 	}
 }
@@ -377,8 +402,10 @@ static void index_folds(struct folder *folder)
 	uint32_t *fold_of = folder->retention->fold_of = folder->nearest;
 
 	folder->nearest = NULL;
-	for (uint32_t number = 1; number < tree->count; number++)
-		fold_of[tree->node[number]] = folder->tallies[number].fold;
+	for (uint32_t number = 1; number < tree->count; number++) {
+		rs_prefetch(&fold_of[tree->node[rs_min(number + 2 * AHEAD, tree->count - 1)]]);
+		fold_of[tree->node[number]] = folder->folds[number];
+	}
 }
 
 static void consider_holder(struct rs_retention *retention, struct rs_holder holder)
@@ -398,7 +425,10 @@ static void sum_up(struct folder *folder)
 	const struct rs_preorder *tree = &folder->tree;
 
 	for (uint32_t number = tree->count - 1; number > 0; number--) {
-		struct tally tally = folder->tallies[number];
+		uint64_t size = size_of(folder, number);
+		struct tally tally = { folder->tallies[number].bytes + size,
+				       folder->tallies[number].blocks + (size > 0) };
+		uint32_t fold = folder->folds[number];
 		struct tally *above = &folder->tallies[tree->parent[number]];
 
 		if (number > AHEAD)
@@ -408,11 +438,11 @@ static void sum_up(struct folder *folder)
 		/* Of a list or tree, only the head. */
 		if ((retention->holder_count < RS_HOLDERS ||
 		     tally.bytes > retention->holders[RS_HOLDERS - 1].retained_bytes) &&
-		    retention->at[tally.fold].type &&
-		    (tree->parent[number] == 0 || above->fold < tally.fold))
+		    retention->at[fold].type &&
+		    (tree->parent[number] == 0 || folder->folds[tree->parent[number]] < fold))
 			consider_holder(retention,
 					(struct rs_holder){ tree->node[number],
-							    retention->at[tally.fold].owner,
+							    retention->at[fold].owner,
 							    tally.bytes, tally.blocks });
 	}
 	for (size_t i = retention->count; i-- > 0;) {
@@ -439,7 +469,7 @@ static void sum_up_or_index(void *context, size_t member)
 static void offer_rival(struct folder *folder, uint64_t *most, uint32_t number, uint32_t rival)
 {
 	struct rs_retention *retention = folder->retention;
-	const struct rs_fold *fold = &retention->at[folder->tallies[number].fold];
+	const struct rs_fold *fold = &retention->at[folder->folds[number]];
 
 	if (rival != fold->owner && fold->retained.bytes > most[fold->owner]) {
 		most[fold->owner] = fold->retained.bytes;
@@ -473,14 +503,16 @@ static bool prepare(struct folder *folder)
 	const struct rs_owners *owners = folder->owners;
 	struct rs_retention *retention = folder->retention;
 	uint32_t blocks = (uint32_t)folder->types->heap->blocks.count;
+	size_t most = (size_t)folder->graph->nodes + 1;
 
 	folder->starts = calloc(owners->count + 1, sizeof *folder->starts);
-	folder->facts = rs_table_allocate((size_t)blocks + 1, sizeof *folder->facts);
-	folder->tallies =
-		rs_table_allocate((size_t)folder->graph->nodes + 1, sizeof *folder->tallies);
+	folder->named = rs_table_allocate(most, sizeof *folder->named);
+	folder->facts = rs_table_allocate(most, sizeof *folder->facts);
+	folder->folds = rs_table_allocate(most, sizeof *folder->folds);
+	folder->tallies = rs_table_allocate(most, sizeof *folder->tallies);
 	folder->nearest = rs_table_allocate(folder->graph->nodes, sizeof *folder->nearest);
 	retention->rivals = calloc(owners->count + 1, sizeof *retention->rivals);
-	if (!folder->starts || !folder->facts || !folder->tallies || !folder->nearest ||
+	if (!folder->starts || !folder->named || !folder->facts || !folder->folds || !folder->tallies || !folder->nearest ||
 	    !retention->rivals || !rs_array_reserve(retention, 2 * owners->count))
 		return false;
 	for (uint32_t i = 0; i < owners->count; i++) {
@@ -505,8 +537,8 @@ static int fold_all(struct folder *folder, size_t jobs)
 	if (!folder->dominated || folder->types->failed)
 		return rs_fail_memory(folder->err);
 	rs_progress_report(folder->progress, "adding up", 0, 0);
-	if (folder->facts)
-		gather_facts(folder);
+	if (folder->named)
+		gather_facts(folder, jobs);
 	fold_blocks(folder);
 	folder->next_task = 0;
 	rs_team_run(rs_min(jobs, 2), sum_up_or_index, folder);
@@ -528,7 +560,9 @@ int rs_retention_find(struct rs_retention *retention, const struct rs_digraph *g
 
 	free(folder.starts);
 	rs_preorder_free(&folder.tree);
+	rs_table_free(&folder.named);
 	rs_table_free(&folder.facts);
+	rs_table_free(&folder.folds);
 	rs_table_free(&folder.nearest);
 	rs_table_free(&folder.before);
 	rs_table_free(&folder.tallies);

@@ -2,14 +2,14 @@
  * of the parent that is not below the semidominator. */
 #include "libheap/graph/dominators.h"
 
+#include <string.h>
+
 #include "base/cache.h"
 #include "base/table.h"
 #include "base/util.h"
 
 enum {
-	BINS = 512,
-	PATHS_AT_ONCE = 256,
-	MOST_TURNS = 8 /* paths that run together would each pay for the whole way */
+	TURNS = 2 /* out of the source's bin, and then out of that which its subtree hangs from */
 };
 
 /* A path up the search's tree. */
@@ -18,51 +18,19 @@ struct link {
 	uint32_t least; /* semidominator, on the way from its start up to below `ancestor` */
 };
 
-/* The back edges into number w come from sources[ends[w - 1]] up to sources[ends[w]]. */
-struct arrivals {
-	uint32_t *ends;
-	uint32_t *sources;
+/* The numbers are taken a bin at a time, from the last. What lies in later bins is settled, so that
+ * paths through them can be followed in any order, and the rest stays within the cache. */
+struct finder {
+	const uint32_t *parent;
+	struct rs_back_edges *back;
+	struct link *links;
+	uint32_t *semi;
+	uint32_t first; /* of the bin's numbers */
+	uint32_t last;
+	/* By number, from `first`: a list of the back edges whose paths go on within the bin. In
+	 * these, `from` is how far the path has come, and `to` is the index of the next, or 0. */
+	uint32_t *unfinished;
 };
-
-/* Turns counts into the places where each one's items begin. */
-static void sum_before(uint32_t *counts, size_t size)
-{
-	for (uint32_t i = 0, sum = 0; i < size; i++) {
-		sum += counts[i];
-		counts[i] = sum - counts[i];
-	}
-}
-
-/* A rough sort, so that the exact one stays within the cache. */
-static bool bin_back_edges(struct rs_preorder *order)
-{
-	RS_AUTO_TABLE struct rs_back_edge *unsorted = order->back;
-	uint32_t places[BINS] = { 0 };
-	int shift = 0;
-
-	order->back = rs_table_allocate(order->back_count + 1, sizeof *order->back);
-	if (!order->back)
-		return false;
-	while (order->count >> shift >= BINS)
-		shift++;
-	for (size_t i = 0; i < order->back_count; i++)
-		places[unsorted[i].to >> shift]++;
-	sum_before(places, BINS);
-	for (size_t i = 0; i < order->back_count; i++)
-		order->back[places[unsorted[i].to >> shift]++] = unsorted[i];
-	return true;
-}
-
-static void sort_back_edges(const struct rs_preorder *order, struct arrivals arrivals)
-{
-	const struct rs_back_edge *back = order->back;
-
-	for (size_t i = 0; i < order->back_count; i++)
-		arrivals.ends[back[i].to]++;
-	sum_before(arrivals.ends, order->count);
-	for (size_t i = 0; i < order->back_count; i++)
-		arrivals.sources[arrivals.ends[back[i].to]++] = back[i].from;
-}
 
 static inline struct link join(struct link lower, struct link upper)
 {
@@ -70,8 +38,8 @@ static inline struct link join(struct link lower, struct link upper)
 			      upper.least < lower.least ? upper.least : lower.least };
 }
 
-/* The least semidominator on `path` and on from there, above `limit`. Halves what it walks. */
-static uint32_t evaluate(struct link *links, struct link path, uint32_t limit)
+/* Goes on with `path` while it is above `limit`. Halves what it walks. */
+static inline struct link evaluate(struct link *links, struct link path, uint32_t limit)
 {
 	while (path.ancestor > limit) {
 		struct link *link = &links[path.ancestor];
@@ -80,64 +48,97 @@ static uint32_t evaluate(struct link *links, struct link path, uint32_t limit)
 			*link = join(*link, links[link->ancestor]);
 		path = join(path, *link);
 	}
-	return path.least;
+	return path;
 }
 
-/* Begins evaluate() for many sources, and leaves in `paths` how far each has come. One path is a
- * chain of cache misses, but those of many overlap if they take turns. */
-static void begin_paths(struct link *links, const uint32_t *sources, uint32_t count, uint32_t limit,
-			struct link paths[PATHS_AT_ONCE])
+/* One path is a chain of cache misses, but those of many overlap if they take turns. */
+static void cross_later_bins(const struct finder *finder, const struct rs_back_edge *edges,
+			     uint32_t count, struct link paths[RS_SHEET])
 {
-	uint32_t open[PATHS_AT_ONCE] = { 0 };
-	uint32_t below[PATHS_AT_ONCE] = { 0 }; /* the link of 0 is never followed */
+	struct link *links = finder->links;
+	uint32_t last = finder->last;
+	uint32_t open[RS_SHEET];
 	uint32_t left = 0;
 
 	for (uint32_t i = 0; i < count; i++) {
-		rs_prefetch(&links[sources[i]]);
-		paths[i] = (struct link){ sources[i], sources[i] };
+		rs_prefetch(&links[rs_max(edges[i].from, last)]);
+		paths[i] = (struct link){ edges[i].from, edges[i].from };
 		open[left] = i;
-		left += sources[i] > limit;
+		left += edges[i].from > last;
 	}
-	for (int turn = 0; turn < MOST_TURNS && left > 0; turn++) {
+	for (int turn = 0; turn < TURNS; turn++) {
 		count = left;
 		left = 0;
 		for (uint32_t k = 0; k < count; k++) {
 			uint32_t i = open[k];
-			uint32_t at = paths[i].ancestor;
-			struct link link = links[at];
-			struct link *last = &links[links[below[i]].ancestor == at ? below[i] : 0];
 
-			rs_prefetch(&links[link.ancestor]);
-			*last = join(*last, link);
-			paths[i] = join(paths[i], link);
-			below[i] = at;
+			paths[i] = join(paths[i], links[paths[i].ancestor]);
+			rs_prefetch(&links[rs_max(paths[i].ancestor, last)]);
 			open[left] = i;
-			left += link.ancestor > limit;
+			left += paths[i].ancestor > last;
 		}
+	}
+	for (uint32_t k = 0; k < left; k++)
+		paths[open[k]] = evaluate(links, paths[open[k]], last);
+}
+
+static void begin_sheet(const struct finder *finder, uint32_t sheet, uint32_t count)
+{
+	struct rs_back_edge *edges = &finder->back->at[(size_t)sheet * RS_SHEET];
+	struct link paths[RS_SHEET];
+
+	cross_later_bins(finder, edges, count, paths);
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t to = edges[i].to;
+		uint32_t *list = &finder->unfinished[to - finder->first];
+		uint32_t goes_on = -(uint32_t)(paths[i].ancestor > to); /* a branch is a coin toss */
+
+		finder->semi[to] = (uint32_t)rs_min(finder->semi[to], paths[i].least);
+		edges[i] = (struct rs_back_edge){ *list, paths[i].ancestor };
+		*list = (*list & ~goes_on) | ((sheet * RS_SHEET + i) & goes_on);
 	}
 }
 
-/* Leaves each semidominator in place of `ends`. */
-static void find_semidominators(const struct rs_preorder *order, struct arrivals arrivals,
-				struct link *links)
+/* Leaves each link leading out of the bin. */
+static void finish_bin(const struct finder *finder)
 {
-	struct link paths[PATHS_AT_ONCE] = { 0 };
+	const struct rs_back_edge *edges = finder->back->at;
+	struct link *links = finder->links;
+	uint32_t first = finder->first;
 
-	for (uint32_t number = order->count - 1; number > 0; number--) {
-		uint32_t semi = order->parent[number];
+	for (uint32_t number = finder->last; number >= first; number--) {
+		uint32_t semi = finder->semi[number];
 
-		for (uint32_t i = arrivals.ends[number]; i-- > arrivals.ends[number - 1];) {
-			uint32_t place = i % PATHS_AT_ONCE;
+		for (uint32_t i = finder->unfinished[number - first]; i != 0; i = edges[i].to)
+			semi = evaluate(links, (struct link){ edges[i].from, semi }, number).least;
+		finder->semi[number] = semi;
+		links[number] = (struct link){ finder->parent[number], semi };
+	}
+	for (uint32_t number = first; number <= finder->last; number++) {
+		uint32_t above = links[number].ancestor;
 
-			if (place == PATHS_AT_ONCE - 1 || i + 1 == order->back_count)
-				begin_paths(links, &arrivals.sources[i - place], place + 1, number,
-					    paths);
-			uint32_t least = evaluate(links, paths[place], number);
+		links[number] = join(links[number], links[above >= first ? above : number]);
+	}
+}
 
-			semi = least < semi ? least : semi;
-		}
-		arrivals.ends[number] = semi;
-		links[number] = (struct link){ order->parent[number], semi };
+static void find_semidominators(struct finder *finder, uint32_t count)
+{
+	const struct rs_back_edges *back = finder->back;
+
+	for (finder->last = count - 1; finder->last > 0; finder->last = finder->first - 1) {
+		uint32_t bin = finder->last >> back->shift;
+		uint32_t end = back->ends[bin];
+
+		finder->first = (uint32_t)rs_max(bin << back->shift, 1);
+		size_t size = (finder->last - finder->first + 1) * sizeof(uint32_t);
+
+		memcpy(&finder->semi[finder->first], &finder->parent[finder->first], size);
+		memset(finder->unfinished, 0, size);
+		for (uint32_t sheet = end ? (end - 1) / RS_SHEET : 0; sheet != 0;
+		     sheet = back->older[sheet])
+			begin_sheet(finder, sheet,
+				    (uint32_t)rs_min(end - sheet * RS_SHEET, RS_SHEET));
+		finish_bin(finder);
 	}
 }
 
@@ -171,15 +172,17 @@ static void climb_to_dominators(const struct rs_preorder *order, const uint32_t 
 
 bool rs_dominators_find(struct rs_preorder *order)
 {
-	RS_AUTO_TABLE uint32_t *ends = rs_table_allocate(order->count, sizeof *ends);
-	RS_AUTO_TABLE uint32_t *sources = rs_table_allocate(order->back_count + 1, sizeof *sources);
+	RS_AUTO_TABLE uint32_t *semi = rs_table_allocate(order->count, sizeof *semi);
 	RS_AUTO_TABLE struct link *links = rs_table_allocate(order->count, sizeof *links);
+	RS_AUTO_TABLE uint32_t *unfinished =
+		rs_table_allocate((size_t)1 << order->back.shift, sizeof *unfinished);
+	struct finder finder = { order->parent, &order->back, links, semi,
+				 .unfinished = unfinished };
 
-	if (!ends || !sources || !links || !bin_back_edges(order))
+	if (!semi || !links || !unfinished)
 		return false;
-	sort_back_edges(order, (struct arrivals){ ends, sources });
-	rs_table_free(&order->back);
-	find_semidominators(order, (struct arrivals){ ends, sources }, links);
-	climb_to_dominators(order, ends, links);
+	find_semidominators(&finder, order->count);
+	rs_table_free(&order->back.at);
+	climb_to_dominators(order, semi, links);
 	return true;
 }

@@ -9,6 +9,7 @@
 enum {
 	INLINE_EDGES = 3,
 	AHEAD = 16,
+	BATCH = 128,
 	CROSSINGS_PER_START = 64
 };
 
@@ -25,17 +26,18 @@ struct rs_visit {
 	};
 };
 
-struct frame {
-	uint32_t number;
-	uint32_t left;
-	const uint32_t *next;
+/* An edge, from a number to a node. */
+struct step {
+	uint32_t target;
+	uint32_t from;
 };
 
 /* The numbers that one start, or one weak edge, reaches first. */
 struct run {
 	uint32_t first;
 	uint32_t start;
-	bool yields;
+	uint32_t floor; /* it yields to the numbers below */
+	uint32_t crossings;
 };
 
 struct search {
@@ -43,11 +45,10 @@ struct search {
 	uint64_t *reached; /* a bit for each node */
 	uint64_t
 		*waiting; /* for each anchored one that passes for reached, until its start comes */
-	struct frame *stack;
+	struct step *stack; /* with AHEAD zeroed ones below it */
 	uint32_t weak_done; /* the weak edges of lower numbers have been followed */
-	struct {
-		RS_ARRAY_OF(struct run);
-	} runs;
+	struct run run;
+	bool failed;
 };
 
 static void pack_visits(void *context, size_t first_node, size_t end)
@@ -82,208 +83,189 @@ static void find_second_steps(void *context, size_t first_node, size_t end)
 	}
 }
 
-static void fault_in_back_edges(void *context, size_t first, size_t end)
-{
-	rs_table_fault_in(((const struct rs_preorder *)context)->back, first, end);
-}
-
 bool rs_preorder_prepare(struct rs_preorder *order, const struct rs_digraph *graph, size_t jobs)
 {
 	size_t most = (size_t)graph->nodes + 1;
-	size_t edges = graph->first[graph->nodes];
+	size_t sheets = graph->first[graph->nodes] / RS_SHEET + rs_min(most, RS_BINS) + 1;
 
 	*order = (struct rs_preorder){
 		.graph = graph,
 		.count = 1,
 		.node = rs_table_allocate(most, sizeof *order->node),
 		.parent = rs_table_allocate(most, sizeof *order->parent),
-		.back = rs_table_allocate(edges + 1, sizeof *order->back),
+		.back = { .at = rs_table_allocate(sheets * RS_SHEET, sizeof *order->back.at),
+			  .older = rs_table_allocate(sheets, sizeof *order->back.older) },
 		.visits = rs_table_allocate(most, sizeof *order->visits),
 	};
-	if (!order->node || !order->parent || !order->back || !order->visits)
+	if (!order->node || !order->parent || !order->back.at || !order->back.older ||
+	    !order->visits || sheets > UINT32_MAX / RS_SHEET)
 		return false;
+	while (most >> order->back.shift >= rs_min(RS_BINS, UINT64_C(2) << order->back.shift))
+		order->back.shift++;
 	rs_team_share(jobs, graph->nodes, pack_visits, order);
 	rs_team_share(jobs, graph->nodes, find_second_steps, order);
-	rs_team_share(jobs, edges - rs_min(edges, most), fault_in_back_edges, order);
 	return true;
 }
 
-static inline struct frame enter(struct search *search, uint32_t node, uint32_t parent)
+static inline void bin_back_edge(struct rs_back_edges *back, struct rs_back_edge edge)
+{
+	uint32_t *end = &back->ends[edge.to >> back->shift];
+
+	if (*end % RS_SHEET == 0) {
+		back->older[++back->sheets] = *end ? *end / RS_SHEET - 1 : 0;
+		*end = back->sheets * RS_SHEET;
+	}
+	back->at[(*end)++] = edge;
+	rs_prefetch(&back->at[*end + RS_CACHE_LINE / sizeof edge]);
+}
+
+/* These steps led to nodes that had been reached. Their numbers are in the cache by now. */
+static void add_back_edges(struct search *search, const struct step *steps, size_t count)
 {
 	struct rs_preorder *order = search->order;
-	struct rs_visit *visit = &order->visits[node];
-	struct frame frame = { order->count++, 0, visit->edges };
+	struct run *run = &search->run;
 
-	rs_bit_flip(search->reached, node);
-	order->node[frame.number] = node;
-	order->parent[frame.number] = parent;
-	rs_prefetch(&order->visits[visit->second_step]);
-	visit->number = frame.number;
-	for (uint32_t i = 0; i < INLINE_EDGES; i++)
-		frame.left += visit->edges[i] != NO_EDGE;
-	if (visit->edges[INLINE_EDGES - 1] == MORE_EDGES) {
-		frame.left = visit->edges[1];
-		frame.next = &order->graph->edges[visit->edges[0]];
-	}
-	for (uint32_t i = 0; i < frame.left && i < AHEAD; i++)
-		rs_prefetch(&order->visits[frame.next[i]]);
-	return frame;
-}
+	for (size_t i = 0; i < count; i++) {
+		struct rs_back_edge edge = { order->visits[steps[i].target].number, steps[i].from };
 
-/* A back edge names its target as a node at first, until that one's visit is in the cache. */
-static inline void number_back_edge(const struct rs_preorder *order, size_t index)
-{
-	order->back[index].to = order->visits[order->back[index].to].number;
-}
-
-static inline void add_back_edge(struct rs_preorder *order, uint32_t target, uint32_t from)
-{
-	rs_prefetch(&order->visits[target]);
-	if (order->back_count >= AHEAD)
-		number_back_edge(order, order->back_count - AHEAD);
-	order->back[order->back_count++] = (struct rs_back_edge){ target, from };
-}
-
-static void search_from(struct search *search, uint32_t node, uint32_t parent)
-{
-	const struct rs_visit *visits = search->order->visits;
-	struct frame *stack = search->stack;
-	const uint64_t *anchored = search->order->graph->anchored;
-	struct frame frame = enter(search, node, parent);
-	uint32_t top = frame.number;
-
-	for (size_t depth = 0;
-	     (frame.left > 0 || depth > 0) &&
-	     !atomic_load_explicit(&search->order->abandoned, memory_order_relaxed);) {
-		if (frame.left == 0) {
-			frame = stack[--depth];
-			if (depth >= AHEAD / 2)
-				rs_prefetch(&visits[*stack[depth - AHEAD / 2].next]);
-			if (depth >= AHEAD)
-				rs_prefetch(stack[depth - AHEAD].next);
-		}
-		uint32_t target = *frame.next++;
-
-		if (--frame.left >= AHEAD)
-			rs_prefetch(&visits[frame.next[AHEAD - 1]]);
-		if (anchored && rs_bit(search->reached, target) && rs_bit(anchored, target)) {
-			if (frame.number != top)
-				continue;
-			if (rs_bit(search->waiting, target)) {
-				rs_bit_flip(search->waiting, target);
-				rs_bit_flip(search->reached, target);
-			}
-		}
-		if (rs_bit(search->reached, target)) {
-			add_back_edge(search->order, target, frame.number);
-		} else {
-			stack[depth] = frame;
-			depth += frame.left > 0;
-			frame = enter(search, target, frame.number);
+		if (edge.to < run->floor || edge.to == edge.from)
+			continue;
+		bin_back_edge(&order->back, edge);
+		if (run->crossings < CROSSINGS_PER_START && edge.to < run->first) {
+			run->crossings++;
+			search->failed |= !rs_array_push(
+				&order->crossings, (struct rs_crossing){ run->start, edge.to });
 		}
 	}
 }
 
-static bool begin_run(struct search *search, size_t start, bool yields)
+/* Numbers the step's target and pushes its edges, the first on top. Gives the stack's new end. */
+static inline struct step *enter(struct search *search, struct step step, struct step *end)
 {
-	return rs_array_push(&search->runs,
-			     (struct run){ search->order->count, (uint32_t)start, yields });
+	struct rs_preorder *order = search->order;
+	struct rs_visit *visits = order->visits;
+	const struct rs_visit visit = visits[step.target];
+	uint32_t number = order->count++;
+
+	rs_prefetch(&visits[visit.second_step]);
+	rs_bit_flip(search->reached, step.target);
+	visits[step.target].number = number;
+	order->node[number] = step.target;
+	order->parent[number] = step.from;
+	if (visit.edges[INLINE_EDGES - 1] == MORE_EDGES) {
+		const uint32_t *edges = &order->graph->edges[visit.edges[0]];
+
+		for (uint32_t i = 0; i < visit.edges[1] && i < AHEAD; i++)
+			rs_prefetch(&visits[edges[i]]);
+		for (uint32_t i = visit.edges[1]; i-- > 0;)
+			*end++ = (struct step){ edges[i], number };
+		return end;
+	}
+#pragma GCC unroll 3
+	for (int i = INLINE_EDGES - 1; i >= 0; i--) {
+		rs_prefetch(&visits[visit.edges[i] != NO_EDGE ? visit.edges[i] : 0]);
+		*end = (struct step){ visit.edges[i], number };
+		end += visit.edges[i] != NO_EDGE;
+	}
+	return end;
+}
+
+/* Whether a step to an anchored node counts. The first that does finds it not yet reached. */
+static bool lifts_anchor(struct search *search, struct step step)
+{
+	if (step.from != search->run.first)
+		return false;
+	if (rs_bit(search->waiting, step.target)) {
+		rs_bit_flip(search->waiting, step.target);
+		rs_bit_flip(search->reached, step.target);
+	}
+	return true;
+}
+
+static void search_from(struct search *search, struct step first, size_t start, bool yields)
+{
+	const struct rs_preorder *order = search->order;
+	const struct rs_visit *visits = order->visits;
+	const uint64_t *anchored = order->graph->anchored;
+	const uint64_t *reached = search->reached;
+	struct step late[BATCH];
+	size_t late_count = 0;
+
+	search->run = (struct run){ .first = order->count,
+				    .start = (uint32_t)start,
+				    .floor = yields ? order->count : search->run.floor };
+	for (struct step *end = enter(search, first, search->stack);
+	     end > search->stack && !atomic_load_explicit(&order->abandoned, memory_order_relaxed);) {
+		struct step step = *--end;
+
+		rs_prefetch(&visits[end[-AHEAD].target]);
+		if (anchored && rs_bit(anchored, step.target) && rs_bit(reached, step.target) &&
+		    !lifts_anchor(search, step))
+			continue;
+		if (!rs_bit(reached, step.target)) {
+			end = enter(search, step, end);
+			continue;
+		}
+		late[late_count++] = step;
+		if (late_count == BATCH) {
+			add_back_edges(search, late, BATCH);
+			late_count = 0;
+		}
+	}
+	add_back_edges(search, late, late_count);
 }
 
 /* What a weak edge reaches yields to all before it, and so hangs from that edge alone. */
-static bool follow_weak_edges(struct search *search)
+static void follow_weak_edges(struct search *search)
 {
 	const struct rs_preorder *order = search->order;
 
 	for (; order->graph->weak.count > 0 && search->weak_done < order->count &&
-	       order->count <= order->graph->nodes;
+	       order->count <= order->graph->nodes && !order->abandoned;
 	     search->weak_done++) {
 		uint32_t node = order->node[search->weak_done];
 
 		for (const struct rs_weak_edge *edge = NULL;
-		     (edge = rs_weak_edge_next(order->graph, node, edge));) {
-			if (rs_bit(search->reached, edge->to))
-				continue;
-			if (!begin_run(search, 0, true))
-				return false;
-			search_from(search, edge->to, search->weak_done);
-		}
+		     (edge = rs_weak_edge_next(order->graph, node, edge));)
+			if (!rs_bit(search->reached, edge->to))
+				search_from(search, (struct step){ edge->to, search->weak_done }, 0,
+					    true);
 	}
-	return true;
-}
-
-/* Drops the back edges that are to be ignored, and notes a sample of the crossings. */
-static bool review_back_edges(const struct search *search)
-{
-	struct rs_preorder *order = search->order;
-	size_t kept = 0;
-	size_t next = 0;
-	uint32_t floor = 0;
-
-	for (size_t i = 0; i + 1 < search->runs.count; i++) {
-		const struct run *run = &search->runs.at[i];
-		size_t crossings = 0;
-
-		floor = run->yields ? run->first : floor;
-		for (; next < order->back_count && order->back[next].from < run[1].first; next++) {
-			struct rs_back_edge edge = order->back[next];
-
-			if (edge.to < floor || edge.to == edge.from)
-				continue;
-			order->back[kept++] = edge;
-			if (edge.to < run->first && crossings++ < CROSSINGS_PER_START &&
-			    !rs_array_push(&order->crossings,
-					   (struct rs_crossing){ run->start, edge.to }))
-				return false;
-		}
-	}
-	order->back_count = kept;
-	return true;
-}
-
-static bool search_all(struct search *search, const struct rs_start *starts, size_t start_count)
-{
-	struct rs_preorder *order = search->order;
-
-	for (size_t i = 0; i < start_count; i++) {
-		if ((starts[i].after_weak && !follow_weak_edges(search)) ||
-		    !begin_run(search, i, starts[i].yields || starts[i].after_weak))
-			return false;
-		search_from(search, starts[i].node, 0);
-	}
-	if (order->abandoned || !follow_weak_edges(search) || !begin_run(search, start_count, true))
-		return false;
-	for (size_t i = order->back_count - rs_min(order->back_count, AHEAD); i < order->back_count;
-	     i++)
-		number_back_edge(order, i);
-	rs_table_free(&order->visits);
-	return review_back_edges(search);
 }
 
 bool rs_preorder_search(struct rs_preorder *order, const struct rs_start *starts,
 			size_t start_count)
 {
-	size_t most = (size_t)order->graph->nodes + 1;
-	RS_AUTO_TABLE uint64_t *reached = rs_table_allocate(most / 64 + 1, sizeof *reached);
-	RS_AUTO_TABLE struct frame *stack = rs_table_allocate(most, sizeof *stack);
-	RS_AUTO_FREE uint64_t *waiting = calloc(most / 64 + 1, sizeof *waiting);
-	struct search search = { order, reached, waiting, stack, .weak_done = 1 };
+	const struct rs_digraph *graph = order->graph;
+	size_t words = graph->nodes / 64 + 1;
+	RS_AUTO_TABLE uint64_t *reached = rs_table_allocate(words, sizeof *reached);
+	RS_AUTO_TABLE struct step *stack =
+		rs_table_allocate(AHEAD + (size_t)graph->first[graph->nodes] + 1, sizeof *stack);
+	RS_AUTO_FREE uint64_t *waiting = calloc(words, sizeof *waiting);
 
 	if (!reached || !waiting || !stack)
 		return false;
-	for (size_t i = 0; order->graph->anchored && i <= order->graph->nodes / 64; i++)
-		reached[i] = waiting[i] = order->graph->anchored[i];
-	bool done = search_all(&search, starts, start_count);
+	struct search search = { order, reached, waiting, stack + AHEAD, .weak_done = 1 };
 
-	rs_array_free(&search.runs);
-	return done;
+	for (size_t i = 0; graph->anchored && i < words; i++)
+		reached[i] = waiting[i] = graph->anchored[i];
+	for (size_t i = 0; i < start_count; i++) {
+		if (starts[i].after_weak)
+			follow_weak_edges(&search);
+		search_from(&search, (struct step){ starts[i].node, 0 }, i,
+			    starts[i].yields || starts[i].after_weak);
+	}
+	follow_weak_edges(&search);
+	rs_table_free(&order->visits);
+	return !search.failed && !order->abandoned;
 }
 
 void rs_preorder_free(struct rs_preorder *order)
 {
 	rs_table_free(&order->node);
 	rs_table_free(&order->parent);
-	rs_table_free(&order->back);
+	rs_table_free(&order->back.at);
+	rs_table_free(&order->back.older);
 	rs_table_free(&order->visits);
 	rs_array_free(&order->crossings);
 }

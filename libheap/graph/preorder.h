@@ -78,6 +78,21 @@ struct rs_back_edge {
 	uint32_t from;
 };
 
+enum {
+	RS_BINS = 512,
+	RS_SHEET = 512 /* back edges */
+};
+
+/* Roughly sorted: bin b has those whose `to >> shift` is b, in a chain of sheets. Only its newest
+ * sheet may have room left. Sheet 0 is in no chain. */
+struct rs_back_edges {
+	struct rs_back_edge *at;
+	uint32_t *older; /* by sheet */
+	uint32_t sheets;
+	int shift;
+	uint32_t ends[RS_BINS]; /* in `at`, of each newest sheet's edges; 0 if there is none */
+};
+
 /* Nodes are numbered in the order of the search, from an imagined node 0 above all starts. So what
  * a start reaches first is one run. */
 struct rs_preorder {
@@ -85,8 +100,7 @@ struct rs_preorder {
 	uint32_t count;   /* of the numbers */
 	uint32_t *node;   /* by number */
 	uint32_t *parent; /* by number, a number */
-	struct rs_back_edge *back;
-	size_t back_count;
+	struct rs_back_edges back;
 	struct rs_crossings crossings; /* a sample; targets are numbers */
 
 	atomic_bool abandoned;   /* by another thread: the search then soon gives false */
