@@ -9,20 +9,22 @@
 enum {
 	INLINE_EDGES = 3,
 	AHEAD = 16,
+	FAR_AHEAD = 48,
 	BATCH = 128,
 	CROSSINGS_PER_START = 64
 };
 
-#define NO_EDGE UINT32_MAX
-#define MORE_EDGES (UINT32_MAX - 1)
-
-/* A node's edges, padded with NO_EDGE; or where they begin, their number, and MORE_EDGES. Each step
- * of the search waits for one of these, and for nothing else. */
+/* Each step of the search waits for one of these, and for nothing else. So all its room that the
+ * node's edges leave says where the search will go next, if it can take the first edge each time. */
 struct rs_visit {
-	uint32_t edges[INLINE_EDGES];
+	/* The edges, and then the third and fourth steps. Or the first step, where the edges begin,
+	 * and their number. */
+	uint32_t at[INLINE_EDGES];
 	union {
-		uint32_t second_step; /* by the first edges: most likely the node after the next */
-		uint32_t number;      /* once it is reached */
+		/* The second step, as far as its cache line. The bits of INLINE_EDGES count the
+		 * edges, and are 0 if those are not here. */
+		uint32_t second;
+		uint32_t number; /* once it is reached */
 	};
 };
 
@@ -51,6 +53,11 @@ struct search {
 	bool failed;
 };
 
+static inline uint32_t inline_edges(struct rs_visit visit)
+{
+	return visit.second & INLINE_EDGES;
+}
+
 static void pack_visits(void *context, size_t first_node, size_t end)
 {
 	const struct rs_preorder *order = context;
@@ -59,27 +66,56 @@ static void pack_visits(void *context, size_t first_node, size_t end)
 	for (uint32_t node = (uint32_t)first_node; node < end; node++) {
 		uint32_t first = graph->first[node];
 		uint32_t degree = graph->first[node + 1] - first;
-		struct rs_visit visit = { { first, degree, MORE_EDGES },
-					  { degree > 0 ? graph->edges[first] : node } };
+		const uint32_t *edges = &graph->edges[first];
 
-		for (uint32_t i = 0; degree <= INLINE_EDGES && i < INLINE_EDGES; i++)
-			visit.edges[i] = i < degree ? graph->edges[first + i] : NO_EDGE;
-		order->visits[node] = visit;
+		if (degree == 0 || degree > INLINE_EDGES)
+			order->visits[node] =
+				(struct rs_visit){ { degree ? *edges : node, first, degree }, { 0 } };
+		else
+			order->visits[node] = (struct rs_visit){
+				{ *edges, edges[degree / 2], edges[degree - 1] }, { degree }
+			};
 	}
 	rs_table_fault_in(order->node, first_node, end);
 	rs_table_fault_in(order->parent, first_node, end);
 }
 
+static inline bool has_room(struct rs_visit visit)
+{
+	return inline_edges(visit) - 1 < INLINE_EDGES - 1;
+}
+
+/* A visit with room gets the whole step in its last place too. */
 static void find_second_steps(void *context, size_t first_node, size_t end)
 {
-	const struct rs_preorder *order = context;
-	struct rs_visit *visits = order->visits;
+	struct rs_visit *visits = ((const struct rs_preorder *)context)->visits;
 
-	for (uint32_t node = (uint32_t)first_node; node < end; node++) {
-		rs_prefetch(&visits[visits[rs_min(node + 2 * AHEAD, end - 1)].second_step]);
-		uint32_t next = visits[visits[node].second_step].edges[0];
+	for (size_t node = first_node; node < end; node++) {
+		struct rs_visit *visit = &visits[node];
+		uint32_t second = visits[visit->at[0]].at[0];
 
-		visits[node].second_step = next < order->graph->nodes ? next : node;
+		rs_prefetch(&visits[visits[rs_min(node + FAR_AHEAD, end - 1)].at[0]]);
+		visit->at[2] ^= (visit->at[2] ^ second) & -(uint32_t)has_room(*visit);
+		visit->second |= second & ~(uint32_t)INLINE_EDGES;
+	}
+}
+
+static void find_further_steps(void *context, size_t first_node, size_t end)
+{
+	struct rs_visit *visits = ((const struct rs_preorder *)context)->visits;
+	struct rs_visit *roomy[BATCH];
+
+	for (size_t node = first_node, count = 0; node < end; count = 0) {
+		for (; node < end && count < BATCH; count += has_room(visits[node++])) {
+			roomy[count] = &visits[node];
+			rs_prefetch(&visits[visits[node].at[2] & -(uint32_t)has_room(visits[node])]);
+		}
+		for (size_t i = 0; i < count; i++) {
+			const struct rs_visit *second = &visits[roomy[i]->at[2]];
+
+			roomy[i]->at[2] = second->second & ~(uint32_t)INLINE_EDGES;
+			roomy[i]->at[inline_edges(*roomy[i])] = second->at[0];
+		}
 	}
 }
 
@@ -104,6 +140,7 @@ bool rs_preorder_prepare(struct rs_preorder *order, const struct rs_digraph *gra
 		order->back.shift++;
 	rs_team_share(jobs, graph->nodes, pack_visits, order);
 	rs_team_share(jobs, graph->nodes, find_second_steps, order);
+	rs_team_share(jobs, graph->nodes, find_further_steps, order);
 	return true;
 }
 
@@ -140,34 +177,35 @@ static void add_back_edges(struct search *search, const struct step *steps, size
 }
 
 /* Numbers the step's target and pushes its edges, the first on top. Gives the stack's new end. */
-static inline struct step *enter(struct search *search, struct step step, struct step *end)
+static inline __attribute__((always_inline)) struct step *enter(struct search *search, struct step step, struct step *end)
 {
 	struct rs_preorder *order = search->order;
 	struct rs_visit *visits = order->visits;
 	const struct rs_visit visit = visits[step.target];
 	uint32_t number = order->count++;
 
-	rs_prefetch(&visits[visit.second_step]);
+	rs_prefetch(&visits[visit.second]);
 	rs_bit_flip(search->reached, step.target);
 	visits[step.target].number = number;
 	order->node[number] = step.target;
 	order->parent[number] = step.from;
-	if (visit.edges[INLINE_EDGES - 1] == MORE_EDGES) {
-		const uint32_t *edges = &order->graph->edges[visit.edges[0]];
+	if (inline_edges(visit) == 0) {
+		const uint32_t *edges = &order->graph->edges[visit.at[1]];
 
-		for (uint32_t i = 0; i < visit.edges[1] && i < AHEAD; i++)
+		rs_prefetch(&visits[visit.at[0]]);
+		for (uint32_t i = 1; i < visit.at[2] && i < AHEAD; i++)
 			rs_prefetch(&visits[edges[i]]);
-		for (uint32_t i = visit.edges[1]; i-- > 0;)
+		for (uint32_t i = visit.at[2]; i-- > 0;)
 			*end++ = (struct step){ edges[i], number };
 		return end;
 	}
-#pragma GCC unroll 3
-	for (int i = INLINE_EDGES - 1; i >= 0; i--) {
-		rs_prefetch(&visits[visit.edges[i] != NO_EDGE ? visit.edges[i] : 0]);
-		*end = (struct step){ visit.edges[i], number };
-		end += visit.edges[i] != NO_EDGE;
-	}
-	return end;
+	for (uint32_t i = 0; i < INLINE_EDGES; i++)
+		rs_prefetch(&visits[visit.at[i]]);
+	/* Written without a branch: the second is the first or the last, unless there are three. */
+	end[0] = (struct step){ visit.at[inline_edges(visit) - 1], number };
+	end[1] = (struct step){ visit.at[inline_edges(visit) / INLINE_EDGES], number };
+	end[2] = (struct step){ visit.at[0], number };
+	return end + inline_edges(visit);
 }
 
 /* Whether a step to an anchored node counts. The first that does finds it not yet reached. */
@@ -215,13 +253,25 @@ static void search_from(struct search *search, struct step first, size_t start, 
 	add_back_edges(search, late, late_count);
 }
 
+static bool weak_edges_lead_on(const struct search *search)
+{
+	const struct rs_digraph *graph = search->order->graph;
+
+	for (size_t i = 0; i < graph->weak.count; i++)
+		if (!rs_bit(search->reached, graph->weak.at[i].to))
+			return true;
+	return false;
+}
+
 /* What a weak edge reaches yields to all before it, and so hangs from that edge alone. */
 static void follow_weak_edges(struct search *search)
 {
 	const struct rs_preorder *order = search->order;
 
-	for (; order->graph->weak.count > 0 && search->weak_done < order->count &&
-	       order->count <= order->graph->nodes && !order->abandoned;
+	if (!weak_edges_lead_on(search))
+		return;
+	for (; search->weak_done < order->count && order->count <= order->graph->nodes &&
+	       !order->abandoned;
 	     search->weak_done++) {
 		uint32_t node = order->node[search->weak_done];
 
@@ -240,7 +290,7 @@ bool rs_preorder_search(struct rs_preorder *order, const struct rs_start *starts
 	size_t words = graph->nodes / 64 + 1;
 	RS_AUTO_TABLE uint64_t *reached = rs_table_allocate(words, sizeof *reached);
 	RS_AUTO_TABLE struct step *stack =
-		rs_table_allocate(AHEAD + (size_t)graph->first[graph->nodes] + 1, sizeof *stack);
+		rs_table_allocate(AHEAD + (size_t)graph->first[graph->nodes] + INLINE_EDGES, sizeof *stack);
 	RS_AUTO_FREE uint64_t *waiting = calloc(words, sizeof *waiting);
 
 	if (!reached || !waiting || !stack)
