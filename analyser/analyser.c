@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyser/analysis.h"
+#include "base/leash.h"
 #include "base/open_files.h"
 
 #define CASE(message, function, body) \
@@ -30,14 +31,33 @@ static int dispatch(struct rs_answer *answer, const struct rs_message *question)
 
 static int conclude(struct rs_answer *answer, int status)
 {
-	struct rs_channel *link = answer->analysis->handover->link;
+	const struct rs_handover *handover = answer->analysis->handover;
+	struct rs_channel *link = handover->link;
 
+	/* Only the tracer knows why, so it tells the client. */
+	if (handover->child_memory >= 0 &&
+	    rs_image_check_store(handover->image, &answer->err) < 0) {
+		if (rs_channel_flush(handover->client, &answer->err) == RS_OK)
+			rs_link_send(link, RS_LINK_LOST, &(struct rs_link_done){ 0 }, &answer->err);
+		return answer->err.code;
+	}
 	/* The kernel drops a descriptor that we have no room for, and with it a module's names. */
 	if (status == RS_OK)
 		status = rs_open_files_need(link->fd, 1, &answer->err);
 	if (rs_answer_end(answer, status) < 0)
 		return answer->err.code;
 	return rs_link_send(link, RS_LINK_DONE, &(struct rs_link_done){ status }, &answer->err);
+}
+
+static int await_question(struct rs_channel *link, struct rs_message *question,
+			  struct rs_error *err)
+{
+	rs_leash_rest(true);
+	int status = rs_channel_receive(link, RS_WAIT_FOREVER, question, err);
+
+	if (status == RS_OK)
+		rs_leash_rest(false);
+	return status;
 }
 
 void rs_analyser_serve(const struct rs_handover *handover)
@@ -61,8 +81,7 @@ void rs_analyser_serve(const struct rs_handover *handover)
 
 	if (status != RS_ASKED_FOR_ANOTHER)
 		status = conclude(&answer, status);
-	while (status >= 0 && rs_channel_receive(handover->link, RS_WAIT_FOREVER, &question,
-						 &answer.err) == RS_OK) {
+	while (status >= 0 && await_question(handover->link, &question, &answer.err) == RS_OK) {
 		rs_answer_begin(&answer, &analysis);
 		status = conclude(&answer, dispatch(&answer, &question));
 	}

@@ -3,6 +3,7 @@
 
 #include "daemon/peer.h"
 #include "daemon/settings.h"
+#include "daemon/warden.h"
 #include "libthread/hold.h"
 #include "protocol/channel.h"
 
@@ -13,6 +14,8 @@ struct rs_session {
 	bool may_fork;       /* the tracer's filter still has the rules for that */
 	int drain;           /* hangs up when the daemon is to end */
 	bool draining;
+	pid_t client_pid;      /* or 0 */
+	struct rs_bound bound; /* of the last image */
 	struct rs_hold hold;
 	struct rs_target target;
 	struct rs_space space;
@@ -20,6 +23,9 @@ struct rs_session {
 	struct rs_ranges readable;   /* and during a hold */
 	pid_t analyser;              /* or 0 */
 	struct rs_channel link;
+	struct rs_warden warden;
+	struct rs_fork *child;        /* that the image is streamed from; or NULL */
+	struct rs_error why_no_image; /* unless its code is 0: it went with its child */
 
 	/* Of the last request, for the log. */
 	uint64_t pause_us;

@@ -14,6 +14,7 @@
 
 #include "base/array.h"
 #include "base/open_files.h"
+#include "daemon/filter_helper.h"
 #include "daemon/log.h"
 #include "daemon/request_log.h"
 #include "daemon/sandbox.h"
@@ -27,6 +28,7 @@
 struct child {
 	pid_t pid;
 	uid_t client;
+	struct rs_account account;
 };
 
 enum phase {
@@ -37,8 +39,10 @@ enum phase {
 };
 
 struct supervisor {
-	const struct rs_settings *settings;
+	struct rs_settings *settings;
+	pid_t filter_helper; /* or 0 */
 	struct rs_listener listener;
+	struct rs_ledger *ledger; /* NULL without a max_memory */
 	int signals;
 	int drain[2]; /* tracers watch [0], and only we hold [1] */
 	struct {
@@ -128,8 +132,11 @@ static int confine(struct supervisor *supervisor, struct rs_error *err)
 	volunteer_for_oom_killer();
 	if (pipe2(supervisor->drain, O_CLOEXEC) < 0)
 		return rs_fail_os(err, errno, "cannot make the daemon's pipe");
-	if (watch_signals(supervisor, err) < 0 ||
-	    rs_sandbox_drop_privileges(RS_SUPERVISOR, err) < 0)
+	if (watch_signals(supervisor, err) < 0)
+		return err->code;
+	supervisor->filter_helper =
+		rs_filter_helper_start(supervisor->settings, &supervisor->settings->filter_reader);
+	if (rs_sandbox_drop_privileges(RS_SUPERVISOR, err) < 0)
 		return err->code;
 	return rs_sandbox_filter_calls(RS_SUPERVISOR,
 				       rs_sandbox_allowances(supervisor->settings->private_daemon,
@@ -163,18 +170,29 @@ static int start_tracer(struct supervisor *supervisor, int connection, uid_t cli
 {
 	if (!rs_array_reserve(&supervisor->tracers, supervisor->tracers.count + 1))
 		return rs_fail_memory(err);
+	struct rs_account account;
+
+	if (!rs_account_open(&account, supervisor->ledger, RS_CONNECTION_BYTES))
+		return rs_fail(err, RS_ELIMIT,
+			       "the daemon's other connections hold all of its max_memory (%.1f "
+			       "MiB); try again later, raise that, or use --private",
+			       (double)supervisor->settings->most_memory / RS_MIB);
 	pid_t tracer = fork();
 
-	if (tracer < 0)
+	if (tracer < 0) {
+		rs_account_lower(account, 0);
 		return rs_fail_os(err, errno, "the daemon cannot start a tracer");
+	}
 	if (tracer == 0) {
 		signal(SIGALRM, SIG_DFL);
 		rs_close(&supervisor->listener.fd);
 		rs_close(&supervisor->signals);
 		rs_close(&supervisor->drain[1]);
-		_exit(rs_tracer_serve(connection, supervisor->drain[0], supervisor->settings));
+		_exit(rs_tracer_serve(connection, supervisor->drain[0], supervisor->settings,
+				      account));
 	}
-	supervisor->tracers.at[supervisor->tracers.count++] = (struct child){ tracer, client };
+	supervisor->tracers.at[supervisor->tracers.count++] =
+		(struct child){ tracer, client, account };
 	close(connection);
 	return RS_OK;
 }
@@ -219,10 +237,14 @@ static void accept_client(struct supervisor *supervisor)
 
 static void forget(struct supervisor *supervisor, pid_t tracer)
 {
-	for (size_t i = 0; i < supervisor->tracers.count; i++)
-		if (supervisor->tracers.at[i].pid == tracer)
-			supervisor->tracers.at[i] =
-				supervisor->tracers.at[--supervisor->tracers.count];
+	for (size_t i = 0; i < supervisor->tracers.count; i++) {
+		struct child *child = &supervisor->tracers.at[i];
+
+		if (child->pid == tracer) {
+			rs_account_lower(child->account, 0);
+			*child = supervisor->tracers.at[--supervisor->tracers.count];
+		}
+	}
 }
 
 static void reap(struct supervisor *supervisor)
@@ -231,7 +253,8 @@ static void reap(struct supervisor *supervisor)
 
 	for (pid_t tracer; (tracer = waitpid(-1, &status, WNOHANG)) > 0;) {
 		forget(supervisor, tracer);
-		if (WIFSIGNALED(status) && supervisor->phase < KILLING)
+		if (tracer != supervisor->filter_helper && WIFSIGNALED(status) &&
+		    supervisor->phase < KILLING)
 			WITHOUT_HANGING(supervisor, rs_log("tracer %d was killed by signal %d",
 							   tracer, WTERMSIG(status)));
 	}
@@ -303,16 +326,23 @@ static int serve(struct supervisor *supervisor, struct rs_error *err)
 		if (watched[1].revents && supervisor->phase == SERVING)
 			accept_client(supervisor);
 	}
+	rs_close(&supervisor->settings->filter_reader.socket);
+	if (supervisor->filter_helper != 0 && supervisor->tracers.count == 0)
+		waitpid(supervisor->filter_helper, NULL, 0);
 	return RS_OK;
 }
 
-int rs_supervise_listener(struct rs_listener listener, const struct rs_settings *settings,
+int rs_supervise_listener(struct rs_listener listener, struct rs_settings *settings,
 			  struct rs_error *err)
 {
 	struct supervisor supervisor = { .settings = settings, .listener = listener };
 
 	sd_watchdog_enabled(false, &supervisor.watchdog_us);
-	int status = confine(&supervisor, err);
+	/* Root has as many connections again. */
+	if (settings->most_memory != 0)
+		supervisor.ledger = rs_ledger_new(settings->most_memory, 2 * settings->connections);
+	int status = settings->most_memory != 0 && !supervisor.ledger ? rs_fail_memory(err)
+								      : confine(&supervisor, err);
 
 	if (status == RS_OK) {
 		sd_notify(false, "READY=1");
@@ -322,8 +352,7 @@ int rs_supervise_listener(struct rs_listener listener, const struct rs_settings 
 	return status;
 }
 
-int rs_supervise_connection(int connection, const struct rs_settings *settings,
-			    struct rs_error *err)
+int rs_supervise_connection(int connection, struct rs_settings *settings, struct rs_error *err)
 {
 	struct supervisor supervisor = { .settings = settings, .listener.fd = -1 };
 
@@ -332,5 +361,7 @@ int rs_supervise_connection(int connection, const struct rs_settings *settings,
 		return RS_OK; /* the client reports it, on the stderr that we share */
 	}
 	admit(&supervisor, connection);
+	rs_close(&settings->filter_reader
+			  .socket); /* so that the helper ends with the tracer's need */
 	return serve(&supervisor, err);
 }

@@ -3,11 +3,14 @@
 #include <errno.h>
 #include <grp.h>
 #include <poll.h>
+#include <sys/socket.h>
 
+#include "daemon/child.h"
 #include "daemon/relay.h"
 #include "daemon/request_log.h"
 #include "daemon/sandbox.h"
 #include "daemon/session.h"
+#include "libthread/fork.h"
 #include "protocol/deadline.h"
 
 enum {
@@ -63,6 +66,8 @@ static int confine(struct rs_session *session, bool may_fork, struct rs_error *e
 		    RS_TRACER, rs_sandbox_allowances(session->settings->private_daemon, may_fork),
 		    err) < 0)
 		return err->code;
+	if (!may_fork && session->settings->filter_reader.socket >= 0)
+		close(session->settings->filter_reader.socket);
 	session->may_fork = may_fork;
 	return RS_OK;
 }
@@ -102,6 +107,8 @@ static int open_file(struct rs_session *session, const struct rs_message *messag
 
 static int ask(struct rs_session *session, const struct rs_message *question, struct rs_error *err)
 {
+	if (session->why_no_image.code != RS_OK)
+		return (*err = session->why_no_image).code;
 	if (session->analyser == 0)
 		return rs_fail(err, RS_EINVAL, "there is no image to ask; capture a process first");
 	if (rs_log_request_begin(session, rs_wire_table(question->type)->name, err) < 0)
@@ -148,15 +155,23 @@ static int await_request(struct rs_session *session, struct rs_message *request,
 	uint64_t since = rs_now_us();
 
 	for (;;) {
-		struct pollfd watched[] = { { .fd = session->client.fd, .events = POLLIN },
-					    { .fd = session->draining ? -1 : session->drain } };
+		int tend_ms = rs_child_tend(session, since);
+		struct pollfd watched[] = {
+			{ .fd = session->client.fd, .events = POLLIN },
+			{ .fd = session->draining ? -1 : session->drain },
+			{ .fd = session->child ? rs_fork_death_fd(session->child) : -1,
+			  .events = POLLIN }
+		};
 		bool hurry = session->draining && !session->hold.begun;
 		int idle_ms = hurry ? DRAINING_IDLE_MS : session->client.send_timeout_ms;
 		int wait_ms =
 			idle_ms < 0 ? -1
 				    : rs_timeout_until(since + (uint64_t)idle_ms * RS_MILLISECOND);
 		int ready = poll(watched, RS_COUNT(watched),
-				 rs_channel_has_message(&session->client) ? 0 : wait_ms);
+				 rs_channel_has_message(&session->client)
+					 ? 0
+					 : (int)rs_min((unsigned)wait_ms,
+						       (unsigned)tend_ms)); /* -1 is the longest */
 
 		if (ready < 0 && errno != EINTR)
 			return rs_fail_os(err, errno, "cannot wait for a request");
@@ -192,16 +207,28 @@ static int meet_peer(struct rs_session *session, struct rs_error *err)
 	return RS_OK;
 }
 
-int rs_tracer_serve(int connection, int drain, const struct rs_settings *settings)
+static pid_t pid_behind(int connection)
+{
+	struct ucred client = { 0 };
+
+	getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &client, &(socklen_t){ sizeof client });
+	return client.pid;
+}
+
+int rs_tracer_serve(int connection, int drain, const struct rs_settings *settings,
+		    struct rs_account account)
 {
 	struct rs_session *session = &(struct rs_session){ .settings = settings,
 							   .drain = drain,
+							   .client_pid = pid_behind(connection),
+							   .bound.account = account,
 							   .peer = RS_NO_PEER,
 							   .target = RS_NO_TARGET,
 							   .space = RS_NO_SPACE };
 	struct rs_message request;
 	struct rs_error err;
 
+	rs_account_keep_from_children(account);
 	if (rs_channel_open(&session->client, connection, &err) < 0)
 		return EXIT_FAILURE;
 	if (settings->idle_us != 0)

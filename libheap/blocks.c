@@ -153,7 +153,7 @@ bool rs_blocks_mute(struct rs_blocks *blocks, struct rs_range range)
 {
 	/* Where there is no page there is no edge, and the target cannot make us spend memory. */
 	for (; range.start < range.end; range.start = rs_tile_end(range.start)) {
-		if (!rs_mirror_at(blocks->mirror, range.start))
+		if (!rs_mirror_has(blocks->mirror, range.start))
 			continue;
 		struct rs_range rest = { range.start, rs_min(range.end, rs_tile_end(range.start)) };
 		struct rs_overlay *overlay = overlay_at(blocks, rest.start);
@@ -247,6 +247,20 @@ uint64_t rs_blocks_select(const struct rs_blocks *blocks, uint32_t rank)
 		starts &= starts - 1;
 	return (*tile)->address + (uint64_t)(cell - (*tile)->cells) * RS_CELL +
 	       (uint64_t)__builtin_ctzll(starts) * RS_WORD;
+}
+
+uint64_t rs_blocks_footprint(const struct rs_blocks *blocks)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < blocks->tiles.count; i++) {
+		const struct rs_tile *tile = blocks->tiles.at[i];
+
+		bytes += sizeof *tile +
+			 RS_TILE_CELLS * ((tile->cells ? sizeof *tile->cells : 0) +
+					  (tile->overlay ? sizeof *tile->overlay : 0));
+	}
+	return bytes;
 }
 
 struct rs_range rs_blocks_span(const struct rs_blocks *blocks)

@@ -27,7 +27,7 @@ struct rs_overlay {
 
 struct rs_tile {
 	uint64_t address;
-	const uint8_t *bytes;       /* NULL if it has no page */
+	const uint8_t *bytes;       /* NULL if the mirror has no frame for it */
 	struct rs_cell *cells;      /* NULL if it lies wholly in one block, or has none */
 	struct rs_overlay *overlay; /* one for each cell; NULL if all would be zero */
 	uint64_t carried;           /* the block that reaches into it from below */
@@ -217,6 +217,9 @@ static inline uint64_t rs_tile_small_size(const struct rs_tile *tile, uint64_t s
 
 /* The start of the block with this rank. */
 uint64_t rs_blocks_select(const struct rs_blocks *blocks, uint32_t rank);
+
+/* The memory that the index takes, in bytes. */
+uint64_t rs_blocks_footprint(const struct rs_blocks *blocks);
 
 /* Whole tiles that hold every block. */
 struct rs_range rs_blocks_span(const struct rs_blocks *blocks);

@@ -7,9 +7,11 @@
 #include <sys/types.h>
 
 #include "arch/arch.h"
+#include "base/error.h"
 #include "libimage/mapping.h"
 #include "libimage/memory.h"
 #include "libimage/mirror.h"
+#include "libimage/needs.h"
 #include "libimage/notes.h"
 #include "libimage/store.h"
 
@@ -136,13 +138,41 @@ struct rs_image {
 	struct rs_image_source *source;
 	struct rs_store *store; /* has the present pages that have no bytes here; or NULL */
 	uint64_t room;          /* the most that the image and its analysis may take; 0 if any */
+	enum rs_purpose purpose;
+	struct rs_load guess;       /* on the high side; zero if none was made */
 	struct rs_storages storage; /* what the names, registers and extents point into */
 };
 
 void rs_image_free(struct rs_image *image);
 
+/* Whether the room is sure to suffice with `bytes` of pages held whole. If not, stream them. */
+bool rs_image_fits_whole(const struct rs_image *image, uint64_t bytes);
+
 /* Zeroed pages that live as long as the image, and cost nothing until written. NULL on failure. */
 void *rs_image_allocate(struct rs_image *image, size_t size);
+
+/* Makes the image a streamed one. It gains the pages of `outline` that its memory lacks, and the
+ * present ones of those stay in `store`, which must outlive its use. Call it once, after setting
+ * `room`, and when the pages that are held have their bytes: those stay as they are. It reads
+ * nothing. False if memory ran out.
+ *
+ * Reading then takes rs_stream_cache_size() and about 1 MiB for each thread. The analysis needs its
+ * tables beside that: for `leaks`, at least a tenth of the heap's size and 2 bytes a block. It
+ * stores the edges, at 4 bytes a block and 4 a pointer, only if `room` has space for them, and is
+ * slower without. An audit takes what it takes of a whole image, less the pages. */
+bool rs_image_stream(struct rs_image *image, const struct rs_memory *outline,
+		     struct rs_store *store);
+
+static inline uint64_t rs_stream_cache_size(uint64_t room)
+{
+	return room == 0 ? 64 * RS_MIB : room / 16;
+}
+
+/* The memory that its pages take: those that are held, and the cache of the others. */
+uint64_t rs_image_held_size(const struct rs_image *image);
+
+/* Fails once a read from the store has. Ask after the last read, before giving any result. */
+int rs_image_check_store(const struct rs_image *image, struct rs_error *err);
 
 /* Asks the source for the pages of `range` that are not captured, and keeps those that it gives.
  * True if the whole range is captured now. Views stay valid. */
