@@ -167,11 +167,12 @@ int rs_fork_choose(struct rs_fork *fork, const struct rs_space *space, struct rs
 	return choose(&fork->call, space, err);
 }
 
-int rs_fork_make(struct rs_fork *fork, struct rs_error *err)
+int rs_fork_make(struct rs_fork *fork, bool isolated, struct rs_error *err)
 {
 	struct rs_fork_call *call = &fork->call;
 	int status = rs_fork_call(call, err);
 
+	call->isolate = isolated;
 	if (call->child != 0)
 		fork->child_pidfd = (int)syscall(SYS_pidfd_open, call->child, 0);
 	if (status < 0)
