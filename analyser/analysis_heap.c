@@ -1,15 +1,18 @@
 /* What the answers about a heap share. Each stage is worked out once for an image. */
 #include "analyser/analysis.h"
+#include "base/leash.h"
 #include "libheap/findings/core_doubts.h"
 #include "libheap/graph/weak.h"
 #include "libheap/runtimes/read.h"
 #include "libheap/runtimes/runtime.h"
 #include "libheap/runtimes/runtimes.h"
 #include "libheap/types/locals.h"
+#include "libimage/sample.h"
 #include "librecord/read.h"
 
-#define VERDICT_BYTES 4 /* for a block: its state, its reason, and its part of the marker's stack \
-			 */
+#define VERDICT_BYTES                                                               \
+	4 /* for a block: its state, its reason, and its part of the marker's stack \
+	   */
 #define UNCOUNTED (16 * RS_MIB)
 
 /* An allocator's reader cannot tell a heap that is damaged from one that a file has lost. */
@@ -31,6 +34,26 @@ static int blame_the_file(const struct rs_image *image, struct rs_error *err)
 		       loss->message, (int)strcspn(cause.message, ";"), cause.message);
 }
 
+/* So that a refusal can say how much would do. The blocks count once they are known. */
+static void forecast(struct rs_image *image, const struct rs_blocks *blocks)
+{
+	if (image->room == 0)
+		return;
+	if (image->guess.bytes == 0) {
+		uint64_t bytes = rs_memory_present_size(&image->memory);
+
+		if (rs_image_fits_whole(image, bytes))
+			return;
+		image->guess = rs_sample_load(&(struct rs_sampler){ .mappings = &image->mappings,
+								    .outline = &image->memory },
+					      bytes)
+				       .high;
+	}
+	if (blocks)
+		image->guess.blocks = blocks->count;
+	rs_leash_forecast(rs_load_ample(image->guess, image->purpose, image->store));
+}
+
 int rs_analysis_read_heap(struct rs_analysis *analysis, struct rs_error *err)
 {
 	const struct rs_image *image = analysis->subject.image;
@@ -42,8 +65,10 @@ int rs_analysis_read_heap(struct rs_analysis *analysis, struct rs_error *err)
 	if (analysis->stage >= RS_STAGE_HEAP)
 		return RS_OK;
 	rs_heap_free(&analysis->heap);
+	forecast(analysis->subject.image, NULL);
 	if (rs_heap_read(&analysis->heap, &analysis->subject, err) < 0)
 		return blame_the_file(image, err);
+	forecast(analysis->subject.image, &analysis->heap.blocks);
 	analysis->stage = RS_STAGE_HEAP;
 	return RS_OK;
 }

@@ -10,7 +10,7 @@ bool rs_tile_map_put(struct rs_tile_map *map, uint64_t address, void *value)
 		if (!rs_array_push(map, NULL))
 			return false;
 	if (!map->at[index])
-		map->at[index] = calloc(RS_LEAF_TILES, sizeof(void *));
+		map->at[index] = rs_pool_take(&map->leaves, RS_LEAF_TILES * sizeof(void *));
 	if (!map->at[index])
 		return false;
 	map->at[index][(address >> RS_TILE_SHIFT) % RS_LEAF_TILES] = value;
@@ -19,7 +19,6 @@ bool rs_tile_map_put(struct rs_tile_map *map, uint64_t address, void *value)
 
 void rs_tile_map_free(struct rs_tile_map *map)
 {
-	for (size_t i = 0; i < map->count; i++)
-		free(map->at[i]);
+	rs_pool_free(&map->leaves);
 	rs_array_free(map);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/pool.h"
 #include "base/util.h"
 
 #define RS_TILE (UINT64_C(1) << RS_TILE_SHIFT)
@@ -16,6 +17,7 @@ enum {
 
 struct rs_tile_map {
 	RS_ARRAY_OF(void **);
+	struct rs_pool leaves; /* of which only the pages in use cost anything */
 };
 
 /* NULL if nothing was put for the tile. Any word may be given. */

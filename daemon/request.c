@@ -212,11 +212,16 @@ int rs_request_plan(struct rs_session *session, const struct rs_capture_request 
 		.list_memory = opts->flags & ROOTSCAN_CAPTURE_STREAM,
 		.authorise = settings->private_daemon ? NULL : authorise,
 		.authority = session,
+		.filter_reader = settings->filter_reader,
+		.may_advise_fork =
+			settings->allow_fork && opts->snapshot != ROOTSCAN_SNAPSHOT_FORK &&
+			!request->hold &&
+			(opts->flags & (ROOTSCAN_CAPTURE_ALL_MEMORY | ROOTSCAN_CAPTURE_AT_EXIT)) ==
+				ROOTSCAN_CAPTURE_ALL_MEMORY,
 	};
 	if (opts->snapshot == ROOTSCAN_SNAPSHOT_FORK) {
 		plan->objection = objection_to_fork(session, request);
 		plan->fork = !plan->objection;
-		plan->filter_reader = settings->filter_reader;
 		plan->longest_fork_us = settings->longest_hold_us;
 	}
 	if (check_request(settings, request, err) < 0 ||

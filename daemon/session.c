@@ -261,6 +261,10 @@ int rs_session_open(struct rs_session *session, const struct rootscan_open_opts 
 			(struct rs_progress){ send_progress, &session->client, rs_now_us() };
 	int status = rs_log_request_begin(session, "OPEN", err);
 
+	if (status == RS_OK &&
+	    (room.bytes < RS_LEAST_ROOM || !rs_bound_claim(&session->bound, RS_LEAST_ROOM)))
+		status = rs_bound_refuse(room, "reading a file", RS_LEAST_ROOM, 0,
+					 "it was not opened", "", err);
 	if (status == RS_OK)
 		status = rs_analyser_start(session, handover, &image, err);
 	if (status == RS_OK)

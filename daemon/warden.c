@@ -64,9 +64,12 @@ static void refuse(struct rs_warden *warden)
 {
 	uint64_t held = measure(warden);
 	uint64_t least = rs_max(held + margin_of(warden), warden->room.bytes + 1);
+	uint64_t forecast = warden->permit->forecast;
 
+	/* Past the forecast lies what nobody foresaw, such as large debug information. */
 	rs_bound_refuse(warden->room, "the analysis", least,
-			rs_max(warden->permit->forecast, least + least / 2), "it was ended",
+			forecast > least + least / 8 ? forecast : 2 * least + FIRST_SLACK,
+			"it was ended",
 			warden->streamed ? "analyse a recording elsewhere"
 					 : "stream the image, from --snapshot fork or from a file",
 			&warden->refusal);
@@ -124,8 +127,6 @@ int rs_warden_prepare(struct rs_warden *warden, const struct rs_bound *bound,
 				      .streamed = image->store || image->mappings.count == 0,
 				      .ear = ends[0],
 				      .statm = { -1, -1 } };
-	if (image->guess.bytes != 0)
-		permit->forecast = rs_load_ample(image->guess, image->purpose, image->store);
 	if (image->room == 0)
 		permit_growth(warden, rs_now_us(), FIRST_SLACK);
 	return paired < 0 ? rs_fail_os(err, errno, "cannot make a socket for the analyser") : RS_OK;

@@ -48,6 +48,25 @@ bool rs_mirror_place(struct rs_mirror *mirror, const struct rs_memory *outline,
 	return true;
 }
 
+uint64_t rs_mirror_waste(const struct rs_memory *outline)
+{
+	uint64_t waste = 0;
+	uint64_t at = 0;
+
+	for (size_t i = 0; i < outline->count; i++) {
+		const struct rs_extent *extent = &outline->at[i];
+
+		at = rs_max(at, rs_align_down(extent->range.start, RS_TILE));
+		for (; extent->content == RS_PRESENT && at < extent->range.end; at += RS_TILE) {
+			uint64_t present = rs_memory_present_in(
+				outline, (struct rs_range){ at, at + RS_TILE });
+
+			waste += present >= DENSE_BYTES ? RS_TILE - present : 0;
+		}
+	}
+	return waste;
+}
+
 void rs_mirror_free(struct rs_mirror *mirror)
 {
 	rs_tile_map_free(&mirror->frames);

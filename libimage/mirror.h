@@ -20,6 +20,8 @@ struct rs_mirror {
  * if memory ran out. */
 bool rs_mirror_place(struct rs_mirror *mirror, const struct rs_memory *outline,
 		     struct rs_memory *placed);
+/* What huge pages would add to the present bytes of `outline`. */
+uint64_t rs_mirror_waste(const struct rs_memory *outline);
 void rs_mirror_free(struct rs_mirror *mirror);
 
 /* Valid to the end of the tile; NULL if that has no frame. Pages that are not present read as

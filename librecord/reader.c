@@ -11,7 +11,8 @@ int rs_reader_spend(struct rs_reader *reader, uint64_t bytes)
 	if (bytes > reader->room)
 		return rs_fail(reader->err, RS_ELIMIT,
 			       "the file needs at least %.0f MiB more memory than is available or "
-			       "allowed; use a larger machine, or raise the daemon's max_memory",
+			       "allowed, even if it is streamed; raise --max-memory or the "
+			       "daemon's max_memory, or use a larger machine",
 			       (double)(bytes - reader->room) / RS_MIB + 1);
 	reader->room -= bytes;
 	return RS_OK;

@@ -13,10 +13,12 @@ struct rs_unpacker {
 	uint8_t packed[2 * RS_LARGEST_FRAME];
 };
 
+/* In pieces, since nothing can hold a thread to the bound on memory within a call. */
 static bool read_fully(int fd, uint64_t offset, uint8_t *into, size_t size)
 {
 	for (size_t done = 0; done < size;) {
-		ssize_t got = pread(fd, into + done, size - done, (off_t)(offset + done));
+		ssize_t got =
+			pread(fd, into + done, rs_min(size - done, RS_MIB), (off_t)(offset + done));
 
 		if (got > 0)
 			done += (size_t)got;

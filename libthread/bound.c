@@ -100,12 +100,15 @@ int rs_bound_refuse(struct rs_room room, const char *subject, uint64_t least, ui
 		[RS_BY_DAEMON] = { "the daemon's max_memory, less its other connections, leaves",
 				   "try again later, raise max_memory, or use --private" },
 	};
+	char enough[64] = "";
 
+	if (ample != 0)
+		snprintf(enough, sizeof enough, "%" PRIu64 " MiB should do: ",
+			 in_mib(rs_max(ample, least) + room.beside + RS_MIB));
 	return rs_fail(err, RS_ELIMIT,
 		       "%s needs at least %" PRIu64
-		       " MiB of memory, and %s %.1f MiB, so %s; %" PRIu64 " MiB should do: %s%s%s",
+		       " MiB of memory, and %s %.1f MiB, so %s; %s%s%s%s",
 		       subject, in_mib(least + room.beside), words[room.limiter].limit,
-		       (double)room.limit / RS_MIB, outcome,
-		       in_mib(rs_max(ample, least) + room.beside + RS_MIB), words[room.limiter].fix,
+		       (double)room.limit / RS_MIB, outcome, enough, words[room.limiter].fix,
 		       *other_ways ? "; or " : "", other_ways);
 }

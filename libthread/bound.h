@@ -50,7 +50,7 @@ bool rs_bound_claim(const struct rs_bound *bound, uint64_t bytes);
 void rs_bound_settle(const struct rs_bound *bound, uint64_t bytes);
 
 /* Fails with RS_ELIMIT: what `subject` needs, the room, what `outcome` that had, and the ways out.
- * `other_ways` is empty, or goes on from "; or ". */
+ * `ample` is 0 if unknown. `other_ways` is empty, or goes on from "; or ". */
 int rs_bound_refuse(struct rs_room room, const char *subject, uint64_t least, uint64_t ample,
 		    const char *outcome, const char *other_ways, struct rs_error *err);
 

@@ -3,16 +3,18 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "libimage/sample.h"
 #include "libthread/fork.h"
+#include "libthread/fork_hint.h"
 #include "libthread/memory_plan.h"
 #include "libthread/reading.h"
-#include "libthread/sample.h"
 
 #define SAMPLE (2 * RS_MIB)
 enum {
 	SAMPLES = 4,
 	PIECES = 512,
-	MOST_SPEED_UP = 4 /* from threads, before the memory bus is full */
+	LISTED_BYTES = 128, /* for each mapping, and each run of pages */
+	MOST_SPEED_UP = 4   /* from threads, before the memory bus is full */
 };
 
 /* Copies the pages from extent `*index` on, as far as a sample goes. Gives microseconds a byte. */
@@ -86,13 +88,16 @@ struct price {
 };
 
 static struct price price_of(const struct rs_guess *guess, enum rs_purpose purpose, bool streamed,
-			     uint64_t copied)
+			     uint64_t beside)
 {
-	uint64_t beside = streamed ? copied : 0;
-
 	return (struct price){ rs_load_needs(guess->low, purpose, streamed) + beside +
 				       RS_LEAST_ROOM,
 			       rs_load_ample(guess->high, purpose, streamed) + beside };
+}
+
+static size_t read_page(void *reading, uint64_t address, void *into, size_t length)
+{
+	return rs_reading_copy(reading, address, into, length);
 }
 
 /* A fork's outline has only what its child would lack. */
@@ -100,12 +105,16 @@ static int take_sample(const struct attempt *attempt, struct rs_guess *guess, st
 {
 	const struct rs_space *space = &attempt->survey.space;
 	RS_AUTO_FREE struct rs_memory all = { 0 };
+	RS_CLEANUP(rs_reading_end) struct rs_reading reading = { .space = space };
+	const struct rs_sampler sampler = { &space->mappings,
+					    attempt->fork ? &all : &attempt->outline, read_page,
+					    &reading };
 	struct rs_notes ignored = { 0 };
 
 	if (attempt->fork &&
 	    rs_outline_all(space, &space->mappings, false, NULL, &all, &ignored, err) < 0)
 		return err->code;
-	*guess = rs_sample_load(space, attempt->fork ? &all : &attempt->outline, guess->low.bytes);
+	*guess = rs_sample_load(&sampler, guess->low.bytes);
 	return RS_OK;
 }
 
@@ -123,7 +132,7 @@ static int refuse(const struct attempt *attempt, struct rs_room room, struct pri
 		 plan->objection ? plan->objection : "", plan->objection ? "); " : "",
 		 attempt->streamed ? "streaming" : "an image of", plan->target->known_as,
 		 plan->target->name);
-	if (by_fork != 0)
+	if (by_fork != 0 && rs_fork_might_work(plan, &attempt->survey.space))
 		snprintf(fork, sizeof fork,
 			 "give --snapshot fork, for which %.0f MiB should do; or ",
 			 (double)(by_fork + room.beside) / RS_MIB + 2);
@@ -145,19 +154,23 @@ int rs_budget_decide(struct attempt *attempt, uint64_t copied, uint64_t in_child
 	const struct rs_bound *bound = &plan->bound;
 	enum rs_purpose purpose = plan->all_memory ? bound->purpose : RS_FOR_RECORD;
 	uint64_t bytes = copied + in_child;
+	uint64_t beside =
+		rs_mirror_waste(&attempt->outline) +
+		(attempt->survey.space.mappings.count + attempt->outline.count) * LISTED_BYTES;
 	struct rs_guess guess = { { .bytes = bytes }, rs_load_heavy(bytes) };
 	struct rs_room room = rs_bound_room(bound, 0, bytes);
 	/* The child is killed unless as much stays free. */
 	uint64_t for_child = attempt->fork && room.limiter == RS_BY_FREE_MEMORY
 				     ? 2 * attempt->fork->survey.reserve
 				     : 0;
+	bool sampled = purpose != RS_FOR_RECORD &&
+		       (bound->account.ledger ||
+			rs_load_ample(guess.high, purpose, false) + for_child > room.bytes);
 
-	if (purpose != RS_FOR_RECORD &&
-	    (bound->account.ledger || rs_load_ample(guess.high, purpose, false) > room.bytes) &&
-	    take_sample(attempt, &guess, err) < 0)
+	if (sampled && take_sample(attempt, &guess, err) < 0)
 		return err->code;
-	struct price whole = price_of(&guess, purpose, false, copied);
-	struct price streamed = price_of(&guess, purpose, true, copied);
+	struct price whole = price_of(&guess, purpose, false, beside);
+	struct price streamed = price_of(&guess, purpose, true, beside + copied);
 
 	/* In doubt, the way that is surer to give an answer. */
 	attempt->streamed = in_child > 0 && whole.ample + for_child > room.bytes &&
@@ -165,17 +178,15 @@ int rs_budget_decide(struct attempt *attempt, uint64_t copied, uint64_t in_child
 	struct price chosen = attempt->streamed ? streamed : whole;
 
 	if (chosen.least > room.bytes || !rs_bound_claim(bound, chosen.least)) {
-		uint64_t by_fork = price_of(&guess, purpose, true, 0).ample;
+		uint64_t by_fork = price_of(&guess, purpose, true, beside).ample;
 
 		return refuse(attempt, rs_bound_room(bound, 0, bytes), chosen,
-			      !plan->fork && !plan->objection && by_fork < whole.ample ? by_fork
-										       : 0,
-			      err);
+			      by_fork < whole.ample ? by_fork : 0, err);
 	}
 	attempt->room = room;
 	attempt->image->room = rs_room_for_image(room, plan->jobs);
 	attempt->image->purpose = purpose;
-	attempt->image->guess = guess.high;
+	attempt->image->guess = sampled ? guess.high : (struct rs_load){ 0 };
 	return RS_OK;
 }
 

@@ -8,6 +8,7 @@
 #include "libthread/files.h"
 #include "libthread/fork.h"
 #include "libthread/fork_capture.h"
+#include "libthread/fork_hint.h"
 #include "libthread/memory_plan.h"
 #include "libthread/namespaces.h"
 #include "libthread/pages.h"
@@ -441,6 +442,8 @@ int rs_capture(const struct rs_capture_plan *plan, struct rs_image *image, struc
 					&(struct last_capture){ plan, image, space, cost }, err);
 	int status = capture_running(plan, image, space, cost, err);
 
+	if (status == RS_OK)
+		rs_fork_hint(plan, space, cost->pause_us, image);
 	if (status != RS_EUNSUPPORTED || !plan->fork)
 		return status;
 	/* In a stop of its own, so that the room for the copy can be faulted in first. */

@@ -39,6 +39,7 @@ struct rs_capture_plan {
 	bool list_memory;             /* without copying it: the image gets `uncopied` */
 	bool all_memory;              /* not just the stacks and `ranges` */
 	bool fork;                    /* for either of those two: by a child, if that is safe */
+	bool may_advise_fork;         /* none was asked for, and the daemon would have tried one */
 	const char *objection;        /* why not, though that was asked for; or NULL */
 	uint64_t longest_fork_us;     /* for which its child may be kept */
 	struct rs_progress *progress; /* or NULL; told nothing during the stop */

@@ -43,25 +43,34 @@ static int judge_mapping(struct rs_fork_survey *survey, struct rs_range range,
 	return RS_OK;
 }
 
+struct judging {
+	struct rs_fork_survey *survey;
+	struct rs_range range;
+};
+
+static int judge_line(void *context, struct rs_cursor line, struct rs_error *err)
+{
+	struct judging *judging = context;
+
+	if (rs_cursor_literal(&line, "VmFlags:"))
+		return judge_mapping(judging->survey, judging->range, line, err);
+	if (rs_pages_parse_heading(line, &judging->range) &&
+	    memmem(line.at, line.left, " /[aio]", strlen(" /[aio]")))
+		return rs_fork_object(err, "the process uses asynchronous I/O, and a direct read "
+					   "could land in the child's page");
+	return RS_OK;
+}
+
 static int judge_mappings(struct rs_fork_survey *survey, const struct rs_space *space,
 			  struct rs_error *err)
 {
-	RS_AUTO_FREE struct rs_maps_text text = { 0 };
-	struct rs_range range = { 0 };
-	int status = rs_space_read_text(space, "smaps", &text, err);
-	struct rs_cursor in = rs_cursor_over(text.at, text.count);
+	struct judging judging = { .survey = survey };
+	int status = rs_space_read_details(space, judge_line, &judging, err);
 
-	if (status == RS_OK && text.count == 0)
+	/* An address space that has ended meanwhile gave only some of its lines. */
+	if (status == RS_OK && (judging.range.end == 0 || !rs_space_lives(space)))
 		status = rs_fail(err, RS_EAGAIN,
 				 "the threads of the process kept ending; try again");
-	for (struct rs_cursor line; status == RS_OK && rs_cursor_until(&in, '\n', &line);) {
-		if (rs_cursor_literal(&line, "VmFlags:"))
-			status = judge_mapping(survey, range, line, err);
-		else if (rs_pages_parse_heading(line, &range) &&
-			 memmem(line.at, line.left, " /[aio]", strlen(" /[aio]")))
-			status = rs_fork_object(err, "the process uses asynchronous I/O, and a "
-						     "direct read could land in the child's page");
-	}
 	rs_ranges_normalise(&survey->unforked);
 	return status;
 }

@@ -227,22 +227,30 @@ bool rs_pages_parse_heading(struct rs_cursor line, struct rs_range *range)
 	return true;
 }
 
+struct listing {
+	enum rs_mapping_choice choice;
+	struct rs_ranges *listed;
+	struct rs_range range;
+	unsigned has;
+};
+
+static int list_if_chosen(void *context, struct rs_cursor line, struct rs_error *err)
+{
+	struct listing *listing = context;
+
+	if (rs_pages_parse_heading(line, &listing->range))
+		listing->has = 0;
+	else if (!rs_cursor_literal(&line, "VmFlags:"))
+		listing->has |= shown_by(line);
+	else if (is_chosen(listing->has, listing->choice) &&
+		 !rs_ranges_add(listing->listed, listing->range))
+		return rs_fail_memory(err);
+	return RS_OK;
+}
+
 int rs_pages_list_mappings(const struct rs_space *space, enum rs_mapping_choice choice,
 			   struct rs_ranges *listed, struct rs_error *err)
 {
-	RS_AUTO_FREE struct rs_maps_text text = { 0 };
-	struct rs_range range = { 0 };
-	unsigned has = 0;
-	int status = rs_space_read_text(space, "smaps", &text, err);
-	struct rs_cursor in = rs_cursor_over(text.at, text.count);
-
-	for (struct rs_cursor line; status == RS_OK && rs_cursor_until(&in, '\n', &line);) {
-		if (rs_pages_parse_heading(line, &range))
-			has = 0;
-		else if (!rs_cursor_literal(&line, "VmFlags:"))
-			has |= shown_by(line);
-		else if (is_chosen(has, choice) && !rs_ranges_add(listed, range))
-			status = rs_fail_memory(err);
-	}
-	return status;
+	return rs_space_read_details(space, list_if_chosen,
+				     &(struct listing){ .choice = choice, .listed = listed }, err);
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 
 #include "libthread/proc.h"
 
@@ -43,34 +44,62 @@ void rs_space_inherit(struct rs_space *space, struct rs_space *earlier)
 	earlier->unpinned = (struct rs_ranges){ 0 };
 }
 
-int rs_space_read_text(const struct rs_space *space, const char *name, struct rs_maps_text *text,
-		       struct rs_error *err)
+/* `failure` is a negative errno value. A thread that has ended has no mappings. */
+static int fail_unless_ended(const struct rs_space *space, ssize_t failure, struct rs_error *err)
 {
-	RS_AUTO_CLOSE int fd = rs_proc_open(space->dir, 0, "%s", name);
-	ssize_t got = fd;
-
-	for (text->count = 0; got >= 0; text->count += (size_t)got) {
-		if (!rs_array_reserve(text, text->count + MAPS_STEP))
-			return rs_fail_memory(err);
-		got = rs_proc_read_all(fd, text->at + text->count, MAPS_STEP);
-		if (got >= 0 && got < MAPS_STEP) {
-			text->count += (size_t)got;
-			return RS_OK;
-		}
-	}
-	text->count = 0;
-	if (got == -ESRCH || got == -ENOENT || got == -EACCES)
+	if (failure == -ESRCH || failure == -ENOENT || failure == -EACCES)
 		return RS_OK;
-	return rs_fail_os(err, (int)-got, "cannot read the mappings of thread %d", space->tid);
+	return rs_fail_os(err, (int)-failure, "cannot read the mappings of thread %d", space->tid);
+}
+
+/* Appends a step of the file. Gives its length, or a negative errno value. */
+static ssize_t read_step(int fd, struct rs_maps_text *text)
+{
+	if (fd < 0)
+		return fd;
+	if (!rs_array_reserve(text, text->count + MAPS_STEP))
+		return -ENOMEM;
+	ssize_t got = rs_proc_read_all(fd, text->at + text->count, MAPS_STEP);
+
+	text->count += got > 0 ? (size_t)got : 0;
+	return got;
+}
+
+int rs_space_read_details(const struct rs_space *space,
+			  int (*take)(void *context, struct rs_cursor line, struct rs_error *err),
+			  void *context, struct rs_error *err)
+{
+	RS_AUTO_CLOSE int fd = rs_proc_open(space->dir, 0, "smaps");
+	RS_AUTO_FREE struct rs_maps_text text = { 0 };
+	ssize_t got;
+
+	while ((got = read_step(fd, &text)) > 0) {
+		const char *last = memrchr(text.at, '\n', text.count);
+		size_t whole = last ? (size_t)(last + 1 - text.at) : 0;
+		struct rs_cursor in = rs_cursor_over(text.at, whole);
+
+		for (struct rs_cursor line; rs_cursor_until(&in, '\n', &line);)
+			if (take(context, line, err) < 0)
+				return err->code;
+		text.count -= whole;
+		memmove(text.at, text.at + whole, text.count);
+	}
+	return got < 0 ? fail_unless_ended(space, got, err) : RS_OK;
 }
 
 int rs_space_read_mappings(struct rs_space *space, struct rs_error *err)
 {
+	RS_AUTO_CLOSE int fd = rs_proc_open(space->dir, 0, "maps");
 	struct rs_maps_text *text = &space->maps_text;
+	ssize_t got;
 
-	space->mappings.count = 0;
-	if (rs_space_read_text(space, "maps", text, err) < 0)
-		return err->code;
+	space->mappings.count = text->count = 0;
+	while ((got = read_step(fd, text)) == MAPS_STEP)
+		;
+	if (got < 0) {
+		text->count = 0;
+		return fail_unless_ended(space, got, err);
+	}
 	return rs_mappings_parse(&space->mappings, text->at, text->count, err);
 }
 

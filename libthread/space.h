@@ -35,9 +35,11 @@ void rs_space_close(struct rs_space *space);
 /* Gives a space that was just opened what `earlier` has learnt, in room that is faulted in. */
 void rs_space_inherit(struct rs_space *space, struct rs_space *earlier);
 
-/* Reads a file such as "smaps"; leaves `text` empty if the thread has ended. */
-int rs_space_read_text(const struct rs_space *space, const char *name, struct rs_maps_text *text,
-		       struct rs_error *err);
+/* Gives each line of "smaps", which can be larger than the process, to `take` until that fails.
+ * There are none if the thread has ended. */
+int rs_space_read_details(const struct rs_space *space,
+			  int (*take)(void *context, struct rs_cursor line, struct rs_error *err),
+			  void *context, struct rs_error *err);
 
 /* Leaves the space's mappings empty if the thread has ended. */
 int rs_space_read_mappings(struct rs_space *space, struct rs_error *err);
