@@ -47,6 +47,8 @@ void rs_space_inherit(struct rs_space *space, struct rs_space *earlier)
 /* `failure` is a negative errno value. A thread that has ended has no mappings. */
 static int fail_unless_ended(const struct rs_space *space, ssize_t failure, struct rs_error *err)
 {
+	if (failure == -ENOMEM)
+		return rs_fail_memory(err);
 	if (failure == -ESRCH || failure == -ENOENT || failure == -EACCES)
 		return RS_OK;
 	return rs_fail_os(err, (int)-failure, "cannot read the mappings of thread %d", space->tid);
@@ -87,19 +89,28 @@ int rs_space_read_details(const struct rs_space *space,
 	return got < 0 ? fail_unless_ended(space, got, err) : RS_OK;
 }
 
-int rs_space_read_mappings(struct rs_space *space, struct rs_error *err)
+int rs_space_read_text(const struct rs_space *space, const char *name, struct rs_maps_text *text,
+		       struct rs_error *err)
 {
-	RS_AUTO_CLOSE int fd = rs_proc_open(space->dir, 0, "maps");
-	struct rs_maps_text *text = &space->maps_text;
+	RS_AUTO_CLOSE int fd = rs_proc_open(space->dir, 0, "%s", name);
 	ssize_t got;
 
-	space->mappings.count = text->count = 0;
+	text->count = 0;
 	while ((got = read_step(fd, text)) == MAPS_STEP)
 		;
-	if (got < 0) {
-		text->count = 0;
-		return fail_unless_ended(space, got, err);
-	}
+	if (got >= 0)
+		return RS_OK;
+	text->count = 0;
+	return fail_unless_ended(space, got, err);
+}
+
+int rs_space_read_mappings(struct rs_space *space, struct rs_error *err)
+{
+	struct rs_maps_text *text = &space->maps_text;
+
+	space->mappings.count = 0;
+	if (rs_space_read_text(space, "maps", text, err) < 0)
+		return err->code;
 	return rs_mappings_parse(&space->mappings, text->at, text->count, err);
 }
 

@@ -35,6 +35,9 @@ void rs_space_close(struct rs_space *space);
 /* Gives a space that was just opened what `earlier` has learnt, in room that is faulted in. */
 void rs_space_inherit(struct rs_space *space, struct rs_space *earlier);
 
+/* Reads a file such as "maps"; leaves `text` empty if the thread has ended. */
+int rs_space_read_text(const struct rs_space *space, const char *name, struct rs_maps_text *text,
+		       struct rs_error *err);
 /* Gives each line of "smaps", which can be larger than the process, to `take` until that fails.
  * There are none if the thread has ended. */
 int rs_space_read_details(const struct rs_space *space,
