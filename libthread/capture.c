@@ -379,7 +379,7 @@ static int capture_once(const struct rs_capture_plan *plan, struct rs_image *ima
 	bool child_lives = status == RS_OK && attempt.fork && attempt.streamed;
 
 	if (child_lives)
-		rs_fork_keep(attempt.fork);
+		rs_fork_keep(attempt.fork, cost);
 	else if (attempt.fork)
 		rs_fork_end(attempt.fork, cost);
 	if (cost->why_zombie[0] != '\0')

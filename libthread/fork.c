@@ -13,6 +13,7 @@
 #include "libthread/turn.h"
 
 #define REAP_EVERY_US (20 * RS_MILLISECOND)
+#define SHORT_OF_MEMORY "the child was ended, since memory ran short"
 #define REAPING_LIMIT_US (2 * RS_SECOND) /* it takes microseconds, once the thread has a CPU */
 
 enum {
@@ -70,19 +71,51 @@ static bool has_expired(const struct rs_fork *fork)
 	return fork->until_us != 0 && rs_now_us() >= fork->until_us;
 }
 
+/* Gives the time until the next look, or 0 if the child has to go. */
+static uint64_t look_at_memory(struct rs_fork *fork)
+{
+	uint64_t wait_us = rs_fork_room_look(&fork->survey.room, fork->plan->target->dir);
+
+	fork->short_of_memory = wait_us == 0;
+	/* It frees its pages itself, and has to outrun the threads that copy them. */
+	if (fork->short_of_memory && rs_space_lives(&fork->child))
+		setpriority(PRIO_PROCESS, (id_t)fork->call.child, PRIO_MIN);
+	return wait_us;
+}
+
+/* The kernel's own, such as [vvar], cannot be read, and may be sealed. */
+static bool reaches_outside(const struct rs_mapping *mapping)
+{
+	return (mapping->access & RS_SHARED) ||
+	       (rs_mapping_is_device(mapping) && mapping->name[0] != '[');
+}
+
+/* After the pause, since there may be thousands of mappings. */
+static int isolate_child(struct rs_fork *fork, struct rs_error *err)
+{
+	const struct rs_mappings *mappings = &fork->call.space->mappings;
+	uint64_t look_at_us = 0;
+
+	for (size_t i = 0; i < mappings->count; i++) {
+		if (!reaches_outside(&mappings->at[i]))
+			continue;
+		if (rs_now_us() >= look_at_us)
+			look_at_us = rs_now_us() + look_at_memory(fork);
+		if (fork->short_of_memory)
+			return rs_fork_object(err, SHORT_OF_MEMORY);
+		if (rs_fork_unmap_in_child(&fork->call, &mappings->at[i], err) < 0)
+			return err->code;
+	}
+	return RS_OK;
+}
+
 /* At the priority of a pause, so that it is not late. */
 static void watch(struct rs_fork *fork)
 {
 	for (uint64_t wait_us = 0; !has_expired(fork) && !await_post(&fork->done, wait_us);) {
-		wait_us = rs_fork_room_look(&fork->survey.room, fork->plan->target->dir);
-		if (wait_us == 0) {
-			fork->short_of_memory = true;
-			/* It frees its pages itself, and has to outrun the threads that copy them.
-			 */
-			if (rs_space_lives(&fork->child))
-				setpriority(PRIO_PROCESS, (id_t)fork->call.child, PRIO_MIN);
+		wait_us = look_at_memory(fork);
+		if (wait_us == 0)
 			return;
-		}
 		rs_stop_reap_killed();
 	}
 }
@@ -94,6 +127,8 @@ static void *trace(void *argument)
 	fork->thread_id = gettid();
 	int status = rs_pause_here(fork->call.stop, fork->work, fork->context, &fork->err);
 
+	if (status == RS_OK && fork->isolated)
+		status = isolate_child(fork, &fork->err);
 	fork->status = status;
 	sem_post(&fork->paused);
 	if (status == RS_OK)
@@ -172,7 +207,7 @@ int rs_fork_make(struct rs_fork *fork, bool isolated, struct rs_error *err)
 	struct rs_fork_call *call = &fork->call;
 	int status = rs_fork_call(call, err);
 
-	call->isolate = isolated;
+	fork->isolated = isolated;
 	if (call->child != 0)
 		fork->child_pidfd = (int)syscall(SYS_pidfd_open, call->child, 0);
 	if (status < 0)
@@ -196,13 +231,13 @@ int rs_fork_check_child(const struct rs_fork *fork, struct rs_error *err)
 {
 	if (rs_space_lives(&fork->child))
 		return RS_OK;
-	return rs_fork_object(err, fork->short_of_memory
-					   ? "the child was ended, since memory ran short"
-					   : "something killed the child");
+	return rs_fork_object(err, fork->short_of_memory ? SHORT_OF_MEMORY
+							 : "something killed the child");
 }
 
-void rs_fork_keep(struct rs_fork *fork)
+void rs_fork_keep(struct rs_fork *fork, const struct rs_capture_cost *cost)
 {
+	fork->restart_is_forbidden = cost->restart_is_forbidden;
 	fork->until_us = rs_now_us() + fork->plan->longest_fork_us;
 }
 
@@ -313,6 +348,7 @@ void rs_fork_end(struct rs_fork *fork, struct rs_capture_cost *cost)
 	if (!fork->tracing)
 		return;
 	fork->tracing = false;
+	cost->restart_is_forbidden |= fork->restart_is_forbidden;
 	rs_fork_kill(fork);
 	pthread_join(fork->thread, NULL);
 	rs_pause_await_detach(fork->thread_id);

@@ -23,6 +23,8 @@ struct rs_fork {
 	struct rs_fork_call call;
 	int child_pidfd;
 	bool forbidden; /* to reap: the client may no longer inspect it, or its filters refuse */
+	bool isolated;
+	bool restart_is_forbidden; /* as the capture found, for the stop that reaps */
 	rs_pause_work *work;
 	void *context;
 	bool tracing; /* `thread` has yet to be joined */
@@ -55,7 +57,7 @@ int rs_fork_check_child(const struct rs_fork *fork, struct rs_error *err);
 
 /* Lets the child live on after its capture, for the plan's `longest_fork_us` at most. Its target
  * and authority must last until rs_fork_end(). */
-void rs_fork_keep(struct rs_fork *fork);
+void rs_fork_keep(struct rs_fork *fork, const struct rs_capture_cost *cost);
 
 /* Becomes readable when the child has died. */
 static inline int rs_fork_death_fd(const struct rs_fork *fork)

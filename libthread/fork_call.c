@@ -10,6 +10,7 @@
 #include "libthread/fork_stubs.h"
 #include "libthread/tracing.h"
 
+#define UNMAP_PATIENCE_US RS_SECOND
 #define NEVER UINT64_MAX
 
 /* A stop's status, as waitid has it. */
@@ -365,61 +366,47 @@ int rs_fork_call(struct rs_fork_call *call, struct rs_error *err)
 }
 
 /* True if the call gave 0. */
-static bool call_in_child(struct rs_fork_call *call, const struct rs_context *wanted)
+static bool call_in_child(struct rs_fork_call *call, const struct rs_context *wanted,
+			  uint64_t deadline_us)
 {
 	const struct script script = script_of(call, call->state.registers);
-	uint64_t deadline_us = rs_now_us() + call->stop->max_pause_us / 4;
 	struct rs_context after;
 	pid_t child = call->child;
 
-	return set_registers(child, *wanted) &&
-	       run_to_call(child, deadline_us, &call->child) == AT_CALL &&
-	       finish_call(child, wanted, &script.harmless, deadline_us, &call->child) == AT_CALL &&
-	       rs_trace_registers(child, &after) && rs_call_result(&after) == 0;
-}
-
-/* The kernel's own, such as [vvar], cannot be read, and may be sealed. */
-static bool reaches_outside(const struct rs_mapping *mapping)
-{
-	return (mapping->access & RS_SHARED) ||
-	       (rs_mapping_is_device(mapping) && mapping->name[0] != '[');
-}
-
-static int isolate_child(struct rs_fork_call *call, struct rs_error *err)
-{
-	const struct rs_mappings *mappings = &call->space->mappings;
-
-	for (const struct rs_mapping *mapping = mappings->at;
-	     mapping < mappings->at + mappings->count; mapping++) {
-		if (!reaches_outside(mapping))
-			continue;
-		const struct rs_context unmap = rs_registers_for_call(
-			call->state.registers, &call->stubs, 0, SYS_munmap,
-			(const uint64_t[4]){ mapping->range.start, rs_range_size(mapping->range) });
-
-		if (rs_fork_filters_check_child(&call->filters, call->thread->tid,
-						rs_filtered_call(&unmap), err) < 0)
-			return err->code;
-		if (!call_in_child(call, &unmap))
-			return rs_fork_object(err, "the child could not let go of %.200s",
-					      mapping->name);
-	}
-	return RS_OK;
+	if (!set_registers(child, *wanted) ||
+	    run_to_call(child, deadline_us, &call->child) != AT_CALL ||
+	    finish_call(child, wanted, &script.harmless, deadline_us, &call->child) != AT_CALL)
+		return false;
+	/* Collected, so that it hides no other tracee's news from rs_stop_reap_killed(). */
+	waitid(P_PID, (id_t)child, &(siginfo_t){ 0 }, WSTOPPED | WNOHANG | (int)__WCLONE);
+	return rs_trace_registers(child, &after) && rs_call_result(&after) == 0;
 }
 
 int rs_fork_adopt_child(struct rs_fork_call *call, struct rs_error *err)
 {
 	const struct script script = script_of(call, call->state.registers);
+	uint64_t deadline_us = rs_now_us() + call->stop->max_pause_us / 4;
 	pid_t child = call->child;
 
-	if (await_stop(child, rs_now_us() + call->stop->max_pause_us / 4) < 0 ||
+	if (await_stop(child, deadline_us) < 0 ||
 	    rs_trace(PTRACE_SETOPTIONS, child, 0, OPTIONS | PTRACE_O_EXITKILL) < 0 ||
 	    !replace_words(child, &call->frames, call->frames.words, call->stack) ||
-	    !call_in_child(call, &script.close_all))
+	    !call_in_child(call, &script.close_all, deadline_us))
 		return rs_fork_object(err, "the child was killed, or did not get to run");
-	if (call->isolate && isolate_child(call, err) < 0)
-		return err->code;
-	/* Collected, so that it hides no other tracee's news from rs_stop_reap_killed(). */
-	waitid(P_PID, (id_t)child, &(siginfo_t){ 0 }, WSTOPPED | WNOHANG | (int)__WCLONE);
 	return RS_OK;
+}
+
+int rs_fork_unmap_in_child(struct rs_fork_call *call, const struct rs_mapping *mapping,
+			   struct rs_error *err)
+{
+	const struct rs_context unmap = rs_registers_for_call(
+		call->state.registers, &call->stubs, 0, SYS_munmap,
+		(const uint64_t[4]){ mapping->range.start, rs_range_size(mapping->range) });
+
+	if (rs_fork_filters_check_child(&call->filters, call->thread->tid, rs_filtered_call(&unmap),
+					err) < 0)
+		return err->code;
+	return call_in_child(call, &unmap, rs_now_us() + UNMAP_PATIENCE_US)
+		       ? RS_OK
+		       : rs_fork_object(err, "the child could not let go of %.200s", mapping->name);
 }

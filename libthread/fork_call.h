@@ -16,7 +16,6 @@ struct rs_fork_call {
 	const struct rs_space *space;
 	const struct rs_ranges *unforked; /* for a clone: what the child will lack; else NULL */
 	pid_t to_reap;                    /* else: the child, by the process's id for it */
-	bool isolate;                     /* the child is to unmap all that is shared or a device */
 	struct rs_stubs stubs;
 	struct rs_fork_filters filters;
 
@@ -44,3 +43,7 @@ int rs_fork_call(struct rs_fork_call *call, struct rs_error *err);
 /* Makes the child die with the calling thread, wipes the frames from its stack, and has it let go
  * of the process's descriptors. It then stays stopped. Until this, it would simply exit. */
 int rs_fork_adopt_child(struct rs_fork_call *call, struct rs_error *err);
+
+/* After that, also once the process runs. */
+int rs_fork_unmap_in_child(struct rs_fork_call *call, const struct rs_mapping *mapping,
+			   struct rs_error *err);
