@@ -11,6 +11,13 @@
 #define FEW_BYTES (16 * RS_MIB)
 #define MOST_KEPT_FREE (64 * RS_MIB)
 
+/* Most of a sanitized process is the sanitizer's. */
+#ifdef __SANITIZE_ADDRESS__
+#define COUNTED_OF_PAGE 0
+#else
+#define COUNTED_OF_PAGE RS_PAGE
+#endif
+
 enum {
 	MARGIN_SHARE = 12,
 	KEPT_FREE_SHARE = 32 /* for page tables, and for the others that live there */
@@ -25,7 +32,7 @@ uint64_t rs_bound_held_by(int statm)
 
 	for (size_t i = 0; i < RS_COUNT(pages) && rs_cursor_number(&in, 10, &pages[i]); i++)
 		rs_cursor_literal(&in, " ");
-	return (pages[1] - rs_min(pages[1], pages[2])) * RS_PAGE;
+	return (pages[1] - rs_min(pages[1], pages[2])) * COUNTED_OF_PAGE;
 }
 
 static void narrow(struct rs_room *room, enum rs_limiter limiter, uint64_t limit, uint64_t beside)
