@@ -62,7 +62,8 @@ static int await_question(struct rs_channel *link, struct rs_message *question,
 
 void rs_analyser_serve(const struct rs_handover *handover)
 {
-	struct rs_analysis analysis = { .subject.image = handover->image,
+	struct rs_analysis analysis = { .subject = { .image = handover->image,
+						     .jobs = handover->jobs },
 					.handover = handover,
 					.capture = handover->summary,
 					.progress = handover->progress,

@@ -8,8 +8,7 @@
 #include "libheap/types/locals.h"
 #include "librecord/read.h"
 
-#define VERDICT_BYTES 4 /* for a block: its state, its reason, and its part of the marker's stack \
-			 */
+#define VERDICT_BYTES 2 /* for a block: its state and its reason */
 #define UNCOUNTED (16 * RS_MIB)
 
 /* An allocator's reader cannot tell a heap that is damaged from one that a file has lost. */

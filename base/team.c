@@ -81,3 +81,37 @@ void rs_team_share(size_t size, size_t count, void (*work)(void *context, size_t
 	rs_team_run(rs_min(size, count / RUN + 1), take_runs,
 		    &(struct share){ .work = work, .context = context, .count = count });
 }
+
+struct race {
+	const struct rs_relay *relay;
+	atomic_size_t next;
+	atomic_bool ended;
+	pthread_mutex_t lock;
+	pthread_cond_t passed;
+	size_t turn;
+};
+
+static void take_turns(void *context, size_t member)
+{
+	struct race *race = context;
+	const struct rs_relay *relay = race->relay;
+
+	for (size_t step; !race->ended && (step = race->next++) < relay->steps;) {
+		relay->prepare(relay->context, member, step);
+		pthread_mutex_lock(&race->lock);
+		while (race->turn != step)
+			pthread_cond_wait(&race->passed, &race->lock);
+		race->ended = race->ended || !relay->take(relay->context, member, step);
+		race->turn++;
+		pthread_cond_broadcast(&race->passed);
+		pthread_mutex_unlock(&race->lock);
+	}
+}
+
+void rs_team_relay(size_t size, const struct rs_relay *relay)
+{
+	rs_team_run(rs_min(size, relay->steps), take_turns,
+		    &(struct race){ .relay = relay,
+				    .lock = PTHREAD_MUTEX_INITIALIZER,
+				    .passed = PTHREAD_COND_INITIALIZER });
+}

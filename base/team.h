@@ -1,6 +1,7 @@
 /* Work on several threads at once. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum {
@@ -18,3 +19,14 @@ void rs_team_run(size_t size, void (*work)(void *context, size_t member), void *
 /* Shares out the indices below `count` among a team, in runs of many thousands. */
 void rs_team_share(size_t size, size_t count, void (*work)(void *context, size_t first, size_t end),
 		   void *context);
+
+/* Steps that can be prepared side by side, but must be taken one at a time, and in order. */
+struct rs_relay {
+	void (*prepare)(void *context, size_t member, size_t step);
+	/* By the member that prepared it. False ends the relay: no later step is taken. */
+	bool (*take)(void *context, size_t member, size_t step);
+	void *context;
+	size_t steps;
+};
+
+void rs_team_relay(size_t size, const struct rs_relay *relay);

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/cache.h"
 #include "base/range.h"
 
 enum rs_content {
@@ -36,7 +37,7 @@ static inline bool rs_is_stored(struct rs_extent extent)
 /* Room for a part of a stored run: enough to spread the cost of a read, and little enough to stay
  * in the CPU's cache. */
 struct rs_window {
-	uint64_t words[16384];
+	_Alignas(RS_CACHE_LINE) uint64_t words[16384];
 };
 
 /* Adds an extent that overlaps no other; fastest in ascending order. False if memory ran out. */

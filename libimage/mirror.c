@@ -48,6 +48,18 @@ bool rs_mirror_place(struct rs_mirror *mirror, const struct rs_memory *outline,
 	return true;
 }
 
+void rs_mirror_read(const struct rs_mirror *mirror, uint64_t address, void *into, size_t length)
+{
+	const uint8_t *bytes = rs_mirror_at(mirror, address);
+
+	if (bytes)
+		memcpy(into, bytes, length);
+	else if (rs_mirror_has(mirror, address))
+		rs_pager_read(mirror->pager, address, into, length);
+	else
+		memset(into, 0, length);
+}
+
 void rs_mirror_free(struct rs_mirror *mirror)
 {
 	rs_tile_map_free(&mirror->frames);

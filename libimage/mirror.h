@@ -31,6 +31,9 @@ static inline const uint8_t *rs_mirror_at(const struct rs_mirror *mirror, uint64
 	return frame ? frame + address % RS_TILE : NULL;
 }
 
+/* Copies a part of one tile, with zeroes for the pages that are not present. */
+void rs_mirror_read(const struct rs_mirror *mirror, uint64_t address, void *into, size_t length);
+
 /* Whether the tile that holds `address` has any page. */
 static inline bool rs_mirror_has(const struct rs_mirror *mirror, uint64_t address)
 {

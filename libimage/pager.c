@@ -192,7 +192,7 @@ static struct rs_range worth_reading(const struct rs_pager *pager, uint64_t page
 __attribute__((noinline)) static void read_missed(struct rs_pager *pager, uint64_t address,
 						  void *into, size_t length)
 {
-	uint8_t few[MOST_AHEAD * RS_PAGE];
+	_Alignas(RS_CACHE_LINE) uint8_t few[MOST_AHEAD * RS_PAGE];
 	struct rs_range range = worth_reading(pager, rs_align_down(address, RS_PAGE));
 	RS_AUTO_FREE uint8_t *many =
 		rs_range_size(range) > sizeof few ? malloc(rs_range_size(range)) : NULL;

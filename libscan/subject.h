@@ -10,6 +10,7 @@ struct rs_subject {
 	struct rs_modules *modules;
 	struct rs_unwinder *unwinder;
 	struct rs_managed_code *managed; /* set by the owner, or NULL */
+	size_t jobs; /* the most threads that may read the image at once; 0 means 1 */
 };
 
 /* Sets `subject->modules`. */

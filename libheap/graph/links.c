@@ -1,6 +1,5 @@
 #include "libheap/graph/links.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "arch/arch.h"
@@ -17,7 +16,7 @@ enum {
 
 /* Those whose slots lie in one tile, in the order of the slots. */
 struct edges {
-	RS_ARRAY_OF(uint32_t);
+	_Alignas(RS_CACHE_LINE) RS_ARRAY_OF(uint32_t);
 	uint32_t last_source;
 	uint32_t of_carried; /* how many belong to the block that began in an earlier tile */
 };
@@ -28,13 +27,10 @@ struct builder {
 	struct rs_links *links; /* until the end, `first` has the number of each block's edges */
 	uint32_t rank_mask;     /* the other bits of an edge are its kind */
 	uint64_t most_edges;
-	atomic_size_t next_tile;
 	atomic_int status;
 
 	/* Tiles append their edges in turn, so that only those at hand are held twice. */
-	pthread_mutex_t lock;
-	pthread_cond_t appended;
-	size_t turn;
+	struct edges of_member[RS_TEAM_MOST];
 	uint64_t count;
 	uint64_t capacity;
 };
@@ -193,28 +189,24 @@ static int append(struct builder *builder, const struct rs_tile *tile, const str
 	return RS_OK;
 }
 
-static void add_tiles(void *context, size_t member)
+static void prepare_tile(void *context, size_t member, size_t index)
 {
 	struct builder *builder = context;
-	const struct rs_tiles *tiles = &builder->heap->blocks.tiles;
-	RS_AUTO_FREE struct edges edges = { 0 };
 
-	(void)member;
-	for (size_t i; builder->status == RS_OK && (i = builder->next_tile++) < tiles->count;) {
-		add_tile(builder, tiles->at[i], &edges);
-		pthread_mutex_lock(&builder->lock);
-		while (builder->turn != i)
-			pthread_cond_wait(&builder->appended, &builder->lock);
-		int status = edges.count > 0 && builder->status == RS_OK
-				     ? append(builder, tiles->at[i], &edges)
-				     : RS_OK;
+	add_tile(builder, builder->heap->blocks.tiles.at[index], &builder->of_member[member]);
+}
 
-		if (status < 0)
-			builder->status = status;
-		builder->turn++;
-		pthread_cond_broadcast(&builder->appended);
-		pthread_mutex_unlock(&builder->lock);
-	}
+static bool take_tile(void *context, size_t member, size_t index)
+{
+	struct builder *builder = context;
+	const struct edges *edges = &builder->of_member[member];
+	int status = edges->count > 0
+			     ? append(builder, builder->heap->blocks.tiles.at[index], edges)
+			     : RS_OK;
+
+	if (status < 0)
+		builder->status = status;
+	return builder->status == RS_OK;
 }
 
 int rs_links_refuse(struct rs_error *err)
@@ -234,16 +226,18 @@ int rs_links_find(struct rs_links *links, const struct rs_heap *heap, bool with_
 				   .sieve = rs_edge_sieve(heap),
 				   .links = links,
 				   .rank_mask = with_kinds ? RS_RANK_MASK : UINT32_MAX,
-				   .most_edges = rs_min(most - blocks->count, UINT32_MAX - 1),
-				   .lock = PTHREAD_MUTEX_INITIALIZER,
-				   .appended = PTHREAD_COND_INITIALIZER };
+				   .most_edges = rs_min(most - blocks->count, UINT32_MAX - 1) };
 
 	if (blocks->count > rs_min(most, builder.rank_mask))
 		return rs_links_refuse(err);
 	links->first = rs_table_allocate(blocks->count + 1, sizeof *links->first);
 	links->edges = rs_table_allocate(0, sizeof *links->edges);
 	builder.status = links->first && links->edges ? RS_OK : RS_ENOMEM;
-	rs_team_run(rs_min(jobs, blocks->tiles.count), add_tiles, &builder);
+	if (builder.status == RS_OK)
+		rs_team_relay(jobs, &(struct rs_relay){ prepare_tile, take_tile, &builder,
+							blocks->tiles.count });
+	for (size_t i = 0; i < RS_COUNT(builder.of_member); i++)
+		rs_array_free(&builder.of_member[i]);
 	if (builder.status != RS_OK) {
 		rs_links_free(links);
 		return builder.status == RS_ELIMIT ? rs_links_refuse(err) : rs_fail_memory(err);

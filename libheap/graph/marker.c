@@ -332,8 +332,8 @@ int rs_marker_run(struct rs_marker *marker, size_t jobs, struct rs_error *err)
 	rs_team_run(crew.exchange.offered.count > 0 ? jobs : 1, mark_as_member, &crew);
 	rs_span_exchange_close(&crew.exchange);
 	marker->marked = crew.marked;
-	if (marker->spread && !crew.failed)
-		crew.failed = !rs_spread_run(marker->spread, &marker->heap->blocks,
-					     marker->interior, marker->reasons);
+	if (marker->spread)
+		rs_spread_run(marker->spread, &marker->heap->blocks, marker->interior,
+			      marker->reasons);
 	return marker->failed || crew.failed ? rs_fail_memory(err) : RS_OK;
 }

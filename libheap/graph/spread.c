@@ -1,80 +1,145 @@
+/* While many blocks wait, sweeps follow them in order of rank, and so read the links in order.
+ * While few do, as along a list, a sweep would be mostly wasted, and a stack serves instead. */
 #include "libheap/graph/spread.h"
 
 #include "base/cache.h"
-#include "base/table.h"
 
 enum {
-	BATCH = 256
+	BATCH = 64,
+	BLOCKS_PER_PLACE = 256 /* on the stack; so a full one pays for a sweep */
 };
 
 struct flood {
-	const struct rs_links *links;
-	uint64_t *reached;
+	struct rs_spread spread;
+	size_t words;     /* of a bitmap */
+	size_t places;    /* on the stack */
 	uint32_t weakest; /* edges below this mark their target */
 	uint8_t *reasons;
-	struct {
-		RS_ARRAY_OF(uint32_t);
-	} stack; /* reached, and still to be followed */
 };
+
+static size_t words_for(const struct rs_blocks *blocks)
+{
+	return blocks->count / 64 + 1;
+}
+
+static size_t places_for(const struct rs_blocks *blocks)
+{
+	return blocks->count / BLOCKS_PER_PLACE + 8;
+}
 
 bool rs_spread_open(struct rs_spread *spread, const struct rs_blocks *blocks)
 {
-	spread->seeds = calloc(blocks->count / 64 + 2, sizeof *spread->seeds);
-	spread->reached = rs_table_allocate(blocks->count / 64 + 2, sizeof *spread->reached);
-	return spread->seeds && spread->reached;
+	spread->reached = calloc(words_for(blocks) + 1, sizeof *spread->reached);
+	spread->followed = calloc(words_for(blocks), sizeof *spread->followed);
+	spread->stack = calloc(places_for(blocks), sizeof *spread->stack);
+	return spread->reached && spread->followed && spread->stack;
 }
 
 void rs_spread_free(struct rs_spread *spread)
 {
-	free(spread->seeds);
-	rs_table_free(&spread->reached);
+	free(spread->reached);
+	free(spread->followed);
+	free(spread->stack);
 }
 
-/* The stack has room for them. Whether a target is new is as good as random, so no branch asks. */
-static inline size_t follow(const struct flood *flood, const uint32_t *edge, const uint32_t *end,
-			    size_t count)
+/* Whether the edge is the first to mark its target. */
+static inline bool meet(const struct flood *flood, uint32_t edge)
 {
-	for (; edge < end; edge++) {
-		uint32_t rank = *edge & RS_RANK_MASK;
-		uint64_t *bits = &flood->reached[rank / 64];
-		uint64_t fresh = ~*bits >> rank % 64 & 1;
+	uint32_t rank = edge & RS_RANK_MASK;
+	uint64_t *bits = &flood->spread.reached[rank / 64];
+	bool fresh = !(*bits >> rank % 64 & 1);
 
-		if (*edge < flood->weakest) {
-			flood->stack.at[count] = rank;
-			count += fresh;
-			*bits |= UINT64_C(1) << rank % 64;
-		} else if (fresh && *edge >> RS_KIND_SHIFT == RS_TO_INTERIOR) {
-			flood->reasons[rank] = RS_REASON_INTERIOR;
-		}
+	if (edge < flood->weakest) {
+		*bits |= UINT64_C(1) << rank % 64;
+		return fresh;
+	}
+	if (fresh && edge >> RS_KIND_SHIFT == RS_TO_INTERIOR)
+		flood->reasons[rank] = RS_REASON_INTERIOR;
+	return false;
+}
+
+/* Takes the blocks that wait, from the bitmaps' word `*index` on, as long as 64 more would fit. */
+static size_t take_waiting(const struct flood *flood, size_t *index, uint32_t ranks[4 * BATCH])
+{
+	size_t count = 0;
+
+	for (; *index < flood->words && count <= 4 * BATCH - 64; ++*index) {
+		uint64_t left = flood->spread.reached[*index] & ~flood->spread.followed[*index];
+
+		flood->spread.followed[*index] |= left;
+		for (; left != 0; left &= left - 1)
+			ranks[count++] = (uint32_t)*index * 64 + (uint32_t)__builtin_ctzll(left);
 	}
 	return count;
 }
 
-/* A block costs two cache misses, which a batch takes together. */
-static bool follow_batch(struct flood *flood)
+static void prefetch_edges(const struct rs_links *links, const uint32_t *ranks, size_t count)
 {
-	const struct rs_links *links = flood->links;
-	size_t count = rs_min(flood->stack.count, BATCH);
-	const uint32_t *ranks = flood->stack.at + (flood->stack.count -= count);
-	uint32_t firsts[BATCH];
-	uint32_t ends[BATCH];
-	size_t edges = 0;
+	for (size_t i = 0; i < count; i++)
+		rs_prefetch(&links->edges[links->first[ranks[i]]]);
+}
 
-	for (size_t i = 0; i < count; i++) {
-		firsts[i] = links->first[ranks[i]];
-		ends[i] = links->first[ranks[i] + 1];
-		edges += ends[i] - firsts[i];
+/* Gives the number of blocks that it has followed. */
+static size_t sweep(struct flood flood)
+{
+	const struct rs_links links = *flood.spread.links;
+	uint32_t ranks[4 * BATCH];
+	size_t total = 0;
+
+	for (size_t index = 0, count; (count = take_waiting(&flood, &index, ranks)) > 0;
+	     total += count) {
+		prefetch_edges(&links, ranks, count);
+		for (size_t i = 0; i < count; i++)
+			for (uint32_t at = links.first[ranks[i]], end = links.first[ranks[i] + 1];
+			     at < end; at++)
+				meet(&flood, links.edges[at]);
 	}
-	for (size_t i = 0; i < count; i++)
-		rs_prefetch(&links->edges[firsts[i]]);
-	if (!rs_array_reserve(&flood->stack, flood->stack.count + edges))
-		return false;
-	size_t top = flood->stack.count;
+	return total;
+}
 
-	for (size_t i = 0; i < count; i++)
-		top = follow(flood, &links->edges[firsts[i]], &links->edges[ends[i]], top);
-	flood->stack.count = top;
-	return true;
+/* Follows the stack's `top` blocks, and all that they lead to. False if the stack had no place for
+ * some, which are left waiting. */
+static bool descend(struct flood flood, size_t top)
+{
+	const struct rs_links links = *flood.spread.links;
+	uint32_t *stack = flood.spread.stack;
+	uint32_t ranks[BATCH];
+	bool full = false;
+
+	while (top > 0 && !full) {
+		size_t count = rs_min(top, BATCH);
+
+		top -= count;
+		memcpy(ranks, stack + top, count * sizeof *ranks);
+		prefetch_edges(&links, ranks, count);
+		for (size_t i = 0; i < count; i++) {
+			flood.spread.followed[ranks[i] / 64] |= UINT64_C(1) << ranks[i] % 64;
+			for (uint32_t at = links.first[ranks[i]]; at < links.first[ranks[i] + 1];
+			     at++) {
+				stack[top] = links.edges[at] & RS_RANK_MASK;
+				top += meet(&flood, links.edges[at]);
+				full |= top == flood.places;
+				top -= top == flood.places;
+			}
+		}
+	}
+	return !full;
+}
+
+/* False if more are waiting than the stack has places for, or come to. */
+static bool finish_by_stack(const struct flood *flood)
+{
+	size_t top = 0;
+
+	for (size_t i = 0; i < flood->words; i++)
+		for (uint64_t left = flood->spread.reached[i] & ~flood->spread.followed[i];
+		     left != 0; left &= left - 1) {
+			if (top + 1 == flood->places)
+				return false;
+			flood->spread.stack[top++] =
+				(uint32_t)i * 64 + (uint32_t)__builtin_ctzll(left);
+		}
+	return descend(*flood, top);
 }
 
 static void copy_marks(const uint64_t *reached, struct rs_cell *cell)
@@ -92,33 +157,22 @@ static void copy_marks(const uint64_t *reached, struct rs_cell *cell)
 		cell->marks |= left & -left & -(bits & 1);
 }
 
-bool rs_spread_run(const struct rs_spread *spread, const struct rs_blocks *blocks, bool interior,
+void rs_spread_run(const struct rs_spread *spread, const struct rs_blocks *blocks, bool interior,
 		   uint8_t *reasons)
 {
-	struct flood flood = { .links = spread->links,
-			       .reached = spread->reached,
+	struct flood flood = { .spread = *spread,
+			       .words = words_for(blocks),
+			       .places = places_for(blocks),
 			       .weakest = (uint32_t)(interior ? RS_LIKE_LEFTOVER : RS_TO_INTERIOR)
 					  << RS_KIND_SHIFT };
-	size_t words = blocks->count / 64 + 1;
-	uint64_t any = 0;
-	bool done = true;
 
 	flood.reasons = reasons;
-	for (size_t i = 0; i < words; i++) {
-		spread->reached[i] |= spread->seeds[i];
-		any |= spread->seeds[i];
-	}
-	for (size_t i = 0; done && i < words; i++) {
-		for (uint64_t *left = &spread->seeds[i]; done && *left != 0; *left &= *left - 1)
-			done = rs_array_push(&flood.stack,
-					     (uint32_t)i * 64 + (uint32_t)__builtin_ctzll(*left));
-		while (done && flood.stack.count > (i + 1 < words ? BATCH : 0))
-			done = follow_batch(&flood);
-	}
-	rs_array_free(&flood.stack);
-	for (size_t i = 0; any && i < blocks->tiles.count; i++)
+	if (sweep(flood) == 0)
+		return;
+	while (!finish_by_stack(&flood))
+		sweep(flood);
+	for (size_t i = 0; i < blocks->tiles.count; i++)
 		for (size_t k = 0; blocks->tiles.at[i]->cells && k < RS_TILE_CELLS; k++)
 			if (blocks->tiles.at[i]->cells[k].starts)
 				copy_marks(spread->reached, &blocks->tiles.at[i]->cells[k]);
-	return done;
 }

@@ -6,8 +6,9 @@
 /* Set `links`, which have kinds, and leave the rest zero. */
 struct rs_spread {
 	const struct rs_links *links;
-	uint64_t *seeds;   /* a bit for each rank: marked, and still to be followed */
-	uint64_t *reached; /* likewise: followed */
+	uint64_t *reached;  /* a bit for each rank */
+	uint64_t *followed; /* likewise */
+	uint32_t *stack;
 };
 
 /* False if memory ran out. Free it then too. */
@@ -17,10 +18,9 @@ void rs_spread_free(struct rs_spread *spread);
 /* Of a block that has just been marked. Any thread may call it. */
 static inline void rs_spread_seed(const struct rs_spread *spread, uint32_t rank)
 {
-	__atomic_fetch_or(&spread->seeds[rank / 64], UINT64_C(1) << rank % 64, __ATOMIC_RELAXED);
+	__atomic_fetch_or(&spread->reached[rank / 64], UINT64_C(1) << rank % 64, __ATOMIC_RELAXED);
 }
 
-/* Marks what the seeds lead to. `interior` and `reasons` are those of struct rs_marker. False if
- * memory ran out. */
-bool rs_spread_run(const struct rs_spread *spread, const struct rs_blocks *blocks, bool interior,
+/* Marks what the seeds lead to. `interior` and `reasons` are those of struct rs_marker. */
+void rs_spread_run(const struct rs_spread *spread, const struct rs_blocks *blocks, bool interior,
 		   uint8_t *reasons);
