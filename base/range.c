@@ -1,5 +1,7 @@
 #include "base/range.h"
 
+#include <string.h>
+
 size_t rs_range_search(const void *items, size_t count, size_t item_size, uint64_t address)
 {
 	size_t low = 0;
@@ -52,6 +54,24 @@ void rs_ranges_normalise(struct rs_ranges *set)
 			set->at[kept++] = range;
 	}
 	set->count = kept;
+}
+
+bool rs_ranges_insert(struct rs_ranges *normal, struct rs_range range)
+{
+	size_t first = range.start > 0 ? rs_array_search(normal, range.start - 1) : 0;
+	size_t end = first;
+
+	if (!rs_array_reserve(normal, normal->count + 1))
+		return false;
+	for (; end < normal->count && normal->at[end].start <= range.end; end++)
+		range = (struct rs_range){ rs_min(range.start, normal->at[end].start),
+					   rs_max(range.end, normal->at[end].end) };
+	if (end != first + 1)
+		memmove(&normal->at[first + 1], &normal->at[end],
+			(normal->count - end) * sizeof range);
+	normal->at[first] = range;
+	normal->count = normal->count + 1 - (end - first);
+	return true;
 }
 
 bool rs_ranges_hold(const struct rs_ranges *normal, uint64_t address)

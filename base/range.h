@@ -43,6 +43,8 @@ int rs_range_compare(const void *left, const void *right);
 /* Appends, joining the last range if the new one continues it. False if memory ran out. */
 bool rs_ranges_add(struct rs_ranges *set, struct rs_range range);
 void rs_ranges_normalise(struct rs_ranges *set);
+/* Adds a range that is not empty to a normal set, which stays so. False if memory ran out. */
+bool rs_ranges_insert(struct rs_ranges *normal, struct rs_range range);
 bool rs_ranges_hold(const struct rs_ranges *normal, uint64_t address);
 /* Appends to `rest` the parts of `range` outside `normal`. False if memory ran out. */
 bool rs_ranges_add_outside(struct rs_ranges *rest, struct rs_range range,

@@ -86,9 +86,9 @@ static int parse_condition(struct parser *parser, struct rs_suppression *rule, b
 		return REFUSE(parser, "%s",
 			      "an = has no condition before it; put a value with = in quotes");
 	bool size = strcasecmp(key, "size") == 0;
-	char **glob = strcasecmp(key, "shape") == 0  ? &rule->shape
-		      : strcasecmp(key, "type") == 0 ? &rule->type
-		      : strcasecmp(key, "text") == 0 ? &rule->text
+	char **glob = strcasecmp(key, "shape") == 0  ? &rule->globs[RS_GLOB_SHAPE]
+		      : strcasecmp(key, "type") == 0 ? &rule->globs[RS_GLOB_TYPE]
+		      : strcasecmp(key, "text") == 0 ? &rule->globs[RS_GLOB_TEXT]
 						     : NULL;
 
 	if (!size && !glob)
@@ -139,7 +139,9 @@ static int parse_rule(struct parser *parser, struct rs_suppressions *rules)
 		if (parse_condition(parser, rule, &has_size) < 0)
 			return parser->err->code;
 	rule->line = strndup((const char *)whole.at, whole.left);
-	return rule->line ? RS_OK : rs_fail_memory(parser->err);
+	return rule->line && rs_rule_index_add(rule->globs[RS_GLOB_TEXT] ? &rules->of_texts : &rules->of_kinds,
+			rule->least_size == rule->most_size ? rule->least_size : 0, rule->globs,
+			(uint32_t)rules->count, &rule->older) ? RS_OK : rs_fail_memory(parser->err);
 }
 
 int rs_suppressions_parse(struct rs_suppressions *rules, const char *text, struct rs_error *err)
@@ -152,6 +154,7 @@ int rs_suppressions_parse(struct rs_suppressions *rules, const char *text, struc
 		return rs_fail(err, RS_ELIMIT,
 			       "suppressions may have at most %d KiB; join rules with ranges and *",
 			       ROOTSCAN_MAX_SUPPRESSIONS_SIZE / 1024);
+	rs_map_free(&rules->kinds);
 	while (in.left > 0) {
 		size_t length = strcspn((const char *)in.at, "\r\n");
 
@@ -179,25 +182,70 @@ static void leading_text(const struct rs_leak_facts *facts, char *text, size_t s
 	text[length] = '\0';
 }
 
-static bool matches(const char *glob, const char *text, int flags)
+static bool matches(const struct rs_suppression *rule, uint64_t size,
+		    const char *const texts[RS_GLOBS])
 {
-	return !glob || fnmatch(glob, text, flags) == 0;
+	bool all = size >= rule->least_size && size <= rule->most_size;
+
+	for (enum rs_glob glob = 0; all && glob < RS_GLOBS; glob++)
+		all = !rule->globs[glob] || fnmatch(rule->globs[glob], texts[glob],
+						    glob == RS_GLOB_SHAPE ? FNM_CASEFOLD : 0) == 0;
+	return all;
+}
+
+static bool any_matches(struct rs_suppressions *rules, const struct rs_rule_index *index,
+			uint64_t size, const char *const texts[RS_GLOBS])
+{
+	bool matched = false;
+
+	for (size_t drawer = 0; drawer < index->count; drawer++)
+		for (uint32_t number = rs_rule_index_find(index, drawer, size, texts); number != 0;
+		     number = rules->at[number - 1].older) {
+			struct rs_suppression *rule = &rules->at[number - 1];
+
+			if (!(matched && rule->used) && matches(rule, size, texts))
+				matched = rule->used = true;
+		}
+	return matched;
+}
+
+/* A rule such as type=*Cache* must be tried on everything, but once for all blocks of a kind. */
+static bool kind_matches(struct rs_suppressions *rules, uint64_t size,
+			 const char *const texts[RS_GLOBS])
+{
+	size_t shape_size = strlen(texts[RS_GLOB_SHAPE]) + 1;
+	size_t type_size = strlen(texts[RS_GLOB_TYPE]);
+	size_t key_size = sizeof size + shape_size + type_size;
+	char key[2 * RS_SUPPRESSION_LINE_SIZE];
+
+	if (rules->of_kinds.count == 0 || key_size > sizeof key)
+		return any_matches(rules, &rules->of_kinds, size, texts);
+	memcpy(mempcpy(mempcpy(key, &size, sizeof size), texts[RS_GLOB_SHAPE], shape_size),
+	       texts[RS_GLOB_TYPE], type_size);
+	const bool *known = rs_map_find(&rules->kinds, key, key_size);
+
+	if (known)
+		return *known;
+	bool matched = any_matches(rules, &rules->of_kinds, size, texts);
+
+	/* Without memory, it is only worked out again. */
+	rs_map_add(&rules->kinds, key, key_size, &matched, sizeof matched);
+	return matched;
 }
 
 bool rs_suppressions_match(struct rs_suppressions *rules, const struct rs_leak_facts *facts)
 {
 	char text[65];
-	bool matched = false;
+	const char *const texts[RS_GLOBS] = { [RS_GLOB_TEXT] = text,
+					      [RS_GLOB_TYPE] = facts->type,
+					      [RS_GLOB_SHAPE] = facts->shape };
 
+	if (rules->count == 0)
+		return false;
 	leading_text(facts, text, sizeof text);
-	for (struct rs_suppression *rule = rules->at; rule && rule < rules->at + rules->count;
-	     rule++)
-		if (!(matched && rule->used) && facts->size >= rule->least_size &&
-		    facts->size <= rule->most_size &&
-		    matches(rule->shape, facts->shape, FNM_CASEFOLD) &&
-		    matches(rule->type, facts->type, 0) && matches(rule->text, text, 0))
-			matched = rule->used = true;
-	return matched;
+	bool by_text = any_matches(rules, &rules->of_texts, facts->size, texts);
+
+	return kind_matches(rules, facts->size, texts) || by_text;
 }
 
 static bool is_printable(char character)
@@ -239,10 +287,12 @@ void rs_suppression_write(const struct rs_leak_facts *facts, char line[RS_SUPPRE
 void rs_suppressions_free(struct rs_suppressions *rules)
 {
 	for (size_t i = 0; i < rules->count; i++) {
-		free(rules->at[i].shape);
-		free(rules->at[i].type);
-		free(rules->at[i].text);
+		for (enum rs_glob glob = 0; glob < RS_GLOBS; glob++)
+			free(rules->at[i].globs[glob]);
 		free(rules->at[i].line);
 	}
+	rs_rule_index_free(&rules->of_kinds);
+	rs_rule_index_free(&rules->of_texts);
+	rs_map_free(&rules->kinds);
 	rs_array_free(rules);
 }

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/util.h"
 #include "protocol/rootscan.h"
+#include "protocol/suppression_index.h"
 
 enum {
 	RS_SUPPRESSION_LINE_SIZE = 1024
@@ -23,15 +24,17 @@ struct rs_leak_facts {
 struct rs_suppression {
 	uint64_t least_size;
 	uint64_t most_size;
-	char *shape; /* these three are for fnmatch; NULL matches anything */
-	char *type;
-	char *text;
+	char *globs[RS_GLOBS]; /* for fnmatch; NULL matches anything */
 	char *line; /* as it was written */
+	uint32_t older; /* in its place in the index; rules are numbered from 1 */
 	bool used;
 };
 
 struct rs_suppressions {
 	RS_ARRAY_OF(struct rs_suppression);
+	struct rs_rule_index of_kinds; /* the rules that say nothing of text */
+	struct rs_rule_index of_texts;
+	struct rs_map kinds; /* by size, shape and type: whether one of the former matches */
 };
 
 /* Appends the rules in `text`. Free them after a failure too. */

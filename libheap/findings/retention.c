@@ -81,13 +81,14 @@ static void name_blocks(struct folder *folder)
 {
 	const struct rs_heap *heap = folder->types->heap;
 	struct rs_block_walk walk = { .blocks = &heap->blocks };
+	struct rs_onlooker onlooker = { .heap = heap };
 
 	for (uint32_t rank = 0; rank < heap->blocks.count; rank++) {
 		uint64_t start = rs_block_walk_next(&walk);
 		uint64_t size = rs_blocks_size(&heap->blocks, start);
 
 		folder->named[rank] = (struct block_facts){
-			rs_min(rs_link_of(folder->types, start, size)->id, MOST_LINK) & MOST_LINK,
+			rs_min(rs_link_of_next(folder->types, &onlooker, rank, start, size)->id, MOST_LINK) & MOST_LINK,
 			rs_min(size / RS_WORD, MOST_WORDS) & MOST_WORDS
 		};
 	}

@@ -78,7 +78,7 @@ static const struct rs_type *describe_by_variable(struct rs_types *types,
 
 	if (look->shape[index] != 'm')
 		return NULL;
-	memcpy(&question.word, look->preview + index * RS_WORD, RS_WORD);
+	question.word = rs_look_word(look, index);
 	const struct rs_type *const *known = recall(types, question);
 
 	if (known)
@@ -115,9 +115,8 @@ static void find_languages(struct rs_types *types)
 }
 
 /* A block that is only possibly in use has the better of what each pass found. */
-static uint32_t given_link(const struct rs_types *types, uint64_t start)
+static inline uint32_t given_link(const struct rs_types *types, uint32_t rank)
 {
-	uint32_t rank = rs_blocks_rank(&types->heap->blocks, start);
 	uint8_t state = types->states[rank];
 	uint32_t carried =
 		state <= RS_STATE_POSSIBLE && types->of_reachable ? types->of_reachable[rank] : 0;
@@ -156,28 +155,60 @@ static const struct rs_type *guessed_type(struct rs_types *types, uint64_t start
 	return better ? better : type;
 }
 
+/* NULL if the block itself has to tell. `id` gets its given link. */
+static inline const struct rs_link *known_link(struct rs_types *types, uint64_t start,
+					       uint32_t rank, uint32_t *id)
+{
+	*id = given_link(types, rank);
+	if (*id != 0 && rs_link_by_id(types, *id)->trust != RS_TRUST_UNTYPED)
+		return rs_link_by_id(types, *id);
+	const struct rs_type *type = types->heap->runtime ? rs_managed_type(types, start) : NULL;
+
+	return type ? rs_types_retype(types, *id, type, RS_TRUST_UNTYPED) : NULL;
+}
+
+static inline const struct rs_link *link_by_look(struct rs_types *types, uint32_t id,
+						 uint64_t start, uint64_t size,
+						 const struct rs_look *look)
+{
+	const struct rs_type *type =
+		look->shape[0] == 'm' ? rs_cxx_class(types, rs_look_word(look, 0)) : NULL;
+
+	return rs_types_retype(types, id, type ? type : guessed_type(types, start, size, look),
+			       RS_TRUST_UNTYPED);
+}
+
 static const struct rs_link *link_of(struct rs_types *types, uint64_t start, uint64_t size,
 				     const struct rs_look *look)
 {
-	uint32_t id = given_link(types, start);
+	uint32_t id;
+	const struct rs_link *link =
+		known_link(types, start, rs_blocks_rank(&types->heap->blocks, start), &id);
 	struct rs_look taken;
 
-	if (id != 0 && rs_link_by_id(types, id)->trust != RS_TRUST_UNTYPED)
-		return rs_link_by_id(types, id);
-	const struct rs_type *type = rs_managed_type(types, start);
-
-	if (!type)
-		type = rs_cxx_class(types, rs_heap_word(types->heap, start));
-	if (!type && !look)
+	if (link)
+		return link;
+	if (!look)
 		rs_block_look(types->heap, start, size, &taken);
-	if (!type)
-		type = guessed_type(types, start, size, look ? look : &taken);
-	return rs_types_retype(types, id, type, RS_TRUST_UNTYPED);
+	return link_by_look(types, id, start, size, look ? look : &taken);
 }
 
 const struct rs_link *rs_link_of(struct rs_types *types, uint64_t start, uint64_t size)
 {
 	return link_of(types, start, size, NULL);
+}
+
+const struct rs_link *rs_link_of_next(struct rs_types *types, struct rs_onlooker *onlooker,
+				      uint32_t rank, uint64_t start, uint64_t size)
+{
+	uint32_t id;
+	const struct rs_link *link = known_link(types, start, rank, &id);
+	struct rs_look look;
+
+	if (link)
+		return link;
+	rs_look_on(onlooker, start, size, &look);
+	return link_by_look(types, id, start, size, &look);
 }
 
 const struct rs_type *rs_type_of(struct rs_types *types, uint64_t start, uint64_t size,

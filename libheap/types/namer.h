@@ -17,6 +17,9 @@ int rs_types_prepare(struct rs_types *types, bool reachable_too, struct rs_error
 
 /* Never NULL. rs_link_by_id() is the way back; there are `types->links.count` ids so far. */
 const struct rs_link *rs_link_of(struct rs_types *types, uint64_t start, uint64_t size);
+/* The same in a pass over the heap. */
+const struct rs_link *rs_link_of_next(struct rs_types *types, struct rs_onlooker *onlooker,
+				      uint32_t rank, uint64_t start, uint64_t size);
 
 /* Never NULL. Without `look`, it takes one if it has to guess. */
 const struct rs_type *rs_type_of(struct rs_types *types, uint64_t start, uint64_t size,

@@ -36,9 +36,8 @@ static bool is_text(const uint8_t *bytes, size_t size)
 
 bool rs_look_is_headed_text(const struct rs_look *look)
 {
-
-	if (look->shape[0] != '.' || strpbrk(look->shape, "pm") ||
-	    look->preview_size < LONGEST_HEADER + SHORTEST_HEADED_TEXT)
+	if (look->preview_size < LONGEST_HEADER + SHORTEST_HEADED_TEXT ||
+	    memcmp(look->shape, "....", 4) != 0 || strpbrk(look->shape, "pm"))
 		return false;
 	const uint8_t *text = look->preview + LONGEST_HEADER;
 
@@ -46,31 +45,89 @@ bool rs_look_is_headed_text(const struct rs_look *look)
 	       is_text(text, look->preview_size - LONGEST_HEADER);
 }
 
+static inline bool may_be_address(uint64_t word)
+{
+	return word - RS_PAGE < (UINT64_C(1) << ADDRESS_BITS) - RS_PAGE;
+}
+
 char rs_kind_of_word(const struct rs_heap *heap, uint64_t word)
 {
-	if (word < RS_PAGE || word >> ADDRESS_BITS != 0)
+	if (!may_be_address(word))
 		return '.';
 	if (rs_ranges_hold(&heap->claimed, word))
 		return 'p';
 	return rs_modules_find(heap->subject->modules, word) ? 'm' : '.';
 }
 
-void rs_block_look(const struct rs_heap *heap, uint64_t start, uint64_t size, struct rs_look *look)
+/* Most of the time would go into mispredicted branches, and into letters that are written one by one
+ * and then read together. */
+static inline void look_at(const struct rs_heap *heap, const void *bytes, uint64_t size,
+		struct rs_range *claimed, struct rs_look *look)
 {
 	size_t words = rs_min(size / RS_WORD, RS_SHAPE_WORDS);
+	uint64_t letters = words ? UINT64_MAX / UINT8_MAX * '.' >> (RS_SHAPE_WORDS - words) * 8 : 0;
+	uint64_t doubtful = 0;
 	uint64_t any = 0;
 
-	memset(look->shape, 0, sizeof look->shape);
-	look->preview_size = words * RS_WORD;
-	for (size_t i = 0; i < words; i++) {
-		uint64_t word = rs_heap_word(heap, start + i * RS_WORD);
+#pragma GCC unroll 8
+	for (size_t i = 0; i < RS_SHAPE_WORDS; i++) {
+		uint64_t word = ((const uint64_t *)bytes)[i] & -(uint64_t)(i < words);
+		uint64_t known = word - claimed->start < claimed->end - claimed->start;
 
 		memcpy(look->preview + i * RS_WORD, &word, RS_WORD);
-		look->shape[i] = rs_kind_of_word(heap, word);
+		letters += known * ('p' - '.') << i * 8;
+		doubtful |= (may_be_address(word) & ~known) << i;
 		any |= word;
 	}
+	for (; doubtful != 0; doubtful &= doubtful - 1) {
+		int i = __builtin_ctzll(doubtful);
+		uint64_t word = ((const uint64_t *)bytes)[i];
+		size_t index = rs_array_search(&heap->claimed, word);
+
+		if (index < heap->claimed.count && heap->claimed.at[index].start <= word) {
+			*claimed = rs_range_overlap(
+				heap->claimed.at[index],
+				(struct rs_range){ RS_PAGE, UINT64_C(1) << ADDRESS_BITS });
+			letters += (uint64_t)('p' - '.') << i * 8;
+		} else if (rs_modules_find(heap->subject->modules, word)) {
+			letters += (uint64_t)('m' - '.') << i * 8;
+		}
+	}
+	memcpy(look->shape, &letters, sizeof letters);
+	look->shape[RS_SHAPE_WORDS] = '\0';
+	look->preview_size = words * RS_WORD;
 	if (any == 0)
 		strncpy(look->shape, "zeros", sizeof look->shape);
 	else if (look->shape[0] == '.' && is_text(look->preview, look->preview_size))
 		strncpy(look->shape, "text", sizeof look->shape);
+}
+
+void rs_block_look(const struct rs_heap *heap, uint64_t start, uint64_t size, struct rs_look *look)
+{
+	uint64_t words[RS_SHAPE_WORDS] = { 0 };
+
+	for (size_t i = 0; i < rs_min(size / RS_WORD, RS_SHAPE_WORDS); i++)
+		words[i] = rs_heap_word(heap, start + i * RS_WORD);
+	look_at(heap, words, size, &(struct rs_range){ 0 }, look);
+}
+
+void rs_look_on(struct rs_onlooker *onlooker, uint64_t start, uint64_t size, struct rs_look *look)
+{
+	const struct rs_heap *heap = onlooker->heap;
+	struct rs_extent *run = &onlooker->run;
+
+	/* A window is worth its read only if more blocks begin in it. */
+	if (!rs_range_holds(run->range, start) && size < RS_PAGE)
+		rs_memory_next_bytes(&heap->subject->image->memory,
+				     &(struct rs_range){ start, rs_tile_end(start) }, run,
+				     &onlooker->window);
+	if (run->content == RS_PRESENT && start >= run->range.start &&
+	    start + RS_PREVIEW_SIZE <= run->range.end) {
+		const uint8_t *bytes = run->bytes + (start - run->range.start);
+
+		rs_prefetch((const void *)((uintptr_t)bytes + RS_PAGE / 2));
+		look_at(heap, bytes, size, &onlooker->claimed, look);
+	} else {
+		rs_block_look(heap, start, size, look);
+	}
 }

@@ -14,13 +14,9 @@ void rs_module_note_consulted(struct rs_image *image, uint64_t address, size_t l
 {
 	struct rs_range pages = { rs_align_down(address, RS_PAGE),
 				  rs_align_up(address + length, RS_PAGE) };
-	size_t index = rs_array_search(&image->consulted, address);
 
-	if (length == 0 || (rs_ranges_hold(&image->consulted, address) &&
-			    image->consulted.at[index].end >= pages.end))
-		return;
-	rs_ranges_add(&image->consulted, pages);
-	rs_ranges_normalise(&image->consulted);
+	if (length > 0 && pages.start < pages.end)
+		rs_ranges_insert(&image->consulted, pages);
 }
 
 size_t rs_modules_count(const struct rs_modules *modules)
