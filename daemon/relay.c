@@ -30,6 +30,9 @@ static int analyser_died(struct rs_session *session, struct rs_error *err)
 {
 	int status = rs_analyser_end(session);
 
+	/* Whatever became of it then, it was working on zeroes. */
+	if (session->child && !rs_space_lives(&session->child->child))
+		return rs_fork_explain_loss(session->child, err);
 	if (session->warden.refusal.code != RS_OK)
 		return (*err = session->warden.refusal).code;
 	/* Otherwise it ends of its own accord only when it cannot deliver an answer. */
