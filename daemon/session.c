@@ -129,8 +129,17 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, str
 static int check_only(struct rs_session *session, struct job *job, struct rs_error *err)
 {
 	size_t threads = 0;
+	struct rs_error objection = { .code = RS_OK };
 
-	if (rs_capture_check(&job->plan, &threads, &job->cost.copied_bytes, err) < 0)
+	if (rs_capture_check(&job->plan, &threads, &job->cost.copied_bytes, &objection, err) < 0)
+		return err->code;
+	const struct rootscan_note fallback = { .code = "snapshot-fallback",
+						.message = objection.code == RS_EUNSUPPORTED
+								   ? objection.message
+								   : job->plan.objection };
+
+	if (fallback.message &&
+	    rs_channel_send(&session->client, ROOTSCAN_RECORD_NOTE, &fallback, -1, err) < 0)
 		return err->code;
 	return send_summary(session, threads, &job->cost, err);
 }
@@ -261,6 +270,10 @@ int rs_session_open(struct rs_session *session, const struct rootscan_open_opts 
 			(struct rs_progress){ send_progress, &session->client, rs_now_us() };
 	int status = rs_log_request_begin(session, "OPEN", err);
 
+	if (status == RS_OK &&
+	    (room.bytes < RS_LEAST_ROOM || !rs_bound_claim(&session->bound, RS_LEAST_ROOM)))
+		status = rs_bound_refuse(room, "reading a file", RS_LEAST_ROOM, 0,
+					 "it was not opened", "", err);
 	if (status == RS_OK)
 		status = rs_analyser_start(session, handover, &image, err);
 	if (status == RS_OK)

@@ -39,6 +39,7 @@ struct rs_capture_plan {
 	bool list_memory;             /* without copying it: the image gets `uncopied` */
 	bool all_memory;              /* not just the stacks and `ranges` */
 	bool fork;                    /* for either of those two: by a child, if that is safe */
+	bool may_advise_fork;         /* none was asked for, and the daemon would have tried one */
 	const char *objection;        /* why not, though that was asked for; or NULL */
 	uint64_t longest_fork_us;     /* for which its child may be kept */
 	struct rs_progress *progress; /* or NULL; told nothing during the stop */
@@ -74,8 +75,9 @@ struct rs_capture_cost {
 	uint64_t copied_bytes;
 	uint64_t restarted_waits;
 	uint64_t interrupted_waits;
-	bool forked;          /* for the last image */
-	char why_zombie[200]; /* if the child of any fork could not be reaped */
+	bool forked;               /* for the last image */
+	bool restart_is_forbidden; /* a filter that was read does not allow restart_syscall */
+	char why_zombie[200];      /* if the child of any fork could not be reaped */
 };
 
 static inline void rs_capture_count_stop(struct rs_capture_cost *cost, const struct rs_stop *stop)
@@ -91,6 +93,7 @@ static inline void rs_capture_count_stop(struct rs_capture_cost *cost, const str
 int rs_capture(const struct rs_capture_plan *plan, struct rs_image *image, struct rs_space *space,
 	       struct rs_capture_cost *cost, struct rs_error *err);
 
-/* Finds what would refuse a capture, without stopping anything. Gives its likely size. */
+/* Finds what would refuse a capture, without stopping anything. Gives its likely size. An
+ * `objection` to the fork that the plan asks for leaves the result RS_OK. */
 int rs_capture_check(const struct rs_capture_plan *plan, size_t *threads, uint64_t *bytes,
-		     struct rs_error *err);
+		     struct rs_error *objection, struct rs_error *err);

@@ -7,9 +7,6 @@
 #include "libthread/pages.h"
 #include "libthread/tracing.h"
 
-/* More than a process can have copied between two looks at the free memory. */
-#define MOST_RESERVE (256 * RS_MIB)
-#define KERNEL_SHARE RS_MIB /* of a child, beside its page tables */
 #define ROOM_FOR_A_SIGNAL (8 * RS_KIB)
 #define LARGEST_STACK (256 * RS_MIB)
 
@@ -43,32 +40,36 @@ static int judge_mapping(struct rs_fork_survey *survey, struct rs_range range,
 	return RS_OK;
 }
 
+struct judging {
+	struct rs_fork_survey *survey;
+	struct rs_range range;
+};
+
+static int judge_line(void *context, struct rs_cursor line, struct rs_error *err)
+{
+	struct judging *judging = context;
+
+	if (rs_cursor_literal(&line, "VmFlags:"))
+		return judge_mapping(judging->survey, judging->range, line, err);
+	if (rs_pages_parse_heading(line, &judging->range) &&
+	    memmem(line.at, line.left, " /[aio]", strlen(" /[aio]")))
+		return rs_fork_object(err, "the process uses asynchronous I/O, and a direct read "
+					   "could land in the child's page");
+	return RS_OK;
+}
+
 static int judge_mappings(struct rs_fork_survey *survey, const struct rs_space *space,
 			  struct rs_error *err)
 {
-	RS_AUTO_FREE struct rs_maps_text text = { 0 };
-	struct rs_range range = { 0 };
-	int status = rs_space_read_text(space, "smaps", &text, err);
-	struct rs_cursor in = rs_cursor_over(text.at, text.count);
+	struct judging judging = { .survey = survey };
+	int status = rs_space_read_details(space, judge_line, &judging, err);
 
-	if (status == RS_OK && text.count == 0)
+	/* An address space that has ended meanwhile gave only some of its lines. */
+	if (status == RS_OK && (judging.range.end == 0 || !rs_space_lives(space)))
 		status = rs_fail(err, RS_EAGAIN,
 				 "the threads of the process kept ending; try again");
-	for (struct rs_cursor line; status == RS_OK && rs_cursor_until(&in, '\n', &line);) {
-		if (rs_cursor_literal(&line, "VmFlags:"))
-			status = judge_mapping(survey, range, line, err);
-		else if (rs_pages_parse_heading(line, &range) &&
-			 memmem(line.at, line.left, " /[aio]", strlen(" /[aio]")))
-			status = rs_fork_object(err, "the process uses asynchronous I/O, and a "
-						     "direct read could land in the child's page");
-	}
 	rs_ranges_normalise(&survey->unforked);
 	return status;
-}
-
-static uint64_t bytes_of(const struct rs_proc_text *text, const char *key)
-{
-	return rs_proc_number(text, key, 10, 0) * RS_KIB;
 }
 
 /* The child is charged as much as the process, which must still be able to grow as much again. */
@@ -80,29 +81,23 @@ static bool exceeds_commit_limit(const struct rs_proc_text *status)
 	if (text.bytes[0] != STRICT_OVERCOMMIT)
 		return false;
 	rs_proc_read(&text, AT_FDCWD, "/proc/meminfo");
-	return bytes_of(&text, "Committed_AS") + 2 * bytes_of(status, "VmData") >
-	       bytes_of(&text, "CommitLimit");
+	return rs_proc_bytes(&text, "Committed_AS") + 2 * rs_proc_bytes(status, "VmData") >
+	       rs_proc_bytes(&text, "CommitLimit");
 }
 
 static int check_limits(struct rs_fork_survey *survey, int dir, const struct rs_proc_text *status,
 			struct rs_error *err)
 {
-	survey->private_bytes = bytes_of(status, "RssAnon") + bytes_of(status, "VmSwap");
-	survey->reserve = rs_min(survey->private_bytes / 2, MOST_RESERVE);
-	uint64_t needed = 2 * survey->reserve + bytes_of(status, "VmPTE") + KERNEL_SHARE;
-	uint64_t room = rs_memory_headroom(dir);
-
-	if (room < needed)
-		return rs_fork_object(
-			err,
-			"a fork needs %.0f MiB for the pages that the process writes "
-			"meanwhile, and its memory limit or the machine leaves %.0f MiB",
-			(double)needed / RS_MIB, (double)room / RS_MIB);
+	survey->private_bytes = rs_proc_bytes(status, "RssAnon") + rs_proc_bytes(status, "VmSwap");
+	if (rs_fork_room_judge(&survey->room, dir, status, err) < 0)
+		return err->code;
 	if (rs_task_headroom(dir) < SPARE_TASKS)
-		return rs_fork_object(err, "the process's control group is near its pids.max");
+		return rs_fork_object(
+			err, "the process's control group is near its pids.max; raise that");
 	if (exceeds_commit_limit(status))
-		return rs_fork_object(err, "a child would bring the machine near its commit limit "
-					   "(vm.overcommit_memory is 2)");
+		return rs_fork_object(err,
+				      "a child would bring the machine near its commit limit "
+				      "(vm.overcommit_memory is 2); raise vm.overcommit_ratio");
 	return RS_OK;
 }
 

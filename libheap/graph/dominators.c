@@ -91,7 +91,8 @@ static void begin_sheet(const struct finder *finder, uint32_t sheet, uint32_t co
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t to = edges[i].to;
 		uint32_t *list = &finder->unfinished[to - finder->first];
-		uint32_t goes_on = -(uint32_t)(paths[i].ancestor > to); /* a branch is a coin toss */
+		uint32_t goes_on =
+			-(uint32_t)(paths[i].ancestor > to); /* a branch is a coin toss */
 
 		finder->semi[to] = (uint32_t)rs_min(finder->semi[to], paths[i].least);
 		edges[i] = (struct rs_back_edge){ *list, paths[i].ancestor };

@@ -15,7 +15,8 @@ enum {
 };
 
 /* Each step of the search waits for one of these, and for nothing else. So all its room that the
- * node's edges leave says where the search will go next, if it can take the first edge each time. */
+ * node's edges leave says where the search will go next, if it can take the first edge each time.
+ */
 struct rs_visit {
 	/* The edges, and then the third and fourth steps. Or the first step, where the edges begin,
 	 * and their number. */
@@ -70,11 +71,12 @@ static void pack_visits(void *context, size_t first_node, size_t end)
 
 		if (degree == 0 || degree > INLINE_EDGES)
 			order->visits[node] =
-				(struct rs_visit){ { degree ? *edges : node, first, degree }, { 0 } };
+				(struct rs_visit){ { degree ? *edges : node, first, degree },
+						   { 0 } };
 		else
-			order->visits[node] = (struct rs_visit){
-				{ *edges, edges[degree / 2], edges[degree - 1] }, { degree }
-			};
+			order->visits[node] =
+				(struct rs_visit){ { *edges, edges[degree / 2], edges[degree - 1] },
+						   { degree } };
 	}
 	rs_table_fault_in(order->node, first_node, end);
 	rs_table_fault_in(order->parent, first_node, end);
@@ -108,7 +110,8 @@ static void find_further_steps(void *context, size_t first_node, size_t end)
 	for (size_t node = first_node, count = 0; node < end; count = 0) {
 		for (; node < end && count < BATCH; count += has_room(visits[node++])) {
 			roomy[count] = &visits[node];
-			rs_prefetch(&visits[visits[node].at[2] & -(uint32_t)has_room(visits[node])]);
+			rs_prefetch(
+				&visits[visits[node].at[2] & -(uint32_t)has_room(visits[node])]);
 		}
 		for (size_t i = 0; i < count; i++) {
 			const struct rs_visit *second = &visits[roomy[i]->at[2]];
@@ -177,7 +180,8 @@ static void add_back_edges(struct search *search, const struct step *steps, size
 }
 
 /* Numbers the step's target and pushes its edges, the first on top. Gives the stack's new end. */
-static inline __attribute__((always_inline)) struct step *enter(struct search *search, struct step step, struct step *end)
+static inline __attribute__((always_inline)) struct step *enter(struct search *search,
+								struct step step, struct step *end)
 {
 	struct rs_preorder *order = search->order;
 	struct rs_visit *visits = order->visits;
@@ -233,7 +237,8 @@ static void search_from(struct search *search, struct step first, size_t start, 
 				    .start = (uint32_t)start,
 				    .floor = yields ? order->count : search->run.floor };
 	for (struct step *end = enter(search, first, search->stack);
-	     end > search->stack && !atomic_load_explicit(&order->abandoned, memory_order_relaxed);) {
+	     end > search->stack &&
+	     !atomic_load_explicit(&order->abandoned, memory_order_relaxed);) {
 		struct step step = *--end;
 
 		rs_prefetch(&visits[end[-AHEAD].target]);
@@ -289,8 +294,8 @@ bool rs_preorder_search(struct rs_preorder *order, const struct rs_start *starts
 	const struct rs_digraph *graph = order->graph;
 	size_t words = graph->nodes / 64 + 1;
 	RS_AUTO_TABLE uint64_t *reached = rs_table_allocate(words, sizeof *reached);
-	RS_AUTO_TABLE struct step *stack =
-		rs_table_allocate(AHEAD + (size_t)graph->first[graph->nodes] + INLINE_EDGES, sizeof *stack);
+	RS_AUTO_TABLE struct step *stack = rs_table_allocate(
+		AHEAD + (size_t)graph->first[graph->nodes] + INLINE_EDGES, sizeof *stack);
 	RS_AUTO_FREE uint64_t *waiting = calloc(words, sizeof *waiting);
 
 	if (!reached || !waiting || !stack)
