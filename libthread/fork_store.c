@@ -77,13 +77,16 @@ int rs_fork_store_divide(const struct rs_space *child, const struct rs_mappings 
 {
 	RS_CLEANUP(rs_ranges_free) struct rs_ranges frozen = { 0 };
 	RS_CLEANUP(rs_ranges_free) struct rs_ranges left = { 0 };
+	bool guards = rs_pages_may_list_guards(child);
 	bool done = true;
 
 	if (list_frozen(child, mappings, &frozen, err) < 0)
 		return err->code;
 	for (size_t i = 0; i < frozen.count; i++)
 		for (struct rs_extent run; done && rs_memory_next(outline, &frozen.at[i], &run);)
-			done = run.content != RS_PRESENT || add_unguarded(child, run.range, &left);
+			done = run.content != RS_PRESENT ||
+			       (guards ? add_unguarded(child, run.range, &left)
+				       : rs_ranges_add(&left, run.range));
 	for (size_t i = 0; done && i < left.count; i++)
 		done = rs_memory_add(stored, (struct rs_extent){ left.at[i], RS_PRESENT, NULL });
 	return done && rs_memory_add_outside(copied, outline, &left) ? RS_OK : rs_fail_memory(err);

@@ -31,6 +31,7 @@ enum {
 	IS_PRESENT = 1 << 3,
 	IS_SWAPPED = 1 << 4,
 	IS_ZERO_PAGE = 1 << 5,
+	IS_GUARD = 1 << 8,
 	BATCH = 4096,
 };
 
@@ -164,6 +165,14 @@ bool rs_pages_can_skip(const struct rs_space *space)
 	struct scan_request nothing = { .size = sizeof nothing };
 
 	return ioctl(space->pagemap, RS_PAGEMAP_SCAN, &nothing) == 0 || errno != ENOTTY;
+}
+
+/* Guards are younger than the ioctl, which learnt of them no sooner than the page map did. */
+bool rs_pages_may_list_guards(const struct rs_space *space)
+{
+	struct scan_request nothing = { .size = sizeof nothing, .returned = IS_GUARD };
+
+	return ioctl(space->pagemap, RS_PAGEMAP_SCAN, &nothing) < 0 && errno != ENOTTY;
 }
 
 bool rs_pages_any(const struct rs_space *space, struct rs_range range)

@@ -36,6 +36,9 @@ bool rs_pages_hold_guard(const struct rs_space *space, struct rs_range range);
 int rs_pages_existing(const struct rs_space *space, struct rs_range range,
 		      enum rs_page_choice choice, struct rs_ranges *pages, struct rs_error *err);
 
+/* Whether that may take a guard for a page in swap. */
+bool rs_pages_may_list_guards(const struct rs_space *space);
+
 /* Whether the kernel skips what is empty, as it does from Linux 6.7. Before, asking about a
  * terabyte of reserved addresses takes a second. */
 bool rs_pages_can_skip(const struct rs_space *space);
