@@ -71,8 +71,8 @@ static size_t read_some(const struct rs_file_store *store, uint64_t address, uin
 static bool read_store(struct rs_store *self, uint64_t address, void *into, size_t length)
 {
 	for (size_t done = 0, got; done < length; done += got) {
-		got = read_some((struct rs_file_store *)self, address + done, (uint8_t *)into + done,
-				length - done);
+		got = read_some((struct rs_file_store *)self, address + done,
+				(uint8_t *)into + done, length - done);
 		if (got == 0)
 			return false;
 	}
@@ -99,7 +99,8 @@ struct rs_file_store *rs_file_store_new(struct rs_intake *input, const struct rs
 		*store = (struct rs_file_store){
 			.base = { .read = read_store,
 				  .grain = RS_PAGE,
-				  .loss = "the file was changed, or could not be read again, while it was in "
+				  .loss = "the file was changed, or could not be read again, while "
+					  "it was in "
 					  "use; let its writer finish, or work on a copy",
 				  .free = free_store },
 			.file = RS_NO_VOLUME,
@@ -122,10 +123,11 @@ static int open_scratch(struct rs_file_store *store)
 
 	store->scratch.fd = plan->open_scratch ? plan->open_scratch(plan->context) : -1;
 	if (store->scratch.fd < 0)
-		return rs_fail(err, RS_ELIMIT,
-			       "the file does not fit in memory and can be read only from start to "
-			       "end, and no temporary file could be made on a disk; set TMPDIR to a "
-			       "folder on one, or save the file there uncompressed");
+		return rs_fail(
+			err, RS_ELIMIT,
+			"the file does not fit in memory and can be read only from start to "
+			"end, and no temporary file could be made on a disk; set TMPDIR to a "
+			"folder on one, or save the file there uncompressed");
 	int status = rs_sink_open(&store->sink, store->scratch.fd, rs_max(plan->jobs, 1), err);
 
 	store->sink.index = &store->scratch.frames;
@@ -165,7 +167,8 @@ int rs_file_store_add(struct rs_file_store *store, uint64_t address, uint64_t po
 			return err->code;
 		piece.volume = &store->scratch;
 		piece.position = store->sink.position;
-		if (judge_scratch(store, rs_sink_write_memory(&store->sink, address, bytes, whole)) < 0)
+		if (judge_scratch(store,
+				  rs_sink_write_memory(&store->sink, address, bytes, whole)) < 0)
 			return err->code;
 	}
 	return rs_array_push(&store->pieces, piece) ? RS_OK : rs_fail_memory(err);
@@ -192,7 +195,8 @@ int rs_file_store_finish(struct rs_file_store *store)
 
 uint64_t rs_file_store_size(const struct rs_file_store *store)
 {
-	return store->pieces.count * sizeof(struct piece) + store->checksums.count * sizeof(uint32_t) +
+	return store->pieces.count * sizeof(struct piece) +
+	       store->checksums.count * sizeof(uint32_t) +
 	       (store->input->frames.count + store->scratch.frames.count) *
 		       sizeof(struct rs_zstd_frame);
 }

@@ -33,6 +33,7 @@ int rs_intake_open(struct rs_intake *input, int fd, struct rs_error *err)
 
 	input->fd = fd;
 	input->err = err;
+	fstat(fd, &input->opened);
 	input->seekable = lseek(fd, 0, SEEK_SET) == 0; /* a pipe is read from where it is */
 	ssize_t got = read_file(input, input->buffer, sizeof magic);
 
@@ -97,7 +98,8 @@ static ssize_t decompress(struct rs_intake *input, void *into, size_t size)
 			input->within_frame = status != 0;
 		input->consumed += input->pending.pos - before;
 		if (input->listing)
-			input->frames.at[input->frames.count - 1].size += input->pending.pos - before;
+			input->frames.at[input->frames.count - 1].size +=
+				input->pending.pos - before;
 		if (out.pos == size)
 			return (ssize_t)size;
 		if (input->pending.pos < input->pending.size)
@@ -167,7 +169,16 @@ int rs_intake_finish(struct rs_intake *input)
 {
 	/* Only gdb's section headers follow the last segment. */
 	const uint64_t longest_tail = 64 * RS_MIB;
+	const struct stat *then = &input->opened;
+	struct stat now;
 
+	if (S_ISREG(then->st_mode) && fstat(input->fd, &now) == 0 &&
+	    (now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
+	     now.st_mtim.tv_nsec != then->st_mtim.tv_nsec))
+		return rs_fail(
+			input->err, RS_ECORRUPT,
+			"the file was changed while it was being read; let its writer finish, "
+			"or work on a copy");
 	return input->zstd ? (int)rs_intake_read(input, input->position + longest_tail, NULL, 0)
 			   : RS_OK;
 }

@@ -12,7 +12,8 @@ struct rs_file_facts {
 
 struct rs_file_plan {
 	int fd;
-	uint64_t room; /* for the image and its analysis; if it would not do, the image is streamed */
+	uint64_t room; /* for the image and its analysis; if it would not do, the image is streamed
+			*/
 	size_t jobs;
 	struct rs_progress *progress; /* or NULL */
 	/* If set, gives an empty file on a disk that nobody else can reach, or -1. */

@@ -26,8 +26,9 @@ static int turn_to_store(struct rs_reader *reader)
 				      rs_range_size(run->range), &checksum) < 0)
 			return reader->err->code;
 	for (size_t i = 0; i < placed.count; i++)
-		if (!rs_memory_add(&image->memory, (struct rs_extent){ placed.at[i].range,
-								       placed.at[i].content, NULL }))
+		if (!rs_memory_add(
+			    &image->memory,
+			    (struct rs_extent){ placed.at[i].range, placed.at[i].content, NULL }))
 			return rs_fail_memory(reader->err);
 	rs_mirror_free(&image->mirror);
 	rs_array_free(&reader->held);
@@ -66,9 +67,10 @@ static int keep_piece(struct rs_reader *reader, uint64_t address, uint64_t posit
 		bool zero;
 
 		run = rs_alike_pages(bytes + at, size - at, &zero);
-		if (!rs_memory_add(&outline, (struct rs_extent){ { address + at, address + at + run },
-								 zero ? RS_ZERO : RS_PRESENT,
-								 NULL }))
+		if (!rs_memory_add(&outline,
+				   (struct rs_extent){ { address + at, address + at + run },
+						       zero ? RS_ZERO : RS_PRESENT,
+						       NULL }))
 			return rs_fail_memory(reader->err);
 	}
 	uint64_t to_hold = reader->held_bytes + rs_memory_present_size(&outline);
@@ -100,8 +102,8 @@ static int read_load(struct rs_reader *reader, const Elf64_Phdr *segment, uint8_
 		ssize_t got = rs_intake_read(&reader->input, position, buffer,
 					     rs_min(end, rs_tile_end(at)) - at);
 
-		if (got < 0 ||
-		    keep_piece(reader, at, position, buffer, rs_align_down((size_t)got, RS_PAGE)) < 0)
+		if (got < 0 || keep_piece(reader, at, position, buffer,
+					  rs_align_down((size_t)got, RS_PAGE)) < 0)
 			return reader->err->code;
 		rs_reader_report(reader);
 	}

@@ -16,7 +16,7 @@ struct loader {
 	} attachments;
 	struct rs_memory placed; /* without room for its bytes, if the image is streamed */
 	uint8_t *buffer;         /* of a tile, for that case */
-	struct rs_ranges lost; /* placed, but not in the file after all */
+	struct rs_ranges lost;   /* placed, but not in the file after all */
 	struct rs_bytes checksums;
 };
 
@@ -185,8 +185,9 @@ static int read_extent(struct loader *loader, const struct rs_extent_entry *exte
 	uint64_t at = extent->range.start;
 
 	while (extent->offset != 0 && at < extent->range.end && !reader->input.ended) {
-		uint8_t *bytes = reader->store ? loader->buffer
-					       : (uint8_t *)rs_mirror_at(&reader->image->mirror, at);
+		uint8_t *bytes = reader->store
+					 ? loader->buffer
+					 : (uint8_t *)rs_mirror_at(&reader->image->mirror, at);
 		uint64_t position = extent->offset + (at - extent->range.start);
 		ssize_t got = rs_intake_read(&reader->input, position, bytes,
 					     rs_min(extent->range.end, rs_tile_end(at)) - at);
@@ -202,8 +203,8 @@ static int read_extent(struct loader *loader, const struct rs_extent_entry *exte
 		at += rs_align_down((size_t)got, RS_PAGE);
 		rs_reader_report(reader);
 	}
-	return extent->offset == 0 ||
-			       rs_ranges_add(&loader->lost, (struct rs_range){ at, extent->range.end })
+	return extent->offset == 0 || rs_ranges_add(&loader->lost,
+						    (struct rs_range){ at, extent->range.end })
 		       ? RS_OK
 		       : rs_fail_memory(reader->err);
 }

@@ -22,7 +22,7 @@ struct rs_reader {
 	} segments;
 	struct rs_mappings files; /* as NT_FILE has them */
 	uint32_t head_checksum;
-	uint64_t room; /* what the image may still take */
+	uint64_t room;               /* what the image may still take */
 	struct rs_file_store *store; /* the image's, once it is known to be streamed */
 	struct {
 		RS_ARRAY_OF(struct rs_held); /* of a core, until then */

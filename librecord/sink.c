@@ -81,9 +81,9 @@ static void compress_slots(void *context, size_t member)
 	for (size_t i; (i = atomic_fetch_add(&batch->next, 1)) < batch->count;) {
 		struct slot *slot = &batch->slots[i];
 
-		slot->packed_size =
-			ZSTD_compressCCtx(batch->contexts[member], slot->packed, sizeof slot->packed,
-					  slot->bytes, slot->size, ZSTD_CLEVEL_DEFAULT);
+		slot->packed_size = ZSTD_compressCCtx(batch->contexts[member], slot->packed,
+						      sizeof slot->packed, slot->bytes, slot->size,
+						      ZSTD_CLEVEL_DEFAULT);
 	}
 }
 

@@ -9,8 +9,8 @@ struct rs_sink {
 	uint64_t position; /* before compression */
 	uint64_t written;  /* to the file, without holes */
 	int sparse;
-	struct rs_batch *batch;       /* of frames that wait for compression; or NULL */
-	uint64_t phase;               /* frames end where this and the position add up to whole ones */
+	struct rs_batch *batch; /* of frames that wait for compression; or NULL */
+	uint64_t phase;         /* frames end where this and the position add up to whole ones */
 	struct rs_zstd_frames *index; /* if set, gets each frame */
 	struct rs_error *err;
 };

@@ -174,8 +174,8 @@ void fuzz_prepare(void)
 
 		load(&specimens[i], paths[i / 2], i % 2);
 		require(read_and_record(specimens[i].bytes, specimens[i].size) && streamed);
-		for (uint8_t form = 0; form < FORMS; form++) {
-			seed[offsetof(struct plan, form)] = form;
+		for (int form = 0; form < FORMS; form++) {
+			seed[offsetof(struct plan, form)] = (uint8_t)form;
 			fuzz_add_seed(seed, sizeof seed);
 		}
 	}

@@ -136,6 +136,31 @@ static void is_streamed(void **state)
 	assert_alike(fd, &whole);
 }
 
+static int append_and_open_scratch(void *context)
+{
+	const int *fd = context;
+
+	assert_int_equal(pwrite(*fd, "", 1, LARGEST), 1);
+	return open_scratch(NULL);
+}
+
+/* A core has no checksums that would tell. */
+static void a_change_during_the_first_pass_fails(void **state)
+{
+	RS_AUTO_CLOSE int fd = make_file(&(struct kind){ IN_ONE_FRAME, true });
+	const struct rs_file_plan plan = { .fd = fd,
+					   .room = LITTLE_ROOM,
+					   .open_scratch = append_and_open_scratch,
+					   .context = &fd };
+	struct rs_image *image = defer(release_image, allocate(sizeof *image));
+	struct rs_file_facts facts;
+	struct rs_error err;
+
+	(void)state;
+	assert_int_equal(rs_file_read(&plan, image, &facts, &err), RS_ECORRUPT);
+	assert_contains(err.message, "changed while");
+}
+
 #define KIND(name, ...) live_test_with(name, is_streamed, (&(struct kind){ __VA_ARGS__ }))
 
 int main(void)
@@ -147,6 +172,7 @@ int main(void)
 		KIND("a plain core", PLAIN, true),
 		KIND("a core in small frames", IN_FRAMES, true),
 		KIND("a core in one frame", IN_ONE_FRAME, true),
+		live_test(a_change_during_the_first_pass_fails),
 	};
 
 	return cmocka_run_group_tests_name("file_store", tests, NULL, NULL);
