@@ -68,6 +68,19 @@ static void add_mapping(size_t index)
 	kept[index % MOST_KEPT] = index % 2 ? pages : NULL;
 }
 
+static void add_file(size_t index)
+{
+	int file = memfd_create("segment", 0);
+	void *block = must(calloc(1, 32));
+
+	if (ftruncate(file, PAGE) < 0)
+		err(EXIT_FAILURE, "cannot make file %zu", index);
+	kept[index % MOST_KEPT] = must(mmap(NULL, PAGE, PROT_READ | PROT_WRITE,
+					    index % 2 ? MAP_SHARED : MAP_PRIVATE, file, 0));
+	memcpy(kept[index % MOST_KEPT], &block, sizeof block);
+	close(file);
+}
+
 static void *park(void *unused)
 {
 	void *volatile own = must(calloc(1, 256));
@@ -143,7 +156,7 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*add)(size_t index);
 	} shapes[] = { { "owners", add_owner },   { "mappings", add_mapping },
-		       { "threads", add_thread }, { "modules", add_module },
+		       { "files", add_file }, { "threads", add_thread }, { "modules", add_module },
 		       { "leaks", add_leak },     { "groups", add_group },
 		       { "cycles", add_cycle },   { "untouched", add_untouched } };
 

@@ -103,6 +103,7 @@ static void gather_run(void *context, size_t first, size_t end)
 		rs_prefetch(&folder->named[node[rs_min(number + (size_t)2 * AHEAD, end - 1)]]);
 		folder->facts[number] = folder->named[node[number]];
 	}
+	rs_table_fault_in(folder->folds, first, end);
 }
 
 static void gather_facts(struct folder *folder, size_t jobs)

@@ -59,6 +59,8 @@ static void sets_match_the_model(void **state)
 
 		assert_true(rs_ranges_add_outside(&rest, probe, &set));
 		assert_normal(&rest, base, bits_of(probe, base) & ~model);
+		assert_true(probe.start >= probe.end || rs_ranges_insert(&set, probe));
+		assert_normal(&set, base, bits_of(probe, base) | model);
 	}
 }
 
