@@ -68,20 +68,16 @@ static uint64_t parse_number(const char *line, const char *source)
 	return number;
 }
 
-struct workload workload_start(const char *program, size_t blocks, size_t threads, size_t leaks)
+struct workload workload_start_as(const char *const argv[])
 {
-	const size_t counts[] = { blocks, threads, leaks };
-	char texts[RS_COUNT(counts)][24];
 	char ready[128];
 	int input[2];
 	int output[2];
 
-	for (size_t i = 0; i < RS_COUNT(counts); i++)
-		snprintf(texts[i], sizeof texts[i], "%zu", counts[i]);
 	if (pipe2(input, O_CLOEXEC) < 0 || pipe2(output, O_CLOEXEC) < 0)
 		err(EXIT_FAILURE, "cannot make a pipe");
 	struct workload workload = {
-		.pid = start(ARGV(program, texts[0], texts[1], texts[2]), input[0], output[1]),
+		.pid = start(argv, input[0], output[1]),
 		.input = stream_of(input[1], "w"),
 		.output = stream_of(output[0], "r"),
 	};
@@ -90,8 +86,18 @@ struct workload workload_start(const char *program, size_t blocks, size_t thread
 	close(output[1]);
 	snprintf(workload.pid_text, sizeof workload.pid_text, "%d", workload.pid);
 	if (!fgets(ready, sizeof ready, workload.output))
-		errx(EXIT_FAILURE, "%s ended before it was ready", program);
+		errx(EXIT_FAILURE, "%s ended before it was ready", argv[0]);
 	return workload;
+}
+
+struct workload workload_start(const char *program, size_t blocks, size_t threads, size_t leaks)
+{
+	const size_t counts[] = { blocks, threads, leaks };
+	char texts[RS_COUNT(counts)][24];
+
+	for (size_t i = 0; i < RS_COUNT(counts); i++)
+		snprintf(texts[i], sizeof texts[i], "%zu", counts[i]);
+	return workload_start_as(ARGV(program, texts[0], texts[1], texts[2]));
 }
 
 uint64_t workload_ask(const struct workload *workload, const char *question)

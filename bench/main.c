@@ -13,8 +13,8 @@ static const struct section {
 	void (*run)(void);
 } sections[] = {
 	{ "kernels", bench_kernels }, { "pause", bench_pause },   { "leaks", bench_leaks },
-	{ "scale", bench_scale },     { "redis", bench_redis },   { "record", bench_record },
-	{ "python", bench_python },   { "dotnet", bench_dotnet },
+	{ "scale", bench_scale },     { "shapes", bench_shapes }, { "redis", bench_redis },
+	{ "record", bench_record },   { "python", bench_python }, { "dotnet", bench_dotnet },
 };
 
 void goal_at_most(const char *what, double ratio, double most)

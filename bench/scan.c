@@ -74,7 +74,7 @@ json_t *run_by_snapshot(const char *command, const char *target, const char *sna
 
 /* Gives the pause that the report states. */
 static uint64_t measure(const char *target, const char *command, const char *snapshot,
-			uint64_t memory_before, struct costs *costs)
+			uint64_t memory_before, uint64_t leaks, struct costs *costs)
 {
 	struct gauge gauge = { .most = memory_before };
 	pthread_t watcher;
@@ -83,15 +83,16 @@ static uint64_t measure(const char *target, const char *command, const char *sna
 		errx(EXIT_FAILURE, "cannot start a thread");
 	uint64_t begin = rs_now_us();
 	json_auto_t *summary = run_by_snapshot(command, target, snapshot, costs->max_memory,
-					       strcmp(command, "leaks") == 0);
+					       leaks > 0 && strcmp(command, "leaks") == 0);
 
 	samples_add(&costs->answer_us, rs_now_us() - begin);
 	gauge.done = true;
 	pthread_join(watcher, NULL);
 	samples_add(&costs->memory, gauge.most - memory_before);
 	costs->resident = summary_number(summary, "resident_bytes");
-	if (summary_number(summary, "leaked_blocks") != GIB_LEAKS)
-		errx(EXIT_FAILURE, "rootscan %s did not find the %d leaks", command, GIB_LEAKS);
+	if (summary_number(summary, "leaked_blocks") != leaks)
+		errx(EXIT_FAILURE, "rootscan %s did not find the %zu leaks", command,
+		     (size_t)leaks);
 	return summary_number(summary, "pause_us");
 }
 
@@ -101,12 +102,18 @@ void scan(const struct workload *workload, const char *command, const char *snap
 	uint64_t memory = settled_memory();
 
 	workload_ask(workload, "stall");
-	uint64_t pause_us = measure(workload->pid_text, command, snapshot, memory, costs);
+	uint64_t pause_us =
+		measure(workload->pid_text, command, snapshot, memory, GIB_LEAKS, costs);
 
 	samples_add(&costs->stall_us, rs_max(pause_us, workload_ask(workload, "stall")));
 }
 
 void scan_file(const char *path, const char *command, struct costs *costs)
 {
-	measure(path, command, NULL, settled_memory(), costs);
+	measure(path, command, NULL, settled_memory(), GIB_LEAKS, costs);
+}
+
+void scan_leakless(const struct workload *workload, const char *command, struct costs *costs)
+{
+	measure(workload->pid_text, command, "copy", settled_memory(), 0, costs);
 }

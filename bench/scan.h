@@ -28,3 +28,5 @@ void scan(const struct workload *workload, const char *command, const char *snap
 	  struct costs *costs);
 /* Likewise of a recording of such a workload, which has no stall. */
 void scan_file(const char *path, const char *command, struct costs *costs);
+/* Likewise of a program that has no leaks, and does not tell its stall. */
+void scan_leakless(const struct workload *workload, const char *command, struct costs *costs);

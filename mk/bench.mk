@@ -1,6 +1,6 @@
 # bench/*.c make the driver; each of bench/programs/ is a target or a yardstick that it starts.
 BENCH := $(BUILD)/bench
-BENCH_PROGRAMS := $(addprefix $(BENCH)/,floor workload workload-bdwgc workload-lsan workload.py)
+BENCH_PROGRAMS := $(addprefix $(BENCH)/,floor shapes workload workload-bdwgc workload-lsan workload.py)
 
 $(BENCH)/bench: $(call objects,bench) $(INTERNALS)
 	@mkdir -p $(@D)
@@ -16,6 +16,10 @@ $(BENCH)/workload-lsan: WORKLOAD_FLAGS := -fsanitize=leak
 $(filter-out %.py,$(filter $(BENCH)/workload%,$(BENCH_PROGRAMS))): bench/programs/workload.c base/clock.h mk/bench.mk
 	@mkdir -p $(@D)
 	$(COMPILE) $(LDFLAGS) $< $(WORKLOAD_FLAGS) -lseccomp -o $@
+
+$(BENCH)/shapes: bench/programs/shapes.c
+	@mkdir -p $(@D)
+	$(COMPILE) -g $(LDFLAGS) $< -ldl -o $@
 
 $(BENCH)/workload.py: bench/programs/workload.py
 	install -D $< $@
