@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/cache.h"
 #include "base/range.h"
 
 enum rs_content {
@@ -36,7 +37,7 @@ static inline bool rs_is_stored(struct rs_extent extent)
 /* Room for a part of a stored run: enough to spread the cost of a read, and little enough to stay
  * in the CPU's cache. */
 struct rs_window {
-	uint64_t words[16384];
+	_Alignas(RS_CACHE_LINE) uint64_t words[16384];
 };
 
 /* Adds an extent that overlaps no other; fastest in ascending order. False if memory ran out. */
@@ -62,6 +63,7 @@ bool rs_memory_list_missing(const struct rs_memory *memory, struct rs_range rang
 			    struct rs_ranges *missing);
 
 uint64_t rs_memory_present_size(const struct rs_memory *memory);
+uint64_t rs_memory_present_in(const struct rs_memory *memory, struct rs_range range);
 
 /* Adds the extents of `from` without the normal set `left_out`. False if memory ran out. */
 bool rs_memory_add_outside(struct rs_memory *memory, const struct rs_memory *from,

@@ -48,6 +48,37 @@ bool rs_mirror_place(struct rs_mirror *mirror, const struct rs_memory *outline,
 	return true;
 }
 
+uint64_t rs_mirror_waste(const struct rs_memory *outline)
+{
+	uint64_t waste = 0;
+	uint64_t at = 0;
+
+	for (size_t i = 0; i < outline->count; i++) {
+		const struct rs_extent *extent = &outline->at[i];
+
+		at = rs_max(at, rs_align_down(extent->range.start, RS_TILE));
+		for (; extent->content == RS_PRESENT && at < extent->range.end; at += RS_TILE) {
+			uint64_t present = rs_memory_present_in(
+				outline, (struct rs_range){ at, at + RS_TILE });
+
+			waste += present >= DENSE_BYTES ? RS_TILE - present : 0;
+		}
+	}
+	return waste;
+}
+
+void rs_mirror_read(const struct rs_mirror *mirror, uint64_t address, void *into, size_t length)
+{
+	const uint8_t *bytes = rs_mirror_at(mirror, address);
+
+	if (bytes)
+		memcpy(into, bytes, length);
+	else if (rs_mirror_has(mirror, address))
+		rs_pager_read(mirror->pager, address, into, length);
+	else
+		memset(into, 0, length);
+}
+
 void rs_mirror_free(struct rs_mirror *mirror)
 {
 	rs_tile_map_free(&mirror->frames);

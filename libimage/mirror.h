@@ -20,6 +20,8 @@ struct rs_mirror {
  * if memory ran out. */
 bool rs_mirror_place(struct rs_mirror *mirror, const struct rs_memory *outline,
 		     struct rs_memory *placed);
+/* What huge pages would add to the present bytes of `outline`. */
+uint64_t rs_mirror_waste(const struct rs_memory *outline);
 void rs_mirror_free(struct rs_mirror *mirror);
 
 /* Valid to the end of the tile; NULL if that has no frame. Pages that are not present read as
@@ -30,6 +32,9 @@ static inline const uint8_t *rs_mirror_at(const struct rs_mirror *mirror, uint64
 
 	return frame ? frame + address % RS_TILE : NULL;
 }
+
+/* Copies a part of one tile, with zeroes for the pages that are not present. */
+void rs_mirror_read(const struct rs_mirror *mirror, uint64_t address, void *into, size_t length);
 
 /* Whether the tile that holds `address` has any page. */
 static inline bool rs_mirror_has(const struct rs_mirror *mirror, uint64_t address)

@@ -11,6 +11,13 @@
 #define FEW_BYTES (16 * RS_MIB)
 #define MOST_KEPT_FREE (64 * RS_MIB)
 
+/* Most of a sanitized process is the sanitizer's. */
+#ifdef __SANITIZE_ADDRESS__
+#define COUNTED_OF_PAGE 0
+#else
+#define COUNTED_OF_PAGE RS_PAGE
+#endif
+
 enum {
 	MARGIN_SHARE = 12,
 	KEPT_FREE_SHARE = 32 /* for page tables, and for the others that live there */
@@ -25,7 +32,7 @@ uint64_t rs_bound_held_by(int statm)
 
 	for (size_t i = 0; i < RS_COUNT(pages) && rs_cursor_number(&in, 10, &pages[i]); i++)
 		rs_cursor_literal(&in, " ");
-	return (pages[1] - rs_min(pages[1], pages[2])) * RS_PAGE;
+	return (pages[1] - rs_min(pages[1], pages[2])) * COUNTED_OF_PAGE;
 }
 
 static void narrow(struct rs_room *room, enum rs_limiter limiter, uint64_t limit, uint64_t beside)
@@ -100,12 +107,15 @@ int rs_bound_refuse(struct rs_room room, const char *subject, uint64_t least, ui
 		[RS_BY_DAEMON] = { "the daemon's max_memory, less its other connections, leaves",
 				   "try again later, raise max_memory, or use --private" },
 	};
+	char enough[64] = "";
 
+	if (ample != 0)
+		snprintf(enough, sizeof enough, "%" PRIu64 " MiB should do: ",
+			 in_mib(rs_max(ample, least) + room.beside + RS_MIB));
 	return rs_fail(err, RS_ELIMIT,
 		       "%s needs at least %" PRIu64
-		       " MiB of memory, and %s %.1f MiB, so %s; %" PRIu64 " MiB should do: %s%s%s",
+		       " MiB of memory, and %s %.1f MiB, so %s; %s%s%s%s",
 		       subject, in_mib(least + room.beside), words[room.limiter].limit,
-		       (double)room.limit / RS_MIB, outcome,
-		       in_mib(rs_max(ample, least) + room.beside + RS_MIB), words[room.limiter].fix,
+		       (double)room.limit / RS_MIB, outcome, enough, words[room.limiter].fix,
 		       *other_ways ? "; or " : "", other_ways);
 }

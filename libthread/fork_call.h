@@ -16,6 +16,7 @@ struct rs_fork_call {
 	const struct rs_space *space;
 	const struct rs_ranges *unforked; /* for a clone: what the child will lack; else NULL */
 	pid_t to_reap;                    /* else: the child, by the process's id for it */
+	bool isolate;                     /* the child is to unmap all that is shared or a device */
 	struct rs_stubs stubs;
 	struct rs_fork_filters filters;
 
@@ -23,6 +24,7 @@ struct rs_fork_call {
 	struct rs_thread_state state;
 	struct rs_sigframes frames;
 	uint64_t stack[RS_SIGFRAMES_MOST / 8]; /* what the frames replace */
+	unsigned refusals;                     /* of trials, by filters */
 	int64_t result;
 	pid_t child; /* in our PID namespace; or 0 */
 };

@@ -36,6 +36,10 @@ typedef int rs_fork_trial(void *context, const struct rs_space *space,
 			  const struct rs_context *registers, const struct rs_filters *filters,
 			  struct rs_error *err);
 
+/* Objects to what can be seen without a stop. */
+int rs_fork_filters_foresee(const struct rs_capture_plan *plan, const struct rs_space *space,
+			    struct rs_error *err);
+
 /* While the process runs. Keeps what was read before if that is still true and `anew` is not set.
  */
 int rs_fork_filters_read(struct rs_fork_filters *known, const struct rs_capture_plan *plan,
@@ -50,6 +54,10 @@ bool rs_fork_filters_cover(const struct rs_fork_filters *known, pid_t tid);
 int rs_fork_filters_check(const struct rs_fork_filters *known, pid_t tid,
 			  const struct rs_proc_text *status, const struct rs_fork_calls *calls,
 			  struct rs_error *err);
+
+/* For a further call in the child of a thread that has passed that check. */
+int rs_fork_filters_check_child(const struct rs_fork_filters *known, pid_t parent,
+				struct seccomp_data call, struct rs_error *err);
 
 int rs_fork_filters_allow(const struct rs_filters *filters, const struct rs_fork_calls *calls,
 			  struct rs_error *err);

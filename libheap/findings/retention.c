@@ -55,13 +55,13 @@ struct folder {
 	struct rs_preorder tree;   /* whose parents become dominators */
 	struct block_facts *named; /* by rank, until they are gathered */
 	struct block_facts *facts; /* by number */
-	uint32_t *folds; /* likewise */
+	uint32_t *folds;           /* likewise */
 	uint32_t *nearest;         /* by rank; see rs_path_find_owners() */
 	uint32_t *before;          /* likewise, if there is a runtime */
-	struct tally *tallies; /* by number */
-	uint32_t number;        /* of the block that is being folded */
-	uint64_t budget;        /* of members to look at for steps */
-	struct rs_map children; /* of a fold, by their type and step */
+	struct tally *tallies;     /* by number */
+	uint32_t number;           /* of the block that is being folded */
+	uint64_t budget;           /* of members to look at for steps */
+	struct rs_map children;    /* of a fold, by their type and step */
 	struct recent_step recent[RECENT_STEPS];
 };
 
@@ -442,10 +442,9 @@ static void sum_up(struct folder *folder)
 		     tally.bytes > retention->holders[RS_HOLDERS - 1].retained_bytes) &&
 		    retention->at[fold].type &&
 		    (tree->parent[number] == 0 || folder->folds[tree->parent[number]] < fold))
-			consider_holder(retention,
-					(struct rs_holder){ tree->node[number],
-							    retention->at[fold].owner,
-							    tally.bytes, tally.blocks });
+			consider_holder(retention, (struct rs_holder){ tree->node[number],
+								       retention->at[fold].owner,
+								       tally.bytes, tally.blocks });
 	}
 	for (size_t i = retention->count; i-- > 0;) {
 		struct rs_fold *fold = &retention->at[i];
@@ -514,8 +513,9 @@ static bool prepare(struct folder *folder)
 	folder->tallies = rs_table_allocate(most, sizeof *folder->tallies);
 	folder->nearest = rs_table_allocate(folder->graph->nodes, sizeof *folder->nearest);
 	retention->rivals = calloc(owners->count + 1, sizeof *retention->rivals);
-	if (!folder->starts || !folder->named || !folder->facts || !folder->folds || !folder->tallies || !folder->nearest ||
-	    !retention->rivals || !rs_array_reserve(retention, 2 * owners->count))
+	if (!folder->starts || !folder->named || !folder->facts || !folder->folds ||
+	    !folder->tallies || !folder->nearest || !retention->rivals ||
+	    !rs_array_reserve(retention, 2 * owners->count))
 		return false;
 	for (uint32_t i = 0; i < owners->count; i++) {
 		folder->starts[i] = (struct rs_start){ blocks + i, rs_owner_yields(owners, i),

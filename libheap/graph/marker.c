@@ -260,7 +260,7 @@ static void scan_batch(struct rs_marker *marker, struct rs_backlog *backlog)
 		struct rs_pointer pointer = { words[i],
 					      rs_blocks_tile(&marker->heap->blocks, words[i]), 0 };
 
-		if (pointer.tile && !rs_backlog_put(backlog, pointer))
+		if (pointer.tile && (pointer.tile->hollow || !rs_backlog_put(backlog, pointer)))
 			rest[rest_count++] = pointer;
 	}
 	meet_all(marker, rest, rest_count);
@@ -332,8 +332,8 @@ int rs_marker_run(struct rs_marker *marker, size_t jobs, struct rs_error *err)
 	rs_team_run(crew.exchange.offered.count > 0 ? jobs : 1, mark_as_member, &crew);
 	rs_span_exchange_close(&crew.exchange);
 	marker->marked = crew.marked;
-	if (marker->spread && !crew.failed)
-		crew.failed = !rs_spread_run(marker->spread, &marker->heap->blocks,
-					     marker->interior, marker->reasons);
+	if (marker->spread)
+		rs_spread_run(marker->spread, &marker->heap->blocks, marker->interior,
+			      marker->reasons);
 	return marker->failed || crew.failed ? rs_fail_memory(err) : RS_OK;
 }
