@@ -139,9 +139,13 @@ static int parse_rule(struct parser *parser, struct rs_suppressions *rules)
 		if (parse_condition(parser, rule, &has_size) < 0)
 			return parser->err->code;
 	rule->line = strndup((const char *)whole.at, whole.left);
-	return rule->line && rs_rule_index_add(rule->globs[RS_GLOB_TEXT] ? &rules->of_texts : &rules->of_kinds,
-			rule->least_size == rule->most_size ? rule->least_size : 0, rule->globs,
-			(uint32_t)rules->count, &rule->older) ? RS_OK : rs_fail_memory(parser->err);
+	return rule->line && rs_rule_index_add(
+				     rule->globs[RS_GLOB_TEXT] ? &rules->of_texts
+							       : &rules->of_kinds,
+				     rule->least_size == rule->most_size ? rule->least_size : 0,
+				     rule->globs, (uint32_t)rules->count, &rule->older)
+		       ? RS_OK
+		       : rs_fail_memory(parser->err);
 }
 
 int rs_suppressions_parse(struct rs_suppressions *rules, const char *text, struct rs_error *err)
@@ -236,9 +240,9 @@ static bool kind_matches(struct rs_suppressions *rules, uint64_t size,
 bool rs_suppressions_match(struct rs_suppressions *rules, const struct rs_leak_facts *facts)
 {
 	char text[65];
-	const char *const texts[RS_GLOBS] = { [RS_GLOB_TEXT] = text,
-					      [RS_GLOB_TYPE] = facts->type,
-					      [RS_GLOB_SHAPE] = facts->shape };
+	const char *const texts[RS_GLOBS] = {
+		[RS_GLOB_TEXT] = text, [RS_GLOB_TYPE] = facts->type, [RS_GLOB_SHAPE] = facts->shape
+	};
 
 	if (rules->count == 0)
 		return false;

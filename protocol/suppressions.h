@@ -25,8 +25,8 @@ struct rs_suppression {
 	uint64_t least_size;
 	uint64_t most_size;
 	char *globs[RS_GLOBS]; /* for fnmatch; NULL matches anything */
-	char *line; /* as it was written */
-	uint32_t older; /* in its place in the index; rules are numbered from 1 */
+	char *line;            /* as it was written */
+	uint32_t older;        /* in its place in the index; rules are numbered from 1 */
 	bool used;
 };
 

@@ -20,20 +20,29 @@ enum {
 };
 
 /* 20,000 variables, each of a type of its own. */
-#define TEN(EACH, n) \
-	EACH(n##0) EACH(n##1) EACH(n##2) EACH(n##3) EACH(n##4) \
-	EACH(n##5) EACH(n##6) EACH(n##7) EACH(n##8) EACH(n##9)
-#define HUNDRED(EACH, n) \
-	TEN(EACH, n##0) TEN(EACH, n##1) TEN(EACH, n##2) TEN(EACH, n##3) TEN(EACH, n##4) \
-	TEN(EACH, n##5) TEN(EACH, n##6) TEN(EACH, n##7) TEN(EACH, n##8) TEN(EACH, n##9)
+#define TEN(EACH, n)                                                                            \
+	EACH(n##0)                                                                              \
+	EACH(n##1) EACH(n##2) EACH(n##3) EACH(n##4) EACH(n##5) EACH(n##6) EACH(n##7) EACH(n##8) \
+		EACH(n##9)
+#define HUNDRED(EACH, n)                                                                \
+	TEN(EACH, n##0)                                                                 \
+	TEN(EACH, n##1) TEN(EACH, n##2) TEN(EACH, n##3) TEN(EACH, n##4) TEN(EACH, n##5) \
+		TEN(EACH, n##6) TEN(EACH, n##7) TEN(EACH, n##8) TEN(EACH, n##9)
 #define FIVE_HUNDRED(EACH, n) \
-	HUNDRED(EACH, n##0) HUNDRED(EACH, n##1) HUNDRED(EACH, n##2) HUNDRED(EACH, n##3) HUNDRED(EACH, n##4)
-#define TWO_THOUSAND(EACH, n) \
-	FIVE_HUNDRED(EACH, n##0) FIVE_HUNDRED(EACH, n##1) FIVE_HUNDRED(EACH, n##2) FIVE_HUNDRED(EACH, n##3)
-#define TEN_THOUSAND(EACH, n) \
-	TWO_THOUSAND(EACH, n##0) TWO_THOUSAND(EACH, n##1) TWO_THOUSAND(EACH, n##2) TWO_THOUSAND(EACH, n##3) TWO_THOUSAND(EACH, n##4)
+	HUNDRED(EACH, n##0)   \
+	HUNDRED(EACH, n##1) HUNDRED(EACH, n##2) HUNDRED(EACH, n##3) HUNDRED(EACH, n##4)
+#define TWO_THOUSAND(EACH, n)    \
+	FIVE_HUNDRED(EACH, n##0) \
+	FIVE_HUNDRED(EACH, n##1) FIVE_HUNDRED(EACH, n##2) FIVE_HUNDRED(EACH, n##3)
+#define TEN_THOUSAND(EACH, n)                                                      \
+	TWO_THOUSAND(EACH, n##0)                                                   \
+	TWO_THOUSAND(EACH, n##1) TWO_THOUSAND(EACH, n##2) TWO_THOUSAND(EACH, n##3) \
+		TWO_THOUSAND(EACH, n##4)
 #define ALL(EACH) TEN_THOUSAND(EACH, 0) TEN_THOUSAND(EACH, 1)
-#define DEFINE(n) static struct type##n { long number; } *variable##n;
+#define DEFINE(n)               \
+	static struct type##n { \
+		long number;    \
+	} * variable##n;
 #define ADDRESS(n) &variable##n,
 
 ALL(DEFINE)
@@ -107,7 +116,8 @@ static void add_module(size_t index)
 {
 	char path[64];
 	Dl_info original;
-	void *symbol = dlsym(must(dlopen("libBrokenLocale.so.1", RTLD_NOW)), "__ctype_get_mb_cur_max");
+	void *symbol =
+		dlsym(must(dlopen("libBrokenLocale.so.1", RTLD_NOW)), "__ctype_get_mb_cur_max");
 
 	dladdr(must(symbol), &original);
 	int from = open(original.dli_fname, O_RDONLY);
@@ -155,10 +165,11 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*add)(size_t index);
-	} shapes[] = { { "owners", add_owner },   { "mappings", add_mapping },
-		       { "files", add_file }, { "threads", add_thread }, { "modules", add_module },
-		       { "leaks", add_leak },     { "groups", add_group },
-		       { "cycles", add_cycle },   { "untouched", add_untouched } };
+	} shapes[] = { { "owners", add_owner },       { "mappings", add_mapping },
+		       { "files", add_file },         { "threads", add_thread },
+		       { "modules", add_module },     { "leaks", add_leak },
+		       { "groups", add_group },       { "cycles", add_cycle },
+		       { "untouched", add_untouched } };
 
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	for (size_t i = 0; argc == 3 && i < sizeof shapes / sizeof *shapes; i++) {

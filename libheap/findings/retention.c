@@ -88,7 +88,9 @@ static void name_blocks(struct folder *folder)
 		uint64_t size = rs_blocks_size(&heap->blocks, start);
 
 		folder->named[rank] = (struct block_facts){
-			rs_min(rs_link_of_next(folder->types, &onlooker, rank, start, size)->id, MOST_LINK) & MOST_LINK,
+			rs_min(rs_link_of_next(folder->types, &onlooker, rank, start, size)->id,
+			       MOST_LINK) &
+				MOST_LINK,
 			rs_min(size / RS_WORD, MOST_WORDS) & MOST_WORDS
 		};
 	}

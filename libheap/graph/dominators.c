@@ -57,7 +57,7 @@ static void cross_later_bins(const struct finder *finder, const struct rs_back_e
 {
 	struct link *links = finder->links;
 	uint32_t last = finder->last;
-	uint32_t open[RS_SHEET];
+	uint32_t open[RS_SHEET] = { 0 };
 	uint32_t left = 0;
 
 	for (uint32_t i = 0; i < count; i++) {

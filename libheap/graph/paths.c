@@ -32,6 +32,19 @@ static inline bool meet(struct search *search, const struct rs_path_query *query
 	return query->is_goal(query->context, target);
 }
 
+/* Each of a node's three misses leads to the next. */
+static inline void prefetch_ahead(const struct search *search)
+{
+	const struct rs_digraph *graph = search->graph;
+	uint32_t near = search->queue[search->head + AHEAD];
+
+	rs_prefetch(&graph->first[search->queue[search->head + 3 * AHEAD]]);
+	rs_prefetch(&graph->edges[graph->first[search->queue[search->head + 2 * AHEAD]]]);
+	for (uint32_t i = graph->first[near], end = graph->first[near + 1], left = AHEAD;
+	     i < end && left > 0; i++, left--)
+		rs_prefetch(&search->from[graph->edges[i]]);
+}
+
 /* Gives the first goal that the queue leads to, or UINT32_MAX. */
 static uint32_t spread(struct search *search, const struct rs_path_query *query)
 {
@@ -41,11 +54,8 @@ static uint32_t spread(struct search *search, const struct rs_path_query *query)
 		uint32_t node = search->queue[search->head];
 		const uint64_t *anchored = node < search->blocks ? graph->anchored : NULL;
 
-		if (search->head + 2 * AHEAD < search->tail) {
-			rs_prefetch(&graph->first[search->queue[search->head + 2 * AHEAD]]);
-			rs_prefetch(
-				&graph->edges[graph->first[search->queue[search->head + AHEAD]]]);
-		}
+		if (search->head + 3 * AHEAD < search->tail)
+			prefetch_ahead(search);
 		for (uint32_t i = graph->first[node]; i < graph->first[node + 1]; i++)
 			if (!(anchored && rs_bit(anchored, graph->edges[i])) &&
 			    meet(search, query, node, graph->edges[i]))

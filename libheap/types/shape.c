@@ -59,10 +59,10 @@ char rs_kind_of_word(const struct rs_heap *heap, uint64_t word)
 	return rs_modules_find(heap->subject->modules, word) ? 'm' : '.';
 }
 
-/* Most of the time would go into mispredicted branches, and into letters that are written one by one
- * and then read together. */
+/* Most of the time would go into mispredicted branches, and into letters that are written one by
+ * one and then read together. */
 static inline void look_at(const struct rs_heap *heap, const void *bytes, uint64_t size,
-		struct rs_range *claimed, struct rs_look *look)
+			   struct rs_range *claimed, struct rs_look *look)
 {
 	size_t words = rs_min(size / RS_WORD, RS_SHAPE_WORDS);
 	uint64_t letters = words ? UINT64_MAX / UINT8_MAX * '.' >> (RS_SHAPE_WORDS - words) * 8 : 0;

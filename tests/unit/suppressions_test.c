@@ -104,8 +104,8 @@ static bool holds(const char *glob, const char *text, int flags)
 static void add_random_rule(struct rs_suppressions *rules)
 {
 	static const char *const sizes[] = { "0", "8", "16", "8-16", "0-99" };
-	static const char *const globs[] = { "",    "*",  "a",   "ab",  "AB",   "a*",    "ab*", "*b",
-					     "a?",  "?*", "a\\*", "\\a*", "a[b*]", "a[",  "aab*" };
+	static const char *const globs[] = { "",   "*",  "a",    "ab",   "AB",    "a*", "ab*", "*b",
+					     "a?", "?*", "a\\*", "\\a*", "a[b*]", "a[", "aab*" };
 	static const char *const keys[] = { "shape", "type", "text" };
 	char line[128];
 	char *end = line + sprintf(line, "leak size=%s", one_of(sizes, RS_COUNT(sizes)));
@@ -142,7 +142,8 @@ static void the_index_misses_no_rule(void **state)
 			for (size_t i = 0; i < RULES; i++) {
 				const struct rs_suppression *rule = &rules.at[i];
 
-				if (facts.size >= rule->least_size && facts.size <= rule->most_size &&
+				if (facts.size >= rule->least_size &&
+				    facts.size <= rule->most_size &&
 				    holds(rule->globs[RS_GLOB_SHAPE], facts.shape, FNM_CASEFOLD) &&
 				    holds(rule->globs[RS_GLOB_TYPE], facts.type, 0) &&
 				    holds(rule->globs[RS_GLOB_TEXT], text, 0))
