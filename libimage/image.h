@@ -152,7 +152,7 @@ bool rs_image_fits_whole(const struct rs_image *image, uint64_t bytes);
 void *rs_image_allocate(struct rs_image *image, size_t size);
 
 /* Makes the image a streamed one. It gains the pages of `outline` that its memory lacks, and the
- * present ones of those stay in `store`, which must outlive its use. Call it once, after setting
+ * present ones of those stay in `store`, which becomes the image's. Call it once, after setting
  * `room`, and when the pages that are held have their bytes: those stay as they are. It reads
  * nothing. False if memory ran out.
  *

@@ -132,21 +132,23 @@ static inline size_t first_way(const struct rs_pager *pager, uint64_t page)
 static inline bool read_cached(const struct rs_pager *pager, uint64_t address, void *into,
 			       size_t length)
 {
-	uint64_t page = rs_align_down(address, RS_PAGE);
-	size_t first = first_way(pager, page);
+	uint64_t end = rs_align_down(address, RS_PAGE) + RS_PAGE;
+	size_t first = first_way(pager, end - RS_PAGE);
+	size_t index = first;
 
-	for (size_t i = first; i < first + WAYS; i++) {
-		struct way *way = &pager->ways[i];
-		uint64_t version = atomic_load_explicit(&way->version, memory_order_acquire);
+	/* Which way has it is as good as random, so no branch asks. */
+#pragma GCC unroll 4
+	for (size_t i = 1; i < WAYS; i++)
+		index |= i * (atomic_load_explicit(&pager->ways[first + i].end,
+						   memory_order_relaxed) == end);
+	struct way *way = &pager->ways[index];
+	uint64_t version = atomic_load_explicit(&way->version, memory_order_acquire);
 
-		if (atomic_load_explicit(&way->end, memory_order_relaxed) != page + RS_PAGE)
-			continue;
-		memcpy(into, pager->pages + i * RS_PAGE + address % RS_PAGE, length);
-		atomic_thread_fence(memory_order_acquire);
-		return version % 2 == 0 &&
-		       atomic_load_explicit(&way->version, memory_order_relaxed) == version;
-	}
-	return false;
+	if (version % 2 != 0 || atomic_load_explicit(&way->end, memory_order_relaxed) != end)
+		return false;
+	memcpy(into, pager->pages + index * RS_PAGE + address % RS_PAGE, length);
+	atomic_thread_fence(memory_order_acquire);
+	return atomic_load_explicit(&way->version, memory_order_relaxed) == version;
 }
 
 static bool is_cached(const struct rs_pager *pager, uint64_t page)

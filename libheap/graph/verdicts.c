@@ -294,30 +294,48 @@ static int pardon(struct judge *judge)
 	return RS_OK;
 }
 
-/* Puts the heads, which came in reverse, in order among the possible blocks. */
+static void reverse(struct rs_head *heads, size_t count)
+{
+	for (size_t i = 0; i < count / 2; i++) {
+		struct rs_head head = heads[i];
+
+		heads[i] = heads[count - 1 - i];
+		heads[count - 1 - i] = head;
+	}
+}
+
+/* Puts the heads, which came in reverse, in order among the possible blocks. In place, since there
+ * may be millions. */
 static int merge_possible(struct judge *judge)
 {
 	struct rs_verdicts *verdicts = judge->verdicts;
-	RS_AUTO_FREE struct rs_heads heads = verdicts->heads;
-	struct rs_block_walk walk = { .blocks = &judge->heap->blocks };
-	size_t count = judge->heap->blocks.count;
-	bool any = memchr(verdicts->states, RS_STATE_POSSIBLE, count) != NULL;
-	bool done = true;
+	struct rs_heads *heads = &verdicts->heads;
+	const struct rs_blocks *blocks = &judge->heap->blocks;
+	const uint8_t *states = verdicts->states;
+	size_t waiting = 0; /* the possible blocks that have no head yet */
 
-	verdicts->heads = (struct rs_heads){ 0 };
-	for (size_t rank = 0; any && done && rank < count; rank++) {
-		struct rs_head possible = { .start = rs_block_walk_next(&walk),
-					    .state = RS_STATE_POSSIBLE,
-					    .reason = (uint8_t)rs_verdicts_reason(verdicts, rank) };
+	reverse(heads->at, heads->count);
+	if (!memchr(states, RS_STATE_POSSIBLE, blocks->count))
+		return RS_OK;
+	for (size_t rank = 0; rank < blocks->count; rank++)
+		waiting += states[rank] == RS_STATE_POSSIBLE;
+	if (!rs_array_reserve(heads, heads->count + waiting))
+		return rs_fail_memory(judge->err);
+	struct rs_head *next = heads->at + (heads->count += waiting);
 
-		if (verdicts->states[rank] == RS_STATE_POSSIBLE)
-			done = rs_array_push(&verdicts->heads, possible);
-		else if (verdicts->states[rank] == RS_STATE_LEAKED)
-			done = rs_array_push(&verdicts->heads, heads.at[--heads.count]);
+	for (uint32_t rank = (uint32_t)blocks->count; waiting > 0 && rank-- > 0;) {
+		if (states[rank] == RS_STATE_LEAKED) {
+			next--;
+			*next = *(next - waiting);
+		} else if (states[rank] == RS_STATE_POSSIBLE) {
+			*--next = (struct rs_head){ .start = rs_blocks_select(blocks, rank),
+						    .state = RS_STATE_POSSIBLE,
+						    .reason = (uint8_t)rs_verdicts_reason(verdicts,
+											  rank) };
+			waiting--;
+		}
 	}
-	while (done && heads.count > 0)
-		done = rs_array_push(&verdicts->heads, heads.at[--heads.count]);
-	return done ? RS_OK : rs_fail_memory(judge->err);
+	return RS_OK;
 }
 
 int rs_verdicts_reach(struct rs_verdicts *verdicts, struct rs_heap *heap,

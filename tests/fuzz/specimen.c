@@ -143,8 +143,26 @@ static void check_findings(struct rs_analysis *analysis)
 	}
 }
 
+static struct rs_memory stored;
+
+static bool read_stored(struct rs_store *self, uint64_t address, void *into, size_t length)
+{
+	(void)self;
+	return rs_memory_read(&stored, address, into, length) == length;
+}
+
+static void stream(struct rs_image *image)
+{
+	static struct rs_store store = { .read = read_stored, .grain = RS_PAGE };
+
+	stored = image->memory;
+	image->memory = (struct rs_memory){ 0 };
+	image->room = RS_MIB;
+	require(rs_image_stream(image, &stored, &store));
+}
+
 /* In a process of its own, since types last as long as theirs, which is the analyser's way. */
-static void check_audit(const struct rs_subject *subject, uint64_t shown)
+static void check_audit(const struct rs_subject *subject, uint64_t shown, bool streamed)
 {
 	pid_t child = fork();
 	int status;
@@ -159,6 +177,8 @@ static void check_audit(const struct rs_subject *subject, uint64_t shown)
 	char trail[RS_TRAIL_SIZE];
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (streamed)
+		stream(subject->image);
 	require(rs_answer_need_retention(&answer) == RS_OK);
 	for (size_t i = 0; i < analysis.retention.count; i++)
 		rs_fold_trail(&analysis.retention, &analysis.owners, &analysis.retention.at[i],
@@ -220,6 +240,6 @@ void specimen_check(struct specimen *specimens, size_t count, const uint8_t *dat
 		       edited(&edit, site_at(specimen, address), site_at(specimen, other)));
 	}
 	if (check_leaks(&specimen->subject) && (data[0] & AUDIT))
-		check_audit(&specimen->subject, shown);
+		check_audit(&specimen->subject, shown, changes.count % 2 == 0);
 	undo(&changes);
 }
