@@ -48,8 +48,8 @@ struct folder {
 	struct rs_progress *progress;
 	struct rs_error *err;
 
-	atomic_int next_task;
-	atomic_bool searched;
+	size_t jobs;
+	atomic_flag half_ready; /* of numbering and naming, one has ended */
 	bool dominated;
 	struct rs_start *starts;
 	struct rs_preorder tree;   /* whose parents become dominators */
@@ -64,6 +64,29 @@ struct folder {
 	struct rs_map children;    /* of a fold, by their type and step */
 	struct recent_step recent[RECENT_STEPS];
 };
+
+struct pair {
+	struct folder *folder;
+	void (*tasks[2])(struct folder *folder);
+	atomic_int next;
+};
+
+static void take_tasks(void *context, size_t member)
+{
+	struct pair *pair = context;
+
+	(void)member;
+	for (int task; (task = pair->next++) < 2;)
+		pair->tasks[task](pair->folder);
+}
+
+/* At once, if there is a thread for each. */
+static void run_both(struct folder *folder, void (*first)(struct folder *folder),
+		     void (*second)(struct folder *folder))
+{
+	rs_team_run(rs_min(folder->jobs, 2), take_tasks,
+		    &(struct pair){ .folder = folder, .tasks = { first, second } });
+}
 
 /* False if that fails, or outdates the graph. */
 static bool carry_types(struct folder *folder)
@@ -96,22 +119,17 @@ static void name_blocks(struct folder *folder)
 	}
 }
 
-static void gather_run(void *context, size_t first, size_t end)
+static void gather_facts(struct folder *folder)
 {
-	const struct folder *folder = context;
-	const uint32_t *node = folder->tree.node;
+	const struct rs_preorder *tree = &folder->tree;
 
-	for (size_t number = first; number < end; number++) {
-		rs_prefetch(&folder->named[node[rs_min(number + (size_t)2 * AHEAD, end - 1)]]);
-		folder->facts[number] = folder->named[node[number]];
+	for (uint32_t number = 1; number < tree->count; number++) {
+		rs_prefetch(
+			&folder->named[tree->node[rs_min(number + 2 * AHEAD, tree->count - 1)]]);
+		folder->facts[number] = folder->named[tree->node[number]];
 	}
-	rs_table_fault_in(folder->folds, first, end);
-}
-
-static void gather_facts(struct folder *folder, size_t jobs)
-{
-	rs_team_share(jobs, folder->tree.count, gather_run, folder);
 	rs_table_free(&folder->named);
+	rs_table_fault_in(folder->folds, 0, tree->count);
 }
 
 static uint64_t start_of(const struct folder *folder, uint32_t number)
@@ -178,29 +196,28 @@ static int find_nearest_owners(struct folder *folder)
 
 static void dominate(struct folder *folder)
 {
-	folder->searched = rs_preorder_search(&folder->tree, folder->starts, folder->owners->count);
-	folder->dominated = folder->searched && rs_dominators_find(&folder->tree) &&
-			    !folder->tree.abandoned && find_nearest_owners(folder) == RS_OK;
+	folder->dominated = rs_dominators_find(&folder->tree) && !folder->tree.abandoned &&
+			    find_nearest_owners(folder) == RS_OK;
 }
 
-/* The two need nothing of each other. Naming goes on to gather, if the numbers are there by then.
- */
-static void name_or_dominate(void *context, size_t member)
+/* This and the next need nothing of each other. Whichever is later has the facts gathered. */
+static void number_and_dominate(struct folder *folder)
 {
-	struct folder *folder = context;
+	if (!rs_preorder_search(&folder->tree, folder->starts, folder->owners->count))
+		return;
+	if (atomic_flag_test_and_set(&folder->half_ready))
+		run_both(folder, dominate, gather_facts);
+	else
+		dominate(folder);
+}
 
-	(void)member;
-	for (int task; (task = folder->next_task++) < 2;) {
-		if (task == 0) {
-			dominate(folder);
-		} else {
-			if (!carry_types(folder))
-				continue;
-			name_blocks(folder);
-			if (folder->searched)
-				gather_facts(folder, 1);
-		}
-	}
+static void carry_and_name(struct folder *folder)
+{
+	if (!carry_types(folder))
+		return;
+	name_blocks(folder);
+	if (atomic_flag_test_and_set(&folder->half_ready))
+		gather_facts(folder);
 }
 
 /* Nodes of one structure may differ in size, by a tail. */
@@ -460,13 +477,9 @@ static void sum_up(struct folder *folder)
 	}
 }
 
-static void sum_up_or_index(void *context, size_t member)
+static void fault_in_tallies(struct folder *folder)
 {
-	struct folder *folder = context;
-
-	(void)member;
-	for (int task; (task = folder->next_task++) < 2;)
-		(task == 0 ? sum_up : index_folds)(folder);
+	rs_table_fault_in(folder->tallies, 0, folder->tree.count);
 }
 
 static void offer_rival(struct folder *folder, uint64_t *most, uint32_t number, uint32_t rival)
@@ -530,22 +543,19 @@ static bool prepare(struct folder *folder)
 	return true;
 }
 
-static int fold_all(struct folder *folder, size_t jobs)
+static int fold_all(struct folder *folder)
 {
 	rs_progress_report(folder->progress, "finding owners", 0, 0);
-	if (!prepare(folder) || !rs_preorder_prepare(&folder->tree, folder->graph, jobs))
+	if (!prepare(folder) || !rs_preorder_prepare(&folder->tree, folder->graph, folder->jobs))
 		return rs_fail_memory(folder->err);
-	rs_team_run(rs_min(jobs, 2), name_or_dominate, folder);
+	run_both(folder, number_and_dominate, carry_and_name);
 	if (folder->tree.abandoned && !folder->types->failed)
 		return RS_OK;
 	if (!folder->dominated || folder->types->failed)
 		return rs_fail_memory(folder->err);
 	rs_progress_report(folder->progress, "adding up", 0, 0);
-	if (folder->named)
-		gather_facts(folder, jobs);
-	fold_blocks(folder);
-	folder->next_task = 0;
-	rs_team_run(rs_min(jobs, 2), sum_up_or_index, folder);
+	run_both(folder, fold_blocks, fault_in_tallies);
+	run_both(folder, sum_up, index_folds);
 	return folder->types->failed || !find_rivals(folder) ? rs_fail_memory(folder->err) : RS_OK;
 }
 
@@ -557,10 +567,12 @@ int rs_retention_find(struct rs_retention *retention, const struct rs_digraph *g
 				 .graph = graph,
 				 .owners = owners,
 				 .types = types,
+				 .jobs = jobs,
+				 .half_ready = ATOMIC_FLAG_INIT,
 				 .budget = 4 * types->heap->blocks.count,
 				 .progress = progress,
 				 .err = err };
-	int status = fold_all(&folder, jobs);
+	int status = fold_all(&folder);
 
 	free(folder.starts);
 	rs_preorder_free(&folder.tree);
