@@ -16,6 +16,8 @@ void rs_image_free(struct rs_image *image)
 	rs_ranges_free(&image->consulted);
 	rs_array_free(&image->attachments);
 	rs_array_free(&image->deposits);
+	rs_array_free(&image->births.traces);
+	rs_array_free(&image->births);
 	rs_array_free(&image->storage);
 	rs_array_free(&image->files);
 	rs_array_free(&image->memory);

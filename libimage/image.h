@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "arch/arch.h"
+#include "libimage/births.h"
 #include "libimage/mapping.h"
 #include "libimage/memory.h"
 #include "libimage/mirror.h"
@@ -132,6 +133,7 @@ struct rs_image {
 	struct rs_mapped_files files;
 	struct rs_attachments attachments;
 	struct rs_deposits deposits;
+	struct rs_births births;
 	struct rs_notes notes;
 	struct rs_image_source *source;
 	struct rs_store *store; /* has the present pages that have no bytes here; or NULL */
