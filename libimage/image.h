@@ -8,6 +8,8 @@
 
 #include "arch/arch.h"
 #include "base/error.h"
+
+#include "libimage/births.h"
 #include "libimage/mapping.h"
 #include "libimage/memory.h"
 #include "libimage/mirror.h"
@@ -134,6 +136,7 @@ struct rs_image {
 	struct rs_mapped_files files;
 	struct rs_attachments attachments;
 	struct rs_deposits deposits;
+	struct rs_births births;
 	struct rs_notes notes;
 	struct rs_image_source *source;
 	struct rs_store *store; /* has the present pages that have no bytes here; or NULL */
