@@ -8,7 +8,6 @@
 
 #include "arch/arch.h"
 #include "base/error.h"
-
 #include "libimage/births.h"
 #include "libimage/mapping.h"
 #include "libimage/memory.h"
