@@ -134,13 +134,14 @@ static inline bool read_cached(const struct rs_pager *pager, uint64_t address, v
 {
 	uint64_t end = rs_align_down(address, RS_PAGE) + RS_PAGE;
 	size_t first = first_way(pager, end - RS_PAGE);
-	size_t index = first;
+	size_t found = 0;
 
 	/* Which way has it is as good as random, so no branch asks. */
 #pragma GCC unroll 4
 	for (size_t i = 1; i < WAYS; i++)
-		index |= i * (atomic_load_explicit(&pager->ways[first + i].end,
-						   memory_order_relaxed) == end);
+		found = rs_max(found, i * (atomic_load_explicit(&pager->ways[first + i].end,
+								memory_order_relaxed) == end));
+	size_t index = first + found;
 	struct way *way = &pager->ways[index];
 	uint64_t version = atomic_load_explicit(&way->version, memory_order_acquire);
 
