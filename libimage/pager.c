@@ -226,7 +226,7 @@ void rs_pager_read(struct rs_pager *pager, uint64_t address, void *into, size_t 
 
 uint64_t rs_pager_word(struct rs_pager *pager, uint64_t address)
 {
-	uint64_t word;
+	uint64_t word = 0;
 
 	if (address < UINT64_MAX - RS_PAGE && read_cached(pager, address, &word, sizeof word))
 		return word;
