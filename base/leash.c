@@ -125,3 +125,9 @@ void rs_leash_forecast(uint64_t bytes)
 	if (own_permit)
 		own_permit->forecast = bytes;
 }
+
+void rs_leash_expect_more(uint64_t bytes)
+{
+	if (own_permit)
+		own_permit->more += bytes;
+}

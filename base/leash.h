@@ -20,6 +20,7 @@ struct rs_permit {
 	atomic_bool asked;       /* a byte is on its way through the bell */
 	atomic_bool refused;     /* the process then exits */
 	_Atomic uint64_t forecast;
+	_Atomic uint64_t more;
 };
 
 /* For the one that measures: lets those go on that wait for the permit's new values. */
@@ -37,3 +38,5 @@ void rs_leash_rest(bool resting);
 
 /* How much memory would do for the whole work, should the process be refused any. */
 void rs_leash_forecast(uint64_t bytes);
+/* Adds what no forecast includes. */
+void rs_leash_expect_more(uint64_t bytes);

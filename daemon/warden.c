@@ -10,7 +10,7 @@
 #include "libthread/proc.h"
 
 #define LONGEST_PERMIT_US (50 * RS_MILLISECOND)
-#define ROOM_LASTS_US (20 * RS_MILLISECOND)
+#define ROOM_LASTS_US (10 * RS_MILLISECOND)
 #define FIRST_SLACK (16 * RS_MIB) /* if nobody has looked at what is free */
 
 enum {
@@ -64,12 +64,12 @@ static void refuse(struct rs_warden *warden)
 {
 	uint64_t held = measure(warden);
 	uint64_t least = rs_max(held + margin_of(warden), warden->room.bytes + 1);
-	uint64_t forecast = warden->permit->forecast;
+	uint64_t forecast = rs_max(warden->permit->forecast, least) + warden->permit->more;
 
-	/* Past the forecast lies what nobody foresaw, such as large debug information. */
-	rs_bound_refuse(warden->room, "the analysis", least,
-			forecast > least + least / 8 ? forecast : 2 * least + FIRST_SLACK,
-			"it was ended",
+	/* Of what has outgrown its forecast, we know no more than its size so far. */
+	if (forecast < least + least / 4)
+		forecast = 2 * least + FIRST_SLACK;
+	rs_bound_refuse(warden->room, "the analysis", least, forecast, "it was ended",
 			warden->streamed ? "analyse a recording elsewhere"
 					 : "stream the image, from --snapshot fork or from a file",
 			&warden->refusal);

@@ -11,12 +11,14 @@ enum {
 	SMALL_BLOCK = 32
 };
 
-/* Measured, in bytes. */
-static const struct price {
-	uint64_t block;
-	uint64_t pointer;
-} whole_prices[] = { [RS_FOR_LEAKS] = { 1, 0 }, [RS_FOR_GRAPH] = { 44, 6 } },
-  streamed_prices[] = { [RS_FOR_LEAKS] = { 8, 4 }, [RS_FOR_GRAPH] = { 44, 6 } };
+/* Measured on heaps of many shapes, in bytes. */
+enum {
+	VERDICT_OF_BLOCK = 2,
+	LINKS_OF_BLOCK = 6,
+	LINK_OF_POINTER = 4,
+	GRAPH_OF_BLOCK = 42,
+	GRAPH_OF_POINTER = 13
+};
 
 struct rs_load rs_load_heavy(uint64_t bytes)
 {
@@ -29,15 +31,19 @@ uint64_t rs_load_needs(struct rs_load load, enum rs_purpose purpose, bool stream
 
 	if (purpose == RS_FOR_RECORD)
 		return pages;
-	struct price price = (streamed ? streamed_prices : whole_prices)[purpose];
+	uint64_t verdicts = pages + load.block_bytes / INDEX_SHARE + load.blocks * VERDICT_OF_BLOCK;
 
-	return pages + load.block_bytes / INDEX_SHARE + load.blocks * price.block +
-	       load.pointers * price.pointer;
+	return purpose == RS_FOR_GRAPH
+		       ? verdicts + load.blocks * GRAPH_OF_BLOCK + load.pointers * GRAPH_OF_POINTER
+		       : verdicts;
 }
 
 uint64_t rs_load_ample(struct rs_load load, enum rs_purpose purpose, bool streamed)
 {
 	uint64_t needs = rs_load_needs(load, purpose, streamed);
 
+	/* Without links it would still answer, but slowly. */
+	if (streamed && purpose == RS_FOR_LEAKS)
+		needs += load.blocks * LINKS_OF_BLOCK + load.pointers * LINK_OF_POINTER;
 	return needs + needs / UNFORESEEN_SHARE + UNFORESEEN;
 }

@@ -8,7 +8,7 @@ enum {
 	WORDS = RS_PAGE / RS_WORD,
 	SMALLEST_BLOCK = 16,
 	LARGEST_SIZE = 1024,
-	TARGETS_SHARE = 4 /* of an array's pointers, at least one in so many has its own block */
+	TARGETS_SHARE = 8 /* of an array's pointers, at least one in so many has its own block */
 };
 
 struct tally {

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <zstd.h>
 
+#include "base/leash.h"
+
 enum {
 	COMPRESSED_BY_ZSTD = 2,  /* ELFCOMPRESS_ZSTD, which older headers lack */
 	MOST_COMPRESSION = 1024, /* as much as zlib can do; tables and DWARF reach a tenth of it */
@@ -239,10 +241,31 @@ static bool respell_references(struct rs_elf_file *file)
 	return false;
 }
 
+/* Packed sections take their full size, and the tables about as much as the entries. */
+static uint64_t memory_for_dwarf(Elf *elf)
+{
+	Elf_Scn *info = rs_elf_section(elf, ".debug_info");
+	uint64_t bytes = 0;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		GElf_Chdr packed;
+
+		if (!gelf_getshdr(section, &header))
+			continue;
+		bool is_packed = gelf_getchdr(section, &packed) != NULL;
+		uint64_t size = rs_min(is_packed ? packed.ch_size : header.sh_size, UINT32_MAX);
+
+		bytes += (is_packed ? size : 0) + (section == info ? size : 0);
+	}
+	return bytes;
+}
+
 Dwarf *rs_elf_begin_dwarf(struct rs_elf_file *file)
 {
 	if (!file->elf)
 		return NULL;
+	rs_leash_expect_more(memory_for_dwarf(file->elf));
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
 		unpack_zstd(file, section);
 	elf_compress(rs_elf_section(file->elf, ".debug_sup"), 0, 0);
