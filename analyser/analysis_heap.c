@@ -10,7 +10,8 @@
 #include "libimage/sample.h"
 #include "librecord/read.h"
 
-#define VERDICT_BYTES 2 /* for a block: its state and its reason */
+#define VERDICT_BYTES 2          /* for a block: its state and its reason */
+#define OWNER_BYTES (8 * RS_KIB) /* in an audit, if it has a type of its own */
 #define UNCOUNTED (16 * RS_MIB)
 
 /* An allocator's reader cannot tell a heap that is damaged from one that a file has lost. */
@@ -204,6 +205,7 @@ static int need_owners(struct rs_answer *answer, bool for_graph)
 	    (!runtime->find_owners(&analysis->owners, &analysis->heap, &analysis->types) ||
 	     !rs_owners_settle(&analysis->owners)))
 		return rs_fail_memory(&answer->err);
+	rs_leash_expect_more(analysis->owners.count * OWNER_BYTES);
 	analysis->stage = RS_STAGE_OWNERS;
 	return RS_OK;
 }

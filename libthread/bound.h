@@ -13,7 +13,7 @@
 	RS_MIB                     /* a tracer without an image, and its share of the supervisor \
 				    */
 #define RS_JOB_MARGIN (4 * RS_MIB) /* what a thread may take before it is seen to */
-#define RS_LEAST_ROOM (RS_JOB_MARGIN + 2 * RS_MIB) /* for an analyser, however small its image */
+#define RS_LEAST_ROOM (RS_JOB_MARGIN + 4 * RS_MIB) /* for an analyser, however small its image */
 
 struct rs_bound {
 	uint64_t most; /* by the client's request; or 0 */

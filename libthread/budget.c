@@ -10,6 +10,7 @@
 #include "libthread/reading.h"
 
 #define SAMPLE (2 * RS_MIB)
+#define STREAM_BUFFERS (6 * RS_MIB) /* for compressing a recording */
 enum {
 	SAMPLES = 4,
 	PIECES = 512,
@@ -156,7 +157,8 @@ int rs_budget_decide(struct attempt *attempt, uint64_t copied, uint64_t in_child
 	uint64_t bytes = copied + in_child;
 	uint64_t beside =
 		rs_mirror_waste(&attempt->outline) +
-		(attempt->survey.space.mappings.count + attempt->outline.count) * LISTED_BYTES;
+		(attempt->survey.space.mappings.count + attempt->outline.count) * LISTED_BYTES +
+		(plan->list_memory ? STREAM_BUFFERS : 0);
 	struct rs_guess guess = { { .bytes = bytes }, rs_load_heavy(bytes) };
 	struct rs_room room = rs_bound_room(bound, 0, bytes);
 	/* The child is killed unless as much stays free. */

@@ -345,7 +345,7 @@ static void limits_refuse_before_any_stop(void **state)
 {
 	static const struct rootscan_range ranges[1024];
 	struct served served =
-		served_start("max_pause = 1s\nmax_memory = 8MiB\nmax_message = 4KiB\n");
+		served_start("max_pause = 1s\nmax_memory = 12MiB\nmax_message = 4KiB\n");
 	struct target *target = target_start("cycles");
 	struct rootscan_client *client = served_connect(&served);
 
