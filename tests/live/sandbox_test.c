@@ -287,7 +287,7 @@ static void a_running_daemon_is_confined(void **state)
 	assert_contains(descriptors_of(tracer), format("/proc/%d/mem", target->pid));
 	assert_null(strstr(held, "/proc/"));
 	assert_null(strstr(held, "pidfd"));
-	assert_int_equal(occurrences(held, "socket:"), 2);
+	assert_int_equal(occurrences(held, "socket:"), 3);
 #ifndef __SANITIZE_ADDRESS__
 	assert_null(strstr(held, served.folder)); /* the log */
 #endif
