@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "base/clock.h"
@@ -94,6 +95,8 @@ static void *guard(void *argument)
 	struct pollfd ear = { .fd = warden->ear, .events = POLLIN };
 	char rung;
 
+	/* Of this thread alone, if we may: the analyser waits whenever it is late. */
+	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
 	for (;;) {
 		/* No permit is fresh by then, so the analyser must ask before it grows. */
 		if (poll(&ear, 1, IDLE_MS) == 0)
