@@ -230,7 +230,8 @@ static int rank(const struct rs_tracee *thread)
 }
 
 /* Any thread can give a filter to all others, until the very moment of our call. One that is stuck
- * will stop before it makes another system call. */
+ * will stop before it makes another system call. Our death frees them all at once, which leaves
+ * .assume.no-filter-at-death. */
 static int check_none_adds_filter(const struct rs_stop *stop, struct rs_error *err)
 {
 	if (stop->selected.count > 0 || stop->spared.count > 0)
