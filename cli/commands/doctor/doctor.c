@@ -80,7 +80,8 @@ static struct check check_daemon(bool private_daemon)
 static struct check check_capture(struct rootscan_client *client, pid_t pid, uint64_t flags)
 {
 	const struct rootscan_capture_opts opts = { .size = sizeof opts,
-						    .flags = flags | ROOTSCAN_CAPTURE_CHECK_ONLY };
+						    .flags = flags | ROOTSCAN_CAPTURE_CHECK_ONLY,
+						    .max_memory = settings.max_memory };
 	const struct rootscan_record *record;
 	int rc = rootscan_capture(client, pid, &opts);
 
@@ -105,6 +106,7 @@ static struct check check_fork(struct rootscan_client *client, pid_t pid)
 		.size = sizeof opts,
 		.flags = ROOTSCAN_CAPTURE_ALL_MEMORY | ROOTSCAN_CAPTURE_CHECK_ONLY,
 		.snapshot = ROOTSCAN_SNAPSHOT_FORK,
+		.max_memory = settings.max_memory,
 	};
 	struct check check = check_says(CHECK_OK, "--snapshot fork would be tried");
 	const struct rootscan_record *record;
