@@ -322,26 +322,40 @@ static void free_attempt(struct attempt *attempt)
 	rs_copy_free(&attempt->copy);
 }
 
-int rs_capture_check(const struct rs_capture_plan *plan, size_t *threads, uint64_t *bytes,
-		     struct rs_error *objection, struct rs_error *err)
+static int check_once(const struct rs_capture_plan *plan, size_t *threads, uint64_t *bytes,
+		      struct rs_error *err)
 {
 	RS_CLEANUP(rs_image_free) struct rs_image image = { 0 };
 	RS_CLEANUP(free_attempt)
 	struct attempt attempt = { .plan = plan, .image = &image, .survey.space = RS_NO_SPACE };
 	struct rs_proc_text status;
 
+	if (plan->fork && !(attempt.fork = rs_fork_new(plan)))
+		return rs_fail_memory(err);
 	if (measure(&attempt, bytes, err) < 0) {
 		if (err->code == RS_EAGAIN)
 			err->code = RS_EBUSY;
 		return err->code;
 	}
-	if (plan->fork && (attempt.fork = rs_fork_new(plan)))
-		rs_fork_prepare(attempt.fork, &attempt.survey.space, objection);
 	*threads = attempt.survey.threads.count;
 	rs_proc_read(&status, attempt.survey.space.dir, "status");
 	return rs_proc_number(&status, "TracerPid", 10, 0) != 0
 		       ? rs_target_refused(plan->target, attempt.survey.space.tid, err)
 		       : RS_OK;
+}
+
+int rs_capture_check(const struct rs_capture_plan *plan, size_t *threads, uint64_t *bytes,
+		     struct rs_error *objection, struct rs_error *err)
+{
+	struct rs_capture_plan copying = *plan;
+	int status = check_once(plan, threads, bytes, err);
+
+	if (status != RS_EUNSUPPORTED || !plan->fork)
+		return status;
+	*objection = *err;
+	copying.fork = false;
+	copying.objection = objection->message;
+	return check_once(&copying, threads, bytes, err);
 }
 
 static int capture_once(const struct rs_capture_plan *plan, struct rs_image *image,
