@@ -40,6 +40,16 @@ static int conclude(struct rs_answer *answer, int status)
 	return rs_link_send(link, RS_LINK_DONE, &(struct rs_link_done){ status }, &answer->err);
 }
 
+static int renew(struct rs_answer *answer, const struct rs_message *message)
+{
+	int status = rs_analysis_renew(answer->analysis, message, &answer->err);
+
+	if (status < 0)
+		return status;
+	rs_answer_begin(answer, answer->analysis);
+	return rs_capture_judge(answer);
+}
+
 void rs_analyser_serve(const struct rs_handover *handover)
 {
 	struct rs_analysis analysis = { .subject.image = handover->image,
@@ -64,7 +74,9 @@ void rs_analyser_serve(const struct rs_handover *handover)
 	while (status >= 0 && rs_channel_receive(handover->link, RS_WAIT_FOREVER, &question,
 						 &answer.err) == RS_OK) {
 		rs_answer_begin(&answer, &analysis);
-		status = conclude(&answer, dispatch(&answer, &question));
+		status = conclude(&answer, question.type == RS_LINK_RENEW
+						   ? renew(&answer, &question)
+						   : dispatch(&answer, &question));
 	}
 	handover->image->source = NULL;
 }

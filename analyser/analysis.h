@@ -53,6 +53,10 @@ struct rs_answer {
 
 struct rs_image_source rs_remote_source(struct rs_channel *link);
 
+/* Takes the image that RS_LINK_RENEW brings. After a failure, no question can be answered. */
+int rs_analysis_renew(struct rs_analysis *analysis, const struct rs_message *message,
+		      struct rs_error *err);
+
 void rs_answer_begin(struct rs_answer *answer, struct rs_analysis *analysis);
 
 /* Sends the notes and the summary, or the error if `status` is negative. Fails if it cannot. */

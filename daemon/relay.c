@@ -117,6 +117,9 @@ static int send_pages(struct rs_session *session, const struct rs_message *reque
 		/* Asked again, since the lease may have ended during the read. */
 		if (!unchanging && !rs_hold_lasts(&session->hold) && !(peek && may_peek(session)))
 			pages.size = 0;
+		if (session->renewal.learning)
+			rs_repeat_hint(&session->renewal.repeat,
+				       (struct rs_range){ range.start, range.start + pages.size });
 	}
 	pages.hold_ended = !rs_hold_lasts(&session->hold);
 	return rs_link_send(&session->link, RS_LINK_PAGES, &pages, err);

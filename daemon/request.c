@@ -139,7 +139,7 @@ static int authorise_target(struct rs_session *session, struct rs_error *err)
 	return status;
 }
 
-static int open_target(struct rs_session *session, pid_t id, struct rs_error *err)
+static int pin_target(struct rs_session *session, pid_t id, struct rs_error *err)
 {
 	const struct rs_peer *peer = &session->peer;
 	pid_t ours =
@@ -149,6 +149,18 @@ static int open_target(struct rs_session *session, pid_t id, struct rs_error *er
 		return err->code;
 	if (peer->pid_depth > 0 && !rs_pid_is_within(session->target.dir, peer->pid_namespace))
 		return rs_target_unknown(id, err); /* the id has just passed to another */
+	return RS_OK;
+}
+
+static int open_target(struct rs_session *session, pid_t id, struct rs_error *err)
+{
+	const struct rs_peer *peer = &session->peer;
+	struct rs_target *target = &session->target;
+
+	if (target->pidfd >= 0) /* since the last hold */
+		rs_proc_thread_name(target->tasks, target->pid, target->name, sizeof target->name);
+	else if (pin_target(session, id, err) < 0)
+		return err->code;
 	if (session->settings->private_daemon)
 		return RS_OK;
 	if (peer->identity.uid != 0)

@@ -101,6 +101,23 @@ static uint64_t charge_pause(struct rs_session *session, struct job *job, uint64
 	return paused;
 }
 
+/* With what the last hold has left, if anything. Only a capture from scratch tries again, and
+ * knows what to tell of a process that changes or refuses. */
+static int begin_hold(struct rs_session *session, struct job *job, struct rs_image *image,
+		      struct rs_error *err)
+{
+	struct rs_capture_plan plan = job->plan;
+
+	plan.repeat = session->renewal.repeat.room ? &session->renewal.repeat : NULL;
+	int status = rs_hold_begin(&session->hold, &plan, image, &session->space, &job->cost, err);
+
+	if (!plan.repeat || status == RS_OK || status == RS_ELIMIT || status == RS_EBUSY)
+		return status;
+	rs_analyser_end(session);
+	rs_renewal_free(&session->renewal);
+	return rs_hold_begin(&session->hold, &job->plan, image, &session->space, &job->cost, err);
+}
+
 /* Captures, and starts an analyser on the image, which is then the analyser's alone. */
 static int capture_for_analyser(struct rs_session *session, struct job *job, struct rs_error *err)
 {
@@ -108,11 +125,11 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, str
 	struct rs_handover *handover = &job->handover;
 	uint64_t before = job->cost.pause_us;
 
-	rs_analyser_end(session);
+	if (!session->renewal.repeat.room)
+		rs_analyser_end(session);
 	rs_space_close(&session->space);
 	int status = handover->held
-			     ? rs_hold_begin(&session->hold, &job->plan, &image, &session->space,
-					     &job->cost, err)
+			     ? begin_hold(session, job, &image, err)
 			     : rs_capture(&job->plan, &image, &session->space, &job->cost, err);
 
 	handover->paused_us = charge_pause(session, job, before);
@@ -123,7 +140,9 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, str
 	handover->may_recapture &= ++job->captures < MOST_CAPTURES;
 	handover->summary = summarise(&session->target, image.threads.count, &job->cost);
 	handover->eager_frames = job->eager.at;
-	return rs_analyser_start(session, *handover, &image, err);
+	return rs_renewal_suits(job->request)
+		       ? rs_renewal_hand_over(session, *handover, &image, err)
+		       : rs_analyser_start(session, *handover, &image, err);
 }
 
 static int check_only(struct rs_session *session, struct job *job, struct rs_error *err)
@@ -230,6 +249,7 @@ int rs_session_capture(struct rs_session *session, const struct rs_capture_reque
 				 ? check_only(session, &job, err)
 				 : capture_until_answered(session, &job, err);
 	}
+	session->renewal.learning = false;
 	if (status < 0 || session->answer_status < 0)
 		rs_session_reset(session);
 	return status;
@@ -279,7 +299,9 @@ void rs_session_reset(struct rs_session *session)
 
 	if (session->hold.begun)
 		rs_hold_end(&session->hold, &cost, &ignored);
+	rs_hold_free(&session->hold);
 	rs_analyser_end(session);
+	rs_renewal_free(&session->renewal);
 	rs_space_close(&session->space);
 	rs_target_close(&session->target);
 	rs_ranges_free(&session->unchanging);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/peer.h"
+#include "daemon/renewal.h"
 #include "daemon/settings.h"
 #include "libthread/hold.h"
 #include "protocol/channel.h"
@@ -20,13 +21,15 @@ struct rs_session {
 	struct rs_ranges readable;   /* and during a hold */
 	pid_t analyser;              /* or 0 */
 	struct rs_channel link;
+	struct rs_renewal renewal;
 
 	/* Of the last request, for the log. */
 	uint64_t pause_us;
 	int32_t answer_status;
 };
 
-/* Captures, and has a new analyser answer. The session must have been reset. */
+/* Captures, and has an analyser answer. The session must have been reset, unless
+ * rs_renewal_continues(). */
 int rs_session_capture(struct rs_session *session, const struct rs_capture_request *request,
 		       struct rs_error *err);
 

@@ -77,10 +77,11 @@ static int capture(struct rs_session *session, const struct rs_message *message,
 		   struct rs_error *err)
 {
 	struct rs_capture_request request = { 0 };
-	int status = drop_image(session, err);
+	int status = rs_message_decode(message, RS_MESSAGE_CAPTURE, &request, err);
 
-	if (status == RS_OK)
-		status = rs_message_decode(message, RS_MESSAGE_CAPTURE, &request, err);
+	if ((status < 0 || !rs_renewal_continues(session, &request)) &&
+	    drop_image(session, err) < 0)
+		status = err->code;
 	if (status == RS_OK && request.opts.snapshot != ROOTSCAN_SNAPSHOT_FORK)
 		status = give_up_forking(session, err);
 	if (status == RS_OK)

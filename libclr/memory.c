@@ -34,8 +34,9 @@ static size_t read_file(struct rs_clr *clr, uint64_t page, uint8_t *into)
 {
 	const struct rs_image *image = clr->subject->image;
 	const struct rs_mapping *mapping = rs_mappings_find(&image->mappings, page);
-	int fd = image->all_memory && !(mapping->access & RS_SHARED) ? rs_image_file(image, mapping)
-								     : -1;
+	int fd = image->all_memory && !(mapping->access & RS_SHARED)
+			 ? rs_mapped_files_find(&image->files, mapping)
+			 : -1;
 	ssize_t got = fd < 0 ? 0
 			     : pread(fd, into, RS_PAGE,
 				     (off_t)(mapping->offset + (page - mapping->range.start)));

@@ -9,15 +9,13 @@ void rs_image_free(struct rs_image *image)
 {
 	for (size_t i = 0; i < image->storage.count; i++)
 		munmap(image->storage.at[i].base, image->storage.at[i].size);
-	for (size_t i = 0; i < image->files.count; i++)
-		rs_close(&image->files.at[i].fd);
+	rs_mapped_files_free(&image->files);
 	rs_mirror_free(&image->mirror);
 	rs_array_free(&image->uncopied);
 	rs_ranges_free(&image->consulted);
 	rs_array_free(&image->attachments);
 	rs_array_free(&image->deposits);
 	rs_array_free(&image->storage);
-	rs_array_free(&image->files);
 	rs_array_free(&image->memory);
 	rs_array_free(&image->mappings);
 	rs_array_free(&image->threads);
@@ -90,13 +88,19 @@ const struct rs_thread *rs_image_thread(const struct rs_image *image, pid_t tid)
 	return NULL;
 }
 
-int rs_image_file(const struct rs_image *image, const struct rs_mapping *mapping)
+int rs_mapped_files_find(const struct rs_mapped_files *files, const struct rs_mapping *mapping)
 {
-	for (size_t i = 0; i < image->files.count; i++)
-		if (image->files.at[i].device == mapping->device &&
-		    image->files.at[i].inode == mapping->inode)
-			return image->files.at[i].fd;
+	for (size_t i = 0; i < files->count; i++)
+		if (files->at[i].device == mapping->device && files->at[i].inode == mapping->inode)
+			return files->at[i].fd;
 	return -1;
+}
+
+void rs_mapped_files_free(struct rs_mapped_files *files)
+{
+	for (size_t i = 0; i < files->count; i++)
+		rs_close(&files->at[i].fd);
+	rs_array_free(files);
 }
 
 struct rs_cursor rs_image_attachment(const struct rs_image *image, uint64_t module,

@@ -39,6 +39,10 @@ struct rs_mapped_files {
 	RS_ARRAY_OF(struct rs_mapped_file);
 };
 
+/* The open file behind a mapping, or -1. It remains the list's. */
+int rs_mapped_files_find(const struct rs_mapped_files *files, const struct rs_mapping *mapping);
+void rs_mapped_files_free(struct rs_mapped_files *files);
+
 struct rs_found_file;
 struct rs_need_file;
 
@@ -151,8 +155,6 @@ bool rs_image_fetch(struct rs_image *image, struct rs_range range);
 /* The value of an entry of the auxiliary vector, or 0. */
 uint64_t rs_image_auxv(const struct rs_image *image, uint64_t type);
 const struct rs_thread *rs_image_thread(const struct rs_image *image, pid_t tid);
-/* The open file behind a mapping, or -1. It remains the image's. */
-int rs_image_file(const struct rs_image *image, const struct rs_mapping *mapping);
 /* Empty if there is none. */
 struct rs_cursor rs_image_attachment(const struct rs_image *image, uint64_t module,
 				     enum rs_attachment_kind kind);

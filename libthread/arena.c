@@ -9,7 +9,7 @@
 static bool start_block(struct rs_arena *arena, size_t size)
 {
 	size_t room = rs_align_up(size, RS_HUGE_PAGE);
-	uint8_t *block = rs_image_allocate(arena->image, room + RS_HUGE_PAGE);
+	uint8_t *block = arena->image ? rs_image_allocate(arena->image, room + RS_HUGE_PAGE) : NULL;
 
 	if (!block)
 		return false;

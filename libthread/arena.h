@@ -8,7 +8,7 @@
 #include "libimage/image.h"
 
 struct rs_arena {
-	struct rs_image *image;
+	struct rs_image *image; /* which gives further blocks; or NULL */
 	uint8_t *at;
 	size_t left;
 };
@@ -16,5 +16,5 @@ struct rs_arena {
 /* Starts a new block of at least `size` bytes, and faults them in. False if memory ran out. */
 bool rs_arena_prepare(struct rs_arena *arena, size_t size);
 
-/* Zeroed bytes at a multiple of 64. Starts a new block if it must; NULL if memory ran out. */
+/* Bytes at a multiple of 64. Starts a new block if it must; NULL if memory ran out. */
 uint8_t *rs_arena_take(struct rs_arena *arena, size_t size);

@@ -13,6 +13,7 @@
 #include "libthread/pages.h"
 #include "libthread/pause.h"
 #include "libthread/registers.h"
+#include "libthread/repeat.h"
 #include "libthread/stack_plan.h"
 #include "libthread/survey.h"
 #include "libthread/turn.h"
@@ -95,6 +96,8 @@ static int prepare(struct attempt *attempt, struct rs_error *err)
 	bool mirrored = plan->all_memory || attempt->fork;
 	uint64_t bytes = 0;
 
+	if (plan->repeat)
+		return rs_repeat_prepare(attempt, err);
 	if (measure(attempt, &bytes, err) < 0 || (mirrored && prepare_mirror(attempt, err) < 0))
 		return err->code;
 	if (mirrored)
@@ -176,7 +179,7 @@ static int keep_mapping_names(struct attempt *attempt, struct rs_error *err)
 {
 	const struct rs_maps_text *text = &attempt->space->maps_text;
 	struct rs_mappings *mappings = &attempt->image->mappings;
-	char *kept = rs_image_allocate(attempt->image, text->count);
+	char *kept = (char *)rs_arena_take(&attempt->arena, text->count);
 
 	if (!kept)
 		return rs_fail_memory(err);
@@ -208,15 +211,19 @@ static int finish(struct attempt *attempt, struct rs_error *err)
 		image->residence = read_residence(attempt->space);
 	image->all_memory = attempt->plan->all_memory;
 	memcpy(image->name, target->name, sizeof image->name);
-	for (size_t i = 0; target->pid_depth == 0 && i < image->threads.count; i++)
-		rs_survey_name_thread(&attempt->survey, target, &image->threads.at[i]);
-	rs_files_open(attempt->space, image);
 	if (attempt->plan->objection)
 		rs_notes_remark(&image->notes, "snapshot-fallback", "copied instead of forking: %s",
 				attempt->plan->objection);
 	if (keep_mapping_names(attempt, err) < 0)
 		return err->code;
-	return rs_copy_commit(&attempt->copy, image, err);
+	if (rs_copy_commit(&attempt->copy, image, err) < 0)
+		return err->code;
+	if (attempt->plan->repeat)
+		return rs_repeat_finish(attempt, err);
+	for (size_t i = 0; target->pid_depth == 0 && i < image->threads.count; i++)
+		rs_survey_name_thread(&attempt->survey, target, &image->threads.at[i]);
+	rs_files_open(attempt->space, image);
+	return RS_OK;
 }
 
 static void account(const struct attempt *attempt, struct rs_capture_cost *cost)
@@ -237,7 +244,8 @@ static int translate_ids(struct attempt *attempt, struct rs_error *err)
 			image->notes.at[i].tid = rs_pid_at_depth(
 				target->tasks, image->notes.at[i].tid, target->pid_depth);
 	for (struct rs_thread *thread = image->threads.at;
-	     thread < image->threads.at + image->threads.count; thread++) {
+	     !attempt->plan->repeat && thread < image->threads.at + image->threads.count;
+	     thread++) {
 		rs_survey_name_thread(&attempt->survey, target, thread);
 		thread->tid = rs_pid_at_depth(target->tasks, thread->tid, target->pid_depth);
 		if (thread->tid == 0)
@@ -265,7 +273,8 @@ static int copy_while_stopped(void *context, struct rs_error *err)
 
 	if (read_space(attempt, err) < 0 ||
 	    (attempt->fork && rs_fork_choose(attempt->fork, attempt->space, err) < 0) ||
-	    rs_registers_capture(&attempt->stop, plan->debug_registers, &attempt->arena, err) < 0)
+	    rs_registers_capture(&attempt->stop, plan->debug_registers, attempt->image,
+				 &attempt->arena, err) < 0)
 		return err->code;
 	if (plan->all_memory) /* it must agree with the pages; otherwise it can wait */
 		attempt->image->residence = read_residence(attempt->space);
@@ -296,7 +305,8 @@ static int pause_in_turn(struct attempt *attempt, struct rs_error *err)
 	if (attempt->fork)
 		return rs_fork_pause(attempt->fork, &attempt->stop, copy_while_stopped, attempt,
 				     err);
-	int status = rs_pause(&attempt->stop, copy_while_stopped, attempt, err);
+	int status = (plan->repeat ? rs_pause_here : rs_pause)(&attempt->stop, copy_while_stopped,
+							       attempt, err);
 
 	if (status == RS_EAGAIN && attempt->handed_over)
 		return rs_fail(err, RS_ENOPROCESS,
@@ -430,6 +440,8 @@ int rs_capture(const struct rs_capture_plan *plan, struct rs_image *image, struc
 	uint64_t paused_before = cost->pause_us;
 
 	*space = RS_NO_SPACE;
+	if (plan->repeat)
+		return capture_once(plan, image, space, cost, err);
 	if (plan->at_exit)
 		return rs_pause_at_exit(plan->at_exit, plan->watching, capture_ending,
 					&(struct last_capture){ plan, image, space, cost }, err);

@@ -13,6 +13,7 @@
 #include "libthread/target.h"
 
 struct rs_capture_cost;
+struct rs_repeat;
 
 struct rs_capture_plan {
 	const struct rs_target *target;
@@ -52,6 +53,9 @@ struct rs_capture_plan {
 	int (*keep_child)(void *keeper, struct rs_space *child,
 			  const struct rs_capture_cost *so_far, struct rs_error *err);
 	void *keeper;
+	/* If set, there is no survey and one attempt, which the calling thread makes itself. The
+	 * image lies in the room of this, and has no files. */
+	struct rs_repeat *repeat;
 };
 
 /* What our stops have cost the process. */

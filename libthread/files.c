@@ -133,7 +133,7 @@ void rs_files_open(const struct rs_space *space, struct rs_image *image)
 
 		if ((mapping->access & (RS_EXECUTE | RS_SHARED)) != RS_EXECUTE ||
 		    mapping->inode == 0 || rs_mapping_is_device(mapping) ||
-		    rs_image_file(image, mapping) >= 0)
+		    rs_mapped_files_find(&image->files, mapping) >= 0)
 			continue;
 		struct rs_mapped_file file = { mapping->device, mapping->inode,
 					       rs_files_open_mapped(space, mapping) };

@@ -1,12 +1,33 @@
 #include "libthread/hold.h"
 
-#include "libthread/stop.h"
+#include <signal.h>
+
+#include "libthread/pause.h"
+
+/* Unlocks first, so that the other thread does not wake only to wait for the lock. */
+static void announce(struct rs_hold *hold)
+{
+	pthread_mutex_unlock(&hold->lock);
+	pthread_cond_broadcast(&hold->changed);
+}
+
+/* With the lock: waits until `*flag` is set or the time has come. A repeated hold has no third
+ * thread to reap for it, so whichever of the two waits does that. */
+static void await(struct rs_hold *hold, const bool *flag, uint64_t until_us)
+{
+	for (uint64_t now; !*flag && (now = rs_now_us()) < until_us;) {
+		struct timespec limit = rs_timespec(rs_min(until_us, now + RS_REAP_EVERY_US));
+
+		if (pthread_cond_clockwait(&hold->changed, &hold->lock, CLOCK_MONOTONIC, &limit) !=
+			    0 &&
+		    hold->plan.repeat)
+			rs_stop_reap_killed();
+	}
+}
 
 /* Hands the image over and waits. False if the time ran out before the release. */
 static bool keep(struct rs_hold *hold, uint64_t until_us, const struct rs_capture_cost *so_far)
 {
-	struct timespec expiry = rs_timespec(until_us);
-
 	pthread_mutex_lock(&hold->lock);
 	*hold->image_out = hold->image;
 	*hold->space_out = hold->space;
@@ -14,10 +35,9 @@ static bool keep(struct rs_hold *hold, uint64_t until_us, const struct rs_captur
 	hold->image = (struct rs_image){ 0 };
 	hold->space = RS_NO_SPACE;
 	hold->ready = hold->holding = true;
-	pthread_cond_broadcast(&hold->changed);
-	while (!hold->release &&
-	       pthread_cond_clockwait(&hold->changed, &hold->lock, CLOCK_MONOTONIC, &expiry) == 0)
-		continue;
+	announce(hold);
+	pthread_mutex_lock(&hold->lock);
+	await(hold, &hold->release, until_us);
 	bool released = hold->release;
 
 	hold->holding = false;
@@ -56,43 +76,76 @@ static int keep_stopped(void *context, const struct rs_stop *stop,
 		(double)stop->max_pause_us / 1e3, stop->target->known_as);
 }
 
-static void *capture(void *argument)
+/* True if there is another to make. */
+static bool capture(struct rs_hold *hold)
 {
-	struct rs_hold *hold = argument;
 	int status = rs_capture(&hold->plan, &hold->image, &hold->space, &hold->cost, &hold->err);
+	bool stays = hold->plan.repeat && status == RS_OK && rs_stop_left_none();
 
 	pthread_mutex_lock(&hold->lock);
 	hold->status = status;
 	if (!hold->ready)
 		hold->image_out = NULL;
-	hold->ready = true;
-	pthread_cond_broadcast(&hold->changed);
+	hold->ready = hold->finished = true;
+	hold->stays = stays;
+	announce(hold);
+	pthread_mutex_lock(&hold->lock);
+	while (hold->stays && hold->finished)
+		pthread_cond_wait(&hold->changed, &hold->lock);
+	stays = hold->stays;
 	pthread_mutex_unlock(&hold->lock);
+	return stays;
+}
+
+static void *capture_each(void *argument)
+{
+	struct rs_hold *hold = argument;
+
+	hold->tid = gettid();
+	while (capture(hold))
+		continue;
 	return NULL;
+}
+
+/* It gets no signal but the SIGCHLD that it waits for, which we must not take from it. */
+static int start_thread(struct rs_hold *hold, struct rs_error *err)
+{
+	sigset_t all;
+	sigset_t ours;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &ours);
+	int failure = pthread_create(&hold->thread, NULL, capture_each, hold);
+
+	sigaddset(&ours, SIGCHLD);
+	pthread_sigmask(SIG_SETMASK, &ours, NULL);
+	hold->has_thread = failure == 0;
+	return failure ? rs_fail_os(err, failure, "cannot start a thread") : RS_OK;
 }
 
 int rs_hold_begin(struct rs_hold *hold, const struct rs_capture_plan *plan, struct rs_image *image,
 		  struct rs_space *space, struct rs_capture_cost *cost, struct rs_error *err)
 {
-	*hold = (struct rs_hold){ .lock = PTHREAD_MUTEX_INITIALIZER,
-				  .changed = PTHREAD_COND_INITIALIZER,
-				  .plan = *plan,
-				  .child = RS_NO_SPACE,
-				  .cost = *cost,
-				  .image_out = image,
-				  .space_out = space,
-				  .cost_out = cost };
+	if (!hold->has_thread)
+		*hold = (struct rs_hold){ .lock = PTHREAD_MUTEX_INITIALIZER,
+					  .changed = PTHREAD_COND_INITIALIZER,
+					  .child = RS_NO_SPACE };
+	pthread_mutex_lock(&hold->lock);
+	hold->ready = hold->finished = hold->release = false;
+	hold->plan = *plan;
 	hold->plan.keep_stopped = keep_stopped;
 	hold->plan.keep_child = keep_child;
 	hold->plan.keeper = hold;
-	int failure = pthread_create(&hold->thread, NULL, capture, hold);
-
-	if (failure != 0)
-		return rs_fail_os(err, failure, "cannot start a thread");
+	hold->cost = *cost;
+	hold->image_out = image;
+	hold->space_out = space;
+	hold->cost_out = cost;
+	announce(hold);
+	if (!hold->has_thread && start_thread(hold, err) < 0)
+		return err->code;
 	hold->begun = true;
 	pthread_mutex_lock(&hold->lock);
-	while (!hold->ready)
-		pthread_cond_wait(&hold->changed, &hold->lock);
+	await(hold, &hold->ready, UINT64_MAX);
 	bool handed_over = hold->image_out != NULL;
 
 	pthread_mutex_unlock(&hold->lock);
@@ -119,13 +172,31 @@ int rs_hold_end(struct rs_hold *hold, struct rs_capture_cost *cost, struct rs_er
 {
 	pthread_mutex_lock(&hold->lock);
 	hold->release = true;
-	pthread_cond_broadcast(&hold->changed);
+	announce(hold);
+	pthread_mutex_lock(&hold->lock);
+	while (!hold->finished)
+		pthread_cond_wait(&hold->changed, &hold->lock);
+	bool stays = hold->stays;
+
 	pthread_mutex_unlock(&hold->lock);
-	pthread_join(hold->thread, NULL);
+	if (!stays)
+		rs_hold_free(hold);
 	rs_space_close(&hold->child);
 	hold->begun = false;
 	*cost = hold->cost;
 	if (hold->status < 0)
 		*err = hold->err;
 	return hold->status;
+}
+
+void rs_hold_free(struct rs_hold *hold)
+{
+	if (!hold->has_thread)
+		return;
+	pthread_mutex_lock(&hold->lock);
+	hold->stays = false;
+	announce(hold);
+	pthread_join(hold->thread, NULL);
+	rs_pause_await_detach(hold->tid);
+	hold->has_thread = false;
 }

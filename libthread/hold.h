@@ -14,7 +14,11 @@ struct rs_hold {
 	pthread_t thread;
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	bool ready; /* the image has been handed over, or the capture has failed */
+	pid_t tid;
+	bool has_thread;
+	bool finished; /* the thread has, with this hold */
+	bool stays;    /* and waits for another with `repeat` */
+	bool ready;    /* the image has been handed over, or the capture has failed */
 	bool holding;
 	bool release;
 	struct rs_capture_plan plan;
@@ -42,3 +46,6 @@ const struct rs_space *rs_hold_space(const struct rs_hold *hold, const struct rs
 
 /* Lets the process run. RS_EEXPIRED if it did so before. `cost` is that of the whole hold. */
 int rs_hold_end(struct rs_hold *hold, struct rs_capture_cost *cost, struct rs_error *err);
+
+/* Between holds: ends the thread that one with `repeat` may have left. It traces nothing. */
+void rs_hold_free(struct rs_hold *hold);

@@ -11,7 +11,6 @@
 /* For seizing the threads before the pause, and for releasing them after its limit. */
 #define GRACE_US (500 * RS_MILLISECOND)
 #define GRACE_PER_THREAD_US 100
-#define REAP_EVERY_US (20 * RS_MILLISECOND)
 
 struct pause {
 	struct rs_stop *stop;
@@ -68,7 +67,7 @@ void rs_pause_await_detach(pid_t tracing_thread)
 static void join(pthread_t thread, const struct pause *pause)
 {
 	for (;;) {
-		struct timespec limit = rs_timespec(rs_now_us() + REAP_EVERY_US);
+		struct timespec limit = rs_timespec(rs_now_us() + RS_REAP_EVERY_US);
 
 		if (pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &limit) != ETIMEDOUT)
 			break;

@@ -9,6 +9,9 @@
 #include "libthread/exit_watch.h"
 #include "libthread/stop.h"
 
+/* How often rs_stop_reap_killed() is due while a pause lasts. */
+#define RS_REAP_EVERY_US (20 * RS_MILLISECOND)
+
 /* Runs on the tracing thread, with every thread of the stop stopped. */
 typedef int rs_pause_work(void *context, struct rs_error *err);
 
@@ -20,7 +23,7 @@ int rs_pause(struct rs_stop *stop, rs_pause_work *work, void *context, struct rs
 int rs_pause_at_exit(struct rs_exit_watch *watch, struct rs_progress *progress, rs_pause_work *work,
 		     void *context, struct rs_error *err);
 
-/* rs_pause() for such work, which is on a tracing thread already. */
+/* rs_pause() on a tracing thread that there is already, with all signals blocked. */
 int rs_pause_here(struct rs_stop *stop, rs_pause_work *work, void *context, struct rs_error *err);
 
 /* A join returns before the kernel has detached the tracees that the thread left. This does not. */

@@ -20,10 +20,9 @@ static void read_from_proc(const struct rs_target *target, struct rs_thread *thr
 		thread->context = (struct rs_context){ .partial = 1 };
 }
 
-int rs_registers_capture(const struct rs_stop *stop, bool debug_registers, struct rs_arena *arena,
-			 struct rs_error *err)
+int rs_registers_capture(const struct rs_stop *stop, bool debug_registers, struct rs_image *image,
+			 struct rs_arena *arena, struct rs_error *err)
 {
-	struct rs_image *image = arena->image;
 	size_t size = rs_align_up(rs_max(image->vector_layout.useful_size, RS_VECTORS_LEAST), 8);
 
 	for (size_t i = 0; i < stop->tracees.count; i++) {

@@ -8,5 +8,5 @@
 
 /* Adds each thread of `stop` to the arena's image. One that did not stop gets what /proc shows of
  * it, and a note. */
-int rs_registers_capture(const struct rs_stop *stop, bool debug_registers, struct rs_arena *arena,
-			 struct rs_error *err);
+int rs_registers_capture(const struct rs_stop *stop, bool debug_registers, struct rs_image *image,
+			 struct rs_arena *arena, struct rs_error *err);

@@ -109,7 +109,7 @@ static int outline(struct rs_ranges *wanted, const struct rs_space *space,
 int rs_plan_ranges(struct rs_ranges *wanted, const struct rs_space *space, struct rs_arena *arena,
 		   struct rs_copy *copy, struct rs_error *err)
 {
-	if (outline(wanted, space, &arena->image->mappings, &copy->plan, err) < 0)
+	if (outline(wanted, space, &space->mappings, &copy->plan, err) < 0)
 		return err->code;
 	for (size_t i = 0; i < copy->plan.count; i++) {
 		struct rs_extent *extent = &copy->plan.at[i];

@@ -350,6 +350,13 @@ void rs_stop_free(struct rs_stop *stop)
 	rs_array_free(&stop->listed);
 }
 
+bool rs_stop_left_none(void)
+{
+	siginfo_t info;
+
+	return rs_trace_peek(P_ALL, 0, &info) < 0 && errno == ECHILD;
+}
+
 void rs_stop_reap_killed(void)
 {
 	siginfo_t info;

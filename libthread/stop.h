@@ -1,7 +1,8 @@
 /* Stopping and releasing the threads of a process.
  *
  * The kernel ties tracing to one thread of ours. Call rs_stop_threads() and rs_stop_release() on a
- * thread that ends afterwards: that alone frees a tracee which never stopped.
+ * thread that ends afterwards, unless rs_stop_left_none(): that alone frees a tracee which never
+ * stopped.
  *
  * .assume.death-releases: when that thread ends, for whatever reason, the kernel detaches every
  * tracee, drops its pending interrupt, restores a job-control stop, and delivers a signal whose
@@ -74,6 +75,9 @@ int rs_stop_check_intact(const struct rs_stop *stop, struct rs_error *err);
 
 void rs_stop_release(struct rs_stop *stop);
 void rs_stop_free(struct rs_stop *stop);
+
+/* Whether the kernel knows of no tracee of ours, in any state. */
+bool rs_stop_left_none(void);
 
 /* An exec waits until the threads that it killed are reaped, and holds a lock meanwhile that
  * PTRACE_SEIZE wants. Another thread of ours calls this now and then to break that deadlock. */

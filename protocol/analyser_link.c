@@ -27,6 +27,10 @@ static const struct rs_table tables[] = {
 	  .name = "RELEASE",
 	  RS_LAYOUT(struct rs_link_release, RS_NUMBER(struct rs_link_release, pause_us),
 		    RS_NUMBER(struct rs_link_release, pause_left_us)) },
+	{ .type = RS_LINK_RENEW,
+	  .name = "RENEW",
+	  RS_LAYOUT(struct rs_link_renew, RS_NUMBER(struct rs_link_renew, handover),
+		    RS_NUMBER(struct rs_link_renew, same_modules)) },
 };
 
 int rs_link_send(struct rs_channel *link, enum rs_link_type type, const void *body,

@@ -52,6 +52,7 @@ enum rs_link_type {
 	RS_LINK_PAGES,     /* struct rs_link_pages: the tracer's reply to that */
 	RS_LINK_PEEK,      /* as RS_LINK_FETCH, but of the process as it runs on */
 	RS_LINK_RELEASE,   /* struct rs_link_release, both ways: ends the analyser's own hold */
+	RS_LINK_RENEW,     /* struct rs_link_renew, from the tracer: answered as a capture is */
 };
 
 enum {
@@ -74,6 +75,12 @@ struct rs_link_recapture {
 struct rs_link_release {
 	uint64_t pause_us; /* of all stops so far */
 	uint64_t pause_left_us;
+};
+
+/* The image of another hold. It lies in memory that both have at one address. */
+struct rs_link_renew {
+	uint64_t handover;     /* the address of one, whose `image` has no files */
+	uint32_t same_modules; /* 1 if no module can have changed */
 };
 
 struct rs_link_pages {

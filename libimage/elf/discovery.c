@@ -238,6 +238,21 @@ int rs_modules_open(struct rs_image *image, struct rs_modules **modules, struct 
 	return 0;
 }
 
+bool rs_modules_follow(struct rs_modules *modules)
+{
+	for (struct rs_module_state *state = modules->at; state < modules->at + modules->count;
+	     state++) {
+		const char *path = state->module.path;
+
+		state->first_mapping =
+			rs_mappings_find(&modules->image->mappings, state->module.range.start);
+		if (!state->first_mapping ||
+		    strncmp(state->first_mapping->name, path, strlen(path)) != 0)
+			return false;
+	}
+	return true;
+}
+
 void rs_modules_close(struct rs_modules *modules)
 {
 	if (!modules)

@@ -136,7 +136,7 @@ Elf *rs_module_binary(struct rs_image *image, struct rs_module_state *state, boo
 
 	if (binary->sought || !rs_mapping_has_file(state->first_mapping))
 		return binary->elf;
-	int fd = rs_image_file(image, state->first_mapping);
+	int fd = rs_mapped_files_find(&image->files, state->first_mapping);
 	/* A recording has what it needs of its binaries: they are worth no risk and no download. */
 	bool recorded = image->attachments.count > 0;
 	struct rs_wanted_file wanted = wanted_for(&state->module, RS_NEED_BINARY);

@@ -35,6 +35,8 @@ struct rs_modules;
  * that cannot be understood is left out. The image must outlive the result. */
 int rs_modules_open(struct rs_image *image, struct rs_modules **modules, struct rs_error *err);
 void rs_modules_close(struct rs_modules *modules);
+/* After the image has become a later one with the same code. If false, they can only be closed. */
+bool rs_modules_follow(struct rs_modules *modules);
 
 /* In order of address. */
 size_t rs_modules_count(const struct rs_modules *modules);

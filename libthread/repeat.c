@@ -1,0 +1,115 @@
+#include "libthread/repeat.h"
+
+#include <sys/mman.h>
+
+#include "libthread/attempt.h"
+
+/* Beside the copying of more than half of this, set-up does not count. */
+#define ROOM (32 * RS_MIB)
+#define SPARE_ROOM (256 * RS_KIB)
+#define MOST_HINTED (512 * RS_KIB)
+enum {
+	HINTS_LAST = 64, /* holds: nobody tells us when one is no longer needed */
+	SPARE_THREADS = 16
+};
+
+bool rs_repeat_open(struct rs_repeat *repeat, const struct rs_image *first)
+{
+	if (rs_memory_present_size(&first->memory) > ROOM / 2)
+		return false;
+	uint8_t *room = mmap(NULL, ROOM, PROT_READ | PROT_WRITE,
+			     MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (room == MAP_FAILED)
+		return false;
+	*repeat = (struct rs_repeat){ .room = room,
+				      .rest = { .at = room, .left = ROOM },
+				      .vector_layout = first->vector_layout };
+	return true;
+}
+
+void rs_repeat_close(struct rs_repeat *repeat)
+{
+	if (repeat->room)
+		munmap(repeat->room, ROOM);
+	rs_roster_free(&repeat->roster);
+	rs_ranges_free(&repeat->hints);
+	*repeat = (struct rs_repeat){ 0 };
+}
+
+void rs_repeat_hint(struct rs_repeat *repeat, struct rs_range pages)
+{
+	if (pages.start % RS_PAGE == 0 && pages.end % RS_PAGE == 0 &&
+	    rs_ranges_size(&repeat->hints) + rs_range_size(pages) <= MOST_HINTED)
+		rs_ranges_add(&repeat->hints, pages); /* without it, they are fetched */
+}
+
+/* Gives back the pages that only an earlier, larger image needed. */
+static void trim_room(struct rs_repeat *repeat)
+{
+	size_t used = rs_align_up(ROOM - repeat->rest.left, RS_PAGE);
+
+	repeat->touched = rs_max(repeat->touched, used);
+	if (repeat->touched > 2 * used + SPARE_ROOM &&
+	    madvise(repeat->room + used, repeat->touched - used, MADV_REMOVE) == 0)
+		repeat->touched = used;
+}
+
+int rs_repeat_prepare(struct attempt *attempt, struct rs_error *err)
+{
+	struct rs_repeat *repeat = attempt->plan->repeat;
+	size_t threads = rs_proc_count_threads(attempt->plan->target->tasks) + SPARE_THREADS;
+
+	trim_room(repeat);
+	if (++repeat->holds % HINTS_LAST == 0)
+		repeat->hints.count = 0;
+	attempt->arena = (struct rs_arena){ .at = repeat->room, .left = ROOM };
+	attempt->image->vector_layout = repeat->vector_layout;
+	/* As in any capture of stacks, no page is pinned. */
+	if (!rs_ranges_add(&attempt->survey.space.unpinned, (struct rs_range){ 0, UINT64_MAX }) ||
+	    !rs_array_reserve(&attempt->image->threads, threads))
+		return rs_fail_memory(err);
+	return rs_stop_reserve(&attempt->stop, threads, err);
+}
+
+/* What cannot be had is no gap, since it may be of no use any more. */
+static bool follow_hint(struct attempt *attempt, struct rs_range hint)
+{
+	struct rs_image *image = attempt->image;
+	const struct rs_mapping *mapping = rs_mappings_find(&image->mappings, hint.start);
+
+	if (!mapping || rs_mapping_is_device(mapping))
+		return true;
+	struct rs_range rest = rs_range_overlap(hint, mapping->range);
+
+	for (struct rs_extent run; rs_memory_next(&image->memory, &rest, &run);) {
+		size_t size = rs_range_size(run.range);
+		uint8_t *bytes =
+			run.content == RS_MISSING ? rs_arena_take(&attempt->arena, size) : NULL;
+
+		if (!bytes)
+			continue;
+		size = rs_space_read(attempt->space, run.range.start, bytes, size);
+		run.range.end = run.range.start + rs_align_down(size, RS_PAGE);
+		if (!rs_memory_add(&image->memory,
+				   (struct rs_extent){ run.range, RS_PRESENT, bytes }))
+			return false;
+	}
+	return true;
+}
+
+int rs_repeat_finish(struct attempt *attempt, struct rs_error *err)
+{
+	struct rs_repeat *repeat = attempt->plan->repeat;
+
+	for (size_t i = 0; i < repeat->hints.count; i++)
+		if (!follow_hint(attempt, repeat->hints.at[i]))
+			return rs_fail_memory(err);
+	repeat->rest = attempt->arena;
+	int status =
+		rs_roster_call(&repeat->roster, attempt->plan->target, &attempt->image->threads);
+
+	if (status == RS_EAGAIN)
+		return rs_stop_changed(&attempt->stop, err);
+	return status < 0 ? rs_fail_memory(err) : RS_OK;
+}

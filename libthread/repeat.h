@@ -1,0 +1,32 @@
+/* What one hold of stacks leaves for the next of the same process. None of it is a fact about the
+ * process: each stop reads the threads, the mappings and every byte anew. */
+#pragma once
+
+#include "libthread/arena.h"
+#include "libthread/roster.h"
+#include "libthread/space.h"
+
+struct attempt;
+
+/* A zeroed one is closed. */
+struct rs_repeat {
+	/* Where each image lies. Our children share it, so we write there and never read. */
+	uint8_t *room;
+	struct rs_arena rest; /* of that, after the last image */
+	size_t touched;       /* how much of it may have pages */
+	struct rs_vector_layout vector_layout;
+	struct rs_roster roster;
+	struct rs_ranges hints; /* pages that were needed beside the stacks, and may be again */
+	uint64_t holds;
+};
+
+/* After a hold that gave `first`. False if that is too large to gain by this, or room is short. */
+bool rs_repeat_open(struct rs_repeat *repeat, const struct rs_image *first);
+void rs_repeat_close(struct rs_repeat *repeat);
+
+/* Has the next images include these pages, as far as that is cheap. */
+void rs_repeat_hint(struct rs_repeat *repeat, struct rs_range pages);
+
+/* For capture.c. The first stands in for the survey; the second runs last in the stop. */
+int rs_repeat_prepare(struct attempt *attempt, struct rs_error *err);
+int rs_repeat_finish(struct attempt *attempt, struct rs_error *err);
