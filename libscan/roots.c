@@ -20,12 +20,29 @@ static int visit_word(void *context, size_t index, uint64_t reference)
 	return run->scan->visit(run->scan->context, &root);
 }
 
+static int end_scan(void *context, size_t index, uint64_t reference)
+{
+	(void)context, (void)index, (void)reference;
+	return -1;
+}
+
+/* Most hold no reference, and to list them by name takes longer than to find that out. A register
+ * is either aligned words of the area, or zero. */
+static bool vectors_may_refer(const struct rs_root_scan *scan, const struct rs_context *context)
+{
+	return (uintptr_t)context->vectors % RS_WORD != 0 ||
+	       rs_area_scan(scan->scanner, &(uint64_t){ 0 }, 1, end_scan, NULL) < 0 ||
+	       rs_area_scan(scan->scanner, (const void *)context->vectors,
+			    context->vectors_size / RS_WORD, end_scan, NULL) < 0;
+}
+
 int rs_scan_registers(const struct rs_root_scan *scan, const struct rs_thread *thread)
 {
 	struct rs_register registers[RS_REGISTERS_MAX];
+	uint32_t groups = vectors_may_refer(scan, &thread->context) ? RS_GROUPS_ALL : RS_GROUPS_ALL & ~RS_GROUPS_VECTOR;
 	size_t count = rs_context_registers(
 		&thread->context, &scan->image->vector_layout,
-		rs_is_kernel_worker(&thread->context) ? 0 : RS_GROUPS_ALL, registers);
+		rs_is_kernel_worker(&thread->context) ? 0 : groups, registers);
 	int status = RS_OK;
 
 	for (size_t i = 0; status >= 0 && i < count; i++) {

@@ -91,13 +91,15 @@ static bool is_fiber_exit(struct rs_image *image, uint64_t address)
 
 static bool holds_fiber_exit(struct rs_image *image, struct rs_range above)
 {
+	const struct rs_range stack = above; /* into which most aligned words point */
+
 	for (struct rs_extent run; rs_memory_next(&image->memory, &above, &run);)
 		for (uint64_t at = rs_first_frame_place(run.range.start);
 		     run.content == RS_PRESENT && at < run.range.end; at += 16) {
 			uint64_t word;
 
 			memcpy(&word, run.bytes + (at - run.range.start), sizeof word);
-			if (word % 16 == 0 && word != 0 && is_fiber_exit(image, word))
+			if (word % 16 == 0 && word != 0 && !rs_range_holds(stack, word) && is_fiber_exit(image, word))
 				return true;
 		}
 	return false;

@@ -2,11 +2,9 @@
 
 #include <elf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stddef.h>
-#include <stdio.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -46,12 +44,11 @@ int rs_stop_check_time(const struct rs_stop *stop, struct rs_error *err)
 		       (double)stop->max_pause_us / 1e3);
 }
 
+/* This goes by the target's PID, so it counts only if the target is then found to be there still.
+ * A right to signal is checked only once the thread is found. */
 static bool is_thread_of_target(const struct rs_stop *stop, pid_t tid)
 {
-	char name[16];
-
-	snprintf(name, sizeof name, "%d", tid);
-	return faccessat(stop->target->tasks, name, F_OK, 0) == 0;
+	return tgkill(stop->target->pid, tid, 0) == 0 || errno != ESRCH;
 }
 
 static int seize(struct rs_stop *stop, pid_t tid, struct rs_error *err)
@@ -126,6 +123,8 @@ static int seize_new(struct rs_stop *stop, struct rs_error *err)
 		if (!is_among_tracees(stop, known, stop->listed.at[i]) &&
 		    !is_spared(stop, stop->listed.at[i]))
 			status = seize(stop, stop->listed.at[i], err);
+	if (status == RS_OK && rs_proc_count_threads(stop->target->tasks) == 0)
+		return rs_target_ended(stop->target, err);
 	return status;
 }
 
@@ -237,6 +236,14 @@ static int stop_new(struct rs_stop *stop, size_t *found, struct rs_error *err)
 	return status;
 }
 
+static bool are_spared_there(const struct rs_stop *stop)
+{
+	for (size_t i = 0; i < stop->spared.count; i++)
+		if (!is_thread_of_target(stop, stop->spared.at[i]))
+			return false;
+	return true;
+}
+
 static bool has_all(const struct rs_stop *stop, size_t found)
 {
 	if (stop->selected.count > 0)
@@ -246,6 +253,8 @@ static bool has_all(const struct rs_stop *stop, size_t found)
 	/* The count spares us a second listing. It also proves a listing whole, since the kernel
 	 * may pass over live threads when one ends during it. */
 	if (threads == stop->tracees.count)
+		return true;
+	if (threads == stop->tracees.count + stop->spared.count && are_spared_there(stop))
 		return true;
 	if (found > 0 || threads != stop->listed.count)
 		return false;
