@@ -17,6 +17,9 @@ void rs_answer_begin(struct rs_answer *answer, struct rs_analysis *analysis)
 
 int rs_answer_put(struct rs_answer *answer, enum rootscan_record_type type, const void *body)
 {
+	/* What follows the loss of a store would be made of zeroes. */
+	if (rs_image_check_store(answer->analysis->subject.image, &answer->err) < 0)
+		return answer->err.code;
 	return rs_channel_put(answer->analysis->handover->client, type, body, &answer->err);
 }
 
@@ -73,7 +76,8 @@ int rs_answer_end(struct rs_answer *answer, int status)
 
 	if (answer->analysis->subject.modules)
 		rs_modules_note_files(answer->analysis->subject.modules, &answer->notes);
-	if (status < 0 || put_notes(answer) < 0)
+	if (rs_image_check_store(answer->analysis->subject.image, &answer->err) < 0 || status < 0 ||
+	    put_notes(answer) < 0)
 		return rs_channel_send_error(client, &answer->err, &answer->err);
 	answer->summary.complete = !answer->notes.incomplete;
 	return rs_channel_send(client, ROOTSCAN_RECORD_SUMMARY, &answer->summary, -1, &answer->err);

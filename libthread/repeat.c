@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "libthread/attempt.h"
+#include "libthread/budget.h"
 
 /* Beside the copying of more than half of this, set-up does not count. */
 #define ROOM (32 * RS_MIB)
@@ -60,6 +60,8 @@ int rs_repeat_prepare(struct attempt *attempt, struct rs_error *err)
 	struct rs_repeat *repeat = attempt->plan->repeat;
 	size_t threads = rs_proc_count_threads(attempt->plan->target->tasks) + SPARE_THREADS;
 
+	if (rs_budget_decide(attempt, ROOM - repeat->rest.left, 0, err) < 0)
+		return err->code;
 	trim_room(repeat);
 	if (++repeat->holds % HINTS_LAST == 0)
 		repeat->hints.count = 0;
