@@ -54,6 +54,7 @@ int rs_analysis_renew(struct rs_analysis *analysis, const struct rs_message *mes
 		subject->image->consulted.count = 0;
 	}
 	analysis->capture = next->summary;
+	analysis->capture.name = subject->image->name; /* its other texts are constants */
 	analysis->jobs = next->jobs;
 	analysis->some_threads = next->some_threads;
 	analysis->source.ended = false;
