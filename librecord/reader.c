@@ -44,7 +44,11 @@ uint32_t rs_reader_checksum(struct rs_reader *reader, const void *bytes, size_t 
 
 bool rs_reader_can_hold(const struct rs_reader *reader, uint64_t bytes)
 {
-	return bytes <= (reader->room + reader->held_bytes) / 2;
+	const struct rs_image *image = reader->image;
+	uint64_t beside = image->room - reader->room - reader->held_bytes;
+
+	return bytes <= rs_stream_cache_size(image->room) ||
+	       rs_image_fits_whole(image, bytes + beside);
 }
 
 int rs_reader_begin_store(struct rs_reader *reader)

@@ -17,6 +17,13 @@ struct rs_capture_cost;
 struct rs_fork;
 struct rs_repeat;
 
+/* Whom to ask for a thread's seccomp filters (filter_reader.h). */
+struct rs_filter_reader {
+	int socket;
+	const char *path;     /* to send to; or NULL if the socket is connected */
+	const char *why_none; /* if there is nobody, with the fix */
+};
+
 struct rs_capture_plan {
 	const struct rs_target *target;
 	struct rs_tids selected; /* sorted; if empty, all threads */
@@ -36,6 +43,7 @@ struct rs_capture_plan {
 	const char *objection;        /* why not, though that was asked for; or NULL */
 	uint64_t longest_fork_us;     /* for which its child may be kept */
 	struct rs_progress *progress; /* or NULL; told nothing during the stop */
+	struct rs_filter_reader filter_reader; /* for a fork */
 	/* If set, the capture waits for the process to end, and tells `watching` when it begins to.
 	 */
 	struct rs_exit_watch *at_exit;
@@ -55,8 +63,8 @@ struct rs_capture_plan {
 	int (*keep_child)(void *keeper, struct rs_space *child,
 			  const struct rs_capture_cost *so_far, struct rs_error *err);
 	void *keeper;
-	/* If set, the image may be streamed from a child, which then goes here for the caller to end
-	 * and free (fork.h). */
+	/* If set, the image may be streamed from a child, which then goes here for the caller to
+	 * end and free (fork.h). */
 	struct rs_fork **living_child;
 	/* If set, there is no survey and one attempt, which the calling thread makes itself. The
 	 * image lies in the room of this, and has no files. */
