@@ -8,7 +8,10 @@ void rs_answer_begin(struct rs_answer *answer, struct rs_analysis *analysis)
 	const struct rs_image *image = analysis->subject.image;
 
 	answer->analysis = analysis;
-	answer->notes = image->notes;
+	answer->notes.count = image->notes.count;
+	answer->notes.dropped = image->notes.dropped;
+	answer->notes.incomplete = image->notes.incomplete;
+	memcpy(answer->notes.at, image->notes.at, image->notes.count * sizeof *image->notes.at);
 	answer->summary = analysis->capture;
 	answer->summary.captured_at_us = image->captured_at_us;
 	answer->summary.resident_bytes =

@@ -7,6 +7,7 @@
 #include "analyser/questions.h"
 #include "base/error.h"
 #include "libheap/findings/finding.h"
+#include "libscan/stacks.h"
 #include "protocol/analyser_link.h"
 
 enum rs_stage {
@@ -31,6 +32,7 @@ struct rs_analysis {
 	bool held;         /* the capture began a hold */
 	bool some_threads; /* only those that were selected are in the image */
 	struct rs_dotnet dotnet;
+	struct rs_thread_stacks stacks; /* as the capture was judged to have them; or empty */
 
 	enum rs_stage stage; /* how many of these have been worked out */
 	struct rs_heap heap;

@@ -58,14 +58,15 @@ static int ask_for_another(struct rs_answer *answer, struct next_capture *next, 
 }
 
 /* During a hold, what is missing can simply be had. One stack may lead to another. */
-static int fetch_stacks(struct rs_subject *subject, struct rs_error *err)
+static int fetch_stacks(struct rs_analysis *analysis, struct rs_error *err)
 {
+	struct rs_subject *subject = &analysis->subject;
 	RS_CLEANUP(rs_ranges_free) struct rs_ranges missing = { 0 };
 	bool fetched = true;
 
 	for (int round = 0; fetched && round < RS_STACKS_MAX; round++) {
 		missing.count = 0;
-		if (rs_stacks_missing(subject, &missing, err) < 0)
+		if (rs_stacks_missing(subject, &missing, &analysis->stacks, err) < 0)
 			return err->code;
 		fetched = false;
 		for (size_t i = 0; i < missing.count; i++)
@@ -106,7 +107,7 @@ static int judge_plain(struct rs_answer *answer, struct next_capture *next)
 	unsigned most = all_memory ? MOST_CAPTURES_OF_HEAP : MOST_CAPTURES_OF_STACKS;
 	struct rs_error *err = &answer->err;
 
-	if ((analysis->held && fetch_stacks(&analysis->subject, err) < 0) ||
+	if ((analysis->held && fetch_stacks(analysis, err) < 0) ||
 	    seek_absent_threads(analysis, &next->wanted, err) < 0)
 		return err->code;
 	/* The pause limit is on all stops together, so another must be likely to fit in the rest.
@@ -115,7 +116,8 @@ static int judge_plain(struct rs_answer *answer, struct next_capture *next)
 	    history->alike >= MOST_ALIKE || handover->pause_left_us <= 2 * handover->paused_us)
 		return RS_OK;
 	if ((all_memory ? rs_analysis_read_heap(analysis, err)
-			: rs_stacks_missing(&analysis->subject, &next->wanted, err)) < 0)
+			: rs_stacks_missing(&analysis->subject, &next->wanted, &analysis->stacks,
+					    err)) < 0)
 		return err->code;
 	uint64_t unsettled_at = analysis->heap.unsettled_at;
 
@@ -215,7 +217,7 @@ static int judge_hold(struct rs_answer *answer, struct next_capture *next)
 	struct rs_error *err = &answer->err;
 	uint64_t pause_left_us = 0;
 
-	if (fetch_stacks(&analysis->subject, err) < 0 ||
+	if (fetch_stacks(analysis, err) < 0 ||
 	    rs_dotnet_begin_roots(&analysis->dotnet, &analysis->subject, err) < 0 ||
 	    release(answer, &pause_left_us) < 0)
 		return err->code;

@@ -24,12 +24,15 @@ static bool replace_image(struct rs_image *image, const struct rs_image *next)
 
 	image->files = (struct rs_mapped_files){ 0 };
 	image->consulted = (struct rs_ranges){ 0 };
+	if (image->threads.capacity == 0)
+		image->threads.at = NULL;
 	rs_image_free(image);
 	*image = *next;
 	image->files = files;
 	image->consulted = consulted;
 	image->source = source;
-	return OWN(&image->threads) && OWN(&image->mappings) && OWN(&image->memory);
+	image->threads.capacity = 0; /* they stay where they are, since their names come later */
+	return OWN(&image->mappings) && OWN(&image->memory);
 }
 
 int rs_analysis_renew(struct rs_analysis *analysis, const struct rs_message *message,
@@ -58,5 +61,6 @@ int rs_analysis_renew(struct rs_analysis *analysis, const struct rs_message *mes
 	analysis->jobs = next->jobs;
 	analysis->some_threads = next->some_threads;
 	analysis->source.ended = false;
+	analysis->stacks.count = 0;
 	return RS_OK;
 }

@@ -69,7 +69,10 @@ int rs_thread_report_study(struct rs_thread_report *report, size_t index)
 	struct rs_error *err = &report->answer->err;
 
 	report->thread = &analysis->subject.image->threads.at[index];
-	if (rs_stacks_find(&analysis->subject, report->thread, &report->stacks, err) < 0)
+	/* Managed frames may lead to a fiber's end, and were unknown then. */
+	if (index < analysis->stacks.count && !analysis->subject.managed)
+		report->stacks = analysis->stacks.at[index];
+	else if (rs_stacks_find(&analysis->subject, report->thread, &report->stacks, err) < 0)
 		return err->code;
 	if (!report->unwind)
 		return RS_OK;

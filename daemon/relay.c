@@ -49,10 +49,13 @@ static int analyser_died(struct rs_session *session, struct rs_error *err)
 /* Also watches the client, so that no work goes on for one that has gone. */
 static int receive(struct rs_session *session, struct rs_message *message, struct rs_error *err)
 {
-	for (;;) {
+	for (bool waited = false;; waited = true) {
 		struct pollfd watched[] = { { .fd = session->link.fd, .events = POLLIN },
 					    { .fd = session->client.fd } };
-		int status = rs_channel_receive(&session->link, 0, message, err);
+		/* We have just asked or answered, so the next message is seldom there at once. */
+		int status = waited || rs_channel_has_message(&session->link)
+				     ? rs_channel_receive(&session->link, 0, message, err)
+				     : RS_EAGAIN;
 
 		/* An analyser that keeps asking never lets us wait, and may be prolonging a hold.
 		 */

@@ -27,8 +27,9 @@ bool rs_renewal_continues(const struct rs_session *session,
 
 	return session->renewal.repeat.room && session->analyser != 0 && !session->hold.begun &&
 	       !session->draining && rs_renewal_suits(request) &&
-	       request->pid == session->target.known_as && poll(ended, RS_COUNT(ended), 0) == 0 &&
-	       rs_space_lives(&session->space);
+	       request->pid == session->target.known_as &&
+	       request->opts.max_memory == session->bound.most &&
+	       poll(ended, RS_COUNT(ended), 0) == 0 && rs_space_lives(&session->space);
 }
 
 static bool append(struct rs_fingerprint *print, const void *bytes, size_t size)
@@ -103,36 +104,60 @@ static void *share(struct rs_renewal *renewal, const void *items, size_t size)
 #define SHARE(renewal, array) \
 	((array)->at = share(renewal, (array)->at, (array)->count * sizeof *(array)->at))
 
-/* The bytes of the image lie in the room already. */
-static bool send_image(struct rs_session *session, const struct rs_handover *handover,
-		       const struct rs_image *image, bool same_modules)
+/* The bytes of the image lie in the room already. Gives where its threads do, or NULL. */
+static struct rs_thread *send_image(struct rs_session *session, struct rs_handover handover,
+				    const struct rs_image *image, bool same_modules)
 {
 	struct rs_renewal *renewal = &session->renewal;
-	struct rs_image shared = *image;
-	struct rs_handover next = *handover;
+	struct rs_threads threads = image->threads;
+	struct rs_mappings mappings = image->mappings;
+	struct rs_memory memory = image->memory;
 	struct rs_error ignored;
 
-	if (!SHARE(renewal, &shared.threads) || !SHARE(renewal, &shared.mappings) ||
-	    !SHARE(renewal, &shared.memory))
-		return false;
-	next.image = share(renewal, &shared, sizeof shared);
-	struct rs_link_renew renew = { (uintptr_t)share(renewal, &next, sizeof next),
+	handover.image = share(renewal, image, sizeof *image);
+	struct rs_link_renew renew = { (uintptr_t)share(renewal, &handover, sizeof handover),
 				       same_modules };
 
-	return next.image && renew.handover &&
-	       rs_link_send(&session->link, RS_LINK_RENEW, &renew, &ignored) == RS_OK;
+	if (!handover.image || !renew.handover || !SHARE(renewal, &threads) ||
+	    !SHARE(renewal, &mappings) || !SHARE(renewal, &memory))
+		return NULL;
+	handover.image->threads = threads;
+	handover.image->mappings = mappings;
+	handover.image->memory = memory;
+	return rs_link_send(&session->link, RS_LINK_RENEW, &renew, &ignored) == RS_OK ? threads.at
+										      : NULL;
+}
+
+/* Without memory for that, they stay nameless. */
+static void name_threads(struct rs_session *session, struct rs_image *image)
+{
+	if (session->target.pid_depth == 0) /* or else the stop has, as it changed their ids */
+		rs_roster_call(&session->renewal.repeat.roster, &session->target, &image->threads);
+}
+
+static bool renew(struct rs_session *session, const struct rs_handover *handover,
+		  struct rs_image *image)
+{
+	bool whole = true;
+	struct rs_thread *shared = has_same_code(&session->renewal, image, &whole)
+					   ? send_image(session, *handover, image, whole)
+					   : NULL;
+
+	/* While the analyser looks for the stacks. It needs no name before the first question. */
+	name_threads(session, image);
+	for (size_t i = 0; shared && i < image->threads.count; i++)
+		memcpy(shared[i].name, image->threads.at[i].name, sizeof shared[i].name);
+	return shared != NULL;
 }
 
 int rs_renewal_hand_over(struct rs_session *session, struct rs_handover handover,
 			 struct rs_image *image, struct rs_error *err)
 {
 	struct rs_renewal *renewal = &session->renewal;
-	bool whole = true;
 
 	if (renewal->repeat.room) {
 		renewal->learning = true;
-		if (has_same_code(renewal, image, &whole) &&
-		    send_image(session, &handover, image, whole))
+		if (renew(session, &handover, image))
 			return RS_OK;
 		rs_analyser_end(session);
 		rs_mapped_files_free(&renewal->files);
@@ -143,14 +168,11 @@ int rs_renewal_hand_over(struct rs_session *session, struct rs_handover handover
 		return rs_analyser_start(session, handover, image, err);
 	}
 	renewal->code.count = 0;
-	if (!take_fingerprint(&renewal->code, image, &image->files, &whole))
+	if (!take_fingerprint(&renewal->code, image, &image->files, &(bool){ true }))
 		renewal->code.count = 0; /* which matches none */
-	int status = rs_analyser_start(session, handover, image, err);
-
 	renewal->files = image->files;
-	image->files = (struct rs_mapped_files){ 0 };
-	renewal->learning = true;
-	return status;
+	image->files.borrowed = renewal->learning = true;
+	return rs_analyser_start(session, handover, image, err);
 }
 
 void rs_renewal_free(struct rs_renewal *renewal)

@@ -124,7 +124,9 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, str
 	struct rs_handover *handover = &job->handover;
 	uint64_t before = job->cost.pause_us;
 
-	if (!session->renewal.repeat.room)
+	if (session->renewal.repeat.room)
+		rs_repeat_take_space(&session->renewal.repeat, &session->space);
+	else
 		rs_child_end(session, &job->cost);
 	rs_space_close(&session->space);
 	int status = handover->held

@@ -168,6 +168,8 @@ int rs_mapped_files_find(const struct rs_mapped_files *files, const struct rs_ma
 
 void rs_mapped_files_free(struct rs_mapped_files *files)
 {
+	if (files->borrowed)
+		return;
 	for (size_t i = 0; i < files->count; i++)
 		rs_close(&files->at[i].fd);
 	rs_array_free(files);

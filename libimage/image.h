@@ -39,6 +39,7 @@ struct rs_mapped_file {
 
 struct rs_mapped_files {
 	RS_ARRAY_OF(struct rs_mapped_file);
+	bool borrowed; /* from another list, which outlives this one */
 };
 
 /* The open file behind a mapping, or -1. It remains the list's. */

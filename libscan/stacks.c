@@ -101,7 +101,8 @@ static bool holds_fiber_exit(struct rs_image *image, struct rs_range above)
 			uint64_t word;
 
 			memcpy(&word, run.bytes + (at - run.range.start), sizeof word);
-			if (word % 16 == 0 && word != 0 && !rs_range_holds(stack, word) && is_fiber_exit(image, word))
+			if (word % 16 == 0 && word != 0 && !rs_range_holds(stack, word) &&
+			    is_fiber_exit(image, word))
 				return true;
 		}
 	return false;
@@ -225,17 +226,21 @@ void rs_stacks_bound_fiber(struct rs_stacks *stacks, struct rs_range bounds)
 	}
 }
 
-int rs_stacks_missing(struct rs_subject *subject, struct rs_ranges *missing, struct rs_error *err)
+int rs_stacks_missing(struct rs_subject *subject, struct rs_ranges *missing,
+		      struct rs_thread_stacks *found, struct rs_error *err)
 {
 	const struct rs_image *image = subject->image;
 	RS_CLEANUP(rs_ranges_free) struct rs_ranges holes = { 0 };
-	struct rs_stacks stacks;
+	bool whole = true;
 
+	found->count = 0;
+	if (!rs_array_reserve(found, image->threads.count))
+		return rs_fail_memory(err);
 	for (size_t t = 0; t < image->threads.count; t++) {
-		if (rs_stacks_find(subject, &image->threads.at[t], &stacks, err) < 0)
+		if (rs_stacks_find(subject, &image->threads.at[t], &found->at[t], err) < 0)
 			return err->code;
-		for (size_t i = 0; i < stacks.count; i++) {
-			const struct rs_stack *stack = &stacks.at[i];
+		for (size_t i = 0; i < found->at[t].count; i++) {
+			const struct rs_stack *stack = &found->at[t].at[i];
 			/* With room for it to have grown by then. */
 			struct rs_range wanted = {
 				rs_max(stack->whole.start,
@@ -247,7 +252,9 @@ int rs_stacks_missing(struct rs_subject *subject, struct rs_ranges *missing, str
 			if (!rs_memory_list_missing(&image->memory, stack->live, &holes) ||
 			    (holes.count > 0 && !rs_ranges_add(missing, wanted)))
 				return rs_fail_memory(err);
+			whole &= holes.count == 0;
 		}
 	}
+	found->count = whole ? image->threads.count : 0;
 	return RS_OK;
 }

@@ -31,6 +31,10 @@ struct rs_stacks {
 	size_t count;
 };
 
+struct rs_thread_stacks {
+	RS_ARRAY_OF(struct rs_stacks); /* in the order of the image's threads */
+};
+
 /* Stacks may overlap: one can be a local array on another. Fails only for lack of memory. */
 int rs_stacks_find(struct rs_subject *subject, const struct rs_thread *thread,
 		   struct rs_stacks *stacks, struct rs_error *err);
@@ -41,8 +45,10 @@ bool rs_stacks_limit(struct rs_stacks *stacks, uint64_t cold_end);
 /* If the thread is on a fiber that lies in `bounds`, these are that fiber's. */
 void rs_stacks_bound_fiber(struct rs_stacks *stacks, struct rs_range bounds);
 
-/* Appends the stacks that another capture should copy, since parts of them are missing. */
-int rs_stacks_missing(struct rs_subject *subject, struct rs_ranges *missing, struct rs_error *err);
+/* Appends the stacks that another capture should copy, since parts of them are missing. If there is
+ * none, `found` has those of all threads; otherwise it is empty. */
+int rs_stacks_missing(struct rs_subject *subject, struct rs_ranges *missing,
+		      struct rs_thread_stacks *found, struct rs_error *err);
 
 /* Takes `rest` up to and including the next signal frame, which may be stale. */
 bool rs_next_signal_frame(const struct rs_memory *memory, struct rs_range *rest,

@@ -124,10 +124,12 @@ static int read_space(struct attempt *attempt, struct rs_error *err)
 {
 	struct rs_image *image = attempt->image;
 	pid_t tid = rs_stop_witness(&attempt->stop)->tid;
-	int status = rs_space_open(attempt->space, tid);
+	bool reused = rs_repeat_reuse_space(attempt, tid);
+	int status = reused ? 0 : rs_space_open(attempt->space, tid);
 
 	attempt->space->reader = attempt->plan->target->reader;
-	rs_space_inherit(attempt->space, &attempt->survey.space);
+	if (!reused)
+		rs_space_inherit(attempt->space, &attempt->survey.space);
 	if (status == 0 && (rs_space_read_mappings(attempt->space, err) < 0 ||
 			    take_mappings(image, attempt->space, err) < 0))
 		return err->code;
@@ -137,9 +139,11 @@ static int read_space(struct attempt *attempt, struct rs_error *err)
 		return rs_fail_os(err, status < 0 ? -status : EACCES,
 				  "cannot open the memory of thread %d", tid);
 	}
-	RS_AUTO_CLOSE int auxv = rs_proc_open(attempt->space->dir, 0, "auxv");
+	if (!reused) {
+		RS_AUTO_CLOSE int auxv = rs_proc_open(attempt->space->dir, 0, "auxv");
 
-	rs_proc_read_all(auxv, image->auxv, sizeof image->auxv - 2 * sizeof *image->auxv);
+		rs_proc_read_all(auxv, image->auxv, sizeof image->auxv - 2 * sizeof *image->auxv);
+	}
 	/* Last, so that it covers what was opened and read, even if that thread is not stopped. */
 	return attempt->plan->authorise
 		       ? attempt->plan->authorise(attempt->plan->authority, tid, err)

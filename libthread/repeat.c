@@ -23,6 +23,7 @@ bool rs_repeat_open(struct rs_repeat *repeat, const struct rs_image *first)
 	if (room == MAP_FAILED)
 		return false;
 	*repeat = (struct rs_repeat){ .room = room,
+				      .space = RS_NO_SPACE,
 				      .rest = { .at = room, .left = ROOM },
 				      .vector_layout = first->vector_layout };
 	return true;
@@ -30,11 +31,20 @@ bool rs_repeat_open(struct rs_repeat *repeat, const struct rs_image *first)
 
 void rs_repeat_close(struct rs_repeat *repeat)
 {
-	if (repeat->room)
-		munmap(repeat->room, ROOM);
+	if (!repeat->room)
+		return;
+	munmap(repeat->room, ROOM);
+	rs_space_close(&repeat->space);
 	rs_roster_free(&repeat->roster);
 	rs_ranges_free(&repeat->hints);
 	*repeat = (struct rs_repeat){ 0 };
+}
+
+void rs_repeat_take_space(struct rs_repeat *repeat, struct rs_space *last)
+{
+	rs_space_close(&repeat->space);
+	repeat->space = *last;
+	*last = RS_NO_SPACE;
 }
 
 void rs_repeat_hint(struct rs_repeat *repeat, struct rs_range pages)
@@ -74,6 +84,21 @@ int rs_repeat_prepare(struct attempt *attempt, struct rs_error *err)
 	return rs_stop_reserve(&attempt->stop, threads, err);
 }
 
+/* An exec ends every thread but one, and gives that the id of the process. So the files of any
+ * other thread are those of today's program, or else its mappings cannot be read through them. */
+bool rs_repeat_reuse_space(struct attempt *attempt, pid_t tid)
+{
+	struct rs_repeat *repeat = attempt->plan->repeat;
+
+	if (!repeat || repeat->holds == 1 || repeat->space.tid != tid ||
+	    tid == attempt->plan->target->pid)
+		return false;
+	*attempt->space = repeat->space;
+	repeat->space = RS_NO_SPACE;
+	memcpy(attempt->image->auxv, repeat->auxv, sizeof repeat->auxv);
+	return true;
+}
+
 /* What cannot be had is no gap, since it may be of no use any more. */
 static bool follow_hint(struct attempt *attempt, struct rs_range hint)
 {
@@ -108,6 +133,10 @@ int rs_repeat_finish(struct attempt *attempt, struct rs_error *err)
 		if (!follow_hint(attempt, repeat->hints.at[i]))
 			return rs_fail_memory(err);
 	repeat->rest = attempt->arena;
+	memcpy(repeat->auxv, attempt->image->auxv, sizeof repeat->auxv);
+	rs_space_close(&repeat->space);
+	if (attempt->plan->target->pid_depth == 0)
+		return RS_OK;
 	int status =
 		rs_roster_call(&repeat->roster, attempt->plan->target, &attempt->image->threads);
 
