@@ -156,8 +156,8 @@ int rs_renewal_hand_over(struct rs_session *session, struct rs_handover handover
 	struct rs_renewal *renewal = &session->renewal;
 
 	if (renewal->repeat.room) {
-		renewal->learning = true;
-		if (renew(session, &handover, image))
+		renewal->learning = renew(session, &handover, image);
+		if (renewal->learning)
 			return RS_OK;
 		rs_analyser_end(session);
 		rs_mapped_files_free(&renewal->files);
@@ -171,7 +171,7 @@ int rs_renewal_hand_over(struct rs_session *session, struct rs_handover handover
 	if (!take_fingerprint(&renewal->code, image, &image->files, &(bool){ true }))
 		renewal->code.count = 0; /* which matches none */
 	renewal->files = image->files;
-	image->files.borrowed = renewal->learning = true;
+	image->files.borrowed = true;
 	return rs_analyser_start(session, handover, image, err);
 }
 

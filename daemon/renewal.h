@@ -16,7 +16,7 @@ struct rs_renewal {
 	struct rs_repeat repeat;      /* open if the analyser can take another image */
 	struct rs_mapped_files files; /* as the analyser has them */
 	struct rs_fingerprint code;   /* of the process, when that was started */
-	bool learning;                /* what it fetches, it needs for any image */
+	bool learning;                /* what it fetches now, it may need for each image */
 };
 
 /* Whether a request is of the kind that leaves anything for the next. */

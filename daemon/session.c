@@ -134,8 +134,10 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, str
 			     : rs_capture(&job->plan, &image, &session->space, &job->cost, err);
 
 	handover->paused_us = charge_pause(session, job, before);
-	if (rs_open_files_need(session->client.fd, RS_OPEN_FILES_OF_STEP, err) < 0 || status < 0 ||
-	    rs_relay_allow_pages(session, &image.mappings, err) < 0)
+	/* A repeated hold opens no more files than the first did. */
+	if ((!session->renewal.repeat.room &&
+	     rs_open_files_need(session->client.fd, RS_OPEN_FILES_OF_STEP, err) < 0) ||
+	    status < 0 || rs_relay_allow_pages(session, &image.mappings, err) < 0)
 		return err->code;
 	handover->pause_left_us = job->plan.max_pause_us;
 	handover->may_recapture &= ++job->captures < MOST_CAPTURES;

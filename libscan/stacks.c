@@ -8,6 +8,7 @@
 #define DEEPEST_FIBER (8 * RS_MIB)
 /* Above a fiber's first frame, makecontext leaves the link and a few arguments. */
 #define FIBER_HEAD UINT64_C(16)
+#define MOST_REMEMBERED 512
 
 struct search {
 	struct rs_subject *subject;
@@ -77,21 +78,31 @@ static bool find_signal_frame(const struct rs_memory *memory, struct rs_range ab
 	return false;
 }
 
-static bool is_fiber_exit(struct rs_image *image, uint64_t address)
+static bool is_fiber_exit(struct rs_subject *subject, uint64_t address)
 {
+	struct rs_image *image = subject->image;
 	const struct rs_mapping *mapping = rs_mappings_find(&image->mappings, address);
+	struct rs_ranges *known = &subject->no_fiber_exits;
 	uint8_t code[RS_FIBER_EXIT_BYTES];
 
 	/* A function's first byte is aligned, which few return addresses are. */
-	return address % 16 == 0 && mapping && (mapping->access & RS_EXECUTE) &&
-	       rs_mapping_has_file(mapping) &&
-	       rs_image_fetch(image, (struct rs_range){ address, address + sizeof code }) &&
-	       rs_memory_read(&image->memory, address, code, sizeof code) == sizeof code &&
-	       rs_is_fiber_exit(code);
+	if (address % 16 != 0 || !mapping || !(mapping->access & RS_EXECUTE) ||
+	    !rs_mapping_has_file(mapping) || rs_ranges_hold(known, address) ||
+	    !rs_image_fetch(image, (struct rs_range){ address, address + sizeof code }) ||
+	    rs_memory_read(&image->memory, address, code, sizeof code) != sizeof code)
+		return false;
+	if (rs_is_fiber_exit(code))
+		return true;
+	/* So that the next hold needs no page for it. */
+	if (!(mapping->access & (RS_WRITE | RS_SHARED)) && known->count < MOST_REMEMBERED &&
+	    rs_ranges_add(known, (struct rs_range){ address, address + 1 }))
+		rs_ranges_normalise(known);
+	return false;
 }
 
-static bool holds_fiber_exit(struct rs_image *image, struct rs_range above)
+static bool holds_fiber_exit(struct rs_subject *subject, struct rs_range above)
 {
+	const struct rs_image *image = subject->image;
 	const struct rs_range stack = above; /* into which most aligned words point */
 	struct rs_window window;
 
@@ -102,7 +113,7 @@ static bool holds_fiber_exit(struct rs_image *image, struct rs_range above)
 
 			memcpy(&word, run.bytes + (at - run.range.start), sizeof word);
 			if (word % 16 == 0 && word != 0 && !rs_range_holds(stack, word) &&
-			    is_fiber_exit(image, word))
+			    is_fiber_exit(subject, word))
 				return true;
 		}
 	return false;
@@ -112,16 +123,16 @@ static bool holds_fiber_exit(struct rs_image *image, struct rs_range above)
  * frame may also be stale or a neighbour's, so only one to which the frames lead counts. */
 static int find_fiber_end(const struct search *search, struct rs_range above, uint64_t *end)
 {
-	struct rs_image *image = search->subject->image;
 	RS_AUTO_FREE struct rs_frames frames = { 0 };
 
 	*end = 0;
-	if (!holds_fiber_exit(image, above))
+	if (!holds_fiber_exit(search->subject, above))
 		return RS_OK;
 	int status = rs_subject_unwind(search->subject, search->thread, &frames, search->err);
 
 	for (size_t i = 1; status == RS_OK && *end == 0 && i < frames.count; i++)
-		if (rs_range_holds(above, frames.at[i].sp) && is_fiber_exit(image, frames.at[i].pc))
+		if (rs_range_holds(above, frames.at[i].sp) &&
+		    is_fiber_exit(search->subject, frames.at[i].pc))
 			*end = rs_min(frames.at[i].sp + FIBER_HEAD, above.end);
 	return status;
 }

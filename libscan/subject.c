@@ -19,6 +19,7 @@ void rs_subject_close(struct rs_subject *subject)
 {
 	rs_unwinder_close(subject->unwinder);
 	rs_modules_close(subject->modules);
+	rs_ranges_free(&subject->no_fiber_exits);
 	subject->unwinder = NULL;
 	subject->modules = NULL;
 }

@@ -10,6 +10,8 @@ struct rs_subject {
 	struct rs_modules *modules;
 	struct rs_unwinder *unwinder;
 	struct rs_managed_code *managed; /* set by the owner, or NULL */
+	struct rs_ranges
+		no_fiber_exits; /* normal: addresses in private code that are known to be none */
 };
 
 /* Sets `subject->modules`. */

@@ -195,11 +195,11 @@ static int keep_mapping_names(struct attempt *attempt, struct rs_error *err)
 	return RS_OK;
 }
 
-static struct rs_residence read_residence(const struct rs_space *space)
+struct rs_residence rs_capture_residence(int dir)
 {
 	struct rs_proc_text status;
 
-	rs_proc_read(&status, space->dir, "status");
+	rs_proc_read(&status, dir, "status");
 	return (struct rs_residence){ rs_proc_number(&status, "RssAnon", 10, 0) * RS_KIB,
 				      rs_proc_number(&status, "RssFile", 10, 0) * RS_KIB,
 				      rs_proc_number(&status, "RssShmem", 10, 0) * RS_KIB,
@@ -213,8 +213,8 @@ static int finish(struct attempt *attempt, struct rs_error *err)
 
 	image->pid = target->known_as;
 	image->captured_at_us = rs_calendar_us();
-	if (!attempt->plan->all_memory)
-		image->residence = read_residence(attempt->space);
+	if (!attempt->plan->all_memory && !attempt->plan->repeat)
+		image->residence = rs_capture_residence(attempt->space->dir);
 	image->all_memory = attempt->plan->all_memory;
 	memcpy(image->name, target->name, sizeof image->name);
 	if (attempt->plan->objection)
@@ -283,7 +283,7 @@ static int copy_while_stopped(void *context, struct rs_error *err)
 				 &attempt->arena, err) < 0)
 		return err->code;
 	if (plan->all_memory) /* it must agree with the pages; otherwise it can wait */
-		attempt->image->residence = read_residence(attempt->space);
+		attempt->image->residence = rs_capture_residence(attempt->space->dir);
 	if ((plan->all_memory || plan->list_memory) &&
 	    rs_deposits_read(attempt->space, attempt->image, err) < 0)
 		return err->code;

@@ -67,7 +67,7 @@ struct rs_capture_plan {
 	 * end and free (fork.h). */
 	struct rs_fork **living_child;
 	/* If set, there is no survey and one attempt, which the calling thread makes itself. The
-	 * image lies in the room of this, and has no files. */
+	 * image lies in the room of this, and has no files and no residence. */
 	struct rs_repeat *repeat;
 };
 
@@ -94,6 +94,9 @@ static inline void rs_capture_count_stop(struct rs_capture_cost *cost, const str
  * fails; the image is then empty again. */
 int rs_capture(const struct rs_capture_plan *plan, struct rs_image *image, struct rs_space *space,
 	       struct rs_capture_cost *cost, struct rs_error *err);
+
+/* `dir` is a thread's folder in /proc. All zero if that thread has ended. */
+struct rs_residence rs_capture_residence(int dir);
 
 /* Finds what would refuse a capture, without stopping anything. Gives its likely size. */
 int rs_capture_check(const struct rs_capture_plan *plan, size_t *threads, uint64_t *bytes,

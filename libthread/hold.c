@@ -144,11 +144,18 @@ int rs_hold_begin(struct rs_hold *hold, const struct rs_capture_plan *plan, stru
 	if (!hold->has_thread && start_thread(hold, err) < 0)
 		return err->code;
 	hold->begun = true;
+	/* We would only wait, and the stop would take that much longer. */
+	struct rs_residence residence =
+		plan->repeat ? rs_capture_residence(plan->target->dir) : (struct rs_residence){ 0 };
+
 	pthread_mutex_lock(&hold->lock);
 	await(hold, &hold->ready, UINT64_MAX);
 	bool handed_over = hold->image_out != NULL;
 
 	pthread_mutex_unlock(&hold->lock);
+	if (handed_over && plan->repeat)
+		image->residence =
+			residence.anonymous ? residence : rs_capture_residence(space->dir);
 	return handed_over ? RS_OK : rs_hold_end(hold, cost, err);
 }
 

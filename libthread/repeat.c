@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "libthread/budget.h"
+#include "libthread/reading.h"
 
 /* Beside the copying of more than half of this, set-up does not count. */
 #define ROOM (32 * RS_MIB)
@@ -107,6 +108,7 @@ static bool follow_hint(struct attempt *attempt, struct rs_range hint)
 
 	if (!mapping || rs_mapping_is_device(mapping))
 		return true;
+	RS_CLEANUP(rs_reading_end) struct rs_reading reading = { .space = attempt->space };
 	struct rs_range rest = rs_range_overlap(hint, mapping->range);
 
 	for (struct rs_extent run; rs_memory_next(&image->memory, &rest, &run);) {
@@ -116,7 +118,7 @@ static bool follow_hint(struct attempt *attempt, struct rs_range hint)
 
 		if (!bytes)
 			continue;
-		size = rs_space_read(attempt->space, run.range.start, bytes, size);
+		size = rs_reading_copy(&reading, run.range.start, bytes, size);
 		run.range.end = run.range.start + rs_align_down(size, RS_PAGE);
 		if (!rs_memory_add(&image->memory,
 				   (struct rs_extent){ run.range, RS_PRESENT, bytes }))

@@ -2,10 +2,11 @@
 
 #include <fcntl.h>
 
+#include "base/open_files.h"
 #include "libthread/namespaces.h"
 #include "libthread/proc.h"
 
-/* The files get only these descriptors, so that they never cost other work one of its own. */
+/* The files get only these descriptors, and give way if other work would have too few. */
 enum {
 	FIRST_DESCRIPTOR = 512,
 	MOST_FILES = 1024
@@ -38,10 +39,18 @@ static struct rs_roster_entry *find(const struct rs_roster *roster, pid_t tid)
 					    rs_tid_compare);
 }
 
+static bool is_short(const struct rs_target *target)
+{
+	struct rs_error ignored;
+
+	return rs_open_files_need(target->tasks, RS_OPEN_FILES_OF_STEP, &ignored) < 0;
+}
+
 int rs_roster_call(struct rs_roster *roster, const struct rs_target *target,
 		   struct rs_threads *threads)
 {
 	struct rs_roster present = { 0 };
+	bool grown = false;
 	int status = RS_OK;
 
 	if (!rs_array_reserve(&present, threads->count))
@@ -56,12 +65,15 @@ int rs_roster_call(struct rs_roster *roster, const struct rs_target *target,
 			known->comm = -1;
 		} else {
 			*entry = enter(target, thread, present.count < MOST_FILES);
+			grown |= entry->comm >= 0;
 		}
 		thread->tid = entry->known_as;
 		if (thread->tid == 0)
 			status = RS_EAGAIN;
 	}
 	rs_roster_free(roster);
+	for (size_t i = 0; i < present.count && grown && is_short(target); i++)
+		rs_close(&present.at[i].comm);
 	rs_array_sort(&present, rs_tid_compare);
 	*roster = present;
 	return status;
