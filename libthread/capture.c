@@ -8,6 +8,7 @@
 #include "libthread/files.h"
 #include "libthread/fork.h"
 #include "libthread/fork_capture.h"
+#include "libthread/fork_hint.h"
 #include "libthread/memory_plan.h"
 #include "libthread/namespaces.h"
 #include "libthread/pages.h"
@@ -388,15 +389,19 @@ static int capture_once(const struct rs_capture_plan *plan, struct rs_image *ima
 	}
 	bool child_lives = status == RS_OK && attempt.fork && attempt.streamed;
 
-	if (attempt.fork && !child_lives)
+	if (child_lives)
+		rs_fork_keep(attempt.fork, cost);
+	else if (attempt.fork)
 		rs_fork_end(attempt.fork, cost);
 	if (cost->why_zombie[0] != '\0')
 		rs_notes_remark(&image->notes, "snapshot-zombie",
 				"the snapshot's child stays a zombie until the process ends: %s",
 				cost->why_zombie);
 	account(&attempt, cost);
-	if (child_lives)
+	if (child_lives) {
+		*plan->living_child = attempt.fork;
 		attempt.fork = NULL;
+	}
 	free_attempt(&attempt);
 	if (status < 0) {
 		rs_image_free(image);
@@ -457,6 +462,8 @@ int rs_capture(const struct rs_capture_plan *plan, struct rs_image *image, struc
 					&(struct last_capture){ plan, image, space, cost }, err);
 	int status = capture_running(plan, image, space, cost, err);
 
+	if (status == RS_OK)
+		rs_fork_hint(plan, space, cost->pause_us, image);
 	if (status != RS_EUNSUPPORTED || !plan->fork)
 		return status;
 	/* In a stop of its own, so that the room for the copy can be faulted in first. */

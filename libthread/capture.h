@@ -40,6 +40,7 @@ struct rs_capture_plan {
 	bool list_memory;             /* without copying it: the image gets `uncopied` */
 	bool all_memory;              /* not just the stacks and `ranges` */
 	bool fork;                    /* for either of those two: by a child, if that is safe */
+	bool may_advise_fork;         /* none was asked for, and the daemon would have tried one */
 	const char *objection;        /* why not, though that was asked for; or NULL */
 	uint64_t longest_fork_us;     /* for which its child may be kept */
 	struct rs_progress *progress; /* or NULL; told nothing during the stop */
@@ -63,8 +64,8 @@ struct rs_capture_plan {
 	int (*keep_child)(void *keeper, struct rs_space *child,
 			  const struct rs_capture_cost *so_far, struct rs_error *err);
 	void *keeper;
-	/* If set, the image may be streamed from a child, which then goes here for the caller to
-	 * end and free (fork.h). */
+	/* Gets the child that the image is streamed from, for the caller to end and free (fork.h).
+	 */
 	struct rs_fork **living_child;
 	/* If set, there is no survey and one attempt, which the calling thread makes itself. The
 	 * image lies in the room of this, and has no files and no residence. */
