@@ -10,8 +10,8 @@ struct rs_subject {
 	struct rs_modules *modules;
 	struct rs_unwinder *unwinder;
 	struct rs_managed_code *managed; /* set by the owner, or NULL */
-	struct rs_ranges
-		no_fiber_exits; /* normal: addresses in private code that are known to be none */
+	size_t jobs; /* the most threads that may read the image at once; 0 means 1 */
+	struct rs_ranges no_fiber_exits; /* normal: code that is known to be none */
 };
 
 /* Sets `subject->modules`. */

@@ -311,7 +311,7 @@ static int pause_in_turn(struct attempt *attempt, struct rs_error *err)
 		return turn;
 	if (attempt->fork)
 		return rs_fork_pause(attempt->fork, &attempt->stop, copy_while_stopped, attempt,
-				     err);
+				     attempt->earlier, err);
 	int status = (plan->repeat ? rs_pause_here : rs_pause)(&attempt->stop, copy_while_stopped,
 							       attempt, err);
 
@@ -337,7 +337,7 @@ static void free_attempt(struct attempt *attempt)
 }
 
 int rs_capture_check(const struct rs_capture_plan *plan, size_t *threads, uint64_t *bytes,
-		     struct rs_error *err)
+		     struct rs_error *objection, struct rs_error *err)
 {
 	RS_CLEANUP(rs_image_free) struct rs_image image = { 0 };
 	RS_CLEANUP(free_attempt)
@@ -349,6 +349,8 @@ int rs_capture_check(const struct rs_capture_plan *plan, size_t *threads, uint64
 			err->code = RS_EBUSY;
 		return err->code;
 	}
+	if (plan->fork && (attempt.fork = rs_fork_new(plan)))
+		rs_fork_prepare(attempt.fork, &attempt.survey.space, objection);
 	*threads = attempt.survey.threads.count;
 	rs_proc_read(&status, attempt.survey.space.dir, "status");
 	return rs_proc_number(&status, "TracerPid", 10, 0) != 0
@@ -368,7 +370,8 @@ static int capture_once(const struct rs_capture_plan *plan, struct rs_image *ima
 			  .selected = plan->selected,
 			  .spared = plan->spared,
 			  .max_pause_us = plan->max_pause_us,
-			  .restart_timed_waits = plan->restart_timed_waits },
+			  .restart_timed_waits = plan->restart_timed_waits,
+			  .ends_timed_waits = cost->restart_is_forbidden },
 		.arena.image = image,
 		.earlier = cost,
 		.copy.jobs = plan->jobs,
@@ -390,7 +393,7 @@ static int capture_once(const struct rs_capture_plan *plan, struct rs_image *ima
 	bool child_lives = status == RS_OK && attempt.fork && attempt.streamed;
 
 	if (child_lives)
-		rs_fork_keep(attempt.fork, cost);
+		rs_fork_keep(attempt.fork);
 	else if (attempt.fork)
 		rs_fork_end(attempt.fork, cost);
 	if (cost->why_zombie[0] != '\0')

@@ -55,13 +55,13 @@ struct folder {
 	struct rs_preorder tree;   /* whose parents become dominators */
 	struct block_facts *named; /* by rank, until they are gathered */
 	struct block_facts *facts; /* by number */
-	uint32_t *folds; /* likewise */
+	uint32_t *folds;           /* likewise */
 	uint32_t *nearest;         /* by rank; see rs_path_find_owners() */
 	uint32_t *before;          /* likewise, if there is a runtime */
-	struct tally *tallies; /* by number */
-	uint32_t number;        /* of the block that is being folded */
-	uint64_t budget;        /* of members to look at for steps */
-	struct rs_map children; /* of a fold, by their type and step */
+	struct tally *tallies;     /* by number */
+	uint32_t number;           /* of the block that is being folded */
+	uint64_t budget;           /* of members to look at for steps */
+	struct rs_map children;    /* of a fold, by their type and step */
 	struct recent_step recent[RECENT_STEPS];
 };
 
@@ -81,13 +81,14 @@ static void name_blocks(struct folder *folder)
 {
 	const struct rs_heap *heap = folder->types->heap;
 	struct rs_block_walk walk = { .blocks = &heap->blocks };
+	struct rs_onlooker onlooker = { .heap = heap };
 
 	for (uint32_t rank = 0; rank < heap->blocks.count; rank++) {
 		uint64_t start = rs_block_walk_next(&walk);
 		uint64_t size = rs_blocks_size(&heap->blocks, start);
 
 		folder->named[rank] = (struct block_facts){
-			rs_min(rs_link_of(folder->types, start, size)->id, MOST_LINK) & MOST_LINK,
+			rs_min(rs_link_of_next(folder->types, &onlooker, rank, start, size)->id, MOST_LINK) & MOST_LINK,
 			rs_min(size / RS_WORD, MOST_WORDS) & MOST_WORDS
 		};
 	}
@@ -440,10 +441,9 @@ static void sum_up(struct folder *folder)
 		     tally.bytes > retention->holders[RS_HOLDERS - 1].retained_bytes) &&
 		    retention->at[fold].type &&
 		    (tree->parent[number] == 0 || folder->folds[tree->parent[number]] < fold))
-			consider_holder(retention,
-					(struct rs_holder){ tree->node[number],
-							    retention->at[fold].owner,
-							    tally.bytes, tally.blocks });
+			consider_holder(retention, (struct rs_holder){ tree->node[number],
+								       retention->at[fold].owner,
+								       tally.bytes, tally.blocks });
 	}
 	for (size_t i = retention->count; i-- > 0;) {
 		struct rs_fold *fold = &retention->at[i];
@@ -512,8 +512,9 @@ static bool prepare(struct folder *folder)
 	folder->tallies = rs_table_allocate(most, sizeof *folder->tallies);
 	folder->nearest = rs_table_allocate(folder->graph->nodes, sizeof *folder->nearest);
 	retention->rivals = calloc(owners->count + 1, sizeof *retention->rivals);
-	if (!folder->starts || !folder->named || !folder->facts || !folder->folds || !folder->tallies || !folder->nearest ||
-	    !retention->rivals || !rs_array_reserve(retention, 2 * owners->count))
+	if (!folder->starts || !folder->named || !folder->facts || !folder->folds ||
+	    !folder->tallies || !folder->nearest || !retention->rivals ||
+	    !rs_array_reserve(retention, 2 * owners->count))
 		return false;
 	for (uint32_t i = 0; i < owners->count; i++) {
 		folder->starts[i] = (struct rs_start){ blocks + i, rs_owner_yields(owners, i),
