@@ -58,7 +58,6 @@ int rs_analysis_renew(struct rs_analysis *analysis, const struct rs_message *mes
 	}
 	analysis->capture = next->summary;
 	analysis->capture.name = subject->image->name; /* its other texts are constants */
-	analysis->jobs = next->jobs;
 	analysis->some_threads = next->some_threads;
 	analysis->source.ended = false;
 	analysis->stacks.count = 0;

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/sched.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -61,7 +62,8 @@ static void warm_up(struct rootscan_client *client, pid_t pid)
 static struct scene scene_with(const char *plugin)
 {
 	struct scene scene = { .daemon = served_start(""),
-			       .target = target_start_command(ARGV(target_path("mutator"), plugin)) };
+			       .target =
+				       target_start_command(ARGV(target_path("mutator"), plugin)) };
 
 	scene.client = served_connect(&scene.daemon);
 	scene.tracer = newest_child(scene.daemon.supervisor->pid);
@@ -108,8 +110,8 @@ static const struct answer *collect(const struct scene *scene, struct rootscan_c
 	uint64_t tokens[WORKERS];
 
 	assert_ok(client, suspend(client, scene->target->pid));
-	const struct answer *answer =
-		ask_roots(client, OPTIONS(roots, .flags = flags, .targets = &any, .target_count = 1));
+	const struct answer *answer = ask_roots(
+		client, OPTIONS(roots, .flags = flags, .targets = &any, .target_count = 1));
 
 	assert_ok(client, rootscan_read(client, scene->tokens, tokens, sizeof tokens));
 	assert_ok(client, rootscan_resume(client, NULL));
@@ -145,8 +147,9 @@ static const struct answer *collect_as_afresh(const struct scene *scene)
 {
 	struct rootscan_client *fresh = NULL;
 
-	assert_ok(fresh, rootscan_connect(OPTIONS(connect, .socket_path = scene->daemon.socket_path),
-					  &fresh));
+	assert_ok(fresh,
+		  rootscan_connect(OPTIONS(connect, .socket_path = scene->daemon.socket_path),
+				   &fresh));
 	await_all_threads(scene->target->pid, 'S');
 	const struct answer *answer = collect(scene, scene->client, ROOTSCAN_ASK_FRAMES);
 
@@ -160,7 +163,7 @@ static const struct answer *collect_as_afresh(const struct scene *scene)
 
 static void threads_and_stacks_change_under_one_analyser(void **state)
 {
-	static const int steps[] = { PLAIN,     PLAIN,      DEEP,      'n', FIBER + 1,
+	static const int steps[] = { PLAIN,      PLAIN,     DEEP,      'n', FIBER + 1,
 				     SIGNAL + 2, ENDED + 3, 'm',       'm', ENDED + 3,
 				     FIBER + 1,  DEEP + 3,  ENDED + 1, 'm' };
 	struct scene scene = scene_start();
@@ -363,7 +366,8 @@ static int hold_until_undumpable(const char *socket_path)
 			    rootscan_resume(client, NULL) != (round == 1 ? ROOTSCAN_EINVAL : 0))
 				return 3 + round;
 		/* Not even the last image answers. */
-		if (round == 1 && rootscan_read(client, (uintptr_t)&byte, &byte, 1) != ROOTSCAN_EINVAL)
+		if (round == 1 &&
+		    rootscan_read(client, (uintptr_t)&byte, &byte, 1) != ROOTSCAN_EINVAL)
 			return 6;
 		if (write(orders[1], &byte, 1) != 1 || read(replies[0], &byte, 1) != 1)
 			return 7;
@@ -382,6 +386,67 @@ static void each_hold_is_judged(void **state)
 		_exit(hold_until_undumpable(daemon.socket_path));
 	assert_int_equal(process_finish(user), 0);
 	assert_int_equal(occurrences(served_log(&daemon), "outcome=denied"), WARM);
+}
+
+static void *wait_for_ever(void *unused)
+{
+	while (pause() < 0)
+		continue;
+	return unused;
+}
+
+/* As the first process of its namespace. Gives the number of the step that failed, or 0. */
+static int hold_own_two_threads(const char *socket_path)
+{
+	const struct rootscan_record *record;
+	struct rootscan_client *client;
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, wait_for_ever, NULL) != 0 ||
+	    rootscan_connect(OPTIONS(connect, .socket_path = socket_path), &client) < 0)
+		return 1;
+	for (int i = 0; i < WARM; i++) {
+		pid_t sum = 0;
+
+		if (suspend(client, 1) < 0 || rootscan_resume(client, NULL) < 0 ||
+		    rootscan_ask_threads(client, NULL) < 0)
+			return 2;
+		while (rootscan_next(client, &record) > 0)
+			if (record->type == ROOTSCAN_RECORD_THREAD &&
+			    record->thread->name[0] != '\0')
+				sum += record->thread->tid;
+		if (sum != 1 + 2)
+			return 3;
+	}
+	return 0;
+}
+
+static void ids_stay_those_of_the_clients_namespace(void **state)
+{
+	(void)state;
+	require_root();
+	struct served daemon = served_start("");
+	struct process *outside = process_fork();
+	int status = -1;
+
+	if (outside->pid == 0) {
+		if (unshare(CLONE_NEWPID) == 0 && fork() == 0)
+			_exit(hold_own_two_threads(daemon.socket_path));
+		wait(&status);
+		_exit(status == 0 ? 0 : EXIT_FAILURE);
+	}
+	assert_int_equal(process_finish(outside), 0);
+}
+
+static void a_thread_that_cannot_stop_is_let_go_each_time(void **state)
+{
+	struct target *target = target_start("vfork_parent");
+	struct rootscan_client *client = connect_private();
+
+	(void)state;
+	warm_up(client, target->pid);
+	assert_untraced(target->pid);
+	target_finish(target);
 }
 
 static void a_debugger_can_attach_between_holds(void **state)
@@ -471,9 +536,12 @@ int main(void)
 		live_test(a_reused_pid_is_another_process),
 		live_test(a_reused_thread_id_is_another_thread),
 		live_test(each_hold_is_judged),
+		live_test(ids_stay_those_of_the_clients_namespace),
+		live_test(a_thread_that_cannot_stop_is_let_go_each_time),
 		live_test(a_debugger_can_attach_between_holds),
 		live_test(a_later_lease_ends_too),
-		live_test_with("a_later_lease_ends_a_stopped_tracer", a_later_lease_ends_too, "stop"),
+		live_test_with("a_later_lease_ends_a_stopped_tracer", a_later_lease_ends_too,
+			       "stop"),
 		live_test(a_target_killed_in_a_later_hold_can_be_reaped),
 		live_test(large_images_leave_no_memory_behind),
 	};
