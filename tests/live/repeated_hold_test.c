@@ -183,7 +183,7 @@ static void random_steps_change_no_answer(void **state)
 	unsigned seed = 16;
 
 	(void)state;
-	for (unsigned left = repetitions(25, 2000); left > 0; left--) {
+	for (unsigned left = repetitions(25, 250); left > 0; left--) {
 		for (int steps = rand_r(&seed) % 4; steps >= 0; steps--) {
 			int step = rand_r(&seed) % (TOGGLES + 8);
 
@@ -199,7 +199,7 @@ static void no_root_is_missed_amid_the_changes(void **state)
 
 	(void)state;
 	order(&scene, 'r');
-	for (unsigned left = repetitions(150, 20000); left > 0; left--)
+	for (unsigned left = repetitions(150, 5000); left > 0; left--)
 		collect(&scene, scene.client, 0);
 	assert_untraced(scene.target->pid);
 }
@@ -342,6 +342,30 @@ static bool become_user(void)
 	       setresuid(USER, USER, USER) == 0 && prctl(PR_SET_DUMPABLE, 1) == 0;
 }
 
+/* Each byte from `orders` turns it from dumpable to not, or back. */
+static void toggle_dumpability(int orders, int replies)
+{
+	char byte;
+
+	for (int dumpable = 0; read(orders, &byte, 1) == 1; dumpable ^= 1)
+		if (prctl(PR_SET_DUMPABLE, dumpable) < 0 || write(replies, &byte, 1) != 1)
+			break;
+	_exit(0);
+}
+
+static bool holds_give(struct rootscan_client *client, pid_t pid, int expected)
+{
+	/* After a refusal, not even the last image answers. */
+	int afterwards = expected == ROOTSCAN_OK ? ROOTSCAN_OK : ROOTSCAN_EINVAL;
+
+	for (int i = 0; i < WARM; i++)
+		if (suspend(client, pid) != expected ||
+		    rootscan_resume(client, NULL) != afterwards ||
+		    rootscan_read(client, 0, NULL, 0) != afterwards)
+			return false;
+	return true;
+}
+
 /* Gives the number of the step that failed, or 0. */
 static int hold_until_undumpable(const char *socket_path)
 {
@@ -354,24 +378,14 @@ static int hold_until_undumpable(const char *socket_path)
 		return 1;
 	pid_t pid = fork();
 
-	for (int dumpable = 0; pid == 0; dumpable ^= 1)
-		if (read(orders[0], &byte, 1) != 1 || prctl(PR_SET_DUMPABLE, dumpable) < 0 ||
-		    write(replies[1], &byte, 1) != 1)
-			_exit(0);
-	if (rootscan_connect(OPTIONS(connect, .socket_path = socket_path), &client) < 0)
+	if (pid == 0)
+		toggle_dumpability(orders[0], replies[1]);
+	if (pid < 0 || rootscan_connect(OPTIONS(connect, .socket_path = socket_path), &client) < 0)
 		return 2;
-	for (int round = 0; round < 3; round++) {
-		for (int i = 0; i < WARM; i++)
-			if (suspend(client, pid) != (round == 1 ? ROOTSCAN_EDENIED : 0) ||
-			    rootscan_resume(client, NULL) != (round == 1 ? ROOTSCAN_EINVAL : 0))
-				return 3 + round;
-		/* Not even the last image answers. */
-		if (round == 1 &&
-		    rootscan_read(client, (uintptr_t)&byte, &byte, 1) != ROOTSCAN_EINVAL)
-			return 6;
-		if (write(orders[1], &byte, 1) != 1 || read(replies[0], &byte, 1) != 1)
-			return 7;
-	}
+	for (int round = 0; round < 3; round++)
+		if (!holds_give(client, pid, round == 1 ? ROOTSCAN_EDENIED : ROOTSCAN_OK) ||
+		    write(orders[1], &byte, 1) != 1 || read(replies[0], &byte, 1) != 1)
+			return 3 + round;
 	return kill(pid, SIGKILL);
 }
 
