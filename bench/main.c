@@ -12,9 +12,9 @@ static const struct section {
 	const char *name;
 	void (*run)(void);
 } sections[] = {
-	{ "kernels", bench_kernels }, { "pause", bench_pause }, { "hold", bench_hold },   { "leaks", bench_leaks },
-	{ "scale", bench_scale },     { "redis", bench_redis },   { "record", bench_record },
-	{ "python", bench_python },   { "dotnet", bench_dotnet },
+	{ "kernels", bench_kernels }, { "pause", bench_pause },   { "hold", bench_hold },
+	{ "leaks", bench_leaks },     { "scale", bench_scale },   { "redis", bench_redis },
+	{ "record", bench_record },   { "python", bench_python }, { "dotnet", bench_dotnet },
 };
 
 void goal_at_most(const char *what, double ratio, double most)

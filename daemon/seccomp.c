@@ -188,7 +188,8 @@ int rs_sandbox_filter_calls(enum rs_role role, unsigned allowances, struct rs_er
 	/* A filter cannot see the flags of clone3; this answer makes glibc use clone. */
 	int status = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
 
-	/* The kernel remembers no verdict that depends on arguments, and a stop makes many of these. */
+	/* The kernel remembers no verdict that depends on arguments, and a stop makes many of
+	 * these. */
 	if (status == 0 && role != RS_ANALYSER)
 		status = seccomp_syscall_priority(filter, SCMP_SYS(ptrace), UINT8_MAX);
 	if (status == 0)

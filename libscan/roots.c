@@ -39,10 +39,12 @@ static bool vectors_may_refer(const struct rs_root_scan *scan, const struct rs_c
 int rs_scan_registers(const struct rs_root_scan *scan, const struct rs_thread *thread)
 {
 	struct rs_register registers[RS_REGISTERS_MAX];
-	uint32_t groups = vectors_may_refer(scan, &thread->context) ? RS_GROUPS_ALL : RS_GROUPS_ALL & ~RS_GROUPS_VECTOR;
-	size_t count = rs_context_registers(
-		&thread->context, &scan->image->vector_layout,
-		rs_is_kernel_worker(&thread->context) ? 0 : groups, registers);
+	uint32_t groups = vectors_may_refer(scan, &thread->context)
+				  ? RS_GROUPS_ALL
+				  : RS_GROUPS_ALL & ~RS_GROUPS_VECTOR;
+	size_t count =
+		rs_context_registers(&thread->context, &scan->image->vector_layout,
+				     rs_is_kernel_worker(&thread->context) ? 0 : groups, registers);
 	int status = RS_OK;
 
 	for (size_t i = 0; status >= 0 && i < count; i++) {

@@ -57,7 +57,9 @@ static int must(int status)
 static uint64_t collect_by_rootscan(void)
 {
 	struct rootscan_range heap = { (uintptr_t)cells, (uintptr_t)(cells + threads) };
-	struct rootscan_roots_opts opts = { .size = sizeof opts, .targets = &heap, .target_count = 1 };
+	struct rootscan_roots_opts opts = { .size = sizeof opts,
+					    .targets = &heap,
+					    .target_count = 1 };
 	const struct rootscan_record *record;
 	bool marked[MOST_THREADS] = { 0 };
 	pid_t self = getpid();

@@ -69,12 +69,12 @@ static void hold_token(void)
 	held = 0;
 }
 
-STEP void descend(int depth)
+STEP void descend(void)
 {
-	volatile char frame[4096];
+	volatile char frame[STACK / 2];
 
 	frame[0] = 0;
-	depth > 0 ? descend(depth - 1) : hold_token();
+	hold_token();
 	frame[1] = frame[0];
 }
 
@@ -123,8 +123,10 @@ static void *work(void *worker)
 		on_other_stack();
 	} else if (self->kind == PLUGIN_CALL) {
 		through_plugin();
+	} else if (self->kind == DEEP) {
+		descend();
 	} else {
-		descend(self->kind == DEEP ? 80 : 0);
+		hold_token();
 	}
 	return (void *)result;
 }
@@ -183,6 +185,8 @@ static void take(int step)
 
 int main(int argc, char **argv)
 {
+	unsigned seed = 1;
+
 	CHECK(argc == 2);
 	plugin = argv[1];
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal, .sa_flags = SA_ONSTACK },
@@ -193,7 +197,7 @@ int main(int argc, char **argv)
 		if (step == 'x')
 			CHECK(execv(argv[0], argv) == 0);
 		while (step == 'r' && poll(&(struct pollfd){ 0, POLLIN, 0 }, 1, 0) == 0)
-			take(rand() % 8 == 0 ? 'm' : rand() % (KINDS * WORKERS));
+			take(rand_r(&seed) % 8 == 0 ? 'm' : rand_r(&seed) % (KINDS * WORKERS));
 		if (step != 'r')
 			take(step);
 		SAY("done\n");
