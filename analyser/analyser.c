@@ -49,6 +49,16 @@ static int conclude(struct rs_answer *answer, int status)
 	return rs_link_send(link, RS_LINK_DONE, &(struct rs_link_done){ status }, &answer->err);
 }
 
+static int renew(struct rs_answer *answer, const struct rs_message *message)
+{
+	int status = rs_analysis_renew(answer->analysis, message, &answer->err);
+
+	if (status < 0)
+		return status;
+	rs_answer_begin(answer, answer->analysis);
+	return rs_capture_judge(answer);
+}
+
 static int await_question(struct rs_channel *link, struct rs_message *question,
 			  struct rs_error *err)
 {
@@ -84,7 +94,9 @@ void rs_analyser_serve(const struct rs_handover *handover)
 		status = conclude(&answer, status);
 	while (status >= 0 && await_question(handover->link, &question, &answer.err) == RS_OK) {
 		rs_answer_begin(&answer, &analysis);
-		status = conclude(&answer, dispatch(&answer, &question));
+		status = conclude(&answer, question.type == RS_LINK_RENEW
+						   ? renew(&answer, &question)
+						   : dispatch(&answer, &question));
 	}
 	handover->image->source = NULL;
 }

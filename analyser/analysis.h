@@ -7,6 +7,7 @@
 #include "analyser/questions.h"
 #include "base/error.h"
 #include "libheap/findings/finding.h"
+#include "libscan/stacks.h"
 #include "protocol/analyser_link.h"
 
 enum rs_stage {
@@ -31,6 +32,7 @@ struct rs_analysis {
 	bool held;         /* the capture began a hold */
 	bool some_threads; /* only those that were selected are in the image */
 	struct rs_dotnet dotnet;
+	struct rs_thread_stacks stacks; /* as the capture was judged to have them; or empty */
 
 	enum rs_stage stage; /* how many of these have been worked out */
 	struct rs_heap heap;
@@ -53,6 +55,10 @@ struct rs_answer {
 };
 
 struct rs_image_source rs_remote_source(struct rs_channel *link);
+
+/* Takes the image that RS_LINK_RENEW brings. After a failure, no question can be answered. */
+int rs_analysis_renew(struct rs_analysis *analysis, const struct rs_message *message,
+		      struct rs_error *err);
 
 void rs_answer_begin(struct rs_answer *answer, struct rs_analysis *analysis);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 void bench_pause(void);
+void bench_hold(void);
 void bench_kernels(void);
 void bench_record(void);
 void bench_leaks(void);

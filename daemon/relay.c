@@ -52,10 +52,13 @@ static int analyser_died(struct rs_session *session, struct rs_error *err)
 /* Also watches the client, so that no work goes on for one that has gone. */
 static int receive(struct rs_session *session, struct rs_message *message, struct rs_error *err)
 {
-	for (;;) {
+	for (bool waited = false;; waited = true) {
 		struct pollfd watched[] = { { .fd = session->link.fd, .events = POLLIN },
 					    { .fd = session->client.fd } };
-		int status = rs_channel_receive(&session->link, 0, message, err);
+		/* We have just asked or answered, so the next message is seldom there at once. */
+		int status = waited || rs_channel_has_message(&session->link)
+				     ? rs_channel_receive(&session->link, 0, message, err)
+				     : RS_EAGAIN;
 
 		/* An analyser that keeps asking never lets us wait, and may be prolonging a hold.
 		 */
@@ -123,6 +126,9 @@ static int send_pages(struct rs_session *session, const struct rs_message *reque
 		/* Asked again, since the lease may have ended during the read. */
 		if (!unchanging && !rs_hold_lasts(&session->hold) && !(peek && may_peek(session)))
 			pages.size = 0;
+		if (session->renewal.learning)
+			rs_repeat_hint(&session->renewal.repeat,
+				       (struct rs_range){ range.start, range.start + pages.size });
 	}
 	pages.hold_ended = !rs_hold_lasts(&session->hold);
 	return rs_link_send(&session->link, RS_LINK_PAGES, &pages, err);

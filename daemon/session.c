@@ -100,6 +100,23 @@ static uint64_t charge_pause(struct rs_session *session, struct job *job, uint64
 	return paused;
 }
 
+/* With what the last hold has left, if anything. Only a capture from scratch tries again, and
+ * knows what to tell of a process that changes or refuses. */
+static int begin_hold(struct rs_session *session, struct job *job, struct rs_image *image,
+		      struct rs_error *err)
+{
+	struct rs_capture_plan plan = job->plan;
+
+	plan.repeat = session->renewal.repeat.room ? &session->renewal.repeat : NULL;
+	int status = rs_hold_begin(&session->hold, &plan, image, &session->space, &job->cost, err);
+
+	if (!plan.repeat || status == RS_OK || status == RS_ELIMIT || status == RS_EBUSY)
+		return status;
+	rs_analyser_end(session);
+	rs_renewal_free(&session->renewal);
+	return rs_hold_begin(&session->hold, &job->plan, image, &session->space, &job->cost, err);
+}
+
 /* Captures, and starts an analyser on the image, which is then the analyser's alone. */
 static int capture_for_analyser(struct rs_session *session, struct job *job, struct rs_error *err)
 {
@@ -107,23 +124,29 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, str
 	struct rs_handover *handover = &job->handover;
 	uint64_t before = job->cost.pause_us;
 
-	rs_child_end(session, &job->cost);
+	if (session->renewal.repeat.room)
+		rs_repeat_take_space(&session->renewal.repeat, &session->space);
+	else
+		rs_child_end(session, &job->cost);
 	rs_space_close(&session->space);
 	int status = handover->held
-			     ? rs_hold_begin(&session->hold, &job->plan, &image, &session->space,
-					     &job->cost, err)
+			     ? begin_hold(session, job, &image, err)
 			     : rs_capture(&job->plan, &image, &session->space, &job->cost, err);
 
 	handover->paused_us = charge_pause(session, job, before);
-	if (rs_open_files_need(session->client.fd, RS_OPEN_FILES_OF_STEP, err) < 0 || status < 0 ||
-	    rs_relay_allow_pages(session, &image.mappings, err) < 0)
+	/* A repeated hold opens no more files than the first did. */
+	if ((!session->renewal.repeat.room &&
+	     rs_open_files_need(session->client.fd, RS_OPEN_FILES_OF_STEP, err) < 0) ||
+	    status < 0 || rs_relay_allow_pages(session, &image.mappings, err) < 0)
 		return err->code;
 	handover->pause_left_us = job->plan.max_pause_us;
 	handover->may_recapture &= ++job->captures < MOST_CAPTURES;
 	handover->summary = summarise(&session->target, image.threads.count, &job->cost);
 	handover->summary.stops += session->child != NULL; /* the one that will reap */
 	handover->eager_frames = job->eager.at;
-	return rs_analyser_start(session, *handover, &image, err);
+	return rs_renewal_suits(job->request)
+		       ? rs_renewal_hand_over(session, *handover, &image, err)
+		       : rs_analyser_start(session, *handover, &image, err);
 }
 
 static int check_only(struct rs_session *session, struct job *job, struct rs_error *err)
@@ -250,6 +273,7 @@ int rs_session_capture(struct rs_session *session, const struct rs_capture_reque
 				 ? check_only(session, &job, err)
 				 : capture_until_answered(session, &job, err);
 	}
+	session->renewal.learning = false;
 	if (status < 0 || session->answer_status < 0)
 		rs_session_reset(session);
 	return status;
@@ -305,6 +329,8 @@ void rs_session_reset(struct rs_session *session)
 		rs_hold_end(&session->hold, &cost, &ignored);
 	rs_child_end(session, &(struct rs_capture_cost){ 0 });
 	session->why_no_image.code = RS_OK;
+	rs_hold_free(&session->hold);
+	rs_renewal_free(&session->renewal);
 	rs_space_close(&session->space);
 	rs_target_close(&session->target);
 	rs_ranges_free(&session->unchanging);

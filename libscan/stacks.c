@@ -8,6 +8,7 @@
 #define DEEPEST_FIBER (8 * RS_MIB)
 /* Above a fiber's first frame, makecontext leaves the link and a few arguments. */
 #define FIBER_HEAD UINT64_C(16)
+#define MOST_REMEMBERED 512
 
 struct search {
 	struct rs_subject *subject;
@@ -77,21 +78,32 @@ static bool find_signal_frame(const struct rs_memory *memory, struct rs_range ab
 	return false;
 }
 
-static bool is_fiber_exit(struct rs_image *image, uint64_t address)
+static bool is_fiber_exit(struct rs_subject *subject, uint64_t address)
 {
+	struct rs_image *image = subject->image;
 	const struct rs_mapping *mapping = rs_mappings_find(&image->mappings, address);
+	struct rs_ranges *known = &subject->no_fiber_exits;
 	uint8_t code[RS_FIBER_EXIT_BYTES];
 
 	/* A function's first byte is aligned, which few return addresses are. */
-	return address % 16 == 0 && mapping && (mapping->access & RS_EXECUTE) &&
-	       rs_mapping_has_file(mapping) &&
-	       rs_image_fetch(image, (struct rs_range){ address, address + sizeof code }) &&
-	       rs_memory_read(&image->memory, address, code, sizeof code) == sizeof code &&
-	       rs_is_fiber_exit(code);
+	if (address % 16 != 0 || !mapping || !(mapping->access & RS_EXECUTE) ||
+	    !rs_mapping_has_file(mapping) || rs_ranges_hold(known, address) ||
+	    !rs_image_fetch(image, (struct rs_range){ address, address + sizeof code }) ||
+	    rs_memory_read(&image->memory, address, code, sizeof code) != sizeof code)
+		return false;
+	if (rs_is_fiber_exit(code))
+		return true;
+	/* So that the next hold needs no page for it. */
+	if (!(mapping->access & (RS_WRITE | RS_SHARED)) && known->count < MOST_REMEMBERED &&
+	    rs_ranges_add(known, (struct rs_range){ address, address + 1 }))
+		rs_ranges_normalise(known);
+	return false;
 }
 
-static bool holds_fiber_exit(struct rs_image *image, struct rs_range above)
+static bool holds_fiber_exit(struct rs_subject *subject, struct rs_range above)
 {
+	const struct rs_image *image = subject->image;
+	const struct rs_range stack = above; /* into which most aligned words point */
 	struct rs_window window;
 
 	for (struct rs_extent run; rs_memory_next_bytes(&image->memory, &above, &run, &window);)
@@ -100,7 +112,8 @@ static bool holds_fiber_exit(struct rs_image *image, struct rs_range above)
 			uint64_t word;
 
 			memcpy(&word, run.bytes + (at - run.range.start), sizeof word);
-			if (word % 16 == 0 && word != 0 && is_fiber_exit(image, word))
+			if (word % 16 == 0 && word != 0 && !rs_range_holds(stack, word) &&
+			    is_fiber_exit(subject, word))
 				return true;
 		}
 	return false;
@@ -110,16 +123,16 @@ static bool holds_fiber_exit(struct rs_image *image, struct rs_range above)
  * frame may also be stale or a neighbour's, so only one to which the frames lead counts. */
 static int find_fiber_end(const struct search *search, struct rs_range above, uint64_t *end)
 {
-	struct rs_image *image = search->subject->image;
 	RS_AUTO_FREE struct rs_frames frames = { 0 };
 
 	*end = 0;
-	if (!holds_fiber_exit(image, above))
+	if (!holds_fiber_exit(search->subject, above))
 		return RS_OK;
 	int status = rs_subject_unwind(search->subject, search->thread, &frames, search->err);
 
 	for (size_t i = 1; status == RS_OK && *end == 0 && i < frames.count; i++)
-		if (rs_range_holds(above, frames.at[i].sp) && is_fiber_exit(image, frames.at[i].pc))
+		if (rs_range_holds(above, frames.at[i].sp) &&
+		    is_fiber_exit(search->subject, frames.at[i].pc))
 			*end = rs_min(frames.at[i].sp + FIBER_HEAD, above.end);
 	return status;
 }
@@ -224,17 +237,21 @@ void rs_stacks_bound_fiber(struct rs_stacks *stacks, struct rs_range bounds)
 	}
 }
 
-int rs_stacks_missing(struct rs_subject *subject, struct rs_ranges *missing, struct rs_error *err)
+int rs_stacks_missing(struct rs_subject *subject, struct rs_ranges *missing,
+		      struct rs_thread_stacks *found, struct rs_error *err)
 {
 	const struct rs_image *image = subject->image;
 	RS_CLEANUP(rs_ranges_free) struct rs_ranges holes = { 0 };
-	struct rs_stacks stacks;
+	bool whole = true;
 
+	found->count = 0;
+	if (!rs_array_reserve(found, image->threads.count))
+		return rs_fail_memory(err);
 	for (size_t t = 0; t < image->threads.count; t++) {
-		if (rs_stacks_find(subject, &image->threads.at[t], &stacks, err) < 0)
+		if (rs_stacks_find(subject, &image->threads.at[t], &found->at[t], err) < 0)
 			return err->code;
-		for (size_t i = 0; i < stacks.count; i++) {
-			const struct rs_stack *stack = &stacks.at[i];
+		for (size_t i = 0; i < found->at[t].count; i++) {
+			const struct rs_stack *stack = &found->at[t].at[i];
 			/* With room for it to have grown by then. */
 			struct rs_range wanted = {
 				rs_max(stack->whole.start,
@@ -246,7 +263,9 @@ int rs_stacks_missing(struct rs_subject *subject, struct rs_ranges *missing, str
 			if (!rs_memory_list_missing(&image->memory, stack->live, &holes) ||
 			    (holes.count > 0 && !rs_ranges_add(missing, wanted)))
 				return rs_fail_memory(err);
+			whole &= holes.count == 0;
 		}
 	}
+	found->count = whole ? image->threads.count : 0;
 	return RS_OK;
 }

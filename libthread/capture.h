@@ -15,6 +15,7 @@
 
 struct rs_capture_cost;
 struct rs_fork;
+struct rs_repeat;
 
 /* Whom to ask for a thread's seccomp filters (filter_reader.h). */
 struct rs_filter_reader {
@@ -66,6 +67,9 @@ struct rs_capture_plan {
 	/* Gets the child that the image is streamed from, for the caller to end and free (fork.h).
 	 */
 	struct rs_fork **living_child;
+	/* If set, there is no survey and one attempt, which the calling thread makes itself. The
+	 * image lies in the room of this, and has no files and no residence. */
+	struct rs_repeat *repeat;
 };
 
 /* What our stops have cost the process. */
@@ -92,6 +96,9 @@ static inline void rs_capture_count_stop(struct rs_capture_cost *cost, const str
  * fails; the image is then empty again. */
 int rs_capture(const struct rs_capture_plan *plan, struct rs_image *image, struct rs_space *space,
 	       struct rs_capture_cost *cost, struct rs_error *err);
+
+/* `dir` is a thread's folder in /proc. All zero if that thread has ended. */
+struct rs_residence rs_capture_residence(int dir);
 
 /* Finds what would refuse a capture, without stopping anything. Gives its likely size. An
  * `objection` to the fork that the plan asks for leaves the result RS_OK. */

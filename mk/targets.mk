@@ -5,7 +5,7 @@ TARGET_FLAGS = -O2 -g -pthread -D_GNU_SOURCE -Wall -Wextra $(if $(WERROR),-Werro
 
 .PHONY: test-targets
 test-targets: $(patsubst tests/targets/%.c,$(TARGETS)/%,$(wildcard tests/targets/*.c)) \
-	$(addprefix $(TARGETS)/,tls_dlopen.so own_malloc.so cached_sizes_static_pie \
+	$(addprefix $(TARGETS)/,tls_dlopen.so mutator.so own_malloc.so cached_sizes_static_pie \
 		ended_threads_static_pie disguises_no_pie one_leak_no_pie own_malloc_hidden)
 
 $(TARGETS)/static_stripped: TARGET_FLAGS += -static -s $(TARGET_STATIC)

@@ -30,6 +30,10 @@ static const struct rs_table tables[] = {
 	{ .type = RS_LINK_LOST,
 	  .name = "LOST",
 	  RS_LAYOUT(struct rs_link_done, RS_NUMBER(struct rs_link_done, status)) },
+	{ .type = RS_LINK_RENEW,
+	  .name = "RENEW",
+	  RS_LAYOUT(struct rs_link_renew, RS_NUMBER(struct rs_link_renew, handover),
+		    RS_NUMBER(struct rs_link_renew, same_modules)) },
 };
 
 int rs_link_send(struct rs_channel *link, enum rs_link_type type, const void *body,
