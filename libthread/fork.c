@@ -17,6 +17,8 @@
 
 enum {
 	DYING_MS = 60000,
+	READING_MS = 1500,
+	FREEING_MS = 250,
 	REAPING_TRIES = 24
 };
 
@@ -70,21 +72,54 @@ static bool has_expired(const struct rs_fork *fork)
 	return fork->until_us != 0 && rs_now_us() >= fork->until_us;
 }
 
+static bool has_ended(int pidfd, int patience_ms)
+{
+	return poll(&(struct pollfd){ .fd = pidfd, .events = POLLIN }, 1, patience_ms) > 0;
+}
+
 /* At the priority of a pause, so that it is not late. */
 static void watch(struct rs_fork *fork)
 {
-	for (uint64_t wait_us = 0; !has_expired(fork) && !await_post(&fork->done, wait_us);) {
-		wait_us = rs_fork_room_look(&fork->survey.room, fork->plan->target->dir);
-		if (wait_us == 0) {
-			fork->short_of_memory = true;
-			/* It frees its pages itself, and has to outrun the threads that copy them.
-			 */
-			if (rs_space_lives(&fork->child))
-				setpriority(PRIO_PROCESS, (id_t)fork->call.child, PRIO_MIN);
-			return;
-		}
+	for (uint64_t wait_us = 0;
+	     !fork->short_of_memory && !has_expired(fork) && !await_post(&fork->done, wait_us);) {
 		rs_stop_reap_killed();
+		wait_us = rs_fork_room_look(&fork->survey.room, fork->plan->target->dir);
+		fork->short_of_memory = wait_us == 0;
 	}
+}
+
+static int kill_while_stopped(void *context, struct rs_error *err)
+{
+	const struct rs_fork *fork = context;
+
+	(void)err;
+	if (!has_ended(fork->child_pidfd, 0)) {
+		setpriority(PRIO_PROCESS, (id_t)fork->call.child, PRIO_MIN);
+		kill(fork->call.child, SIGKILL);
+	}
+	has_ended(fork->child_pidfd, REAPING_LIMIT_US / RS_MILLISECOND);
+	/* A read that is under way keeps the child's pages, and then frees them in its place. */
+	for (int i = 0; i < READING_MS && rs_space_lives(&fork->child); i++)
+		poll(NULL, 0, 1);
+	for (int i = 0;
+	     i < FREEING_MS && rs_fork_room_look(&fork->survey.room, fork->plan->target->dir) == 0;
+	     i++)
+		poll(NULL, 0, 1);
+	return RS_OK;
+}
+
+/* A dying child still holds its pages, but is no longer one that the OOM killer could choose. So
+ * the process must not write meanwhile. */
+static void kill_in_a_stop(struct rs_fork *fork)
+{
+	struct rs_error ignored; /* the child dies with this thread anyway */
+	RS_AUTO_CLOSE int turn = rs_turn_take(fork->plan->target, 0, &ignored);
+
+	fork->killing.target = fork->plan->target;
+	fork->killing.max_pause_us = 3 * REAPING_LIMIT_US;
+	fork->killing.restart_timed_waits = fork->plan->restart_timed_waits;
+	rs_pause(&fork->killing, kill_while_stopped, fork, &ignored);
+	rs_stop_free(&fork->killing);
 }
 
 static void *trace(void *argument)
@@ -98,6 +133,9 @@ static void *trace(void *argument)
 	sem_post(&fork->paused);
 	if (status == RS_OK)
 		watch(fork);
+	if (fork->child_pidfd >= 0 && !has_ended(fork->child_pidfd, 0) &&
+	    (fork->short_of_memory || fork->survey.room.needs_victim))
+		kill_in_a_stop(fork);
 	return NULL;
 }
 
@@ -126,7 +164,7 @@ int rs_fork_pause(struct rs_fork *fork, struct rs_stop *stop, rs_pause_work *wor
 
 	if (get_ready(fork, cost, err) < 0)
 		return err->code;
-	stop->ends_timed_waits = cost->restart_is_forbidden;
+	stop->ends_timed_waits = fork->killing.ends_timed_waits = cost->restart_is_forbidden;
 	fork->call.stop = stop;
 	fork->work = work;
 	fork->context = context;
@@ -280,11 +318,6 @@ static void try_reaping(struct rs_fork *fork, bool again, struct rs_capture_cost
 	rs_stop_free(&stop);
 }
 
-static bool has_ended(int pidfd, int patience_ms)
-{
-	return poll(&(struct pollfd){ .fd = pidfd, .events = POLLIN }, 1, patience_ms) > 0;
-}
-
 /* An orphan is init's to reap. */
 static bool needs_reaping(const struct rs_fork *fork)
 {
@@ -316,6 +349,7 @@ void rs_fork_end(struct rs_fork *fork, struct rs_capture_cost *cost)
 	rs_fork_kill(fork);
 	pthread_join(fork->thread, NULL);
 	rs_pause_await_detach(fork->thread_id);
+	rs_capture_count_stop(cost, &fork->killing);
 	if (fork->call.to_reap != 0)
 		reap(fork, cost);
 }

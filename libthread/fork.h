@@ -21,6 +21,7 @@ struct rs_fork {
 	const struct rs_capture_plan *plan;
 	struct rs_capture_plan own_plan; /* since the child may outlive the request */
 	struct rs_fork_call call;
+	struct rs_stop killing;
 	int child_pidfd;
 	bool forbidden; /* to reap: the client may no longer inspect it, or its filters refuse */
 	rs_pause_work *work;

@@ -247,7 +247,7 @@ echo "Linux $(uname -r), $(systemctl --version | head -n 1)"
 systemd-sysusers
 # Starts a sleeper as a service with these settings, and sets $target.
 start_confined() {
-	printf '%s\n' '[Service]' 'ExecStart=sleep 600' User=alice "$@" >/etc/systemd/system/confined.service
+	printf '%s\n' '[Service]' Type=exec 'ExecStart=/usr/bin/sleep 600' User=alice "$@" >/etc/systemd/system/confined.service
 	systemctl daemon-reload
 	systemctl restart confined.service
 	target=$(systemctl show --value -p MainPID confined.service)
@@ -262,7 +262,7 @@ fork_says() {
 
 test_a_service_under_seccomp_is_forked_with_the_readers_help() {
 	prepare 0 'allow_fork = yes' 'read_filters = yes'
-	start_confined SystemCallFilter=@system-service 'SystemCallFilter=~@privileged @resources' \
+	start_confined SystemCallFilter=@system-service SystemCallFilter=~@resources \
 		SystemCallArchitectures=native RestrictNamespaces=yes MemoryDenyWriteExecute=yes
 	fork_says "enable --now rootscan-filters.socket"
 	systemctl start rootscan-filters.socket
