@@ -8,6 +8,8 @@
 
 #include "arch/arch.h"
 #include "base/error.h"
+
+#include "libimage/births.h"
 #include "libimage/mapping.h"
 #include "libimage/memory.h"
 #include "libimage/mirror.h"
@@ -134,6 +136,7 @@ struct rs_image {
 	struct rs_mapped_files files;
 	struct rs_attachments attachments;
 	struct rs_deposits deposits;
+	struct rs_births births;
 	struct rs_notes notes;
 	struct rs_image_source *source;
 	struct rs_store *store; /* has the present pages that have no bytes here; or NULL */
@@ -152,7 +155,7 @@ bool rs_image_fits_whole(const struct rs_image *image, uint64_t bytes);
 void *rs_image_allocate(struct rs_image *image, size_t size);
 
 /* Makes the image a streamed one. It gains the pages of `outline` that its memory lacks, and the
- * present ones of those stay in `store`, which must outlive its use. Call it once, after setting
+ * present ones of those stay in `store`, which becomes the image's. Call it once, after setting
  * `room`, and when the pages that are held have their bytes: those stay as they are. It reads
  * nothing. False if memory ran out.
  *

@@ -10,9 +10,11 @@
 
 #include "base/clock.h"
 #include "libthread/fork_stubs.h"
+#include "libthread/tracing.h"
 #include "libthread/turn.h"
 
 #define REAP_EVERY_US (20 * RS_MILLISECOND)
+#define SHORT_OF_MEMORY "the child was ended, since memory ran short"
 #define REAPING_LIMIT_US (2 * RS_SECOND) /* it takes microseconds, once the thread has a CPU */
 
 enum {
@@ -77,14 +79,57 @@ static bool has_ended(int pidfd, int patience_ms)
 	return poll(&(struct pollfd){ .fd = pidfd, .events = POLLIN }, 1, patience_ms) > 0;
 }
 
+/* Gives the time until the next look, or 0 if the child has to go. */
+static uint64_t look_at_memory(struct rs_fork *fork)
+{
+	uint64_t wait_us = rs_fork_room_look(&fork->survey.room, fork->plan->target->dir);
+
+	fork->short_of_memory = wait_us == 0;
+	return wait_us;
+}
+
+/* The kernel's own, such as [vvar], cannot be read, and may be sealed. */
+static bool reaches_outside(const struct rs_mapping *mapping)
+{
+	return (mapping->access & RS_SHARED) ||
+	       (rs_mapping_is_device(mapping) && mapping->name[0] != '[');
+}
+
+/* After the pause, since there may be thousands of mappings. */
+static int isolate_child(struct rs_fork *fork, struct rs_error *err)
+{
+	const struct rs_mappings *mappings = &fork->call.space->mappings;
+	uint64_t look_at_us = 0;
+
+	for (size_t i = 0; i < mappings->count; i++) {
+		if (!reaches_outside(&mappings->at[i]))
+			continue;
+		if (rs_now_us() >= look_at_us)
+			look_at_us = rs_now_us() + look_at_memory(fork);
+		if (fork->short_of_memory)
+			return rs_fork_object(err, SHORT_OF_MEMORY);
+		if (rs_fork_unmap_in_child(&fork->call, &mappings->at[i], err) < 0)
+			return err->code;
+	}
+	return RS_OK;
+}
+
+/* It waits at its exit then, and the kernel may take its pages away. */
+static bool was_killed(const struct rs_fork *fork)
+{
+	siginfo_t news;
+
+	return rs_trace_peek(P_PID, fork->call.child, &news) < 0 || news.si_pid != 0;
+}
+
 /* At the priority of a pause, so that it is not late. */
 static void watch(struct rs_fork *fork)
 {
-	for (uint64_t wait_us = 0;
-	     !fork->short_of_memory && !has_expired(fork) && !await_post(&fork->done, wait_us);) {
+	for (uint64_t wait_us = 0; !has_expired(fork) && !await_post(&fork->done, wait_us);) {
+		wait_us = look_at_memory(fork);
+		if (wait_us == 0 || was_killed(fork))
+			return;
 		rs_stop_reap_killed();
-		wait_us = rs_fork_room_look(&fork->survey.room, fork->plan->target->dir);
-		fork->short_of_memory = wait_us == 0;
 	}
 }
 
@@ -97,7 +142,8 @@ static int kill_while_stopped(void *context, struct rs_error *err)
 		setpriority(PRIO_PROCESS, (id_t)fork->call.child, PRIO_MIN);
 		kill(fork->call.child, SIGKILL);
 	}
-	has_ended(fork->child_pidfd, REAPING_LIMIT_US / RS_MILLISECOND);
+	for (int i = 0; i < READING_MS && !has_ended(fork->child_pidfd, 1); i++)
+		rs_trace(PTRACE_CONT, fork->call.child, 0, 0);
 	/* A read that is under way keeps the child's pages, and then frees them in its place. */
 	for (int i = 0; i < READING_MS && rs_space_lives(&fork->child); i++)
 		poll(NULL, 0, 1);
@@ -118,7 +164,7 @@ static void kill_in_a_stop(struct rs_fork *fork)
 	fork->killing.target = fork->plan->target;
 	fork->killing.max_pause_us = 3 * REAPING_LIMIT_US;
 	fork->killing.restart_timed_waits = fork->plan->restart_timed_waits;
-	rs_pause(&fork->killing, kill_while_stopped, fork, &ignored);
+	rs_pause_here(&fork->killing, kill_while_stopped, fork, &ignored);
 	rs_stop_free(&fork->killing);
 }
 
@@ -129,6 +175,8 @@ static void *trace(void *argument)
 	fork->thread_id = gettid();
 	int status = rs_pause_here(fork->call.stop, fork->work, fork->context, &fork->err);
 
+	if (status == RS_OK && fork->isolated)
+		status = isolate_child(fork, &fork->err);
 	fork->status = status;
 	sem_post(&fork->paused);
 	if (status == RS_OK)
@@ -210,7 +258,7 @@ int rs_fork_make(struct rs_fork *fork, bool isolated, struct rs_error *err)
 	struct rs_fork_call *call = &fork->call;
 	int status = rs_fork_call(call, err);
 
-	call->isolate = isolated;
+	fork->isolated = isolated;
 	if (call->child != 0)
 		fork->child_pidfd = (int)syscall(SYS_pidfd_open, call->child, 0);
 	if (status < 0)
@@ -232,15 +280,15 @@ int rs_fork_make(struct rs_fork *fork, bool isolated, struct rs_error *err)
 
 int rs_fork_check_child(const struct rs_fork *fork, struct rs_error *err)
 {
-	if (rs_space_lives(&fork->child))
+	if (rs_space_lives(&fork->child) && !was_killed(fork))
 		return RS_OK;
-	return rs_fork_object(err, fork->short_of_memory
-					   ? "the child was ended, since memory ran short"
-					   : "something killed the child");
+	return rs_fork_object(err, fork->short_of_memory ? SHORT_OF_MEMORY
+							 : "something killed the child");
 }
 
-void rs_fork_keep(struct rs_fork *fork)
+void rs_fork_keep(struct rs_fork *fork, const struct rs_capture_cost *cost)
 {
+	fork->restart_is_forbidden = cost->restart_is_forbidden;
 	fork->until_us = rs_now_us() + fork->plan->longest_fork_us;
 }
 
@@ -346,6 +394,7 @@ void rs_fork_end(struct rs_fork *fork, struct rs_capture_cost *cost)
 	if (!fork->tracing)
 		return;
 	fork->tracing = false;
+	cost->restart_is_forbidden |= fork->restart_is_forbidden;
 	rs_fork_kill(fork);
 	pthread_join(fork->thread, NULL);
 	rs_pause_await_detach(fork->thread_id);
