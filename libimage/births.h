@@ -34,5 +34,6 @@ struct rs_births {
 	uint64_t sampled_us;  /* the part of that in which allocations were sampled */
 	uint64_t allocations; /* that were sampled, freed or not */
 	uint64_t dropped;     /* samples whose block may since have been freed unseen */
+	uint64_t unfollowed;  /* allocations that were seen at callers whose results never were */
 	uint64_t cost_us;     /* to the process, as measured */
 };
