@@ -3,7 +3,7 @@
  * It takes CAP_SYS_ADMIN, which newer kernels want for a uprobe whatever else one has. Before Linux
  * 5.11, RLIMIT_MEMLOCK must allow RS_SAMPLER_LOCKED_BYTES. Beside a capture's, its system calls are
  * bpf (BPF_MAP_CREATE, BPF_MAP_UPDATE_ELEM, BPF_PROG_LOAD), perf_event_open, ioctl
- * (PERF_EVENT_IOC_SET_BPF) and clock_nanosleep. It reads /sys/bus/event_source/devices/uprobe. */
+ * (PERF_EVENT_IOC_SET_BPF). It reads /sys/bus/event_source/devices/uprobe. */
 #pragma once
 
 #include "libthread/capture.h"
@@ -30,7 +30,7 @@ struct rs_sampling {
 	void *context;
 };
 
-struct rs_sampler;
+struct rs_sampler_run;
 
 /* As rs_capture(), at the end of the window, and fills `image->births`. The plan must stop all
  * threads. Births hold for that image alone: frees go unseen afterwards.
@@ -39,11 +39,11 @@ struct rs_sampler;
  * forked meanwhile gets nothing of them. */
 int rs_sampler_capture(const struct rs_sampling *sampling, const struct rs_capture_plan *plan,
 		       struct rs_image *image, struct rs_space *space, struct rs_capture_cost *cost,
-		       struct rs_sampler **sampler, struct rs_error *err);
+		       struct rs_sampler_run **sampler, struct rs_error *err);
 
 /* Waits until the process's code is as it was, and clears `*sampler`, which may be NULL. Call it
  * before the client is told that its request is done. */
-void rs_sampler_end(struct rs_sampler **sampler);
+void rs_sampler_end(struct rs_sampler_run **sampler);
 
 /* Whether the kernel and our rights allow sampling. It probes only ourselves. */
 int rs_sampler_check(struct rs_error *err);
