@@ -309,6 +309,8 @@ static int pause_in_turn(struct attempt *attempt, struct rs_error *err)
 
 	if (turn < 0)
 		return turn;
+	if (plan->before_stop && plan->before_stop(plan->context, err) < 0)
+		return err->code;
 	if (attempt->fork)
 		return rs_fork_pause(attempt->fork, &attempt->stop, copy_while_stopped, attempt,
 				     attempt->earlier, err);

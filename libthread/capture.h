@@ -49,6 +49,8 @@ struct rs_capture_plan {
 	 */
 	struct rs_exit_watch *at_exit;
 	struct rs_progress *watching;
+	/* If set, runs when all is ready for a stop, and may delay it. */
+	int (*before_stop)(void *context, struct rs_error *err);
 	/* If set, runs on the tracing thread once the registers and memory are copied. */
 	int (*while_stopped)(void *context, const struct rs_image *image, struct rs_error *err);
 	void *context;

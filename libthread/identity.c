@@ -53,7 +53,7 @@ static int reopen(const void *argument)
 
 int rs_identity_reopen(const struct rs_identity *who, int handle)
 {
-	struct reopening reopening = { rs_proc_open(AT_FDCWD, O_DIRECTORY, "/proc/self/fd"),
+	struct reopening reopening = { rs_proc_open(AT_FDCWD, O_DIRECTORY, "/proc/thread-self/fd"),
 				       handle };
 	int fd = rs_identity_run(who, reopen, &reopening);
 
