@@ -80,10 +80,11 @@ static int check_request(const struct rs_sampling *sampling, struct rs_error *er
 			known &= sampling->points[earlier].address != sampling->points[i].address;
 	}
 	if (!known || !frees)
-		return rs_fail(err, RS_EPROTOCOL,
-			       "the allocator's entry points are malformed, repeated, more than %d, "
-			       "or without a free; report this",
-			       RS_SAMPLER_MOST_POINTS);
+		return rs_fail(
+			err, RS_EPROTOCOL,
+			"the allocator's entry points are malformed, repeated, more than %d, "
+			"or without a free; report this",
+			RS_SAMPLER_MOST_POINTS);
 	if (!(sampling->budget > 0) || sampling->window_us == 0)
 		return rs_fail(err, RS_EINVAL, "sampling needs a time and a budget above zero");
 	return RS_OK;
@@ -118,8 +119,9 @@ static int begin(const struct rs_sampling *sampling, const struct rs_capture_pla
 	if (check_request(sampling, err) < 0 || choose_anchor(plan, &anchor, err) < 0)
 		return err->code;
 	if (!rs_bound_claim(&plan->bound, ring_size + sample_bytes))
-		return rs_fail(err, RS_ELIMIT,
-			       "the daemon's other requests leave no memory for samples; try again");
+		return rs_fail(
+			err, RS_ELIMIT,
+			"the daemon's other requests leave no memory for samples; try again");
 	struct rs_sampler_run *run = *sampler = new_run(ring_size);
 
 	if (!run)
@@ -150,11 +152,10 @@ static int await_time(struct rs_sampler_run *run, double notice_ns, struct rs_er
 
 	for (;; poll(NULL, 0, LOOK_MS)) {
 		pthread_mutex_lock(&run->lock);
-		bool watching = run->phase == RS_RUN_WATCHING && pacer->pace != RS_PACE_TRIAL;
-		bool come = pacer->due ||
-			    (!pacer->ready && watching &&
-			     pacer->end - pacer->now <= rs_pacer_lead(pacer) + notice_ns);
-		uint64_t done_us = rs_min((uint64_t)(pacer->now / 1000), sampling->window_us);
+		bool watching = run->phase == RS_RUN_WATCHING;
+		bool come =
+			pacer->due || (!pacer->ready && watching &&
+				       pacer->end - pacer->now <= rs_pacer_lead(pacer) + notice_ns);
 
 		*err = run->failure;
 		pthread_mutex_unlock(&run->lock);
@@ -162,9 +163,6 @@ static int await_time(struct rs_sampler_run *run, double notice_ns, struct rs_er
 			return err->code;
 		if (sampling->go_on && sampling->go_on(sampling->context, err) < 0)
 			return err->code;
-		if (watching)
-			rs_progress_report(run->plan->progress, "sampling", done_us,
-					   sampling->window_us);
 	}
 }
 
@@ -179,10 +177,11 @@ static int before_stop(void *context, struct rs_error *err)
 	run->pacer.ready = true;
 	pthread_mutex_unlock(&run->lock);
 	if (spent)
-		return rs_fail(err, RS_EBUSY,
-			       "the snapshot of process %d (%s) failed, and its samples hold for no "
-			       "other; try again, without `--snapshot fork`",
-			       target->known_as, target->name);
+		return rs_fail(
+			err, RS_EBUSY,
+			"the snapshot of process %d (%s) failed, and its samples hold for no "
+			"other; try again, without `--snapshot fork`",
+			target->known_as, target->name);
 	return await_time(run, 0, err);
 }
 
@@ -262,7 +261,8 @@ int rs_sampler_capture(const struct rs_sampling *sampling, const struct rs_captu
 		rs_image_free(image);
 		rs_space_close(space);
 	} else if (image->store) {
-		rs_sampler_end(sampler); /* the child that is streamed from has the breakpoints too */
+		rs_sampler_end(
+			sampler); /* the child that is streamed from has the breakpoints too */
 	}
 	return status;
 }
