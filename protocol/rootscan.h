@@ -180,6 +180,12 @@ struct rootscan_capture_opts {
 	 * it; default: what is free (docs/guides/memory.md) */
 	uint64_t max_memory;
 	uint64_t purpose; /* enum rootscan_purpose */
+	/* For rootscan_ask_sites(): first sample the process's allocations for so long. It needs
+	 * ROOTSCAN_CAPTURE_ALL_MEMORY. Progress has the phase "sampling", in microseconds. */
+	uint64_t sample_us;
+	uint64_t budget_ppm; /* millionths of its time that this may cost; default: 100000 */
+	uint64_t least_size; /* sample only allocations that ask for at least so many bytes */
+	uint64_t most_size;  /* and at most so many; default: any */
 };
 
 /* Stops the process, copies its registers and stacks, and lets it run on. The image replaces the

@@ -125,7 +125,11 @@ static const struct rs_table tables[] = {
 		     ITEMS(caller_registers, caller_register_count, address, "That thread's."),
 		     FIELD(opts.jobs, "The threads to work on."),
 		     FIELD(opts.max_memory, "The bound on memory, in bytes."),
-		     CHOICE(opts.purpose, purposes, "What will be asked."))),
+		     CHOICE(opts.purpose, purposes, "What will be asked."),
+		     FIELD(opts.sample_us, "For how long to sample allocations first."),
+		     FIELD(opts.budget_ppm, "What that may cost, in millionths of its time."),
+		     FIELD(opts.least_size, "Of the allocations to sample, in bytes."),
+		     FIELD(opts.most_size, "Likewise."))),
 #undef BODY
 
 #define BODY struct rootscan_threads_opts
