@@ -55,7 +55,7 @@ unsigned rs_program_needs(unsigned role)
 static void emit(struct program *program, int code, int to, int from, int offset, int32_t constant)
 {
 	program->at[program->count++] =
-		(struct bpf_insn){ (uint8_t)code, to & 15, from & 15, (int16_t)offset, constant };
+		(struct bpf_insn){ (uint8_t)code, (unsigned)to & 15U, (unsigned)from & 15U, (int16_t)offset, constant };
 }
 
 static void compute(struct program *program, int operation, int to, int32_t constant)
