@@ -215,6 +215,9 @@ static const struct rs_field group[] = {
 	NAME(reason, rs_reasons, "Of a possible block: what keeps it. Else 0.", OPTIONAL),
 	FIELD(name, "What `heap` calls the blocks; empty if they differ.", .form = RS_FORM_HIDDEN),
 	FIELD(cycle_links, "The members that make up that cycle, for people to read.", OPTIONAL),
+	BOOL(pooled,
+	     "Whether a runtime dealt the first block out, so that `blame` cannot see such.",
+	     OPTIONAL),
 };
 #undef BODY
 

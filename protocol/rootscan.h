@@ -564,6 +564,7 @@ struct rootscan_group {
 	const char *name;
 	/* The pointers that make up that cycle, such as "Order::buyer -> User::cart"; or "". */
 	const char *cycle_links;
+	uint32_t pooled; /* 1 if a runtime dealt the first block out, and no allocator */
 };
 
 struct rootscan_block {

@@ -1,4 +1,6 @@
 /* The answer to HEAP. */
+#include <inttypes.h>
+
 #include "analyser/analysis.h"
 #include "libheap/findings/causes.h"
 
@@ -66,6 +68,18 @@ static void note_missing_names(struct rs_answer *answer, const struct rs_finding
 		rs_notes_remark(&answer->notes, "names-missing", "%s", hint);
 }
 
+static void advise_blame(const struct rs_answer *answer, struct rs_inquiry *inquiry,
+			 struct rs_finding *finding)
+{
+	if (finding->greatest_size == 0 || strcmp(answer->summary.origin, "live") != 0)
+		return;
+	rs_say(inquiry, &finding->advice, " `rootscan blame %d --size %" PRIu64,
+	       answer->summary.pid, finding->least_size);
+	if (finding->greatest_size > finding->least_size)
+		rs_say(inquiry, &finding->advice, "-%" PRIu64, finding->greatest_size);
+	rs_say(inquiry, &finding->advice, "` gives the line that allocates more of them.");
+}
+
 static int send_findings(struct rs_answer *answer, const uint64_t usage[RS_USES], bool contents)
 {
 	RS_CLEANUP(rs_inquiry_free)
@@ -75,9 +89,10 @@ static int send_findings(struct rs_answer *answer, const uint64_t usage[RS_USES]
 	if (status == RS_OK && inquiry.findings.count > 0)
 		note_missing_names(answer, inquiry.findings.at);
 	for (size_t i = 0; status == RS_OK && i < inquiry.findings.count; i++) {
-		const struct rs_finding *finding = &inquiry.findings.at[i];
+		struct rs_finding *finding = &inquiry.findings.at[i];
 		uint64_t address = rs_blocks_origin(&inquiry.heap->blocks, finding->address);
 
+		advise_blame(answer, &inquiry, finding);
 		status = rs_answer_put(answer, ROOTSCAN_RECORD_FINDING,
 				       &(struct rootscan_finding){ .kind = finding->kind,
 								   .bytes = finding->bytes,

@@ -5,6 +5,7 @@
 #include "libheap/findings/cycle.h"
 #include "libheap/findings/groups.h"
 #include "libheap/findings/wording.h"
+#include "libheap/runtimes/runtime.h"
 #include "protocol/suppressions.h"
 
 _Static_assert((int)RS_STATE_GARBAGE == ROOTSCAN_STATE_GARBAGE, "states travel as they are");
@@ -116,6 +117,7 @@ static int send_group(const struct job *job, const struct rs_group *group)
 	if (group->key.cycle)
 		record.cycle_member_count = rs_cycle_find(&job->answer->analysis->heap,
 							  group->addresses[0], false, members);
+	record.pooled = rs_heap_is_pooled(&job->answer->analysis->heap, group->addresses[0]);
 	name_links(job->groups.types, members, record.cycle_member_count, links);
 	for (size_t i = 0; i < record.address_count; i++)
 		addresses[i] = rs_blocks_origin(blocks, group->addresses[i]);

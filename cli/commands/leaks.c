@@ -142,7 +142,8 @@ static enum exit_status open_rules_file(void)
 
 static enum exit_status run(void)
 {
-	struct leaks_view view = { .top = given.top ? given.top : DEFAULT_TOP };
+	struct leaks_view view = { .top = given.top ? given.top : DEFAULT_TOP,
+				   .runs_on = !settings.at_exit };
 	const struct question question = { ask, show, &view, prepare, conclude };
 
 	if (given.top && settings.json)

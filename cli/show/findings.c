@@ -22,11 +22,24 @@ static size_t room_for_words(void)
 		       : SIZE_MAX;
 }
 
+/* A command in backquotes stays on one line, to be copied. */
+static const char *last_break(const char *text, size_t room)
+{
+	const char *space = NULL;
+	bool quoted = false;
+
+	for (const char *at = text; at < text + room; at++) {
+		quoted ^= *at == '`';
+		space = *at == ' ' && !quoted ? at : space;
+	}
+	return space ? space : memrchr(text, ' ', room);
+}
+
 /* Goes on from the indent. */
 static void show_words(enum style style, const char *text, size_t length)
 {
 	for (size_t room = room_for_words(); length > 0;) {
-		const char *space = length > room ? memrchr(text, ' ', room) : NULL;
+		const char *space = length > room ? last_break(text, room) : NULL;
 		size_t taken = space ? (size_t)(space - text) : length;
 		RS_AUTO_FREE char *line = must_get(strndup(text, taken));
 

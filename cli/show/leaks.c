@@ -1,5 +1,6 @@
 #include "cli/show/leaks.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/util.h"
@@ -30,6 +31,10 @@ static void show_group(const struct rootscan_group *group, struct leaks_view *vi
 		tally->shown++;
 		start_paragraph(view, ROOTSCAN_RECORD_GROUP);
 		show_group_text(group);
+		if (tally == &view->leaked && !group->pooled && !view->blamable_id) {
+			view->blamable_id = group->id;
+			view->blamable_size = group->size;
+		}
 	} else {
 		tally->left_out++;
 		tally->left_out_blocks += group->blocks + group->indirect_blocks;
@@ -140,6 +145,10 @@ static void show_summary(const struct rootscan_summary *heap, struct leaks_view 
 	if (heap->unsplit_bytes)
 		printf("Not split into blocks: %s of other mappings, scanned only for pointers.\n",
 		       as_size(heap->unsplit_bytes).text);
+	if (view->blamable_id && view->runs_on && strcmp(heap->origin, "live") == 0)
+		printf("To find the line behind #%" PRIu32 ": rootscan blame %d --size %" PRIu64
+		       "\n",
+		       view->blamable_id, heap->pid, view->blamable_size);
 	show_capture_cost(heap);
 	show_conclusion(heap);
 }

@@ -16,6 +16,10 @@ struct leaks_view {
 	uint64_t top; /* the most groups to show of each state */
 	struct group_tally leaked;
 	struct group_tally possible;
+	bool runs_on; /* the process, if it is live */
+	/* The largest leak among an allocator's blocks, or 0. */
+	uint32_t blamable_id;
+	uint64_t blamable_size;
 };
 
 /* For struct question, with a struct leaks_view. */

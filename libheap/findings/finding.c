@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "libheap/runtimes/runtime.h"
+
 static void free_finding(struct rs_finding *finding)
 {
 	free(finding->owner);
@@ -11,6 +13,17 @@ static void free_finding(struct rs_finding *finding)
 	free(finding->message);
 	free(finding->evidence);
 	free(finding->advice);
+}
+
+void rs_finding_add_size(const struct rs_inquiry *inquiry, struct rs_finding *finding,
+			 uint64_t start)
+{
+	uint64_t size = rs_blocks_size(&inquiry->heap->blocks, start);
+
+	if (rs_heap_is_pooled(inquiry->heap, start))
+		return;
+	finding->least_size = finding->least_size ? rs_min(finding->least_size, size) : size;
+	finding->greatest_size = rs_max(finding->greatest_size, size);
 }
 
 void rs_inquiry_add(struct rs_inquiry *inquiry, struct rs_finding finding)

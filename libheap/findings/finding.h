@@ -25,6 +25,9 @@ struct rs_finding {
 	uint32_t path;
 	bool nameless;                  /* debug information would say more */
 	const struct rs_module *module; /* whose that would be; NULL for the program */
+	/* Usable sizes of those of its blocks that `blame` could see being allocated; or 0. */
+	uint64_t least_size;
+	uint64_t greatest_size;
 	char *owner;
 	char *type;
 	char *message;
@@ -55,6 +58,10 @@ static inline uint64_t rs_least_retained(const struct rs_inquiry *inquiry)
 {
 	return rs_max(inquiry->least_bytes, inquiry->heap->runtime ? RS_MIB : 0);
 }
+
+/* Widens the finding's sizes to take in this block, if it is an allocator's. */
+void rs_finding_add_size(const struct rs_inquiry *inquiry, struct rs_finding *finding,
+			 uint64_t start);
 
 /* Takes over the finding's texts. */
 void rs_inquiry_add(struct rs_inquiry *inquiry, struct rs_finding finding);

@@ -313,6 +313,7 @@ static void report(struct rs_inquiry *inquiry, const struct rs_piles *piles,
 {
 	const struct rs_limb *entry = &piles->limbs.at[pile->entry];
 	const struct rs_fold *fold = entry->fold;
+	const struct rs_fold *heaviest = piles->limbs.at[pile->heaviest].fold;
 	const struct rs_owner *owner = &inquiry->owners->at[fold->owner];
 	struct study study = {
 		.inquiry = inquiry,
@@ -348,6 +349,10 @@ static void report(struct rs_inquiry *inquiry, const struct rs_piles *piles,
 		rs_tell_pointers(inquiry, &study.finding, &study.telling);
 	rs_tell_text(inquiry, &study.finding, &study.telling);
 	advise(&study);
+	/* A block that grows will have another size next time. */
+	for (size_t i = 0; pile->many && heaviest->type && i < RS_FOLD_SAMPLES; i++)
+		rs_finding_add_size(inquiry, &study.finding,
+				    rs_blocks_select(&inquiry->heap->blocks, heaviest->samples[i]));
 	rs_inquiry_add(inquiry, study.finding);
 }
 

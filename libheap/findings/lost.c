@@ -232,6 +232,8 @@ static void report(struct rs_inquiry *inquiry, const struct rs_sort *sort)
 		rs_tell_pointers(inquiry, &study.finding, &study.telling);
 	rs_tell_text(inquiry, &study.finding, &study.telling);
 	advise(&study);
+	for (size_t i = 0; i < rs_min(sort->heads, RS_SORT_SAMPLES); i++)
+		rs_finding_add_size(inquiry, &study.finding, sort->samples[i].chief);
 	rs_inquiry_add(inquiry, study.finding);
 }
 

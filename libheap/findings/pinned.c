@@ -108,6 +108,7 @@ static void tell_share(struct rs_inquiry *inquiry, struct rs_finding *finding, s
 	if (finding->address != 0)
 		return;
 	finding->address = share.sample;
+	rs_finding_add_size(inquiry, finding, share.sample);
 	finding->path = (uint32_t)(fold - inquiry->retention->at) + 1;
 	rs_say(inquiry, &finding->type, "%s", fold->type->name);
 	if (leaked) {

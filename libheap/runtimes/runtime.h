@@ -48,6 +48,8 @@ struct rs_runtime {
 
 	/* The rest are optional. Later stages call them through `heap->runtime`. */
 
+	/* Of any block: whether it is the runtime that dealt it out, and no allocator. */
+	bool (*deals_out)(const struct rs_heap *heap, uint64_t start);
 	/* Of any block. With this, what no root reaches is judged by its reference counts. */
 	struct rs_count (*count_of)(const struct rs_heap *heap, uint64_t start);
 	/* How many of a sort the native code that is loaded may have kept on purpose. */
@@ -62,6 +64,11 @@ struct rs_runtime {
 	/* Tells the calls that it runs (calls.h). Needs no heap. */
 	const struct rs_interpreter *interpreter;
 };
+
+static inline bool rs_heap_is_pooled(const struct rs_heap *heap, uint64_t start)
+{
+	return heap->runtime && heap->runtime->deals_out && heap->runtime->deals_out(heap, start);
+}
 
 /* `read` has the calls of allocator.h too: rs_heap_add() for a block, rs_heap_cached() for one on a
  * free list, rs_heap_hold() for a root that lies in no memory, and rs_heap_fault().

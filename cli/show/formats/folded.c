@@ -5,7 +5,6 @@
 #include "base/util.h"
 #include "cli/output/status.h"
 #include "cli/show/formats/formats.h"
-#include "cli/show/formats/stacks.h"
 
 /* A label has no line break, but it may have the other two separators. flamegraph.pl takes a
  * number at the end of a name for a second count. */
@@ -24,25 +23,34 @@ static void put_name(FILE *stream, const char *name)
 	}
 }
 
-static void put_stack(FILE *stream, const struct stack_frame *last)
+static void put_frame(FILE *stream, const struct profile_frame *frame)
 {
-	RS_AUTO_FREE const char **names = must_get(calloc(last->depth, sizeof *names));
+	put_name(stream, frame->name);
+	if (!frame->file)
+		return;
+	fputs(" (", stream);
+	put_name(stream, basename(frame->file));
+	fprintf(stream, ":%" PRIu32 ")", frame->line);
+}
+
+static void put_stack(FILE *stream, const struct profile_frame *last)
+{
+	RS_AUTO_FREE const struct profile_frame **frames =
+		must_get(calloc(last->depth, sizeof(void *)));
 	size_t count = 0;
 
-	for (const struct stack_frame *frame = last; frame; frame = frame->parent)
-		names[count++] = frame->name;
+	for (const struct profile_frame *frame = last; frame; frame = frame->parent)
+		frames[count++] = frame;
 	while (count > 0) {
-		put_name(stream, names[--count]);
+		put_frame(stream, frames[--count]);
 		putc_unlocked(count ? ';' : ' ', stream);
 	}
 	fprintf(stream, "%" PRIu64 "\n", last->bytes);
 }
 
-void write_folded(FILE *stream, const struct audit *audit)
+void write_folded(FILE *stream, const struct profile *profile)
 {
-	RS_CLEANUP(heap_stacks_free) struct heap_stacks stacks = heap_stacks_of(audit);
-
-	for (size_t i = 0; i < stacks.count && !ferror(stream); i++)
-		if (stacks.at[i].bytes > 0)
-			put_stack(stream, &stacks.at[i]);
+	for (size_t i = 0; i < profile->count && !ferror(stream); i++)
+		if (profile->at[i].bytes > 0)
+			put_stack(stream, &profile->at[i]);
 }

@@ -1,5 +1,5 @@
-/* A profile for pprof. Each distinct name is one function at one location, and the index of its
- * string is the id of both. */
+/* A profile for pprof. */
+#include <inttypes.h>
 #include <jansson.h>
 #include <pprof.pb-c.h>
 #include <string.h>
@@ -9,7 +9,6 @@
 #include "cli/output/label.h"
 #include "cli/output/status.h"
 #include "cli/show/formats/formats.h"
-#include "cli/show/formats/stacks.h"
 
 enum {
 	MAPPING_ID = 1,
@@ -20,8 +19,9 @@ enum {
 
 struct builder {
 	Pprof__Profile profile;
-	json_t *strings; /* the index of each */
-	bool *located;   /* for each string: whether it has a location */
+	json_t *strings;   /* the index of each */
+	json_t *functions; /* the id of each */
+	json_t *locations; /* likewise */
 	struct copies owned;
 };
 
@@ -52,36 +52,62 @@ static int64_t string_index(struct builder *builder, const char *text)
 	return index;
 }
 
-static uint64_t location_id(struct builder *builder, const char *name)
+/* Gives the id that `ids` has for `key`. If there is none, that is 0, and it now has `next`. */
+static uint64_t known_id(json_t *ids, const char *key, uint64_t next)
+{
+	const json_t *known = json_object_get(ids, key);
+
+	if (!known)
+		need_memory(json_object_set_new_nocheck(ids, key, json_integer((json_int_t)next)) ==
+			    0);
+	return (uint64_t)json_integer_value(known);
+}
+
+static uint64_t function_id(struct builder *builder, const struct profile_frame *frame)
 {
 	Pprof__Profile *profile = &builder->profile;
-	uint64_t id = (uint64_t)string_index(builder, name);
+	const char *file = frame->file ? frame->file : "";
+	RS_AUTO_FREE char *key = formatted("%s\n%s", frame->name, file);
+	uint64_t id = known_id(builder->functions, key, profile->n_functions + 1);
 
-	if (builder->located[id])
+	if (id)
 		return id;
-	builder->located[id] = true;
 	Pprof__Function *function = new_message(builder, &pprof__function__descriptor);
+
+	function->name = string_index(builder, frame->name);
+	function->file = string_index(builder, file);
+	profile->functions[profile->n_functions++] = function;
+	return function->id = profile->n_functions;
+}
+
+static uint64_t location_id(struct builder *builder, const struct profile_frame *frame)
+{
+	Pprof__Profile *profile = &builder->profile;
+	uint64_t function = function_id(builder, frame);
+	RS_AUTO_FREE char *key = formatted("%" PRIu64 ":%" PRIu32, function, frame->line);
+	uint64_t id = known_id(builder->locations, key, profile->n_locations + 1);
+
+	if (id)
+		return id;
 	Pprof__Location *location = new_message(builder, &pprof__location__descriptor);
 
-	function->id = location->id = id;
-	function->name = (int64_t)id;
 	location->mapping = MAPPING_ID;
 	location->n_lines = 1;
 	location->lines = allocate(builder, 1, sizeof(void *));
 	location->lines[0] = new_message(builder, &pprof__line__descriptor);
-	location->lines[0]->function = id;
-	profile->functions[profile->n_functions++] = function;
+	location->lines[0]->function = function;
+	location->lines[0]->line = frame->line;
 	profile->locations[profile->n_locations++] = location;
-	return id;
+	return location->id = profile->n_locations;
 }
 
-static void add_sample(struct builder *builder, const struct stack_frame *last)
+static void add_sample(struct builder *builder, const struct profile_frame *last)
 {
 	Pprof__Sample *sample = new_message(builder, &pprof__sample__descriptor);
 
 	sample->locations = allocate(builder, last->depth, sizeof *sample->locations);
-	for (const struct stack_frame *frame = last; frame; frame = frame->parent)
-		sample->locations[sample->n_locations++] = location_id(builder, frame->name);
+	for (const struct profile_frame *frame = last; frame; frame = frame->parent)
+		sample->locations[sample->n_locations++] = location_id(builder, frame);
 	sample->n_values = 2;
 	sample->values = allocate(builder, sample->n_values, sizeof *sample->values);
 	sample->values[0] = (int64_t)last->blocks;
@@ -124,28 +150,25 @@ static void make_room(struct builder *builder, size_t frames, size_t comments)
 	profile->samples = allocate(builder, frames, sizeof(void *));
 	profile->locations = allocate(builder, frames, sizeof(void *));
 	profile->functions = allocate(builder, frames, sizeof(void *));
-	profile->strings = allocate(builder, FIXED_STRINGS + frames + comments, sizeof(void *));
-	builder->located = allocate(builder, FIXED_STRINGS + frames + comments, sizeof(bool));
+	profile->strings = allocate(builder, FIXED_STRINGS + 2 * frames + comments, sizeof(void *));
 	profile->comments = allocate(builder, comments, sizeof *profile->comments);
 }
 
-static void build(struct builder *builder, const struct audit *audit)
+static void build(struct builder *builder, const struct profile *from)
 {
-	RS_CLEANUP(heap_stacks_free) struct heap_stacks stacks = heap_stacks_of(audit);
-
-	make_room(builder, stacks.count, audit->notes.count + 1);
+	make_room(builder, from->count, from->notes->count + 1);
 	string_index(builder, "");
 	add_measure(builder, "blocks", "count");
 	add_measure(builder, "bytes", "bytes");
-	add_program(builder, audit->summary.name);
-	builder->profile.time_ns = (int64_t)(audit->summary.captured_at_us * 1000);
-	if (!audit->summary.complete)
+	add_program(builder, from->summary->name);
+	builder->profile.time_ns = (int64_t)(from->summary->captured_at_us * 1000);
+	if (!from->summary->complete)
 		add_comment(builder, "This profile is incomplete:");
-	for (size_t i = 0; i < audit->notes.count; i++)
-		add_comment(builder, audit->notes.at[i].message);
-	for (size_t i = 0; i < stacks.count; i++)
-		if (stacks.at[i].blocks > 0)
-			add_sample(builder, &stacks.at[i]);
+	for (size_t i = 0; i < from->notes->count; i++)
+		add_comment(builder, from->notes->at[i].message);
+	for (size_t i = 0; i < from->count; i++)
+		if (from->at[i].blocks > 0)
+			add_sample(builder, &from->at[i]);
 }
 
 static void write_gzip(FILE *stream, uint8_t *bytes, size_t size)
@@ -170,15 +193,19 @@ static void write_gzip(FILE *stream, uint8_t *bytes, size_t size)
 	deflateEnd(&zip);
 }
 
-void write_pprof(FILE *stream, const struct audit *audit)
+void write_pprof(FILE *stream, const struct profile *from)
 {
 	struct builder builder = { .profile = PPROF__PROFILE__INIT,
-				   .strings = must_get(json_object()) };
+				   .strings = must_get(json_object()),
+				   .functions = must_get(json_object()),
+				   .locations = must_get(json_object()) };
 
-	build(&builder, audit);
+	build(&builder, from);
 	uint8_t *packed = allocate(&builder, pprof__profile__get_packed_size(&builder.profile), 1);
 
 	write_gzip(stream, packed, pprof__profile__pack(&builder.profile, packed));
 	copies_free(&builder.owned);
 	json_decref(builder.strings);
+	json_decref(builder.functions);
+	json_decref(builder.locations);
 }

@@ -38,6 +38,14 @@ static bool is_in_pool(const struct rs_heap *heap, struct rs_range block, uint64
 	return pool.size == pool_size && pool.block_size == rs_range_size(block);
 }
 
+bool rs_py_deals_out(const struct rs_heap *heap, uint64_t start)
+{
+	struct rs_range block = rs_py_block(heap->runtime_state, start);
+
+	return rs_heap_tag(heap, start) >= 0 || is_in_pool(heap, block, RS_PY_LARGE_POOL) ||
+	       is_in_pool(heap, block, RS_PY_SMALL_POOL);
+}
+
 /* A link of a list has a counted reference from its neighbour, which is muted. */
 static uint64_t muted_references(const struct rs_py_type *type)
 {
@@ -63,8 +71,7 @@ struct rs_count rs_py_count_of(const struct rs_heap *heap, uint64_t start)
 	/* It is dying, perhaps put off by the trashcan, whose list runs through muted words. */
 	if (rs_py_header_in(py, block, &object) && !rs_py_read_count(py, &object))
 		return (struct rs_count){ .life = RS_LIFE_EXEMPT };
-	if (rs_heap_tag(heap, start) >= 0 || is_in_pool(heap, block, RS_PY_LARGE_POOL) ||
-	    is_in_pool(heap, block, RS_PY_SMALL_POOL))
+	if (rs_py_deals_out(heap, start))
 		return (struct rs_count){ .life = RS_LIFE_PART, .sort = rs_range_size(block) };
 	if (is_like_a_lock(heap, block))
 		return (struct rs_count){ .life = RS_LIFE_PART, .sort = LOCK_SORT };

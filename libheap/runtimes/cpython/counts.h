@@ -9,6 +9,7 @@
 	"or is given these, and drop each new reference on every path: PyList_Append, "           \
 	"PyDict_SetItem, PyTuple_Pack and Py_BuildValue(\"O\") take references of their own."
 
+bool rs_py_deals_out(const struct rs_heap *heap, uint64_t start);
 struct rs_count rs_py_count_of(const struct rs_heap *heap, uint64_t start);
 uint64_t rs_py_allowance_for(const struct rs_heap *heap, uint64_t sort);
 const char *rs_py_garbage_advice(const struct rs_heap *heap);

@@ -51,6 +51,7 @@ const struct rs_runtime rs_cpython_runtime = {
 	.free = free_state,
 	.find_owners = find_owners,
 	.naming = &rs_py_names,
+	.deals_out = rs_py_deals_out,
 	.count_of = rs_py_count_of,
 	.allowance_for = rs_py_allowance_for,
 	.leak_advice = RS_PY_LEAK_ADVICE,

@@ -2,10 +2,8 @@
 #include "cli/show/heap.h"
 #include "base/util.h"
 #include "cli/arguments/command.h"
-#include "cli/commands/heap/files.h"
-#include "cli/output/text.h"
 #include "cli/session/session.h"
-#include "cli/show/formats/formats.h"
+#include "cli/show/formats/exports.h"
 #include "cli/show/json.h"
 
 enum {
@@ -14,28 +12,27 @@ enum {
 
 static struct {
 	uint64_t top;
-	const char *html;
 	bool no_contents;
-	const char *pprof;
-	bool folded;
 } given;
+
+static struct exports exports;
 
 static const struct option_spec option_rows[] = {
 	{ "top", KIND_LIMIT, &given.top, "N|all",
 	  .help = "the length of each list (default: 5 findings and\n8 rows; in JSON, 1000)" },
-	{ "html", KIND_PATH, &given.html, "FILE",
+	{ "html", KIND_PATH, &exports.names[EXPORT_PAGE], "FILE",
 	  .help = "also write a page with a chart and tables" },
 	{ "no-contents", KIND_FLAG, &given.no_contents, .help = "quote nothing that memory holds" },
-	{ "pprof", KIND_PATH, &given.pprof, "FILE", .help = "also write a profile for pprof",
+	{ "pprof", KIND_PATH, &exports.names[EXPORT_PPROF], "FILE",
+	  .help = "also write a profile for pprof",
 	  .details = "Its stacks are the paths of retention." },
-	{ "folded", KIND_FLAG, &given.folded,
+	{ "folded", KIND_FLAG, &exports.folded,
 	  .help = "write folded stacks for a flame graph, not the\nreport" },
 };
 
 static const struct option_group options = OPTION_GROUP("Audit", option_rows);
 
 static struct audit audit;
-static struct heap_files files;
 
 static uint64_t contents_flag(void)
 {
@@ -82,31 +79,25 @@ static enum exit_status write_files(struct rootscan_client *client)
 {
 	const struct question leaks = { .ask = ask_leaks, .show = take_groups, .view = &audit };
 
-	if (given.html && audit.summary.leaked_blocks > 0) {
+	if (exports.names[EXPORT_PAGE] && audit.summary.leaked_blocks > 0) {
 		enum exit_status status = session_answer(client, &leaks);
 
 		if (is_failure(status))
 			return status;
 	}
-	return heap_files_write(&files, &audit);
+	RS_CLEANUP(profile_free) struct profile profile = profile_of_audit(&audit);
+
+	return exports_write(&exports, &profile, &audit);
 }
 
 static enum exit_status conclude(struct rootscan_client *client)
 {
-	enum exit_status status = write_files(client);
+	enum exit_status status = exports_wanted(&exports) ? write_files(client) : EXIT_DONE;
 
-	if (status != EXIT_DONE || settings.json)
+	if (status != EXIT_DONE || exports.on_stdout)
 		return status;
-	if (given.folded)
-		write_folded(stdout, &audit);
-	if (given.folded || files.take_stdout) {
-		for (size_t i = 0; i < audit.notes.count; i++)
-			session_warn_of(&audit.notes.at[i]);
-		return EXIT_DONE;
-	}
 	show_heap(&audit, given.top);
-	for (size_t i = 0; i < files.count; i++)
-		text_line("Wrote %s.", files.at[i].file.name);
+	exports_mention(&exports);
 	return EXIT_DONE;
 }
 
@@ -115,7 +106,7 @@ static enum exit_status conclude_json(struct rootscan_client *client)
 {
 	const struct question full = { ask_in_full, audit_take, &audit, NULL, conclude };
 
-	return files.count > 0 ? session_answer(client, &full) : EXIT_DONE;
+	return exports_wanted(&exports) ? session_answer(client, &full) : EXIT_DONE;
 }
 
 static enum exit_status run(void)
@@ -123,20 +114,12 @@ static enum exit_status run(void)
 	const struct question full = { ask_in_full, audit_take, &audit, NULL, conclude };
 	const struct question json = { ask_for_json, show_json, &audit, NULL, conclude_json };
 
-	if (settings.json && given.folded)
-		return fail(EXIT_USAGE,
-			    "--json and --folded both write to standard output; leave one out");
 	audit.target = settings.operands.at[0];
-	if (given.folded)
-		make_private_if_empty(STDOUT_FILENO);
-	enum exit_status status = heap_files_open(&files, given.html, given.pprof,
-						  settings.json  ? "--json"
-						  : given.folded ? "--folded"
-								 : NULL);
+	enum exit_status status = exports_open(&exports);
 
 	if (status == EXIT_DONE)
 		status = session_run(settings.json ? &json : &full);
-	heap_files_close(&files);
+	exports_close(&exports);
 	return status;
 }
 
