@@ -91,6 +91,11 @@ int rootscan_ask_show(struct rootscan_client *client, const struct rootscan_show
 	return ask(client, RS_MESSAGE_SHOW, opts);
 }
 
+int rootscan_ask_sites(struct rootscan_client *client, const struct rootscan_sites_opts *opts)
+{
+	return ask(client, RS_MESSAGE_SITES, opts);
+}
+
 int rootscan_ask_gcinfo(struct rootscan_client *client, const struct rootscan_gcinfo_opts *opts)
 {
 	return ask(client, RS_MESSAGE_GCINFO, opts);

@@ -10,6 +10,7 @@ enum rs_form {
 	RS_FORM_NAME, /* of its constant */
 	RS_FORM_BITS, /* a bool for each constant that has a name */
 	RS_FORM_REGISTERS,
+	RS_FORM_CALLERS, /* the first member of a struct rootscan_backtrace */
 	RS_FORM_HIDDEN,  /* JSON does not have it */
 	RS_FORM_DERIVED, /* it depends on other records, so the command writes it */
 };

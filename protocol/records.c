@@ -44,6 +44,39 @@ static bool thread_is_valid(const void *body)
 	return true;
 }
 
+/* Callers index the names, and the callers by `blamed`. */
+static bool backtrace_is_valid(const struct rootscan_backtrace *stack)
+{
+	for (size_t i = 0; i < stack->caller_count; i++) {
+		const struct rootscan_caller *caller = &stack->callers[i];
+
+		if (rs_max(rs_max(caller->function, caller->file), caller->module) >=
+			    stack->names_size ||
+		    stack->names[stack->names_size - 1] != '\0')
+			return false;
+	}
+	return stack->blamed < rs_max(stack->caller_count, 1);
+}
+
+static bool site_is_valid(const void *body)
+{
+	return backtrace_is_valid(&((const struct rootscan_site *)body)->stack);
+}
+
+/* The rows of a member `stack`. Its arguments go to each that JSON has. */
+#define BACKTRACE(...)                                                                             \
+	ITEMS(stack.callers, stack.caller_count, caller,                                           \
+	      "The [calls](output.md#callers) that led to the allocation, innermost first.",       \
+	      .key = "stack", .form = RS_FORM_CALLERS, __VA_ARGS__),                               \
+		ITEMS(stack.names, stack.names_size, byte,                                         \
+		      "The texts of the callers, each with a final zero.", .form = RS_FORM_HIDDEN), \
+		FIELD(stack.blamed,                                                                \
+		      "The index of the first call that is not the allocator's, a standard "       \
+		      "library's or a wrapper's.",                                                 \
+		      .key = "blamed", __VA_ARGS__),                                               \
+		BOOL(stack.cut, "Whether there were more calls than could be seen.", .key = "cut", \
+		     __VA_ARGS__)
+
 #define BODY struct rootscan_summary
 static const struct rs_field summary[] = {
 	BOOL(complete, "If false, notes say why, and the exit status is 4."),
@@ -92,6 +125,12 @@ static const struct rs_field summary[] = {
 	FIELD(garbage_blocks, "The part of the reachable ones that only waits for a collector.",
 	      OPTIONAL, WITH(allocator)),
 	FIELD(garbage_bytes, "Their size.", OPTIONAL, WITH(allocator)),
+	FIELD(watched_us, "After `blame`: for how long allocations were watched.", OPTIONAL),
+	FIELD(sampled_us, "The part of that in which they were sampled.", WITH(watched_us)),
+	FIELD(sampled_allocations, "The samples, freed since or not.", WITH(watched_us)),
+	FIELD(sampled_blocks, "Those that still exist, and so are in a site.", WITH(watched_us)),
+	FIELD(dropped_samples, "Those of which that cannot be told.", WITH(watched_us)),
+	FIELD(cost_us, "The time that watching took from the process.", WITH(watched_us)),
 };
 #undef BODY
 
@@ -215,6 +254,24 @@ static const struct rs_field group[] = {
 	NAME(reason, rs_reasons, "Of a possible block: what keeps it. Else 0.", OPTIONAL),
 	FIELD(name, "What `heap` calls the blocks; empty if they differ.", .form = RS_FORM_HIDDEN),
 	FIELD(cycle_links, "The members that make up that cycle, for people to read.", OPTIONAL),
+};
+#undef BODY
+
+#define BODY struct rootscan_site
+static const struct rs_field site[] = {
+	NAME(state, rs_states, "The verdict."),
+	FIELD(blocks, "Those that were sampled."),
+	FIELD(bytes, "Their usable sizes."),
+	FIELD(estimated_blocks, "All such that were allocated while the process was watched."),
+	FIELD(estimated_bytes, "Their size, by which sites are ordered."),
+	FIELD(least_size, "That was asked for."),
+	FIELD(greatest_size, "Likewise."),
+	FIELD(owner, "The path from a variable down to the blocks; empty if nothing keeps them."),
+	FIELD(type, "What most of them seem to be.", .key = "block_type"),
+	FIELD(message, "The verdict, the owner and the line to blame, in one line."),
+	ITEMS(addresses, address_count, address, "Of the first few blocks, for `show` and `why`.",
+	      .form = RS_FORM_HEX),
+	BACKTRACE(),
 };
 #undef BODY
 
@@ -483,6 +540,9 @@ static const struct rs_table tables[] = {
 	RECORD(CALL, call, "call",
 	       "Of `threads`: a call of an interpreted function. Those of one frame follow it, "
 	       "innermost first."),
+	CHECKED(SITE, site, site_is_valid, "site",
+		"Of `blame`: sampled blocks that still exist, and have one stack, state and owner. "
+		"Leaked ones come first, and the largest of each state."),
 };
 
 const struct rs_table *rs_record_table(uint32_t kind)

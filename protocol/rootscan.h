@@ -414,6 +414,18 @@ struct rootscan_show_opts {
 ROOTSCAN_API int rootscan_ask_show(struct rootscan_client *client,
 				   const struct rootscan_show_opts *opts);
 
+struct rootscan_sites_opts {
+	size_t size;
+	uint64_t flags;
+	uint64_t states;          /* the bits of those whose sites are sent; default: all */
+	const char *suppressions; /* as for leaks */
+};
+
+/* Needs an image before which allocations were watched. Answers with the sites: leaked, indirect,
+ * possible, reachable, garbage and suppressed ones, in that order and each largest first. */
+ROOTSCAN_API int rootscan_ask_sites(struct rootscan_client *client,
+				    const struct rootscan_sites_opts *opts);
+
 struct rootscan_gcinfo_opts {
 	size_t size;
 	uint64_t flags;
@@ -535,6 +547,53 @@ struct rootscan_root {
 	const char *local;
 	const char *local_function;
 	uint32_t weakness; /* likewise: enum rootscan_weakness */
+};
+
+enum rootscan_caller_flag {
+	ROOTSCAN_CALLER_INLINED = 1 << 0,     /* into the next, with which it shares its address */
+	ROOTSCAN_CALLER_INTERPRETED = 1 << 1, /* a function of Python; it has no address */
+};
+
+/* One of the calls that led to an allocation. */
+struct rootscan_caller {
+	uint64_t address;       /* to which it returns */
+	uint64_t module_offset; /* within the call, as an address in that file, for addr2line */
+	/* Each is the place of a text in the backtrace's `names`, which is "" if unknown. */
+	uint32_t function; /* demangled */
+	uint32_t file;
+	uint32_t module; /* a path */
+	uint32_t line;   /* of the call; 0 if unknown */
+	uint32_t column; /* likewise */
+	uint32_t flags;
+};
+
+struct rootscan_backtrace {
+	const struct rootscan_caller *callers; /* innermost first */
+	size_t caller_count;
+	const char *names; /* the function of a caller is `names + caller->function` */
+	size_t names_size;
+	/* The index of the first caller that is no allocator, standard library or wrapper. It is 0
+	 * if there are no callers. */
+	uint32_t blamed;
+	uint32_t cut; /* 1 if there were more callers than could be seen */
+};
+
+/* Watched blocks that still exist, and have one backtrace, state and owner. */
+struct rootscan_site {
+	uint32_t state;
+	uint64_t blocks; /* that were sampled */
+	uint64_t bytes;  /* their usable sizes */
+	/* Of all such blocks that were allocated while the process was watched. */
+	uint64_t estimated_blocks;
+	uint64_t estimated_bytes;
+	uint64_t least_size; /* that was asked for */
+	uint64_t greatest_size;
+	const char *owner;         /* such as "server->bus.subscribers[]"; "" if nothing keeps them */
+	const char *type;          /* what most of them seem to be */
+	const char *message;       /* verdict, owner and the line to blame, in one line */
+	const uint64_t *addresses; /* of the first few */
+	size_t address_count;
+	struct rootscan_backtrace stack;
 };
 
 /* Blocks of one state, size and shape. */
@@ -888,6 +947,14 @@ struct rootscan_summary {
 	const char *unchecked_heaps;
 	uint64_t garbage_blocks; /* a part of the reachable ones: a collector can reach them */
 	uint64_t garbage_bytes;
+
+	/* Of sites. */
+	uint64_t watched_us;          /* for how long allocations were watched; at least 1 */
+	uint64_t sampled_us;          /* the part of that in which they were sampled */
+	uint64_t sampled_allocations; /* freed since or not */
+	uint64_t sampled_blocks;      /* those that still exist, and so are in a site */
+	uint64_t dropped_samples;     /* of which that cannot be told */
+	uint64_t cost_us;             /* of watching, to the process */
 };
 
 enum rootscan_record_type {
@@ -915,6 +982,7 @@ enum rootscan_record_type {
 	ROOTSCAN_RECORD_OBJECT = 22,
 	ROOTSCAN_RECORD_MEMBER = 23,
 	ROOTSCAN_RECORD_CALL = 24,
+	ROOTSCAN_RECORD_SITE = 25,
 };
 
 struct rootscan_record {
@@ -945,6 +1013,7 @@ struct rootscan_record {
 		const struct rootscan_object *object;
 		const struct rootscan_member *member;
 		const struct rootscan_call *call;
+		const struct rootscan_site *site;
 	};
 };
 

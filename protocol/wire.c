@@ -214,6 +214,12 @@ static const struct rs_table tables[] = {
 			   FIELD(address, "Anywhere in a block, a variable or other memory."),
 			   FIELD(limit, "Of the rows of an array, a container or plain words."))),
 #undef BODY
+
+#define BODY struct rootscan_sites_opts
+	REQUEST(SITES, ROWS(FLAGS(flags, OF(IS(ASK_NO_CONTENTS, "no contents")), ""),
+			    FLAGS(states, states, "Of the sites to send."),
+			    FIELD(suppressions, "The text of suppression files."))),
+#undef BODY
 };
 
 const struct rs_hello rs_own_hello = {

@@ -33,6 +33,7 @@ enum rs_message_type {
 	RS_MESSAGE_WHY = 0x209,     /* struct rootscan_why_opts */
 	RS_MESSAGE_GCINFO = 0x20a,  /* struct rootscan_gcinfo_opts */
 	RS_MESSAGE_SHOW = 0x20b,    /* struct rootscan_show_opts */
+	RS_MESSAGE_SITES = 0x20c,   /* struct rootscan_sites_opts */
 
 	/* From here on, types are the daemon's own and never reach a client. */
 	RS_MESSAGE_INTERNAL = 0x10000,

@@ -141,6 +141,25 @@ void jsonl_end_object(void)
 	object_is_empty = false;
 }
 
+void jsonl_begin_list(const char *key)
+{
+	put_key(key);
+	emit('[');
+	object_is_empty = true;
+}
+
+void jsonl_begin_item(void)
+{
+	put_separator();
+	jsonl_begin_object(NULL);
+}
+
+void jsonl_end_list(void)
+{
+	emit(']');
+	object_is_empty = false;
+}
+
 void jsonl_begin(const char *type)
 {
 	jsonl_begin_object(NULL);

@@ -15,6 +15,10 @@ void jsonl_end(void);
 
 void jsonl_begin_object(const char *key);
 void jsonl_end_object(void);
+/* A list of objects. Each begins with jsonl_begin_item(), and ends like any other. */
+void jsonl_begin_list(const char *key);
+void jsonl_begin_item(void);
+void jsonl_end_list(void);
 
 /* Takes any bytes: those that are not UTF-8 become U+FFFD. */
 void jsonl_string(const char *key, const char *value);

@@ -33,6 +33,32 @@ static void put_registers(const char *key, const struct rootscan_register *regis
 	jsonl_end_object();
 }
 
+static void put_callers(const char *key, const struct rootscan_backtrace *stack)
+{
+	jsonl_begin_list(key);
+	for (size_t i = 0; i < stack->caller_count; i++) {
+		const struct rootscan_caller *caller = &stack->callers[i];
+
+		jsonl_begin_item();
+		jsonl_string("function", stack->names + caller->function);
+		jsonl_string("file", stack->names + caller->file);
+		jsonl_number("line", caller->line);
+		if (caller->column)
+			jsonl_number("column", caller->column);
+		if (caller->address)
+			jsonl_hex("address", caller->address);
+		if (stack->names[caller->module]) {
+			jsonl_string("module", stack->names + caller->module);
+			jsonl_hex("module_offset", caller->module_offset);
+		}
+		jsonl_bool("inlined", caller->flags & ROOTSCAN_CALLER_INLINED);
+		if (caller->flags & ROOTSCAN_CALLER_INTERPRETED)
+			jsonl_bool("interpreted", true);
+		jsonl_end_object();
+	}
+	jsonl_end_list();
+}
+
 static void put_field(const struct rs_field *field, const void *body)
 {
 	const struct rs_field_about *about = field->about;
@@ -67,6 +93,9 @@ static void put_field(const struct rs_field *field, const void *body)
 		break;
 	case RS_FORM_REGISTERS:
 		put_registers(key, rs_field_pointer(field, body), number);
+		break;
+	case RS_FORM_CALLERS:
+		put_callers(key, (const void *)((const char *)body + field->offset));
 		break;
 	case RS_FORM_HIDDEN:
 	case RS_FORM_DERIVED:

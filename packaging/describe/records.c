@@ -22,6 +22,7 @@ static const char *json_form(const struct rs_field *field)
 					     [RS_FORM_BOOL] = "bool",
 					     [RS_FORM_NAME] = "string",
 					     [RS_FORM_REGISTERS] = "object",
+					     [RS_FORM_CALLERS] = "array of objects",
 					     [RS_FORM_DERIVED] = "" };
 
 	if (field->about->form == RS_FORM_PLAIN)
