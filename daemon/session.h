@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/peer.h"
+#include "daemon/renewal.h"
 #include "daemon/settings.h"
 #include "daemon/warden.h"
 #include "libthread/hold.h"
@@ -26,13 +27,15 @@ struct rs_session {
 	struct rs_warden warden;
 	struct rs_fork *child;        /* that the image is streamed from; or NULL */
 	struct rs_error why_no_image; /* unless its code is 0: it went with its child */
+	struct rs_renewal renewal;
 
 	/* Of the last request, for the log. */
 	uint64_t pause_us;
 	int32_t answer_status;
 };
 
-/* Captures, and has a new analyser answer. The session must have been reset. */
+/* Captures, and has an analyser answer. The session must have been reset, unless
+ * rs_renewal_continues(). */
 int rs_session_capture(struct rs_session *session, const struct rs_capture_request *request,
 		       struct rs_error *err);
 

@@ -11,6 +11,7 @@ struct rs_subject {
 	struct rs_unwinder *unwinder;
 	struct rs_managed_code *managed; /* set by the owner, or NULL */
 	size_t jobs; /* the most threads that may read the image at once; 0 means 1 */
+	struct rs_ranges no_fiber_exits; /* normal: code that is known to be none */
 };
 
 /* Sets `subject->modules`. */

@@ -14,6 +14,7 @@
 #include "libthread/pages.h"
 #include "libthread/pause.h"
 #include "libthread/registers.h"
+#include "libthread/repeat.h"
 #include "libthread/stack_plan.h"
 #include "libthread/survey.h"
 #include "libthread/turn.h"
@@ -98,6 +99,8 @@ static int prepare(struct attempt *attempt, struct rs_error *err)
 	bool mirrored = plan->all_memory || attempt->fork;
 	uint64_t bytes = 0;
 
+	if (plan->repeat)
+		return rs_repeat_prepare(attempt, err);
 	if (measure(attempt, &bytes, err) < 0 || (mirrored && prepare_mirror(attempt, err) < 0))
 		return err->code;
 	if (mirrored)
@@ -122,10 +125,12 @@ static int read_space(struct attempt *attempt, struct rs_error *err)
 {
 	struct rs_image *image = attempt->image;
 	pid_t tid = rs_stop_witness(&attempt->stop)->tid;
-	int status = rs_space_open(attempt->space, tid);
+	bool reused = rs_repeat_reuse_space(attempt, tid);
+	int status = reused ? 0 : rs_space_open(attempt->space, tid);
 
 	attempt->space->reader = attempt->plan->target->reader;
-	rs_space_inherit(attempt->space, &attempt->survey.space);
+	if (!reused)
+		rs_space_inherit(attempt->space, &attempt->survey.space);
 	if (status == 0 && (rs_space_read_mappings(attempt->space, err) < 0 ||
 			    take_mappings(image, attempt->space, err) < 0))
 		return err->code;
@@ -135,9 +140,11 @@ static int read_space(struct attempt *attempt, struct rs_error *err)
 		return rs_fail_os(err, status < 0 ? -status : EACCES,
 				  "cannot open the memory of thread %d", tid);
 	}
-	RS_AUTO_CLOSE int auxv = rs_proc_open(attempt->space->dir, 0, "auxv");
+	if (!reused) {
+		RS_AUTO_CLOSE int auxv = rs_proc_open(attempt->space->dir, 0, "auxv");
 
-	rs_proc_read_all(auxv, image->auxv, sizeof image->auxv - 2 * sizeof *image->auxv);
+		rs_proc_read_all(auxv, image->auxv, sizeof image->auxv - 2 * sizeof *image->auxv);
+	}
 	/* Last, so that it covers what was opened and read, even if that thread is not stopped. */
 	return attempt->plan->authorise
 		       ? attempt->plan->authorise(attempt->plan->authority, tid, err)
@@ -179,7 +186,7 @@ static int keep_mapping_names(struct attempt *attempt, struct rs_error *err)
 {
 	const struct rs_maps_text *text = &attempt->space->maps_text;
 	struct rs_mappings *mappings = &attempt->image->mappings;
-	char *kept = rs_image_allocate(attempt->image, text->count);
+	char *kept = (char *)rs_arena_take(&attempt->arena, text->count);
 
 	if (!kept)
 		return rs_fail_memory(err);
@@ -189,11 +196,11 @@ static int keep_mapping_names(struct attempt *attempt, struct rs_error *err)
 	return RS_OK;
 }
 
-static struct rs_residence read_residence(const struct rs_space *space)
+struct rs_residence rs_capture_residence(int dir)
 {
 	struct rs_proc_text status;
 
-	rs_proc_read(&status, space->dir, "status");
+	rs_proc_read(&status, dir, "status");
 	return (struct rs_residence){ rs_proc_number(&status, "RssAnon", 10, 0) * RS_KIB,
 				      rs_proc_number(&status, "RssFile", 10, 0) * RS_KIB,
 				      rs_proc_number(&status, "RssShmem", 10, 0) * RS_KIB,
@@ -207,19 +214,23 @@ static int finish(struct attempt *attempt, struct rs_error *err)
 
 	image->pid = target->known_as;
 	image->captured_at_us = rs_calendar_us();
-	if (!attempt->plan->all_memory)
-		image->residence = read_residence(attempt->space);
+	if (!attempt->plan->all_memory && !attempt->plan->repeat)
+		image->residence = rs_capture_residence(attempt->space->dir);
 	image->all_memory = attempt->plan->all_memory;
 	memcpy(image->name, target->name, sizeof image->name);
-	for (size_t i = 0; target->pid_depth == 0 && i < image->threads.count; i++)
-		rs_survey_name_thread(&attempt->survey, target, &image->threads.at[i]);
-	rs_files_open(attempt->space, image);
 	if (attempt->plan->objection)
 		rs_notes_remark(&image->notes, "snapshot-fallback", "copied instead of forking: %s",
 				attempt->plan->objection);
 	if (keep_mapping_names(attempt, err) < 0)
 		return err->code;
-	return rs_copy_commit(&attempt->copy, image, err);
+	if (rs_copy_commit(&attempt->copy, image, err) < 0)
+		return err->code;
+	if (attempt->plan->repeat)
+		return rs_repeat_finish(attempt, err);
+	for (size_t i = 0; target->pid_depth == 0 && i < image->threads.count; i++)
+		rs_survey_name_thread(&attempt->survey, target, &image->threads.at[i]);
+	rs_files_open(attempt->space, image);
+	return RS_OK;
 }
 
 static void account(const struct attempt *attempt, struct rs_capture_cost *cost)
@@ -240,7 +251,8 @@ static int translate_ids(struct attempt *attempt, struct rs_error *err)
 			image->notes.at[i].tid = rs_pid_at_depth(
 				target->tasks, image->notes.at[i].tid, target->pid_depth);
 	for (struct rs_thread *thread = image->threads.at;
-	     thread < image->threads.at + image->threads.count; thread++) {
+	     !attempt->plan->repeat && thread < image->threads.at + image->threads.count;
+	     thread++) {
 		rs_survey_name_thread(&attempt->survey, target, thread);
 		thread->tid = rs_pid_at_depth(target->tasks, thread->tid, target->pid_depth);
 		if (thread->tid == 0)
@@ -268,10 +280,11 @@ static int copy_while_stopped(void *context, struct rs_error *err)
 
 	if (read_space(attempt, err) < 0 ||
 	    (attempt->fork && rs_fork_choose(attempt->fork, attempt->space, err) < 0) ||
-	    rs_registers_capture(&attempt->stop, plan->debug_registers, &attempt->arena, err) < 0)
+	    rs_registers_capture(&attempt->stop, plan->debug_registers, attempt->image,
+				 &attempt->arena, err) < 0)
 		return err->code;
 	if (plan->all_memory) /* it must agree with the pages; otherwise it can wait */
-		attempt->image->residence = read_residence(attempt->space);
+		attempt->image->residence = rs_capture_residence(attempt->space->dir);
 	if ((plan->all_memory || plan->list_memory) &&
 	    rs_deposits_read(attempt->space, attempt->image, err) < 0)
 		return err->code;
@@ -299,7 +312,8 @@ static int pause_in_turn(struct attempt *attempt, struct rs_error *err)
 	if (attempt->fork)
 		return rs_fork_pause(attempt->fork, &attempt->stop, copy_while_stopped, attempt,
 				     attempt->earlier, err);
-	int status = rs_pause(&attempt->stop, copy_while_stopped, attempt, err);
+	int status = (plan->repeat ? rs_pause_here : rs_pause)(&attempt->stop, copy_while_stopped,
+							       attempt, err);
 
 	if (status == RS_EAGAIN && attempt->handed_over)
 		return rs_fail(err, RS_ENOPROCESS,
@@ -458,6 +472,8 @@ int rs_capture(const struct rs_capture_plan *plan, struct rs_image *image, struc
 	uint64_t paused_before = cost->pause_us;
 
 	*space = RS_NO_SPACE;
+	if (plan->repeat)
+		return capture_once(plan, image, space, cost, err);
 	if (plan->at_exit)
 		return rs_pause_at_exit(plan->at_exit, plan->watching, capture_ending,
 					&(struct last_capture){ plan, image, space, cost }, err);

@@ -1,6 +1,6 @@
 # bench/*.c make the driver; each of bench/programs/ is a target or a yardstick that it starts.
 BENCH := $(BUILD)/bench
-BENCH_PROGRAMS := $(addprefix $(BENCH)/,floor shapes workload workload-bdwgc workload-lsan workload.py)
+BENCH_PROGRAMS := $(addprefix $(BENCH)/,floor holder shapes workload workload-bdwgc workload-lsan workload.py)
 
 $(BENCH)/bench: $(call objects,bench) $(INTERNALS)
 	@mkdir -p $(@D)
@@ -9,6 +9,10 @@ $(BENCH)/bench: $(call objects,bench) $(INTERNALS)
 $(BENCH)/floor: $(BUILD)/obj/bench/programs/floor.o $(INTERNALS)
 	@mkdir -p $(@D)
 	$(LINK) $^ -o $@
+
+$(BENCH)/holder: $(BUILD)/obj/bench/programs/holder.o $(BUILD)/librootscan.so
+	@mkdir -p $(@D)
+	$(LINK_EXAMPLE) -lgc
 
 $(BENCH)/workload-bdwgc: WORKLOAD_FLAGS := -DWITH_BDWGC -lgc
 $(BENCH)/workload-lsan: WORKLOAD_FLAGS := -fsanitize=leak
