@@ -24,6 +24,8 @@ static const struct {
 	[KIND_DURATION] = { "a time above zero with its unit (us, ms, s, min or h), such as 50ms",
 			    false },
 	[KIND_SIZE] = { "a size above zero, in bytes or in K, M, G or T, such as 512M", false },
+	[KIND_SIZES] = { "a size above zero, or the least and the greatest, such as 56 or 1K-4K", false },
+	[KIND_PERCENT] = { "a percentage above 0 and up to 100, such as 2.5%", false },
 	[KIND_TEXT] = { "some text", false },
 	[KIND_REGISTERS] = { REGISTER_GROUPS "|all, joined by commas", true },
 	[KIND_IDS] = { "thread ids, such as 4242,4243", true },
@@ -91,6 +93,10 @@ static bool store_one(const struct option_spec *option, const char *text)
 		return parse_duration(text, field);
 	case KIND_SIZE:
 		return parse_size(text, field);
+	case KIND_SIZES:
+		return parse_sizes(text, field);
+	case KIND_PERCENT:
+		return parse_percent(text, field);
 	case KIND_REGISTERS:
 		return store_registers(text, field);
 	case KIND_IDS:

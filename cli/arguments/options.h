@@ -45,6 +45,8 @@ enum option_kind {
 	KIND_HEX,       /* uint64_t */
 	KIND_DURATION,  /* uint64_t, in microseconds */
 	KIND_SIZE,      /* uint64_t, in bytes */
+	KIND_SIZES,     /* struct rootscan_range, in bytes, both ends included */
+	KIND_PERCENT,   /* uint64_t, in millionths */
 	KIND_TEXT,      /* const char * */
 	KIND_REGISTERS, /* uint64_t */
 	KIND_IDS,       /* struct ids */

@@ -38,6 +38,9 @@ struct settings {
 	struct words suppressions; /* paths */
 	bool at_exit;              /* the operands are a command */
 	uint64_t capture_flags;    /* beside those that follow from the above */
+	uint64_t sample_us;
+	uint64_t budget_ppm;
+	struct rootscan_range sizes; /* to sample, both ends included */
 	struct ranges ranges;      /* memory to copy beside the stacks */
 };
 

@@ -94,6 +94,48 @@ bool parse_size(const char *text, uint64_t *bytes)
 	       parse_quantity(text, "B|KiB|MiB|GiB|TiB", scales, bytes);
 }
 
+/* A figure with a point has been rounded, so it stands for all within a twentieth. */
+static bool parse_shown_size(const char *text, const char *end, struct rootscan_range *sizes)
+{
+	char plain[64] = "";
+	size_t length = 0;
+	uint64_t bytes;
+
+	for (; text < end && length < sizeof plain - 1; text++)
+		if (*text != ',' || strspn(text + 1, "0123456789") != 3)
+			plain[length++] = *text;
+	if (text < end ||
+	    !(parse_size(plain, &bytes) || parse_quantity(plain, "bytes", &(double){ 1 }, &bytes)))
+		return false;
+	uint64_t doubt = strchr(plain, '.') ? bytes / 20 : 0;
+
+	*sizes = (struct rootscan_range){ bytes - doubt, bytes + doubt };
+	return true;
+}
+
+bool parse_sizes(const char *text, struct rootscan_range *sizes)
+{
+	const char *word = strcasestr(text, "to");
+	const char *between = word ? word : strchrnul(text, '-');
+	struct rootscan_range last;
+
+	if (!parse_shown_size(text, between, sizes))
+		return false;
+	if (!*between)
+		return true;
+	if (!parse_shown_size(between + (word ? 2 : 1), strchr(text, '\0'), &last))
+		return false;
+	sizes->end = last.end;
+	return sizes->start <= sizes->end;
+}
+
+bool parse_percent(const char *text, uint64_t *millionths)
+{
+	static const double scales[] = { 1e4, 1e4 };
+
+	return parse_quantity(text, "|%", scales, millionths) && *millionths <= 1000000;
+}
+
 bool parse_range(const char *text, struct rootscan_range *range)
 {
 	const char *dash = take_number(text, 16, '-', &range->start);

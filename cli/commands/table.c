@@ -4,6 +4,7 @@
 #define COMMANDS(ROW) \
 	ROW(leaks_command) \
 	ROW(heap_command) \
+	ROW(blame_command) \
 	ROW(why_command) \
 	ROW(show_command) \
 	ROW(threads_command) \

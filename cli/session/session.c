@@ -148,6 +148,10 @@ static struct rootscan_capture_opts capture_opts(void)
 		.jobs = settings.jobs,
 		.max_memory = settings.max_memory,
 		.purpose = settings.command->purpose,
+		.sample_us = settings.sample_us,
+		.budget_ppm = settings.budget_ppm,
+		.least_size = settings.sizes.start,
+		.most_size = settings.sizes.end,
 	};
 
 	if (settings.max_memory)
