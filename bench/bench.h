@@ -9,6 +9,7 @@ void bench_record(void);
 void bench_leaks(void);
 void bench_scale(void);
 void bench_shapes(void);
+void bench_blame(void);
 void bench_redis(void);
 void bench_python(void);
 void bench_dotnet(void);

@@ -12,16 +12,21 @@
 
 #include "base/util.h"
 
+char *beside_driver(const char *name)
+{
+	char driver[PATH_MAX];
+	char *path;
+
+	if (!realpath("/proc/self/exe", driver) ||
+	    asprintf(&path, "%s/%s", dirname(driver), name) < 0)
+		err(EXIT_FAILURE, "cannot find %s", name);
+	return path;
+}
+
 static _Noreturn void execute(const char *const argv[])
 {
-	const char *program = argv[0];
-	char driver[PATH_MAX];
-	char path[PATH_MAX];
+	const char *program = argv[0][0] == '.' ? beside_driver(argv[0]) : argv[0];
 
-	if (program[0] == '.' && realpath("/proc/self/exe", driver)) {
-		snprintf(path, sizeof path, "%s/%s", dirname(driver), program);
-		program = path;
-	}
 	execvp(program, (char *const *)argv);
 	err(EXIT_FAILURE, "cannot start %s (see `make setup`)", program);
 }
@@ -70,7 +75,7 @@ static uint64_t parse_number(const char *line, const char *source)
 
 struct workload workload_start_as(const char *const argv[])
 {
-	char ready[128];
+	char ready[128] = "";
 	int input[2];
 	int output[2];
 
@@ -85,8 +90,9 @@ struct workload workload_start_as(const char *const argv[])
 	close(input[0]);
 	close(output[1]);
 	snprintf(workload.pid_text, sizeof workload.pid_text, "%d", workload.pid);
-	if (!fgets(ready, sizeof ready, workload.output))
-		errx(EXIT_FAILURE, "%s ended before it was ready", argv[0]);
+	while (!RS_BEGINS(ready, "ready"))
+		if (!fgets(ready, sizeof ready, workload.output))
+			errx(EXIT_FAILURE, "%s ended before it was ready", argv[0]);
 	return workload;
 }
 

@@ -16,9 +16,12 @@ struct workload {
 	FILE *output;
 };
 
+/* The path of a file in the driver's folder, which the caller frees. */
+char *beside_driver(const char *name);
+
 /* A program's name that starts with a dot is relative to the driver's folder. */
 struct workload workload_start(const char *program, size_t blocks, size_t threads, size_t leaks);
-/* Any program that prints a line once it is ready, and ends with its input. */
+/* Any program that prints a line that begins with "ready", and ends with its input. */
 struct workload workload_start_as(const char *const argv[]);
 /* Its answer, in microseconds. */
 uint64_t workload_ask(const struct workload *workload, const char *question);

@@ -14,7 +14,7 @@ static const struct section {
 } sections[] = {
 	{ "kernels", bench_kernels }, { "pause", bench_pause },   { "hold", bench_hold },
 	{ "leaks", bench_leaks },     { "scale", bench_scale },   { "shapes", bench_shapes },
-	{ "redis", bench_redis },     { "record", bench_record }, { "python", bench_python },
+	{ "redis", bench_redis }, { "blame", bench_blame },     { "record", bench_record }, { "python", bench_python },
 	{ "dotnet", bench_dotnet },
 };
 
