@@ -1,6 +1,6 @@
 # bench/*.c make the driver; each of bench/programs/ is a target or a yardstick that it starts.
 BENCH := $(BUILD)/bench
-BENCH_PROGRAMS := $(addprefix $(BENCH)/,floor holder shapes workload workload-bdwgc workload-lsan workload.py)
+BENCH_PROGRAMS := $(addprefix $(BENCH)/,floor holder shapes sites workload workload-bdwgc workload-lsan workload.py)
 
 $(BENCH)/bench: $(call objects,bench) $(INTERNALS)
 	@mkdir -p $(@D)
@@ -24,6 +24,9 @@ $(filter-out %.py,$(filter $(BENCH)/workload%,$(BENCH_PROGRAMS))): bench/program
 $(BENCH)/shapes: bench/programs/shapes.c
 	@mkdir -p $(@D)
 	$(COMPILE) -g $(LDFLAGS) $< -ldl -o $@
+
+$(BENCH)/sites: $(BUILD)/tests/targets/sites
+	install -D $< $@
 
 $(BENCH)/workload.py: bench/programs/workload.py
 	install -D $< $@
