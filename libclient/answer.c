@@ -172,6 +172,14 @@ int rootscan_fetching(struct rootscan_client *client)
 	return rs_channel_send(&client->channel, RS_MESSAGE_FETCHING, NULL, -1, &client->error);
 }
 
+int rootscan_end_sampling(struct rootscan_client *client)
+{
+	int rc = check_connected(client);
+
+	return rc < 0 ? rc
+		      : rs_channel_send(&client->channel, RS_MESSAGE_ENOUGH, NULL, -1, &client->error);
+}
+
 static int fetch_file(struct rootscan_client *client, const struct rs_need_file *need)
 {
 	const struct rootscan_wanted_file file = { need->path, need->build_id, need->build_id_size,

@@ -319,6 +319,16 @@ int rs_channel_receive(struct rs_channel *channel, int timeout_ms, struct rs_mes
 	return 0;
 }
 
+bool rs_channel_skip(struct rs_channel *channel, uint32_t type)
+{
+	struct rs_message message;
+	struct rs_error ignored;
+
+	return (rs_channel_has_message(channel) || await_message(channel, 0, &ignored) == 0) &&
+	       next_header(channel).type == type &&
+	       rs_channel_receive(channel, 0, &message, &ignored) == 0;
+}
+
 int rs_channel_take_fd(struct rs_channel *channel)
 {
 	int fd = channel->given_fd;

@@ -193,6 +193,10 @@ struct rootscan_capture_opts {
 ROOTSCAN_API int rootscan_capture(struct rootscan_client *client, pid_t pid,
 				  const struct rootscan_capture_opts *opts);
 
+/* For a nonblocking client: cuts `sample_us` short, so that the capture comes now. It does nothing
+ * if the sampling has ended. */
+ROOTSCAN_API int rootscan_end_sampling(struct rootscan_client *client);
+
 /* ---- Files (docs/guides/recordings.md). The caller's descriptor stays open. ---- */
 
 enum rootscan_open_flag {

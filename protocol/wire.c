@@ -109,6 +109,7 @@ static const struct rs_table tables[] = {
 #undef BODY
 
 	MESSAGE(FETCHING, .field_count = 0),
+	MESSAGE(ENOUGH, .field_count = 0),
 
 #define BODY struct rs_capture_request
 	REQUEST(CAPTURE,

@@ -19,6 +19,7 @@ enum rs_message_type {
 	RS_MESSAGE_NEED_FILE = 0x102, /* struct rs_need_file */
 	RS_MESSAGE_FILE = 0x103,      /* struct rs_found_file; one descriptor or none */
 	RS_MESSAGE_FETCHING = 0x104,  /* no fields (a NULL body) */
+	RS_MESSAGE_ENOUGH = 0x105,    /* likewise */
 
 	/* Requests. The `size` of their options does not travel, and is decoded as zero. */
 	RS_MESSAGE_CAPTURE = 0x200, /* struct rs_capture_request */

@@ -11,10 +11,12 @@
 #include "cli/output/output.h"
 #include "cli/output/text.h"
 #include "cli/session/download.h"
+#include "cli/session/interrupt.h"
 #include "cli/session/launch.h"
 #include "cli/session/progress.h"
 
 static int abandon_fd = -1;
+static int enough_fd = -1; /* becomes readable when the user has sampled enough */
 static int last_code;
 static struct rules rules;
 
@@ -57,12 +59,17 @@ static bool says_running(const struct rootscan_record *record)
 }
 
 /* False if the wait is abandoned. */
-static bool await_daemon(const struct rootscan_client *client)
+static bool await_daemon(struct rootscan_client *client)
 {
 	struct pollfd events[] = { { .fd = rootscan_fd(client), .events = POLLIN },
-				   { .fd = abandon_fd, .events = POLLIN } };
+				   { .fd = abandon_fd, .events = POLLIN },
+				   { .fd = enough_fd, .events = POLLIN } };
 
 	poll(events, RS_COUNT(events), -1);
+	if (events[2].revents) {
+		interrupt_release(&enough_fd);
+		rootscan_end_sampling(client);
+	}
 	return !events[1].revents;
 }
 
@@ -178,10 +185,13 @@ static enum exit_status capture(struct rootscan_client *client, pid_t pid, struc
 	const struct rootscan_record *record;
 	int rc = rootscan_capture(client, pid, &opts);
 
+	if (opts.sample_us)
+		enough_fd = interrupt_catch();
 	/* Every answer about the image repeats the capture's notes. */
 	while (rc >= 0 && (rc = session_next(client, &record)) > 0)
 		if (says_running(record) && launch_release(launch) != EXIT_DONE)
 			return EXIT_FAILED;
+	interrupt_release(&enough_fd);
 	if (rc == 0)
 		launch_wait(launch);
 	return session_outcome(client, rc);
