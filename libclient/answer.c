@@ -176,8 +176,7 @@ int rootscan_end_sampling(struct rootscan_client *client)
 {
 	int rc = check_connected(client);
 
-	return rc < 0 ? rc
-		      : rs_channel_send(&client->channel, RS_MESSAGE_ENOUGH, NULL, -1, &client->error);
+	return rc < 0 ? rc : rs_client_send(client, RS_MESSAGE_ENOUGH, NULL, -1);
 }
 
 static int fetch_file(struct rootscan_client *client, const struct rs_need_file *need)
