@@ -7,6 +7,7 @@
 #include "analyser/questions.h"
 #include "base/error.h"
 #include "libheap/findings/finding.h"
+#include "libheap/sites/backtraces.h"
 #include "libscan/stacks.h"
 #include "protocol/analyser_link.h"
 
@@ -44,6 +45,7 @@ struct rs_analysis {
 	struct rs_owners owners;
 	struct rs_digraph graph;
 	struct rs_retention retention;
+	struct rs_backtraces *backtraces; /* or NULL */
 };
 
 struct rs_answer {
@@ -80,7 +82,9 @@ int rs_answer_need_verdicts(struct rs_answer *answer);
 int rs_answer_need_owners(struct rs_answer *answer);
 int rs_answer_need_graph(struct rs_answer *answer);
 int rs_answer_need_retention(struct rs_answer *answer);
-/* After that: what findings are made from. */
+/* After the verdicts: sets `backtraces`. */
+int rs_answer_need_backtraces(struct rs_answer *answer);
+/* After the retention: what findings are made from. */
 struct rs_inquiry rs_analysis_inquiry(struct rs_analysis *analysis, const uint64_t *usage,
 				      bool contents);
 

@@ -296,6 +296,16 @@ int rs_answer_need_retention(struct rs_answer *answer)
 	return RS_OK;
 }
 
+int rs_answer_need_backtraces(struct rs_answer *answer)
+{
+	struct rs_analysis *analysis = answer->analysis;
+
+	if (analysis->backtraces)
+		return RS_OK;
+	rs_progress_report(&analysis->progress, "unwinding", 0, 0);
+	return rs_backtraces_open(&analysis->types, &analysis->backtraces, &answer->err);
+}
+
 struct rs_inquiry rs_analysis_inquiry(struct rs_analysis *analysis, const uint64_t *usage,
 				      bool contents)
 {

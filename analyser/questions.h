@@ -15,11 +15,16 @@ struct rs_answer;
 	ROW(RS_MESSAGE_HEAP, rs_answer_heap, struct rootscan_heap_opts)          \
 	ROW(RS_MESSAGE_WHY, rs_answer_why, struct rootscan_why_opts)             \
 	ROW(RS_MESSAGE_GCINFO, rs_answer_gcinfo, struct rootscan_gcinfo_opts)    \
-	ROW(RS_MESSAGE_SHOW, rs_answer_show, struct rootscan_show_opts)
+	ROW(RS_MESSAGE_SHOW, rs_answer_show, struct rootscan_show_opts) \
+	ROW(RS_MESSAGE_SITES, rs_answer_sites, struct rootscan_sites_opts)
 
 #define RS_DECLARE_ANSWER(message, function, body) \
 	int function(struct rs_answer *answer, const body *opts);
 RS_QUESTIONS(RS_DECLARE_ANSWER)
+
+/* The part of LEAKS that applies suppressions, to the summary too. Needs the verdicts, and gives
+ * a copy of their states, with the suppressed blocks marked so. The caller frees it. */
+int rs_answer_suppress(struct rs_answer *answer, const char *suppressions, uint8_t **states);
 
 /* The part of ROOTS that a runtime answers. */
 int rs_answer_precise_roots(struct rs_answer *answer, const struct rootscan_roots_opts *opts);

@@ -5,6 +5,7 @@
 #include "arch/x86_64/branches.h"
 #include "arch/x86_64/context.h"
 #include "arch/x86_64/dotnet.h"
+#include "arch/x86_64/flow.h"
 #include "arch/x86_64/frames.h"
 #include "arch/x86_64/integers.h"
 #include "arch/x86_64/kernel.h"

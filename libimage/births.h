@@ -11,7 +11,19 @@ struct rs_trace {
 	size_t stack_size;
 	const uint64_t *returns; /* innermost first; NULL if it is still to be unwound */
 	size_t return_count;
+	bool cut; /* there were more than those */
 };
+
+/* False if the copy lacks that word. */
+static inline bool rs_trace_word(const struct rs_trace *trace, uint64_t address, uint64_t *word)
+{
+	uint64_t offset = address - rs_sp(&trace->context);
+
+	if (offset >= trace->stack_size || trace->stack_size - offset < sizeof *word)
+		return false;
+	memcpy(word, trace->stack + offset, sizeof *word);
+	return true;
+}
 
 struct rs_traces {
 	RS_ARRAY_OF(struct rs_trace);

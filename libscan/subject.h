@@ -17,6 +17,9 @@ struct rs_subject {
 /* Sets `subject->modules`. */
 int rs_subject_open_modules(struct rs_subject *subject, struct rs_error *err);
 
+/* Sets that and `subject->unwinder`. */
+int rs_subject_open_unwinder(struct rs_subject *subject, struct rs_error *err);
+
 /* rs_unwind(), which also opens the modules. */
 int rs_subject_unwind(struct rs_subject *subject, const struct rs_thread *thread,
 		      struct rs_frames *frames, struct rs_error *err);

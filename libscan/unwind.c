@@ -52,8 +52,20 @@ struct rs_unwinder {
 	const struct entry *shown; /* at BUILT_TABLE, during a search */
 	size_t shown_count;
 	struct rs_range searched_data; /* of the module whose table is being searched */
+	const struct rs_trace *trace;  /* that is being unwound, or NULL */
+	struct rs_map rules;
 	bool out_of_memory;
 };
+
+/* The image is younger than a trace, so of its memory only what describes the code still holds. */
+static bool is_outdated(const struct rs_unwinder *unwinder, uint64_t address)
+{
+	const struct rs_mappings *mappings = &unwinder->image->mappings;
+
+	return !rs_modules_find(unwinder->modules, address) ||
+	       rs_mappings_find(mappings, address) ==
+		       rs_mappings_find(mappings, rs_sp(&unwinder->trace->context));
+}
 
 static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *word, int write,
 		      void *argument)
@@ -68,7 +80,10 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *wo
 		memcpy(word, &unwinder->shown[index], sizeof *word);
 		return 0;
 	}
-	if (rs_modules_read(unwinder->modules, address, word, sizeof *word) == sizeof *word)
+	if (unwinder->trace && rs_trace_word(unwinder->trace, address, word))
+		return 0;
+	if (!(unwinder->trace && is_outdated(unwinder, address)) &&
+	    rs_modules_read(unwinder->modules, address, word, sizeof *word) == sizeof *word)
 		return 0;
 	/* A function with cleanup code names its personality routine through a variable, which an
 	 * image of stacks lacks. libunwind insists on reading it, though only a throw needs it. */
@@ -232,6 +247,7 @@ void rs_unwinder_close(struct rs_unwinder *unwinder)
 		unw_destroy_addr_space(unwinder->space);
 	for (size_t i = 0; unwinder->tables && i < rs_modules_count(unwinder->modules); i++)
 		rs_array_free(&unwinder->tables[i].built);
+	rs_map_free(&unwinder->rules);
 	free(unwinder->tables);
 	free(unwinder);
 }
@@ -243,4 +259,17 @@ int rs_unwind(struct rs_unwinder *unwinder, struct rs_managed_code *managed,
 	int rc = rs_walk(&unwinder->walker, &thread->context, frames, err);
 
 	return unwinder->out_of_memory ? rs_fail_memory(err) : rc;
+}
+
+int rs_unwind_trace(struct rs_unwinder *unwinder, const struct rs_trace *trace,
+		    struct rs_frames *frames, struct rs_error *err)
+{
+	unwinder->trace = trace;
+	unwinder->walker.rules = &unwinder->rules;
+	int rc = rs_unwind(unwinder, NULL, &(struct rs_thread){ .context = trace->context }, frames,
+			   err);
+
+	unwinder->trace = NULL;
+	unwinder->walker.rules = NULL;
+	return rc;
 }

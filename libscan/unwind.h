@@ -43,3 +43,6 @@ void rs_unwinder_close(struct rs_unwinder *unwinder);
  * may be NULL. */
 int rs_unwind(struct rs_unwinder *unwinder, struct rs_managed_code *managed,
 	      const struct rs_thread *thread, struct rs_frames *frames, struct rs_error *err);
+/* The same for an earlier moment, as far as its copy of the stack goes. */
+int rs_unwind_trace(struct rs_unwinder *unwinder, const struct rs_trace *trace,
+		    struct rs_frames *frames, struct rs_error *err);

@@ -26,7 +26,22 @@ struct step {
 	const struct rs_walk_source *source;
 	const struct state *from;
 	uint32_t reads;
+	bool symbolic; /* the registers are those of learn_rule() */
 };
+
+/* What the information says at a call site, if that is as plain as it nearly always is. */
+struct rule {
+	bool plain;
+	int base;        /* the DWARF number of a register */
+	uint64_t height; /* from there to the caller's stack pointer */
+	uint64_t depths[RS_CALLEE_SAVED]; /* below that; 0 if it is still in its register */
+};
+
+/* No process has such addresses. Each register gets one, and there each word has its own address
+ * with a mark. */
+#define SYMBOL(number) ((uint64_t)(0x80 + (number)) << 56 | UINT64_C(0x123456789abcdf))
+#define LOADED (UINT64_C(1) << 62)
+#define FARTHEST (UINT64_C(1) << 30)
 
 enum outcome {
 	STEPPED,
@@ -66,9 +81,12 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *wo
 	struct step *step = argument;
 
 	(void)space;
-	if (write || ++step->reads > READS_PER_STEP_MAX || !read_word(step->source, address, word))
+	if (write || ++step->reads > READS_PER_STEP_MAX)
 		return -UNW_EINVAL;
-	return 0;
+	*word = address | LOADED;
+	return (step->symbolic && (int64_t)address < 0) || read_word(step->source, address, word)
+		       ? 0
+		       : -UNW_EINVAL;
 }
 
 static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int write,
@@ -106,7 +124,7 @@ int rs_walker_open(struct rs_walker *walker, const struct rs_walk_source *source
 				      .access_mem = access_mem,
 				      .access_reg = access_reg };
 
-	*walker = (struct rs_walker){ *source, unw_create_addr_space(&accessors, 0) };
+	*walker = (struct rs_walker){ *source, unw_create_addr_space(&accessors, 0), NULL };
 	if (!walker->space)
 		return rs_fail_memory(err);
 	unw_set_caching_policy(walker->space, UNW_CACHE_GLOBAL);
@@ -136,9 +154,9 @@ static struct rs_saved recover(unw_cursor_t *cursor, const struct state *from, i
 }
 
 static enum outcome step_by_information(const struct rs_walker *walker, const struct state *from,
-					struct state *to)
+					bool symbolic, struct state *to)
 {
-	struct step step = { .source = &walker->source, .from = from };
+	struct step step = { .source = &walker->source, .from = from, .symbolic = symbolic };
 	unw_cursor_t cursor;
 	int rc = unw_init_remote(&cursor, walker->space, &step);
 
@@ -204,6 +222,62 @@ static struct rs_saved load(const struct rs_walk_source *source, uint64_t addres
 	return slot.known ? slot : (struct rs_saved){ 0 };
 }
 
+/* Has libunwind step from symbols, and reads the rule off what it makes of them. */
+static struct rule learn_rule(const struct rs_walker *walker, const struct state *site)
+{
+	struct state from = { site->pc, SYMBOL(UNW_REG_SP), .interrupted = site->interrupted };
+	struct state to = { 0 };
+
+	for (int number = 0; number < RS_INTEGERS; number++)
+		from.registers[number] = (struct rs_saved){ true, SYMBOL(number), 0 };
+	struct rule rule = { .plain = step_by_information(walker, &from, true, &to) == STEPPED,
+			     .base = (int)(to.sp >> 56) % RS_INTEGERS };
+
+	rule.height = to.sp - SYMBOL(rule.base);
+	rule.plain &= !to.interrupted && rule.height < FARTHEST &&
+		      (rule.base == UNW_REG_SP || rule.base == dwarf(RS_FRAME_REGISTER)) &&
+		      to.pc == ((to.sp - RS_WORD) | LOADED);
+	for (size_t i = 0; i < RS_CALLEE_SAVED; i++) {
+		int number = dwarf(rs_callee_saved[i]);
+		struct rs_saved saved = to.registers[number];
+
+		rule.depths[i] = saved.saved_at ? to.sp - saved.saved_at : 0;
+		rule.plain &= saved.known && rule.depths[i] < FARTHEST &&
+			      (rule.depths[i] || saved.value == SYMBOL(number));
+	}
+	return rule;
+}
+
+static const struct rule *rule_at(const struct rs_walker *walker, const struct state *site)
+{
+	uint64_t key = site->pc << 1 | site->interrupted;
+	const struct rule *known = rs_map_find(walker->rules, &key, sizeof key);
+
+	if (known)
+		return known;
+	struct rule rule = learn_rule(walker, site);
+
+	return rs_map_add(walker->rules, &key, sizeof key, &rule, sizeof rule);
+}
+
+static enum outcome step_by_rule(const struct rs_walk_source *source, const struct rule *rule,
+				 const struct state *from, struct state *to)
+{
+	struct rs_saved base = rule->base == UNW_REG_SP ? (struct rs_saved){ true, from->sp, 0 }
+							: from->registers[rule->base];
+
+	to->sp = base.value + rule->height;
+	if (!base.known || !read_word(source, to->sp - RS_WORD, &to->pc))
+		return FAILED;
+	for (size_t i = 0; i < RS_CALLEE_SAVED; i++) {
+		int number = dwarf(rs_callee_saved[i]);
+
+		to->registers[number] = rule->depths[i] ? load(source, to->sp - rule->depths[i])
+							: from->registers[number];
+	}
+	return to->pc == 0 ? OUTERMOST : STEPPED;
+}
+
 static enum outcome step_by_signal_context(const struct rs_walk_source *source,
 					   const struct state *from, struct state *to)
 {
@@ -262,7 +336,9 @@ static enum outcome step_out(const struct rs_walker *walker, const struct state 
 			     struct state *to)
 {
 	const struct rs_walk_source *source = &walker->source;
-	enum outcome outcome = step_by_information(walker, from, to);
+	const struct rule *rule = walker->rules ? rule_at(walker, from) : NULL;
+	enum outcome outcome = rule && rule->plain ? step_by_rule(source, rule, from, to)
+						   : step_by_information(walker, from, false, to);
 
 	if (outcome != NO_INFORMATION)
 		return outcome;

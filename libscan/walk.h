@@ -3,6 +3,7 @@
 
 #include <libunwind.h>
 
+#include "base/map.h"
 #include "libscan/unwind.h"
 
 /* Where memory and call frame information come from. */
@@ -16,6 +17,7 @@ struct rs_walk_source {
 struct rs_walker {
 	struct rs_walk_source source;
 	unw_addr_space_t space; /* the source's memory, with the registers of the frame at hand */
+	struct rs_map *rules; /* if set, remembers by call site how to step, which is far quicker */
 };
 
 int rs_walker_open(struct rs_walker *walker, const struct rs_walk_source *source,

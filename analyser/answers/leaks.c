@@ -195,13 +195,48 @@ static int send_blocks(struct job *job)
 	return status;
 }
 
+/* Groups the heads, and applies the rules to them and to the summary. */
+static int group_heads(struct job *job, bool name_reachable)
+{
+	struct rs_answer *answer = job->answer;
+	struct rs_analysis *analysis = answer->analysis;
+	const struct rs_heads *heads = &analysis->verdicts.heads;
+
+	if (((heads->count > 0 || name_reachable) &&
+	     rs_types_prepare(&analysis->types, name_reachable, &answer->err) < 0) ||
+	    rs_groups_add_heads(&job->groups, &analysis->heap, heads, is_suppressed, &job->rules,
+				&answer->err) < 0)
+		return answer->err.code;
+	for (size_t i = 0; i < heads->count; i++)
+		if (job->groups.of_head[i]->key.state == RS_STATE_SUPPRESSED)
+			count_suppressed(&answer->summary, &heads->at[i],
+					 job->groups.of_head[i]->key.size);
+	for (size_t i = 0; i < job->rules.count; i++)
+		if (!job->rules.at[i].used)
+			rs_notes_remark(&answer->notes, "suppression-unused",
+					"nothing matches %.250s", job->rules.at[i].line);
+	return RS_OK;
+}
+
+int rs_answer_suppress(struct rs_answer *answer, const char *suppressions, uint8_t **states)
+{
+	RS_CLEANUP(free_job)
+	struct job job = { .answer = answer, .groups.types = &answer->analysis->types };
+
+	if (rs_suppressions_parse(&job.rules, suppressions, &answer->err) < 0 ||
+	    group_heads(&job, false) < 0 || mark_suppressed(&job) < 0)
+		return answer->err.code;
+	*states = job.states;
+	job.states = NULL;
+	return RS_OK;
+}
+
 int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *opts)
 {
 	RS_CLEANUP(free_job)
 	struct job job = { .answer = answer,
 			   .opts = opts,
 			   .groups.types = &answer->analysis->types };
-	struct rs_analysis *analysis = answer->analysis;
 	uint64_t shown =
 		opts->group_states ? opts->group_states : ROOTSCAN_STATE_BIT(RS_STATE_LEAKED);
 	bool name_reachable = shown & (ROOTSCAN_STATE_BIT(RS_STATE_REACHABLE) |
@@ -210,29 +245,18 @@ int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *
 	if (rs_suppressions_parse(&job.rules, opts->suppressions, &answer->err) < 0 ||
 	    (name_reachable ? rs_answer_need_owners(answer) : rs_answer_need_verdicts(answer)) <
 		    0 ||
-	    ((analysis->verdicts.heads.count > 0 || name_reachable) &&
-	     rs_types_prepare(&analysis->types, name_reachable, &answer->err) < 0) ||
-	    rs_groups_add_heads(&job.groups, &analysis->heap, &analysis->verdicts.heads,
-				is_suppressed, &job.rules, &answer->err) < 0)
+	    group_heads(&job, name_reachable) < 0)
 		return answer->err.code;
 	if (((shown & NO_HEADS) || opts->block_states) && mark_suppressed(&job) < 0)
 		return answer->err.code;
 	if ((shown & NO_HEADS) && group_the_rest(&job, shown & NO_HEADS) < 0)
 		return answer->err.code;
 	rs_groups_order(&job.groups);
-	for (size_t i = 0; i < analysis->verdicts.heads.count; i++)
-		if (job.groups.of_head[i]->key.state == RS_STATE_SUPPRESSED)
-			count_suppressed(&answer->summary, &analysis->verdicts.heads.at[i],
-					 job.groups.of_head[i]->key.size);
 	for (size_t i = 0; i < job.groups.count; i++) {
 		const struct rs_group *group = job.groups.at[i];
 
 		if ((shown & ROOTSCAN_STATE_BIT(group->key.state)) && send_group(&job, group) < 0)
 			return answer->err.code;
 	}
-	for (size_t i = 0; i < job.rules.count; i++)
-		if (!job.rules.at[i].used)
-			rs_notes_remark(&answer->notes, "suppression-unused",
-					"nothing matches %.250s", job.rules.at[i].line);
 	return opts->block_states ? send_blocks(&job) : RS_OK;
 }

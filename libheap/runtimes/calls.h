@@ -1,6 +1,7 @@
 /* The calls that an interpreter is running, of which the native frames show nothing. */
 #pragma once
 
+#include "libheap/heap.h"
 #include "libheap/runtimes/probe.h"
 
 struct rs_call {
@@ -32,6 +33,12 @@ struct rs_interpreter {
 	/* Appends the calls of the image's threads. Those of one anchor come innermost first. */
 	void (*list_calls)(struct rs_probe *probe, const struct rs_interpreter_site *site,
 			   struct rs_calls *calls);
+	/* The innermost call at an earlier moment, in a heap that the runtime has read. False unless
+	 * that is certain. Its anchor is a frame's `sp`, and its texts last as long as `memory`,
+	 * which begins empty. */
+	bool (*recall)(const struct rs_heap *heap, const struct rs_trace *trace,
+		       const struct rs_frames *frames, struct rs_map *memory, struct rs_call *call);
+	const char *loop; /* the native function that runs calls */
 };
 
 /* NULL if the process has none. Opens the subject's modules; if that fails, so does the probe. */

@@ -20,3 +20,11 @@ uint32_t rs_backtraces_id(const struct rs_backtraces *backtraces, const struct r
 
 /* Empty for the id 0; NULL if memory ran out. It lasts until the next call. */
 const struct rootscan_backtrace *rs_backtraces_get(struct rs_backtraces *backtraces, uint32_t id);
+
+/* Whether a call that is to blame was seen, and not only libraries and wrappers. */
+bool rs_backtraces_has_culprit(struct rs_backtraces *backtraces, uint32_t id);
+
+/* Orders them by their calls from the innermost on, so each follows those that it extends. */
+int rs_backtraces_compare(const struct rs_backtraces *backtraces, uint32_t a, uint32_t b);
+/* Whether `id` is cut, has a culprit, and `other` begins with all of its calls. */
+bool rs_backtraces_may_be(struct rs_backtraces *backtraces, uint32_t id, uint32_t other);

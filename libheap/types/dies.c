@@ -200,7 +200,7 @@ static Dwarf_Die *code_at(struct rs_types *types, Dwarf *dwarf, Dwarf_Die *unit,
 		       : NULL;
 }
 
-bool rs_die_of_function(struct rs_types *types, uint64_t address, Dwarf_Die *function)
+bool rs_die_of_unit(struct rs_types *types, uint64_t address, Dwarf_Die *unit)
 {
 	struct rs_modules *modules = types->heap->subject->modules;
 	const struct rs_module *module = rs_modules_find(modules, address);
@@ -208,12 +208,40 @@ bool rs_die_of_function(struct rs_types *types, uint64_t address, Dwarf_Die *fun
 	if (!module || rs_module_is_libc(module) || !dies_of(types))
 		return false;
 	Dwarf *dwarf = rs_module_dwarf(modules, module);
-	Dwarf_Die *unit = dwarf ? code_at(types, dwarf, NULL, address - module->bias) : NULL;
-	const Dwarf_Die *found = unit ? code_at(types, dwarf, unit, address - module->bias) : NULL;
+	const Dwarf_Die *found = dwarf ? code_at(types, dwarf, NULL, address - module->bias) : NULL;
+
+	if (found)
+		*unit = *found;
+	return found != NULL;
+}
+
+bool rs_die_of_function(struct rs_types *types, uint64_t address, Dwarf_Die *function)
+{
+	const struct rs_module *module = rs_modules_find(types->heap->subject->modules, address);
+	Dwarf_Die unit;
+	const Dwarf_Die *found = rs_die_of_unit(types, address, &unit)
+					 ? code_at(types, NULL, &unit, address - module->bias)
+					 : NULL;
 
 	if (found)
 		*function = *found;
 	return found != NULL;
+}
+
+size_t rs_die_descend(Dwarf_Die *blocks, size_t room, uint64_t in_file)
+{
+	size_t count = 1;
+	Dwarf_Die die;
+
+	for (size_t i = 0; i < count && count < room; i++)
+		for (RS_EACH_CHILD(die, &blocks[i]))
+			if ((dwarf_tag(&die) == DW_TAG_lexical_block ||
+			     dwarf_tag(&die) == DW_TAG_inlined_subroutine) &&
+			    dwarf_haspc(&die, in_file) == 1) {
+				blocks[count++] = die;
+				break;
+			}
+	return count;
 }
 
 static void note_definition(struct rs_types *types, const char *name, Dwarf_Die *die)

@@ -39,8 +39,12 @@ bool rs_die_scope(struct rs_types *types, Dwarf_Die *die, Dwarf_Die *scope);
 /* The names of those, as in "std::chrono::"; or "". */
 const char *rs_die_qualifier(struct rs_types *types, Dwarf_Die *die);
 
-/* The function that has this address of the process. Reads only its own unit. */
+/* The unit or the function that has this address of the process. They read only that unit. */
+bool rs_die_of_unit(struct rs_types *types, uint64_t address, Dwarf_Die *unit);
 bool rs_die_of_function(struct rs_types *types, uint64_t address, Dwarf_Die *function);
+/* After the function in `blocks[0]`, lists its lexical and inlined blocks down to an address. Gives
+ * the number of them all. */
+size_t rs_die_descend(Dwarf_Die *blocks, size_t room, uint64_t in_file);
 
 /* These three read all units of the modules that matter. The first finds a struct that is only
  * declared, unless several differ or the types are `hurried`. */

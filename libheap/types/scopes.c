@@ -41,20 +41,6 @@ struct descent {
 	bool with_numbers;
 };
 
-static void descend(struct descent *descent)
-{
-	Dwarf_Die die;
-
-	for (size_t i = 0; i < descent->count && descent->count < DEEPEST_SCOPE; i++)
-		for (RS_EACH_CHILD(die, &descent->blocks[i]))
-			if ((dwarf_tag(&die) == DW_TAG_lexical_block ||
-			     dwarf_tag(&die) == DW_TAG_inlined_subroutine) &&
-			    dwarf_haspc(&die, descent->address) == 1) {
-				descent->blocks[descent->count++] = die;
-				break;
-			}
-}
-
 /* The line that the function of that block has come to, or 0. */
 static uint64_t line_in(struct descent *descent, size_t block)
 {
@@ -132,7 +118,7 @@ static void fill(struct rs_scope *scope, struct descent *descent)
 {
 	struct rs_scoped common = { 0 };
 
-	descend(descent);
+	descent->count = rs_die_descend(descent->blocks, DEEPEST_SCOPE, descent->address);
 	for (size_t i = 0; i < descent->count; i++) {
 		Dwarf_Die *block = &descent->blocks[i];
 

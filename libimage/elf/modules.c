@@ -131,3 +131,13 @@ size_t rs_modules_read(struct rs_modules *modules, uint64_t address, void *into,
 	}
 	return done;
 }
+
+static size_t read_code(void *modules, uint64_t address, void *into, size_t length)
+{
+	return rs_modules_read(modules, address, into, length);
+}
+
+struct rs_code rs_modules_code(struct rs_modules *modules)
+{
+	return (struct rs_code){ read_code, modules };
+}

@@ -50,8 +50,15 @@ size_t rs_modules_index(const struct rs_modules *modules, const struct rs_module
  * therefore not captured, come from the module's file or else from the image's source. */
 size_t rs_modules_read(struct rs_modules *modules, uint64_t address, void *into, size_t length);
 
+/* The same, for those who follow code. */
+struct rs_code rs_modules_code(struct rs_modules *modules);
+
 /* The function or variable that holds `address`. Never a mere neighbour of it. */
 bool rs_modules_symbol(struct rs_modules *modules, uint64_t address, struct rs_symbol *symbol);
+
+/* A linker's name, demangled, and without the version and what compilers append to the copies and
+ * pieces of a function. The caller frees it. */
+char *rs_source_name(const char *name);
 
 /* The thread-local variable at an offset in the module's TLS block. */
 bool rs_modules_tls_symbol(struct rs_modules *modules, const struct rs_module *module,

@@ -220,8 +220,7 @@ static char *drop_lazy_static(char *name)
 	return name;
 }
 
-/* Drops the version, and what compilers append to the copies and pieces of a function. */
-static char *source_name(const char *name)
+char *rs_source_name(const char *name)
 {
 	static const char *const suffixes[] = { ".cold",       ".constprop.", ".isra.", ".llvm.",
 						".localalias", ".lto_priv.",  ".part." };
@@ -252,7 +251,7 @@ static bool describe(struct rs_symbol_entry *entry, struct rs_symbol *symbol)
 	if (!entry)
 		return false;
 	if (!entry->shown)
-		entry->shown = source_name(entry->name);
+		entry->shown = rs_source_name(entry->name);
 	*symbol = (struct rs_symbol){ entry->shown ? entry->shown : entry->name, entry->start,
 				      entry->size };
 	return true;

@@ -1,25 +1,13 @@
 #include "libheap/runtimes/cpython/calls.h"
 
-#include <limits.h>
-
 #include "libheap/runtimes/cpython/chain.h"
 #include "libheap/runtimes/cpython/fields.h"
 #include "libheap/runtimes/cpython/interpreter.h"
-#include "libheap/runtimes/cpython/lines.h"
-#include "libheap/runtimes/cpython/scalars.h"
-
-#define LARGEST_LINE_TABLE (16 * RS_MIB)
+#include "libheap/runtimes/cpython/code.h"
+#include "libheap/runtimes/cpython/recall.h"
 
 enum {
-	INSTRUCTION_SIZE = 2,
 	OWNED_BY_GENERATOR = 1,
-};
-
-/* What all frames at one instruction of a code object have in common. */
-struct place {
-	uint32_t line;
-	bool whole;   /* nothing of it was missing */
-	char texts[]; /* the function, and then the file */
 };
 
 struct lister {
@@ -28,15 +16,6 @@ struct lister {
 	struct rs_calls *calls;
 	struct rs_map tids;
 };
-
-static bool is_code(const struct rs_py *py, uint64_t object)
-{
-	uint64_t type = rs_py_word(py, object + py->layout.ob_type);
-	char name[sizeof "code"];
-
-	return rs_py_read(py, rs_py_word(py, type + py->layout.tp_name), name, sizeof name) &&
-	       memcmp(name, "code", sizeof name) == 0;
-}
 
 /* The index of the instruction that a frame is at; negative before its first. */
 static int64_t progress_of(const struct rs_py *py, uint64_t frame, uint64_t code)
@@ -54,7 +33,7 @@ static int64_t progress_of(const struct rs_py *py, uint64_t frame, uint64_t code
 		first = rs_py_word(py, rs_py_word(py, code + layout->code_copies) +
 					       (1 + copy) * RS_WORD);
 	}
-	return (int64_t)(instruction - first) / INSTRUCTION_SIZE;
+	return (int64_t)(instruction - first) / RS_PY_CODE_UNIT;
 }
 
 /* As the interpreter does, this hides the frames of its own that only clean up after a call. */
@@ -67,65 +46,19 @@ static bool has_begun(const struct rs_py *py, uint64_t frame, uint64_t code, int
 	       progress >= (int32_t)rs_py_bits(py, code + layout->code_prologue);
 }
 
-static uint32_t line_at(const struct rs_py *py, uint64_t code, int64_t progress)
-{
-	uint32_t first = (uint32_t)rs_py_bits(py, code + py->layout.code_first_line);
-	struct rs_range range;
-
-	if (progress < 0)
-		return first;
-	if (!rs_py_bytes(py, rs_py_word(py, code + py->layout.code_lines), &range) ||
-	    rs_range_size(range) > LARGEST_LINE_TABLE)
-		return 0;
-	RS_AUTO_FREE void *bytes = malloc(rs_range_size(range) + 1);
-	struct rs_cursor table = rs_cursor_over(bytes, rs_range_size(range));
-
-	py->probe->failed |= !bytes;
-	if (!bytes || !rs_py_read(py, range.start, bytes, table.left))
-		return 0;
-	return py->layout.code_instructions == RS_PY_ABSENT
-		       ? rs_py_line_in_pairs(table, first, (uint64_t)progress)
-		       : rs_py_line_in_locations(table, first, (uint64_t)progress);
-}
-
-/* NULL if memory ran out. */
-static const struct place *place_of(struct lister *lister, uint64_t code, int64_t progress)
-{
-	const struct rs_py *py = &lister->py;
-	const uint64_t key[] = { code, (uint64_t)progress };
-	const struct place *known = rs_map_find(&lister->calls->texts, key, sizeof key);
-	union {
-		struct place place;
-		char room[sizeof(struct place) + RS_PY_NAME_SIZE + PATH_MAX];
-	} made = { 0 };
-	char *texts = made.room + offsetof(struct place, texts);
-	size_t misses = py->probe->misses;
-
-	if (known)
-		return known;
-	made.place.line = line_at(py, code, progress);
-	rs_py_text(py, rs_py_word(py, code + py->layout.code_name), texts, RS_PY_NAME_SIZE);
-	texts += strlen(texts) + 1;
-	rs_py_text(py, rs_py_word(py, code + py->layout.code_file), texts, PATH_MAX);
-	texts += strlen(texts) + 1;
-	made.place.whole = py->probe->misses == misses;
-	return rs_map_add(&lister->calls->texts, key, sizeof key, &made,
-			  (size_t)(texts - made.room));
-}
-
 /* False if anything of it was missing. */
 static bool add_call(struct lister *lister, pid_t tid, struct rs_py_running running)
 {
 	const struct rs_py *py = &lister->py;
 	uint64_t code = rs_py_untag(rs_py_word(py, running.frame + py->layout.frame_code));
 
-	if (!is_code(py, code))
+	if (!rs_py_is_code(py, code))
 		return true;
 	int64_t progress = progress_of(py, running.frame, code);
 
 	if (!has_begun(py, running.frame, code, progress))
 		return true;
-	const struct place *place = place_of(lister, code, progress);
+	const struct rs_py_place *place = rs_py_place_of(py, &lister->calls->texts, code, progress);
 
 	py->probe->failed |=
 		!place ||
@@ -185,4 +118,4 @@ static void find(struct rs_probe *probe, const struct rs_module *module,
 	site->version = status == RS_OK ? py.layout.minor : 0;
 }
 
-const struct rs_interpreter rs_py_calls = { "Python", find, list_calls };
+const struct rs_interpreter rs_py_calls = { "Python", find, list_calls, rs_py_recall, RS_PY_LOOP };
