@@ -389,8 +389,11 @@ int rs_fork_adopt_child(struct rs_fork_call *call, struct rs_error *err)
 	uint64_t deadline_us = rs_now_us() + call->stop->max_pause_us / 4;
 	pid_t child = call->child;
 
+	/* Held at its exit, a victim of the OOM killer keeps that from taking a second one while a
+	 * read of ours still has the pages. */
 	if (await_stop(child, deadline_us) < 0 ||
-	    rs_trace(PTRACE_SETOPTIONS, child, 0, OPTIONS | PTRACE_O_EXITKILL) < 0 ||
+	    rs_trace(PTRACE_SETOPTIONS, child, 0,
+		     OPTIONS | PTRACE_O_EXITKILL | PTRACE_O_TRACEEXIT) < 0 ||
 	    !replace_words(child, &call->frames, call->frames.words, call->stack) ||
 	    !call_in_child(call, &script.close_all, deadline_us))
 		return rs_fork_object(err, "the child was killed, or did not get to run");
