@@ -28,6 +28,9 @@ int rs_answer_precise_roots(struct rs_answer *answer, const struct rootscan_root
  * it as far as it can, and gives RS_OK if the client is to have this one. */
 int rs_answer_open(struct rs_answer *answer, const struct rootscan_open_opts *opts);
 int rs_capture_judge(struct rs_answer *answer);
+/* What that does with the images before and after a window of sampling. */
+int rs_capture_ask_for_probes(struct rs_answer *answer);
+int rs_capture_note_unwatched(struct rs_answer *answer);
 
 enum {
 	RS_ASKED_FOR_ANOTHER = 1

@@ -247,7 +247,11 @@ int rs_capture_judge(struct rs_answer *answer)
 		(handover->may_hold_for & ROOTSCAN_CAPTURE_PRECISE) && !next.history.for_calls;
 	int status;
 
-	if (handover->held && handover->may_hold_for)
+	if (handover->wants_probes)
+		status = rs_capture_ask_for_probes(answer);
+	else if (handover->sampled)
+		status = rs_capture_note_unwatched(answer);
+	else if (handover->held && handover->may_hold_for)
 		status = precise ? judge_hold(answer, &next) : fetch_calls(answer, &next);
 	else
 		status = precise ? rehearse(answer, &next) : judge_calls(answer, &next);

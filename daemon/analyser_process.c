@@ -62,7 +62,7 @@ static int confine(const struct rs_handover *handover, const struct rs_warden *w
 		return err->code;
 	if (!handover->held && getpriority(PRIO_PROCESS, 0) < NICENESS)
 		setpriority(PRIO_PROCESS, 0, NICENESS);
-	if (rs_sandbox_drop_privileges(RS_ANALYSER, err) < 0)
+	if (rs_sandbox_drop_privileges(RS_ANALYSER, 0, err) < 0)
 		return err->code;
 	/* Only now, since a change of user clears it. */
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != tracer)

@@ -27,6 +27,7 @@ static const struct unit time_units[] = {
 	{ "h", 3600 * RS_SECOND },
 	{ 0 },
 };
+static const struct unit percent[] = { { "%", RS_MILLION / 100 }, { 0 } };
 static const struct unit size_units[] = {
 	{ "B", 1 },
 	{ "K", RS_KIB },
@@ -51,6 +52,8 @@ static const struct quantity duration = {
 	time_units, RS_MILLISECOND, 86400 * RS_SECOND,
 	"a time from 1ms to 24h in us, ms, s, min or h, such as 2.5s"
 };
+static const struct quantity share = { percent, RS_MILLION / 1000, 100 * RS_MILLION,
+				       "a share from 0.1% to 10000%, such as 5%" };
 static const struct quantity message_size = {
 	size_units, 4 * RS_KIB, RS_MIB, "a size from 4KiB to 1MiB in B, KiB or MiB, such as 64KiB"
 };
@@ -161,6 +164,9 @@ static const struct key keys[] = {
 	{ "yama_exempt_group", .set = set_group },
 	{ "allow_fork", .set = set_switch, .offset = offsetof(struct rs_settings, allow_fork) },
 	{ "read_filters", .set = set_switch, .offset = offsetof(struct rs_settings, read_filters) },
+	{ "allow_blame", .set = set_switch, .offset = offsetof(struct rs_settings, allow_blame) },
+	{ "max_blame", LIMIT(duration, longest_blame_us) },
+	{ "max_budget", LIMIT(share, most_budget_ppm) },
 };
 
 struct reading {

@@ -25,6 +25,7 @@ static const char usage[] =
 	"  --config FILE   read limits there (default " RS_CONFIG_PATH ")\n"
 	"  --check-config  only say whether the configuration is valid\n"
 	"  --allow-fork    let clients ask for fork snapshots\n"
+	"  --allow-blame   let clients sample allocations, which keeps CAP_SYS_ADMIN\n"
 	"  --private       serve the connection on descriptor 3; for librootscan's use\n"
 	"  --filter-reader read seccomp filters for the daemon; for systemd's use\n"
 	"  --help, --version\n"
@@ -36,8 +37,9 @@ static const char usage[] =
 struct command {
 	const char *socket; /* both NULL for the default */
 	const char *config;
-	int check_config; /* getopt_long sets these four */
+	int check_config; /* getopt_long sets these five */
 	int allow_fork;
+	int allow_blame;
 	int private_daemon;
 	int filter_reader;
 	rs_analyser_main *analyser;
@@ -66,6 +68,7 @@ static int serve_socket(const struct command *command)
 	}
 	settings.analyser = command->analyser;
 	settings.allow_fork |= command->allow_fork != 0;
+	settings.allow_blame |= command->allow_blame != 0;
 	if (rs_listener_open(&listener, command->socket, &err) < 0 ||
 	    rs_supervise_listener(listener, &settings, &err) < 0)
 		return report(&err, EXIT_FAILED);
@@ -104,6 +107,7 @@ int rs_daemon_main(int argc, char **argv, rs_analyser_main *analyser)
 		{ "config", required_argument, NULL, 'c' },
 		{ "check-config", no_argument, &command.check_config, true },
 		{ "allow-fork", no_argument, &command.allow_fork, true },
+		{ "allow-blame", no_argument, &command.allow_blame, true },
 		{ "private", no_argument, &command.private_daemon, true },
 		{ "filter-reader", no_argument, &command.filter_reader, true },
 		{ "help", no_argument, NULL, 'h' },

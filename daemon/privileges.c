@@ -19,6 +19,7 @@ static const cap_value_t tracing_capabilities[] = {
 	CAP_SETUID,             /* for the analyser to leave our user and groups */
 	CAP_SETGID,
 	CAP_KILL, /* to end the analyser after that */
+	CAP_SYS_ADMIN, /* last, and only under RS_ALLOW_BLAME: for uprobes */
 };
 
 static void free_capabilities(cap_t *capabilities)
@@ -61,10 +62,10 @@ static int keep_only(const cap_value_t *wanted, size_t count, struct rs_error *e
 	return cap_set_proc(kept) < 0 ? rs_fail_os(err, errno, "cannot drop capabilities") : RS_OK;
 }
 
-int rs_sandbox_drop_privileges(enum rs_role role, struct rs_error *err)
+int rs_sandbox_drop_privileges(enum rs_role role, unsigned allowances, struct rs_error *err)
 {
 	if (role != RS_ANALYSER)
-		return keep_only(tracing_capabilities, RS_COUNT(tracing_capabilities), err);
+		return keep_only(tracing_capabilities, RS_COUNT(tracing_capabilities) - !(allowances & RS_ALLOW_BLAME), err);
 	RS_CLEANUP(free_capabilities) cap_t held = cap_get_proc();
 
 	if (!held)

@@ -2,6 +2,7 @@
 
 #include "base/team.h"
 #include "daemon/policy.h"
+#include "daemon/sampling.h"
 #include "libthread/namespaces.h"
 
 enum {
@@ -109,7 +110,7 @@ static const char *objection_to_fork(const struct rs_session *session,
 	if (!session->settings->allow_fork)
 		return "this daemon does not allow forks; set allow_fork in its configuration, or "
 		       "use --private";
-	if (!session->may_fork)
+	if (!(session->allowances & RS_ALLOW_FORK))
 		return "this connection gave up the right to fork with a request that asked for "
 		       "none; connect again";
 	return NULL;
@@ -122,9 +123,10 @@ static int authorise(void *context, pid_t tid, struct rs_error *err)
 	return rs_policy_check(&session->peer, session->settings, &session->target, tid, err);
 }
 
-/* Before anything else is read of it. The stop asks again. */
-static int authorise_target(struct rs_session *session, struct rs_error *err)
+int rs_request_authorise(struct rs_session *session, struct rs_error *err)
 {
+	if (session->settings->private_daemon)
+		return RS_OK;
 	struct rs_tids tids = { 0 };
 	int status = authorise(session, session->target.pid, err);
 
@@ -161,11 +163,10 @@ static int open_target(struct rs_session *session, pid_t id, struct rs_error *er
 		rs_proc_thread_name(target->tasks, target->pid, target->name, sizeof target->name);
 	else if (pin_target(session, id, err) < 0)
 		return err->code;
-	if (session->settings->private_daemon)
-		return RS_OK;
-	if (peer->identity.uid != 0)
+	if (!session->settings->private_daemon && peer->identity.uid != 0)
 		session->target.reader = &peer->identity;
-	return authorise_target(session, err);
+	/* Before anything else is read of it. The stop asks again. */
+	return rs_request_authorise(session, err);
 }
 
 /* Sorts them, drops repeats, and turns the client's ids into ours. */
@@ -238,6 +239,7 @@ int rs_request_plan(struct rs_session *session, const struct rs_capture_request 
 	}
 	if (check_request(settings, request, err) < 0 ||
 	    open_target(session, request->pid, err) < 0 ||
+	    rs_sampling_check_request(session, request, err) < 0 ||
 	    (request->caller_tid != 0 && add_caller(request, plan, err) < 0) ||
 	    add_threads(plan->target, opts->running, opts->running_count, &plan->spared, err) < 0 ||
 	    add_threads(plan->target, opts->threads, opts->thread_count, &plan->selected, err) < 0)

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "daemon/settings.h"
 
 enum rs_role {
 	RS_SUPERVISOR,
@@ -12,22 +13,26 @@ enum rs_role {
 	RS_ANALYSER
 };
 
-/* Drops the capabilities that `role` does not need, and for the analyser root's user id too. */
-int rs_sandbox_drop_privileges(enum rs_role role, struct rs_error *err);
+enum rs_allowance {
+	RS_ALLOW_PRIVATE = 1 << 0, /* what only a private daemon offers */
+	RS_ALLOW_FORK = 1 << 1,
+	RS_ALLOW_BLAME = 1 << 2
+};
+
+/* Drops the capabilities that `role` does not need with those `allowances`, and for the analyser
+ * root's user id too. */
+int rs_sandbox_drop_privileges(enum rs_role role, unsigned allowances, struct rs_error *err);
 
 /* For the helper that reads filters, which the kernel allows none of its own. */
 int rs_sandbox_keep_filter_reading(struct rs_error *err);
-
-enum rs_allowance {
-	RS_ALLOW_PRIVATE = 1 << 0, /* what only a private daemon offers */
-	RS_ALLOW_FORK = 1 << 1
-};
 
 /* Loads the role's allowlist, with those `allowances`. Any other system call then fails with EPERM.
  */
 int rs_sandbox_filter_calls(enum rs_role role, unsigned allowances, struct rs_error *err);
 
-static inline unsigned rs_sandbox_allowances(bool private_daemon, bool fork)
+static inline unsigned rs_sandbox_allowances(const struct rs_settings *settings)
 {
-	return (private_daemon ? RS_ALLOW_PRIVATE : 0U) | (fork ? RS_ALLOW_FORK : 0U);
+	return (settings->private_daemon ? RS_ALLOW_PRIVATE : 0U) |
+	       (settings->allow_fork ? RS_ALLOW_FORK : 0U) |
+	       (settings->allow_blame ? RS_ALLOW_BLAME : 0U);
 }

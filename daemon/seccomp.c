@@ -1,6 +1,8 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/bpf.h>
 #include <linux/nsfs.h>
+#include <linux/perf_event.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <signal.h>
@@ -168,6 +170,16 @@ static const struct rule fork_rules[] = {
 	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_CONT)),
 };
 
+/* For sampling allocations. With these, a tracer can put a probe anywhere in a target's code. */
+static const struct rule blame_rules[] = {
+	ALLOW(RS_TRACER, perf_event_open),
+	ALLOW_IF(RS_TRACER, ioctl, IS(1, PERF_EVENT_IOC_SET_BPF)),
+	ALLOW_IF(RS_TRACER, bpf, IS(0, BPF_MAP_CREATE)),
+	ALLOW_IF(RS_TRACER, bpf, IS(0, BPF_MAP_UPDATE_ELEM)),
+	ALLOW_IF(RS_TRACER, bpf, IS(0, BPF_PROG_LOAD)),
+	ALLOW(RS_TRACER, clock_nanosleep),
+};
+
 static int allow(scmp_filter_ctx filter, enum rs_role role, const struct rule *list, size_t count)
 {
 	int status = 0;
@@ -198,6 +210,8 @@ int rs_sandbox_filter_calls(enum rs_role role, unsigned allowances, struct rs_er
 		status = allow(filter, role, private_rules, RS_COUNT(private_rules));
 	if (status == 0 && (allowances & RS_ALLOW_FORK))
 		status = allow(filter, role, fork_rules, RS_COUNT(fork_rules));
+	if (status == 0 && (allowances & RS_ALLOW_BLAME))
+		status = allow(filter, role, blame_rules, RS_COUNT(blame_rules));
 	if (status == 0)
 		status = seccomp_load(filter);
 	seccomp_release(filter);

@@ -8,6 +8,7 @@
 #include "daemon/relay.h"
 #include "daemon/request.h"
 #include "daemon/request_log.h"
+#include "daemon/sampling.h"
 
 enum {
 	MOST_CAPTURES = 24 /* for one request, whatever its analysers ask */
@@ -23,6 +24,7 @@ struct job {
 	struct rs_eager_frames eager;
 	struct rs_exit_watch watch;
 	struct rs_progress watching;
+	struct rs_probe_points points; /* where to sample */
 };
 
 static void free_job(struct job *job)
@@ -30,6 +32,7 @@ static void free_job(struct job *job)
 	rs_request_free_plan(&job->plan);
 	rs_eager_frames_free(&job->eager);
 	rs_exit_watch_free(&job->watch);
+	rs_array_free(&job->points);
 }
 
 static void send_progress(void *context, const char *phase, uint64_t done, uint64_t total)
@@ -117,6 +120,32 @@ static int begin_hold(struct rs_session *session, struct job *job, struct rs_ima
 	return rs_hold_begin(&session->hold, &job->plan, image, &session->space, &job->cost, err);
 }
 
+/* The allocator's entry points are found from the modules, which any image has. */
+static int capture_modules(struct rs_session *session, struct job *job, struct rs_image *image,
+			   struct rs_error *err)
+{
+	struct rs_capture_plan plan = job->plan;
+
+	plan.all_memory = plan.fork = plan.may_advise_fork = false;
+	plan.ranges.count = 0;
+	if (rs_sampling_check_plan(&job->plan, err) < 0)
+		return err->code;
+	return rs_capture(&plan, image, &session->space, &job->cost, err);
+}
+
+static int capture(struct rs_session *session, struct job *job, struct rs_image *image,
+		   struct rs_error *err)
+{
+	if (job->handover.held)
+		return begin_hold(session, job, image, err);
+	if (job->handover.wants_probes)
+		return capture_modules(session, job, image, err);
+	if (job->handover.sampled)
+		return rs_sampling_capture(session, &job->request->opts, &job->points, &job->plan,
+					   image, &job->cost, err);
+	return rs_capture(&job->plan, image, &session->space, &job->cost, err);
+}
+
 /* Captures, and starts an analyser on the image, which is then the analyser's alone. */
 static int capture_for_analyser(struct rs_session *session, struct job *job, struct rs_error *err)
 {
@@ -129,9 +158,7 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, str
 	else
 		rs_child_end(session, &job->cost);
 	rs_space_close(&session->space);
-	int status = handover->held
-			     ? begin_hold(session, job, &image, err)
-			     : rs_capture(&job->plan, &image, &session->space, &job->cost, err);
+	int status = capture(session, job, &image, err);
 
 	handover->paused_us = charge_pause(session, job, before);
 	/* A repeated hold opens no more files than the first did. */
@@ -202,12 +229,32 @@ static int serve_analyser(struct rs_session *session, struct job *job, struct rs
 	return rs_relay_answer(session, request, err);
 }
 
+/* The sampler judges the points. */
+static int grant_probes(struct job *job, const struct rs_message *request, struct rs_error *err)
+{
+	struct rs_link_probes wanted;
+
+	if (rs_link_decode(request, RS_LINK_PROBES, &wanted, err) < 0)
+		return err->code;
+	if (wanted.memo_count != 1)
+		return rs_relay_refuse(request, err);
+	for (size_t i = 0; i < wanted.point_count; i++)
+		if (!rs_array_push(&job->points, wanted.points[i]))
+			return rs_fail_memory(err);
+	job->handover.memo = *wanted.memo;
+	job->handover.wants_probes = false;
+	job->handover.sampled = true;
+	return RS_OK;
+}
+
 /* When to ask for another capture is the analyser's policy. This is all of ours. */
 static int grant_recapture(struct rs_session *session, struct job *job,
 			   const struct rs_message *request, struct rs_error *err)
 {
 	struct rs_link_recapture wanted;
 
+	if (request->type == RS_LINK_PROBES && job->handover.wants_probes)
+		return grant_probes(job, request, err);
 	if (request->type != RS_LINK_RECAPTURE || !job->handover.may_recapture)
 		return rs_relay_refuse(request, err);
 	if (rs_link_decode(request, RS_LINK_RECAPTURE, &wanted, err) < 0)
@@ -232,7 +279,10 @@ static int capture_until_answered(struct rs_session *session, struct job *job, s
 	job->handover.jobs = job->plan.jobs;
 	job->handover.held = job->request->hold;
 	job->handover.some_threads = job->plan.selected.count > 0;
-	job->handover.may_recapture = !job->request->hold && !job->plan.at_exit;
+	job->handover.wants_probes = job->request->opts.sample_us != 0;
+	/* Samples hold for one image alone, since frees go unseen after it. */
+	job->handover.may_recapture =
+		!job->request->hold && !job->plan.at_exit && !job->handover.wants_probes;
 	if (job->handover.may_recapture && !job->plan.all_memory)
 		job->handover.may_hold_for = job->request->opts.flags &
 					     (ROOTSCAN_CAPTURE_PRECISE | ROOTSCAN_CAPTURE_CALLS);
@@ -266,7 +316,7 @@ int rs_session_capture(struct rs_session *session, const struct rs_capture_reque
 	int status = rs_request_plan(session, request, &job.plan, err);
 
 	if (status == RS_OK)
-		status = rs_log_request_begin(session, request->hold ? "SUSPEND" : "CAPTURE", err);
+		status = rs_log_request_begin(session, rs_request_name(request), err);
 	if (status == RS_OK) {
 		add_hooks(session, &job);
 		status = request->opts.flags & ROOTSCAN_CAPTURE_CHECK_ONLY

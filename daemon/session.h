@@ -3,6 +3,7 @@
 
 #include "daemon/peer.h"
 #include "daemon/renewal.h"
+#include "daemon/sandbox.h"
 #include "daemon/settings.h"
 #include "daemon/warden.h"
 #include "libthread/hold.h"
@@ -12,7 +13,7 @@ struct rs_session {
 	const struct rs_settings *settings;
 	struct rs_channel client;
 	struct rs_peer peer; /* not known to a private daemon, which has its rights */
-	bool may_fork;       /* the tracer's filter still has the rules for that */
+	unsigned allowances; /* enum rs_allowance: what the tracer has not given up */
 	int drain;           /* hangs up when the daemon is to end */
 	bool draining;
 	pid_t client_pid;      /* or 0 */

@@ -10,10 +10,13 @@
 #include "libthread/capture.h"
 #include "protocol/analyser_link.h"
 
+#define RS_MILLION UINT64_C(1000000)
+
 struct rs_settings {
 	rs_analyser_main *analyser;
 	bool private_daemon; /* it serves only the client that started it, with that one's rights */
 	bool allow_fork;
+	bool allow_blame;
 	bool read_filters;
 	struct rs_filter_reader filter_reader; /* the supervisor fills this in */
 	bool has_yama_exempt_group;
@@ -25,6 +28,8 @@ struct rs_settings {
 	uint64_t default_pause_us; /* also the default lease, as far as that may go */
 	uint64_t longest_pause_us;
 	uint64_t longest_hold_us;
+	uint64_t longest_blame_us;
+	uint64_t most_budget_ppm; /* by how many millionths sampling may slow a target */
 	uint64_t longest_wait_us; /* for a turn at a target */
 	uint64_t most_memory;     /* in bytes, for all connections; 0 for whatever is free */
 	uint64_t idle_us;         /* for a client that neither asks nor reads; 0 for no limit */
@@ -39,6 +44,8 @@ struct rs_settings {
 			       .default_pause_us = 2 * RS_SECOND,  \
 			       .longest_pause_us = 60 * RS_SECOND, \
 			       .longest_hold_us = 60 * RS_SECOND,  \
+.longest_blame_us = 600 * RS_SECOND, \
+.most_budget_ppm = RS_MILLION / 10, \
 			       .longest_wait_us = 30 * RS_SECOND,  \
 			       .idle_us = 600 * RS_SECOND,         \
 			       .drain_us = 10 * RS_SECOND })
@@ -47,6 +54,7 @@ struct rs_settings {
 #define RS_PRIVATE_SETTINGS                                          \
 	((struct rs_settings){ .private_daemon = true,               \
 			       .allow_fork = true,                   \
+.allow_blame = true, \
 			       .read_filters = true,                 \
 			       .filter_reader.socket = -1,           \
 			       .connections = 1,                     \
@@ -55,5 +63,7 @@ struct rs_settings {
 			       .default_pause_us = 2 * RS_SECOND,    \
 			       .longest_pause_us = 3600 * RS_SECOND, \
 			       .longest_hold_us = 3600 * RS_SECOND,  \
+.longest_blame_us = 86400 * RS_SECOND, \
+.most_budget_ppm = 100 * RS_MILLION, \
 			       .longest_wait_us = 30 * RS_SECOND,    \
 			       .drain_us = 10 * RS_SECOND })

@@ -136,12 +136,11 @@ static int confine(struct supervisor *supervisor, struct rs_error *err)
 		return err->code;
 	supervisor->filter_helper =
 		rs_filter_helper_start(supervisor->settings, &supervisor->settings->filter_reader);
-	if (rs_sandbox_drop_privileges(RS_SUPERVISOR, err) < 0)
+	unsigned allowances = rs_sandbox_allowances(supervisor->settings);
+
+	if (rs_sandbox_drop_privileges(RS_SUPERVISOR, allowances, err) < 0)
 		return err->code;
-	return rs_sandbox_filter_calls(RS_SUPERVISOR,
-				       rs_sandbox_allowances(supervisor->settings->private_daemon,
-							     supervisor->settings->allow_fork),
-				       err);
+	return rs_sandbox_filter_calls(RS_SUPERVISOR, allowances, err);
 }
 
 /* Only root's own connections count against root, so that others cannot lock it out. */

@@ -7,6 +7,7 @@
 
 #include "daemon/child.h"
 #include "daemon/relay.h"
+#include "daemon/request.h"
 #include "daemon/request_log.h"
 #include "daemon/sandbox.h"
 #include "daemon/session.h"
@@ -60,22 +61,32 @@ static int drop_image(struct rs_session *session, struct rs_error *err)
 		       : RS_OK;
 }
 
-static int confine(struct rs_session *session, bool may_fork, struct rs_error *err)
+static int confine(struct rs_session *session, unsigned allowances, struct rs_error *err)
 {
-	if (rs_sandbox_filter_calls(
-		    RS_TRACER, rs_sandbox_allowances(session->settings->private_daemon, may_fork),
-		    err) < 0)
+	unsigned lost = session->allowances & ~allowances;
+
+	if (((lost & RS_ALLOW_BLAME) && rs_sandbox_drop_privileges(RS_TRACER, allowances, err) < 0) ||
+	    rs_sandbox_filter_calls(RS_TRACER, allowances, err) < 0)
 		return err->code;
-	if (!may_fork && session->settings->filter_reader.socket >= 0)
+	if ((lost & RS_ALLOW_FORK) && session->settings->filter_reader.socket >= 0)
 		close(session->settings->filter_reader.socket);
-	session->may_fork = may_fork;
+	session->allowances = allowances;
 	return RS_OK;
 }
 
-/* A filter can only be narrowed, so the rules for a fork last until an image is made without. */
-static int give_up_forking(struct rs_session *session, struct rs_error *err)
+/* A sandbox can only be narrowed, so the rights to fork and to sample last until an image is made
+ * without them. */
+static int give_up(struct rs_session *session, unsigned unneeded, struct rs_error *err)
 {
-	return session->may_fork ? confine(session, false, err) : RS_OK;
+	return session->allowances & unneeded
+		       ? confine(session, session->allowances & ~unneeded, err)
+		       : RS_OK;
+}
+
+static unsigned unneeded_for(const struct rootscan_capture_opts *opts)
+{
+	return (opts->snapshot == ROOTSCAN_SNAPSHOT_FORK ? 0U : RS_ALLOW_FORK) |
+	       (opts->sample_us != 0 ? 0U : RS_ALLOW_BLAME);
 }
 
 static int capture(struct rs_session *session, const struct rs_message *message,
@@ -87,11 +98,11 @@ static int capture(struct rs_session *session, const struct rs_message *message,
 	if ((status < 0 || !rs_renewal_continues(session, &request)) &&
 	    drop_image(session, err) < 0)
 		status = err->code;
-	if (status == RS_OK && request.opts.snapshot != ROOTSCAN_SNAPSHOT_FORK)
-		status = give_up_forking(session, err);
+	if (status == RS_OK)
+		status = give_up(session, unneeded_for(&request.opts), err);
 	if (status == RS_OK)
 		status = rs_session_capture(session, &request, err);
-	rs_log_request(session, request.hold ? "SUSPEND" : "CAPTURE", request.pid, status, err);
+	rs_log_request(session, rs_request_name(&request), request.pid, status, err);
 	return status;
 }
 
@@ -100,7 +111,7 @@ static int open_file(struct rs_session *session, const struct rs_message *messag
 {
 	struct rootscan_open_opts opts;
 
-	if (drop_image(session, err) < 0 || give_up_forking(session, err) < 0 ||
+	if (drop_image(session, err) < 0 || give_up(session, RS_ALLOW_FORK | RS_ALLOW_BLAME, err) < 0 ||
 	    rs_message_decode(message, RS_MESSAGE_OPEN, &opts, err) < 0)
 		return err->code;
 	return rs_session_open(session, &opts, err);
@@ -239,7 +250,7 @@ int rs_tracer_serve(int connection, int drain, const struct rs_settings *setting
 	int status = settings->private_daemon ? RS_OK : meet_peer(session, &err);
 
 	if (status == RS_OK)
-		status = confine(session, settings->allow_fork, &err);
+		status = confine(session, rs_sandbox_allowances(settings), &err);
 	if (status == RS_OK)
 		status = greet(&session->client, &err);
 	if (status < 0 && status != RS_EDAEMON)

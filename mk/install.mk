@@ -21,7 +21,7 @@ FISH_COMPLETION := share/fish/vendor_completions.d/rootscan.fish
 DOCS = $(wildcard docs/*.md docs/*/*)
 INSTALLED = bin/rootscan bin/rootscand include/rootscan.h lib/$(SONAME) lib/librootscan.so \
 	lib/pkgconfig/rootscan.pc lib/sysusers.d/rootscan.conf $(addprefix $(UNITS)/,$(UNIT_FILES)) \
-	share/rootscan/rootscand.conf $(BASH_COMPLETION) \
+	share/rootscan/rootscand.conf share/rootscan/blame.conf $(BASH_COMPLETION) \
 	$(ZSH_COMPLETION) $(FISH_COMPLETION) $(foreach page,$(MAN_PAGES),$(call man_path,$(page))) \
 	$(DOCS:docs/%=share/doc/rootscan/%)
 
@@ -44,6 +44,7 @@ install: all
 		"$(root)/$(UNITS)/rootscan-watch@.service"
 	$(call install_data,systemd/rootscan.sysusers,lib/sysusers.d/rootscan.conf)
 	$(call install_data,systemd/rootscand.conf,share/rootscan/rootscand.conf)
+	$(call install_data,systemd/blame.conf,share/rootscan/blame.conf)
 	$(if $(config),[ -e "$(config)" ] || install -D -m 644 systemd/rootscand.conf "$(config)")
 	$(call install_data,$(BUILD)/packaging/rootscan.bash,$(BASH_COMPLETION))
 	$(call install_data,$(BUILD)/packaging/rootscan.zsh,$(ZSH_COMPLETION))

@@ -34,6 +34,10 @@ static const struct rs_table tables[] = {
 	  .name = "RENEW",
 	  RS_LAYOUT(struct rs_link_renew, RS_NUMBER(struct rs_link_renew, handover),
 		    RS_NUMBER(struct rs_link_renew, same_modules)) },
+	{ .type = RS_LINK_PROBES,
+	  .name = "PROBES",
+	  RS_LAYOUT(struct rs_link_probes, RS_ITEMS(struct rs_link_probes, points, point_count),
+		    RS_ITEMS(struct rs_link_probes, memo, memo_count)) },
 };
 
 int rs_link_send(struct rs_channel *link, enum rs_link_type type, const void *body,

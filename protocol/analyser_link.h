@@ -6,6 +6,7 @@
 #include "base/progress.h"
 #include "base/range.h"
 #include "protocol/channel.h"
+#include "protocol/probe_points.h"
 
 struct rs_frames;
 struct rs_image;
@@ -32,6 +33,8 @@ struct rs_handover {
 	bool held;                            /* the capture began a hold */
 	bool some_threads;                    /* only those that were selected are in the image */
 
+	bool wants_probes;  /* the image is only for finding them: send RS_LINK_PROBES */
+	bool sampled;       /* the image ends the window that followed */
 	bool may_recapture; /* the tracer would grant RS_LINK_RECAPTURE */
 	/* What the client asked for, of ROOTSCAN_CAPTURE_PRECISE and _CALLS, and only a hold may
 	 * give. If anything, that is granted with `hold` too. */
@@ -54,6 +57,7 @@ enum rs_link_type {
 	RS_LINK_RELEASE,   /* struct rs_link_release, both ways: ends the analyser's own hold */
 	RS_LINK_LOST,      /* struct rs_link_done, instead of an answer: the child cannot be read */
 	RS_LINK_RENEW,     /* struct rs_link_renew, from the tracer: answered as a capture is */
+	RS_LINK_PROBES,    /* struct rs_link_probes, instead of the answer to a capture */
 };
 
 enum {
@@ -71,6 +75,13 @@ struct rs_link_recapture {
 	const struct rs_memo *memo;
 	size_t memo_count; /* 1 */
 	uint32_t hold;     /* 1 if the process is to stay stopped until RS_LINK_RELEASE */
+};
+
+struct rs_link_probes {
+	const struct rs_probe_point *points;
+	size_t point_count;
+	const struct rs_memo *memo;
+	size_t memo_count; /* 1 */
 };
 
 struct rs_link_release {

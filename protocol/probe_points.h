@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include "base/array.h"
+
 /* What the function does with its arguments. */
 enum rs_probe_role {
 	RS_PROBE_MALLOC,         /* (size), as also `new` and valloc */
@@ -18,4 +20,8 @@ enum rs_probe_role {
 struct rs_probe_point {
 	uint64_t address;
 	uint64_t role; /* enum rs_probe_role */
+};
+
+struct rs_probe_points {
+	RS_ARRAY_OF(struct rs_probe_point);
 };

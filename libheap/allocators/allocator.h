@@ -4,11 +4,14 @@
 
 #include "libheap/heap.h"
 
+struct rs_entry_guide;
+
 struct rs_allocator {
 	const char *name;
 	/* Adds the blocks of every instance in the process. Gives 1 if there is one, 0 if not, or a
 	 * negative status with `heap->err` set. */
 	int (*read)(struct rs_heap *heap);
+	const struct rs_entry_guide *entries;
 	/* For the pages that it claims and puts in no tract; NULL if it has none that are free. */
 	const struct rs_release *release;
 	/* These are optional. A module is known to hold it by the symbol, or by text that a

@@ -13,3 +13,5 @@ const struct rs_interpreter *rs_interpreter_at(size_t row);
 
 /* Adds a note if any was not read. Their objects are among the `unsplit_bytes`. */
 void rs_heap_note_runtimes(struct rs_heap *heap, uint64_t unsplit_bytes);
+/* Says what sampling malloc does not see of them. */
+void rs_runtimes_note_unwatched(struct rs_modules *modules, struct rs_notes *notes);

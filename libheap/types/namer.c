@@ -107,9 +107,9 @@ static void find_languages(struct rs_types *types)
 			unwinding = module;
 	}
 	types->cxx |= types->libstdcxx || unwinding;
-	types->rust = unwinding && rs_module_has_text(types->heap, unwinding, "RUST_BACKTRACE");
+	types->rust = unwinding && rs_module_has_text(types->heap->subject->modules, unwinding, "RUST_BACKTRACE");
 	if (unwinding)
-		types->libstdcxx = (types->libstdcxx || rs_module_has_text(types->heap, unwinding,
+		types->libstdcxx = (types->libstdcxx || rs_module_has_text(types->heap->subject->modules, unwinding,
 									   "basic_string::_M_")) &&
 				   !types->rust;
 }

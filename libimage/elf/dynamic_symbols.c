@@ -14,8 +14,7 @@ struct tables {
 	uint64_t gnu_hash;
 };
 
-/* The tables may lie among data that was not captured, but they never change once loaded. */
-static bool read_all(struct rs_modules *modules, uint64_t address, void *into, size_t length)
+bool rs_modules_read_settled(struct rs_modules *modules, uint64_t address, void *into, size_t length)
 {
 	struct rs_image_source *source = modules->image->source;
 
@@ -29,7 +28,7 @@ static struct tables find_tables(struct rs_modules *modules, const struct rs_mod
 	Elf64_Dyn entry;
 
 	for (uint64_t at = state->dynamic.start;
-	     at < state->dynamic.end && read_all(modules, at, &entry, sizeof entry) &&
+	     at < state->dynamic.end && rs_modules_read_settled(modules, at, &entry, sizeof entry) &&
 	     entry.d_tag != DT_NULL;
 	     at += sizeof entry) {
 		uint64_t address = entry.d_un.d_ptr;
@@ -63,16 +62,16 @@ static size_t count_by_gnu_hash(struct rs_modules *modules, uint64_t address)
 	uint32_t word;
 	uint64_t last = 0;
 
-	if (!read_all(modules, address, &header, sizeof header) || header.buckets > SYMBOLS_MAX)
+	if (!rs_modules_read_settled(modules, address, &header, sizeof header) || header.buckets > SYMBOLS_MAX)
 		return 0;
 	address += sizeof header + header.filter_words * sizeof(uint64_t);
 	for (uint32_t i = 0; i < header.buckets; i++, address += sizeof word) {
-		if (!read_all(modules, address, &word, sizeof word))
+		if (!rs_modules_read_settled(modules, address, &word, sizeof word))
 			return 0;
 		last = rs_max(last, word);
 	}
 	for (; last >= header.first_hashed && last < SYMBOLS_MAX; last++) {
-		if (!read_all(modules, address + (last - header.first_hashed) * sizeof word, &word,
+		if (!rs_modules_read_settled(modules, address + (last - header.first_hashed) * sizeof word, &word,
 			      sizeof word))
 			return 0;
 		if (word & 1)
@@ -88,7 +87,7 @@ static size_t count_symbols(struct rs_modules *modules, const struct tables *tab
 		uint32_t symbols;
 	} header;
 
-	if (tables->hash && read_all(modules, tables->hash, &header, sizeof header))
+	if (tables->hash && rs_modules_read_settled(modules, tables->hash, &header, sizeof header))
 		return header.symbols;
 	return tables->gnu_hash ? count_by_gnu_hash(modules, tables->gnu_hash) : 0;
 }
@@ -106,23 +105,45 @@ bool rs_module_read_dynamic_symbols(struct rs_modules *modules, const struct rs_
 						.names = calloc(tables.names_size + 1, 1),
 						.names_size = tables.names_size };
 	return dynamic->symbols && dynamic->names &&
-	       read_all(modules, tables.symbols, dynamic->symbols, count * sizeof(Elf64_Sym)) &&
-	       read_all(modules, tables.names, dynamic->names, tables.names_size);
+	       rs_modules_read_settled(modules, tables.symbols, dynamic->symbols, count * sizeof(Elf64_Sym)) &&
+	       rs_modules_read_settled(modules, tables.names, dynamic->names, tables.names_size);
+}
+
+/* The last dynamic symbol of that name that is `defined`, or is not. */
+static bool find_dynamic(struct rs_modules *modules, const struct rs_module *module, const char *name,
+			 bool defined, uint64_t *value)
+{
+	struct rs_dynamic_symbols dynamic = { 0 };
+	size_t length = strcspn(name, "@");
+	bool found = false;
+
+	if (rs_module_read_dynamic_symbols(modules, rs_module_state(modules, module), &dynamic))
+		for (const Elf64_Sym *symbol = dynamic.symbols;
+		     symbol < dynamic.symbols + dynamic.count; symbol++) {
+			if ((symbol->st_shndx != SHN_UNDEF) != defined ||
+			    symbol->st_name >= dynamic.names_size ||
+			    strncmp(dynamic.names + symbol->st_name, name, length) != 0 ||
+			    dynamic.names[symbol->st_name + length] != '\0')
+				continue;
+			*value = symbol->st_value;
+			found = true;
+		}
+	free(dynamic.symbols);
+	free(dynamic.names);
+	return found;
 }
 
 uint64_t rs_modules_export(struct rs_modules *modules, const struct rs_module *module,
 			   const char *name)
 {
-	struct rs_dynamic_symbols dynamic = { 0 };
-	uint64_t address = 0;
+	uint64_t value;
 
-	if (rs_module_read_dynamic_symbols(modules, rs_module_state(modules, module), &dynamic))
-		for (const Elf64_Sym *symbol = dynamic.symbols;
-		     symbol < dynamic.symbols + dynamic.count; symbol++)
-			if (symbol->st_shndx != SHN_UNDEF && symbol->st_name < dynamic.names_size &&
-			    strcmp(dynamic.names + symbol->st_name, name) == 0)
-				address = module->bias + symbol->st_value;
-	free(dynamic.symbols);
-	free(dynamic.names);
-	return address;
+	return find_dynamic(modules, module, name, true, &value) ? module->bias + value : 0;
+}
+
+bool rs_modules_imports(struct rs_modules *modules, const struct rs_module *module, const char *name)
+{
+	uint64_t value;
+
+	return find_dynamic(modules, module, name, false, &value);
 }

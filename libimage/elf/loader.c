@@ -4,11 +4,6 @@
 
 #include "libimage/elf/module_state.h"
 
-static bool read_whole(struct rs_modules *modules, uint64_t address, void *into, size_t length)
-{
-	return rs_modules_read(modules, address, into, length) == length;
-}
-
 /* glibc and musl both leave its address in the program's DT_DEBUG. */
 static bool read_rendezvous(struct rs_modules *modules, struct r_debug *debug)
 {
@@ -17,10 +12,10 @@ static bool read_rendezvous(struct rs_modules *modules, struct r_debug *debug)
 	for (size_t i = 0; i < modules->count; i++)
 		for (uint64_t at = modules->at[i].dynamic.start;
 		     at < modules->at[i].dynamic.end &&
-		     read_whole(modules, at, &entry, sizeof entry) && entry.d_tag != DT_NULL;
+		     rs_modules_read_settled(modules, at, &entry, sizeof entry) && entry.d_tag != DT_NULL;
 		     at += sizeof entry)
 			if (entry.d_tag == DT_DEBUG && entry.d_un.d_ptr != 0)
-				return read_whole(modules, entry.d_un.d_ptr, debug, sizeof *debug);
+				return rs_modules_read_settled(modules, entry.d_un.d_ptr, debug, sizeof *debug);
 	return false;
 }
 
@@ -34,7 +29,7 @@ const struct rs_module *rs_loader_definer(struct rs_modules *modules, const char
 		return NULL;
 	map.l_next = debug.r_map;
 	for (size_t steps = 0; steps <= modules->count &&
-			       read_whole(modules, (uintptr_t)map.l_next, &map, sizeof map);
+			       rs_modules_read_settled(modules, (uintptr_t)map.l_next, &map, sizeof map);
 	     steps++) {
 		const struct rs_module *module = rs_modules_find(modules, (uintptr_t)map.l_ld);
 

@@ -50,6 +50,10 @@ size_t rs_modules_index(const struct rs_modules *modules, const struct rs_module
  * therefore not captured, come from the module's file or else from the image's source. */
 size_t rs_modules_read(struct rs_modules *modules, uint64_t address, void *into, size_t length);
 
+/* Reads all of `length` bytes that no longer change once a module is loaded. If they were not
+ * captured, they come from the process as it runs on. */
+bool rs_modules_read_settled(struct rs_modules *modules, uint64_t address, void *into, size_t length);
+
 /* The function or variable that holds `address`. Never a mere neighbour of it. */
 bool rs_modules_symbol(struct rs_modules *modules, uint64_t address, struct rs_symbol *symbol);
 
@@ -65,6 +69,14 @@ bool rs_modules_lookup(struct rs_modules *modules, const struct rs_module *modul
 /* The address of a dynamic symbol, or 0. Unlike a lookup, it asks the client for no debug file. */
 uint64_t rs_modules_export(struct rs_modules *modules, const struct rs_module *module,
 			   const char *name);
+
+/* Whether the module asks another for that symbol. */
+bool rs_modules_imports(struct rs_modules *modules, const struct rs_module *module, const char *name);
+
+/* Each function that the module defines, by its linker name, perhaps with a version. */
+void rs_modules_visit_functions(struct rs_modules *modules, const struct rs_module *module,
+				void (*visit)(void *context, const char *name, uint64_t start),
+				void *context);
 
 /* True if the module's types and variables are unknown for lack of DWARF. `hint` is then a sentence
  * that says which file would give them, and how to provide it. */

@@ -327,3 +327,14 @@ bool rs_modules_lookup(struct rs_modules *modules, const struct rs_module *modul
 	}
 	return describe(best, symbol);
 }
+
+void rs_modules_visit_functions(struct rs_modules *modules, const struct rs_module *module,
+				void (*visit)(void *context, const char *name, uint64_t start),
+				void *context)
+{
+	const struct rs_symbol_table *table = table_of(modules, module);
+
+	for (size_t i = 0; i < table->count; i++)
+		if (table->at[i].type == STT_FUNC)
+			visit(context, table->at[i].name, table->at[i].start);
+}

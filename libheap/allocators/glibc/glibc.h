@@ -86,3 +86,6 @@ int rs_glibc_find_mapped(struct glibc *copies, size_t count);
 /* caches.c: takes away the chunks in thread caches and fastbins, checks the bins, and holds what
  * busy threads are moving. */
 int rs_glibc_read_caches(struct glibc *glibc);
+
+/* entries.c */
+extern const struct rs_entry_guide rs_glibc_entries;

@@ -145,3 +145,6 @@ static inline uint64_t size_of_class(const struct layout *layout, uint64_t class
 		return (class_id + 1) * layout->quantum;
 	return (class_id % 4 + 5) * layout->quantum << (class_id / 4 - 1);
 }
+
+/* entries.c */
+extern const struct rs_entry_guide rs_jemalloc_entries;

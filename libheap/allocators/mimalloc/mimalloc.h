@@ -124,3 +124,6 @@ static inline bool is_backing_heap(const struct rs_heap *heap, uint64_t address)
 	return address != 0 &&
 	       rs_heap_word(heap, rs_heap_word(heap, address) + THREAD_BACKING_HEAP_AT) == address;
 }
+
+/* entries.c */
+extern const struct rs_entry_guide rs_mimalloc_entries;

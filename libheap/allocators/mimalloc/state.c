@@ -80,7 +80,7 @@ static bool is_main_heap(struct mimalloc *mimalloc, uint64_t size_at)
 	if (has_queues(mimalloc, size_at, 2))
 		return find_heap_around_queues(mimalloc);
 	return has_queues(mimalloc, size_at, 3) && rs_mimalloc_has_pages(mimalloc) &&
-	       rs_module_has_text(mimalloc->heap, mimalloc->module, "mimalloc: ");
+	       rs_module_has_text(mimalloc->heap->subject->modules, mimalloc->module, "mimalloc: ");
 }
 
 bool rs_mimalloc_find_state(struct mimalloc *mimalloc)

@@ -38,3 +38,6 @@ struct musl {
 
 /* Adds the blocks of the group that the record at `record` describes, if it is in use. */
 int rs_musl_read_group(const struct musl *musl, uint64_t record);
+
+/* entries.c */
+extern const struct rs_entry_guide rs_musl_entries;

@@ -32,7 +32,7 @@ static int read_copy(struct tcmalloc *tcmalloc)
 	int status = rs_heap_busy_threads(heap, tcmalloc->module, &words);
 
 	tcmalloc->busy = status > 0;
-	if (rs_module_has_text(heap, tcmalloc->module, "memory stomping bug"))
+	if (rs_module_has_text(heap->subject->modules, tcmalloc->module, "memory stomping bug"))
 		rs_tcmalloc_refuse(tcmalloc, "it is the debugging build, which wraps each block");
 	for (size_t i = 0; i < RS_COUNT(steps) && status >= 0 && !heap->unreadable.code; i++)
 		status = steps[i](tcmalloc);
@@ -60,6 +60,7 @@ static int read_tcmalloc(struct rs_heap *heap)
 
 const struct rs_allocator rs_tcmalloc_allocator = { .name = "tcmalloc",
 						    .read = read_tcmalloc,
+.entries = &rs_tcmalloc_entries,
 						    .release = &rs_tcmalloc_release,
 						    .symbol = "tc_malloc",
 						    .text = "tcmalloc: " };

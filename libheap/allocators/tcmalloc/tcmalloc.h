@@ -107,3 +107,6 @@ int rs_tcmalloc_hold_extension(struct tcmalloc *tcmalloc, uint64_t span_start);
 /* Claims the records that no span names, given how many spans and bytes there are. */
 int rs_tcmalloc_claim_pools(const struct tcmalloc *tcmalloc, uint64_t spans, uint64_t samples,
 			    uint64_t bytes);
+
+/* entries.c */
+extern const struct rs_entry_guide rs_tcmalloc_entries;
