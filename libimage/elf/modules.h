@@ -50,12 +50,12 @@ size_t rs_modules_index(const struct rs_modules *modules, const struct rs_module
  * therefore not captured, come from the module's file or else from the image's source. */
 size_t rs_modules_read(struct rs_modules *modules, uint64_t address, void *into, size_t length);
 
-/* The same, for those who follow code. */
-struct rs_code rs_modules_code(struct rs_modules *modules);
-
 /* Reads all of `length` bytes that no longer change once a module is loaded. If they were not
  * captured, they come from the process as it runs on. */
 bool rs_modules_read_settled(struct rs_modules *modules, uint64_t address, void *into, size_t length);
+
+/* The same, for those who follow code. */
+struct rs_code rs_modules_code(struct rs_modules *modules);
 
 /* The function or variable that holds `address`. Never a mere neighbour of it. */
 bool rs_modules_symbol(struct rs_modules *modules, uint64_t address, struct rs_symbol *symbol);
