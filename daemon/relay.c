@@ -144,8 +144,8 @@ static int ask_client_for_file(struct rs_session *session, const struct rs_messa
 	while (status >= 0 &&
 	       (status = rs_channel_receive(&session->client, session->client.send_timeout_ms,
 					    &reply, err)) >= 0 &&
-	       reply.type == RS_MESSAGE_FETCHING)
-		;
+	       (reply.type == RS_MESSAGE_FETCHING || reply.type == RS_MESSAGE_ENOUGH))
+		session->sampled_enough |= reply.type == RS_MESSAGE_ENOUGH;
 	if (status < 0)
 		return err->code == RS_EAGAIN || err->code == RS_EDAEMON
 			       ? fail_for_client(session, err)

@@ -114,10 +114,13 @@ static int go_on(void *context, struct rs_error *err)
 		rs_progress_report(window->progress, "sampling",
 				   rs_min(now - window->began_us, window->length_us),
 				   window->length_us);
-	if (now - window->judged_us < JUDGE_EVERY_US)
-		return RS_OK;
-	window->judged_us = now;
-	return rs_request_authorise(session, err);
+	if (now - window->judged_us >= JUDGE_EVERY_US) {
+		window->judged_us = now;
+		if (rs_request_authorise(session, err) < 0)
+			return err->code;
+	}
+	session->sampled_enough |= rs_channel_skip(&session->client, RS_MESSAGE_ENOUGH);
+	return session->sampled_enough ? RS_SAMPLED_ENOUGH : RS_OK;
 }
 
 int rs_sampling_capture(struct rs_session *session, const struct rootscan_capture_opts *opts,

@@ -137,6 +137,7 @@ static int handle(struct rs_session *session, const struct rs_message *request,
 	int status;
 
 	session->pause_us = 0;
+	session->sampled_enough = false;
 	session->answer_status = RS_OK;
 	if (request->length > session->settings->longest_message)
 		status = rs_fail(err, RS_ELIMIT,
@@ -257,7 +258,8 @@ int rs_tracer_serve(int connection, int drain, const struct rs_settings *setting
 		rs_log_request(session, "HELLO", 0, status, &err);
 	while (status == RS_OK) {
 		status = await_request(session, &request, &err);
-		if (status == RS_OK && handle(session, &request, &err) < 0)
+		if (status == RS_OK && request.type != RS_MESSAGE_ENOUGH &&
+ handle(session, &request, &err) < 0)
 			status = rs_channel_send_error(&session->client, &err, &err);
 	}
 	rs_session_reset(session);

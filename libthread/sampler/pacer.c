@@ -61,6 +61,12 @@ double rs_pacer_lead(const struct rs_pacer *pacer)
 	return least(LAST_STRETCH, pacer->window / 2);
 }
 
+void rs_pacer_hurry(struct rs_pacer *pacer)
+{
+	pacer->window = least(pacer->window, pacer->now + rs_pacer_lead(pacer));
+	pacer->end = least(pacer->end, pacer->window);
+}
+
 static bool in_last_stretch(const struct rs_pacer *pacer)
 {
 	return pacer->ready && pacer->end - pacer->now <= rs_pacer_lead(pacer);

@@ -34,6 +34,9 @@ struct rs_pacer rs_pacer_new(double budget, double window, double closing);
 /* How long before the window's end the snapshot should be ready. */
 double rs_pacer_lead(const struct rs_pacer *pacer);
 
+/* Leaves no more of the window than that. */
+void rs_pacer_hurry(struct rs_pacer *pacer);
+
 /* `lapse` is the window so far, and `busiest` the most that one thread has paid in it. Updates the
  * probes' loads. */
 void rs_pacer_tick(struct rs_pacer *pacer, struct rs_probes *probes, const struct rs_lapse *lapse,

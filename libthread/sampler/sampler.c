@@ -161,8 +161,15 @@ static int await_time(struct rs_sampler_run *run, double notice_ns, struct rs_er
 		pthread_mutex_unlock(&run->lock);
 		if (err->code < 0 || come)
 			return err->code;
-		if (sampling->go_on && sampling->go_on(sampling->context, err) < 0)
+		int word = sampling->go_on ? sampling->go_on(sampling->context, err) : RS_OK;
+
+		if (word < 0)
 			return err->code;
+		if (word == RS_SAMPLED_ENOUGH && watching) {
+			pthread_mutex_lock(&run->lock);
+			rs_pacer_hurry(&run->pacer);
+			pthread_mutex_unlock(&run->lock);
+		}
 	}
 }
 

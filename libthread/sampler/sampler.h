@@ -12,7 +12,8 @@
 #define RS_SAMPLER_LOCKED_BYTES (16 * RS_MIB)
 
 enum {
-	RS_SAMPLER_MOST_POINTS = 128
+	RS_SAMPLER_MOST_POINTS = 128,
+	RS_SAMPLED_ENOUGH = 1 /* from `go_on`: the window is to end as soon as it can */
 };
 
 struct rs_sampling {
