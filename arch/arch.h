@@ -7,6 +7,7 @@
 #include "arch/x86_64/dotnet.h"
 #include "arch/x86_64/flow.h"
 #include "arch/x86_64/frames.h"
+#include "arch/x86_64/instructions.h"
 #include "arch/x86_64/integers.h"
 #include "arch/x86_64/kernel.h"
 #include "arch/x86_64/probing.h"

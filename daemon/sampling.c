@@ -140,7 +140,7 @@ int rs_sampling_capture(struct rs_session *session, const struct rootscan_captur
 					      .go_on = go_on,
 					      .context = &window };
 	RS_AUTO_CLOSE int turn = take_sole_turn(plan->target, err);
-	RS_CLEANUP(rs_sampler_end) struct rs_sampler *sampler = NULL;
+	RS_CLEANUP(rs_sampler_end) struct rs_sampler_run *sampler = NULL;
 
 	if (turn < 0 || go_on(&window, err) < 0)
 		return err->code;

@@ -177,7 +177,6 @@ static const struct rule blame_rules[] = {
 	ALLOW_IF(RS_TRACER, bpf, IS(0, BPF_MAP_CREATE)),
 	ALLOW_IF(RS_TRACER, bpf, IS(0, BPF_MAP_UPDATE_ELEM)),
 	ALLOW_IF(RS_TRACER, bpf, IS(0, BPF_PROG_LOAD)),
-	ALLOW(RS_TRACER, clock_nanosleep),
 };
 
 static int allow(scmp_filter_ctx filter, enum rs_role role, const struct rule *list, size_t count)

@@ -24,8 +24,4 @@ int rs_subject_open_unwinder(struct rs_subject *subject, struct rs_error *err);
 int rs_subject_unwind(struct rs_subject *subject, const struct rs_thread *thread,
 		      struct rs_frames *frames, struct rs_error *err);
 
-/* rs_unwinder_list_functions(), once the modules are open. */
-bool rs_subject_list_functions(struct rs_subject *subject, const struct rs_module *module,
-			       struct rs_ranges *functions);
-
 void rs_subject_close(struct rs_subject *subject);

@@ -133,7 +133,8 @@ static bool use_linked_table(struct rs_unwinder *unwinder, struct rs_range place
 
 /* Has libunwind decode one description, by a search of a table that holds nothing else. It fills
  * in the function's bounds before it finds that they miss the address sought. */
-static bool add_entry(struct rs_unwinder *unwinder, struct table *table, int32_t description)
+static struct rs_range bounds_of(struct rs_unwinder *unwinder, const struct table *table,
+				 int32_t description)
 {
 	struct entry entry = { .description = description };
 	struct table single = { .base = table->base,
@@ -143,12 +144,16 @@ static bool add_entry(struct rs_unwinder *unwinder, struct table *table, int32_t
 	unw_proc_info_t info = { 0 };
 
 	search(unwinder, &single, table->base, &info, 0);
-	int64_t function = (int64_t)(info.start_ip - table->base);
+	return (struct rs_range){ info.start_ip, info.end_ip };
+}
 
-	if (info.start_ip >= info.end_ip || function < INT32_MIN || function > INT32_MAX)
-		return true;
-	entry.function = (int32_t)function;
-	return rs_array_push(&table->built, entry);
+static bool add_entry(struct rs_unwinder *unwinder, struct table *table, int32_t description)
+{
+	struct rs_range bounds = bounds_of(unwinder, table, description);
+	int64_t function = (int64_t)(bounds.start - table->base);
+
+	return bounds.start >= bounds.end || function < INT32_MIN || function > INT32_MAX ||
+	       rs_array_push(&table->built, (struct entry){ (int32_t)function, description });
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -182,23 +187,29 @@ static void build_table(struct rs_unwinder *unwinder, struct rs_range eh_frame, 
 	table->count = table->built.count;
 }
 
-static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info,
-			  int need_unwind_info, void *argument)
+/* The caller clears `searched_data` when it has done with the table. */
+static const struct table *begin_search(struct rs_unwinder *unwinder, const struct rs_module *module)
 {
-	struct rs_unwinder *unwinder = argument;
 	struct rs_modules *modules = unwinder->modules;
-	const struct rs_module *module = rs_modules_find(modules, pc);
-
-	(void)space;
-	if (!module)
-		return -UNW_ENOINFO;
 	struct table *table = &unwinder->tables[rs_modules_index(modules, module)];
 
 	unwinder->searched_data = module->data;
 	if (!table->loaded && !use_linked_table(unwinder, module->eh_frame_hdr, table))
 		build_table(unwinder, rs_module_section(modules, module, ".eh_frame"), table);
 	table->loaded = true;
-	int rc = search(unwinder, table, pc, info, need_unwind_info);
+	return table;
+}
+
+static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info,
+			  int need_unwind_info, void *argument)
+{
+	struct rs_unwinder *unwinder = argument;
+	const struct rs_module *module = rs_modules_find(unwinder->modules, pc);
+
+	(void)space;
+	if (!module)
+		return -UNW_ENOINFO;
+	int rc = search(unwinder, begin_search(unwinder, module), pc, info, need_unwind_info);
 
 	unwinder->searched_data = (struct rs_range){ 0 };
 	return rc;
@@ -250,6 +261,25 @@ void rs_unwinder_close(struct rs_unwinder *unwinder)
 	rs_map_free(&unwinder->rules);
 	free(unwinder->tables);
 	free(unwinder);
+}
+
+bool rs_unwinder_list_functions(struct rs_unwinder *unwinder, const struct rs_module *module,
+				struct rs_ranges *functions)
+{
+	const struct table *table = begin_search(unwinder, module);
+	bool done = !unwinder->out_of_memory;
+	struct entry entry;
+
+	for (uint64_t i = 0; done && i < table->count; i++) {
+		if (table->built.at)
+			entry = table->built.at[i];
+		else if (rs_modules_read(unwinder->modules, table->address + i * sizeof entry, &entry,
+					 sizeof entry) < sizeof entry)
+			break;
+		done = rs_array_push(functions, bounds_of(unwinder, table, entry.description));
+	}
+	unwinder->searched_data = (struct rs_range){ 0 };
+	return done;
 }
 
 int rs_unwind(struct rs_unwinder *unwinder, struct rs_managed_code *managed,

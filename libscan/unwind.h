@@ -39,6 +39,11 @@ int rs_unwinder_open(struct rs_image *image, struct rs_modules *modules,
 		     struct rs_unwinder **unwinder, struct rs_error *err);
 void rs_unwinder_close(struct rs_unwinder *unwinder);
 
+/* Appends the bounds of each function that the module describes, in the order of its table. False
+ * if memory ran out. */
+bool rs_unwinder_list_functions(struct rs_unwinder *unwinder, const struct rs_module *module,
+				struct rs_ranges *functions);
+
 /* Replaces `frames`. Fails only for lack of memory: a failed walk keeps what it found. `managed`
  * may be NULL. */
 int rs_unwind(struct rs_unwinder *unwinder, struct rs_managed_code *managed,

@@ -8,7 +8,6 @@
 
 enum {
 	FIRST_ARGUMENT = 7,
-	CALLER_SAVED = 0xfc7,
 	WORD = 8,
 	MOST_SLOTS = 24,
 	MOST_PATHS = 128, /* that wait at once */
@@ -226,6 +225,7 @@ static void execute(struct path *path, const struct rs_instruction *it)
 
 	switch (it->action) {
 	case RS_DO_OTHER:
+	case RS_DO_MULTIPLY:
 		set(path, &it->to, unknown, it->width);
 		clobber(path, it->clobbered);
 		break;
@@ -245,7 +245,7 @@ static void execute(struct path *path, const struct rs_instruction *it)
 		pop(path, &it->to);
 		break;
 	case RS_DO_CALL:
-		clobber(path, CALLER_SAVED);
+		clobber(path, RS_CALLER_SAVED);
 		if (is_result(argument))
 			path->registers[RS_RESULT_REGISTER] = (struct value){ ECHO, argument.term };
 		break;
@@ -318,7 +318,7 @@ static void begin(struct search *search, const struct rs_code *code, uint64_t re
 
 	for (size_t i = 0; i < RS_INTEGERS; i++)
 		path.registers[i] = (struct value){ KNOWN, { .reg = (int8_t)i } };
-	clobber(&path, CALLER_SAVED & ~(1U << RS_RESULT_REGISTER));
+	clobber(&path, RS_CALLER_SAVED & ~(1U << RS_RESULT_REGISTER));
 	search->code = code;
 	search->goal = 0;
 	search->result_used = false;

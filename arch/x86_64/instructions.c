@@ -202,6 +202,10 @@ static bool interpret_group(const struct encoding *it, struct rs_instruction *ou
 {
 	const struct rs_place one = { .kind = RS_IN_CODE, .number = 1 };
 
+	if (it->opcode == 0xf7 && it->digit == 4) {
+		out->clobbered = A_AND_D;
+		return does(out, RS_DO_MULTIPLY, in_register(0), it->rm);
+	}
 	if (it->opcode <= 0xf7)
 		return it->digit >= 4 ? clobbers(out, nothing, A_AND_D)
 				      : sized(it, out, it->digit < 2 ? RS_DO_COMPARE : RS_DO_OTHER,
@@ -329,6 +333,8 @@ __extension__ static bool interpret_escaped(const struct encoding *it, struct rs
 	case 0x1ba ... 0x1bb:
 	case 0x314 ... 0x317:
 		return clobbers(out, it->rm, 0);
+	case 0x1af:
+		return does(out, RS_DO_MULTIPLY, it->reg, it->rm);
 	case 0x1b0 ... 0x1b1:
 	case 0x1c0 ... 0x1c1:
 		return clobbers(out, it->rm, 1U | 1U << it->reg.base);
@@ -341,7 +347,6 @@ __extension__ static bool interpret_escaped(const struct encoding *it, struct rs
 		return clobbers(out, in_register(it->opcode % 8 + (it->rex & REX_B ? 8 : 0)), 0);
 	case 0x12c ... 0x12d:
 	case 0x140 ... 0x150:
-	case 0x1af:
 	case 0x1b8:
 	case 0x1bc ... 0x1bd:
 	case 0x1c5:

@@ -16,6 +16,7 @@ enum rs_action {
 	RS_DO_ADDRESS,
 	RS_DO_ADD,
 	RS_DO_SUBTRACT,
+	RS_DO_MULTIPLY,
 	RS_DO_MASK, /* and, or */
 	RS_DO_COMPARE,
 	RS_DO_PUSH,

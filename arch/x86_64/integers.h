@@ -16,6 +16,15 @@ enum {
 	RS_CALLEE_SAVED = 6
 };
 
+/* A bit for each register. */
+#define RS_CALLER_SAVED 0xfc7U
+#define RS_ARGUMENT_REGISTERS 0x3c6U
+
+static inline int rs_argument_register(unsigned index)
+{
+	return (const int[]){ 7, 6, 2, 1, 8, 9 }[index];
+}
+
 #define RS_INTEGER(member, NAME, number)                                            \
 	{                                                                           \
 		.name = #member, number, offsetof(struct user_regs_struct, member), \

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "arch/x86_64/instructions.h"
 #include "arch/x86_64/context.h"
 
 #define RS_BREAKPOINT 0xcc
@@ -23,7 +24,6 @@ enum rs_call_value {
 
 enum {
 	RS_ALL_KEPT = ((1 << RS_KEPT_COUNT) - 1) << RS_FIRST_KEPT,
-	RS_LONGEST_INSTRUCTION = 15,
 	RS_CALL_BYTES = 7,    /* that rs_follows_call() reads */
 	RS_LANDING_BYTES = 64 /* that rs_landing_find() reads */
 };

@@ -121,6 +121,25 @@ static struct check check_fork(struct rootscan_client *client, pid_t pid)
 		      : check;
 }
 
+/* Without a process to ask about, our own shows what the daemon and the kernel allow. */
+static struct check check_blame(struct rootscan_client *client, pid_t pid)
+{
+	const struct rootscan_capture_opts opts = {
+		.size = sizeof opts,
+		.flags = ROOTSCAN_CAPTURE_ALL_MEMORY | ROOTSCAN_CAPTURE_CHECK_ONLY,
+		.snapshot = ROOTSCAN_SNAPSHOT_FORK, /* or the connection gives up that right */
+		.max_memory = settings.max_memory,
+		.sample_us = 1,
+	};
+	const struct rootscan_record *record;
+	int rc = rootscan_capture(client, pid ? pid : getpid(), &opts);
+
+	while (rc >= 0 && (rc = session_next(client, &record)) > 0)
+		;
+	return rc < 0 ? check_says(CHECK_WARNING, "%s", rootscan_error(client))
+		      : check_says(CHECK_OK, "allocations can be sampled");
+}
+
 static enum exit_status run(void)
 {
 	const struct rootscan_connect_opts opts = {
@@ -154,8 +173,11 @@ static enum exit_status run(void)
 	show(&report, "daemon",
 	     rc < 0 ? check_says(CHECK_FAILED, "%s", rootscan_error(client))
 		    : check_daemon(private_daemon));
+	if (rc == 0 && pid == 0)
+		show(&report, "blame", check_blame(client, 0));
 	if (rc == 0 && pid != 0) {
-		/* First, since any other capture gives up the right to fork. */
+		/* First, since any other capture gives up the rights to sample and to fork. */
+		struct check sampling = check_blame(client, pid);
 		struct check forking = check_fork(client, pid);
 		struct check stacks = check_capture(client, pid, 0);
 
@@ -164,6 +186,7 @@ static enum exit_status run(void)
 			show(&report, "memory",
 			     check_capture(client, pid, ROOTSCAN_CAPTURE_ALL_MEMORY));
 			show(&report, "fork", forking);
+			show(&report, "blame", sampling);
 		}
 	}
 	return conclude(&report);
@@ -174,7 +197,8 @@ const struct command doctor_command = {
 	.operands = "[PID]",
 	.summary = "what would stop a scan, and how to fix it",
 	.description =
-		"Checks the kernel, /proc, your rights, the places of debug files and the daemon.\n"
+		"Checks the kernel, /proc, your rights, the places of debug files and the daemon,\n"
+		"and what `blame` would lack.\n"
 		"With a PID, it also asks whether that process's stacks and all of its memory\n"
 		"could be captured. Nothing is stopped. The exit status is 3 if a check fails;\n"
 		"warnings leave it 0.\n",

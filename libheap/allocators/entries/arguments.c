@@ -27,7 +27,7 @@ struct spill {
 struct path {
 	uint64_t address;
 	unsigned depth;
-	struct value registers[RS_INTEGER_REGISTERS];
+	struct value registers[RS_INTEGERS];
 	struct spill spills[SPILLS];
 };
 
@@ -158,7 +158,7 @@ static struct value compute(const struct walk *walk, struct path *path, const st
 
 static void clobber(struct path *path, uint32_t registers)
 {
-	for (int i = 0; i < RS_INTEGER_REGISTERS; i++)
+	for (int i = 0; i < RS_INTEGERS; i++)
 		if (registers >> i & 1)
 			path->registers[i].argument = 0;
 }
@@ -174,7 +174,7 @@ static bool branch_off(struct walk *walk, const struct path *path, const struct 
 		clobber(&other, ~RS_ARGUMENT_REGISTERS);
 		memset(other.spills, 0, sizeof other.spills);
 	}
-	for (int i = 0; i < RS_INTEGER_REGISTERS; i++)
+	for (int i = 0; i < RS_INTEGERS; i++)
 		carries |= other.registers[i].argument != 0;
 	for (int i = 0; i < SPILLS; i++)
 		carries |= other.spills[i].value.argument != 0;
@@ -203,7 +203,7 @@ static bool follow(struct walk *walk, struct path path)
 		}
 		struct value result = compute(walk, &path, &it);
 
-		clobber(&path, it.action == RS_DO_CALL ? RS_SCRATCH_REGISTERS : it.clobbered);
+		clobber(&path, it.action == RS_DO_CALL ? RS_CALLER_SAVED : it.clobbered);
 		store(&path, it.to, result);
 		path.address += it.length;
 	}

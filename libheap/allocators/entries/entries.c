@@ -138,6 +138,8 @@ int rs_entries_find(struct rs_subject *subject, const struct rs_module *runtime,
 		.subject = subject, .points = points, .coverage = coverage, .err = err
 	};
 
+	if (rs_subject_open_unwinder(subject, err) < 0)
+		return err->code;
 	finding.home = rs_loader_definer(subject->modules, "malloc");
 	if (!finding.home)
 		finding.home = rs_modules_program(subject->modules);

@@ -210,7 +210,7 @@ bool rs_functions_list(struct rs_functions *functions, struct rs_subject *subjec
 	sweep.boundaries = calloc(rs_range_size(sweep.code) / 8 + 1, 1);
 	sweep.table_words = calloc(rs_range_size(sweep.table) + RS_WORD, 1);
 	if (!sweep.boundaries || !sweep.table_words ||
-	    !rs_subject_list_functions(subject, module, &sweep.described))
+	    !rs_unwinder_list_functions(subject->unwinder, module, &sweep.described))
 		return false;
 	if (!rs_modules_read_settled(sweep.modules, sweep.table.start, sweep.table_words, rs_range_size(sweep.table)))
 		sweep.table = (struct rs_range){ 0 };

@@ -27,7 +27,8 @@ struct rs_functions {
 };
 
 /* A function begins where unwind information says so. In code without any, it begins at an
- * instruction that is called, or jumped to from another function. False if memory ran out. */
+ * instruction that is called, or jumped to from another function. The subject's unwinder must be
+ * open. False if memory ran out. */
 bool rs_functions_list(struct rs_functions *functions, struct rs_subject *subject,
 		       const struct rs_module *module);
 void rs_functions_free(struct rs_functions *functions);
