@@ -109,6 +109,7 @@ static const struct rs_table tables[] = {
 #undef BODY
 
 	MESSAGE(FETCHING, .field_count = 0),
+	MESSAGE(ENOUGH, .field_count = 0),
 
 #define BODY struct rs_capture_request
 	REQUEST(CAPTURE,
@@ -217,6 +218,12 @@ static const struct rs_table tables[] = {
 	REQUEST(SHOW, ROWS(FLAGS(flags, OF(IS(ASK_NO_CONTENTS, "no contents")), ""),
 			   FIELD(address, "Anywhere in a block, a variable or other memory."),
 			   FIELD(limit, "Of the rows of an array, a container or plain words."))),
+#undef BODY
+
+#define BODY struct rootscan_sites_opts
+	REQUEST(SITES, ROWS(FLAGS(flags, OF(IS(ASK_NO_CONTENTS, "no contents")), ""),
+			    FLAGS(states, states, "Of the sites to send."),
+			    FIELD(suppressions, "The text of suppression files."))),
 #undef BODY
 };
 

@@ -19,6 +19,7 @@ enum rs_message_type {
 	RS_MESSAGE_NEED_FILE = 0x102, /* struct rs_need_file */
 	RS_MESSAGE_FILE = 0x103,      /* struct rs_found_file; one descriptor or none */
 	RS_MESSAGE_FETCHING = 0x104,  /* no fields (a NULL body) */
+	RS_MESSAGE_ENOUGH = 0x105,    /* likewise */
 
 	/* Requests. The `size` of their options does not travel, and is decoded as zero. */
 	RS_MESSAGE_CAPTURE = 0x200, /* struct rs_capture_request */
@@ -33,6 +34,7 @@ enum rs_message_type {
 	RS_MESSAGE_WHY = 0x209,     /* struct rootscan_why_opts */
 	RS_MESSAGE_GCINFO = 0x20a,  /* struct rootscan_gcinfo_opts */
 	RS_MESSAGE_SHOW = 0x20b,    /* struct rootscan_show_opts */
+	RS_MESSAGE_SITES = 0x20c,   /* struct rootscan_sites_opts */
 
 	/* From here on, types are the daemon's own and never reach a client. */
 	RS_MESSAGE_INTERNAL = 0x10000,

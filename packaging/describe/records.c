@@ -22,6 +22,7 @@ static const char *json_form(const struct rs_field *field)
 					     [RS_FORM_BOOL] = "bool",
 					     [RS_FORM_NAME] = "string",
 					     [RS_FORM_REGISTERS] = "object",
+					     [RS_FORM_CALLERS] = "array of objects",
 					     [RS_FORM_DERIVED] = "" };
 
 	if (field->about->form == RS_FORM_PLAIN)
@@ -143,7 +144,7 @@ void describe_messages(const struct options *options)
 		  "The [protocol](protocol.md) gives the encoding of each kind of field.\n\n"
 		  "- Types below 0x100 are records, with the [meanings](records.md) of JSON.\n"
 		  "- Those from 0x100 control the conversation. Both sides send HELLO, the daemon\n"
-		  "  sends ERROR and NEED_FILE, and the client FILE.\n"
+		  "  sends ERROR and NEED_FILE, and the client the others.\n"
 		  "- Those from 0x200 are requests. Zero or empty is the default of all but "
 		  "`pid`.\n");
 	put_each("## Layouts\n\n| Type | Name | Fields |", put_layout);
