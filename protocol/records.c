@@ -271,7 +271,7 @@ static const struct rs_field site[] = {
 	FIELD(message, "The verdict, the owner and the line to blame, in one line."),
 	ITEMS(addresses, address_count, address, "Of the first few blocks, for `show` and `why`.",
 	      .form = RS_FORM_HEX),
-	BACKTRACE(),
+	BACKTRACE(.optional = false),
 };
 #undef BODY
 

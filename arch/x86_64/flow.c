@@ -325,10 +325,10 @@ static void begin(struct search *search, const struct rs_code *code, uint64_t re
 	restart(search, &path, return_address, steps);
 }
 
-struct rs_fate rs_follow_result(const struct rs_code *code, uint64_t return_address)
+struct rs_result_use rs_follow_result(const struct rs_code *code, uint64_t return_address)
 {
 	struct search search;
-	struct rs_fate fate = { 0 };
+	struct rs_result_use fate = { 0 };
 	struct rs_instruction last;
 	struct path path;
 

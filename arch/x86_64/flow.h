@@ -31,12 +31,12 @@ bool rs_returns_from_signal(const struct rs_code *code, uint64_t return_address)
 uint64_t rs_callee_at(const uint8_t *bytes, uint64_t address);
 
 /* What becomes of the pointer that a call gives. */
-struct rs_fate {
+struct rs_result_use {
 	bool used;
 	bool returned; /* by a path on which it is not stored elsewhere */
 };
 
-struct rs_fate rs_follow_result(const struct rs_code *code, uint64_t return_address);
+struct rs_result_use rs_follow_result(const struct rs_code *code, uint64_t return_address);
 
 /* An interpreter's jump through a table, by an opcode that it has fetched. */
 struct rs_dispatch {

@@ -93,7 +93,7 @@ void rs_blame_notice(struct rs_blame *blame, struct rs_chain chain)
 	}
 }
 
-static struct rs_fate fate_in(const struct rs_blame *blame, struct rs_caller *caller)
+static struct rs_result_use fate_in(const struct rs_blame *blame, struct rs_caller *caller)
 {
 	const struct rs_code code = rs_modules_code(blame->types->heap->subject->modules);
 

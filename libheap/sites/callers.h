@@ -23,7 +23,7 @@ struct rs_caller {
 	const struct rs_module *module;
 	uint64_t callee; /* see rs_call_before() */
 	bool followed;
-	struct rs_fate fate; /* once that is set */
+	struct rs_result_use fate; /* once that is set */
 	size_t line_count;
 	struct rs_source_line lines[]; /* the inlined functions, innermost first; then its own */
 };
