@@ -180,12 +180,22 @@ struct rootscan_capture_opts {
 	 * it; default: what is free (docs/guides/memory.md) */
 	uint64_t max_memory;
 	uint64_t purpose; /* enum rootscan_purpose */
+	/* For rootscan_ask_sites(): first sample the process's allocations for so long. It needs
+	 * ROOTSCAN_CAPTURE_ALL_MEMORY. Progress has the phase "sampling", in microseconds. */
+	uint64_t sample_us;
+	uint64_t budget_ppm; /* millionths of its time that this may cost; default: 100000 */
+	uint64_t least_size; /* sample only allocations that ask for at least so many bytes */
+	uint64_t most_size;  /* and at most so many; default: any */
 };
 
 /* Stops the process, copies its registers and stacks, and lets it run on. The image replaces the
  * client's last one. `pid` may be the id of any of its threads. */
 ROOTSCAN_API int rootscan_capture(struct rootscan_client *client, pid_t pid,
 				  const struct rootscan_capture_opts *opts);
+
+/* For a nonblocking client: cuts `sample_us` short, so that the capture comes now. It does nothing
+ * if the sampling has ended. */
+ROOTSCAN_API int rootscan_end_sampling(struct rootscan_client *client);
 
 /* ---- Files (docs/guides/recordings.md). The caller's descriptor stays open. ---- */
 
@@ -623,6 +633,7 @@ struct rootscan_group {
 	const char *name;
 	/* The pointers that make up that cycle, such as "Order::buyer -> User::cart"; or "". */
 	const char *cycle_links;
+	uint32_t pooled; /* 1 if a runtime dealt the first block out, and no allocator */
 };
 
 struct rootscan_block {
