@@ -43,6 +43,9 @@ static void every_key_sets_its_own_limit(void **state)
 			"max_memory = 1.5GiB\nidle_timeout = none\n"
 			"drain_timeout = 1h\nyama_exempt_group = 27\nallow_fork = yes\n")),
 		"7 3 65536 1500 2500000 120000000 40000 1610612736 0 3600000000 1:27 1");
+	assert_true(settings_of("allow_blame = yes").allow_blame);
+	assert_int_equal(settings_of("max_blame = 1min").longest_blame_us, 60 * RS_SECOND);
+	assert_int_equal(settings_of("max_budget = 2.5%").most_budget_ppm, 25000);
 	assert_true(settings_of("yama_exempt_group = root").has_yama_exempt_group);
 	assert_int_equal(settings_of("max_pause = 50ms").default_pause_us, 50000);
 }
@@ -95,6 +98,7 @@ static void faults_name_line_cause_and_fix(void **state)
 		{ "max_connections = 0", "a whole number" },
 		{ "max_connections = 1.024", "a whole number" },
 		{ "max_connections = 99999999999999999999999", "a whole number" },
+		{ "max_budget = 0.05", "a share from" },
 		{ "allow_fork = maybe", "give yes or no" },
 		{ "yama_exempt_group = no-such-group", "no such group; create it" },
 		{ "max_paws = 1s\nnonsense",
