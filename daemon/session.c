@@ -157,7 +157,8 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, str
 		rs_repeat_take_space(&session->renewal.repeat, &session->space);
 	else
 		rs_child_end(session, &job->cost);
-	rs_space_close(&session->space);
+	if (!handover->sampled)
+		rs_space_close(&session->space);
 	int status = capture(session, job, &image, err);
 
 	handover->paused_us = charge_pause(session, job, before);

@@ -36,13 +36,13 @@ static void discard(struct rs_matcher *matcher, struct rs_sample *sample)
 	if (!sample)
 		return;
 	matcher->bytes -= size_of(sample);
-	sample->stratum->bytes -= size_of(sample);
 	free(sample);
 }
 
 static void remove_live(struct rs_matcher *matcher, struct rs_sample *sample)
 {
 	HASH_DEL(matcher->live, sample);
+	sample->stratum->bytes -= size_of(sample);
 	discard(matcher, sample);
 }
 
@@ -117,7 +117,6 @@ static bool keep_stack(struct rs_matcher *matcher, struct rs_pending *pending,
 	*pending->sample = head;
 	memcpy(pending->sample->stack, stack->pages + call->sp % RS_PAGE, head.stack_size);
 	matcher->bytes += size_of(&head);
-	head.stratum->bytes += size_of(&head);
 	return true;
 }
 
@@ -181,7 +180,8 @@ static void take_call(struct rs_matcher *matcher, struct rs_pending *pending,
 	pending->call = *call;
 	pending->site = site;
 	pending->followed = call->time_ns >= site->since_ns;
-	pending->complete = pending->followed && stack && keep_stack(matcher, pending, stack, pages);
+	pending->complete =
+		pending->followed && stack && keep_stack(matcher, pending, stack, pages);
 }
 
 /* Both probes must have been open all the while, or this could be the return of another call. */
@@ -193,8 +193,7 @@ static bool answers(const struct rs_matcher *matcher, const struct rs_pending *p
 
 	return pending->site == &probes[result->probe] && call->tid == result->tid &&
 	       call->sp + RS_WORD == result->sp && call->slot == result->slot &&
-	       call->time_ns >= matcher->from_ns &&
-	       call->time_ns >= probes[call->probe].since_ns &&
+	       call->time_ns >= matcher->from_ns && call->time_ns >= probes[call->probe].since_ns &&
 	       call->time_ns >= probes[result->probe].since_ns;
 }
 
@@ -211,8 +210,10 @@ static void take_result(struct rs_matcher *matcher, struct rs_pending *pending,
 	if (sample && result->block != 0 && sample->endurance >= sample->stratum->halvings) {
 		sample->block = result->block;
 		HASH_ADD(hh, matcher->live, block, sizeof sample->block, sample);
-		if (sample->hh.tbl)
+		if (sample->hh.tbl) {
+			sample->stratum->bytes += size_of(sample);
 			pending->sample = NULL;
+		}
 	}
 	end_call(matcher, pending);
 	while (matcher->bytes > matcher->room && matcher->live)
@@ -301,7 +302,8 @@ static bool add_births(const struct samples *samples, const struct rs_lapse *who
 
 		if (i == 0 || compare_traces(&samples->at[i - 1], &samples->at[i]) != 0) {
 			struct rs_trace trace = {
-				.context = rs_context_of_entry(sample->pc, sample->sp, sample->kept),
+				.context =
+					rs_context_of_entry(sample->pc, sample->sp, sample->kept),
 				.stack = memcpy(stacks, sample->stack, sample->stack_size),
 				.stack_size = sample->stack_size,
 			};

@@ -23,7 +23,7 @@ struct rs_pending {
 
 /* Calls that look alike. Where memory is short, the largest strata are thinned first. */
 struct rs_stratum {
-	uint64_t bytes;
+	uint64_t bytes; /* of live samples */
 	unsigned halvings;
 };
 
@@ -33,7 +33,7 @@ struct rs_matcher {
 	uint64_t least_size;
 	uint64_t most_size;
 	uint64_t room;
-	uint64_t random; /* not 0 */
+	uint64_t random;  /* not 0 */
 	uint64_t from_ns; /* calls are sampled from then on; RS_NEVER while frees may go unseen */
 
 	struct rs_map sites;

@@ -11,7 +11,7 @@
 #define MOST_LASTING 0.33  /* a greater load is kept to bursts, unless the budget is greater */
 #define FIRST_SLACK 0.2    /* of what is left */
 #define SPARE_SHARE 0.2    /* likewise: for probes that stay open though they need not */
-#define NEGLIGIBLE 0.002   /* of the whole allowance */
+#define NEGLIGIBLE 0.0005  /* of the whole allowance */
 #define WORTH_KEEPING 0.66 /* of the window: we end early rather than drop so much */
 
 enum {
@@ -21,7 +21,9 @@ enum {
 
 enum need {
 	OF_FREES = 1,
-	OF_OTHERS = 2,
+	OF_ENTRIES = 2, /* that only allocate */
+	OF_RESULTS = 4,
+	OF_OTHERS = OF_ENTRIES | OF_RESULTS,
 	OF_ALL = OF_FREES | OF_OTHERS
 };
 
@@ -37,7 +39,9 @@ static double most(double a, double b)
 
 static bool is_among(const struct rs_probe *probe, enum need need)
 {
-	return need & (rs_probe_frees(probe) ? OF_FREES : OF_OTHERS);
+	return need & (rs_probe_frees(probe)       ? OF_FREES
+		       : rs_probe_is_result(probe) ? OF_RESULTS
+						   : OF_ENTRIES);
 }
 
 /* A slowdown by the budget is this share of the slowed process's time. */
@@ -91,7 +95,8 @@ static double load_of(const struct rs_probes *probes, enum need need, bool only_
 
 static int compare_loads(const void *a, const void *b)
 {
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
 }
 
 /* What it costs to close the open probes and `another`, hottest first. With each that goes, a busy
@@ -149,8 +154,7 @@ static struct rs_probe *closed_point(struct rs_probes *probes, enum need need)
 {
 	struct rs_probe *coldest = NULL;
 
-	for (struct rs_probe *probe = probes->at;
-	     probe < probes->at + probes->count && !rs_probe_is_result(probe); probe++)
+	for (struct rs_probe *probe = probes->at; probe < probes->at + probes->count; probe++)
 		if (!probe->open && is_among(probe, need) &&
 		    (!coldest || probe->load < coldest->load))
 			coldest = probe;
@@ -254,7 +258,8 @@ void rs_pacer_tick(struct rs_pacer *pacer, struct rs_probes *probes, const struc
 	pacer->now = lapse->wall;
 
 	/* Only a snapshot that keeps us waiting gets this far. */
-	if (spent > limit(pacer) && (pacer->due || !pacer->ready) && pacer->now > pacer->end + MEMORY)
+	if (spent > limit(pacer) && (pacer->due || !pacer->ready) &&
+	    pacer->now > pacer->end + MEMORY)
 		change_pace(pacer, RS_PACE_RESTING);
 	else if (pacer->pace == RS_PACE_TRIAL)
 		try_frees(pacer, probes);
@@ -301,14 +306,17 @@ static struct rs_probe *coldest_unfollowed(struct rs_probes *probes)
 
 static struct rs_probe *choose_to_sample(const struct rs_pacer *pacer, struct rs_probes *probes)
 {
-	struct rs_probe *probe = closed_point(probes, OF_OTHERS);
+	struct rs_probe *probe = closed_point(probes, OF_ENTRIES);
 
 	if (probe || !(probe = coldest_unfollowed(probes)))
 		return probe;
-	double closing = cost_of_closing(pacer, probes, NULL);
-	double more = cost_of_closing(pacer, probes, probe) - closing;
+	double closing = cost_of_closing(pacer, probes, probe);
 
-	return more <= (left(pacer) - closing) / 2 || more <= NEGLIGIBLE * limit(pacer) ? probe : NULL;
+	/* Half of what is left goes to sampling. With no result at all, that would be in vain. */
+	if (closing <= left(pacer) / 2 || !hottest(probes, OF_RESULTS) ||
+	    closing - cost_of_closing(pacer, probes, NULL) <= NEGLIGIBLE * limit(pacer))
+		return probe;
+	return NULL;
 }
 
 struct rs_probe *rs_pacer_choose(const struct rs_pacer *pacer, struct rs_probes *probes)
@@ -318,7 +326,8 @@ struct rs_probe *rs_pacer_choose(const struct rs_pacer *pacer, struct rs_probes 
 	struct rs_probe *probe;
 
 	if (pacer->pace == RS_PACE_ENDING)
-		return pacer->due ? NULL : hottest(probes, OF_OTHERS);
+		return pacer->now - pacer->since < pacer->closing / 2 ? hottest(probes, OF_OTHERS)
+								      : NULL;
 	if (pacer->pace != RS_PACE_RESTING && (probe = closed_point(probes, OF_FREES)))
 		return probe;
 	if (pacer->pace == RS_PACE_SAMPLING)

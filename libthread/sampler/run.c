@@ -103,16 +103,18 @@ static void keep_accounts(struct reader *reader)
 static int check_process(const struct reader *reader, struct rs_error *err)
 {
 	const struct rs_target *target = reader->run->plan->target;
+	const struct rs_space *origin = &reader->run->origin;
 	char size = '0';
 
-	if (pread(reader->statm, &size, 1, 0) == 1 && size != '0' && rs_space_lives(&reader->space))
+	if (pread(reader->statm, &size, 1, 0) == 1 && size != '0' && rs_space_lives(origin))
 		return RS_OK;
 	poll(NULL, 0, 50); /* for the other threads to follow it */
-	if (rs_space_lives(&reader->space))
-		return rs_fail(err, RS_EBUSY,
-			       "the oldest thread of process %d (%s) ended, and took the probes with "
-			       "it; try again",
-			       target->known_as, target->name);
+	if (rs_space_lives(origin))
+		return rs_fail(
+			err, RS_EBUSY,
+			"the oldest thread of process %d (%s) ended, and took the probes with "
+			"it; try again",
+			target->known_as, target->name);
 	return rs_fail(err, RS_ENOPROCESS,
 		       "process %d (%s) ended or replaced its program while it was watched; watch "
 		       "for less time, or use `leaks --at-exit --stacks`",
@@ -247,11 +249,14 @@ static int place_points(struct rs_sampler_run *run, struct rs_error *err)
 	return RS_OK;
 }
 
-/* Were probes among the tracing thread's descriptors, its death could wait for them to close, one by
- * one, while the process is stopped. Nor does a fork inherit them so. */
+/* Were probes among the tracing thread's descriptors, its death could wait for them to close, one
+ * by one, while the process is stopped. Nor does a fork inherit them so. */
 static int prepare(struct rs_sampler_run *run, struct reader *reader, struct rs_error *err)
 {
-	if (close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_UNSHARE) < 0)
+	unsigned kept = run->plan ? (unsigned)run->origin.memory : STDERR_FILENO;
+
+	if (close_range(kept + 1, ~0U, CLOSE_RANGE_UNSHARE) < 0 ||
+	    (kept > STDERR_FILENO + 1 && close_range(STDERR_FILENO + 1, kept - 1, 0) < 0))
 		return rs_fail_os(err, errno, "cannot give the sampler descriptors of its own");
 	setpriority(PRIO_PROCESS, 0, PRIO_MIN); /* if we may: lateness costs the process */
 	if (rs_feed_open(&run->feed, err) < 0 ||
@@ -259,17 +264,15 @@ static int prepare(struct rs_sampler_run *run, struct reader *reader, struct rs_
 		return err->code;
 	if (!run->plan)
 		return RS_OK;
-	int status = rs_space_open(&reader->space, run->anchor);
-
+	rs_space_open(&reader->space, run->anchor);
 	reader->statm = rs_proc_open(AT_FDCWD, 0, "/proc/%d/task/%d/statm", run->plan->target->pid,
 				     run->anchor);
-	if (check_process(reader, err) < 0)
-		return status == -EACCES ? rs_fail_os(err, EACCES, "cannot open the memory of thread %d",
-						      run->anchor)
-					 : err->code;
-	if (rs_fitter_open(&run->fitter, run->anchor, run->plan->target->reader, err) < 0)
-		return err->code;
-	return place_points(run, err);
+	int status = rs_fitter_open(&run->fitter, run->anchor, run->plan->target->reader, err);
+
+	if (status == RS_OK)
+		status = place_points(run, err);
+	/* Last: in another program, the points could lie amid instructions. */
+	return check_process(reader, err) < 0 ? err->code : status;
 }
 
 static void watch(struct rs_sampler_run *run, struct reader *reader)
@@ -312,6 +315,7 @@ void *rs_run_steer(void *context)
 	rs_feed_close(&run->feed);
 	rs_fitter_close(&run->fitter);
 	rs_space_close(&reader.space);
+	rs_space_close(&run->origin);
 	rs_close(&reader.statm);
 	return NULL;
 }

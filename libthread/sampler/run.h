@@ -20,7 +20,8 @@ struct rs_sampler_run {
 	/* These last only until the run is over. */
 	const struct rs_sampling *sampling;
 	const struct rs_capture_plan *plan;
-	pid_t anchor; /* the thread that probes are tied to */
+	struct rs_space origin; /* in which the points were found: only its `memory` */
+	pid_t anchor;           /* the thread that probes are tied to */
 
 	pthread_t steering;
 	struct rs_fitter fitter;

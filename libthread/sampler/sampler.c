@@ -23,6 +23,7 @@ static struct rs_sampler_run *new_run(size_t ring_size)
 	if (!run)
 		return NULL;
 	pthread_mutex_init(&run->lock, NULL);
+	run->origin = RS_NO_SPACE;
 	run->fitter = RS_NO_FITTER;
 	run->feed = RS_NO_FEED;
 	run->feed.size = ring_size;
@@ -107,7 +108,8 @@ static int choose_anchor(const struct rs_capture_plan *plan, pid_t *anchor, stru
 }
 
 static int begin(const struct rs_sampling *sampling, const struct rs_capture_plan *plan,
-		 struct rs_sampler_run **sampler, struct rs_error *err)
+		 const struct rs_space *origin, struct rs_sampler_run **sampler,
+		 struct rs_error *err)
 {
 	uint64_t share = rs_bound_room(&plan->bound, 0, UINT64_MAX).bytes / ROOM_SHARE;
 	uint64_t sample_bytes = rs_min(share, MOST_SAMPLE_BYTES);
@@ -128,6 +130,7 @@ static int begin(const struct rs_sampling *sampling, const struct rs_capture_pla
 		return rs_fail_memory(err);
 	run->sampling = sampling;
 	run->plan = plan;
+	run->origin.memory = origin->memory;
 	run->anchor = anchor;
 	run->feed.least_size = run->matcher.least_size = sampling->least_size;
 	run->feed.most_size = run->matcher.most_size =
@@ -217,8 +220,10 @@ static int capture(struct rs_sampler_run *run, struct rs_image *image, struct rs
 	plan.before_stop = before_stop;
 	plan.while_stopped = while_stopped;
 	plan.context = run;
-	return await_time(run, notice_ns, err) < 0 ? err->code
-						   : rs_capture(&plan, image, space, cost, err);
+	if (await_time(run, notice_ns, err) < 0)
+		return err->code;
+	rs_space_close(space);
+	return rs_capture(&plan, image, space, cost, err);
 }
 
 static int conclude(struct rs_sampler_run *run, struct rs_image *image, struct rs_error *err)
@@ -243,9 +248,10 @@ int rs_sampler_capture(const struct rs_sampling *sampling, const struct rs_captu
 		       struct rs_image *image, struct rs_space *space, struct rs_capture_cost *cost,
 		       struct rs_sampler_run **sampler, struct rs_error *err)
 {
-	*space = RS_NO_SPACE;
-	if (begin(sampling, plan, sampler, err) < 0)
+	if (begin(sampling, plan, space, sampler, err) < 0) {
+		rs_space_close(space);
 		return err->code;
+	}
 	struct rs_sampler_run *run = *sampler;
 	int status = capture(run, image, space, cost, err);
 

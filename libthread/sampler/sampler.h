@@ -34,7 +34,8 @@ struct rs_sampling {
 struct rs_sampler_run;
 
 /* As rs_capture(), at the end of the window, and fills `image->births`. The plan must stop all
- * threads. Births hold for that image alone: frees go unseen afterwards.
+ * threads, and `space` is at first that in which the points were found. Births hold for that image
+ * alone: frees go unseen afterwards.
  *
  * The probes are still being removed when this returns, also after a failure. A child that is
  * forked meanwhile gets nothing of them. */

@@ -9,6 +9,7 @@
 
 #include "base/util.h"
 #include "tests/support/answer.h"
+#include "tests/support/code.h"
 #include "tests/support/files.h"
 #include "tests/support/served.h"
 #include "tests/support/target.h"
@@ -21,6 +22,12 @@ enum victim {
 	SUPERVISOR,
 	TRACER, /* last: only its death may leave an EINTR */
 	VICTIMS
+};
+
+enum question {
+	ROOTS,
+	LEAKS,
+	SITES
 };
 
 enum {
@@ -36,22 +43,27 @@ static void sleep_up_to(uint64_t us)
 }
 
 /* Captures, asks and reads to the end, keeping nothing. Gives the number of records. */
-static int inspect(struct rootscan_client *client, pid_t pid, bool heap)
+static int inspect(struct rootscan_client *client, pid_t pid, enum question question)
 {
 	const struct rootscan_record *record;
 	int records = 0;
 	int status = rootscan_capture(
-		client, pid, OPTIONS(capture, .flags = heap ? ROOTSCAN_CAPTURE_ALL_MEMORY : 0));
+		client, pid,
+		OPTIONS(capture, .flags = question == ROOTS ? 0 : ROOTSCAN_CAPTURE_ALL_MEMORY,
+			.sample_us = question == SITES ? 200 * RS_MILLISECOND : 0,
+			.budget_ppm = question == SITES ? 1000000 : 0));
 
 	if (status == 0)
-		status = heap ? rootscan_ask_leaks(client, NULL) : rootscan_ask_roots(client, NULL);
+		status = question == ROOTS   ? rootscan_ask_roots(client, NULL)
+			 : question == LEAKS ? rootscan_ask_leaks(client, NULL)
+					     : rootscan_ask_sites(client, NULL);
 	while (status >= 0 && (status = rootscan_next(client, &record)) > 0)
 		records++;
 	return status < 0 ? status : records;
 }
 
 /* It prints a line when it has connected, and exits with 0 if all of `rounds` were answered. */
-static struct process *start_client(const struct served *served, pid_t pid, bool heap,
+static struct process *start_client(const struct served *served, pid_t pid, enum question question,
 				    unsigned rounds)
 {
 	struct process *process = process_fork();
@@ -64,7 +76,7 @@ static struct process *start_client(const struct served *served, pid_t pid, bool
 
 	dprintf(STDOUT_FILENO, "%d\n", status);
 	while (status >= 0 && rounds-- > 0)
-		status = inspect(client, pid, heap);
+		status = inspect(client, pid, question);
 	if (status < 0)
 		dprintf(STDOUT_FILENO, "%s\n", rootscan_error(client));
 	_exit(status < 0);
@@ -83,46 +95,55 @@ static void discard(struct process *process)
 	rs_close(&process->output);
 }
 
-static void kill_one(struct served *served, enum victim victim, pid_t target, bool heap,
-		     uint64_t round_us)
+static const char *configuration_for(enum question question)
+{
+	return question == SITES ? "allow_blame = yes\nmax_budget = 100%\n" : "";
+}
+
+static void kill_one(struct served *served, enum victim victim, pid_t target,
+		     enum question question, uint64_t round_us)
 {
 	await(newest_child(served->supervisor->pid) == 0);
-	struct process *client = start_client(served, target, heap, UINT32_MAX);
+	struct process *client = start_client(served, target, question, UINT32_MAX);
 
 	assert_string_equal(process_read_line(client), "0");
 	pid_t pids[VICTIMS] = { [CLIENT] = client->pid,
 				[SUPERVISOR] = served->supervisor->pid,
 				[TRACER] = newest_child(served->supervisor->pid) };
 
-	sleep_up_to(2 * round_us);
+	sleep_up_to(question == SITES ? round_us : 2 * round_us);
 	/* An analyser may have just made way for the next. */
 	await((pids[ANALYSER] = newest_child(pids[TRACER]), pids[victim] > 0) &&
 	      kill(pids[victim], SIGKILL) == 0);
 	if (victim == SUPERVISOR || victim == ANALYSER)
-		sleep_up_to(round_us);
+		sleep_up_to(rs_min(round_us, 100 * RS_MILLISECOND));
 	kill(client->pid, SIGKILL);
 	discard(client);
 	await(is_gone(pids[TRACER]) && (pids[ANALYSER] == 0 || is_gone(pids[ANALYSER])));
 	for (const pid_t *tid = thread_ids(target); *tid; tid++)
 		await(thread_tracer(*tid) == 0 && !strchr("tT", thread_state(*tid)));
+	if (question == SITES)
+		await(count_changed_code(target) == 0);
 	if (victim == SUPERVISOR) {
 		discard(served->supervisor);
-		*served = served_start("");
+		*served = served_start(configuration_for(question));
 	}
 }
 
 /* Kills each of the first `victims` in turn. */
-static void kill_many(pid_t target, bool heap, unsigned victims, unsigned count)
+static void kill_many(pid_t target, enum question question, unsigned victims, unsigned count)
 {
-	struct served served = served_start("");
+	struct served served = served_start(configuration_for(question));
+	unsigned rounds = question == SITES ? 1 : 2;
 	uint64_t began = rs_now_us();
 
-	assert_int_equal(process_finish(start_client(&served, target, heap, 2)), 0);
-	uint64_t round_us = (rs_now_us() - began) / 2;
+	assert_int_equal(process_finish(start_client(&served, target, question, rounds)), 0);
+	uint64_t round_us = (rs_now_us() - began) / rounds;
 
 	for (unsigned i = 0; i < count; i++)
-		kill_one(&served, (enum victim)(i % victims), target, heap, round_us);
-	assert_true(inspect(served_connect(&served), target, heap) > 0);
+		kill_one(&served, (enum victim)(i % victims), target, question, round_us);
+	assert_true(inspect(served_connect(&served), target, question == ROOTS ? ROOTS : LEAKS) >
+		    0);
 	print_message("%u kills\n", count);
 }
 
@@ -131,7 +152,7 @@ static void kills_lose_no_signal(void **state)
 	struct target *target = target_start("signal_storm");
 
 	(void)state;
-	kill_many(target->pid, false, VICTIMS, repetitions(40, 500));
+	kill_many(target->pid, ROOTS, VICTIMS, repetitions(40, 500));
 	target_finish(target);
 }
 
@@ -140,13 +161,13 @@ static void kills_end_no_wait(void **state)
 	struct target *target = target_start("waits");
 
 	(void)state;
-	kill_many(target->pid, false, TRACER, repetitions(21, 210));
+	kill_many(target->pid, ROOTS, TRACER, repetitions(21, 210));
 	rs_close(&target->process->input);
 	assert_string_equal(process_read_line(target->process), "eintr 0");
 	target_finish(target);
 
 	target = target_start("waits");
-	kill_many(target->pid, false, VICTIMS, repetitions(20, 200));
+	kill_many(target->pid, ROOTS, VICTIMS, repetitions(20, 200));
 	await_all_threads(target->pid, 'S');
 	target_finish(target);
 }
@@ -167,8 +188,18 @@ static void kills_change_no_heap(void **state)
 	const char *before = heap_digest(target->pid);
 
 	assert_contains(before, "leaked");
-	kill_many(target->pid, true, VICTIMS, repetitions(8, 100));
+	kill_many(target->pid, LEAKS, VICTIMS, repetitions(8, 100));
 	assert_string_equal(heap_digest(target->pid), before);
+	target_finish(target);
+}
+
+static void kills_leave_no_probe(void **state)
+{
+	require_root();
+	struct target *target = target_start("signed_blocks");
+
+	(void)state;
+	kill_many(target->pid, SITES, VICTIMS, repetitions(VICTIMS, 500));
 	target_finish(target);
 }
 
@@ -215,7 +246,7 @@ static void a_target_meets_its_fate_amid_captures(void **state)
 			_exit(pthread_create(&thread, NULL, meet_fate, *state) ||
 			      pthread_join(thread, NULL));
 		assert_string_equal(process_read_line(target), "ready");
-		await((status = inspect(client, target->pid, false)) < 0 &&
+		await((status = inspect(client, target->pid, ROOTS)) < 0 &&
 		      status != ROOTSCAN_EBUSY);
 		assert_status(client, status, ROOTSCAN_ENOPROCESS);
 		assert_int_equal(process_finish(target), *fate == IS_KILLED ? 128 + SIGKILL : 0);
@@ -257,7 +288,7 @@ static void many_clients_share_a_target_and_some_never_read(void **state)
 					      .target_count = 1)));
 	}
 	while (count < CLIENTS - CLIENTS / 4)
-		readers[count++] = start_client(&served, target->pid, false, repetitions(3, 20));
+		readers[count++] = start_client(&served, target->pid, ROOTS, repetitions(3, 20));
 	for (size_t i = 0; i < count; i++) {
 		assert_string_equal(read_to_end(readers[i]->output), "0\n");
 		assert_int_equal(process_finish(readers[i]), 0);
@@ -300,11 +331,11 @@ static void keep_asking(const struct served *served, struct rootscan_client *cli
 			rootscan_connect(OPTIONS(connect, .socket_path = served->socket_path),
 					 &brief),
 			0);
-		assert_true(inspect(brief, pid, false) > 0);
+		assert_true(inspect(brief, pid, ROOTS) > 0);
 		rootscan_close(brief);
 		assert_status(client, rootscan_capture(client, INT32_MAX, NULL),
 			      ROOTSCAN_ENOPROCESS);
-		assert_true(inspect(client, pid, true) > 0 && inspect(client, pid, false) > 0);
+		assert_true(inspect(client, pid, LEAKS) > 0 && inspect(client, pid, ROOTS) > 0);
 	}
 	for (unsigned i = 0; i < requests / 10 * 3; i++)
 		ask_roots(client, OPTIONS(roots, .flags = ROOTSCAN_ASK_FRAMES));
@@ -358,7 +389,7 @@ static void limits_refuse_before_any_stop(void **state)
 		     OPTIONS(capture, .ranges = ranges, .range_count = RS_COUNT(ranges)),
 		     "max_message");
 	assert_int_equal(occurrences(served_log(&served), " pause_us=0 "), 3);
-	assert_true(inspect(client, target->pid, false) > 0);
+	assert_true(inspect(client, target->pid, ROOTS) > 0);
 }
 
 static void an_idle_client_is_told_why_it_was_dropped(void **state)
@@ -378,6 +409,7 @@ int main(void)
 		live_test(kills_lose_no_signal),
 		live_test(kills_end_no_wait),
 		live_test(kills_change_no_heap),
+		live_test(kills_leave_no_probe),
 		live_test_with("a_target_exits", a_target_meets_its_fate_amid_captures,
 			       &fates[EXITS]),
 		live_test_with("a_target_executes", a_target_meets_its_fate_amid_captures,

@@ -9,7 +9,7 @@
 #include "tests/support/served.h"
 #include "tests/support/test.h"
 
-/* As tests/targets/births.c has them. */
+/* As tests/targets/signed_blocks.c has them. */
 enum {
 	WAYS = 5,
 	WORKERS = 3,
@@ -25,6 +25,7 @@ struct trial {
 	void (*meanwhile)(struct trial *trial); /* once there are breakpoints */
 	pid_t bystander;
 	pid_t child;
+	struct rs_space space;
 	struct rs_sampler_run *run;
 	struct rs_image image;
 	struct rs_error err;
@@ -36,6 +37,7 @@ static void free_trial(void *object)
 
 	rs_sampler_end(&trial->run);
 	rs_image_free(&trial->image);
+	rs_space_close(&trial->space);
 	rs_target_close(&trial->opened);
 }
 
@@ -56,8 +58,9 @@ static struct trial *new_trial(size_t allocating, uint64_t window_us)
 {
 	require_root();
 	struct trial *trial = defer(free_trial, allocate(sizeof *trial));
-	struct target *target = trial->target = target_start("births");
+	struct target *target = trial->target = target_start("signed_blocks");
 
+	assert_int_equal(rs_space_open(&trial->space, target->pid), 0);
 	trial->sampling = (struct rs_sampling){ .points = trial->points,
 						.window_us = window_us,
 						.budget = 100,
@@ -76,12 +79,11 @@ static struct trial *new_trial(size_t allocating, uint64_t window_us)
 
 static int sample(struct trial *trial)
 {
-	RS_CLEANUP(rs_space_close) struct rs_space space = RS_NO_SPACE;
 	const struct rs_capture_plan plan = { .target = &trial->opened,
 					      .max_pause_us = 60 * RS_SECOND,
 					      .jobs = 1,
 					      .all_memory = true };
-	int status = rs_sampler_capture(&trial->sampling, &plan, &trial->image, &space,
+	int status = rs_sampler_capture(&trial->sampling, &plan, &trial->image, &trial->space,
 					&(struct rs_capture_cost){ 0 }, &trial->run, &trial->err);
 
 	rs_sampler_end(&trial->run);
@@ -97,16 +99,14 @@ static void assert_fails(struct trial *trial, int status, const char *cause)
 
 static void assert_image_has_no_breakpoint(const struct trial *trial)
 {
-	RS_CLEANUP(rs_space_close) struct rs_space space = RS_NO_SPACE;
 	uint8_t copied[RS_LANDING_BYTES];
 	uint8_t running[RS_LANDING_BYTES];
 
-	assert_int_equal(rs_space_open(&space, trial->target->pid), 0);
 	for (size_t i = 0; i < trial->sampling.point_count; i++) {
 		uint64_t address = trial->points[i].address;
 		size_t size = rs_memory_read(&trial->image.memory, address, copied, sizeof copied);
 
-		assert_int_equal(rs_space_touch(&space, address, running, size), size);
+		assert_int_equal(rs_space_touch(&trial->space, address, running, size), size);
 		assert_memory_equal(copied, running, size);
 	}
 }
@@ -130,7 +130,8 @@ static void each_birth_is_of_the_call_that_signed_its_block(void **state)
 
 		rs_memory_read(&trial->image.memory, birth->address + SIGNED_AT, signature,
 			       sizeof signature);
-		if (signature[0] == 0 || !memmem(trace->stack, trace->stack_size, signature, RS_WORD))
+		if (signature[0] == 0 ||
+		    !memmem(trace->stack, trace->stack_size, signature, RS_WORD))
 			unsigned_blocks++; /* it was about to be signed, or freed */
 		else
 			assert_int_equal(signature[1], birth->size);
@@ -147,7 +148,7 @@ static void each_birth_is_of_the_call_that_signed_its_block(void **state)
 
 static void look_at_others(struct trial *trial)
 {
-	trial->bystander = target_start("births")->pid;
+	trial->bystander = target_start("signed_blocks")->pid;
 	trial->child = (pid_t)strtol(prompt(trial->target, 'f'), NULL, 10);
 	assert_int_equal(count_changed_code(trial->bystander), 0);
 }
@@ -182,15 +183,24 @@ static void an_exec_ends_it_and_leaves_nothing(void **state)
 	target_finish(trial->target);
 }
 
+static void points_of_an_earlier_program_are_not_probed(void **state)
+{
+	struct trial *trial = new_trial(0, PATIENCE_US);
+
+	(void)state;
+	make_it_start_again(trial);
+	await(!rs_space_lives(&trial->space));
+	assert_fails(trial, RS_ENOPROCESS, "replaced its program");
+}
+
 static void points_must_be_few_and_in_code(void **state)
 {
 	struct trial *trial = new_trial(1, RS_SECOND);
-	RS_CLEANUP(rs_space_close) struct rs_space space = RS_NO_SPACE;
 
 	(void)state;
-	assert_int_equal(rs_space_open(&space, trial->target->pid), 0);
-	assert_int_equal(rs_space_read_mappings(&space, &trial->err), RS_OK);
-	trial->points[0].address = space.mappings.at[0].range.start; /* the program's header */
+	assert_int_equal(rs_space_read_mappings(&trial->space, &trial->err), RS_OK);
+	trial->points[0].address =
+		trial->space.mappings.at[0].range.start; /* the program's header */
 	assert_fails(trial, RS_EUNSUPPORTED, "not code");
 	trial->points[0].role = RS_PROBE_ROLES;
 	assert_fails(trial, RS_EPROTOCOL, "malformed");
@@ -204,6 +214,7 @@ int main(void)
 		live_test(each_birth_is_of_the_call_that_signed_its_block),
 		live_test(an_interruption_leaves_nothing_in_it_or_in_others),
 		live_test(an_exec_ends_it_and_leaves_nothing),
+		live_test(points_of_an_earlier_program_are_not_probed),
 		live_test(points_must_be_few_and_in_code),
 	};
 

@@ -101,7 +101,8 @@ static void on_alarm(int number)
 int main(int argc, char **argv)
 {
 	/* In the order of enum rs_probe_role. */
-	const char *entries[] = { "malloc", "calloc", "realloc", "memalign", "posix_memalign", "free" };
+	const char *entries[] = { "malloc",   "calloc",         "realloc",
+				  "memalign", "posix_memalign", "free" };
 	pthread_t employer;
 
 	pause_us = argc > 1 ? (unsigned)atoi(argv[1]) : 1000;
