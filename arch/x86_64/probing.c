@@ -12,11 +12,26 @@ __asm__(".pushsection .text\n"
 	".popsection");
 
 /* As instructions number them. */
-enum { AX, CX, DX, BX, SP, BP, SI, DI, R12 = 12, R13, R14, R15, REGISTERS, NONE = REGISTERS };
+enum {
+	AX,
+	CX,
+	DX,
+	BX,
+	SP,
+	BP,
+	SI,
+	DI,
+	R12 = 12,
+	R13,
+	R14,
+	R15,
+	REGISTERS,
+	NONE = REGISTERS
+};
 
 enum {
 	MOST_PREFIXES = 8,
-	LONGEST = MOST_PREFIXES + 17, /* of what decode() accepts */
+	MOST_READ = MOST_PREFIXES + 4, /* of one instruction */
 	REX_B = 1,
 	REX_R = 4,
 	REX_W = 8,
@@ -160,7 +175,9 @@ static size_t call_length(const uint8_t *code)
 {
 	struct operands operands = read_operands(code + 1, 0);
 
-	return code[0] == 0xe8 ? 5 : code[0] == 0xff && operands.digit == 2 ? 1 + operands.length : 0;
+	return code[0] == 0xe8                          ? 5
+	       : code[0] == 0xff && operands.digit == 2 ? 1 + operands.length
+							: 0;
 }
 
 /* The kernel adjusts the return address of a probed call on the ordinary stack alone. */
@@ -196,7 +213,7 @@ bool rs_landing_find(const uint8_t code[RS_LANDING_BYTES], unsigned needed, bool
 
 	for (unsigned i = 0; i < REGISTERS; i++)
 		holds[i] = (uint8_t)i;
-	for (size_t at = 0; at + LONGEST <= RS_LANDING_BYTES;) {
+	for (size_t at = 0; at + MOST_READ <= RS_LANDING_BYTES;) {
 		struct instruction next = decode(code + at);
 		struct rs_landing here = { (uint8_t)at, !is_emulated(code + at), { 0 } };
 
@@ -229,11 +246,10 @@ bool rs_follows_call(const uint8_t before[RS_CALL_BYTES])
 
 struct rs_context rs_context_of_entry(uint64_t pc, uint64_t sp, const uint64_t kept[RS_KEPT_COUNT])
 {
-	struct rs_context context = { .groups = RS_GROUP_CONTROL | RS_GROUP_INTEGER,
-				      .general = { .rip = pc,
-						   .rsp = sp,
-						   .cs = RS_USER_CS,
-						   .orig_rax = UINT64_MAX } };
+	struct rs_context context = {
+		.groups = RS_GROUP_CONTROL | RS_GROUP_INTEGER,
+		.general = { .rip = pc, .rsp = sp, .cs = RS_USER_CS, .orig_rax = UINT64_MAX }
+	};
 
 	for (size_t i = 0; i < RS_KEPT_COUNT; i++)
 		memcpy((char *)&context.general + saved_at[home_of[RS_FIRST_KEPT + i]], &kept[i],

@@ -5,6 +5,10 @@
 /* Our estimate of the cost may exceed what an idle process has run. */
 #define LEAST_OWN_SHARE 0.1
 #define IDLE_SHARE 0.001
+#define SURCHARGE_STEP 0.002
+#define LEAST_SURCHARGE (-0.5)
+#define MOST_SURCHARGE 1.0
+#define QUICK_SIZE 256 /* allocating no more takes little beside a trap */
 
 struct rs_sample {
 	UT_hash_handle hh;
@@ -197,6 +201,21 @@ static bool answers(const struct rs_matcher *matcher, const struct rs_pending *p
 	       call->time_ns >= probes[result->probe].since_ns;
 }
 
+/* Between a quick call and its return lies little more than one trap. This seeks their median. */
+static void check_price(struct rs_matcher *matcher, const struct rs_hit *call,
+			const struct rs_hit *result)
+{
+	double price = matcher->probes->at[call->probe].hit_ns * (1 + matcher->surcharge);
+	double paid = (double)(result->time_ns - call->time_ns) - call->took_ns;
+
+	if (call->size > QUICK_SIZE)
+		return;
+	if (paid > price && matcher->surcharge < MOST_SURCHARGE)
+		matcher->surcharge += SURCHARGE_STEP;
+	if (paid < price && matcher->surcharge > LEAST_SURCHARGE)
+		matcher->surcharge -= SURCHARGE_STEP;
+}
+
 static void take_result(struct rs_matcher *matcher, struct rs_pending *pending,
 			const struct rs_hit *result)
 {
@@ -204,6 +223,7 @@ static void take_result(struct rs_matcher *matcher, struct rs_pending *pending,
 
 	if (!answers(matcher, pending, result))
 		return;
+	check_price(matcher, &pending->call, result);
 	end_block(matcher, result->block);
 	pending->site->caught += pending->complete;
 	matcher->allocations += pending->complete && result->block != 0;
@@ -225,7 +245,8 @@ void rs_matcher_take(struct rs_matcher *matcher, const struct rs_hit *hit,
 {
 	struct rs_probe *probe = &matcher->probes->at[hit->probe];
 	struct rs_pending *pending = &matcher->threads[hit->tid % RS_MATCHER_THREADS];
-	double cost_ns = probe->hit_ns + (double)rs_min(hit->took_ns, LONGEST_PROGRAM_NS);
+	double cost_ns = probe->hit_ns * (1 + matcher->surcharge) +
+			 (double)rs_min(hit->took_ns, LONGEST_PROGRAM_NS);
 
 	probe->recent_ns += cost_ns;
 	matcher->cost_ns += cost_ns;

@@ -44,6 +44,7 @@ struct rs_matcher {
 	uint64_t allocations;
 	uint64_t dropped;
 	uint64_t unknown_calls; /* from more places than we keep track of */
+	double surcharge;       /* the share by which the process pays more for a hit than we did */
 	double cost_ns;
 	double busiest_ns; /* the most of that in one thread */
 };

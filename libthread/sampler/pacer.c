@@ -1,12 +1,13 @@
 #include "libthread/sampler/pacer.h"
 
 #define MILLISECOND 1e6
-#define TRIAL (8 * MILLISECOND)
+#define TRIAL (6 * MILLISECOND)
+#define ENDING (15 * MILLISECOND)
 #define MEMORY (100 * MILLISECOND)        /* of a load */
 #define LONGEST_BURST (400 * MILLISECOND) /* in cost */
 #define LAST_STRETCH (1000 * MILLISECOND)
 
-#define AIM 0.75           /* of the budget: traps also cool caches, which we cannot measure */
+#define AIM 0.75           /* of the budget, since prices and the time to close vary */
 #define LEAST_BUSY 0.25    /* an idler process has the budget of one that is this busy */
 #define MOST_LASTING 0.33  /* a greater load is kept to bursts, unless the budget is greater */
 #define FIRST_SLACK 0.2    /* of what is left */
@@ -127,7 +128,7 @@ static void change_pace(struct rs_pacer *pacer, enum rs_pace pace)
 		pacer->guarded_since = pacer->now;
 		pacer->slack = FIRST_SLACK * left(pacer);
 	}
-	pacer->interrupted |= pace == RS_PACE_RESTING;
+	pacer->interrupted |= pace == RS_PACE_RESTING || pace == RS_PACE_ENDING;
 	pacer->pace = pace;
 	pacer->since = pacer->now;
 }
@@ -165,7 +166,7 @@ static void try_frees(struct rs_pacer *pacer, struct rs_probes *probes)
 {
 	double frees = load_of(probes, OF_FREES, true);
 
-	if (closed_point(probes, OF_FREES))
+	if (closed_point(probes, OF_FREES) && can_afford(pacer, frees, 0.6))
 		pacer->since = pacer->now;
 	if (pacer->now - pacer->since >= TRIAL || pacer->slack < 0)
 		change_pace(pacer,
@@ -201,7 +202,7 @@ static void sample(struct rs_pacer *pacer, const struct rs_probes *probes)
 	} else if (pacer->now >= pacer->end && !pacer->interrupted) {
 		pacer->due = true;
 	} else if (pacer->now >= pacer->end ||
-		   left(pacer) < closing + pacer->closing * load_of(probes, OF_FREES, true)) {
+		   left(pacer) < closing + ENDING * load_of(probes, OF_ALL, true)) {
 		change_pace(pacer, RS_PACE_ENDING);
 	}
 }
@@ -269,7 +270,7 @@ void rs_pacer_tick(struct rs_pacer *pacer, struct rs_probes *probes, const struc
 		guard(pacer, probes);
 	else if (pacer->pace == RS_PACE_RESTING && !pacer->due)
 		rest(pacer, probes);
-	else if (pacer->now - pacer->since >= pacer->closing)
+	else if (pacer->now - pacer->since >= ENDING)
 		pacer->due = true;
 }
 
@@ -304,6 +305,19 @@ static struct rs_probe *coldest_unfollowed(struct rs_probes *probes)
 	return open < MOST_OPEN ? found : NULL;
 }
 
+/* Opening takes time too, so the rarely used ones had better be open before the hot ones are. */
+static struct rs_probe *untried_point(struct rs_probes *probes)
+{
+	for (struct rs_probe *probe = probes->at;
+	     probe < probes->at + probes->count && !rs_probe_is_result(probe); probe++) {
+		if (probe->open && probe->measured_ns < TRIAL / 2)
+			break;
+		if (!probe->open && probe->load == 0)
+			return probe;
+	}
+	return NULL;
+}
+
 static struct rs_probe *choose_to_sample(const struct rs_pacer *pacer, struct rs_probes *probes)
 {
 	struct rs_probe *probe = closed_point(probes, OF_ENTRIES);
@@ -325,15 +339,16 @@ struct rs_probe *rs_pacer_choose(const struct rs_pacer *pacer, struct rs_probes 
 	double spare = load_of(probes, unneeded, true);
 	struct rs_probe *probe;
 
-	if (pacer->pace == RS_PACE_ENDING)
-		return pacer->now - pacer->since < pacer->closing / 2 ? hottest(probes, OF_OTHERS)
-								      : NULL;
+	if (pacer->pace == RS_PACE_ENDING) /* closing now would delay that of a hotter free */
+		return pacer->now - pacer->since > MEMORY ? hottest(probes, OF_OTHERS) : NULL;
 	if (pacer->pace != RS_PACE_RESTING && (probe = closed_point(probes, OF_FREES)))
 		return probe;
 	if (pacer->pace == RS_PACE_SAMPLING)
 		return choose_to_sample(pacer, probes);
 	if (!can_afford(pacer, spare, SPARE_SHARE))
 		return hottest(probes, unneeded);
+	if (pacer->pace == RS_PACE_RESTING)
+		return untried_point(probes);
 	probe = pacer->pace == RS_PACE_GUARDING ? coldest_unfollowed(probes) : NULL;
 	return probe && can_afford(pacer, spare + probe->load, SPARE_SHARE / 2) ? probe : NULL;
 }

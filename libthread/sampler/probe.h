@@ -38,12 +38,12 @@ struct rs_probe {
 
 	bool open;
 	int event;
-	uint64_t since_ns; /* no hit has been missed from then on; RS_NEVER unless it is open */
+	uint64_t since_ns; /* its hits are seen and count from then on; or RS_NEVER */
 
-	double hit_ns;       /* what the trap costs */
-	double recent_ns;    /* what it has cost since its load was updated, or would have if open */
-	double measured_ns;  /* for how long that has gone on */
-	double load;         /* cost for each unit of time, as last known */
+	double hit_ns;      /* what the trap costs */
+	double recent_ns;   /* what it has cost since its load was updated, or would have if open */
+	double measured_ns; /* for how long that has gone on */
+	double load;        /* cost for each unit of time, as last known */
 	struct rs_lapse exposure; /* for an entry: in which its calls were sampled */
 	uint64_t calls;           /* for a result: of the wanted sizes, that returned there */
 	uint64_t caught;          /* those whose stack and result were both seen */

@@ -52,11 +52,11 @@ static size_t learn_depth(struct reader *reader, uint64_t sp, size_t pages)
 		rs_space_read_mappings(&reader->space, &ignored);
 		reader->mappings_read_us = rs_now_us();
 	}
-	struct rs_range area = rs_mappings_area(&reader->space.mappings, sp);
+	const struct rs_mapping *stack = rs_mappings_find(&reader->space.mappings, sp);
 
-	if (area.end <= sp)
+	if (!stack)
 		return pages;
-	pages = rs_min(area.end / RS_PAGE - number, pages);
+	pages = rs_min(stack->range.end / RS_PAGE - number, pages);
 	rs_feed_set_depth(&reader->run->feed, number, pages);
 	*told = pages == RS_MOST_STACK_PAGES ? number : 0;
 	return pages;
@@ -90,7 +90,9 @@ static void keep_accounts(struct reader *reader)
 					run->matcher.cost_ns };
 	for (struct rs_probe *probe = run->probes.at;
 	     probe < run->probes.at + run->sampling->point_count; probe++) {
-		if (!probe->open || run->matcher.from_ns == RS_NEVER)
+		if (run->pacer.pace == RS_PACE_ENDING)
+			probe->since_ns = RS_NEVER;
+		if (probe->since_ns == RS_NEVER || run->matcher.from_ns == RS_NEVER)
 			continue;
 		probe->exposure.wall += run->lapse.wall - last.wall;
 		probe->exposure.cpu += run->lapse.cpu - last.cpu;
