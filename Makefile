@@ -50,7 +50,9 @@ $(BUILD)/privileged.so: $(filter-out $(call objects,libimage/elf), \
 		$(call objects,base arch protocol libimage libthread daemon libscan/walk.c))
 	$(LINK) -shared -Wl,--no-undefined $^ $(PRIVILEGED_LIBS) -o $@
 
-$(BUILD)/$(SONAME): $(call objects,base protocol libclient) libclient/librootscan.map
+# The library starts no threads, and their local storage would make it need the dynamic loader.
+$(BUILD)/$(SONAME): $(filter-out %/team.o %/leash.o,$(call objects,base protocol libclient)) \
+		libclient/librootscan.map
 	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script,libclient/librootscan.map \
 		$(filter %.o,$^) -ldl -o $@
 
