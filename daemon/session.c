@@ -285,7 +285,7 @@ int rs_session_open(struct rs_session *session, const struct rootscan_open_opts 
 	set_bound(session, opts->max_memory, opts->purpose,
 		  opts->flags & ROOTSCAN_OPEN_COUNT_CALLER);
 	struct rs_handover handover = { .jobs = rs_team_size(opts->jobs), .open = opts };
-	struct rs_room room = rs_bound_room(&session->bound, 0, UINT64_MAX);
+	struct rs_room room = rs_bound_room(&session->bound, 0, true);
 	struct rs_image image = { .room = rs_room_for_image(room, handover.jobs),
 				  .purpose = session->bound.purpose };
 

@@ -81,7 +81,7 @@ static bool renew_with_fresh_room(struct rs_warden *warden)
 {
 	/* Another connection may claim the same bytes at the same moment. */
 	for (int tries = 0; tries < 3; tries++) {
-		warden->room = rs_bound_room(&warden->bound, measure(warden), UINT64_MAX);
+		warden->room = rs_bound_room(&warden->bound, measure(warden), true);
 		warden->room_found_us = rs_now_us();
 		if (renew(warden))
 			return true;

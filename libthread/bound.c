@@ -8,7 +8,6 @@
 #include "libthread/headroom.h"
 #include "libthread/proc.h"
 
-#define FEW_BYTES (16 * RS_MIB)
 #define MOST_KEPT_FREE (64 * RS_MIB)
 
 /* Most of a sanitized process is the sanitizer's. */
@@ -43,11 +42,11 @@ static void narrow(struct rs_room *room, enum rs_limiter limiter, uint64_t limit
 		*room = (struct rs_room){ bytes, limiter, limit, beside };
 }
 
-struct rs_room rs_bound_room(const struct rs_bound *bound, uint64_t held, uint64_t bytes)
+struct rs_room rs_bound_room(const struct rs_bound *bound, uint64_t held, bool within_free)
 {
 	struct rs_room room = { .bytes = UINT64_MAX };
 
-	if (bytes > FEW_BYTES) {
+	if (within_free) {
 		RS_AUTO_CLOSE int self = rs_proc_open(AT_FDCWD, O_DIRECTORY, "/proc/self");
 		uint64_t free = rs_min(rs_memory_headroom(self), INT64_MAX) + held;
 

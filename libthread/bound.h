@@ -9,10 +9,9 @@
 #include "libimage/needs.h"
 #include "libthread/ledger.h"
 
-#define RS_CONNECTION_BYTES                                                                      \
-	RS_MIB                     /* a tracer without an image, and its share of the supervisor \
-				    */
-#define RS_JOB_MARGIN (4 * RS_MIB) /* what a thread may take before it is seen to */
+/* A tracer without an image, and its share of the supervisor. */
+#define RS_CONNECTION_BYTES RS_MIB
+#define RS_JOB_MARGIN (4 * RS_MIB)                 /* what a thread may take before it is seen to */
 #define RS_LEAST_ROOM (RS_JOB_MARGIN + 4 * RS_MIB) /* for an analyser, however small its image */
 
 struct rs_bound {
@@ -35,9 +34,9 @@ struct rs_room {
 	uint64_t beside; /* what else of this request counts against that */
 };
 
-/* `held` is what the image and its analysis have now. Free memory takes a while to find, and is
- * taken to be enough if they want few `bytes` in all. */
-struct rs_room rs_bound_room(const struct rs_bound *bound, uint64_t held, uint64_t bytes);
+/* `held` is what the image and its analysis have now. Free memory takes a while to find, and counts
+ * only with `within_free`. */
+struct rs_room rs_bound_room(const struct rs_bound *bound, uint64_t held, bool within_free);
 
 /* How many of those threads the room has a margin for. */
 size_t rs_room_jobs(uint64_t room, size_t jobs);

@@ -160,7 +160,8 @@ int rs_budget_decide(struct attempt *attempt, uint64_t copied, uint64_t in_child
 		(attempt->survey.space.mappings.count + attempt->outline.count) * LISTED_BYTES +
 		(plan->list_memory ? STREAM_BUFFERS : 0);
 	struct rs_guess guess = { { .bytes = bytes }, rs_load_heavy(bytes) };
-	struct rs_room room = rs_bound_room(bound, 0, bytes);
+	/* A repeated hold reuses the memory of the last one. */
+	struct rs_room room = rs_bound_room(bound, 0, !plan->repeat);
 	/* The child is killed unless as much stays free. */
 	uint64_t for_child = attempt->fork && room.limiter == RS_BY_FREE_MEMORY
 				     ? 2 * attempt->fork->survey.room.reserve
@@ -182,7 +183,7 @@ int rs_budget_decide(struct attempt *attempt, uint64_t copied, uint64_t in_child
 	if (chosen.least > room.bytes || !rs_bound_claim(bound, chosen.least)) {
 		uint64_t by_fork = price_of(&guess, purpose, true, beside).ample;
 
-		return refuse(attempt, rs_bound_room(bound, 0, bytes), chosen,
+		return refuse(attempt, rs_bound_room(bound, 0, !plan->repeat), chosen,
 			      by_fork < whole.ample ? by_fork : 0, err);
 	}
 	attempt->room = room;

@@ -218,6 +218,9 @@ static void by_default_the_bound_is_what_the_control_group_leaves(void **state)
 		       "control group have room for");
 	output_with(LEAKS, shell(format("%s leaks %s", inside, file)));
 	assert_failure(shell(format("%s heap %s", inside, file)), FAILED, "so it was ended");
+	write_file(limit, "7M");
+	assert_failure(shell(format("%s threads %d --private", inside, target->pid)), FAILED,
+		       "control group have room for");
 	target_finish(target);
 }
 
