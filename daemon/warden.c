@@ -71,8 +71,9 @@ static void refuse(struct rs_warden *warden)
 	if (forecast < least + least / 4)
 		forecast = 2 * least + FIRST_SLACK;
 	rs_bound_refuse(warden->room, "the analysis", least, forecast, "it was ended",
-			warden->streamed ? "analyse a recording elsewhere"
-					 : "stream the image, from --snapshot fork or from a file",
+			warden->streaming_helps
+				? "stream the image, from --snapshot fork or from a file"
+				: "analyse a recording elsewhere",
 			&warden->refusal);
 	warden->permit->refused = true;
 }
@@ -127,7 +128,9 @@ int rs_warden_prepare(struct rs_warden *warden, const struct rs_bound *bound,
 				      .bell = ends[1],
 				      .bound = *bound,
 				      .jobs = jobs,
-				      .streamed = image->store || image->mappings.count == 0,
+				      .streaming_helps = !image->store &&
+							 rs_memory_present_size(&image->memory) >
+								 image->room / 4,
 				      .ear = ends[0],
 				      .statm = { -1, -1 } };
 	if (image->room == 0)

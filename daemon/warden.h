@@ -16,7 +16,7 @@ struct rs_warden {
 	/* The rest is private. */
 	struct rs_bound bound;
 	size_t jobs;
-	bool streamed;
+	bool streaming_helps; /* the image is held whole, and takes much of the room */
 	int ear;
 	int statm[2]; /* the analyser's and the tracer's */
 	bool started;
