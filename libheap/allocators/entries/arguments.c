@@ -1,7 +1,6 @@
 #include "libheap/allocators/entries/arguments.h"
 
 #include "base/map.h"
-#include "libheap/allocators/entries/functions.h"
 
 enum {
 	MOST_STEPS = 20000,
@@ -9,7 +8,9 @@ enum {
 	SPILLS = 6,
 	LEAST_LIMIT = 128,
 	LONGEST_HEADER = 16,
-	STEPS_TO_RESULT = 8
+	LEAST_UNIT = 1 << 20,
+	STEPS_TO_RESULT = 8,
+	ALTERED = 1 << 30 /* as an addend: it was negated, shifted or the like */
 };
 
 /* An argument plus a constant, perhaps rounded; or with `argument` 0, anything else. */
@@ -35,6 +36,7 @@ struct walk {
 	RS_ARRAY_OF(struct path); /* that are still to be followed */
 	struct rs_map seen;       /* each instruction is, by the first path that gets there */
 	struct rs_modules *modules;
+	const struct rs_functions *functions;
 	struct rs_uses *uses;
 };
 
@@ -46,7 +48,7 @@ static void free_walk(struct walk *walk)
 
 static void note(const struct walk *walk, struct value value, unsigned uses)
 {
-	if (value.argument)
+	if (value.argument && value.addend < ALTERED / 2)
 		walk->uses->of[value.argument - 1] |= uses | RS_USE_ANY;
 }
 
@@ -132,6 +134,8 @@ static struct value compute(const struct walk *walk, struct path *path, const st
 	if (to.argument == from.argument && (to.addend ^ from.addend) == -1 &&
 	    (it->action == RS_DO_COMPARE || it->action == RS_DO_MASK))
 		note(walk, to, RS_USE_AS_ALIGNMENT);
+	if (to.argument == from.argument && to.addend == ALTERED && it->action == RS_DO_MASK)
+		note(walk, from, RS_USE_AS_ALIGNMENT);
 	switch (it->action) {
 	case RS_DO_MOVE:
 		return from;
@@ -146,11 +150,13 @@ static struct value compute(const struct walk *walk, struct path *path, const st
 		note_pair(walk, to, from, RS_USE_AS_FACTOR);
 		return (struct value){ 0 };
 	case RS_DO_MASK:
-		note(walk, to, 0);
+		note(walk, to, constant && (int64_t)it->from.number <= -LEAST_UNIT ? RS_USE_AS_KEY : 0);
 		return constant && -it->from.number <= LONGEST_HEADER ? to : (struct value){ 0 };
 	case RS_DO_COMPARE:
 		note(walk, to, constant && (int64_t)it->from.number >= LEAST_LIMIT ? RS_USE_AS_SIZE : 0);
 		return to;
+	case RS_DO_OTHER:
+		return (struct value){ it->from.kind == RS_IN_NOTHING ? to.argument : 0, ALTERED };
 	default:
 		return (struct value){ 0 };
 	}
@@ -185,6 +191,17 @@ static bool branch_off(struct walk *walk, const struct path *path, const struct 
 	return true;
 }
 
+/* What lies behind a call that never returns is another path's, with other values. */
+static bool is_last(const struct walk *walk, uint64_t address, const struct rs_instruction *it)
+{
+	const struct rs_function *callee = it->action == RS_DO_CALL && it->from.kind == RS_IN_CODE
+						   ? rs_function_at(walk->functions, it->from.number)
+						   : NULL;
+
+	return it->action == RS_DO_JUMP || (callee && callee->never_returns) ||
+	       rs_function_at(walk->functions, address + it->length);
+}
+
 static bool follow(struct walk *walk, struct path path)
 {
 	struct rs_instruction it;
@@ -195,7 +212,7 @@ static bool follow(struct walk *walk, struct path path)
 		if (!rs_map_add(&walk->seen, &path.address, sizeof path.address, "", 0) ||
 		    (rs_goes_elsewhere(it.action) && !branch_off(walk, &path, &it)))
 			return false;
-		if (it.action == RS_DO_JUMP)
+		if (is_last(walk, path.address, &it))
 			break;
 		if (it.action != RS_DO_ADDRESS) {
 			note_access(walk, &path, it.from);
@@ -210,10 +227,10 @@ static bool follow(struct walk *walk, struct path path)
 	return true;
 }
 
-bool rs_arguments_follow(struct rs_modules *modules, uint64_t function, struct rs_uses *uses)
+bool rs_arguments_follow(struct rs_modules *modules, const struct rs_functions *functions, uint64_t start, struct rs_uses *uses)
 {
-	RS_CLEANUP(free_walk) struct walk walk = { .modules = modules, .uses = uses };
-	struct path first = { .address = function };
+	RS_CLEANUP(free_walk) struct walk walk = { .modules = modules, .functions = functions, .uses = uses };
+	struct path first = { .address = start };
 
 	*uses = (struct rs_uses){ 0 };
 	for (unsigned i = 0; i < RS_FOLLOWED_ARGUMENTS; i++)

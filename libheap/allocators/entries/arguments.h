@@ -1,7 +1,7 @@
 /* What a function does with its first arguments, as far as a bounded walk of its code shows. */
 #pragma once
 
-#include "libimage/elf/modules.h"
+#include "libheap/allocators/entries/functions.h"
 
 enum {
 	RS_FOLLOWED_ARGUMENTS = 3
@@ -15,6 +15,7 @@ enum rs_use {
 	RS_USE_AS_TERM = 1 << 4,      /* likewise */
 	RS_USE_AS_ADDRESS = 1 << 5,
 	RS_USE_OF_HEADER = 1 << 6, /* as an address, of the bytes just before it */
+	RS_USE_AS_KEY = 1 << 7,    /* it is rounded down to a large unit, to find its metadata */
 };
 
 struct rs_uses {
@@ -22,7 +23,7 @@ struct rs_uses {
 };
 
 /* False if memory ran out. */
-bool rs_arguments_follow(struct rs_modules *modules, uint64_t function, struct rs_uses *uses);
+bool rs_arguments_follow(struct rs_modules *modules, const struct rs_functions *functions, uint64_t start, struct rs_uses *uses);
 
 /* Whether the code that a call returns to reads its result at once. */
 bool rs_result_is_read(struct rs_modules *modules, uint64_t return_address);

@@ -2,8 +2,8 @@
  * from its modules alone, so an image of stacks will do. */
 #pragma once
 
-#include "arch/arch.h"
 #include "libheap/allocators/allocator.h"
+#include "libheap/allocators/entries/arguments.h"
 #include "protocol/probe_points.h"
 
 /* A list of these ends with one that has no name. */
@@ -13,13 +13,13 @@ struct rs_entry {
 	bool rare; /* few programs call it, so it is probed only in those */
 };
 
-/* What gives an allocator's code away without symbols. Each is optional. */
+/* What gives an allocator's code away without symbols. */
 struct rs_code_marks {
 	const char *section;         /* that has all its entry points, and nothing else */
 	const char *const *messages; /* how they begin; it ends with NULL */
 	uint64_t constants[2];       /* that little other code has, in this use: */
 	enum rs_action constant_use;
-	bool has_headers; /* whatever frees a block reads the bytes before it */
+	enum rs_use use_of_block; /* by whatever frees one; this is needed */
 };
 
 /* What the folder of an allocator knows of its entry points. */

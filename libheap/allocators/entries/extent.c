@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "libimage/elf/module_files.h"
 
-#define WIDEST_GAP (256 * RS_KIB) /* between two functions of an allocator that have messages */
+#define WIDEST_GAP (512 * RS_KIB) /* between two functions of an allocator that have messages */
 
 enum {
 	MOST_ROUNDS = 8,

@@ -14,6 +14,7 @@ struct sweep {
 	struct rs_range code;
 	struct rs_range table; /* the linker's, of addresses */
 	uint64_t *table_words;
+	bool left; /* the function at hand has a way out */
 };
 
 static void free_sweep(struct sweep *sweep)
@@ -94,6 +95,7 @@ static bool decode(struct sweep *sweep, struct rs_range range, bool described)
 			    (described && it.action != RS_DO_CALL && rs_goes_elsewhere(it.action) &&
 			     rs_range_holds(range, it.from.number)))
 				continue;
+			sweep->left |= it.action > RS_DO_CALL;
 			if (!add_reference(sweep, &it, it.from, address + it.length) ||
 			    !add_reference(sweep, &it, it.to, address + it.length))
 				return false;
@@ -103,9 +105,9 @@ static bool decode(struct sweep *sweep, struct rs_range range, bool described)
 	return true;
 }
 
-static bool add_start(struct rs_functions *functions, uint64_t start)
+static bool add_start(struct rs_functions *functions, uint64_t start, bool never_returns)
 {
-	return rs_array_push(functions, (struct rs_function){ .range = { start, start } });
+	return rs_array_push(functions, (struct rs_function){ .range = { start, start }, .never_returns = never_returns });
 }
 
 static bool decode_all(struct sweep *sweep)
@@ -117,8 +119,10 @@ static bool decode_all(struct sweep *sweep)
 
 		if (range.start < done || range.end > sweep->code.end || range.start >= range.end)
 			continue;
-		if (!decode(sweep, (struct rs_range){ done, range.start }, false) ||
-		    !decode(sweep, range, true) || !add_start(sweep->functions, range.start))
+		if (!decode(sweep, (struct rs_range){ done, range.start }, false))
+			return false;
+		sweep->left = false;
+		if (!decode(sweep, range, true) || !add_start(sweep->functions, range.start, !sweep->left))
 			return false;
 		done = range.end;
 	}
@@ -157,7 +161,7 @@ static bool add_undescribed(struct sweep *sweep, enum rs_action action)
 		uint64_t site = functions->module->range.start + reference->after - 1;
 
 		if ((action == RS_DO_CALL || rs_array_search(&known, site) != rs_array_search(&known, target)) &&
-		    !add_start(functions, target))
+		    !add_start(functions, target, false))
 			return false;
 	}
 	put_in_order(sweep);

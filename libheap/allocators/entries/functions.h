@@ -16,6 +16,7 @@ struct rs_function {
 	size_t first_reference;
 	size_t reference_count;
 	size_t users; /* the references to its start */
+	bool never_returns;
 };
 
 struct rs_functions {

@@ -4,9 +4,8 @@
 #include "libheap/allocators/entries/extent.h"
 
 enum {
-	MOST_CANDIDATES = 512,
+	MOST_CANDIDATES = 1024,
 	MOST_TAIL_CALLS = 2,
-	MOST_CALLS_READ = 16,
 	NO_ROLE = RS_PROBE_ROLES
 };
 
@@ -56,27 +55,54 @@ static void mark_entered(struct search *search)
 	}
 }
 
-/* Whatever may free its first argument is taken to, since a probe too many costs only samples. */
-static uint64_t role_of(const struct rs_code_marks *marks, struct rs_uses uses, bool gives_result)
+static uint64_t role_of_giver(struct rs_uses uses)
 {
 	unsigned first = uses.of[0];
 	unsigned second = uses.of[1];
 
-	if (!(first & RS_USE_AS_ADDRESS)) {
-		if (first & second & RS_USE_AS_FACTOR)
-			return RS_PROBE_CALLOC;
-		if ((first & RS_USE_AS_ALIGNMENT) || ((first & RS_USE_AS_SIZE) && (first & second & RS_USE_AS_TERM) && !(second & RS_USE_AS_ALIGNMENT) && gives_result && marks->section))
-			return RS_PROBE_MEMALIGN;
-		if (first & RS_USE_AS_SIZE)
-			return RS_PROBE_MALLOC;
-	} else if ((second & RS_USE_AS_ALIGNMENT) && gives_result && !(first & RS_USE_OF_HEADER)) {
-		return RS_PROBE_POSIX_MEMALIGN;
-	}
-	if (!(first & (marks->has_headers ? RS_USE_OF_HEADER : RS_USE_ANY)))
+	if (first & (RS_USE_OF_HEADER | RS_USE_AS_KEY))
 		return NO_ROLE;
-	if (!gives_result)
+	if (first & RS_USE_AS_ADDRESS)
+		return (second & RS_USE_AS_ALIGNMENT) || (second & uses.of[2] & RS_USE_AS_TERM)
+			       ? RS_PROBE_POSIX_MEMALIGN
+			       : NO_ROLE;
+	if (first & second & RS_USE_AS_FACTOR)
+		return RS_PROBE_CALLOC;
+	if (first & RS_USE_AS_ALIGNMENT)
+		return RS_PROBE_MEMALIGN;
+	if (!(first & RS_USE_AS_SIZE))
+		return NO_ROLE;
+	/* Where the two are added before the size is tested, that is the alignment's test. */
+	return (first & second & RS_USE_AS_TERM) && !(second & (RS_USE_AS_SIZE | RS_USE_AS_ALIGNMENT))
+		       ? RS_PROBE_MEMALIGN
+		       : RS_PROBE_MALLOC;
+}
+
+/* Whatever may free its first argument is taken to, since a probe too many costs only samples. */
+static uint64_t role_of(const struct rs_code_marks *marks, struct rs_uses uses, bool gives_result)
+{
+	uint64_t role = gives_result ? role_of_giver(uses) : NO_ROLE;
+
+	if (role != NO_ROLE || !(uses.of[0] & marks->use_of_block))
+		return role;
+	if (!gives_result || (uses.of[1] & RS_USE_AS_FACTOR))
 		return RS_PROBE_FREE;
-	return second & RS_USE_ANY ? RS_PROBE_REALLOC : NO_ROLE; /* or it tells a block's size */
+	return uses.of[1] & RS_USE_AS_SIZE ? RS_PROBE_REALLOC : NO_ROLE; /* it tells a block's size */
+}
+
+/* One that only jumps to another is left to that. */
+static bool is_candidate(const struct search *search, size_t index)
+{
+	struct rs_instruction first;
+	const struct rs_function *next = NULL;
+
+	if (search->standings[index] == RS_OUTSIDE || !search->entered[index])
+		return false;
+	if (rs_instruction_at(search->subject->modules, search->functions.at[index].range.start, &first) &&
+	    first.action == RS_DO_JUMP)
+		next = rs_function_at(&search->functions, first.from.number);
+	return !next || search->standings[next - search->functions.at] == RS_OUTSIDE ||
+	       !search->entered[next - search->functions.at];
 }
 
 /* False if memory ran out. `*whole` tells whether there are points both to allocate and to free. */
@@ -89,11 +115,11 @@ static bool give_roles(struct search *search, bool *whole)
 		uint64_t start = search->functions.at[i].range.start;
 		struct rs_uses uses;
 
-		if (search->standings[i] == RS_OUTSIDE || !search->entered[i])
+		if (!is_candidate(search, i))
 			continue;
 		if (++candidates > MOST_CANDIDATES)
 			return true;
-		if (!rs_arguments_follow(search->subject->modules, start, &uses))
+		if (!rs_arguments_follow(search->subject->modules, &search->functions, start, &uses))
 			return false;
 		uint64_t role = role_of(search->marks, uses, search->gives_result[i]);
 

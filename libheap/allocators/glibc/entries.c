@@ -5,4 +5,4 @@
 static const char *const messages[] = { "malloc(): ", "free(): ", "realloc(): ", "munmap_chunk(): ",
 	"double free or corruption", "malloc.c", NULL };
 
-const struct rs_entry_guide rs_glibc_entries = { .marks = { .messages = messages, .has_headers = true } };
+const struct rs_entry_guide rs_glibc_entries = { .marks = { .messages = messages, .use_of_block = RS_USE_OF_HEADER } };

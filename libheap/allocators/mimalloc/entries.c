@@ -57,5 +57,5 @@ const struct rs_entry_guide rs_mimalloc_entries = {
 	.why_wholesale = "it may take malloc's blocks from a heap that mi_heap_destroy frees all "
 			 "at once, which no probe sees; use mi_heap_delete there",
 	/* Its free has no message and no variable, but rounds an address down to its segment. */
-	.marks = { .messages = messages, .constants = { -(32 * RS_MIB), -(64 * RS_MIB) }, .constant_use = RS_DO_MASK },
+	.marks = { .messages = messages, .constants = { -(32 * RS_MIB), -(64 * RS_MIB) }, .constant_use = RS_DO_MASK, .use_of_block = RS_USE_AS_KEY },
 };
