@@ -7,6 +7,20 @@ static uint64_t rounded(double estimate)
 	return estimate > 0 && estimate < 0x1p63 ? (uint64_t)(estimate + 0.5) : 0;
 }
 
+static void note_missing_lines(struct rs_answer *answer, const struct rootscan_backtrace *stack)
+{
+	struct rs_modules *modules = answer->analysis->subject.modules;
+	char hint[sizeof answer->notes.at->message];
+
+	if (stack->caller_count == 0 || stack->callers[stack->blamed].line != 0)
+		return;
+	const struct rs_module *module =
+		rs_modules_find(modules, stack->callers[stack->blamed].address);
+
+	if (module && rs_module_lacks_names(modules, module, hint, sizeof hint))
+		rs_notes_remark(&answer->notes, "names-missing", "%s", hint);
+}
+
 static int send_site(struct rs_answer *answer, const struct rs_sites *sites,
 		     const struct rs_site *site)
 {
@@ -33,6 +47,8 @@ static int send_site(struct rs_answer *answer, const struct rs_sites *sites,
 		.stack = *stack
 	};
 
+	if (site == sites->at[0])
+		note_missing_lines(answer, stack);
 	for (size_t i = 0; i < record.address_count; i++)
 		addresses[i] = rs_blocks_origin(&answer->analysis->heap.blocks, site->starts[i]);
 	rs_site_say(site, stack, rs_backtraces_has_culprit(sites->backtraces, site->key.backtrace),

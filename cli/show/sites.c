@@ -182,7 +182,7 @@ static void show_headline(const struct rootscan_summary *watch, const struct sit
 		put_string(" of ");
 		put_sizes(view->sizes.start, view->sizes.end);
 	}
-	printf(" in %.3g%% of that time; %s of those blocks still exist%s",
+	printf(" in %.1f%% of that time; %s of those blocks still exist%s",
 	       percent(watch->sampled_us, watch->watched_us), as_number(watch->sampled_blocks).text,
 	       watch->sampled_blocks == 1 ? "s" : "");
 	if (watch->dropped_samples)
@@ -198,12 +198,24 @@ static void advise_on_nothing(const struct rootscan_summary *watch, const struct
 	if (watch->sampled_allocations > 0)
 		put_string("No sampled block is left. ");
 	else
-		printf("The process was not seen to allocate%s. ", view->sizes.end ? " such sizes" : "");
+		printf("No allocation%s was sampled. ", view->sizes.end ? " of that size" : "");
 	if (!saw_all)
 		puts("To catch a rare allocation, raise --for or --budget.");
 	else
 		printf("Watch while it does the work that makes it grow%s.\n",
 		       view->sizes.end ? ", or leave out --size" : ", or raise --for");
+}
+
+static void advise_on_lines(const struct rootscan_backtrace *stack)
+{
+	if (stack->blamed >= stack->caller_count)
+		return;
+	const struct rootscan_caller *caller = &stack->callers[stack->blamed];
+
+	if (caller->line == 0 && stack->names[caller->module] && caller->address)
+		text_line("For the first line, run `addr2line -fie FILE 0x%" PRIx64
+			  "` on an unstripped copy of %s.",
+			  caller->module_offset, basename(stack->names + caller->module));
 }
 
 /* The heap's verdicts cover all of its blocks, whenever they were allocated. */
@@ -249,6 +261,8 @@ void show_sites(const struct sites *sites, const struct sites_view *view)
 		put_char('\n');
 	for (size_t i = 0; i < sites->notes.count; i++)
 		show_note(&sites->notes.at[i]);
+	if (sites->count > 0)
+		advise_on_lines(&sites->at[0].stack);
 	show_capture_cost(&sites->summary);
 	show_conclusion(sites);
 }

@@ -3,6 +3,7 @@
 #include "libheap/types/dies.h"
 
 enum {
+	MOST_UNTYPED = 256, /* of a unit's first entries */
 	DEEPEST_SCOPE = 128,
 	LONGEST_NAME = 8192 /* that is worth shortening */
 };
@@ -81,14 +82,31 @@ static bool takes_size(Dwarf_Die *function)
 	return false;
 }
 
-/* A unit that has only lines tells of no types at all. */
-static void read_signature(Dwarf_Die *function, struct rs_source_line *line)
+/* A unit that has only lines tells of no types at all, and C++ does not mark its prototypes. */
+static bool is_typed(Dwarf_Die *function)
 {
 	Dwarf_Attribute prototyped;
+	Dwarf_Die unit;
+	Dwarf_Die child;
+	int left = MOST_UNTYPED;
+
+	if (dwarf_attr_integrate(function, DW_AT_prototyped, &prototyped))
+		return true;
+	if (!dwarf_diecu(function, &unit, NULL, NULL))
+		return false;
+	for (RS_EACH_CHILD(child, &unit))
+		if (left-- == 0 || dwarf_hasattr(&child, DW_AT_type) ||
+		    dwarf_hasattr(&child, DW_AT_byte_size))
+			return left >= 0;
+	return false;
+}
+
+static void read_signature(Dwarf_Die *function, struct rs_source_line *line)
+{
 	Dwarf_Die type;
 
 	if (!rs_die_follow(function, DW_AT_type, &type))
-		line->gives_nothing = dwarf_attr_integrate(function, DW_AT_prototyped, &prototyped);
+		line->gives_nothing = is_typed(function);
 	else
 		line->gives_memory = dwarf_peel_type(&type, &type) == 0 &&
 				     dwarf_tag(&type) == DW_TAG_pointer_type &&

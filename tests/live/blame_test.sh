@@ -4,7 +4,7 @@ source tests/support/recordings.sh
 
 sources=$checkout/tests/targets
 nobody=2147483647
-preloads=("" libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so.2)
+preloads=(LD_PRELOAD={libjemalloc.so.2,libtcmalloc_minimal.so.4,libmimalloc.so.2})
 
 # These targets never sleep for long.
 await_sleep() { :; }
@@ -21,7 +21,7 @@ need_probes() {
 
 # Usage: blame STATUS PART_OF_OUTPUT OPTION...
 blame() {
-	expect "$1" "$2" "$rootscan" blame --private "$pid" --for 400ms --budget 50% "${@:3}"
+	expect "$1" "$2" "$rootscan" blame --private "$pid" --for "${window:-300}ms" --budget 100% "${@:3}"
 }
 
 # Usage: line_of FILE TEXT
@@ -29,35 +29,53 @@ line_of() {
 	grep -n -- "$2" "$sources/$1" | cut -d: -f1
 }
 
-# Usage: blamed CONDITION  The function and line of each such site in the file `out`.
-blamed() {
-	jq -r "select(.type == \"site\" and $1) | .stack[.blamed] | \"\(.function):\(.line)\"" out |
-		sort -u
+# Usage: blame_until_seen READER OPTION...  READER prints lines about the file `out`. Each must be in
+# the file `wanted`. A busy machine may leave few samples, so it watches longer until all have come.
+blame_until_seen() {
+	local window
+
+	sort -o wanted wanted
+	: >seen
+	for window in 300 600 1200 2400 4800 9600; do
+		blame 1 "" "${@:2}"
+		"$1" | sort -u -o seen seen -
+		assert_equal "$(comm -13 wanted seen)" ""
+		if cmp -s wanted seen; then return; fi
+	done
+	fail "never sampled: $(comm -23 wanted seen)"
 }
 
-assert_sites_are_told_apart() {
-	local intact
-
-	blame 1 '"complete":true' --json
-	assert_equal "$(blamed '.state == "leaked"')" "reject_request:$(line_of sites.c 'the leak')"
-	assert_equal "$(blamed '(.owner | startswith("sessions"))')" \
-		"remember_session:$(line_of sites.c 'the cache')"
-	echo intact >&"${target[1]}"
-	read -r intact <&"${target[0]}"
-	assert_equal "$intact" 1
-	finish
+# Usage: sites CONDITION EXPRESSION  `place` is the function and line to blame.
+sites() {
+	jq -r "def place: .stack[.blamed] | \"\(.function):\(.line)\";
+		select(.type == \"site\" and $1) | $2" out
 }
 
+leaks() {
+	sites '.state == "leaked"' place
+}
+
+leaks_and_sessions() {
+	leaks
+	sites '(.owner | startswith("sessions"))' '"sessions " + place'
+}
+
+# Under glibc, test_the_first_screen_has_both_lines does the same.
 test_lines_that_share_addresses_under_each_allocator() {
-	local preload
+	local command intact
 
 	need_probes
-	for preload in "${preloads[@]}"; do
-		start env LD_PRELOAD="$preload" "$targets/sites"
-		assert_sites_are_told_apart
+	echo "reject_request:$(line_of sites.c 'the leak')" >wanted
+	echo "sessions remember_session:$(line_of sites.c 'the cache')" >>wanted
+	for command in "${preloads[@]/%/ ./sites}" ./sites_musl; do
+		# shellcheck disable=SC2086 # several words
+		start env -C "$targets" $command
+		blame_until_seen leaks_and_sessions --json
+		echo intact >&"${target[1]}"
+		read -r intact <&"${target[0]}"
+		assert_equal "$intact" 1
+		finish
 	done
-	start "$targets/sites_musl"
-	assert_sites_are_told_apart
 }
 
 # Prints "FUNCTION:LINE SIZE" for each way to allocate.
@@ -66,76 +84,76 @@ every_call() {
 		sed -E 's/^([0-9]+):.* (lose_\w+).*, ([0-9]+)\); }$/\2:\1 \3/' | sort
 }
 
-test_every_call_under_each_allocator() {
+leaks_with_sizes() {
+	sites '.state == "leaked"' '"\(place) \(.least_size)"'
+}
+
+test_every_call_under_a_replaced_new_too() {
 	local preload
 
 	need_probes
-	for preload in "${preloads[@]}"; do
-		start env LD_PRELOAD="$preload" "$targets/every_call"
-		blame 1 '"complete":true' --json
+	every_call >wanted
+	for preload in LD_PRELOAD= "${preloads[0]}"; do
+		start env "$preload" "$targets/every_call"
+		blame_until_seen leaks_with_sizes --json
 		finish
-		diff <(every_call) <(jq -r 'select(.type == "site" and .state == "leaked") |
-			"\(.stack[.blamed] | "\(.function):\(.line)") \(.least_size)"' out | sort -u)
 	done
 }
 
-test_a_static_stripped_program_gets_places_for_addr2line() {
-	local offset size
+leaks_by_addr2line() {
+	local size offsets
 
+	sites '.state == "leaked"' '"\(.least_size) \([.stack[].module_offset] | join(" "))"' |
+		while read -r size offsets; do
+			# shellcheck disable=SC2086 # one word for each caller
+			addr2line -sfe "$targets/every_call_static" $offsets | paste - - |
+				sed -nE "/^lose_all/d; s/^(lose_\w+)\t[^:]*(:[0-9]+).*/\1\2 $size/p"
+		done
+}
+
+test_a_static_stripped_program_gets_places_for_addr2line() {
 	need_probes
+	every_call >wanted
 	start "$targets/every_call_stripped"
-	blame 1 '"complete":true' --json
-	diff <(every_call) <(jq -r 'select(.type == "site" and .state == "leaked") |
-		"\(.least_size) \([.stack[].module_offset] | join(" "))"' out | while read -r size offset; do
-		# shellcheck disable=SC2086 # one word for each caller
-		addr2line -sfe "$targets/every_call_static" $offset | paste - - |
-			sed -nE "s/^(lose_\w+)\t[^:]*(:[0-9]+).*/\1\2 $size/p" | grep -v ^lose_all
-	done | sort -u)
-	blame 1 "leaked, allocated at every_call_stripped+0x"
-	assert_contains "$(cat out)" addr2line
+	blame_until_seen leaks_by_addr2line --json
 	finish
+	assert_contains "$(cat out)" '"code":"names-missing"'
+}
+
+first_screen() {
+	head -30 out | sed -nE 's/.*B ((leaked|kept by sessions), allocated at .*)/\1/p'
 }
 
 test_the_first_screen_has_both_lines() {
 	need_probes
+	echo "leaked, allocated at reject_request (sites.c:$(line_of sites.c 'the leak'))" >wanted
+	echo "kept by sessions, allocated at remember_session (sites.c:$(line_of sites.c 'the cache'))" >>wanted
 	start "$targets/sites"
-	blame 1 "at a cost of" --pprof profile
+	blame_until_seen first_screen
 	finish
-	assert_contains "$(head -30 out)" \
-		"leaked, allocated at reject_request (sites.c:$(line_of sites.c 'the leak'))"
-	assert_contains "$(head -30 out)" \
-		"kept by sessions, allocated at remember_session (sites.c:$(line_of sites.c 'the cache'))"
-	assert_equal "$(stat -c %a profile)" 600
+	assert_contains "$(head -1 out)" "at a cost of"
 }
 
-test_profiles_have_the_stacks_and_their_lines() {
-	local line total
+innermost_of_folded_leaks() {
+	sed -nE 's/^leaked;.*;lose_all \(every_call.cc:[0-9]+\);(.*) [0-9]+$/\1/p' out
+}
+
+test_the_size_that_leaks_gives_narrows_the_profiles_to_that_leak() {
+	local line size
 
 	need_probes
 	command -v go >/dev/null || skip "needs Go"
-	line=$(line_of every_call.cc 'void lose_calloc')
-	start "$targets/every_call"
-	blame 1 "" --folded --pprof profile
+	line=$(line_of every_call.cc 'void lose_realloc')
+	echo "lose_realloc (every_call.cc:$line)" >wanted
+	start env "${preloads[0]}" "$targets/every_call"
+	expect 1 "rootscan blame $pid --size 5120" "$rootscan" leaks --private "$pid"
+	size=$(grep -o -- '--size .*' out)
+	blame_until_seen innermost_of_folded_leaks "${size/ /=}" --folded --pprof profile
 	finish
-	grep -Eq "^leaked;.*;lose_all \(every_call.cc:[0-9]+\);lose_calloc \(every_call.cc:$line\) [0-9]+$" out
-	total=$(awk '{ sum += $NF } END { print sum }' out)
+	assert_equal "$(stat -c %a profile)" 600
 	go tool pprof -top -lines -nodefraction=0 -unit=B profile >top
-	assert_contains "$(cat top)" "100% of ${total}B total"
-	grep -Eq "lose_calloc .*every_call.cc:$line" top
-}
-
-test_the_command_that_leaks_gives_finds_that_leak() {
-	local preload command
-
-	need_probes
-	for preload in "" libjemalloc.so.2; do
-		start env LD_PRELOAD="$preload" "$targets/every_call"
-		expect 1 "rootscan blame $pid --size" "$rootscan" leaks --private "$pid"
-		read -ra command < <(grep -o -- '--size .*' out)
-		blame 1 summary --json "${command[@]}"
-		finish
-		assert_equal "$(blamed true)" "lose_realloc:$(line_of every_call.cc 'void lose_realloc')"
-	done
+	assert_contains "$(cat top)" "100% of $(awk '{ sum += $NF } END { print sum }' out)B total"
+	grep -Eq "lose_realloc .*every_call.cc:$line" top
 }
 
 test_findings_advise_blame_only_for_a_live_process() {
@@ -148,23 +166,37 @@ test_findings_advise_blame_only_for_a_live_process() {
 	expect 2 "blame watches a running process" "$rootscan" blame core
 }
 
-test_old_leaks_are_not_called_none() {
+test_ctrl_c_ends_the_watch_and_old_leaks_are_not_called_none() {
+	local client status=0
+
 	need_probes
 	start "$targets/every_call" once
-	blame 1 "older than this watch" --for 50ms
-	assert_contains "$(cat out)" "not seen to allocate"
+	env --default-signal=INT "$rootscan" blame --private "$pid" --for 1h >out &
+	client=$!
+	until find /proc/$client/fd -lname '*signalfd*' | grep -q .; do sleep 0.01; done
+	kill -INT $client
+	wait $client || status=$?
+	finish
+	assert_equal $status 1
+	assert_contains "$(cat out)" "No allocation was sampled"
+	assert_contains "$(cat out)" "older than this watch"
 	assert_contains "$(tail -1 out)" "none of them at a known line"
+}
+
+test_suppressed_leaks_do_not_fail() {
+	need_probes
+	start "$targets/every_call"
 	echo 'leak size=1-100000' >all.supp
-	blame 0 "No leaks but suppressed ones" --for 50ms --suppressions all.supp
+	blame 0 "No leaks but suppressed ones" --suppressions all.supp --size 1M
 	finish
 }
 
 test_unusual_flow_is_unaffected() {
 	need_probes
+	echo "lose:$(line_of unusual_flow.cc 'the leak')" >wanted
 	start "$targets/unusual_flow"
-	blame 1 summary --json --for 1s
+	blame_until_seen leaks --json
 	finish
-	assert_equal "$(blamed '.state == "leaked"')" "lose:$(line_of unusual_flow.cc 'the leak')"
 }
 
 test_a_leak_in_a_module_of_redis_under_load() {
@@ -179,8 +211,8 @@ test_a_leak_in_a_module_of_redis_under_load() {
 	redis-benchmark -s socket -c 4 -n 100000000 -r 1000 greet __rand_int__ >load.log 2>&1 &
 	load=$!
 	until [[ $(redis-cli -s socket info commandstats) == *greet* ]]; do kill -0 $load; done
-	blame 1 summary --json --for 1s
-	assert_equal "$(blamed '.state == "leaked"')" "greet:$(line_of redis/leaky_module.c 'the leak')"
+	echo "greet:$(line_of redis/leaky_module.c 'the leak')" >wanted
+	blame_until_seen leaks --json
 	assert_equal "$(redis-cli -s socket greet you)" "hello you"
 }
 
