@@ -158,10 +158,23 @@ static bool is_nested(const struct rs_pending *pending, const struct rs_hit *cal
 	       memcmp(stack->pages + offset, &outer->caller, RS_WORD) == 0;
 }
 
-/* Of nested calls the innermost is followed: it has the fewest places to return to. */
+/* musl's aligned_alloc gives an address within what it gets from malloc, and that is the one which
+ * will be freed. */
+static bool realigns(const struct rs_matcher *matcher, const struct rs_pending *pending,
+		     const struct rs_hit *call)
+{
+	const struct rs_probe *probes = matcher->probes->at;
+
+	return pending->site && probes[pending->call.probe].role == RS_PROBE_MEMALIGN &&
+	       probes[call->probe].role == RS_PROBE_MALLOC;
+}
+
+/* Of other nested calls the innermost is followed: it has the fewest places to return to. */
 static void take_call(struct rs_matcher *matcher, struct rs_pending *pending,
 		      const struct rs_hit *call, const struct rs_hit_stack *stack, size_t pages)
 {
+	if (realigns(matcher, pending, call) && is_nested(pending, call, stack, pages))
+		return;
 	bool wanted = call->size >= matcher->least_size && call->size <= matcher->most_size &&
 		      call->time_ns >= matcher->from_ns &&
 		      call->time_ns >= matcher->probes->at[call->probe].since_ns;

@@ -3,7 +3,7 @@
 #include "libheap/allocators/mimalloc/mimalloc.h"
 
 /* The forms of realloc that have a count before the size are watched only as they free. Those that
- * begin with a heap are not: .assume.every-free holds as they free by a call of mi_free. */
+ * begin with a heap are not: they free by a call of mi_free (.assume.every-free). */
 static const struct rs_entry own[] = {
 	{ "mi_malloc", RS_PROBE_MALLOC, false },
 	{ "mi_calloc", RS_PROBE_CALLOC, false },
@@ -48,8 +48,14 @@ static const struct rs_entry own[] = {
 	{ 0 },
 };
 
-static const char *const messages[] = { "mimalloc: ", "unable to allocate memory (%zu", "allocation request is too large",
-	"out of memory in 'new'", "unable to allocate thread local heap", "reserved %zu KiB memory", "heap stats", NULL };
+static const char *const messages[] = { "mimalloc: ",
+					"unable to allocate memory (%zu",
+					"allocation request is too large",
+					"out of memory in 'new'",
+					"unable to allocate thread local heap",
+					"reserved %zu KiB memory",
+					"heap stats",
+					NULL };
 
 const struct rs_entry_guide rs_mimalloc_entries = {
 	.own = own,
@@ -57,5 +63,8 @@ const struct rs_entry_guide rs_mimalloc_entries = {
 	.why_wholesale = "it may take malloc's blocks from a heap that mi_heap_destroy frees all "
 			 "at once, which no probe sees; use mi_heap_delete there",
 	/* Its free has no message and no variable, but rounds an address down to its segment. */
-	.marks = { .messages = messages, .constants = { -(32 * RS_MIB), -(64 * RS_MIB) }, .constant_use = RS_DO_MASK, .use_of_block = RS_USE_AS_KEY },
+	.marks = { .messages = messages,
+		   .constants = { -(32 * RS_MIB), -(64 * RS_MIB) },
+		   .constant_use = RS_DO_MASK,
+		   .use_of_block = RS_USE_AS_KEY },
 };
