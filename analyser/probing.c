@@ -23,14 +23,17 @@ int rs_capture_ask_for_probes(struct rs_answer *answer)
 	const struct rs_module *interpreter = rs_find_interpreter(subject->modules, &row);
 	int status = rs_entries_find(subject, interpreter, &points, &kept.coverage, err);
 
-	if (status == RS_EUNSUPPORTED && rs_program_needs_no_malloc(&(struct rs_heap){ .subject = subject }))
-		return rs_fail(err, RS_EUNSUPPORTED,
-			       "process %d (%s) cannot be sampled: no malloc was found, and its runtime "
-			       "has a heap of its own; use that runtime's profiler",
-			       subject->image->pid, subject->image->name);
+	if (status == RS_EUNSUPPORTED &&
+	    rs_program_needs_no_malloc(&(struct rs_heap){ .subject = subject }))
+		return rs_fail(
+			err, RS_EUNSUPPORTED,
+			"process %d (%s) cannot be sampled: no malloc was found, and its runtime "
+			"has a heap of its own; use that runtime's profiler",
+			subject->image->pid, subject->image->name);
 	if (status < 0 ||
 	    rs_link_send(answer->analysis->handover->link, RS_LINK_PROBES,
-			 &(struct rs_link_probes){ points.at, points.count, &kept.memo, 1 }, err) < 0)
+			 &(struct rs_link_probes){ points.at, points.count, &kept.memo, 1 },
+			 err) < 0)
 		return err->code;
 	return RS_ASKED_FOR_ANOTHER;
 }

@@ -18,7 +18,7 @@ static const cap_value_t tracing_capabilities[] = {
 	CAP_SYS_NICE,           /* so that a pause does not wait for a CPU */
 	CAP_SETUID,             /* for the analyser to leave our user and groups */
 	CAP_SETGID,
-	CAP_KILL, /* to end the analyser after that */
+	CAP_KILL,      /* to end the analyser after that */
 	CAP_SYS_ADMIN, /* last, and only under RS_ALLOW_BLAME: for uprobes */
 };
 
@@ -65,7 +65,9 @@ static int keep_only(const cap_value_t *wanted, size_t count, struct rs_error *e
 int rs_sandbox_drop_privileges(enum rs_role role, unsigned allowances, struct rs_error *err)
 {
 	if (role != RS_ANALYSER)
-		return keep_only(tracing_capabilities, RS_COUNT(tracing_capabilities) - !(allowances & RS_ALLOW_BLAME), err);
+		return keep_only(tracing_capabilities,
+				 RS_COUNT(tracing_capabilities) - !(allowances & RS_ALLOW_BLAME),
+				 err);
 	RS_CLEANUP(free_capabilities) cap_t held = cap_get_proc();
 
 	if (!held)

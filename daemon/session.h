@@ -16,7 +16,7 @@ struct rs_session {
 	unsigned allowances; /* enum rs_allowance: what the tracer has not given up */
 	int drain;           /* hangs up when the daemon is to end */
 	bool draining;
-	bool sampled_enough; /* the client has said so during this request */
+	bool sampled_enough;   /* the client has said so during this request */
 	pid_t client_pid;      /* or 0 */
 	struct rs_bound bound; /* of the last image */
 	struct rs_hold hold;

@@ -36,34 +36,34 @@ struct rs_settings {
 	uint64_t drain_us;        /* for clients to finish after SIGTERM */
 };
 
-#define RS_DEFAULT_SETTINGS                                        \
-	((struct rs_settings){ .filter_reader.socket = -1,         \
-			       .connections = 1024,                \
-			       .connections_per_user = 128,        \
-			       .longest_message = RS_MIB,          \
-			       .default_pause_us = 2 * RS_SECOND,  \
-			       .longest_pause_us = 60 * RS_SECOND, \
-			       .longest_hold_us = 60 * RS_SECOND,  \
-.longest_blame_us = 600 * RS_SECOND, \
-.most_budget_ppm = RS_MILLION / 10, \
-			       .longest_wait_us = 30 * RS_SECOND,  \
-			       .idle_us = 600 * RS_SECOND,         \
+#define RS_DEFAULT_SETTINGS                                         \
+	((struct rs_settings){ .filter_reader.socket = -1,          \
+			       .connections = 1024,                 \
+			       .connections_per_user = 128,         \
+			       .longest_message = RS_MIB,           \
+			       .default_pause_us = 2 * RS_SECOND,   \
+			       .longest_pause_us = 60 * RS_SECOND,  \
+			       .longest_hold_us = 60 * RS_SECOND,   \
+			       .longest_blame_us = 600 * RS_SECOND, \
+			       .most_budget_ppm = RS_MILLION / 10,  \
+			       .longest_wait_us = 30 * RS_SECOND,   \
+			       .idle_us = 600 * RS_SECOND,          \
 			       .drain_us = 10 * RS_SECOND })
 
 /* A private daemon can do nothing that its client could not do itself. */
-#define RS_PRIVATE_SETTINGS                                          \
-	((struct rs_settings){ .private_daemon = true,               \
-			       .allow_fork = true,                   \
-.allow_blame = true, \
-			       .read_filters = true,                 \
-			       .filter_reader.socket = -1,           \
-			       .connections = 1,                     \
-			       .connections_per_user = 1,            \
-			       .longest_message = RS_MIB,            \
-			       .default_pause_us = 2 * RS_SECOND,    \
-			       .longest_pause_us = 3600 * RS_SECOND, \
-			       .longest_hold_us = 3600 * RS_SECOND,  \
-.longest_blame_us = 86400 * RS_SECOND, \
-.most_budget_ppm = 100 * RS_MILLION, \
-			       .longest_wait_us = 30 * RS_SECOND,    \
+#define RS_PRIVATE_SETTINGS                                           \
+	((struct rs_settings){ .private_daemon = true,                \
+			       .allow_fork = true,                    \
+			       .allow_blame = true,                   \
+			       .read_filters = true,                  \
+			       .filter_reader.socket = -1,            \
+			       .connections = 1,                      \
+			       .connections_per_user = 1,             \
+			       .longest_message = RS_MIB,             \
+			       .default_pause_us = 2 * RS_SECOND,     \
+			       .longest_pause_us = 3600 * RS_SECOND,  \
+			       .longest_hold_us = 3600 * RS_SECOND,   \
+			       .longest_blame_us = 86400 * RS_SECOND, \
+			       .most_budget_ppm = 100 * RS_MILLION,   \
+			       .longest_wait_us = 30 * RS_SECOND,     \
 			       .drain_us = 10 * RS_SECOND })

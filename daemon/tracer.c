@@ -65,7 +65,8 @@ static int confine(struct rs_session *session, unsigned allowances, struct rs_er
 {
 	unsigned lost = session->allowances & ~allowances;
 
-	if (((lost & RS_ALLOW_BLAME) && rs_sandbox_drop_privileges(RS_TRACER, allowances, err) < 0) ||
+	if (((lost & RS_ALLOW_BLAME) &&
+	     rs_sandbox_drop_privileges(RS_TRACER, allowances, err) < 0) ||
 	    rs_sandbox_filter_calls(RS_TRACER, allowances, err) < 0)
 		return err->code;
 	if ((lost & RS_ALLOW_FORK) && session->settings->filter_reader.socket >= 0)
@@ -111,7 +112,8 @@ static int open_file(struct rs_session *session, const struct rs_message *messag
 {
 	struct rootscan_open_opts opts;
 
-	if (drop_image(session, err) < 0 || give_up(session, RS_ALLOW_FORK | RS_ALLOW_BLAME, err) < 0 ||
+	if (drop_image(session, err) < 0 ||
+	    give_up(session, RS_ALLOW_FORK | RS_ALLOW_BLAME, err) < 0 ||
 	    rs_message_decode(message, RS_MESSAGE_OPEN, &opts, err) < 0)
 		return err->code;
 	return rs_session_open(session, &opts, err);
@@ -259,7 +261,7 @@ int rs_tracer_serve(int connection, int drain, const struct rs_settings *setting
 	while (status == RS_OK) {
 		status = await_request(session, &request, &err);
 		if (status == RS_OK && request.type != RS_MESSAGE_ENOUGH &&
- handle(session, &request, &err) < 0)
+		    handle(session, &request, &err) < 0)
 			status = rs_channel_send_error(&session->client, &err, &err);
 	}
 	rs_session_reset(session);

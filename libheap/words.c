@@ -2,7 +2,8 @@
 
 #include "libimage/elf/module_files.h"
 
-bool rs_module_has_text(struct rs_modules *modules, const struct rs_module *module, const char *text)
+bool rs_module_has_text(struct rs_modules *modules, const struct rs_module *module,
+			const char *text)
 {
 	struct rs_range rest = rs_module_section(modules, module, ".rodata");
 	size_t length = strlen(text);

@@ -38,4 +38,5 @@ static inline bool rs_word_walk_next(struct rs_word_walk *walk)
 }
 
 /* Whether the module's constants hold `text`. Reads its file, which takes time if that is large. */
-bool rs_module_has_text(struct rs_modules *modules, const struct rs_module *module, const char *text);
+bool rs_module_has_text(struct rs_modules *modules, const struct rs_module *module,
+			const char *text);

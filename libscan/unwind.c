@@ -188,7 +188,8 @@ static void build_table(struct rs_unwinder *unwinder, struct rs_range eh_frame, 
 }
 
 /* The caller clears `searched_data` when it has done with the table. */
-static const struct table *begin_search(struct rs_unwinder *unwinder, const struct rs_module *module)
+static const struct table *begin_search(struct rs_unwinder *unwinder,
+					const struct rs_module *module)
 {
 	struct rs_modules *modules = unwinder->modules;
 	struct table *table = &unwinder->tables[rs_modules_index(modules, module)];
@@ -273,8 +274,8 @@ bool rs_unwinder_list_functions(struct rs_unwinder *unwinder, const struct rs_mo
 	for (uint64_t i = 0; done && i < table->count; i++) {
 		if (table->built.at)
 			entry = table->built.at[i];
-		else if (rs_modules_read(unwinder->modules, table->address + i * sizeof entry, &entry,
-					 sizeof entry) < sizeof entry)
+		else if (rs_modules_read(unwinder->modules, table->address + i * sizeof entry,
+					 &entry, sizeof entry) < sizeof entry)
 			break;
 		done = rs_array_push(functions, bounds_of(unwinder, table, entry.description));
 	}

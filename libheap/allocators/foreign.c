@@ -39,7 +39,8 @@ static const char *name_of(const struct rs_heap *heap, const struct rs_module *m
 		if (known(i)->symbol && defines(heap, module, known(i)->symbol))
 			return known(i)->name;
 	for (size_t i = 0; i < count; i++)
-		if (known(i)->text && rs_module_has_text(heap->subject->modules, module, known(i)->text))
+		if (known(i)->text &&
+		    rs_module_has_text(heap->subject->modules, module, known(i)->text))
 			return known(i)->name;
 	return NULL;
 }

@@ -38,7 +38,8 @@ struct rs_runtime {
 	const char *section;      /* of any module */
 	bool needs_no_malloc;     /* so a program that has it linked in may lack one */
 	const char *state; /* the variable that has its own state, which no program can shrink */
-	const char *unwatched; /* after its name: what it makes without malloc, if not all objects */
+	const char
+		*unwatched; /* after its name: what it makes without malloc, if not all objects */
 
 	/* Without this its heap is only scanned as roots. It runs after the allocators, with
 	 * `module` the one that gave it away, and may set `heap->runtime_state`. Gives RS_OK,

@@ -107,8 +107,9 @@ void rs_runtimes_note_unwatched(struct rs_modules *modules, struct rs_notes *not
 	for (size_t i = 0; i < RS_COUNT(runtimes); i++)
 		if (home_of(modules, runtimes[i], false))
 			rs_notes_remark(notes, "runtime-unwatched",
-					"only calls of malloc were sampled, and %s %s", runtimes[i]->name,
-					runtimes[i]->unwatched
-						? runtimes[i]->unwatched
-						: "makes its objects without it; for those, use its own profiler");
+					"only calls of malloc were sampled, and %s %s",
+					runtimes[i]->name,
+					runtimes[i]->unwatched ? runtimes[i]->unwatched
+							       : "makes its objects without it; "
+								 "for those, use its own profiler");
 }

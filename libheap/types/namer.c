@@ -107,11 +107,13 @@ static void find_languages(struct rs_types *types)
 			unwinding = module;
 	}
 	types->cxx |= types->libstdcxx || unwinding;
-	types->rust = unwinding && rs_module_has_text(types->heap->subject->modules, unwinding, "RUST_BACKTRACE");
+	types->rust = unwinding && rs_module_has_text(types->heap->subject->modules, unwinding,
+						      "RUST_BACKTRACE");
 	if (unwinding)
-		types->libstdcxx = (types->libstdcxx || rs_module_has_text(types->heap->subject->modules, unwinding,
-									   "basic_string::_M_")) &&
-				   !types->rust;
+		types->libstdcxx =
+			(types->libstdcxx || rs_module_has_text(types->heap->subject->modules,
+								unwinding, "basic_string::_M_")) &&
+			!types->rust;
 }
 
 /* A block that is only possibly in use has the better of what each pass found. */

@@ -14,7 +14,8 @@ struct tables {
 	uint64_t gnu_hash;
 };
 
-bool rs_modules_read_settled(struct rs_modules *modules, uint64_t address, void *into, size_t length)
+bool rs_modules_read_settled(struct rs_modules *modules, uint64_t address, void *into,
+			     size_t length)
 {
 	struct rs_image_source *source = modules->image->source;
 
@@ -28,8 +29,8 @@ static struct tables find_tables(struct rs_modules *modules, const struct rs_mod
 	Elf64_Dyn entry;
 
 	for (uint64_t at = state->dynamic.start;
-	     at < state->dynamic.end && rs_modules_read_settled(modules, at, &entry, sizeof entry) &&
-	     entry.d_tag != DT_NULL;
+	     at < state->dynamic.end &&
+	     rs_modules_read_settled(modules, at, &entry, sizeof entry) && entry.d_tag != DT_NULL;
 	     at += sizeof entry) {
 		uint64_t address = entry.d_un.d_ptr;
 
@@ -62,7 +63,8 @@ static size_t count_by_gnu_hash(struct rs_modules *modules, uint64_t address)
 	uint32_t word;
 	uint64_t last = 0;
 
-	if (!rs_modules_read_settled(modules, address, &header, sizeof header) || header.buckets > SYMBOLS_MAX)
+	if (!rs_modules_read_settled(modules, address, &header, sizeof header) ||
+	    header.buckets > SYMBOLS_MAX)
 		return 0;
 	address += sizeof header + header.filter_words * sizeof(uint64_t);
 	for (uint32_t i = 0; i < header.buckets; i++, address += sizeof word) {
@@ -71,8 +73,9 @@ static size_t count_by_gnu_hash(struct rs_modules *modules, uint64_t address)
 		last = rs_max(last, word);
 	}
 	for (; last >= header.first_hashed && last < SYMBOLS_MAX; last++) {
-		if (!rs_modules_read_settled(modules, address + (last - header.first_hashed) * sizeof word, &word,
-			      sizeof word))
+		if (!rs_modules_read_settled(modules,
+					     address + (last - header.first_hashed) * sizeof word,
+					     &word, sizeof word))
 			return 0;
 		if (word & 1)
 			return last + 1;
@@ -105,13 +108,14 @@ bool rs_module_read_dynamic_symbols(struct rs_modules *modules, const struct rs_
 						.names = calloc(tables.names_size + 1, 1),
 						.names_size = tables.names_size };
 	return dynamic->symbols && dynamic->names &&
-	       rs_modules_read_settled(modules, tables.symbols, dynamic->symbols, count * sizeof(Elf64_Sym)) &&
+	       rs_modules_read_settled(modules, tables.symbols, dynamic->symbols,
+				       count * sizeof(Elf64_Sym)) &&
 	       rs_modules_read_settled(modules, tables.names, dynamic->names, tables.names_size);
 }
 
 /* The last dynamic symbol of that name that is `defined`, or is not. */
-static bool find_dynamic(struct rs_modules *modules, const struct rs_module *module, const char *name,
-			 bool defined, uint64_t *value)
+static bool find_dynamic(struct rs_modules *modules, const struct rs_module *module,
+			 const char *name, bool defined, uint64_t *value)
 {
 	struct rs_dynamic_symbols dynamic = { 0 };
 	size_t length = strcspn(name, "@");
@@ -141,7 +145,8 @@ uint64_t rs_modules_export(struct rs_modules *modules, const struct rs_module *m
 	return find_dynamic(modules, module, name, true, &value) ? module->bias + value : 0;
 }
 
-bool rs_modules_imports(struct rs_modules *modules, const struct rs_module *module, const char *name)
+bool rs_modules_imports(struct rs_modules *modules, const struct rs_module *module,
+			const char *name)
 {
 	uint64_t value;
 

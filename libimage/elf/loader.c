@@ -12,10 +12,12 @@ static bool read_rendezvous(struct rs_modules *modules, struct r_debug *debug)
 	for (size_t i = 0; i < modules->count; i++)
 		for (uint64_t at = modules->at[i].dynamic.start;
 		     at < modules->at[i].dynamic.end &&
-		     rs_modules_read_settled(modules, at, &entry, sizeof entry) && entry.d_tag != DT_NULL;
+		     rs_modules_read_settled(modules, at, &entry, sizeof entry) &&
+		     entry.d_tag != DT_NULL;
 		     at += sizeof entry)
 			if (entry.d_tag == DT_DEBUG && entry.d_un.d_ptr != 0)
-				return rs_modules_read_settled(modules, entry.d_un.d_ptr, debug, sizeof *debug);
+				return rs_modules_read_settled(modules, entry.d_un.d_ptr, debug,
+							       sizeof *debug);
 	return false;
 }
 
@@ -28,8 +30,9 @@ const struct rs_module *rs_loader_definer(struct rs_modules *modules, const char
 	if (!read_rendezvous(modules, &debug))
 		return NULL;
 	map.l_next = debug.r_map;
-	for (size_t steps = 0; steps <= modules->count &&
-			       rs_modules_read_settled(modules, (uintptr_t)map.l_next, &map, sizeof map);
+	for (size_t steps = 0;
+	     steps <= modules->count &&
+	     rs_modules_read_settled(modules, (uintptr_t)map.l_next, &map, sizeof map);
 	     steps++) {
 		const struct rs_module *module = rs_modules_find(modules, (uintptr_t)map.l_ld);
 

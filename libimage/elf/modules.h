@@ -52,7 +52,8 @@ size_t rs_modules_read(struct rs_modules *modules, uint64_t address, void *into,
 
 /* Reads all of `length` bytes that no longer change once a module is loaded. If they were not
  * captured, they come from the process as it runs on. */
-bool rs_modules_read_settled(struct rs_modules *modules, uint64_t address, void *into, size_t length);
+bool rs_modules_read_settled(struct rs_modules *modules, uint64_t address, void *into,
+			     size_t length);
 
 /* The same, for those who follow code. */
 struct rs_code rs_modules_code(struct rs_modules *modules);
@@ -78,7 +79,8 @@ uint64_t rs_modules_export(struct rs_modules *modules, const struct rs_module *m
 			   const char *name);
 
 /* Whether the module asks another for that symbol. */
-bool rs_modules_imports(struct rs_modules *modules, const struct rs_module *module, const char *name);
+bool rs_modules_imports(struct rs_modules *modules, const struct rs_module *module,
+			const char *name);
 
 /* Each function that the module defines, by its linker name, perhaps with a version. */
 void rs_modules_visit_functions(struct rs_modules *modules, const struct rs_module *module,

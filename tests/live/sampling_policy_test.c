@@ -9,8 +9,9 @@
 #include "tests/support/target.h"
 #include "tests/support/test.h"
 
-#define SAMPLE(client, pid, ...) \
-	rootscan_capture(client, pid, OPTIONS(capture, .flags = ROOTSCAN_CAPTURE_ALL_MEMORY, __VA_ARGS__))
+#define SAMPLE(client, pid, ...)      \
+	rootscan_capture(client, pid, \
+			 OPTIONS(capture, .flags = ROOTSCAN_CAPTURE_ALL_MEMORY, __VA_ARGS__))
 
 static struct served start_sampling_daemon(const char *configuration)
 {
@@ -39,12 +40,15 @@ static void it_is_refused_unless_configured(void **state)
 	assert_status(client, SAMPLE(client, target->pid, .sample_us = 1), ROOTSCAN_EDENIED);
 	assert_contains(rootscan_error(client), "set allow_blame");
 	assert_status(client, SAMPLE(client, target->pid, .least_size = 1), ROOTSCAN_EINVAL);
-	assert_status(client, SAMPLE(client, target->pid, .sample_us = 1, .least_size = 2, .most_size = 1),
+	assert_status(client,
+		      SAMPLE(client, target->pid, .sample_us = 1, .least_size = 2, .most_size = 1),
 		      ROOTSCAN_EINVAL);
-	assert_status(client, rootscan_capture(client, target->pid, OPTIONS(capture, .sample_us = 1)),
+	assert_status(client,
+		      rootscan_capture(client, target->pid, OPTIONS(capture, .sample_us = 1)),
 		      ROOTSCAN_EINVAL);
 	await(occurrences(served_log(&served), "request=BLAME") == 3);
-	assert_contains(served_log(&served), "outcome=denied reason=this daemon does not allow blame");
+	assert_contains(served_log(&served),
+			"outcome=denied reason=this daemon does not allow blame");
 	assert_false(is_admin(served.supervisor->pid));
 }
 
@@ -56,9 +60,11 @@ static void limits_hold_and_rights_are_given_up(void **state)
 	pid_t tracer = newest_child(served.supervisor->pid);
 
 	(void)state;
-	assert_status(client, SAMPLE(client, target->pid, .sample_us = 2 * RS_SECOND), ROOTSCAN_ELIMIT);
+	assert_status(client, SAMPLE(client, target->pid, .sample_us = 2 * RS_SECOND),
+		      ROOTSCAN_ELIMIT);
 	assert_contains(rootscan_error(client), "max_blame");
-	assert_status(client, SAMPLE(client, target->pid, .sample_us = 1, .budget_ppm = 60000), ROOTSCAN_ELIMIT);
+	assert_status(client, SAMPLE(client, target->pid, .sample_us = 1, .budget_ppm = 60000),
+		      ROOTSCAN_ELIMIT);
 	assert_contains(rootscan_error(client), "max_budget");
 	assert_ok(client, SAMPLE(client, target->pid, .sample_us = RS_MILLISECOND));
 	assert_true(is_admin(tracer));
@@ -82,7 +88,9 @@ static void a_window_is_one_clients_and_ends_with_the_daemon(void **state)
 
 	(void)state;
 	assert_ok(first, rootscan_capture(first, target->pid,
-					  OPTIONS(capture, .flags = ROOTSCAN_CAPTURE_ALL_MEMORY | ROOTSCAN_CAPTURE_PROGRESS,
+					  OPTIONS(capture,
+						  .flags = ROOTSCAN_CAPTURE_ALL_MEMORY |
+							   ROOTSCAN_CAPTURE_PROGRESS,
 						  .sample_us = 600 * RS_SECOND)));
 	await(rootscan_next(first, &record) > 0 && record->type == ROOTSCAN_RECORD_PROGRESS &&
 	      strcmp(record->progress->phase, "sampling") == 0);

@@ -7,8 +7,8 @@
 #define OPTIONAL __attribute__((weak))
 #define TELL(kind, function) SAY(kind " 0x%lx\n", (uintptr_t)(function))
 
-OPTIONAL void *new(size_t size) __asm__("_Znwm");
-OPTIONAL void delete(void *block) __asm__("_ZdlPv");
+OPTIONAL void *new (size_t size) __asm__("_Znwm");
+OPTIONAL void delete (void *block) __asm__("_ZdlPv");
 OPTIONAL void delete_array(void *block) __asm__("_ZdaPv");
 OPTIONAL void delete_sized(void *block, size_t size) __asm__("_ZdlPvm");
 OPTIONAL void *mallocx(size_t size, int flags);
@@ -47,9 +47,9 @@ STEP void call_c(void)
 
 STEP void call_operators(void)
 {
-	delete(new(size));
-	delete_array(new(size));
-	delete_sized(new(size), size);
+	delete (new (size));
+	delete_array(new (size));
+	delete_sized(new (size), size);
 	TELL("malloc", new);
 	TELL("free", delete);
 	TELL("free", delete_array);

@@ -59,7 +59,8 @@ static struct value in_register(const struct path *path, int number)
 
 static struct value plus(struct value value, uint64_t addend)
 {
-	return (struct value){ value.argument, (int32_t)((uint32_t)value.addend + (uint32_t)addend) };
+	return (struct value){ value.argument,
+			       (int32_t)((uint32_t)value.addend + (uint32_t)addend) };
 }
 
 /* With `vacant`, one that may take that place if none has it. */
@@ -71,7 +72,8 @@ static struct spill *spill_at(struct path *path, struct rs_place place, bool vac
 	    (place.base != RS_STACK_REGISTER && place.base != RS_FRAME_REGISTER))
 		return NULL;
 	for (struct spill *spill = path->spills; spill < path->spills + SPILLS; spill++) {
-		if (spill->value.argument && spill->base == place.base && spill->offset == place.number)
+		if (spill->value.argument && spill->base == place.base &&
+		    spill->offset == place.number)
 			return spill;
 		if (vacant && !spill->value.argument)
 			found = spill;
@@ -83,7 +85,9 @@ static struct value value_of(struct path *path, struct rs_place place)
 {
 	const struct spill *spill = spill_at(path, place, false);
 
-	return spill ? spill->value : in_register(path, place.kind == RS_IN_REGISTER ? place.base : RS_NO_REGISTER);
+	return spill ? spill->value
+		     : in_register(path,
+				   place.kind == RS_IN_REGISTER ? place.base : RS_NO_REGISTER);
 }
 
 static void store(struct path *path, struct rs_place place, struct value value)
@@ -103,7 +107,8 @@ static void note_access(const struct walk *walk, const struct path *path, struct
 	struct value address = plus(in_register(path, place.base), place.number);
 
 	if (address.addend >= -LONGEST_HEADER && address.addend <= LONGEST_HEADER)
-		note(walk, address, RS_USE_AS_ADDRESS | (address.addend < 0 ? RS_USE_OF_HEADER : 0));
+		note(walk, address,
+		     RS_USE_AS_ADDRESS | (address.addend < 0 ? RS_USE_OF_HEADER : 0));
 }
 
 static void note_pair(const struct walk *walk, struct value a, struct value b, unsigned use)
@@ -114,7 +119,8 @@ static void note_pair(const struct walk *walk, struct value a, struct value b, u
 	note(walk, b, two ? use : 0);
 }
 
-static struct value address_of(const struct walk *walk, const struct path *path, struct rs_place place)
+static struct value address_of(const struct walk *walk, const struct path *path,
+			       struct rs_place place)
 {
 	struct value base = in_register(path, place.base);
 
@@ -123,7 +129,8 @@ static struct value address_of(const struct walk *walk, const struct path *path,
 }
 
 /* Gives what the instruction leaves in its `to`. */
-static struct value compute(const struct walk *walk, struct path *path, const struct rs_instruction *it)
+static struct value compute(const struct walk *walk, struct path *path,
+			    const struct rs_instruction *it)
 {
 	struct value to = value_of(path, it->to);
 	struct value from = value_of(path, it->from);
@@ -144,16 +151,19 @@ static struct value compute(const struct walk *walk, struct path *path, const st
 	case RS_DO_ADD:
 	case RS_DO_SUBTRACT:
 		note_pair(walk, to, from, RS_USE_AS_TERM);
-		return constant ? plus(to, it->action == RS_DO_ADD ? it->from.number : -it->from.number)
+		return constant ? plus(to,
+				       it->action == RS_DO_ADD ? it->from.number : -it->from.number)
 				: (struct value){ 0 };
 	case RS_DO_MULTIPLY:
 		note_pair(walk, to, from, RS_USE_AS_FACTOR);
 		return (struct value){ 0 };
 	case RS_DO_MASK:
-		note(walk, to, constant && (int64_t)it->from.number <= -LEAST_UNIT ? RS_USE_AS_KEY : 0);
+		note(walk, to,
+		     constant && (int64_t)it->from.number <= -LEAST_UNIT ? RS_USE_AS_KEY : 0);
 		return constant && -it->from.number <= LONGEST_HEADER ? to : (struct value){ 0 };
 	case RS_DO_COMPARE:
-		note(walk, to, constant && (int64_t)it->from.number >= LEAST_LIMIT ? RS_USE_AS_SIZE : 0);
+		note(walk, to,
+		     constant && (int64_t)it->from.number >= LEAST_LIMIT ? RS_USE_AS_SIZE : 0);
 		return to;
 	case RS_DO_OTHER:
 		return (struct value){ it->from.kind == RS_IN_NOTHING ? to.argument : 0, ALTERED };
@@ -194,9 +204,10 @@ static bool branch_off(struct walk *walk, const struct path *path, const struct 
 /* What lies behind a call that never returns is another path's, with other values. */
 static bool is_last(const struct walk *walk, uint64_t address, const struct rs_instruction *it)
 {
-	const struct rs_function *callee = it->action == RS_DO_CALL && it->from.kind == RS_IN_CODE
-						   ? rs_function_at(walk->functions, it->from.number)
-						   : NULL;
+	const struct rs_function *callee =
+		it->action == RS_DO_CALL && it->from.kind == RS_IN_CODE
+			? rs_function_at(walk->functions, it->from.number)
+			: NULL;
 
 	return it->action == RS_DO_JUMP || (callee && callee->never_returns) ||
 	       rs_function_at(walk->functions, address + it->length);
@@ -227,9 +238,11 @@ static bool follow(struct walk *walk, struct path path)
 	return true;
 }
 
-bool rs_arguments_follow(struct rs_modules *modules, const struct rs_functions *functions, uint64_t start, struct rs_uses *uses)
+bool rs_arguments_follow(struct rs_modules *modules, const struct rs_functions *functions,
+			 uint64_t start, struct rs_uses *uses)
 {
-	RS_CLEANUP(free_walk) struct walk walk = { .modules = modules, .functions = functions, .uses = uses };
+	RS_CLEANUP(free_walk)
+	struct walk walk = { .modules = modules, .functions = functions, .uses = uses };
 	struct path first = { .address = start };
 
 	*uses = (struct rs_uses){ 0 };
@@ -245,15 +258,17 @@ bool rs_arguments_follow(struct rs_modules *modules, const struct rs_functions *
 
 static bool is_result(struct rs_place place)
 {
-	return place.kind != RS_IN_NOTHING && place.kind != RS_IN_CODE && place.base == RS_RESULT_REGISTER;
+	return place.kind != RS_IN_NOTHING && place.kind != RS_IN_CODE &&
+	       place.base == RS_RESULT_REGISTER;
 }
 
 bool rs_result_is_read(struct rs_modules *modules, uint64_t return_address)
 {
 	struct rs_instruction it;
 
-	for (int step = 0; step < STEPS_TO_RESULT && rs_instruction_at(modules, return_address, &it) &&
-			   it.action < RS_DO_CALL && !(it.clobbered >> RS_RESULT_REGISTER & 1);
+	for (int step = 0;
+	     step < STEPS_TO_RESULT && rs_instruction_at(modules, return_address, &it) &&
+	     it.action < RS_DO_CALL && !(it.clobbered >> RS_RESULT_REGISTER & 1);
 	     step++, return_address += it.length) {
 		bool copies = it.action == RS_DO_MOVE || it.action == RS_DO_COMPARE;
 

@@ -23,7 +23,8 @@ struct rs_uses {
 };
 
 /* False if memory ran out. */
-bool rs_arguments_follow(struct rs_modules *modules, const struct rs_functions *functions, uint64_t start, struct rs_uses *uses);
+bool rs_arguments_follow(struct rs_modules *modules, const struct rs_functions *functions,
+			 uint64_t start, struct rs_uses *uses);
 
 /* Whether the code that a call returns to reads its result at once. */
 bool rs_result_is_read(struct rs_modules *modules, uint64_t return_address);

@@ -38,7 +38,7 @@ struct rs_entry_guide {
 struct rs_coverage {
 	uint64_t watched;
 	uint64_t searched; /* it was found without symbols */
-	uint64_t missed; /* it is in a module, but its entry points were not found */
+	uint64_t missed;   /* it is in a module, but its entry points were not found */
 };
 
 /* Fails unless the process's malloc is among them. A copy of an allocator that `runtime`, which may

@@ -29,8 +29,9 @@ static uint64_t target_of(const struct extent *extent, size_t function, size_t r
 {
 	const struct rs_functions *functions = extent->functions;
 
-	return rs_reference_target(functions,
-				   &functions->references.at[functions->at[function].first_reference + reference]);
+	return rs_reference_target(
+		functions,
+		&functions->references.at[functions->at[function].first_reference + reference]);
 }
 
 static bool has_message(const struct extent *extent, size_t function, struct rs_range constants)
@@ -52,7 +53,8 @@ static bool has_message(const struct extent *extent, size_t function, struct rs_
 static struct rs_range span_of_messages(const struct extent *extent)
 {
 	const struct rs_functions *functions = extent->functions;
-	struct rs_range constants = rs_module_section(extent->subject->modules, functions->module, ".rodata");
+	struct rs_range constants =
+		rs_module_section(extent->subject->modules, functions->module, ".rodata");
 	uint64_t entry = rs_image_auxv(extent->subject->image, AT_ENTRY);
 	struct rs_range best = { 0 }, run = { 0 };
 	size_t best_count = 0, count = 0;
@@ -86,7 +88,8 @@ static bool has_constant(const struct extent *extent, struct rs_range range)
 	for (size_t at = 0; at < size; at += rs_max(it.length, 1))
 		if (rs_instruction_decode(code + at, size - at, range.start + at, &it) &&
 		    it.from.kind == RS_IN_CODE && it.action == extent->marks->constant_use &&
-		    (it.from.number == extent->marks->constants[0] || it.from.number == extent->marks->constants[1]))
+		    (it.from.number == extent->marks->constants[0] ||
+		     it.from.number == extent->marks->constants[1]))
 			return true;
 	return false;
 }
@@ -101,15 +104,19 @@ static bool absorb_helpers(const struct extent *extent, enum rs_standing least)
 	for (int round = 0; grown && round < MOST_ROUNDS; round++) {
 		memset(ours, 0, functions->count * sizeof *ours);
 		for (size_t user = 0; user < functions->count; user++)
-			for (size_t i = 0; extent->standings[user] >= least && i < functions->at[user].reference_count; i++) {
-				const struct rs_function *used = rs_function_at(functions, target_of(extent, user, i));
+			for (size_t i = 0; extent->standings[user] >= least &&
+					   i < functions->at[user].reference_count;
+			     i++) {
+				const struct rs_function *used =
+					rs_function_at(functions, target_of(extent, user, i));
 
 				if (used && used != &functions->at[user])
 					ours[used - functions->at]++;
 			}
 		grown = false;
 		for (size_t i = 0; i < functions->count; i++)
-			if (extent->standings[i] < least && ours[i] > 0 && ours[i] == functions->at[i].users) {
+			if (extent->standings[i] < least && ours[i] > 0 &&
+			    ours[i] == functions->at[i].users) {
 				extent->standings[i] = least;
 				grown = true;
 			}
@@ -127,10 +134,13 @@ static bool count_variable_users(const struct extent *extent, struct rs_map *var
 
 			if (!rs_range_holds(functions->module->data, target))
 				continue;
-			struct variable_users *users = rs_map_find(variables, &target, sizeof target);
+			struct variable_users *users =
+				rs_map_find(variables, &target, sizeof target);
 
-			if (!users && !(users = rs_map_add(variables, &target, sizeof target,
-							   &(struct variable_users){ .last = SIZE_MAX }, sizeof *users)))
+			if (!users &&
+			    !(users = rs_map_add(variables, &target, sizeof target,
+						 &(struct variable_users){ .last = SIZE_MAX },
+						 sizeof *users)))
 				return false;
 			users->all += users->last != user;
 			users->ours += users->last != user && extent->standings[user] != RS_OUTSIDE;
@@ -148,9 +158,12 @@ static bool add_variable_users(const struct extent *extent)
 	if (!count_variable_users(extent, &variables))
 		return false;
 	for (size_t user = 0; user < functions->count; user++)
-		for (size_t i = 0; extent->standings[user] == RS_OUTSIDE && i < functions->at[user].reference_count; i++) {
+		for (size_t i = 0; extent->standings[user] == RS_OUTSIDE &&
+				   i < functions->at[user].reference_count;
+		     i++) {
 			uint64_t target = target_of(extent, user, i);
-			const struct variable_users *users = rs_map_find(&variables, &target, sizeof target);
+			const struct variable_users *users =
+				rs_map_find(&variables, &target, sizeof target);
 
 			if (users && users->ours * OWN_SHARE >= users->all)
 				extent->standings[user] = RS_FRINGE;
@@ -162,7 +175,8 @@ bool rs_extent_find(struct rs_subject *subject, const struct rs_functions *funct
 		    const struct rs_code_marks *marks, enum rs_standing *standings)
 {
 	const struct extent extent = { subject, functions, marks, standings };
-	struct rs_range core = marks->section ? rs_module_section(subject->modules, functions->module, marks->section)
+	struct rs_range core = marks->section ? rs_module_section(subject->modules,
+								  functions->module, marks->section)
 					      : span_of_messages(&extent);
 
 	for (size_t i = 0; i < functions->count; i++)
@@ -170,5 +184,6 @@ bool rs_extent_find(struct rs_subject *subject, const struct rs_functions *funct
 			standings[i] = RS_CORE;
 		else if (marks->constants[0] && has_constant(&extent, functions->at[i].range))
 			standings[i] = RS_FRINGE;
-	return marks->section || (absorb_helpers(&extent, marks->messages ? RS_CORE : RS_FRINGE) && add_variable_users(&extent));
+	return marks->section || (absorb_helpers(&extent, marks->messages ? RS_CORE : RS_FRINGE) &&
+				  add_variable_users(&extent));
 }

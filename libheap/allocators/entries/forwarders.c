@@ -31,7 +31,8 @@ static bool forwards(struct rs_modules *modules, const struct rs_probe_points *p
 	bool leaves = false;
 
 	if (!rs_modules_symbol(modules, start, &symbol) || symbol.start != start ||
-	    symbol.size > sizeof code || rs_modules_read(modules, start, code, symbol.size) < symbol.size)
+	    symbol.size > sizeof code ||
+	    rs_modules_read(modules, start, code, symbol.size) < symbol.size)
 		return false;
 	for (size_t at = 0; at < symbol.size; at += instruction.length) {
 		if (!rs_instruction_decode(code + at, symbol.size - at, start + at, &instruction) ||
@@ -63,7 +64,8 @@ bool rs_entries_drop_forwarders(struct rs_modules *modules, struct rs_probe_poin
 		covered[i] = !forwards(modules, points, points->at[i].address, NULL);
 	for (int hop = 0; hop < MOST_HOPS; hop++)
 		for (size_t i = 0; i < points->count; i++)
-			if (!covered[i] && forwards(modules, points, points->at[i].address, covered))
+			if (!covered[i] &&
+			    forwards(modules, points, points->at[i].address, covered))
 				covered[i] = dropped[i] = true;
 	for (size_t i = 0; i < points->count; i++)
 		if (!dropped[i])

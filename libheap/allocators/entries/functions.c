@@ -26,15 +26,17 @@ static void free_sweep(struct sweep *sweep)
 
 static bool is_fixed(struct rs_place place)
 {
-	return place.kind == RS_IN_MEMORY && place.base == RS_NO_REGISTER && place.index == RS_NO_REGISTER;
+	return place.kind == RS_IN_MEMORY && place.base == RS_NO_REGISTER &&
+	       place.index == RS_NO_REGISTER;
 }
 
-bool rs_instruction_at(struct rs_modules *modules, uint64_t address, struct rs_instruction *instruction)
+bool rs_instruction_at(struct rs_modules *modules, uint64_t address,
+		       struct rs_instruction *instruction)
 {
 	uint8_t code[RS_LONGEST_INSTRUCTION];
 
-	return rs_instruction_decode(code, rs_modules_read(modules, address, code, sizeof code), address,
-				     instruction);
+	return rs_instruction_decode(code, rs_modules_read(modules, address, code, sizeof code),
+				     address, instruction);
 }
 
 static uint64_t word_at(struct rs_modules *modules, uint64_t address)
@@ -71,7 +73,8 @@ static bool add_reference(struct sweep *sweep, const struct rs_instruction *inst
 	return !rs_range_holds(whole, target) ||
 	       rs_array_push(&sweep->functions->references,
 			     (struct rs_reference){ (uint32_t)(after - whole.start),
-						    (uint32_t)(target - whole.start), instruction->action });
+						    (uint32_t)(target - whole.start),
+						    instruction->action });
 }
 
 /* `range` is one described function, or all that lies between two. */
@@ -107,7 +110,8 @@ static bool decode(struct sweep *sweep, struct rs_range range, bool described)
 
 static bool add_start(struct rs_functions *functions, uint64_t start, bool never_returns)
 {
-	return rs_array_push(functions, (struct rs_function){ .range = { start, start }, .never_returns = never_returns });
+	return rs_array_push(functions, (struct rs_function){ .range = { start, start },
+							      .never_returns = never_returns });
 }
 
 static bool decode_all(struct sweep *sweep)
@@ -122,7 +126,8 @@ static bool decode_all(struct sweep *sweep)
 		if (!decode(sweep, (struct rs_range){ done, range.start }, false))
 			return false;
 		sweep->left = false;
-		if (!decode(sweep, range, true) || !add_start(sweep->functions, range.start, !sweep->left))
+		if (!decode(sweep, range, true) ||
+		    !add_start(sweep->functions, range.start, !sweep->left))
 			return false;
 		done = range.end;
 	}
@@ -137,11 +142,13 @@ static void put_in_order(struct sweep *sweep)
 
 	rs_array_sort(functions, rs_range_compare);
 	for (size_t i = 0; i < functions->count; i++)
-		if (kept == 0 || functions->at[kept - 1].range.start != functions->at[i].range.start)
+		if (kept == 0 ||
+		    functions->at[kept - 1].range.start != functions->at[i].range.start)
 			functions->at[kept++] = functions->at[i];
 	functions->count = kept;
 	for (size_t i = 0; i < kept; i++)
-		functions->at[i].range.end = i + 1 < kept ? functions->at[i + 1].range.start : sweep->code.end;
+		functions->at[i].range.end =
+			i + 1 < kept ? functions->at[i + 1].range.start : sweep->code.end;
 }
 
 static bool add_undescribed(struct sweep *sweep, enum rs_action action)
@@ -160,7 +167,8 @@ static bool add_undescribed(struct sweep *sweep, enum rs_action action)
 		const struct rs_functions known = { .at = functions->at, .count = ordered };
 		uint64_t site = functions->module->range.start + reference->after - 1;
 
-		if ((action == RS_DO_CALL || rs_array_search(&known, site) != rs_array_search(&known, target)) &&
+		if ((action == RS_DO_CALL ||
+		     rs_array_search(&known, site) != rs_array_search(&known, target)) &&
 		    !add_start(functions, target, false))
 			return false;
 	}
@@ -174,7 +182,8 @@ static void share_out_references(struct rs_functions *functions)
 		const struct rs_reference *reference = &functions->references.at[i];
 		uint64_t site = functions->module->range.start + reference->after - 1;
 		size_t owner = rs_array_search(functions, site);
-		const struct rs_function *used = rs_function_at(functions, rs_reference_target(functions, reference));
+		const struct rs_function *used =
+			rs_function_at(functions, rs_reference_target(functions, reference));
 
 		if (owner == functions->count || site < functions->at[owner].range.start)
 			continue;
@@ -185,14 +194,16 @@ static void share_out_references(struct rs_functions *functions)
 	}
 }
 
-static struct rs_range span_of_code(const struct rs_mappings *mappings, const struct rs_module *module)
+static struct rs_range span_of_code(const struct rs_mappings *mappings,
+				    const struct rs_module *module)
 {
 	struct rs_range code = { 0 };
 
 	for (size_t i = rs_array_search(mappings, module->range.start);
 	     i < mappings->count && mappings->at[i].range.start < module->range.end; i++)
 		if (mappings->at[i].access & RS_EXECUTE)
-			code = (struct rs_range){ code.end ? code.start : mappings->at[i].range.start,
+			code = (struct rs_range){ code.end ? code.start
+							   : mappings->at[i].range.start,
 						  mappings->at[i].range.end };
 	return rs_range_overlap(code, module->range);
 }
@@ -205,7 +216,8 @@ bool rs_functions_list(struct rs_functions *functions, struct rs_subject *subjec
 		.functions = functions,
 		.modules = subject->modules,
 		.code = span_of_code(&subject->image->mappings, module),
-		.table = rs_range_overlap(rs_module_section(subject->modules, module, ".got"), module->data),
+		.table = rs_range_overlap(rs_module_section(subject->modules, module, ".got"),
+					  module->data),
 	};
 
 	functions->module = module;
@@ -216,9 +228,11 @@ bool rs_functions_list(struct rs_functions *functions, struct rs_subject *subjec
 	if (!sweep.boundaries || !sweep.table_words ||
 	    !rs_unwinder_list_functions(subject->unwinder, module, &sweep.described))
 		return false;
-	if (!rs_modules_read_settled(sweep.modules, sweep.table.start, sweep.table_words, rs_range_size(sweep.table)))
+	if (!rs_modules_read_settled(sweep.modules, sweep.table.start, sweep.table_words,
+				     rs_range_size(sweep.table)))
 		sweep.table = (struct rs_range){ 0 };
-	if (!decode_all(&sweep) || !add_undescribed(&sweep, RS_DO_CALL) || !add_undescribed(&sweep, RS_DO_JUMP))
+	if (!decode_all(&sweep) || !add_undescribed(&sweep, RS_DO_CALL) ||
+	    !add_undescribed(&sweep, RS_DO_JUMP))
 		return false;
 	share_out_references(functions);
 	return true;
@@ -234,5 +248,6 @@ const struct rs_function *rs_function_at(const struct rs_functions *functions, u
 {
 	size_t i = rs_array_search(functions, start);
 
-	return i < functions->count && functions->at[i].range.start == start ? &functions->at[i] : NULL;
+	return i < functions->count && functions->at[i].range.start == start ? &functions->at[i]
+									     : NULL;
 }

@@ -6,7 +6,7 @@
 
 /* An instruction that goes to another function, or that names an address in the module. */
 struct rs_reference {
-	uint32_t after;  /* these two are offsets in the module; this, of the next instruction */
+	uint32_t after; /* these two are offsets in the module; this, of the next instruction */
 	uint32_t target;
 	enum rs_action action;
 };
@@ -48,7 +48,8 @@ static inline bool rs_goes_elsewhere(enum rs_action action)
 	return action == RS_DO_CALL || action == RS_DO_JUMP || action == RS_DO_BRANCH;
 }
 
-bool rs_instruction_at(struct rs_modules *modules, uint64_t address, struct rs_instruction *instruction);
+bool rs_instruction_at(struct rs_modules *modules, uint64_t address,
+		       struct rs_instruction *instruction);
 
 /* Where such an instruction leads, also by the linker's stubs and tables; 0 if that is unknown. */
 uint64_t rs_destination_of(struct rs_modules *modules, const struct rs_instruction *instruction);

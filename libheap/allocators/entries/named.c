@@ -28,7 +28,7 @@ struct lookup {
 	struct rs_subject *subject;
 	struct rs_modules *modules;
 	const struct rs_module *module;
-	const struct rs_entry_guide *guide; /* or NULL */
+	const struct rs_entry_guide *guide;        /* or NULL */
 	char prefixes[MOST_PREFIXES][PREFIX_SIZE]; /* the first is empty */
 	size_t prefix_count;
 	struct rs_probe_points found;
@@ -47,7 +47,8 @@ static bool is_named(const char *symbol, const char *name)
 {
 	size_t length = strlen(name);
 
-	return strncmp(symbol, name, length) == 0 && (symbol[length] == '\0' || symbol[length] == '@');
+	return strncmp(symbol, name, length) == 0 &&
+	       (symbol[length] == '\0' || symbol[length] == '@');
 }
 
 static void note_prefix(void *context, const char *symbol, uint64_t start)
@@ -75,10 +76,12 @@ static bool is_called(struct lookup *lookup, const char *symbol, uint64_t start)
 	for (size_t i = 0; i < rs_modules_count(lookup->modules); i++)
 		if (rs_modules_imports(lookup->modules, rs_modules_at(lookup->modules, i), symbol))
 			return true;
-	if (!lookup->module->executable && rs_modules_export(lookup->modules, lookup->module, "malloc"))
+	if (!lookup->module->executable &&
+	    rs_modules_export(lookup->modules, lookup->module, "malloc"))
 		return false;
 	if (!lookup->functions.module)
-		lookup->failed |= !rs_functions_list(&lookup->functions, lookup->subject, lookup->module);
+		lookup->failed |=
+			!rs_functions_list(&lookup->functions, lookup->subject, lookup->module);
 	const struct rs_function *function = rs_function_at(&lookup->functions, start);
 
 	return !function || function->users > 0;
@@ -92,7 +95,8 @@ static bool add_listed(struct lookup *lookup, const struct rs_entry *entry, cons
 	if (!entry->name || (entry->rare && !is_called(lookup, symbol, start)))
 		return false;
 	lookup->has_free |= entry->role == RS_PROBE_FREE;
-	lookup->failed |= !rs_array_push(&lookup->found, (struct rs_probe_point){ start, entry->role });
+	lookup->failed |=
+		!rs_array_push(&lookup->found, (struct rs_probe_point){ start, entry->role });
 	return true;
 }
 
@@ -108,9 +112,10 @@ static void add_operator(struct lookup *lookup, const char *symbol, uint64_t sta
 	rest += !allocates && *rest == 'm';
 	rest += RS_BEGINS(rest, "St11align_val_t") ? strlen("St11align_val_t") : 0;
 	if (is_named(rest, "") || is_named(rest, "RKSt9nothrow_t"))
-		lookup->failed |= !rs_array_push(
-			&lookup->found,
-			(struct rs_probe_point){ start, allocates ? RS_PROBE_MALLOC : RS_PROBE_FREE });
+		lookup->failed |=
+			!rs_array_push(&lookup->found,
+				       (struct rs_probe_point){ start, allocates ? RS_PROBE_MALLOC
+										 : RS_PROBE_FREE });
 }
 
 static void add_function(void *context, const char *symbol, uint64_t start)
@@ -138,9 +143,11 @@ int rs_entries_add_own(struct rs_subject *subject, const struct rs_module *modul
 		       struct rs_error *err)
 {
 	RS_CLEANUP(free_lookup)
-	struct lookup lookup = {
-		.subject = subject, .modules = subject->modules, .module = module, .guide = guide, .prefix_count = 1
-	};
+	struct lookup lookup = { .subject = subject,
+				 .modules = subject->modules,
+				 .module = module,
+				 .guide = guide,
+				 .prefix_count = 1 };
 
 	if (guide && guide->prefixed[0])
 		rs_modules_visit_functions(subject->modules, module, note_prefix, &lookup);

@@ -37,9 +37,12 @@ static void mark_entered(struct search *search)
 	for (size_t user = 0; user < functions->count; user++) {
 		const struct rs_function *function = &functions->at[user];
 
-		for (size_t i = 0; search->standings[user] != RS_CORE && i < function->reference_count; i++) {
-			const struct rs_reference *reference = &functions->references.at[function->first_reference + i];
-			const struct rs_function *used = rs_function_at(functions, rs_reference_target(functions, reference));
+		for (size_t i = 0;
+		     search->standings[user] != RS_CORE && i < function->reference_count; i++) {
+			const struct rs_reference *reference =
+				&functions->references.at[function->first_reference + i];
+			const struct rs_function *used = rs_function_at(
+				functions, rs_reference_target(functions, reference));
 
 			if (!used || used == function)
 				continue;
@@ -47,10 +50,12 @@ static void mark_entered(struct search *search)
 
 			search->entered[index] = true;
 			if (reference->action == RS_DO_JUMP)
-				search->gives_result[index] |= search->gives_result[user] && function->reference_count == 1;
+				search->gives_result[index] |= search->gives_result[user] &&
+							       function->reference_count == 1;
 			else if (reference->action == RS_DO_CALL && !search->gives_result[index])
 				search->gives_result[index] = rs_result_is_read(
-					search->subject->modules, functions->module->range.start + reference->after);
+					search->subject->modules,
+					functions->module->range.start + reference->after);
 		}
 	}
 }
@@ -73,7 +78,8 @@ static uint64_t role_of_giver(struct rs_uses uses)
 	if (!(first & RS_USE_AS_SIZE))
 		return NO_ROLE;
 	/* Where the two are added before the size is tested, that is the alignment's test. */
-	return (first & second & RS_USE_AS_TERM) && !(second & (RS_USE_AS_SIZE | RS_USE_AS_ALIGNMENT))
+	return (first & second & RS_USE_AS_TERM) &&
+			       !(second & (RS_USE_AS_SIZE | RS_USE_AS_ALIGNMENT))
 		       ? RS_PROBE_MEMALIGN
 		       : RS_PROBE_MALLOC;
 }
@@ -87,7 +93,8 @@ static uint64_t role_of(const struct rs_code_marks *marks, struct rs_uses uses, 
 		return role;
 	if (!gives_result || (uses.of[1] & RS_USE_AS_FACTOR))
 		return RS_PROBE_FREE;
-	return uses.of[1] & RS_USE_AS_SIZE ? RS_PROBE_REALLOC : NO_ROLE; /* it tells a block's size */
+	return uses.of[1] & RS_USE_AS_SIZE ? RS_PROBE_REALLOC
+					   : NO_ROLE; /* it tells a block's size */
 }
 
 /* One that only jumps to another is left to that. */
@@ -98,7 +105,8 @@ static bool is_candidate(const struct search *search, size_t index)
 
 	if (search->standings[index] == RS_OUTSIDE || !search->entered[index])
 		return false;
-	if (rs_instruction_at(search->subject->modules, search->functions.at[index].range.start, &first) &&
+	if (rs_instruction_at(search->subject->modules, search->functions.at[index].range.start,
+			      &first) &&
 	    first.action == RS_DO_JUMP)
 		next = rs_function_at(&search->functions, first.from.number);
 	return !next || search->standings[next - search->functions.at] == RS_OUTSIDE ||
@@ -119,11 +127,13 @@ static bool give_roles(struct search *search, bool *whole)
 			continue;
 		if (++candidates > MOST_CANDIDATES)
 			return true;
-		if (!rs_arguments_follow(search->subject->modules, &search->functions, start, &uses))
+		if (!rs_arguments_follow(search->subject->modules, &search->functions, start,
+					 &uses))
 			return false;
 		uint64_t role = role_of(search->marks, uses, search->gives_result[i]);
 
-		if (role != NO_ROLE && !rs_array_push(&search->found, (struct rs_probe_point){ start, role }))
+		if (role != NO_ROLE &&
+		    !rs_array_push(&search->found, (struct rs_probe_point){ start, role }))
 			return false;
 		roles |= 1U << role;
 	}

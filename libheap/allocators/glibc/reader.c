@@ -93,6 +93,6 @@ static bool explain_absence(struct rs_heap *heap, const struct rs_module *libc,
 
 const struct rs_allocator rs_glibc_allocator = { .name = "glibc",
 						 .read = read_glibc,
-.entries = &rs_glibc_entries,
+						 .entries = &rs_glibc_entries,
 						 .release = &rs_glibc_trim,
 						 .explain_absence = explain_absence };

@@ -14,5 +14,6 @@ static const struct rs_entry own[] = {
 const struct rs_entry_guide rs_jemalloc_entries = {
 	.own = own,
 	.prefixed = { "mallocx", "sdallocx", "mallctlbymib" },
-	.marks = { .messages = (const char *const[]){ "<jemalloc>", NULL }, .use_of_block = RS_USE_AS_KEY },
+	.marks = { .messages = (const char *const[]){ "<jemalloc>", NULL },
+		   .use_of_block = RS_USE_AS_KEY },
 };

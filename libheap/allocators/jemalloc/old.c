@@ -51,7 +51,8 @@ static bool is_linked_in(const struct rs_heap *heap)
 	const struct rs_modules *modules = heap->subject->modules;
 
 	for (size_t i = 0; i < rs_modules_count(modules); i++)
-		if (rs_module_has_text(heap->subject->modules, rs_modules_at(modules, i), "lg_chunk"))
+		if (rs_module_has_text(heap->subject->modules, rs_modules_at(modules, i),
+				       "lg_chunk"))
 			return true;
 	return false;
 }

@@ -92,7 +92,7 @@ static int read_jemalloc(struct rs_heap *heap)
 
 const struct rs_allocator rs_jemalloc_allocator = { .name = "jemalloc",
 						    .read = read_jemalloc,
-.entries = &rs_jemalloc_entries,
+						    .entries = &rs_jemalloc_entries,
 						    .release = &rs_jemalloc_purge,
 						    .symbol = "mallctl",
 						    .text = "<jemalloc>: " };

@@ -79,7 +79,7 @@ static int read_mimalloc(struct rs_heap *heap)
 
 const struct rs_allocator rs_mimalloc_allocator = { .name = "mimalloc",
 						    .read = read_mimalloc,
-.entries = &rs_mimalloc_entries,
+						    .entries = &rs_mimalloc_entries,
 						    .release = &rs_mimalloc_collect,
 						    .symbol = "mi_malloc",
 						    .text = "mimalloc: " };

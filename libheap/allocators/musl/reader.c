@@ -142,5 +142,5 @@ static bool explain_absence(struct rs_heap *heap, const struct rs_module *libc,
 
 const struct rs_allocator rs_musl_allocator = { .name = "musl",
 						.read = read_musl,
-.entries = &rs_musl_entries,
+						.entries = &rs_musl_entries,
 						.explain_absence = explain_absence };

@@ -31,4 +31,6 @@ static const struct rs_entry own[] = {
 	{ 0 },
 };
 
-const struct rs_entry_guide rs_tcmalloc_entries = { .own = own, .marks = { .section = "google_malloc", .use_of_block = RS_USE_ANY } };
+const struct rs_entry_guide rs_tcmalloc_entries = {
+	.own = own, .marks = { .section = "google_malloc", .use_of_block = RS_USE_ANY }
+};

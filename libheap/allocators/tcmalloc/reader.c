@@ -60,7 +60,7 @@ static int read_tcmalloc(struct rs_heap *heap)
 
 const struct rs_allocator rs_tcmalloc_allocator = { .name = "tcmalloc",
 						    .read = read_tcmalloc,
-.entries = &rs_tcmalloc_entries,
+						    .entries = &rs_tcmalloc_entries,
 						    .release = &rs_tcmalloc_release,
 						    .symbol = "tc_malloc",
 						    .text = "tcmalloc: " };

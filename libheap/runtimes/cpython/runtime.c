@@ -46,8 +46,9 @@ const struct rs_runtime rs_cpython_runtime = {
 	.libraries = { "libpython" },
 	.symbol = "PyObject_Malloc",
 	.state = "_PyRuntime",
-	.unwatched = "makes objects of up to 512 bytes without it, or all if it is free-threaded; to "
-		     "sample them in a build with the GIL, start it with PYTHONMALLOC=malloc",
+	.unwatched =
+		"makes objects of up to 512 bytes without it, or all if it is free-threaded; to "
+		"sample them in a build with the GIL, start it with PYTHONMALLOC=malloc",
 	.interpreter = &rs_py_calls,
 	.read = read_heap,
 	.free = free_state,
