@@ -1,14 +1,16 @@
 #include "libheap/allocators/entries/arguments.h"
 
 #include "base/map.h"
+#include "base/tile_map.h"
 
 enum {
-	MOST_STEPS = 20000,
+	MOST_STEPS = 60000,
 	MOST_DEPTH = 2, /* of calls */
 	SPILLS = 6,
 	LEAST_LIMIT = 128,
 	LONGEST_HEADER = 16,
 	LEAST_UNIT = 1 << 20,
+	LEAST_SHIFT = 12, /* to the number of a page */
 	STEPS_TO_RESULT = 8,
 	ALTERED = 1 << 30 /* as an addend: it was negated, shifted or the like */
 };
@@ -34,10 +36,11 @@ struct path {
 
 struct walk {
 	RS_ARRAY_OF(struct path); /* that are still to be followed */
-	struct rs_map seen;       /* each instruction is, by the first path that gets there */
+	struct rs_map seen; /* for each instruction, where paths have had the arguments there */
 	struct rs_modules *modules;
 	const struct rs_functions *functions;
 	struct rs_uses *uses;
+	size_t steps;
 };
 
 static void free_walk(struct walk *walk)
@@ -166,6 +169,8 @@ static struct value compute(const struct walk *walk, struct path *path,
 		     constant && (int64_t)it->from.number >= LEAST_LIMIT ? RS_USE_AS_SIZE : 0);
 		return to;
 	case RS_DO_OTHER:
+		if (constant && it->from.number >= LEAST_SHIFT && it->from.number < RS_ADDRESS_BITS)
+			note(walk, to, RS_USE_AS_KEY);
 		return (struct value){ it->from.kind == RS_IN_NOTHING ? to.argument : 0, ALTERED };
 	default:
 		return (struct value){ 0 };
@@ -213,15 +218,34 @@ static bool is_last(const struct walk *walk, uint64_t address, const struct rs_i
 	       rs_function_at(walk->functions, address + it->length);
 }
 
+/* A bit for each pair of a register and the argument that it holds, and one that is always set. */
+static uint64_t placement_of(const struct path *path)
+{
+	uint64_t bits = UINT64_C(1) << 63;
+
+	for (unsigned i = 0; i < RS_INTEGERS; i++)
+		if (path->registers[i].argument && path->registers[i].addend < ALTERED / 2)
+			bits |= UINT64_C(1)
+				<< (RS_INTEGERS * (path->registers[i].argument - 1U) + i);
+	return bits;
+}
+
+/* As far as it brings anything new. */
 static bool follow(struct walk *walk, struct path path)
 {
 	struct rs_instruction it;
 
-	while (rs_map_count(&walk->seen) < MOST_STEPS &&
-	       !rs_map_find(&walk->seen, &path.address, sizeof path.address) &&
-	       rs_instruction_at(walk->modules, path.address, &it) && it.action != RS_DO_RETURN) {
-		if (!rs_map_add(&walk->seen, &path.address, sizeof path.address, "", 0) ||
-		    (rs_goes_elsewhere(it.action) && !branch_off(walk, &path, &it)))
+	while (walk->steps++ < MOST_STEPS && rs_instruction_at(walk->modules, path.address, &it) &&
+	       it.action != RS_DO_RETURN) {
+		uint64_t *seen = rs_map_find(&walk->seen, &path.address, sizeof path.address);
+
+		if (!seen && !(seen = rs_map_add(&walk->seen, &path.address, sizeof path.address,
+						 &(uint64_t){ 0 }, sizeof *seen)))
+			return false;
+		if (!(placement_of(&path) & ~*seen))
+			break;
+		*seen |= placement_of(&path);
+		if (rs_goes_elsewhere(it.action) && !branch_off(walk, &path, &it))
 			return false;
 		if (is_last(walk, path.address, &it))
 			break;

@@ -7,7 +7,7 @@ enum {
 	RS_FOLLOWED_ARGUMENTS = 3
 };
 
-enum rs_use {
+enum rs_argument_use {
 	RS_USE_ANY = 1 << 0,
 	RS_USE_AS_SIZE = 1 << 1,      /* it is compared with a limit, as no address would be */
 	RS_USE_AS_ALIGNMENT = 1 << 2, /* it is tested for being a power of two */

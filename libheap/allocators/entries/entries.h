@@ -19,7 +19,7 @@ struct rs_code_marks {
 	const char *const *messages; /* how they begin; it ends with NULL */
 	uint64_t constants[2];       /* that little other code has, in this use: */
 	enum rs_action constant_use;
-	enum rs_use use_of_block; /* by whatever frees one; this is needed */
+	enum rs_argument_use use_of_block; /* by whatever frees one; this is needed */
 };
 
 /* What the folder of an allocator knows of its entry points. */

@@ -175,15 +175,17 @@ bool rs_extent_find(struct rs_subject *subject, const struct rs_functions *funct
 		    const struct rs_code_marks *marks, enum rs_standing *standings)
 {
 	const struct extent extent = { subject, functions, marks, standings };
-	struct rs_range core = marks->section ? rs_module_section(subject->modules,
-								  functions->module, marks->section)
-					      : span_of_messages(&extent);
+	struct rs_range section =
+		marks->section
+			? rs_module_section(subject->modules, functions->module, marks->section)
+			: (struct rs_range){ 0 };
+	struct rs_range core = section.end ? section : span_of_messages(&extent);
 
 	for (size_t i = 0; i < functions->count; i++)
 		if (rs_range_holds(core, functions->at[i].range.start))
 			standings[i] = RS_CORE;
 		else if (marks->constants[0] && has_constant(&extent, functions->at[i].range))
 			standings[i] = RS_FRINGE;
-	return marks->section || (absorb_helpers(&extent, marks->messages ? RS_CORE : RS_FRINGE) &&
-				  add_variable_users(&extent));
+	return section.end || (absorb_helpers(&extent, marks->messages ? RS_CORE : RS_FRINGE) &&
+			       add_variable_users(&extent));
 }

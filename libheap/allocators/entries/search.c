@@ -65,7 +65,9 @@ static uint64_t role_of_giver(struct rs_uses uses)
 	unsigned first = uses.of[0];
 	unsigned second = uses.of[1];
 
-	if (first & (RS_USE_OF_HEADER | RS_USE_AS_KEY))
+	if ((first & RS_USE_OF_HEADER) ||
+	    ((first & RS_USE_AS_KEY) &&
+	     !(first & (RS_USE_AS_SIZE | RS_USE_AS_FACTOR | RS_USE_AS_ALIGNMENT))))
 		return NO_ROLE;
 	if (first & RS_USE_AS_ADDRESS)
 		return (second & RS_USE_AS_ALIGNMENT) || (second & uses.of[2] & RS_USE_AS_TERM)

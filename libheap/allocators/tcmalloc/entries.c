@@ -31,6 +31,15 @@ static const struct rs_entry own[] = {
 	{ 0 },
 };
 
+static const char *const messages[] = { "tcmalloc: ",       "Attempt to free invalid pointer",
+					"src/tcmalloc.cc",  "src/page_heap",
+					"src/thread_cache", "src/system-alloc.cc",
+					"src/common.cc",    NULL };
+
+/* Later releases have no such section. */
 const struct rs_entry_guide rs_tcmalloc_entries = {
-	.own = own, .marks = { .section = "google_malloc", .use_of_block = RS_USE_ANY }
+	.own = own,
+	.marks = { .section = "google_malloc",
+		   .messages = messages,
+		   .use_of_block = RS_USE_AS_KEY },
 };
