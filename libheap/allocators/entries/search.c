@@ -50,8 +50,7 @@ static void mark_entered(struct search *search)
 
 			search->entered[index] = true;
 			if (reference->action == RS_DO_JUMP)
-				search->gives_result[index] |= search->gives_result[user] &&
-							       function->reference_count == 1;
+				search->gives_result[index] |= search->gives_result[user];
 			else if (reference->action == RS_DO_CALL && !search->gives_result[index])
 				search->gives_result[index] = rs_result_is_read(
 					search->subject->modules,
