@@ -297,10 +297,12 @@ int rs_unwind_trace(struct rs_unwinder *unwinder, const struct rs_trace *trace,
 {
 	unwinder->trace = trace;
 	unwinder->walker.rules = &unwinder->rules;
+	unwinder->walker.from_entry = true;
 	int rc = rs_unwind(unwinder, NULL, &(struct rs_thread){ .context = trace->context }, frames,
 			   err);
 
 	unwinder->trace = NULL;
 	unwinder->walker.rules = NULL;
+	unwinder->walker.from_entry = false;
 	return rc;
 }

@@ -18,6 +18,7 @@ struct state {
 	uint64_t pc;
 	uint64_t sp;
 	bool interrupted;
+	bool at_entry;
 	bool by_frame_pointer;
 	struct rs_saved registers[RS_INTEGERS]; /* by DWARF number; the stack pointer's is unused */
 };
@@ -124,7 +125,7 @@ int rs_walker_open(struct rs_walker *walker, const struct rs_walk_source *source
 				      .access_mem = access_mem,
 				      .access_reg = access_reg };
 
-	*walker = (struct rs_walker){ *source, unw_create_addr_space(&accessors, 0), NULL };
+	*walker = (struct rs_walker){ .source = *source, .space = unw_create_addr_space(&accessors, 0) };
 	if (!walker->space)
 		return rs_fail_memory(err);
 	unw_set_caching_policy(walker->space, UNW_CACHE_GLOBAL);
@@ -350,7 +351,7 @@ static enum outcome step_out(const struct rs_walker *walker, const struct state 
 		return from->registers[dwarf(RS_RESULT_REGISTER)].value == 0
 			       ? OUTERMOST
 			       : step_by_return(source, from, to);
-	if (is_frameless(source, from))
+	if (from->at_entry || is_frameless(source, from))
 		return step_by_return(source, from, to);
 	return step_by_frame_pointer(source, from, to);
 }
@@ -405,6 +406,7 @@ int rs_walk(const struct rs_walker *walker, const struct rs_context *context,
 	struct state state = innermost(context);
 	unsigned descents = 0;
 
+	state.at_entry = walker->from_entry;
 	frames->count = 0;
 	frames->cut_short = !rs_is_kernel_worker(context);
 	if (state.sp == 0) /* it has no frames, or nothing is known of it */

@@ -18,6 +18,7 @@ struct rs_walker {
 	struct rs_walk_source source;
 	unw_addr_space_t space; /* the source's memory, with the registers of the frame at hand */
 	struct rs_map *rules; /* if set, remembers by call site how to step, which is far quicker */
+	bool from_entry; /* the walk begins at the first instruction of a function */
 };
 
 int rs_walker_open(struct rs_walker *walker, const struct rs_walk_source *source,

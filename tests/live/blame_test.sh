@@ -135,7 +135,7 @@ test_the_first_screen_has_both_lines() {
 }
 
 innermost_of_folded_leaks() {
-	sed -nE 's/^leaked;.*;lose_all \(every_call.cc:[0-9]+\);(.*) [0-9]+$/\1/p' out
+	sed -nE 's/^leaked;.*;lose_all \(every_call.cc:[0-9]+\);([^;]*).* [0-9]+$/\1/p' out
 }
 
 test_the_size_that_leaks_gives_narrows_the_profiles_to_that_leak() {
