@@ -34,8 +34,7 @@ struct rs_birth {
 	uint64_t address; /* as the program got it */
 	uint64_t size;    /* as it asked */
 	uint32_t trace;   /* an index */
-	pid_t tid;
-	double weight; /* for how many allocations it stands; 1 if all were watched */
+	double weight;    /* for how many allocations it stands; 1 if all were watched */
 };
 
 struct rs_births {

@@ -100,10 +100,10 @@ static int compare_loads(const void *a, const void *b)
 	       (*(const double *)a < *(const double *)b);
 }
 
-/* What it costs to close the open probes and `another`, hottest first. With each that goes, a busy
- * process runs faster, and hits the others more often. */
-static double cost_of_closing(const struct rs_pacer *pacer, const struct rs_probes *probes,
-			      const struct rs_probe *another)
+/* Hottest first. With each that goes, a busy process runs faster, and hits the others more often.
+ */
+double rs_pacer_cost_of_closing(const struct rs_pacer *pacer, const struct rs_probes *probes,
+				const struct rs_probe *another)
 {
 	double loads[RS_SAMPLER_MOST_POINTS + MOST_OPEN + 1];
 	double own = most(1 - load_of(probes, OF_ALL, true), 0.05);
@@ -194,7 +194,7 @@ static void rest(struct rs_pacer *pacer, const struct rs_probes *probes)
 
 static void sample(struct rs_pacer *pacer, const struct rs_probes *probes)
 {
-	double closing = cost_of_closing(pacer, probes, NULL);
+	double closing = rs_pacer_cost_of_closing(pacer, probes, NULL);
 
 	if (!in_last_stretch(pacer)) {
 		if (pacer->slack < closing)
@@ -209,7 +209,7 @@ static void sample(struct rs_pacer *pacer, const struct rs_probes *probes)
 
 static void guard(struct rs_pacer *pacer, const struct rs_probes *probes)
 {
-	double closing = cost_of_closing(pacer, probes, NULL);
+	double closing = rs_pacer_cost_of_closing(pacer, probes, NULL);
 	double burst = 4 * pacer->closing * least(1, load_of(probes, OF_ALL, false));
 
 	if (in_last_stretch(pacer) && pacer->now >= pacer->end)
@@ -254,7 +254,7 @@ void rs_pacer_tick(struct rs_pacer *pacer, struct rs_probes *probes, const struc
 		return;
 	update_loads(probes, step, lapse->cost > 0 ? spent / lapse->cost : 1);
 	pacer->slack = least(pacer->slack + most(income, 0) * step - (spent - pacer->spent),
-			     LONGEST_BURST + cost_of_closing(pacer, probes, NULL));
+			     LONGEST_BURST + rs_pacer_cost_of_closing(pacer, probes, NULL));
 	pacer->spent = spent;
 	pacer->now = lapse->wall;
 
@@ -324,11 +324,11 @@ static struct rs_probe *choose_to_sample(const struct rs_pacer *pacer, struct rs
 
 	if (probe || !(probe = coldest_unfollowed(probes)))
 		return probe;
-	double closing = cost_of_closing(pacer, probes, probe);
+	double closing = rs_pacer_cost_of_closing(pacer, probes, probe);
 
 	/* Half of what is left goes to sampling. With no result at all, that would be in vain. */
 	if (closing <= left(pacer) / 2 || !hottest(probes, OF_RESULTS) ||
-	    closing - cost_of_closing(pacer, probes, NULL) <= NEGLIGIBLE * limit(pacer))
+	    closing - rs_pacer_cost_of_closing(pacer, probes, NULL) <= NEGLIGIBLE * limit(pacer))
 		return probe;
 	return NULL;
 }

@@ -1,5 +1,5 @@
-/* Keeping the budget: which probes are to be open, and when the snapshot is due. It knows nothing of
- * the kernel. Times are in nanoseconds since the window began. */
+/* Keeping the budget: which probes are to be open, and when the snapshot is due. It knows nothing
+ * of the kernel. Times are in nanoseconds since the window began. */
 #pragma once
 
 #include "libthread/sampler/probe.h"
@@ -41,6 +41,10 @@ void rs_pacer_hurry(struct rs_pacer *pacer);
  * probes' loads. */
 void rs_pacer_tick(struct rs_pacer *pacer, struct rs_probes *probes, const struct rs_lapse *lapse,
 		   double busiest);
+
+/* What the process pays while the open probes, and `another` unless that is NULL, are closed. */
+double rs_pacer_cost_of_closing(const struct rs_pacer *pacer, const struct rs_probes *probes,
+				const struct rs_probe *another);
 
 /* The probe to open or close next, or NULL. */
 struct rs_probe *rs_pacer_choose(const struct rs_pacer *pacer, struct rs_probes *probes);

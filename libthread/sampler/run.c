@@ -140,7 +140,9 @@ static bool read_once(struct reader *reader)
 	reader->losses = losses;
 	if (check_process(reader, &err) < 0)
 		fail(run, &err);
-	if (!stopped)
+	if (stopped)
+		run->closing_ns = rs_pacer_cost_of_closing(&run->pacer, &run->probes, NULL);
+	else
 		keep_accounts(reader);
 	return run->cancelled || (stopped && all);
 }

@@ -35,6 +35,7 @@ struct rs_sampler_run {
 	uint64_t stopped_at; /* in the feed */
 	uint64_t began_ns;
 	struct rs_lapse lapse;
+	double closing_ns; /* what the probes are likely to cost after the stop */
 	struct rs_pacer pacer;
 	struct rs_probes probes;
 	struct rs_matcher matcher;

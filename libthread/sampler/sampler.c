@@ -1,5 +1,6 @@
 #include "libthread/sampler/sampler.h"
 
+#include <inttypes.h>
 #include <malloc.h>
 #include <poll.h>
 #include <signal.h>
@@ -241,7 +242,16 @@ static int conclude(struct rs_sampler_run *run, struct rs_image *image, struct r
 			births->sampled_us =
 				rs_min(births->sampled_us, (uint64_t)(probe->exposure.wall / 1000));
 	}
-	return rs_matcher_conclude(&run->matcher, whole ? NULL : &run->lapse, image, err);
+	if (rs_matcher_conclude(&run->matcher, whole ? NULL : &run->lapse, image, err) < 0)
+		return err->code;
+	births->cost_us += (uint64_t)(run->closing_ns / 1000);
+	if (births->unfollowed > 0)
+		rs_notes_remark(
+			&image->notes, "callers-missed",
+			"%" PRIu64 " allocations came from places of which no call could be "
+			"sampled, as the first never can; raise --for or --budget, or give --size",
+			births->unfollowed);
+	return RS_OK;
 }
 
 int rs_sampler_capture(const struct rs_sampling *sampling, const struct rs_capture_plan *plan,
