@@ -8,4 +8,5 @@
 #include "arch/x86_64/frames.h"
 #include "arch/x86_64/integers.h"
 #include "arch/x86_64/kernel.h"
+#include "arch/x86_64/own_stack.h"
 #include "arch/x86_64/sigframe.h"
