@@ -278,6 +278,8 @@ enum rootscan_ask_flag {
 	ROOTSCAN_ASK_VARIABLES_FIRST = 1 << 5,
 	/* Of roots: what a .NET runtime declares, its handles last (docs/guides/dotnet.md). */
 	ROOTSCAN_ASK_PRECISE = 1 << 6,
+	/* Of leaks: the process was started to record stacks, so a note says why any are missing. */
+	ROOTSCAN_ASK_STACKS = 1 << 7,
 };
 
 struct rootscan_threads_opts {
@@ -623,6 +625,7 @@ struct rootscan_group {
 	const char *name;
 	/* The pointers that make up that cycle, such as "Order::buyer -> User::cart"; or "". */
 	const char *cycle_links;
+	struct rootscan_backtrace stack; /* of their allocation; it has no callers if unknown */
 };
 
 struct rootscan_block {

@@ -8,6 +8,7 @@
 /* In the order in which they are likely to tell rules apart. */
 enum rs_glob {
 	RS_GLOB_TEXT,
+	RS_GLOB_STACK,
 	RS_GLOB_TYPE,
 	RS_GLOB_SHAPE,
 	RS_GLOBS

@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "base/cursor.h"
+#include "protocol/stack_names.h"
 
 #define EXAMPLE "as in: leak size=48 shape=\"pp....\""
 
@@ -75,6 +76,25 @@ static int parse_size(struct parser *parser, const char *value, struct rs_suppre
 	return RS_OK;
 }
 
+static char **glob_named(struct rs_suppression *rule, const char *key)
+{
+	const struct {
+		const char *key;
+		char **glob;
+	} rows[] = { { "shape", &rule->globs[RS_GLOB_SHAPE] },
+		     { "type", &rule->globs[RS_GLOB_TYPE] },
+		     { "text", &rule->globs[RS_GLOB_TEXT] },
+		     { "stack", &rule->globs[RS_GLOB_STACK] },
+		     { "function", &rule->call_globs[RS_CALL_FUNCTION] },
+		     { "file", &rule->call_globs[RS_CALL_FILE] },
+		     { "module", &rule->call_globs[RS_CALL_MODULE] } };
+
+	for (size_t i = 0; i < RS_COUNT(rows); i++)
+		if (strcasecmp(key, rows[i].key) == 0)
+			return rows[i].glob;
+	return NULL;
+}
+
 static int parse_condition(struct parser *parser, struct rs_suppression *rule, bool *has_size)
 {
 	char key[RS_SUPPRESSION_LINE_SIZE] = "";
@@ -86,14 +106,13 @@ static int parse_condition(struct parser *parser, struct rs_suppression *rule, b
 		return REFUSE(parser, "%s",
 			      "an = has no condition before it; put a value with = in quotes");
 	bool size = strcasecmp(key, "size") == 0;
-	char **glob = strcasecmp(key, "shape") == 0  ? &rule->globs[RS_GLOB_SHAPE]
-		      : strcasecmp(key, "type") == 0 ? &rule->globs[RS_GLOB_TYPE]
-		      : strcasecmp(key, "text") == 0 ? &rule->globs[RS_GLOB_TEXT]
-						     : NULL;
+	char **glob = glob_named(rule, key);
 
 	if (!size && !glob)
-		return REFUSE(parser, "\"%.40s\" is no condition; use size, shape, type or text",
+		return REFUSE(parser, "\"%.40s\" is no condition; use function, file, module, stack, size, shape, type or text",
 			      key);
+	if (glob == &rule->call_globs[RS_CALL_FUNCTION] && *glob)
+		return REFUSE(parser, "%s is given twice; write one rule for each, or ask for both as in stack=\"*inner;*outer*\"", key);
 	if (size ? *has_size : *glob != NULL)
 		return REFUSE(parser, "%s is given twice; write one rule for each", key);
 	if (at_end(parser) || !rs_cursor_literal(&parser->line, "=") || at_end(parser))
@@ -108,37 +127,81 @@ static int parse_condition(struct parser *parser, struct rs_suppression *rule, b
 	return *glob ? RS_OK : rs_fail_memory(parser->err);
 }
 
-static int parse_rule(struct parser *parser, struct rs_suppressions *rules)
+/* The rest of the line is a part of a name, in which only *, ^ and $ are special. */
+static int parse_sanitizer_rule(struct parser *parser, struct rs_suppression *rule)
 {
-	struct rs_cursor whole = parser->line;
+	struct rs_cursor *line = &parser->line;
+	char glob[2 * RS_SUPPRESSION_LINE_SIZE] = "";
+	char *out = glob;
+
+	while (line->left > 0 && isspace(line->at[line->left - 1]))
+		line->left--;
+	if (line->left == 0 || isspace(*line->at))
+		return REFUSE(parser, "%s",
+			      "LeakSanitizer's \"leak:\" needs a name right after the colon; give "
+			      "one, or leave the colon out, " EXAMPLE);
+	if (!rs_cursor_literal(line, "^"))
+		*out++ = '*';
+	for (char next; rs_cursor_copy(line, &next, 1);) {
+		if (strchr("\\?[", next))
+			*out++ = '\\';
+		*out++ = next;
+	}
+	if (out > glob && out[-1] == '$')
+		out[-1] = '\0';
+	else
+		*out = '*';
+	if (check_bare_word(parser, glob) < 0)
+		return parser->err->code;
+	rule->call_globs[RS_CALL_ANY] = strdup(glob);
+	return rule->call_globs[RS_CALL_ANY] ? RS_OK : rs_fail_memory(parser->err);
+}
+
+/* `*end` gets the end of the last condition. */
+static int parse_own_rule(struct parser *parser, struct rs_suppression *rule, const uint8_t **end)
+{
 	char word[RS_SUPPRESSION_LINE_SIZE] = "";
 	bool has_size = false;
 
-	if (whole.left >= sizeof word)
-		return REFUSE(parser, "a rule may have at most %zu bytes; shorten it with *",
-			      sizeof word - 1);
 	if (take_word(parser, word) < 0)
 		return parser->err->code;
-	if (word[0] == '{' || strncasecmp(word, "leak:", strlen("leak:")) == 0)
-		return REFUSE(parser,
-			      "%s name the stack of an allocation, which a running process does "
-			      "not keep; generate rules with --write-suppressions",
-			      word[0] == '{' ? "valgrind's rules" : "LeakSanitizer's rules");
+	if (word[0] == '{')
+		return REFUSE(parser, "%s",
+			      "valgrind's rules are not read; for one with fun:NAME write `leak "
+			      "function=NAME`, or generate rules with --at-exit --stacks "
+			      "--write-suppressions");
 	if (strcasecmp(word, "leak") != 0)
 		return REFUSE(parser, "a rule begins with \"leak\", not \"%.40s\", " EXAMPLE, word);
 	if (at_end(parser))
 		return REFUSE(parser,
 			      "\"%s\" alone would hide every leak; add a condition, " EXAMPLE,
 			      word);
+	for (; !at_end(parser); *end = parser->line.at)
+		if (parse_condition(parser, rule, &has_size) < 0)
+			return parser->err->code;
+	return RS_OK;
+}
+
+static int parse_rule(struct parser *parser, struct rs_suppressions *rules)
+{
+	const uint8_t *start = parser->line.at;
+	const uint8_t *end = start + parser->line.left;
+
+	if (parser->line.left >= RS_SUPPRESSION_LINE_SIZE)
+		return REFUSE(parser, "a rule may have at most %d bytes; shorten it with *",
+			      RS_SUPPRESSION_LINE_SIZE - 1);
 	if (!rs_array_push(rules, (struct rs_suppression){ .most_size = UINT64_MAX }))
 		return rs_fail_memory(parser->err);
 
 	struct rs_suppression *rule = &rules->at[rules->count - 1];
 
-	for (whole.left = 0; !at_end(parser); whole.left = (size_t)(parser->line.at - whole.at))
-		if (parse_condition(parser, rule, &has_size) < 0)
-			return parser->err->code;
-	rule->line = strndup((const char *)whole.at, whole.left);
+	if ((rs_cursor_literal(&parser->line, "leak:") ? parse_sanitizer_rule(parser, rule)
+						       : parse_own_rule(parser, rule, &end)) < 0)
+		return parser->err->code;
+	rule->needs_stack = rule->globs[RS_GLOB_STACK] != NULL;
+	for (enum rs_call_glob glob = 0; glob < RS_CALL_GLOBS; glob++)
+		rule->needs_stack |= rule->call_globs[glob] != NULL;
+	rule->line = strndup((const char *)start, (size_t)(end - start));
 	return rule->line && rs_rule_index_add(
 				     rule->globs[RS_GLOB_TEXT] ? &rules->of_texts
 							       : &rules->of_kinds,
@@ -186,51 +249,115 @@ static void leading_text(const struct rs_leak_facts *facts, char *text, size_t s
 	text[length] = '\0';
 }
 
-static bool matches(const struct rs_suppression *rule, uint64_t size,
-		    const char *const texts[RS_GLOBS])
+/* A block that rules are tried on. */
+struct trial {
+	const struct rs_leak_facts *facts;
+	const char *texts[RS_GLOBS];
+	const struct rootscan_backtrace *stack; /* and `chain`: once a rule has asked */
+	char *chain;
+};
+
+static bool know_stack(struct trial *trial)
 {
-	bool all = size >= rule->least_size && size <= rule->most_size;
+	const struct rs_leak_facts *facts = trial->facts;
+
+	if (!trial->stack && facts->stack != 0) {
+		trial->stack = facts->stack_of(facts->context, facts->stack);
+		if (trial->stack)
+			rs_stack_chain(trial->stack, SIZE_MAX, trial->chain);
+	}
+	return trial->stack != NULL;
+}
+
+static bool function_matches(const char *glob, const char *function)
+{
+	char plain[RS_PLAIN_NAME_SIZE];
+
+	rs_plain_name(function, plain);
+	return *function && (fnmatch(glob, function, 0) == 0 || fnmatch(glob, plain, 0) == 0);
+}
+
+/* Its leading folders may be left out. */
+static bool path_matches(const char *glob, const char *path)
+{
+	for (const char *rest = path; *rest; rest++)
+		if ((rest == path || rest[-1] == '/') && fnmatch(glob, rest, 0) == 0)
+			return true;
+	return false;
+}
+
+static bool some_call_matches(const struct rootscan_backtrace *stack, enum rs_call_glob kind,
+			      const char *glob)
+{
+	bool any = kind == RS_CALL_ANY;
+
+	for (size_t i = 0; i < stack->caller_count; i++) {
+		const struct rootscan_caller *call = &stack->callers[i];
+
+		if (((any || kind == RS_CALL_FUNCTION) &&
+		     function_matches(glob, stack->names + call->function)) ||
+		    ((any || kind == RS_CALL_FILE) && path_matches(glob, stack->names + call->file)) ||
+		    ((any || kind == RS_CALL_MODULE) &&
+		     path_matches(glob, stack->names + call->module)))
+			return true;
+	}
+	return false;
+}
+
+static bool matches(const struct rs_suppression *rule, struct trial *trial)
+{
+	uint64_t size = trial->facts->size;
+	bool all = size >= rule->least_size && size <= rule->most_size &&
+		   (!rule->needs_stack || know_stack(trial));
 
 	for (enum rs_glob glob = 0; all && glob < RS_GLOBS; glob++)
-		all = !rule->globs[glob] || fnmatch(rule->globs[glob], texts[glob],
+		all = !rule->globs[glob] || fnmatch(rule->globs[glob], trial->texts[glob],
 						    glob == RS_GLOB_SHAPE ? FNM_CASEFOLD : 0) == 0;
+	for (enum rs_call_glob glob = 0; all && glob < RS_CALL_GLOBS; glob++)
+		all = !rule->call_globs[glob] ||
+		      some_call_matches(trial->stack, glob, rule->call_globs[glob]);
 	return all;
 }
 
 static bool any_matches(struct rs_suppressions *rules, const struct rs_rule_index *index,
-			uint64_t size, const char *const texts[RS_GLOBS])
+			struct trial *trial)
 {
 	bool matched = false;
 
-	for (size_t drawer = 0; drawer < index->count; drawer++)
-		for (uint32_t number = rs_rule_index_find(index, drawer, size, texts); number != 0;
-		     number = rules->at[number - 1].older) {
+	for (size_t drawer = 0; drawer < index->count; drawer++) {
+		if (index->at[drawer].glob == RS_GLOB_STACK && !know_stack(trial))
+			continue;
+		for (uint32_t number =
+			     rs_rule_index_find(index, drawer, trial->facts->size, trial->texts);
+		     number != 0; number = rules->at[number - 1].older) {
 			struct rs_suppression *rule = &rules->at[number - 1];
 
-			if (!(matched && rule->used) && matches(rule, size, texts))
+			if (!(matched && rule->used) && matches(rule, trial))
 				matched = rule->used = true;
 		}
+	}
 	return matched;
 }
 
 /* A rule such as type=*Cache* must be tried on everything, but once for all blocks of a kind. */
-static bool kind_matches(struct rs_suppressions *rules, uint64_t size,
-			 const char *const texts[RS_GLOBS])
+static bool kind_matches(struct rs_suppressions *rules, struct trial *trial)
 {
-	size_t shape_size = strlen(texts[RS_GLOB_SHAPE]) + 1;
-	size_t type_size = strlen(texts[RS_GLOB_TYPE]);
-	size_t key_size = sizeof size + shape_size + type_size;
+	const struct rs_leak_facts *facts = trial->facts;
+	const uint64_t numbers[] = { facts->size, facts->stack };
+	size_t shape_size = strlen(facts->shape) + 1;
+	size_t type_size = strlen(facts->type);
+	size_t key_size = sizeof numbers + shape_size + type_size;
 	char key[2 * RS_SUPPRESSION_LINE_SIZE];
 
 	if (rules->of_kinds.count == 0 || key_size > sizeof key)
-		return any_matches(rules, &rules->of_kinds, size, texts);
-	memcpy(mempcpy(mempcpy(key, &size, sizeof size), texts[RS_GLOB_SHAPE], shape_size),
-	       texts[RS_GLOB_TYPE], type_size);
+		return any_matches(rules, &rules->of_kinds, trial);
+	memcpy(mempcpy(mempcpy(key, numbers, sizeof numbers), facts->shape, shape_size), facts->type,
+	       type_size);
 	const bool *known = rs_map_find(&rules->kinds, key, key_size);
 
 	if (known)
 		return *known;
-	bool matched = any_matches(rules, &rules->of_kinds, size, texts);
+	bool matched = any_matches(rules, &rules->of_kinds, trial);
 
 	/* Without memory, it is only worked out again. */
 	rs_map_add(&rules->kinds, key, key_size, &matched, sizeof matched);
@@ -240,16 +367,20 @@ static bool kind_matches(struct rs_suppressions *rules, uint64_t size,
 bool rs_suppressions_match(struct rs_suppressions *rules, const struct rs_leak_facts *facts)
 {
 	char text[65];
-	const char *const texts[RS_GLOBS] = {
-		[RS_GLOB_TEXT] = text, [RS_GLOB_TYPE] = facts->type, [RS_GLOB_SHAPE] = facts->shape
-	};
+	char chain[RS_CHAIN_SIZE];
+	struct trial trial = { .facts = facts,
+			       .texts = { [RS_GLOB_TEXT] = text,
+					  [RS_GLOB_STACK] = chain,
+					  [RS_GLOB_TYPE] = facts->type,
+					  [RS_GLOB_SHAPE] = facts->shape },
+			       .chain = chain };
 
 	if (rules->count == 0)
 		return false;
 	leading_text(facts, text, sizeof text);
-	bool by_text = any_matches(rules, &rules->of_texts, facts->size, texts);
+	bool by_text = any_matches(rules, &rules->of_texts, &trial);
 
-	return kind_matches(rules, facts->size, texts) || by_text;
+	return kind_matches(rules, &trial) || by_text;
 }
 
 static bool is_printable(char character)
@@ -275,10 +406,24 @@ static char *write_glob(char *out, const char *key, const char *text, bool prefi
 
 void rs_suppression_write(const struct rs_leak_facts *facts, char line[RS_SUPPRESSION_LINE_SIZE])
 {
+	enum {
+		WRITTEN_CALLS = 6
+	};
+	const struct rootscan_backtrace *stack =
+		facts->stack ? facts->stack_of(facts->context, facts->stack) : NULL;
+	char chain[RS_CHAIN_SIZE];
 	char text[17];
-	char *out =
-		line + snprintf(line, RS_SUPPRESSION_LINE_SIZE, "leak size=%" PRIu64, facts->size);
+	char *out = stpcpy(line, "leak");
 
+	if (stack) {
+		bool named = rs_stack_chain(stack, WRITTEN_CALLS, chain);
+
+		out = write_glob(out, " stack", chain, *chain && strchr(chain, '\0')[-1] == ';');
+		/* Sizes and contents change more often than who allocates. */
+		if (named)
+			return;
+	}
+	out += snprintf(out, sizeof " size=18446744073709551615", " size=%" PRIu64, facts->size);
 	out = write_glob(out, " shape", facts->shape, false);
 	/* A guess may not be made in the next run. */
 	if (facts->type[0] && strchr(facts->type, '\0')[-1] != '?')
@@ -293,6 +438,8 @@ void rs_suppressions_free(struct rs_suppressions *rules)
 	for (size_t i = 0; i < rules->count; i++) {
 		for (enum rs_glob glob = 0; glob < RS_GLOBS; glob++)
 			free(rules->at[i].globs[glob]);
+		for (enum rs_call_glob glob = 0; glob < RS_CALL_GLOBS; glob++)
+			free(rules->at[i].call_globs[glob]);
 		free(rules->at[i].line);
 	}
 	rs_rule_index_free(&rules->of_kinds);

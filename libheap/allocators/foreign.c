@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
+#include "libheap/allocators/preloaded.h"
 #include "libheap/allocators/table.h"
 #include "libheap/words.h"
-#include "libimage/elf/loader.h"
 
 /* Those that are known, and have no reader. */
 static const struct rs_allocator unread[] = {
@@ -53,7 +53,7 @@ static bool is_read(const struct rs_heap *heap, const char *name)
 static const struct rs_module *find_replacement(const struct rs_heap *heap,
 						const struct rs_module *program)
 {
-	const struct rs_module *module = rs_loader_definer(heap->subject->modules, "malloc");
+	const struct rs_module *module = rs_heap_malloc_definer(heap);
 
 	if (module && !rs_module_is_libc(module))
 		return module;

@@ -53,6 +53,9 @@ static struct rs_group *add(struct rs_groups *groups, const struct rs_heap *heap
 
 	if (type && type->evidence != RS_BY_LOOK)
 		key.type = type->name;
+	if (groups->backtraces)
+		key.stack = rs_backtraces_id(groups->backtraces,
+ rs_backtraces_birth(groups->backtraces, head->start));
 	if (excuse && excuse(context, &key, &look)) {
 		key.state = RS_STATE_SUPPRESSED;
 		key.reason = RS_REASON_NONE;

@@ -1,6 +1,7 @@
-/* Heads of one state, size and shape, folded into groups. */
+/* Heads of one state, size, shape and stack, folded into groups. */
 #pragma once
 
+#include "libheap/sites/backtraces.h"
 #include "libheap/types/namer.h"
 
 enum {
@@ -10,11 +11,11 @@ enum {
 struct rs_group_key {
 	uint64_t size;
 	const char *type; /* one pointer for each name */
+	uint32_t stack; /* of their allocation; 0 if unknown */
 	char shape[RS_SHAPE_WORDS + 1];
 	uint8_t state;
 	uint8_t reason;
 	bool cycle;
-	uint8_t padding[4];
 };
 
 struct rs_group {
@@ -36,6 +37,7 @@ typedef bool rs_excuse(void *context, const struct rs_group_key *key, const stru
 struct rs_groups {
 	RS_ARRAY_OF(struct rs_group *);
 	struct rs_types *types; /* if set, groups have names too */
+	const struct rs_backtraces *backtraces; /* if set, their stacks tell them apart too */
 	struct rs_group **of_head;
 	struct rs_map by_key; /* holds them */
 };

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "libheap/allocators/foreign.h"
+#include "libheap/allocators/preloaded.h"
 #include "libheap/allocators/starting.h"
 #include "libheap/allocators/table.h"
 #include "libheap/runtimes/runtime.h"
@@ -51,7 +52,7 @@ static int read_allocators(struct rs_heap *heap, struct rs_subject *subject, boo
 				  .blocks = { .mirror = mirror, .memory = &subject->image->memory },
 				  .shuns_tags = shuns_tags,
 				  .err = err };
-	if (rs_subject_open_modules(subject, err) < 0)
+	if (rs_subject_open_modules(subject, err) < 0 || rs_heap_claim_preloaded(heap) < 0)
 		return err->code;
 	for (size_t i = 0; i < rs_allocator_count; i++) {
 		size_t length = strlen(heap->allocators);

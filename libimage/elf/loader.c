@@ -25,7 +25,7 @@ static bool read_rendezvous(struct rs_modules *modules, struct r_debug *debug)
 }
 
 /* The list begins in the order of the search: the program, what is preloaded, what they need. */
-const struct rs_module *rs_loader_definer(struct rs_modules *modules, const char *name)
+const struct rs_module *rs_loader_definer(struct rs_modules *modules, const char *name, const struct rs_module *passed)
 {
 	struct r_debug debug;
 	struct link_map map;
@@ -38,7 +38,7 @@ const struct rs_module *rs_loader_definer(struct rs_modules *modules, const char
 	     steps++) {
 		const struct rs_module *module = rs_modules_find(modules, (uintptr_t)map.l_ld);
 
-		if (module && rs_modules_export(modules, module, name) != 0)
+		if (module && module != passed && rs_modules_export(modules, module, name) != 0)
 			return module;
 	}
 	return NULL;
