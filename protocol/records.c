@@ -58,6 +58,11 @@ static bool backtrace_is_valid(const struct rootscan_backtrace *stack)
 	return stack->blamed < rs_max(stack->caller_count, 1);
 }
 
+static bool group_is_valid(const void *body)
+{
+	return backtrace_is_valid(&((const struct rootscan_group *)body)->stack);
+}
+
 static bool site_is_valid(const void *body)
 {
 	return backtrace_is_valid(&((const struct rootscan_site *)body)->stack);
@@ -254,6 +259,10 @@ static const struct rs_field group[] = {
 	NAME(reason, rs_reasons, "Of a possible block: what keeps it. Else 0.", OPTIONAL),
 	FIELD(name, "What `heap` calls the blocks; empty if they differ.", .form = RS_FORM_HIDDEN),
 	FIELD(cycle_links, "The members that make up that cycle, for people to read.", OPTIONAL),
+	BOOL(pooled,
+	     "Whether a runtime dealt the first block out, so that `blame` cannot see such.",
+	     OPTIONAL),
+	BACKTRACE(WITH(stack.caller_count)),
 };
 #undef BODY
 
@@ -514,7 +523,7 @@ static const struct rs_table tables[] = {
 	RECORD(FRAME, frame, "frame", "A call on a thread's stack."),
 	RECORD(ROOT, root, "root", "A pointer that keeps memory alive.", AND(root_json)),
 	RECORD(PROGRESS, progress, NULL, "How far the work has come."),
-	RECORD(GROUP, group, "group", "Of `leaks`: blocks of one state, size and shape."),
+	CHECKED(GROUP, group, group_is_valid, "group", "Of `leaks`: blocks of one state, size and shape, and with `--stacks` of one stack."),
 	RECORD(BLOCK, block, "block", "Of `leaks --blocks`: one block."),
 	RECORD(MEMORY, memory, NULL, "A piece of what READ asked for."),
 	RECORD(USAGE, usage, "usage", "Of `heap`: one use of resident memory."),

@@ -180,6 +180,12 @@ struct rootscan_capture_opts {
 	 * it; default: what is free (docs/guides/memory.md) */
 	uint64_t max_memory;
 	uint64_t purpose; /* enum rootscan_purpose */
+	/* For rootscan_ask_sites(): first sample the process's allocations for so long. It needs
+	 * ROOTSCAN_CAPTURE_ALL_MEMORY. Progress has the phase "sampling", in microseconds. */
+	uint64_t sample_us;
+	uint64_t budget_ppm; /* millionths of its time that this may cost; default: 100000 */
+	uint64_t least_size; /* sample only allocations that ask for at least so many bytes */
+	uint64_t most_size;  /* and at most so many; default: any */
 };
 
 /* Stops the process, copies its registers and stacks, and lets it run on. The image replaces the
@@ -598,7 +604,7 @@ struct rootscan_site {
 	struct rootscan_backtrace stack;
 };
 
-/* Blocks of one state, size and shape. */
+/* Blocks of one state, size and shape, and of one stack if that is known. */
 struct rootscan_group {
 	uint32_t id; /* from 1 */
 	uint32_t state;
@@ -625,6 +631,7 @@ struct rootscan_group {
 	const char *name;
 	/* The pointers that make up that cycle, such as "Order::buyer -> User::cart"; or "". */
 	const char *cycle_links;
+	uint32_t pooled; /* 1 if a runtime dealt the first block out, and no allocator */
 	struct rootscan_backtrace stack; /* of their allocation; it has no callers if unknown */
 };
 
