@@ -13,6 +13,7 @@ void bench_blame(void);
 void bench_redis(void);
 void bench_python(void);
 void bench_dotnet(void);
+void bench_stacks(void);
 
 /* Prints whether a ratio meets its goal. */
 void goal_at_most(const char *what, double ratio, double most);

@@ -1,6 +1,6 @@
 # bench/*.c make the driver; each of bench/programs/ is a target or a yardstick that it starts.
 BENCH := $(BUILD)/bench
-BENCH_PROGRAMS := $(addprefix $(BENCH)/,floor holder shapes sites workload workload-bdwgc workload-lsan workload.py)
+BENCH_PROGRAMS := $(addprefix $(BENCH)/,churn floor holder shapes sites workload workload-bdwgc workload-lsan workload.py)
 
 $(BENCH)/bench: $(call objects,bench) $(INTERNALS)
 	@mkdir -p $(@D)
@@ -21,7 +21,7 @@ $(filter-out %.py,$(filter $(BENCH)/workload%,$(BENCH_PROGRAMS))): bench/program
 	@mkdir -p $(@D)
 	$(COMPILE) $(LDFLAGS) $< $(WORKLOAD_FLAGS) -lseccomp -o $@
 
-$(BENCH)/shapes: bench/programs/shapes.c
+$(BENCH)/churn $(BENCH)/shapes: $(BENCH)/%: bench/programs/%.c
 	@mkdir -p $(@D)
 	$(COMPILE) -g $(LDFLAGS) $< -ldl -o $@
 

@@ -10,3 +10,11 @@ $(PRELOAD): $(wildcard preload/*) protocol/birth_table.h $(wildcard arch/*/own_s
 
 $(BUILD)/obj/cli/session/preload.o: $(PRELOAD)
 $(BUILD)/obj/cli/session/preload.o: LANGUAGE += -Wa,-I$(dir $(PRELOAD))
+
+# The targets of tests/live/stacks_test.sh.
+TARGETS := $(BUILD)/tests/targets
+test-targets: $(addprefix $(TARGETS)/,first_plugin.so other_plugin.so born_musl)
+
+$(TARGETS)/%_plugin.so: tests/targets/born.c mk/preload.mk
+	@mkdir -p $(@D)
+	$(CC) $(TARGET_FLAGS) -shared -fPIC -DPLUGIN=$*_plugin $< -o $@

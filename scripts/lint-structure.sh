@@ -6,7 +6,7 @@ export LC_ALL=C
 
 # Lowest first. A file may include from its own folder and from earlier ones, but for those after
 # a "!". A subfolder without a row counts as its parent.
-layers='base, arch, protocol, libimage, libthread, libscan, librecord, libclr,
+layers='base, arch, protocol, preload, libimage, libthread, libscan, librecord, libclr,
 libheap, libheap/allocators, libheap/runtimes, libheap/graph, libheap/types, libheap/findings,
 libheap/contents, libheap/runtimes/cpython, analyser,
 daemon !librecord !libclr !libheap !analyser, programs,

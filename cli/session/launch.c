@@ -8,7 +8,9 @@
 #include <sys/wait.h>
 
 #include "base/util.h"
+#include "cli/arguments/settings.h"
 #include "cli/output/output.h"
+#include "cli/session/preload.h"
 
 enum {
 	EXIT_NOT_EXECUTED = 127
@@ -17,11 +19,13 @@ enum {
 static sighandler_t on_interrupt, on_quit;
 static bool keys_ignored;
 
-static _Noreturn void run_child(int gate, char *const *argv)
+static _Noreturn void run_child(int gate, char *const *argv, const char *preload)
 {
 	char go = 0;
 
 	output_restore_signals();
+	if (preload)
+		preload_use(preload);
 	/* Under Yama this admits our descendants too, of which the daemon is one. */
 	prctl(PR_SET_PTRACER, getppid());
 	if (write(gate, &go, 1) == 1 && TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
@@ -36,11 +40,14 @@ static _Noreturn void run_child(int gate, char *const *argv)
 enum exit_status launch_prepare(struct launch *launch, const char *const *words, size_t count)
 {
 	RS_AUTO_FREE char **argv = must_get(calloc(count + 1, sizeof *argv));
+	RS_AUTO_FREE char *preload = NULL;
 	int ends[2];
 	char ready;
 
 	memcpy((void *)argv, (const void *)words, count * sizeof *argv);
 	*launch = (struct launch){ .program = words[0], .gate = -1 };
+	if (settings.stacks && preload_unpack(&preload) != EXIT_DONE)
+		return EXIT_FAILED;
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return fail(EXIT_FAILED, "cannot make a socket: %s; raise `ulimit -n`",
 			    strerror(errno));
@@ -52,7 +59,7 @@ enum exit_status launch_prepare(struct launch *launch, const char *const *words,
 	if (pid == 0) {
 		signal(SIGCHLD, on_child);
 		close(ends[0]);
-		run_child(ends[1], argv);
+		run_child(ends[1], argv, preload);
 	}
 	close(ends[1]);
 	launch->gate = ends[0];

@@ -61,8 +61,7 @@ static const char *make_file(const char *path, size_t size)
 	int reason = new_file_open(&file, path, FILE_PUBLIC);
 
 	if (reason == 0)
-		reason = fchmod(file.fd, FILE_PUBLIC) < 0 ? errno
-							  : new_file_fill(&file, preload_start, size);
+		reason = new_file_fill(&file, preload_start, size);
 	return reason ? strerror(reason) : NULL;
 }
 

@@ -6,6 +6,7 @@
 #include "base/util.h"
 #include "cli/output/output.h"
 #include "cli/output/text.h"
+#include "cli/show/backtrace.h"
 #include "protocol/records.h"
 
 enum {
@@ -182,4 +183,22 @@ void show_group_text(const struct rootscan_group *group)
 	show_addresses(group);
 	if (group->preview_size > 0 && strcmp(group->shape, "zeros") != 0)
 		show_preview(group);
+}
+
+void show_group_stack(const struct rootscan_group *group, uint64_t depth)
+{
+	struct rootscan_backtrace stack = group->stack;
+
+	if (stack.caller_count == 0)
+		return;
+	/* What has called main is the same in every program. */
+	for (size_t i = stack.caller_count; i-- > stack.blamed;)
+		if (strcmp(stack.names + stack.callers[i].function, "main") == 0) {
+			stack.caller_count = i + 1;
+			stack.cut = false;
+			break;
+		}
+	text_pad(0, INDENT);
+	text_styled_line(STYLE_FAINT, "allocated by");
+	show_backtrace(&stack, depth, INDENT);
 }

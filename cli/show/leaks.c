@@ -31,6 +31,7 @@ static void show_group(const struct rootscan_group *group, struct leaks_view *vi
 		tally->shown++;
 		start_paragraph(view, ROOTSCAN_RECORD_GROUP);
 		show_group_text(group);
+		show_group_stack(group, view->depth);
 		if (tally == &view->leaked && !group->pooled && !view->blamable_id) {
 			view->blamable_id = group->id;
 			view->blamable_size = group->size;

@@ -14,6 +14,7 @@ struct group_tally {
 struct leaks_view {
 	struct text_view text;
 	uint64_t top; /* the most groups to show of each state */
+	uint64_t depth; /* the most calls to show of a stack */
 	struct group_tally leaked;
 	struct group_tally possible;
 	bool runs_on; /* the process, if it is live */

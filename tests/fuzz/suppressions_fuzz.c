@@ -1,4 +1,4 @@
-/* The input is a suppression file. It is also a block's contents and type, and the rule that is
+/* The input is a suppression file. It is also a block's contents, type and caller, and the rule that is
  * written for that block must parse, and match it. */
 #include <string.h>
 
@@ -9,13 +9,22 @@ enum {
 	MOST_CONTENTS = 64
 };
 
+static const struct rootscan_backtrace *stack_of(void *text, uint32_t id)
+{
+	static const struct rootscan_caller callers[2] = { { .function = 0 }, { .function = 0 } };
+	static struct rootscan_backtrace stack;
+
+	stack = (struct rootscan_backtrace){ callers, id, text, strlen(text) + 1, 0, 0 };
+	return &stack;
+}
+
 static struct rs_leak_facts facts_of(const char *text, size_t size, const char *shape)
 {
 	return (struct rs_leak_facts){ .size = size + 24,
 				       .shape = shape,
 				       .type = size < MOST_CONTENTS ? text : "",
 				       .contents = (const uint8_t *)text,
-				       .contents_size = rs_min(size, MOST_CONTENTS) };
+				       .contents_size = rs_min(size, MOST_CONTENTS), .stack = (uint32_t)(size % 3), .stack_of = stack_of, .context = (void *)text };
 }
 
 void fuzz_prepare(void)
