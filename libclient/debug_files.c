@@ -184,7 +184,7 @@ int rs_open_debug_file(const struct rs_debug_places *places, const struct rs_nee
 	char process_root[sizeof "/proc/-2147483648/root"];
 
 	if (need->kind == RS_NEED_BINARY && *sysroot && need->path[0] == '/' &&
-	    !climbs(need->path)) {
+	    (strcmp(sysroot, "/") == 0 || !climbs(need->path))) {
 		consider(&search, "%s%s", sysroot, need->path);
 		consider(&search, "%s%s", sysroot, strrchr(need->path, '/'));
 	}

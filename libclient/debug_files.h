@@ -9,7 +9,7 @@
 
 struct rs_debug_places {
 	char debug_path[PATH_MAX];
-	char sysroot[PATH_MAX]; /* "" unless the image is a file's */
+	char sysroot[PATH_MAX]; /* "" unless the image is a file's, or has stacks */
 	pid_t pid;              /* otherwise: the process, which may have its own mounts */
 };
 

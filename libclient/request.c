@@ -73,7 +73,15 @@ int rootscan_ask_roots(struct rootscan_client *client, const struct rootscan_roo
 
 int rootscan_ask_leaks(struct rootscan_client *client, const struct rootscan_leaks_opts *opts)
 {
-	return ask(client, RS_MESSAGE_LEAKS, opts);
+	struct rootscan_leaks_opts ours;
+	int rc = rs_copy_options(client, &ours, sizeof ours, opts);
+
+	if (rc < 0)
+		return rc;
+	/* A stack may lead through a library that was unloaded, whose file only we can open. */
+	if ((ours.flags & ROOTSCAN_ASK_STACKS) && !client->places.sysroot[0])
+		memcpy(client->places.sysroot, "/", sizeof "/");
+	return rs_client_request(client, RS_MESSAGE_LEAKS, &ours);
 }
 
 int rootscan_ask_heap(struct rootscan_client *client, const struct rootscan_heap_opts *opts)

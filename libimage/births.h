@@ -18,15 +18,6 @@ struct rs_traces {
 	RS_ARRAY_OF(struct rs_trace);
 };
 
-/* The paths of modules that were unloaded. A return address in one is its offset in that file, plus
- * its number from 1 times this step, and so lies in no module that came later. */
-#define RS_UNLOADED_STEP (UINT64_C(1) << 48)
-#define RS_MOST_UNLOADED (UINT64_MAX / RS_UNLOADED_STEP)
-
-struct rs_unloaded {
-	RS_ARRAY_OF(char *);
-};
-
 /* An allocation that was not freed before the image was taken. */
 struct rs_birth {
 	uint64_t address; /* as the program got it */
@@ -39,7 +30,6 @@ struct rs_birth {
 struct rs_births {
 	RS_ARRAY_OF(struct rs_birth); /* by address */
 	struct rs_traces traces;
-	struct rs_unloaded unloaded;
 	bool watched;
 	uint64_t window_us;
 	uint64_t sampled_us;  /* the part of that in which allocations were sampled */

@@ -17,9 +17,6 @@ void rs_image_free(struct rs_image *image)
 	rs_ranges_free(&image->consulted);
 	rs_array_free(&image->attachments);
 	rs_array_free(&image->deposits);
-	for (size_t i = 0; i < image->births.unloaded.count; i++)
-		free(image->births.unloaded.at[i]);
-	rs_array_free(&image->births.unloaded);
 	rs_array_free(&image->births.traces);
 	rs_array_free(&image->births);
 	rs_array_free(&image->storage);

@@ -8,12 +8,15 @@
 #include "base/util.h"
 #include "preload/table.h"
 
-#define HIDDEN_VERSION 0x8000
+enum {
+	HIDDEN_VERSION = 0x8000,
+	FOLDER_ROOM = 512
+};
 
 /* The beginning of glibc's struct dl_find_object, and room for the rest. */
 struct found_object {
 	uint64_t flags;
-	uint64_t start;
+	const Elf64_Ehdr *start;
 	uint64_t end;
 	const struct link_map *map;
 	const uint8_t *frame_index;
@@ -41,12 +44,14 @@ struct search {
 	uint64_t bias;
 	const char *path;
 	const uint8_t *frame_index;
+	const Elf64_Ehdr *header;
 };
 
 static int search_module(struct dl_phdr_info *info, size_t size, void *context)
 {
 	struct search *search = context;
 	uint64_t frame_index = 0;
+	uint64_t header = 0;
 	bool holds = false;
 
 	(void)size;
@@ -57,11 +62,69 @@ static int search_module(struct dl_phdr_info *info, size_t size, void *context)
 		holds |= part->p_type == PT_LOAD && search->pc - start < part->p_memsz;
 		if (part->p_type == PT_GNU_EH_FRAME)
 			frame_index = start;
+		if (part->p_type == PT_LOAD && part->p_offset == 0)
+			header = start;
 	}
 	if (holds)
 		*search = (struct search){ search->pc, info->dlpi_addr, info->dlpi_name,
-					   (const uint8_t *)(uintptr_t)frame_index };
+					   (const uint8_t *)(uintptr_t)frame_index, (const void *)(uintptr_t)header };
 	return holds;
+}
+
+static void copy(void *into, const void *from, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		((uint8_t *)into)[i] = ((const uint8_t *)from)[i];
+}
+
+static void find_build_id(struct rs_table_module *module, const Elf64_Phdr *notes)
+{
+	uint64_t alignment = notes->p_align == RS_WORD ? RS_WORD : sizeof(Elf64_Word);
+	uint64_t end = module->bias + notes->p_vaddr + notes->p_filesz;
+
+	for (uint64_t at = end - notes->p_filesz; at + sizeof(Elf64_Nhdr) <= end;) {
+		const Elf64_Nhdr *note = (const void *)(uintptr_t)at;
+		uint64_t content = rs_align_up(at + sizeof *note + note->n_namesz, alignment);
+
+		at = rs_align_up(content + note->n_descsz, alignment);
+		if (at <= end && note->n_type == NT_GNU_BUILD_ID &&
+		    note->n_namesz == sizeof ELF_NOTE_GNU && note->n_descsz <= sizeof module->build_id) {
+			module->build_id_size = note->n_descsz;
+			copy(module->build_id, (const void *)(uintptr_t)content, note->n_descsz);
+		}
+	}
+}
+
+/* What will find its file once it is gone. Gives the record's name, or 0. */
+static uint32_t add_module(const struct search *search)
+{
+	const Elf64_Ehdr *header = search->header;
+	size_t folder_room = search->path[0] == '/' ? 0 : FOLDER_ROOM;
+	size_t length = 0;
+
+	while (search->path[length])
+		length++;
+	uint32_t name = table_add(sizeof(struct rs_table_module) + folder_room + length + 1);
+
+	if (name == 0)
+		return 0;
+	struct rs_table_module *module = table_record(name);
+	long folder_size = folder_room ? rs_raw_call(SYS_getcwd, (long[6]){ (long)module->path, FOLDER_ROOM }) : 0;
+
+	if (folder_size > 0)
+		module->path[folder_size - 1] = '/';
+	copy(module->path + (folder_size > 0 ? folder_size : 0), search->path, length);
+	module->bias = search->bias;
+	if (!header || header->e_ident[EI_MAG0] != ELFMAG0 ||
+	    header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > RS_PAGE)
+		return name;
+	const Elf64_Phdr *parts = (const void *)((const char *)header + header->e_phoff);
+
+	for (size_t i = 0; i < header->e_phnum; i++)
+		if (parts[i].p_type == PT_NOTE && parts[i].p_vaddr + parts[i].p_filesz <= RS_PAGE &&
+		    search->bias == (uintptr_t)header)
+			find_build_id(module, &parts[i]);
+	return name;
 }
 
 /* .assume.unload-frees-name: the loader frees a module's name as it unloads it, before it loads
@@ -71,21 +134,13 @@ static bool name_module(const struct search *search, uint32_t *name)
 {
 	uint32_t *place = table_find(search->path);
 	uint32_t known = place ? LOAD(place) : 0;
-	size_t length = 0;
 
 	*name = known & ~(uint32_t)RS_TABLE_NAMES_MODULE;
 	if (known == 0 || known & RS_TABLE_NAMES_MODULE)
 		return true;
-	while (search->path[length])
-		length++;
-	*name = table_add(sizeof(struct rs_table_module) + length + 1);
+	*name = add_module(search);
 	if (*name == 0)
 		return false;
-	struct rs_table_module *module = table_record(*name);
-
-	module->bias = search->bias;
-	for (size_t i = 0; i < length; i++)
-		module->path[i] = search->path[i];
 	if (!SWAP_IF(place, &known, *name | RS_TABLE_NAMES_MODULE))
 		*name = known & ~(uint32_t)RS_TABLE_NAMES_MODULE;
 	return true;
@@ -100,7 +155,7 @@ bool module_find(uint64_t pc, struct code_owner *owner)
 		dl_iterate_phdr(search_module, &search);
 	else if (find_object(pc, &found) == 0)
 		search = (struct search){ pc, found.map->l_addr, found.map->l_name,
-					  found.frame_index };
+					  found.frame_index, found.start };
 	*owner = (struct code_owner){ search.frame_index, 0, search.bias == our_map()->l_addr };
 	return !search.path || name_module(&search, &owner->module);
 }

@@ -42,7 +42,9 @@ static inline uint32_t rs_table_index(uint64_t block, unsigned level)
 /* One that dlopen has loaded. */
 struct rs_table_module {
 	uint64_t bias;
-	uint64_t unloaded;
+	uint32_t unloaded;
+	uint32_t build_id_size;
+	uint8_t build_id[32];
 	char path[];
 };
 

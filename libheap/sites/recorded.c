@@ -10,7 +10,7 @@ struct reader {
 	const struct rs_heap *heap;
 	struct rs_births *births;
 	struct rs_map traces;  /* by name, the index */
-	struct rs_map modules; /* by name, the number among the unloaded ones */
+	struct rs_map modules; /* by name, the bias of an unloaded one */
 	bool failed;           /* for lack of memory */
 };
 
@@ -57,29 +57,26 @@ static uint32_t find_trace(const struct rs_heap *heap, struct rs_range block, ui
 	return name;
 }
 
-/* From 1. The last stands for all that have no room. */
-static uint64_t number_unloaded(struct reader *reader, uint32_t name)
+/* Its bias among the modules. Without room there, it is one that leads to none. */
+static uint64_t place_unloaded(struct reader *reader, uint32_t name,
+			       const struct rs_table_module *record)
 {
-	struct rs_unloaded *unloaded = &reader->births->unloaded;
+	const struct rs_subject *subject = reader->heap->subject;
 	const uint64_t *known = rs_map_find(&reader->modules, &name, sizeof name);
+
+	if (known)
+		return *known;
 	char path[PATH_MAX] = "";
 
-	if (known || unloaded->count == RS_MOST_UNLOADED)
-		return known ? *known : RS_MOST_UNLOADED;
-	uint64_t number = unloaded->count + 1;
+	rs_memory_read(&subject->image->memory, place_of(reader->heap, name) + sizeof *record, path,
+		       sizeof path - 1);
+	const struct rs_module *module = rs_modules_add_unloaded(
+		subject->modules, path,
+		rs_cursor_over(record->build_id, rs_min(record->build_id_size, sizeof record->build_id)));
+	uint64_t bias = module ? module->bias : UINT64_C(1) << 62;
 
-	if (number < RS_MOST_UNLOADED)
-		rs_memory_read(&reader->heap->subject->image->memory,
-			       place_of(reader->heap, name) + offsetof(struct rs_table_module, path),
-			       path, sizeof path - 1);
-	char *copy = strdup(path);
-
-	if (!copy || !rs_array_push(unloaded, copy)) {
-		free(copy);
-		reader->failed = true;
-	}
-	reader->failed |= !rs_map_add(&reader->modules, &name, sizeof name, &number, sizeof number);
-	return number;
+	reader->failed |= !rs_map_add(&reader->modules, &name, sizeof name, &bias, sizeof bias);
+	return bias;
 }
 
 static uint64_t read_return(struct reader *reader, uint32_t name)
@@ -92,10 +89,9 @@ static uint64_t read_return(struct reader *reader, uint32_t name)
 	rs_memory_read(memory, place_of(heap, name), &call, sizeof call);
 	if (call.module != 0)
 		rs_memory_read(memory, place_of(heap, call.module), &module, sizeof module);
-	if (!module.unloaded)
-		return call.returns_to % RS_UNLOADED_STEP;
-	return number_unloaded(reader, call.module) * RS_UNLOADED_STEP +
-	       (call.returns_to - module.bias) % RS_UNLOADED_STEP;
+	return module.unloaded ? call.returns_to - module.bias +
+					 place_unloaded(reader, call.module, &module)
+			       : call.returns_to;
 }
 
 /* Gives its index. `returns` gets its return addresses, at which it does not point yet. */

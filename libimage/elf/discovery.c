@@ -238,6 +238,39 @@ int rs_modules_open(struct rs_image *image, struct rs_modules **modules, struct 
 	return 0;
 }
 
+const struct rs_module *rs_modules_add_unloaded(struct rs_modules *modules, const char *path,
+						struct rs_cursor build_id)
+{
+	static const struct rs_mapping of_no_open_file = { .name = "/" };
+	uint64_t start = (modules->unloaded_count + 1) * RS_UNLOADED_STEP;
+	struct rs_module module = { .range = { start, start + RS_UNLOADED_STEP },
+				    .bias = start,
+				    .unloaded = true };
+
+	if (build_id.left <= sizeof module.build_id)
+		module.build_id_size = build_id.left;
+	rs_cursor_copy(&build_id, module.build_id, module.build_id_size);
+	for (size_t i = 0; i < modules->unloaded_count; i++) {
+		const struct rs_module *known = &modules->unloaded[i]->module;
+
+		if (strcmp(known->path, path) == 0 &&
+		    memcmp(known->build_id, module.build_id, sizeof module.build_id) == 0)
+			return known;
+	}
+	struct rs_module_state *state =
+		modules->unloaded_count < RS_MOST_UNLOADED ? malloc(sizeof *state) : NULL;
+
+	module.path = state ? strdup(path) : NULL;
+	if (!module.path) {
+		free(state);
+		return NULL;
+	}
+	module.name = basename(module.path);
+	*state = (struct rs_module_state){ .module = module, .first_mapping = &of_no_open_file };
+	modules->unloaded[modules->unloaded_count++] = state;
+	return &state->module;
+}
+
 bool rs_modules_follow(struct rs_modules *modules)
 {
 	for (struct rs_module_state *state = modules->at; state < modules->at + modules->count;
@@ -259,6 +292,10 @@ void rs_modules_close(struct rs_modules *modules)
 		return;
 	for (size_t i = 0; i < modules->count; i++)
 		release(&modules->at[i]);
+	for (size_t i = 0; i < modules->unloaded_count; i++) {
+		release(modules->unloaded[i]);
+		free(modules->unloaded[i]);
+	}
 	rs_array_free(modules);
 	free(modules);
 }

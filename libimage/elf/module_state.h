@@ -46,14 +46,22 @@ struct rs_module_state {
 	struct rs_symbol_table earlier_symbols; /* from before a download; its names are in use */
 };
 
+/* The place of each is its number from 1 times this. */
+#define RS_UNLOADED_STEP (UINT64_C(1) << 48)
+#define RS_MOST_UNLOADED 255
+
 struct rs_modules {
 	RS_ARRAY_OF(struct rs_module_state); /* sorted and disjoint */
 	struct rs_image *image;
+	struct rs_module_state *unloaded[RS_MOST_UNLOADED];
+	size_t unloaded_count;
 };
 
 static inline struct rs_module_state *rs_module_state(struct rs_modules *modules,
 						      const struct rs_module *module)
 {
+	if (module->unloaded)
+		return modules->unloaded[module->bias / RS_UNLOADED_STEP - 1];
 	return &modules->at[(const struct rs_module_state *)module - modules->at];
 }
 

@@ -38,6 +38,14 @@ const struct rs_module *rs_modules_find(const struct rs_modules *modules, uint64
 	return &modules->at[index].module;
 }
 
+const struct rs_module *rs_modules_find_code(const struct rs_modules *modules, uint64_t address)
+{
+	uint64_t index = address / RS_UNLOADED_STEP - 1;
+
+	return index < modules->unloaded_count ? &modules->unloaded[index]->module
+					       : rs_modules_find(modules, address);
+}
+
 const struct rs_module *rs_modules_program(const struct rs_modules *modules)
 {
 	for (size_t i = 0; i < rs_modules_count(modules); i++)

@@ -15,6 +15,7 @@ struct rs_module {
 	const char *path;      /* as the process knew it, without " (deleted)" */
 	const char *name;      /* the last part of that */
 	bool executable;       /* the program itself */
+	bool unloaded;         /* see rs_modules_add_unloaded() */
 	uint8_t build_id[64];
 	size_t build_id_size;
 	struct rs_range data;         /* spans its writable segments */
@@ -42,6 +43,12 @@ bool rs_modules_follow(struct rs_modules *modules);
 size_t rs_modules_count(const struct rs_modules *modules);
 const struct rs_module *rs_modules_at(const struct rs_modules *modules, size_t index);
 const struct rs_module *rs_modules_find(const struct rs_modules *modules, uint64_t address);
+/* Gives a module that is no longer loaded a place where no process has memory. It has only the
+ * symbols and DWARF of its file, and is not counted among the others. NULL if there is no room. */
+const struct rs_module *rs_modules_add_unloaded(struct rs_modules *modules, const char *path,
+						struct rs_cursor build_id);
+/* As rs_modules_find(), but among those too. */
+const struct rs_module *rs_modules_find_code(const struct rs_modules *modules, uint64_t address);
 /* The executable, or NULL. */
 const struct rs_module *rs_modules_program(const struct rs_modules *modules);
 size_t rs_modules_index(const struct rs_modules *modules, const struct rs_module *module);

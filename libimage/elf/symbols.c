@@ -278,7 +278,7 @@ static struct rs_symbol_entry *holder_of(struct rs_symbol_table *table, uint64_t
 
 bool rs_modules_symbol(struct rs_modules *modules, uint64_t address, struct rs_symbol *symbol)
 {
-	const struct rs_module *module = rs_modules_find(modules, address);
+	const struct rs_module *module = rs_modules_find_code(modules, address);
 
 	return module && describe(holder_of(table_of(modules, module), address), symbol);
 }

@@ -57,11 +57,14 @@ test_forks_amid_threads() {
 	assert_equal "$(groups '.stack[0].function')" fork_amid_threads
 }
 
-test_an_unloaded_library_gets_no_later_ones_functions() {
+test_an_unloaded_library_keeps_its_own_functions() {
 	stacks 1 '' --json -- "$targets/born" plugins "$targets"/{first,other}_plugin.so
 	assert_equal "$(groups '.stack[0] | "\(.module | split("/")[-1]):\(.function)"')" \
-		"first_plugin.so: other_plugin.so:other_plugin"
-	assert_equal "$(groups '.stack[0].module_offset' | tr ' ' '\n' | uniq | wc -l)" 1
+		"first_plugin.so:first_plugin other_plugin.so:other_plugin"
+	cp "$targets/first_plugin.so" replaced.so
+	cp "$targets/other_plugin.so" .
+	stacks 1 'replaced.so+0x' -- "$targets/born" plugins ./{replaced,other_plugin}.so replace
+	assert_equal "$(grep -c '> other_plugin' out)" 1
 }
 
 test_a_c_program_can_load_cxx() {

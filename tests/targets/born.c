@@ -121,13 +121,15 @@ OWN_FRAME static void fork_amid_threads(void)
 	LOSE(100);
 }
 
-/* The second takes the place of the first. */
+/* The second takes the place of the first; with a third argument, on the disk too. */
 OWN_FRAME static void use_plugins(char **paths)
 {
 	void *first = dlopen(paths[0], RTLD_NOW);
 
 	((void (*)(void))dlsym(first, "first_plugin"))();
 	dlclose(first);
+	if (paths[2] && (unlink(paths[0]) < 0 || link(paths[1], paths[0]) < 0))
+		abort();
 	((void (*)(void))dlsym(dlopen(paths[1], RTLD_NOW), "other_plugin"))();
 	drop(&first);
 }
