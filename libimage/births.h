@@ -14,6 +14,17 @@ struct rs_trace {
 	bool cut; /* there were more than those */
 };
 
+/* False if the copy lacks that word. */
+static inline bool rs_trace_word(const struct rs_trace *trace, uint64_t address, uint64_t *word)
+{
+	uint64_t offset = address - rs_sp(&trace->context);
+
+	if (offset >= trace->stack_size || trace->stack_size - offset < sizeof *word)
+		return false;
+	memcpy(word, trace->stack + offset, sizeof *word);
+	return true;
+}
+
 struct rs_traces {
 	RS_ARRAY_OF(struct rs_trace);
 };

@@ -7,6 +7,7 @@
 #include "libheap/findings/groups.h"
 #include "libheap/findings/wording.h"
 #include "libheap/runtimes/runtime.h"
+#include "libheap/sites/backtraces.h"
 #include "libheap/sites/recorded.h"
 #include "protocol/suppressions.h"
 
@@ -36,8 +37,7 @@ static void free_job(struct job *job)
 {
 	rs_suppressions_free(&job->rules);
 	rs_groups_free(&job->groups);
-	if (job->backtraces)
-		rs_backtraces_close(job->backtraces);
+	rs_backtraces_close(job->backtraces);
 	free(job->states);
 }
 
@@ -215,52 +215,95 @@ static int send_blocks(struct job *job)
 	return status;
 }
 
+static uint32_t stack_at(void *context, uint64_t start)
+{
+	const struct job *job = context;
+
+	return rs_backtraces_id(job->backtraces, rs_backtraces_birth(job->backtraces, start));
+}
+
 static int find_stacks(struct job *job)
 {
 	struct rs_analysis *analysis = job->answer->analysis;
 	struct rs_error *err = &job->answer->err;
 
+	if (!job->opts && job->rules.count == 0)
+		return RS_OK;
 	if (rs_births_read_recorded(&analysis->heap, &analysis->verdicts.heads, err) < 0 ||
 	    (analysis->subject.image->births.count > 0 &&
 	     rs_backtraces_open(&analysis->types, &job->backtraces, err) < 0))
 		return err->code;
-	job->groups.backtraces = job->backtraces;
+	job->groups.stack_at = job->backtraces ? stack_at : NULL;
 	return RS_OK;
 }
 
 /* A leak without a stack may be one that a rule was written for. */
-static void note_rules_and_stacks(const struct job *job, uint64_t shown)
+static void note_rules_and_stacks(const struct job *job)
 {
 	const struct rs_heap *heap = &job->answer->analysis->heap;
 	struct rs_notes *notes = &job->answer->notes;
-	bool asked = job->opts->flags & ROOTSCAN_ASK_STACKS;
+	bool asked = job->opts && job->opts->flags & ROOTSCAN_ASK_STACKS;
 	const struct rs_suppression *needy = NULL;
-	uint64_t stackless[2] = { 0 }; /* by whether they are leaked */
+	uint64_t stackless = 0;
 
 	for (size_t i = 0; i < job->groups.count; i++) {
 		const struct rs_group *group = job->groups.at[i];
 
-		if (group->key.stack == 0 && (shown & ~NO_HEADS & ROOTSCAN_STATE_BIT(group->key.state)))
-			stackless[group->key.state == RS_STATE_LEAKED] += group->blocks;
+		if (group->key.stack == 0 && group->key.state == RS_STATE_LEAKED)
+			stackless += group->blocks;
 	}
-	if (asked && stackless[false] + stackless[true] > 0)
-		rs_notes_remark(notes, "stacks-missing", "no stack is known for %" PRIu64 " of the blocks above: %s",
-				stackless[false] + stackless[true], rs_births_why_unrecorded(heap));
+	if (asked && stackless > 0)
+		rs_notes_remark(notes, "stacks-missing", "no stack is known for %" PRIu64 " of the leaks: %s",
+				stackless, rs_births_why_unrecorded(heap));
 	for (const struct rs_suppression *rule = job->rules.at;
 	     rule < job->rules.at + job->rules.count; rule++) {
 		if (!needy && rule->needs_stack)
 			needy = rule;
-		if (!rule->used && (!rule->needs_stack || (heap->birth_table && !stackless[true])))
+		if (!rule->used && (!rule->needs_stack || (heap->birth_table && !stackless)))
 			rs_notes_remark(notes, "suppression-unused", "nothing matches %.250s",
 					rule->line);
 	}
-	if (needy && (stackless[true] || !heap->birth_table))
-		rs_notes_add(notes, stackless[true] > 0, "suppression-needs-stacks", 0, 0,
+	if (needy && (stackless || !heap->birth_table))
+		rs_notes_add(notes, stackless > 0, "suppression-needs-stacks", 0, 0,
 			     "rules such as `%.200s` could not be tried on blocks without an "
 			     "allocation stack; %s",
 			     needy->line,
 			     asked ? "describe those by size and shape, or see to their stacks"
 				   : "stacks are known only to `rootscan leaks --at-exit --stacks`");
+}
+
+/* Groups the heads, and applies the rules to them and to the summary. */
+static int group_heads(struct job *job, bool name_reachable)
+{
+	struct rs_answer *answer = job->answer;
+	struct rs_analysis *analysis = answer->analysis;
+	const struct rs_heads *heads = &analysis->verdicts.heads;
+
+	if (((heads->count > 0 || name_reachable) &&
+	     rs_types_prepare(&analysis->types, name_reachable, &answer->err) < 0) ||
+	    find_stacks(job) < 0 ||
+	    rs_groups_add_heads(&job->groups, &analysis->heap, heads, is_suppressed, job,
+				&answer->err) < 0)
+		return answer->err.code;
+	for (size_t i = 0; i < heads->count; i++)
+		if (job->groups.of_head[i]->key.state == RS_STATE_SUPPRESSED)
+			count_suppressed(&answer->summary, &heads->at[i],
+					 job->groups.of_head[i]->key.size);
+	note_rules_and_stacks(job);
+	return RS_OK;
+}
+
+int rs_answer_suppress(struct rs_answer *answer, const char *suppressions, uint8_t **states)
+{
+	RS_CLEANUP(free_job)
+	struct job job = { .answer = answer, .groups.types = &answer->analysis->types };
+
+	if (rs_suppressions_parse(&job.rules, suppressions, &answer->err) < 0 ||
+	    group_heads(&job, false) < 0 || mark_suppressed(&job) < 0)
+		return answer->err.code;
+	*states = job.states;
+	job.states = NULL;
+	return RS_OK;
 }
 
 int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *opts)
@@ -269,7 +312,6 @@ int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *
 	struct job job = { .answer = answer,
 			   .opts = opts,
 			   .groups.types = &answer->analysis->types };
-	struct rs_analysis *analysis = answer->analysis;
 	uint64_t shown =
 		opts->group_states ? opts->group_states : ROOTSCAN_STATE_BIT(RS_STATE_LEAKED);
 	bool name_reachable = shown & (ROOTSCAN_STATE_BIT(RS_STATE_REACHABLE) |
@@ -278,27 +320,18 @@ int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *
 	if (rs_suppressions_parse(&job.rules, opts->suppressions, &answer->err) < 0 ||
 	    (name_reachable ? rs_answer_need_owners(answer) : rs_answer_need_verdicts(answer)) <
 		    0 ||
-	    ((analysis->verdicts.heads.count > 0 || name_reachable) &&
-	     rs_types_prepare(&analysis->types, name_reachable, &answer->err) < 0) ||
-	    find_stacks(&job) < 0 ||
-	    rs_groups_add_heads(&job.groups, &analysis->heap, &analysis->verdicts.heads,
-				is_suppressed, &job, &answer->err) < 0)
+	    group_heads(&job, name_reachable) < 0)
 		return answer->err.code;
 	if (((shown & NO_HEADS) || opts->block_states) && mark_suppressed(&job) < 0)
 		return answer->err.code;
 	if ((shown & NO_HEADS) && group_the_rest(&job, shown & NO_HEADS) < 0)
 		return answer->err.code;
 	rs_groups_order(&job.groups);
-	for (size_t i = 0; i < analysis->verdicts.heads.count; i++)
-		if (job.groups.of_head[i]->key.state == RS_STATE_SUPPRESSED)
-			count_suppressed(&answer->summary, &analysis->verdicts.heads.at[i],
-					 job.groups.of_head[i]->key.size);
 	for (size_t i = 0; i < job.groups.count; i++) {
 		const struct rs_group *group = job.groups.at[i];
 
 		if ((shown & ROOTSCAN_STATE_BIT(group->key.state)) && send_group(&job, group) < 0)
 			return answer->err.code;
 	}
-	note_rules_and_stacks(&job, shown);
 	return opts->block_states ? send_blocks(&job) : RS_OK;
 }

@@ -1,7 +1,6 @@
 /* Heads of one state, size, shape and stack, folded into groups. */
 #pragma once
 
-#include "libheap/sites/backtraces.h"
 #include "libheap/types/namer.h"
 
 enum {
@@ -37,7 +36,8 @@ typedef bool rs_excuse(void *context, const struct rs_group_key *key, const stru
 struct rs_groups {
 	RS_ARRAY_OF(struct rs_group *);
 	struct rs_types *types; /* if set, groups have names too */
-	const struct rs_backtraces *backtraces; /* if set, their stacks tell them apart too */
+	/* If set, heads are told apart by this too. It gets the context of the excuse. */
+	uint32_t (*stack_at)(void *context, uint64_t start);
 	struct rs_group **of_head;
 	struct rs_map by_key; /* holds them */
 };
