@@ -111,7 +111,7 @@ int rs_analyser_start(struct rs_session *session, struct rs_handover handover,
 	handover.image = image;
 	handover.client = &session->client;
 	handover.child_memory = session->child ? session->child->child.memory : -1;
-	pid_t child = fork();
+	pid_t child = rs_exit_watch_fork(&session->watch);
 
 	if (child < 0)
 		return rs_fail_os(err, errno, "cannot start the analyser");

@@ -70,6 +70,12 @@ static int check_request(const struct rs_settings *settings,
 			       "a process that is watched until it exits may execute a set-uid "
 			       "program, so "
 			       "only a private daemon offers that; leave out --socket");
+	if ((opts->flags & ROOTSCAN_CAPTURE_CHILDREN)
+		    ? (opts->flags & NOT_IN_A_HOLD) != ROOTSCAN_CAPTURE_AT_EXIT
+		    : opts->only && *opts->only)
+		return rs_fail(err, RS_EINVAL,
+			       "`only` needs ROOTSCAN_CAPTURE_CHILDREN, and that needs "
+			       "ROOTSCAN_CAPTURE_AT_EXIT and no check; set or clear them");
 	if ((opts->flags & ROOTSCAN_CAPTURE_AT_EXIT) && opts->thread_count > 0)
 		return rs_fail(err, RS_EINVAL,
 			       "a capture at exit takes all threads; leave out --thread");
@@ -237,7 +243,7 @@ int rs_request_plan(struct rs_session *session, const struct rs_capture_request 
 		plan->longest_fork_us = settings->longest_hold_us;
 	}
 	if (check_request(settings, request, err) < 0 ||
-	    open_target(session, request->pid, err) < 0 ||
+	    (!session->watch.begun && open_target(session, request->pid, err) < 0) ||
 	    (request->caller_tid != 0 && add_caller(request, plan, err) < 0) ||
 	    add_threads(plan->target, opts->running, opts->running_count, &plan->spared, err) < 0 ||
 	    add_threads(plan->target, opts->threads, opts->thread_count, &plan->selected, err) < 0)

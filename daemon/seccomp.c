@@ -149,6 +149,9 @@ static const struct rule private_rules[] = {
 	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_PEEKDATA)),
 	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_CONT)),
 	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_LISTEN)),
+	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_SYSCALL)),
+	ALLOW_IF(RS_TRACER, tgkill, IS(2, SIGCHLD)),
+	ALLOW(RS_TRACER, getxattr),
 	ALLOW_IF(RS_TRACER, ptrace, IS(0, PTRACE_GETEVENTMSG)),
 };
 

@@ -5,6 +5,7 @@
 #include "daemon/analyser_process.h"
 #include "daemon/child.h"
 #include "daemon/eager_unwind.h"
+#include "daemon/exits.h"
 #include "daemon/relay.h"
 #include "daemon/request.h"
 #include "daemon/request_log.h"
@@ -21,15 +22,12 @@ struct job {
 	struct rs_capture_plan plan;
 	struct rs_capture_cost cost;
 	struct rs_eager_frames eager;
-	struct rs_exit_watch watch;
-	struct rs_progress watching;
 };
 
 static void free_job(struct job *job)
 {
 	rs_request_free_plan(&job->plan);
 	rs_eager_frames_free(&job->eager);
-	rs_exit_watch_free(&job->watch);
 }
 
 static void send_progress(void *context, const char *phase, uint64_t done, uint64_t total)
@@ -54,15 +52,8 @@ static void add_hooks(struct rs_session *session, struct job *job)
 		job->plan.while_stopped = rs_unwind_eagerly;
 		job->plan.context = &job->eager;
 	}
-	if (flags & ROOTSCAN_CAPTURE_AT_EXIT) {
-		job->watch = (struct rs_exit_watch){ .target = &session->target,
-						     .client = session->client.fd,
-						     .restart_timed_waits =
-							     job->plan.restart_timed_waits };
-		job->watching = (struct rs_progress){ send_progress, &session->client, 0 };
-		job->plan.at_exit = &job->watch;
-		job->plan.watching = &job->watching;
-	}
+	if (flags & ROOTSCAN_CAPTURE_AT_EXIT)
+		job->plan.at_exit = &session->watch;
 }
 
 static struct rootscan_summary summarise(const struct rs_target *target, size_t threads,
@@ -133,6 +124,8 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, str
 			     ? begin_hold(session, job, &image, err)
 			     : rs_capture(&job->plan, &image, &session->space, &job->cost, err);
 
+	if (job->plan.at_exit)
+		rs_exits_after_capture(session, &image);
 	handover->paused_us = charge_pause(session, job, before);
 	/* A repeated hold opens no more files than the first did. */
 	if ((!session->renewal.repeat.room &&
@@ -228,7 +221,10 @@ static int grant_recapture(struct rs_session *session, struct job *job,
 static int capture_until_answered(struct rs_session *session, struct job *job, struct rs_error *err)
 {
 	struct rs_message request;
+	int awaited = job->plan.at_exit ? rs_exits_await(session, job->request, err) : 1;
 
+	if (awaited <= 0)
+		return awaited;
 	job->handover.jobs = job->plan.jobs;
 	job->handover.held = job->request->hold;
 	job->handover.some_threads = job->plan.selected.count > 0;

@@ -28,6 +28,8 @@ struct rs_session {
 	struct rs_fork *child;        /* that the image is streamed from; or NULL */
 	struct rs_error why_no_image; /* unless its code is 0: it went with its child */
 	struct rs_renewal renewal;
+	struct rs_exit_watch watch; /* outlasts a reset */
+	pid_t watched;              /* its first process, as the client named it */
 
 	/* Of the last request, for the log. */
 	uint64_t pause_us;

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include "daemon/child.h"
+#include "daemon/exits.h"
 #include "daemon/relay.h"
 #include "daemon/request_log.h"
 #include "daemon/sandbox.h"
@@ -84,6 +85,8 @@ static int capture(struct rs_session *session, const struct rs_message *message,
 	struct rs_capture_request request = { 0 };
 	int status = rs_message_decode(message, RS_MESSAGE_CAPTURE, &request, err);
 
+	if (status < 0 || !rs_exits_continued(session, &request))
+		rs_exit_watch_end(&session->watch);
 	if ((status < 0 || !rs_renewal_continues(session, &request)) &&
 	    drop_image(session, err) < 0)
 		status = err->code;
@@ -100,6 +103,7 @@ static int open_file(struct rs_session *session, const struct rs_message *messag
 {
 	struct rootscan_open_opts opts;
 
+	rs_exit_watch_end(&session->watch);
 	if (drop_image(session, err) < 0 || give_up_forking(session, err) < 0 ||
 	    rs_message_decode(message, RS_MESSAGE_OPEN, &opts, err) < 0)
 		return err->code;
@@ -249,6 +253,7 @@ int rs_tracer_serve(int connection, int drain, const struct rs_settings *setting
 		if (status == RS_OK && handle(session, &request, &err) < 0)
 			status = rs_channel_send_error(&session->client, &err, &err);
 	}
+	rs_exit_watch_end(&session->watch);
 	rs_session_reset(session);
 	session->client.send_timeout_ms = 0;
 	if (status != RS_EDAEMON)

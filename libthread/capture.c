@@ -383,6 +383,7 @@ static int capture_once(const struct rs_capture_plan *plan, struct rs_image *ima
 		.stop = { .target = plan->target,
 			  .selected = plan->selected,
 			  .spared = plan->spared,
+			  .watched = plan->at_exit != NULL,
 			  .max_pause_us = plan->max_pause_us,
 			  .restart_timed_waits = plan->restart_timed_waits,
 			  .ends_timed_waits = cost->restart_is_forbidden },
@@ -437,16 +438,8 @@ struct last_capture {
 static int capture_ending(void *context, struct rs_error *err)
 {
 	const struct last_capture *last = context;
-	const struct rs_target *target = last->plan->target;
-	const struct rs_exit_watch *watch = last->plan->at_exit;
-	int status = capture_once(last->plan, last->image, last->space, last->cost, err);
 
-	if (status == RS_EAGAIN)
-		return rs_fail(
-			err, RS_ENOPROCESS,
-			"process %d (%s) was killed during its capture; let it exit by itself",
-			target->known_as, target->name);
-	return status < 0 ? status : rs_exit_watch_complete(watch, last->image, err);
+	return capture_once(last->plan, last->image, last->space, last->cost, err);
 }
 
 static int capture_running(const struct rs_capture_plan *plan, struct rs_image *image,
@@ -475,8 +468,9 @@ int rs_capture(const struct rs_capture_plan *plan, struct rs_image *image, struc
 	if (plan->repeat)
 		return capture_once(plan, image, space, cost, err);
 	if (plan->at_exit)
-		return rs_pause_at_exit(plan->at_exit, plan->watching, capture_ending,
-					&(struct last_capture){ plan, image, space, cost }, err);
+		return rs_exit_watch_capture(plan->at_exit, capture_ending,
+					     &(struct last_capture){ plan, image, space, cost },
+					     image, err);
 	int status = capture_running(plan, image, space, cost, err);
 
 	if (status == RS_OK)

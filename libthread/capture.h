@@ -45,10 +45,7 @@ struct rs_capture_plan {
 	uint64_t longest_fork_us;     /* for which its child may be kept */
 	struct rs_progress *progress; /* or NULL; told nothing during the stop */
 	struct rs_filter_reader filter_reader; /* for a fork */
-	/* If set, the capture waits for the process to end, and tells `watching` when it begins to.
-	 */
-	struct rs_exit_watch *at_exit;
-	struct rs_progress *watching;
+	struct rs_exit_watch *at_exit;         /* if set, the target is the process of its turn */
 	/* If set, runs on the tracing thread once the registers and memory are copied. */
 	int (*while_stopped)(void *context, const struct rs_image *image, struct rs_error *err);
 	void *context;

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
@@ -14,9 +13,6 @@
 
 struct pause {
 	struct rs_stop *stop;
-	struct rs_exit_watch *watch; /* instead of `stop` */
-	struct rs_progress *progress;
-	atomic_bool following; /* the watch must see every death itself */
 	rs_pause_work *work;
 	void *context;
 	struct rs_error *err;
@@ -38,23 +34,12 @@ static int stop_and_work(struct pause *pause)
 	return pause->status;
 }
 
-static int watch_and_work(struct pause *pause)
-{
-	if (rs_exit_watch_begin(pause->watch, pause->err) < 0)
-		return pause->err->code;
-	pause->following = true;
-	pause->progress->tell(pause->progress->context, "running", 0, 0);
-	if (rs_exit_watch_follow(pause->watch, pause->err) < 0)
-		return pause->err->code;
-	return pause->work(pause->context, pause->err);
-}
-
 static void *trace(void *argument)
 {
 	struct pause *pause = argument;
 
 	pause->tracing_thread = gettid();
-	pause->status = pause->watch ? watch_and_work(pause) : stop_and_work(pause);
+	pause->status = stop_and_work(pause);
 	return NULL;
 }
 
@@ -71,8 +56,7 @@ static void join(pthread_t thread, const struct pause *pause)
 
 		if (pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &limit) != ETIMEDOUT)
 			break;
-		if (!pause->following)
-			rs_stop_reap_killed();
+		rs_stop_reap_killed();
 	}
 	rs_pause_await_detach(pause->tracing_thread);
 }
@@ -124,14 +108,4 @@ int rs_pause(struct rs_stop *stop, rs_pause_work *work, void *context, struct rs
 int rs_pause_here(struct rs_stop *stop, rs_pause_work *work, void *context, struct rs_error *err)
 {
 	return run_bounded(stop_and_work, stop, work, context, err);
-}
-
-int rs_pause_at_exit(struct rs_exit_watch *watch, struct rs_progress *progress, rs_pause_work *work,
-		     void *context, struct rs_error *err)
-{
-	struct pause pause = {
-		.watch = watch, .progress = progress, .work = work, .context = context, .err = err
-	};
-
-	return run_on_thread(&pause);
 }

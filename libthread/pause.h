@@ -5,8 +5,6 @@
  * (.assume.death-releases). */
 #pragma once
 
-#include "base/progress.h"
-#include "libthread/exit_watch.h"
 #include "libthread/stop.h"
 
 /* How often rs_stop_reap_killed() is due while a pause lasts. */
@@ -17,11 +15,6 @@ typedef int rs_pause_work(void *context, struct rs_error *err);
 
 /* Stops the threads, does `work`, and releases them. */
 int rs_pause(struct rs_stop *stop, rs_pause_work *work, void *context, struct rs_error *err);
-
-/* Waits, however long, until the process ends, and then runs `work` on the thread that watched it.
- * The threads stay at their exit stops until `work` releases them or returns. */
-int rs_pause_at_exit(struct rs_exit_watch *watch, struct rs_progress *progress, rs_pause_work *work,
-		     void *context, struct rs_error *err);
 
 /* rs_pause() on a tracing thread that there is already, with all signals blocked. */
 int rs_pause_here(struct rs_stop *stop, rs_pause_work *work, void *context, struct rs_error *err);

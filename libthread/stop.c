@@ -155,7 +155,7 @@ static void observe(struct rs_stop *stop, struct rs_tracee *tracee)
 		tracee->state = RS_TRACEE_GONE;
 		return;
 	}
-	if (info.si_pid == 0 ||
+	if ((info.si_pid == 0 && !stop->watched) ||
 	    rs_trace(PTRACE_GETREGSET, tracee->tid, NT_PRSTATUS, (uintptr_t)&registers) < 0)
 		return;
 	int event = info.si_status >> 8;
@@ -165,7 +165,7 @@ static void observe(struct rs_stop *stop, struct rs_tracee *tracee)
 	tracee->signal = event == 0 ? info.si_status : 0;
 	if (registers.iov_len != sizeof tracee->registers.general)
 		stop->foreign = true;
-	else if (!rs_tracee_in_job_control(tracee) && event != PTRACE_EVENT_EXIT)
+	else if (!rs_tracee_in_job_control(tracee) && !stop->watched)
 		hide_interruption(stop, tracee); /* elsewhere, the EINTR is not our doing */
 }
 
@@ -230,7 +230,7 @@ static int stop_new(struct rs_stop *stop, size_t *found, struct rs_error *err)
 	}
 	if (stop->began_us == 0)
 		stop->began_us = rs_now_us();
-	for (size_t i = first; i < stop->tracees.count; i++)
+	for (size_t i = first; !stop->watched && i < stop->tracees.count; i++)
 		rs_trace(PTRACE_INTERRUPT, stop->tracees.at[i].tid, 0, 0);
 	status = await_stops(stop, first, err);
 	forget_gone(stop);
@@ -345,6 +345,8 @@ static void release_latecomers(struct rs_stop *stop)
 
 void rs_stop_release(struct rs_stop *stop)
 {
+	if (stop->watched)
+		stop->tracees.count = 0;
 	for (size_t i = 0; i < stop->tracees.count; i++) {
 		if (stop->tracees.at[i].state == RS_TRACEE_STUCK)
 			observe(stop, &stop->tracees.at[i]);

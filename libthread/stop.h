@@ -43,6 +43,8 @@ struct rs_stop {
 	struct rs_tids spared;   /* likewise: those that keep running */
 	uint64_t max_pause_us;
 	bool restart_timed_waits;
+	bool watched; /* the threads are exit_watch.h's, which collects their stops and resumes them
+		       */
 	bool ends_timed_waits; /* with EINTR, where the kernel would use restart_syscall */
 
 	struct rs_tracees tracees;

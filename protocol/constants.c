@@ -10,6 +10,22 @@ const struct rs_constant rs_thread_flags[] = {
 	{ 0 },
 };
 
+const struct rs_constant rs_moments[] = {
+	{ ROOTSCAN_MOMENT_RUNNING, "running", "it had not ended" },
+	{ ROOTSCAN_MOMENT_EXIT, "exit", "it was ending" },
+	{ ROOTSCAN_MOMENT_BIRTH, "birth", "it had just been forked; only the library shows this" },
+	{ 0 },
+};
+
+const struct rs_constant rs_process_flags[] = {
+	{ ROOTSCAN_PROCESS_FORKED, "forked", "it has executed no program since its fork" },
+	{ ROOTSCAN_PROCESS_SYSTEM, "system",
+	  "all its code came with the system, so it does not count for the verdict" },
+	{ ROOTSCAN_PROCESS_UNMATCHED, "unmatched",
+	  "`--only` leaves it out, and what it starts is not followed" },
+	{ 0 },
+};
+
 const struct rs_constant rs_stack_kinds[] = {
 	{ ROOTSCAN_STACK_MAIN, "main", "the main thread's" },
 	{ ROOTSCAN_STACK_PTHREAD, "pthread", "another thread's" },

@@ -105,6 +105,20 @@ static const struct rs_field note[] = {
 };
 #undef BODY
 
+#define BODY struct rootscan_process
+static const struct rs_field process[] = {
+	FIELD(pid, "Its id."),
+	FIELD(parent, "That of the process that started it."),
+	NAME(moment, rs_moments, "When it was looked at."),
+	BITS(flags, rs_process_flags, ""),
+	FIELD(program, "The path of its executable file, if known."),
+	FIELD(command, "Its command line, up to 1,023 bytes."),
+	FIELD(exit_status, "If it exited with another than 0.", OPTIONAL),
+	FIELD(signal, "The number of the one that killed it.", OPTIONAL),
+	FIELD(pss_bytes, "Its resident memory, with its share of shared pages.", OPTIONAL),
+};
+#undef BODY
+
 #define BODY struct rootscan_thread
 static const struct rs_field thread[] = {
 	FIELD(tid, "Its id."),
@@ -451,6 +465,7 @@ static const struct rs_field member[] = {
 static const struct rs_table tables[] = {
 	RECORD(SUMMARY, summary, "summary", "The last record of every answer."),
 	RECORD(NOTE, note, "note", "What a report has to say about itself."),
+	RECORD(PROCESS, process, "process", "With `--children`: whose report follows."),
 	CHECKED(THREAD, thread, thread_is_valid, "thread",
 		"Its stacks, frames and roots follow it."),
 	RECORD(STACK, stack, "stack", "A thread's first stack is the one that it runs on."),

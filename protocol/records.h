@@ -11,7 +11,7 @@ const struct rs_table *rs_record_table(uint32_t kind);
 extern const struct rs_constant rs_thread_flags[], rs_stack_kinds[], rs_sources[], rs_root_flags[],
 	rs_states[], rs_reasons[], rs_weaknesses[], rs_gc_fields[], rs_gc_points[], rs_gc_bases[],
 	rs_gc_slot_flags[], rs_gc_events[], rs_finding_kinds[], rs_object_kinds[],
-	rs_member_kinds[];
+	rs_member_kinds[], rs_moments[], rs_process_flags[];
 
 /* The name of that value, or `unknown`: a newer library may know more. */
 static inline const char *rs_constant_name(const struct rs_constant *constants, uint64_t value,

@@ -35,6 +35,7 @@ extern "C" {
 #define ROOTSCAN_VERSION "0.1.0"
 #define ROOTSCAN_SYSTEM_SOCKET "/run/rootscan/socket"
 #define ROOTSCAN_MAX_SUPPRESSIONS_SIZE 262144 /* bytes, of the text for one question */
+#define ROOTSCAN_MAX_INHERITED 90000          /* addresses, for one question */
 #define ROOTSCAN_MAX_JOBS 64
 #define ROOTSCAN_API __attribute__((visibility("default")))
 
@@ -146,6 +147,11 @@ enum rootscan_capture_flag {
 	ROOTSCAN_CAPTURE_CALLS = 1 << 9,
 	/* The calling process's own memory counts against `max_memory` too. */
 	ROOTSCAN_CAPTURE_COUNT_CALLER = 1 << 10,
+	/* With ROOTSCAN_CAPTURE_AT_EXIT, for a nonblocking client: watch its descendants too. Each
+	 * such request for the same `pid` is about the next process, and its answer begins with the
+	 * record of that. A failure after the record concerns that process alone. An answer without
+	 * one ends the watch, as does a request for any other image. */
+	ROOTSCAN_CAPTURE_CHILDREN = 1 << 11,
 };
 
 enum rootscan_snapshot {
@@ -180,6 +186,9 @@ struct rootscan_capture_opts {
 	 * it; default: what is free (docs/guides/memory.md) */
 	uint64_t max_memory;
 	uint64_t purpose; /* enum rootscan_purpose */
+	/* With ROOTSCAN_CAPTURE_CHILDREN: capture only the programs that match one of these shell
+	 * patterns, which are joined by line feeds; default: all */
+	const char *only;
 };
 
 /* Stops the process, copies its registers and stacks, and lets it run on. The image replaces the
@@ -369,6 +378,10 @@ struct rootscan_leaks_opts {
 	uint64_t group_states;
 	uint64_t block_states;    /* likewise for single blocks, of any state; default: none */
 	const char *suppressions; /* the text of suppression files */
+	/* Ascending: the blocks that were leaked at ROOTSCAN_MOMENT_BIRTH. They count as
+	 * suppressed. */
+	const uint64_t *inherited;
+	size_t inherited_count;
 };
 
 /* Needs all memory. Answers with the groups, largest first, then the blocks in order of address. */
@@ -833,6 +846,31 @@ struct rootscan_progress {
 	uint64_t total; /* 0 if unknown */
 };
 
+enum rootscan_moment {
+	ROOTSCAN_MOMENT_RUNNING,
+	ROOTSCAN_MOMENT_EXIT,
+	ROOTSCAN_MOMENT_BIRTH, /* it has just been forked, and will come again at its exit */
+};
+
+enum rootscan_process_flag {
+	ROOTSCAN_PROCESS_FORKED = 1 << 0,    /* and has executed no program since */
+	ROOTSCAN_PROCESS_SYSTEM = 1 << 1,    /* without `only`: all its code came with the system */
+	ROOTSCAN_PROCESS_UNMATCHED = 1 << 2, /* by `only`, but what it starts is not followed */
+};
+
+/* One of several processes. */
+struct rootscan_process {
+	pid_t pid;
+	pid_t parent;
+	uint32_t moment;
+	uint32_t flags;
+	const char *program;  /* a path, or "" */
+	const char *command;  /* its words, joined by spaces; ends in "..." if cut */
+	uint32_t exit_status; /* at its exit */
+	uint32_t signal;      /* that killed it, or 0 */
+	uint64_t pss_bytes; /* its resident memory, with its share of shared pages; 0 if unknown */
+};
+
 /* What a report has to say about itself. */
 struct rootscan_note {
 	const char *code; /* stable, for programs */
@@ -915,6 +953,7 @@ enum rootscan_record_type {
 	ROOTSCAN_RECORD_OBJECT = 22,
 	ROOTSCAN_RECORD_MEMBER = 23,
 	ROOTSCAN_RECORD_CALL = 24,
+	ROOTSCAN_RECORD_PROCESS = 26,
 };
 
 struct rootscan_record {
@@ -923,6 +962,7 @@ struct rootscan_record {
 		const void *body;
 		const struct rootscan_summary *summary;
 		const struct rootscan_note *note;
+		const struct rootscan_process *process;
 		const struct rootscan_thread *thread;
 		const struct rootscan_stack *stack;
 		const struct rootscan_frame *frame;

@@ -30,6 +30,7 @@ static const struct rs_constant capture_flags[] = {
 	IS(CAPTURE_PRECISE, "precise"),
 	IS(CAPTURE_CALLS, "calls"),
 	IS(CAPTURE_COUNT_CALLER, "count the caller"),
+	IS(CAPTURE_CHILDREN, "children"),
 	{ 0 },
 };
 
@@ -125,7 +126,8 @@ static const struct rs_table tables[] = {
 		     ITEMS(caller_registers, caller_register_count, address, "That thread's."),
 		     FIELD(opts.jobs, "The threads to work on."),
 		     FIELD(opts.max_memory, "The bound on memory, in bytes."),
-		     CHOICE(opts.purpose, purposes, "What will be asked."))),
+		     CHOICE(opts.purpose, purposes, "What will be asked."),
+		     FIELD(opts.only, "Patterns of programs, joined by line feeds."))),
 #undef BODY
 
 #define BODY struct rootscan_threads_opts
@@ -154,10 +156,12 @@ static const struct rs_table tables[] = {
 #undef BODY
 
 #define BODY struct rootscan_leaks_opts
-	REQUEST(LEAKS, ROWS(FLAGS(flags, OF(IS(ASK_NO_CONTENTS, "no contents")), ""),
-			    FLAGS(group_states, states, "Of the groups to send."),
-			    FLAGS(block_states, states, "Of the blocks to send."),
-			    FIELD(suppressions, "The text of suppression files."))),
+	REQUEST(LEAKS,
+		ROWS(FLAGS(flags, OF(IS(ASK_NO_CONTENTS, "no contents")), ""),
+		     FLAGS(group_states, states, "Of the groups to send."),
+		     FLAGS(block_states, states, "Of the blocks to send."),
+		     FIELD(suppressions, "The text of suppression files."),
+		     ITEMS(inherited, inherited_count, address, "Ascending: blocks to excuse."))),
 #undef BODY
 
 	REQUEST(RESUME, .field_count = 0),

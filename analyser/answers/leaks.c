@@ -41,11 +41,28 @@ static struct rs_leak_facts facts_of(const struct rs_group_key *key, const uint8
 	return (struct rs_leak_facts){ key->size, key->shape, key->type, contents, size };
 }
 
-static bool is_suppressed(void *context, const struct rs_group_key *key, const struct rs_look *look)
+static bool is_below(const void *address, uint64_t key)
 {
+	return *(const uint64_t *)address < key;
+}
+
+static bool is_inherited(const struct job *job, uint64_t start)
+{
+	const struct rootscan_leaks_opts *opts = job->opts;
+	uint64_t address = rs_blocks_origin(&job->answer->analysis->heap.blocks, start);
+	size_t index = rs_bisect(opts->inherited, opts->inherited_count, sizeof address, is_below,
+				 address);
+
+	return index < opts->inherited_count && opts->inherited[index] == address;
+}
+
+static bool is_suppressed(void *context, uint64_t start, const struct rs_group_key *key,
+			  const struct rs_look *look)
+{
+	struct job *job = context;
 	struct rs_leak_facts facts = facts_of(key, look->preview, look->preview_size);
 
-	return rs_suppressions_match(context, &facts);
+	return is_inherited(job, start) || rs_suppressions_match(&job->rules, &facts);
 }
 
 /* The summary has the verdicts without suppressions. */
@@ -213,13 +230,17 @@ int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *
 	    ((analysis->verdicts.heads.count > 0 || name_reachable) &&
 	     rs_types_prepare(&analysis->types, name_reachable, &answer->err) < 0) ||
 	    rs_groups_add_heads(&job.groups, &analysis->heap, &analysis->verdicts.heads,
-				is_suppressed, &job.rules, &answer->err) < 0)
+				is_suppressed, &job, &answer->err) < 0)
 		return answer->err.code;
 	if (((shown & NO_HEADS) || opts->block_states) && mark_suppressed(&job) < 0)
 		return answer->err.code;
 	if ((shown & NO_HEADS) && group_the_rest(&job, shown & NO_HEADS) < 0)
 		return answer->err.code;
 	rs_groups_order(&job.groups);
+	if (opts->inherited_count > 0)
+		rs_notes_remark(
+			&answer->notes, "leaks-inherited",
+			"what was lost already when the process was forked counts as suppressed");
 	for (size_t i = 0; i < analysis->verdicts.heads.count; i++)
 		if (job.groups.of_head[i]->key.state == RS_STATE_SUPPRESSED)
 			count_suppressed(&answer->summary, &analysis->verdicts.heads.at[i],

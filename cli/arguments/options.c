@@ -25,6 +25,7 @@ static const struct {
 			    false },
 	[KIND_SIZE] = { "a size above zero, in bytes or in K, M, G or T, such as 512M", false },
 	[KIND_TEXT] = { "some text", false },
+	[KIND_TEXTS] = { "some text", false },
 	[KIND_REGISTERS] = { REGISTER_GROUPS "|all, joined by commas", true },
 	[KIND_IDS] = { "thread ids, such as 4242,4243", true },
 	[KIND_RANGES] = { "hexadecimal START-END with START below END, such as 0x7f00-0x8000",
@@ -74,6 +75,7 @@ static bool store_one(const struct option_spec *option, const char *text)
 		*(const char **)field = text;
 		return *text != '\0';
 	case KIND_PATHS:
+	case KIND_TEXTS:
 		return *text && need_memory(rs_array_push((struct words *)field, text));
 	case KIND_LIMIT:
 		return parse_limit(text, field);

@@ -46,6 +46,7 @@ enum option_kind {
 	KIND_DURATION,  /* uint64_t, in microseconds */
 	KIND_SIZE,      /* uint64_t, in bytes */
 	KIND_TEXT,      /* const char * */
+	KIND_TEXTS,     /* struct words */
 	KIND_REGISTERS, /* uint64_t */
 	KIND_IDS,       /* struct ids */
 	KIND_RANGES,    /* struct ranges */

@@ -36,9 +36,11 @@ struct settings {
 	/* No shared option sets these: a command does, or one of its own options. */
 	const char *output_path;
 	struct words suppressions; /* paths */
-	bool at_exit;              /* the operands are a command */
-	uint64_t capture_flags;    /* beside those that follow from the above */
-	struct ranges ranges;      /* memory to copy beside the stacks */
+	bool children;
+	struct words only;      /* patterns of programs */
+	bool at_exit;           /* the operands are a command */
+	uint64_t capture_flags; /* beside those that follow from the above */
+	struct ranges ranges;   /* memory to copy beside the stacks */
 };
 
 extern struct settings settings;

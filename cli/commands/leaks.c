@@ -3,8 +3,9 @@
 #include "cli/arguments/command.h"
 #include "cli/files/rules_file.h"
 #include "cli/output/text.h"
-#include "cli/session/session.h"
+#include "cli/session/children.h"
 #include "cli/show/json.h"
+#include "cli/show/total.h"
 
 enum {
 	DEFAULT_TOP = 10
@@ -31,6 +32,14 @@ static const struct option_spec option_rows[] = {
 	{ "at-exit", KIND_FLAG, &settings.at_exit,
 	  .help = "run the command after --, and check it as it exits",
 	  .details = "The command takes the place of TARGET." },
+	{ "children", KIND_FLAG, &settings.children,
+	  .help = "with --at-exit: check every process that the\ncommand starts",
+	  .details = "The leaks of the system's own programs, such as shells, are listed but do "
+		     "not count." },
+	{ "only", KIND_TEXTS, &settings.only, "PATTERN",
+	  .help = "with --children: check only the programs that\nmatch, such as 'test_*'; may be "
+		  "repeated",
+	  .details = "A pattern that matches no process makes the report incomplete." },
 	{ "output", KIND_PATH, &settings.output_path, "FILE", .letter = 'o',
 	  .help = "write the report there, not to standard output" },
 	{ "possible", KIND_FLAG, &given.possible,
@@ -52,6 +61,7 @@ static struct {
 	struct rules generated; /* for --write-suppressions */
 	struct new_file rules_file;
 	bool rules_take_stdout; /* so the report is left out */
+	bool excused;           /* the process whose report is arriving */
 	bool found_leaks;
 } hunt;
 
@@ -80,6 +90,8 @@ static int ask(struct rootscan_client *client)
 		.group_states = STATE(LEAKED) | (given.possible ? STATE(POSSIBLE) : 0),
 		.block_states = listed_states(),
 		.suppressions = session_rules(),
+		.inherited = children_inheritance()->addresses.at,
+		.inherited_count = children_inheritance()->addresses.count,
 	};
 
 	return rootscan_ask_leaks(client, &opts);
@@ -87,9 +99,11 @@ static int ask(struct rootscan_client *client)
 
 static void show(const struct rootscan_record *record, void *view)
 {
-	if (record->type == ROOTSCAN_RECORD_SUMMARY)
-		hunt.found_leaks = record->summary->leaked_blocks > 0;
-	if (record->type == ROOTSCAN_RECORD_GROUP && given.write_suppressions)
+	if (record->type == ROOTSCAN_RECORD_PROCESS)
+		hunt.excused = !process_counts(record->process);
+	if (record->type == ROOTSCAN_RECORD_SUMMARY && !hunt.excused)
+		hunt.found_leaks |= record->summary->leaked_blocks > 0;
+	if (record->type == ROOTSCAN_RECORD_GROUP && given.write_suppressions && !hunt.excused)
 		rules_add_group(&hunt.generated, record->group);
 	if (settings.json)
 		show_json(record, NULL);
@@ -145,6 +159,12 @@ static enum exit_status run(void)
 	struct leaks_view view = { .top = given.top ? given.top : DEFAULT_TOP };
 	const struct question question = { ask, show, &view, prepare, conclude };
 
+	if (settings.children && !settings.at_exit)
+		return fail(EXIT_USAGE, "--children follows a command; write `rootscan leaks "
+					"--at-exit --children -- COMMAND...`");
+	if (settings.only.count > 0 && !settings.children)
+		return fail(EXIT_USAGE,
+			    "--only chooses among a command's processes; add --children");
 	if (given.top && settings.json)
 		return fail(EXIT_USAGE,
 			    "--top shortens the text, and --json has every group; leave one out");
@@ -155,7 +175,9 @@ static enum exit_status run(void)
 	enum exit_status status = open_rules_file();
 
 	if (status == EXIT_DONE)
-		status = session_run(&question);
+		status = settings.children
+				 ? children_run(&question, view.top, hunt.rules_take_stdout)
+				 : session_run(&question);
 	new_file_close(&hunt.rules_file);
 	return status == EXIT_DONE && hunt.found_leaks ? EXIT_LEAKS : status;
 }
@@ -175,6 +197,7 @@ const struct command leaks_command = {
 			"Accept the leaks that it has now" },
 		      { "4242 --suppressions known.supp", "Report only new ones" },
 		      { "4242 --blocks --json", "Each lost block, for a program to read" },
-		      { "--at-exit -- ./test -v", "What ./test has lost when it exits" } },
+		      { "--at-exit -- ./test -v", "What ./test has lost when it exits" },
+		      { "--at-exit --children -- make check", "Which of its processes leak" } },
 	.run = run,
 };

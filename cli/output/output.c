@@ -9,6 +9,7 @@
 #include "base/write_all.h"
 
 static int write_error;
+static int destination = STDOUT_FILENO;
 static sighandler_t on_broken_pipe, on_file_too_large;
 
 /* The C library's own stream fails on a full pipe that does not block. */
@@ -16,7 +17,7 @@ static ssize_t write_out(void *unused, const char *bytes, size_t size)
 {
 	(void)unused;
 	if (!write_error)
-		write_error = rs_write_all(STDOUT_FILENO, bytes, size);
+		write_error = rs_write_all(destination, bytes, size);
 	errno = write_error;
 	return write_error ? 0 : (ssize_t)size;
 }
@@ -48,6 +49,50 @@ void output_restore_signals(void)
 {
 	signal(SIGPIPE, on_broken_pipe);
 	signal(SIGXFSZ, on_file_too_large);
+}
+
+bool output_hold(void)
+{
+	const char *folder = getenv("TMPDIR");
+	RS_AUTO_FREE char *path =
+		formatted("%s/rootscan-XXXXXX", folder && *folder ? folder : P_tmpdir);
+	int fd = mkostemp(path, O_CLOEXEC);
+
+	if (fd < 0)
+		return false;
+	unlink(path);
+	fflush(stdout);
+	destination = fd;
+	return true;
+}
+
+void output_release(void)
+{
+	RS_AUTO_CLOSE int held = destination;
+	uint64_t size = output_mark();
+	char bytes[BUFSIZ];
+	ssize_t length;
+
+	destination = STDOUT_FILENO;
+	for (uint64_t at = 0; at < size && !write_error; at += (uint64_t)length) {
+		length = pread(held, bytes, rs_min(sizeof bytes, size - at), (off_t)at);
+		if (length > 0)
+			put_span(bytes, bytes + length);
+		else
+			write_error = EIO;
+	}
+}
+
+uint64_t output_mark(void)
+{
+	fflush(stdout);
+	return (uint64_t)lseek(destination, 0, SEEK_CUR);
+}
+
+void output_rewind(uint64_t mark)
+{
+	fflush(stdout);
+	lseek(destination, (off_t)mark, SEEK_SET);
 }
 
 int output_flush(void)

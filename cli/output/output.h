@@ -12,6 +12,13 @@ void output_start(void);
 /* For a child: gives back the signals that output_start() ignores. */
 void output_restore_signals(void);
 
+/* From the first to the second, output is kept in a temporary file. False, with errno, if there
+ * can be none. Meanwhile, all that was written since a mark can be taken back. */
+bool output_hold(void);
+void output_release(void);
+uint64_t output_mark(void);
+void output_rewind(uint64_t mark);
+
 /* Gives 0, or the errno value of the first write that failed. */
 int output_flush(void);
 

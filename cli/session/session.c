@@ -11,7 +11,6 @@
 #include "cli/output/output.h"
 #include "cli/output/text.h"
 #include "cli/session/download.h"
-#include "cli/session/launch.h"
 #include "cli/session/progress.h"
 
 static int abandon_fd = -1;
@@ -84,16 +83,17 @@ int session_next(struct rootscan_client *client, const struct rootscan_record **
 }
 
 /* NULL if there are none. */
-static char *join_folders(const struct words *folders)
+static char *join(const struct words *words, const char *between)
 {
-	char *path = NULL;
+	char *all = NULL;
 
-	for (size_t i = 0; i < folders->count; i++) {
-		RS_AUTO_FREE char *before = path;
+	for (size_t i = 0; i < words->count; i++) {
+		RS_AUTO_FREE char *before = all;
 
-		path = formatted("%s%s%s", before ? before : "", before ? ":" : "", folders->at[i]);
+		all = formatted("%s%s%s", before ? before : "", before ? between : "",
+				words->at[i]);
 	}
-	return path;
+	return all;
 }
 
 /* The option that needs a private daemon, or NULL. */
@@ -111,7 +111,7 @@ enum exit_status session_connect(const struct target *target, struct rootscan_cl
 	const char *private_by = private_option();
 	/* A file needs no privilege, so it takes nothing from the system's daemon. */
 	bool is_private = private_by || (target->path && !settings.socket_path);
-	RS_AUTO_FREE char *debug_path = join_folders(&settings.debug_dirs);
+	RS_AUTO_FREE char *debug_path = join(&settings.debug_dirs, ":");
 	const struct rootscan_connect_opts opts = {
 		.size = sizeof opts,
 		/* A blocking capture would skip its records of progress. */
@@ -158,6 +158,8 @@ static struct rootscan_capture_opts capture_opts(void)
 		opts.flags |= ROOTSCAN_CAPTURE_PROGRESS;
 	if (settings.at_exit)
 		opts.flags |= ROOTSCAN_CAPTURE_AT_EXIT;
+	if (settings.children)
+		opts.flags |= ROOTSCAN_CAPTURE_CHILDREN;
 	if (settings.restart_timed_waits)
 		opts.flags |= ROOTSCAN_CAPTURE_RESTART_TIMED_WAITS;
 	if (settings.registers & ROOTSCAN_REGISTERS_DEBUG)
@@ -167,12 +169,23 @@ static struct rootscan_capture_opts capture_opts(void)
 	return opts;
 }
 
+int session_capture(struct rootscan_client *client, pid_t pid)
+{
+	RS_AUTO_FREE char *only = join(&settings.only, "\n");
+	struct rootscan_capture_opts opts = capture_opts();
+
+	opts.only = only;
+	/* The terminal is the command's. */
+	if (settings.children)
+		opts.flags &= ~(uint64_t)ROOTSCAN_CAPTURE_PROGRESS;
+	return rootscan_capture(client, pid, &opts);
+}
+
 /* With --at-exit, this runs the command of `launch` to its end. */
 static enum exit_status capture(struct rootscan_client *client, pid_t pid, struct launch *launch)
 {
-	const struct rootscan_capture_opts opts = capture_opts();
 	const struct rootscan_record *record;
-	int rc = rootscan_capture(client, pid, &opts);
+	int rc = session_capture(client, pid);
 
 	/* Every answer about the image repeats the capture's notes. */
 	while (rc >= 0 && (rc = session_next(client, &record)) > 0)
@@ -280,7 +293,8 @@ static enum exit_status commit_output(struct new_file *report, enum exit_status 
 	return status;
 }
 
-enum exit_status session_run(const struct question *question)
+enum exit_status session_run_with(const struct question *question, session_work *work,
+				  void *context)
 {
 	struct rootscan_client *client = NULL;
 	const struct words *operands = &settings.operands;
@@ -306,12 +320,17 @@ enum exit_status session_run(const struct question *question)
 		status = session_connect(&target, &client);
 	if (status == EXIT_DONE && question->prepare)
 		status = question->prepare(client);
-	if (status == EXIT_DONE)
+	if (status == EXIT_DONE && !work)
 		status = settings.at_exit ? capture(client, launch.pid, &launch)
 					  : session_image(client, &target);
 	if (status == EXIT_DONE)
-		status = session_answer(client, question);
+		status = work ? work(client, &launch, context) : session_answer(client, question);
 	rootscan_close(client);
 	launch_wait(&launch);
 	return launch_judge(&launch, commit_output(&report, status));
+}
+
+enum exit_status session_run(const struct question *question)
+{
+	return session_run_with(question, NULL, NULL);
 }

@@ -3,6 +3,7 @@
 
 #include "cli/arguments/settings.h"
 #include "cli/output/status.h"
+#include "cli/session/launch.h"
 #include "cli/session/target.h"
 
 #define STATE(name) ROOTSCAN_STATE_BIT(ROOTSCAN_STATE_##name)
@@ -26,6 +27,8 @@ int session_next(struct rootscan_client *client, const struct rootscan_record **
 void session_abandon_on(int fd);
 /* The library's code for the last failure that session_outcome() has reported. */
 int session_failure(void);
+/* As rootscan_capture(), with the options that the settings ask for. */
+int session_capture(struct rootscan_client *client, pid_t pid);
 /* As rootscan_open(), with the options that the settings ask for beside `flags`. */
 int session_open(struct rootscan_client *client, int fd, uint64_t flags);
 
@@ -57,3 +60,8 @@ enum exit_status session_answer(struct rootscan_client *client, const struct que
 
 /* All of it, for a command with one question about its first operand. */
 enum exit_status session_run(const struct question *question);
+/* The same, but `work` captures, asks and concludes. */
+typedef enum exit_status session_work(struct rootscan_client *client, struct launch *launch,
+				      void *context);
+enum exit_status session_run_with(const struct question *question, session_work *work,
+				  void *context);

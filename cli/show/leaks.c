@@ -7,6 +7,7 @@
 #include "cli/output/output.h"
 #include "cli/output/text.h"
 #include "cli/show/group.h"
+#include "cli/show/total.h"
 #include "cli/show/verdicts.h"
 
 enum {
@@ -98,7 +99,7 @@ static void show_verdict(const struct rootscan_summary *heap, uint32_t state)
 	put_char('\n');
 }
 
-static void show_conclusion(const struct rootscan_summary *heap)
+static void show_conclusion(const struct rootscan_summary *heap, bool children_unchecked)
 {
 	/* As with a pool or an operator new of the program's own. */
 	bool mostly_unsplit = heap->unsplit_bytes > rs_max(heap->bytes, RS_MIB);
@@ -115,6 +116,8 @@ static void show_conclusion(const struct rootscan_summary *heap)
 	if (mostly_unsplit && !*heap->unchecked_heaps)
 		printf("; %s of other mappings were only scanned for pointers",
 		       as_size(heap->unsplit_bytes).text);
+	if (children_unchecked)
+		put_string("; the processes that it started were not checked");
 	show_caveats(heap->unchecked_heaps, heap->complete);
 	text_style(STYLE_PLAIN);
 	put_char('\n');
@@ -141,13 +144,20 @@ static void show_summary(const struct rootscan_summary *heap, struct leaks_view 
 		printf("Not split into blocks: %s of other mappings, scanned only for pointers.\n",
 		       as_size(heap->unsplit_bytes).text);
 	show_capture_cost(heap);
-	show_conclusion(heap);
+	show_conclusion(heap, view->children_unchecked);
 }
 
 void show_leaks(const struct rootscan_record *record, void *view)
 {
 	struct leaks_view *leaks = view;
 
+	if (record->type == ROOTSCAN_RECORD_PROCESS) {
+		*leaks = (struct leaks_view){ .top = leaks->top };
+		show_process_heading(record->process);
+		return;
+	}
+	if (record->type == ROOTSCAN_RECORD_NOTE)
+		leaks->children_unchecked |= strcmp(record->note->code, "children-unchecked") == 0;
 	if (record->type == ROOTSCAN_RECORD_GROUP) {
 		show_group(record->group, leaks);
 		return;

@@ -13,6 +13,7 @@ struct group_tally {
 
 struct leaks_view {
 	struct text_view text;
+	bool children_unchecked;
 	uint64_t top; /* the most groups to show of each state */
 	struct group_tally leaked;
 	struct group_tally possible;

@@ -53,7 +53,7 @@ static struct rs_group *add(struct rs_groups *groups, const struct rs_heap *heap
 
 	if (type && type->evidence != RS_BY_LOOK)
 		key.type = type->name;
-	if (excuse && excuse(context, &key, &look)) {
+	if (excuse && excuse(context, head->start, &key, &look)) {
 		key.state = RS_STATE_SUPPRESSED;
 		key.reason = RS_REASON_NONE;
 	}

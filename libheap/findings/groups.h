@@ -30,7 +30,8 @@ struct rs_group {
 };
 
 /* Whether the user has excused a block. */
-typedef bool rs_excuse(void *context, const struct rs_group_key *key, const struct rs_look *look);
+typedef bool rs_excuse(void *context, uint64_t start, const struct rs_group_key *key,
+		       const struct rs_look *look);
 
 /* A zeroed one is empty. Free it after a failure too. */
 struct rs_groups {

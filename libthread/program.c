@@ -1,0 +1,148 @@
+#include "libthread/program.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+#include "base/util.h"
+#include "libthread/proc.h"
+#include "libthread/space.h"
+
+#define MOST_SEARCHED (4 * RS_MIB)
+
+enum {
+	PIECE = 65536,
+	OVERLAP = 32 /* no name that is searched for is longer */
+};
+
+void rs_program_read(struct rs_program *program, pid_t tid)
+{
+	RS_AUTO_CLOSE int dir = rs_proc_open(AT_FDCWD, O_DIRECTORY, "/proc/%d", tid);
+	RS_AUTO_CLOSE int words = rs_proc_open(dir, 0, "cmdline");
+	char *command = program->command;
+
+	*program = (struct rs_program){ 0 };
+	if (readlinkat(dir, "exe", program->path, sizeof program->path - 1) < 0)
+		program->path[0] = '\0';
+	ssize_t length = rs_proc_read_all(words, command, RS_COMMAND_SIZE - 1);
+
+	program->first_word = strlen(command);
+	for (ssize_t i = 0; i < length - 1; i++)
+		if (command[i] == '\0')
+			command[i] = ' ';
+	if (length == RS_COMMAND_SIZE - 1)
+		memset(command + length - 3, '.', 3);
+}
+
+static bool matches_an_end(const char *pattern, const char *path)
+{
+	while (fnmatch(pattern, path, FNM_PATHNAME) != 0) {
+		path = strchr(path, '/');
+		if (!path++)
+			return false;
+	}
+	return true;
+}
+
+bool rs_program_matches(const struct rs_program *program, const char *pattern)
+{
+	char word[RS_COMMAND_SIZE] = "";
+
+	memcpy(word, program->command, program->first_word);
+	if (strncmp(pattern, "./", 2) == 0)
+		pattern += 2;
+	return matches_an_end(pattern, program->path) || matches_an_end(pattern, word);
+}
+
+static bool read_mappings(struct rs_space *space, pid_t tid)
+{
+	struct rs_error ignored;
+
+	return rs_space_open(space, tid) == 0 && rs_space_read_mappings(space, &ignored) == RS_OK &&
+	       space->mappings.count > 0;
+}
+
+static bool is_in_system_folder(const char *path)
+{
+	static const char *const folders[] = { "/bin/",     "/sbin/",      "/lib/",
+					       "/lib64/",   "/usr/bin/",   "/usr/sbin/",
+					       "/usr/lib/", "/usr/lib64/", "/usr/libexec/" };
+
+	for (size_t i = 0; i < RS_COUNT(folders); i++)
+		if (strncmp(path, folders[i], strlen(folders[i])) == 0)
+			return true;
+	return false;
+}
+
+bool rs_program_is_systems(pid_t tid)
+{
+	RS_CLEANUP(rs_space_close) struct rs_space space = RS_NO_SPACE;
+
+	if (!read_mappings(&space, tid))
+		return false;
+	for (const struct rs_mapping *mapping = space.mappings.at;
+	     mapping < space.mappings.at + space.mappings.count; mapping++)
+		if ((mapping->access & RS_EXECUTE) && rs_mapping_has_file(mapping) &&
+		    !is_in_system_folder(mapping->name))
+			return false;
+	return true;
+}
+
+/* .assume.names-first: a program's first mapping has the names of its libraries and dynamic
+ * symbols. Were that false, a debugger or sanitizer would find its process traced already. */
+enum rs_ptrace_use rs_program_ptrace_use(pid_t pid)
+{
+#define NAME(text, use)                                    \
+	{                                                  \
+		text, sizeof(text) - 1, RS_PTRACE_ON_##use \
+	}
+	static const struct {
+		const char *text;
+		size_t length;
+		enum rs_ptrace_use use;
+	} names[] = { NAME("\0libasan.so", ITSELF), NAME("\0liblsan.so", ITSELF),
+		      NAME("\0libclang_rt.asan", ITSELF), NAME("\0__interceptor_malloc\0", ITSELF),
+		      NAME("\0ptrace\0", OTHERS) };
+	RS_CLEANUP(rs_space_close) struct rs_space space = RS_NO_SPACE;
+	RS_AUTO_CLOSE int file = rs_proc_open(AT_FDCWD, 0, "/proc/%d/exe", pid);
+	enum rs_ptrace_use use = RS_PTRACE_UNUSED;
+	char piece[PIECE + OVERLAP];
+
+	if (!read_mappings(&space, pid))
+		return use;
+	uint64_t size = rs_min(rs_range_size(space.mappings.at[0].range), MOST_SEARCHED);
+
+	for (uint64_t at = 0; at < size; at += PIECE) {
+		ssize_t length = pread(file, piece, rs_min(sizeof piece, size - at), (off_t)at);
+
+		for (size_t i = 0; length > 0 && i < RS_COUNT(names); i++)
+			if (names[i].use > use &&
+			    memmem(piece, (size_t)length, names[i].text, names[i].length))
+				use = names[i].use;
+	}
+	return use;
+}
+
+bool rs_program_gives_rights(struct rs_program *program, pid_t pid, uint64_t address)
+{
+	RS_CLEANUP(rs_space_close) struct rs_space space = RS_NO_SPACE;
+	char name[sizeof program->path] = "";
+	char path[sizeof name + 32];
+	struct stat file;
+
+	if (rs_space_open(&space, pid) == 0)
+		rs_space_touch(&space, address, name, sizeof name - 1);
+	snprintf(path, sizeof path, "/proc/%d/%s/%s", pid, name[0] == '/' ? "root" : "cwd", name);
+	if (fstatat(AT_FDCWD, path, &file, 0) < 0 || !S_ISREG(file.st_mode) ||
+	    !(((file.st_mode & S_ISUID) && file.st_uid != geteuid()) ||
+	      ((file.st_mode & S_ISGID) && file.st_gid != getegid()) ||
+	      getxattr(path, "security.capability", NULL, 0) > 0))
+		return false;
+	*program = (struct rs_program){ 0 };
+	snprintf(program->path, sizeof program->path, "%s", name);
+	snprintf(program->command, sizeof program->command, "%s", name);
+	return true;
+}
