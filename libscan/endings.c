@@ -1,13 +1,15 @@
 #include "libscan/endings.h"
 
 #include <elf.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 
 #include "arch/arch.h"
 
 enum {
-	EXIT_DEPTH = 2,        /* above _exit and __run_exit_handlers */
+	EXIT_DEPTH = 2, /* above _exit and __run_exit_handlers */
+	FORK_DEPTH = 2,
 	MOST_START_FRAMES = 2, /* of glibc's, between the outermost frame and main */
 };
 
@@ -89,6 +91,27 @@ static void add_padding(struct rs_subject *subject, struct rs_exit *exit, uint64
 			(struct rs_range){ sp + RS_WORD, sp + 2 * RS_WORD };
 }
 
+/* A fork's child that has not run yet. */
+static bool is_newborn(const struct rs_context *context)
+{
+	return rs_call_result(context) == 0 &&
+	       (rs_call_number(context) == SYS_fork ||
+		(rs_call_number(context) == SYS_clone && rs_call_argument(context, 1) == 0 &&
+		 !(rs_call_argument(context, 0) & CLONE_VM)));
+}
+
+/* The library makes the call in fork or, since glibc 2.34, one call below. */
+static const struct rs_frame *caller_of_fork(const struct rs_subject *subject,
+					     const struct rs_frames *frames)
+{
+	size_t depth = 0;
+
+	while (depth < FORK_DEPTH && depth + 1 < frames->count && !frames->at[depth + 1].guessed &&
+	       is_libcs(subject, &frames->at[depth]))
+		depth++;
+	return depth > 0 ? &frames->at[depth] : NULL;
+}
+
 bool rs_exit_find(struct rs_subject *subject, const struct rs_thread *thread, struct rs_exit *exit)
 {
 	const struct rs_context *context = &thread->context;
@@ -98,12 +121,16 @@ bool rs_exit_find(struct rs_subject *subject, const struct rs_thread *thread, st
 	const struct rs_frame *caller = NULL;
 	struct rs_error ignored;
 
-	if (context->partial ||
-	    (rs_call_number(context) != SYS_exit_group && rs_call_number(context) != SYS_exit))
+	if (context->partial || (rs_call_number(context) != SYS_exit_group &&
+				 rs_call_number(context) != SYS_exit && !is_newborn(context)))
 		return false;
 	*exit = (struct rs_exit){ .dead = { { rs_hot_end(sp), sp } }, .dead_count = 1 };
-	if (rs_subject_unwind(subject, thread, &frames, &ignored) == RS_OK)
+	if (rs_subject_unwind(subject, thread, &frames, &ignored) == RS_OK && !is_newborn(context))
 		add_padding(subject, exit, sp);
+	if (is_newborn(context) && (caller = caller_of_fork(subject, &frames))) {
+		handlers = frames.at;
+		add_dead_frames(exit, (struct rs_range){ sp, caller->sp }, caller);
+	}
 	for (size_t i = EXIT_DEPTH; !caller && i + 1 < frames.count; i++) {
 		if (!is_exit(subject, &frames, i))
 			continue;

@@ -6,7 +6,8 @@
 /* Whether a thread has called exit_group, and so has killed the others wherever they were. */
 bool rs_is_exiting(const struct rs_image *image);
 
-/* Of a thread that is in the system call from which it does not return. */
+/* Of a thread that is in the system call from which it does not return. Or of a fork's child at
+ * its birth, so that the same blocks are lost at both ends: there, fork takes the place of exit. */
 struct rs_exit {
 	/* The red zone, and exit's own frames but for where they saved their caller's registers. */
 	struct rs_range dead[RS_CALLEE_SAVED + 3];

@@ -11,13 +11,23 @@ enum {
 	FIRST_CODE = 256, /* that of options[0], if it has no letter */
 };
 
+/* An option as it was given. Its kind may depend on the command, which may come later. */
+struct mention {
+	const struct option_spec *first; /* of the rows with its name */
+	const char *value;
+};
+
+struct mentions {
+	RS_ARRAY_OF(struct mention);
+};
+
 struct parser {
 	const struct command *const *commands;
 	const struct option_spec *options;
 	size_t option_count;
 	struct option *long_options;
 	char *letters;
-	bool *given; /* for each of `options` */
+	struct mentions *mentions;
 };
 
 static int code_of(const struct parser *parser, size_t index)
@@ -92,19 +102,19 @@ static bool value_stands_apart(const struct option_spec *option, const char *nex
 	       parse_choice(next, option->value, &index);
 }
 
-/* The command may not be known yet, so the variable of each row of the option gets the value. */
-static enum exit_status store(const struct parser *parser, const struct option_spec *first)
+static enum exit_status store(const struct parser *parser, const struct mention *mention)
 {
-	enum exit_status status = option_store(first, optarg);
+	const struct command *command = settings.command;
+	const char *name = mention->first->name;
 
-	for (size_t i = 0; status == EXIT_DONE && i < parser->option_count; i++) {
-		if (strcmp(parser->options[i].name, first->name) != 0)
-			continue;
-		parser->given[i] = true;
-		if (parser->options[i].storage != first->storage)
-			status = option_store(&parser->options[i], optarg);
-	}
-	return status;
+	for (size_t i = 0; command && i < parser->option_count; i++)
+		if (strcmp(parser->options[i].name, name) == 0 &&
+		    command_takes(command, parser->options[i].group))
+			return option_store(&parser->options[i], mention->value);
+	if (!command || settings.help || settings.version)
+		return option_store(mention->first, mention->value);
+	return fail(EXIT_USAGE, "%s does not take --%s; see `rootscan %s --help`", command->name,
+		    name, command->name);
 }
 
 /* `word` is the argument from which getopt made `code`. */
@@ -115,8 +125,10 @@ static enum exit_status take(const struct parser *parser, int code, const char *
 
 	if (code == OPERAND)
 		return take_operand(parser, word);
-	if (option)
-		return store(parser, option);
+	if (option) {
+		need_memory(rs_array_push(parser->mentions, (struct mention){ option, optarg }));
+		return EXIT_DONE;
+	}
 	option = option_with_code(parser, optopt);
 	if (!option)
 		return fail(EXIT_USAGE, "there is no option '%s'; `rootscan %s --help` lists them",
@@ -125,15 +137,6 @@ static enum exit_status take(const struct parser *parser, int code, const char *
 		return fail(EXIT_USAGE, "--%s takes no value; leave it out", option->name);
 	return fail(EXIT_USAGE, "--%s needs a value; write --%s %s", option->name, option->name,
 		    option->value);
-}
-
-static bool takes_option(const struct parser *parser, size_t index)
-{
-	for (size_t i = 0; i < parser->option_count; i++)
-		if (code_of(parser, i) == code_of(parser, index) &&
-		    command_takes(settings.command, parser->options[i].group))
-			return true;
-	return false;
 }
 
 static enum exit_status check_operands(const struct command *command, const struct words *operands)
@@ -153,17 +156,13 @@ static enum exit_status check_operands(const struct command *command, const stru
 	return EXIT_DONE;
 }
 
-static enum exit_status check_command(const struct parser *parser)
+static enum exit_status check_command(void)
 {
 	const struct command *command = settings.command;
 
 	if (!command)
 		return fail(EXIT_USAGE, "no command was given; try `rootscan leaks PID`, or "
 					"`rootscan --help`");
-	for (size_t i = 0; i < parser->option_count; i++)
-		if (parser->given[i] && !takes_option(parser, i))
-			return fail(EXIT_USAGE, "%s does not take --%s; see `rootscan %s --help`",
-				    command->name, parser->options[i].name, command->name);
 	if (!settings.at_exit)
 		return check_operands(command, &settings.operands);
 	if (settings.operands.count == 0)
@@ -178,12 +177,12 @@ enum exit_status arguments_parse(int argc, char **argv, const struct command *co
 	RS_CLEANUP(options_free) struct options options = options_of(commands);
 	RS_AUTO_FREE struct option *long_options = calloc(options.count + 1, sizeof *long_options);
 	RS_AUTO_FREE char *letters = calloc(options.count + 2, 2);
-	RS_AUTO_FREE bool *given = calloc(options.count + 1, sizeof *given);
+	RS_AUTO_FREE struct mentions mentions = { 0 };
 	const struct parser parser = { commands,     options.at, options.count,
-				       long_options, letters,    given };
+				       long_options, letters,    &mentions };
 	enum exit_status status = EXIT_DONE;
 
-	need_memory(long_options && letters && given);
+	need_memory(long_options && letters);
 	describe_options(&parser);
 	while (status == EXIT_DONE && optind < argc) {
 		const char *word = argv[optind];
@@ -197,7 +196,9 @@ enum exit_status arguments_parse(int argc, char **argv, const struct command *co
 	}
 	for (int i = optind; status == EXIT_DONE && i < argc; i++)
 		status = take_operand(&parser, argv[i]);
+	for (size_t i = 0; status == EXIT_DONE && i < mentions.count; i++)
+		status = store(&parser, &mentions.at[i]);
 	if (status != EXIT_DONE || settings.help || settings.version)
 		return status;
-	return check_command(&parser);
+	return check_command();
 }

@@ -53,7 +53,8 @@ enum option_kind {
 	KIND_COLD_ENDS, /* struct cold_ends */
 };
 
-/* Rows with one name are one option to the parser, so they need the same kind and letter. */
+/* Rows with one name are one option to the parser, so they need the same letter, and all or
+ * none take a value. */
 struct option_spec {
 	const char *name;
 	enum option_kind kind;
