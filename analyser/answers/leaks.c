@@ -52,12 +52,28 @@ static struct rs_leak_facts facts_of(const struct job *job, const struct rs_grou
 	return (struct rs_leak_facts){ key->size, key->shape, key->type, contents, size, key->stack, stack_of, job->backtraces };
 }
 
-static bool is_suppressed(void *context, const struct rs_group_key *key, const struct rs_look *look)
+static bool is_below(const void *address, uint64_t key)
+{
+	return *(const uint64_t *)address < key;
+}
+
+static bool is_inherited(const struct job *job, uint64_t start)
+{
+	const struct rootscan_leaks_opts *opts = job->opts;
+	uint64_t address = rs_blocks_origin(&job->answer->analysis->heap.blocks, start);
+	size_t index = rs_bisect(opts->inherited, opts->inherited_count, sizeof address, is_below,
+				 address);
+
+	return index < opts->inherited_count && opts->inherited[index] == address;
+}
+
+static bool is_suppressed(void *context, uint64_t start, const struct rs_group_key *key,
+			  const struct rs_look *look)
 {
 	struct job *job = context;
 	struct rs_leak_facts facts = facts_of(job, key, look->preview, look->preview_size);
 
-	return rs_suppressions_match(&job->rules, &facts);
+	return (job->opts && is_inherited(job, start)) || rs_suppressions_match(&job->rules, &facts);
 }
 
 /* The summary has the verdicts without suppressions. */
@@ -327,6 +343,10 @@ int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *
 	if ((shown & NO_HEADS) && group_the_rest(&job, shown & NO_HEADS) < 0)
 		return answer->err.code;
 	rs_groups_order(&job.groups);
+	if (opts->inherited_count > 0)
+		rs_notes_remark(
+			&answer->notes, "leaks-inherited",
+			"what was lost already when the process was forked counts as suppressed");
 	for (size_t i = 0; i < job.groups.count; i++) {
 		const struct rs_group *group = job.groups.at[i];
 
