@@ -12,14 +12,17 @@
 
 enum {
 	CALL_BITS = 15,
-	TRACE_BITS = 18,
+	TRACE_BITS = 19,
 	KNOWN_PAGES = 4096,
 };
 
 struct call {
 	struct rs_table_call head;
 	struct step step;
+	uint32_t name;
 	bool is_ours;
+	/* The first that were seen. Guessing lets the processor run ahead of the stack's words. */
+	struct call *callers[2];
 };
 
 struct walk {
@@ -53,6 +56,7 @@ __attribute__((noinline)) static uint32_t add_call(uint32_t *chain, uint64_t ret
 
 	call->head = (struct rs_table_call){ returns_to, owner.module, 0 };
 	call->step = step_at(owner.frame_index, returns_to - 1);
+	call->name = name;
 	call->is_ours = owner.is_ours;
 	do {
 		call->head.next = first;
@@ -62,21 +66,43 @@ __attribute__((noinline)) static uint32_t add_call(uint32_t *chain, uint64_t ret
 	return name;
 }
 
-static uint32_t find_call(uint64_t returns_to)
+static inline bool is_call(const struct call *call, uint64_t returns_to)
+{
+	return call && call->head.returns_to == returns_to && !is_gone(call);
+}
+
+static struct call *find_call(uint64_t returns_to)
 {
 	uint32_t *chain = &calls[returns_to * ODD >> (64 - CALL_BITS)];
 	uint32_t name = LOAD(chain);
 
 	while (name != 0) {
-		const struct call *call = table_record(name);
+		struct call *call = table_record(name);
 
-		if (call->head.returns_to == returns_to && !is_gone(call))
-			return name;
+		if (is_call(call, returns_to))
+			return call;
 		name = call->head.next;
 	}
 	name = add_call(chain, returns_to);
 	wipe(NULL, MOST_STACK);
-	return name;
+	return name ? table_record(name) : NULL;
+}
+
+static inline struct call *find_caller(struct call *callee, uint64_t returns_to)
+{
+	struct call *first = LOAD(&callee->callers[0]);
+
+	if (is_call(first, returns_to))
+		return first;
+	struct call *second = LOAD(&callee->callers[1]);
+
+	if (is_call(second, returns_to))
+		return second;
+	struct call *caller = find_call(returns_to);
+
+	if (!second)
+		STORE(&callee->callers[first != NULL], caller);
+	return caller;
 }
 
 /* The kernel reads the set before it refuses what to do with it, and no filter forbids this call. */
@@ -142,6 +168,15 @@ static size_t depth_of_new_traces(void)
 	return bytes < 32 * RS_MIB ? RS_TABLE_DEPTH : bytes < 128 * RS_MIB ? 12 : 3;
 }
 
+static inline bool are_equal(const uint32_t *a, const uint32_t *b, size_t count)
+{
+	uint32_t difference = 0;
+
+	for (size_t i = 0; i < count; i++)
+		difference |= a[i] ^ b[i];
+	return difference == 0;
+}
+
 static uint32_t find_trace(const uint32_t *names, size_t count, bool cut, uint32_t **chain)
 {
 	uint64_t hash = cut;
@@ -151,11 +186,8 @@ static uint32_t find_trace(const uint32_t *names, size_t count, bool cut, uint32
 	*chain = &traces[(hash ^ hash >> 32) * ODD >> (64 - TRACE_BITS)];
 	for (uint32_t name = LOAD(*chain); name != 0;) {
 		const struct rs_table_trace *trace = table_record(name);
-		size_t same = 0;
 
-		while (trace->count == count && same < count && trace->calls[same] == names[same])
-			same++;
-		if (trace->count == count && same == count && trace->cut == cut)
+		if (trace->count == count && trace->cut == cut && are_equal(trace->calls, names, count))
 			return name;
 		name = trace->next;
 	}
@@ -196,15 +228,10 @@ uint32_t trace_from(const struct rs_frame_link *link)
 	size_t count = 0;
 	bool cut = true;
 
-	for (size_t steps = 0; steps < RS_TABLE_DEPTH; steps++) {
-		uint32_t name = find_call(walk.pc);
-
-		if (name == 0)
-			break;
-		const struct call *call = table_record(name);
-
-		if (!call->is_ours)
-			names[count++] = name;
+	for (struct call *call = find_call(walk.pc); call && count < RS_TABLE_DEPTH;
+	     call = find_caller(call, walk.pc)) {
+		names[count] = call->name;
+		count += !call->is_ours;
 		if (!leave_frame(&walk, call->step) || walk.pc == 0) {
 			cut = call->step.kind != STEP_OUTERMOST && walk.pc != 0;
 			break;

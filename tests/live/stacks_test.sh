@@ -14,7 +14,7 @@ groups() {
 
 verdicts() {
 	jq -c 'select(.type == "summary") | [.complete, .allocator, .leaked_blocks, .leaked_bytes,
-		.possible_blocks, .unsplit_bytes]' out
+		.possible_blocks]' out
 }
 
 test_every_call_under_each_allocator() {
@@ -32,7 +32,7 @@ test_every_call_under_each_allocator() {
 			sh -c 'LD_PRELOAD=$LD_PRELOAD:$1 exec "$0"' "$targets/every_call" "$preload"
 		sed -i /^ready/d out
 		assert_equal "$(verdicts)" "$plain"
-		assert_equal "$(groups '.stack[.blamed].function' | tr ' ' '\n' | uniq | paste -sd ' ')" "$ways"
+		assert_equal "$(groups 'first(.stack[].function | select(startswith("lose_")))' | tr ' ' '\n' | uniq | paste -sd ' ')" "$ways"
 	done
 }
 

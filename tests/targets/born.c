@@ -154,10 +154,12 @@ OWN_FRAME static void exit_over_leftovers(void)
 
 OWN_FRAME static void keep_across_a_call(void)
 {
+	static void *volatile kept;
 	void *block = calloc(1, 100);
 
-	free(strdup(getenv("LD_PRELOAD") ?: ""));
+	kept = calloc(1, 8);
 	drop(block);
+	drop(kept);
 	drop(&(char){ 0 });
 }
 
