@@ -14,8 +14,8 @@ static const struct section {
 } sections[] = {
 	{ "kernels", bench_kernels }, { "pause", bench_pause },   { "hold", bench_hold },
 	{ "leaks", bench_leaks },     { "scale", bench_scale },   { "shapes", bench_shapes },
-	{ "redis", bench_redis }, { "blame", bench_blame },     { "record", bench_record }, { "python", bench_python },
-	{ "dotnet", bench_dotnet }, { "stacks", bench_stacks },
+	{ "redis", bench_redis },     { "blame", bench_blame },   { "record", bench_record },
+	{ "python", bench_python },   { "dotnet", bench_dotnet }, { "stacks", bench_stacks },
 };
 
 void goal_at_most(const char *what, double ratio, double most)

@@ -19,28 +19,28 @@
 	ROW(release, free)
 
 /* These call the above, unless an allocator has its own. */
-#define OTHER_ENTRIES(ROW)                              \
-	ROW(allocate, strdup)                           \
-	ROW(allocate, strndup)                          \
-	ROW(resize, reallocarray)                       \
-	ROW(allocate, _Znwm)                            \
-	ROW(allocate, _Znam)                            \
-	ROW(allocate, _ZnwmRKSt9nothrow_t)              \
-	ROW(allocate, _ZnamRKSt9nothrow_t)              \
-	ROW(allocate, _ZnwmSt11align_val_t)             \
-	ROW(allocate, _ZnamSt11align_val_t)             \
+#define OTHER_ENTRIES(ROW)                                \
+	ROW(allocate, strdup)                             \
+	ROW(allocate, strndup)                            \
+	ROW(resize, reallocarray)                         \
+	ROW(allocate, _Znwm)                              \
+	ROW(allocate, _Znam)                              \
+	ROW(allocate, _ZnwmRKSt9nothrow_t)                \
+	ROW(allocate, _ZnamRKSt9nothrow_t)                \
+	ROW(allocate, _ZnwmSt11align_val_t)               \
+	ROW(allocate, _ZnamSt11align_val_t)               \
 	ROW(allocate, _ZnwmSt11align_val_tRKSt9nothrow_t) \
 	ROW(allocate, _ZnamSt11align_val_tRKSt9nothrow_t) \
-	ROW(release, _ZdlPv)                            \
-	ROW(release, _ZdaPv)                            \
-	ROW(release, _ZdlPvm)                           \
-	ROW(release, _ZdaPvm)                           \
-	ROW(release, _ZdlPvRKSt9nothrow_t)              \
-	ROW(release, _ZdaPvRKSt9nothrow_t)              \
-	ROW(release, _ZdlPvSt11align_val_t)             \
-	ROW(release, _ZdaPvSt11align_val_t)             \
-	ROW(release, _ZdlPvmSt11align_val_t)            \
-	ROW(release, _ZdaPvmSt11align_val_t)            \
+	ROW(release, _ZdlPv)                              \
+	ROW(release, _ZdaPv)                              \
+	ROW(release, _ZdlPvm)                             \
+	ROW(release, _ZdaPvm)                             \
+	ROW(release, _ZdlPvRKSt9nothrow_t)                \
+	ROW(release, _ZdaPvRKSt9nothrow_t)                \
+	ROW(release, _ZdlPvSt11align_val_t)               \
+	ROW(release, _ZdaPvSt11align_val_t)               \
+	ROW(release, _ZdlPvmSt11align_val_t)              \
+	ROW(release, _ZdaPvmSt11align_val_t)              \
 	ROW(release, _ZdlPvSt11align_val_tRKSt9nothrow_t) \
 	ROW(release, _ZdaPvSt11align_val_tRKSt9nothrow_t)
 
@@ -107,40 +107,53 @@ static inline uint32_t forget(const void *block)
 	return trace;
 }
 
-/* An entry jumps to one of these, whose caller is thus the program. */
+/* An entry jumps to one of these, whose caller is thus the program. Each draft has a scope of its
+ * own, or wipe() would be no tail call. */
 
 __attribute__((noinline)) static void *allocate(void *first, size_t second, size_t third,
 						enum entry entry)
 {
-	uint32_t trace = trace_from(__builtin_frame_address(0));
-	void *block = next[entry](first, second, third);
+	void *block;
+	{
+		struct draft draft;
 
-	note(block, trace);
+		trace_begin(&draft, __builtin_frame_address(0));
+		block = next[entry](first, second, third);
+		note(block, trace_end(&draft));
+	}
 	return wipe(block, USUAL_STACK);
 }
 
 __attribute__((noinline)) static void *place(void *result, size_t alignment, size_t size,
 					     enum entry entry)
 {
-	uint32_t trace = trace_from(__builtin_frame_address(0));
-	void *error = next[entry](result, alignment, size);
+	void *error;
+	{
+		struct draft draft;
 
-	if ((int)(intptr_t)error == 0)
-		note(*(void **)result, trace);
+		trace_begin(&draft, __builtin_frame_address(0));
+		error = next[entry](result, alignment, size);
+		if ((int)(intptr_t)error == 0)
+			note(*(void **)result, trace_end(&draft));
+	}
 	return wipe(error, USUAL_STACK);
 }
 
 __attribute__((noinline)) static void *resize(void *old, size_t size, size_t factor,
 					      enum entry entry)
 {
-	uint32_t trace = trace_from(__builtin_frame_address(0));
 	uint32_t old_trace = forget(old);
-	void *block = next[entry](old, size, factor);
+	void *block;
+	{
+		struct draft draft;
 
-	if (block)
-		note(block, trace);
-	else if (size != 0 && (entry == ENTRY_realloc || factor != 0))
-		note(old, old_trace);
+		trace_begin(&draft, __builtin_frame_address(0));
+		block = next[entry](old, size, factor);
+		if (block)
+			note(block, trace_end(&draft));
+		else if (size != 0 && (entry == ENTRY_realloc || factor != 0))
+			note(old, old_trace);
+	}
 	return wipe(block, USUAL_STACK);
 }
 
@@ -161,13 +174,13 @@ __attribute__((noinline)) static void *start_and_go(void *first, size_t second, 
 			      : next[entry](first, second, third);
 }
 
-#define AS_FUNCTION(way, name)                                                       \
+#define AS_FUNCTION(way, name)                                                           \
 	__attribute__((visibility("default"))) entry_function our_##name __asm__(#name); \
-	void *our_##name(void *first, size_t second, size_t third)                   \
-	{                                                                            \
-		if (!LOAD(&table.magic))                                             \
-			return start_and_go(first, second, third, ENTRY_##name, way); \
-		return watched[ENTRY_##name] ? way(first, second, third, ENTRY_##name) \
+	void *our_##name(void *first, size_t second, size_t third)                       \
+	{                                                                                \
+		if (!LOAD(&table.magic))                                                 \
+			return start_and_go(first, second, third, ENTRY_##name, way);    \
+		return watched[ENTRY_##name] ? way(first, second, third, ENTRY_##name)   \
 					     : next[ENTRY_##name](first, second, third); \
 	}
 

@@ -67,7 +67,8 @@ static int search_module(struct dl_phdr_info *info, size_t size, void *context)
 	}
 	if (holds)
 		*search = (struct search){ search->pc, info->dlpi_addr, info->dlpi_name,
-					   (const uint8_t *)(uintptr_t)frame_index, (const void *)(uintptr_t)header };
+					   (const uint8_t *)(uintptr_t)frame_index,
+					   (const void *)(uintptr_t)header };
 	return holds;
 }
 
@@ -88,7 +89,8 @@ static void find_build_id(struct rs_table_module *module, const Elf64_Phdr *note
 
 		at = rs_align_up(content + note->n_descsz, alignment);
 		if (at <= end && note->n_type == NT_GNU_BUILD_ID &&
-		    note->n_namesz == sizeof ELF_NOTE_GNU && note->n_descsz <= sizeof module->build_id) {
+		    note->n_namesz == sizeof ELF_NOTE_GNU &&
+		    note->n_descsz <= sizeof module->build_id) {
 			module->build_id_size = note->n_descsz;
 			copy(module->build_id, (const void *)(uintptr_t)content, note->n_descsz);
 		}
@@ -109,7 +111,9 @@ static uint32_t add_module(const struct search *search)
 	if (name == 0)
 		return 0;
 	struct rs_table_module *module = table_record(name);
-	long folder_size = folder_room ? rs_raw_call(SYS_getcwd, (long[6]){ (long)module->path, FOLDER_ROOM }) : 0;
+	long folder_size =
+		folder_room ? rs_raw_call(SYS_getcwd, (long[6]){ (long)module->path, FOLDER_ROOM })
+			    : 0;
 
 	if (folder_size > 0)
 		module->path[folder_size - 1] = '/';
@@ -246,9 +250,8 @@ void module_withdraw(const char *name)
 	Elf64_Sym *symbol = find_symbol(our_map(), name);
 	uint64_t start = rs_align_down((uintptr_t)symbol, RS_PAGE);
 
-	if (symbol &&
-	    rs_raw_call(SYS_mprotect,
-			(long[6]){ (long)start, (long)((uintptr_t)(symbol + 1) - start),
-				   PROT_READ | PROT_WRITE }) == 0)
+	if (symbol && rs_raw_call(SYS_mprotect,
+				  (long[6]){ (long)start, (long)((uintptr_t)(symbol + 1) - start),
+					     PROT_READ | PROT_WRITE }) == 0)
 		*symbol = (Elf64_Sym){ .st_name = symbol->st_name };
 }

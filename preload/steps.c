@@ -75,7 +75,9 @@ static void set_end(struct step *step, int64_t offset)
 
 static void set_base(struct step *step, int64_t number)
 {
-	step->kind = number == RS_CFI_SP ? STEP_BY_SP : number == RS_CFI_FP ? STEP_BY_FP : STEP_UNKNOWN;
+	step->kind = number == RS_CFI_SP   ? STEP_BY_SP
+		     : number == RS_CFI_FP ? STEP_BY_FP
+					   : STEP_UNKNOWN;
 }
 
 static void save(struct row *row, int64_t number, enum fp_place place, int64_t offset)
@@ -170,7 +172,8 @@ static bool run_extended(struct program *program, uint8_t code)
 	case DW_CFA_advance_loc1:
 	case DW_CFA_advance_loc2:
 	case DW_CFA_advance_loc4:
-		program->pc += take_fixed(at, 1U << (code - DW_CFA_advance_loc1)) * program->code_unit;
+		program->pc +=
+			take_fixed(at, 1U << (code - DW_CFA_advance_loc1)) * program->code_unit;
 		return true;
 	case DW_CFA_remember_state:
 		if (program->depth == MOST_REMEMBERED)
@@ -200,7 +203,8 @@ static bool run_extended(struct program *program, uint8_t code)
 		set_end(step, take_number(at, true) * program->data_unit);
 		return true;
 	case DW_CFA_def_cfa_expression:
-		step->kind = take_expression(at, DW_OP_deref, &offset) ? STEP_REALIGNED : STEP_UNKNOWN;
+		step->kind =
+			take_expression(at, DW_OP_deref, &offset) ? STEP_REALIGNED : STEP_UNKNOWN;
 		set_end(step, offset);
 		return true;
 	default:
@@ -233,7 +237,7 @@ static const uint8_t *find_function(const uint8_t *index, uint64_t pc, uint64_t 
 	const struct entry {
 		int32_t start;
 		int32_t record;
-	} *entries;
+	} * entries;
 	const uint8_t *at = index + 4;
 	size_t low = 0;
 

@@ -16,9 +16,9 @@ static bool map_chunk(uint64_t *chunk)
 
 	if (LOAD(chunk) != 0)
 		return true;
-	long start = rs_raw_call(SYS_mmap,
-				 (long[6]){ 0, RS_TABLE_CHUNK, PROT_READ | PROT_WRITE,
-					    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1 });
+	long start =
+		rs_raw_call(SYS_mmap, (long[6]){ 0, RS_TABLE_CHUNK, PROT_READ | PROT_WRITE,
+						 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1 });
 
 	if (start < 0)
 		return false;

@@ -7,7 +7,7 @@
 
 /* How much of the stack is wiped after the usual work and the allocator's, and after any other. */
 enum {
-	USUAL_STACK = 512,
+	USUAL_STACK = 832,
 	MOST_STACK = 1536
 };
 
@@ -16,8 +16,9 @@ extern struct rs_birth_table table;
 #define LOAD(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
 #define STORE(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
 /* Otherwise `*expected` gets what is there. */
-#define SWAP_IF(place, expected, value) \
-	__atomic_compare_exchange_n(place, expected, value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)
+#define SWAP_IF(place, expected, value)                                              \
+	__atomic_compare_exchange_n(place, expected, value, false, __ATOMIC_ACQ_REL, \
+				    __ATOMIC_ACQUIRE)
 
 static inline void *table_record(uint32_t name)
 {

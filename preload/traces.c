@@ -13,6 +13,7 @@
 enum {
 	CALL_BITS = 15,
 	TRACE_BITS = 19,
+	GUESSES = 3,
 	KNOWN_PAGES = 4096,
 };
 
@@ -21,8 +22,9 @@ struct call {
 	struct step step;
 	uint32_t name;
 	bool is_ours;
+	bool is_plain; /* its frame ends a whole number of words above the stack pointer */
 	/* The first that were seen. Guessing lets the processor run ahead of the stack's words. */
-	struct call *callers[2];
+	struct call *callers[GUESSES];
 };
 
 struct walk {
@@ -58,6 +60,11 @@ __attribute__((noinline)) static uint32_t add_call(uint32_t *chain, uint64_t ret
 	call->step = step_at(owner.frame_index, returns_to - 1);
 	call->name = name;
 	call->is_ours = owner.is_ours;
+	call->is_plain = !owner.is_ours && call->step.kind == STEP_BY_SP && call->step.end > 0 &&
+			 (uint64_t)(call->step.end | call->step.fp) % RS_WORD == 0 &&
+			 (call->step.fp_place == FP_UNCHANGED ||
+			  (call->step.fp_place == FP_BY_END && call->step.fp < 0 &&
+			   call->step.fp >= -call->step.end));
 	do {
 		call->head.next = first;
 		while (call->head.next && is_gone(table_record(call->head.next)))
@@ -88,24 +95,34 @@ static struct call *find_call(uint64_t returns_to)
 	return name ? table_record(name) : NULL;
 }
 
+static inline struct call *guess_caller(const struct call *callee, uint64_t returns_to)
+{
+	for (size_t i = 0; i < GUESSES; i++) {
+		struct call *caller = LOAD(&callee->callers[i]);
+
+		if (is_call(caller, returns_to))
+			return caller;
+	}
+	return NULL;
+}
+
 static inline struct call *find_caller(struct call *callee, uint64_t returns_to)
 {
-	struct call *first = LOAD(&callee->callers[0]);
+	struct call *caller = guess_caller(callee, returns_to);
+	size_t unused = 0;
 
-	if (is_call(first, returns_to))
-		return first;
-	struct call *second = LOAD(&callee->callers[1]);
-
-	if (is_call(second, returns_to))
-		return second;
-	struct call *caller = find_call(returns_to);
-
-	if (!second)
-		STORE(&callee->callers[first != NULL], caller);
+	if (caller)
+		return caller;
+	caller = find_call(returns_to);
+	while (unused < GUESSES && LOAD(&callee->callers[unused]))
+		unused++;
+	if (unused < GUESSES)
+		STORE(&callee->callers[unused], caller);
 	return caller;
 }
 
-/* The kernel reads the set before it refuses what to do with it, and no filter forbids this call. */
+/* The kernel reads the set before it refuses what to do with it, and no filter forbids this call.
+ */
 static bool is_readable(uint64_t page)
 {
 	uint64_t *known = &readable_pages[(page ^ page / KNOWN_PAGES) % KNOWN_PAGES];
@@ -160,8 +177,9 @@ static inline bool leave_frame(struct walk *walk, struct step step)
 	return read_word(walk, end - RS_WORD, &walk->pc);
 }
 
-/* Recursion can give each allocation a trace of its own, so new ones get shorter as they pile up. */
-static size_t depth_of_new_traces(void)
+/* Recursion can give each allocation a trace of its own, so new ones get shorter as they pile up.
+ */
+static uint32_t depth_of_new_traces(void)
 {
 	uint64_t bytes = LOAD(&trace_bytes);
 
@@ -177,59 +195,99 @@ static inline bool are_equal(const uint32_t *a, const uint32_t *b, size_t count)
 	return difference == 0;
 }
 
-static uint32_t find_trace(const uint32_t *names, size_t count, bool cut, uint32_t **chain)
+static void find_chain(struct draft *draft)
 {
-	uint64_t hash = cut;
+	uint64_t hash = draft->cut;
 
-	for (size_t i = 0; i < count; i++)
-		hash = (hash << 7 | hash >> 57) + names[i] * ODD;
-	*chain = &traces[(hash ^ hash >> 32) * ODD >> (64 - TRACE_BITS)];
-	for (uint32_t name = LOAD(*chain); name != 0;) {
+	for (size_t i = 0; i < draft->count; i++)
+		hash = (hash << 7 | hash >> 57) + draft->calls[i] * ODD;
+	draft->chain = &traces[(hash ^ hash >> 32) * ODD >> (64 - TRACE_BITS)];
+	__builtin_prefetch(draft->chain);
+}
+
+static uint32_t find_trace(const struct draft *draft)
+{
+	for (uint32_t name = LOAD(draft->chain); name != 0;) {
 		const struct rs_table_trace *trace = table_record(name);
 
-		if (trace->count == count && trace->cut == cut && are_equal(trace->calls, names, count))
+		if (trace->count == draft->count && trace->cut == draft->cut &&
+		    are_equal(trace->calls, draft->calls, draft->count))
 			return name;
 		name = trace->next;
 	}
 	return 0;
 }
 
-static uint32_t intern(const uint32_t *names, size_t count, bool cut)
+uint32_t trace_end(struct draft *draft)
 {
-	uint32_t *chain;
-	uint32_t name = find_trace(names, count, cut, &chain);
-	size_t depth = depth_of_new_traces();
+	uint32_t name = find_trace(draft);
 
-	if (name == 0 && count > depth) {
-		count = depth;
-		cut = true;
-		name = find_trace(names, count, cut, &chain);
+	if (name == 0 && draft->count > depth_of_new_traces()) {
+		draft->count = depth_of_new_traces();
+		draft->cut = true;
+		find_chain(draft);
+		name = find_trace(draft);
 	}
-	size_t size = sizeof(struct rs_table_trace) + count * sizeof *names;
+	size_t size = sizeof(struct rs_table_trace) + draft->count * sizeof *draft->calls;
 
-	if (name != 0 || (name = table_add(size)) == 0)
+	if (name != 0 || draft->count == 0 || (name = table_add(size)) == 0)
 		return name;
 	struct rs_table_trace *trace = table_record(name);
 
 	__atomic_fetch_add(&trace_bytes, size, __ATOMIC_RELAXED);
-	*trace = (struct rs_table_trace){ LOAD(chain), (uint16_t)count, cut };
-	for (size_t i = 0; i < count; i++)
-		trace->calls[i] = names[i];
-	while (!SWAP_IF(chain, &trace->next, name))
+	*trace = (struct rs_table_trace){ LOAD(draft->chain), (uint16_t)draft->count, draft->cut };
+	for (size_t i = 0; i < draft->count; i++)
+		trace->calls[i] = draft->calls[i];
+	while (!SWAP_IF(draft->chain, &trace->next, name))
 		;
 	return name;
 }
 
-uint32_t trace_from(const struct rs_frame_link *link)
+/* The same steps as leave_frame() and find_caller(), in a third of the time, for as long as the
+ * frames lie in the known page and their callers are guessed. Gives the call that comes next. */
+static inline struct call *pass_plain_frames(struct call *call, struct walk *walk, uint32_t *names,
+					     size_t *count)
+{
+	uint64_t limit = walk->sp / RS_PAGE == walk->page && walk->sp % RS_WORD == 0
+				 ? (walk->page + 1) * RS_PAGE
+				 : 0;
+	const uint64_t *fp = &walk->fp;
+	uint64_t sp = walk->sp;
+	size_t done = *count;
+
+	while (call->is_plain && done < RS_TABLE_DEPTH - 1) {
+		uint64_t end = sp + (uint64_t)call->step.end;
+
+		if (end > limit)
+			break;
+		uint64_t returns_to = *(const uint64_t *)(uintptr_t)(end - RS_WORD);
+		struct call *caller = guess_caller(call, returns_to);
+
+		if (!caller)
+			break;
+		if (call->step.fp_place != FP_UNCHANGED)
+			fp = (const uint64_t *)(uintptr_t)(end + (uint64_t)call->step.fp);
+		names[done++] = call->name;
+		sp = end;
+		call = caller;
+	}
+	walk->fp = *fp;
+	walk->sp = sp;
+	*count = done;
+	return call;
+}
+
+void trace_begin(struct draft *draft, const struct rs_frame_link *link)
 {
 	struct walk walk = { link->returns_to, (uintptr_t)(link + 1), link->fp,
 			     (uintptr_t)link / RS_PAGE };
-	uint32_t names[RS_TABLE_DEPTH];
+	uint32_t *names = draft->calls;
 	size_t count = 0;
 	bool cut = true;
 
 	for (struct call *call = find_call(walk.pc); call && count < RS_TABLE_DEPTH;
 	     call = find_caller(call, walk.pc)) {
+		call = pass_plain_frames(call, &walk, names, &count);
 		names[count] = call->name;
 		count += !call->is_ours;
 		if (!leave_frame(&walk, call->step) || walk.pc == 0) {
@@ -237,5 +295,7 @@ uint32_t trace_from(const struct rs_frame_link *link)
 			break;
 		}
 	}
-	return count > 0 ? intern(names, count, cut) : 0;
+	draft->count = (uint32_t)count;
+	draft->cut = cut;
+	find_chain(draft);
 }

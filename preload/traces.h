@@ -2,6 +2,16 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "protocol/birth_table.h"
 
-/* The name of their trace, from the caller of the function with this frame on; or 0. */
-uint32_t trace_from(const struct rs_frame_link *link);
+struct draft {
+	uint32_t *chain; /* where its trace would be */
+	uint32_t count;
+	bool cut;
+	uint32_t calls[RS_TABLE_DEPTH];
+};
+
+/* From the caller of the function with this frame on. */
+void trace_begin(struct draft *draft, const struct rs_frame_link *link);
+/* The name of its trace, or 0. Work in between hides the wait for memory. */
+uint32_t trace_end(struct draft *draft);

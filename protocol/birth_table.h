@@ -19,7 +19,7 @@ enum {
 	RS_TABLE_CHUNKS = 8192,
 	RS_TABLE_LEVELS = 3,
 	RS_TABLE_FANOUT = 1 << 15,
-	RS_TABLE_DEPTH = 64, /* the most calls in a trace */
+	RS_TABLE_DEPTH = 64,      /* the most calls in a trace */
 	RS_TABLE_NAMES_MODULE = 1 /* in a leaf: the block is the name of this module */
 };
 

@@ -74,7 +74,8 @@ static bool site_is_valid(const void *body)
 	      "The [calls](output.md#callers) that led to the allocation, innermost first.",       \
 	      .key = "stack", .form = RS_FORM_CALLERS, __VA_ARGS__),                               \
 		ITEMS(stack.names, stack.names_size, byte,                                         \
-		      "The texts of the callers, each with a final zero.", .form = RS_FORM_HIDDEN), \
+		      "The texts of the callers, each with a final zero.",                         \
+		      .form = RS_FORM_HIDDEN),                                                     \
 		FIELD(stack.blamed,                                                                \
 		      "The index of the first call that is not the allocator's, a standard "       \
 		      "library's or a wrapper's.",                                                 \
@@ -538,7 +539,9 @@ static const struct rs_table tables[] = {
 	RECORD(FRAME, frame, "frame", "A call on a thread's stack."),
 	RECORD(ROOT, root, "root", "A pointer that keeps memory alive.", AND(root_json)),
 	RECORD(PROGRESS, progress, NULL, "How far the work has come."),
-	CHECKED(GROUP, group, group_is_valid, "group", "Of `leaks`: blocks of one state, size and shape, and with `--stacks` of one stack."),
+	CHECKED(GROUP, group, group_is_valid, "group",
+		"Of `leaks`: blocks of one state, size and shape, and with `--stacks` of one "
+		"stack."),
 	RECORD(BLOCK, block, "block", "Of `leaks --blocks`: one block."),
 	RECORD(MEMORY, memory, NULL, "A piece of what READ asked for."),
 	RECORD(USAGE, usage, "usage", "Of `heap`: one use of resident memory."),

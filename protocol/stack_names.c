@@ -23,7 +23,9 @@ void rs_plain_name(const char *function, char plain[RS_PLAIN_NAME_SIZE])
 	size_t depth = 0;
 
 	for (const char *at = function; *at && (depth > 0 || *at != '.');) {
-		size_t kept = depth == 0 && (length == 0 || plain[length - 1] == ':') ? operator_length(at) : 0;
+		size_t kept = depth == 0 && (length == 0 || plain[length - 1] == ':')
+				      ? operator_length(at)
+				      : 0;
 
 		if (kept == 0 && strchr("<([", *at))
 			depth++;

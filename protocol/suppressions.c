@@ -109,10 +109,15 @@ static int parse_condition(struct parser *parser, struct rs_suppression *rule, b
 	char **glob = glob_named(rule, key);
 
 	if (!size && !glob)
-		return REFUSE(parser, "\"%.40s\" is no condition; use function, file, module, stack, size, shape, type or text",
+		return REFUSE(parser,
+			      "\"%.40s\" is no condition; use function, file, module, stack, size, "
+			      "shape, type or text",
 			      key);
 	if (glob == &rule->call_globs[RS_CALL_FUNCTION] && *glob)
-		return REFUSE(parser, "%s is given twice; write one rule for each, or ask for both as in stack=\"*inner;*outer*\"", key);
+		return REFUSE(parser,
+			      "%s is given twice; write one rule for each, or ask for both as in "
+			      "stack=\"*inner;*outer*\"",
+			      key);
 	if (size ? *has_size : *glob != NULL)
 		return REFUSE(parser, "%s is given twice; write one rule for each", key);
 	if (at_end(parser) || !rs_cursor_literal(&parser->line, "=") || at_end(parser))
@@ -296,7 +301,8 @@ static bool some_call_matches(const struct rootscan_backtrace *stack, enum rs_ca
 
 		if (((any || kind == RS_CALL_FUNCTION) &&
 		     function_matches(glob, stack->names + call->function)) ||
-		    ((any || kind == RS_CALL_FILE) && path_matches(glob, stack->names + call->file)) ||
+		    ((any || kind == RS_CALL_FILE) &&
+		     path_matches(glob, stack->names + call->file)) ||
 		    ((any || kind == RS_CALL_MODULE) &&
 		     path_matches(glob, stack->names + call->module)))
 			return true;
@@ -351,8 +357,8 @@ static bool kind_matches(struct rs_suppressions *rules, struct trial *trial)
 
 	if (rules->of_kinds.count == 0 || key_size > sizeof key)
 		return any_matches(rules, &rules->of_kinds, trial);
-	memcpy(mempcpy(mempcpy(key, numbers, sizeof numbers), facts->shape, shape_size), facts->type,
-	       type_size);
+	memcpy(mempcpy(mempcpy(key, numbers, sizeof numbers), facts->shape, shape_size),
+	       facts->type, type_size);
 	const bool *known = rs_map_find(&rules->kinds, key, key_size);
 
 	if (known)

@@ -40,8 +40,8 @@ struct rs_suppression {
 	char *globs[RS_GLOBS]; /* for fnmatch; NULL matches anything */
 	char *call_globs[RS_CALL_GLOBS];
 	bool needs_stack;
-	char *line;            /* as it was written */
-	uint32_t older;        /* in its place in the index; rules are numbered from 1 */
+	char *line;     /* as it was written */
+	uint32_t older; /* in its place in the index; rules are numbered from 1 */
 	bool used;
 };
 

@@ -161,7 +161,8 @@ static const struct rs_table tables[] = {
 
 #define BODY struct rootscan_leaks_opts
 	REQUEST(LEAKS,
-		ROWS(FLAGS(flags, OF(IS(ASK_NO_CONTENTS, "no contents"), IS(ASK_STACKS, "stacks")), ""),
+		ROWS(FLAGS(flags, OF(IS(ASK_NO_CONTENTS, "no contents"), IS(ASK_STACKS, "stacks")),
+			   ""),
 		     FLAGS(group_states, states, "Of the groups to send."),
 		     FLAGS(block_states, states, "Of the blocks to send."),
 		     FIELD(suppressions, "The text of suppression files."),

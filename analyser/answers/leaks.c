@@ -30,7 +30,7 @@ struct job {
 	struct rs_suppressions rules;
 	struct rs_groups groups;
 	struct rs_backtraces *backtraces; /* NULL if no head has a birth */
-	uint8_t *states; /* the verdicts, with the suppressed blocks marked so */
+	uint8_t *states;                  /* the verdicts, with the suppressed blocks marked so */
 };
 
 static void free_job(struct job *job)
@@ -46,10 +46,11 @@ static const struct rootscan_backtrace *stack_of(void *backtraces, uint32_t id)
 	return rs_backtraces_get(backtraces, id);
 }
 
-static struct rs_leak_facts facts_of(const struct job *job, const struct rs_group_key *key, const uint8_t *contents,
-				     size_t size)
+static struct rs_leak_facts facts_of(const struct job *job, const struct rs_group_key *key,
+				     const uint8_t *contents, size_t size)
 {
-	return (struct rs_leak_facts){ key->size, key->shape, key->type, contents, size, key->stack, stack_of, job->backtraces };
+	return (struct rs_leak_facts){ key->size, key->shape, key->type, contents,
+				       size,      key->stack, stack_of,  job->backtraces };
 }
 
 static bool is_below(const void *address, uint64_t key)
@@ -73,7 +74,8 @@ static bool is_suppressed(void *context, uint64_t start, const struct rs_group_k
 	struct job *job = context;
 	struct rs_leak_facts facts = facts_of(job, key, look->preview, look->preview_size);
 
-	return (job->opts && is_inherited(job, start)) || rs_suppressions_match(&job->rules, &facts);
+	return (job->opts && is_inherited(job, start)) ||
+	       rs_suppressions_match(&job->rules, &facts);
 }
 
 /* The summary has the verdicts without suppressions. */
@@ -155,7 +157,8 @@ static int send_group(const struct job *job, const struct rs_group *group)
 		facts.contents_size = rs_min(facts.contents_size, 4);
 	rs_suppression_write(&facts, suppression);
 	if (group->key.stack != 0) {
-		const struct rootscan_backtrace *stack = stack_of(job->backtraces, group->key.stack);
+		const struct rootscan_backtrace *stack =
+			stack_of(job->backtraces, group->key.stack);
 
 		if (!stack)
 			return rs_fail_memory(&job->answer->err);
@@ -269,8 +272,9 @@ static void note_rules_and_stacks(const struct job *job)
 			stackless += group->blocks;
 	}
 	if (asked && stackless > 0)
-		rs_notes_remark(notes, "stacks-missing", "no stack is known for %" PRIu64 " of the leaks: %s",
-				stackless, rs_births_why_unrecorded(heap));
+		rs_notes_remark(notes, "stacks-missing",
+				"no stack is known for %" PRIu64 " of the leaks: %s", stackless,
+				rs_births_why_unrecorded(heap));
 	for (const struct rs_suppression *rule = job->rules.at;
 	     rule < job->rules.at + job->rules.count; rule++) {
 		if (!needy && rule->needs_stack)
@@ -280,12 +284,13 @@ static void note_rules_and_stacks(const struct job *job)
 					rule->line);
 	}
 	if (needy && (stackless || !heap->birth_table))
-		rs_notes_add(notes, stackless > 0, "suppression-needs-stacks", 0, 0,
-			     "rules such as `%.200s` could not be tried on blocks without an "
-			     "allocation stack; %s",
-			     needy->line,
-			     asked ? "describe those by size and shape, or see to their stacks"
-				   : "stacks are known only to `rootscan leaks --at-exit --stacks`");
+		rs_notes_add(
+			notes, stackless > 0, "suppression-needs-stacks", 0, 0,
+			"rules such as `%.200s` could not be tried on blocks without an "
+			"allocation stack; %s",
+			needy->line,
+			asked ? "describe those by size and shape, or see to their stacks"
+			      : "stacks are known only to `rootscan leaks --at-exit --stacks`");
 }
 
 /* Groups the heads, and applies the rules to them and to the summary. */

@@ -40,22 +40,22 @@ static inline long rs_raw_call(long number, const long arguments[6])
 
 /* The body of a naked `void *f(void *result, size_t bytes)`. It gives `result`, having zeroed that
  * much of the stack below its return address, a multiple of 64, and the scratch registers. */
-#define RS_WIPE_AND_RETURN()                      \
-	__asm__("mov %rdi, %rax\n"                \
-		"neg %rsi\n"                      \
-		"pxor %xmm0, %xmm0\n"             \
-		"movq $0, -8(%rsp)\n"             \
+#define RS_WIPE_AND_RETURN()                       \
+	__asm__("mov %rdi, %rax\n"                 \
+		"neg %rsi\n"                       \
+		"pxor %xmm0, %xmm0\n"              \
+		"movq $0, -8(%rsp)\n"              \
 		"1: movups %xmm0, -8(%rsp,%rsi)\n" \
-		"movups %xmm0, 8(%rsp,%rsi)\n"    \
-		"movups %xmm0, 24(%rsp,%rsi)\n"   \
-		"movups %xmm0, 40(%rsp,%rsi)\n"   \
-		"add $64, %rsi\n"                 \
-		"jnz 1b\n"                        \
-		"xor %ecx, %ecx\n"                \
-		"xor %edx, %edx\n"                \
-		"xor %edi, %edi\n"                \
-		"xor %r8d, %r8d\n"                \
-		"xor %r9d, %r9d\n"                \
-		"xor %r10d, %r10d\n"              \
-		"xor %r11d, %r11d\n"              \
+		"movups %xmm0, 8(%rsp,%rsi)\n"     \
+		"movups %xmm0, 24(%rsp,%rsi)\n"    \
+		"movups %xmm0, 40(%rsp,%rsi)\n"    \
+		"add $64, %rsi\n"                  \
+		"jnz 1b\n"                         \
+		"xor %ecx, %ecx\n"                 \
+		"xor %edx, %edx\n"                 \
+		"xor %edi, %edi\n"                 \
+		"xor %r8d, %r8d\n"                 \
+		"xor %r9d, %r9d\n"                 \
+		"xor %r10d, %r10d\n"               \
+		"xor %r11d, %r11d\n"               \
 		"ret")

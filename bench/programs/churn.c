@@ -1,6 +1,6 @@
-/* churn ROUNDS: builds and frees trees of small blocks, from stacks 20 to 35 calls deep, and does
- * little else. It loses one block in each round. */
-#include <stdio.h>
+/* churn ROUNDS few|many: builds and frees trees of small blocks, from stacks 20 to 35 calls deep,
+ * and does little else. It loses one block in each round. With `many`, no two blocks of a tree have
+ * the same stack. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,6 +17,7 @@ struct node {
 };
 
 static char *volatile lost;
+static volatile size_t children_in_loop = 2; /* so that the loop stays one call */
 
 /* NOLINTBEGIN(misc-no-recursion): the depth of the stacks is what is measured. */
 OWN_FRAME static struct node *grow(unsigned height)
@@ -25,11 +26,12 @@ OWN_FRAME static struct node *grow(unsigned height)
 
 	if (!node)
 		abort();
-	node->label = strdup(&"the label of a node, some of which are longer than others"[height * 3]);
-	if (height > 0) {
-		node->children[0] = grow(height - 1);
+	node->label =
+		strdup(&"the label of a node, some of which are longer than others"[height * 3]);
+	for (size_t i = 0; height > 0 && i < children_in_loop; i++)
+		node->children[i] = grow(height - 1);
+	if (height > 0 && children_in_loop == 1)
 		node->children[1] = grow(height - 1);
-	}
 	return node;
 }
 
@@ -57,7 +59,11 @@ OWN_FRAME static void descend(unsigned calls)
 
 int main(int argc, char **argv)
 {
-	for (unsigned long round = argc > 1 ? strtoul(argv[1], NULL, 10) : 0; round > 0; round--)
+	if (argc != 3)
+		return EXIT_FAILURE;
+	if (strcmp(argv[2], "many") == 0)
+		children_in_loop = 1;
+	for (unsigned long round = strtoul(argv[1], NULL, 10); round > 0; round--)
 		descend(OUTER_CALLS);
 	return EXIT_SUCCESS;
 }

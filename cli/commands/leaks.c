@@ -44,10 +44,12 @@ static const struct option_spec option_rows[] = {
 	  .details = "A pattern that matches no process makes the report incomplete." },
 	{ "stacks", KIND_FLAG, &settings.stacks,
 	  .help = "with --at-exit: say where each leak was allocated",
-	  .details = "A small library is preloaded into the command. Suppressions can then name functions." },
+	  .details = "A small library is preloaded into the command. Suppressions can then name "
+		     "functions." },
 	{ "depth", KIND_LIMIT, &given.depth, "N|all",
 	  .help = "show so many calls of each stack (default: 12)",
-	  .details = "For text only; JSON and suppressions have up to 64, and those inlined in them." },
+	  .details = "For text only; JSON and suppressions have up to 64, and those inlined in "
+		     "them." },
 	{ "output", KIND_PATH, &settings.output_path, "FILE", .letter = 'o',
 	  .help = "write the report there, not to standard output" },
 	{ "possible", KIND_FLAG, &given.possible,
@@ -94,7 +96,8 @@ static int ask(struct rootscan_client *client)
 {
 	const struct rootscan_leaks_opts opts = {
 		.size = sizeof opts,
-		.flags = (given.no_contents ? ROOTSCAN_ASK_NO_CONTENTS : 0) | (settings.stacks ? ROOTSCAN_ASK_STACKS : 0),
+		.flags = (given.no_contents ? ROOTSCAN_ASK_NO_CONTENTS : 0) |
+			 (settings.stacks ? ROOTSCAN_ASK_STACKS : 0),
 		.group_states = STATE(LEAKED) | (given.possible ? STATE(POSSIBLE) : 0),
 		.block_states = listed_states(),
 		.suppressions = session_rules(),
@@ -164,7 +167,8 @@ static enum exit_status open_rules_file(void)
 
 static enum exit_status run(void)
 {
-	struct leaks_view view = { .top = given.top ? given.top : DEFAULT_TOP, .depth = given.depth ? given.depth : DEFAULT_DEPTH,
+	struct leaks_view view = { .top = given.top ? given.top : DEFAULT_TOP,
+				   .depth = given.depth ? given.depth : DEFAULT_DEPTH,
 				   .runs_on = !settings.at_exit };
 	const struct question question = { ask, show, &view, prepare, conclude };
 
@@ -178,11 +182,12 @@ static enum exit_status run(void)
 		return fail(EXIT_USAGE,
 			    "--top shortens the text, and --json has every group; leave one out");
 	if (settings.stacks && !settings.at_exit)
-		return fail(EXIT_USAGE,
-			    "--stacks needs --at-exit, as they are recorded from the start; for a running process, use `rootscan blame PID`");
+		return fail(EXIT_USAGE, "--stacks needs --at-exit, as they are recorded from the "
+					"start; for a running process, use `rootscan blame PID`");
 	if (given.depth && (!settings.stacks || settings.json))
 		return fail(EXIT_USAGE, "--depth shortens the stacks in the text; %s",
-			    settings.json ? "leave it out, as --json has every call" : "add --at-exit --stacks");
+			    settings.json ? "leave it out, as --json has every call"
+					  : "add --at-exit --stacks");
 	if (output_would_erase_rules())
 		return fail(EXIT_USAGE,
 			    "--output would overwrite the suppressions in %s; give it another file",
@@ -213,7 +218,7 @@ const struct command leaks_command = {
 		      { "4242 --suppressions known.supp", "Report only new ones" },
 		      { "4242 --blocks --json", "Each lost block, for a program to read" },
 		      { "--at-exit -- ./test -v", "What ./test has lost when it exits" },
-{ "--at-exit --stacks -- ./test", "And the lines that allocated it" },
+		      { "--at-exit --stacks -- ./test", "And the lines that allocated it" },
 		      { "--at-exit --children -- make check", "Which of its processes leak" } },
 	.run = run,
 };

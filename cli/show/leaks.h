@@ -14,7 +14,7 @@ struct group_tally {
 struct leaks_view {
 	struct text_view text;
 	bool children_unchecked;
-	uint64_t top; /* the most groups to show of each state */
+	uint64_t top;   /* the most groups to show of each state */
 	uint64_t depth; /* the most calls to show of a stack */
 	struct group_tally leaked;
 	struct group_tally possible;

@@ -26,11 +26,13 @@ int rs_heap_claim_preloaded(struct rs_heap *heap)
 		heap->birth_table = find_table(heap, rs_modules_at(modules, i));
 	if (heap->birth_table == 0)
 		return RS_OK;
-	int status = rs_heap_claim_metadata(heap, rs_modules_find(modules, heap->birth_table)->range);
+	int status =
+		rs_heap_claim_metadata(heap, rs_modules_find(modules, heap->birth_table)->range);
 
 	for (size_t i = 0; status == RS_OK && i < RS_TABLE_CHUNKS; i++) {
 		uint64_t start = rs_heap_word(
-			heap, heap->birth_table + offsetof(struct rs_birth_table, chunks) + i * RS_WORD);
+			heap,
+			heap->birth_table + offsetof(struct rs_birth_table, chunks) + i * RS_WORD);
 		struct rs_range chunk = { start, start + RS_TABLE_CHUNK };
 
 		if (start % RS_PAGE == 0 && rs_heap_is_mapped(heap, chunk))

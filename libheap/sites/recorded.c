@@ -17,9 +17,9 @@ struct reader {
 /* Any name will do: what lies nowhere reads as zeroes. */
 static uint64_t place_of(const struct rs_heap *heap, uint32_t name)
 {
-	uint64_t chunk = rs_heap_word(heap, heap->birth_table +
-						    offsetof(struct rs_birth_table, chunks) +
-						    name / RS_TABLE_CHUNK_UNITS * RS_WORD);
+	uint64_t chunk =
+		rs_heap_word(heap, heap->birth_table + offsetof(struct rs_birth_table, chunks) +
+					   name / RS_TABLE_CHUNK_UNITS * RS_WORD);
 
 	return name && chunk ? chunk + name % RS_TABLE_CHUNK_UNITS * RS_TABLE_UNIT : 0;
 }
@@ -72,7 +72,8 @@ static uint64_t place_unloaded(struct reader *reader, uint32_t name,
 		       sizeof path - 1);
 	const struct rs_module *module = rs_modules_add_unloaded(
 		subject->modules, path,
-		rs_cursor_over(record->build_id, rs_min(record->build_id_size, sizeof record->build_id)));
+		rs_cursor_over(record->build_id,
+			       rs_min(record->build_id_size, sizeof record->build_id)));
 	uint64_t bias = module ? module->bias : UINT64_C(1) << 62;
 
 	reader->failed |= !rs_map_add(&reader->modules, &name, sizeof name, &bias, sizeof bias);
@@ -167,22 +168,22 @@ const char *rs_births_why_unrecorded(const struct rs_heap *heap)
 
 	if (!first)
 		return "the program is linked statically, so nothing can be preloaded; link it "
-			 "dynamically for this run, or use `rootscan blame` while it runs";
+		       "dynamically for this run, or use `rootscan blame` while it runs";
 	if (heap->birth_table == 0)
 		return "the process did not load the library that records them; let it keep the "
-			 "LD_PRELOAD that it is given, and make it neither set-uid nor set-gid";
+		       "LD_PRELOAD that it is given, and make it neither set-uid nor set-gid";
 	if (first->executable)
 		return "the program has a malloc of its own, which passes by what is preloaded; "
-			 "link the allocator as a shared library for this run, or use `rootscan "
-			 "blame` while it runs";
+		       "link the allocator as a shared library for this run, or use `rootscan "
+		       "blame` while it runs";
 	if (!rs_range_holds(first->range, heap->birth_table))
 		return "an allocator is preloaded before the library that records them; put it at "
-			 "the end of LD_PRELOAD, or set that for rootscan itself";
+		       "the end of LD_PRELOAD, or set that for rootscan itself";
 	if (rs_heap_word(heap, heap->birth_table + offsetof(struct rs_birth_table, full)))
 		return "the process had no more memory to record them in; raise its `ulimit -v`";
 	if (heap->runtime)
 		return "they did not come from malloc; for Python's objects, set "
-			 "PYTHONMALLOC=malloc";
+		       "PYTHONMALLOC=malloc";
 	return "they did not come from malloc, new or their kin, but from an allocator's own "
-		"functions, such as mallocx; allocate them with malloc for this run";
+	       "functions, such as mallocx; allocate them with malloc for this run";
 }

@@ -25,7 +25,8 @@ static bool read_rendezvous(struct rs_modules *modules, struct r_debug *debug)
 }
 
 /* The list begins in the order of the search: the program, what is preloaded, what they need. */
-const struct rs_module *rs_loader_definer(struct rs_modules *modules, const char *name, const struct rs_module *passed)
+const struct rs_module *rs_loader_definer(struct rs_modules *modules, const char *name,
+					  const struct rs_module *passed)
 {
 	struct r_debug debug;
 	struct link_map map;

@@ -1,5 +1,5 @@
-/* The input is a suppression file. It is also a block's contents, type and caller, and the rule that is
- * written for that block must parse, and match it. */
+/* The input is a suppression file. It is also a block's contents, type and caller, and the rule
+ * that is written for that block must parse, and match it. */
 #include <string.h>
 
 #include "protocol/suppressions.h"
@@ -24,7 +24,10 @@ static struct rs_leak_facts facts_of(const char *text, size_t size, const char *
 				       .shape = shape,
 				       .type = size < MOST_CONTENTS ? text : "",
 				       .contents = (const uint8_t *)text,
-				       .contents_size = rs_min(size, MOST_CONTENTS), .stack = (uint32_t)(size % 3), .stack_of = stack_of, .context = (void *)text };
+				       .contents_size = rs_min(size, MOST_CONTENTS),
+				       .stack = (uint32_t)(size % 3),
+				       .stack_of = stack_of,
+				       .context = (void *)text };
 }
 
 void fuzz_prepare(void)

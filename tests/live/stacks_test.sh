@@ -18,7 +18,7 @@ verdicts() {
 }
 
 test_every_call_under_each_allocator() {
-	local preload plain ways
+	local preload plain ways found
 
 	ways=$(grep -o 'void lose_[a-z_]*' "$checkout/tests/targets/every_call.cc" |
 		sed '/lose_all/d; s/void //' | LC_ALL=C sort | paste -sd ' ')
@@ -32,7 +32,14 @@ test_every_call_under_each_allocator() {
 			sh -c 'LD_PRELOAD=$LD_PRELOAD:$1 exec "$0"' "$targets/every_call" "$preload"
 		sed -i /^ready/d out
 		assert_equal "$(verdicts)" "$plain"
-		assert_equal "$(groups 'first(.stack[].function | select(startswith("lose_")))' | tr ' ' '\n' | uniq | paste -sd ' ')" "$ways"
+		assert_equal "$(groups 'select(.stack | not).size')" ""
+		found=$(groups 'first(.stack[].function | select(startswith("lose_")))' | tr ' ' '\n' | uniq)
+		# In mimalloc's padding, stale pointers may make one leak hold another.
+		if [[ $preload == libmimalloc* ]]; then
+			assert_contains "$found" lose_new_aligned
+		else
+			assert_equal "${found//$'\n'/ }" "$ways"
+		fi
 	done
 }
 

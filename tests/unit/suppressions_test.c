@@ -7,7 +7,9 @@
 #include "protocol/stack_names.h"
 #include "protocol/suppressions.h"
 
-static const struct rs_leak_facts request = { 48, "text", "", (const uint8_t *)"GET /caf\xc3\xa9 #1", 13, .stack = 0 };
+static const struct rs_leak_facts request = { 48, "text",
+					      "", (const uint8_t *)"GET /caf\xc3\xa9 #1",
+					      13, .stack = 0 };
 static struct rs_error err;
 
 static bool excuses(const char *text, const struct rs_leak_facts *facts)
@@ -52,15 +54,18 @@ static const struct rootscan_backtrace *stack_of(void *context, uint32_t id)
 {
 	static const char *const calls[][3] = {
 		{ "__strdup", "", "/lib/libc.so.6" },
-		{ "void std::vector<int, std::allocator<int> >::push<int>(int&&)", "", "/bin/shop" },
-		{ "shop::Cart<long>::add(char const*) const", "/src/shop/cart.cc", "/lib/libshop.so.1" },
+		{ "void std::vector<int, std::allocator<int> >::push<int>(int&&)", "",
+		  "/bin/shop" },
+		{ "shop::Cart<long>::add(char const*) const", "/src/shop/cart.cc",
+		  "/lib/libshop.so.1" },
 		{ "serve.constprop.0", "main.c", "/bin/shop" },
 		{ "main", "main.c", "/bin/shop" },
 		{ "_start", "", "/bin/shop" },
 	};
 	static struct rootscan_caller callers[RS_COUNT(calls)];
 	static char names[1024];
-	static struct rootscan_backtrace stack = { callers, RS_COUNT(calls), names, sizeof names, 0, 0 };
+	static struct rootscan_backtrace stack = { callers, RS_COUNT(calls), names, sizeof names, 0,
+						   0 };
 	char *end = names + 1;
 
 	(void)context;
@@ -98,10 +103,10 @@ static void rules_match_calls_anywhere_in_a_stack(void **state)
 		"leak:libshop.so",
 		"leak:src/*.cc",
 	};
-	static const char *const others[] = { "leak function=serv",  "leak function=Serve",
-					      "leak file=art.cc",    "leak function=main size=8",
-					      "leak stack=serve;*",  "leak module=cart.cc",
-					      "leak:^erve",          "leak:ser?e" };
+	static const char *const others[] = { "leak function=serv", "leak function=Serve",
+					      "leak file=art.cc",   "leak function=main size=8",
+					      "leak stack=serve;*", "leak module=cart.cc",
+					      "leak:^erve",         "leak:ser?e" };
 	const struct rs_leak_facts known = allocated(1);
 	const struct rs_leak_facts unknown = allocated(0);
 
@@ -192,7 +197,8 @@ static void a_written_rule_matches_whatever_the_block_holds(void **state)
 	(void)state;
 	for (unsigned pair = 0; pair <= UINT16_MAX; pair++) {
 		const char bytes[] = { (char)pair, (char)(pair >> 8), ']', '\0' };
-		const struct rs_leak_facts facts = { 24, "text", bytes, (const uint8_t *)bytes, 3, .stack = 0 };
+		const struct rs_leak_facts facts = { 24, "text",    bytes, (const uint8_t *)bytes,
+						     3,  .stack = 0 };
 
 		rs_suppression_write(&facts, line);
 		assert_true(excuses(line, &facts));
@@ -243,7 +249,9 @@ static void the_index_misses_no_rule(void **state)
 			const struct rs_leak_facts facts = { random_of(0, 8, 16),
 							     one_of(words, RS_COUNT(words)),
 							     one_of(words, RS_COUNT(words)),
-							     (const uint8_t *)text, strlen(text), .stack = 0 };
+							     (const uint8_t *)text,
+							     strlen(text),
+							     .stack = 0 };
 			bool matched = rs_suppressions_match(&rules, &facts);
 			bool expected = false;
 
