@@ -127,6 +127,10 @@ static const struct rs_table tables[] = {
 		     FIELD(opts.jobs, "The threads to work on."),
 		     FIELD(opts.max_memory, "The bound on memory, in bytes."),
 		     CHOICE(opts.purpose, purposes, "What will be asked."),
+		     FIELD(opts.sample_us, "For how long to sample allocations first."),
+		     FIELD(opts.budget_ppm, "What that may cost, in millionths of its time."),
+		     FIELD(opts.least_size, "Of the allocations to sample, in bytes."),
+		     FIELD(opts.most_size, "Likewise."),
 		     FIELD(opts.only, "Patterns of programs, joined by line feeds."))),
 #undef BODY
 
@@ -157,7 +161,7 @@ static const struct rs_table tables[] = {
 
 #define BODY struct rootscan_leaks_opts
 	REQUEST(LEAKS,
-		ROWS(FLAGS(flags, OF(IS(ASK_NO_CONTENTS, "no contents")), ""),
+		ROWS(FLAGS(flags, OF(IS(ASK_NO_CONTENTS, "no contents"), IS(ASK_STACKS, "stacks")), ""),
 		     FLAGS(group_states, states, "Of the groups to send."),
 		     FLAGS(block_states, states, "Of the blocks to send."),
 		     FIELD(suppressions, "The text of suppression files."),
@@ -217,6 +221,12 @@ static const struct rs_table tables[] = {
 	REQUEST(SHOW, ROWS(FLAGS(flags, OF(IS(ASK_NO_CONTENTS, "no contents")), ""),
 			   FIELD(address, "Anywhere in a block, a variable or other memory."),
 			   FIELD(limit, "Of the rows of an array, a container or plain words."))),
+#undef BODY
+
+#define BODY struct rootscan_sites_opts
+	REQUEST(SITES, ROWS(FLAGS(flags, OF(IS(ASK_NO_CONTENTS, "no contents")), ""),
+			    FLAGS(states, states, "Of the sites to send."),
+			    FIELD(suppressions, "The text of suppression files."))),
 #undef BODY
 };
 

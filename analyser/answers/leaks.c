@@ -1,10 +1,14 @@
 /* The answer to LEAKS. */
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "analyser/analysis.h"
 #include "libheap/findings/cycle.h"
 #include "libheap/findings/groups.h"
 #include "libheap/findings/wording.h"
+#include "libheap/runtimes/runtime.h"
+#include "libheap/sites/backtraces.h"
+#include "libheap/sites/recorded.h"
 #include "protocol/suppressions.h"
 
 _Static_assert((int)RS_STATE_GARBAGE == ROOTSCAN_STATE_GARBAGE, "states travel as they are");
@@ -25,6 +29,7 @@ struct job {
 	const struct rootscan_leaks_opts *opts;
 	struct rs_suppressions rules;
 	struct rs_groups groups;
+	struct rs_backtraces *backtraces; /* NULL if no head has a birth */
 	uint8_t *states; /* the verdicts, with the suppressed blocks marked so */
 };
 
@@ -32,13 +37,19 @@ static void free_job(struct job *job)
 {
 	rs_suppressions_free(&job->rules);
 	rs_groups_free(&job->groups);
+	rs_backtraces_close(job->backtraces);
 	free(job->states);
 }
 
-static struct rs_leak_facts facts_of(const struct rs_group_key *key, const uint8_t *contents,
+static const struct rootscan_backtrace *stack_of(void *backtraces, uint32_t id)
+{
+	return rs_backtraces_get(backtraces, id);
+}
+
+static struct rs_leak_facts facts_of(const struct job *job, const struct rs_group_key *key, const uint8_t *contents,
 				     size_t size)
 {
-	return (struct rs_leak_facts){ key->size, key->shape, key->type, contents, size };
+	return (struct rs_leak_facts){ key->size, key->shape, key->type, contents, size, key->stack, stack_of, job->backtraces };
 }
 
 static bool is_below(const void *address, uint64_t key)
@@ -60,9 +71,9 @@ static bool is_suppressed(void *context, uint64_t start, const struct rs_group_k
 			  const struct rs_look *look)
 {
 	struct job *job = context;
-	struct rs_leak_facts facts = facts_of(key, look->preview, look->preview_size);
+	struct rs_leak_facts facts = facts_of(job, key, look->preview, look->preview_size);
 
-	return is_inherited(job, start) || rs_suppressions_match(&job->rules, &facts);
+	return (job->opts && is_inherited(job, start)) || rs_suppressions_match(&job->rules, &facts);
 }
 
 /* The summary has the verdicts without suppressions. */
@@ -104,7 +115,7 @@ static int send_group(const struct job *job, const struct rs_group *group)
 {
 	bool contents = !(job->opts->flags & ROOTSCAN_ASK_NO_CONTENTS);
 	struct rs_leak_facts facts =
-		facts_of(&group->key, group->look.preview, contents ? group->common : 0);
+		facts_of(job, &group->key, group->look.preview, contents ? group->common : 0);
 	char suppression[RS_SUPPRESSION_LINE_SIZE];
 	const struct rs_blocks *blocks = &job->answer->analysis->heap.blocks;
 	uint64_t addresses[RS_GROUP_ADDRESSES];
@@ -133,6 +144,7 @@ static int send_group(const struct job *job, const struct rs_group *group)
 	if (group->key.cycle)
 		record.cycle_member_count = rs_cycle_find(&job->answer->analysis->heap,
 							  group->addresses[0], false, members);
+	record.pooled = rs_heap_is_pooled(&job->answer->analysis->heap, group->addresses[0]);
 	name_links(job->groups.types, members, record.cycle_member_count, links);
 	for (size_t i = 0; i < record.address_count; i++)
 		addresses[i] = rs_blocks_origin(blocks, group->addresses[i]);
@@ -142,6 +154,13 @@ static int send_group(const struct job *job, const struct rs_group *group)
 	if (group->blocks == 1)
 		facts.contents_size = rs_min(facts.contents_size, 4);
 	rs_suppression_write(&facts, suppression);
+	if (group->key.stack != 0) {
+		const struct rootscan_backtrace *stack = stack_of(job->backtraces, group->key.stack);
+
+		if (!stack)
+			return rs_fail_memory(&job->answer->err);
+		record.stack = *stack;
+	}
 	return rs_answer_put(job->answer, ROOTSCAN_RECORD_GROUP, &record);
 }
 
@@ -212,13 +231,103 @@ static int send_blocks(struct job *job)
 	return status;
 }
 
+static uint32_t stack_at(void *context, uint64_t start)
+{
+	const struct job *job = context;
+
+	return rs_backtraces_id(job->backtraces, rs_backtraces_birth(job->backtraces, start));
+}
+
+static int find_stacks(struct job *job)
+{
+	struct rs_analysis *analysis = job->answer->analysis;
+	struct rs_error *err = &job->answer->err;
+
+	if (!job->opts && job->rules.count == 0)
+		return RS_OK;
+	if (rs_births_read_recorded(&analysis->heap, &analysis->verdicts.heads, err) < 0 ||
+	    (analysis->subject.image->births.count > 0 &&
+	     rs_backtraces_open(&analysis->types, &job->backtraces, err) < 0))
+		return err->code;
+	job->groups.stack_at = job->backtraces ? stack_at : NULL;
+	return RS_OK;
+}
+
+/* A leak without a stack may be one that a rule was written for. */
+static void note_rules_and_stacks(const struct job *job)
+{
+	const struct rs_heap *heap = &job->answer->analysis->heap;
+	struct rs_notes *notes = &job->answer->notes;
+	bool asked = job->opts && job->opts->flags & ROOTSCAN_ASK_STACKS;
+	const struct rs_suppression *needy = NULL;
+	uint64_t stackless = 0;
+
+	for (size_t i = 0; i < job->groups.count; i++) {
+		const struct rs_group *group = job->groups.at[i];
+
+		if (group->key.stack == 0 && group->key.state == RS_STATE_LEAKED)
+			stackless += group->blocks;
+	}
+	if (asked && stackless > 0)
+		rs_notes_remark(notes, "stacks-missing", "no stack is known for %" PRIu64 " of the leaks: %s",
+				stackless, rs_births_why_unrecorded(heap));
+	for (const struct rs_suppression *rule = job->rules.at;
+	     rule < job->rules.at + job->rules.count; rule++) {
+		if (!needy && rule->needs_stack)
+			needy = rule;
+		if (!rule->used && (!rule->needs_stack || (heap->birth_table && !stackless)))
+			rs_notes_remark(notes, "suppression-unused", "nothing matches %.250s",
+					rule->line);
+	}
+	if (needy && (stackless || !heap->birth_table))
+		rs_notes_add(notes, stackless > 0, "suppression-needs-stacks", 0, 0,
+			     "rules such as `%.200s` could not be tried on blocks without an "
+			     "allocation stack; %s",
+			     needy->line,
+			     asked ? "describe those by size and shape, or see to their stacks"
+				   : "stacks are known only to `rootscan leaks --at-exit --stacks`");
+}
+
+/* Groups the heads, and applies the rules to them and to the summary. */
+static int group_heads(struct job *job, bool name_reachable)
+{
+	struct rs_answer *answer = job->answer;
+	struct rs_analysis *analysis = answer->analysis;
+	const struct rs_heads *heads = &analysis->verdicts.heads;
+
+	if (((heads->count > 0 || name_reachable) &&
+	     rs_types_prepare(&analysis->types, name_reachable, &answer->err) < 0) ||
+	    find_stacks(job) < 0 ||
+	    rs_groups_add_heads(&job->groups, &analysis->heap, heads, is_suppressed, job,
+				&answer->err) < 0)
+		return answer->err.code;
+	for (size_t i = 0; i < heads->count; i++)
+		if (job->groups.of_head[i]->key.state == RS_STATE_SUPPRESSED)
+			count_suppressed(&answer->summary, &heads->at[i],
+					 job->groups.of_head[i]->key.size);
+	note_rules_and_stacks(job);
+	return RS_OK;
+}
+
+int rs_answer_suppress(struct rs_answer *answer, const char *suppressions, uint8_t **states)
+{
+	RS_CLEANUP(free_job)
+	struct job job = { .answer = answer, .groups.types = &answer->analysis->types };
+
+	if (rs_suppressions_parse(&job.rules, suppressions, &answer->err) < 0 ||
+	    group_heads(&job, false) < 0 || mark_suppressed(&job) < 0)
+		return answer->err.code;
+	*states = job.states;
+	job.states = NULL;
+	return RS_OK;
+}
+
 int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *opts)
 {
 	RS_CLEANUP(free_job)
 	struct job job = { .answer = answer,
 			   .opts = opts,
 			   .groups.types = &answer->analysis->types };
-	struct rs_analysis *analysis = answer->analysis;
 	uint64_t shown =
 		opts->group_states ? opts->group_states : ROOTSCAN_STATE_BIT(RS_STATE_LEAKED);
 	bool name_reachable = shown & (ROOTSCAN_STATE_BIT(RS_STATE_REACHABLE) |
@@ -227,10 +336,7 @@ int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *
 	if (rs_suppressions_parse(&job.rules, opts->suppressions, &answer->err) < 0 ||
 	    (name_reachable ? rs_answer_need_owners(answer) : rs_answer_need_verdicts(answer)) <
 		    0 ||
-	    ((analysis->verdicts.heads.count > 0 || name_reachable) &&
-	     rs_types_prepare(&analysis->types, name_reachable, &answer->err) < 0) ||
-	    rs_groups_add_heads(&job.groups, &analysis->heap, &analysis->verdicts.heads,
-				is_suppressed, &job, &answer->err) < 0)
+	    group_heads(&job, name_reachable) < 0)
 		return answer->err.code;
 	if (((shown & NO_HEADS) || opts->block_states) && mark_suppressed(&job) < 0)
 		return answer->err.code;
@@ -241,19 +347,11 @@ int rs_answer_leaks(struct rs_answer *answer, const struct rootscan_leaks_opts *
 		rs_notes_remark(
 			&answer->notes, "leaks-inherited",
 			"what was lost already when the process was forked counts as suppressed");
-	for (size_t i = 0; i < analysis->verdicts.heads.count; i++)
-		if (job.groups.of_head[i]->key.state == RS_STATE_SUPPRESSED)
-			count_suppressed(&answer->summary, &analysis->verdicts.heads.at[i],
-					 job.groups.of_head[i]->key.size);
 	for (size_t i = 0; i < job.groups.count; i++) {
 		const struct rs_group *group = job.groups.at[i];
 
 		if ((shown & ROOTSCAN_STATE_BIT(group->key.state)) && send_group(&job, group) < 0)
 			return answer->err.code;
 	}
-	for (size_t i = 0; i < job.rules.count; i++)
-		if (!job.rules.at[i].used)
-			rs_notes_remark(&answer->notes, "suppression-unused",
-					"nothing matches %.250s", job.rules.at[i].line);
 	return opts->block_states ? send_blocks(&job) : RS_OK;
 }

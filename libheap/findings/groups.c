@@ -53,6 +53,8 @@ static struct rs_group *add(struct rs_groups *groups, const struct rs_heap *heap
 
 	if (type && type->evidence != RS_BY_LOOK)
 		key.type = type->name;
+	if (excuse && groups->stack_at)
+		key.stack = groups->stack_at(context, head->start);
 	if (excuse && excuse(context, head->start, &key, &look)) {
 		key.state = RS_STATE_SUPPRESSED;
 		key.reason = RS_REASON_NONE;
