@@ -10,6 +10,7 @@
 #include "base/util.h"
 #include "libthread/proc.h"
 #include "libthread/space.h"
+#include "protocol/birth_table.h"
 
 #define MOST_SEARCHED (4 * RS_MIB)
 
@@ -86,7 +87,7 @@ bool rs_program_is_systems(pid_t tid)
 	for (const struct rs_mapping *mapping = space.mappings.at;
 	     mapping < space.mappings.at + space.mappings.count; mapping++)
 		if ((mapping->access & RS_EXECUTE) && rs_mapping_has_file(mapping) &&
-		    !is_in_system_folder(mapping->name))
+		    !is_in_system_folder(mapping->name) && !strstr(mapping->name, "/" RS_PRELOAD_NAME))
 			return false;
 	return true;
 }

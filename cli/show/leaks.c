@@ -155,6 +155,7 @@ static void show_summary(const struct rootscan_summary *heap, struct leaks_view 
 		       view->blamable_id, heap->pid, view->blamable_size);
 	show_capture_cost(heap);
 	show_conclusion(heap, view->children_unchecked);
+	view->text.last_type = 0;
 }
 
 void show_leaks(const struct rootscan_record *record, void *view)
