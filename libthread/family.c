@@ -16,6 +16,7 @@
 #define GRACE_US (2 * RS_SECOND)
 /* While others wait for their turns, and may be what those wait for. */
 #define BUSY_GRACE_US (20 * RS_SECOND)
+#define BIRTH_PATIENCE_US (2 * RS_SECOND)
 
 enum {
 	CALL_STOP = SIGTRAP | 0x80,
@@ -291,24 +292,26 @@ static int on_exit_stop(struct rs_family *family, struct rs_relative *member, pi
 	return RS_OK;
 }
 
-/* A child has the registers of the call that made it. */
-static bool was_born_sharing(pid_t pid)
+/* Of a thread in the call that makes a child, or of that child at its birth. */
+static uint64_t clone_flags(pid_t tid)
 {
 	struct rs_context registers;
 
-	if (!rs_trace_registers(pid, &registers))
-		return false;
+	if (!rs_trace_registers(tid, &registers))
+		return 0;
 	uint64_t argument = rs_call_argument(&registers, 0);
+	long flags;
 
 	switch (rs_call_number(&registers)) {
-	case SYS_fork:
-		return false;
 	case SYS_clone:
-		return argument & CLONE_VM;
+		return argument;
 	case SYS_clone3:
-		return rs_trace(PTRACE_PEEKDATA, pid, argument, 0) & CLONE_VM;
+		flags = rs_trace(PTRACE_PEEKDATA, tid, argument, 0);
+		return flags == -1 ? CLONE_THREAD : (uint64_t)flags; /* as is usual with this call */
+	case SYS_vfork:
+		return CLONE_VM;
 	default:
-		return rs_call_number(&registers) == SYS_vfork;
+		return 0;
 	}
 }
 
@@ -328,7 +331,7 @@ static int on_birth(struct rs_family *family, const siginfo_t *info, pid_t paren
 	if (!member)
 		return rs_fail_memory(err);
 	member->forked = true;
-	member->shares_memory = was_born_sharing(pid);
+	member->shares_memory = clone_flags(pid) & CLONE_VM;
 	member->early_stops = EARLY_STOPS;
 	member->birth_signal = info->si_status & 0xff;
 	read_program(family, member);
@@ -351,18 +354,27 @@ static int on_birth(struct rs_family *family, const siginfo_t *info, pid_t paren
 }
 
 /* A clone without CLONE_THREAD is reported like a thread, if it has no SIGCHLD. */
-static void on_creation(struct rs_family *family, struct rs_relative *member, pid_t tid, int event)
+static int on_creation(struct rs_family *family, struct rs_relative *member, pid_t tid, int event,
+		       struct rs_error *err)
 {
-	struct rs_context registers;
+	uint64_t give_up_at = rs_now_us() + BIRTH_PATIENCE_US;
+	unsigned long child = 0;
+	siginfo_t info = { 0 };
+	int status = RS_OK;
 
-	if (!family->children && rs_trace_registers(tid, &registers)) {
-		uint64_t flags = rs_call_argument(&registers, 0);
-
-		if (rs_call_number(&registers) == SYS_clone3)
-			flags = (uint64_t)rs_trace(PTRACE_PEEKDATA, tid, flags, 0);
-		family->unfollowed += event != PTRACE_EVENT_CLONE || !(flags & CLONE_THREAD);
+	if ((!family->children || member->is_debugger) &&
+	    rs_trace(PTRACE_GETEVENTMSG, tid, 0, (uintptr_t)&child) == 0 &&
+	    (event != PTRACE_EVENT_CLONE || !(clone_flags(tid) & CLONE_THREAD))) {
+		family->unfollowed += !family->children;
+		/* The parent may want to trace it as soon as it knows its id. */
+		while (rs_trace_peek(P_PID, (pid_t)child, &info) == 0 &&
+		       info.si_pid == 0 && rs_now_us() < give_up_at)
+			rs_trace_await_news(RS_MILLISECOND);
+		if (info.si_code == CLD_TRAPPED && !find(family, info.si_pid))
+			status = on_birth(family, &info, member->threads.pid, err);
 	}
 	resume(member, tid, PTRACE_CONT, 0);
+	return status;
 }
 
 static int on_death(struct rs_family *family, struct rs_relative *member, const siginfo_t *info,
@@ -420,8 +432,7 @@ int rs_family_on_news(struct rs_family *family, const siginfo_t *info, struct rs
 		resume_from_trap(member, tid, info->si_status & 0xff);
 		return RS_OK;
 	default:
-		on_creation(family, member, tid, event);
-		return RS_OK;
+		return on_creation(family, member, tid, event, err);
 	}
 }
 

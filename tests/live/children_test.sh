@@ -119,6 +119,7 @@ test_users_of_ptrace_work_as_without_us() {
 			if (child == 0) return close(ends[1]), read(ends[0], &byte, 1);
 			return ptrace(PTRACE_SEIZE, child, 0, 0) != 0; }' | cc -w -xc - -o debugger
 	check 4 "its parent uses ptrace" -- ./debugger
+	expect 0 "1 other process" "$rootscan" leaks --at-exit -- ./debugger
 	echo 'int main(void) {}' | cc -fsanitize=address -xc - -o sanitized
 	check 4 "it has a sanitizer" -- sh -c './sanitized && true'
 }
