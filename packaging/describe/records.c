@@ -144,7 +144,7 @@ void describe_messages(const struct options *options)
 		  "The [protocol](protocol.md) gives the encoding of each kind of field.\n\n"
 		  "- Types below 0x100 are records, with the [meanings](records.md) of JSON.\n"
 		  "- Those from 0x100 control the conversation. Both sides send HELLO, the daemon\n"
-		  "  sends ERROR and NEED_FILE, and the client FILE.\n"
+		  "  sends ERROR and NEED_FILE, and the client the others.\n"
 		  "- Those from 0x200 are requests. Zero or empty is the default of all but "
 		  "`pid`.\n");
 	put_each("## Layouts\n\n| Type | Name | Fields |", put_layout);
