@@ -30,6 +30,7 @@ static const struct rs_constant capture_flags[] = {
 	IS(CAPTURE_PRECISE, "precise"),
 	IS(CAPTURE_CALLS, "calls"),
 	IS(CAPTURE_COUNT_CALLER, "count the caller"),
+	IS(CAPTURE_CHILDREN, "children"),
 	{ 0 },
 };
 
@@ -130,7 +131,8 @@ static const struct rs_table tables[] = {
 		     FIELD(opts.sample_us, "For how long to sample allocations first."),
 		     FIELD(opts.budget_ppm, "What that may cost, in millionths of its time."),
 		     FIELD(opts.least_size, "Of the allocations to sample, in bytes."),
-		     FIELD(opts.most_size, "Likewise."))),
+		     FIELD(opts.most_size, "Likewise."),
+		     FIELD(opts.only, "Patterns of programs, joined by line feeds."))),
 #undef BODY
 
 #define BODY struct rootscan_threads_opts
@@ -159,10 +161,13 @@ static const struct rs_table tables[] = {
 #undef BODY
 
 #define BODY struct rootscan_leaks_opts
-	REQUEST(LEAKS, ROWS(FLAGS(flags, OF(IS(ASK_NO_CONTENTS, "no contents")), ""),
-			    FLAGS(group_states, states, "Of the groups to send."),
-			    FLAGS(block_states, states, "Of the blocks to send."),
-			    FIELD(suppressions, "The text of suppression files."))),
+	REQUEST(LEAKS,
+		ROWS(FLAGS(flags, OF(IS(ASK_NO_CONTENTS, "no contents"), IS(ASK_STACKS, "stacks")),
+			   ""),
+		     FLAGS(group_states, states, "Of the groups to send."),
+		     FLAGS(block_states, states, "Of the blocks to send."),
+		     FIELD(suppressions, "The text of suppression files."),
+		     ITEMS(inherited, inherited_count, address, "Ascending: blocks to excuse."))),
 #undef BODY
 
 	REQUEST(RESUME, .field_count = 0),

@@ -117,6 +117,7 @@ static int take_returns(struct rs_backtraces *backtraces, const struct rs_trace 
 			struct backtrace *draft, struct rs_error *err)
 {
 	draft->cut = trace->cut;
+	backtraces->callers.recorded = true;
 	for (size_t i = 0; i < rs_min(trace->return_count, MOST_CALLERS + 1); i++)
 		if (!append(draft, rs_caller_at(&backtraces->callers, trace->returns[i], false)))
 			return rs_fail_memory(err);
@@ -244,7 +245,7 @@ static bool show_caller(struct rs_backtraces *backtraces, const struct rs_caller
 			return false;
 		backtraces->shown.caller_count++;
 		*shown = (struct rootscan_caller){
-			.address = caller->pc,
+			.address = module && module->unloaded ? 0 : caller->pc,
 			.module_offset = module ? rs_caller_site(caller) - module->bias : 0,
 			.line = line->line,
 			.column = line->column,
