@@ -315,6 +315,8 @@ static int pause_in_turn(struct attempt *attempt, struct rs_error *err)
 	int status = (plan->repeat ? rs_pause_here : rs_pause)(&attempt->stop, copy_while_stopped,
 							       attempt, err);
 
+	if (plan->repeat && (plan->repeat->left_tracees = !rs_stop_left_none()))
+		rs_turn_end_after_thread(&turn);
 	if (status == RS_EAGAIN && attempt->handed_over)
 		return rs_fail(err, RS_ENOPROCESS,
 			       "process %d (%s) was killed or replaced its program during the "

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "libthread/pause.h"
+#include "libthread/repeat.h"
 
 /* Unlocks first, so that the other thread does not wake only to wait for the lock. */
 static void announce(struct rs_hold *hold)
@@ -80,7 +81,7 @@ static int keep_stopped(void *context, const struct rs_stop *stop,
 static bool capture(struct rs_hold *hold)
 {
 	int status = rs_capture(&hold->plan, &hold->image, &hold->space, &hold->cost, &hold->err);
-	bool stays = hold->plan.repeat && status == RS_OK && rs_stop_left_none();
+	bool stays = hold->plan.repeat && status == RS_OK && !hold->plan.repeat->left_tracees;
 
 	pthread_mutex_lock(&hold->lock);
 	hold->status = status;

@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sys/file.h>
 
 #include "base/clock.h"
+#include "libthread/pause.h"
 #include "libthread/proc.h"
 
 /* Anyone can take the lock. One who then traces nothing for this long is not waited for. */
@@ -40,4 +42,35 @@ int rs_turn_take(const struct rs_target *target, uint64_t patience_us, struct rs
 		poll(NULL, 0, LOOK_EVERY_MS);
 	}
 	return lock;
+}
+
+struct last_turn {
+	pid_t tracing_thread;
+	int lock;
+};
+
+static void *end_turn(void *argument)
+{
+	RS_AUTO_FREE void *owned = argument;
+	const struct last_turn *last = owned;
+
+	rs_pause_await_detach(last->tracing_thread);
+	close(last->lock);
+	return NULL;
+}
+
+void rs_turn_end_after_thread(int *turn)
+{
+	struct last_turn *last = malloc(sizeof *last);
+	pthread_t thread;
+
+	if (last)
+		*last = (struct last_turn){ gettid(), *turn };
+	if (last && pthread_create(&thread, NULL, end_turn, last) == 0) {
+		pthread_detach(thread);
+		*turn = -1;
+	} else { /* at worst, another client is told to try again */
+		free(last);
+		rs_close(turn);
+	}
 }

@@ -6,3 +6,7 @@
 /* Waits until no other rootscan, of whatever daemon, is stopping the process. Gives a descriptor
  * whose closing ends our turn, or RS_EBUSY after `patience_us`. */
 int rs_turn_take(const struct rs_target *target, uint64_t patience_us, struct rs_error *err);
+
+/* Takes the descriptor, and closes it once the calling thread has ended and so freed its tracees.
+ * That thread must be about to end. */
+void rs_turn_end_after_thread(int *turn);
