@@ -128,26 +128,32 @@ static struct rs_thread *send_image(struct rs_session *session, struct rs_handov
 										      : NULL;
 }
 
-/* Without memory for that, they stay nameless. */
-static void name_threads(struct rs_session *session, struct rs_image *image)
-{
-	if (session->target.pid_depth == 0) /* or else the stop has, as it changed their ids */
-		rs_roster_call(&session->renewal.repeat.roster, &session->target, &image->threads);
-}
-
-static bool renew(struct rs_session *session, const struct rs_handover *handover,
-		  struct rs_image *image)
+void rs_renewal_offer(struct rs_session *session, struct rs_handover handover,
+		      const struct rs_image *image)
 {
 	bool whole = true;
-	struct rs_thread *shared = has_same_code(&session->renewal, image, &whole)
-					   ? send_image(session, *handover, image, whole)
-					   : NULL;
 
-	/* While the analyser looks for the stacks. It needs no name before the first question. */
-	name_threads(session, image);
+	session->renewal.offered = NULL;
+	/* Once the analyser answers, nothing of ours may fail: the client would get two answers. */
+	if (!rs_array_reserve(&session->readable, image->mappings.count) ||
+	    !rs_array_reserve(&session->unchanging, image->mappings.count) ||
+	    !has_same_code(&session->renewal, image, &whole))
+		return;
+	session->link.send_timeout_ms = 0; /* an analyser that does not read is replaced */
+	session->renewal.offered = send_image(session, handover, image, whole);
+	session->link.send_timeout_ms = RS_WAIT_FOREVER;
+}
+
+/* While the analyser looks for the stacks: it needs no name before the first question. Without
+ * memory for that, they stay nameless. */
+static void name_threads(struct rs_session *session, struct rs_image *image)
+{
+	struct rs_thread *shared = session->renewal.offered;
+
+	if (session->target.pid_depth == 0) /* or else the stop has, as it changed their ids */
+		rs_roster_call(&session->renewal.repeat.roster, &session->target, &image->threads);
 	for (size_t i = 0; shared && i < image->threads.count; i++)
 		memcpy(shared[i].name, image->threads.at[i].name, sizeof shared[i].name);
-	return shared != NULL;
 }
 
 int rs_renewal_hand_over(struct rs_session *session, struct rs_handover handover,
@@ -156,7 +162,8 @@ int rs_renewal_hand_over(struct rs_session *session, struct rs_handover handover
 	struct rs_renewal *renewal = &session->renewal;
 
 	if (renewal->repeat.room) {
-		renewal->learning = renew(session, &handover, image);
+		name_threads(session, image);
+		renewal->learning = renewal->offered != NULL;
 		if (renewal->learning)
 			return RS_OK;
 		rs_analyser_end(session);

@@ -16,6 +16,7 @@ struct rs_renewal {
 	struct rs_repeat repeat;      /* open if the analyser can take another image */
 	struct rs_mapped_files files; /* as the analyser has them */
 	struct rs_fingerprint code;   /* of the process, when that was started */
+	struct rs_thread *offered;    /* the threads of the image that it was sent; or NULL */
 	bool learning;                /* what it fetches now, it may need for each image */
 };
 
@@ -26,7 +27,11 @@ bool rs_renewal_suits(const struct rs_capture_request *request);
 bool rs_renewal_continues(const struct rs_session *session,
 			  const struct rs_capture_request *request);
 
-/* rs_analyser_start() for such a request, unless the analyser that there is can take the image. */
+/* Sends the analyser the image of a repeated hold, if it can take that. Does not wait for it. */
+void rs_renewal_offer(struct rs_session *session, struct rs_handover handover,
+		      const struct rs_image *image);
+
+/* rs_analyser_start() for such a request, unless the analyser has taken the offer. */
 int rs_renewal_hand_over(struct rs_session *session, struct rs_handover handover,
 			 struct rs_image *image, struct rs_error *err);
 

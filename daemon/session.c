@@ -100,21 +100,48 @@ static uint64_t charge_pause(struct rs_session *session, struct job *job, uint64
 	return paused;
 }
 
+/* Tells the handover of the latest capture. */
+static void describe(const struct rs_session *session, const struct job *job,
+		     const struct rs_image *image, struct rs_handover *handover)
+{
+	handover->summary = summarise(&session->target, image->threads.count, &job->cost);
+	handover->summary.stops += session->child != NULL; /* the one that will reap */
+}
+
+struct offer {
+	struct rs_session *session;
+	const struct job *job;
+	const struct rs_image *image;
+};
+
+static void offer_image(void *context)
+{
+	const struct offer *offer = context;
+	struct rs_handover handover = offer->job->handover;
+
+	describe(offer->session, offer->job, offer->image, &handover);
+	rs_renewal_offer(offer->session, handover, offer->image);
+}
+
 /* With what the last hold has left, if anything. Only a capture from scratch tries again, and
  * knows what to tell of a process that changes or refuses. */
 static int begin_hold(struct rs_session *session, struct job *job, struct rs_image *image,
 		      struct rs_error *err)
 {
 	struct rs_capture_plan plan = job->plan;
+	struct offer offer = { session, job, image };
 
 	plan.repeat = session->renewal.repeat.room ? &session->renewal.repeat : NULL;
-	int status = rs_hold_begin(&session->hold, &plan, image, &session->space, &job->cost, err);
+	int status =
+		rs_hold_begin(&session->hold, &plan, image, &session->space, &job->cost,
+			      (struct rs_errand){ plan.repeat ? offer_image : NULL, &offer }, err);
 
 	if (!plan.repeat || status == RS_OK || status == RS_ELIMIT || status == RS_EBUSY)
 		return status;
 	rs_analyser_end(session);
 	rs_renewal_free(&session->renewal);
-	return rs_hold_begin(&session->hold, &job->plan, image, &session->space, &job->cost, err);
+	return rs_hold_begin(&session->hold, &job->plan, image, &session->space, &job->cost,
+			     (struct rs_errand){ 0 }, err);
 }
 
 /* Captures, and starts an analyser on the image, which is then the analyser's alone. */
@@ -141,8 +168,7 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, str
 		return err->code;
 	handover->pause_left_us = job->plan.max_pause_us;
 	handover->may_recapture &= ++job->captures < MOST_CAPTURES;
-	handover->summary = summarise(&session->target, image.threads.count, &job->cost);
-	handover->summary.stops += session->child != NULL; /* the one that will reap */
+	describe(session, job, &image, handover);
 	handover->eager_frames = job->eager.at;
 	return rs_renewal_suits(job->request)
 		       ? rs_renewal_hand_over(session, *handover, &image, err)
@@ -307,17 +333,33 @@ int rs_session_open(struct rs_session *session, const struct rootscan_open_opts 
 	return status;
 }
 
+struct resumption {
+	struct rs_session *session;
+	struct rs_capture_cost cost;
+	int status;
+	struct rs_error *err;
+};
+
+static void answer_resume(void *context)
+{
+	struct resumption *resumption = context;
+
+	resumption->status =
+		send_summary(resumption->session, 0, &resumption->cost, resumption->err);
+}
+
 int rs_session_resume(struct rs_session *session, struct rs_error *err)
 {
-	struct rs_capture_cost cost;
+	struct resumption resumption = { .session = session, .err = err };
 
 	if (!session->hold.begun)
 		return rs_fail(err, RS_EINVAL,
 			       "nothing is suspended; call rootscan_suspend() first");
-	int status = rs_hold_end(&session->hold, &cost, err);
+	int status = rs_hold_end_with(&session->hold, &resumption.cost,
+				      (struct rs_errand){ answer_resume, &resumption }, err);
 
-	session->pause_us = cost.pause_us;
-	return status < 0 ? status : send_summary(session, 0, &cost, err);
+	session->pause_us = resumption.cost.pause_us;
+	return status < 0 ? status : resumption.status;
 }
 
 void rs_session_reset(struct rs_session *session)

@@ -26,6 +26,14 @@ static void await(struct rs_hold *hold, const bool *flag, uint64_t until_us)
 	}
 }
 
+/* With the lock, which keeps the caller waiting. */
+static void run_errand(struct rs_hold *hold)
+{
+	if (hold->errand.run)
+		hold->errand.run(hold->errand.context);
+	hold->errand.run = NULL;
+}
+
 /* Hands the image over and waits. False if the time ran out before the release. */
 static bool keep(struct rs_hold *hold, uint64_t until_us, const struct rs_capture_cost *so_far)
 {
@@ -35,6 +43,12 @@ static bool keep(struct rs_hold *hold, uint64_t until_us, const struct rs_captur
 	*hold->cost_out = *so_far;
 	hold->image = (struct rs_image){ 0 };
 	hold->space = RS_NO_SPACE;
+	if (hold->plan.repeat) {
+		hold->image_out->residence = hold->residence.anonymous
+						     ? hold->residence
+						     : rs_capture_residence(hold->space_out->dir);
+		run_errand(hold);
+	}
 	hold->ready = hold->holding = true;
 	announce(hold);
 	pthread_mutex_lock(&hold->lock);
@@ -85,6 +99,10 @@ static bool capture(struct rs_hold *hold)
 
 	pthread_mutex_lock(&hold->lock);
 	hold->status = status;
+	if (stays) { /* so it was released, by a caller that now waits */
+		*hold->cost_out = hold->cost;
+		run_errand(hold);
+	}
 	if (!hold->ready)
 		hold->image_out = NULL;
 	hold->ready = hold->finished = true;
@@ -125,7 +143,8 @@ static int start_thread(struct rs_hold *hold, struct rs_error *err)
 }
 
 int rs_hold_begin(struct rs_hold *hold, const struct rs_capture_plan *plan, struct rs_image *image,
-		  struct rs_space *space, struct rs_capture_cost *cost, struct rs_error *err)
+		  struct rs_space *space, struct rs_capture_cost *cost, struct rs_errand when_held,
+		  struct rs_error *err)
 {
 	if (!hold->has_thread)
 		*hold = (struct rs_hold){ .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -141,6 +160,8 @@ int rs_hold_begin(struct rs_hold *hold, const struct rs_capture_plan *plan, stru
 	hold->image_out = image;
 	hold->space_out = space;
 	hold->cost_out = cost;
+	hold->errand = when_held;
+	hold->residence = (struct rs_residence){ 0 };
 	announce(hold);
 	if (!hold->has_thread && start_thread(hold, err) < 0)
 		return err->code;
@@ -150,13 +171,11 @@ int rs_hold_begin(struct rs_hold *hold, const struct rs_capture_plan *plan, stru
 		plan->repeat ? rs_capture_residence(plan->target->dir) : (struct rs_residence){ 0 };
 
 	pthread_mutex_lock(&hold->lock);
+	hold->residence = residence;
 	await(hold, &hold->ready, UINT64_MAX);
 	bool handed_over = hold->image_out != NULL;
 
 	pthread_mutex_unlock(&hold->lock);
-	if (handed_over && plan->repeat)
-		image->residence =
-			residence.anonymous ? residence : rs_capture_residence(space->dir);
 	return handed_over ? RS_OK : rs_hold_end(hold, cost, err);
 }
 
@@ -178,8 +197,16 @@ const struct rs_space *rs_hold_space(const struct rs_hold *hold, const struct rs
 
 int rs_hold_end(struct rs_hold *hold, struct rs_capture_cost *cost, struct rs_error *err)
 {
+	return rs_hold_end_with(hold, cost, (struct rs_errand){ 0 }, err);
+}
+
+int rs_hold_end_with(struct rs_hold *hold, struct rs_capture_cost *cost, struct rs_errand when_free,
+		     struct rs_error *err)
+{
 	pthread_mutex_lock(&hold->lock);
 	hold->release = true;
+	hold->cost_out = cost;
+	hold->errand = when_free;
 	announce(hold);
 	pthread_mutex_lock(&hold->lock);
 	while (!hold->finished)
@@ -194,6 +221,8 @@ int rs_hold_end(struct rs_hold *hold, struct rs_capture_cost *cost, struct rs_er
 	*cost = hold->cost;
 	if (hold->status < 0)
 		*err = hold->err;
+	else
+		run_errand(hold);
 	return hold->status;
 }
 

@@ -6,6 +6,13 @@
 
 #include "libthread/capture.h"
 
+/* What a caller would do first on waking. The tracing thread of a repeated hold may do it instead,
+ * while the caller waits, which saves the time that a thread takes to wake. */
+struct rs_errand {
+	void (*run)(void *context); /* or NULL */
+	void *context;
+};
+
 /* A zeroed one holds nothing. */
 struct rs_hold {
 	bool begun; /* and not yet ended, though its lease may have */
@@ -21,6 +28,8 @@ struct rs_hold {
 	bool ready;    /* the image has been handed over, or the capture has failed */
 	bool holding;
 	bool release;
+	struct rs_errand errand;
+	struct rs_residence residence;
 	struct rs_capture_plan plan;
 	struct rs_image image;
 	struct rs_space space;
@@ -34,9 +43,11 @@ struct rs_hold {
 	int status;
 };
 
-/* As rs_capture(). The plan's `max_pause_us` is the lease, and its target must outlive the hold. */
+/* As rs_capture(). The plan's `max_pause_us` is the lease, and its target must outlive the hold.
+ * `when_held` finds the three results filled in, and must wait for nobody. */
 int rs_hold_begin(struct rs_hold *hold, const struct rs_capture_plan *plan, struct rs_image *image,
-		  struct rs_space *space, struct rs_capture_cost *cost, struct rs_error *err);
+		  struct rs_space *space, struct rs_capture_cost *cost, struct rs_errand when_held,
+		  struct rs_error *err);
 
 /* If true, the threads have been stopped all the time since the capture, or their child lives. */
 bool rs_hold_lasts(struct rs_hold *hold);
@@ -46,6 +57,10 @@ const struct rs_space *rs_hold_space(const struct rs_hold *hold, const struct rs
 
 /* Lets the process run. RS_EEXPIRED if it did so before. `cost` is that of the whole hold. */
 int rs_hold_end(struct rs_hold *hold, struct rs_capture_cost *cost, struct rs_error *err);
+
+/* The same. `when_free` runs once after a success, with `cost` filled in and nothing traced. */
+int rs_hold_end_with(struct rs_hold *hold, struct rs_capture_cost *cost, struct rs_errand when_free,
+		     struct rs_error *err);
 
 /* Between holds: ends the thread that one with `repeat` may have left. It traces nothing. */
 void rs_hold_free(struct rs_hold *hold);
