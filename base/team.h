@@ -16,6 +16,13 @@ size_t rs_team_size(size_t wanted);
  * Others may fail to start, so members must share out the work as they go. */
 void rs_team_run(size_t size, void (*work)(void *context, size_t member), void *context);
 
+/* A team of two, whose second member is a thread that would otherwise wait. If that is late, the
+ * caller does the work of member 1 after its own. */
+struct rs_pair {
+	void (*run)(void *owner, void (*work)(void *context, size_t member), void *context);
+	void *owner;
+};
+
 /* Shares out the indices below `count` among a team, in runs of many thousands. */
 void rs_team_share(size_t size, size_t count, void (*work)(void *context, size_t first, size_t end),
 		   void *context);

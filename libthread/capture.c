@@ -21,6 +21,7 @@
 
 enum {
 	ATTEMPTS = 8,
+	MANY_THREADS = 24, /* whose registers take longer to read than a thread takes to wake */
 	SPARE_THREADS = 64
 };
 
@@ -120,7 +121,8 @@ static int prepare(struct attempt *attempt, struct rs_error *err)
 	return rs_stop_reserve(&attempt->stop, threads, err);
 }
 
-/* Opened anew in the stop: the process may have replaced its program since the survey. */
+/* Opened anew in the stop: the process may have replaced its program since the survey. Any thread
+ * may do this. */
 static int read_space(struct attempt *attempt, struct rs_error *err)
 {
 	struct rs_image *image = attempt->image;
@@ -134,12 +136,9 @@ static int read_space(struct attempt *attempt, struct rs_error *err)
 	if (status == 0 && (rs_space_read_mappings(attempt->space, err) < 0 ||
 			    take_mappings(image, attempt->space, err) < 0))
 		return err->code;
-	if (status < 0 || image->mappings.count == 0) {
-		if (rs_stop_check_intact(&attempt->stop, err) < 0)
-			return err->code;
+	if (status < 0 || image->mappings.count == 0)
 		return rs_fail_os(err, status < 0 ? -status : EACCES,
 				  "cannot open the memory of thread %d", tid);
-	}
 	if (!reused) {
 		RS_AUTO_CLOSE int auxv = rs_proc_open(attempt->space->dir, 0, "auxv");
 
@@ -149,6 +148,53 @@ static int read_space(struct attempt *attempt, struct rs_error *err)
 	return attempt->plan->authorise
 		       ? attempt->plan->authorise(attempt->plan->authority, tid, err)
 		       : RS_OK;
+}
+
+/* A failure to read may only mean that the threads were killed. */
+static int explain_unread(const struct attempt *attempt, struct rs_error *err)
+{
+	rs_stop_check_intact(&attempt->stop, err);
+	return err->code;
+}
+
+static int read_registers(struct attempt *attempt, struct rs_error *err)
+{
+	return rs_registers_capture(&attempt->stop, attempt->plan->debug_registers, attempt->image,
+				    &attempt->arena, err);
+}
+
+struct halves {
+	struct attempt *attempt;
+	int status[2];
+	struct rs_error err[2];
+};
+
+static void read_half(void *context, size_t member)
+{
+	struct halves *halves = context;
+
+	halves->status[member] =
+		(member == 0 ? read_registers : read_space)(halves->attempt, &halves->err[member]);
+}
+
+static int read_space_and_registers(struct attempt *attempt, struct rs_error *err)
+{
+	const struct rs_pair *pair = attempt->copy.pair;
+
+	if (!pair || attempt->stop.tracees.count < MANY_THREADS) {
+		if (read_space(attempt, err) < 0)
+			return explain_unread(attempt, err);
+		if (attempt->fork && rs_fork_choose(attempt->fork, attempt->space, err) < 0)
+			return err->code;
+		return read_registers(attempt, err);
+	}
+	struct halves halves = { .attempt = attempt };
+
+	pair->run(pair->owner, read_half, &halves);
+	if (halves.status[0] == RS_OK && halves.status[1] == RS_OK)
+		return RS_OK;
+	*err = halves.err[halves.status[1] < 0];
+	return explain_unread(attempt, err);
 }
 
 static int plan_copy(struct attempt *attempt, struct rs_error *err)
@@ -278,10 +324,7 @@ static int copy_while_stopped(void *context, struct rs_error *err)
 	struct attempt *attempt = context;
 	const struct rs_capture_plan *plan = attempt->plan;
 
-	if (read_space(attempt, err) < 0 ||
-	    (attempt->fork && rs_fork_choose(attempt->fork, attempt->space, err) < 0) ||
-	    rs_registers_capture(&attempt->stop, plan->debug_registers, attempt->image,
-				 &attempt->arena, err) < 0)
+	if (read_space_and_registers(attempt, err) < 0)
 		return err->code;
 	if (plan->all_memory) /* it must agree with the pages; otherwise it can wait */
 		attempt->image->residence = rs_capture_residence(attempt->space->dir);

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/progress.h"
+#include "base/team.h"
 #include "libimage/image.h"
 #include "libthread/bound.h"
 #include "libthread/exit_watch.h"
@@ -70,6 +71,7 @@ struct rs_capture_plan {
 	/* If set, there is no survey and one attempt, which the calling thread makes itself. The
 	 * image lies in the room of this, and has no files and no residence. */
 	struct rs_repeat *repeat;
+	struct rs_pair pair; /* with that */
 };
 
 /* What our stops have cost the process. */

@@ -95,8 +95,10 @@ static void run_pass(struct pass *pass, void (*work)(void *context, size_t membe
 	size_t batches = rs_max(pass->total / BATCH_BYTES, pass->copy->plan.count / BATCH_PIECES);
 
 	pthread_mutex_init(&pass->lock, NULL);
-	/* A thread is worth starting only for a few batches. */
-	rs_team_run(rs_min(pass->copy->jobs, batches / 2), work, pass);
+	if (pass->copy->pair && batches >= 2)
+		pass->copy->pair->run(pass->copy->pair->owner, work, pass);
+	else /* a thread is worth starting only for a few batches */
+		rs_team_run(rs_min(pass->copy->jobs, batches / 2), work, pass);
 	pthread_mutex_destroy(&pass->lock);
 }
 

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/progress.h"
+#include "base/team.h"
 #include "libimage/image.h"
 #include "libthread/space.h"
 #include "libthread/stop.h"
@@ -11,8 +12,9 @@
 struct rs_copy {
 	/* What to copy and where to, in order of address. Zero extents are only recorded. */
 	struct rs_memory plan;
-	struct rs_ranges done; /* normal: the part of it that has its bytes already */
-	size_t jobs;           /* the most threads to work on */
+	struct rs_ranges done;      /* normal: the part of it that has its bytes already */
+	size_t jobs;                /* the most threads to work on */
+	const struct rs_pair *pair; /* if set, these are the threads */
 	struct rs_ranges unreadable;
 	uint64_t bytes;
 };

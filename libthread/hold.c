@@ -26,6 +26,49 @@ static void await(struct rs_hold *hold, const bool *flag, uint64_t until_us)
 	}
 }
 
+/* The `run` of a pair, whose second member is the caller of rs_hold_begin(). */
+static void share_chore(void *owner, void (*work)(void *context, size_t member), void *context)
+{
+	struct rs_hold *hold = owner;
+
+	pthread_mutex_lock(&hold->lock);
+	hold->chore = work;
+	hold->chore_context = context;
+	hold->helped = false;
+	hold->called = true;
+	announce(hold);
+	work(context, 0);
+	pthread_mutex_lock(&hold->lock);
+	bool late = hold->chore != NULL;
+
+	hold->chore = NULL;
+	if (!late)
+		await(hold, &hold->helped, UINT64_MAX);
+	pthread_mutex_unlock(&hold->lock);
+	if (late)
+		work(context, 1);
+}
+
+/* With the lock. */
+static void help_until_ready(struct rs_hold *hold)
+{
+	while (!hold->ready) {
+		await(hold, &hold->called, UINT64_MAX);
+		void (*work)(void *context, size_t member) = hold->chore;
+
+		hold->called = false;
+		hold->chore = NULL;
+		if (!work)
+			continue;
+		pthread_mutex_unlock(&hold->lock);
+		work(hold->chore_context, 1);
+		pthread_mutex_lock(&hold->lock);
+		hold->helped = true;
+		announce(hold);
+		pthread_mutex_lock(&hold->lock);
+	}
+}
+
 /* With the lock, which keeps the caller waiting. */
 static void run_errand(struct rs_hold *hold)
 {
@@ -49,7 +92,7 @@ static bool keep(struct rs_hold *hold, uint64_t until_us, const struct rs_captur
 						     : rs_capture_residence(hold->space_out->dir);
 		run_errand(hold);
 	}
-	hold->ready = hold->holding = true;
+	hold->ready = hold->called = hold->holding = true;
 	announce(hold);
 	pthread_mutex_lock(&hold->lock);
 	await(hold, &hold->release, until_us);
@@ -105,7 +148,7 @@ static bool capture(struct rs_hold *hold)
 	}
 	if (!hold->ready)
 		hold->image_out = NULL;
-	hold->ready = hold->finished = true;
+	hold->ready = hold->called = hold->finished = true;
 	hold->stays = stays;
 	announce(hold);
 	pthread_mutex_lock(&hold->lock);
@@ -151,11 +194,12 @@ int rs_hold_begin(struct rs_hold *hold, const struct rs_capture_plan *plan, stru
 					  .changed = PTHREAD_COND_INITIALIZER,
 					  .child = RS_NO_SPACE };
 	pthread_mutex_lock(&hold->lock);
-	hold->ready = hold->finished = hold->release = false;
+	hold->ready = hold->called = hold->finished = hold->release = false;
 	hold->plan = *plan;
 	hold->plan.keep_stopped = keep_stopped;
 	hold->plan.keep_child = keep_child;
 	hold->plan.keeper = hold;
+	hold->plan.pair = (struct rs_pair){ share_chore, hold };
 	hold->cost = *cost;
 	hold->image_out = image;
 	hold->space_out = space;
@@ -172,7 +216,7 @@ int rs_hold_begin(struct rs_hold *hold, const struct rs_capture_plan *plan, stru
 
 	pthread_mutex_lock(&hold->lock);
 	hold->residence = residence;
-	await(hold, &hold->ready, UINT64_MAX);
+	help_until_ready(hold);
 	bool handed_over = hold->image_out != NULL;
 
 	pthread_mutex_unlock(&hold->lock);

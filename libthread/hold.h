@@ -30,6 +30,10 @@ struct rs_hold {
 	bool release;
 	struct rs_errand errand;
 	struct rs_residence residence;
+	void (*chore)(void *context, size_t member); /* that waits for the caller's help; or NULL */
+	void *chore_context;
+	bool helped; /* the caller has done its part of it */
+	bool called; /* there is a chore, or `ready` is set */
 	struct rs_capture_plan plan;
 	struct rs_image image;
 	struct rs_space space;

@@ -78,6 +78,7 @@ int rs_repeat_prepare(struct attempt *attempt, struct rs_error *err)
 		repeat->hints.count = 0;
 	attempt->arena = (struct rs_arena){ .at = repeat->room, .left = ROOM };
 	attempt->copy.jobs = 1; /* to start and await a thread takes what it would save */
+	attempt->copy.pair = attempt->plan->jobs > 1 ? &attempt->plan->pair : NULL;
 	attempt->image->vector_layout = repeat->vector_layout;
 	/* As in any capture of stacks, no page is pinned. */
 	if (!rs_ranges_add(&attempt->survey.space.unpinned, (struct rs_range){ 0, UINT64_MAX }) ||
