@@ -27,7 +27,7 @@ static bool replace_image(struct rs_image *image, const struct rs_image *next)
 	if (image->threads.capacity == 0)
 		image->threads.at = NULL;
 	rs_image_free(image);
-	*image = *next;
+	rs_image_assign(image, next);
 	image->files = files;
 	image->consulted = consulted;
 	image->source = source;

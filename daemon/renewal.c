@@ -114,13 +114,14 @@ static struct rs_thread *send_image(struct rs_session *session, struct rs_handov
 	struct rs_memory memory = image->memory;
 	struct rs_error ignored;
 
-	handover.image = share(renewal, image, sizeof *image);
+	handover.image = (void *)rs_arena_take(&renewal->repeat.rest, sizeof *image);
 	struct rs_link_renew renew = { (uintptr_t)share(renewal, &handover, sizeof handover),
 				       same_modules };
 
 	if (!handover.image || !renew.handover || !SHARE(renewal, &threads) ||
 	    !SHARE(renewal, &mappings) || !SHARE(renewal, &memory))
 		return NULL;
+	rs_image_assign(handover.image, image);
 	handover.image->threads = threads;
 	handover.image->mappings = mappings;
 	handover.image->memory = memory;

@@ -5,6 +5,22 @@
 
 #include "arch/arch.h"
 
+/* Most of the struct is room for notes, which is seldom used. */
+#define NOTES_START offsetof(struct rs_image, notes.at)
+#define NOTES_END (NOTES_START + RS_NOTES_MAX * sizeof(struct rs_note))
+
+void rs_image_assign(struct rs_image *to, const struct rs_image *from)
+{
+	memcpy(to, from, NOTES_START + from->notes.count * sizeof *from->notes.at);
+	memcpy((char *)to + NOTES_END, (const char *)from + NOTES_END, sizeof *to - NOTES_END);
+}
+
+void rs_image_forget(struct rs_image *image)
+{
+	memset(image, 0, NOTES_START);
+	memset((char *)image + NOTES_END, 0, sizeof *image - NOTES_END);
+}
+
 void rs_image_free(struct rs_image *image)
 {
 	for (size_t i = 0; i < image->storage.count; i++)
@@ -23,7 +39,7 @@ void rs_image_free(struct rs_image *image)
 	rs_array_free(&image->memory);
 	rs_array_free(&image->mappings);
 	rs_array_free(&image->threads);
-	memset(image, 0, sizeof *image);
+	rs_image_forget(image);
 }
 
 bool rs_image_fits_whole(const struct rs_image *image, uint64_t bytes)

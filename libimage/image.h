@@ -151,6 +151,9 @@ struct rs_image {
 };
 
 void rs_image_free(struct rs_image *image);
+/* As `*to = *from` and as zeroing it, but quicker. Neither frees anything. */
+void rs_image_assign(struct rs_image *to, const struct rs_image *from);
+void rs_image_forget(struct rs_image *image);
 
 /* Whether the room is sure to suffice with `bytes` of pages held whole. If not, stream them. */
 bool rs_image_fits_whole(const struct rs_image *image, uint64_t bytes);

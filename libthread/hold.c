@@ -81,10 +81,10 @@ static void run_errand(struct rs_hold *hold)
 static bool keep(struct rs_hold *hold, uint64_t until_us, const struct rs_capture_cost *so_far)
 {
 	pthread_mutex_lock(&hold->lock);
-	*hold->image_out = hold->image;
+	rs_image_assign(hold->image_out, &hold->image);
 	*hold->space_out = hold->space;
 	*hold->cost_out = *so_far;
-	hold->image = (struct rs_image){ 0 };
+	rs_image_forget(&hold->image);
 	hold->space = RS_NO_SPACE;
 	if (hold->plan.repeat) {
 		hold->image_out->residence = hold->residence.anonymous
