@@ -110,6 +110,9 @@ void rs_leash_thread_end(void)
 void rs_leash_rest(bool resting)
 {
 	self.resting = resting;
+	/* Quick questions never last until the timer, so that it would be armed for each. */
+	if (resting && own_permit && rs_now_us() >= own_permit->renew_us)
+		ask();
 	if (resting || !self.missed)
 		return;
 	self.missed = false;
