@@ -10,18 +10,13 @@ bool rs_cursor_until(struct rs_cursor *in, char separator, struct rs_cursor *par
 	       rs_cursor_skip(in, found ? 1 : 0);
 }
 
-bool rs_cursor_literal(struct rs_cursor *in, const char *text)
-{
-	size_t length = strlen(text);
-
-	return length <= in->left && memcmp(in->at, text, length) == 0 &&
-	       rs_cursor_skip(in, length);
-}
-
 void rs_cursor_skip_blanks(struct rs_cursor *in)
 {
-	while (in->left > 0 && (*in->at == ' ' || *in->at == '\t'))
-		rs_cursor_skip(in, 1);
+	size_t length = 0;
+
+	while (length < in->left && (in->at[length] == ' ' || in->at[length] == '\t'))
+		length++;
+	rs_cursor_skip(in, length);
 }
 
 static unsigned digit_value(uint8_t character)
@@ -36,11 +31,14 @@ static unsigned digit_value(uint8_t character)
 bool rs_cursor_number(struct rs_cursor *in, unsigned base, uint64_t *value)
 {
 	rs_cursor_skip_blanks(in);
-	size_t before = in->left;
+	uint64_t number = 0; /* apart from `*value`, which could be any of the bytes */
+	size_t length = 0;
+	bool fits = true;
 
-	for (*value = 0; in->left > 0 && digit_value(*in->at) < base; rs_cursor_skip(in, 1))
-		if (__builtin_mul_overflow(*value, base, value) ||
-		    __builtin_add_overflow(*value, digit_value(*in->at), value))
-			return false;
-	return in->left < before;
+	for (unsigned digit;
+	     fits && length < in->left && (digit = digit_value(in->at[length])) < base; length++)
+		fits = !__builtin_mul_overflow(number, base, &number) &&
+		       !__builtin_add_overflow(number, digit, &number);
+	*value = number;
+	return fits && length > 0 && rs_cursor_skip(in, length);
 }

@@ -53,7 +53,14 @@ static inline bool rs_cursor_u64(struct rs_cursor *in, uint64_t *value)
 /* Takes what comes before the next `separator`, or all that is left, and skips the separator. */
 bool rs_cursor_until(struct rs_cursor *in, char separator, struct rs_cursor *part);
 /* Skips `text` if it comes next. */
-bool rs_cursor_literal(struct rs_cursor *in, const char *text);
+static inline bool rs_cursor_literal(struct rs_cursor *in, const char *text)
+{
+	size_t length = strlen(text);
+
+	return length <= in->left && memcmp(in->at, text, length) == 0 &&
+	       rs_cursor_skip(in, length);
+}
+
 void rs_cursor_skip_blanks(struct rs_cursor *in);
 /* Reads digits in base 8, 10 or 16, after any blanks. False if there is none or they overflow. */
 bool rs_cursor_number(struct rs_cursor *in, unsigned base, uint64_t *value);

@@ -26,14 +26,18 @@ static int end_scan(void *context, size_t index, uint64_t reference)
 	return -1;
 }
 
+static bool holds_reference(const struct rs_root_scan *scan, const void *words, size_t size)
+{
+	return rs_area_scan(scan->scanner, words, size / RS_WORD, end_scan, NULL) < 0;
+}
+
 /* Most hold no reference, and to list them by name takes longer than to find that out. A register
  * is either aligned words of the area, or zero. */
 static bool vectors_may_refer(const struct rs_root_scan *scan, const struct rs_context *context)
 {
 	return (uintptr_t)context->vectors % RS_WORD != 0 ||
-	       rs_area_scan(scan->scanner, &(uint64_t){ 0 }, 1, end_scan, NULL) < 0 ||
-	       rs_area_scan(scan->scanner, (const void *)context->vectors,
-			    context->vectors_size / RS_WORD, end_scan, NULL) < 0;
+	       holds_reference(scan, &(uint64_t){ 0 }, RS_WORD) ||
+	       holds_reference(scan, context->vectors, context->vectors_size);
 }
 
 int rs_scan_registers(const struct rs_root_scan *scan, const struct rs_thread *thread)
@@ -42,6 +46,9 @@ int rs_scan_registers(const struct rs_root_scan *scan, const struct rs_thread *t
 	uint32_t groups = vectors_may_refer(scan, &thread->context)
 				  ? RS_GROUPS_ALL
 				  : RS_GROUPS_ALL & ~RS_GROUPS_VECTOR;
+
+	if (!holds_reference(scan, &thread->context.general, sizeof thread->context.general))
+		groups &= ~(uint32_t)RS_GROUPS_GENERAL;
 	size_t count =
 		rs_context_registers(&thread->context, &scan->image->vector_layout,
 				     rs_is_kernel_worker(&thread->context) ? 0 : groups, registers);

@@ -105,7 +105,7 @@ static struct rs_register *add(struct listing *list, const char *name, int numbe
 static void list_general(struct listing *list)
 {
 	static const struct {
-		const char *name;
+		char name[sizeof list->out->name];
 		size_t offset;
 		uint32_t group;
 		bool in_proc; /* known of a thread that did not stop */
@@ -126,11 +126,19 @@ static void list_general(struct listing *list)
 		GENERAL(gs_base, SEGMENT, false),
 	};
 
-	for (size_t i = 0; i < RS_COUNT(general); i++)
-		if ((list->groups & general[i].group) &&
-		    (!list->context->partial || general[i].in_proc))
-			memcpy(add(list, general[i].name, -1, general[i].group, 64)->value,
-			       (const char *)&list->context->general + general[i].offset, 8);
+	for (size_t i = 0; i < RS_COUNT(general); i++) {
+		if (!(list->groups & general[i].group) ||
+		    (list->context->partial && !general[i].in_proc))
+			continue;
+		struct rs_register *reg = &list->out[list->count++];
+
+		/* In pieces of known size, since a hold lists these for every thread. */
+		memcpy(reg->name, general[i].name, sizeof reg->name);
+		reg->group = general[i].group;
+		reg->bits = 64;
+		memset(reg->value, 0, sizeof reg->value);
+		memcpy(reg->value, (const char *)&list->context->general + general[i].offset, 8);
+	}
 }
 
 static bool has(const struct listing *list, enum component component, uint32_t least_size)

@@ -17,18 +17,11 @@ enum {
 };
 
 enum {
-	UC_FP_XSTATE = 1,
-	UC_ALWAYS = 2 | 4, /* UC_SIGCONTEXT_SS and UC_STRICT_RESTORE_SS */
 	FRAME_SIZE = 440,
 	MOST_PADDING = 128
 };
 
 _Static_assert(VECTOR_STATE + 1 == RS_SIGNAL_FRAME_WORDS, "the last word that we read");
-
-bool rs_signal_frame_may_follow(uint64_t flags)
-{
-	return (flags & ~(uint64_t)UC_FP_XSTATE) == UC_ALWAYS;
-}
 
 bool rs_signal_frame_parse(const uint64_t words[RS_SIGNAL_FRAME_WORDS], uint64_t address,
 			   struct rs_signal_frame *frame)

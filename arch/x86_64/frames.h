@@ -49,7 +49,14 @@ struct rs_signal_frame {
 };
 
 /* Cheap, and true of the word after the return address in every signal frame. */
-bool rs_signal_frame_may_follow(uint64_t flags);
+static inline bool rs_signal_frame_may_follow(uint64_t flags)
+{
+	const uint64_t sometimes = 1;  /* UC_FP_XSTATE */
+	const uint64_t always = 2 | 4; /* UC_SIGCONTEXT_SS and UC_STRICT_RESTORE_SS */
+
+	return (flags & ~sometimes) == always;
+}
+
 bool rs_signal_frame_parse(const uint64_t words[RS_SIGNAL_FRAME_WORDS], uint64_t address,
 			   struct rs_signal_frame *frame);
 
