@@ -158,7 +158,7 @@ static int open_target(struct rs_session *session, pid_t id, struct rs_error *er
 	struct rs_target *target = &session->target;
 
 	if (target->pidfd >= 0) /* since the last hold */
-		rs_proc_thread_name(target->tasks, target->pid, target->name, sizeof target->name);
+		rs_repeat_name_target(&session->renewal.repeat, target);
 	else if (pin_target(session, id, err) < 0)
 		return err->code;
 	if (session->settings->private_daemon)

@@ -157,12 +157,19 @@ char rs_proc_thread_state(int tasks, pid_t tid)
 	return state;
 }
 
+bool rs_proc_read_name(int comm, char *name, size_t size)
+{
+	ssize_t length = comm < 0 ? 0 : pread(comm, name, size, 0);
+
+	name[length > 0 ? length - 1 : 0] = '\0'; /* over the line end */
+	return length > 0;
+}
+
 void rs_proc_thread_name(int tasks, pid_t tid, char *name, size_t size)
 {
 	RS_AUTO_CLOSE int fd = rs_proc_open(tasks, 0, "%d/comm", tid);
-	ssize_t length = fd < 0 ? 0 : read(fd, name, size);
 
-	name[length > 0 ? length - 1 : 0] = '\0'; /* over the line end */
+	rs_proc_read_name(fd, name, size);
 }
 
 int rs_proc_yama_scope(void)

@@ -51,6 +51,8 @@ size_t rs_proc_count_threads(int tasks);
 /* 'R', 'S', 'D', 'Z' and so on; 'X' if the thread is gone. */
 char rs_proc_thread_state(int tasks, pid_t tid);
 void rs_proc_thread_name(int tasks, pid_t tid, char *name, size_t size);
+/* The same from an open file "comm". False if its thread has ended. */
+bool rs_proc_read_name(int comm, char *name, size_t size);
 
 static inline bool rs_proc_state_is_dead(char state)
 {

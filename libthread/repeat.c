@@ -25,6 +25,7 @@ bool rs_repeat_open(struct rs_repeat *repeat, const struct rs_image *first)
 		return false;
 	*repeat = (struct rs_repeat){ .room = room,
 				      .space = RS_NO_SPACE,
+				      .comm = -1,
 				      .rest = { .at = room, .left = ROOM },
 				      .vector_layout = first->vector_layout };
 	return true;
@@ -36,9 +37,17 @@ void rs_repeat_close(struct rs_repeat *repeat)
 		return;
 	munmap(repeat->room, ROOM);
 	rs_space_close(&repeat->space);
+	rs_close(&repeat->comm);
 	rs_roster_free(&repeat->roster);
 	rs_ranges_free(&repeat->hints);
 	*repeat = (struct rs_repeat){ 0 };
+}
+
+void rs_repeat_name_target(struct rs_repeat *repeat, struct rs_target *target)
+{
+	if (repeat->comm < 0)
+		repeat->comm = rs_proc_open(target->dir, 0, "comm");
+	rs_proc_read_name(repeat->comm, target->name, sizeof target->name);
 }
 
 void rs_repeat_take_space(struct rs_repeat *repeat, struct rs_space *last)
@@ -98,6 +107,8 @@ bool rs_repeat_reuse_space(struct attempt *attempt, pid_t tid)
 		return false;
 	*attempt->space = repeat->space;
 	repeat->space = RS_NO_SPACE;
+	if (attempt->space->maps < 0)
+		attempt->space->maps = rs_proc_open(attempt->space->dir, 0, "maps");
 	memcpy(attempt->image->auxv, repeat->auxv, sizeof repeat->auxv);
 	return true;
 }

@@ -18,6 +18,7 @@ struct rs_repeat {
 	struct rs_space space; /* of the last hold, until the next has stopped */
 	uint64_t auxv[RS_COUNT(((struct rs_image *)0)->auxv)];
 	struct rs_roster roster;
+	int comm;               /* of the process; or -1 */
 	struct rs_ranges hints; /* pages that were needed beside the stacks, and may be again */
 	uint64_t holds;
 	bool left_tracees; /* the last hold did, so its tracing thread must end */
@@ -28,6 +29,7 @@ bool rs_repeat_open(struct rs_repeat *repeat, const struct rs_image *first);
 void rs_repeat_close(struct rs_repeat *repeat);
 
 /* Before each hold. */
+void rs_repeat_name_target(struct rs_repeat *repeat, struct rs_target *target);
 void rs_repeat_take_space(struct rs_repeat *repeat, struct rs_space *last);
 
 /* Has the next images include these pages, as far as that is cheap. */

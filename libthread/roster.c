@@ -12,20 +12,12 @@ enum {
 	MOST_FILES = 1024
 };
 
-static bool read_name(int comm, struct rs_thread *thread)
-{
-	ssize_t length = comm < 0 ? 0 : pread(comm, thread->name, sizeof thread->name, 0);
-
-	thread->name[length > 0 ? length - 1 : 0] = '\0'; /* over the line end */
-	return length > 0;
-}
-
 static struct rs_roster_entry enter(const struct rs_target *target, struct rs_thread *thread,
 				    bool keep_file)
 {
 	RS_AUTO_CLOSE int comm = rs_proc_open(target->tasks, 0, "%d/comm", thread->tid);
 
-	read_name(comm, thread);
+	rs_proc_read_name(comm, thread->name, sizeof thread->name);
 	return (struct rs_roster_entry){
 		thread->tid, rs_pid_at_depth(target->tasks, thread->tid, target->pid_depth),
 		keep_file ? fcntl(comm, F_DUPFD_CLOEXEC, FIRST_DESCRIPTOR) : -1
@@ -60,7 +52,7 @@ int rs_roster_call(struct rs_roster *roster, const struct rs_target *target,
 		struct rs_roster_entry *known = find(roster, thread->tid);
 		struct rs_roster_entry *entry = &present.at[present.count];
 
-		if (known && read_name(known->comm, thread)) {
+		if (known && rs_proc_read_name(known->comm, thread->name, sizeof thread->name)) {
 			*entry = *known;
 			known->comm = -1;
 		} else {

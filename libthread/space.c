@@ -29,6 +29,7 @@ void rs_space_close(struct rs_space *space)
 	rs_close(&space->dir);
 	rs_close(&space->memory);
 	rs_close(&space->pagemap);
+	rs_close(&space->maps);
 	rs_array_free(&space->maps_text);
 	rs_array_free(&space->mappings);
 	rs_ranges_free(&space->unpinned);
@@ -89,10 +90,9 @@ int rs_space_read_details(const struct rs_space *space,
 	return got < 0 ? fail_unless_ended(space, got, err) : RS_OK;
 }
 
-int rs_space_read_text(const struct rs_space *space, const char *name, struct rs_maps_text *text,
-		       struct rs_error *err)
+static int read_text(const struct rs_space *space, int fd, struct rs_maps_text *text,
+		     struct rs_error *err)
 {
-	RS_AUTO_CLOSE int fd = rs_proc_open(space->dir, 0, "%s", name);
 	ssize_t got;
 
 	text->count = 0;
@@ -104,12 +104,23 @@ int rs_space_read_text(const struct rs_space *space, const char *name, struct rs
 	return fail_unless_ended(space, got, err);
 }
 
+int rs_space_read_text(const struct rs_space *space, const char *name, struct rs_maps_text *text,
+		       struct rs_error *err)
+{
+	RS_AUTO_CLOSE int fd = rs_proc_open(space->dir, 0, "%s", name);
+
+	return read_text(space, fd, text, err);
+}
+
 int rs_space_read_mappings(struct rs_space *space, struct rs_error *err)
 {
 	struct rs_maps_text *text = &space->maps_text;
 
 	space->mappings.count = 0;
-	if (rs_space_read_text(space, "maps", text, err) < 0)
+	bool is_open = space->maps >= 0 && lseek(space->maps, 0, SEEK_SET) == 0;
+
+	if ((is_open ? read_text(space, space->maps, text, err)
+		     : rs_space_read_text(space, "maps", text, err)) < 0)
 		return err->code;
 	return rs_mappings_parse(&space->mappings, text->at, text->count, err);
 }

@@ -20,13 +20,14 @@ struct rs_space {
 	int dir;   /* /proc/TID */
 	int memory;
 	int pagemap;
+	int maps;                         /* or -1, to open it for each reading */
 	const struct rs_identity *reader; /* as struct rs_target has it */
 	struct rs_maps_text maps_text;
 	struct rs_mappings mappings; /* as last read */
 	struct rs_ranges unpinned;   /* normal: where the page map is not enough to allow a pin */
 };
 
-#define RS_NO_SPACE ((struct rs_space){ .dir = -1, .memory = -1, .pagemap = -1 })
+#define RS_NO_SPACE ((struct rs_space){ .dir = -1, .memory = -1, .pagemap = -1, .maps = -1 })
 
 /* 0, or a negative errno value. Close the space after a failure too. */
 int rs_space_open(struct rs_space *space, pid_t tid);
