@@ -66,10 +66,15 @@ static void on_timer(int signal_number)
 	int saved = errno;
 
 	(void)signal_number;
-	if (self.resting)
+	if (self.resting) {
 		self.missed = true;
-	else
+		/* Once, so that a question that follows soon need not wait in the middle of a hold.
+		 */
+		if (rs_now_us() >= own_permit->renew_us)
+			ask();
+	} else {
 		look();
+	}
 	errno = saved;
 }
 
@@ -110,9 +115,6 @@ void rs_leash_thread_end(void)
 void rs_leash_rest(bool resting)
 {
 	self.resting = resting;
-	/* Quick questions never last until the timer, so that it would be armed for each. */
-	if (resting && own_permit && rs_now_us() >= own_permit->renew_us)
-		ask();
 	if (resting || !self.missed)
 		return;
 	self.missed = false;
