@@ -128,6 +128,7 @@ int rs_analyser_end(struct rs_session *session)
 {
 	int status = 0;
 
+	rs_renewal_disperse(&session->renewal);
 	rs_channel_close(&session->link);
 	if (session->analyser > 0) {
 		kill(session->analyser, SIGKILL);

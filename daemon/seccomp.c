@@ -115,6 +115,7 @@ static const struct rule rules[] = {
 	ALLOW(RS_TRACER, rt_sigtimedwait),
 	ALLOW(RS_TRACER, getpriority),
 	ALLOW(RS_TRACER, setpriority),
+	ALLOW(RS_TRACER, sched_setaffinity),
 	ALLOW_IF(RS_TRACER, tgkill, IS(2, 0)),
 	/* It also starts, confines and ends the analyser. */
 	ALLOW_IF(RS_TRACER, socketpair, IS(0, AF_UNIX)),

@@ -16,12 +16,12 @@
 #include "libthread/registers.h"
 #include "libthread/repeat.h"
 #include "libthread/stack_plan.h"
+#include "libthread/summons.h"
 #include "libthread/survey.h"
 #include "libthread/turn.h"
 
 enum {
 	ATTEMPTS = 8,
-	MANY_THREADS = 24, /* whose registers take longer to read than a thread takes to wake */
 	SPARE_THREADS = 64
 };
 
@@ -181,7 +181,7 @@ static int read_space_and_registers(struct attempt *attempt, struct rs_error *er
 {
 	const struct rs_pair *pair = attempt->copy.pair;
 
-	if (!pair || attempt->stop.tracees.count < MANY_THREADS) {
+	if (!pair || attempt->stop.tracees.count < RS_MANY_THREADS) {
 		if (read_space(attempt, err) < 0)
 			return explain_unread(attempt, err);
 		if (attempt->fork && rs_fork_choose(attempt->fork, attempt->space, err) < 0)

@@ -96,6 +96,7 @@ static bool keep(struct rs_hold *hold, uint64_t until_us, const struct rs_captur
 	announce(hold);
 	pthread_mutex_lock(&hold->lock);
 	await(hold, &hold->release, until_us);
+	rs_summons_lift(&hold->summons);
 	bool released = hold->release;
 
 	hold->holding = false;
@@ -248,6 +249,8 @@ int rs_hold_end_with(struct rs_hold *hold, struct rs_capture_cost *cost, struct 
 		     struct rs_error *err)
 {
 	pthread_mutex_lock(&hold->lock);
+	if (hold->holding && hold->plan.repeat)
+		rs_summons_issue(&hold->summons, hold->tid);
 	hold->release = true;
 	hold->cost_out = cost;
 	hold->errand = when_free;

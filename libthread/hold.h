@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "libthread/capture.h"
+#include "libthread/summons.h"
 
 /* What a caller would do first on waking. The tracing thread of a repeated hold may do it instead,
  * while the caller waits, which saves the time that a thread takes to wake. */
@@ -29,6 +30,7 @@ struct rs_hold {
 	bool holding;
 	bool release;
 	struct rs_errand errand;
+	struct rs_summons summons; /* only until the thread has woken: the lease depends on it */
 	struct rs_residence residence;
 	void (*chore)(void *context, size_t member); /* that waits for the caller's help; or NULL */
 	void *chore_context;
