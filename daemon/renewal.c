@@ -104,6 +104,20 @@ static void *share(struct rs_renewal *renewal, const void *items, size_t size)
 #define SHARE(renewal, array) \
 	((array)->at = share(renewal, (array)->at, (array)->count * sizeof *(array)->at))
 
+/* Their names too, which lie in `text`. */
+static bool share_mappings(struct rs_renewal *renewal, const struct rs_maps_text *text,
+			   struct rs_mappings *mappings)
+{
+	const struct rs_mapping *ours = mappings->at;
+	const char *names = share(renewal, text->at, text->count);
+
+	if (!names || !SHARE(renewal, mappings))
+		return false;
+	for (size_t i = 0; i < mappings->count; i++)
+		mappings->at[i].name = names + (ours[i].name - text->at);
+	return true;
+}
+
 /* The bytes of the image lie in the room already. Gives where its threads do, or NULL. */
 static struct rs_thread *send_image(struct rs_session *session, struct rs_handover handover,
 				    const struct rs_image *image, bool same_modules)
@@ -119,7 +133,8 @@ static struct rs_thread *send_image(struct rs_session *session, struct rs_handov
 				       same_modules };
 
 	if (!handover.image || !renew.handover || !SHARE(renewal, &threads) ||
-	    !SHARE(renewal, &mappings) || !SHARE(renewal, &memory))
+	    !share_mappings(renewal, &session->space.maps_text, &mappings) ||
+	    !SHARE(renewal, &memory))
 		return NULL;
 	rs_image_assign(handover.image, image);
 	handover.image->threads = threads;

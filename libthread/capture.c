@@ -121,6 +121,15 @@ static int prepare(struct attempt *attempt, struct rs_error *err)
 	return rs_stop_reserve(&attempt->stop, threads, err);
 }
 
+static int authorise(const struct attempt *attempt, struct rs_error *err)
+{
+	const struct rs_capture_plan *plan = attempt->plan;
+
+	return plan->authorise
+		       ? plan->authorise(plan->authority, rs_stop_witness(&attempt->stop)->tid, err)
+		       : RS_OK;
+}
+
 /* Opened anew in the stop: the process may have replaced its program since the survey. Any thread
  * may do this. */
 static int read_space(struct attempt *attempt, struct rs_error *err)
@@ -145,9 +154,7 @@ static int read_space(struct attempt *attempt, struct rs_error *err)
 		rs_proc_read_all(auxv, image->auxv, sizeof image->auxv - 2 * sizeof *image->auxv);
 	}
 	/* Last, so that it covers what was opened and read, even if that thread is not stopped. */
-	return attempt->plan->authorise
-		       ? attempt->plan->authorise(attempt->plan->authority, tid, err)
-		       : RS_OK;
+	return authorise(attempt, err);
 }
 
 /* A failure to read may only mean that the threads were killed. */
@@ -190,6 +197,9 @@ static int read_space_and_registers(struct attempt *attempt, struct rs_error *er
 	}
 	struct halves halves = { .attempt = attempt };
 
+	/* Before the registers come to lie where the last hold's analyser can see them. */
+	if (authorise(attempt, err) < 0)
+		return explain_unread(attempt, err);
 	pair->run(pair->owner, read_half, &halves);
 	if (halves.status[0] == RS_OK && halves.status[1] == RS_OK)
 		return RS_OK;
@@ -267,7 +277,8 @@ static int finish(struct attempt *attempt, struct rs_error *err)
 	if (attempt->plan->objection)
 		rs_notes_remark(&image->notes, "snapshot-fallback", "copied instead of forking: %s",
 				attempt->plan->objection);
-	if (keep_mapping_names(attempt, err) < 0)
+	/* We go by those names, so they must not lie where an analyser can write. */
+	if (!attempt->plan->repeat && keep_mapping_names(attempt, err) < 0)
 		return err->code;
 	if (rs_copy_commit(&attempt->copy, image, err) < 0)
 		return err->code;

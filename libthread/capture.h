@@ -69,7 +69,8 @@ struct rs_capture_plan {
 	 */
 	struct rs_fork **living_child;
 	/* If set, there is no survey and one attempt, which the calling thread makes itself. The
-	 * image lies in the room of this, and has no files and no residence. */
+	 * image lies in the room of this, and has no files and no residence. The names of its
+	 * mappings are the space's. */
 	struct rs_repeat *repeat;
 	struct rs_pair pair; /* with that */
 };
