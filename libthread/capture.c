@@ -359,7 +359,9 @@ static int pause_in_turn(struct attempt *attempt, struct rs_error *err)
 
 	if (plan->at_exit)
 		return rs_pause_here(&attempt->stop, copy_while_stopped, attempt, err);
-	RS_AUTO_CLOSE int turn = rs_turn_take(plan->target, plan->longest_wait_us, err);
+	RS_AUTO_CLOSE int turn =
+		rs_turn_take_again(plan->target, plan->repeat ? &plan->repeat->turn : &(int){ -1 },
+				   plan->longest_wait_us, err);
 
 	if (turn < 0)
 		return turn;
@@ -371,6 +373,8 @@ static int pause_in_turn(struct attempt *attempt, struct rs_error *err)
 
 	if (plan->repeat && (plan->repeat->left_tracees = !rs_stop_left_none()))
 		rs_turn_end_after_thread(&turn);
+	else if (plan->repeat)
+		rs_turn_end(&turn, &plan->repeat->turn);
 	if (status == RS_EAGAIN && attempt->handed_over)
 		return rs_fail(err, RS_ENOPROCESS,
 			       "process %d (%s) was killed or replaced its program during the "

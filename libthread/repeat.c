@@ -26,6 +26,7 @@ bool rs_repeat_open(struct rs_repeat *repeat, const struct rs_image *first)
 	*repeat = (struct rs_repeat){ .room = room,
 				      .space = RS_NO_SPACE,
 				      .comm = -1,
+				      .turn = -1,
 				      .rest = { .at = room, .left = ROOM },
 				      .vector_layout = first->vector_layout };
 	return true;
@@ -38,6 +39,7 @@ void rs_repeat_close(struct rs_repeat *repeat)
 	munmap(repeat->room, ROOM);
 	rs_space_close(&repeat->space);
 	rs_close(&repeat->comm);
+	rs_close(&repeat->turn);
 	rs_roster_free(&repeat->roster);
 	rs_ranges_free(&repeat->hints);
 	*repeat = (struct rs_repeat){ 0 };

@@ -19,6 +19,7 @@ struct rs_repeat {
 	uint64_t auxv[RS_COUNT(((struct rs_image *)0)->auxv)];
 	struct rs_roster roster;
 	int comm;               /* of the process; or -1 */
+	int turn;               /* between two; or -1 */
 	struct rs_ranges hints; /* pages that were needed beside the stacks, and may be again */
 	uint64_t holds;
 	bool left_tracees; /* the last hold did, so its tracing thread must end */

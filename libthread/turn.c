@@ -19,11 +19,18 @@ enum {
 
 int rs_turn_take(const struct rs_target *target, uint64_t patience_us, struct rs_error *err)
 {
-	int lock = rs_proc_open(target->dir, O_DIRECTORY, "task");
+	return rs_turn_take_again(target, &(int){ -1 }, patience_us, err);
+}
+
+int rs_turn_take_again(const struct rs_target *target, int *kept, uint64_t patience_us,
+		       struct rs_error *err)
+{
+	int lock = *kept >= 0 ? *kept : rs_proc_open(target->dir, O_DIRECTORY, "task");
 	uint64_t began = rs_now_us();
 	uint64_t last_traced = began;
 	struct rs_proc_text status;
 
+	*kept = -1;
 	if (lock < 0)
 		return rs_target_ended(target, err);
 	while (flock(lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK &&
@@ -42,6 +49,14 @@ int rs_turn_take(const struct rs_target *target, uint64_t patience_us, struct rs
 		poll(NULL, 0, LOOK_EVERY_MS);
 	}
 	return lock;
+}
+
+void rs_turn_end(int *turn, int *kept)
+{
+	if (flock(*turn, LOCK_UN) < 0)
+		rs_close(turn);
+	*kept = *turn;
+	*turn = -1;
 }
 
 struct last_turn {
