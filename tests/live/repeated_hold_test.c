@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
@@ -463,6 +464,94 @@ static void a_thread_that_cannot_stop_is_let_go_each_time(void **state)
 	target_finish(target);
 }
 
+struct rival {
+	int lock;
+	pid_t stuck;
+	pid_t tracer; /* of that thread, when the turn came */
+};
+
+static void *await_turn(void *argument)
+{
+	struct rival *rival = argument;
+
+	rival->tracer = flock(rival->lock, LOCK_EX) == 0 ? thread_tracer(rival->stuck) : -1;
+	return NULL;
+}
+
+static void the_next_turn_finds_no_stuck_thread_traced(void **state)
+{
+	struct target *target = target_start("vfork_parent");
+	struct rootscan_client *client = connect_private();
+	struct rival rival = { .stuck = (pid_t)target_fact(target, "stuck")->first };
+	pthread_t thread;
+
+	(void)state;
+	for (int i = 0; i < WARM; i++) {
+		RS_AUTO_CLOSE int lock =
+			rs_proc_open(AT_FDCWD, O_DIRECTORY, "/proc/%d/task", target->pid);
+
+		rival.lock = lock;
+		assert_ok(client, suspend(client, target->pid));
+		assert_int_equal(pthread_create(&thread, NULL, await_turn, &rival), 0);
+		int status = rootscan_resume(client, NULL);
+
+		assert_int_equal(pthread_join(thread, NULL), 0);
+		assert_ok(client, status);
+		assert_int_equal(rival.tracer, 0);
+	}
+	target_finish(target);
+}
+
+/* The tracer's two threads then share the reading. */
+static void many_threads_keep_their_roots(void **state)
+{
+	struct target *target = target_start_command(ARGV(target_path("many_threads"), "80"));
+	struct rootscan_client *client = connect_private();
+	uint64_t first = target_fact(target, "marks")->first;
+	const struct rootscan_range marks = { first, first + target_fact(target, "marks")->second };
+
+	(void)state;
+	for (unsigned left = repetitions(10, 500); left > 0; left--) {
+		assert_ok(client, rootscan_suspend(client, target->pid,
+						   OPTIONS(capture, .max_pause_us = PATIENCE_US,
+							   .jobs = 2)));
+		const struct answer *answer =
+			ask_roots(client, OPTIONS(roots, .targets = &marks, .target_count = 1));
+
+		assert_ok(client, rootscan_resume(client, NULL));
+		for (uint64_t mark = marks.start; mark < marks.end; mark++)
+			assert_true(has_root(answer, mark));
+	}
+	target_finish(target);
+}
+
+static bool has_our_cpus(pid_t pid)
+{
+	cpu_set_t ours;
+	cpu_set_t theirs;
+
+	assert_int_equal(sched_getaffinity(0, sizeof ours, &ours), 0);
+	for (const pid_t *tid = thread_ids(pid); *tid != 0; tid++)
+		if (sched_getaffinity(*tid, sizeof theirs, &theirs) == 0 &&
+		    !CPU_EQUAL(&ours, &theirs))
+			return false;
+	return true;
+}
+
+static void nothing_stays_bound_to_one_cpu(void **state)
+{
+	struct scene scene = scene_start();
+
+	(void)state;
+	await(has_our_cpus(scene.tracer) && has_our_cpus(newest_child(scene.tracer)));
+	assert_ok(scene.client, suspend(scene.client, scene.target->pid));
+	assert_true(has_our_cpus(scene.target->pid));
+	assert_int_equal(kill(newest_child(scene.tracer), SIGKILL), 0);
+	assert_status(scene.client, rootscan_read(scene.client, scene.tokens, &(char){ 0 }, 1),
+		      ROOTSCAN_EDAEMON);
+	assert_true(has_our_cpus(scene.tracer));
+}
+
 static void a_debugger_can_attach_between_holds(void **state)
 {
 	struct scene scene = scene_start();
@@ -552,6 +641,9 @@ int main(void)
 		live_test(each_hold_is_judged),
 		live_test(ids_stay_those_of_the_clients_namespace),
 		live_test(a_thread_that_cannot_stop_is_let_go_each_time),
+		live_test(the_next_turn_finds_no_stuck_thread_traced),
+		live_test(many_threads_keep_their_roots),
+		live_test(nothing_stays_bound_to_one_cpu),
 		live_test(a_debugger_can_attach_between_holds),
 		live_test(a_later_lease_ends_too),
 		live_test_with("a_later_lease_ends_a_stopped_tracer", a_later_lease_ends_too,
