@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 
 #include "base/util.h"
+#include "libthread/proc.h"
 #include "libthread/roster.h"
 #include "tests/support/answer.h"
 #include "tests/support/files.h"
