@@ -192,12 +192,19 @@ static void rest(struct rs_pacer *pacer, const struct rs_probes *probes)
 	}
 }
 
+/* Between bursts, only the hottest few close. The closing of all is set aside for the end. */
+static double cost_of_pausing(const struct rs_pacer *pacer, const struct rs_probes *probes)
+{
+	return 2 * pacer->closing * load_of(probes, OF_ALL, true);
+}
+
 static void sample(struct rs_pacer *pacer, const struct rs_probes *probes)
 {
 	double closing = rs_pacer_cost_of_closing(pacer, probes, NULL);
 
 	if (!in_last_stretch(pacer)) {
-		if (pacer->slack < closing)
+		if (pacer->slack < least(closing, cost_of_pausing(pacer, probes)) ||
+		    left(pacer) < closing)
 			change_pace(pacer, RS_PACE_GUARDING);
 	} else if (pacer->now >= pacer->end && !pacer->interrupted) {
 		pacer->due = true;
@@ -214,8 +221,9 @@ static void guard(struct rs_pacer *pacer, const struct rs_probes *probes)
 
 	if (in_last_stretch(pacer) && pacer->now >= pacer->end)
 		pacer->due = true;
-	else if (pacer->slack > closing + least(burst, LONGEST_BURST / 2) &&
-		 pacer->now - pacer->since > pacer->closing)
+	else if (pacer->slack > least(closing, cost_of_pausing(pacer, probes)) +
+					least(burst, LONGEST_BURST / 2) &&
+		 left(pacer) > closing + burst / 2 && pacer->now - pacer->since > pacer->closing)
 		change_pace(pacer, RS_PACE_SAMPLING);
 	else if (pacer->slack > 0 || can_afford(pacer, load_of(probes, OF_FREES, true), 1))
 		return;
@@ -247,14 +255,15 @@ void rs_pacer_tick(struct rs_pacer *pacer, struct rs_probes *probes, const struc
 	/* The kernel adds to a running thread's time only now and then. */
 	double busy = most((lapse->cpu + TRIAL) / (lapse->wall + TRIAL), LEAST_BUSY);
 	double spent = most(lapse->cost / busy, busiest);
-	double income = least((left(pacer) - pacer->slack) / horizon(pacer),
+	double closing = rs_pacer_cost_of_closing(pacer, probes, NULL);
+	double income = least((left(pacer) - closing - pacer->slack) / horizon(pacer),
 			      most(MOST_LASTING, bearable_load(pacer)));
 
 	if (step <= 0)
 		return;
 	update_loads(probes, step, lapse->cost > 0 ? spent / lapse->cost : 1);
 	pacer->slack = least(pacer->slack + most(income, 0) * step - (spent - pacer->spent),
-			     LONGEST_BURST + rs_pacer_cost_of_closing(pacer, probes, NULL));
+			     LONGEST_BURST + closing);
 	pacer->spent = spent;
 	pacer->now = lapse->wall;
 

@@ -141,7 +141,8 @@ static bool read_once(struct reader *reader)
 	if (check_process(reader, &err) < 0)
 		fail(run, &err);
 	if (stopped)
-		run->closing_ns = rs_pacer_cost_of_closing(&run->pacer, &run->probes, NULL);
+		run->closing_ns = rs_pacer_cost_of_closing(&run->pacer, &run->probes, NULL) *
+				  run->lapse.cost / (run->pacer.spent + 1);
 	else
 		keep_accounts(reader);
 	return run->cancelled || (stopped && all);

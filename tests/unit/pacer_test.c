@@ -122,6 +122,7 @@ static void a_busier_one_is_sampled_in_bursts(void **state)
 {
 	(void)state;
 	assert_true(simulate((struct service){ 10, 0.03, 0.1, 3, 0 }).sampled > 1);
+	assert_true(simulate((struct service){ 5, 0.03, 0.035, 60, 0 }).sampled > 1);
 }
 
 static void a_hot_one_is_sampled_at_the_end(void **state)
