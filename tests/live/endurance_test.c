@@ -1,5 +1,6 @@
 /* A listening daemon amid deaths, crowds and long use. ROOTSCAN_TEST_FULL=1 gives the full counts.
  */
+#include <ctype.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -121,7 +122,7 @@ static void kill_one(struct served *served, enum victim victim, pid_t target,
 	discard(client);
 	await(is_gone(pids[TRACER]) && (pids[ANALYSER] == 0 || is_gone(pids[ANALYSER])));
 	for (const pid_t *tid = thread_ids(target); *tid; tid++)
-		await(thread_tracer(*tid) == 0 && !strchr("tT", thread_state(*tid)));
+		await(thread_tracer(*tid) == 0 && tolower(thread_state(*tid)) != 't');
 	if (question == SITES)
 		await(count_changed_code(target) == 0);
 	if (victim == SUPERVISOR) {
