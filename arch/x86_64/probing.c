@@ -85,6 +85,18 @@ static struct instruction writes_other(struct operands operands, size_t length)
 	return writes(operands.other, operands.other == NONE ? 0 : length);
 }
 
+static struct instruction decode_arithmetic(unsigned opcode, struct operands operands)
+{
+	unsigned form = opcode & 7;
+	size_t length = form == 5 ? 5 : form == 4 ? 2 : 1 + operands.length;
+
+	if (opcode >> 3 == COMPARE)
+		return writes(NONE, length);
+	if (form == 1)
+		return writes_other(operands, length);
+	return writes(form == 5 ? AX : operands.reg, form & 1 ? length : 0);
+}
+
 /* From the opcode on. Most of those with operands of one byte are left out. */
 static struct instruction decode_plain(const uint8_t *code, unsigned rex)
 {
@@ -93,14 +105,8 @@ static struct instruction decode_plain(const uint8_t *code, unsigned rex)
 	size_t length = 1 + operands.length;
 	struct instruction move;
 
-	if (opcode < 0x40 && (opcode & 7) < 6 && opcode >> 3 == COMPARE)
-		return writes(NONE, opcode == 0x3c ? 2 : opcode == 0x3d ? 5 : length);
-	if (opcode < 0x40 && (opcode & 7) == 1)
-		return writes_other(operands, length);
-	if (opcode < 0x40 && (opcode & 7) == 3)
-		return writes(operands.reg, length);
-	if (opcode < 0x40 && (opcode & 7) == 5)
-		return writes(AX, 5);
+	if (opcode < 0x40 && (opcode & 7) < 6)
+		return decode_arithmetic(opcode, operands);
 	if ((opcode & 0xf8) == 0xb8)
 		return writes((opcode & 7) | (rex & REX_B ? 8 : 0), rex & REX_W ? 9 : 5);
 	switch (opcode) {
@@ -110,7 +116,7 @@ static struct instruction decode_plain(const uint8_t *code, unsigned rex)
 	case 0x8d: /* lea */
 		return writes(operands.reg, length);
 	case 0x80:
-		return writes(NONE, operands.digit == COMPARE ? length + 1 : 0);
+		return writes(NONE, (length + 1) * (operands.digit == COMPARE));
 	case 0x81:
 	case 0x83:
 		length += opcode == 0x81 ? 4 : 1;
@@ -120,11 +126,13 @@ static struct instruction decode_plain(const uint8_t *code, unsigned rex)
 	case 0x85:
 		return writes(NONE, length);
 	case 0xa8:
+		return writes(NONE, 2);
 	case 0xa9:
-		return writes(NONE, opcode == 0xa8 ? 2 : 5);
+		return writes(NONE, 5);
 	case 0xf6:
 	case 0xf7:
-		return writes(NONE, operands.digit != 0 ? 0 : length + (opcode == 0xf6 ? 1 : 4));
+		length += opcode == 0xf6 ? 1 : 4;
+		return writes(NONE, operands.digit == 0 ? length : 0);
 	case 0xc1: /* shifts */
 	case 0xd1:
 		return writes_other(operands, length + (opcode == 0xc1));

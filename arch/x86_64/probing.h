@@ -5,8 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "arch/x86_64/instructions.h"
 #include "arch/x86_64/context.h"
+#include "arch/x86_64/instructions.h"
 
 #define RS_BREAKPOINT 0xcc
 #define RS_PROBED_SP_AT offsetof(struct user_regs_struct, rsp) /* struct pt_regs begins alike */
@@ -32,8 +32,9 @@ enum {
  * stores nothing, and leaves the stack pointer alone. */
 struct rs_landing {
 	uint8_t distance;
-	bool stepped;               /* the kernel cannot emulate it, which costs several times more */
-	uint8_t at[RS_CALL_VALUES]; /* where the probe's registers have each value that was needed */
+	bool stepped; /* the kernel cannot emulate it, which costs several times more */
+	uint8_t at[RS_CALL_VALUES]; /* where the probe's registers have each value that was needed
+				     */
 };
 
 /* `needed` has a bit for each enum rs_call_value. It never lands on a no-op: newer kernels turn a

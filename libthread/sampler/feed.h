@@ -27,7 +27,8 @@ void rs_feed_close(struct rs_feed *feed);
 typedef void rs_feed_taker(void *context, const struct rs_hit *hit,
 			   const struct rs_hit_stack *stack, size_t pages);
 
-/* Gives the hits up to `end`, which `produced` has been. False if one of them is still being written. */
+/* Gives the hits up to `end`, which `produced` has been. False if one of them is still being
+ * written. */
 bool rs_feed_drain(struct rs_feed *feed, uint64_t end, rs_feed_taker *take, void *context);
 
 /* Until it is told, the kernel copies RS_MOST_STACK_PAGES. */

@@ -54,7 +54,7 @@ static int measure(struct rs_fitter *fitter, struct rs_feed *feed, void (*specim
 	rs_feed_drain(feed, *feed->produced, count_hit, &hits);
 	if (hits != (size_t)BATCHES * CALLS)
 		return rs_fail(err, RS_EUNSUPPORTED,
-			       "a uprobe saw %zu of %d calls, so this kernel's cannot be relied on; "
+			       "a uprobe saw only %zu of %d calls; "
 			       "use another kernel",
 			       hits, BATCHES * CALLS);
 	return RS_OK;

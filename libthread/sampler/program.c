@@ -55,7 +55,8 @@ unsigned rs_program_needs(unsigned role)
 static void emit(struct program *program, int code, int to, int from, int offset, int32_t constant)
 {
 	program->at[program->count++] =
-		(struct bpf_insn){ (uint8_t)code, (unsigned)to & 15U, (unsigned)from & 15U, (int16_t)offset, constant };
+		(struct bpf_insn){ (uint8_t)code, (unsigned)to & 15U, (unsigned)from & 15U,
+				   (int16_t)offset, constant };
 }
 
 static void compute(struct program *program, int operation, int to, int32_t constant)
@@ -320,7 +321,7 @@ int rs_program_load(const struct rs_feed *feed, const struct rs_probe *probe, si
 	request.prog_type = BPF_PROG_TYPE_KPROBE;
 	request.insns = (uintptr_t)program.at;
 	request.insn_cnt = (uint32_t)program.count;
-	request.license = (uintptr_t)"Dual MIT/GPL"; /* no other program may read a process */
+	request.license = (uintptr_t) "Dual MIT/GPL"; /* no other program may read a process */
 	strcpy(request.prog_name, "rootscan");
 	return (int)syscall(SYS_bpf, BPF_PROG_LOAD, &request, sizeof request);
 }

@@ -42,4 +42,4 @@ struct rs_sampler_run {
 };
 
 /* The body of `steering`. It has descriptors of its own, and ends when all probes are closed. */
-void *rs_run_steer(void *run);
+void *rs_run_steer(void *context);

@@ -111,14 +111,26 @@ static void assert_image_has_no_breakpoint(const struct trial *trial)
 	}
 }
 
+/* Other tracers can keep the kernel from setting probes for seconds. */
+static int go_on_until_all_are_probed(void *context, struct rs_error *err)
+{
+	const struct trial *trial = context;
+
+	(void)err;
+	return count_changed_code(trial->target->pid) >= trial->sampling.point_count + WAYS
+		       ? RS_SAMPLED_ENOUGH
+		       : RS_OK;
+}
+
 static void each_birth_is_of_the_call_that_signed_its_block(void **state)
 {
-	struct trial *trial = new_trial(WAYS, 400 * RS_MILLISECOND);
+	struct trial *trial = new_trial(WAYS, PATIENCE_US);
 	const struct rs_births *births = &trial->image.births;
 	size_t ways[WAYS] = { 0 };
 	size_t unsigned_blocks = 0;
 
 	(void)state;
+	trial->sampling.go_on = go_on_until_all_are_probed;
 	trial->sampling.least_size = LEAST_SIZE;
 	trial->sampling.most_size = LEAST_SIZE + WAYS - 1;
 	if (sample(trial) < 0)

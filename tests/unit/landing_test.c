@@ -15,22 +15,26 @@ static const struct example {
 	size_t value_at; /* the first argument, or the result */
 } examples[] = {
 	{ "push", CODE("\x41\x54"), RS_PROBE_MALLOC, 0, false, AT(rdi) },
-	{ "endbr64, test, je", CODE("\xf3\x0f\x1e\xfa\x48\x85\xff\x74\x10"), RS_PROBE_FREE, 7, false,
-	  AT(rdi) },
+	{ "endbr64, test, je", CODE("\xf3\x0f\x1e\xfa\x48\x85\xff\x74\x10"), RS_PROBE_FREE, 7,
+	  false, AT(rdi) },
 	{ "the argument moves", CODE("\x48\x89\xfe\x64\x48\x8b\x38\x48\x81\xfe\0\4\0\0\x77\x29"),
 	  RS_PROBE_MALLOC, 14, false, AT(rsi) },
 	{ "half of it moves", CODE("\x89\xfe\x31\xff\x74\x02"), RS_PROBE_MALLOC, 0, true, AT(rdi) },
 	{ "a kept register is lost", CODE("\x48\x89\xfb\x74\x02"), RS_PROBE_MALLOC, 0, true,
 	  AT(rdi) },
-	{ "the stack pointer moves", CODE("\x48\x83\xec\x08\x53"), RS_PROBE_FREE, 0, true, AT(rdi) },
+	{ "the stack pointer moves", CODE("\x48\x83\xec\x08\x53"), RS_PROBE_FREE, 0, true,
+	  AT(rdi) },
 	{ "the result is published", CODE("\x48\x89\x03\x74\x02"), RS_PROBE_RESULT, 0, true,
 	  AT(rax) },
-	{ "the result is lost", CODE("\x48\x8b\x04\x24\x74\x02"), RS_PROBE_RESULT, 0, true, AT(rax) },
+	{ "the result is lost", CODE("\x48\x8b\x04\x24\x74\x02"), RS_PROBE_RESULT, 0, true,
+	  AT(rax) },
 	{ "operands of every length",
-	  CODE("\x48\x8d\x0c\xc5\1\2\3\4\x49\xb8\1\2\3\4\5\6\7\x08\x80\x3d\1\2\3\4\0\x4c\x8b\x4c\x24"
+	  CODE("\x48\x8d\x0c\xc5\1\2\3\4\x49\xb8\1\2\3\4\5\6\7\x08\x80\x3d\1\2\3\4\0\x4c\x8b\x4c"
+	       "\x24"
 	       "\x08\xeb\x02"),
 	  RS_PROBE_RESULT, 30, false, AT(rax) },
-	{ "a no-op of five bytes", CODE("\x0f\x1f\x44\0\0\xc3"), RS_PROBE_RESULT, 5, true, AT(rax) },
+	{ "a no-op of five bytes", CODE("\x0f\x1f\x44\0\0\xc3"), RS_PROBE_RESULT, 5, true,
+	  AT(rax) },
 	{ "one of ten", CODE("\x66\x2e\x0f\x1f\x84\0\0\0\0\0\xc3"), RS_PROBE_FREE, 10, true,
 	  AT(rdi) },
 };

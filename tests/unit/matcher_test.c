@@ -137,8 +137,9 @@ static void enter(struct world *world, struct thread *thread, uint32_t tid)
 	unsigned block = draw(world, BLOCKS);
 
 	entry = entry == POINTS ? FREE : entry;
-	*thread = (struct thread){ ++world->now, entry, CODE + entry * CALLERS + draw(world, CALLERS),
-				   STACK - draw(world, 2) * 16 };
+	*thread =
+		(struct thread){ ++world->now, entry, CODE + entry * CALLERS + draw(world, CALLERS),
+				 STACK - draw(world, 2) * 16 };
 	struct rs_hit hit = call_of(thread, tid);
 
 	if ((entry == FREE || entry == REALLOC) && world->serials[block] != 0) {
