@@ -70,7 +70,15 @@ int rs_sampling_check_request(const struct rs_session *session,
 			       "this daemon slows a process by at most %.10g%%; lower --budget%s",
 			       (double)settings->most_budget_ppm * 100 / RS_MILLION,
 			       settings->private_daemon ? "" : ", or raise its max_budget");
-	return rs_sampler_check(err);
+	int status = rs_sampler_check(err);
+
+	if (status == RS_EDENIED && !settings->private_daemon)
+		return rs_fail(
+			err, RS_EDENIED,
+			"the kernel does not let this daemon sample: it lacks CAP_SYS_ADMIN, or "
+			"may not call bpf or perf_event_open; under systemd, add the drop-in "
+			"share/rootscan/blame.conf to its unit");
+	return status;
 }
 
 int rs_sampling_check_plan(const struct rs_capture_plan *plan, struct rs_error *err)

@@ -45,7 +45,7 @@ static uint64_t role_at(const struct found *found, uint64_t address)
 
 /* Of the first point that a call gets to, if it takes each jump and no branch. musl's calloc has
  * nothing to be known by, but calls malloc. */
-static uint64_t role_of_call(const struct found *found, uint64_t address)
+static uint64_t role_of_call(const struct found *found, uint64_t address, bool into_calls)
 {
 	struct rs_modules *modules = found->subject.modules;
 	struct rs_instruction it;
@@ -53,8 +53,9 @@ static uint64_t role_of_call(const struct found *found, uint64_t address)
 	for (int step = 0; step < STEPS_TO_JUMP && role_at(found, address) == RS_PROBE_ROLES &&
 			   rs_instruction_at(modules, address, &it);
 	     step++)
-		address = it.action == RS_DO_JUMP ? rs_destination_of(modules, &it)
-						  : address + it.length;
+		address = it.action == RS_DO_JUMP || (into_calls && it.action == RS_DO_CALL)
+				  ? rs_destination_of(modules, &it)
+				  : address + it.length;
 	return role_at(found, address);
 }
 
@@ -79,7 +80,8 @@ static struct found *check(const char *build, const char *preload)
 	assert_true(target->facts.count >= 6);
 	for (size_t i = 0; i < target->facts.count; i++) {
 		const struct fact *fact = &target->facts.at[i];
-		const char *kind = kinds[role_of_call(found, fact->first)];
+		const char *kind =
+			kinds[role_of_call(found, fact->first, strcmp(fact->kind, "idle") != 0)];
 
 		if (strcmp(build, "_with_musl.stripped") == 0 && strcmp(fact->kind, "calloc") == 0)
 			continue;

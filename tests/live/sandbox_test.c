@@ -5,12 +5,14 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/bpf.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/un.h>
 #include <sys/user.h>
@@ -159,6 +161,17 @@ static long invite_tracers(void)
 	return prctl(PR_SET_PTRACER, 0) < 0 && errno != EINVAL ? -1 : 0;
 }
 
+/* Without attributes these do nothing, and fail otherwise than a filter makes them. */
+static long load_program(void)
+{
+	return syscall(SYS_bpf, BPF_PROG_LOAD, NULL, 1) < 0 && errno == EPERM ? -1 : 0;
+}
+
+static long open_event(void)
+{
+	return syscall(SYS_perf_event_open, NULL, 0, -1, -1, ~0UL) < 0 && errno == EPERM ? -1 : 0;
+}
+
 static const struct attempt {
 	const char *name;
 	long (*make)(void);
@@ -180,6 +193,8 @@ static const struct attempt {
 	ATTEMPT(poke_rip, UNCONFINED, true),
 	ATTEMPT(set_registers, UNCONFINED, true),
 	ATTEMPT(set_register_set, UNCONFINED, true),
+	ATTEMPT(load_program, UNCONFINED, false),
+	ATTEMPT(open_event, UNCONFINED, false),
 	ATTEMPT(write_memory, UNCONFINED, false),
 	ATTEMPT(open_memory_to_write, UNCONFINED, false),
 	ATTEMPT(open_memory_to_update, UNCONFINED, false),
@@ -237,14 +252,16 @@ static int attempt_as(const struct attempt *attempt, int role, unsigned allowanc
 static void only_the_roles_that_need_a_call_have_it(void **state)
 {
 	const struct attempt *attempt = *state;
-	bool for_forks = attempt->make == poke_data || attempt->make == set_registers;
+	unsigned needs =
+		attempt->make == poke_data || attempt->make == set_registers   ? RS_ALLOW_FORK
+		: attempt->make == load_program || attempt->make == open_event ? RS_ALLOW_BLAME
+									       : 0;
 
 	for (int role = UNCONFINED; role <= RS_ANALYSER; role++)
-		for (unsigned allowances = 0; allowances <= (RS_ALLOW_PRIVATE | RS_ALLOW_FORK);
+		for (unsigned allowances = 0;
+		     allowances <= (RS_ALLOW_PRIVATE | RS_ALLOW_FORK | RS_ALLOW_BLAME);
 		     allowances++) {
-			int last = for_forks && (allowances & RS_ALLOW_FORK)
-					   ? RS_TRACER
-					   : attempt->last_allowed;
+			int last = allowances & needs ? RS_TRACER : attempt->last_allowed;
 
 			assert_int_equal(attempt_as(attempt, role, allowances),
 					 role <= last ? 0 : EPERM);
