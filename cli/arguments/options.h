@@ -48,13 +48,15 @@ enum option_kind {
 	KIND_SIZES,     /* struct rootscan_range, in bytes, both ends included */
 	KIND_PERCENT,   /* uint64_t, in millionths */
 	KIND_TEXT,      /* const char * */
+	KIND_TEXTS,     /* struct words */
 	KIND_REGISTERS, /* uint64_t */
 	KIND_IDS,       /* struct ids */
 	KIND_RANGES,    /* struct ranges */
 	KIND_COLD_ENDS, /* struct cold_ends */
 };
 
-/* Rows with one name are one option to the parser, so they need the same kind and letter. */
+/* Rows with one name are one option to the parser, so they need the same letter, and all or
+ * none take a value. */
 struct option_spec {
 	const char *name;
 	enum option_kind kind;

@@ -203,7 +203,7 @@ static Dwarf_Die *code_at(struct rs_types *types, Dwarf *dwarf, Dwarf_Die *unit,
 bool rs_die_of_unit(struct rs_types *types, uint64_t address, Dwarf_Die *unit)
 {
 	struct rs_modules *modules = types->heap->subject->modules;
-	const struct rs_module *module = rs_modules_find(modules, address);
+	const struct rs_module *module = rs_modules_find_code(modules, address);
 
 	if (!module || rs_module_is_libc(module) || !dies_of(types))
 		return false;
@@ -217,7 +217,7 @@ bool rs_die_of_unit(struct rs_types *types, uint64_t address, Dwarf_Die *unit)
 
 bool rs_die_of_function(struct rs_types *types, uint64_t address, Dwarf_Die *function)
 {
-	const struct rs_module *module = rs_modules_find(types->heap->subject->modules, address);
+	const struct rs_module *module = rs_modules_find_code(types->heap->subject->modules, address);
 	Dwarf_Die unit;
 	const Dwarf_Die *found = rs_die_of_unit(types, address, &unit)
 					 ? code_at(types, NULL, &unit, address - module->bias)
