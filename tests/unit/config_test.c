@@ -62,7 +62,7 @@ static void shipped_file_shows_the_defaults(void **state)
 			keys++;
 		}
 	}
-	assert_int_equal(keys, 13);
+	assert_int_equal(keys, 16);
 	assert_string_equal(describe(settings_of(text)), describe(RS_DEFAULT_SETTINGS));
 }
 

@@ -131,6 +131,13 @@ static struct value address_of(const struct walk *walk, const struct path *path,
 	return place.index == RS_NO_REGISTER ? plus(base, place.number) : (struct value){ 0 };
 }
 
+/* By n & (n - 1), or by -n & n. */
+static bool tests_power_of_two(enum rs_action action, struct value to, struct value from)
+{
+	return to.argument == from.argument && (action == RS_DO_COMPARE || action == RS_DO_MASK) &&
+	       ((to.addend ^ from.addend) == -1 || (to.addend == ALTERED && action == RS_DO_MASK));
+}
+
 /* Gives what the instruction leaves in its `to`. */
 static struct value compute(const struct walk *walk, struct path *path,
 			    const struct rs_instruction *it)
@@ -141,10 +148,7 @@ static struct value compute(const struct walk *walk, struct path *path,
 
 	if (it->action != RS_DO_PUSH) /* which may only align the stack */
 		note(walk, from, 0);
-	if (to.argument == from.argument && (to.addend ^ from.addend) == -1 &&
-	    (it->action == RS_DO_COMPARE || it->action == RS_DO_MASK))
-		note(walk, to, RS_USE_AS_ALIGNMENT);
-	if (to.argument == from.argument && to.addend == ALTERED && it->action == RS_DO_MASK)
+	if (tests_power_of_two(it->action, to, from))
 		note(walk, from, RS_USE_AS_ALIGNMENT);
 	switch (it->action) {
 	case RS_DO_MOVE:
