@@ -185,24 +185,7 @@ static enum rs_added add_anywhere(struct rs_blocks *blocks, struct rs_range bloc
 
 enum rs_added rs_blocks_add(struct rs_blocks *blocks, struct rs_range block)
 {
-	const struct rs_tile *tile = rs_blocks_tile(blocks, block.start);
-	uint64_t words = (block.end - block.start) / RS_WORD;
-	uint64_t shift = block.start / RS_WORD % 64;
-
-	/* Most blocks are small, and this way takes no branch that depends on where they lie. */
-	if (tile && tile->cell_count == RS_TILE_CELLS && words < 64 &&
-	    block.start % RS_TILE < RS_TILE - RS_CELL) {
-		struct rs_cell *cell = rs_tile_cell(tile, block.start);
-		uint64_t run = (UINT64_C(1) << words) - 1;
-		uint64_t here = run << shift;
-		uint64_t next = run >> 1 >> (63 - shift);
-
-		if ((cell[0].inside & here) | (cell[1].inside & next))
-			return RS_OVERLAPS;
-		cell[0].starts |= UINT64_C(1) << shift;
-		cell[0].inside |= here;
-		cell[1].inside |= next;
-	} else {
+	if (!rs_cells_add(rs_blocks_all_cells(blocks, block.start), block)) {
 		enum rs_added added = add_anywhere(blocks, block);
 
 		if (added != RS_ADDED)
@@ -430,6 +413,20 @@ struct rs_range rs_blocks_span(const struct rs_blocks *blocks)
 					    tiles->at[tiles->count - 1]->address + RS_TILE };
 }
 
+/* The first cell from `index` on that has an unmarked block, or the tile's count. Marks are never
+ * taken back, so what one walk has found spares the next. */
+static size_t skip_marked(struct rs_tile *tile, size_t index)
+{
+	bool leading = index <= tile->marked_cells;
+
+	index = rs_max(index, tile->marked_cells);
+	while (index < tile->cell_count && !(tile->cells[index].starts & ~tile->cells[index].marks))
+		index++;
+	if (leading)
+		tile->marked_cells = (uint16_t)index;
+	return index;
+}
+
 bool rs_block_walk_refill(struct rs_block_walk *walk)
 {
 	const struct rs_tiles *tiles = &walk->blocks->tiles;
@@ -437,8 +434,10 @@ bool rs_block_walk_refill(struct rs_block_walk *walk)
 	while (walk->left == 0) {
 		if (walk->tile == tiles->count)
 			return false;
-		const struct rs_tile *tile = tiles->at[walk->tile];
+		struct rs_tile *tile = tiles->at[walk->tile];
 
+		if (walk->unmarked_only)
+			walk->cell = skip_marked(tile, walk->cell);
 		if (walk->cell == tile->cell_count) {
 			walk->tile++;
 			walk->cell = 0;

@@ -39,6 +39,7 @@ struct rs_tile {
 	uint32_t first_rank;
 	uint32_t index; /* among the sealed tiles */
 	uint16_t cell_count;
+	uint16_t marked_cells; /* so many of the first are known to have no unmarked block */
 	bool resident;   /* enough of it to be worth full tables */
 	bool hollow;     /* it stands for all tiles within its block that have no page */
 	bool any_opaque; /* it has a part of such a block; see struct rs_heap */
@@ -68,6 +69,38 @@ enum rs_added {
 
 /* `block` is not empty, and lies in user space. */
 enum rs_added rs_blocks_add(struct rs_blocks *blocks, struct rs_range block);
+
+/* The cells of the tile that holds `address`, if it has one at each place; or NULL. */
+static inline struct rs_cell *rs_blocks_all_cells(const struct rs_blocks *blocks, uint64_t address)
+{
+	const struct rs_tile *tile = rs_tile_map_get(&blocks->map, address);
+
+	return tile && tile->cell_count == RS_TILE_CELLS ? tile->cells : NULL;
+}
+
+/* The quick way to add a small block, given rs_blocks_all_cells() of its start. It takes no branch
+ * that depends on where the block lies. The caller adds it to the index's `count` and `bytes`; or,
+ * after false, goes the way above. */
+static inline bool rs_cells_add(struct rs_cell *cells, struct rs_range block)
+{
+	uint64_t words = (block.end - block.start) / RS_WORD;
+	uint64_t shift = block.start / RS_WORD % 64;
+
+	if (!cells || words >= 64 || block.start % RS_TILE >= RS_TILE - RS_CELL)
+		return false;
+	struct rs_cell *cell = &cells[block.start % RS_TILE / RS_CELL];
+	uint64_t run = (UINT64_C(1) << words) - 1;
+	uint64_t here = run << shift;
+	uint64_t next = run >> 1 >> (63 - shift);
+
+	if ((cell[0].inside & here) | (cell[1].inside & next))
+		return false;
+	cell[0].starts |= UINT64_C(1) << shift;
+	cell[0].inside |= here;
+	cell[1].inside |= next;
+	return true;
+}
+
 /* Removes the block that starts at `start`, and gives its size; or 0 if none does. */
 uint64_t rs_blocks_remove(struct rs_blocks *blocks, uint64_t start);
 /* The size of the block that starts there, or 0. Any word may be given. */

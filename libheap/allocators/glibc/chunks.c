@@ -69,13 +69,10 @@ static inline bool is_possible(const struct run *run, uint64_t chunk, uint64_t h
 }
 
 /* Each header leads to the next, so the walk is as fast as they reach the cache. */
-static inline uint64_t read_word(const struct rs_heap *heap, struct piece piece, uint64_t address)
+static inline uint64_t held_word(struct piece piece, uint64_t address)
 {
+	const uint8_t *bytes = piece.bytes + (address - piece.start);
 	uint64_t word;
-
-	if (!piece.bytes || address - piece.start >= PIECE)
-		return rs_heap_word(heap, address);
-	const uint8_t *bytes = piece.bytes + rs_align_down(address - piece.start, RS_WORD);
 
 	memcpy(&word, bytes, sizeof word);
 #pragma GCC unroll 4
@@ -85,10 +82,51 @@ static inline uint64_t read_word(const struct rs_heap *heap, struct piece piece,
 	return word;
 }
 
+static inline uint64_t read_word(const struct rs_heap *heap, struct piece piece, uint64_t address)
+{
+	return piece.bytes && address - piece.start < PIECE
+		       ? held_word(piece, rs_align_down(address, RS_WORD))
+		       : rs_heap_word(heap, address);
+}
+
 /* A full heap of another arena ends in a fencepost and a header of size 0. */
 static inline bool ends_full_heap(const struct run *run, uint64_t chunk, uint64_t head)
 {
 	return !run->main && chunk == run->limit - CHUNK_HEADER && head == PREV_INUSE;
+}
+
+/* Passes the chunks that are small, in use and far from any end, as nearly all are. Gives the first
+ * that needs a closer look. */
+static uint64_t add_ordinary(struct walk *walk, struct piece piece, uint64_t chunk, size_t *steps)
+{
+	struct rs_blocks *blocks = &walk->heap_to_fill->blocks;
+	struct rs_cell *cells = rs_blocks_all_cells(blocks, piece.start);
+	const struct run *run = walk->run;
+	const uint64_t flaws = RS_WORD | IS_MMAPPED | (run->main ? NON_MAIN_ARENA : 0);
+	const uint64_t first = chunk;
+	uint64_t end = rs_min(piece.start + PIECE, run->limit);
+	size_t count = 0;
+
+	if (chunk <= run->top)
+		end = rs_min(end, run->top);
+	if (chunk % CHUNK_HEADER != 0 || chunk + CHUNK_HEADER >= end)
+		return chunk;
+	for (uint64_t head = held_word(piece, chunk + CHUNK_SIZE_AT);; count++) {
+		uint64_t size = head & ~(uint64_t)CHUNK_FLAGS;
+
+		if ((head & flaws) || size < CHUNK_LEAST || size >= end - CHUNK_HEADER - chunk)
+			break;
+		head = held_word(piece, chunk + size + CHUNK_SIZE_AT);
+		if (!(head & PREV_INUSE) ||
+		    !rs_cells_add(cells, (struct rs_range){ chunk + CHUNK_HEADER,
+							    chunk + size + RS_WORD }))
+			break;
+		chunk += size;
+	}
+	blocks->count += count;
+	blocks->bytes += chunk - first - count * RS_WORD;
+	*steps += count;
+	return chunk;
 }
 
 /* Goes on from the walk's chunk, if that is in the piece, and counts its steps. */
@@ -97,9 +135,11 @@ static int walk_chunks(struct walk *walk, struct piece piece, size_t *steps)
 	const struct rs_heap *heap = walk->heap;
 	struct run *run = walk->run;
 	uint64_t chunk = walk->chunk;
-	uint64_t head = read_word(heap, piece, chunk + CHUNK_SIZE_AT);
 
 	for (uint64_t next; chunk - piece.start < PIECE; chunk = next, ++*steps) {
+		if (piece.bytes && walk->heap_to_fill)
+			chunk = add_ordinary(walk, piece, chunk, steps);
+		uint64_t head = read_word(heap, piece, chunk + CHUNK_SIZE_AT);
 		uint64_t size = head & ~(uint64_t)CHUNK_FLAGS;
 
 		next = chunk + size;
