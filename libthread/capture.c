@@ -9,6 +9,7 @@
 #include "libthread/fork.h"
 #include "libthread/fork_capture.h"
 #include "libthread/fork_hint.h"
+#include "libthread/fork_safety.h"
 #include "libthread/memory_plan.h"
 #include "libthread/namespaces.h"
 #include "libthread/pages.h"
@@ -37,12 +38,31 @@ static int take_mappings(struct rs_image *image, const struct rs_space *space, s
 	return RS_OK;
 }
 
+struct details {
+	struct rs_space *space;
+	struct rs_mapping_listing unpinned;
+};
+
+/* The advice to fork would otherwise walk all page tables again. */
+static int take_detail(void *context, struct rs_cursor line, struct rs_error *err)
+{
+	struct details *details = context;
+	struct rs_error ignored;
+
+	if (rs_fork_check_details(line, &ignored) < 0)
+		details->space->seemed_forkable = false;
+	return rs_pages_list_if_chosen(&details->unpinned, line, err);
+}
+
 /* For stacks alone, the fast way is not worth a walk of all page tables. */
 static int find_unpinned(struct rs_space *space, bool all_memory, struct rs_error *err)
 {
+	struct details details = { space,
+				   { RS_MAPPINGS_SHARED_AND_HUGE, .listed = &space->unpinned } };
+
+	space->seemed_forkable = all_memory;
 	if (all_memory)
-		return rs_pages_list_mappings(space, RS_MAPPINGS_SHARED_AND_HUGE, &space->unpinned,
-					      err);
+		return rs_space_read_details(space, take_detail, &details, err);
 	return rs_ranges_add(&space->unpinned, (struct rs_range){ 0, UINT64_MAX })
 		       ? RS_OK
 		       : rs_fail_memory(err);

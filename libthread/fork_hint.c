@@ -27,7 +27,8 @@ bool rs_fork_might_work(const struct rs_capture_plan *plan, const struct rs_spac
 	bool might = (mode == SECCOMP_MODE_DISABLED ||
 		      (mode == SECCOMP_MODE_FILTER && !plan->filter_reader.why_none)) &&
 		     rs_fork_check_namespaces(space->dir, &ignored) == RS_OK &&
-		     rs_fork_survey(&survey, space, &ignored) == RS_OK;
+		     (space->seemed_forkable ? rs_fork_survey_status
+					     : rs_fork_survey)(&survey, space, &ignored) == RS_OK;
 
 	rs_ranges_free(&survey.unforked);
 	return might;

@@ -23,20 +23,20 @@ static bool has_word(struct rs_cursor words, const char *word)
 	return false;
 }
 
-static int judge_mapping(struct rs_fork_survey *survey, struct rs_range range,
-			 struct rs_cursor flags, struct rs_error *err)
+int rs_fork_check_details(struct rs_cursor line, struct rs_error *err)
 {
-	bool shared = has_word(flags, "ms");
-
+	if (rs_pages_parse_heading(line, &(struct rs_range){ 0 }) &&
+	    memmem(line.at, line.left, " /[aio]", strlen(" /[aio]")))
+		return rs_fork_object(err, "the process uses asynchronous I/O, and a direct read "
+					   "could land in the child's page");
+	if (!rs_cursor_literal(&line, "VmFlags:"))
+		return RS_OK;
 	/* Its fork event would wait for a thread that we have stopped. */
-	if (has_word(flags, "um") || has_word(flags, "uw") || has_word(flags, "ui"))
+	if (has_word(line, "um") || has_word(line, "uw") || has_word(line, "ui"))
 		return rs_fork_object(err, "the process uses userfaultfd, which can see a fork");
-	if (has_word(flags, "ht") && !shared)
+	if (has_word(line, "ht") && !has_word(line, "ms"))
 		return rs_fork_object(err, "the process has private hugetlb pages, and there may "
 					   "be none to spare when it writes to one");
-	if ((shared || has_word(flags, "dc") || has_word(flags, "wf")) &&
-	    !rs_ranges_add(&survey->unforked, range))
-		return rs_fail_memory(err);
 	return RS_OK;
 }
 
@@ -49,12 +49,13 @@ static int judge_line(void *context, struct rs_cursor line, struct rs_error *err
 {
 	struct judging *judging = context;
 
-	if (rs_cursor_literal(&line, "VmFlags:"))
-		return judge_mapping(judging->survey, judging->range, line, err);
-	if (rs_pages_parse_heading(line, &judging->range) &&
-	    memmem(line.at, line.left, " /[aio]", strlen(" /[aio]")))
-		return rs_fork_object(err, "the process uses asynchronous I/O, and a direct read "
-					   "could land in the child's page");
+	if (rs_fork_check_details(line, err) < 0)
+		return err->code;
+	if (!rs_cursor_literal(&line, "VmFlags:"))
+		rs_pages_parse_heading(line, &judging->range);
+	else if ((has_word(line, "ms") || has_word(line, "dc") || has_word(line, "wf")) &&
+		 !rs_ranges_add(&judging->survey->unforked, judging->range))
+		return rs_fail_memory(err);
 	return RS_OK;
 }
 
@@ -101,17 +102,23 @@ static int check_limits(struct rs_fork_survey *survey, int dir, const struct rs_
 	return RS_OK;
 }
 
-int rs_fork_survey(struct rs_fork_survey *survey, const struct rs_space *space,
-		   struct rs_error *err)
+int rs_fork_survey_status(struct rs_fork_survey *survey, const struct rs_space *space,
+			  struct rs_error *err)
 {
 	struct rs_proc_text status;
 
 	if (rs_proc_read(&status, space->dir, "status") < 0 && status.length == 0)
 		return rs_fail(err, RS_EAGAIN, "the threads of the process kept ending; try again");
-	if (rs_fork_check_status(&status, err) < 0 ||
-	    check_limits(survey, space->dir, &status, err) < 0)
-		return err->code;
-	return judge_mappings(survey, space, err);
+	return rs_fork_check_status(&status, err) < 0
+		       ? err->code
+		       : check_limits(survey, space->dir, &status, err);
+}
+
+int rs_fork_survey(struct rs_fork_survey *survey, const struct rs_space *space,
+		   struct rs_error *err)
+{
+	return rs_fork_survey_status(survey, space, err) < 0 ? err->code
+							     : judge_mappings(survey, space, err);
 }
 
 int rs_fork_check_status(const struct rs_proc_text *status, struct rs_error *err)

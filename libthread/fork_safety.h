@@ -19,6 +19,11 @@ struct rs_fork_survey {
 int rs_fork_survey(struct rs_fork_survey *survey, const struct rs_space *space,
 		   struct rs_error *err);
 
+/* Its two parts: all but smaps, which takes a walk of the page tables; and one line of that. */
+int rs_fork_survey_status(struct rs_fork_survey *survey, const struct rs_space *space,
+			  struct rs_error *err);
+int rs_fork_check_details(struct rs_cursor line, struct rs_error *err);
+
 /* Judges a thread by its status file. */
 int rs_fork_check_status(const struct rs_proc_text *status, struct rs_error *err);
 

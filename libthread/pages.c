@@ -236,16 +236,9 @@ bool rs_pages_parse_heading(struct rs_cursor line, struct rs_range *range)
 	return true;
 }
 
-struct listing {
-	enum rs_mapping_choice choice;
-	struct rs_ranges *listed;
-	struct rs_range range;
-	unsigned has;
-};
-
-static int list_if_chosen(void *context, struct rs_cursor line, struct rs_error *err)
+int rs_pages_list_if_chosen(void *context, struct rs_cursor line, struct rs_error *err)
 {
-	struct listing *listing = context;
+	struct rs_mapping_listing *listing = context;
 
 	if (rs_pages_parse_heading(line, &listing->range))
 		listing->has = 0;
@@ -260,6 +253,7 @@ static int list_if_chosen(void *context, struct rs_cursor line, struct rs_error 
 int rs_pages_list_mappings(const struct rs_space *space, enum rs_mapping_choice choice,
 			   struct rs_ranges *listed, struct rs_error *err)
 {
-	return rs_space_read_details(space, list_if_chosen,
-				     &(struct listing){ .choice = choice, .listed = listed }, err);
+	return rs_space_read_details(
+		space, rs_pages_list_if_chosen,
+		&(struct rs_mapping_listing){ .choice = choice, .listed = listed }, err);
 }

@@ -58,5 +58,16 @@ enum rs_mapping_choice {
 int rs_pages_list_mappings(const struct rs_space *space, enum rs_mapping_choice choice,
 			   struct rs_ranges *listed, struct rs_error *err);
 
+/* The same, a line of smaps at a time. Set the first two, and leave the rest zero. */
+struct rs_mapping_listing {
+	enum rs_mapping_choice choice;
+	struct rs_ranges *listed;
+	struct rs_range range;
+	unsigned has;
+};
+
+/* `context` is such a listing. */
+int rs_pages_list_if_chosen(void *context, struct rs_cursor line, struct rs_error *err);
+
 /* Sets `range` if this line of smaps begins a mapping. */
 bool rs_pages_parse_heading(struct rs_cursor line, struct rs_range *range);

@@ -39,6 +39,7 @@ void rs_space_inherit(struct rs_space *space, struct rs_space *earlier)
 	space->maps_text = earlier->maps_text;
 	space->mappings = earlier->mappings;
 	space->unpinned = earlier->unpinned;
+	space->seemed_forkable = earlier->seemed_forkable;
 	earlier->maps_text = (struct rs_maps_text){ 0 };
 	earlier->mappings = (struct rs_mappings){ 0 };
 	earlier->unpinned = (struct rs_ranges){ 0 };

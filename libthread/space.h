@@ -24,6 +24,7 @@ struct rs_space {
 	struct rs_maps_text maps_text;
 	struct rs_mappings mappings; /* as last read */
 	struct rs_ranges unpinned;   /* normal: where the page map is not enough to allow a pin */
+	bool seemed_forkable;        /* all of smaps was read, and nothing there spoke against it */
 };
 
 #define RS_NO_SPACE ((struct rs_space){ .dir = -1, .memory = -1, .pagemap = -1 })
