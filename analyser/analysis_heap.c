@@ -2,6 +2,7 @@
 #include "analyser/analysis.h"
 #include "base/leash.h"
 #include "libheap/findings/core_doubts.h"
+#include "libheap/graph/ranks.h"
 #include "libheap/graph/weak.h"
 #include "libheap/runtimes/read.h"
 #include "libheap/runtimes/runtime.h"
@@ -111,12 +112,14 @@ static void count_verdicts(struct rootscan_summary *summary, const struct rs_hea
 	summary->reachable_bytes = summary->bytes - summary->leaked_bytes - summary->possible_bytes;
 }
 
-/* What the room has left for links, beside the tables of the verdicts. */
+/* What the room has left for links, beside the ranks and then the tables of the verdicts. */
 static uint64_t room_for_links(const struct rs_heap *heap)
 {
 	const struct rs_image *image = heap->subject->image;
-	uint64_t taken = rs_image_held_size(image) + rs_blocks_footprint(&heap->blocks) +
-			 heap->blocks.count * VERDICT_BYTES + UNCOUNTED;
+	uint64_t taken =
+		rs_image_held_size(image) + rs_blocks_footprint(&heap->blocks) +
+		rs_max(rs_ranks_footprint(&heap->blocks), heap->blocks.count * VERDICT_BYTES) +
+		UNCOUNTED;
 
 	return image->room == 0 ? UINT64_MAX : image->room - rs_min(taken, image->room);
 }

@@ -1,5 +1,7 @@
 #include "libheap/blocks.h"
 
+#include "base/team.h"
+
 #define RESIDENT_BYTES (RS_TILE / 4)
 
 enum {
@@ -411,6 +413,29 @@ struct rs_range rs_blocks_span(const struct rs_blocks *blocks)
 		       ? (struct rs_range){ 0 }
 		       : (struct rs_range){ tiles->at[0]->address,
 					    tiles->at[tiles->count - 1]->address + RS_TILE };
+}
+
+struct sharing {
+	const struct rs_tiles *tiles;
+	void (*work)(const void *context, const struct rs_tile *tile);
+	const void *context;
+};
+
+static void take_tiles(void *context, size_t first_cell, size_t end)
+{
+	const struct sharing *sharing = context;
+
+	for (size_t cell = rs_align_up(first_cell, RS_TILE_CELLS); cell < end;
+	     cell += RS_TILE_CELLS)
+		sharing->work(sharing->context, sharing->tiles->at[cell / RS_TILE_CELLS]);
+}
+
+void rs_blocks_share_tiles(const struct rs_blocks *blocks, size_t jobs,
+			   void (*work)(const void *context, const struct rs_tile *tile),
+			   const void *context)
+{
+	rs_team_share(jobs, blocks->tiles.count * RS_TILE_CELLS, take_tiles,
+		      &(struct sharing){ &blocks->tiles, work, context });
 }
 
 /* The first cell from `index` on that has an unmarked block, or the tile's count. Marks are never

@@ -40,9 +40,9 @@ struct rs_tile {
 	uint32_t index; /* among the sealed tiles */
 	uint16_t cell_count;
 	uint16_t marked_cells; /* so many of the first are known to have no unmarked block */
-	bool resident;   /* enough of it to be worth full tables */
-	bool hollow;     /* it stands for all tiles within its block that have no page */
-	bool any_opaque; /* it has a part of such a block; see struct rs_heap */
+	bool resident;         /* enough of it to be worth full tables */
+	bool hollow;           /* it stands for all tiles within its block that have no page */
+	bool any_opaque;       /* it has a part of such a block; see struct rs_heap */
 };
 
 struct rs_tiles {
@@ -282,6 +282,11 @@ uint64_t rs_blocks_footprint(const struct rs_blocks *blocks);
 
 /* Whole tiles that hold every block. */
 struct rs_range rs_blocks_span(const struct rs_blocks *blocks);
+
+/* Gives each tile to `work`, on up to `jobs` threads. */
+void rs_blocks_share_tiles(const struct rs_blocks *blocks, size_t jobs,
+			   void (*work)(const void *context, const struct rs_tile *tile),
+			   const void *context);
 
 /* Goes through the blocks in order of address: `while ((start = rs_block_walk_next(&walk)))`. */
 struct rs_block_walk {

@@ -17,9 +17,9 @@ static size_t sift_bytes_scalar(uint32_t low, uint32_t span, const uint8_t *byte
 size_t rs_kernels(const struct rs_kernel **kernels)
 {
 	static const struct rs_kernel all[] = {
-		{ "scalar", sift_scalar, sift_bytes_scalar },
-		{ "avx2", rs_sift_avx2, rs_sift_bytes_avx2 },
-		{ "avx512", rs_sift_avx512, rs_sift_bytes_avx2 },
+		{ "scalar", sift_scalar, sift_bytes_scalar, rs_any_veiled_scalar },
+		{ "avx2", rs_sift_avx2, rs_sift_bytes_avx2, rs_any_veiled_avx2 },
+		{ "avx512", rs_sift_avx512, rs_sift_bytes_avx2, rs_any_veiled_avx2 },
 	};
 
 	*kernels = all;

@@ -1,6 +1,7 @@
 /* The inner loop of every scan: which words, under a tagging scheme, fall within one span. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -21,6 +22,19 @@ enum {
 	RS_SIEVE_SLACK = 16
 };
 
+/* What gives away an address in disguise. Its key is the 32-bit number at RS_KEY_AT. */
+struct rs_veil {
+	uint32_t low; /* of keys, as for sift_bytes */
+	uint32_t span;
+	uint32_t tag_mask; /* or, in an aligned word, these bits equal `tag` */
+	uint32_t tag;
+};
+
+enum {
+	RS_KEY_AT = 2,
+	RS_PLAIN_BITS = 47
+};
+
 struct rs_kernel {
 	const char *name;
 	/* Writes the indices of the words that pass, ascending, and returns how many. */
@@ -30,6 +44,9 @@ struct rs_kernel {
 	 * bit, lies in [low, low + span]. It reads three bytes past `count`. */
 	size_t (*sift_bytes)(uint32_t low, uint32_t span, const uint8_t *bytes, size_t count,
 			     uint32_t *hits);
+	/* Whether such an address begins at any byte of the words. The key of an aligned word that
+	 * has only RS_PLAIN_BITS does not count. It reads one word past `count`. */
+	bool (*any_veiled)(const struct rs_veil *veil, const uint64_t *words, size_t count);
 };
 
 /* The kernels that this CPU can run: the scalar one first, the fastest last. */

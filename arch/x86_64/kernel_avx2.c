@@ -98,3 +98,40 @@ AVX2 size_t rs_sift_bytes_avx2(uint32_t low, uint32_t span, const uint8_t *bytes
 			hits[found++] = (uint32_t)done + (uint32_t)__builtin_ctzll(set);
 	return found + rs_sift_bytes_from(low, span, bytes, done, count, hits + found);
 }
+
+/* How far each of eight keys lies above `low`. */
+AVX2 static inline __m256i distances(__m256i low, const uint8_t *keys)
+{
+	return _mm256_sub_epi32(_mm256_and_si256(_mm256_loadu_si256((const __m256i_u *)keys),
+						 _mm256_set1_epi32(INT32_MAX)),
+				low);
+}
+
+AVX2 bool rs_any_veiled_avx2(const struct rs_veil *veil, const uint64_t *words, size_t count)
+{
+	const __m256i low = _mm256_set1_epi32((int)veil->low);
+	const __m256i span = _mm256_set1_epi32((int)veil->span);
+	const __m256i tag_mask = splat(veil->tag_mask);
+	const __m256i tag = splat(veil->tag);
+	__m256i least = splat(UINT64_MAX);
+	__m256i any = _mm256_setzero_si256();
+	size_t done = 0;
+
+	for (; done + LANES <= count; done += LANES) {
+		const uint8_t *keys = (const uint8_t *)(words + done) + RS_KEY_AT;
+		__m256i word = _mm256_loadu_si256((const __m256i_u *)(words + done));
+		/* The upper half of each lane is compared with a 1 that it never equals. */
+		__m256i plain = _mm256_cmpeq_epi32(_mm256_srli_epi64(word, RS_PLAIN_BITS),
+						   splat(UINT64_C(1) << 32));
+		__m256i even = _mm256_min_epu32(_mm256_or_si256(distances(low, keys), plain),
+						distances(low, keys + 2));
+		__m256i odd = _mm256_min_epu32(distances(low, keys + 1), distances(low, keys + 3));
+
+		least = _mm256_min_epu32(least, _mm256_min_epu32(even, odd));
+		any = _mm256_or_si256(any,
+				      _mm256_cmpeq_epi64(_mm256_and_si256(word, tag_mask), tag));
+	}
+	any = _mm256_or_si256(any, _mm256_cmpeq_epi32(_mm256_min_epu32(least, span), least));
+	return (done > 0 && !_mm256_testz_si256(any, any)) ||
+	       rs_any_veiled_scalar(veil, words + done, count - done);
+}

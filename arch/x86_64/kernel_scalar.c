@@ -35,3 +35,19 @@ size_t rs_sift_bytes_from(uint32_t low, uint32_t span, const uint8_t *bytes, siz
 	}
 	return found;
 }
+
+bool rs_any_veiled_scalar(const struct rs_veil *veil, const uint64_t *words, size_t count)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < count; i++) {
+		any |= (words[i] & veil->tag_mask) == veil->tag;
+		for (size_t at = words[i] >> RS_PLAIN_BITS == 0; at < sizeof *words; at++) {
+			uint32_t key;
+
+			memcpy(&key, (const uint8_t *)&words[i] + at + RS_KEY_AT, sizeof key);
+			any |= (key & INT32_MAX) - veil->low <= veil->span;
+		}
+	}
+	return any;
+}

@@ -10,6 +10,8 @@ size_t rs_sift_avx512(const struct rs_sieve *sieve, const uint64_t *words, size_
 		      uint32_t *hits);
 size_t rs_sift_bytes_avx2(uint32_t low, uint32_t span, const uint8_t *bytes, size_t count,
 			  uint32_t *hits);
+bool rs_any_veiled_avx2(const struct rs_veil *veil, const uint64_t *words, size_t count);
+bool rs_any_veiled_scalar(const struct rs_veil *veil, const uint64_t *words, size_t count);
 
 /* Sifts words[first, count) one at a time: all of the scalar kernel, and the others' tail. */
 size_t rs_sift_from(const struct rs_sieve *sieve, const uint64_t *words, size_t first, size_t count,

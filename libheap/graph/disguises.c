@@ -2,26 +2,48 @@
  * nearer it must point to a block's start. */
 #include "libheap/graph/disguises.h"
 
-#include "arch/arch.h"
 #include "libheap/graph/edges.h"
 
-#define PIECE (RS_SIEVE_WORDS * RS_WORD)
 #define NEAR RS_PAGE
 #define NEAR_IN_FOUR_BYTES UINT64_C(256)
 #define HEADER UINT64_C(15)
 #define SPAN_GAP (256 * RS_GIB)
 
-enum {
-	KEY_AT = 2 /* the kernel looks at the four bytes of an address from here */
-};
+void rs_spans_add(struct rs_spans *spans, struct rs_range range)
+{
+	if (spans->count == 0 || (spans->count < RS_LOST_SPANS &&
+				  range.start - spans->at[spans->count - 1].end > SPAN_GAP))
+		spans->at[spans->count++].start = range.start;
+	spans->at[spans->count - 1].end = range.end;
+}
+
+uint64_t rs_pointer_guard(const struct rs_heap *heap)
+{
+	const struct rs_threads *threads = &heap->subject->image->threads;
+	uint64_t guard = 0;
+
+	for (size_t i = 0; guard == 0 && i < threads->count; i++)
+		guard = rs_heap_word(heap, rs_thread_pointer(&threads->at[i].context) +
+						   RS_POINTER_GUARD_AT);
+	return guard;
+}
+
+/* The bits that an address leaves zero become the lowest, and are the same in all mangled ones. */
+struct rs_veil rs_veil_over(struct rs_range span, uint64_t guard)
+{
+	const uint32_t mask = (1U << RS_MANGLE_TURN) - 1;
+
+	return (struct rs_veil){
+		.low = (uint32_t)((span.start & RS_USUAL_ADDRESS_MASK) >> 8 * RS_KEY_AT),
+		.span = (uint32_t)rs_min((rs_range_size(span) >> 8 * RS_KEY_AT) + 1, UINT32_MAX),
+		.tag_mask = mask,
+		.tag = guard != 0 ? (uint32_t)rs_mangle(0, guard) & mask : ~mask,
+	};
+}
 
 static void add_lost(struct rs_lost *lost, struct rs_range block)
 {
-	if (lost->span_count == 0 ||
-	    (lost->span_count < RS_LOST_SPANS &&
-	     block.start - lost->spans[lost->span_count - 1].end > SPAN_GAP))
-		lost->spans[lost->span_count++].start = block.start;
-	lost->spans[lost->span_count - 1].end = block.end;
+	rs_spans_add(&lost->spans, block);
 
 	uint64_t first = block.start >> RS_LOST_GRAIN_SHIFT;
 	uint64_t last = rs_min(block.end >> RS_LOST_GRAIN_SHIFT, first + RS_LOST_GRAINS);
@@ -32,16 +54,13 @@ static void add_lost(struct rs_lost *lost, struct rs_range block)
 
 void rs_lost_gather(struct rs_lost *lost, const struct rs_heap *heap)
 {
-	const struct rs_threads *threads = &heap->subject->image->threads;
 	struct rs_block_walk walk = { .blocks = &heap->blocks, .unmarked_only = true };
 
 	lost->heap = heap;
 	for (uint64_t start; (start = rs_block_walk_next(&walk)) != 0;)
 		add_lost(lost,
 			 (struct rs_range){ start, start + rs_blocks_size(&heap->blocks, start) });
-	for (size_t i = 0; lost->guard == 0 && i < threads->count; i++)
-		lost->guard = rs_heap_word(heap, rs_thread_pointer(&threads->at[i].context) +
-							 RS_POINTER_GUARD_AT);
+	lost->guard = rs_pointer_guard(heap);
 }
 
 static bool may_be_lost(const struct rs_lost *lost, uint64_t address)
@@ -131,12 +150,10 @@ static void tell(const struct search *search, struct rs_sighting sighting)
 static void search_addresses(const struct search *search, struct rs_range piece,
 			     const uint8_t *bytes, struct rs_range span)
 {
-	uint32_t hits[PIECE];
-	uint64_t low = (span.start & RS_USUAL_ADDRESS_MASK) >> 8 * KEY_AT;
-	size_t count = rs_kernel_best()->sift_bytes(
-		(uint32_t)low,
-		(uint32_t)rs_min((rs_range_size(span) >> 8 * KEY_AT) + 1, UINT32_MAX),
-		bytes + KEY_AT, rs_range_size(piece), hits);
+	uint32_t hits[RS_PIECE];
+	const struct rs_veil veil = rs_veil_over(span, 0);
+	size_t count = rs_kernel_best()->sift_bytes(veil.low, veil.span, bytes + RS_KEY_AT,
+						    rs_range_size(piece), hits);
 
 	for (size_t i = 0; i < count; i++) {
 		uint64_t slot = piece.start + hits[i];
@@ -150,16 +167,15 @@ static void search_addresses(const struct search *search, struct rs_range piece,
 	}
 }
 
-/* The bits that an address leaves zero become the lowest, and are the same in all mangled ones. */
 static void search_mangled(const struct search *search, struct rs_range piece,
 			   const uint64_t *words)
 {
 	const struct rs_lost *lost = search->lost;
-	const uint64_t mask = (UINT64_C(1) << RS_MANGLE_TURN) - 1;
-	const uint64_t tag = rs_mangle(0, lost->guard) & mask;
-	const struct rs_sieve sieve = {
-		.tag_mask = mask, .tag = tag, .other_tag = tag, .span = UINT64_MAX
-	};
+	const struct rs_veil veil = rs_veil_over((struct rs_range){ 0 }, lost->guard);
+	const struct rs_sieve sieve = { .tag_mask = veil.tag_mask,
+					.tag = veil.tag,
+					.other_tag = veil.tag,
+					.span = UINT64_MAX };
 	uint32_t hits[RS_SIEVE_WORDS + RS_SIEVE_SLACK];
 	size_t count = rs_kernel_best()->sift(&sieve, words, rs_range_size(piece) / RS_WORD, hits);
 
@@ -218,8 +234,8 @@ static void search_numbers(const struct search *search, struct rs_range range)
 
 static void search_piece(const struct search *search, struct rs_range piece, const void *bytes)
 {
-	for (size_t i = 0; i < search->lost->span_count; i++)
-		search_addresses(search, piece, bytes, search->lost->spans[i]);
+	for (size_t i = 0; i < search->lost->spans.count; i++)
+		search_addresses(search, piece, bytes, search->lost->spans.at[i]);
 	if (search->lost->guard != 0)
 		search_mangled(search, piece, bytes);
 }
@@ -227,11 +243,11 @@ static void search_piece(const struct search *search, struct rs_range piece, con
 /* The pieces do not depend on how the image is held, and so nor does the order of the sightings. */
 static void search_run(const struct search *search, struct rs_extent run)
 {
-	uint64_t last = rs_max(run.range.start, rs_align_down(run.range.end - 1, PIECE));
+	uint64_t last = rs_max(run.range.start, rs_align_down(run.range.end - 1, RS_PIECE));
 	uint64_t words[RS_SIEVE_WORDS + 1];
 
 	for (uint64_t at = run.range.start, end; at < last; at = end) {
-		end = rs_align_up(at + 1, PIECE);
+		end = rs_align_up(at + 1, RS_PIECE);
 		search_piece(search, (struct rs_range){ at, end },
 			     run.bytes + (at - run.range.start));
 	}
@@ -241,13 +257,32 @@ static void search_run(const struct search *search, struct rs_extent run)
 	search_piece(search, (struct rs_range){ last, run.range.end }, words);
 }
 
-void rs_lost_search(const struct rs_lost *lost, struct rs_range range, rs_sighted *sighted,
-		    void *context)
+static void search_data(const struct search *search, struct rs_range rest)
+{
+	const struct rs_memory *memory = &search->lost->heap->subject->image->memory;
+	struct rs_window window;
+
+	for (struct rs_extent run; rs_memory_next_bytes(memory, &rest, &run, &window);)
+		if (run.content == RS_PRESENT)
+			search_run(search, run);
+}
+
+static void search_suspects(const struct search *search, struct rs_range tile,
+			    const struct rs_pieces *suspects)
+{
+	for (uint64_t start = tile.start, end; start < tile.end; start = end + RS_PIECE) {
+		for (end = start; end < tile.end && rs_pieces_hold(suspects, end);)
+			end += RS_PIECE;
+		search_data(search, (struct rs_range){ start, end });
+	}
+}
+
+void rs_lost_search(const struct rs_lost *lost, struct rs_range range,
+		    const struct rs_pieces *suspects, rs_sighted *sighted, void *context)
 {
 	const struct search search = { lost, sighted, context };
 	const struct rs_image *image = lost->heap->subject->image;
 	const struct rs_mappings *mappings = &image->mappings;
-	struct rs_window window;
 	struct rs_extent run;
 
 	search_numbers(&search, range);
@@ -258,7 +293,8 @@ void rs_lost_search(const struct rs_lost *lost, struct rs_range range, rs_sighte
 		     rs_memory_next(&image->memory, &rest, &run);)
 			if (run.content == RS_PRESENT)
 				search_code(&search, run.range);
-	while (rs_memory_next_bytes(&image->memory, &range, &run, &window))
-		if (run.content == RS_PRESENT)
-			search_run(&search, run);
+	if (suspects)
+		search_suspects(&search, range, suspects);
+	else
+		search_data(&search, range);
 }

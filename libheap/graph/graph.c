@@ -50,7 +50,8 @@ int rs_graph_build(struct rs_digraph *graph, struct rs_links *links, const struc
 		return err->code;
 	graph->first = links->first;
 	graph->edges = links->edges;
-	*links = (struct rs_links){ 0 };
+	links->first = links->edges = NULL;
+	rs_links_free(links);
 	return add_owners(graph, &heap->blocks, owners, err);
 }
 

@@ -6,24 +6,24 @@
 #include "base/table.h"
 #include "base/team.h"
 #include "libheap/graph/edges.h"
+#include "libheap/graph/ranks.h"
+#include "libheap/graph/suspects.h"
 
 enum {
-	BATCH = 1024,
-	AHEAD = 32
+	BATCH = 256
 };
-
-#define PIECE (RS_SIEVE_WORDS * RS_WORD)
 
 /* Those whose slots lie in one tile, in the order of the slots. */
 struct edges {
 	_Alignas(RS_CACHE_LINE) RS_ARRAY_OF(uint32_t);
-	uint32_t last_source;
 	uint32_t of_carried; /* how many belong to the block that began in an earlier tile */
 };
 
 struct builder {
 	const struct rs_heap *heap;
 	struct rs_sieve sieve;
+	struct rs_ranks ranks;
+	struct rs_suspicion suspicion;
 	struct rs_links *links; /* until the end, `first` has the number of each block's edges */
 	uint32_t rank_mask;     /* the other bits of an edge are its kind */
 	uint64_t most_edges;
@@ -39,107 +39,157 @@ struct builder {
 struct pointer {
 	uint64_t word;
 	const struct rs_tile *tile; /* that it points into */
+	const uint64_t *entry;      /* among the ranks */
 	uint32_t source;            /* the block's rank */
 	uint32_t slot;              /* its offset in its tile */
 };
 
-struct batch {
-	struct pointer at[BATCH + RS_SIEVE_WORDS];
+/* Of one tile. */
+struct sweep {
+	struct builder *builder;
+	const struct rs_tile *tile;
+	struct edges *edges;
+	uint64_t last_pair; /* the source and the target of the last edge */
+	struct rs_pieces suspects;
+	struct rs_screening screening;
 	size_t count;
+	struct pointer *batch;
 };
 
-static inline void add_pointer(const struct builder *builder, const struct rs_tile *tile,
-			       uint64_t slot, uint64_t word, struct batch *batch)
+/* For a word that is in no block. */
+static void suspect_if_past_end(struct sweep *sweep, uint64_t slot, uint64_t word)
 {
-	struct pointer pointer = { word, rs_blocks_tile(&builder->heap->blocks, word),
-				   rs_tile_rank_at(tile, slot), (uint32_t)(slot % RS_TILE) };
-
-	if (pointer.tile && pointer.source != RS_NO_RANK &&
-	    !rs_is_opaque(builder->heap, tile, slot))
-		batch->at[batch->count++] = pointer;
+	if (rs_blocks_find(&sweep->builder->heap->blocks, word - 1) != 0)
+		rs_pieces_add(&sweep->suspects, slot);
 }
 
-static void sift(const struct builder *builder, const struct rs_tile *tile, struct rs_range range,
-		 const uint64_t *words, struct batch *batch)
+/* False if the word is no pointer of a block. */
+static inline bool form_pointer(struct sweep *sweep, uint64_t slot, uint64_t word,
+				struct pointer *pointer)
+{
+	const struct builder *builder = sweep->builder;
+	const struct rs_tile *tile = rs_blocks_tile(&builder->heap->blocks, word);
+	uint32_t source = rs_tile_rank_at(sweep->tile, slot);
+
+	if (source == RS_NO_RANK || rs_is_opaque(builder->heap, sweep->tile, slot))
+		return false;
+	if (!tile) {
+		suspect_if_past_end(sweep, slot, word);
+		return false;
+	}
+	*pointer = (struct pointer){ word, tile, rs_ranks_entry(&builder->ranks, tile, word),
+				     source, (uint32_t)(slot % RS_TILE) };
+	rs_prefetch(pointer->entry);
+	return true;
+}
+
+static void sift(struct sweep *sweep, struct rs_range range, const uint64_t *words)
 {
 	uint32_t hits[RS_SIEVE_WORDS + RS_SIEVE_SLACK];
-	size_t count = rs_kernel_best()->sift(&builder->sieve, words,
+	size_t count = rs_kernel_best()->sift(&sweep->builder->sieve, words,
 					      rs_range_size(range) / RS_WORD, hits);
+	struct pointer *next = sweep->batch + sweep->count;
 
-	for (size_t i = 0; i < count; i++)
-		if (!rs_tile_is_muted(tile, range.start + hits[i] * RS_WORD))
-			add_pointer(builder, tile, range.start + hits[i] * RS_WORD, words[hits[i]],
-				    batch);
+	for (size_t i = 0; i < count; i++) {
+		uint64_t slot = range.start + hits[i] * RS_WORD;
+
+		if (!rs_tile_is_muted(sweep->tile, slot) &&
+		    form_pointer(sweep, slot, words[hits[i]], next))
+			next++;
+	}
+	sweep->count = (size_t)(next - sweep->batch);
 }
 
-/* False if the pointer is no edge. */
-static inline bool find_kind(const struct rs_heap *heap, const struct rs_tile *tile,
-			     const struct pointer *pointer, enum rs_link_kind *kind)
+/* For a pointer that the ranks do not know. Gives RS_NO_RANK if it is no edge. */
+static uint32_t ask_cells(struct sweep *sweep, const struct pointer *pointer,
+			  enum rs_link_kind *kind)
 {
+	const struct rs_heap *heap = sweep->builder->heap;
+	uint64_t slot = sweep->tile->address + pointer->slot;
+	uint32_t target = rs_tile_rank_at(pointer->tile, pointer->word);
+
+	if (target == RS_NO_RANK)
+		suspect_if_past_end(sweep, slot, pointer->word);
+	if (target == RS_NO_RANK || target == pointer->source)
+		return RS_NO_RANK;
 	enum rs_edge edge = rs_edge_of(heap, pointer->tile, pointer->word, RS_ANY_SLOT);
 
 	*kind = edge == RS_EDGE_START      ? RS_TO_START
 		: edge == RS_EDGE_INTERIOR ? RS_TO_INTERIOR
 					   : RS_LIKE_LEFTOVER;
-	return edge != RS_EDGE_NONE || rs_edge_of(heap, pointer->tile, pointer->word,
-						  tile->address + pointer->slot) != RS_EDGE_NONE;
+	if (edge != RS_EDGE_NONE)
+		return target;
+	if (rs_edge_of(heap, pointer->tile, pointer->word, slot) == RS_EDGE_NONE)
+		return RS_NO_RANK;
+	rs_pieces_add(&sweep->suspects, slot);
+	return target;
 }
 
-static void resolve(struct builder *builder, const struct rs_tile *tile, struct batch *batch,
-		    struct edges *edges)
+static void resolve(struct sweep *sweep)
 {
-	size_t count = batch->count;
+	struct builder *builder = sweep->builder;
+	struct edges *edges = sweep->edges;
+	const struct pointer *batch = sweep->batch;
+	uint32_t targets[BATCH + RS_SIEVE_WORDS];
+	size_t count = sweep->count;
 
-	batch->count = 0;
+	sweep->count = 0;
 	if (!rs_array_reserve(edges, edges->count + count + 1)) {
 		builder->status = RS_ENOMEM;
 		return;
 	}
 	const uint32_t rank_mask = builder->rank_mask;
+	const uint32_t first_rank = sweep->tile->first_rank;
 	uint32_t *degrees = builder->links->first;
 	uint32_t *next = edges->at + edges->count;
-	uint32_t last_source = edges->last_source;
+	uint64_t last_pair = sweep->last_pair;
 
-	for (size_t i = 0; i < count && i < AHEAD; i++)
-		rs_tile_prefetch_cell(batch->at[i].tile, batch->at[i].word);
 	for (size_t i = 0; i < count; i++) {
-		const struct pointer *ahead = &batch->at[rs_min(i + AHEAD, count - 1)];
-		const struct pointer *pointer = &batch->at[i];
-		uint32_t target = rs_tile_rank_at(pointer->tile, pointer->word);
-		enum rs_link_kind kind;
+		targets[i] = rs_ranks_find(*batch[i].entry, batch[i].tile, batch[i].word);
+		if (targets[i] == RS_NO_RANK)
+			rs_tile_prefetch_cell(batch[i].tile, batch[i].word);
+	}
+	for (size_t i = 0; i < count; i++) {
+		enum rs_link_kind kind = RS_TO_START;
+		uint32_t source = batch[i].source;
+		uint32_t target =
+			targets[i] != RS_NO_RANK ? targets[i] : ask_cells(sweep, &batch[i], &kind);
 
-		rs_tile_prefetch_cell(ahead->tile, ahead->word);
-		if (target == RS_NO_RANK || target == pointer->source ||
-		    !find_kind(builder->heap, tile, pointer, &kind))
+		if (target == RS_NO_RANK || target == source)
 			continue;
 		uint32_t edge = target | ((uint32_t)kind << RS_KIND_SHIFT & ~rank_mask);
+		uint64_t pair = (uint64_t)source << 32 | target;
 
-		if (last_source == pointer->source && (next[-1] & rank_mask) == target) {
+		if (pair == last_pair) {
 			next[-1] = edge < next[-1] ? edge : next[-1];
 			continue;
 		}
 		*next++ = edge;
-		last_source = pointer->source;
-		++*(last_source < tile->first_rank ? &edges->of_carried : &degrees[last_source]);
+		last_pair = pair;
+		++*(source < first_rank ? &edges->of_carried : &degrees[source]);
 	}
 	edges->count = (size_t)(next - edges->at);
-	edges->last_source = last_source;
+	sweep->last_pair = last_pair;
 }
 
-static void add_range(struct builder *builder, const struct rs_tile *tile, struct rs_range rest,
-		      struct batch *batch, struct edges *edges)
+static void add_range(struct sweep *sweep, struct rs_range rest)
 {
+	const struct builder *builder = sweep->builder;
 	struct rs_window window;
 
 	for (struct rs_extent run;
 	     rs_memory_next_bytes(&builder->heap->subject->image->memory, &rest, &run, &window);) {
-		for (uint64_t at = run.range.start; run.content == RS_PRESENT && at < run.range.end;
-		     at += PIECE) {
-			sift(builder, tile,
-			     (struct rs_range){ at, rs_min(at + PIECE, run.range.end) },
-			     (const void *)(run.bytes + (at - run.range.start)), batch);
-			if (batch->count >= BATCH)
-				resolve(builder, tile, batch, edges);
+		for (struct rs_range piece = { .start = run.range.start };
+		     run.content == RS_PRESENT && piece.start < run.range.end;
+		     piece.start = piece.end) {
+			const void *words = run.bytes + (piece.start - run.range.start);
+
+			piece.end = rs_min(rs_align_up(piece.start + 1, RS_PIECE), run.range.end);
+			sift(sweep, piece, words);
+			if (builder->links->suspects)
+				rs_screening_take(&sweep->screening, piece, words);
+			if (sweep->count >= BATCH)
+				resolve(sweep);
 		}
 	}
 }
@@ -148,26 +198,35 @@ static void add_tile(struct builder *builder, const struct rs_tile *tile, struct
 {
 	const struct rs_disguises *disguises = &builder->heap->disguised;
 	struct rs_range rest = { tile->address, tile->address + RS_TILE };
-	struct batch batch;
+	struct pointer batch[BATCH + RS_SIEVE_WORDS];
+	struct sweep sweep = { builder,
+			       tile,
+			       edges,
+			       UINT64_MAX,
+			       .screening = { .suspicion = &builder->suspicion,
+					      .suspects = &sweep.suspects },
+			       .batch = batch };
 
 	edges->count = edges->of_carried = 0;
-	edges->last_source = RS_NO_RANK;
 	if (!tile->cells && !tile->carried)
 		return;
-	batch.count = 0;
 	for (size_t i = rs_disguises_from(disguises, rest.start);
 	     i < disguises->count && disguises->at[i].slot < rest.end; i++) {
-		struct rs_range before = { rest.start,
-					   rs_align_down(disguises->at[i].slot, RS_WORD) };
+		const struct rs_disguised *pointer = &disguises->at[i];
+		struct rs_range before = { rest.start, rs_align_down(pointer->slot, RS_WORD) };
 
-		add_range(builder, tile, before, &batch, edges);
+		add_range(&sweep, before);
 		rest.start = before.end;
-		add_pointer(builder, tile, disguises->at[i].slot, disguises->at[i].target, &batch);
-		if (batch.count >= BATCH)
-			resolve(builder, tile, &batch, edges);
+		sweep.count +=
+			form_pointer(&sweep, pointer->slot, pointer->target, &batch[sweep.count]);
+		if (sweep.count >= BATCH)
+			resolve(&sweep);
 	}
-	add_range(builder, tile, rest, &batch, edges);
-	resolve(builder, tile, &batch, edges);
+	add_range(&sweep, rest);
+	resolve(&sweep);
+	rs_screening_end(&sweep.screening);
+	if (builder->links->suspects)
+		builder->links->suspects[tile->index] = sweep.suspects;
 }
 
 static int append(struct builder *builder, const struct rs_tile *tile, const struct edges *edges)
@@ -179,7 +238,8 @@ static int append(struct builder *builder, const struct rs_tile *tile, const str
 		return RS_ELIMIT;
 	if (count > builder->capacity) {
 		builder->capacity = count + count / 4;
-		if (!rs_table_resize(&links->edges, builder->capacity, sizeof *links->edges))
+		if (!rs_table_resize(&links->edges, builder->capacity + RS_LINKS_SLACK,
+				     sizeof *links->edges))
 			return RS_ENOMEM;
 	}
 	memcpy(links->edges + builder->count, edges->at, edges->count * sizeof *edges->at);
@@ -231,11 +291,17 @@ int rs_links_find(struct rs_links *links, const struct rs_heap *heap, bool with_
 	if (blocks->count > rs_min(most, builder.rank_mask))
 		return rs_links_refuse(err);
 	links->first = rs_table_allocate(blocks->count + 1, sizeof *links->first);
-	links->edges = rs_table_allocate(0, sizeof *links->edges);
-	builder.status = links->first && links->edges ? RS_OK : RS_ENOMEM;
+	links->edges = rs_table_allocate(RS_LINKS_SLACK, sizeof *links->edges);
+	if (with_kinds && rs_suspicion_form(&builder.suspicion, heap))
+		links->suspects = rs_table_allocate(blocks->tiles.count, sizeof *links->suspects);
+	builder.sieve.span++; /* for a pointer past the end of the last block */
+	builder.status = links->first && links->edges && rs_ranks_open(&builder.ranks, blocks, jobs)
+				 ? RS_OK
+				 : RS_ENOMEM;
 	if (builder.status == RS_OK)
 		rs_team_relay(jobs, &(struct rs_relay){ prepare_tile, take_tile, &builder,
 							blocks->tiles.count });
+	rs_ranks_free(&builder.ranks);
 	for (size_t i = 0; i < RS_COUNT(builder.of_member); i++)
 		rs_array_free(&builder.of_member[i]);
 	if (builder.status != RS_OK) {
@@ -255,4 +321,5 @@ void rs_links_free(struct rs_links *links)
 {
 	rs_table_free(&links->first);
 	rs_table_free(&links->edges);
+	rs_table_free(&links->suspects);
 }

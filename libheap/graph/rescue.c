@@ -13,6 +13,7 @@ enum {
 struct rescue {
 	struct rs_heap *heap;
 	struct rs_lost *lost;
+	const struct rs_pieces *suspects; /* by tile; or NULL */
 	uint8_t *reasons;
 	struct rs_addresses waiting; /* rescued, and still to be searched */
 	uint8_t inherited;           /* the reason of the one being searched */
@@ -61,7 +62,8 @@ static void search_rescued(struct rescue *rescue)
 		uint64_t start = rescue->waiting.at[--rescue->waiting.count];
 
 		rescue->inherited = rescue->reasons[rs_blocks_rank(blocks, start)];
-		rs_lost_search(rescue->lost, rs_blocks_range(blocks, start), save_sighted, rescue);
+		rs_lost_search(rescue->lost, rs_blocks_range(blocks, start), NULL, save_sighted,
+			       rescue);
 	}
 	rescue->inherited = RS_REASON_INTERIOR;
 }
@@ -131,10 +133,11 @@ static void search_share(void *context, size_t member)
 			rs_lost_search(rescue->lost,
 				       (struct rs_range){ tiles->at[i]->address,
 							  tiles->at[i]->address + RS_TILE },
+				       rescue->suspects ? &rescue->suspects[i] : NULL,
 				       claim_if_kept, rescue);
 		else
-			rs_lost_search(rescue->lost, rescue->roots.at[i - tiles->count], claim,
-				       rescue);
+			rs_lost_search(rescue->lost, rescue->roots.at[i - tiles->count], NULL,
+				       claim, rescue);
 }
 
 static bool cut_roots(struct rescue *rescue, const struct rs_source_list *list)
@@ -184,17 +187,19 @@ static void save_from_memory(struct rescue *rescue, const struct rs_sources *sou
 	save_claimed(rescue);
 }
 
-int rs_rescue(struct rs_heap *heap, const struct rs_sources *sources, size_t jobs, uint8_t *reasons,
-	      struct rs_error *err)
+int rs_rescue(struct rs_heap *heap, const struct rs_sources *sources,
+	      const struct rs_pieces *suspects, size_t jobs, uint8_t *reasons, struct rs_error *err)
 {
 	RS_AUTO_FREE struct rs_lost *lost = calloc(1, sizeof *lost);
-	struct rescue rescue = { .heap = heap, .lost = lost, .inherited = RS_REASON_INTERIOR };
+	struct rescue rescue = {
+		.heap = heap, .lost = lost, .suspects = suspects, .inherited = RS_REASON_INTERIOR
+	};
 
 	if (!lost)
 		return rs_fail_memory(err);
 	rescue.reasons = reasons;
 	rs_lost_gather(lost, heap);
-	if (lost->span_count == 0)
+	if (lost->spans.count == 0)
 		return RS_OK;
 	/* The surest explanation first. */
 	save_from_kernel(&rescue);

@@ -3,10 +3,11 @@
 
 #include "libheap/graph/links.h"
 
-/* Set `links`, which have kinds, and leave the rest zero. */
+/* Set `links`, which have kinds, and `jobs`, and leave the rest zero. */
 struct rs_spread {
 	const struct rs_links *links;
-	uint64_t *reached;  /* a bit for each rank */
+	size_t jobs;
+	uint64_t *reached;  /* a bit for each rank; then a copy for each other thread of a sweep */
 	uint64_t *followed; /* likewise */
 	uint32_t *stack;
 };

@@ -48,7 +48,8 @@ static int mark(struct judge *judge, const struct rs_sources *sources)
 {
 	struct rs_verdicts *verdicts = judge->verdicts;
 	struct rs_block_walk walk = { .blocks = &judge->heap->blocks, .unmarked_only = true };
-	RS_CLEANUP(rs_spread_free) struct rs_spread spread = { .links = judge->links };
+	RS_CLEANUP(rs_spread_free)
+	struct rs_spread spread = { .links = judge->links, .jobs = judge->jobs };
 	RS_CLEANUP(rs_marker_free)
 	struct rs_marker marker = { .heap = judge->heap,
 				    .progress = judge->progress,
@@ -73,7 +74,8 @@ static int mark(struct judge *judge, const struct rs_sources *sources)
 			rs_marker_add_word(&marker, start);
 	}
 	if (rs_marker_run(&marker, judge->jobs, judge->err) < 0 ||
-	    rs_rescue(judge->heap, sources, judge->jobs, verdicts->reasons, judge->err) < 0)
+	    rs_rescue(judge->heap, sources, judge->links->suspects, judge->jobs, verdicts->reasons,
+		      judge->err) < 0)
 		return judge->err->code;
 	walk = (struct rs_block_walk){ .blocks = walk.blocks, .unmarked_only = true };
 	for (uint64_t start; (start = rs_block_walk_next(&walk)) != 0;)

@@ -154,6 +154,31 @@ static void check_bytes(const struct rs_kernel *kernel)
 	assert_true(passed > ROUNDS);
 }
 
+static void check_veils(const struct rs_kernel *kernel)
+{
+	const uint64_t address = UINT64_C(0x55d0c3a41230);
+	const struct rs_veil veil = { (uint32_t)(address >> 16) - 5, 5, 0x1ffff, 0x1beef };
+	uint64_t *end = map_before_guard();
+
+	for (size_t count = 1; count < 14; count++) {
+		uint64_t *words = end - count - 1;
+
+		for (size_t at = 0; at <= count * sizeof *words; at++) {
+			const uint64_t forms[] = { address, address | UINT64_C(1) << 47,
+						   address + 0x10000, UINT64_C(0x777701beef) };
+			bool aligned = at % sizeof *words == 0;
+			const bool veiled[] = { !aligned, true, false, aligned };
+
+			for (size_t i = 0; i < RS_COUNT(forms); i++) {
+				memset(words, 0, (count + 1) * sizeof *words);
+				memcpy((uint8_t *)words + at, &forms[i], sizeof *forms);
+				assert_int_equal(kernel->any_veiled(&veil, words, count),
+						 veiled[i] && at < count * sizeof *words);
+			}
+		}
+	}
+}
+
 static void check_native(const char *name)
 {
 	const struct rs_kernel *kernels;
@@ -162,6 +187,7 @@ static void check_native(const char *name)
 		if (strcmp(kernels[i].name, name) == 0) {
 			check_kernel(&kernels[i]);
 			check_bytes(&kernels[i]);
+			check_veils(&kernels[i]);
 			return;
 		}
 	print_message("this CPU cannot run the %s kernel\n", name);
@@ -190,7 +216,7 @@ static void emulated_avx512_kernel_sifts(void **state)
 {
 	(void)state;
 #if HAS_EMULATION
-	check_kernel(&(struct rs_kernel){ "emulated", sift_emulated_avx512, NULL });
+	check_kernel(&(struct rs_kernel){ "emulated", sift_emulated_avx512, NULL, NULL });
 #else
 	skip();
 #endif

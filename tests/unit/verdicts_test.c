@@ -1,4 +1,5 @@
 /* The verdicts on synthetic images against those of their graphs. */
+#include "libheap/graph/disguises.h"
 #include "libheap/graph/verdicts.h"
 #include "libheap/runtimes/runtime.h"
 #include "tests/support/graph.h"
@@ -140,19 +141,20 @@ static void link_blocks(struct world *world)
 		      random_word());
 }
 
-static struct world *make_world(void)
+/* With pages for the roots, and for a heap up to `end`. */
+static struct world *make_empty_world(struct graph *graph, uint64_t end)
 {
 	struct world *world = defer(free_world, allocate(sizeof *world));
 	struct rs_mirror *mirror = &world->image.mirror;
 
-	world->graph = graph_new();
+	world->graph = graph;
 	world->subject.image = &world->image;
 	world->heap = (struct rs_heap){ .subject = &world->subject,
 					.mirror = mirror,
 					.blocks.mirror = mirror };
 	struct rs_extent extents[] = {
 		{ { ROOTS_AT, ROOTS_AT + RS_PAGE }, RS_PRESENT, NULL },
-		{ { HEAP_AT, rs_align_up(lay_out(world->graph), RS_PAGE) }, RS_PRESENT, NULL },
+		{ { HEAP_AT, rs_align_up(end, RS_PAGE) }, RS_PRESENT, NULL },
 	};
 
 	assert_true(rs_mirror_place(
@@ -160,6 +162,14 @@ static struct world *make_world(void)
 		&world->image.memory));
 	assert_true(rs_array_push(&world->sources.list,
 				  (struct rs_source){ extents[0].range, RS_SOURCE_GLOBAL, 0 }));
+	return world;
+}
+
+static struct world *make_world(void)
+{
+	struct graph *graph = graph_new();
+	struct world *world = make_empty_world(graph, lay_out(graph));
+
 	for (size_t i = 0; i < world->graph->nodes.count; i++) {
 		struct node node = world->graph->nodes.at[i];
 
@@ -225,9 +235,92 @@ static void verdicts_match_the_graph(void **state)
 		assert_true(seen[i] > ROUNDS);
 }
 
+static void put(const struct world *world, uint64_t slot, uint64_t word)
+{
+	for (size_t i = 0; i < sizeof word; i++)
+		*(uint8_t *)rs_mirror_at(&world->image.mirror, slot + i) = (uint8_t)(word >> 8 * i);
+}
+
+static void add_block(struct world *world, uint64_t start, uint64_t size)
+{
+	assert_int_equal(
+		rs_blocks_add(&world->heap.blocks, (struct rs_range){ start, start + size }),
+		RS_ADDED);
+}
+
+/* Seals the blocks, and marks from one root. */
+static void judge_by_links(struct world *world, uint64_t root, struct rs_links *links)
+{
+	struct rs_error err;
+
+	put(world, ROOTS_AT, root);
+	assert_true(rs_blocks_seal(&world->heap.blocks));
+	assert_int_equal(rs_links_find(links, &world->heap, true, UINT64_MAX, 3, &err), RS_OK);
+	assert_int_equal(rs_verdicts_reach(&world->verdicts, &world->heap, links, &world->sources,
+					   3, &(struct rs_progress){ 0 }, &err),
+			 RS_OK);
+}
+
+static void the_sweep_for_links_notes_each_disguise(void **state)
+{
+	const uint64_t lost = HEAP_AT + 2 * RS_TILE - 64;
+	const struct {
+		uint64_t slot, word;
+		enum rs_reason reason;
+	} cases[] = {
+		{ 3 * RS_PIECE + 19, lost, RS_REASON_UNALIGNED },
+		{ 4 * RS_PIECE - 3, lost, RS_REASON_UNALIGNED },
+		{ RS_TILE - 1, lost, RS_REASON_UNALIGNED },
+		{ 4 * RS_PIECE - RS_WORD, lost | UINT64_C(7) << 60, RS_REASON_TAGGED },
+		{ 4 * RS_PIECE, lost + 64, RS_REASON_PAST_END }, /* which is in no tile */
+		{ 4 * RS_PIECE, lost - 64, RS_REASON_NONE },
+	};
+
+	for (size_t i = 0; i < RS_COUNT(cases); i++) {
+		struct world *world = make_empty_world(NULL, lost);
+		RS_CLEANUP(rs_links_free) struct rs_links links = { 0 };
+
+		add_block(world, HEAP_AT, RS_TILE + RS_PAGE);
+		add_block(world, lost, 64);
+		put(world, HEAP_AT + RS_PIECE, HEAP_AT + 16);
+		put(world, HEAP_AT + cases[i].slot, cases[i].word);
+		judge_by_links(world, HEAP_AT, &links);
+		assert_int_equal(rs_verdicts_reason(&world->verdicts, 1), cases[i].reason);
+		assert_false(rs_pieces_hold(links.suspects, HEAP_AT + RS_PIECE));
+		clean_up(state);
+	}
+}
+
+/* Enough for full tiles, and for a sweep on several threads. Of the tree, every node but the first
+ * 1,000 leaves is held. */
+static void a_large_tree_is_marked_by_links(void **state)
+{
+	const uint64_t count = 100003;
+	const uint64_t stride = 7919;
+	const uint64_t size = 32;
+	struct world *world = make_empty_world(NULL, HEAP_AT + count * size);
+	RS_CLEANUP(rs_links_free) struct rs_links links = { 0 };
+
+	(void)state;
+	for (uint64_t node = 0; node < count; node++) {
+		add_block(world, HEAP_AT + node * size, size);
+		if (node > 0 && node - (count / 2 + 1) >= 1000)
+			put(world,
+			    HEAP_AT + (node - 1) / 2 * stride % count * size + node % 2 * RS_WORD,
+			    HEAP_AT + node * stride % count * size);
+	}
+	judge_by_links(world, HEAP_AT, &links);
+	for (uint64_t node = 0; node < count; node++)
+		assert_int_equal(world->verdicts.states[node * stride % count],
+				 node - (count / 2 + 1) < 1000 ? RS_STATE_LEAKED
+							       : RS_STATE_REACHABLE);
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { live_test(verdicts_match_the_graph) };
+	const struct CMUnitTest tests[] = { live_test(verdicts_match_the_graph),
+					    live_test(the_sweep_for_links_notes_each_disguise),
+					    live_test(a_large_tree_is_marked_by_links) };
 
 	return cmocka_run_group_tests_name("verdicts", tests, NULL, NULL);
 }
