@@ -104,6 +104,20 @@ static void *share(struct rs_renewal *renewal, const void *items, size_t size)
 #define SHARE(renewal, array) \
 	((array)->at = share(renewal, (array)->at, (array)->count * sizeof *(array)->at))
 
+/* Their names too, which lie in `text`. */
+static bool share_mappings(struct rs_renewal *renewal, const struct rs_maps_text *text,
+			   struct rs_mappings *mappings)
+{
+	const struct rs_mapping *ours = mappings->at;
+	const char *names = share(renewal, text->at, text->count);
+
+	if (!names || !SHARE(renewal, mappings))
+		return false;
+	for (size_t i = 0; i < mappings->count; i++)
+		mappings->at[i].name = names + (ours[i].name - text->at);
+	return true;
+}
+
 /* The bytes of the image lie in the room already. Gives where its threads do, or NULL. */
 static struct rs_thread *send_image(struct rs_session *session, struct rs_handover handover,
 				    const struct rs_image *image, bool same_modules)
@@ -114,13 +128,15 @@ static struct rs_thread *send_image(struct rs_session *session, struct rs_handov
 	struct rs_memory memory = image->memory;
 	struct rs_error ignored;
 
-	handover.image = share(renewal, image, sizeof *image);
+	handover.image = (void *)rs_arena_take(&renewal->repeat.rest, sizeof *image);
 	struct rs_link_renew renew = { (uintptr_t)share(renewal, &handover, sizeof handover),
 				       same_modules };
 
 	if (!handover.image || !renew.handover || !SHARE(renewal, &threads) ||
-	    !SHARE(renewal, &mappings) || !SHARE(renewal, &memory))
+	    !share_mappings(renewal, &session->space.maps_text, &mappings) ||
+	    !SHARE(renewal, &memory))
 		return NULL;
+	rs_image_assign(handover.image, image);
 	handover.image->threads = threads;
 	handover.image->mappings = mappings;
 	handover.image->memory = memory;
@@ -128,26 +144,36 @@ static struct rs_thread *send_image(struct rs_session *session, struct rs_handov
 										      : NULL;
 }
 
-/* Without memory for that, they stay nameless. */
-static void name_threads(struct rs_session *session, struct rs_image *image)
-{
-	if (session->target.pid_depth == 0) /* or else the stop has, as it changed their ids */
-		rs_roster_call(&session->renewal.repeat.roster, &session->target, &image->threads);
-}
-
-static bool renew(struct rs_session *session, const struct rs_handover *handover,
-		  struct rs_image *image)
+void rs_renewal_offer(struct rs_session *session, struct rs_handover handover,
+		      const struct rs_image *image)
 {
 	bool whole = true;
-	struct rs_thread *shared = has_same_code(&session->renewal, image, &whole)
-					   ? send_image(session, *handover, image, whole)
-					   : NULL;
 
-	/* While the analyser looks for the stacks. It needs no name before the first question. */
-	name_threads(session, image);
+	session->renewal.offered = NULL;
+	/* Once the analyser answers, nothing of ours may fail: the client would get two answers. */
+	if (!rs_array_reserve(&session->readable, image->mappings.count) ||
+	    !rs_array_reserve(&session->unchanging, image->mappings.count) ||
+	    !has_same_code(&session->renewal, image, &whole))
+		return;
+	if (image->threads.count < RS_MANY_THREADS) {
+		rs_summons_issue(&session->renewal.summoned[0], session->analyser);
+		rs_summons_issue(&session->renewal.summoned[1], getpid());
+	}
+	session->link.send_timeout_ms = 0; /* an analyser that does not read is replaced */
+	session->renewal.offered = send_image(session, handover, image, whole);
+	session->link.send_timeout_ms = RS_WAIT_FOREVER;
+}
+
+/* While the analyser looks for the stacks: it needs no name before the first question. Without
+ * memory for that, they stay nameless. */
+static void name_threads(struct rs_session *session, struct rs_image *image)
+{
+	struct rs_thread *shared = session->renewal.offered;
+
+	if (session->target.pid_depth == 0) /* or else the stop has, as it changed their ids */
+		rs_roster_call(&session->renewal.repeat.roster, &session->target, &image->threads);
 	for (size_t i = 0; shared && i < image->threads.count; i++)
 		memcpy(shared[i].name, image->threads.at[i].name, sizeof shared[i].name);
-	return shared != NULL;
 }
 
 int rs_renewal_hand_over(struct rs_session *session, struct rs_handover handover,
@@ -156,7 +182,8 @@ int rs_renewal_hand_over(struct rs_session *session, struct rs_handover handover
 	struct rs_renewal *renewal = &session->renewal;
 
 	if (renewal->repeat.room) {
-		renewal->learning = renew(session, &handover, image);
+		name_threads(session, image);
+		renewal->learning = renewal->offered != NULL;
 		if (renewal->learning)
 			return RS_OK;
 		rs_analyser_end(session);
@@ -173,6 +200,12 @@ int rs_renewal_hand_over(struct rs_session *session, struct rs_handover handover
 	renewal->files = image->files;
 	image->files.borrowed = true;
 	return rs_analyser_start(session, handover, image, err);
+}
+
+void rs_renewal_disperse(struct rs_renewal *renewal)
+{
+	for (size_t i = 0; i < RS_COUNT(renewal->summoned); i++)
+		rs_summons_lift(&renewal->summoned[i]);
 }
 
 void rs_renewal_free(struct rs_renewal *renewal)
