@@ -25,7 +25,8 @@ struct rs_count {
 };
 
 enum {
-	/* It has not started, or has ended, so it has no objects; and `read` has changed nothing.
+	/* It has not started, or has ended, so it has no objects; and `read` has at most held
+	 * blocks.
 	 */
 	RS_RUNTIME_IDLE = 1
 };

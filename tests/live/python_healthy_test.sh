@@ -59,6 +59,7 @@ test_at_exit() {
 
 	"$rootscan" leaks --at-exit -- "$python" -c "$script"
 	"$rootscan" leaks --at-exit -- "$python" -c "$script; os._exit(0)"
+	PYTHONMALLOC=malloc "$rootscan" leaks --at-exit -- "$python" -c 'import json'
 }
 
 run_cases

@@ -5,6 +5,7 @@
 #include "libheap/runtimes/cpython/data_stacks.h"
 #include "libheap/runtimes/cpython/interpreter.h"
 #include "libheap/runtimes/cpython/names.h"
+#include "libheap/runtimes/cpython/object.h"
 #include "libheap/runtimes/cpython/objects.h"
 #include "libheap/runtimes/cpython/pools.h"
 #include "libheap/runtimes/cpython/wrappers.h"
@@ -13,6 +14,23 @@ static void free_state(void *state)
 {
 	rs_py_close(state);
 	free(state);
+}
+
+/* Python 3.12 and 3.13 never free their immortal strings, but do free the table of them as they
+ * end.
+ */
+static int hold_immortal_strings(const struct rs_py *py, struct rs_heap *heap)
+{
+	struct rs_block_walk walk = { .blocks = &heap->blocks };
+
+	for (uint64_t start; (start = rs_block_walk_next(&walk)) != 0;) {
+		struct rs_py_object object = { .address = start };
+
+		if (rs_py_is(py, start, RS_PY_IS_STR) && rs_py_read_count(py, &object) &&
+		    object.immortal && rs_heap_hold(heap, start) < 0)
+			return heap->err->code;
+	}
+	return RS_RUNTIME_IDLE;
 }
 
 /* The heap's `runtime_state` is a struct rs_py. */
@@ -25,7 +43,7 @@ static int read_heap(struct rs_heap *heap, const struct rs_module *module)
 	if (rs_py_open(py, heap->subject, module, heap->err) < 0)
 		return heap->err->code;
 	if (py->interpreters.count == 0)
-		return RS_RUNTIME_IDLE;
+		return hold_immortal_strings(py, heap);
 	if (rs_py_read_pools(heap, module) < 0)
 		return heap->err->code;
 	if (!rs_blocks_seal(&heap->blocks))
