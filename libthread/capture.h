@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/progress.h"
+#include "base/team.h"
 #include "libimage/image.h"
 #include "libthread/bound.h"
 #include "libthread/exit_watch.h"
@@ -67,8 +68,10 @@ struct rs_capture_plan {
 	 */
 	struct rs_fork **living_child;
 	/* If set, there is no survey and one attempt, which the calling thread makes itself. The
-	 * image lies in the room of this, and has no files and no residence. */
+	 * image lies in the room of this, and has no files and no residence. The names of its
+	 * mappings are the space's. */
 	struct rs_repeat *repeat;
+	struct rs_pair pair; /* with that */
 };
 
 /* What our stops have cost the process. */
