@@ -66,10 +66,15 @@ static void on_timer(int signal_number)
 	int saved = errno;
 
 	(void)signal_number;
-	if (self.resting)
+	if (self.resting) {
 		self.missed = true;
-	else
+		/* Once, so that a question that follows soon need not wait in the middle of a hold.
+		 */
+		if (rs_now_us() >= own_permit->renew_us)
+			ask();
+	} else {
 		look();
+	}
 	errno = saved;
 }
 
