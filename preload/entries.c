@@ -174,14 +174,14 @@ __attribute__((noinline)) static void *start_and_go(void *first, size_t second, 
 			      : next[entry](first, second, third);
 }
 
-#define AS_FUNCTION(way, name)                                                           \
-	__attribute__((visibility("default"))) entry_function our_##name __asm__(#name); \
-	void *our_##name(void *first, size_t second, size_t third)                       \
-	{                                                                                \
-		if (!LOAD(&table.magic))                                                 \
-			return start_and_go(first, second, third, ENTRY_##name, way);    \
-		return watched[ENTRY_##name] ? way(first, second, third, ENTRY_##name)   \
-					     : next[ENTRY_##name](first, second, third); \
+#define AS_FUNCTION(way, name)                                                                \
+	__attribute__((visibility("default"))) entry_function our_##name RS_LINKED_AS(#name); \
+	void *our_##name(void *first, size_t second, size_t third)                            \
+	{                                                                                     \
+		if (!LOAD(&table.magic))                                                      \
+			return start_and_go(first, second, third, ENTRY_##name, way);         \
+		return watched[ENTRY_##name] ? way(first, second, third, ENTRY_##name)        \
+					     : next[ENTRY_##name](first, second, third);      \
 	}
 
 ENTRIES(AS_FUNCTION)

@@ -24,11 +24,11 @@ struct found_object {
 };
 
 /* Since glibc 2.35. It takes no lock, which a fork's child might never get. */
-extern int find_object(uint64_t pc, struct found_object *found) __asm__("_dl_find_object")
+extern int find_object(uint64_t pc, struct found_object *found) RS_LINKED_AS("_dl_find_object")
 	__attribute__((weak));
 /* The list of modules, in glibc and in musl. */
-extern struct r_debug glibc_debug __asm__("_r_debug") __attribute__((weak));
-extern struct r_debug *musl_debug __asm__("_dl_debug_addr") __attribute__((weak));
+extern struct r_debug glibc_debug RS_LINKED_AS("_r_debug") __attribute__((weak));
+extern struct r_debug *musl_debug RS_LINKED_AS("_dl_debug_addr") __attribute__((weak));
 
 static const struct link_map *our_map(void)
 {

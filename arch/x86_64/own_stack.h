@@ -17,6 +17,9 @@ enum {
 #define RS_INTERRUPTED_SP offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP])
 #define RS_INTERRUPTED_PC offsetof(ucontext_t, uc_mcontext.gregs[REG_RIP])
 
+/* Ends a declaration whose symbol the C library's headers declare in another way. */
+#define RS_LINKED_AS(name) __asm__(name)
+
 /* What __builtin_frame_address(0) points to. The caller's stack pointer is its end. */
 struct rs_frame_link {
 	uint64_t fp;
