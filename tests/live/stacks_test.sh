@@ -94,7 +94,7 @@ test_written_rules_excuse_only_their_functions() {
 
 test_rules_that_cannot_be_tried_say_so() {
 	echo 'leak function=main' >known
-	expect 4 'only to `rootscan leaks --at-exit --stacks`' \
+	expect 4 'stacks are known only to' \
 		"$rootscan" leaks --at-exit --suppressions known -- "$targets/born"
 	stacks 4 'linked statically' --suppressions known -- "$targets/every_call_static"
 	stacks 1 'did not load the library' -- env -i "$targets/born"

@@ -9,7 +9,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#if __has_attribute(noipa)
 #define OWN_FRAME __attribute__((noipa))
+#else
+#define OWN_FRAME __attribute__((noinline))
+#endif
 
 OWN_FRAME static void drop(void *block)
 {
@@ -33,7 +37,8 @@ OWN_FRAME static void *in_thread(void *unused)
 
 OWN_FRAME static void in_handler(int signal)
 {
-	LOSE(100 + signal - SIGUSR1);
+	(void)signal;
+	LOSE(100);
 }
 
 OWN_FRAME static void realigned(size_t size)
@@ -50,6 +55,7 @@ __attribute__((always_inline)) static inline void inlined(void)
 	LOSE(100); /* the inlined line */
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
 OWN_FRAME static void recurse(int depth)
 {
 	if (depth > 0)
@@ -138,7 +144,8 @@ OWN_FRAME static void use_plugins(char **paths)
 OWN_FRAME static void use_cxx(void)
 {
 	void *library = dlopen("libstdc++.so.6", RTLD_NOW | RTLD_LOCAL);
-	void *(*make)(size_t, void *) = dlsym(library, "_ZnwmRKSt9nothrow_t");
+	void *(*make)(size_t, void *) =
+		(void *(*)(size_t, void *))dlsym(library, "_ZnwmRKSt9nothrow_t");
 
 	drop(make(100, &library));
 }
