@@ -52,8 +52,8 @@ architecture() {
 	done
 }
 
-# Lines of "SOURCE SYMBOL TYPE". A missing object ends the lint.
-symbols=$(printf '%s\n' "${files[@]}" | sed -n 's/\.c$/.o/p' | (cd "$1" && xargs nm -APg) |
+# Lines of "SOURCE SYMBOL TYPE". A missing object ends the lint. preload/ is built in one piece.
+symbols=$(printf '%s\n' "${files[@]}" | sed -n '/^preload/d; s/\.c$/.o/p' | (cd "$1" && xargs nm -APg) |
 	sed 's/\.o:/.c/') || exit
 
 circles() {
