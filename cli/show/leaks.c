@@ -163,7 +163,7 @@ void show_leaks(const struct rootscan_record *record, void *view)
 	struct leaks_view *leaks = view;
 
 	if (record->type == ROOTSCAN_RECORD_PROCESS) {
-		*leaks = (struct leaks_view){ .top = leaks->top };
+		*leaks = (struct leaks_view){ .top = leaks->top, .depth = leaks->depth };
 		show_process_heading(record->process);
 		return;
 	}

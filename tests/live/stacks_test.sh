@@ -64,6 +64,10 @@ test_forks_amid_threads() {
 	assert_equal "$(groups '.stack[0].function')" fork_amid_threads
 }
 
+test_children() {
+	stacks 1 '> in_handler' --children -- timeout 60 "$targets/born"
+}
+
 test_an_unloaded_library_keeps_its_own_functions() {
 	stacks 1 '' --json -- "$targets/born" plugins "$targets"/{first,other}_plugin.so
 	assert_equal "$(groups '.stack[0] | "\(.module | split("/")[-1]):\(.function)"')" \
