@@ -64,6 +64,10 @@ test_forks_amid_threads() {
 	assert_equal "$(groups '.stack[0].function')" fork_amid_threads
 }
 
+test_children() {
+	stacks 1 '> in_handler' --children -- timeout 60 "$targets/born"
+}
+
 test_an_unloaded_library_keeps_its_own_functions() {
 	stacks 1 '' --json -- "$targets/born" plugins "$targets"/{first,other}_plugin.so
 	assert_equal "$(groups '.stack[0] | "\(.module | split("/")[-1]):\(.function)"')" \
@@ -94,7 +98,7 @@ test_written_rules_excuse_only_their_functions() {
 
 test_rules_that_cannot_be_tried_say_so() {
 	echo 'leak function=main' >known
-	expect 4 'only to `rootscan leaks --at-exit --stacks`' \
+	expect 4 'stacks are known only to' \
 		"$rootscan" leaks --at-exit --suppressions known -- "$targets/born"
 	stacks 4 'linked statically' --suppressions known -- "$targets/every_call_static"
 	stacks 1 'did not load the library' -- env -i "$targets/born"
