@@ -144,7 +144,7 @@ int rs_entries_find(struct rs_subject *subject, const struct rs_module *runtime,
 
 	if (rs_subject_open_unwinder(subject, err) < 0)
 		return err->code;
-	finding.home = rs_loader_definer(subject->modules, "malloc");
+	finding.home = rs_loader_definer(subject->modules, "malloc", NULL);
 	if (!finding.home)
 		finding.home = rs_modules_program(subject->modules);
 	if (!finding.home || (rs_image_auxv(subject->image, AT_BASE) != 0 &&
