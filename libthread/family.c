@@ -40,6 +40,7 @@ struct rs_relative {
 	bool forked;
 	bool shares_memory; /* with its parent, as after vfork */
 	bool is_debugger;
+	bool is_blank; /* it has no heap yet, or only that of a shell's fork */
 	int birth_signal;
 	unsigned early_stops; /* that are left, of its main thread */
 };
@@ -251,6 +252,7 @@ static int on_exec(struct rs_family *family, struct rs_relative *member, struct 
 	collect(pid);
 	rs_exit_threads_on_exec(&member->threads);
 	member->forked = member->shares_memory = false;
+	member->is_blank = true;
 	member->is_debugger = use == RS_PTRACE_ON_OTHERS;
 	read_program(family, member);
 	if (use == RS_PTRACE_ON_ITSELF)
@@ -307,7 +309,8 @@ static uint64_t clone_flags(pid_t tid)
 		return argument;
 	case SYS_clone3:
 		flags = rs_trace(PTRACE_PEEKDATA, tid, argument, 0);
-		return flags == -1 ? CLONE_THREAD : (uint64_t)flags; /* as is usual with this call */
+		return flags == -1 ? CLONE_THREAD
+				   : (uint64_t)flags; /* as is usual with this call */
 	case SYS_vfork:
 		return CLONE_VM;
 	default:
@@ -343,6 +346,7 @@ static int on_birth(struct rs_family *family, const siginfo_t *info, pid_t paren
 	if (info->si_status >> 8 != PTRACE_EVENT_STOP) { /* killed before it could do anything */
 		member->stage = ENDS;
 	} else if (!is_wanted(member) || is_systems(family, pid)) {
+		member->is_blank = true;
 		resume_from_trap(member, pid, member->birth_signal);
 	} else {
 		member->stage = WAITS_AT_BIRTH;
@@ -367,8 +371,8 @@ static int on_creation(struct rs_family *family, struct rs_relative *member, pid
 	    (event != PTRACE_EVENT_CLONE || !(clone_flags(tid) & CLONE_THREAD))) {
 		family->unfollowed += !family->children;
 		/* The parent may want to trace it as soon as it knows its id. */
-		while (rs_trace_peek(P_PID, (pid_t)child, &info) == 0 &&
-		       info.si_pid == 0 && rs_now_us() < give_up_at)
+		while (rs_trace_peek(P_PID, (pid_t)child, &info) == 0 && info.si_pid == 0 &&
+		       rs_now_us() < give_up_at)
 			rs_trace_await_news(RS_MILLISECOND);
 		if (info.si_code == CLD_TRAPPED && !find(family, info.si_pid))
 			status = on_birth(family, &info, member->threads.pid, err);
@@ -386,7 +390,8 @@ static int on_death(struct rs_family *family, struct rs_relative *member, const 
 		rs_exit_threads_on_death(&member->threads, info->si_pid);
 	if (!rs_trace_reap_if_dead(info) || !member || info->si_pid != member->threads.pid)
 		return RS_OK;
-	if (member->stage == RUNS && is_wanted(member))
+	/* It missed its exit stop, so it was killed as we resumed it, and has run no code since. */
+	if (member->stage == RUNS && is_wanted(member) && !(member->is_blank && family->children))
 		status = give_up(family, member,
 				 "it was killed before it could be captured; let it exit by itself",
 				 err);
@@ -418,6 +423,7 @@ int rs_family_on_news(struct rs_family *family, const siginfo_t *info, struct rs
 	}
 	if (member->stage == WAITS_AT_BIRTH) /* it has been killed */
 		member->stage = ENDS;
+	member->is_blank &= member->forked;
 	switch (event) {
 	case 0:
 		if (info->si_status == CALL_STOP)

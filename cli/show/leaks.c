@@ -163,7 +163,8 @@ void show_leaks(const struct rootscan_record *record, void *view)
 	struct leaks_view *leaks = view;
 
 	if (record->type == ROOTSCAN_RECORD_PROCESS) {
-		*leaks = (struct leaks_view){ .top = leaks->top };
+		leaks->leaked = leaks->possible = (struct group_tally){ 0 };
+		leaks->text.last_type = 0;
 		show_process_heading(record->process);
 		return;
 	}

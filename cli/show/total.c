@@ -57,7 +57,8 @@ void total_add(struct total *total, const struct rootscan_process *process,
 	total->leaked_blocks += summary->leaked_blocks;
 	total->leaked_bytes += summary->leaked_bytes;
 	total->has_unchecked_heaps |= *summary->unchecked_heaps != '\0';
-	total->has_suppressed |= summary->suppressed_blocks > 0;
+	total->has_suppressed |=
+		summary->suppressed_blocks > 0 && !(process->flags & ROOTSCAN_PROCESS_FORKED);
 }
 
 void total_free(struct total *total)
