@@ -149,9 +149,11 @@ static void report_on_process(struct gate *gate, int rc)
 	uint64_t mark = output_mark();
 
 	show(gate, ROOTSCAN_RECORD_PROCESS, process);
-	if (rc == 0)
-		rc = relay_answer(gate);
-	if (rc < 0) {
+	if (rc == 0 && (rc = relay_answer(gate)) == ROOTSCAN_EBUSY && process->signal) {
+		gate->total.unchecked++;
+		show_note_of(gate, "process-unchecked",
+			     "it was killed while it was being loaded, and had no heap yet", false);
+	} else if (rc < 0) {
 		total_add(&gate->total, process, NULL);
 		show_note_of(gate, "process-unchecked", rootscan_error(gate->client),
 			     process_counts(process));
