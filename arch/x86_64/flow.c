@@ -15,6 +15,9 @@ enum {
 	VISIT_COUNTS = 1 << 14,
 	STEPS_FOR_RESULT = 400,
 	STEPS_FOR_DISPATCH = 6000,
+	IF_ZERO = 4,
+	IF_NOT_ZERO = 5,
+	NEAR_BRANCH = 6, /* its length */
 	SHORTEST_CALL = 2,
 	LONGEST_CALL = 8
 };
@@ -44,13 +47,15 @@ struct path {
 	struct rs_term table;
 	bool result_used;
 	bool result_stored;
+	bool result_tested; /* for zero, by the last instruction that set the flags */
 };
 
 /* Paths take turns at each branch, so that the shortest arrives first. */
 struct search {
 	const struct rs_code *code;
 	size_t steps_left;
-	uint64_t goal; /* or 0 */
+	uint64_t goal;  /* or 0 */
+	bool succeeded; /* the result is not zero */
 	bool result_used;
 	struct path waiting[MOST_PATHS];
 	size_t first, end;
@@ -201,8 +206,8 @@ static struct value compute(struct path *path, const struct rs_instruction *it)
 
 	if (it->action == RS_DO_MASK)
 		return to.kind == OPCODE && !is_on_stack((struct value){ KNOWN, to.term }) ? to
-		       : from.kind == OPCODE						    ? from
-											    : unknown;
+		       : from.kind == OPCODE                                               ? from
+					     : unknown;
 	if (it->action == RS_DO_SUBTRACT)
 		from = from.kind == KNOWN && from.term.reg < 0 ? constant(-from.term.addend)
 							       : unknown;
@@ -217,12 +222,23 @@ static void pop(struct path *path, const struct rs_place *to)
 	set(path, to, load(path, top, WORD), WORD);
 }
 
+static bool tests_result(struct path *path, const struct rs_instruction *it)
+{
+	struct value to = get(path, &it->to, it->width);
+	struct value from = get(path, &it->from, it->width);
+
+	return is_result(to) &&
+	       (is_result(from) || (it->from.kind == RS_IN_CODE && it->from.number == 0));
+}
+
 /* All but what it does to the flow of control. */
 static void execute(struct path *path, const struct rs_instruction *it)
 {
 	struct value *sp = &path->registers[RS_STACK_REGISTER];
 	struct value argument = path->registers[FIRST_ARGUMENT];
 
+	path->result_tested &= it->action == RS_DO_MOVE || it->action == RS_DO_ADDRESS ||
+			       it->action == RS_DO_BRANCH;
 	switch (it->action) {
 	case RS_DO_OTHER:
 	case RS_DO_MULTIPLY:
@@ -230,8 +246,7 @@ static void execute(struct path *path, const struct rs_instruction *it)
 		clobber(path, it->clobbered);
 		break;
 	case RS_DO_COMPARE:
-		get(path, &it->to, it->width);
-		get(path, &it->from, it->width);
+		path->result_tested = tests_result(path, it);
 		break;
 	case RS_DO_PUSH:
 		store(path, sum(*sp, constant(-(uint64_t)WORD)), get(path, &it->from, WORD));
@@ -258,12 +273,18 @@ static void execute(struct path *path, const struct rs_instruction *it)
 	}
 }
 
-static bool decode_at(const struct rs_code *code, uint64_t address, struct rs_instruction *it)
+/* `condition` is that of a branch. */
+static bool decode_at(const struct rs_code *code, uint64_t address, struct rs_instruction *it,
+		      unsigned *condition)
 {
 	uint8_t bytes[RS_LONGEST_INSTRUCTION];
 
-	return rs_instruction_decode(bytes, code->read(code->context, address, bytes, sizeof bytes),
-				     address, it);
+	if (!rs_instruction_decode(bytes, code->read(code->context, address, bytes, sizeof bytes),
+				   address, it))
+		return false;
+	if (it->action == RS_DO_BRANCH)
+		*condition = bytes[it->length - (it->length >= NEAR_BRANCH ? 5 : 2)] % 16U;
+	return true;
 }
 
 static void postpone(struct search *search, const struct path *path, uint64_t pc)
@@ -281,9 +302,12 @@ static void postpone(struct search *search, const struct path *path, uint64_t pc
  * call which returns to the goal. */
 static bool next_ending(struct search *search, struct path *path, struct rs_instruction *last)
 {
+	unsigned condition = 0;
+
 	while (search->first < search->end) {
 		*path = search->waiting[search->first++ % MOST_PATHS];
-		while (search->steps_left > 0 && decode_at(search->code, path->pc, last)) {
+		while (search->steps_left > 0 &&
+		       decode_at(search->code, path->pc, last, &condition)) {
 			search->steps_left--;
 			execute(path, last);
 			search->result_used |= path->result_used;
@@ -292,12 +316,16 @@ static bool next_ending(struct search *search, struct path *path, struct rs_inst
 			    (last->action == RS_DO_JUMP && last->from.kind != RS_IN_CODE) ||
 			    (last->action == RS_DO_CALL && path->pc == search->goal))
 				return true;
-			if (last->action == RS_DO_BRANCH)
+			if (last->action != RS_DO_BRANCH && last->action != RS_DO_JUMP)
+				continue;
+			bool on_null = last->action == RS_DO_BRANCH && path->result_tested &&
+				       search->succeeded;
+
+			if (last->action == RS_DO_BRANCH && !(on_null && condition == IF_NOT_ZERO))
 				postpone(search, path, path->pc);
-			if (last->action == RS_DO_BRANCH || last->action == RS_DO_JUMP) {
+			if (!(on_null && condition == IF_ZERO))
 				postpone(search, path, last->from.number);
-				break;
-			}
+			break;
 		}
 	}
 	return false;
@@ -321,6 +349,7 @@ static void begin(struct search *search, const struct rs_code *code, uint64_t re
 	clobber(&path, RS_CALLER_SAVED & ~(1U << RS_RESULT_REGISTER));
 	search->code = code;
 	search->goal = 0;
+	search->succeeded = false;
 	search->result_used = false;
 	restart(search, &path, return_address, steps);
 }
@@ -333,12 +362,17 @@ struct rs_result_use rs_follow_result(const struct rs_code *code, uint64_t retur
 	struct path path;
 
 	begin(&search, code, return_address, STEPS_FOR_RESULT);
+	search.succeeded = true;
 	/* A jump to another module stands for a call and a return. */
-	while (next_ending(&search, &path, &last))
-		fate.returned |= !path.result_stored &&
-				 is_result(path.registers[last.action == RS_DO_RETURN
-								  ? RS_RESULT_REGISTER
-								  : FIRST_ARGUMENT]);
+	while (next_ending(&search, &path, &last)) {
+		int place = last.action == RS_DO_RETURN ? RS_RESULT_REGISTER : FIRST_ARGUMENT;
+
+		fate.returned = !path.result_stored && is_result(path.registers[place]);
+		if (!fate.returned)
+			break;
+	}
+	while (!search.result_used && next_ending(&search, &path, &last))
+		;
 	fate.used = search.result_used;
 	return fate;
 }
@@ -367,27 +401,45 @@ bool rs_follow_to_dispatch(const struct rs_code *code, uint64_t return_address,
 	return reach_dispatch(&search, &path, dispatch);
 }
 
+/* From the call's return through the dispatch and the handler, to that call again. */
+static bool go_round(struct search *search, struct path *path, uint64_t handler,
+		     struct rs_dispatch *dispatch)
+{
+	uint64_t return_address = path->pc;
+	struct rs_instruction last;
+
+	search->goal = 0;
+	restart(search, path, return_address, STEPS_FOR_DISPATCH);
+	if (!reach_dispatch(search, path, dispatch))
+		return false;
+	search->goal = return_address;
+	restart(search, path, handler, STEPS_FOR_DISPATCH);
+	while (next_ending(search, path, &last))
+		if (last.action == RS_DO_CALL)
+			return true;
+	return false;
+}
+
+/* A frame may have that address twice, in ways that are only seen to agree after one round. */
 bool rs_follow_round(const struct rs_code *code, uint64_t return_address, uint64_t handler,
 		     uint64_t *advance)
 {
 	struct search search;
-	struct rs_dispatch dispatch;
-	struct rs_instruction last;
+	struct rs_dispatch before;
+	struct rs_dispatch after;
 	struct path path;
 
 	begin(&search, code, return_address, STEPS_FOR_DISPATCH);
-	if (!reach_dispatch(&search, &path, &dispatch))
-		return false;
-	restart(&search, &path, handler, STEPS_FOR_DISPATCH);
-	search.goal = return_address;
-	while (next_ending(&search, &path, &last)) {
-		struct rs_term base = dispatch.fetched;
-		struct value value = path.registers[base.reg];
+	path = search.waiting[0];
+	for (int round = 0; round < 2 && go_round(&search, &path, handler, &before); round++) {
+		struct path ahead = path;
 
-		if (base.loaded)
-			value = load(&path, sum(value, constant((uint64_t)base.offset)), WORD);
-		*advance = value.term.addend;
-		if (last.action == RS_DO_CALL && value.kind == KNOWN && share_base(value.term, base))
+		search.goal = 0;
+		restart(&search, &path, return_address, STEPS_FOR_DISPATCH);
+		if (!reach_dispatch(&search, &ahead, &after))
+			return false;
+		*advance = after.fetched.addend - before.fetched.addend;
+		if (share_base(before.fetched, after.fetched))
 			return true;
 	}
 	return false;
@@ -397,7 +449,8 @@ uint64_t rs_callee_at(const uint8_t *bytes, uint64_t address)
 {
 	size_t length = bytes[0] == 0xe8 ? 5 : bytes[0] == 0xff && bytes[1] == 0x15 ? 6 : 0;
 
-	return length ? address + length + (uint64_t)(int32_t)rs_code_operand(bytes + length - 4) : 0;
+	return length ? address + length + (uint64_t)(int32_t)rs_code_operand(bytes + length - 4)
+		      : 0;
 }
 
 bool rs_call_before(const struct rs_code *code, uint64_t return_address, uint64_t *callee)

@@ -186,8 +186,10 @@ static bool sized(const struct encoding *it, struct rs_instruction *out, enum rs
 	if (it->opcode % 2 == 0) {
 		out->width = 1;
 		if (is_second_byte(it, to))
-			return clobbers(out, action == RS_DO_COMPARE ? nothing
-								     : in_register((unsigned)to.base - 4),
+			return clobbers(out,
+					action == RS_DO_COMPARE
+						? nothing
+						: in_register((unsigned)to.base - 4),
 					0);
 		if (is_second_byte(it, from))
 			from = nothing;
@@ -195,8 +197,10 @@ static bool sized(const struct encoding *it, struct rs_instruction *out, enum rs
 	return does(out, action, to, from);
 }
 
-static const enum rs_action arithmetic[] = { RS_DO_ADD,  RS_DO_MASK,     RS_DO_OTHER, RS_DO_OTHER,
-					     RS_DO_MASK, RS_DO_SUBTRACT, RS_DO_OTHER, RS_DO_COMPARE };
+static const enum rs_action arithmetic[] = {
+	RS_DO_ADD,  RS_DO_MASK,     RS_DO_OTHER, RS_DO_OTHER,
+	RS_DO_MASK, RS_DO_SUBTRACT, RS_DO_OTHER, RS_DO_COMPARE
+};
 
 static bool interpret_group(const struct encoding *it, struct rs_instruction *out)
 {
@@ -214,7 +218,10 @@ static bool interpret_group(const struct encoding *it, struct rs_instruction *ou
 		return sized(it, out, it->digit == 0 ? RS_DO_ADD : RS_DO_SUBTRACT, it->rm, one);
 	out->width = 8;
 	return it->opcode == 0xff && it->digit % 2 == 0 &&
-	       does(out, it->digit == 2 ? RS_DO_CALL : it->digit == 4 ? RS_DO_JUMP : RS_DO_PUSH,
+	       does(out,
+		    it->digit == 2   ? RS_DO_CALL
+		    : it->digit == 4 ? RS_DO_JUMP
+				     : RS_DO_PUSH,
 		    nothing, it->rm);
 }
 
@@ -314,7 +321,8 @@ __extension__ static bool interpret_escaped(const struct encoding *it, struct rs
 	case 0x129:
 	case 0x17f:
 	case 0x1d6: /* stores of vectors */
-		out->width = it->opcode == 0x1d6 || it->opcode == 0x113 || it->opcode == 0x117 ? 8 : 16;
+		out->width =
+			it->opcode == 0x1d6 || it->opcode == 0x113 || it->opcode == 0x117 ? 8 : 16;
 		return clobbers(out, memory, 0);
 	case 0x131:
 	case 0x1a2:
@@ -368,10 +376,12 @@ bool rs_instruction_decode(const uint8_t *code, size_t size, uint64_t address,
 	read_opcode(&it);
 	if (has_operands(it.opcode))
 		read_operands(&it);
-	it.immediate = (struct rs_place){ .kind = RS_IN_CODE,
-					  .number = take(&it, immediate_size(&it)) };
+	it.immediate =
+		(struct rs_place){ .kind = RS_IN_CODE, .number = take(&it, immediate_size(&it)) };
 	*instruction = (struct rs_instruction){ .length = (size_t)(it.in.at - code),
-						.width = it.rex & REX_W ? 8 : it.narrow ? 2 : 4 };
+						.width = it.rex & REX_W ? 8
+							 : it.narrow    ? 2
+									: 4 };
 	if (it.relative)
 		it.rm.number += address + instruction->length;
 	if (it.segmented && it.rm.kind == RS_IN_MEMORY)

@@ -90,11 +90,11 @@ static int unwind(struct rs_backtraces *backtraces, const struct rs_trace *trace
 	    rs_unwind_trace(subject->unwinder, trace, frames, err) < 0)
 		return err->code;
 	/* Only at its entry does a function have nothing but a return address on the stack. */
-	if (frames->count > 0)
-		frames->at[0].interrupted =
-			frames->count > 1 && frames->at[1].sp == frames->at[0].sp + RS_WORD;
+	if (frames->count > 1)
+		frames->at[0].interrupted = frames->at[1].sp == frames->at[0].sp + RS_WORD;
 	bool recalled = heap->runtime && heap->runtime->interpreter &&
-			heap->runtime->interpreter->recall(heap, trace, frames, &backtraces->recalled, &call);
+			heap->runtime->interpreter->recall(heap, trace, frames,
+							   &backtraces->recalled, &call);
 
 	draft->cut = frames->cut_short;
 	for (size_t i = 0; i < rs_min(frames->count, MOST_CALLERS + 1); i++) {
@@ -102,7 +102,8 @@ static int unwind(struct rs_backtraces *backtraces, const struct rs_trace *trace
 
 		if ((recalled && frame->sp == call.anchor &&
 		     !append(draft, rs_caller_interpreted(&backtraces->callers, &call))) ||
-		    !append(draft, rs_caller_at(&backtraces->callers, frame->pc, frame->interrupted)))
+		    !append(draft,
+			    rs_caller_at(&backtraces->callers, frame->pc, frame->interrupted)))
 			return rs_fail_memory(err);
 		/* The rules of the code that is there now say nothing of its caller. */
 		if (draft->callers[draft->count - 1]->stale) {
@@ -297,7 +298,8 @@ int rs_backtraces_compare(const struct rs_backtraces *backtraces, uint32_t a, ui
 	size_t common = common_length(left, right);
 
 	if (common < rs_min(left->count, right->count))
-		return rs_compare((uintptr_t)left->callers[common], (uintptr_t)right->callers[common]);
+		return rs_compare((uintptr_t)left->callers[common],
+				  (uintptr_t)right->callers[common]);
 	return left->count != right->count ? rs_compare(left->count, right->count)
 					   : rs_compare(right->cut, left->cut);
 }

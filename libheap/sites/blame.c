@@ -81,13 +81,13 @@ static bool has_many_calls(struct rs_blame *blame, const struct rs_caller *calle
 void rs_blame_notice(struct rs_blame *blame, struct rs_chain chain)
 {
 	for (size_t i = 1; i < chain.count; i++) {
-		const struct rs_caller **known =
-			rs_map_find(&blame->first_callers, &chain.callers[i - 1], sizeof(uintptr_t));
+		const struct rs_caller **known = rs_map_find(
+			&blame->first_callers, &chain.callers[i - 1], sizeof(uintptr_t));
 
 		if (!known)
-			blame->types->failed |= !rs_map_add(&blame->first_callers, &chain.callers[i - 1],
-							    sizeof(uintptr_t), &chain.callers[i],
-							    sizeof(uintptr_t));
+			blame->types->failed |= !rs_map_add(
+				&blame->first_callers, &chain.callers[i - 1], sizeof(uintptr_t),
+				&chain.callers[i], sizeof(uintptr_t));
 		else if (*known != chain.callers[i])
 			*known = NULL;
 	}
@@ -154,6 +154,8 @@ static struct position past_gates(struct rs_chain chain)
 	struct position past = { 0 };
 
 	for (struct position at = past; is_within(chain, at); at = next(chain, at)) {
+		if (at.caller > 0 && chain.callers[at.caller]->interrupted)
+			break; /* a signal's handler is no part of what it interrupted */
 		if (part_at(chain, at) == RS_PART_GATE ||
 		    (at.caller == 0 && chain.callers[0]->interrupted))
 			past = next(chain, at);
@@ -209,7 +211,9 @@ bool rs_blame_find(struct rs_blame *blame, struct rs_chain chain, uint32_t *inde
 		*index = at.index;
 		return true;
 	}
-	*index = at.index == 0 ? 0 : chain.cut ? at.index - 1 : (uint32_t)rs_min(first.index, at.index - 1);
+	*index = at.index == 0 ? 0
+		 : chain.cut   ? at.index - 1
+			       : (uint32_t)rs_min(first.index, at.index - 1);
 	return false;
 }
 

@@ -61,7 +61,8 @@ static const char *path_of(struct rs_types *types, Dwarf_Die *unit, const char *
 	if (!file)
 		return "";
 	return *file != '/' && folder && *folder == '/'
-		       ? rs_types_text(types, "%s/%s", folder, file + (RS_BEGINS(file, "./") ? 2 : 0))
+		       ? rs_types_text(types, "%s/%s", folder,
+				       file + (RS_BEGINS(file, "./") ? 2 : 0))
 		       : rs_types_text(types, "%s", file);
 }
 
@@ -75,7 +76,8 @@ static bool takes_size(Dwarf_Die *function)
 	for (RS_EACH_CHILD(parameter, &declared))
 		if (dwarf_tag(&parameter) == DW_TAG_formal_parameter &&
 		    rs_die_follow(&parameter, DW_AT_type, &type) &&
-		    (dwarf_tag(&type) != DW_TAG_const_type || rs_die_follow(&type, DW_AT_type, &type)) &&
+		    (dwarf_tag(&type) != DW_TAG_const_type ||
+		     rs_die_follow(&type, DW_AT_type, &type)) &&
 		    dwarf_tag(&type) == DW_TAG_typedef && dwarf_diename(&type) &&
 		    strcasestr(dwarf_diename(&type), "size"))
 			return true;
@@ -105,12 +107,16 @@ static void read_signature(Dwarf_Die *function, struct rs_source_line *line)
 {
 	Dwarf_Die type;
 
-	if (!rs_die_follow(function, DW_AT_type, &type))
-		line->gives_nothing = is_typed(function);
-	else
-		line->gives_memory = dwarf_peel_type(&type, &type) == 0 &&
-				     dwarf_tag(&type) == DW_TAG_pointer_type &&
-				     !dwarf_hasattr(&type, DW_AT_type) && takes_size(function);
+	if (!rs_die_follow(function, DW_AT_type, &type)) {
+		line->gives_no_memory = is_typed(function);
+		return;
+	}
+	if (dwarf_peel_type(&type, &type) != 0 || dwarf_tag(&type) != DW_TAG_pointer_type)
+		return;
+	if (!rs_die_follow(&type, DW_AT_type, &type))
+		line->gives_memory = takes_size(function);
+	else if (dwarf_peel_type(&type, &type) == 0 && dwarf_tag(&type) != DW_TAG_base_type)
+		line->gives_no_memory = !takes_size(function);
 }
 
 static struct rs_source_line line_at(struct rs_types *types, Dwarf_Die *unit, uint64_t in_file)
@@ -123,7 +129,8 @@ static struct rs_source_line line_at(struct rs_types *types, Dwarf_Die *unit, ui
 		return (struct rs_source_line){ .file = "" };
 	dwarf_lineno(row, &line);
 	dwarf_linecol(row, &column);
-	return (struct rs_source_line){ .file = path_of(types, unit, dwarf_linesrc(row, NULL, NULL)),
+	return (struct rs_source_line){ .file = path_of(types, unit,
+							dwarf_linesrc(row, NULL, NULL)),
 					.line = (uint32_t)line,
 					.column = (uint32_t)column };
 }
@@ -132,10 +139,10 @@ static struct rs_source_line line_at(struct rs_types *types, Dwarf_Die *unit, ui
 static struct rs_source_line line_of_call(struct rs_types *types, Dwarf_Die *unit, Dwarf_Die *call)
 {
 	Dwarf_Files *files;
-	const char *file = dwarf_hasattr(call, DW_AT_call_file) &&
-					   dwarf_getsrcfiles(unit, &files, NULL) == 0
-				   ? dwarf_filesrc(files, number_of(call, DW_AT_call_file), NULL, NULL)
-				   : NULL;
+	const char *file =
+		dwarf_hasattr(call, DW_AT_call_file) && dwarf_getsrcfiles(unit, &files, NULL) == 0
+			? dwarf_filesrc(files, number_of(call, DW_AT_call_file), NULL, NULL)
+			: NULL;
 
 	return (struct rs_source_line){ .file = path_of(types, unit, file),
 					.line = number_of(call, DW_AT_call_line),
@@ -156,7 +163,8 @@ static void read_lines(struct rs_types *types, struct rs_caller *caller, const c
 	line->function = symbol;
 	if (!rs_die_of_function(types, site, blocks))
 		return;
-	for (size_t i = rs_die_descend(blocks, DEEPEST_SCOPE, site - caller->module->bias); i-- > 0;) {
+	for (size_t i = rs_die_descend(blocks, DEEPEST_SCOPE, site - caller->module->bias);
+	     i-- > 0;) {
 		if (dwarf_tag(&blocks[i]) == DW_TAG_lexical_block)
 			continue;
 		line->function = function_name(types, &blocks[i], i == 0 ? symbol : "");
@@ -179,9 +187,9 @@ static void describe(struct rs_types *types, struct rs_caller *caller)
 	if (!caller->module)
 		return;
 	/* A signal handler returns to the C library without having been called. */
-	caller->stale = !caller->interrupted && !rs_call_before(&code, caller->pc, &caller->callee) &&
-			!rs_returns_from_signal(&code, caller->pc) &&
-			!rs_module_is_libc(caller->module);
+	caller->stale =
+		!caller->interrupted && !rs_call_before(&code, caller->pc, &caller->callee) &&
+		!rs_returns_from_signal(&code, caller->pc) && !rs_module_is_libc(caller->module);
 	if (caller->stale) {
 		caller->module = NULL;
 		return;

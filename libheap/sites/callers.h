@@ -11,7 +11,7 @@ struct rs_source_line {
 	uint32_t line;
 	uint32_t column;
 	/* What DWARF says of the function. */
-	bool gives_nothing;
+	bool gives_no_memory; /* but nothing, or an object that it makes itself */
 	bool gives_memory; /* it takes a size, and gives a pointer to void */
 	uint8_t part;      /* enum rs_part, once that is worked out */
 };

@@ -23,7 +23,8 @@ static void say_caller(char *message, const struct rootscan_backtrace *stack, si
 	if (*function)
 		say(message, "%.200s%s (", function, strlen(function) > 200 ? "..." : "");
 	if (caller->line)
-		say(message, "%.100s:%" PRIu32, basename(stack->names + caller->file), caller->line);
+		say(message, "%.100s:%" PRIu32, basename(stack->names + caller->file),
+		    caller->line);
 	else if (caller->module)
 		say(message, "%.100s+0x%" PRIx64, basename(stack->names + caller->module),
 		    caller->module_offset);

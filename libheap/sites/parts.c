@@ -24,8 +24,8 @@ static bool ends_in(const char *text, const char *ending)
 static bool is_library_module(const struct rs_module *module)
 {
 	return rs_module_is_libc(module) ||
-	       RS_BEGINS(module->name, "libstdc++.", "libc++.", "libc++abi.", "libgcc_s.", "libstd-",
-			 "libjemalloc", "libtcmalloc", "libmimalloc");
+	       RS_BEGINS(module->name, "libstdc++.", "libc++.", "libc++abi.", "libgcc_s.",
+			 "libstd-", "libjemalloc", "libtcmalloc", "libmimalloc");
 }
 
 static bool is_library_file(const char *file)
@@ -49,7 +49,8 @@ static void bare_name(const char *name, char bare[LONGEST_NAME])
 		bare[length] = '\0';
 		if (ends_in(bare, "operator")) {
 			length = (size_t)(stpncpy(bare + length, name,
-						  rs_min(strcspn(name, "("), LONGEST_NAME - 1 - length)) -
+						  rs_min(strcspn(name, "("),
+							 LONGEST_NAME - 1 - length)) -
 					  bare);
 			break;
 		}
@@ -71,15 +72,16 @@ static bool is_gate(const char *name)
 	name += RS_BEGINS(name, "_IO_") ? strlen("_IO_") : strspn(name, "_");
 	return RS_BEGINS(name, "operator new", "rust_alloc", "rust_realloc", "cxa_allocate_") ||
 	       IS_ONE_OF(name, "malloc", "calloc", "realloc", "reallocarray", "memalign",
-			 "posix_memalign", "aligned_alloc", "valloc", "pvalloc", "strdup", "strndup",
-			 "wcsdup", "asprintf", "asprintf_chk", "vasprintf", "vasprintf_chk", "getline",
-			 "getdelim", "realpath", "getcwd", "fopen", "fopen64", "fdopen", "popen",
-			 "tmpfile", "fmemopen", "open_memstream", "opendir", "fdopendir", "scandir",
-			 "glob", "wordexp", "regcomp", "regexec", "getaddrinfo", "getifaddrs",
-			 "iconv_open", "newlocale", "setlocale", "setenv", "putenv", "tsearch",
-			 "hcreate", "pthread_create", "pthread_setspecific", "backtrace_symbols",
-			 "tzset", "localtime", "localtime_r", "mktime", "printf", "fprintf", "puts",
-			 "fputs", "fgets", "fread", "fwrite");
+			 "posix_memalign", "aligned_alloc", "valloc", "pvalloc", "strdup",
+			 "strndup", "wcsdup", "asprintf", "asprintf_chk", "vasprintf",
+			 "vasprintf_chk", "getline", "getdelim", "realpath", "getcwd", "fopen",
+			 "fopen64", "fdopen", "popen", "tmpfile", "fmemopen", "open_memstream",
+			 "opendir", "fdopendir", "scandir", "glob", "wordexp", "regcomp", "regexec",
+			 "getaddrinfo", "getifaddrs", "iconv_open", "newlocale", "setlocale",
+			 "setenv", "putenv", "tsearch", "hcreate", "pthread_create",
+			 "pthread_setspecific", "backtrace_symbols", "tzset", "localtime",
+			 "localtime_r", "mktime", "printf", "fprintf", "puts", "fputs", "fgets",
+			 "fread", "fwrite");
 }
 
 static bool is_library_name(const char *name)
@@ -122,8 +124,8 @@ static bool ends_in_allocating(const char *name)
 	while (name = next_word(name, word), *word)
 		allocates = says_allocate(word) ||
 			    (allocates && IS_ONE_OF(word, "n", "array", "usable", "zero", "zeroed",
-						    "aligned", "extended", "huge", "internal", "impl",
-						    "printf", "vprintf", "or", "die"));
+						    "aligned", "extended", "huge", "internal",
+						    "impl", "printf", "vprintf", "or", "die"));
 	return allocates;
 }
 
@@ -140,7 +142,7 @@ static enum rs_part judge(const struct rs_module *module, const struct rs_source
 		return RS_PART_GATE;
 	if (is_library_name(name))
 		return RS_PART_LIBRARY;
-	if (line->gives_memory || (!line->gives_nothing && ends_in_allocating(name)))
+	if (line->gives_memory || (!line->gives_no_memory && ends_in_allocating(name)))
 		return RS_PART_WRAPPER;
 	return strcasestr(name, "alloc") ? RS_PART_HELPER : RS_PART_OWN;
 }

@@ -25,7 +25,8 @@ static const char *owner_of(struct rs_sites *sites, uint32_t rank)
 
 static void absorb(struct rs_site *site, const struct rs_site *more)
 {
-	for (size_t i = 0; i < more->sampled.blocks && site->sampled.blocks + i < RS_SITE_ADDRESSES; i++)
+	for (size_t i = 0; i < more->sampled.blocks && site->sampled.blocks + i < RS_SITE_ADDRESSES;
+	     i++)
 		site->starts[site->sampled.blocks + i] = more->starts[i];
 	site->sampled.blocks += more->sampled.blocks;
 	site->sampled.bytes += more->sampled.bytes;
@@ -82,7 +83,8 @@ static int compare_keys(const void *left, const void *right, void *backtraces)
 	const struct rs_site *b = *(struct rs_site *const *)right;
 	int order = compare_fates(a, b);
 
-	return order ? order : rs_backtraces_compare(backtraces, a->key.backtrace, b->key.backtrace);
+	return order ? order
+		     : rs_backtraces_compare(backtraces, a->key.backtrace, b->key.backtrace);
 }
 
 static bool may_be(const struct rs_sites *sites, size_t cut, size_t other)

@@ -199,6 +199,15 @@ test_unusual_flow_is_unaffected() {
 	finish
 }
 
+test_python_gets_its_lines() {
+	need_probes
+	start "${PYTHON:-/usr/bin/python3}" "$sources/python/allocating.py"
+	blame 0 summary --json
+	finish
+	diff <(grep -no '# by .*' "$sources/python/allocating.py" | sed -E 's/(.*):# by (.*)/\2:\1/' | sort) \
+		<(blamed '(.owner | endswith("KEPT[]"))')
+}
+
 test_a_leak_in_a_module_of_redis_under_load() {
 	local load
 

@@ -42,10 +42,11 @@ static struct rs_image *watched_image(const char *program)
 
 		assert_int_equal(read(fd, stack, BIRTH_STACK), BIRTH_STACK);
 		memcpy(words, reported.registers, sizeof reported.registers);
-		assert_true(rs_array_push(births, (struct rs_birth){ .address = ~reported.hidden_address,
-								     .size = reported.size,
-								     .trace = (uint32_t)births->count,
-								     .weight = WEIGHT }));
+		assert_true(rs_array_push(births,
+					  (struct rs_birth){ .address = ~reported.hidden_address,
+							     .size = reported.size,
+							     .trace = (uint32_t)births->count,
+							     .weight = WEIGHT }));
 		assert_true(rs_array_push(&births->traces,
 					  (struct rs_trace){ .context = rs_context_of_own(words),
 							     .stack = stack,
@@ -140,17 +141,20 @@ static void each_block_is_blamed_on_its_line(void **state)
 	assert_says(LEAK(sites, 100), "leaked", "through_wrapper", "wrapped");
 	assert_says(KEPT(sites, 100), "kept by sessions", "remember", "kept");
 	assert_says(inlined, "leaked", "folded", "inlined");
-	assert_says(of_size(sites, 300, ROOTSCAN_STATE_LEAKED, 3), "leaked", "careless", "careless");
+	assert_says(of_size(sites, 300, ROOTSCAN_STATE_LEAKED, 3), "leaked", "careless",
+		    "careless");
 	assert_says(KEPT(sites, 400), "kept by cached", "find_or_make", "stored");
 	assert_says(KEPT(sites, 4000), "kept by numbers", "grow", "vector");
 	assert_says(LEAK(sites, 600), "leaked", "deepest", "deep");
+	assert_says(LEAK(sites, 800), "leaked", "session_alloc", "refused");
 	assert_says(LEAK(sites, 700), "leaked", "on_signal", "handler");
 
 	assert_contains(functions_of(inlined), "watched take_memory* folded* around allocate_all ");
 	assert_int_equal(inlined->stack.callers[3].line, line_of("around"));
 	assert_contains(inlined->stack.names + inlined->stack.callers[3].file, "/" SOURCE);
 	assert_contains(functions_of(LEAK(sites, 700)), " signalled allocate_all ");
-	assert_contains(functions_of(KEPT(sites, 4000)), "std::vector<long>::resize(unsigned long)");
+	assert_contains(functions_of(KEPT(sites, 4000)),
+			"std::vector<long>::resize(unsigned long)");
 }
 
 static void sites_are_counted_and_ordered(void **state)
@@ -169,7 +173,8 @@ static void sites_are_counted_and_ordered(void **state)
 	assert_ptr_equal(LEAK(sites, 600), &sites->at[0]);
 	assert_int_equal(sites->at[0].blocks, 5);
 	assert_true(sites->at[0].stack.cut);
-	for (const struct rootscan_site *site = sites->at + 1; site < sites->at + sites->count; site++)
+	for (const struct rootscan_site *site = sites->at + 1; site < sites->at + sites->count;
+	     site++)
 		assert_true(site->state == site[-1].state
 				    ? site->estimated_bytes <= site[-1].estimated_bytes
 				    : site->state == ROOTSCAN_STATE_REACHABLE);
@@ -190,6 +195,7 @@ static void a_stripped_program_is_blamed_on_the_same_places(void **state)
 		{ LEAK(named, 100), LEAK(stripped, 100) },
 		{ KEPT(named, 100), KEPT(stripped, 100) },
 		{ LEAK(named, 200), LEAK(stripped, 200) },
+		{ LEAK(named, 800), LEAK(stripped, 800) },
 		{ KEPT(named, 400), KEPT(stripped, 400) },
 		{ of_size(named, 300, ROOTSCAN_STATE_LEAKED, 3),
 		  of_size(stripped, 300, ROOTSCAN_STATE_LEAKED, 3) },
@@ -241,14 +247,16 @@ static void nothing_is_read_beyond_a_copy(void **state)
 
 	assert_string_equal(functions_of(LEAK(sites, 100)), "watched obtain ");
 	assert_true(LEAK(sites, 100)->stack.cut);
-	assert_contains(KEPT(sites, 4000)->message, "allocated by an unseen caller of operator new");
+	assert_contains(KEPT(sites, 4000)->message,
+			"allocated by an unseen caller of operator new");
 }
 
 static void unwound_traces_give_the_same(void **state)
 {
 	struct rs_image *image = watched_image("births");
 	const struct rootscan_site *site = LEAK(sites_in(image), 200);
-	const uint64_t returns[] = { site->stack.callers[1].address, site->stack.callers[4].address };
+	const uint64_t returns[] = { site->stack.callers[1].address,
+				     site->stack.callers[4].address };
 
 	(void)state;
 	image->births.traces.at[birth_of(image, 200)->trace] =

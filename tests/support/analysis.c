@@ -73,7 +73,7 @@ static void free_bytes(void *bytes)
 
 /* In a process of its own, as an analysis is never freed. */
 const struct rs_bytes *records_of(struct rs_image *image, enum holding holding,
-					 bool (*ask)(struct rs_answer *))
+				  bool (*ask)(struct rs_answer *))
 {
 	struct rs_bytes *records = defer(free_bytes, allocate(sizeof *records));
 	uint8_t bytes[65536];

@@ -106,6 +106,19 @@ OWN_FRAME char *find_or_make()
 	return (char *)(cached = watched(400)); // stored
 }
 
+// Its name and its callers suggest a wrapper, but it loses the block itself.
+OWN_FRAME session *session_alloc(bool refused)
+{
+	static session nobody;
+	session *made = (session *)watched(refused ? 800 : 900); // refused
+
+	if (made && refused) {
+		fill(&nobody);
+		return &nobody;
+	}
+	return made;
+}
+
 std::vector<long> numbers;
 
 OWN_FRAME void grow()
@@ -159,12 +172,16 @@ OWN_FRAME void allocate_all()
 	grow();
 	for (volatile size_t bytes = 16; bytes < 1000; bytes = bytes + 200)
 		descend(BIRTH_STACK / 8, bytes);
+	fill(session_alloc(true));
+	fill(session_alloc(false));
 	signalled();
+	NO_TAIL_CALL;
 }
 
 OWN_FRAME void unwatched()
 {
 	free(obtain(1));
+	fill(session_alloc(true));
 	fill(find_or_make());
 	fill(find_or_make());
 }

@@ -1,9 +1,9 @@
 #include "libheap/runtimes/cpython/calls.h"
 
 #include "libheap/runtimes/cpython/chain.h"
+#include "libheap/runtimes/cpython/code.h"
 #include "libheap/runtimes/cpython/fields.h"
 #include "libheap/runtimes/cpython/interpreter.h"
-#include "libheap/runtimes/cpython/code.h"
 #include "libheap/runtimes/cpython/recall.h"
 
 enum {

@@ -44,7 +44,8 @@ static size_t misses_of(const struct rs_py *py)
 	return py->probe ? py->probe->misses : 0;
 }
 
-const struct rs_py_place *rs_py_place_of(const struct rs_py *py, struct rs_map *known, uint64_t code, int64_t progress)
+const struct rs_py_place *rs_py_place_of(const struct rs_py *py, struct rs_map *known,
+					 uint64_t code, int64_t progress)
 {
 	const uint64_t key[] = { code, (uint64_t)progress };
 	const struct rs_py_place *found = rs_map_find(known, key, sizeof key);
@@ -63,6 +64,5 @@ const struct rs_py_place *rs_py_place_of(const struct rs_py *py, struct rs_map *
 	rs_py_text(py, rs_py_word(py, code + py->layout.code_file), texts, PATH_MAX);
 	texts += strlen(texts) + 1;
 	made.place.whole = misses_of(py) == misses;
-	return rs_map_add(known, key, sizeof key, &made,
-			  (size_t)(texts - made.room));
+	return rs_map_add(known, key, sizeof key, &made, (size_t)(texts - made.room));
 }

@@ -45,7 +45,8 @@ static struct native_site site_at(const struct moment *moment)
 
 	site.in_loop = named && (strcmp(symbol.name, RS_PY_LOOP) == 0 ||
 				 RS_BEGINS(symbol.name, "_TAIL_CALL_"));
-	site.dispatches = (site.in_loop || !named) && rs_follow_to_dispatch(&code, pc, &site.dispatch);
+	site.dispatches =
+		(site.in_loop || !named) && rs_follow_to_dispatch(&code, pc, &site.dispatch);
 	rs_map_add(moment->memory, &pc, sizeof pc, &site, sizeof site);
 	return site;
 }
@@ -175,7 +176,8 @@ bool rs_py_recall(const struct rs_heap *heap, const struct rs_trace *trace,
 	for (size_t i = 0; i < frames->count && !frames->at[i].guessed; i++) {
 		const struct rs_frame *frame = &frames->at[i];
 		const struct moment moment = { py, trace, frame,
-					       i + 1 < frames->count ? frame[1].sp : frame->sp, memory };
+					       i + 1 < frames->count ? frame[1].sp : frame->sp,
+					       memory };
 
 		if (frame->interrupted || !rs_range_holds(py->module->range, frame->pc))
 			continue;
@@ -188,7 +190,7 @@ bool rs_py_recall(const struct rs_heap *heap, const struct rs_trace *trace,
 						  .anchor = frame->sp,
 						  .function = place->texts,
 						  .file = place->texts + strlen(place->texts) + 1 };
-		if (place || site.in_loop)
+		if (site.dispatches || site.in_loop)
 			return place != NULL;
 	}
 	return false;
