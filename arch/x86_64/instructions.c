@@ -281,7 +281,9 @@ __extension__ static bool interpret_plain(const struct encoding *it, struct rs_i
 		return clobbers(out, is_second_byte(it, named) ? in_register(op % 4) : named, 0);
 	case 0xb8 ... 0xbf:
 		return does(out, RS_DO_MOVE, named, it->immediate);
-	case 0xc0 ... 0xc1:
+	case 0xc1: /* only a shift to the right tells by how much */
+		return does(out, RS_DO_OTHER, it->rm, it->digit == 5 ? it->immediate : nothing);
+	case 0xc0:
 	case 0xd0 ... 0xd3:
 		return sized(it, out, RS_DO_OTHER, it->rm, nothing);
 	case 0xc3:
