@@ -110,6 +110,22 @@ static uint64_t code_in_frame(const struct moment *moment, uint64_t bytes)
 	return code;
 }
 
+static int compare_to_birth(const void *block, const void *birth)
+{
+	const struct rs_range *range = block;
+	uint64_t address = ((const struct rs_birth *)birth)->address;
+
+	return range->start > address ? 1 : -(range->end <= address);
+}
+
+/* Code that was made during the watch may be younger than the sample (.assume.code-lasts). */
+static bool is_new(const struct rs_py *py, struct rs_range block)
+{
+	const struct rs_births *births = &py->subject->image->births;
+
+	return bsearch(&block, births->at, births->count, sizeof *births->at, compare_to_birth);
+}
+
 /* The live code object that has an instruction there, and its first one. */
 static uint64_t code_at(const struct moment *moment, uint64_t instruction, uint64_t *first)
 {
@@ -118,7 +134,8 @@ static uint64_t code_at(const struct moment *moment, uint64_t instruction, uint6
 	struct rs_py_object object;
 	struct rs_range contents;
 
-	if (!start || !rs_py_object_in(py, rs_py_block(py, start), &object))
+	if (!start || !rs_py_object_in(py, rs_py_block(py, start), &object) ||
+	    is_new(py, object.block))
 		return 0;
 	if (py->layout.code_instructions != RS_PY_ABSENT) {
 		*first = object.address + py->layout.code_instructions;
@@ -131,7 +148,7 @@ static uint64_t code_at(const struct moment *moment, uint64_t instruction, uint6
 }
 
 /* The instruction that was running is the one whose handler makes that call, and by then has come
- * exactly as far. That also rules out a jump, and other code that has since taken the memory. */
+ * exactly as far. That also rules out a jump, and most code that has since taken the memory. */
 static uint64_t instruction_before(const struct moment *moment, uint64_t table, uint64_t next,
 				   uint64_t first)
 {
