@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "libthread/pause.h"
+#include "libthread/repeat.h"
 
 /* Unlocks first, so that the other thread does not wake only to wait for the lock. */
 static void announce(struct rs_hold *hold)
@@ -25,19 +26,77 @@ static void await(struct rs_hold *hold, const bool *flag, uint64_t until_us)
 	}
 }
 
+/* The `run` of a pair, whose second member is the caller of rs_hold_begin(). */
+static void share_chore(void *owner, void (*work)(void *context, size_t member), void *context)
+{
+	struct rs_hold *hold = owner;
+
+	pthread_mutex_lock(&hold->lock);
+	hold->chore = work;
+	hold->chore_context = context;
+	hold->helped = false;
+	hold->called = true;
+	announce(hold);
+	work(context, 0);
+	pthread_mutex_lock(&hold->lock);
+	bool late = hold->chore != NULL;
+
+	hold->chore = NULL;
+	if (!late)
+		await(hold, &hold->helped, UINT64_MAX);
+	pthread_mutex_unlock(&hold->lock);
+	if (late)
+		work(context, 1);
+}
+
+/* With the lock. */
+static void help_until_ready(struct rs_hold *hold)
+{
+	while (!hold->ready) {
+		await(hold, &hold->called, UINT64_MAX);
+		void (*work)(void *context, size_t member) = hold->chore;
+
+		hold->called = false;
+		hold->chore = NULL;
+		if (!work)
+			continue;
+		pthread_mutex_unlock(&hold->lock);
+		work(hold->chore_context, 1);
+		pthread_mutex_lock(&hold->lock);
+		hold->helped = true;
+		announce(hold);
+		pthread_mutex_lock(&hold->lock);
+	}
+}
+
+/* With the lock, which keeps the caller waiting. */
+static void run_errand(struct rs_hold *hold)
+{
+	if (hold->errand.run)
+		hold->errand.run(hold->errand.context);
+	hold->errand.run = NULL;
+}
+
 /* Hands the image over and waits. False if the time ran out before the release. */
 static bool keep(struct rs_hold *hold, uint64_t until_us, const struct rs_capture_cost *so_far)
 {
 	pthread_mutex_lock(&hold->lock);
-	*hold->image_out = hold->image;
+	rs_image_assign(hold->image_out, &hold->image);
 	*hold->space_out = hold->space;
 	*hold->cost_out = *so_far;
-	hold->image = (struct rs_image){ 0 };
+	rs_image_forget(&hold->image);
 	hold->space = RS_NO_SPACE;
-	hold->ready = hold->holding = true;
+	if (hold->plan.repeat) {
+		hold->image_out->residence = hold->residence.anonymous
+						     ? hold->residence
+						     : rs_capture_residence(hold->space_out->dir);
+		run_errand(hold);
+	}
+	hold->ready = hold->called = hold->holding = true;
 	announce(hold);
 	pthread_mutex_lock(&hold->lock);
 	await(hold, &hold->release, until_us);
+	rs_summons_lift(&hold->summons);
 	bool released = hold->release;
 
 	hold->holding = false;
@@ -80,13 +139,17 @@ static int keep_stopped(void *context, const struct rs_stop *stop,
 static bool capture(struct rs_hold *hold)
 {
 	int status = rs_capture(&hold->plan, &hold->image, &hold->space, &hold->cost, &hold->err);
-	bool stays = hold->plan.repeat && status == RS_OK && rs_stop_left_none();
+	bool stays = hold->plan.repeat && status == RS_OK && !hold->plan.repeat->left_tracees;
 
 	pthread_mutex_lock(&hold->lock);
 	hold->status = status;
+	if (stays) { /* so it was released, by a caller that now waits */
+		*hold->cost_out = hold->cost;
+		run_errand(hold);
+	}
 	if (!hold->ready)
 		hold->image_out = NULL;
-	hold->ready = hold->finished = true;
+	hold->ready = hold->called = hold->finished = true;
 	hold->stays = stays;
 	announce(hold);
 	pthread_mutex_lock(&hold->lock);
@@ -124,22 +187,26 @@ static int start_thread(struct rs_hold *hold, struct rs_error *err)
 }
 
 int rs_hold_begin(struct rs_hold *hold, const struct rs_capture_plan *plan, struct rs_image *image,
-		  struct rs_space *space, struct rs_capture_cost *cost, struct rs_error *err)
+		  struct rs_space *space, struct rs_capture_cost *cost, struct rs_errand when_held,
+		  struct rs_error *err)
 {
 	if (!hold->has_thread)
 		*hold = (struct rs_hold){ .lock = PTHREAD_MUTEX_INITIALIZER,
 					  .changed = PTHREAD_COND_INITIALIZER,
 					  .child = RS_NO_SPACE };
 	pthread_mutex_lock(&hold->lock);
-	hold->ready = hold->finished = hold->release = false;
+	hold->ready = hold->called = hold->finished = hold->release = false;
 	hold->plan = *plan;
 	hold->plan.keep_stopped = keep_stopped;
 	hold->plan.keep_child = keep_child;
 	hold->plan.keeper = hold;
+	hold->plan.pair = (struct rs_pair){ share_chore, hold };
 	hold->cost = *cost;
 	hold->image_out = image;
 	hold->space_out = space;
 	hold->cost_out = cost;
+	hold->errand = when_held;
+	hold->residence = (struct rs_residence){ 0 };
 	announce(hold);
 	if (!hold->has_thread && start_thread(hold, err) < 0)
 		return err->code;
@@ -149,13 +216,11 @@ int rs_hold_begin(struct rs_hold *hold, const struct rs_capture_plan *plan, stru
 		plan->repeat ? rs_capture_residence(plan->target->dir) : (struct rs_residence){ 0 };
 
 	pthread_mutex_lock(&hold->lock);
-	await(hold, &hold->ready, UINT64_MAX);
+	hold->residence = residence;
+	help_until_ready(hold);
 	bool handed_over = hold->image_out != NULL;
 
 	pthread_mutex_unlock(&hold->lock);
-	if (handed_over && plan->repeat)
-		image->residence =
-			residence.anonymous ? residence : rs_capture_residence(space->dir);
 	return handed_over ? RS_OK : rs_hold_end(hold, cost, err);
 }
 
@@ -177,8 +242,18 @@ const struct rs_space *rs_hold_space(const struct rs_hold *hold, const struct rs
 
 int rs_hold_end(struct rs_hold *hold, struct rs_capture_cost *cost, struct rs_error *err)
 {
+	return rs_hold_end_with(hold, cost, (struct rs_errand){ 0 }, err);
+}
+
+int rs_hold_end_with(struct rs_hold *hold, struct rs_capture_cost *cost, struct rs_errand when_free,
+		     struct rs_error *err)
+{
 	pthread_mutex_lock(&hold->lock);
+	if (hold->holding && hold->plan.repeat)
+		rs_summons_issue(&hold->summons, hold->tid);
 	hold->release = true;
+	hold->cost_out = cost;
+	hold->errand = when_free;
 	announce(hold);
 	pthread_mutex_lock(&hold->lock);
 	while (!hold->finished)
@@ -193,6 +268,8 @@ int rs_hold_end(struct rs_hold *hold, struct rs_capture_cost *cost, struct rs_er
 	*cost = hold->cost;
 	if (hold->status < 0)
 		*err = hold->err;
+	else
+		run_errand(hold);
 	return hold->status;
 }
 
