@@ -35,6 +35,7 @@ extern "C" {
 #define ROOTSCAN_VERSION "0.1.0"
 #define ROOTSCAN_SYSTEM_SOCKET "/run/rootscan/socket"
 #define ROOTSCAN_MAX_SUPPRESSIONS_SIZE 262144 /* bytes, of the text for one question */
+#define ROOTSCAN_MAX_INHERITED 90000          /* addresses, for one question */
 #define ROOTSCAN_MAX_JOBS 64
 #define ROOTSCAN_API __attribute__((visibility("default")))
 
@@ -146,6 +147,11 @@ enum rootscan_capture_flag {
 	ROOTSCAN_CAPTURE_CALLS = 1 << 9,
 	/* The calling process's own memory counts against `max_memory` too. */
 	ROOTSCAN_CAPTURE_COUNT_CALLER = 1 << 10,
+	/* With ROOTSCAN_CAPTURE_AT_EXIT, for a nonblocking client: watch its descendants too. Each
+	 * such request for the same `pid` is about the next process, and its answer begins with the
+	 * record of that. A failure after the record concerns that process alone. An answer without
+	 * one ends the watch, as does a request for any other image. */
+	ROOTSCAN_CAPTURE_CHILDREN = 1 << 11,
 };
 
 enum rootscan_snapshot {
@@ -186,6 +192,9 @@ struct rootscan_capture_opts {
 	uint64_t budget_ppm; /* millionths of its time that this may cost; default: 100000 */
 	uint64_t least_size; /* sample only allocations that ask for at least so many bytes */
 	uint64_t most_size;  /* and at most so many; default: any */
+	/* With ROOTSCAN_CAPTURE_CHILDREN: capture only the programs that match one of these shell
+	 * patterns, which are joined by line feeds; default: all */
+	const char *only;
 };
 
 /* Stops the process, copies its registers and stacks, and lets it run on. The image replaces the
@@ -288,6 +297,8 @@ enum rootscan_ask_flag {
 	ROOTSCAN_ASK_VARIABLES_FIRST = 1 << 5,
 	/* Of roots: what a .NET runtime declares, its handles last (docs/guides/dotnet.md). */
 	ROOTSCAN_ASK_PRECISE = 1 << 6,
+	/* Of leaks: the process was started to record stacks, so a note says why any are missing. */
+	ROOTSCAN_ASK_STACKS = 1 << 7,
 };
 
 struct rootscan_threads_opts {
@@ -379,6 +390,10 @@ struct rootscan_leaks_opts {
 	uint64_t group_states;
 	uint64_t block_states;    /* likewise for single blocks, of any state; default: none */
 	const char *suppressions; /* the text of suppression files */
+	/* Ascending: the blocks that were leaked at ROOTSCAN_MOMENT_BIRTH. They count as
+	 * suppressed. */
+	const uint64_t *inherited;
+	size_t inherited_count;
 };
 
 /* Needs all memory. Answers with the groups, largest first, then the blocks in order of address. */
@@ -606,7 +621,7 @@ struct rootscan_site {
 	struct rootscan_backtrace stack;
 };
 
-/* Blocks of one state, size and shape. */
+/* Blocks of one state, size and shape, and of one stack if that is known. */
 struct rootscan_group {
 	uint32_t id; /* from 1 */
 	uint32_t state;
@@ -634,6 +649,7 @@ struct rootscan_group {
 	/* The pointers that make up that cycle, such as "Order::buyer -> User::cart"; or "". */
 	const char *cycle_links;
 	uint32_t pooled; /* 1 if a runtime dealt the first block out, and no allocator */
+	struct rootscan_backtrace stack; /* of their allocation; it has no callers if unknown */
 };
 
 struct rootscan_block {
@@ -903,6 +919,31 @@ struct rootscan_progress {
 	uint64_t total; /* 0 if unknown */
 };
 
+enum rootscan_moment {
+	ROOTSCAN_MOMENT_RUNNING,
+	ROOTSCAN_MOMENT_EXIT,
+	ROOTSCAN_MOMENT_BIRTH, /* it has just been forked, and will come again at its exit */
+};
+
+enum rootscan_process_flag {
+	ROOTSCAN_PROCESS_FORKED = 1 << 0,    /* and has executed no program since */
+	ROOTSCAN_PROCESS_SYSTEM = 1 << 1,    /* without `only`: all its code came with the system */
+	ROOTSCAN_PROCESS_UNMATCHED = 1 << 2, /* by `only`, but what it starts is not followed */
+};
+
+/* One of several processes. */
+struct rootscan_process {
+	pid_t pid;
+	pid_t parent;
+	uint32_t moment;
+	uint32_t flags;
+	const char *program;  /* a path, or "" */
+	const char *command;  /* its words, joined by spaces; ends in "..." if cut */
+	uint32_t exit_status; /* at its exit */
+	uint32_t signal;      /* that killed it, or 0 */
+	uint64_t pss_bytes; /* its resident memory, with its share of shared pages; 0 if unknown */
+};
+
 /* What a report has to say about itself. */
 struct rootscan_note {
 	const char *code; /* stable, for programs */
@@ -994,6 +1035,7 @@ enum rootscan_record_type {
 	ROOTSCAN_RECORD_MEMBER = 23,
 	ROOTSCAN_RECORD_CALL = 24,
 	ROOTSCAN_RECORD_SITE = 25,
+	ROOTSCAN_RECORD_PROCESS = 26,
 };
 
 struct rootscan_record {
@@ -1002,6 +1044,7 @@ struct rootscan_record {
 		const void *body;
 		const struct rootscan_summary *summary;
 		const struct rootscan_note *note;
+		const struct rootscan_process *process;
 		const struct rootscan_thread *thread;
 		const struct rootscan_stack *stack;
 		const struct rootscan_frame *frame;

@@ -27,6 +27,7 @@ static const struct {
 	[KIND_SIZES] = { "a size above zero, or the least and the greatest, such as 56 or 1K-4K", false },
 	[KIND_PERCENT] = { "a percentage above 0 and up to 100, such as 2.5%", false },
 	[KIND_TEXT] = { "some text", false },
+	[KIND_TEXTS] = { "some text", false },
 	[KIND_REGISTERS] = { REGISTER_GROUPS "|all, joined by commas", true },
 	[KIND_IDS] = { "thread ids, such as 4242,4243", true },
 	[KIND_RANGES] = { "hexadecimal START-END with START below END, such as 0x7f00-0x8000",
@@ -76,6 +77,7 @@ static bool store_one(const struct option_spec *option, const char *text)
 		*(const char **)field = text;
 		return *text != '\0';
 	case KIND_PATHS:
+	case KIND_TEXTS:
 		return *text && need_memory(rs_array_push((struct words *)field, text));
 	case KIND_LIMIT:
 		return parse_limit(text, field);

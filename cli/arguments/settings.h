@@ -36,7 +36,10 @@ struct settings {
 	/* No shared option sets these: a command does, or one of its own options. */
 	const char *output_path;
 	struct words suppressions; /* paths */
+	bool children;
+	struct words only;      /* patterns of programs */
 	bool at_exit;              /* the operands are a command */
+	bool stacks;               /* it is to record those of its allocations */
 	uint64_t capture_flags;    /* beside those that follow from the above */
 	uint64_t sample_us;
 	uint64_t budget_ppm;

@@ -176,20 +176,21 @@ static void read_lines(struct rs_types *types, struct rs_caller *caller, const c
 	}
 }
 
-static void describe(struct rs_types *types, struct rs_caller *caller)
+static void describe(struct rs_types *types, struct rs_caller *caller, bool recorded)
 {
 	struct rs_modules *modules = types->heap->subject->modules;
 	const struct rs_code code = rs_modules_code(modules);
 	struct rs_symbol symbol;
 
 	caller->lines[0] = (struct rs_source_line){ .function = "", .file = "" };
-	caller->module = rs_modules_find(modules, rs_caller_site(caller));
+	caller->module = rs_modules_find_code(modules, rs_caller_site(caller));
 	if (!caller->module)
 		return;
 	/* A signal handler returns to the C library without having been called. */
-	caller->stale =
-		!caller->interrupted && !rs_call_before(&code, caller->pc, &caller->callee) &&
-		!rs_returns_from_signal(&code, caller->pc) && !rs_module_is_libc(caller->module);
+	caller->stale = !caller->interrupted &&
+			!rs_call_before(&code, caller->pc, &caller->callee) && !recorded &&
+			!rs_returns_from_signal(&code, caller->pc) &&
+			!rs_module_is_libc(caller->module);
 	if (caller->stale) {
 		caller->module = NULL;
 		return;
@@ -216,7 +217,7 @@ struct rs_caller *rs_caller_at(struct rs_callers *callers, uint64_t pc, bool int
 		return known;
 	union draft draft = { .caller = { .pc = pc, .interrupted = interrupted, .line_count = 1 } };
 
-	describe(callers->types, &draft.caller);
+	describe(callers->types, &draft.caller, callers->recorded);
 	return keep(callers, &key, sizeof key, &draft);
 }
 

@@ -12,8 +12,8 @@ struct rs_source_line {
 	uint32_t column;
 	/* What DWARF says of the function. */
 	bool gives_no_memory; /* but nothing, or an object that it makes itself */
-	bool gives_memory; /* it takes a size, and gives a pointer to void */
-	uint8_t part;      /* enum rs_part, once that is worked out */
+	bool gives_memory;    /* it takes a size, and gives a pointer to void */
+	uint8_t part;         /* enum rs_part, once that is worked out */
 };
 
 struct rs_caller {
@@ -32,6 +32,7 @@ struct rs_caller {
 struct rs_callers {
 	struct rs_types *types;
 	struct rs_map known;
+	bool recorded; /* as the calls were made, and with what was unloaded since: none is stale */
 };
 
 /* These give one lasting object for each place, or NULL if memory ran out. */

@@ -67,7 +67,7 @@ OWN_FRAME void through_wrapper()
 
 struct session {
 	session *next;
-} *sessions;
+} * sessions;
 
 OWN_FRAME void remember()
 {
