@@ -57,6 +57,7 @@ static bool answer_to(int fd, struct rs_image *image, enum holding holding,
 					      .open = &(struct rootscan_open_opts){ 0 } };
 	struct rs_analysis analysis = { .subject = { .image = image, .jobs = JOBS },
 					.handover = &handover,
+					.capture.origin = "live",
 					.jobs = JOBS };
 	struct rs_answer answer = { .analysis = &analysis };
 	struct store store;
