@@ -45,7 +45,8 @@ static struct native_site site_at(const struct moment *moment)
 
 	site.in_loop = named && (strcmp(symbol.name, RS_PY_LOOP) == 0 ||
 				 RS_BEGINS(symbol.name, "_TAIL_CALL_"));
-	site.dispatches = (site.in_loop || !named) && rs_follow_to_dispatch(&code, pc, &site.dispatch);
+	site.dispatches =
+		(site.in_loop || !named) && rs_follow_to_dispatch(&code, pc, &site.dispatch);
 	rs_map_add(moment->memory, &pc, sizeof pc, &site, sizeof site);
 	return site;
 }
@@ -109,6 +110,22 @@ static uint64_t code_in_frame(const struct moment *moment, uint64_t bytes)
 	return code;
 }
 
+static int compare_to_birth(const void *block, const void *birth)
+{
+	const struct rs_range *range = block;
+	uint64_t address = ((const struct rs_birth *)birth)->address;
+
+	return range->start > address ? 1 : -(range->end <= address);
+}
+
+/* Code that was made during the watch may be younger than the sample (.assume.code-lasts). */
+static bool is_new(const struct rs_py *py, struct rs_range block)
+{
+	const struct rs_births *births = &py->subject->image->births;
+
+	return bsearch(&block, births->at, births->count, sizeof *births->at, compare_to_birth);
+}
+
 /* The live code object that has an instruction there, and its first one. */
 static uint64_t code_at(const struct moment *moment, uint64_t instruction, uint64_t *first)
 {
@@ -117,7 +134,8 @@ static uint64_t code_at(const struct moment *moment, uint64_t instruction, uint6
 	struct rs_py_object object;
 	struct rs_range contents;
 
-	if (!start || !rs_py_object_in(py, rs_py_block(py, start), &object))
+	if (!start || !rs_py_object_in(py, rs_py_block(py, start), &object) ||
+	    is_new(py, object.block))
 		return 0;
 	if (py->layout.code_instructions != RS_PY_ABSENT) {
 		*first = object.address + py->layout.code_instructions;
@@ -130,7 +148,7 @@ static uint64_t code_at(const struct moment *moment, uint64_t instruction, uint6
 }
 
 /* The instruction that was running is the one whose handler makes that call, and by then has come
- * exactly as far. That also rules out a jump, and other code that has since taken the memory. */
+ * exactly as far. That also rules out a jump, and most code that has since taken the memory. */
 static uint64_t instruction_before(const struct moment *moment, uint64_t table, uint64_t next,
 				   uint64_t first)
 {
@@ -175,7 +193,8 @@ bool rs_py_recall(const struct rs_heap *heap, const struct rs_trace *trace,
 	for (size_t i = 0; i < frames->count && !frames->at[i].guessed; i++) {
 		const struct rs_frame *frame = &frames->at[i];
 		const struct moment moment = { py, trace, frame,
-					       i + 1 < frames->count ? frame[1].sp : frame->sp, memory };
+					       i + 1 < frames->count ? frame[1].sp : frame->sp,
+					       memory };
 
 		if (frame->interrupted || !rs_range_holds(py->module->range, frame->pc))
 			continue;
@@ -188,7 +207,7 @@ bool rs_py_recall(const struct rs_heap *heap, const struct rs_trace *trace,
 						  .anchor = frame->sp,
 						  .function = place->texts,
 						  .file = place->texts + strlen(place->texts) + 1 };
-		if (place || site.in_loop)
+		if (site.dispatches || site.in_loop)
 			return place != NULL;
 	}
 	return false;
