@@ -16,6 +16,7 @@
 #include "libthread/registers.h"
 #include "libthread/repeat.h"
 #include "libthread/stack_plan.h"
+#include "libthread/summons.h"
 #include "libthread/survey.h"
 #include "libthread/turn.h"
 
@@ -120,7 +121,17 @@ static int prepare(struct attempt *attempt, struct rs_error *err)
 	return rs_stop_reserve(&attempt->stop, threads, err);
 }
 
-/* Opened anew in the stop: the process may have replaced its program since the survey. */
+static int authorise(const struct attempt *attempt, struct rs_error *err)
+{
+	const struct rs_capture_plan *plan = attempt->plan;
+
+	return plan->authorise
+		       ? plan->authorise(plan->authority, rs_stop_witness(&attempt->stop)->tid, err)
+		       : RS_OK;
+}
+
+/* Opened anew in the stop: the process may have replaced its program since the survey. Any thread
+ * may do this. */
 static int read_space(struct attempt *attempt, struct rs_error *err)
 {
 	struct rs_image *image = attempt->image;
@@ -134,21 +145,66 @@ static int read_space(struct attempt *attempt, struct rs_error *err)
 	if (status == 0 && (rs_space_read_mappings(attempt->space, err) < 0 ||
 			    take_mappings(image, attempt->space, err) < 0))
 		return err->code;
-	if (status < 0 || image->mappings.count == 0) {
-		if (rs_stop_check_intact(&attempt->stop, err) < 0)
-			return err->code;
+	if (status < 0 || image->mappings.count == 0)
 		return rs_fail_os(err, status < 0 ? -status : EACCES,
 				  "cannot open the memory of thread %d", tid);
-	}
 	if (!reused) {
 		RS_AUTO_CLOSE int auxv = rs_proc_open(attempt->space->dir, 0, "auxv");
 
 		rs_proc_read_all(auxv, image->auxv, sizeof image->auxv - 2 * sizeof *image->auxv);
 	}
 	/* Last, so that it covers what was opened and read, even if that thread is not stopped. */
-	return attempt->plan->authorise
-		       ? attempt->plan->authorise(attempt->plan->authority, tid, err)
-		       : RS_OK;
+	return authorise(attempt, err);
+}
+
+/* A failure to read may only mean that the threads were killed. */
+static int explain_unread(const struct attempt *attempt, struct rs_error *err)
+{
+	rs_stop_check_intact(&attempt->stop, err);
+	return err->code;
+}
+
+static int read_registers(struct attempt *attempt, struct rs_error *err)
+{
+	return rs_registers_capture(&attempt->stop, attempt->plan->debug_registers, attempt->image,
+				    &attempt->arena, err);
+}
+
+struct halves {
+	struct attempt *attempt;
+	int status[2];
+	struct rs_error err[2];
+};
+
+static void read_half(void *context, size_t member)
+{
+	struct halves *halves = context;
+
+	halves->status[member] =
+		(member == 0 ? read_registers : read_space)(halves->attempt, &halves->err[member]);
+}
+
+static int read_space_and_registers(struct attempt *attempt, struct rs_error *err)
+{
+	const struct rs_pair *pair = attempt->copy.pair;
+
+	if (!pair || attempt->stop.tracees.count < RS_MANY_THREADS) {
+		if (read_space(attempt, err) < 0)
+			return explain_unread(attempt, err);
+		if (attempt->fork && rs_fork_choose(attempt->fork, attempt->space, err) < 0)
+			return err->code;
+		return read_registers(attempt, err);
+	}
+	struct halves halves = { .attempt = attempt };
+
+	/* Before the registers come to lie where the last hold's analyser can see them. */
+	if (authorise(attempt, err) < 0)
+		return explain_unread(attempt, err);
+	pair->run(pair->owner, read_half, &halves);
+	if (halves.status[0] == RS_OK && halves.status[1] == RS_OK)
+		return RS_OK;
+	*err = halves.err[halves.status[1] < 0];
+	return explain_unread(attempt, err);
 }
 
 static int plan_copy(struct attempt *attempt, struct rs_error *err)
@@ -221,7 +277,8 @@ static int finish(struct attempt *attempt, struct rs_error *err)
 	if (attempt->plan->objection)
 		rs_notes_remark(&image->notes, "snapshot-fallback", "copied instead of forking: %s",
 				attempt->plan->objection);
-	if (keep_mapping_names(attempt, err) < 0)
+	/* We go by those names, so they must not lie where an analyser can write. */
+	if (!attempt->plan->repeat && keep_mapping_names(attempt, err) < 0)
 		return err->code;
 	if (rs_copy_commit(&attempt->copy, image, err) < 0)
 		return err->code;
@@ -278,10 +335,7 @@ static int copy_while_stopped(void *context, struct rs_error *err)
 	struct attempt *attempt = context;
 	const struct rs_capture_plan *plan = attempt->plan;
 
-	if (read_space(attempt, err) < 0 ||
-	    (attempt->fork && rs_fork_choose(attempt->fork, attempt->space, err) < 0) ||
-	    rs_registers_capture(&attempt->stop, plan->debug_registers, attempt->image,
-				 &attempt->arena, err) < 0)
+	if (read_space_and_registers(attempt, err) < 0)
 		return err->code;
 	if (plan->all_memory) /* it must agree with the pages; otherwise it can wait */
 		attempt->image->residence = rs_capture_residence(attempt->space->dir);
@@ -305,7 +359,9 @@ static int pause_in_turn(struct attempt *attempt, struct rs_error *err)
 
 	if (plan->at_exit)
 		return rs_pause_here(&attempt->stop, copy_while_stopped, attempt, err);
-	RS_AUTO_CLOSE int turn = rs_turn_take(plan->target, plan->longest_wait_us, err);
+	RS_AUTO_CLOSE int turn =
+		rs_turn_take_again(plan->target, plan->repeat ? &plan->repeat->turn : &(int){ -1 },
+				   plan->longest_wait_us, err);
 
 	if (turn < 0)
 		return turn;
@@ -317,6 +373,10 @@ static int pause_in_turn(struct attempt *attempt, struct rs_error *err)
 	int status = (plan->repeat ? rs_pause_here : rs_pause)(&attempt->stop, copy_while_stopped,
 							       attempt, err);
 
+	if (plan->repeat && (plan->repeat->left_tracees = !rs_stop_left_none()))
+		rs_turn_end_after_thread(&turn);
+	else if (plan->repeat)
+		rs_turn_end(&turn, &plan->repeat->turn);
 	if (status == RS_EAGAIN && attempt->handed_over)
 		return rs_fail(err, RS_ENOPROCESS,
 			       "process %d (%s) was killed or replaced its program during the "

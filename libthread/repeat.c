@@ -25,6 +25,8 @@ bool rs_repeat_open(struct rs_repeat *repeat, const struct rs_image *first)
 		return false;
 	*repeat = (struct rs_repeat){ .room = room,
 				      .space = RS_NO_SPACE,
+				      .comm = -1,
+				      .turn = -1,
 				      .rest = { .at = room, .left = ROOM },
 				      .vector_layout = first->vector_layout };
 	return true;
@@ -36,9 +38,18 @@ void rs_repeat_close(struct rs_repeat *repeat)
 		return;
 	munmap(repeat->room, ROOM);
 	rs_space_close(&repeat->space);
+	rs_close(&repeat->comm);
+	rs_close(&repeat->turn);
 	rs_roster_free(&repeat->roster);
 	rs_ranges_free(&repeat->hints);
 	*repeat = (struct rs_repeat){ 0 };
+}
+
+void rs_repeat_name_target(struct rs_repeat *repeat, struct rs_target *target)
+{
+	if (repeat->comm < 0)
+		repeat->comm = rs_proc_open(target->dir, 0, "comm");
+	rs_proc_read_name(repeat->comm, target->name, sizeof target->name);
 }
 
 void rs_repeat_take_space(struct rs_repeat *repeat, struct rs_space *last)
@@ -78,6 +89,7 @@ int rs_repeat_prepare(struct attempt *attempt, struct rs_error *err)
 		repeat->hints.count = 0;
 	attempt->arena = (struct rs_arena){ .at = repeat->room, .left = ROOM };
 	attempt->copy.jobs = 1; /* to start and await a thread takes what it would save */
+	attempt->copy.pair = attempt->plan->jobs > 1 ? &attempt->plan->pair : NULL;
 	attempt->image->vector_layout = repeat->vector_layout;
 	/* As in any capture of stacks, no page is pinned. */
 	if (!rs_ranges_add(&attempt->survey.space.unpinned, (struct rs_range){ 0, UINT64_MAX }) ||
@@ -97,6 +109,8 @@ bool rs_repeat_reuse_space(struct attempt *attempt, pid_t tid)
 		return false;
 	*attempt->space = repeat->space;
 	repeat->space = RS_NO_SPACE;
+	if (attempt->space->maps < 0)
+		attempt->space->maps = rs_proc_open(attempt->space->dir, 0, "maps");
 	memcpy(attempt->image->auxv, repeat->auxv, sizeof repeat->auxv);
 	return true;
 }
