@@ -10,5 +10,6 @@
 #include "arch/x86_64/instructions.h"
 #include "arch/x86_64/integers.h"
 #include "arch/x86_64/kernel.h"
+#include "arch/x86_64/own_stack.h"
 #include "arch/x86_64/probing.h"
 #include "arch/x86_64/sigframe.h"

@@ -58,6 +58,11 @@ static bool backtrace_is_valid(const struct rootscan_backtrace *stack)
 	return stack->blamed < rs_max(stack->caller_count, 1);
 }
 
+static bool group_is_valid(const void *body)
+{
+	return backtrace_is_valid(&((const struct rootscan_group *)body)->stack);
+}
+
 static bool site_is_valid(const void *body)
 {
 	return backtrace_is_valid(&((const struct rootscan_site *)body)->stack);
@@ -69,7 +74,8 @@ static bool site_is_valid(const void *body)
 	      "The [calls](output.md#callers) that led to the allocation, innermost first.",       \
 	      .key = "stack", .form = RS_FORM_CALLERS, __VA_ARGS__),                               \
 		ITEMS(stack.names, stack.names_size, byte,                                         \
-		      "The texts of the callers, each with a final zero.", .form = RS_FORM_HIDDEN), \
+		      "The texts of the callers, each with a final zero.",                         \
+		      .form = RS_FORM_HIDDEN),                                                     \
 		FIELD(stack.blamed,                                                                \
 		      "The index of the first call that is not the allocator's, a standard "       \
 		      "library's or a wrapper's.",                                                 \
@@ -141,6 +147,20 @@ static const struct rs_field note[] = {
 	BOOL(incomplete, "Whether it makes the report incomplete."),
 	FIELD(tid, "The thread that it is about.", OPTIONAL),
 	HEX(address, "The address that it is about.", OPTIONAL),
+};
+#undef BODY
+
+#define BODY struct rootscan_process
+static const struct rs_field process[] = {
+	FIELD(pid, "Its id."),
+	FIELD(parent, "That of the process that started it."),
+	NAME(moment, rs_moments, "When it was looked at."),
+	BITS(flags, rs_process_flags, ""),
+	FIELD(program, "The path of its executable file, if known."),
+	FIELD(command, "Its command line, up to 1,023 bytes."),
+	FIELD(exit_status, "If it exited with another than 0.", OPTIONAL),
+	FIELD(signal, "The number of the one that killed it.", OPTIONAL),
+	FIELD(pss_bytes, "Its resident memory, with its share of shared pages.", OPTIONAL),
 };
 #undef BODY
 
@@ -257,6 +277,7 @@ static const struct rs_field group[] = {
 	BOOL(pooled,
 	     "Whether a runtime dealt the first block out, so that `blame` cannot see such.",
 	     OPTIONAL),
+	BACKTRACE(WITH(stack.caller_count)),
 };
 #undef BODY
 
@@ -511,13 +532,16 @@ static const struct rs_field member[] = {
 static const struct rs_table tables[] = {
 	RECORD(SUMMARY, summary, "summary", "The last record of every answer."),
 	RECORD(NOTE, note, "note", "What a report has to say about itself."),
+	RECORD(PROCESS, process, "process", "With `--children`: whose report follows."),
 	CHECKED(THREAD, thread, thread_is_valid, "thread",
 		"Its stacks, frames and roots follow it."),
 	RECORD(STACK, stack, "stack", "A thread's first stack is the one that it runs on."),
 	RECORD(FRAME, frame, "frame", "A call on a thread's stack."),
 	RECORD(ROOT, root, "root", "A pointer that keeps memory alive.", AND(root_json)),
 	RECORD(PROGRESS, progress, NULL, "How far the work has come."),
-	RECORD(GROUP, group, "group", "Of `leaks`: blocks of one state, size and shape."),
+	CHECKED(GROUP, group, group_is_valid, "group",
+		"Of `leaks`: blocks of one state, size and shape, and with `--stacks` of one "
+		"stack."),
 	RECORD(BLOCK, block, "block", "Of `leaks --blocks`: one block."),
 	RECORD(MEMORY, memory, NULL, "A piece of what READ asked for."),
 	RECORD(USAGE, usage, "usage", "Of `heap`: one use of resident memory."),

@@ -32,6 +32,7 @@ struct rs_caller {
 struct rs_callers {
 	struct rs_types *types;
 	struct rs_map known;
+	bool recorded; /* as the calls were made, and with what was unloaded since: none is stale */
 };
 
 /* These give one lasting object for each place, or NULL if memory ran out. */
