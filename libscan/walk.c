@@ -33,8 +33,8 @@ struct step {
 /* What the information says at a call site, if that is as plain as it nearly always is. */
 struct rule {
 	bool plain;
-	int base;        /* the DWARF number of a register */
-	uint64_t height; /* from there to the caller's stack pointer */
+	int base;                         /* the DWARF number of a register */
+	uint64_t height;                  /* from there to the caller's stack pointer */
 	uint64_t depths[RS_CALLEE_SAVED]; /* below that; 0 if it is still in its register */
 };
 
@@ -125,7 +125,8 @@ int rs_walker_open(struct rs_walker *walker, const struct rs_walk_source *source
 				      .access_mem = access_mem,
 				      .access_reg = access_reg };
 
-	*walker = (struct rs_walker){ .source = *source, .space = unw_create_addr_space(&accessors, 0) };
+	*walker = (struct rs_walker){ .source = *source,
+				      .space = unw_create_addr_space(&accessors, 0) };
 	if (!walker->space)
 		return rs_fail_memory(err);
 	unw_set_caching_policy(walker->space, UNW_CACHE_GLOBAL);

@@ -31,21 +31,20 @@ static int send_site(struct rs_answer *answer, const struct rs_sites *sites,
 
 	if (!stack)
 		return rs_fail_memory(&answer->err);
-	struct rootscan_site record = {
-		.state = site->key.state,
-		.blocks = site->sampled.blocks,
-		.bytes = site->sampled.bytes,
-		.estimated_blocks = rounded(site->estimated_blocks),
-		.estimated_bytes = rounded(site->estimated_bytes),
-		.least_size = site->least_size,
-		.greatest_size = site->greatest_size,
-		.owner = site->key.owner,
-		.type = site->type->name,
-		.message = message,
-		.addresses = addresses,
-		.address_count = rs_min(site->sampled.blocks, RS_SITE_ADDRESSES),
-		.stack = *stack
-	};
+	struct rootscan_site record = { .state = site->key.state,
+					.blocks = site->sampled.blocks,
+					.bytes = site->sampled.bytes,
+					.estimated_blocks = rounded(site->estimated_blocks),
+					.estimated_bytes = rounded(site->estimated_bytes),
+					.least_size = site->least_size,
+					.greatest_size = site->greatest_size,
+					.owner = site->key.owner,
+					.type = site->type->name,
+					.message = message,
+					.addresses = addresses,
+					.address_count =
+						rs_min(site->sampled.blocks, RS_SITE_ADDRESSES),
+					.stack = *stack };
 
 	if (site == sites->at[0])
 		note_missing_lines(answer, stack);

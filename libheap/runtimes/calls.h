@@ -33,9 +33,9 @@ struct rs_interpreter {
 	/* Appends the calls of the image's threads. Those of one anchor come innermost first. */
 	void (*list_calls)(struct rs_probe *probe, const struct rs_interpreter_site *site,
 			   struct rs_calls *calls);
-	/* The innermost call at an earlier moment, in a heap that the runtime has read. False unless
-	 * that is certain. Its anchor is a frame's `sp`, and its texts last as long as `memory`,
-	 * which begins empty. */
+	/* The innermost call at an earlier moment, in a heap that the runtime has read. False
+	 * unless that is certain. Its anchor is a frame's `sp`, and its texts last as long as
+	 * `memory`, which begins empty. */
 	bool (*recall)(const struct rs_heap *heap, const struct rs_trace *trace,
 		       const struct rs_frames *frames, struct rs_map *memory, struct rs_call *call);
 	const char *loop; /* the native function that runs calls */

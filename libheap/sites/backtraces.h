@@ -6,8 +6,8 @@
 
 struct rs_backtraces;
 
-/* Joins the image's births with the blocks of `types->heap`, and unwinds them. Only the heap and the
- * DWARF of `types` are used, so it need not be prepared. It must outlive the result. */
+/* Joins the image's births with the blocks of `types->heap`, and unwinds them. Only the heap and
+ * the DWARF of `types` are used, so it need not be prepared. It must outlive the result. */
 int rs_backtraces_open(struct rs_types *types, struct rs_backtraces **backtraces,
 		       struct rs_error *err);
 void rs_backtraces_close(struct rs_backtraces *backtraces);

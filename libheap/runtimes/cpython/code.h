@@ -16,6 +16,7 @@ struct rs_py_place {
 
 bool rs_py_is_code(const struct rs_py *py, uint64_t object);
 
-/* `progress` is the index of an instruction. It lasts as long as `known`; NULL if memory ran out. */
+/* `progress` is the index of an instruction. It lasts as long as `known`; NULL if memory ran out.
+ */
 const struct rs_py_place *rs_py_place_of(const struct rs_py *py, struct rs_map *known,
 					 uint64_t code, int64_t progress);
