@@ -37,7 +37,7 @@ blame_until_seen() {
 	sort -o wanted wanted
 	: >seen
 	for window in 300 600 1200 2400 4800 9600; do
-		blame 1 "" "${@:2}"
+		blame "${exit_status:-1}" "" "${@:2}"
 		"$1" | sort -u -o seen seen -
 		assert_equal "$(comm -13 wanted seen)" ""
 		if cmp -s wanted seen; then return; fi
@@ -199,13 +199,16 @@ test_unusual_flow_is_unaffected() {
 	finish
 }
 
+kept_by_python() {
+	sites '(.owner | endswith("KEPT[]"))' place
+}
+
 test_python_gets_its_lines() {
 	need_probes
+	grep -no '# by .*' "$sources/python/allocating.py" | sed -E 's/(.*):# by (.*)/\2:\1/' >wanted
 	start "${PYTHON:-/usr/bin/python3}" "$sources/python/allocating.py"
-	blame 0 summary --json
+	exit_status=0 blame_until_seen kept_by_python --json
 	finish
-	diff <(grep -no '# by .*' "$sources/python/allocating.py" | sed -E 's/(.*):# by (.*)/\2:\1/' | sort) \
-		<(blamed '(.owner | endswith("KEPT[]"))')
 }
 
 test_a_leak_in_a_module_of_redis_under_load() {
