@@ -104,8 +104,11 @@ static bool parse_shown_size(const char *text, const char *end, struct rootscan_
 	for (; text < end && length < sizeof plain - 1; text++)
 		if (*text != ',' || strspn(text + 1, "0123456789") != 3)
 			plain[length++] = *text;
-	if (text < end ||
-	    !(parse_size(plain, &bytes) || parse_quantity(plain, "bytes", &(double){ 1 }, &bytes)))
+	char *word = strcasestr(plain, "bytes");
+
+	if (word && !*skip_spaces(word + strlen("bytes")))
+		word[1] = '\0';
+	if (text < end || !parse_size(plain, &bytes))
 		return false;
 	uint64_t doubt = strchr(plain, '.') ? bytes / 20 : 0;
 
