@@ -30,8 +30,8 @@ static void blame(const struct workload *service, struct trial *trial)
 
 	snprintf(window, sizeof window, "--for=%ds", SECONDS);
 	workload_ask(service, "cost");
-	json_auto_t *summary = run_for_summary(ARGV("../rootscan", "blame", service->pid_text, window,
-						    "--private", "--json", trial->option),
+	json_auto_t *summary = run_for_summary(ARGV("../rootscan", "blame", service->pid_text,
+						    window, "--private", "--json", trial->option),
 					       1);
 
 	samples_add(&trial->cost_ps, workload_ask(service, "cost"));
@@ -42,9 +42,9 @@ static void blame(const struct workload *service, struct trial *trial)
 static void trace_by_heaptrack(struct trial *trial)
 {
 	RS_AUTO_FREE char *program = beside_driver("./sites");
-	struct workload service = workload_start_as(
-		ARGV("sh", "-c", "trap 'rm -f \"$0\".*' EXIT; heaptrack -o \"$0\" \"$1\" 2>/dev/null",
-		     core_file(), program));
+	struct workload service = workload_start_as(ARGV(
+		"sh", "-c", "trap 'rm -f \"$0\".*' EXIT; heaptrack -o \"$0\" \"$1\" 2>/dev/null",
+		core_file(), program));
 
 	leave_alone(&service, trial);
 	workload_end(&service);
@@ -63,7 +63,8 @@ void bench_blame(void)
 {
 	struct trial alone = { .name = "nothing" };
 	struct trial heaptrack = { .name = "heaptrack" };
-	struct trial ours[] = { { .name = "blame" }, { .name = "blame --budget 2%", .option = "--budget=2%" } };
+	struct trial ours[] = { { .name = "blame" },
+				{ .name = "blame --budget 2%", .option = "--budget=2%" } };
 
 	printf("blame: a service that allocates every 2 microseconds, watched for %d s\n", SECONDS);
 	if (geteuid() != 0) {

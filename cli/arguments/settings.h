@@ -38,13 +38,13 @@ struct settings {
 	struct words suppressions; /* paths */
 	bool children;
 	struct words only;      /* patterns of programs */
-	bool at_exit;              /* the operands are a command */
-	bool stacks;               /* it is to record those of its allocations */
-	uint64_t capture_flags;    /* beside those that follow from the above */
+	bool at_exit;           /* the operands are a command */
+	bool stacks;            /* it is to record those of its allocations */
+	uint64_t capture_flags; /* beside those that follow from the above */
 	uint64_t sample_us;
 	uint64_t budget_ppm;
 	struct rootscan_range sizes; /* to sample, both ends included */
-	struct ranges ranges;      /* memory to copy beside the stacks */
+	struct ranges ranges;        /* memory to copy beside the stacks */
 };
 
 extern struct settings settings;

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/util.h"
+
 static const char *skip_spaces(const char *text)
 {
 	while (isspace((unsigned char)*text))
@@ -60,7 +62,7 @@ bool parse_hex(const char *text, uint64_t *value)
 }
 
 /* A decimal number and one of `units`, each of which has its scale. */
-static bool parse_quantity(const char *text, const char *units, const double *scales,
+static bool parse_quantity(const char *text, const char *units, const double *scales, size_t count,
 			   uint64_t *value)
 {
 	unsigned unit;
@@ -69,7 +71,8 @@ static bool parse_quantity(const char *text, const char *units, const double *sc
 	text = skip_spaces(text);
 	double amount = strtod(text, &rest);
 
-	if (rest != text + strspn(text, "0123456789.") || !parse_choice(rest, units, &unit))
+	if (rest != text + strspn(text, "0123456789.") || !parse_choice(rest, units, &unit) ||
+	    unit >= count)
 		return false;
 	amount *= scales[unit];
 	if (amount < 1 || amount > 1e15)
@@ -82,16 +85,16 @@ bool parse_duration(const char *text, uint64_t *microseconds)
 {
 	static const double scales[] = { 1, 1e3, 1e6, 60e6, 3600e6 };
 
-	return parse_quantity(text, "us|ms|s|min|h", scales, microseconds);
+	return parse_quantity(text, "us|ms|s|min|h", scales, RS_COUNT(scales), microseconds);
 }
 
 bool parse_size(const char *text, uint64_t *bytes)
 {
 	static const double scales[] = { 1, 0x1p10, 0x1p20, 0x1p30, 0x1p40 };
 
-	return parse_quantity(text, "|K|M|G|T", scales, bytes) ||
-	       parse_quantity(text, "B|KB|MB|GB|TB", scales, bytes) ||
-	       parse_quantity(text, "B|KiB|MiB|GiB|TiB", scales, bytes);
+	return parse_quantity(text, "|K|M|G|T", scales, RS_COUNT(scales), bytes) ||
+	       parse_quantity(text, "B|KB|MB|GB|TB", scales, RS_COUNT(scales), bytes) ||
+	       parse_quantity(text, "B|KiB|MiB|GiB|TiB", scales, RS_COUNT(scales), bytes);
 }
 
 /* A figure with a point has been rounded, so it stands for all within a twentieth. */
@@ -136,7 +139,8 @@ bool parse_percent(const char *text, uint64_t *millionths)
 {
 	static const double scales[] = { 1e4, 1e4 };
 
-	return parse_quantity(text, "|%", scales, millionths) && *millionths <= 1000000;
+	return parse_quantity(text, "|%", scales, RS_COUNT(scales), millionths) &&
+	       *millionths <= 1000000;
 }
 
 bool parse_range(const char *text, struct rootscan_range *range)

@@ -24,8 +24,9 @@ static const struct option_spec option_rows[] = {
 	  .details = "The cost is measured, and kept within this by sampling less." },
 	{ "size", KIND_SIZES, &settings.sizes, "SIZE[-SIZE]",
 	  .help = "sample only blocks of this size, such as 56 or\n1K-4K",
-	  .details = "Give the size that the program asks for, or the usable one that `leaks` and "
-		     "`heap` show. Smaller requests that an allocator may round up to it count too." },
+	  .details =
+		  "Give the size that the program asks for, or the usable one that `leaks` and "
+		  "`heap` show. Smaller requests that an allocator may round up to it count too." },
 	{ "top", KIND_LIMIT, &view.top, "N|all",
 	  .help = "show so many places of each kind (default: 3)",
 	  .details = "For text only; the other forms have every stack in full." },
@@ -87,7 +88,8 @@ static enum exit_status check_arguments(void)
 			    "or use `rootscan heap`",
 			    target.path);
 	if (status == EXIT_DONE && (view.top || view.depth) && (settings.json || exports.folded))
-		return fail(EXIT_USAGE, "--%s shortens the text, and --%s has everything; leave one out",
+		return fail(EXIT_USAGE,
+			    "--%s shortens the text, and --%s has everything; leave one out",
 			    view.top ? "top" : "depth", settings.json ? "json" : "folded");
 	return status;
 }
@@ -126,7 +128,8 @@ const struct command blame_command = {
 	.operands = "PID",
 	.summary = "the lines that allocate what leaks or piles up",
 	.description =
-		"Samples the allocations of a running process, takes one snapshot, and shows where\n"
+		"Samples the allocations of a running process, takes one snapshot, and shows "
+		"where\n"
 		"the blocks that still exist were allocated, with their verdict and owner. It\n"
 		"needs root. The exit status is 1 if the process has leaks, new or old.\n",
 	.option_groups = { &options, &capture_options, &daemon_options },

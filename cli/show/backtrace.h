@@ -11,7 +11,8 @@ struct shown_callers {
 	size_t end;
 };
 
-/* The blamed one, the one that it calls, and outer ones, up to `depth` in all; or else every one. */
+/* The blamed one, the one that it calls, and outer ones, up to `depth` in all; or else every one.
+ */
 struct shown_callers shown_callers_of(const struct rootscan_backtrace *stack, uint64_t depth);
 
 /* The function, or else the place in its module. The caller frees it. */

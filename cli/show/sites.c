@@ -97,7 +97,8 @@ static struct entries entries_of(const struct sites *sites, uint64_t states, uin
 	RS_CLEANUP(rs_map_free) struct rs_map places = { 0 };
 	struct entries entries = { 0 };
 
-	for (const struct rootscan_site *site = sites->at; site < sites->at + sites->count; site++) {
+	for (const struct rootscan_site *site = sites->at; site < sites->at + sites->count;
+	     site++) {
 		if (site->state >= 64 || !(states & ROOTSCAN_STATE_BIT(site->state)))
 			continue;
 		RS_AUTO_FREE char *key = key_of(site, depth);
@@ -226,17 +227,20 @@ static void show_conclusion(const struct sites *sites)
 	uint64_t seen_bytes = 0;
 
 	for (const struct rootscan_site *site = sites->at; site < sites->at + sites->count; site++)
-		if (site->state == ROOTSCAN_STATE_LEAKED || site->state == ROOTSCAN_STATE_INDIRECT) {
+		if (site->state == ROOTSCAN_STATE_LEAKED ||
+		    site->state == ROOTSCAN_STATE_INDIRECT) {
 			largest = largest ? largest : site;
 			seen_bytes += site->estimated_bytes;
 		}
 	if (heap->leaked_blocks && !largest)
-		printf("Its leaks are older than this watch, or too rare for its samples: `rootscan "
+		printf("Its leaks are older than this watch, or too rare for its samples: "
+		       "`rootscan "
 		       "leaks %d` lists them.\n",
 		       heap->pid);
 	text_style(heap->leaked_blocks || !heap->complete ? STYLE_WARNING : STYLE_HEADING);
 	if (!heap->leaked_blocks)
-		printf("No leaks %s, new or old", heap->suppressed_blocks ? "but suppressed ones" : "found");
+		printf("No leaks %s, new or old",
+		       heap->suppressed_blocks ? "but suppressed ones" : "found");
 	else
 		printf("%s leaked in %s in all, ", as_size(heap->leaked_bytes).text,
 		       as_count(heap->leaked_blocks, "block").text);

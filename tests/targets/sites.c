@@ -102,8 +102,8 @@ int main(void)
 		if (strcmp(question, "cost\n") == 0)
 			SAY("%.0f\n", cost(clock));
 		else
-			SAY("%d\n",
-			    !memcmp(code[0], entries[0], CODE) && !memcmp(code[1], entries[1], CODE));
+			SAY("%d\n", !memcmp(code[0], entries[0], CODE) &&
+					    !memcmp(code[1], entries[1], CODE));
 	}
 	_exit(0);
 }

@@ -1,5 +1,6 @@
 // Allocates while it throws, jumps, forks, executes, starts threads and runs under a seccomp filter
-// that kills. It goes on until its input ends, and exits with 0 only if each of those always worked.
+// that kills. It goes on until its input ends, and exits with 0 only if each of those always
+// worked.
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <poll.h>
@@ -139,8 +140,10 @@ int main(int argc, char **)
 	std::set_new_handler(on_failure);
 	threads.emplace_back(repeat, throw_through_new, 2000);
 	threads.emplace_back(repeat, jump_out_of_new, 2000);
-	threads.emplace_back(repeat, [] { run_child(false); }, 20000);
-	threads.emplace_back(repeat, [] { run_child(true); }, 20000);
+	threads.emplace_back(
+		repeat, [] { run_child(false); }, 20000);
+	threads.emplace_back(
+		repeat, [] { run_child(true); }, 20000);
 	threads.emplace_back(repeat, start_threads, 20000);
 	for (int i = 0; i < 64; i++)
 		threads.emplace_back(repeat, lose, 50000);

@@ -1,5 +1,5 @@
-/* A module for redis-server, whose command `greet NAME` loses its buffer for one name in ten. Debian
- * has no header for modules, so this declares the few calls that it makes. */
+/* A module for redis-server, whose command `greet NAME` loses its buffer for one name in ten.
+ * Debian has no header for modules, so this declares the few calls that it makes. */
 #include <stdio.h>
 
 enum {
