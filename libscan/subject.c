@@ -9,9 +9,9 @@ int rs_subject_open_unwinder(struct rs_subject *subject, struct rs_error *err)
 {
 	if (rs_subject_open_modules(subject, err) < 0)
 		return err->code;
-	return subject->unwinder
-		       ? RS_OK
-		       : rs_unwinder_open(subject->image, subject->modules, &subject->unwinder, err);
+	return subject->unwinder ? RS_OK
+				 : rs_unwinder_open(subject->image, subject->modules,
+						    &subject->unwinder, err);
 }
 
 int rs_subject_unwind(struct rs_subject *subject, const struct rs_thread *thread,

@@ -13,7 +13,7 @@ struct rs_chain {
 /* Begins as zeroes but for the first. */
 struct rs_blame {
 	struct rs_types *types;
-	struct rs_map callees; /* by a module's address: all that its code may call, sorted */
+	struct rs_map callees;       /* by a module's address: all that its code may call, sorted */
 	struct rs_map first_callers; /* by callee of a caller: see rs_blame_notice() */
 };
 

@@ -107,12 +107,16 @@ static void read_signature(Dwarf_Die *function, struct rs_source_line *line)
 {
 	Dwarf_Die type;
 
-	if (!rs_die_follow(function, DW_AT_type, &type))
-		line->gives_nothing = is_typed(function);
-	else
-		line->gives_memory = dwarf_peel_type(&type, &type) == 0 &&
-				     dwarf_tag(&type) == DW_TAG_pointer_type &&
-				     !dwarf_hasattr(&type, DW_AT_type) && takes_size(function);
+	if (!rs_die_follow(function, DW_AT_type, &type)) {
+		line->gives_no_memory = is_typed(function);
+		return;
+	}
+	if (dwarf_peel_type(&type, &type) != 0 || dwarf_tag(&type) != DW_TAG_pointer_type)
+		return;
+	if (!rs_die_follow(&type, DW_AT_type, &type))
+		line->gives_memory = takes_size(function);
+	else if (dwarf_peel_type(&type, &type) == 0 && dwarf_tag(&type) != DW_TAG_base_type)
+		line->gives_no_memory = !takes_size(function);
 }
 
 static struct rs_source_line line_at(struct rs_types *types, Dwarf_Die *unit, uint64_t in_file)

@@ -1,9 +1,9 @@
 /* A streamed image gives the records of a whole one, byte for byte. Its cache here is a few pages,
  * so that nearly every read evicts one. */
-#include <fcntl.h>
 #include "librecord/read.h"
 #include "tests/support/allocators.h"
 #include "tests/support/analysis.h"
+#include <fcntl.h>
 
 enum {
 	SHOWN_BLOCKS = 3,
@@ -42,7 +42,8 @@ static bool ask_precise_roots(struct rs_answer *answer)
 static void random_heaps(void **state)
 {
 	for (unsigned seed = 0; seed < repeats("HEAP_SEEDS", 1); seed++) {
-		compare_holdings(image_of(allocator_start("random_heap", format("%u", seed), "3")), ask_all);
+		compare_holdings(image_of(allocator_start("random_heap", format("%u", seed), "3")),
+				 ask_all);
 		clean_up(state);
 	}
 }
@@ -56,10 +57,10 @@ static void python(void **state)
 {
 	const char *program = getenv("PYTHON") ? getenv("PYTHON") : "/usr/bin/python3";
 
-	compare_holdings(image_of(
-			target_start_command(ARGV("env", *state, program, "-S",
-						  "tests/targets/python/objects.py", "/dev/null"))),
-		ask_all);
+	compare_holdings(image_of(target_start_command(ARGV("env", *state, program, "-S",
+							    "tests/targets/python/objects.py",
+							    "/dev/null"))),
+			 ask_all);
 }
 
 static void dotnet(void **state)

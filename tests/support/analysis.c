@@ -57,6 +57,7 @@ static bool answer_to(int fd, struct rs_image *image, enum holding holding,
 					      .open = &(struct rootscan_open_opts){ 0 } };
 	struct rs_analysis analysis = { .subject = { .image = image, .jobs = JOBS },
 					.handover = &handover,
+					.capture.origin = "live",
 					.jobs = JOBS };
 	struct rs_answer answer = { .analysis = &analysis };
 	struct store store;
@@ -73,7 +74,7 @@ static void free_bytes(void *bytes)
 
 /* In a process of its own, as an analysis is never freed. */
 const struct rs_bytes *records_of(struct rs_image *image, enum holding holding,
-					 bool (*ask)(struct rs_answer *))
+				  bool (*ask)(struct rs_answer *))
 {
 	struct rs_bytes *records = defer(free_bytes, allocate(sizeof *records));
 	uint8_t bytes[65536];
