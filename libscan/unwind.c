@@ -224,6 +224,14 @@ static bool is_code(const struct rs_walk_source *source, uint64_t address)
 	return mapping && (mapping->access & RS_EXECUTE);
 }
 
+static bool module_code(const struct rs_walk_source *source, uint64_t address, struct rs_code *code)
+{
+	const struct rs_unwinder *unwinder = source->argument;
+
+	*code = rs_modules_code(unwinder->modules);
+	return rs_modules_find(unwinder->modules, address) != NULL;
+}
+
 int rs_unwinder_open(struct rs_image *image, struct rs_modules *modules,
 		     struct rs_unwinder **unwinder, struct rs_error *err)
 {
@@ -239,7 +247,7 @@ int rs_unwinder_open(struct rs_image *image, struct rs_modules *modules,
 	made->space = unw_create_addr_space(&accessors, 0);
 	struct rs_walk_source source = { .space = made->space,
 					 .argument = made,
-					 .is_code = is_code };
+					 .is_code = is_code, .module_code = module_code };
 	int rc = made->tables && made->space ? rs_walker_open(&made->walker, &source, err)
 					     : rs_fail_memory(err);
 

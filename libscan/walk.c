@@ -33,9 +33,9 @@ struct step {
 /* What the information says at a call site, if that is as plain as it nearly always is. */
 struct rule {
 	bool plain;
-	int base;                         /* the DWARF number of a register */
-	uint64_t height;                  /* from there to the caller's stack pointer */
-	uint64_t depths[RS_CALLEE_SAVED]; /* below that; 0 if it is still in its register */
+	struct rs_frame_shape shape;
+	bool undescribed; /* a module's code without information: the shape is read off that code */
+	struct rs_code code;
 };
 
 /* No process has such addresses. Each register gets one, and there each word has its own address
@@ -232,20 +232,26 @@ static struct rule learn_rule(const struct rs_walker *walker, const struct state
 
 	for (int number = 0; number < RS_INTEGERS; number++)
 		from.registers[number] = (struct rs_saved){ true, SYMBOL(number), 0 };
-	struct rule rule = { .plain = step_by_information(walker, &from, true, &to) == STEPPED,
-			     .base = (int)(to.sp >> 56) % RS_INTEGERS };
+	enum outcome outcome = step_by_information(walker, &from, true, &to);
+	struct rule rule = { 0 };
+	struct rs_frame_shape *shape = &rule.shape;
 
-	rule.height = to.sp - SYMBOL(rule.base);
-	rule.plain &= !to.interrupted && rule.height < FARTHEST &&
-		      (rule.base == UNW_REG_SP || rule.base == dwarf(RS_FRAME_REGISTER)) &&
-		      to.pc == ((to.sp - RS_WORD) | LOADED);
+	if (outcome == NO_INFORMATION && !site->interrupted) {
+		rule.undescribed = walker->source.module_code(&walker->source, site->pc, &rule.code);
+		rule.plain = rule.undescribed && rs_follow_to_return(&rule.code, site->pc, shape);
+		return rule;
+	}
+	shape->base = to.sp >> 56 == SYMBOL(UNW_REG_SP) >> 56 ? RS_STACK_REGISTER : RS_FRAME_REGISTER;
+	shape->height = to.sp - SYMBOL(dwarf((size_t)shape->base));
+	rule.plain = outcome == STEPPED && !to.interrupted && shape->height < FARTHEST &&
+		     to.pc == ((to.sp - RS_WORD) | LOADED);
 	for (size_t i = 0; i < RS_CALLEE_SAVED; i++) {
 		int number = dwarf(rs_callee_saved[i]);
 		struct rs_saved saved = to.registers[number];
 
-		rule.depths[i] = saved.saved_at ? to.sp - saved.saved_at : 0;
-		rule.plain &= saved.known && rule.depths[i] < FARTHEST &&
-			      (rule.depths[i] || saved.value == SYMBOL(number));
+		shape->depths[i] = saved.saved_at ? to.sp - saved.saved_at : 0;
+		rule.plain &= saved.known && shape->depths[i] < FARTHEST &&
+			      (shape->depths[i] || saved.value == SYMBOL(number));
 	}
 	return rule;
 }
@@ -265,16 +271,21 @@ static const struct rule *rule_at(const struct rs_walker *walker, const struct s
 static enum outcome step_by_rule(const struct rs_walk_source *source, const struct rule *rule,
 				 const struct state *from, struct state *to)
 {
-	struct rs_saved base = rule->base == UNW_REG_SP ? (struct rs_saved){ true, from->sp, 0 }
-							: from->registers[rule->base];
+	const struct rs_frame_shape *shape = &rule->shape;
+	struct rs_saved base = shape->base == RS_STACK_REGISTER ? (struct rs_saved){ true, from->sp, 0 }
+							: from->registers[dwarf(RS_FRAME_REGISTER)];
+	uint64_t callee;
 
-	to->sp = base.value + rule->height;
+	to->sp = base.value + shape->height;
 	if (!base.known || !read_word(source, to->sp - RS_WORD, &to->pc))
+		return FAILED;
+	if (rule->undescribed && !rs_call_before(&rule->code, to->pc, &callee) &&
+	    !rs_returns_from_signal(&rule->code, to->pc))
 		return FAILED;
 	for (size_t i = 0; i < RS_CALLEE_SAVED; i++) {
 		int number = dwarf(rs_callee_saved[i]);
 
-		to->registers[number] = rule->depths[i] ? load(source, to->sp - rule->depths[i])
+		to->registers[number] = shape->depths[i] ? load(source, to->sp - shape->depths[i])
 							: from->registers[number];
 	}
 	return to->pc == 0 ? OUTERMOST : STEPPED;
@@ -354,7 +365,8 @@ static enum outcome step_out(const struct rs_walker *walker, const struct state 
 			       : step_by_return(source, from, to);
 	if (from->at_entry || is_frameless(source, from))
 		return step_by_return(source, from, to);
-	return step_by_frame_pointer(source, from, to);
+	/* The frame pointer may still be the caller's, and would then pass over that. */
+	return rule && rule->undescribed ? FAILED : step_by_frame_pointer(source, from, to);
 }
 
 static bool is_caller(const struct rs_walk_source *source, const struct state *from,

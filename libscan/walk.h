@@ -3,6 +3,7 @@
 
 #include <libunwind.h>
 
+#include "arch/arch.h"
 #include "base/map.h"
 #include "libscan/unwind.h"
 
@@ -11,6 +12,8 @@ struct rs_walk_source {
 	unw_addr_space_t space; /* only its access_mem and find_proc_info are called */
 	void *argument;
 	bool (*is_code)(const struct rs_walk_source *self, uint64_t address);
+	/* False outside of modules. Only a walker with `rules` calls it. */
+	bool (*module_code)(const struct rs_walk_source *self, uint64_t address, struct rs_code *code);
 	struct rs_managed_code *managed; /* or NULL */
 };
 

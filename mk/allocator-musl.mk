@@ -4,8 +4,8 @@ MUSL_CC ?= musl-gcc
 MUSL_FOLDER := $(or $(TARGETS),$(BUILD)/tests/targets)
 MUSL_TARGETS := already_stopped arena_heaps arena_pointers busy_heap call_chain cycles dead_stack \
 	disguises \
-	epoll_eintr forgotten_cache general_registers heap_stacks interior_pointers mistakes mmap_roots \
-	mmapped_chunks moving_pointer no_unwind_info random_heap red_zone root_sources \
+	epoll_eintr forgotten_cache general_registers heap_stacks interior_pointers libc_calls mistakes \
+	mmap_roots mmapped_chunks moving_pointer no_unwind_info random_heap red_zone root_sources \
 	shared_untouched signal_stacks sites slot_shapes sparse_reservation static_stripped \
 	supplied_stacks tagged_words thread_churn uring_cache vector_registers vfork_parent zombie_leader \
 	wasted_space

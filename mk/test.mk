@@ -10,8 +10,9 @@ CHOSEN_TESTS = $(sort $(if $(TESTS),$(foreach name,$(TESTS),$(call tests_named,$
 test_programs = $(patsubst %.c,$(1)/%,$(filter %.c,$(CHOSEN_TESTS)))
 
 tests_plain = $(filter %.sh,$(CHOSEN_TESTS)) $(call test_programs,$(BUILD))
-# The examples are built without sanitizers only.
-tests_sanitized = $(filter-out %/collector_test,$(call test_programs,$(SANITIZED_BUILD)))
+# The examples are built without sanitizers only. Tests with probes take turns, so one case is enough.
+tests_sanitized = $(filter-out %/collector_test %/sampler_test %/sampling_policy_test, \
+	$(call test_programs,$(SANITIZED_BUILD)))
 
 $(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.o $(call objects,tests/support) $(INTERNALS)
 	@mkdir -p $(@D)

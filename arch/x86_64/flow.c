@@ -9,11 +9,13 @@
 enum {
 	FIRST_ARGUMENT = 7,
 	WORD = 8,
+	CALL_ALIGNMENT = 16,
 	MOST_SLOTS = 24,
 	MOST_PATHS = 128, /* that wait at once */
 	MOST_VISITS = 3,  /* of one branch */
 	VISIT_COUNTS = 1 << 14,
 	STEPS_FOR_RESULT = 400,
+	STEPS_FOR_RETURN = 4000,
 	STEPS_FOR_DISPATCH = 6000,
 	IF_ZERO = 4,
 	IF_NOT_ZERO = 5,
@@ -375,6 +377,51 @@ struct rs_result_use rs_follow_result(const struct rs_code *code, uint64_t retur
 		;
 	fate.used = search.result_used;
 	return fate;
+}
+
+/* The stack is aligned at each call, so the return address lies an odd number of words from there.
+ * That tells a return or a tail call from the jump of a switch, and from the return of the function
+ * that merely follows a call such as abort's (.assume.aligned-calls). */
+static bool leaves_frame(const struct path *path, struct rs_frame_shape *shape)
+{
+	struct value top = path->registers[RS_STACK_REGISTER];
+
+	*shape = (struct rs_frame_shape){ top.term.reg, top.term.addend + WORD, { 0 } };
+	if (!is_on_stack(top) || top.term.addend > INT32_MAX || shape->height % CALL_ALIGNMENT != 0)
+		return false;
+	for (size_t i = 0; i < RS_CALLEE_SAVED; i++) {
+		struct value value = path->registers[rs_callee_saved[i]];
+		struct rs_term term = value.term;
+
+		if (value.kind != KNOWN || term.addend != 0 ||
+		    term.reg != (term.loaded ? shape->base : rs_callee_saved[i]) ||
+		    term.offset >= (int64_t)top.term.addend)
+			return false;
+		shape->depths[i] = term.loaded ? shape->height - (uint64_t)term.offset : 0;
+	}
+	return true;
+}
+
+bool rs_follow_to_return(const struct rs_code *code, uint64_t return_address,
+			 struct rs_frame_shape *shape)
+{
+	struct search search;
+	struct rs_frame_shape other;
+	struct rs_instruction last;
+	struct path path;
+	bool found = false;
+
+	begin(&search, code, return_address, STEPS_FOR_RETURN);
+	while (next_ending(&search, &path, &last)) {
+		if (!leaves_frame(&path, &other))
+			continue;
+		if (found && (other.base != shape->base || other.height != shape->height ||
+			      memcmp(other.depths, shape->depths, sizeof other.depths) != 0))
+			return false;
+		*shape = other;
+		found = true;
+	}
+	return found;
 }
 
 static bool reach_dispatch(struct search *search, struct path *path, struct rs_dispatch *dispatch)

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "arch/x86_64/integers.h"
+
 struct rs_code {
 	/* Copies the readable prefix, and gives its length. */
 	size_t (*read)(void *context, uint64_t address, void *into, size_t length);
@@ -37,6 +39,17 @@ struct rs_result_use {
 };
 
 struct rs_result_use rs_follow_result(const struct rs_code *code, uint64_t return_address);
+
+/* How to step from a frame that makes a call to the frame of its caller. */
+struct rs_frame_shape {
+	int base;                         /* the stack pointer or the frame pointer */
+	uint64_t height;                  /* from there to the caller's stack pointer */
+	uint64_t depths[RS_CALLEE_SAVED]; /* below that; 0 if it is still in its register */
+};
+
+/* Reads that off the ways in which the function returns. False unless they agree. */
+bool rs_follow_to_return(const struct rs_code *code, uint64_t return_address,
+			 struct rs_frame_shape *shape);
 
 /* An interpreter's jump through a table, by an opcode that it has fetched. */
 struct rs_dispatch {

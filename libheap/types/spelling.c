@@ -13,6 +13,17 @@ const char *rs_cxx_argument_end(const char *at)
 	return at;
 }
 
+/* Whether the innermost bracket that is open there is a function's and not a template's. */
+static bool is_parameter(const char *name, const char *at)
+{
+	for (int depth = 0; at-- > name;) {
+		depth += (*at == '>' || *at == ')') - (*at == '<' || *at == '(');
+		if (depth < 0)
+			return *at == '(';
+	}
+	return false;
+}
+
 void rs_cxx_shorten(char *name)
 {
 	static const char *const defaults[] = { ", std::allocator<",
@@ -29,8 +40,11 @@ void rs_cxx_shorten(char *name)
 		while ((at = strstr(name, noise[i])))
 			erase(at, at + strlen(noise[i]));
 	for (size_t i = 0; i < RS_COUNT(defaults); i++)
-		while ((at = strstr(name, defaults[i])))
-			erase(at, rs_cxx_argument_end(at + 1));
+		for (at = name; (at = strstr(at, defaults[i]));)
+			if (is_parameter(name, at))
+				at++;
+			else
+				erase(at, rs_cxx_argument_end(at + 1));
 	while ((at = strstr(name, " >")))
 		erase(at, at + 1);
 	while ((at = strstr(name, "basic_string<char>")))

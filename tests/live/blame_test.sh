@@ -9,14 +9,17 @@ preloads=(LD_PRELOAD={libjemalloc.so.2,libtcmalloc_minimal.so.4,libmimalloc.so.2
 # These targets never sleep for long.
 await_sleep() { :; }
 
-# It asks the kernel and not rootscan, whose own mistake must not skip a test.
+# It asks the kernel and not rootscan, whose own mistake must not skip a test. Then it takes its
+# turn, as require_probes() of tests/support/served.h does.
 need_probes() {
-	local capabilities
+	local capabilities turn uprobes=/sys/bus/event_source/devices/uprobe/type
 
 	capabilities=0x$(awk '$1 == "CapEff:" { print $2 }' /proc/self/status)
-	[[ -e /sys/bus/event_source/devices/uprobe/type ]] || skip "the kernel has no uprobes"
+	[[ -e $uprobes ]] || skip "the kernel has no uprobes"
 	((capabilities >> 21 & 1)) || skip "uprobes need CAP_SYS_ADMIN"
 	grep -q '^ *0 *0 *4294967295$' /proc/self/uid_map || skip "uprobes need root on the host"
+	exec {turn}<$uprobes
+	flock "$turn"
 }
 
 # Usage: blame STATUS PART_OF_OUTPUT OPTION...
@@ -76,6 +79,16 @@ test_lines_that_share_addresses_under_each_allocator() {
 		assert_equal "$intact" 1
 		finish
 	done
+}
+
+# musl has no unwind information.
+test_the_callers_of_musl_get_their_lines() {
+	need_probes
+	grep -n '^OWN_FRAME void lose_.*}$' "$sources/libc_calls.c" |
+		sed -E 's/^([0-9]+):.* (lose_\w+).*/\2:\1/' >wanted
+	start "$targets/libc_calls_musl"
+	blame_until_seen leaks --json
+	finish
 }
 
 # Prints "FUNCTION:LINE SIZE" for each way to allocate.
@@ -178,7 +191,7 @@ test_ctrl_c_ends_the_watch_and_old_leaks_are_not_called_none() {
 	wait $client || status=$?
 	finish
 	assert_equal $status 1
-	assert_contains "$(cat out)" "No allocation was sampled"
+	assert_contains "$(cat out)" "No allocation was sampled. That does not mean that there was none."
 	assert_contains "$(cat out)" "older than this watch"
 	assert_contains "$(tail -1 out)" "none of them at a known line"
 }

@@ -194,15 +194,17 @@ static void kills_change_no_heap(void **state)
 	target_finish(target);
 }
 
+#ifndef __SANITIZE_ADDRESS__ /* probes are too slow to be tried twice */
 static void kills_leave_no_probe(void **state)
 {
-	require_root();
+	require_probes();
 	struct target *target = target_start("signed_blocks");
 
 	(void)state;
 	kill_many(target->pid, SITES, VICTIMS, repetitions(VICTIMS, 500));
 	target_finish(target);
 }
+#endif
 
 enum fate {
 	EXITS,
@@ -410,7 +412,9 @@ int main(void)
 		live_test(kills_lose_no_signal),
 		live_test(kills_end_no_wait),
 		live_test(kills_change_no_heap),
+#ifndef __SANITIZE_ADDRESS__
 		live_test(kills_leave_no_probe),
+#endif
 		live_test_with("a_target_exits", a_target_meets_its_fate_amid_captures,
 			       &fates[EXITS]),
 		live_test_with("a_target_executes", a_target_meets_its_fate_amid_captures,

@@ -56,7 +56,7 @@ static int go_on(void *context, struct rs_error *err)
 /* With the first `allocating` of the ways to allocate, and with realloc and free. */
 static struct trial *new_trial(size_t allocating, uint64_t window_us)
 {
-	require_root();
+	require_probes();
 	struct trial *trial = defer(free_trial, allocate(sizeof *trial));
 	struct target *target = trial->target = target_start("signed_blocks");
 

@@ -17,7 +17,7 @@ static struct served start_sampling_daemon(const char *configuration)
 {
 	struct rs_error err;
 
-	require_root();
+	require_probes();
 	if (rs_sampler_check(&err) < 0) {
 		print_message("%s\n", err.message);
 		skip();

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -90,6 +91,26 @@ void require_root(void)
 		return;
 	print_message("this needs root\n");
 	skip();
+}
+
+static void close_file(void *file)
+{
+	fclose(file);
+}
+
+void require_probes(void)
+{
+	require_root();
+	FILE *turn = fopen("/sys/bus/event_source/devices/uprobe/type", "re");
+
+	if (!turn) {
+		print_message("the kernel has no uprobes\n");
+		skip();
+	}
+	unsigned left = alarm(0);
+
+	assert_int_equal(flock(fileno(defer(close_file, turn)), LOCK_EX), 0);
+	alarm(left);
 }
 
 unsigned repetitions(unsigned quick, unsigned full)

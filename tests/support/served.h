@@ -31,5 +31,9 @@ size_t occurrences(const char *text, const char *part);
 /* Skips the test otherwise. */
 void require_root(void);
 
+/* Skips the test unless it is root's, and waits until no other uses probes: the kernel closes them
+ * one at a time, and sets none meanwhile. Shell tests take the same lock. */
+void require_probes(void);
+
 /* `full` if ROOTSCAN_TEST_FULL is set, which also lifts the test's time limit. */
 unsigned repetitions(unsigned quick, unsigned full);
