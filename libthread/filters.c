@@ -125,8 +125,8 @@ static uint32_t run(const struct sock_filter *program, size_t length,
 				machine.a = machine.x;
 		}
 	}
-	return SECCOMP_RET_KILL_THREAD; /* 0, which is what the kernel makes of a division by zero
-					 */
+	/* 0, which is what the kernel makes of a division by zero. */
+	return SECCOMP_RET_KILL_THREAD;
 }
 
 uint32_t rs_filters_judge(const struct rs_filters *filters, const struct seccomp_data *call)

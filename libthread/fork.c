@@ -159,13 +159,14 @@ static int kill_while_stopped(void *context, struct rs_error *err)
 static void kill_in_a_stop(struct rs_fork *fork)
 {
 	struct rs_error ignored; /* the child dies with this thread anyway */
-	RS_AUTO_CLOSE int turn = rs_turn_take(fork->plan->target, 0, &ignored);
+	int turn = rs_turn_take(fork->plan->target, 0, &ignored);
 
 	fork->killing.target = fork->plan->target;
 	fork->killing.max_pause_us = 3 * REAPING_LIMIT_US;
 	fork->killing.restart_timed_waits = fork->plan->restart_timed_waits;
 	rs_pause_here(&fork->killing, kill_while_stopped, fork, &ignored);
 	rs_stop_free(&fork->killing);
+	rs_close(&turn);
 }
 
 static void *trace(void *argument)

@@ -29,8 +29,9 @@ struct rs_fork_call {
 };
 
 /* An rs_fork_trial for a call, whose `stop` and `space` need not be set yet. */
-int rs_fork_call_trial(void *call, const struct rs_space *space, const struct rs_context *registers,
-		       const struct rs_filters *filters, struct rs_error *err);
+int rs_fork_call_trial(void *context, const struct rs_space *space,
+		       const struct rs_context *registers, const struct rs_filters *filters,
+		       struct rs_error *err);
 
 /* Finds a thread that is safe to use, or objects. It may let the kernel deliver a signal that was
  * caught in flight, so read registers and memory afterwards. */
