@@ -90,6 +90,7 @@ bool parse_size(const char *text, uint64_t *bytes)
 	static const double scales[] = { 1, 0x1p10, 0x1p20, 0x1p30, 0x1p40 };
 
 	return parse_quantity(text, "|K|M|G|T", scales, bytes) ||
+	       parse_quantity(text, "|Ki|Mi|Gi|Ti", scales, bytes) ||
 	       parse_quantity(text, "B|KB|MB|GB|TB", scales, bytes) ||
 	       parse_quantity(text, "B|KiB|MiB|GiB|TiB", scales, bytes);
 }

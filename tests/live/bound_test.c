@@ -130,7 +130,7 @@ static void what_cannot_fit_is_refused_before_any_stop(void **state)
 	assert_contains(refused.err, "record --stream");
 	assert_failure(rootscan(format("%s --snapshot fork --max-memory 4096", leaks)), FAILED,
 		       "nothing was stopped");
-	assert_contains(rootscan(format("doctor %d --max-memory 32M", target->pid)).out,
+	assert_contains(rootscan(format("doctor %d --max-memory 32Mi", target->pid)).out,
 			"--snapshot fork would be tried");
 	assert_int_equal(times_woken(target), woken);
 	output_with(LEAKS, within(advised_mib(refused), target, leaks));
