@@ -121,8 +121,13 @@ int rs_client_request(struct rootscan_client *client, uint32_t type, const void 
 		return length;
 	client->queued += (size_t)length;
 	client->asked = true;
-	if (type == RS_MESSAGE_CAPTURE)
-		client->places.pid = ((const struct rs_capture_request *)body)->pid;
+	if (type == RS_MESSAGE_CAPTURE) {
+		const struct rs_capture_request *request = body;
+
+		client->places.pid = request->pid;
+		client->daemon.was_asked_to_fork |=
+			request->opts.snapshot == ROOTSCAN_SNAPSHOT_FORK;
+	}
 	return client->answering ? 0 : send_first_queued(client);
 }
 

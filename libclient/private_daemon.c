@@ -5,7 +5,6 @@
 #include <limits.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -19,6 +18,9 @@ enum {
 	WAIT_BY_PIDFD = 3, /* P_PIDFD, which glibc names only from 2.36 */
 	FATE_TIMEOUT_MS = 100,
 	EXIT_TIMEOUT_MS = 1000,
+	/* A large child takes seconds to die. Once the caller has exited, the end of its container
+	 * or service would kill the tracer, and leave the target a zombie. */
+	REAPING_TIMEOUT_MS = 90000,
 };
 
 /* From the library's folder: the build folder, an installation, and one with lib/TRIPLET. */
@@ -150,7 +152,8 @@ void rs_private_daemon_reap(const struct rs_private_daemon *daemon)
 {
 	if (daemon->pidfd < 0)
 		return;
-	if (!ends_within(daemon, EXIT_TIMEOUT_MS)) {
+	if (!ends_within(daemon,
+			 daemon->was_asked_to_fork ? REAPING_TIMEOUT_MS : EXIT_TIMEOUT_MS)) {
 		syscall(SYS_pidfd_send_signal, daemon->pidfd, SIGKILL, NULL, 0);
 		ends_within(daemon, EXIT_TIMEOUT_MS);
 	}

@@ -1,6 +1,7 @@
 /* A rootscand that is the caller's child and serves one connection. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -9,6 +10,7 @@
 struct rs_private_daemon {
 	pid_t pid; /* 0 if there is none */
 	int pidfd; /* stays true if the caller reaps the child and its PID is used again; or -1 */
+	bool was_asked_to_fork; /* so it may have a child of the target's to end and reap */
 };
 
 /* Gives the socket to the new daemon, which ends when that closes. */

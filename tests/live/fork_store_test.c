@@ -223,6 +223,29 @@ static void every_command_streams(void **state)
 	target_finish(target);
 }
 
+static void closing_waits_until_the_child_is_reaped(void **state)
+{
+	struct target *target = target_start("fork_ranges");
+	struct rootscan_client *client = NULL;
+
+	(void)state;
+	assert_int_equal(
+		rootscan_connect(OPTIONS(connect, .flags = ROOTSCAN_CONNECT_PRIVATE), &client), 0);
+	assert_ok(client, rootscan_capture(client, target->pid, STREAMED));
+	pid_t thread = (pid_t)status_number(children_of(target->pid)[0], "TracerPid", 10);
+	pid_t tracer = (pid_t)status_number(thread, "Tgid", 10);
+
+	/* Later than a daemon that has not forked may be. */
+	assert_int_equal(kill(tracer, SIGSTOP), 0);
+	struct process *waker =
+		process_start(ARGV("sh", "-c", format("sleep 1.2; kill -CONT %d", tracer)));
+
+	rootscan_close(client);
+	assert_int_equal(count_children(target->pid), 0);
+	process_finish(waker);
+	target_finish(target);
+}
+
 #define OUTLIVES(role) live_test_with("no copy outlives the " role, no_copy_outlives, role)
 
 int main(void)
@@ -239,6 +262,7 @@ int main(void)
 		OUTLIVES("analyser"),
 		OUTLIVES("supervisor"),
 		live_test(every_command_streams),
+		live_test(closing_waits_until_the_child_is_reaped),
 	};
 
 	return cmocka_run_group_tests_name("fork_store", tests, NULL, NULL);
