@@ -40,7 +40,8 @@ uint64_t rs_load_needs(struct rs_load load, enum rs_purpose purpose, bool stream
 
 uint64_t rs_load_ample(struct rs_load load, enum rs_purpose purpose, bool streamed)
 {
-	uint64_t needs = rs_load_needs(load, purpose, streamed);
+	uint64_t needs = rs_load_needs(
+		load, purpose == RS_FOR_GRAPH_IF_IT_FITS ? RS_FOR_GRAPH : purpose, streamed);
 
 	/* Without links it would still answer, but slowly. */
 	if (streamed && purpose == RS_FOR_LEAKS)

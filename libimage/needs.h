@@ -8,7 +8,8 @@
 enum rs_purpose {
 	RS_FOR_LEAKS,
 	RS_FOR_GRAPH,
-	RS_FOR_RECORD
+	RS_FOR_RECORD,
+	RS_FOR_GRAPH_IF_IT_FITS
 };
 
 /* What the needs follow: counted, or guessed. */

@@ -161,7 +161,8 @@ enum rootscan_snapshot {
 enum rootscan_purpose {
 	ROOTSCAN_FOR_LEAKS,
 	ROOTSCAN_FOR_GRAPH, /* heap, why or show */
-	ROOTSCAN_FOR_RECORD
+	ROOTSCAN_FOR_RECORD,
+	ROOTSCAN_FOR_GRAPH_IF_IT_FITS /* held as for the graph, but refused only as for leaks */
 };
 
 struct rootscan_capture_opts {

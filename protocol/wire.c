@@ -37,6 +37,7 @@ static const struct rs_constant purposes[] = {
 	IS(FOR_LEAKS, "leaks"),
 	IS(FOR_GRAPH, "the graph"),
 	IS(FOR_RECORD, "a recording"),
+	IS(FOR_GRAPH_IF_IT_FITS, "leaks, and the graph if it fits"),
 	{ 0 },
 };
 

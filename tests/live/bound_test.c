@@ -174,6 +174,23 @@ static void an_analysis_that_outgrows_the_bound_says_what_would_do(void **state)
 	target_finish(target);
 }
 
+static void watch_keeps_its_figures_where_no_audit_fits(void **state)
+{
+	struct target *target = start_bulk("chain", 1500000, 16);
+	const char *options = format("%d --snapshot fork --json", target->pid);
+
+	(void)state;
+	prepare_to_measure();
+	assert_failure(within(32, target, format("heap %s", options)), FAILED,
+		       "nothing was stopped");
+	struct outcome watched =
+		within(32, target, format("watch %s --count 1 --audit always", options));
+
+	assert_contains(watched.out, "\"failed_scans\":0");
+	assert_contains(watched.err, "the audit of what grows");
+	target_finish(target);
+}
+
 static void connections_share_the_daemons_bound(void **state)
 {
 	struct served served = served_start("max_memory = 100MiB\n");
@@ -270,6 +287,7 @@ int main(void)
 			 "16"),
 		ON_SHAPE(an_analysis_that_outgrows_the_bound_says_what_would_do, "dense", "80000",
 			 "120"),
+		live_test(watch_keeps_its_figures_where_no_audit_fits),
 		live_test(connections_share_the_daemons_bound),
 		live_test(by_default_the_bound_is_what_the_control_group_leaves),
 		ON_SHAPE(side_tables_follow_resident_memory, "untouched", "2000", "1048576"),

@@ -241,7 +241,7 @@ const struct command watch_command = {
 		"It ends with the process, or on Ctrl-C.\n",
 	.option_groups = { &options, &capture_options, &daemon_options },
 	.reads_heap = true,
-	.purpose = ROOTSCAN_FOR_GRAPH,
+	.purpose = ROOTSCAN_FOR_GRAPH_IF_IT_FITS,
 	.examples = { { "4242 --every 5min", "Follow process 4242" },
 		      { "4242 --record-above 2G --record-to /var/tmp",
 			"Keep recordings from when it is large" },
