@@ -25,7 +25,7 @@ static int note(const struct rs_py *py, uint64_t slot, uint64_t word)
 }
 
 /* At every offset, since records are often packed. */
-static int note_all(const struct rs_py *py, struct rs_range data)
+static int note_run(const struct rs_py *py, struct rs_range data)
 {
 	uint8_t bytes[PIECE + RS_WORD - 1];
 	uint32_t hits[PIECE];
@@ -45,6 +45,29 @@ static int note_all(const struct rs_py *py, struct rs_range data)
 			if (word != 0)
 				status = note(py, data.start + hits[i], word);
 		}
+	}
+	return status;
+}
+
+/* Untouched pages, of which `bytes(n)` may have any number, cost no time. */
+static int note_all(const struct rs_py *py, struct rs_range data)
+{
+	struct rs_range rest = data;
+	uint64_t next = data.start;
+	int status = RS_OK;
+
+	for (struct rs_extent run;
+	     status == RS_OK && rs_memory_next(&py->subject->image->memory, &rest, &run);) {
+		if (run.content == RS_MISSING)
+			next = run.range.end;
+		if (run.content != RS_PRESENT)
+			continue;
+		/* With the words that straddle its ends, each of them once. */
+		struct rs_range words = { rs_max(next, run.range.start - (RS_WORD - 1)),
+					  rs_min(data.end, run.range.end + RS_WORD - 1) };
+
+		next = run.range.end;
+		status = note_run(py, words);
 	}
 	return status;
 }

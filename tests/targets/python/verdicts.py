@@ -87,7 +87,8 @@ def packed():
         return [libc.calloc(1, 3000) for _ in range(COUNT)]
 
     return ([struct.pack("<BQ", 1, block) for block in blocks()],
-            bytearray(struct.pack(f"<3x{COUNT}Q", *blocks())), array.array("Q", blocks()))
+            bytearray(struct.pack(f"<3x{COUNT}Q", *blocks())), array.array("Q", blocks()),
+            bytes(1 << 30))
 
 
 def one_large():
