@@ -8,6 +8,7 @@
 #include "daemon/relay.h"
 #include "daemon/request.h"
 #include "daemon/request_log.h"
+#include "libthread/fork.h"
 
 enum {
 	MOST_CAPTURES = 24 /* for one request, whatever its analysers ask */
@@ -105,7 +106,7 @@ static void describe(const struct rs_session *session, const struct job *job,
 		     const struct rs_image *image, struct rs_handover *handover)
 {
 	handover->summary = summarise(&session->target, image->threads.count, &job->cost);
-	handover->summary.stops += session->child != NULL; /* the one that will reap */
+	handover->summary.stops += session->child ? rs_fork_stops_to_come(session->child) : 0;
 }
 
 struct offer {

@@ -183,7 +183,7 @@ static void *trace(void *argument)
 	if (status == RS_OK)
 		watch(fork);
 	if (fork->child_pidfd >= 0 && !has_ended(fork->child_pidfd, 0) &&
-	    (fork->short_of_memory || fork->survey.room.needs_victim))
+	    (fork->short_of_memory || rs_fork_dies_in_a_stop(fork)))
 		kill_in_a_stop(fork);
 	return NULL;
 }

@@ -60,6 +60,17 @@ int rs_fork_check_child(const struct rs_fork *fork, struct rs_error *err);
  * and authority must last until rs_fork_end(). */
 void rs_fork_keep(struct rs_fork *fork, const struct rs_capture_cost *cost);
 
+/* Whether the process will be stopped while the child dies, and not only to reap it. */
+static inline bool rs_fork_dies_in_a_stop(const struct rs_fork *fork)
+{
+	return fork->survey.room.needs_victim;
+}
+
+static inline uint64_t rs_fork_stops_to_come(const struct rs_fork *fork)
+{
+	return rs_fork_dies_in_a_stop(fork) ? 2 : 1;
+}
+
 /* Becomes readable when the child has died. */
 static inline int rs_fork_death_fd(const struct rs_fork *fork)
 {

@@ -122,7 +122,7 @@ static int hand_child_over(struct attempt *attempt, const struct rs_memory *outl
 	child.pagemap = fcntl(attempt->fork->child.pagemap, F_DUPFD_CLOEXEC, 0);
 	if (child.memory < 0 || child.pagemap < 0)
 		return rs_fail_os(err, errno, "cannot keep the memory of the snapshot's child");
-	so_far.stops++; /* the one that will reap */
+	so_far.stops += rs_fork_stops_to_come(attempt->fork);
 	attempt->handed_over = true;
 	if (attempt->plan->keep_child(attempt->plan->keeper, &child, &so_far, err) < 0)
 		return err->code;
@@ -142,6 +142,11 @@ int rs_fork_read_child(struct attempt *attempt, const struct rs_capture_cost *so
 
 	if (rs_fork_check_child(attempt->fork, err) < 0 || status < 0)
 		return err->code;
+	if (attempt->streamed && rs_fork_dies_in_a_stop(attempt->fork))
+		rs_notes_remark(&attempt->image->notes, "snapshot-later-stop",
+				"the pause leaves out a stop after this answer, in which the "
+				"snapshot's child gives up its pages; a memory limit of twice the "
+				"process's size would spare it");
 	if (attempt->streamed)
 		return stream_child(attempt, &outline, err);
 	return attempt->plan->keep_child ? hand_child_over(attempt, &outline, *so_far, err)

@@ -50,8 +50,9 @@ static const struct rs_field summary[] = {
 	FIELD(pid, "Of the process."),
 	FIELD(name, "Of the process."),
 	FIELD(snapshot, "`core` for a core file, or the way really used: `copy` or `fork`."),
-	FIELD(pause_us, "From first interrupt to last detach, summed over all stops."),
-	FIELD(stops, "How often the process was stopped. A fork takes two."),
+	FIELD(pause_us, "From first interrupt to last detach, summed over all stops so far."),
+	FIELD(stops, "How often the process is stopped, with those yet to come. A fork takes two "
+		     "or more."),
 	FIELD(copied_bytes, "The memory that was captured."),
 	FIELD(threads, "The threads that were captured."),
 	FIELD(restarted_waits, "System calls from which the stop was hidden."),

@@ -849,7 +849,7 @@ struct rootscan_summary {
 	pid_t pid;
 	const char *name;
 	const char *snapshot; /* "copy" or "fork" */
-	uint64_t pause_us;    /* first interrupt to last detach, summed over all stops */
+	uint64_t pause_us;    /* first interrupt to last detach, summed over all stops so far */
 	uint64_t stops;
 	uint64_t copied_bytes;
 	uint64_t threads;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "tests/support/cli.h"
 #include "tests/support/files.h"
 #include "tests/support/forks.h"
 #include "tests/support/groups.h"
@@ -75,6 +76,19 @@ static void the_kernel_takes_the_child_if_we_are_late(void **state)
 	assert_only_child_is_lost(client, target);
 }
 
+static void a_stop_after_the_answer_is_told_of(void **state)
+{
+	struct target *target = start_writer().target;
+	struct outcome outcome = rootscan(
+		format("leaks %d --private --snapshot fork --max-memory 60M --json", target->pid));
+
+	(void)state;
+	assert_contains(outcome.out, "snapshot-later-stop");
+	assert_contains(outcome.out, "\"stops\":3");
+	assert_int_equal(count_children(target->pid), 0);
+	target_finish(target);
+}
+
 static void assert_needs_room_for_all(struct confined writer, const char *why)
 {
 	struct rootscan_client *client = connect_private();
@@ -114,6 +128,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		live_test(the_child_yields_to_writers_at_full_speed),
 		live_test(the_kernel_takes_the_child_if_we_are_late),
+		live_test(a_stop_after_the_answer_is_told_of),
 		live_test(a_likelier_victim_needs_room_for_all_pages),
 		live_test(a_group_that_spares_nobody_needs_it_too),
 	};
