@@ -47,6 +47,7 @@ static void forecast(struct rs_image *image, const struct rs_blocks *blocks)
 								    .outline = &image->memory },
 					      bytes)
 				       .high;
+		image->guess.debug_bytes = rs_image_debug_size(image);
 	}
 	if (blocks)
 		image->guess.blocks = blocks->count;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "arch/arch.h"
 
@@ -115,6 +116,26 @@ uint64_t rs_image_held_size(const struct rs_image *image)
 		if (image->memory.at[i].bytes)
 			size += rs_range_size(image->memory.at[i].range);
 	return size;
+}
+
+uint64_t rs_image_debug_size(const struct rs_image *image)
+{
+	const struct rs_mappings *mappings = &image->mappings;
+	uint64_t size = 0;
+	uint64_t mapped = 0;
+	struct stat file;
+
+	for (size_t i = 0; i < image->attachments.count; i++)
+		size += image->attachments.at[i].size;
+	for (size_t i = 0; i < image->files.count; i++)
+		if (fstat(image->files.at[i].fd, &file) == 0)
+			size += rs_min((uint64_t)file.st_size, UINT32_MAX);
+	for (const struct rs_mapping *mapping = mappings->at;
+	     mapping < mappings->at + mappings->count; mapping++)
+		if (mapping->inode != 0 && (mapping->access & RS_READ) &&
+		    rs_mapped_files_find(&image->files, mapping) >= 0)
+			mapped += rs_range_size(mapping->range);
+	return size - rs_min(size, mapped);
 }
 
 int rs_image_check_store(const struct rs_image *image, struct rs_error *err)

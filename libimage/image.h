@@ -181,6 +181,10 @@ static inline uint64_t rs_stream_cache_size(uint64_t room)
 /* The memory that its pages take: those that are held, and the cache of the others. */
 uint64_t rs_image_held_size(const struct rs_image *image);
 
+/* About how much debug information its own files have: what is attached, or in them but not mapped.
+ * Nothing is parsed, so the tracer may ask. */
+uint64_t rs_image_debug_size(const struct rs_image *image);
+
 /* Fails once a read from the store has. Ask after the last read, before giving any result. */
 int rs_image_check_store(const struct rs_image *image, struct rs_error *err);
 

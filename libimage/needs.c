@@ -17,12 +17,13 @@ enum {
 	LINKS_OF_BLOCK = 6,
 	LINK_OF_POINTER = 4,
 	GRAPH_OF_BLOCK = 42,
-	GRAPH_OF_POINTER = 13
+	GRAPH_OF_POINTER = 13,
+	TABLES_OF_DEBUG_BYTE = 2
 };
 
 struct rs_load rs_load_heavy(uint64_t bytes)
 {
-	return (struct rs_load){ bytes, bytes, bytes / SMALL_BLOCK, bytes / (2 * sizeof bytes) };
+	return (struct rs_load){ bytes, bytes, bytes / SMALL_BLOCK, bytes / (2 * sizeof bytes), 0 };
 }
 
 uint64_t rs_load_needs(struct rs_load load, enum rs_purpose purpose, bool streamed)
@@ -46,5 +47,7 @@ uint64_t rs_load_ample(struct rs_load load, enum rs_purpose purpose, bool stream
 	/* Without links it would still answer, but slowly. */
 	if (streamed && purpose == RS_FOR_LEAKS)
 		needs += load.blocks * LINKS_OF_BLOCK + load.pointers * LINK_OF_POINTER;
+	if (purpose != RS_FOR_RECORD)
+		needs += load.debug_bytes * TABLES_OF_DEBUG_BYTE;
 	return needs + needs / UNFORESEEN_SHARE + UNFORESEEN;
 }

@@ -18,11 +18,12 @@ struct rs_load {
 	uint64_t block_bytes; /* of those, in blocks that are much smaller than a tile */
 	uint64_t blocks;
 	uint64_t pointers;
+	uint64_t debug_bytes; /* of debug information, as far as is known */
 };
 
 /* A load that few processes of that size exceed: small blocks, half filled with pointers. */
 struct rs_load rs_load_heavy(uint64_t bytes);
 
 uint64_t rs_load_needs(struct rs_load load, enum rs_purpose purpose, bool streamed);
-/* With a margin for what cannot be foreseen, such as debug information. */
+/* With a margin for what cannot be foreseen, such as separate debug files. */
 uint64_t rs_load_ample(struct rs_load load, enum rs_purpose purpose, bool streamed);

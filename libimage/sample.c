@@ -97,8 +97,8 @@ struct rs_guess rs_sample_load(const struct rs_sampler *sampler, uint64_t bytes)
 	return (struct rs_guess){
 		.low = { bytes, tally.linked_pages * scale * RS_PAGE,
 			 (tally.runs / 2 + tally.in_arrays / TARGETS_SHARE) * scale,
-			 tally.distinct * scale / 2 },
+			 tally.distinct * scale / 2, 0 },
 		.high = { bytes, bytes, rs_min(most_blocks, bytes / SMALLEST_BLOCK),
-			  tally.pointers * (scale + 1) },
+			  tally.pointers * (scale + 1), 0 },
 	};
 }

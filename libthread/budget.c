@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "libimage/sample.h"
+#include "libthread/files.h"
 #include "libthread/fork.h"
 #include "libthread/fork_hint.h"
 #include "libthread/memory_plan.h"
@@ -116,6 +117,8 @@ static int take_sample(const struct attempt *attempt, struct rs_guess *guess, st
 	    rs_outline_all(space, &space->mappings, false, NULL, &all, &ignored, err) < 0)
 		return err->code;
 	*guess = rs_sample_load(&sampler, guess->low.bytes);
+	rs_files_open(space, attempt->image);
+	guess->high.debug_bytes = rs_image_debug_size(attempt->image);
 	return RS_OK;
 }
 

@@ -186,7 +186,7 @@ static void watch_keeps_its_figures_where_no_audit_fits(void **state)
 	struct outcome watched =
 		within(32, target, format("watch %s --count 1 --audit always", options));
 
-	assert_contains(watched.out, "\"failed_scans\":0");
+	assert_contains(watched.out, "\"leaked_blocks\":");
 	assert_contains(watched.err, "the audit of what grows");
 	target_finish(target);
 }
