@@ -9,9 +9,11 @@ void bench_record(void);
 void bench_leaks(void);
 void bench_scale(void);
 void bench_shapes(void);
+void bench_blame(void);
 void bench_redis(void);
 void bench_python(void);
 void bench_dotnet(void);
+void bench_stacks(void);
 
 /* Prints whether a ratio meets its goal. */
 void goal_at_most(const char *what, double ratio, double most);

@@ -3,6 +3,7 @@
 
 #include "daemon/peer.h"
 #include "daemon/renewal.h"
+#include "daemon/sandbox.h"
 #include "daemon/settings.h"
 #include "daemon/warden.h"
 #include "libthread/hold.h"
@@ -12,9 +13,10 @@ struct rs_session {
 	const struct rs_settings *settings;
 	struct rs_channel client;
 	struct rs_peer peer; /* not known to a private daemon, which has its rights */
-	bool may_fork;       /* the tracer's filter still has the rules for that */
+	unsigned allowances; /* enum rs_allowance: what the tracer has not given up */
 	int drain;           /* hangs up when the daemon is to end */
 	bool draining;
+	bool sampled_enough;   /* the client has said so during this request */
 	pid_t client_pid;      /* or 0 */
 	struct rs_bound bound; /* of the last image */
 	struct rs_hold hold;
@@ -28,6 +30,8 @@ struct rs_session {
 	struct rs_fork *child;        /* that the image is streamed from; or NULL */
 	struct rs_error why_no_image; /* unless its code is 0: it went with its child */
 	struct rs_renewal renewal;
+	struct rs_exit_watch watch; /* outlasts a reset */
+	pid_t watched;              /* its first process, as the client named it */
 
 	/* Of the last request, for the log. */
 	uint64_t pause_us;

@@ -52,8 +52,20 @@ struct rs_unwinder {
 	const struct entry *shown; /* at BUILT_TABLE, during a search */
 	size_t shown_count;
 	struct rs_range searched_data; /* of the module whose table is being searched */
+	const struct rs_trace *trace;  /* that is being unwound, or NULL */
+	struct rs_map rules;
 	bool out_of_memory;
 };
+
+/* The image is younger than a trace, so of its memory only what describes the code still holds. */
+static bool is_outdated(const struct rs_unwinder *unwinder, uint64_t address)
+{
+	const struct rs_mappings *mappings = &unwinder->image->mappings;
+
+	return !rs_modules_find(unwinder->modules, address) ||
+	       rs_mappings_find(mappings, address) ==
+		       rs_mappings_find(mappings, rs_sp(&unwinder->trace->context));
+}
 
 static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *word, int write,
 		      void *argument)
@@ -68,7 +80,10 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *wo
 		memcpy(word, &unwinder->shown[index], sizeof *word);
 		return 0;
 	}
-	if (rs_modules_read(unwinder->modules, address, word, sizeof *word) == sizeof *word)
+	if (unwinder->trace && rs_trace_word(unwinder->trace, address, word))
+		return 0;
+	if (!(unwinder->trace && is_outdated(unwinder, address)) &&
+	    rs_modules_read(unwinder->modules, address, word, sizeof *word) == sizeof *word)
 		return 0;
 	/* A function with cleanup code names its personality routine through a variable, which an
 	 * image of stacks lacks. libunwind insists on reading it, though only a throw needs it. */
@@ -118,7 +133,8 @@ static bool use_linked_table(struct rs_unwinder *unwinder, struct rs_range place
 
 /* Has libunwind decode one description, by a search of a table that holds nothing else. It fills
  * in the function's bounds before it finds that they miss the address sought. */
-static bool add_entry(struct rs_unwinder *unwinder, struct table *table, int32_t description)
+static struct rs_range bounds_of(struct rs_unwinder *unwinder, const struct table *table,
+				 int32_t description)
 {
 	struct entry entry = { .description = description };
 	struct table single = { .base = table->base,
@@ -128,12 +144,16 @@ static bool add_entry(struct rs_unwinder *unwinder, struct table *table, int32_t
 	unw_proc_info_t info = { 0 };
 
 	search(unwinder, &single, table->base, &info, 0);
-	int64_t function = (int64_t)(info.start_ip - table->base);
+	return (struct rs_range){ info.start_ip, info.end_ip };
+}
 
-	if (info.start_ip >= info.end_ip || function < INT32_MIN || function > INT32_MAX)
-		return true;
-	entry.function = (int32_t)function;
-	return rs_array_push(&table->built, entry);
+static bool add_entry(struct rs_unwinder *unwinder, struct table *table, int32_t description)
+{
+	struct rs_range bounds = bounds_of(unwinder, table, description);
+	int64_t function = (int64_t)(bounds.start - table->base);
+
+	return bounds.start >= bounds.end || function < INT32_MIN || function > INT32_MAX ||
+	       rs_array_push(&table->built, (struct entry){ (int32_t)function, description });
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -167,23 +187,30 @@ static void build_table(struct rs_unwinder *unwinder, struct rs_range eh_frame, 
 	table->count = table->built.count;
 }
 
-static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info,
-			  int need_unwind_info, void *argument)
+/* The caller clears `searched_data` when it has done with the table. */
+static const struct table *begin_search(struct rs_unwinder *unwinder,
+					const struct rs_module *module)
 {
-	struct rs_unwinder *unwinder = argument;
 	struct rs_modules *modules = unwinder->modules;
-	const struct rs_module *module = rs_modules_find(modules, pc);
-
-	(void)space;
-	if (!module)
-		return -UNW_ENOINFO;
 	struct table *table = &unwinder->tables[rs_modules_index(modules, module)];
 
 	unwinder->searched_data = module->data;
 	if (!table->loaded && !use_linked_table(unwinder, module->eh_frame_hdr, table))
 		build_table(unwinder, rs_module_section(modules, module, ".eh_frame"), table);
 	table->loaded = true;
-	int rc = search(unwinder, table, pc, info, need_unwind_info);
+	return table;
+}
+
+static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info,
+			  int need_unwind_info, void *argument)
+{
+	struct rs_unwinder *unwinder = argument;
+	const struct rs_module *module = rs_modules_find(unwinder->modules, pc);
+
+	(void)space;
+	if (!module)
+		return -UNW_ENOINFO;
+	int rc = search(unwinder, begin_search(unwinder, module), pc, info, need_unwind_info);
 
 	unwinder->searched_data = (struct rs_range){ 0 };
 	return rc;
@@ -232,8 +259,28 @@ void rs_unwinder_close(struct rs_unwinder *unwinder)
 		unw_destroy_addr_space(unwinder->space);
 	for (size_t i = 0; unwinder->tables && i < rs_modules_count(unwinder->modules); i++)
 		rs_array_free(&unwinder->tables[i].built);
+	rs_map_free(&unwinder->rules);
 	free(unwinder->tables);
 	free(unwinder);
+}
+
+bool rs_unwinder_list_functions(struct rs_unwinder *unwinder, const struct rs_module *module,
+				struct rs_ranges *functions)
+{
+	const struct table *table = begin_search(unwinder, module);
+	bool done = !unwinder->out_of_memory;
+	struct entry entry;
+
+	for (uint64_t i = 0; done && i < table->count; i++) {
+		if (table->built.at)
+			entry = table->built.at[i];
+		else if (rs_modules_read(unwinder->modules, table->address + i * sizeof entry,
+					 &entry, sizeof entry) < sizeof entry)
+			break;
+		done = rs_array_push(functions, bounds_of(unwinder, table, entry.description));
+	}
+	unwinder->searched_data = (struct rs_range){ 0 };
+	return done;
 }
 
 int rs_unwind(struct rs_unwinder *unwinder, struct rs_managed_code *managed,
@@ -243,4 +290,19 @@ int rs_unwind(struct rs_unwinder *unwinder, struct rs_managed_code *managed,
 	int rc = rs_walk(&unwinder->walker, &thread->context, frames, err);
 
 	return unwinder->out_of_memory ? rs_fail_memory(err) : rc;
+}
+
+int rs_unwind_trace(struct rs_unwinder *unwinder, const struct rs_trace *trace,
+		    struct rs_frames *frames, struct rs_error *err)
+{
+	unwinder->trace = trace;
+	unwinder->walker.rules = &unwinder->rules;
+	unwinder->walker.from_entry = true;
+	int rc = rs_unwind(unwinder, NULL, &(struct rs_thread){ .context = trace->context }, frames,
+			   err);
+
+	unwinder->trace = NULL;
+	unwinder->walker.rules = NULL;
+	unwinder->walker.from_entry = false;
+	return rc;
 }

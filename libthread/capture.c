@@ -9,6 +9,7 @@
 #include "libthread/fork.h"
 #include "libthread/fork_capture.h"
 #include "libthread/fork_hint.h"
+#include "libthread/fork_safety.h"
 #include "libthread/memory_plan.h"
 #include "libthread/namespaces.h"
 #include "libthread/pages.h"
@@ -38,12 +39,31 @@ static int take_mappings(struct rs_image *image, const struct rs_space *space, s
 	return RS_OK;
 }
 
+struct details {
+	struct rs_space *space;
+	struct rs_mapping_listing unpinned;
+};
+
+/* The advice to fork would otherwise walk all page tables again. */
+static int take_detail(void *context, struct rs_cursor line, struct rs_error *err)
+{
+	struct details *details = context;
+	struct rs_error ignored;
+
+	if (rs_fork_check_details(line, &ignored) < 0)
+		details->space->seemed_forkable = false;
+	return rs_pages_list_if_chosen(&details->unpinned, line, err);
+}
+
 /* For stacks alone, the fast way is not worth a walk of all page tables. */
 static int find_unpinned(struct rs_space *space, bool all_memory, struct rs_error *err)
 {
+	struct details details = { space,
+				   { RS_MAPPINGS_SHARED_AND_HUGE, .listed = &space->unpinned } };
+
+	space->seemed_forkable = all_memory;
 	if (all_memory)
-		return rs_pages_list_mappings(space, RS_MAPPINGS_SHARED_AND_HUGE, &space->unpinned,
-					      err);
+		return rs_space_read_details(space, take_detail, &details, err);
 	return rs_ranges_add(&space->unpinned, (struct rs_range){ 0, UINT64_MAX })
 		       ? RS_OK
 		       : rs_fail_memory(err);
@@ -365,6 +385,8 @@ static int pause_in_turn(struct attempt *attempt, struct rs_error *err)
 
 	if (turn < 0)
 		return turn;
+	if (plan->before_stop && plan->before_stop(plan->context, err) < 0)
+		return err->code;
 	if (attempt->fork)
 		return rs_fork_pause(attempt->fork, &attempt->stop, copy_while_stopped, attempt,
 				     attempt->earlier, err);
@@ -443,6 +465,7 @@ static int capture_once(const struct rs_capture_plan *plan, struct rs_image *ima
 		.stop = { .target = plan->target,
 			  .selected = plan->selected,
 			  .spared = plan->spared,
+			  .watched = plan->at_exit != NULL,
 			  .max_pause_us = plan->max_pause_us,
 			  .restart_timed_waits = plan->restart_timed_waits,
 			  .ends_timed_waits = cost->restart_is_forbidden },
@@ -497,16 +520,8 @@ struct last_capture {
 static int capture_ending(void *context, struct rs_error *err)
 {
 	const struct last_capture *last = context;
-	const struct rs_target *target = last->plan->target;
-	const struct rs_exit_watch *watch = last->plan->at_exit;
-	int status = capture_once(last->plan, last->image, last->space, last->cost, err);
 
-	if (status == RS_EAGAIN)
-		return rs_fail(
-			err, RS_ENOPROCESS,
-			"process %d (%s) was killed during its capture; let it exit by itself",
-			target->known_as, target->name);
-	return status < 0 ? status : rs_exit_watch_complete(watch, last->image, err);
+	return capture_once(last->plan, last->image, last->space, last->cost, err);
 }
 
 static int capture_running(const struct rs_capture_plan *plan, struct rs_image *image,
@@ -535,8 +550,9 @@ int rs_capture(const struct rs_capture_plan *plan, struct rs_image *image, struc
 	if (plan->repeat)
 		return capture_once(plan, image, space, cost, err);
 	if (plan->at_exit)
-		return rs_pause_at_exit(plan->at_exit, plan->watching, capture_ending,
-					&(struct last_capture){ plan, image, space, cost }, err);
+		return rs_exit_watch_capture(plan->at_exit, capture_ending,
+					     &(struct last_capture){ plan, image, space, cost },
+					     image, err);
 	int status = capture_running(plan, image, space, cost, err);
 
 	if (status == RS_OK)

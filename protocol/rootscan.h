@@ -35,6 +35,7 @@ extern "C" {
 #define ROOTSCAN_VERSION "0.1.0"
 #define ROOTSCAN_SYSTEM_SOCKET "/run/rootscan/socket"
 #define ROOTSCAN_MAX_SUPPRESSIONS_SIZE 262144 /* bytes, of the text for one question */
+#define ROOTSCAN_MAX_INHERITED 90000          /* addresses, for one question */
 #define ROOTSCAN_MAX_JOBS 64
 #define ROOTSCAN_API __attribute__((visibility("default")))
 
@@ -146,6 +147,11 @@ enum rootscan_capture_flag {
 	ROOTSCAN_CAPTURE_CALLS = 1 << 9,
 	/* The calling process's own memory counts against `max_memory` too. */
 	ROOTSCAN_CAPTURE_COUNT_CALLER = 1 << 10,
+	/* With ROOTSCAN_CAPTURE_AT_EXIT, for a nonblocking client: watch its descendants too. Each
+	 * such request for the same `pid` is about the next process, and its answer begins with the
+	 * record of that. A failure after the record concerns that process alone. An answer without
+	 * one ends the watch, as does a request for any other image. */
+	ROOTSCAN_CAPTURE_CHILDREN = 1 << 11,
 };
 
 enum rootscan_snapshot {
@@ -181,12 +187,25 @@ struct rootscan_capture_opts {
 	 * it; default: what is free (docs/guides/memory.md) */
 	uint64_t max_memory;
 	uint64_t purpose; /* enum rootscan_purpose */
+	/* For rootscan_ask_sites(): first sample the process's allocations for so long. It needs
+	 * ROOTSCAN_CAPTURE_ALL_MEMORY. Progress has the phase "sampling", in microseconds. */
+	uint64_t sample_us;
+	uint64_t budget_ppm; /* millionths of its time that this may cost; default: 100000 */
+	uint64_t least_size; /* sample only allocations that ask for at least so many bytes */
+	uint64_t most_size;  /* and at most so many; default: any */
+	/* With ROOTSCAN_CAPTURE_CHILDREN: capture only the programs that match one of these shell
+	 * patterns, which are joined by line feeds; default: all */
+	const char *only;
 };
 
 /* Stops the process, copies its registers and stacks, and lets it run on. The image replaces the
  * client's last one. `pid` may be the id of any of its threads. */
 ROOTSCAN_API int rootscan_capture(struct rootscan_client *client, pid_t pid,
 				  const struct rootscan_capture_opts *opts);
+
+/* For a nonblocking client: cuts `sample_us` short, so that the capture comes now. It does nothing
+ * if the sampling has ended. */
+ROOTSCAN_API int rootscan_end_sampling(struct rootscan_client *client);
 
 /* ---- Files (docs/guides/recordings.md). The caller's descriptor stays open. ---- */
 
@@ -279,6 +298,8 @@ enum rootscan_ask_flag {
 	ROOTSCAN_ASK_VARIABLES_FIRST = 1 << 5,
 	/* Of roots: what a .NET runtime declares, its handles last (docs/guides/dotnet.md). */
 	ROOTSCAN_ASK_PRECISE = 1 << 6,
+	/* Of leaks: the process was started to record stacks, so a note says why any are missing. */
+	ROOTSCAN_ASK_STACKS = 1 << 7,
 };
 
 struct rootscan_threads_opts {
@@ -370,6 +391,10 @@ struct rootscan_leaks_opts {
 	uint64_t group_states;
 	uint64_t block_states;    /* likewise for single blocks, of any state; default: none */
 	const char *suppressions; /* the text of suppression files */
+	/* Ascending: the blocks that were leaked at ROOTSCAN_MOMENT_BIRTH. They count as
+	 * suppressed. */
+	const uint64_t *inherited;
+	size_t inherited_count;
 };
 
 /* Needs all memory. Answers with the groups, largest first, then the blocks in order of address. */
@@ -414,6 +439,18 @@ struct rootscan_show_opts {
 /* Needs all memory. Answers with the object at that address, and then its members. */
 ROOTSCAN_API int rootscan_ask_show(struct rootscan_client *client,
 				   const struct rootscan_show_opts *opts);
+
+struct rootscan_sites_opts {
+	size_t size;
+	uint64_t flags;
+	uint64_t states;          /* the bits of those whose sites are sent; default: all */
+	const char *suppressions; /* as for leaks */
+};
+
+/* Needs an image before which allocations were watched. Answers with the sites: leaked, indirect,
+ * possible, reachable, garbage and suppressed ones, in that order and each largest first. */
+ROOTSCAN_API int rootscan_ask_sites(struct rootscan_client *client,
+				    const struct rootscan_sites_opts *opts);
 
 struct rootscan_gcinfo_opts {
 	size_t size;
@@ -538,7 +575,54 @@ struct rootscan_root {
 	uint32_t weakness; /* likewise: enum rootscan_weakness */
 };
 
-/* Blocks of one state, size and shape. */
+enum rootscan_caller_flag {
+	ROOTSCAN_CALLER_INLINED = 1 << 0,     /* into the next, with which it shares its address */
+	ROOTSCAN_CALLER_INTERPRETED = 1 << 1, /* a function of Python; it has no address */
+};
+
+/* One of the calls that led to an allocation. */
+struct rootscan_caller {
+	uint64_t address;       /* to which it returns */
+	uint64_t module_offset; /* within the call, as an address in that file, for addr2line */
+	/* Each is the place of a text in the backtrace's `names`, which is "" if unknown. */
+	uint32_t function; /* demangled */
+	uint32_t file;
+	uint32_t module; /* a path */
+	uint32_t line;   /* of the call; 0 if unknown */
+	uint32_t column; /* likewise */
+	uint32_t flags;
+};
+
+struct rootscan_backtrace {
+	const struct rootscan_caller *callers; /* innermost first */
+	size_t caller_count;
+	const char *names; /* the function of a caller is `names + caller->function` */
+	size_t names_size;
+	/* The index of the first caller that is no allocator, standard library or wrapper. It is 0
+	 * if there are no callers. */
+	uint32_t blamed;
+	uint32_t cut; /* 1 if there were more callers than could be seen */
+};
+
+/* Watched blocks that still exist, and have one backtrace, state and owner. */
+struct rootscan_site {
+	uint32_t state;
+	uint64_t blocks; /* that were sampled */
+	uint64_t bytes;  /* their usable sizes */
+	/* Of all such blocks that were allocated while the process was watched. */
+	uint64_t estimated_blocks;
+	uint64_t estimated_bytes;
+	uint64_t least_size; /* that was asked for */
+	uint64_t greatest_size;
+	const char *owner;         /* such as "server->bus.subscribers[]"; "" if nothing keeps them */
+	const char *type;          /* what most of them seem to be */
+	const char *message;       /* verdict, owner and the line to blame, in one line */
+	const uint64_t *addresses; /* of the first few */
+	size_t address_count;
+	struct rootscan_backtrace stack;
+};
+
+/* Blocks of one state, size and shape, and of one stack if that is known. */
 struct rootscan_group {
 	uint32_t id; /* from 1 */
 	uint32_t state;
@@ -565,6 +649,8 @@ struct rootscan_group {
 	const char *name;
 	/* The pointers that make up that cycle, such as "Order::buyer -> User::cart"; or "". */
 	const char *cycle_links;
+	uint32_t pooled; /* 1 if a runtime dealt the first block out, and no allocator */
+	struct rootscan_backtrace stack; /* of their allocation; it has no callers if unknown */
 };
 
 struct rootscan_block {
@@ -834,6 +920,31 @@ struct rootscan_progress {
 	uint64_t total; /* 0 if unknown */
 };
 
+enum rootscan_moment {
+	ROOTSCAN_MOMENT_RUNNING,
+	ROOTSCAN_MOMENT_EXIT,
+	ROOTSCAN_MOMENT_BIRTH, /* it has just been forked, and will come again at its exit */
+};
+
+enum rootscan_process_flag {
+	ROOTSCAN_PROCESS_FORKED = 1 << 0,    /* and has executed no program since */
+	ROOTSCAN_PROCESS_SYSTEM = 1 << 1,    /* without `only`: all its code came with the system */
+	ROOTSCAN_PROCESS_UNMATCHED = 1 << 2, /* by `only`, but what it starts is not followed */
+};
+
+/* One of several processes. */
+struct rootscan_process {
+	pid_t pid;
+	pid_t parent;
+	uint32_t moment;
+	uint32_t flags;
+	const char *program;  /* a path, or "" */
+	const char *command;  /* its words, joined by spaces; ends in "..." if cut */
+	uint32_t exit_status; /* at its exit */
+	uint32_t signal;      /* that killed it, or 0 */
+	uint64_t pss_bytes; /* its resident memory, with its share of shared pages; 0 if unknown */
+};
+
 /* What a report has to say about itself. */
 struct rootscan_note {
 	const char *code; /* stable, for programs */
@@ -889,6 +1000,14 @@ struct rootscan_summary {
 	const char *unchecked_heaps;
 	uint64_t garbage_blocks; /* a part of the reachable ones: a collector can reach them */
 	uint64_t garbage_bytes;
+
+	/* Of sites. */
+	uint64_t watched_us;          /* for how long allocations were watched; at least 1 */
+	uint64_t sampled_us;          /* the part of that in which they were sampled */
+	uint64_t sampled_allocations; /* freed since or not */
+	uint64_t sampled_blocks;      /* those that still exist, and so are in a site */
+	uint64_t dropped_samples;     /* of which that cannot be told */
+	uint64_t cost_us;             /* of watching, to the process */
 };
 
 enum rootscan_record_type {
@@ -916,6 +1035,8 @@ enum rootscan_record_type {
 	ROOTSCAN_RECORD_OBJECT = 22,
 	ROOTSCAN_RECORD_MEMBER = 23,
 	ROOTSCAN_RECORD_CALL = 24,
+	ROOTSCAN_RECORD_SITE = 25,
+	ROOTSCAN_RECORD_PROCESS = 26,
 };
 
 struct rootscan_record {
@@ -924,6 +1045,7 @@ struct rootscan_record {
 		const void *body;
 		const struct rootscan_summary *summary;
 		const struct rootscan_note *note;
+		const struct rootscan_process *process;
 		const struct rootscan_thread *thread;
 		const struct rootscan_stack *stack;
 		const struct rootscan_frame *frame;
@@ -946,6 +1068,7 @@ struct rootscan_record {
 		const struct rootscan_object *object;
 		const struct rootscan_member *member;
 		const struct rootscan_call *call;
+		const struct rootscan_site *site;
 	};
 };
 

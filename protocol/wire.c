@@ -30,6 +30,7 @@ static const struct rs_constant capture_flags[] = {
 	IS(CAPTURE_PRECISE, "precise"),
 	IS(CAPTURE_CALLS, "calls"),
 	IS(CAPTURE_COUNT_CALLER, "count the caller"),
+	IS(CAPTURE_CHILDREN, "children"),
 	{ 0 },
 };
 
@@ -110,6 +111,7 @@ static const struct rs_table tables[] = {
 #undef BODY
 
 	MESSAGE(FETCHING, .field_count = 0),
+	MESSAGE(ENOUGH, .field_count = 0),
 
 #define BODY struct rs_capture_request
 	REQUEST(CAPTURE,
@@ -126,7 +128,12 @@ static const struct rs_table tables[] = {
 		     ITEMS(caller_registers, caller_register_count, address, "That thread's."),
 		     FIELD(opts.jobs, "The threads to work on."),
 		     FIELD(opts.max_memory, "The bound on memory, in bytes."),
-		     CHOICE(opts.purpose, purposes, "What will be asked."))),
+		     CHOICE(opts.purpose, purposes, "What will be asked."),
+		     FIELD(opts.sample_us, "For how long to sample allocations first."),
+		     FIELD(opts.budget_ppm, "What that may cost, in millionths of its time."),
+		     FIELD(opts.least_size, "Of the allocations to sample, in bytes."),
+		     FIELD(opts.most_size, "Likewise."),
+		     FIELD(opts.only, "Patterns of programs, joined by line feeds."))),
 #undef BODY
 
 #define BODY struct rootscan_threads_opts
@@ -155,10 +162,13 @@ static const struct rs_table tables[] = {
 #undef BODY
 
 #define BODY struct rootscan_leaks_opts
-	REQUEST(LEAKS, ROWS(FLAGS(flags, OF(IS(ASK_NO_CONTENTS, "no contents")), ""),
-			    FLAGS(group_states, states, "Of the groups to send."),
-			    FLAGS(block_states, states, "Of the blocks to send."),
-			    FIELD(suppressions, "The text of suppression files."))),
+	REQUEST(LEAKS,
+		ROWS(FLAGS(flags, OF(IS(ASK_NO_CONTENTS, "no contents"), IS(ASK_STACKS, "stacks")),
+			   ""),
+		     FLAGS(group_states, states, "Of the groups to send."),
+		     FLAGS(block_states, states, "Of the blocks to send."),
+		     FIELD(suppressions, "The text of suppression files."),
+		     ITEMS(inherited, inherited_count, address, "Ascending: blocks to excuse."))),
 #undef BODY
 
 	REQUEST(RESUME, .field_count = 0),
@@ -214,6 +224,12 @@ static const struct rs_table tables[] = {
 	REQUEST(SHOW, ROWS(FLAGS(flags, OF(IS(ASK_NO_CONTENTS, "no contents")), ""),
 			   FIELD(address, "Anywhere in a block, a variable or other memory."),
 			   FIELD(limit, "Of the rows of an array, a container or plain words."))),
+#undef BODY
+
+#define BODY struct rootscan_sites_opts
+	REQUEST(SITES, ROWS(FLAGS(flags, OF(IS(ASK_NO_CONTENTS, "no contents")), ""),
+			    FLAGS(states, states, "Of the sites to send."),
+			    FIELD(suppressions, "The text of suppression files."))),
 #undef BODY
 };
 

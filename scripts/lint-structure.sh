@@ -6,9 +6,9 @@ export LC_ALL=C
 
 # Lowest first. A file may include from its own folder and from earlier ones, but for those after
 # a "!". A subfolder without a row counts as its parent.
-layers='base, arch, protocol, libimage, libthread, libscan, librecord, libclr,
+layers='base, arch, protocol, preload, libimage, libthread, libscan, librecord, libclr,
 libheap, libheap/allocators, libheap/runtimes, libheap/graph, libheap/types, libheap/findings,
-libheap/contents, libheap/runtimes/cpython, analyser,
+libheap/contents, libheap/sites, libheap/runtimes/cpython, analyser,
 daemon !librecord !libclr !libheap !analyser, programs,
 libclient !libimage !libthread !libscan !librecord !libclr !libheap !analyser !daemon !programs,
 cli/output, cli/arguments, cli/files, cli/session, cli/show, cli/show/formats, cli/commands, cli'
@@ -52,8 +52,8 @@ architecture() {
 	done
 }
 
-# Lines of "SOURCE SYMBOL TYPE". A missing object ends the lint.
-symbols=$(printf '%s\n' "${files[@]}" | sed -n 's/\.c$/.o/p' | (cd "$1" && xargs nm -APg) |
+# Lines of "SOURCE SYMBOL TYPE". A missing object ends the lint. preload/ is built in one piece.
+symbols=$(printf '%s\n' "${files[@]}" | sed -n '/^preload/d; s/\.c$/.o/p' | (cd "$1" && xargs nm -APg) |
 	sed 's/\.o:/.c/') || exit
 
 circles() {

@@ -11,10 +11,11 @@
 #include "cli/output/output.h"
 #include "cli/output/text.h"
 #include "cli/session/download.h"
-#include "cli/session/launch.h"
+#include "cli/session/interrupt.h"
 #include "cli/session/progress.h"
 
 static int abandon_fd = -1;
+static int enough_fd = -1; /* becomes readable when the user has sampled enough */
 static int last_code;
 static struct rules rules;
 
@@ -57,12 +58,17 @@ static bool says_running(const struct rootscan_record *record)
 }
 
 /* False if the wait is abandoned. */
-static bool await_daemon(const struct rootscan_client *client)
+static bool await_daemon(struct rootscan_client *client)
 {
 	struct pollfd events[] = { { .fd = rootscan_fd(client), .events = POLLIN },
-				   { .fd = abandon_fd, .events = POLLIN } };
+				   { .fd = abandon_fd, .events = POLLIN },
+				   { .fd = enough_fd, .events = POLLIN } };
 
 	poll(events, RS_COUNT(events), -1);
+	if (events[2].revents) {
+		interrupt_release(&enough_fd);
+		rootscan_end_sampling(client);
+	}
 	return !events[1].revents;
 }
 
@@ -84,16 +90,17 @@ int session_next(struct rootscan_client *client, const struct rootscan_record **
 }
 
 /* NULL if there are none. */
-static char *join_folders(const struct words *folders)
+static char *join(const struct words *words, const char *between)
 {
-	char *path = NULL;
+	char *all = NULL;
 
-	for (size_t i = 0; i < folders->count; i++) {
-		RS_AUTO_FREE char *before = path;
+	for (size_t i = 0; i < words->count; i++) {
+		RS_AUTO_FREE char *before = all;
 
-		path = formatted("%s%s%s", before ? before : "", before ? ":" : "", folders->at[i]);
+		all = formatted("%s%s%s", before ? before : "", before ? between : "",
+				words->at[i]);
 	}
-	return path;
+	return all;
 }
 
 /* The option that needs a private daemon, or NULL. */
@@ -111,7 +118,7 @@ enum exit_status session_connect(const struct target *target, struct rootscan_cl
 	const char *private_by = private_option();
 	/* A file needs no privilege, so it takes nothing from the system's daemon. */
 	bool is_private = private_by || (target->path && !settings.socket_path);
-	RS_AUTO_FREE char *debug_path = join_folders(&settings.debug_dirs);
+	RS_AUTO_FREE char *debug_path = join(&settings.debug_dirs, ":");
 	const struct rootscan_connect_opts opts = {
 		.size = sizeof opts,
 		/* A blocking capture would skip its records of progress. */
@@ -148,6 +155,10 @@ static struct rootscan_capture_opts capture_opts(void)
 		.jobs = settings.jobs,
 		.max_memory = settings.max_memory,
 		.purpose = settings.command->purpose,
+		.sample_us = settings.sample_us,
+		.budget_ppm = settings.budget_ppm,
+		.least_size = settings.sizes.start,
+		.most_size = settings.sizes.end,
 	};
 
 	if (settings.max_memory)
@@ -158,6 +169,8 @@ static struct rootscan_capture_opts capture_opts(void)
 		opts.flags |= ROOTSCAN_CAPTURE_PROGRESS;
 	if (settings.at_exit)
 		opts.flags |= ROOTSCAN_CAPTURE_AT_EXIT;
+	if (settings.children)
+		opts.flags |= ROOTSCAN_CAPTURE_CHILDREN;
 	if (settings.restart_timed_waits)
 		opts.flags |= ROOTSCAN_CAPTURE_RESTART_TIMED_WAITS;
 	if (settings.registers & ROOTSCAN_REGISTERS_DEBUG)
@@ -167,17 +180,31 @@ static struct rootscan_capture_opts capture_opts(void)
 	return opts;
 }
 
+int session_capture(struct rootscan_client *client, pid_t pid)
+{
+	RS_AUTO_FREE char *only = join(&settings.only, "\n");
+	struct rootscan_capture_opts opts = capture_opts();
+
+	opts.only = only;
+	/* The terminal is the command's. */
+	if (settings.children)
+		opts.flags &= ~(uint64_t)ROOTSCAN_CAPTURE_PROGRESS;
+	return rootscan_capture(client, pid, &opts);
+}
+
 /* With --at-exit, this runs the command of `launch` to its end. */
 static enum exit_status capture(struct rootscan_client *client, pid_t pid, struct launch *launch)
 {
-	const struct rootscan_capture_opts opts = capture_opts();
 	const struct rootscan_record *record;
-	int rc = rootscan_capture(client, pid, &opts);
+	int rc = session_capture(client, pid);
 
+	if (settings.sample_us)
+		enough_fd = interrupt_catch();
 	/* Every answer about the image repeats the capture's notes. */
 	while (rc >= 0 && (rc = session_next(client, &record)) > 0)
 		if (says_running(record) && launch_release(launch) != EXIT_DONE)
 			return EXIT_FAILED;
+	interrupt_release(&enough_fd);
 	if (rc == 0)
 		launch_wait(launch);
 	return session_outcome(client, rc);
@@ -280,7 +307,8 @@ static enum exit_status commit_output(struct new_file *report, enum exit_status 
 	return status;
 }
 
-enum exit_status session_run(const struct question *question)
+enum exit_status session_run_with(const struct question *question, session_work *work,
+				  void *context)
 {
 	struct rootscan_client *client = NULL;
 	const struct words *operands = &settings.operands;
@@ -306,12 +334,17 @@ enum exit_status session_run(const struct question *question)
 		status = session_connect(&target, &client);
 	if (status == EXIT_DONE && question->prepare)
 		status = question->prepare(client);
-	if (status == EXIT_DONE)
+	if (status == EXIT_DONE && !work)
 		status = settings.at_exit ? capture(client, launch.pid, &launch)
 					  : session_image(client, &target);
 	if (status == EXIT_DONE)
-		status = session_answer(client, question);
+		status = work ? work(client, &launch, context) : session_answer(client, question);
 	rootscan_close(client);
 	launch_wait(&launch);
 	return launch_judge(&launch, commit_output(&report, status));
+}
+
+enum exit_status session_run(const struct question *question)
+{
+	return session_run_with(question, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 #include "cli/show/leaks.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/util.h"
@@ -7,6 +8,7 @@
 #include "cli/output/output.h"
 #include "cli/output/text.h"
 #include "cli/show/group.h"
+#include "cli/show/total.h"
 #include "cli/show/verdicts.h"
 
 enum {
@@ -30,6 +32,11 @@ static void show_group(const struct rootscan_group *group, struct leaks_view *vi
 		tally->shown++;
 		start_paragraph(view, ROOTSCAN_RECORD_GROUP);
 		show_group_text(group);
+		show_group_stack(group, view->depth);
+		if (tally == &view->leaked && !group->pooled && !view->blamable_id) {
+			view->blamable_id = group->id;
+			view->blamable_size = group->size;
+		}
 	} else {
 		tally->left_out++;
 		tally->left_out_blocks += group->blocks + group->indirect_blocks;
@@ -98,7 +105,7 @@ static void show_verdict(const struct rootscan_summary *heap, uint32_t state)
 	put_char('\n');
 }
 
-static void show_conclusion(const struct rootscan_summary *heap)
+static void show_conclusion(const struct rootscan_summary *heap, bool children_unchecked)
 {
 	/* As with a pool or an operator new of the program's own. */
 	bool mostly_unsplit = heap->unsplit_bytes > rs_max(heap->bytes, RS_MIB);
@@ -115,6 +122,8 @@ static void show_conclusion(const struct rootscan_summary *heap)
 	if (mostly_unsplit && !*heap->unchecked_heaps)
 		printf("; %s of other mappings were only scanned for pointers",
 		       as_size(heap->unsplit_bytes).text);
+	if (children_unchecked)
+		put_string("; the processes that it started were not checked");
 	show_caveats(heap->unchecked_heaps, heap->complete);
 	text_style(STYLE_PLAIN);
 	put_char('\n');
@@ -140,14 +149,27 @@ static void show_summary(const struct rootscan_summary *heap, struct leaks_view 
 	if (heap->unsplit_bytes)
 		printf("Not split into blocks: %s of other mappings, scanned only for pointers.\n",
 		       as_size(heap->unsplit_bytes).text);
+	if (view->blamable_id && view->runs_on && strcmp(heap->origin, "live") == 0)
+		printf("To find the line behind #%" PRIu32 ": rootscan blame %d --size %" PRIu64
+		       "\n",
+		       view->blamable_id, heap->pid, view->blamable_size);
 	show_capture_cost(heap);
-	show_conclusion(heap);
+	show_conclusion(heap, view->children_unchecked);
+	view->text.last_type = 0;
 }
 
 void show_leaks(const struct rootscan_record *record, void *view)
 {
 	struct leaks_view *leaks = view;
 
+	if (record->type == ROOTSCAN_RECORD_PROCESS) {
+		leaks->leaked = leaks->possible = (struct group_tally){ 0 };
+		leaks->text.last_type = 0;
+		show_process_heading(record->process);
+		return;
+	}
+	if (record->type == ROOTSCAN_RECORD_NOTE)
+		leaks->children_unchecked |= strcmp(record->note->code, "children-unchecked") == 0;
 	if (record->type == ROOTSCAN_RECORD_GROUP) {
 		show_group(record->group, leaks);
 		return;

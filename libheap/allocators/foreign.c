@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
+#include "libheap/allocators/preloaded.h"
 #include "libheap/allocators/table.h"
 #include "libheap/words.h"
-#include "libimage/elf/loader.h"
 
 /* Those that are known, and have no reader. */
 static const struct rs_allocator unread[] = {
@@ -39,7 +39,8 @@ static const char *name_of(const struct rs_heap *heap, const struct rs_module *m
 		if (known(i)->symbol && defines(heap, module, known(i)->symbol))
 			return known(i)->name;
 	for (size_t i = 0; i < count; i++)
-		if (known(i)->text && rs_module_has_text(heap, module, known(i)->text))
+		if (known(i)->text &&
+		    rs_module_has_text(heap->subject->modules, module, known(i)->text))
 			return known(i)->name;
 	return NULL;
 }
@@ -53,7 +54,7 @@ static bool is_read(const struct rs_heap *heap, const char *name)
 static const struct rs_module *find_replacement(const struct rs_heap *heap,
 						const struct rs_module *program)
 {
-	const struct rs_module *module = rs_loader_definer(heap->subject->modules, "malloc");
+	const struct rs_module *module = rs_heap_malloc_definer(heap);
 
 	if (module && !rs_module_is_libc(module))
 		return module;

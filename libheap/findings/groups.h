@@ -1,4 +1,4 @@
-/* Heads of one state, size and shape, folded into groups. */
+/* Heads of one state, size, shape and stack, folded into groups. */
 #pragma once
 
 #include "libheap/types/namer.h"
@@ -10,11 +10,11 @@ enum {
 struct rs_group_key {
 	uint64_t size;
 	const char *type; /* one pointer for each name */
+	uint32_t stack; /* of their allocation; 0 if unknown */
 	char shape[RS_SHAPE_WORDS + 1];
 	uint8_t state;
 	uint8_t reason;
 	bool cycle;
-	uint8_t padding[4];
 };
 
 struct rs_group {
@@ -30,12 +30,15 @@ struct rs_group {
 };
 
 /* Whether the user has excused a block. */
-typedef bool rs_excuse(void *context, const struct rs_group_key *key, const struct rs_look *look);
+typedef bool rs_excuse(void *context, uint64_t start, const struct rs_group_key *key,
+		       const struct rs_look *look);
 
 /* A zeroed one is empty. Free it after a failure too. */
 struct rs_groups {
 	RS_ARRAY_OF(struct rs_group *);
 	struct rs_types *types; /* if set, groups have names too */
+	/* If set, heads are told apart by this too. It gets the context of the excuse. */
+	uint32_t (*stack_at)(void *context, uint64_t start);
 	struct rs_group **of_head;
 	struct rs_map by_key; /* holds them */
 };

@@ -4,11 +4,6 @@
 
 #include "libimage/elf/module_state.h"
 
-static bool read_whole(struct rs_modules *modules, uint64_t address, void *into, size_t length)
-{
-	return rs_modules_read(modules, address, into, length) == length;
-}
-
 /* glibc and musl both leave its address in the program's DT_DEBUG. */
 static bool read_rendezvous(struct rs_modules *modules, struct r_debug *debug)
 {
@@ -17,15 +12,18 @@ static bool read_rendezvous(struct rs_modules *modules, struct r_debug *debug)
 	for (size_t i = 0; i < modules->count; i++)
 		for (uint64_t at = modules->at[i].dynamic.start;
 		     at < modules->at[i].dynamic.end &&
-		     read_whole(modules, at, &entry, sizeof entry) && entry.d_tag != DT_NULL;
+		     rs_modules_read_settled(modules, at, &entry, sizeof entry) &&
+		     entry.d_tag != DT_NULL;
 		     at += sizeof entry)
 			if (entry.d_tag == DT_DEBUG && entry.d_un.d_ptr != 0)
-				return read_whole(modules, entry.d_un.d_ptr, debug, sizeof *debug);
+				return rs_modules_read_settled(modules, entry.d_un.d_ptr, debug,
+							       sizeof *debug);
 	return false;
 }
 
 /* The list begins in the order of the search: the program, what is preloaded, what they need. */
-const struct rs_module *rs_loader_definer(struct rs_modules *modules, const char *name)
+const struct rs_module *rs_loader_definer(struct rs_modules *modules, const char *name,
+					  const struct rs_module *passed)
 {
 	struct r_debug debug;
 	struct link_map map;
@@ -33,12 +31,13 @@ const struct rs_module *rs_loader_definer(struct rs_modules *modules, const char
 	if (!read_rendezvous(modules, &debug))
 		return NULL;
 	map.l_next = debug.r_map;
-	for (size_t steps = 0; steps <= modules->count &&
-			       read_whole(modules, (uintptr_t)map.l_next, &map, sizeof map);
+	for (size_t steps = 0;
+	     steps <= modules->count &&
+	     rs_modules_read_settled(modules, (uintptr_t)map.l_next, &map, sizeof map);
 	     steps++) {
 		const struct rs_module *module = rs_modules_find(modules, (uintptr_t)map.l_ld);
 
-		if (module && rs_modules_export(modules, module, name) != 0)
+		if (module && module != passed && rs_modules_export(modules, module, name) != 0)
 			return module;
 	}
 	return NULL;

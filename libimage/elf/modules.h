@@ -15,6 +15,7 @@ struct rs_module {
 	const char *path;      /* as the process knew it, without " (deleted)" */
 	const char *name;      /* the last part of that */
 	bool executable;       /* the program itself */
+	bool unloaded;         /* see rs_modules_add_unloaded() */
 	uint8_t build_id[64];
 	size_t build_id_size;
 	struct rs_range data;         /* spans its writable segments */
@@ -42,6 +43,12 @@ bool rs_modules_follow(struct rs_modules *modules);
 size_t rs_modules_count(const struct rs_modules *modules);
 const struct rs_module *rs_modules_at(const struct rs_modules *modules, size_t index);
 const struct rs_module *rs_modules_find(const struct rs_modules *modules, uint64_t address);
+/* Gives a module that is no longer loaded a place where no process has memory. It has only the
+ * symbols and DWARF of its file, and is not counted among the others. NULL if there is no room. */
+const struct rs_module *rs_modules_add_unloaded(struct rs_modules *modules, const char *path,
+						struct rs_cursor build_id);
+/* As rs_modules_find(), but among those too. */
+const struct rs_module *rs_modules_find_code(const struct rs_modules *modules, uint64_t address);
 /* The executable, or NULL. */
 const struct rs_module *rs_modules_program(const struct rs_modules *modules);
 size_t rs_modules_index(const struct rs_modules *modules, const struct rs_module *module);
@@ -50,8 +57,20 @@ size_t rs_modules_index(const struct rs_modules *modules, const struct rs_module
  * therefore not captured, come from the module's file or else from the image's source. */
 size_t rs_modules_read(struct rs_modules *modules, uint64_t address, void *into, size_t length);
 
+/* Reads all of `length` bytes that no longer change once a module is loaded. If they were not
+ * captured, they come from the process as it runs on. */
+bool rs_modules_read_settled(struct rs_modules *modules, uint64_t address, void *into,
+			     size_t length);
+
+/* The same, for those who follow code. */
+struct rs_code rs_modules_code(struct rs_modules *modules);
+
 /* The function or variable that holds `address`. Never a mere neighbour of it. */
 bool rs_modules_symbol(struct rs_modules *modules, uint64_t address, struct rs_symbol *symbol);
+
+/* A linker's name, demangled, and without the version and what compilers append to the copies and
+ * pieces of a function. The caller frees it. */
+char *rs_source_name(const char *name);
 
 /* The thread-local variable at an offset in the module's TLS block. */
 bool rs_modules_tls_symbol(struct rs_modules *modules, const struct rs_module *module,
@@ -65,6 +84,15 @@ bool rs_modules_lookup(struct rs_modules *modules, const struct rs_module *modul
 /* The address of a dynamic symbol, or 0. Unlike a lookup, it asks the client for no debug file. */
 uint64_t rs_modules_export(struct rs_modules *modules, const struct rs_module *module,
 			   const char *name);
+
+/* Whether the module asks another for that symbol. */
+bool rs_modules_imports(struct rs_modules *modules, const struct rs_module *module,
+			const char *name);
+
+/* Each function that the module defines, by its linker name, perhaps with a version. */
+void rs_modules_visit_functions(struct rs_modules *modules, const struct rs_module *module,
+				void (*visit)(void *context, const char *name, uint64_t start),
+				void *context);
 
 /* True if the module's types and variables are unknown for lack of DWARF. `hint` is then a sentence
  * that says which file would give them, and how to provide it. */
