@@ -59,7 +59,7 @@ pid_t *thread_ids(pid_t pid)
 void await_all_threads(pid_t pid, char state)
 {
 	for (const pid_t *tid = thread_ids(pid); *tid; tid++)
-		await(thread_state(*tid) == state);
+		await(thread_state(*tid) == state || (*tid != pid && thread_state(*tid) == '\0'));
 }
 
 void assert_untraced(pid_t pid)

@@ -12,7 +12,7 @@ pid_t thread_tracer(pid_t tid);
 /* The ids of its threads, ended by 0. */
 pid_t *thread_ids(pid_t pid);
 
-/* Waits until every thread is in this state. */
+/* Waits until every thread is in this state, or has ended and is not the main one. */
 void await_all_threads(pid_t pid, char state);
 
 /* Asserts that no thread is traced, or stopped by a tracer. */
