@@ -7,7 +7,7 @@
 #define LONGEST_BURST (400 * MILLISECOND) /* in cost */
 #define LAST_STRETCH (1000 * MILLISECOND)
 
-#define AIM 0.75           /* of the budget, since prices and the time to close vary */
+#define AIM 0.5            /* of the budget, since prices and the time to close vary */
 #define LEAST_BUSY 0.25    /* an idler process has the budget of one that is this busy */
 #define MOST_LASTING 0.33  /* a greater load is kept to bursts, unless the budget is greater */
 #define FIRST_SLACK 0.2    /* of what is left */
