@@ -10,6 +10,7 @@
 #include "daemon/request.h"
 #include "daemon/request_log.h"
 #include "daemon/sampling.h"
+#include "libthread/fork.h"
 
 enum {
 	MOST_CAPTURES = 24 /* for one request, whatever its analysers ask */
@@ -99,7 +100,7 @@ static void describe(const struct rs_session *session, const struct job *job,
 		     const struct rs_image *image, struct rs_handover *handover)
 {
 	handover->summary = summarise(&session->target, image->threads.count, &job->cost);
-	handover->summary.stops += session->child != NULL; /* the one that will reap */
+	handover->summary.stops += session->child ? rs_fork_stops_to_come(session->child) : 0;
 }
 
 struct offer {
@@ -405,7 +406,7 @@ int rs_session_resume(struct rs_session *session, struct rs_error *err)
 	int status = rs_hold_end_with(&session->hold, &resumption.cost,
 				      (struct rs_errand){ answer_resume, &resumption }, err);
 
-	rs_renewal_disperse(&session->renewal);
+	rs_analyser_disperse(session);
 	session->pause_us = resumption.cost.pause_us;
 	return status < 0 ? status : resumption.status;
 }
