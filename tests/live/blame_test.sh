@@ -191,7 +191,7 @@ test_ctrl_c_ends_the_watch_and_old_leaks_are_not_called_none() {
 	wait $client || status=$?
 	finish
 	assert_equal $status 1
-	assert_contains "$(cat out)" "No allocation was sampled. That does not mean that there was none."
+	assert_contains "$(cat out)" "No allocation was sampled, which does not mean that there was none."
 	assert_contains "$(cat out)" "older than this watch"
 	assert_contains "$(tail -1 out)" "none of them at a known line"
 }
