@@ -199,8 +199,7 @@ static void advise_on_nothing(const struct rootscan_summary *watch, const struct
 	if (watch->sampled_allocations > 0)
 		put_string("No sampled block is left. ");
 	else
-		printf("No allocation%s was sampled, which does not mean that there was none.\n",
-		       view->sizes.end ? " of that size" : "");
+		printf("No allocation%s was sampled. ", view->sizes.end ? " of that size" : "");
 	if (!saw_all)
 		puts("To catch a rare allocation, raise --for or --budget.");
 	else

@@ -238,13 +238,18 @@ static int conclude(struct rs_sampler_run *run, struct rs_image *image, struct r
 	     probe < run->probes.at + run->probes.count; probe++) {
 		if (probe->placed)
 			rs_fitter_mend(probe, image);
-		if (!whole && rs_probe_allocates(probe))
+		if (rs_probe_allocates(probe)) /* the kernel may have been slow to set it */
 			births->sampled_us =
 				rs_min(births->sampled_us, (uint64_t)(probe->exposure.wall / 1000));
 	}
 	if (rs_matcher_conclude(&run->matcher, whole ? NULL : &run->lapse, image, err) < 0)
 		return err->code;
 	births->cost_us += (uint64_t)(run->closing_ns / 1000);
+	if (births->allocations == 0)
+		rs_notes_remark(
+			&image->notes, "nothing-sampled",
+			"the process may have allocated all the same, unseen by this watch; "
+			"raise --for or --budget, and run one `blame` at a time");
 	if (births->unfollowed > 0)
 		rs_notes_remark(
 			&image->notes, "callers-missed",

@@ -1,9 +1,11 @@
 #!/bin/bash
-# `rootscan blame` from end to end (docs/guides/blame.md).
+# `rootscan blame` from end to end (docs/guides/blame.md). Each watch takes seconds, since the kernel
+# is slow to close probes, so only ROOTSCAN_TEST_FULL gives every case under every allocator.
 source tests/support/recordings.sh
 
 sources=$checkout/tests/targets
 nobody=2147483647
+full=${ROOTSCAN_TEST_FULL:-}
 preloads=(LD_PRELOAD={libjemalloc.so.2,libtcmalloc_minimal.so.4,libmimalloc.so.2})
 
 # These targets never sleep for long.
@@ -34,12 +36,13 @@ line_of() {
 
 # Usage: blame_until_seen READER OPTION...  READER prints lines about the file `out`. Each must be in
 # the file `wanted`. A busy machine may leave few samples, so it watches longer until all have come.
+# The budget grows with the window, so a target with many places sets a longer `first_window`.
 blame_until_seen() {
 	local window
 
 	sort -o wanted wanted
 	: >seen
-	for window in 300 600 1200 2400 4800 9600; do
+	for window in "${first_window:-1000}" 4000 8000 16000; do
 		blame "${exit_status:-1}" "" "${@:2}"
 		"$1" | sort -u -o seen seen -
 		assert_equal "$(comm -13 wanted seen)" ""
@@ -65,15 +68,16 @@ leaks_and_sessions() {
 
 # Under glibc, test_the_first_screen_has_both_lines does the same.
 test_lines_that_share_addresses_under_each_allocator() {
-	local command intact
+	local command intact commands=(./sites_musl)
 
 	need_probes
 	echo "reject_request:$(line_of sites.c 'the leak')" >wanted
 	echo "sessions remember_session:$(line_of sites.c 'the cache')" >>wanted
-	for command in "${preloads[@]/%/ ./sites}" ./sites_musl; do
+	[[ -z $full ]] || commands+=("${preloads[@]/%/ ./sites}")
+	for command in "${commands[@]}"; do
 		# shellcheck disable=SC2086 # several words
 		start env -C "$targets" $command
-		blame_until_seen leaks_and_sessions --json
+		first_window=2500 blame_until_seen leaks_and_sessions --json
 		echo intact >&"${target[1]}"
 		read -r intact <&"${target[0]}"
 		assert_equal "$intact" 1
@@ -106,9 +110,9 @@ test_every_call_under_a_replaced_new_too() {
 
 	need_probes
 	every_call >wanted
-	for preload in LD_PRELOAD= "${preloads[0]}"; do
+	for preload in "${preloads[0]}" ${full:+LD_PRELOAD=}; do
 		start env "$preload" "$targets/every_call"
-		blame_until_seen leaks_with_sizes --json
+		first_window=3000 blame_until_seen leaks_with_sizes --json
 		finish
 	done
 }
@@ -128,7 +132,7 @@ test_a_static_stripped_program_gets_places_for_addr2line() {
 	need_probes
 	every_call >wanted
 	start "$targets/every_call_stripped"
-	blame_until_seen leaks_by_addr2line --json
+	first_window=2500 blame_until_seen leaks_by_addr2line --json
 	finish
 	assert_contains "$(cat out)" '"code":"names-missing"'
 }
@@ -191,7 +195,8 @@ test_ctrl_c_ends_the_watch_and_old_leaks_are_not_called_none() {
 	wait $client || status=$?
 	finish
 	assert_equal $status 1
-	assert_contains "$(cat out)" "No allocation was sampled, which does not mean that there was none."
+	assert_contains "$(cat out)" "No allocation was sampled"
+	assert_contains "$(cat out)" "may have allocated all the same"
 	assert_contains "$(cat out)" "older than this watch"
 	assert_contains "$(tail -1 out)" "none of them at a known line"
 }
@@ -260,4 +265,6 @@ test_bad_arguments_fail_before_the_watch() {
 	expect 2 "would overwrite the suppressions" "$rootscan" blame $nobody --suppressions known --pprof known
 }
 
+[[ $full ]] || unset -f test_a_leak_in_a_module_of_redis_under_load \
+	test_a_static_stripped_program_gets_places_for_addr2line
 run_cases
