@@ -124,11 +124,23 @@ int rs_analyser_start(struct rs_session *session, struct rs_handover handover,
 	return err->code;
 }
 
+void rs_analyser_summon(struct rs_session *session)
+{
+	rs_summons_issue(&session->summoned[0], session->analyser);
+	rs_summons_issue(&session->summoned[1], getpid());
+}
+
+void rs_analyser_disperse(struct rs_session *session)
+{
+	for (size_t i = 0; i < RS_COUNT(session->summoned); i++)
+		rs_summons_lift(&session->summoned[i]);
+}
+
 int rs_analyser_end(struct rs_session *session)
 {
 	int status = 0;
 
-	rs_renewal_disperse(&session->renewal);
+	rs_analyser_disperse(session);
 	rs_channel_close(&session->link);
 	if (session->analyser > 0) {
 		kill(session->analyser, SIGKILL);

@@ -8,5 +8,9 @@
 int rs_analyser_start(struct rs_session *session, struct rs_handover handover,
 		      struct rs_image *image, struct rs_error *err);
 
+/* Keeps it and our main thread on one CPU, until they are dispersed or it is ended. */
+void rs_analyser_summon(struct rs_session *session);
+void rs_analyser_disperse(struct rs_session *session);
+
 /* Returns its wait status, or 0 if there is none. */
 int rs_analyser_end(struct rs_session *session);

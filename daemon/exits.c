@@ -51,7 +51,9 @@ static int send_end(struct rs_session *session, struct rs_error *err)
 	const struct rs_family *family = &session->watch.family;
 	struct rootscan_summary summary = { .complete = 1, .pid = session->watched };
 	char message[512];
-	const struct rootscan_note note = { "pattern-unmatched", message, .incomplete = 1 };
+	const struct rootscan_note note = { .code = "pattern-unmatched",
+					    .message = message,
+					    .incomplete = 1 };
 
 	for (size_t i = 0; i < family->patterns.count; i++) {
 		if (family->patterns.at[i].matched)

@@ -155,10 +155,8 @@ void rs_renewal_offer(struct rs_session *session, struct rs_handover handover,
 	    !rs_array_reserve(&session->unchanging, image->mappings.count) ||
 	    !has_same_code(&session->renewal, image, &whole))
 		return;
-	if (image->threads.count < RS_MANY_THREADS) {
-		rs_summons_issue(&session->renewal.summoned[0], session->analyser);
-		rs_summons_issue(&session->renewal.summoned[1], getpid());
-	}
+	if (image->threads.count < RS_MANY_THREADS)
+		rs_analyser_summon(session);
 	session->link.send_timeout_ms = 0; /* an analyser that does not read is replaced */
 	session->renewal.offered = send_image(session, handover, image, whole);
 	session->link.send_timeout_ms = RS_WAIT_FOREVER;
@@ -200,12 +198,6 @@ int rs_renewal_hand_over(struct rs_session *session, struct rs_handover handover
 	renewal->files = image->files;
 	image->files.borrowed = true;
 	return rs_analyser_start(session, handover, image, err);
-}
-
-void rs_renewal_disperse(struct rs_renewal *renewal)
-{
-	for (size_t i = 0; i < RS_COUNT(renewal->summoned); i++)
-		rs_summons_lift(&renewal->summoned[i]);
 }
 
 void rs_renewal_free(struct rs_renewal *renewal)

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "libthread/repeat.h"
-#include "libthread/summons.h"
 #include "protocol/analyser_link.h"
 
 struct rs_session;
@@ -14,12 +13,11 @@ struct rs_fingerprint {
 
 /* A zeroed one keeps nothing. */
 struct rs_renewal {
-	struct rs_repeat repeat;       /* open if the analyser can take another image */
-	struct rs_mapped_files files;  /* as the analyser has them */
-	struct rs_fingerprint code;    /* of the process, when that was started */
-	struct rs_thread *offered;     /* the threads of the image that it was sent; or NULL */
-	struct rs_summons summoned[2]; /* it and the main thread, for a small hold */
-	bool learning;                 /* what it fetches now, it may need for each image */
+	struct rs_repeat repeat;      /* open if the analyser can take another image */
+	struct rs_mapped_files files; /* as the analyser has them */
+	struct rs_fingerprint code;   /* of the process, when that was started */
+	struct rs_thread *offered;    /* the threads of the image that it was sent; or NULL */
+	bool learning;                /* what it fetches now, it may need for each image */
 };
 
 /* Whether a request is of the kind that leaves anything for the next. */
@@ -36,8 +34,5 @@ void rs_renewal_offer(struct rs_session *session, struct rs_handover handover,
 /* rs_analyser_start() for such a request, unless the analyser has taken the offer. */
 int rs_renewal_hand_over(struct rs_session *session, struct rs_handover handover,
 			 struct rs_image *image, struct rs_error *err);
-
-/* Ends what the offer did to keep the hold on one CPU. Due before the analyser is reaped. */
-void rs_renewal_disperse(struct rs_renewal *renewal);
 
 void rs_renewal_free(struct rs_renewal *renewal);

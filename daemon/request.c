@@ -2,11 +2,12 @@
 
 #include "base/team.h"
 #include "daemon/policy.h"
-#include "daemon/sampling.h"
 #include "libthread/namespaces.h"
+#include "libthread/sampler/sampler.h"
 
 enum {
 	NOT_IN_A_HOLD = ROOTSCAN_CAPTURE_AT_EXIT | ROOTSCAN_CAPTURE_CHECK_ONLY,
+	NOT_AFTER_SAMPLING = ROOTSCAN_CAPTURE_AT_EXIT | ROOTSCAN_CAPTURE_EAGER_UNWIND,
 	POLICY_TRIES = 8
 };
 
@@ -99,6 +100,66 @@ static int check_request(const struct rs_settings *settings,
 			return rs_fail(err, RS_EINVAL,
 				       "a range ends before it starts; swap its ends");
 	return RS_OK;
+}
+
+static int check_sampling_options(const struct rs_capture_request *request, struct rs_error *err)
+{
+	const struct rootscan_capture_opts *opts = &request->opts;
+
+	if (request->hold || (opts->flags & NOT_AFTER_SAMPLING) ||
+	    !(opts->flags & ROOTSCAN_CAPTURE_ALL_MEMORY))
+		return rs_fail(err, RS_EINVAL,
+			       "sampling ends in a plain capture of all memory; use "
+			       "rootscan_capture() with ROOTSCAN_CAPTURE_ALL_MEMORY, and neither "
+			       "at exit nor with eager unwinding");
+	if (opts->most_size != 0 && opts->most_size < opts->least_size)
+		return rs_fail(err, RS_EINVAL,
+			       "the least size to sample is above the most; swap them");
+	return RS_OK;
+}
+
+/* Whether the options for sampling make sense, and the daemon allows them. */
+static int check_sampling(const struct rs_session *session,
+			  const struct rs_capture_request *request, struct rs_error *err)
+{
+	const struct rootscan_capture_opts *opts = &request->opts;
+	const struct rs_settings *settings = session->settings;
+
+	if (opts->sample_us == 0)
+		return (opts->budget_ppm | opts->least_size | opts->most_size) == 0
+			       ? RS_OK
+			       : rs_fail(err, RS_EINVAL,
+					 "a budget or size is given, but no time to sample for; "
+					 "set sample_us");
+	if (check_sampling_options(request, err) < 0)
+		return err->code;
+	if (!settings->allow_blame)
+		return rs_fail(err, RS_EDENIED,
+			       "this daemon does not allow blame; set allow_blame in its "
+			       "configuration, or use --private as root");
+	if (!(session->allowances & RS_ALLOW_BLAME))
+		return rs_fail(err, RS_EDENIED,
+			       "this connection gave up the right to sample with a request that "
+			       "asked for none; connect again");
+	if (opts->sample_us > settings->longest_blame_us)
+		return rs_fail(err, RS_ELIMIT,
+			       "this daemon samples for at most %.10g s; lower --for%s",
+			       (double)settings->longest_blame_us / 1e6,
+			       settings->private_daemon ? "" : ", or raise its max_blame");
+	if (opts->budget_ppm > settings->most_budget_ppm)
+		return rs_fail(err, RS_ELIMIT,
+			       "this daemon slows a process by at most %.10g%%; lower --budget%s",
+			       (double)settings->most_budget_ppm * 100 / RS_MILLION,
+			       settings->private_daemon ? "" : ", or raise its max_budget");
+	int status = rs_sampler_check(err);
+
+	if (status == RS_EDENIED && !settings->private_daemon)
+		return rs_fail(
+			err, RS_EDENIED,
+			"the kernel does not let this daemon sample: it lacks CAP_SYS_ADMIN, or "
+			"may not call bpf or perf_event_open; under systemd, add the drop-in "
+			"share/rootscan/blame.conf to its unit");
+	return status;
 }
 
 /* Why a request for a fork gets a copy whatever its target is; or NULL. */
@@ -245,7 +306,7 @@ int rs_request_plan(struct rs_session *session, const struct rs_capture_request 
 	}
 	if (check_request(settings, request, err) < 0 ||
 	    (!session->watch.begun && open_target(session, request->pid, err) < 0) ||
-	    rs_sampling_check_request(session, request, err) < 0 ||
+	    check_sampling(session, request, err) < 0 ||
 	    (request->caller_tid != 0 && add_caller(request, plan, err) < 0) ||
 	    add_threads(plan->target, opts->running, opts->running_count, &plan->spared, err) < 0 ||
 	    add_threads(plan->target, opts->threads, opts->thread_count, &plan->selected, err) < 0)

@@ -10,10 +10,6 @@
 #define DEFAULT_BUDGET_PPM (RS_MILLION / 10)
 #define JUDGE_EVERY_US (250 * RS_MILLISECOND)
 
-enum {
-	NOT_AFTER_SAMPLING = ROOTSCAN_CAPTURE_AT_EXIT | ROOTSCAN_CAPTURE_EAGER_UNWIND
-};
-
 struct window {
 	struct rs_session *session;
 	struct rs_progress *progress;
@@ -21,65 +17,6 @@ struct window {
 	uint64_t length_us;
 	uint64_t judged_us;
 };
-
-static int check_options(const struct rs_capture_request *request, struct rs_error *err)
-{
-	const struct rootscan_capture_opts *opts = &request->opts;
-
-	if (request->hold || (opts->flags & NOT_AFTER_SAMPLING) ||
-	    !(opts->flags & ROOTSCAN_CAPTURE_ALL_MEMORY))
-		return rs_fail(err, RS_EINVAL,
-			       "sampling ends in a plain capture of all memory; use "
-			       "rootscan_capture() with ROOTSCAN_CAPTURE_ALL_MEMORY, and neither "
-			       "at exit nor with eager unwinding");
-	if (opts->most_size != 0 && opts->most_size < opts->least_size)
-		return rs_fail(err, RS_EINVAL,
-			       "the least size to sample is above the most; swap them");
-	return RS_OK;
-}
-
-int rs_sampling_check_request(const struct rs_session *session,
-			      const struct rs_capture_request *request, struct rs_error *err)
-{
-	const struct rootscan_capture_opts *opts = &request->opts;
-	const struct rs_settings *settings = session->settings;
-
-	if (opts->sample_us == 0)
-		return (opts->budget_ppm | opts->least_size | opts->most_size) == 0
-			       ? RS_OK
-			       : rs_fail(err, RS_EINVAL,
-					 "a budget or size is given, but no time to sample for; "
-					 "set sample_us");
-	if (check_options(request, err) < 0)
-		return err->code;
-	if (!settings->allow_blame)
-		return rs_fail(err, RS_EDENIED,
-			       "this daemon does not allow blame; set allow_blame in its "
-			       "configuration, or use --private as root");
-	if (!(session->allowances & RS_ALLOW_BLAME))
-		return rs_fail(err, RS_EDENIED,
-			       "this connection gave up the right to sample with a request that "
-			       "asked for none; connect again");
-	if (opts->sample_us > settings->longest_blame_us)
-		return rs_fail(err, RS_ELIMIT,
-			       "this daemon samples for at most %.10g s; lower --for%s",
-			       (double)settings->longest_blame_us / 1e6,
-			       settings->private_daemon ? "" : ", or raise its max_blame");
-	if (opts->budget_ppm > settings->most_budget_ppm)
-		return rs_fail(err, RS_ELIMIT,
-			       "this daemon slows a process by at most %.10g%%; lower --budget%s",
-			       (double)settings->most_budget_ppm * 100 / RS_MILLION,
-			       settings->private_daemon ? "" : ", or raise its max_budget");
-	int status = rs_sampler_check(err);
-
-	if (status == RS_EDENIED && !settings->private_daemon)
-		return rs_fail(
-			err, RS_EDENIED,
-			"the kernel does not let this daemon sample: it lacks CAP_SYS_ADMIN, or "
-			"may not call bpf or perf_event_open; under systemd, add the drop-in "
-			"share/rootscan/blame.conf to its unit");
-	return status;
-}
 
 int rs_sampling_check_plan(const struct rs_capture_plan *plan, struct rs_error *err)
 {

@@ -4,10 +4,6 @@
 #include "daemon/session.h"
 #include "protocol/probe_points.h"
 
-/* Whether the request's options for sampling make sense, and the daemon allows them. */
-int rs_sampling_check_request(const struct rs_session *session,
-			      const struct rs_capture_request *request, struct rs_error *err);
-
 /* Finds what would refuse the sampling or the capture that ends it, before either costs anything.
  */
 int rs_sampling_check_plan(const struct rs_capture_plan *plan, struct rs_error *err);

@@ -405,7 +405,7 @@ int rs_session_resume(struct rs_session *session, struct rs_error *err)
 	int status = rs_hold_end_with(&session->hold, &resumption.cost,
 				      (struct rs_errand){ answer_resume, &resumption }, err);
 
-	rs_renewal_disperse(&session->renewal);
+	rs_analyser_disperse(session);
 	session->pause_us = resumption.cost.pause_us;
 	return status < 0 ? status : resumption.status;
 }

@@ -7,6 +7,7 @@
 #include "daemon/settings.h"
 #include "daemon/warden.h"
 #include "libthread/hold.h"
+#include "libthread/summons.h"
 #include "protocol/channel.h"
 
 struct rs_session {
@@ -27,8 +28,9 @@ struct rs_session {
 	pid_t analyser;              /* or 0 */
 	struct rs_channel link;
 	struct rs_warden warden;
-	struct rs_fork *child;        /* that the image is streamed from; or NULL */
-	struct rs_error why_no_image; /* unless its code is 0: it went with its child */
+	struct rs_summons summoned[2]; /* it and our main thread, for a small hold */
+	struct rs_fork *child;         /* that the image is streamed from; or NULL */
+	struct rs_error why_no_image;  /* unless its code is 0: it went with its child */
 	struct rs_renewal renewal;
 	struct rs_exit_watch watch; /* outlasts a reset */
 	pid_t watched;              /* its first process, as the client named it */

@@ -81,7 +81,7 @@ test_source_files_that_the_pages_name_exist() {
 }
 
 test_note_codes_are_those_of_the_source() {
-	local call='(rs_notes_gap|rs_notes_remark|warn)\([^",;]*,\s*' codes documented
+	local call='((rs_notes_(gap|remark)|show_note_of|warn)\(|rs_notes_add\(\s*\w+,)[^",;]*,\s*' codes documented
 
 	cd "$checkout"
 	codes=$(matches_in_source "($call|\\.code = |#define CODE )\"\\K[a-z-]+" \

@@ -1,7 +1,7 @@
 /* --at-exit --children: one question about each process of a command, and then their total. */
 #pragma once
 
-#include "cli/session/inherited.h"
+#include "cli/commands/leaks/inherited.h"
 #include "cli/session/session.h"
 
 /* As session_run(). `show` gets each process's record before the answer about it. Text has only the

@@ -1,9 +1,9 @@
 /* rootscan leaks */
 #include "cli/show/leaks.h"
 #include "cli/arguments/command.h"
+#include "cli/commands/leaks/children.h"
 #include "cli/files/rules_file.h"
 #include "cli/output/text.h"
-#include "cli/session/children.h"
 #include "cli/show/json.h"
 #include "cli/show/total.h"
 

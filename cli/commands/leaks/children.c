@@ -1,4 +1,4 @@
-#include "cli/session/children.h"
+#include "cli/commands/leaks/children.h"
 
 #include <errno.h>
 #include <string.h>

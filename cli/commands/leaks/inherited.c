@@ -1,4 +1,4 @@
-#include "cli/session/inherited.h"
+#include "cli/commands/leaks/inherited.h"
 
 #include "cli/session/session.h"
 
