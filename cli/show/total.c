@@ -41,7 +41,10 @@ static void add_leaks(struct leaker *leaker, const struct rootscan_process *proc
 void total_add(struct total *total, const struct rootscan_process *process,
 	       const struct rootscan_summary *summary)
 {
-	total->incomplete |= process_counts(process) && !(summary && summary->complete);
+	bool complete = summary && summary->complete;
+
+	total->incomplete |= process_counts(process) && !complete;
+	total->has_faults |= !complete || summary->leaked_blocks > 0;
 	if (!summary) {
 		total->unchecked++;
 		return;

@@ -22,6 +22,7 @@ struct total {
 	uint64_t processes; /* that have a summary */
 	uint64_t pss_bytes;
 	uint64_t unchecked; /* that have none */
+	bool has_faults;    /* some process leaks, or is not checked in full */
 	/* The rest is of those that count. */
 	uint64_t counted;
 	uint64_t leaking;

@@ -68,6 +68,10 @@ test_the_systems_leaks_count_only_if_named() {
 	check 1 "by 1 of 1 process." --only expr -- sh -c '/usr/bin/expr 1 + 2; "$0" lose 1' "$family"
 }
 
+test_an_unchecked_program_of_the_system_does_not_pass_alone() {
+	check 4 "only the system's programs" --max-memory 2M -- /bin/true
+}
+
 test_only() {
 	ln -s "$family" other
 	check 1 '' --json --only 'oth*' -- sh -c '"$0" lose 1; ./other lose 2' "$family"

@@ -177,9 +177,9 @@ static void finish(struct gate *gate)
 
 	for (size_t i = 0; i < gate->unused.count; i++)
 		show_note_of(gate, "suppression-unused", gate->unused.at[i], false);
-	if (total->counted == 0 && total->leakers.count > 0)
+	if (total->counted == 0 && total->has_faults && !total->incomplete)
 		show_note_of(gate, "only-system-programs",
-			     "only the system's programs were checked, whose leaks do not count; "
+			     "only the system's programs ran, whose leaks and gaps do not count; "
 			     "name the one that you test with --only",
 			     true);
 	if (gate->text && gate->left_out)
