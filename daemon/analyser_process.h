@@ -8,7 +8,7 @@
 int rs_analyser_start(struct rs_session *session, struct rs_handover handover,
 		      struct rs_image *image, struct rs_error *err);
 
-/* Keeps it and our main thread on one CPU, until they are dispersed or it is ended. */
+/* For a small hold: keeps it and the main thread on the caller's CPU, until they are dispersed. */
 void rs_analyser_summon(struct rs_session *session);
 void rs_analyser_disperse(struct rs_session *session);
 

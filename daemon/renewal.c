@@ -6,6 +6,7 @@
 #include "base/open_files.h"
 #include "daemon/analyser_process.h"
 #include "libthread/files.h"
+#include "libthread/summons.h"
 
 enum {
 	PLAIN_FLAGS = ROOTSCAN_CAPTURE_RESTART_TIMED_WAITS | ROOTSCAN_CAPTURE_DEBUG_REGISTERS |

@@ -167,7 +167,8 @@ enum rootscan_snapshot {
 enum rootscan_purpose {
 	ROOTSCAN_FOR_LEAKS,
 	ROOTSCAN_FOR_GRAPH, /* heap, why or show */
-	ROOTSCAN_FOR_RECORD
+	ROOTSCAN_FOR_RECORD,
+	ROOTSCAN_FOR_GRAPH_IF_IT_FITS /* held as for the graph, but refused only as for leaks */
 };
 
 struct rootscan_capture_opts {
@@ -959,7 +960,7 @@ struct rootscan_summary {
 	pid_t pid;
 	const char *name;
 	const char *snapshot; /* "copy" or "fork" */
-	uint64_t pause_us;    /* first interrupt to last detach, summed over all stops */
+	uint64_t pause_us;    /* first interrupt to last detach, summed over all stops so far */
 	uint64_t stops;
 	uint64_t copied_bytes;
 	uint64_t threads;
