@@ -15,7 +15,7 @@ struct rs_answer;
 	ROW(RS_MESSAGE_HEAP, rs_answer_heap, struct rootscan_heap_opts)          \
 	ROW(RS_MESSAGE_WHY, rs_answer_why, struct rootscan_why_opts)             \
 	ROW(RS_MESSAGE_GCINFO, rs_answer_gcinfo, struct rootscan_gcinfo_opts)    \
-	ROW(RS_MESSAGE_SHOW, rs_answer_show, struct rootscan_show_opts) \
+	ROW(RS_MESSAGE_SHOW, rs_answer_show, struct rootscan_show_opts)          \
 	ROW(RS_MESSAGE_SITES, rs_answer_sites, struct rootscan_sites_opts)
 
 #define RS_DECLARE_ANSWER(message, function, body) \

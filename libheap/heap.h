@@ -92,7 +92,7 @@ struct rs_heap {
 	struct rs_disguises numbers;   /* a runtime's data that equal the start of a block */
 	struct rs_disguises disguised; /* found with the verdicts */
 	struct rs_weak_slots weak;     /* in any order, until rs_graph_weaken() sorts them */
-	uint64_t birth_table; /* of a process that `leaks --stacks` has started; or 0 */
+	uint64_t birth_table;          /* of a process that `leaks --stacks` has started; or 0 */
 	struct rs_notes notes;
 	/* Where the heap makes no sense while a thread is at work on it, so that another capture is
 	 * likely to do better; or 0. */

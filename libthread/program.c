@@ -87,7 +87,8 @@ bool rs_program_is_systems(pid_t tid)
 	for (const struct rs_mapping *mapping = space.mappings.at;
 	     mapping < space.mappings.at + space.mappings.count; mapping++)
 		if ((mapping->access & RS_EXECUTE) && rs_mapping_has_file(mapping) &&
-		    !is_in_system_folder(mapping->name) && !strstr(mapping->name, "/" RS_PRELOAD_NAME))
+		    !is_in_system_folder(mapping->name) &&
+		    !strstr(mapping->name, "/" RS_PRELOAD_NAME))
 			return false;
 	return true;
 }

@@ -65,8 +65,8 @@ int rs_channel_forward(struct rs_channel *channel, const struct rs_message *mess
  * 0 or RS_WAIT_FOREVER. Does not flush. */
 int rs_channel_receive(struct rs_channel *channel, int timeout_ms, struct rs_message *message,
 		       struct rs_error *err);
-/* Receives the next message only if it has come and is of this type, and gives whether it did. Either
- * way, the last one is gone. */
+/* Receives the next message only if it has come and is of this type, and gives whether it did.
+ * Either way, the last one is gone. */
 bool rs_channel_skip(struct rs_channel *channel, uint32_t type);
 /* True if a receive would end without reading. Ask before polling `fd`. */
 bool rs_channel_has_message(const struct rs_channel *channel);

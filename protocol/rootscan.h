@@ -298,7 +298,8 @@ enum rootscan_ask_flag {
 	ROOTSCAN_ASK_VARIABLES_FIRST = 1 << 5,
 	/* Of roots: what a .NET runtime declares, its handles last (docs/guides/dotnet.md). */
 	ROOTSCAN_ASK_PRECISE = 1 << 6,
-	/* Of leaks: the process was started to record stacks, so a note says why any are missing. */
+	/* Of leaks: the process was started to record stacks, so a note says why any are missing.
+	 */
 	ROOTSCAN_ASK_STACKS = 1 << 7,
 };
 
@@ -614,9 +615,9 @@ struct rootscan_site {
 	uint64_t estimated_bytes;
 	uint64_t least_size; /* that was asked for */
 	uint64_t greatest_size;
-	const char *owner;         /* such as "server->bus.subscribers[]"; "" if nothing keeps them */
-	const char *type;          /* what most of them seem to be */
-	const char *message;       /* verdict, owner and the line to blame, in one line */
+	const char *owner;   /* such as "server->bus.subscribers[]"; "" if nothing keeps them */
+	const char *type;    /* what most of them seem to be */
+	const char *message; /* verdict, owner and the line to blame, in one line */
 	const uint64_t *addresses; /* of the first few */
 	size_t address_count;
 	struct rootscan_backtrace stack;

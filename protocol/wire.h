@@ -55,7 +55,7 @@ struct rs_wire_error {
 enum rs_need_kind {
 	RS_NEED_DEBUG = 1,
 	RS_NEED_BINARY = 2,
-	RS_NEED_INPUT = 3, /* the file of OPEN */
+	RS_NEED_INPUT = 3,  /* the file of OPEN */
 	RS_NEED_OUTPUT = 4, /* the file of RECORD */
 	RS_NEED_SCRATCH = 5 /* for OPEN: an empty file without a name, on a disk */
 };

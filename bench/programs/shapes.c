@@ -27,8 +27,9 @@ enum {
 #define HUNDRED(EACH, n)                                                                \
 	TEN(EACH, n##0)                                                                 \
 	TEN(EACH, n##1)                                                                 \
-	TEN(EACH, n##2) TEN(EACH, n##3) TEN(EACH, n##4) TEN(EACH, n##5) TEN(EACH, n##6) \
-		TEN(EACH, n##7) TEN(EACH, n##8) TEN(EACH, n##9)
+	TEN(EACH, n##2)                                                                 \
+	TEN(EACH, n##3) TEN(EACH, n##4) TEN(EACH, n##5) TEN(EACH, n##6) TEN(EACH, n##7) \
+		TEN(EACH, n##8) TEN(EACH, n##9)
 #define FIVE_HUNDRED(EACH, n) \
 	HUNDRED(EACH, n##0)   \
 	HUNDRED(EACH, n##1) HUNDRED(EACH, n##2) HUNDRED(EACH, n##3) HUNDRED(EACH, n##4)

@@ -10,7 +10,7 @@ enum {
 struct rs_group_key {
 	uint64_t size;
 	const char *type; /* one pointer for each name */
-	uint32_t stack; /* of their allocation; 0 if unknown */
+	uint32_t stack;   /* of their allocation; 0 if unknown */
 	char shape[RS_SHAPE_WORDS + 1];
 	uint8_t state;
 	uint8_t reason;

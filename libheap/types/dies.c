@@ -217,7 +217,8 @@ bool rs_die_of_unit(struct rs_types *types, uint64_t address, Dwarf_Die *unit)
 
 bool rs_die_of_function(struct rs_types *types, uint64_t address, Dwarf_Die *function)
 {
-	const struct rs_module *module = rs_modules_find_code(types->heap->subject->modules, address);
+	const struct rs_module *module =
+		rs_modules_find_code(types->heap->subject->modules, address);
 	Dwarf_Die unit;
 	const Dwarf_Die *found = rs_die_of_unit(types, address, &unit)
 					 ? code_at(types, NULL, &unit, address - module->bias)

@@ -40,7 +40,9 @@ static struct specimen *load(const char *thread_name)
 	struct rs_clr_threads threads = { 0 };
 	struct rs_file_facts facts;
 
-	assert_int_equal(rs_file_read(&(struct rs_file_plan){ .fd = fd, .room = RS_GIB }, &specimen->image, &facts, &err), RS_OK);
+	assert_int_equal(rs_file_read(&(struct rs_file_plan){ .fd = fd, .room = RS_GIB },
+				      &specimen->image, &facts, &err),
+			 RS_OK);
 	specimen->subject.image = &specimen->image;
 	assert_int_equal(rs_dotnet_find_roots(&specimen->intact, &specimen->subject, &err), RS_OK);
 	assert_int_equal(specimen->intact.roots.doubted_threads, 0);

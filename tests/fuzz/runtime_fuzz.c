@@ -39,7 +39,8 @@ void fuzz_prepare(void)
 	struct rs_file_facts facts;
 	struct rs_error err;
 
-	require(rs_file_read(&(struct rs_file_plan){ .fd = fd, .room = RS_GIB }, &image, &facts, &err) == RS_OK);
+	require(rs_file_read(&(struct rs_file_plan){ .fd = fd, .room = RS_GIB }, &image, &facts,
+			     &err) == RS_OK);
 	require(rs_dotnet_find_roots(&dotnet, &subject, &err) == RS_OK && dotnet.exact);
 	rs_ranges_normalise(&dotnet.exact->consulted);
 	for (size_t i = 0; i < dotnet.exact->consulted.count; i++)

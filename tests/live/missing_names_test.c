@@ -45,7 +45,9 @@ static const char *hint_after(const char *options, const char *script)
 	output(rootscan(format("record %d -o %s/recording", pid, folder)));
 	RS_AUTO_CLOSE int fd = open(format("%s/recording", folder), O_RDONLY | O_CLOEXEC);
 
-	assert_int_equal(rs_file_read(&(struct rs_file_plan){ .fd = fd, .room = RS_GIB }, &image, &facts, &err), RS_OK);
+	assert_int_equal(rs_file_read(&(struct rs_file_plan){ .fd = fd, .room = RS_GIB }, &image,
+				      &facts, &err),
+			 RS_OK);
 	image.source = &source;
 	assert_int_equal(rs_subject_open_modules(&subject, &err), RS_OK);
 	const struct rs_module *program =
