@@ -171,7 +171,8 @@ const char *rs_births_why_unrecorded(const struct rs_heap *heap)
 		       "dynamically for this run, or use `rootscan blame` while it runs";
 	if (heap->birth_table == 0)
 		return "the process did not load the library that records them; let it keep the "
-		       "LD_PRELOAD that it is given, and make it neither set-uid nor set-gid";
+		       "LD_PRELOAD that it is given, let its user enter TMPDIR, and make it "
+		       "neither set-uid nor set-gid";
 	if (first->executable)
 		return "the program has a malloc of its own, which passes by what is preloaded; "
 		       "link the allocator as a shared library for this run, or use `rootscan "
