@@ -247,7 +247,8 @@ int rs_unwinder_open(struct rs_image *image, struct rs_modules *modules,
 	made->space = unw_create_addr_space(&accessors, 0);
 	struct rs_walk_source source = { .space = made->space,
 					 .argument = made,
-					 .is_code = is_code, .module_code = module_code };
+					 .is_code = is_code,
+					 .module_code = module_code };
 	int rc = made->tables && made->space ? rs_walker_open(&made->walker, &source, err)
 					     : rs_fail_memory(err);
 

@@ -237,11 +237,13 @@ static struct rule learn_rule(const struct rs_walker *walker, const struct state
 	struct rs_frame_shape *shape = &rule.shape;
 
 	if (outcome == NO_INFORMATION && !site->interrupted) {
-		rule.undescribed = walker->source.module_code(&walker->source, site->pc, &rule.code);
+		rule.undescribed =
+			walker->source.module_code(&walker->source, site->pc, &rule.code);
 		rule.plain = rule.undescribed && rs_follow_to_return(&rule.code, site->pc, shape);
 		return rule;
 	}
-	shape->base = to.sp >> 56 == SYMBOL(UNW_REG_SP) >> 56 ? RS_STACK_REGISTER : RS_FRAME_REGISTER;
+	shape->base =
+		to.sp >> 56 == SYMBOL(UNW_REG_SP) >> 56 ? RS_STACK_REGISTER : RS_FRAME_REGISTER;
 	shape->height = to.sp - SYMBOL(dwarf((size_t)shape->base));
 	rule.plain = outcome == STEPPED && !to.interrupted && shape->height < FARTHEST &&
 		     to.pc == ((to.sp - RS_WORD) | LOADED);
@@ -272,8 +274,9 @@ static enum outcome step_by_rule(const struct rs_walk_source *source, const stru
 				 const struct state *from, struct state *to)
 {
 	const struct rs_frame_shape *shape = &rule->shape;
-	struct rs_saved base = shape->base == RS_STACK_REGISTER ? (struct rs_saved){ true, from->sp, 0 }
-							: from->registers[dwarf(RS_FRAME_REGISTER)];
+	struct rs_saved base = shape->base == RS_STACK_REGISTER
+				       ? (struct rs_saved){ true, from->sp, 0 }
+				       : from->registers[dwarf(RS_FRAME_REGISTER)];
 	uint64_t callee;
 
 	to->sp = base.value + shape->height;
@@ -286,7 +289,7 @@ static enum outcome step_by_rule(const struct rs_walk_source *source, const stru
 		int number = dwarf(rs_callee_saved[i]);
 
 		to->registers[number] = shape->depths[i] ? load(source, to->sp - shape->depths[i])
-							: from->registers[number];
+							 : from->registers[number];
 	}
 	return to->pc == 0 ? OUTERMOST : STEPPED;
 }

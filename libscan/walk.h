@@ -13,7 +13,8 @@ struct rs_walk_source {
 	void *argument;
 	bool (*is_code)(const struct rs_walk_source *self, uint64_t address);
 	/* False outside of modules. Only a walker with `rules` calls it. */
-	bool (*module_code)(const struct rs_walk_source *self, uint64_t address, struct rs_code *code);
+	bool (*module_code)(const struct rs_walk_source *self, uint64_t address,
+			    struct rs_code *code);
 	struct rs_managed_code *managed; /* or NULL */
 };
 
