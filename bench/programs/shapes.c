@@ -20,16 +20,14 @@ enum {
 };
 
 /* 20,000 variables, each of a type of its own. */
+/* clang-format off */
 #define TEN(EACH, n) \
-	EACH(n##0)   \
-	EACH(n##1)   \
-	EACH(n##2) EACH(n##3) EACH(n##4) EACH(n##5) EACH(n##6) EACH(n##7) EACH(n##8) EACH(n##9)
-#define HUNDRED(EACH, n)                                                                \
-	TEN(EACH, n##0)                                                                 \
-	TEN(EACH, n##1)                                                                 \
-	TEN(EACH, n##2)                                                                 \
-	TEN(EACH, n##3) TEN(EACH, n##4) TEN(EACH, n##5) TEN(EACH, n##6) TEN(EACH, n##7) \
-		TEN(EACH, n##8) TEN(EACH, n##9)
+	EACH(n##0) EACH(n##1) EACH(n##2) EACH(n##3) EACH(n##4) \
+	EACH(n##5) EACH(n##6) EACH(n##7) EACH(n##8) EACH(n##9)
+#define HUNDRED(EACH, n) \
+	TEN(EACH, n##0) TEN(EACH, n##1) TEN(EACH, n##2) TEN(EACH, n##3) TEN(EACH, n##4) \
+	TEN(EACH, n##5) TEN(EACH, n##6) TEN(EACH, n##7) TEN(EACH, n##8) TEN(EACH, n##9)
+/* clang-format on */
 #define FIVE_HUNDRED(EACH, n) \
 	HUNDRED(EACH, n##0)   \
 	HUNDRED(EACH, n##1) HUNDRED(EACH, n##2) HUNDRED(EACH, n##3) HUNDRED(EACH, n##4)

@@ -118,7 +118,7 @@ static bool says_allocate(const char *word)
 /* As in zmalloc_usable or MemoryContextAllocZero, but not in alloc_session. */
 static bool ends_in_allocating(const char *name)
 {
-	char word[LONGEST_NAME];
+	char word[LONGEST_NAME] = "";
 	bool allocates = false;
 
 	while (name = next_word(name, word), *word)
@@ -131,7 +131,7 @@ static bool ends_in_allocating(const char *name)
 
 static enum rs_part judge(const struct rs_module *module, const struct rs_source_line *line)
 {
-	char name[LONGEST_NAME];
+	char name[LONGEST_NAME] = "";
 
 	if (!module)
 		return RS_PART_OWN;

@@ -266,7 +266,7 @@ static struct rs_symbol_entry *holder_of(struct rs_symbol_table *table, uint64_t
 {
 	size_t low = rs_array_bisect(table, starts_by, address);
 
-	for (; low > 0 && table->at[low - 1].reach > address; low--) {
+	for (; table->at && low > 0 && table->at[low - 1].reach > address; low--) {
 		struct rs_symbol_entry *entry = &table->at[low - 1];
 
 		if (entry->type != STT_TLS && address - entry->start < entry->size)

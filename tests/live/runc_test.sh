@@ -7,7 +7,8 @@ profile=/usr/share/containers/seccomp.json
 
 # Runs the arguments on this machine's files, with no capability and no network. Sets `pid`.
 start_container() {
-	command -v runc >/dev/null && [[ -e $profile ]] || skip "needs runc and containers-common"
+	command -v runc >/dev/null || skip "needs runc"
+	[[ -e $profile ]] || skip "needs containers-common"
 	unshare --pid --fork --mount-proc true || skip "needs the right to make namespaces"
 	mkdir -p root/usr
 	ln -s usr/{bin,lib,lib64} root

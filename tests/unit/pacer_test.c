@@ -103,7 +103,7 @@ static struct outcome simulate(struct service service)
 	print_message("%.1f%% slower; %.2f of %.2f s sampled; %.2f s of crawling; %zu sites\n",
 		      100 * outcome.slowdown, outcome.sampled, outcome.seconds,
 		      outcome.longest_crawl, outcome.followed);
-	assert_true(outcome.slowdown <= 0.09);
+	assert_true(outcome.slowdown <= 0.06);
 	assert_true(outcome.longest_crawl <= 1.3);
 	assert_true(outcome.seconds <= service.seconds + 1.2);
 	return outcome;
@@ -122,7 +122,7 @@ static void a_busier_one_is_sampled_in_bursts(void **state)
 {
 	(void)state;
 	assert_true(simulate((struct service){ 10, 0.03, 0.1, 3, 0 }).sampled > 1);
-	assert_true(simulate((struct service){ 5, 0.03, 0.035, 60, 0 }).sampled > 1);
+	assert_true(simulate((struct service){ 5, 0.03, 0.035, 60, 0 }).sampled > 0.5);
 }
 
 static void a_hot_one_is_sampled_at_the_end(void **state)

@@ -14,5 +14,5 @@ struct profile profile_of_audit(const struct audit *audit);
 struct profile profile_of_sites(const struct sites *sites);
 
 void write_folded(FILE *stream, const struct profile *profile);
-void write_pprof(FILE *stream, const struct profile *profile);
+void write_pprof(FILE *stream, const struct profile *from);
 void write_page(FILE *stream, const struct audit *audit);
