@@ -81,17 +81,12 @@ static void forget(struct rs_family *family, struct rs_relative *member)
 	free(member);
 }
 
-static void match(const struct rs_family *family, struct rs_relative *member)
-{
-	member->matched = family->patterns.count == 0;
-	for (size_t i = 0; !member->matched && i < family->patterns.count; i++)
-		member->matched = rs_program_matches(&member->program, family->patterns.at[i].text);
-}
-
 static void read_program(const struct rs_family *family, struct rs_relative *member)
 {
 	rs_program_read(&member->program, member->threads.pid);
-	match(family, member);
+	member->matched = family->patterns.count == 0;
+	for (size_t i = 0; !member->matched && i < family->patterns.count; i++)
+		member->matched = rs_program_matches(&member->program, family->patterns.at[i].text);
 }
 
 /* Memory that a child shares is checked with its parent. */
@@ -144,6 +139,7 @@ static int give_up(struct rs_family *family, struct rs_relative *member, const c
 static int let_go(struct rs_family *family, struct rs_relative *member, const char *why,
 		  struct rs_error *err)
 {
+	member->matched = true; /* it may start a program that matches, and we would not know */
 	int status = give_up(family, member, why, err);
 
 	if (rs_trace(PTRACE_DETACH, member->threads.pid, 0, 0) == 0)
@@ -227,7 +223,6 @@ static int on_call(struct rs_family *family, struct rs_relative *member, struct 
 	if (call == SYS_execve && family->withholds_rights &&
 	    rs_program_gives_rights(&member->program, pid, rs_call_argument(&registers, 0))) {
 		member->forked = false;
-		match(family, member);
 		return let_go(family, member,
 			      "it is set-uid or has capabilities, and would not get them while "
 			      "traced; run rootscan as root",

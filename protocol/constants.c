@@ -22,7 +22,7 @@ const struct rs_constant rs_process_flags[] = {
 	{ ROOTSCAN_PROCESS_SYSTEM, "system",
 	  "all its code came with the system, so it does not count for the verdict" },
 	{ ROOTSCAN_PROCESS_UNMATCHED, "unmatched",
-	  "`--only` leaves it out, and what it starts is not followed" },
+	  "`--only` leaves it out, and it outlived the command" },
 	{ 0 },
 };
 

@@ -126,6 +126,8 @@ test_users_of_ptrace_work_as_without_us() {
 	expect 0 "1 other process" "$rootscan" leaks --at-exit -- ./debugger
 	echo 'int main(void) {}' | cc -fsanitize=address -xc - -o sanitized
 	check 4 "it has a sanitizer" -- sh -c './sanitized && true'
+	check 4 "its parent uses ptrace" --only family -- sh -c '"$0" lose 0; ./debugger' "$family"
+	check 4 "it has a sanitizer" --only family -- sh -c '"$0" lose 0; ./sanitized' "$family"
 }
 
 test_a_set_uid_child_gets_its_rights() {
