@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -27,12 +28,34 @@ enum {
 
 /* These give NULL, or why not. */
 
+/* Whoever may rename a folder on the way could put a library of their own in place of ours.
+ * `parent` has no links. In a user namespace, root is known only as the owner of "/". */
+static const char *check_parent(const char *parent)
+{
+	RS_AUTO_FREE char *copy = must_get(strdup(parent));
+	struct stat root;
+	struct stat status;
+
+	if (lstat("/", &root) < 0)
+		return strerror(errno);
+	for (char *path = copy;; path = dirname(path)) {
+		if (lstat(path, &status) < 0)
+			return strerror(errno);
+		if ((status.st_uid != geteuid() && status.st_uid != 0 &&
+		     status.st_uid != root.st_uid) ||
+		    ((status.st_mode & (S_IWGRP | S_IWOTH)) && !(status.st_mode & S_ISVTX)))
+			return "another user may change a folder above it";
+		if (strcmp(path, "/") == 0)
+			return NULL;
+	}
+}
+
 static const char *make_folder(const char *folder)
 {
 	struct statvfs system;
 	struct stat status;
 
-	if (strpbrk(folder, " :$") || folder[0] != '/')
+	if (strpbrk(folder, " :$"))
 		return "LD_PRELOAD cannot name it";
 	if ((mkdir(folder, FOLDER_MODE) < 0 && errno != EEXIST) || lstat(folder, &status) < 0 ||
 	    statvfs(folder, &system) < 0)
@@ -72,9 +95,12 @@ enum exit_status preload_unpack(char **path)
 	RS_AUTO_FREE char *failure = NULL;
 
 	for (size_t i = parents[0] && *parents[0] ? 0 : 1; i < RS_COUNT(parents); i++) {
-		RS_AUTO_FREE char *folder = formatted("%s/rootscan-%u", parents[i], geteuid());
-		const char *reason = make_folder(folder);
+		RS_AUTO_FREE char *parent = realpath(parents[i], NULL);
+		const char *reason = parent ? check_parent(parent) : strerror(errno);
+		RS_AUTO_FREE char *folder =
+			formatted("%s/rootscan-%u", parent ? parent : parents[i], geteuid());
 
+		reason = reason ? reason : make_folder(folder);
 		*path = formatted("%s/" RS_PRELOAD_NAME "%08lx.so", folder,
 				  crc32_z(0, preload_start, size));
 		if (!reason && !(reason = make_file(*path, size)))
@@ -83,10 +109,11 @@ enum exit_status preload_unpack(char **path)
 		free(*path);
 	}
 	*path = NULL;
-	return fail(EXIT_FAILED,
-		    "--stacks cannot put its library in %s; set TMPDIR to a folder where you may "
-		    "write and execute files",
-		    failure);
+	return fail(
+		EXIT_FAILED,
+		"--stacks cannot put its library in %s; set TMPDIR to a folder where only you may "
+		"write and execute files",
+		failure);
 }
 
 static void put_first(const char *variable, const char *value)

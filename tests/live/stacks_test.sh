@@ -120,4 +120,21 @@ test_the_library_is_put_where_only_its_user_can_change_it() {
 	stacks 1 in_thread -- "$targets/born"
 }
 
+# Usage: library_goes_to FOLDER  Whether it does if TMPDIR names that.
+library_goes_to() {
+	TMPDIR=$PWD/$1 expect 1 family.c: "$rootscan" leaks --at-exit --stacks -- "$targets/family" lose 1
+	[[ -d $1/rootscan-$EUID ]] && echo yes || echo no
+}
+
+test_the_library_is_not_put_where_others_could_replace_it() {
+	mkdir -m 777 open
+	mkdir -m 1777 sticky
+	mkdir -m 755 open/below theirs
+	ln -s open/below link
+	assert_equal "$(library_goes_to sticky) $(library_goes_to open) $(library_goes_to link)" "yes no no"
+	[[ $EUID == 0 ]] || skip "another user's folder needs root"
+	chown 65533 theirs
+	assert_equal "$(library_goes_to theirs)" no
+}
+
 run_cases
