@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <sched.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "libthread/tracing.h"
@@ -21,7 +23,9 @@
 enum {
 	CALL_STOP = SIGTRAP | 0x80,
 	/* Being traced spoils two calls, which come early if at all. Each call stops twice. */
-	EARLY_STOPS = 2 * 256
+	EARLY_STOPS = 2 * 256,
+	/* After so many without a new library, the loader is taken to be done. */
+	LOADING_STOPS = 2 * 1024
 };
 
 enum stage {
@@ -43,6 +47,8 @@ struct rs_relative {
 	bool is_blank; /* it has no heap yet, or only that of a shell's fork */
 	int birth_signal;
 	unsigned early_stops; /* that are left, of its main thread */
+	enum rs_code_kind code;
+	unsigned loading_stops; /* that are left */
 };
 
 static struct rs_relative *find(const struct rs_family *family, pid_t pid)
@@ -95,9 +101,22 @@ static bool is_wanted(const struct rs_relative *member)
 	return member->matched && !member->shares_memory && member->stage != ENDS;
 }
 
-static bool is_systems(const struct rs_family *family, pid_t tid)
+static bool excuses_system(const struct rs_family *family)
 {
-	return family->children && family->patterns.count == 0 && rs_program_is_systems(tid);
+	return family->children && family->patterns.count == 0;
+}
+
+static bool is_systems(const struct rs_family *family, const struct rs_relative *member, pid_t tid)
+{
+	return excuses_system(family) && member->code != RS_CODE_USERS &&
+	       rs_program_is_systems(tid);
+}
+
+/* A plugin may be gone by the exit, so it must be seen as it is mapped. */
+static bool may_load_plugin(const struct rs_relative *member)
+{
+	return member->code == RS_CODE_HOST ||
+	       (member->code == RS_CODE_SYSTEMS && member->loading_stops > 0);
 }
 
 /* NULL if memory ran out. */
@@ -182,7 +201,7 @@ static void resume(struct rs_relative *member, pid_t tid, enum __ptrace_request 
 {
 	if (tid != member->threads.pid)
 		member->early_stops = 0;
-	if (request == PTRACE_CONT && member->early_stops > 0)
+	if (request == PTRACE_CONT && (member->early_stops > 0 || may_load_plugin(member)))
 		request = PTRACE_SYSCALL;
 	if (is_wanted(member))
 		rs_exit_threads_resume(&member->threads, tid, request, signal);
@@ -207,11 +226,33 @@ static void on_signal(const struct rs_family *family, struct rs_relative *member
 	resume(member, tid, PTRACE_CONT, signal);
 }
 
-static int on_call(struct rs_family *family, struct rs_relative *member, struct rs_error *err)
+static void watch_loading(struct rs_relative *member, pid_t tid)
+{
+	struct rs_context registers;
+
+	member->loading_stops -= member->loading_stops > 0;
+	if (!rs_trace_registers(tid, &registers) || rs_call_number(&registers) != SYS_mmap ||
+	    rs_call_result(&registers) != -ENOSYS ||
+	    !(rs_call_argument(&registers, 2) & PROT_EXEC) ||
+	    (rs_call_argument(&registers, 3) & MAP_ANONYMOUS))
+		return;
+	uint64_t offset = rs_call_argument(&registers, 5);
+	enum rs_code_kind code = rs_program_library_code(
+		tid, (int)rs_call_argument(&registers, 4),
+		(struct rs_range){ offset, offset + rs_call_argument(&registers, 1) });
+
+	if (code > member->code)
+		member->code = code;
+	member->loading_stops = LOADING_STOPS;
+}
+
+static int on_call(struct rs_family *family, struct rs_relative *member, pid_t tid,
+		   struct rs_error *err)
 {
 	pid_t pid = member->threads.pid;
 	struct rs_context registers;
-	bool entering = member->early_stops > 0 && rs_trace_registers(pid, &registers) &&
+	bool entering = tid == pid && member->early_stops > 0 &&
+			rs_trace_registers(pid, &registers) &&
 			rs_call_result(&registers) == -ENOSYS;
 	int64_t call = entering ? rs_call_number(&registers) : -1;
 
@@ -233,7 +274,9 @@ static int on_call(struct rs_family *family, struct rs_relative *member, struct 
 	if (call == SYS_clone3 ||
 	    (call == SYS_clone && (rs_call_argument(&registers, 0) & CLONE_THREAD)))
 		member->early_stops = 0;
-	resume(member, pid, PTRACE_CONT, 0);
+	if (may_load_plugin(member))
+		watch_loading(member, tid);
+	resume(member, tid, PTRACE_CONT, 0);
 	return RS_OK;
 }
 
@@ -255,6 +298,8 @@ static int on_exec(struct rs_family *family, struct rs_relative *member, struct 
 			      "it has a sanitizer, whose own check for leaks fails in a traced "
 			      "process; build it without one",
 			      err);
+	member->code = excuses_system(family) ? rs_program_code(pid) : RS_CODE_USERS;
+	member->loading_stops = LOADING_STOPS;
 	/* Such as env, or a shell that ends in an exec. */
 	member->early_stops =
 		family->children && family->withholds_rights && rs_program_is_systems(pid)
@@ -283,7 +328,7 @@ static int on_exit_stop(struct rs_family *family, struct rs_relative *member, pi
 		return rs_fail_memory(err);
 	rs_trace(PTRACE_GETEVENTMSG, tid, 0, (uintptr_t)&wait_status);
 	turn->wait_status = (int)wait_status;
-	turn->systems = is_systems(family, tid);
+	turn->systems = is_systems(family, member, tid);
 	member->stage = WAITS_AT_EXIT;
 	collect(tid);
 	return RS_OK;
@@ -333,6 +378,11 @@ static int on_birth(struct rs_family *family, const siginfo_t *info, pid_t paren
 	member->early_stops = EARLY_STOPS;
 	member->birth_signal = info->si_status & 0xff;
 	read_program(family, member);
+	/* The parent may have ended, or executed another program, since the fork. */
+	if (parent && strcmp(parent->program.path, member->program.path) == 0)
+		member->code = parent->code;
+	else if (excuses_system(family))
+		member->code = RS_CODE_HOST;
 	if (parent && parent->is_debugger)
 		return let_go(family, member,
 			      "its parent uses ptrace, and it can have only one tracer; run it by "
@@ -340,7 +390,7 @@ static int on_birth(struct rs_family *family, const siginfo_t *info, pid_t paren
 			      err);
 	if (info->si_status >> 8 != PTRACE_EVENT_STOP) { /* killed before it could do anything */
 		member->stage = ENDS;
-	} else if (!is_wanted(member) || is_systems(family, pid)) {
+	} else if (!is_wanted(member) || is_systems(family, member, pid)) {
 		member->is_blank = true;
 		resume_from_trap(member, pid, member->birth_signal);
 	} else {
@@ -422,7 +472,7 @@ int rs_family_on_news(struct rs_family *family, const siginfo_t *info, struct rs
 	switch (event) {
 	case 0:
 		if (info->si_status == CALL_STOP)
-			return on_call(family, member, err);
+			return on_call(family, member, tid, err);
 		on_signal(family, member, tid, info->si_status);
 		return RS_OK;
 	case PTRACE_EVENT_EXIT:

@@ -78,6 +78,11 @@ static bool is_in_system_folder(const char *path)
 	return false;
 }
 
+static bool is_users_code(const char *path)
+{
+	return !is_in_system_folder(path) && !strstr(path, "/" RS_PRELOAD_NAME);
+}
+
 bool rs_program_is_systems(pid_t tid)
 {
 	RS_CLEANUP(rs_space_close) struct rs_space space = RS_NO_SPACE;
@@ -87,45 +92,95 @@ bool rs_program_is_systems(pid_t tid)
 	for (const struct rs_mapping *mapping = space.mappings.at;
 	     mapping < space.mappings.at + space.mappings.count; mapping++)
 		if ((mapping->access & RS_EXECUTE) && rs_mapping_has_file(mapping) &&
-		    !is_in_system_folder(mapping->name) &&
-		    !strstr(mapping->name, "/" RS_PRELOAD_NAME))
+		    is_users_code(mapping->name))
 			return false;
 	return true;
 }
 
-/* .assume.names-first: a program's first mapping has the names of its libraries and dynamic
- * symbols. Were that false, a debugger or sanitizer would find its process traced already. */
-enum rs_ptrace_use rs_program_ptrace_use(pid_t pid)
-{
-#define NAME(text, use)                                    \
-	{                                                  \
-		text, sizeof(text) - 1, RS_PTRACE_ON_##use \
+struct name {
+	const char *text;
+	size_t length;
+	int meaning;
+};
+
+#define NAME(text, meaning)                     \
+	{                                       \
+		text, sizeof(text) - 1, meaning \
 	}
-	static const struct {
-		const char *text;
-		size_t length;
-		enum rs_ptrace_use use;
-	} names[] = { NAME("\0libasan.so", ITSELF), NAME("\0liblsan.so", ITSELF),
-		      NAME("\0libclang_rt.asan", ITSELF), NAME("\0__interceptor_malloc\0", ITSELF),
-		      NAME("\0ptrace\0", OTHERS) };
-	RS_CLEANUP(rs_space_close) struct rs_space space = RS_NO_SPACE;
-	RS_AUTO_CLOSE int file = rs_proc_open(AT_FDCWD, 0, "/proc/%d/exe", pid);
-	enum rs_ptrace_use use = RS_PTRACE_UNUSED;
+
+/* The greatest meaning of the names in the file's first `size` bytes, or 0. */
+static int search(int file, uint64_t size, const struct name *names, size_t count)
+{
 	char piece[PIECE + OVERLAP];
+	int meaning = 0;
 
-	if (!read_mappings(&space, pid))
-		return use;
-	uint64_t size = rs_min(rs_range_size(space.mappings.at[0].range), MOST_SEARCHED);
-
+	size = rs_min(size, MOST_SEARCHED);
 	for (uint64_t at = 0; at < size; at += PIECE) {
 		ssize_t length = pread(file, piece, rs_min(sizeof piece, size - at), (off_t)at);
 
-		for (size_t i = 0; length > 0 && i < RS_COUNT(names); i++)
-			if (names[i].use > use &&
+		for (size_t i = 0; length > 0 && i < count; i++)
+			if (names[i].meaning > meaning &&
 			    memmem(piece, (size_t)length, names[i].text, names[i].length))
-				use = names[i].use;
+				meaning = names[i].meaning;
 	}
-	return use;
+	return meaning;
+}
+
+/* .assume.names-first: a program's first mapping has the names of its libraries and dynamic
+ * symbols. Were that false, a debugger or sanitizer would find its process traced already, and a
+ * plugin that is loaded late and unloaded again would be missed. */
+static int search_program(pid_t pid, const struct name *names, size_t count)
+{
+	RS_CLEANUP(rs_space_close) struct rs_space space = RS_NO_SPACE;
+	RS_AUTO_CLOSE int file = rs_proc_open(AT_FDCWD, 0, "/proc/%d/exe", pid);
+
+	if (!read_mappings(&space, pid))
+		return 0;
+	return search(file, rs_range_size(space.mappings.at[0].range), names, count);
+}
+
+enum rs_ptrace_use rs_program_ptrace_use(pid_t pid)
+{
+	static const struct name names[] = { NAME("\0libasan.so", RS_PTRACE_ON_ITSELF),
+					     NAME("\0liblsan.so", RS_PTRACE_ON_ITSELF),
+					     NAME("\0libclang_rt.asan", RS_PTRACE_ON_ITSELF),
+					     NAME("\0__interceptor_malloc\0", RS_PTRACE_ON_ITSELF),
+					     NAME("\0ptrace\0", RS_PTRACE_ON_OTHERS) };
+
+	return (enum rs_ptrace_use)search_program(pid, names, RS_COUNT(names));
+}
+
+/* A name may be stored as the end of a longer one. */
+static const struct name loaders[] = { NAME("dlopen\0", RS_CODE_HOST),
+				       NAME("dlmopen\0", RS_CODE_HOST) };
+
+enum rs_code_kind rs_program_code(pid_t pid)
+{
+	if (!rs_program_is_systems(pid))
+		return RS_CODE_USERS;
+	return (enum rs_code_kind)search_program(pid, loaders, RS_COUNT(loaders));
+}
+
+enum rs_code_kind rs_program_library_code(pid_t tid, int fd, struct rs_range code)
+{
+	char entry[64];
+	char library[PATH_MAX] = "";
+	struct stat status;
+
+	snprintf(entry, sizeof entry, "/proc/%d/fd/%d", tid, fd);
+	if (readlinkat(AT_FDCWD, entry, library, sizeof library - 1) < 0)
+		return RS_CODE_SYSTEMS;
+	if (is_users_code(library))
+		return RS_CODE_USERS;
+	/* The C library has those names because it defines them. */
+	if (!is_in_system_folder(library) || strstr(library, "/libc.so.") ||
+	    fstatat(AT_FDCWD, entry, &status, 0) < 0 || !S_ISREG(status.st_mode))
+		return RS_CODE_SYSTEMS;
+	RS_AUTO_CLOSE int file = rs_proc_open(AT_FDCWD, O_NONBLOCK, "/proc/%d/fd/%d", tid, fd);
+
+	/* The names precede the code, or share its mapping. */
+	return (enum rs_code_kind)search(file, code.start ? code.start : code.end, loaders,
+					 RS_COUNT(loaders));
 }
 
 bool rs_program_gives_rights(struct rs_program *program, pid_t pid, uint64_t address)

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "libimage/mapping.h"
+
 enum {
 	RS_COMMAND_SIZE = 1024
 };
@@ -24,6 +26,18 @@ bool rs_program_matches(const struct rs_program *program, const char *pattern);
 
 /* Whether all the code that the process has mapped from files came with the system. */
 bool rs_program_is_systems(pid_t tid);
+
+/* A process is of the last kind of which it has had any code. */
+enum rs_code_kind {
+	RS_CODE_SYSTEMS,
+	RS_CODE_HOST, /* the system's, and it can load plugins */
+	RS_CODE_USERS
+};
+
+/* Of a process that has just executed its program. */
+enum rs_code_kind rs_program_code(pid_t pid);
+/* Of an open file, of which the thread is about to map the part `code`. */
+enum rs_code_kind rs_program_library_code(pid_t tid, int fd, struct rs_range code);
 
 enum rs_ptrace_use {
 	RS_PTRACE_UNUSED,

@@ -68,6 +68,17 @@ test_the_systems_leaks_count_only_if_named() {
 	check 1 "by 1 of 1 process." --only expr -- sh -c '/usr/bin/expr 1 + 2; "$0" lose 1' "$family"
 }
 
+test_a_host_that_unloads_our_plugin_counts() {
+	local script='"$0" lose 0; /bin/bash -c "for i in {1..1100}; do : </dev/null; done; $1; true"'
+
+	echo '#include <stdlib.h>
+		__attribute__((constructor)) static void lose(void) { for (int i = 0; i < 9; i++) malloc(4000); }' |
+		cc -w -shared -fPIC -xc - -o plugin.so
+	check 0 "No leaks" -- sh -c "$script" "$family" :
+	# It is no builtin, so bash unloads it at once.
+	check 1 "by 1 of 3 processes" -- sh -c "$script" "$family" 'enable -f ./plugin.so absent 2>/dev/null'
+}
+
 test_an_unchecked_program_of_the_system_does_not_pass_alone() {
 	check 4 "only the system's programs" --max-memory 2M -- /bin/true
 }
