@@ -89,10 +89,11 @@ static struct site site_at(const struct specimen *specimen, uint64_t address)
 	return (struct site){ address, rs_mirror_word(&specimen->image.mirror, address) };
 }
 
-static bool excuses_nothing(void *context, const struct rs_group_key *key,
+static bool excuses_nothing(void *context, uint64_t start, const struct rs_group_key *key,
 			    const struct rs_look *look)
 {
 	(void)context;
+	(void)start;
 	(void)key;
 	(void)look;
 	return false;
