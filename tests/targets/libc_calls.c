@@ -2,19 +2,22 @@
 #include "target.h"
 #include <poll.h>
 
-#define OWN_FRAME __attribute__((noipa))
+#define OWN_FRAME __attribute__((noinline)) static
 
 static const char *volatile text = "a text of 24 characters.";
 
 /* It keeps the compiler from dropping an allocation, or making it a tail call. */
 OWN_FRAME void drop(void *block)
 {
-	CHECK(block);
+	void *volatile seen = block;
+
+	CHECK(seen);
+	seen = NULL;
 }
 
 /* clang-format off */
 OWN_FRAME void lose_calloc(void) { drop(calloc(5, 30)); }
-OWN_FRAME void lose_realloc(void *none) { drop(realloc(none, 200)); }
+OWN_FRAME void lose_realloc(void *volatile none) { drop(realloc(none, 200)); }
 OWN_FRAME void lose_posix_memalign(void) { void *p; if (!posix_memalign(&p, 64, 300)) drop(p); }
 OWN_FRAME void lose_strdup(void) { drop(strdup(text)); }
 OWN_FRAME void lose_asprintf(void) { char *p; if (asprintf(&p, "%400s", text) > 0) drop(p); }
