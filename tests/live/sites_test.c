@@ -110,6 +110,8 @@ static const struct rootscan_site *of_size(const struct sites *sites, uint64_t s
 			count--;
 		}
 	assert_int_equal(count, 0);
+	if (!first)
+		abort();
 	return first;
 }
 

@@ -20,6 +20,7 @@ static slot block;
 static volatile size_t size = 48;
 
 /* See mk/allocator-jemalloc.mk. */
+int two_cpus(void);
 int two_cpus(void)
 {
 	return 2;

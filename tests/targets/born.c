@@ -9,11 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#if __has_attribute(noipa)
-#define OWN_FRAME __attribute__((noipa))
-#else
-#define OWN_FRAME __attribute__((noinline))
-#endif
+#include "own_frame.h"
 
 OWN_FRAME static void drop(void *block)
 {

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 static char *volatile last;
-static char *loser[] = { NULL, "lose", NULL, NULL };
+static char *loser[] = { NULL, (char[]){ "lose" }, NULL, NULL };
 static pthread_barrier_t started;
 
 __attribute__((noinline)) static void lose(long count)
@@ -54,10 +54,12 @@ int main(int argc, char **argv)
 {
 	static char stack[65536] __attribute__((aligned(16)));
 	const char *way = argv[1];
-	long count = argc > 2 ? atol(argv[2]) : 0;
+	long count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
 	pid_t child = -1;
 	pthread_t thread;
 
+	if (!argv[0])
+		return 2;
 	loser[0] = argv[0];
 	loser[2] = argv[2];
 	if (strcmp(way, "lose") == 0) {
@@ -68,8 +70,10 @@ int main(int argc, char **argv)
 		if ((child = fork()) == 0)
 			execute(NULL);
 	} else if (strcmp(way, "vfork") == 0) {
+		/* NOLINTBEGIN(*fork,*Vfork): that call is the point */
 		if ((child = vfork()) == 0)
 			execute(NULL);
+		/* NOLINTEND(*fork,*Vfork) */
 	} else if (strcmp(way, "spawn") == 0) {
 		posix_spawn(&child, "/absent", NULL, NULL, loser, environ);
 		posix_spawn(&child, loser[0], NULL, NULL, loser, environ);

@@ -54,7 +54,7 @@ int main(int argc, char **argv)
 	if (argc > 2) {
 		/* Neither the oldest nor the newest. */
 		confine_all(SYS_mount, SECCOMP_RET_KILL_PROCESS);
-		confine_all((unsigned)atoi(argv[2]), (unsigned)strtoul(mode, NULL, 0));
+		confine_all((unsigned)strtoul(argv[2], NULL, 10), (unsigned)strtoul(mode, NULL, 0));
 		confine_all(SYS_reboot, SECCOMP_RET_KILL_PROCESS);
 	}
 	if (strcmp(mode, "ip") == 0)

@@ -12,7 +12,7 @@
 
 #include "target.h"
 
-#define OWN_FRAME static __attribute__((noipa))
+#include "own_frame.h"
 
 enum {
 	WAYS = 5,
@@ -31,7 +31,7 @@ static uintptr_t *unsigned_again(uintptr_t *block)
 	return block;
 }
 
-OWN_FRAME uintptr_t *make(unsigned way, uintptr_t *old)
+OWN_FRAME static uintptr_t *make(unsigned way, uintptr_t *old)
 {
 	size_t size = 96 + way; /* of one class, so that they get each other's addresses */
 	void *block = NULL;
@@ -60,7 +60,8 @@ static void *work(void *first)
 
 	for (int i = 0; i < 200; i++) {
 		_Atomic(uintptr_t *) *place = &kept[rand_r(&seed) % KEPT];
-		uintptr_t *block = make(rand_r(&seed) % WAYS, atomic_exchange(place, NULL));
+		uintptr_t *block =
+			make((unsigned)rand_r(&seed) % WAYS, atomic_exchange(place, NULL));
 
 		free(unsigned_again(atomic_exchange(place, block)));
 		if (pause_us)
@@ -105,7 +106,7 @@ int main(int argc, char **argv)
 				  "memalign", "posix_memalign", "free" };
 	pthread_t employer;
 
-	pause_us = argc > 1 ? (unsigned)atoi(argv[1]) : 1000;
+	pause_us = argc > 1 ? (unsigned)strtoul(argv[1], NULL, 10) : 1000;
 	for (uintptr_t role = 0; role < sizeof entries / sizeof *entries; role++)
 		fact("point", (uintptr_t)dlsym(RTLD_DEFAULT, entries[role]), role);
 	signal(SIGALRM, on_alarm);

@@ -8,7 +8,7 @@
 #include "target.h"
 #include <time.h>
 
-#define OWN_FRAME __attribute__((noipa))
+#include "own_frame.h"
 
 enum {
 	SIZE = 48,
@@ -77,9 +77,9 @@ static double cost(clockid_t clock)
 	struct timespec now;
 
 	clock_gettime(clock, &now);
-	double time = now.tv_sec * 1e12 + now.tv_nsec * 1e3;
+	double time = (double)now.tv_sec * 1e12 + (double)now.tv_nsec * 1e3;
 	long count = served;
-	double each = (time - last_time) / (count - last_served + 1);
+	double each = (time - last_time) / (double)(count - last_served + 1);
 
 	last_time = time;
 	last_served = count;
@@ -88,7 +88,7 @@ static double cost(clockid_t clock)
 
 int main(void)
 {
-	const void *volatile entries[] = { malloc, free };
+	const void *volatile entries[] = { (void *)(uintptr_t)malloc, (void *)(uintptr_t)free };
 	unsigned char code[2][CODE];
 	pthread_t worker;
 	clockid_t clock;

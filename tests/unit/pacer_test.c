@@ -56,21 +56,27 @@ static double run_step(const struct service *service, struct rs_probes *probes, 
 	return 1 - 1 / all;
 }
 
-static struct outcome simulate(struct service service)
+static struct rs_probes *probes_for(size_t sites)
 {
 	struct rs_probes *probes = allocate(sizeof *probes);
+
+	probes->count = FIRST_SITE + sites;
+	for (size_t i = 0; i < probes->count; i++)
+		probes->at[i] = (struct rs_probe){ .entry = MALLOC, .role = RS_PROBE_RESULT };
+	probes->at[FREE].role = RS_PROBE_FREE;
+	probes->at[MALLOC].role = RS_PROBE_MALLOC;
+	return probes;
+}
+
+static struct outcome simulate(struct service service)
+{
+	struct rs_probes *probes = probes_for(service.sites);
 	struct rs_pacer pacer = rs_pacer_new(0.1, service.seconds * SECOND, CLOSING);
 	struct rs_lapse lapse = { 0 };
 	struct outcome outcome = { 0 };
 	double busy_until = 0;
 	double crawl = 0;
 
-	probes->count = FIRST_SITE + service.sites;
-	for (size_t i = 0; i < probes->count; i++)
-		probes->at[i] = (struct rs_probe){ .entry = MALLOC,
-						   .role = i == FREE     ? RS_PROBE_FREE
-							   : i == MALLOC ? RS_PROBE_MALLOC
-									 : RS_PROBE_RESULT };
 	while (!pacer.due || rs_hottest_probe(probes)) {
 		double load = run_step(&service, probes, lapse.wall);
 		struct rs_probe *probe = NULL;
@@ -137,7 +143,7 @@ static void a_hot_one_is_sampled_at_the_end(void **state)
 static void a_surge_neither_breaks_the_budget_nor_leaves_nothing(void **state)
 {
 	(void)state;
-	for (double at = 1; at < 10; at += 2)
+	for (int at = 1; at < 10; at += 2)
 		assert_true(simulate((struct service){ 10, 0.015, 0.02, 3, at }).sampled > 0.1);
 }
 
