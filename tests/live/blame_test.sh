@@ -88,7 +88,7 @@ test_lines_that_share_addresses_under_each_allocator() {
 # musl has no unwind information.
 test_the_callers_of_musl_get_their_lines() {
 	need_probes
-	grep -n '^OWN_FRAME void lose_.*}$' "$sources/libc_calls.c" |
+	grep -n '^OWN_FRAME static void lose_.*}$' "$sources/libc_calls.c" |
 		sed -E 's/^([0-9]+):.* (lose_\w+).*/\2:\1/' >wanted
 	start "$targets/libc_calls_musl"
 	blame_until_seen leaks --json
