@@ -58,8 +58,6 @@ int main(int argc, char **argv)
 	pid_t child = -1;
 	pthread_t thread;
 
-	if (!argv[0])
-		return 2;
 	loser[0] = argv[0];
 	loser[2] = argv[2];
 	if (strcmp(way, "lose") == 0) {
@@ -76,7 +74,7 @@ int main(int argc, char **argv)
 		/* NOLINTEND(*fork,*Vfork) */
 	} else if (strcmp(way, "spawn") == 0) {
 		posix_spawn(&child, "/absent", NULL, NULL, loser, environ);
-		posix_spawn(&child, loser[0], NULL, NULL, loser, environ);
+		posix_spawn(&child, argv[0], NULL, NULL, loser, environ);
 	} else if (strcmp(way, "clone") == 0) {
 		child = clone(execute, stack + sizeof stack, 0, NULL);
 	} else if (strcmp(way, "orphan") == 0) {
