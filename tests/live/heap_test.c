@@ -164,12 +164,14 @@ static void a_long_list_is_one_row(void **state)
 	assert_true(count_of(records, "path") < 100);
 }
 
-/* All but the summary. */
+/* All but the summary, and the advice that only a running process can follow. */
 static const char *rows_of(const char *arguments)
 {
 	char *text = output(rootscan(format("heap --json %s", arguments)));
 
 	*strstr(text, "{\"type\":\"summary\"") = '\0';
+	for (char *advice; (advice = strstr(text, " `rootscan blame ")) != NULL;)
+		memmove(advice, strchr(advice, '"'), strlen(strchr(advice, '"')) + 1);
 	return text;
 }
 

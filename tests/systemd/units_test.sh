@@ -16,8 +16,9 @@ test_grants_the_capabilities_that_the_daemon_keeps() {
 
 	kept=$(grep -oP '^\tCAP_\w+' "$checkout/daemon/privileges.c" | xargs)
 	for key in AmbientCapabilities CapabilityBoundingSet; do
-		assert_equal "$(sed -n "s/^$key=//p" "$unit")" "$kept"
+		assert_equal "$(sed -n "s/^$key=//p" "$unit" "$checkout/systemd/blame.conf" | xargs)" "$kept"
 	done
+	assert_equal "$(grep -c '^[^#]*CAP_SYS_ADMIN' "$unit")" 0
 }
 
 test_the_reader_listens_where_the_daemon_asks() {

@@ -19,7 +19,8 @@ static void rows_with_one_name_or_letter_are_one_option(void **state)
 				continue;
 			assert_string_equal(a->name, b->name);
 			assert_int_equal(a->letter, b->letter);
-			assert_int_equal(a->kind, b->kind);
+			/* Words are parted before the command is known. */
+			assert_int_equal(a->kind == KIND_FLAG, b->kind == KIND_FLAG);
 			first = first ? first : b;
 			/* A list would get the value twice. */
 			assert_true(a->storage != b->storage || a->storage == first->storage);
