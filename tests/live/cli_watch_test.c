@@ -89,9 +89,8 @@ static void signals_end_it_cleanly(void **state)
 			start_watch(target, format("--private --every 1h --prometheus %s", path));
 
 		next_record(watch, "sample");
-		/* Its daemon, with the image, has gone. */
-		assert_string_equal(
-			read_file(format("/proc/%d/task/%d/children", watch->pid, watch->pid)), "");
+		/* Its daemon, with the image, goes; so does the guard of the metrics' file. */
+		await(!*read_file(format("/proc/%d/task/%d/children", watch->pid, watch->pid)));
 		kill(watch->pid, *number);
 		assert_string_equal(text_field(next_record(watch, "summary"), "ended_by"),
 				    "signal");
