@@ -11,7 +11,8 @@ test_programs = $(patsubst %.c,$(1)/%,$(filter %.c,$(CHOSEN_TESTS)))
 
 tests_plain = $(filter %.sh,$(CHOSEN_TESTS)) $(call test_programs,$(BUILD))
 # The examples are built without sanitizers only. Tests with probes take turns, so one case is enough.
-tests_sanitized = $(filter-out %/collector_test %/sampler_test %/sampling_policy_test, \
+# The scans of `busy` would take two minutes under sanitizers.
+tests_sanitized = $(filter-out %/collector_test %/sampler_test %/sampling_policy_test %/busy_test, \
 	$(call test_programs,$(SANITIZED_BUILD)))
 
 $(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.o $(call objects,tests/support) $(INTERNALS)

@@ -36,10 +36,13 @@ test_restless() {
 	scan_busy "$python" restless.py
 }
 
+# A free-threaded build cannot do without mimalloc.
+other_allocator() {
+	"$python" -c 'import sys; print("debug" if "t" in sys.abiflags else "malloc")'
+}
+
 test_restless_with_malloc() {
-	# A free-threaded build cannot do without mimalloc.
-	PYTHONMALLOC=$("$python" -c 'import sys; print("debug" if "t" in sys.abiflags else "malloc")') \
-		scan_busy "$python" restless.py
+	PYTHONMALLOC=$(other_allocator) scan_busy "$python" restless.py
 }
 
 test_aiohttp() {
@@ -59,7 +62,7 @@ test_at_exit() {
 
 	"$rootscan" leaks --at-exit -- "$python" -c "$script"
 	"$rootscan" leaks --at-exit -- "$python" -c "$script; os._exit(0)"
-	PYTHONMALLOC=malloc "$rootscan" leaks --at-exit -- "$python" -c 'import json'
+	PYTHONMALLOC=$(other_allocator) "$rootscan" leaks --at-exit -- "$python" -c 'import json'
 }
 
 run_cases
