@@ -146,6 +146,5 @@ int rs_py_read_pools(struct rs_heap *heap, const struct rs_module *module)
 	for (size_t i = 0; status == RS_OK && i < arenas.count; i++)
 		status = read_arena(&reader, &arenas.at[i]);
 	rs_ranges_normalise(&heap->claimed);
-	rs_blocks_seal(&heap->blocks);
 	return status;
 }
