@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "libheap/types/naming.h"
+#include "libheap/types/managed.h"
 #include "libheap/words.h"
 
 #define BYTES_FOR_POINTERS (8 * RS_KIB)
@@ -186,10 +186,13 @@ void rs_telling_add_block(struct rs_telling *telling, const struct rs_inquiry *i
 {
 	const struct rs_naming *naming = rs_naming_of(inquiry->types);
 	struct rs_range block = rs_blocks_range(&inquiry->heap->blocks, start);
-	uint64_t object = naming ? naming->object_in(inquiry->types, start) : 0;
+	uint64_t object = rs_managed_object(inquiry->types, start);
 	char value[BYTES_FOR_TEXT];
 	struct rs_literal literal = { .text = value, .size = sizeof value };
 
+	/* An object's buffer has indices and slack too. */
+	if (object == 0)
+		object = rs_managed_object(inquiry->types, rs_managed_whole(inquiry->types, start));
 	if (object == 0) {
 		rs_telling_add(telling, inquiry->heap, block);
 		return;
