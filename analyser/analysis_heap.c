@@ -168,6 +168,7 @@ static int need_verdicts(struct rs_answer *answer, bool for_graph)
 			return answer->err.code;
 		analysis->types = (struct rs_types){ .heap = heap,
 						     .kinds = rs_kinds,
+						     .jobs = analysis->jobs,
 						     .sources = &analysis->sources,
 						     .states = analysis->verdicts.states };
 		analysis->stage = RS_STAGE_VERDICTS;
@@ -282,7 +283,8 @@ static int find_retention(struct rs_answer *answer)
 }
 
 /* Carrying types takes as long as finding dominators, and neither can be shared out. So while one
- * thread carries, another tries the draft, which is the graph unless a stale word turns up. */
+ * thread carries, another tries the draft, which is the graph unless a stale word turns up. In a
+ * streamed image they take turns, since both need the same room. */
 int rs_answer_need_retention(struct rs_answer *answer)
 {
 	struct rs_analysis *analysis = answer->analysis;
@@ -291,7 +293,8 @@ int rs_answer_need_retention(struct rs_answer *answer)
 		return answer->err.code;
 	if (analysis->stage >= RS_STAGE_RETENTION)
 		return RS_OK;
-	bool tries = analysis->jobs > 1 && !analysis->types.of_reachable;
+	bool tries = analysis->jobs > 1 && !analysis->types.of_reachable &&
+		     !analysis->subject.image->store;
 
 	if ((tries && find_retention(answer) < 0) || sharpen(answer) < 0 ||
 	    ((!tries || analysis->types.stale.count > 0) && find_retention(answer) < 0))

@@ -34,6 +34,7 @@ struct carrier {
 	uint32_t last_tag;
 	struct pointer pointers[BATCH];
 	size_t pointer_count;
+	uint64_t visits_to_digest; /* counts down; 0 for never */
 };
 
 static bool points_to_its_like(struct rs_types *types, const struct rs_layout_of_type *layout)
@@ -130,7 +131,7 @@ static bool follow_to_class(struct rs_walk *walk, const struct rs_site *site, ui
 			    uint32_t rank)
 {
 	struct rs_types *types = walk->types;
-	const struct rs_type *type = rs_cxx_class(types, rs_heap_word(types->heap, start));
+	const struct rs_type *type = rs_cxx_class(types, rs_walk_address(walk, start));
 
 	if (!type)
 		return false;
@@ -214,7 +215,7 @@ static void follow(struct rs_walk *walk, const struct pointer *pointer)
 
 	/* A pointer to a second base class has a vtable of its own. */
 	if (site->dynamic &&
-	    (!interior || rs_kind_of_word(types->heap, rs_heap_word(types->heap, word)) == 'm') &&
+	    (!interior || rs_kind_of_word(types->heap, rs_walk_address(walk, word)) == 'm') &&
 	    follow_to_class(walk, site, start, pointer->rank))
 		return;
 	/* One into a block's middle tells no type, and gives a step only where there is no better.
@@ -278,6 +279,9 @@ static void follow_batch(struct carrier *carrier)
 		if (may_improve(walk, &pointers[i]))
 			follow(walk, &pointers[i]);
 	carrier->pointer_count = 0;
+	if (carrier->visits_to_digest > 0 && carrier->visits_to_digest <= inside)
+		rs_digest_make(&walk->types->digest, walk->types->heap, walk->types->jobs);
+	carrier->visits_to_digest -= rs_min(inside, carrier->visits_to_digest);
 }
 
 static inline void add_to_batch(struct carrier *carrier, struct rs_site *site,
@@ -477,7 +481,8 @@ void rs_carry_to_rest(struct rs_types *types)
 void rs_carry_to_reachable(struct rs_types *types)
 {
 	struct carrier carrier = {
-		.walk = { .types = types, .ids = types->of_reachable, .follow = put_off_words }
+		.walk = { .types = types, .ids = types->of_reachable, .follow = put_off_words },
+		.visits_to_digest = rs_digest_worth(types->heap),
 	};
 
 	if (rs_backlog_open(&carrier.backlog, &types->heap->blocks, 1)) {

@@ -257,6 +257,7 @@ static void name_reachable(struct rs_types *types)
 	}
 	if (types->of_reachable && types->libstdcxx)
 		rs_cxx_assign(types, types->of_reachable, true);
+	rs_digest_free(&types->digest);
 	for (size_t i = 0; i < types->variables.count; i++)
 		types->failed |= !rs_array_push(&types->sorted_variables, types->variables.at[i]);
 	rs_array_sort(&types->sorted_variables, rs_range_compare);

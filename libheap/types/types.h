@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "libheap/graph/verdicts.h"
+#include "libheap/types/digest.h"
 #include "libheap/types/shape.h"
 
 enum rs_evidence {
@@ -78,12 +79,13 @@ struct rs_recollection {
 	const void *answer;
 };
 
-/* Begins as zeroes but for the first four, and lasts as long as the analyser. */
+/* Begins as zeroes but for the first five, and lasts as long as the analyser. */
 struct rs_types {
 	const struct rs_heap *heap;
 	const struct rs_sources *sources;
 	const uint8_t *states;              /* the verdicts */
 	const struct rs_kind *const *kinds; /* rs_kinds */
+	size_t jobs;
 	RS_ARRAY_OF(struct rs_type *);      /* by id, less one */
 	struct rs_map by_name;              /* holds them */
 	struct {
@@ -100,6 +102,7 @@ struct rs_types {
 	struct rs_map large_fillings; /* by rank: those that need more bits */
 	uint32_t *wholes;             /* by rank: of a part, its object's rank plus one */
 	struct rs_recollection memos[4096];
+	struct rs_digest digest; /* while reachable blocks are being named */
 	/* Sorted: the slots that point into a block, but are known to keep nothing. */
 	struct rs_weak_slots stale;
 	struct rs_map likenesses; /* by size and shape */

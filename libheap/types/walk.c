@@ -154,7 +154,7 @@ void rs_walk_unused(struct rs_walk *walk, const struct rs_site *site, struct rs_
 	if (rs_range_size(range) <= RS_PAGE) {
 		for (uint64_t slot = rs_align_up(range.start, RS_WORD); slot + RS_WORD <= range.end;
 		     slot += RS_WORD)
-			note_stale(walk->types, slot, rs_walk_word(walk, slot));
+			note_stale(walk->types, slot, rs_walk_address(walk, slot));
 		return;
 	}
 	for (struct rs_word_walk words = rs_word_walk_over(walk->types->heap, range);
@@ -182,7 +182,7 @@ static inline void note_word(struct rs_walk *walk, struct rs_site *site, uint64_
 
 static inline void note_slot(struct rs_walk *walk, struct rs_site *site, uint64_t slot)
 {
-	note_word(walk, site, slot % RS_WORD == 0 ? rs_walk_word(walk, slot) : 0);
+	note_word(walk, site, slot % RS_WORD == 0 ? rs_walk_address(walk, slot) : 0);
 }
 
 void rs_walk_pointer(struct rs_walk *walk, struct rs_site *site, const char *step,
@@ -309,7 +309,7 @@ static inline void walk_value(struct rs_walk *walk, struct rs_site *site, uint64
 		walk_array(walk, site, address);
 	else /* Any member of a union may be the one in use. */
 		for (uint64_t at = 0; at + RS_WORD <= rs_min(layout->size, RS_PAGE); at += RS_WORD)
-			rs_walk_pointer(walk, site, "", NULL, rs_walk_word(walk, address + at));
+			rs_walk_pointer(walk, site, "", NULL, rs_walk_address(walk, address + at));
 }
 
 void rs_walk_region(struct rs_walk *walk, struct rs_region region)

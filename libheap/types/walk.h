@@ -122,9 +122,24 @@ static inline uint64_t rs_walk_word(const struct rs_walk *walk, uint64_t address
 {
 	const struct rs_addresses *assembled = &walk->types->assembled;
 	uint64_t index = (address - RS_ASSEMBLED) / RS_WORD;
+	uint64_t word;
 
-	return index < assembled->count ? assembled->at[index]
-					: rs_heap_word(walk->types->heap, address);
+	if (index < assembled->count)
+		return assembled->at[index];
+	return rs_digest_find(&walk->types->digest, walk->types->heap, address, &word) &&
+			       word != RS_NO_POINTER
+		       ? word
+		       : rs_heap_word(walk->types->heap, address);
+}
+
+/* Likewise, but it may give RS_NO_POINTER. */
+static inline uint64_t rs_walk_address(const struct rs_walk *walk, uint64_t address)
+{
+	uint64_t word;
+
+	return rs_digest_find(&walk->types->digest, walk->types->heap, address, &word)
+		       ? word
+		       : rs_walk_word(walk, address);
 }
 
 /* Fills a struct of words. */
