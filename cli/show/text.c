@@ -262,8 +262,11 @@ void show_capture_cost(const struct rootscan_summary *summary)
 	printf("Paused %s", as_duration(summary->pause_us).text);
 	if (summary->stops > 1)
 		printf(" in %s", as_count(summary->stops, "stop").text);
-	printf("%s, copied %s.\n", strcmp(summary->snapshot, "fork") == 0 ? ", forked" : "",
-	       as_size(summary->copied_bytes).text);
+	if (strcmp(summary->snapshot, "fork") == 0)
+		put_string(", forked");
+	if (summary->copied_bytes > 0)
+		printf(", copied %s", as_size(summary->copied_bytes).text);
+	put_string(".\n");
 	if (summary->interrupted_waits)
 		printf("%s got EINTR, as after SIGSTOP; see --restart-timed-waits.\n",
 		       as_count(summary->interrupted_waits, "wait").text);
