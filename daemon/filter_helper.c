@@ -67,7 +67,7 @@ pid_t rs_filter_helper_start(const struct rs_settings *settings, struct rs_filte
 	pid_t helper = 0;
 
 	*reader = (struct rs_filter_reader){ .socket = -1 };
-	if (!settings->allow_fork || !settings->read_filters) {
+	if (!settings->read_filters) {
 		reader->why_none = "this daemon does not read filters; set read_filters in its "
 				   "configuration, or use --private as root";
 	} else if (could_read_filters()) {

@@ -192,9 +192,11 @@ static int capture_for_analyser(struct rs_session *session, struct job *job, str
 	handover->may_recapture &= ++job->captures < MOST_CAPTURES;
 	describe(session, job, &image, handover);
 	handover->eager_frames = job->eager.at;
-	return rs_renewal_suits(job->request)
-		       ? rs_renewal_hand_over(session, *handover, &image, err)
-		       : rs_analyser_start(session, *handover, &image, err);
+	if (!rs_renewal_suits(job->request))
+		return rs_analyser_start(session, *handover, &image, err);
+	status = rs_renewal_hand_over(session, *handover, &image, err);
+	session->renewal.repeat.restart_is_forbidden = job->cost.restart_is_forbidden;
+	return status;
 }
 
 static int check_only(struct rs_session *session, struct job *job, struct rs_error *err)

@@ -70,8 +70,6 @@ static int confine(struct rs_session *session, unsigned allowances, struct rs_er
 	     rs_sandbox_drop_privileges(RS_TRACER, allowances, err) < 0) ||
 	    rs_sandbox_filter_calls(RS_TRACER, allowances, err) < 0)
 		return err->code;
-	if ((lost & RS_ALLOW_FORK) && session->settings->filter_reader.socket >= 0)
-		close(session->settings->filter_reader.socket);
 	session->allowances = allowances;
 	return RS_OK;
 }

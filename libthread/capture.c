@@ -6,6 +6,7 @@
 #include "libthread/budget.h"
 #include "libthread/deposits.h"
 #include "libthread/files.h"
+#include "libthread/filter_reader.h"
 #include "libthread/fork.h"
 #include "libthread/fork_capture.h"
 #include "libthread/fork_hint.h"
@@ -547,12 +548,17 @@ int rs_capture(const struct rs_capture_plan *plan, struct rs_image *image, struc
 	uint64_t paused_before = cost->pause_us;
 
 	*space = RS_NO_SPACE;
-	if (plan->repeat)
+	if (plan->repeat) {
+		cost->restart_is_forbidden |= plan->repeat->restart_is_forbidden;
 		return capture_once(plan, image, space, cost, err);
+	}
 	if (plan->at_exit)
 		return rs_exit_watch_capture(plan->at_exit, capture_ending,
 					     &(struct last_capture){ plan, image, space, cost },
 					     image, err);
+	/* A fork reads filters anyway, and a process that holds itself knows its own. */
+	if (!plan->fork && cost->stops == 0 && plan->spared.count == 0)
+		rs_filter_reader_foresee_restart(plan, cost);
 	int status = capture_running(plan, image, space, cost, err);
 
 	if (status == RS_OK)

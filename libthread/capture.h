@@ -45,7 +45,7 @@ struct rs_capture_plan {
 	const char *objection;        /* why not, though that was asked for; or NULL */
 	uint64_t longest_fork_us;     /* for which its child may be kept */
 	struct rs_progress *progress; /* or NULL; told nothing during the stop */
-	struct rs_filter_reader filter_reader; /* for a fork */
+	struct rs_filter_reader filter_reader;
 	struct rs_exit_watch *at_exit;         /* if set, the target is the process of its turn */
 	/* If set, runs when all is ready for a stop, and may delay it. */
 	int (*before_stop)(void *context, struct rs_error *err);

@@ -231,3 +231,19 @@ int rs_filter_reader_ask(const struct rs_capture_plan *plan, pid_t tid,
 		       ? rs_fork_object(err, "%.700s", report->err.message)
 		       : rs_fork_object(err, FAILED "could not stop the process; try again");
 }
+
+void rs_filter_reader_foresee_restart(const struct rs_capture_plan *plan,
+				      struct rs_capture_cost *cost)
+{
+	pid_t tid = plan->selected.count > 0 ? plan->selected.at[0] : plan->target->pid;
+	RS_AUTO_FREE struct rs_filters filters = { 0 };
+	struct rs_filter_report report;
+	struct rs_proc_text status;
+	struct rs_error ignored;
+
+	if (rs_filter_reader_check(&plan->filter_reader, &ignored) < 0)
+		return;
+	rs_proc_read(&status, plan->target->tasks, "%d/status", tid);
+	if (rs_proc_number(&status, "Seccomp", 10, 0) == SECCOMP_MODE_FILTER)
+		rs_filter_reader_ask(plan, tid, &report, &filters, cost, &ignored);
+}

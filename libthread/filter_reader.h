@@ -25,5 +25,9 @@ int rs_filter_reader_ask(const struct rs_capture_plan *plan, pid_t tid,
 			 struct rs_filter_report *report, struct rs_filters *filters,
 			 struct rs_capture_cost *cost, struct rs_error *err);
 
+/* Sets `restart_is_forbidden`, if the process has a filter and that can be read. */
+void rs_filter_reader_foresee_restart(const struct rs_capture_plan *plan,
+				      struct rs_capture_cost *cost);
+
 /* Answers each request in a child, until `requests` hangs up or has been idle for that long. */
 void rs_filter_reader_serve(int requests, int idle_ms);

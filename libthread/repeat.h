@@ -22,6 +22,7 @@ struct rs_repeat {
 	int turn;               /* between two; or -1 */
 	struct rs_ranges hints; /* pages that were needed beside the stacks, and may be again */
 	uint64_t holds;
+	bool restart_is_forbidden; /* as the first hold found */
 	bool left_tracees; /* the last hold did, so its tracing thread must end */
 };
 

@@ -72,6 +72,23 @@ static void a_copy_after_a_refusal_causes_no_forbidden_restart(void **state)
 	assert_scanned(connect_private(), target, "clone");
 }
 
+static void copies_and_holds_cause_no_forbidden_restart(void **state)
+{
+	struct target *target = start_under(
+		(struct filter){ .action = SECCOMP_RET_KILL_PROCESS, .call = SYS_restart_syscall });
+	struct rootscan_client *client = connect_private();
+
+	(void)state;
+	assert_declared_leaks(scan_heap(client, target->pid), target);
+	for (int i = 0; i < 3; i++) {
+		await_all_threads(target->pid, 'S');
+		assert_ok(client, rootscan_suspend(client, target->pid, NULL));
+		assert_ok(client, rootscan_resume(client, NULL));
+	}
+	await_all_threads(target->pid, 'S');
+	assert_string_equal(prompt(target, '?'), "done");
+}
+
 static void a_filter_against_reaping_leaves_a_zombie(void **state)
 {
 	struct target *target = start_under_lenient_filters();
@@ -146,6 +163,7 @@ int main(void)
 		FILTER("of the main thread alone", "main", .why = NULL),
 		FILTER("strict mode", "strict", .why = "strict mode"),
 		live_test(a_copy_after_a_refusal_causes_no_forbidden_restart),
+		live_test(copies_and_holds_cause_no_forbidden_restart),
 		live_test(a_filter_against_reaping_leaves_a_zombie),
 		live_test(a_daemon_must_be_told_to_read_filters),
 		live_test(only_the_helper_has_the_capability),
