@@ -1,8 +1,8 @@
 #include "daemon/config.h"
+#include "daemon/host.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <grp.h>
 #include <ini.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -119,14 +119,14 @@ static int set_group(const struct key *key, const char *value, struct rs_setting
 	if (*value == '\0' || strcasecmp(value, "none") == 0)
 		return RS_OK;
 	if (!parse_quantity(value, &id, &number)) {
-		const struct group *group = getgrnam(value);
+		gid_t group;
 
-		if (!group)
+		if (!rs_host_find_group(value, &group))
 			return rs_fail(err, RS_EINVAL,
 				       "%s names \"%s\", and there is no such group; create it "
 				       "with groupadd, or give a group's number",
 				       key->name, value);
-		number = group->gr_gid;
+		number = group;
 	}
 	settings->has_yama_exempt_group = true;
 	settings->yama_exempt_group = (gid_t)number;

@@ -4,15 +4,15 @@
 #include <linux/capability.h>
 #include <signal.h>
 #include <sys/socket.h>
-#include <systemd/sd-daemon.h>
 
+#include "daemon/host.h"
 #include "daemon/sandbox.h"
 #include "libthread/filter_reader.h"
 
 #define FILTER_SOCKET "/run/rootscan/filters"
 
 enum {
-	REQUESTS = SD_LISTEN_FDS_START,
+	REQUESTS = RS_PASSED_SOCKET,
 	ACTIVATED_IDLE_MS = 2000
 };
 
@@ -36,10 +36,11 @@ static int serve(int idle_ms, struct rs_error *err)
 
 int rs_filter_helper_serve_activated(struct rs_error *err)
 {
-	if (sd_listen_fds(false) != 1 || sd_is_socket_unix(REQUESTS, SOCK_DGRAM, -1, NULL, 0) <= 0)
-		return rs_fail(
-			err, RS_EINVAL,
-			"--filter-reader is for systemd's use; enable rootscan-filters.socket");
+	const char *fix = "--filter-reader is for systemd's use; enable rootscan-filters.socket";
+	int passed = rs_host_take_socket(SOCK_DGRAM, fix, err);
+
+	if (passed <= 0)
+		return passed < 0 ? passed : rs_fail(err, RS_EINVAL, "%s", fix);
 	return serve(ACTIVATED_IDLE_MS, err);
 }
 

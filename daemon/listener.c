@@ -8,9 +8,9 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
-#include <systemd/sd-daemon.h>
 
 #include "base/util.h"
+#include "daemon/host.h"
 #include "protocol/rootscan.h"
 
 static bool is_abandoned_socket(const struct sockaddr_un *address)
@@ -52,28 +52,24 @@ static int listen_at(const char *path, struct rs_error *err)
 	return rs_fail_os(err, cause, "cannot listen on %s", path);
 }
 
-static int adopt(struct rs_listener *listener, int passed, struct rs_error *err)
+static int adopt(struct rs_listener *listener, struct rs_error *err)
 {
-	if (passed != 1 || sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_STREAM, 1, NULL, 0) <= 0)
-		return rs_fail(err, RS_EINVAL,
-			       "systemd must pass one listening Unix socket; give rootscand.socket "
-			       "one ListenStream=PATH, and Accept=no");
-	if (fcntl(SD_LISTEN_FDS_START, F_SETFL, O_NONBLOCK) < 0)
+	if (fcntl(RS_PASSED_SOCKET, F_SETFL, O_NONBLOCK) < 0)
 		return rs_fail_os(err, errno, "cannot use the socket that systemd passed");
-	listener->fd = SD_LISTEN_FDS_START;
+	listener->fd = RS_PASSED_SOCKET;
 	return RS_OK;
 }
 
 int rs_listener_open(struct rs_listener *listener, const char *path, struct rs_error *err)
 {
-	int passed = path ? 0 : sd_listen_fds(true);
+	int passed = path ? 0 : rs_host_take_socket(SOCK_STREAM, "systemd must pass one listening Unix socket; give rootscand.socket one ListenStream=PATH, and Accept=no", err);
 
 	*listener = (struct rs_listener){ .fd = -1 };
 	/* A socket would take its number, and get the log's lines. */
 	if (fcntl(STDERR_FILENO, F_GETFD) < 0)
 		return rs_fail(err, RS_EINVAL, "standard error is closed; give the daemon a log");
 	if (passed != 0)
-		return adopt(listener, passed, err);
+		return passed < 0 ? passed : adopt(listener, err);
 	if (!path) {
 		path = ROOTSCAN_SYSTEM_SOCKET;
 		umask(0);

@@ -5,16 +5,17 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/wait.h>
-#include <systemd/sd-daemon.h>
 
 #include "base/array.h"
 #include "base/open_files.h"
 #include "daemon/filter_helper.h"
+#include "daemon/host.h"
 #include "daemon/log.h"
 #include "daemon/request_log.h"
 #include "daemon/sandbox.h"
@@ -267,10 +268,13 @@ static void begin_drain(struct supervisor *supervisor)
 	supervisor->phase_ends = rs_now_us() + settings->drain_us;
 	rs_listener_close(&supervisor->listener);
 	rs_close(&supervisor->drain[1]);
+	char state[64];
+
+	(void)snprintf(state, sizeof state, "STOPPING=1\nEXTEND_TIMEOUT_USEC=%" PRIu64,
+		       settings->drain_us + 2 * LAST_WAIT_US);
 	/* A private daemon's NOTIFY_SOCKET would be its client's. */
 	if (!settings->private_daemon)
-		sd_notifyf(false, "STOPPING=1\nEXTEND_TIMEOUT_USEC=%" PRIu64,
-			   settings->drain_us + 2 * LAST_WAIT_US);
+		rs_host_notify(state);
 }
 
 /* The kernel lets a dead tracer's target go. */
@@ -319,7 +323,7 @@ static int serve(struct supervisor *supervisor, struct rs_error *err)
 		if (rs_now_us() >= supervisor->phase_ends)
 			advance_shutdown(supervisor);
 		if (rs_now_us() >= supervisor->next_heartbeat) {
-			sd_notify(false, "WATCHDOG=1");
+			rs_host_notify("WATCHDOG=1");
 			supervisor->next_heartbeat = rs_now_us() + supervisor->watchdog_us / 3;
 		}
 		if (watched[1].revents && supervisor->phase == SERVING)
@@ -336,15 +340,15 @@ int rs_supervise_listener(struct rs_listener listener, struct rs_settings *setti
 {
 	struct supervisor supervisor = { .settings = settings, .listener = listener };
 
-	sd_watchdog_enabled(false, &supervisor.watchdog_us);
 	/* Root has as many connections again. */
 	if (settings->most_memory != 0)
 		supervisor.ledger = rs_ledger_new(settings->most_memory, 2 * settings->connections);
-	int status = settings->most_memory != 0 && !supervisor.ledger ? rs_fail_memory(err)
-								      : confine(&supervisor, err);
+	int status = settings->most_memory != 0 && !supervisor.ledger ? rs_fail_memory(err) : rs_host_join(&supervisor.watchdog_us, err);
 
+	if (status == RS_OK)
+		status = confine(&supervisor, err);
 	if (status == RS_OK) {
-		sd_notify(false, "READY=1");
+		rs_host_notify("READY=1");
 		status = serve(&supervisor, err);
 	}
 	rs_listener_close(&supervisor.listener);
@@ -360,7 +364,7 @@ int rs_supervise_connection(int connection, struct rs_settings *settings, struct
 		return RS_OK; /* the client reports it, on the stderr that we share */
 	}
 	admit(&supervisor, connection);
-	rs_close(&settings->filter_reader
-			  .socket); /* so that the helper ends with the tracer's need */
+	/* So that the helper ends with the tracer. */
+	rs_close(&settings->filter_reader.socket);
 	return serve(&supervisor, err);
 }

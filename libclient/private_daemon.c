@@ -1,8 +1,6 @@
 #include "libclient/private_daemon.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -11,6 +9,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "libclient/daemon_path.h"
 #include "protocol/deadline.h"
 
 enum {
@@ -23,28 +22,14 @@ enum {
 	REAPING_TIMEOUT_MS = 90000,
 };
 
-/* From the library's folder: the build folder, an installation, and one with lib/TRIPLET. */
-static const char *const daemon_folders[] = { ".", "../bin", "../sbin", "../../bin", "../../sbin" };
-
 /* The path may lie in `buffer`, of PATH_MAX bytes. NULL if there is no such program. */
 static const char *find_program(char *buffer)
 {
 	const char *chosen = secure_getenv("ROOTSCAND");
-	char folder[PATH_MAX];
-	Dl_info library;
 
 	if (chosen && *chosen)
 		return chosen;
-	if (!dladdr((const void *)daemon_folders, &library) || !realpath(library.dli_fname, folder))
-		return NULL;
-	int folder_length = (int)(strrchr(folder, '/') - folder);
-
-	for (size_t i = 0; i < RS_COUNT(daemon_folders); i++)
-		if (snprintf(buffer, PATH_MAX, "%.*s/%s/rootscand", folder_length, folder,
-			     daemon_folders[i]) < PATH_MAX &&
-		    access(buffer, X_OK) == 0)
-			return buffer;
-	return NULL;
+	return rs_daemon_path(buffer) ? buffer : NULL;
 }
 
 /* In a session of its own, so that Ctrl-Z cannot stop it while it has a target stopped. This and
@@ -76,15 +61,16 @@ static int spawn_detached(pid_t *pid, const char *program,
 static int spawn(pid_t *pid, const char *program, int socket_fd)
 {
 	bool inherits_stderr = fcntl(STDERR_FILENO, F_GETFD) == 0;
-	int last_null = inherits_stderr ? STDOUT_FILENO : STDERR_FILENO;
+	int last_unused = inherits_stderr ? STDOUT_FILENO : STDERR_FILENO;
 	posix_spawn_file_actions_t actions;
 	int error = posix_spawn_file_actions_init(&actions);
 
 	if (error)
 		return error;
 	error = posix_spawn_file_actions_adddup2(&actions, socket_fd, DAEMON_SOCKET_FD);
-	for (int fd = STDIN_FILENO; fd <= last_null && error == 0; fd++)
-		error = posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+	/* A file that is of no use to anyone. Unlike /dev/null, it is there wherever we work. */
+	for (int fd = STDIN_FILENO; fd <= last_unused && error == 0; fd++)
+		error = posix_spawn_file_actions_addopen(&actions, fd, "/proc/self/comm", O_RDONLY, 0);
 	if (!error)
 		error = spawn_detached(pid, program, &actions);
 	posix_spawn_file_actions_destroy(&actions);

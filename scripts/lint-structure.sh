@@ -11,7 +11,8 @@ libheap, libheap/allocators, libheap/runtimes, libheap/graph, libheap/types, lib
 libheap/contents, libheap/sites, libheap/runtimes/cpython, analyser,
 daemon !librecord !libclr !libheap !analyser, programs,
 libclient !libimage !libthread !libscan !librecord !libclr !libheap !analyser !daemon !programs,
-cli/output, cli/arguments, cli/files, cli/session, cli/show, cli/show/formats, cli/commands, cli'
+cli/output, cli/arguments, cli/files, cli/session, cli/show, cli/show/formats, cli/service,
+cli/commands, cli, standalone'
 
 x86='[re]([abcd]x|[sd]i|[sbi]p)|r(8|9|1[0-5])|eflags|[fg]s_base|[xyz]mm[0-9]*|f?xsave|xstate|cpuid'
 x86+='|x86_[a-z0-9]+|user_(fp)?regs|u_debugreg|[a-z0-9]*intrin\.h|_mm[0-9]*|ia32|cpu_supports'

@@ -21,7 +21,7 @@ installed() {
 		sed -n 's/^installed //p' | tr ',' '\n' | awk 'NF { print $1 }'
 }
 
-(($# > 0)) || fail "name at least one group: build, test, deb, fuzz, lint or bench"
+(($# > 0)) || fail "name at least one group: build, test, deb, dist, fuzz, lint or bench"
 packages=()
 for group; do
 	[[ -n $(wanted "$group") ]] || fail "there is no group \"$group\" in $list"

@@ -1,7 +1,5 @@
 #include "cli/session/download.h"
 
-#include <dlfcn.h>
-#include <elfutils/debuginfod.h>
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
@@ -10,6 +8,7 @@
 #include "base/clock.h"
 #include "base/util.h"
 #include "cli/output/status.h"
+#include "cli/session/debuginfod.h"
 #include "cli/session/progress.h"
 
 /* libdebuginfod's own default is three tries of 90 s for each file. */
@@ -18,15 +17,7 @@
 #define WORTH_A_LINE_US RS_SECOND
 #define REST_US (600 * RS_SECOND)
 
-/* Linked, it and its 30 libraries would add 8 ms to every run. */
-static struct {
-	__typeof__(debuginfod_begin) *begin;
-	__typeof__(debuginfod_set_progressfn) *set_progressfn;
-	__typeof__(debuginfod_find_debuginfo) *find_debuginfo;
-	__typeof__(debuginfod_find_executable) *find_executable;
-	__typeof__(debuginfod_get_url) *get_url; /* NULL until the first byte */
-	debuginfod_client *client;
-} debuginfod;
+static struct debuginfod debuginfod;
 
 static struct download {
 	struct rootscan_client *client;
@@ -77,17 +68,14 @@ static int on_progress(debuginfod_client *client, long done, long total)
 	return current.given_up;
 }
 
-#define LOAD(name) (*(void **)&debuginfod.name = dlsym(library, "debuginfod_" #name))
-
 const char *download_obstacle(void)
 {
 	if (debuginfod.client)
 		return NULL;
-	void *library = dlopen(DEBUGINFOD_SONAME, RTLD_LAZY);
+	const char *obstacle = debuginfod_load(&debuginfod);
 
-	if (!library || !LOAD(begin) || !LOAD(set_progressfn) || !LOAD(find_debuginfo) ||
-	    !LOAD(find_executable) || !LOAD(get_url))
-		return dlerror();
+	if (obstacle)
+		return obstacle;
 	setenv(DEBUGINFOD_TIMEOUT_ENV_VAR, DEFAULT_TIMEOUT_S, false);
 	setenv("DEBUGINFOD_RETRY_LIMIT", "0", false);
 	debuginfod.client = must_get(debuginfod.begin());
@@ -137,7 +125,7 @@ int download_file(struct rootscan_client *client, const struct rootscan_wanted_f
 	progress_erase();
 	if (obstacle) {
 		resting_until_us = UINT64_MAX;
-		return give_up(obstacle, "install libdebuginfod, or unset DEBUGINFOD_URLS");
+		return give_up(obstacle, "unset DEBUGINFOD_URLS to silence this");
 	}
 	const char *given = getenv(DEBUGINFOD_TIMEOUT_ENV_VAR);
 	long timeout_s = given ? strtol(given, NULL, 10) : 0;

@@ -6,7 +6,7 @@
 #include "rootscan.h"
 
 bool download_wanted(void);
-/* Why there can be no downloads, or NULL. */
+/* Why there can be no downloads, and the fix; or NULL. */
 const char *download_obstacle(void);
 
 /* For `fetch` in struct rootscan_connect_opts. The context points to a descriptor that ends the

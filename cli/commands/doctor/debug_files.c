@@ -54,7 +54,7 @@ struct check check_debug_files(bool of_process)
 				  settings.sysroot);
 	if (obstacle)
 		return check_says(CHECK_WARNING,
-				  "DEBUGINFOD_URLS is of no use: %s; install libdebuginfod",
+				  "DEBUGINFOD_URLS is of no use: %s",
 				  obstacle);
 	return check_says(CHECK_OK, "from %sbeside each program%s%s%s", places,
 			  settings.sysroot ? ", under " : "",
