@@ -11,8 +11,9 @@ int rs_host_take_socket(int type, const char *fix, struct rs_error *err)
 {
 	int passed = sd_listen_fds(true);
 
-	if (passed == 0 || (passed == 1 && sd_is_socket_unix(RS_PASSED_SOCKET, type,
-							     type == SOCK_STREAM ? 1 : -1, NULL, 0) > 0))
+	if (passed == 0 ||
+	    (passed == 1 &&
+	     sd_is_socket_unix(RS_PASSED_SOCKET, type, type == SOCK_STREAM ? 1 : -1, NULL, 0) > 0))
 		return passed;
 	return rs_fail(err, RS_EINVAL, "%s", fix);
 }

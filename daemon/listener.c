@@ -62,7 +62,12 @@ static int adopt(struct rs_listener *listener, struct rs_error *err)
 
 int rs_listener_open(struct rs_listener *listener, const char *path, struct rs_error *err)
 {
-	int passed = path ? 0 : rs_host_take_socket(SOCK_STREAM, "systemd must pass one listening Unix socket; give rootscand.socket one ListenStream=PATH, and Accept=no", err);
+	int passed =
+		path ? 0
+		     : rs_host_take_socket(SOCK_STREAM,
+					   "systemd must pass one listening Unix socket; give "
+					   "rootscand.socket one ListenStream=PATH, and Accept=no",
+					   err);
 
 	*listener = (struct rs_listener){ .fd = -1 };
 	/* A socket would take its number, and get the log's lines. */

@@ -343,7 +343,9 @@ int rs_supervise_listener(struct rs_listener listener, struct rs_settings *setti
 	/* Root has as many connections again. */
 	if (settings->most_memory != 0)
 		supervisor.ledger = rs_ledger_new(settings->most_memory, 2 * settings->connections);
-	int status = settings->most_memory != 0 && !supervisor.ledger ? rs_fail_memory(err) : rs_host_join(&supervisor.watchdog_us, err);
+	int status = settings->most_memory != 0 && !supervisor.ledger
+			     ? rs_fail_memory(err)
+			     : rs_host_join(&supervisor.watchdog_us, err);
 
 	if (status == RS_OK)
 		status = confine(&supervisor, err);

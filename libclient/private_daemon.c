@@ -70,7 +70,8 @@ static int spawn(pid_t *pid, const char *program, int socket_fd)
 	error = posix_spawn_file_actions_adddup2(&actions, socket_fd, DAEMON_SOCKET_FD);
 	/* A file that is of no use to anyone. Unlike /dev/null, it is there wherever we work. */
 	for (int fd = STDIN_FILENO; fd <= last_unused && error == 0; fd++)
-		error = posix_spawn_file_actions_addopen(&actions, fd, "/proc/self/comm", O_RDONLY, 0);
+		error = posix_spawn_file_actions_addopen(&actions, fd, "/proc/self/comm", O_RDONLY,
+							 0);
 	if (!error)
 		error = spawn_detached(pid, program, &actions);
 	posix_spawn_file_actions_destroy(&actions);

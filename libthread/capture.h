@@ -46,7 +46,7 @@ struct rs_capture_plan {
 	uint64_t longest_fork_us;     /* for which its child may be kept */
 	struct rs_progress *progress; /* or NULL; told nothing during the stop */
 	struct rs_filter_reader filter_reader;
-	struct rs_exit_watch *at_exit;         /* if set, the target is the process of its turn */
+	struct rs_exit_watch *at_exit; /* if set, the target is the process of its turn */
 	/* If set, runs when all is ready for a stop, and may delay it. */
 	int (*before_stop)(void *context, struct rs_error *err);
 	/* If set, runs on the tracing thread once the registers and memory are copied. */

@@ -23,7 +23,7 @@ struct rs_repeat {
 	struct rs_ranges hints; /* pages that were needed beside the stacks, and may be again */
 	uint64_t holds;
 	bool restart_is_forbidden; /* as the first hold found */
-	bool left_tracees; /* the last hold did, so its tracing thread must end */
+	bool left_tracees;         /* the last hold did, so its tracing thread must end */
 };
 
 /* After a hold that gave `first`. False if that is too large to gain by this, or room is short. */

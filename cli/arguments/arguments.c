@@ -163,6 +163,12 @@ static enum exit_status check_command(void)
 	if (!command)
 		return fail(EXIT_USAGE, "no command was given; try `rootscan leaks PID`, or "
 					"`rootscan --help`");
+	if (settings_choose_processes() && !settings.at_exit)
+		return settings.operands.count == 0
+			       ? EXIT_DONE
+			       : fail(EXIT_USAGE,
+				      "the options choose the processes already; leave out '%s'",
+				      settings.operands.at[0]);
 	if (!settings.at_exit)
 		return check_operands(command, &settings.operands);
 	if (settings.operands.count == 0)

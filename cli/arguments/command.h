@@ -4,7 +4,8 @@
 #include "cli/arguments/settings.h"
 #include "cli/output/status.h"
 
-#define TARGET_HELP "TARGET is the id of a process or thread, a recording, or a core file.\n"
+#define TARGET_HELP \
+	"TARGET is a process's or thread's id, a program's name, a recording or a core.\n"
 
 struct example {
 	const char *arguments;

@@ -17,6 +17,27 @@ static const struct option_spec threads_rows[] = {
 		     "`--private`." },
 };
 
+static const struct option_spec service_rows[] = {
+	{ "children", KIND_FLAG, &settings.children,
+	  .help = "with all the processes that it has started",
+	  .details =
+		  "With `--at-exit`, the leaks of the system's own programs, such as shells, are "
+		  "listed but do not count." },
+	{ "cgroup", KIND_PATH, &settings.cgroup, "PATH",
+	  .help = "in place of a target: all processes in and below\nthis control group",
+	  .details = "Give its folder, or its path as in `/proc/PID/cgroup`." },
+	{ "unit", KIND_TEXT, &settings.unit, "NAME",
+	  .help = "likewise, those of this systemd unit" },
+	{ "marked", KIND_PATH, &settings.marked, "FILE",
+	  .help = "likewise, those that have this file in their own\nroot, as containers that opt "
+		  "in",
+	  .details = "`watch` takes the file's first line for the name of their service." },
+	{ "only", KIND_TEXTS, &settings.only, "PATTERN",
+	  .help = "of those, only the programs that match, such as\n'test_*'; may be repeated",
+	  .details = "With `--at-exit`, a pattern that matches no process makes the report "
+		     "incomplete." },
+};
+
 static const struct option_spec capture_rows[] = {
 	{ "snapshot", KIND_CHOICE, &settings.snapshot, "copy|fork",
 	  .help = "copy during the pause (default), or from a forked\nchild after a much shorter "
@@ -66,6 +87,7 @@ static const struct option_spec general_rows[] = {
 };
 
 const struct option_group threads_options = OPTION_GROUP("Threads", threads_rows);
+const struct option_group service_options = OPTION_GROUP("A whole service", service_rows);
 const struct option_group capture_options = OPTION_GROUP("Capture", capture_rows);
 const struct option_group daemon_options = OPTION_GROUP("Daemon", daemon_rows);
 const struct option_group general_options = OPTION_GROUP("General", general_rows);

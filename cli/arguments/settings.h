@@ -33,14 +33,18 @@ struct settings {
 	uint64_t registers;   /* of enum rootscan_register_group */
 	struct choice unwind; /* enum unwind */
 
+	bool children;
+	const char *cgroup;
+	const char *unit;
+	const char *marked;
+	struct words only; /* patterns of programs */
+
 	/* No shared option sets these: a command does, or one of its own options. */
 	const char *output_path;
 	struct words suppressions; /* paths */
-	bool children;
-	struct words only;      /* patterns of programs */
-	bool at_exit;           /* the operands are a command */
-	bool stacks;            /* it is to record those of its allocations */
-	uint64_t capture_flags; /* beside those that follow from the above */
+	bool at_exit;              /* the operands are a command */
+	bool stacks;               /* it is to record those of its allocations */
+	uint64_t capture_flags;    /* beside those that follow from the above */
 	uint64_t sample_us;
 	uint64_t budget_ppm;
 	struct rootscan_range sizes; /* to sample, both ends included */
@@ -49,10 +53,17 @@ struct settings {
 
 extern struct settings settings;
 
+/* In the place of a target. */
+static inline bool settings_choose_processes(void)
+{
+	return settings.cgroup || settings.unit || settings.marked;
+}
+
 extern const struct option_group general_options; /* every command takes these */
 extern const struct option_group daemon_options;
 extern const struct option_group capture_options;
 extern const struct option_group threads_options;
+extern const struct option_group service_options;
 
 /* The row of an option that several commands have, each in its own group. */
 #define SUPPRESSIONS_OPTION                                                               \

@@ -2,7 +2,7 @@
 #include "cli/show/heap.h"
 #include "base/util.h"
 #include "cli/arguments/command.h"
-#include "cli/session/session.h"
+#include "cli/service/service.h"
 #include "cli/show/formats/exports.h"
 #include "cli/show/json.h"
 
@@ -109,11 +109,32 @@ static enum exit_status conclude_json(struct rootscan_client *client)
 	return exports_wanted(&exports) ? session_answer(client, &full) : EXIT_DONE;
 }
 
+static void show_if_json(const struct rootscan_record *record, void *view)
+{
+	if (settings.json)
+		show_json(record, view);
+}
+
+static enum exit_status audit_service(void)
+{
+	const struct question question = { .ask = ask_for_json, .show = show_if_json };
+
+	if (exports_wanted(&exports))
+		return fail(EXIT_USAGE,
+			    "--html, --pprof and --folded show one process; find its id "
+			    "without them, and then give that alone");
+	return service_run(&question, (struct service_view){ .is_audit = true, .top = given.top });
+}
+
 static enum exit_status run(void)
 {
 	const struct question full = { ask_in_full, audit_take, &audit, NULL, conclude };
 	const struct question json = { ask_for_json, show_json, &audit, NULL, conclude_json };
 
+	if (service_check_options() != EXIT_DONE)
+		return EXIT_USAGE;
+	if (service_is_wanted())
+		return audit_service();
 	audit.target = settings.operands.at[0];
 	enum exit_status status = exports_open(&exports);
 
@@ -131,10 +152,11 @@ const struct command heap_command = {
 		"Ranks the causes of resident memory, each with its evidence and what to do. Then\n"
 		"come the variables, types and blocks that keep the most of the heap "
 		"alive.\n" TARGET_HELP,
-	.option_groups = { &options, &capture_options, &daemon_options },
+	.option_groups = { &options, &service_options, &capture_options, &daemon_options },
 	.reads_heap = true,
 	.purpose = ROOTSCAN_FOR_GRAPH,
 	.examples = { { "4242", "Why is process 4242 so large?" },
+		      { "nginx --children", "And why are nginx and its workers?" },
 		      { "4242 --top 30", "Longer tables" },
 		      { "4242 --html heap.html", "A page to explore in a browser" },
 		      { "4242 --folded | flamegraph.pl >heap.svg", "A flame graph" } },

@@ -10,6 +10,12 @@
 
 static char last_message[1024];
 static const char *subject;
+static bool hushed;
+
+void failures_hush(bool hush)
+{
+	hushed = hush;
+}
 
 void failures_concern(const char *name)
 {
@@ -29,6 +35,11 @@ enum exit_status fail(enum exit_status status, const char *format, ...)
 	char *message = vformatted(format, arguments);
 
 	va_end(arguments);
+	snprintf(last_message, sizeof last_message, "%s", message);
+	if (hushed && status != EXIT_DONE) {
+		free(message);
+		return status;
+	}
 	/* Where both streams go to one place, the message follows what was reported. */
 	fflush(stdout);
 	fputs("rootscan: ", stderr);
@@ -38,7 +49,6 @@ enum exit_status fail(enum exit_status status, const char *format, ...)
 	}
 	text_escape(stderr, message);
 	fputc('\n', stderr);
-	snprintf(last_message, sizeof last_message, "%s", message);
 	free(message);
 	return status;
 }

@@ -25,6 +25,8 @@ enum exit_status fail(enum exit_status status, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 /* From now on such messages begin with this name, which must last; or with none, if it is NULL. */
 void failures_concern(const char *name);
+/* While they are hushed, the caller is to tell of failures itself. */
+void failures_hush(bool hush);
 /* The last such message, or its start. */
 const char *last_failure(void);
 /* What to do about an errno value that has one remedy wherever it comes, or else `otherwise`. */

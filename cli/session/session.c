@@ -130,6 +130,7 @@ enum exit_status session_connect(const struct target *target, struct rootscan_cl
 	};
 
 	*client = NULL;
+	last_code = 0;
 	if (private_by && settings.socket_path)
 		return fail(EXIT_USAGE,
 			    "%s starts a daemon, and --socket names another; leave one out",
@@ -169,7 +170,7 @@ static struct rootscan_capture_opts capture_opts(void)
 		opts.flags |= ROOTSCAN_CAPTURE_PROGRESS;
 	if (settings.at_exit)
 		opts.flags |= ROOTSCAN_CAPTURE_AT_EXIT;
-	if (settings.children)
+	if (settings.children && settings.at_exit)
 		opts.flags |= ROOTSCAN_CAPTURE_CHILDREN;
 	if (settings.restart_timed_waits)
 		opts.flags |= ROOTSCAN_CAPTURE_RESTART_TIMED_WAITS;
@@ -185,10 +186,11 @@ int session_capture(struct rootscan_client *client, pid_t pid)
 	RS_AUTO_FREE char *only = join(&settings.only, "\n");
 	struct rootscan_capture_opts opts = capture_opts();
 
-	opts.only = only;
-	/* The terminal is the command's. */
-	if (settings.children)
-		opts.flags &= ~(uint64_t)ROOTSCAN_CAPTURE_PROGRESS;
+	if (opts.flags & ROOTSCAN_CAPTURE_CHILDREN) {
+		opts.only = only;
+		opts.flags &=
+			~(uint64_t)ROOTSCAN_CAPTURE_PROGRESS; /* the terminal is the command's */
+	}
 	return rootscan_capture(client, pid, &opts);
 }
 
@@ -307,41 +309,66 @@ static enum exit_status commit_output(struct new_file *report, enum exit_status 
 	return status;
 }
 
+enum exit_status session_with_output(enum exit_status (*report)(void *context), void *context)
+{
+	struct new_file file = { 0 };
+	enum exit_status status = EXIT_DONE;
+
+	if (settings.output_path) {
+		status = redirect_output(&file, settings.output_path);
+		text_choose_color((enum color_mode)settings.color.index);
+	}
+	return commit_output(&file, status == EXIT_DONE ? report(context) : status);
+}
+
+struct run {
+	const struct question *question;
+	session_work *work;
+	void *context;
+	struct launch launch;
+	struct target target;
+};
+
+static enum exit_status report_on_target(void *context)
+{
+	struct run *run = context;
+	const struct question *question = run->question;
+	struct rootscan_client *client = NULL;
+	enum exit_status status = session_connect(&run->target, &client);
+
+	if (status == EXIT_DONE && question->prepare)
+		status = question->prepare(client);
+	if (status == EXIT_DONE && !run->work)
+		status = settings.at_exit ? capture(client, run->launch.pid, &run->launch)
+					  : session_image(client, &run->target);
+	if (status == EXIT_DONE)
+		status = run->work ? run->work(client, &run->launch, run->context)
+				   : session_answer(client, question);
+	rootscan_close(client);
+	launch_wait(&run->launch);
+	return status;
+}
+
 enum exit_status session_run_with(const struct question *question, session_work *work,
 				  void *context)
 {
-	struct rootscan_client *client = NULL;
 	const struct words *operands = &settings.operands;
-	struct launch launch = { .gate = -1 };
-	struct target target = { 0 };
-	struct new_file report = { 0 };
-	enum exit_status status = settings.at_exit
-					  ? launch_prepare(&launch, operands->at, operands->count)
-					  : target_parse(operands->at[0], &target);
+	struct run run = { question, work, context, .launch.gate = -1 };
+	enum exit_status status =
+		settings.at_exit ? launch_prepare(&run.launch, operands->at, operands->count)
+				 : target_parse(operands->at[0], &run.target);
 
 	if (status == EXIT_DONE)
-		status = target_check_options(&target, 1);
-	if (status == EXIT_DONE && is_same_file(settings.output_path, target.path))
+		status = target_check_options(&run.target, 1);
+	if (status == EXIT_DONE && is_same_file(settings.output_path, run.target.path))
 		status = fail(EXIT_USAGE,
 			      "--output would overwrite the target %s; give it another file",
-			      target.path);
+			      run.target.path);
 	/* After the fork, so that a command keeps the standard output that we were given. */
-	if (status == EXIT_DONE && settings.output_path) {
-		status = redirect_output(&report, settings.output_path);
-		text_choose_color((enum color_mode)settings.color.index);
-	}
 	if (status == EXIT_DONE)
-		status = session_connect(&target, &client);
-	if (status == EXIT_DONE && question->prepare)
-		status = question->prepare(client);
-	if (status == EXIT_DONE && !work)
-		status = settings.at_exit ? capture(client, launch.pid, &launch)
-					  : session_image(client, &target);
-	if (status == EXIT_DONE)
-		status = work ? work(client, &launch, context) : session_answer(client, question);
-	rootscan_close(client);
-	launch_wait(&launch);
-	return launch_judge(&launch, commit_output(&report, status));
+		status = session_with_output(report_on_target, &run);
+	launch_wait(&run.launch);
+	return launch_judge(&run.launch, status);
 }
 
 enum exit_status session_run(const struct question *question)

@@ -25,7 +25,8 @@ int session_next(struct rootscan_client *client, const struct rootscan_record **
 /* Once `fd` is readable, waits for the daemon end with ROOTSCAN_EAGAIN: a failure without a
  * message, after which the client can only be closed. */
 void session_abandon_on(int fd);
-/* The library's code for the last failure that session_outcome() has reported. */
+/* The library's code for the last failure that session_outcome() has reported since the last
+ * connection; or 0. */
 int session_failure(void);
 /* As rootscan_capture(), with the options that the settings ask for. */
 int session_capture(struct rootscan_client *client, pid_t pid);
@@ -57,6 +58,9 @@ enum exit_status session_image(struct rootscan_client *client, const struct targ
 enum exit_status session_suspend(struct rootscan_client *client, pid_t pid);
 /* Gives EXIT_INCOMPLETE if the summary says so. */
 enum exit_status session_answer(struct rootscan_client *client, const struct question *question);
+
+/* Has `report` write to the file of --output, if there is one. */
+enum exit_status session_with_output(enum exit_status (*report)(void *context), void *context);
 
 /* All of it, for a command with one question about its first operand. */
 enum exit_status session_run(const struct question *question);

@@ -1,10 +1,25 @@
 #include "cli/session/target.h"
 
+#include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/util.h"
 #include "cli/arguments/values.h"
+#include "cli/session/named.h"
+
+/* A recording may have a program's name, and comes first; the program's own file does not. */
+static bool is_program(const char *path, const struct stat *file)
+{
+	RS_AUTO_CLOSE int fd = S_ISREG(file->st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	Elf64_Ehdr header = { 0 };
+
+	return fd >= 0 && read(fd, &header, sizeof header) > 0 &&
+	       (memcmp(header.e_ident, "#!", 2) == 0 ||
+		(memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_type != ET_CORE));
+}
 
 enum exit_status target_parse(const char *operand, struct target *target)
 {
@@ -20,17 +35,28 @@ enum exit_status target_parse(const char *operand, struct target *target)
 		return fail(EXIT_USAGE, "'%s' is not a process id; give one id, as `ps` shows it",
 			    operand);
 	target->path = strcmp(operand, "-") == 0 ? "/dev/stdin" : operand;
-	if (stat(target->path, &file) == 0)
+	int absence = stat(target->path, &file) == 0 ? 0 : errno;
+
+	if (!strchr(operand, '/') && target->path == operand &&
+	    (absence || S_ISDIR(file.st_mode) || is_program(operand, &file))) {
+		enum exit_status status = process_named(operand, &target->pid);
+
+		if (status != EXIT_DONE || target->pid != 0) {
+			target->path = NULL;
+			return status;
+		}
+	}
+	if (!absence)
 		return S_ISDIR(file.st_mode)
 			       ? fail(EXIT_USAGE, "%s is a folder; give a recording or a core file",
 				      operand)
 			       : EXIT_DONE;
-	if (errno != ENOENT || strpbrk(operand, "./"))
+	if (absence != ENOENT || strpbrk(operand, "./"))
 		return fail(EXIT_FAILED, "cannot open %s: %s; check the path", operand,
-			    strerror(errno));
+			    strerror(absence));
 	return fail(EXIT_USAGE,
-		    "'%s' is not a process id, and no file has that name; give a number, which "
-		    "`pgrep NAME` finds for a program",
+		    "'%s' is not a process id, and no process or file has that name; `ps -e` lists "
+		    "the processes",
 		    operand);
 }
 

@@ -51,9 +51,8 @@ static void show_words(enum style style, const char *text, size_t length)
 	}
 }
 
-static void show_finding(const struct audit *audit, size_t place)
+void show_finding(const struct rootscan_finding *finding, size_t place, const char *target)
 {
-	const struct rootscan_finding *finding = &audit->findings.at[place];
 	RS_AUTO_FREE char *advice = formatted("To do: %s", finding->advice);
 
 	printf("%*zu. ", INDENT - 2, place + 1);
@@ -71,7 +70,7 @@ static void show_finding(const struct audit *audit, size_t place)
 		return;
 	text_pad(0, INDENT);
 	text_style(STYLE_FAINT);
-	text_print("See one: rootscan show %s 0x%" PRIx64, audit->target, finding->address);
+	text_print("See one: rootscan show %s 0x%" PRIx64, target, finding->address);
 	text_style(STYLE_PLAIN);
 	put_char('\n');
 }
@@ -82,7 +81,7 @@ void show_findings(const struct audit *audit, uint64_t top)
 
 	text_heading("Findings");
 	for (size_t i = 0; i < shown; i++)
-		show_finding(audit, i);
+		show_finding(&audit->findings.at[i], i, audit->target);
 	if (shown == 0)
 		text_line("%*sNone: no one cause has a notable part of this memory.", INDENT, "");
 	else if (shown < audit->findings.count)

@@ -267,6 +267,11 @@ void show_capture_cost(const struct rootscan_summary *summary)
 	if (summary->copied_bytes > 0)
 		printf(", copied %s", as_size(summary->copied_bytes).text);
 	put_string(".\n");
+	show_interrupted_waits(summary);
+}
+
+void show_interrupted_waits(const struct rootscan_summary *summary)
+{
 	if (summary->interrupted_waits)
 		printf("%s got EINTR, as after SIGSTOP; see --restart-timed-waits.\n",
 		       as_count(summary->interrupted_waits, "wait").text);

@@ -20,6 +20,7 @@ void show_note(const struct rootscan_note *note);
 /* The parts that every summary has. The first leaves the style of a heading on. */
 void show_process_name(const struct rootscan_summary *summary);
 void show_capture_cost(const struct rootscan_summary *summary);
+void show_interrupted_waits(const struct rootscan_summary *summary); /* a part of that cost */
 /* A summary in one line, which names the process and says what was `found` in it. */
 void show_totals(const struct rootscan_summary *summary, const char *found);
 /* Ends a report's last sentence with what was not checked, so that nobody takes it for more than it

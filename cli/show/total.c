@@ -96,7 +96,7 @@ static int compare_largest_first(const void *left, const void *right)
 	return strcmp(one->program, other->program);
 }
 
-static struct phrase as_processes(uint64_t count)
+struct phrase as_processes(uint64_t count)
 {
 	struct phrase phrase;
 

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "base/array.h"
+#include "base/phrase.h"
 #include "rootscan.h"
 
 /* The processes of one program that leak. */
@@ -47,6 +48,7 @@ void total_add(struct total *total, const struct rootscan_process *process,
 	       const struct rootscan_summary *summary);
 void total_free(struct total *total);
 
+struct phrase as_processes(uint64_t count); /* 1 process, 1,500 processes */
 void show_process_heading(const struct rootscan_process *process);
 /* `narrowed`: the user has chosen the programs. */
 void show_total(struct total *total, bool narrowed);

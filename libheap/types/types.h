@@ -86,8 +86,8 @@ struct rs_types {
 	const uint8_t *states;              /* the verdicts */
 	const struct rs_kind *const *kinds; /* rs_kinds */
 	size_t jobs;
-	RS_ARRAY_OF(struct rs_type *);      /* by id, less one */
-	struct rs_map by_name;              /* holds them */
+	RS_ARRAY_OF(struct rs_type *); /* by id, less one */
+	struct rs_map by_name;         /* holds them */
 	struct {
 		RS_ARRAY_OF(struct rs_link *); /* by id, less one */
 	} links;

@@ -53,9 +53,7 @@ struct check check_debug_files(bool of_process)
 				  "%s has no program or library that you may read; check --sysroot",
 				  settings.sysroot);
 	if (obstacle)
-		return check_says(CHECK_WARNING,
-				  "DEBUGINFOD_URLS is of no use: %s",
-				  obstacle);
+		return check_says(CHECK_WARNING, "DEBUGINFOD_URLS is of no use: %s", obstacle);
 	return check_says(CHECK_OK, "from %sbeside each program%s%s%s", places,
 			  settings.sysroot ? ", under " : "",
 			  settings.sysroot ? settings.sysroot : "",

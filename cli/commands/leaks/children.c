@@ -5,11 +5,8 @@
 
 #include "cli/output/output.h"
 #include "cli/output/text.h"
+#include "cli/session/unused_rules.h"
 #include "cli/show/total.h"
-
-struct texts {
-	RS_ARRAY_OF(char *);
-};
 
 struct gate {
 	struct rootscan_client *client;
@@ -21,7 +18,7 @@ struct gate {
 	struct inheritances inheritances;
 	uint64_t shown;
 	uint64_t left_out;
-	struct texts unused; /* the notes on rules that no process so far has needed */
+	struct unused_rules unused;
 
 	/* Of the process in hand; its pid is 0 if there is none. */
 	struct rootscan_process process;
@@ -34,13 +31,6 @@ static struct inheritance inheritance;
 const struct inheritance *children_inheritance(void)
 {
 	return &inheritance;
-}
-
-static void texts_free(struct texts *texts)
-{
-	for (size_t i = 0; i < texts->count; i++)
-		free(texts->at[i]);
-	rs_array_free(texts);
 }
 
 static void drop_process(struct gate *gate)
@@ -57,7 +47,7 @@ static void gate_free(struct gate *gate)
 	drop_process(gate);
 	total_free(&gate->total);
 	inherited_free(&gate->inheritances);
-	texts_free(&gate->unused);
+	unused_rules_free(&gate->unused);
 }
 
 static void keep_process(struct gate *gate, const struct rootscan_process *process)
@@ -103,20 +93,9 @@ static enum exit_status await_process(struct gate *gate, int *rc)
 	return gate->process.pid == 0 ? session_outcome(gate->client, *rc) : EXIT_DONE;
 }
 
-static void keep_if_still_unused(const struct gate *gate, const char *message, struct texts *unused)
-{
-	bool still = gate->total.counted == 0;
-
-	for (size_t i = 0; !still && i < gate->unused.count; i++)
-		still = strcmp(gate->unused.at[i], message) == 0;
-	if (still)
-		need_memory(rs_array_push(unused, must_get(strdup(message))));
-}
-
 /* Gives 1 if the answer has something to say. */
 static int relay_answer(struct gate *gate)
 {
-	RS_CLEANUP(texts_free) struct texts unused = { 0 };
 	const struct rootscan_record *record;
 	bool notable = false;
 	int rc = gate->question->ask(gate->client);
@@ -124,21 +103,15 @@ static int relay_answer(struct gate *gate)
 	while (rc >= 0 && (rc = session_next(gate->client, &record)) > 0) {
 		bool is_note = record->type == ROOTSCAN_RECORD_NOTE;
 
-		if (is_note && strcmp(record->note->code, "suppression-unused") == 0) {
-			keep_if_still_unused(gate, record->note->message, &unused);
+		if (unused_rules_take(&gate->unused, record))
 			continue;
-		}
 		show(gate, record->type, record->body);
 		if (record->type == ROOTSCAN_RECORD_SUMMARY)
 			total_add(&gate->total, &gate->process, record->summary);
 		else
 			notable |= !is_note || record->note->incomplete;
 	}
-	if (rc == 0 && process_counts(&gate->process)) {
-		texts_free(&gate->unused);
-		gate->unused = unused;
-		unused = (struct texts){ 0 };
-	}
+	unused_rules_end_answer(&gate->unused, rc == 0 && process_counts(&gate->process));
 	return rc < 0 ? rc : notable;
 }
 
@@ -175,8 +148,8 @@ static void finish(struct gate *gate)
 {
 	struct total *total = &gate->total;
 
-	for (size_t i = 0; i < gate->unused.count; i++)
-		show_note_of(gate, "suppression-unused", gate->unused.at[i], false);
+	for (size_t i = 0; i < gate->unused.so_far.count; i++)
+		show_note_of(gate, UNUSED_RULE, gate->unused.so_far.at[i], false);
 	if (total->counted == 0 && total->has_faults && !total->incomplete)
 		show_note_of(gate, "only-system-programs",
 			     "only the system's programs ran, whose leaks and gaps do not count; "

@@ -4,6 +4,7 @@
 #include "cli/commands/leaks/children.h"
 #include "cli/files/rules_file.h"
 #include "cli/output/text.h"
+#include "cli/service/service.h"
 #include "cli/show/json.h"
 #include "cli/show/total.h"
 
@@ -34,14 +35,6 @@ static const struct option_spec option_rows[] = {
 	{ "at-exit", KIND_FLAG, &settings.at_exit,
 	  .help = "run the command after --, and check it as it exits",
 	  .details = "The command takes the place of TARGET." },
-	{ "children", KIND_FLAG, &settings.children,
-	  .help = "with --at-exit: check every process that the\ncommand starts",
-	  .details = "The leaks of the system's own programs, such as shells, are listed but do "
-		     "not count." },
-	{ "only", KIND_TEXTS, &settings.only, "PATTERN",
-	  .help = "with --children: check only the programs that\nmatch, such as 'test_*'; may be "
-		  "repeated",
-	  .details = "A pattern that matches no process makes the report incomplete." },
 	{ "stacks", KIND_FLAG, &settings.stacks,
 	  .help = "with --at-exit: say where each leak was allocated",
 	  .details = "A small library is preloaded into the command. Suppressions can then name "
@@ -118,9 +111,9 @@ static void show(const struct rootscan_record *record, void *view)
 		rules_add_group(&hunt.generated, record->group);
 	if (settings.json)
 		show_json(record, NULL);
-	else if (!hunt.rules_take_stdout)
+	else if (!hunt.rules_take_stdout && !service_is_wanted())
 		show_leaks(record, view);
-	else if (record->type == ROOTSCAN_RECORD_NOTE)
+	else if (hunt.rules_take_stdout && record->type == ROOTSCAN_RECORD_NOTE)
 		session_warn_of(record->note);
 }
 
@@ -172,12 +165,12 @@ static enum exit_status run(void)
 				   .runs_on = !settings.at_exit };
 	const struct question question = { ask, show, &view, prepare, conclude };
 
-	if (settings.children && !settings.at_exit)
-		return fail(EXIT_USAGE, "--children follows a command; write `rootscan leaks "
-					"--at-exit --children -- COMMAND...`");
-	if (settings.only.count > 0 && !settings.children)
+	if (service_check_options() != EXIT_DONE)
+		return EXIT_USAGE;
+	if (service_is_wanted() && given.blocks.given && !settings.json)
 		return fail(EXIT_USAGE,
-			    "--only chooses among a command's processes; add --children");
+			    "--blocks lists one process's blocks; give its id alone, or "
+			    "add --json");
 	if (given.top && settings.json)
 		return fail(EXIT_USAGE,
 			    "--top shortens the text, and --json has every group; leave one out");
@@ -194,7 +187,11 @@ static enum exit_status run(void)
 			    settings.output_path);
 	enum exit_status status = open_rules_file();
 
-	if (status == EXIT_DONE)
+	if (status == EXIT_DONE && service_is_wanted())
+		status = service_run(&question,
+				     (struct service_view){ .silent = hunt.rules_take_stdout,
+							    .top = given.top });
+	else if (status == EXIT_DONE)
 		status = settings.children
 				 ? children_run(&question, view.top, hunt.rules_take_stdout)
 				 : session_run(&question);
@@ -210,13 +207,13 @@ const struct command leaks_command = {
 		"Finds the heap blocks that the program can no longer reach, and shows them in\n"
 		"groups of one size and shape, largest first. The exit status is 1 if any are "
 		"found.\n" TARGET_HELP,
-	.option_groups = { &options, &capture_options, &daemon_options },
+	.option_groups = { &options, &service_options, &capture_options, &daemon_options },
 	.reads_heap = true,
 	.examples = { { "4242", "What process 4242 has lost" },
 		      { "4242 --write-suppressions known.supp",
 			"Accept the leaks that it has now" },
 		      { "4242 --suppressions known.supp", "Report only new ones" },
-		      { "4242 --blocks --json", "Each lost block, for a program to read" },
+		      { "--unit nginx", "What all processes of a service have lost" },
 		      { "--at-exit -- ./test -v", "What ./test has lost when it exits" },
 		      { "--at-exit --stacks -- ./test", "And the lines that allocated it" },
 		      { "--at-exit --children -- make check", "Which of its processes leak" } },

@@ -6,6 +6,5 @@
 /* Each of these reports its own failure. */
 
 enum exit_status metrics_check_destination(const char *path);
-/* `scan` is NULL if there are no current figures. */
-enum exit_status metrics_write(const char *path, const struct watch_report *report,
-			       const struct scan *scan);
+/* Does nothing if `path` is NULL. */
+enum exit_status metrics_write(const char *path, const struct watch_report *reports, size_t count);

@@ -1,6 +1,7 @@
 #include "cli/commands/watch/report.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "cli/arguments/settings.h"
@@ -36,16 +37,53 @@ static const struct {
 	[ENDING_PROCESS] = { "process-ended", "The process has ended" },
 };
 
+void watch_count_scan(struct watch_report *report, struct scan *scan)
+{
+	report->scans++;
+	report->failed_scans += !scan->succeeded;
+	report->incomplete_scans += scan->succeeded && !scan->summary.complete;
+	report->has_figures = scan->succeeded;
+	report->recording_failed = scan->recording_error != NULL;
+	report->figures = scan->summary;
+	if (scan->comparable)
+		trend_add(&report->trend, scan->elapsed_us, &scan->summary);
+	if (scan->comparable && scan->census.count) {
+		history_add(&report->history, scan->census, scan->audit_us);
+		report->audited_at_us = rs_calendar_us();
+		scan->census = (struct census){ 0 };
+		scan->audited = true;
+	} else if (scan->audit_error) {
+		history_note_failure(&report->history, scan->elapsed_us);
+	}
+}
+
+void watch_report_free(struct watch_report *report)
+{
+	history_free(&report->history);
+	members_free(&report->members);
+	free(report->announced);
+	free(report->name);
+}
+
+static void put_json_service(const struct watch_report *report)
+{
+	if (report->pid == 0)
+		jsonl_string("name", report->name);
+}
+
 static void put_json_rates(const struct trend *trend)
 {
 	for (enum figure figure = 0; trend_is_known(trend) && figure < FIGURE_COUNT; figure++)
 		jsonl_signed(figures[figure].rate_key, trend_bytes_per_hour(trend, figure));
 }
 
-static void show_json_causes(const struct history *history, bool final)
+static void show_json_causes(const struct watch_report *report, bool final)
 {
+	const struct history *history = &report->history;
+
 	for (size_t i = 0; i < rs_min(history->causes.count, SHOWN_CAUSES); i++) {
 		show_json_cause(&history->causes, &history->causes.at[i]);
+		put_json_service(report);
 		jsonl_bool("sure", history_is_sure(history));
 		jsonl_bool("final", final);
 		jsonl_end();
@@ -70,16 +108,24 @@ static void show_json_scan(const struct watch_report *report, const struct scan 
 		jsonl_number("at_us", rs_calendar_us());
 		jsonl_string("message", last_failure());
 	}
+	put_json_service(report);
+	if (report->pid == 0) {
+		jsonl_number("processes", report->sums.checked);
+		jsonl_number("unchecked_processes", report->sums.unchecked);
+	}
 	jsonl_end();
-	if (scan->census.count)
-		show_json_causes(&report->history, false);
+	if (scan->audited)
+		show_json_causes(report, false);
 }
 
 static void show_titles(const struct watch_report *report)
 {
-	show_process_name(&(struct rootscan_summary){ .pid = report->pid, .name = report->name });
+	if (report->pid)
+		show_process_name(
+			&(struct rootscan_summary){ .pid = report->pid, .name = report->name });
 	text_style(STYLE_PLAIN);
-	put_string("memory, and its growth per hour since the first scan\n");
+	put_string(report->pid ? "memory" : "A service's memory");
+	put_string(", and its growth per hour since the first scan\n");
 	text_style(STYLE_FAINT);
 	printf("%-*s", TIME_WIDTH, "TIME");
 	for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
@@ -91,8 +137,9 @@ static void show_titles(const struct watch_report *report)
 	put_char('\n');
 }
 
-static void show_row(const struct trend *trend, const struct scan *scan)
+static void show_row(const struct watch_report *report, const struct scan *scan)
 {
+	const struct trend *trend = &report->trend;
 	int used = 0;
 
 	printf("%-*s", TIME_WIDTH, as_time(scan->summary.captured_at_us).text);
@@ -111,6 +158,8 @@ static void show_row(const struct trend *trend, const struct scan *scan)
 					 : "",
 			      as_size((uint64_t)imaxabs(rate)).text);
 	}
+	if (report->among_others)
+		text_print("  %s", report->name);
 	if (!scan->summary.complete)
 		text_styled(STYLE_WARNING, "  (incomplete)");
 	put_char('\n');
@@ -123,10 +172,14 @@ static void announce(struct watch_report *report)
 {
 	const struct causes *causes = &report->history.causes;
 	char *title = causes->count ? cause_title(causes->at) : NULL;
+	bool is_news = title ? !report->announced || strcmp(title, report->announced) != 0
+			     : report->announced != NULL;
 
-	if (title && (!report->announced || strcmp(title, report->announced) != 0))
+	if (is_news && report->among_others)
+		text_print("%s: ", report->name);
+	if (is_news && title)
 		show_cause_line(causes, causes->at);
-	else if (!title && report->announced)
+	else if (is_news)
 		text_line("%s no longer grows steadily.", report->announced);
 	free(report->announced);
 	report->announced = title;
@@ -148,12 +201,15 @@ static void show_conclusion(const struct history *history)
 
 void watch_show_scan(struct watch_report *report, const struct scan *scan)
 {
+	static bool has_titles;
+
 	if (settings.json) {
 		show_json_scan(report, scan);
 	} else if (scan->succeeded) {
-		if (report->scans - report->failed_scans == 1)
+		if (!has_titles)
 			show_titles(report);
-		show_row(&report->trend, scan);
+		has_titles = true;
+		show_row(report, scan);
 		if (history_is_sure(&report->history))
 			announce(report);
 	}
@@ -163,6 +219,8 @@ void watch_show_scan(struct watch_report *report, const struct scan *scan)
 void watch_show_end(const struct watch_report *report)
 {
 	if (!settings.json) {
+		if (report->among_others)
+			text_print("%s: ", report->name);
 		printf("%s after %s", endings[report->ending].text,
 		       as_count(report->scans, "scan").text);
 		if (report->failed_scans || report->incomplete_scans)
@@ -172,10 +230,11 @@ void watch_show_end(const struct watch_report *report)
 		show_conclusion(&report->history);
 		return;
 	}
-	show_json_causes(&report->history, true);
+	show_json_causes(report, true);
 	jsonl_begin("summary");
 	jsonl_bool("complete", !report->failed_scans && !report->incomplete_scans);
-	jsonl_number("pid", (uint64_t)report->pid);
+	if (report->pid)
+		jsonl_number("pid", (uint64_t)report->pid);
 	jsonl_string("name", report->name);
 	jsonl_string("ended_by", endings[report->ending].code);
 	jsonl_number("scans", report->scans);

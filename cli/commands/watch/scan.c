@@ -4,12 +4,18 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "cli/service/visit.h"
 #include "cli/session/session.h"
 #include "cli/show/json.h"
 #include "cli/show/text.h"
 
 enum {
 	MOST_OWNERS = 200 /* and ten times as many paths */
+};
+
+struct taker {
+	struct scan *scan;
+	struct member *member;
 };
 
 static int ask(struct rootscan_client *client)
@@ -23,12 +29,16 @@ static int ask(struct rootscan_client *client)
 
 static void take(const struct rootscan_record *record, void *view)
 {
-	struct scan *scan = view;
+	const struct taker *taker = view;
+	struct scan *scan = taker->scan;
 
 	if (record->type == ROOTSCAN_RECORD_SUMMARY)
-		scan->summary = *(const struct rootscan_summary *)copies_keep(scan->copies, record);
+		scan->summary =
+			*(const struct rootscan_summary *)copies_keep(&scan->copies, record);
+	if (taker->member)
+		member_take(taker->member, record);
 	/* Other remarks would be the same at each scan. */
-	if (record->type != ROOTSCAN_RECORD_NOTE ||
+	if (taker->member || record->type != ROOTSCAN_RECORD_NOTE ||
 	    !(record->note->incomplete || strstr(record->note->code, "snapshot-")))
 		return;
 	if (settings.json)
@@ -43,13 +53,12 @@ static int ask_audit(struct rootscan_client *client)
 	return census_ask(client, MOST_OWNERS);
 }
 
-static const char *keep_failure(const struct scan *scan)
+static const char *keep_failure(struct scan *scan)
 {
-	return copies_own(scan->copies, strdup(last_failure()));
+	return copies_own(&scan->copies, strdup(last_failure()));
 }
 
-/* The scan's figures stand if this fails. */
-static void take_census(struct rootscan_client *client, struct scan *scan)
+void scan_audit(struct rootscan_client *client, struct scan *scan, bool alone)
 {
 	RS_CLEANUP(audit_free) struct audit audit = { 0 };
 	const struct question question = { .ask = ask_audit, .show = audit_take, .view = &audit };
@@ -59,31 +68,32 @@ static void take_census(struct rootscan_client *client, struct scan *scan)
 	if (is_failure(session_answer(client, &question)))
 		scan->audit_error = keep_failure(scan);
 	else
-		scan->census = census_of(&audit, scan->elapsed_us);
+		census_add(&scan->census, &audit, alone);
 	failures_concern(NULL);
-	scan->audit_us = rs_now_us() - start_us;
+	scan->census.at_us = scan->elapsed_us;
+	scan->audit_us += rs_now_us() - start_us;
 }
 
-enum exit_status scan_process(pid_t pid, struct recordings *recordings, struct history *history,
-			      struct scan *scan)
+enum exit_status scan_image(struct rootscan_client *client, struct recordings *recordings,
+			    struct scan *scan, struct member *member)
 {
-	const struct question question = { .ask = ask, .show = take, .view = scan };
-	const struct target target = { .pid = pid };
-	RS_CLEANUP(session_close) struct rootscan_client *client = NULL;
-	enum exit_status status = session_connect(&target, &client);
+	const struct question question = { ask, take, .view = &(struct taker){ scan, member } };
+	enum exit_status status = session_answer(client, &question);
 
-	if (status == EXIT_DONE)
-		status = session_image(client, &target);
-	if (status == EXIT_DONE)
-		status = session_answer(client, &question);
 	scan->succeeded = !is_failure(status);
 	if (scan->succeeded && recordings->folder &&
 	    scan->summary.resident_bytes > recordings->above) {
+		failures_hush(false);
 		scan->recording = recordings_add(recordings, client, &scan->summary);
-		scan->recording_error = scan->recording ? NULL : keep_failure(scan);
+		if (!scan->recording)
+			scan->recording_error = keep_failure(scan);
+		failures_hush(member != NULL);
 	}
-	if (status == EXIT_DONE &&
-	    history_wants_audit(history, &scan->summary, scan->elapsed_us, scan->last))
-		take_census(client, scan);
-	return status == EXIT_DONE && scan->summary.leaked_blocks ? EXIT_LEAKS : status;
+	return status;
+}
+
+void scan_free(struct scan *scan)
+{
+	census_free(&scan->census);
+	copies_free(&scan->copies);
 }

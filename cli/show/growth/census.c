@@ -13,6 +13,9 @@ struct taker {
 	const struct audit *audit;
 	struct rs_map spot_of_path;
 	uint32_t leaks_owner;
+	bool alone;
+	size_t earlier_findings;
+	uint32_t uncounted_uses[SPOT_KINDS]; /* their spots */
 };
 
 static uint32_t find_index(const struct rs_map *map, const void *key, size_t size)
@@ -101,12 +104,14 @@ static void take_path(struct taker *taker, const struct rootscan_path *path)
 		index = enter_spot(census, SPOT_LEAK, parent,
 				   parent ? sort_of_leak(path->name) : "");
 	enter_index(&taker->spot_of_path, &path->id, sizeof path->id, index);
-	census->at[index].bytes += path->bytes;
+	for (uint32_t above = index; above != 0; above = census->at[above].parent)
+		census->at[above].bytes += path->bytes;
+	census->at->bytes += path->bytes;
 	if (path->parent && !within_leak)
 		add_part(census, &census->at[index], path);
 }
 
-static void take_usage(struct taker *taker, uint32_t spots[SPOT_KINDS])
+static void take_usage(struct taker *taker)
 {
 	static const struct {
 		const char *usage;
@@ -116,14 +121,17 @@ static void take_usage(struct taker *taker, uint32_t spots[SPOT_KINDS])
 		     { "globals", SPOT_GLOBALS }, { "shared", SPOT_SHARED },
 		     { "files", SPOT_FILES } };
 	const struct audit *audit = taker->audit;
+	uint32_t *spots = taker->uncounted_uses;
 
 	for (size_t i = 0; i < audit->usage.count; i++)
 		for (size_t k = 0; k < RS_COUNT(uses); k++) {
 			enum spot_kind kind = uses[k].kind;
 
-			/* The last two are the kernel's counts, which a core lacks. */
+			/* The last two are the kernel's counts, which a core lacks. In a
+			 * service they would count once for each process. */
 			if (strcmp(audit->usage.at[i].kind, uses[k].usage) != 0 ||
-			    (kind >= SPOT_SHARED && !audit->summary.resident_bytes))
+			    (kind >= SPOT_SHARED &&
+			     (!audit->summary.resident_bytes || !taker->alone)))
 				continue;
 			spots[kind] = enter_spot(taker->census, kind, 0, "");
 			taker->census->at[spots[kind]].bytes += audit->usage.at[i].bytes;
@@ -145,16 +153,38 @@ enum spot_kind spot_kind_of(const struct rootscan_finding *finding)
 	return finding->kind < RS_COUNT(kinds) ? kinds[finding->kind] : SPOT_KINDS;
 }
 
+/* That of an earlier process, or NULL. */
+static struct rootscan_finding *same_finding(const struct taker *taker,
+					     const struct rootscan_finding *finding)
+{
+	for (size_t i = 0; i < taker->earlier_findings; i++) {
+		struct rootscan_finding *known = &taker->census->findings.at[i];
+
+		if (known->kind == finding->kind && strcmp(known->owner, finding->owner) == 0 &&
+		    strcmp(known->type, finding->type) == 0)
+			return known;
+	}
+	return NULL;
+}
+
 /* The largest comes first, and gives a use its count. */
-static void take_finding(struct census *census, const uint32_t uses[SPOT_KINDS],
-			 const struct rootscan_finding *finding)
+static void take_finding(struct taker *taker, const struct rootscan_finding *finding)
 {
 	const struct rootscan_record record = { ROOTSCAN_RECORD_FINDING, .finding = finding };
+	struct rootscan_finding *known = same_finding(taker, finding);
+	struct census *census = taker->census;
 	enum spot_kind kind = spot_kind_of(finding);
 
-	copies_push(&census->copies, &census->findings, &record);
-	if (kind < SPOT_KINDS && uses[kind] && !census->at[uses[kind]].entries)
-		census->at[uses[kind]].entries = finding->count;
+	if (known) {
+		known->bytes += finding->bytes;
+		known->count += finding->count;
+	} else {
+		copies_push(&census->copies, &census->findings, &record);
+	}
+	if (kind < SPOT_KINDS && taker->uncounted_uses[kind]) {
+		census->at[taker->uncounted_uses[kind]].entries += finding->count;
+		taker->uncounted_uses[kind] = 0;
+	}
 }
 
 int census_ask(struct rootscan_client *client, uint64_t limit)
@@ -167,14 +197,16 @@ int census_ask(struct rootscan_client *client, uint64_t limit)
 	return rootscan_ask_heap(client, &opts);
 }
 
-struct census census_of(const struct audit *audit, uint64_t at_us)
+void census_add(struct census *census, const struct audit *audit, bool alone)
 {
-	struct census census = { .at_us = at_us };
-	struct taker taker = { .census = &census, .audit = audit };
-	uint32_t uses[SPOT_KINDS] = { 0 };
+	struct taker taker = { .census = census,
+			       .audit = audit,
+			       .alone = alone,
+			       .earlier_findings = census->findings.count };
 
-	need_memory(rs_array_push(&census, (struct spot){ .trail = "" }) &&
-		    rs_array_push(&census.parts, (struct part){ 0 }));
+	if (census->count == 0)
+		need_memory(rs_array_push(census, (struct spot){ .trail = "" }) &&
+			    rs_array_push(&census->parts, (struct part){ 0 }));
 	for (size_t i = 0; i < audit->owners.count; i++)
 		if (audit->owners.at[i].leaked)
 			taker.leaks_owner = audit->owners.at[i].id;
@@ -182,12 +214,17 @@ struct census census_of(const struct audit *audit, uint64_t at_us)
 	for (size_t i = 0; i < audit->paths.count; i++)
 		if (audit->paths.at[i].owner != 0)
 			take_path(&taker, &audit->paths.at[i]);
-	for (size_t i = census.count; --i > 0;)
-		census.at[census.at[i].parent].bytes += census.at[i].bytes;
-	take_usage(&taker, uses);
+	take_usage(&taker);
 	for (size_t i = 0; i < audit->findings.count; i++)
-		take_finding(&census, uses, &audit->findings.at[i]);
+		take_finding(&taker, &audit->findings.at[i]);
 	rs_map_free(&taker.spot_of_path);
+}
+
+struct census census_of(const struct audit *audit, uint64_t at_us)
+{
+	struct census census = { .at_us = at_us };
+
+	census_add(&census, audit, true);
 	return census;
 }
 

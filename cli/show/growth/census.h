@@ -60,6 +60,9 @@ struct census {
 int census_ask(struct rootscan_client *client, uint64_t limit);
 /* It borrows nothing from the audit. */
 struct census census_of(const struct audit *audit, uint64_t at_us);
+/* Likewise, but adds to those of other processes, unless it is `alone`. A zeroed census is empty.
+ */
+void census_add(struct census *census, const struct audit *audit, bool alone);
 void census_free(struct census *census);
 
 /* What this census has for a spot of another, or NULL. */

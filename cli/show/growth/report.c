@@ -92,6 +92,11 @@ static void put_amount(const struct cause *cause, uint64_t bytes, uint64_t entri
 		       entries == 1 ? wording_of(cause)->entry : wording_of(cause)->entries);
 }
 
+const char *cause_kind(const struct cause *cause)
+{
+	return wording_of(cause)->kind;
+}
+
 char *cause_title(const struct cause *cause)
 {
 	if (cause->spot->kind == SPOT_LEAK && *cause->spot->trail)
@@ -163,7 +168,7 @@ static void put_json_figure(const struct causes *causes, const char *const keys[
 void show_json_cause(const struct causes *causes, const struct cause *cause)
 {
 	jsonl_begin("cause");
-	jsonl_string("kind", wording_of(cause)->kind);
+	jsonl_string("kind", cause_kind(cause));
 	jsonl_string("owner", cause->owner);
 	put_json_figure(causes, (const char *const[]){ "bytes", "bytes_change", "bytes_per_hour" },
 			cause->bytes_now, cause->bytes);

@@ -1,0 +1,91 @@
+#include "cli/session/named.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "cli/arguments/command.h"
+
+#define SPACES " \t\r\n"
+
+enum {
+	KERNELS_LENGTH = 15, /* of a name */
+	MOST_LISTED = 12
+};
+
+typedef int comparison(const char *one, const char *other, size_t most);
+
+/* A script has its own name, its interpreter's program, and perhaps a third as its first word. */
+static bool has_name(const struct listed_process *process, const char *name, comparison *compare)
+{
+	RS_AUTO_FREE char *program = process_program(process->pid);
+	RS_AUTO_FREE char *first_word = process_file(process->pid, "cmdline");
+
+	return compare(process->name, name, KERNELS_LENGTH) == 0 ||
+	       compare(basename(program), name, SIZE_MAX / 2) == 0 ||
+	       compare(basename(first_word), name, SIZE_MAX / 2) == 0;
+}
+
+static void find_matches(const struct process_list *all, const char *name, comparison *compare,
+			 struct process_list *matches)
+{
+	for (size_t i = 0; i < all->count; i++)
+		if (has_name(&all->at[i], name, compare))
+			need_memory(rs_array_push(matches, all->at[i]));
+}
+
+/* The match that all others descend from, or NULL. */
+static const struct listed_process *head_of(const struct process_list *all,
+					    const struct process_list *matches)
+{
+	const struct listed_process *head = matches->at;
+
+	for (size_t i = 1; i < matches->count; i++)
+		if (process_descends(all, head, matches->at[i].pid))
+			head = &matches->at[i];
+	for (size_t i = 0; i < matches->count; i++)
+		if (!process_descends(all, &matches->at[i], head->pid))
+			return NULL;
+	return head;
+}
+
+static enum exit_status refuse(const struct process_list *matches, const char *name,
+			       bool one_family)
+{
+	fail(EXIT_USAGE, "%zu processes are named %s; give one of these ids%s", matches->count,
+	     name,
+	     one_family && command_takes(settings.command, &service_options)
+		     ? ", or add --children for them all"
+		     : "");
+	for (size_t i = 0; i < rs_min(matches->count, MOST_LISTED); i++) {
+		RS_AUTO_FREE char *command = process_command(&matches->at[i]);
+
+		fail(EXIT_USAGE, "%8d  %s", matches->at[i].pid, command);
+	}
+	if (matches->count > MOST_LISTED)
+		fail(EXIT_USAGE, "and %zu more", matches->count - MOST_LISTED);
+	return EXIT_USAGE;
+}
+
+enum exit_status process_named(const char *name, pid_t *pid)
+{
+	RS_AUTO_FREE char *bare = must_get(strdup(name + strspn(name, SPACES)));
+	RS_AUTO_FREE struct process_list all = { 0 };
+	RS_AUTO_FREE struct process_list matches = { 0 };
+	enum exit_status status = processes_list(&all);
+
+	for (size_t end = strlen(bare); end > 0 && strchr(SPACES, bare[end - 1]);)
+		bare[--end] = '\0';
+	find_matches(&all, bare, strncmp, &matches);
+	if (matches.count == 0)
+		find_matches(&all, bare, strncasecmp, &matches);
+	*pid = 0;
+	if (matches.count == 0)
+		return status;
+	const struct listed_process *head = head_of(&all, &matches);
+
+	if (matches.count > 1 && !(head && settings.children))
+		return refuse(&matches, bare, head != NULL);
+	*pid = head->pid;
+	return EXIT_DONE;
+}
