@@ -402,6 +402,8 @@ static const struct rs_field finding[] = {
 	FIELD(type, "Of what piles up.", .key = "block_type", OPTIONAL),
 	HEX(address, "Of one of the blocks, for `show` and `why`.", OPTIONAL),
 	FIELD(path, "The id of the `path` where it piles up.", OPTIONAL),
+	BOOL(shared, "Whether it is of shared memory, which exists once for all processes.",
+	     OPTIONAL),
 };
 #undef BODY
 

@@ -686,6 +686,7 @@ struct rootscan_finding {
 	const char *type;     /* of what piles up, or "" */
 	uint64_t address;     /* of one of the blocks, or 0 */
 	uint32_t path;        /* the id of the path where it piles up, or 0 */
+	uint32_t shared;      /* 1 if it is of shared memory, which exists once for all processes */
 };
 
 /* One use of memory. Together they are the summary's `resident_bytes` and `swapped_bytes`. */

@@ -103,7 +103,8 @@ static int send_findings(struct rs_answer *answer, const uint64_t usage[RS_USES]
 								   .evidence = finding->evidence,
 								   .type = finding->type,
 								   .address = address,
-								   .path = finding->path });
+								   .path = finding->path,
+								   .shared = finding->shared });
 	}
 	return status;
 }

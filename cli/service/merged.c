@@ -43,6 +43,11 @@ static bool is_of_kind(const struct merged *merged, const char *kind)
 	return strcmp(gist_of(&merged->largest).kind, kind) == 0;
 }
 
+static bool is_shared(const struct merged *merged)
+{
+	return merged->largest.type == ROOTSCAN_RECORD_FINDING && merged->largest.finding->shared;
+}
+
 /* `rank` tells apart those of one process that are alike. */
 static char *key_of(const struct member *member, const struct rootscan_record *record, size_t rank)
 {
@@ -95,7 +100,7 @@ void merger_add(struct merger *merger, const struct member *member,
 	}
 	merged->last = member;
 	merged->processes++;
-	merged->bytes += gist.bytes;
+	merged->bytes = is_shared(merged) ? merged->most_bytes : merged->bytes + gist.bytes;
 	merged->count += gist.count;
 	merged->least_bytes = rs_min(merged->least_bytes, gist.bytes);
 	merged->all_workers &= member->is_worker;
@@ -143,11 +148,17 @@ char *merged_sentence(const struct merged *merged)
 
 	if (merged->processes == 1)
 		return formatted("Only in process %d (%s)", merged->member->listed.pid, program);
-	return formatted("%s %s of %s each %s %s%s%s%s%s: %s in all",
-			 as_number(merged->processes).text,
-			 merged->all_workers ? "workers" : "processes", program, verb_of(merged),
-			 alike ? "" : least.text, alike ? "" : " to ", most.text,
-			 *owner ? " by " : "", owner, as_size(merged->bytes).text);
+	RS_AUTO_FREE char *who = formatted("%s %s of %s", as_number(merged->processes).text,
+					   merged->all_workers ? "workers" : "processes", program);
+	/* Pages from before a fork may still be shared, and then do not add up. */
+	RS_AUTO_FREE char *sum = formatted(", %s in all", as_size(merged->bytes).text);
+
+	if (is_shared(merged))
+		return formatted("%s share at least %s%s%s", who, most.text,
+				 *owner ? " through " : "", owner);
+	return formatted("%s each %s %s%s%s%s%s%s", who, verb_of(merged), alike ? "" : least.text,
+			 alike ? "" : " to ", most.text, *owner ? " through " : "", owner,
+			 merged->one_place ? "" : sum);
 }
 
 void show_merged_json(const struct merged *merged)

@@ -10,7 +10,7 @@ struct merged {
 	const struct member *member;    /* that has it */
 	const struct member *last;      /* that was added */
 	uint64_t processes;
-	uint64_t bytes;
+	uint64_t bytes; /* shared memory counts once */
 	uint64_t least_bytes;
 	uint64_t most_bytes;
 	uint64_t count;

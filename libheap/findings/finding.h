@@ -23,6 +23,7 @@ struct rs_finding {
 	uint64_t count;
 	uint64_t address;
 	uint32_t path;
+	bool shared;
 	bool nameless;                  /* debug information would say more */
 	const struct rs_module *module; /* whose that would be; NULL for the program */
 	/* Usable sizes of those of its blocks that `blame` could see being allocated; or 0. */

@@ -156,6 +156,7 @@ static void report_holding(struct rs_inquiry *inquiry, const struct holding *hol
 		return;
 	bool shared = rs_backing_of(tally->mapping) == RS_SHARED_MEMORY;
 
+	finding.shared = shared;
 	rs_say(inquiry, &finding.owner, "%s", holding->owner);
 	if (holding->by_runtime) {
 		rs_say(inquiry, &finding.message, "%s is in mappings outside malloc, %s among them",

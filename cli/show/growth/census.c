@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/util.h"
 #include "cli/output/status.h"
 
 enum {
@@ -176,7 +177,8 @@ static void take_finding(struct taker *taker, const struct rootscan_finding *fin
 	enum spot_kind kind = spot_kind_of(finding);
 
 	if (known) {
-		known->bytes += finding->bytes;
+		known->bytes = finding->shared ? rs_max(known->bytes, finding->bytes)
+					       : known->bytes + finding->bytes;
 		known->count += finding->count;
 	} else {
 		copies_push(&census->copies, &census->findings, &record);
