@@ -4,6 +4,11 @@ enum {
 	VOTERS = 64
 };
 
+static double at_least(double estimate, uint64_t sampled)
+{
+	return estimate > (double)sampled ? estimate : (double)sampled;
+}
+
 static const char *owner_of(struct rs_sites *sites, uint32_t rank)
 {
 	static const char nobody[] = "";
@@ -115,6 +120,65 @@ static void join_cut(struct rs_sites *sites)
 	sites->count = kept;
 }
 
+/* The blocks of one state and owner. */
+struct fate {
+	double estimated_bytes;
+	uint64_t bytes;
+};
+
+static struct fate *fate_of(struct rs_map *fates, const char *owner, uint32_t state, bool enter)
+{
+	const struct rs_site_key key = { owner, .state = state };
+	struct fate *known = rs_map_find(fates, &key, sizeof key);
+
+	return known || !enter
+		       ? known
+		       : rs_map_add(fates, &key, sizeof key, &(struct fate){ 0 }, sizeof *known);
+}
+
+/* A weight takes each block to last. Of a queue or a cache that turns over, the young samples are
+ * all there and the older blocks are not, so the sites can have no more than their owner has. */
+static bool bound_estimates(struct rs_sites *sites)
+{
+	const uint64_t passing =
+		sites->wanted & (RS_OWNED_STATES | UINT64_C(1) << RS_STATE_GARBAGE);
+	const struct rs_blocks *blocks = &sites->types->heap->blocks;
+	RS_CLEANUP(rs_map_free) struct rs_map fates = { 0 };
+	struct rs_block_walk walk = { .blocks = blocks };
+	struct fate *fate;
+
+	for (size_t i = 0; i < sites->count; i++) {
+		const struct rs_site *site = sites->at[i];
+
+		if (!(passing >> site->key.state & 1))
+			continue;
+		if (!(fate = fate_of(&fates, site->key.owner, site->key.state, true)))
+			return false;
+		fate->estimated_bytes += site->estimated_bytes;
+	}
+	for (uint32_t rank = 0; rs_map_count(&fates) > 0 && rank < blocks->count; rank++) {
+		uint64_t start = rs_block_walk_next(&walk);
+
+		if ((passing >> sites->states[rank] & 1) &&
+		    (fate = fate_of(&fates, owner_of(sites, rank), sites->states[rank], false)))
+			fate->bytes += rs_blocks_size(blocks, start);
+	}
+	for (size_t i = 0; i < sites->count; i++) {
+		struct rs_site *site = sites->at[i];
+
+		fate = fate_of(&fates, site->key.owner, site->key.state, false);
+		if (!fate || fate->estimated_bytes <= (double)fate->bytes)
+			continue;
+		double share = (double)fate->bytes / fate->estimated_bytes;
+
+		site->estimated_blocks =
+			at_least(site->estimated_blocks * share, site->sampled.blocks);
+		site->estimated_bytes =
+			at_least(site->estimated_bytes * share, site->sampled.bytes);
+	}
+	return true;
+}
+
 static int compare_for_answer(const void *left, const void *right)
 {
 	static const uint8_t places[RS_STATES] = {
@@ -149,6 +213,8 @@ int rs_sites_find(struct rs_sites *sites, struct rs_error *err)
 			return rs_fail_memory(err);
 	}
 	join_cut(sites);
+	if (!bound_estimates(sites))
+		return rs_fail_memory(err);
 	rs_array_sort(sites, compare_for_answer);
 	return sites->types->failed ? rs_fail_memory(err) : RS_OK;
 }
