@@ -54,9 +54,14 @@ static int keep_only(const cap_value_t *wanted, size_t count, struct rs_error *e
 	if (!held || !kept)
 		return rs_fail_os(err, errno, "cannot read the daemon's capabilities");
 	for (size_t i = 0; i < count; i++) {
-		if (has(held, wanted[i])) {
-			cap_set_flag(kept, CAP_PERMITTED, 1, &wanted[i], CAP_SET);
-			cap_set_flag(kept, CAP_EFFECTIVE, 1, &wanted[i], CAP_SET);
+		/* Container runtimes give the wider one by default, and not the narrower. */
+		cap_value_t capability = wanted[i] == CAP_DAC_READ_SEARCH && !has(held, wanted[i])
+						 ? CAP_DAC_OVERRIDE
+						 : wanted[i];
+
+		if (has(held, capability)) {
+			cap_set_flag(kept, CAP_PERMITTED, 1, &capability, CAP_SET);
+			cap_set_flag(kept, CAP_EFFECTIVE, 1, &capability, CAP_SET);
 		}
 	}
 	return cap_set_proc(kept) < 0 ? rs_fail_os(err, errno, "cannot drop capabilities") : RS_OK;

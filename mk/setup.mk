@@ -6,4 +6,4 @@ PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc
 
 .PHONY: setup
 setup:
-	@scripts/setup.sh build test deb fuzz lint bench
+	@scripts/setup.sh build test deb dist image fuzz lint bench

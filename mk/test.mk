@@ -31,14 +31,14 @@ $(BUILD)/obj/tests/unit/kernel_test.o: LANGUAGE += -fwrapv -Wno-psabi
 .PHONY: test test-programs test-targets test-build-plain test-build-sanitized
 test-programs: all test-targets $(call test_programs,$(BUILD))
 
-test-build-plain: test-programs examples
+test-build-plain: test-programs examples $(DIST)/rootscan
 
 test-build-sanitized:
 	@$(MAKE) test-programs BUILD=$(SANITIZED_BUILD) SANITIZE=address,undefined \
 		CFLAGS='-O1 -g -fno-omit-frame-pointer'
 
 test:
-	@$(call setup,build test $(if $(filter true,$(CI)),browser metrics))
+	@$(call setup,build test dist $(if $(filter true,$(CI)),browser metrics image))
 	@echo "Building the tests: $(VARIANTS)"
 	@$(MAKE) -s $(PARALLEL) $(addprefix test-build-,$(VARIANTS))
 	@BUILD=$(BUILD) scripts/run-tests.sh $(BUILD)/test-logs \

@@ -75,9 +75,8 @@ static struct merged *place_for(struct merger *merger, const struct member *memb
 			continue;
 		must_get(rs_map_add(&merger->by_key, key, strlen(key), &merger->count,
 				    sizeof merger->count));
-		need_memory(rs_array_push(merger, (struct merged){ .least_bytes = UINT64_MAX,
-								   .all_workers = true,
-								   .one_place = true }));
+		need_memory(rs_array_push(
+			merger, (struct merged){ .least_bytes = UINT64_MAX, .one_place = true }));
 		return &merger->at[merger->count - 1];
 	}
 }
@@ -103,7 +102,7 @@ void merger_add(struct merger *merger, const struct member *member,
 	merged->bytes = is_shared(merged) ? merged->most_bytes : merged->bytes + gist.bytes;
 	merged->count += gist.count;
 	merged->least_bytes = rs_min(merged->least_bytes, gist.bytes);
-	merged->all_workers &= member->is_worker;
+	merged->workers += member->is_worker;
 }
 
 static int in_order(const void *left, const void *right)
@@ -148,8 +147,9 @@ char *merged_sentence(const struct merged *merged)
 
 	if (merged->processes == 1)
 		return formatted("Only in process %d (%s)", merged->member->listed.pid, program);
-	RS_AUTO_FREE char *who = formatted("%s %s of %s", as_number(merged->processes).text,
-					   merged->all_workers ? "workers" : "processes", program);
+	RS_AUTO_FREE char *who =
+		formatted("%s %s of %s", as_number(merged->processes).text,
+			  merged->workers == merged->processes ? "workers" : "processes", program);
 	/* Pages from before a fork may still be shared, and then do not add up. */
 	RS_AUTO_FREE char *sum = formatted(", %s in all", as_size(merged->bytes).text);
 
@@ -158,7 +158,7 @@ char *merged_sentence(const struct merged *merged)
 				 *owner ? " through " : "", owner);
 	return formatted("%s each %s %s%s%s%s%s%s", who, verb_of(merged), alike ? "" : least.text,
 			 alike ? "" : " to ", most.text, *owner ? " through " : "", owner,
-			 merged->one_place ? "" : sum);
+			 merged_is_inherited(merged) ? "" : sum);
 }
 
 void show_merged_json(const struct merged *merged)
@@ -179,7 +179,7 @@ void show_merged_json(const struct merged *merged)
 	jsonl_number("pid", (uint64_t)merged->member->listed.pid);
 	if (gist.address)
 		jsonl_hex("address", gist.address);
-	jsonl_bool("inherited", merged->processes > 1 && merged->one_place);
+	jsonl_bool("inherited", merged_is_inherited(merged));
 	jsonl_string("message", sentence);
 	jsonl_end();
 }

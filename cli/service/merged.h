@@ -14,9 +14,15 @@ struct merged {
 	uint64_t least_bytes;
 	uint64_t most_bytes;
 	uint64_t count;
-	bool all_workers;
+	uint64_t workers;
 	bool one_place; /* each has as much at the same address */
 };
+
+/* Workers alone may only have done the same. */
+static inline bool merged_is_inherited(const struct merged *merged)
+{
+	return merged->one_place && merged->workers > 0 && merged->workers < merged->processes;
+}
 
 /* A zeroed one is empty. It borrows the members. */
 struct merger {

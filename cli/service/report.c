@@ -11,7 +11,7 @@
 #include "cli/show/text.h"
 #include "cli/show/total.h"
 
-#define INHERITED "Each has it at the same address, so it is likely from before they were forked."
+#define INHERITED "Parent and workers have it at one address, so it is likely from before the fork."
 
 enum {
 	DEFAULT_ROWS = 12,
@@ -45,9 +45,9 @@ static void show_merged_finding(const struct merged *merged, size_t place)
 	const struct member *member = merged->member;
 	RS_AUTO_FREE char *target = formatted("%d", member->listed.pid);
 	RS_AUTO_FREE char *sentence = merged_sentence(merged);
-	RS_AUTO_FREE char *evidence =
-		formatted("%s%sIn process %s: %s\n%s", merged->one_place ? INHERITED : "",
-			  merged->one_place ? "\n" : "", target, finding.message, finding.evidence);
+	RS_AUTO_FREE char *evidence = formatted(
+		"%s%sIn process %s: %s\n%s", merged_is_inherited(merged) ? INHERITED : "",
+		merged_is_inherited(merged) ? "\n" : "", target, finding.message, finding.evidence);
 	RS_AUTO_FREE char *alone = formatted("%s: %s", sentence, finding.message);
 
 	finding.message = merged->processes > 1 ? sentence : alone;
@@ -65,8 +65,8 @@ static void show_merged_group(const struct merged *merged, size_t place)
 	put_char('\n');
 	text_styled(STYLE_HEADING, sentence);
 	if (merged->processes > 1)
-		printf(". %s%sIn process %d", merged->one_place ? INHERITED : "",
-		       merged->one_place ? " " : "", pid);
+		printf(". %s%sIn process %d", merged_is_inherited(merged) ? INHERITED : "",
+		       merged_is_inherited(merged) ? " " : "", pid);
 	put_string(":\n");
 	group.id = (uint32_t)place + 1;
 	show_group_text(&group);
@@ -108,7 +108,7 @@ static void show_next_step(const struct service_report *report)
 		printf("For the owners and types of one process: rootscan heap %d\n",
 		       largest->listed.pid);
 	else if (report->merger.count > 0 && first->largest.group->state == ROOTSCAN_STATE_LEAKED &&
-		 !first->largest.group->pooled && !(first->processes > 1 && first->one_place))
+		 !first->largest.group->pooled && !merged_is_inherited(first))
 		printf("To find the line behind #1: rootscan blame %d --size %" PRIu64 "\n",
 		       first->member->listed.pid, first->largest.group->size);
 }
@@ -149,7 +149,8 @@ void show_service(const struct service_report *report)
 {
 	show_service_table(report->name, &report->members, rs_max(report->top, DEFAULT_ROWS));
 	show_remarks(report, true);
-	show_merged(report);
+	if (service_sum(&report->members).checked > 0)
+		show_merged(report);
 	show_remarks(report, false);
 	show_next_step(report);
 	show_conclusion(report);

@@ -133,6 +133,7 @@ void show_service_table(const char *name, const struct members *members, uint64_
 		       as_number(sorted.count - most_rows).text);
 	printf("%*s", PID_WIDTH, "total");
 	put_size(sums.figures.resident_bytes, true);
-	put_figures(sums.rss_bytes, &sums.figures);
+	if (sums.checked > 0)
+		put_figures(sums.rss_bytes, &sums.figures);
 	put_char('\n');
 }

@@ -10,7 +10,8 @@
 
 enum {
 	KERNELS_LENGTH = 15, /* of a name */
-	MOST_LISTED = 12
+	MOST_LISTED = 12,
+	LISTED_LENGTH = 40
 };
 
 typedef int comparison(const char *one, const char *other, size_t most);
@@ -29,7 +30,7 @@ static bool has_name(const struct listed_process *process, const char *name, com
 static void find_matches(const struct process_list *all, const char *name, comparison *compare,
 			 struct process_list *matches)
 {
-	for (size_t i = 0; i < all->count; i++)
+	for (size_t i = 0; *name && i < all->count; i++)
 		if (has_name(&all->at[i], name, compare))
 			need_memory(rs_array_push(matches, all->at[i]));
 }
@@ -52,19 +53,21 @@ static const struct listed_process *head_of(const struct process_list *all,
 static enum exit_status refuse(const struct process_list *matches, const char *name,
 			       bool one_family)
 {
-	fail(EXIT_USAGE, "%zu processes are named %s; give one of these ids%s", matches->count,
-	     name,
-	     one_family && command_takes(settings.command, &service_options)
-		     ? ", or add --children for them all"
-		     : "");
+	RS_AUTO_FREE char *list = formatted("%s", "");
+
 	for (size_t i = 0; i < rs_min(matches->count, MOST_LISTED); i++) {
 		RS_AUTO_FREE char *command = process_command(&matches->at[i]);
+		RS_AUTO_FREE char *before = list;
 
-		fail(EXIT_USAGE, "%8d  %s", matches->at[i].pid, command);
+		list = formatted("%s%s%d (%.*s%s)", before, i ? ", " : "", matches->at[i].pid,
+				 LISTED_LENGTH, command,
+				 strlen(command) > LISTED_LENGTH ? "..." : "");
 	}
-	if (matches->count > MOST_LISTED)
-		fail(EXIT_USAGE, "and %zu more", matches->count - MOST_LISTED);
-	return EXIT_USAGE;
+	return fail(EXIT_USAGE, "%zu processes are named %s: %s%s; give one's id%s", matches->count,
+		    name, list, matches->count > MOST_LISTED ? " and more" : "",
+		    one_family && command_takes(settings.command, &service_options)
+			    ? ", or add --children for them all"
+			    : "");
 }
 
 enum exit_status process_named(const char *name, pid_t *pid)

@@ -35,9 +35,11 @@ enum exit_status target_parse(const char *operand, struct target *target)
 		return fail(EXIT_USAGE, "'%s' is not a process id; give one id, as `ps` shows it",
 			    operand);
 	target->path = strcmp(operand, "-") == 0 ? "/dev/stdin" : operand;
+	if (target->path != operand) /* it is read by its descriptor, also where there is no /dev */
+		return EXIT_DONE;
 	int absence = stat(target->path, &file) == 0 ? 0 : errno;
 
-	if (!strchr(operand, '/') && target->path == operand &&
+	if (!strchr(operand, '/') &&
 	    (absence || S_ISDIR(file.st_mode) || is_program(operand, &file))) {
 		enum exit_status status = process_named(operand, &target->pid);
 

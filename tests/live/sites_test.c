@@ -171,6 +171,8 @@ static void sites_are_counted_and_ordered(void **state)
 	assert_int_equal(wrapped->estimated_blocks, 3 * WEIGHT);
 	assert_int_equal(wrapped->estimated_bytes, wrapped->bytes * WEIGHT);
 	assert_int_equal(sites->summary.sampled_blocks, image->births.count);
+	/* Its owner has no other block for the weight to stand for. */
+	assert_int_equal(KEPT(sites, 4000)->estimated_blocks, 1);
 	/* Five depths of one cut stack. */
 	assert_ptr_equal(LEAK(sites, 600), &sites->at[0]);
 	assert_int_equal(sites->at[0].blocks, 5);

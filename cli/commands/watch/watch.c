@@ -1,7 +1,9 @@
 /* rootscan watch */
 #include "cli/arguments/command.h"
+#include "cli/arguments/values.h"
 #include "cli/commands/watch/metrics.h"
 #include "cli/commands/watch/plan.h"
+#include "cli/session/named.h"
 #include "cli/session/target.h"
 
 static struct watch_plan given;
@@ -36,15 +38,14 @@ static const struct option_group options = OPTION_GROUP("Watching", option_rows)
 static enum exit_status find_process(pid_t *pid)
 {
 	const char *operand = settings.operands.at[0];
-	struct target target;
-	enum exit_status status = target_parse(operand, &target);
+	enum exit_status status = parse_id(operand, pid) ? EXIT_DONE : process_named(operand, pid);
 
-	*pid = target.pid;
-	if (status == EXIT_DONE && target.path)
+	if (status == EXIT_DONE && *pid == 0)
 		return fail(EXIT_USAGE,
-			    "'%s' is not a process id or name; give that of a running process",
+			    "'%s' is not a process id, and no process has that name; `ps -e` lists "
+			    "them",
 			    operand);
-	return status == EXIT_DONE ? target_check_options(&target, 1) : status;
+	return status == EXIT_DONE ? target_check_options(&(struct target){ 0 }, 1) : status;
 }
 
 static enum exit_status run(void)
