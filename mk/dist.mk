@@ -21,7 +21,7 @@ $(DIST)/NOTICES: $(BUILD)/rootscan-static packaging/dist/notices.sh
 	@mkdir -p $(@D)
 	packaging/dist/notices.sh $<.inputs >$@
 
-$(DIST)/$(DIST_NAME).tar.gz: $(DIST)/rootscan $(DIST)/NOTICES README.md $(wildcard docs/*.md docs/*/*)
+$(DIST)/$(DIST_NAME).tar.gz: $(DIST)/rootscan $(DIST)/NOTICES README.md $(wildcard docs/*.md docs/*/* deploy/*)
 	tar -czf $@ --sort=name --owner=0 --group=0 --mode=u=rwX,go=rX \
 		--transform 's|^|$(DIST_NAME)/|' README.md CHANGELOG.md docs deploy -C $(DIST) rootscan NOTICES
 	cd $(@D) && sha256sum $(@F) >$(@F).sha256
@@ -29,7 +29,7 @@ $(DIST)/$(DIST_NAME).tar.gz: $(DIST)/rootscan $(DIST)/NOTICES README.md $(wildca
 $(IMAGE): $(DIST)/rootscan $(DIST)/NOTICES packaging/dist/image.sh
 	packaging/dist/image.sh $(DIST) $(VERSION) $@
 
-.PHONY: dist image test-dist test-old-kernel
+.PHONY: dist image test-dist test-old-kernel test-kubernetes
 dist:
 	@$(call setup,build dist)
 	@$(MAKE) -s $(PARALLEL) $(DIST)/$(DIST_NAME).tar.gz
@@ -39,3 +39,30 @@ image:
 	@$(call setup,build dist image)
 	@$(MAKE) -s $(PARALLEL) $(IMAGE)
 	@echo $(IMAGE)
+
+# The tests find the programs beside their own folder, so they get a copy of it.
+DIST_TESTS = $(filter tests/live/% tests/recordings/%,$(CHOSEN_TESTS))
+test-dist:
+	@$(call setup,build test dist)
+	@$(MAKE) -s $(PARALLEL) test-build-plain
+	@rm -rf $(BUILD)/with-dist && mkdir $(BUILD)/with-dist
+	@cp -al $(addprefix $(BUILD)/,tests examples $(SONAME) librootscan.so) $(BUILD)/with-dist
+	@ln $(DIST)/rootscan $(BUILD)/with-dist/rootscan && ln $(DIST)/rootscan $(BUILD)/with-dist/rootscand
+	@BUILD=$(BUILD)/with-dist scripts/run-tests.sh $(BUILD)/with-dist/test-logs \
+		$(filter %.sh,$(DIST_TESTS)) $(patsubst %.c,$(BUILD)/with-dist/%,$(filter %.c,$(DIST_TESTS)))
+
+OLD_KERNEL ?= $(BUILD)/guest/vmlinuz-$(OLDEST_RELEASE)
+OLD_KERNEL_PROGRAMS := $(DIST)/rootscan $(addprefix $(BUILD)/tests/targets/,workers family fork_filtered)
+
+$(BUILD)/guest/vmlinuz-%:
+	tests/support/fetch_kernel.sh $@ $*
+
+test-old-kernel:
+	@$(call setup,build dist systemd)
+	@$(MAKE) -s $(PARALLEL) $(OLD_KERNEL) $(OLD_KERNEL_PROGRAMS)
+	@tests/oldest/boot.sh $(OLD_KERNEL) $(BUILD)/old-kernel.log $(OLD_KERNEL_PROGRAMS)
+
+KUBERNETES_DIR ?= $(abspath $(BUILD))/kubernetes
+test-kubernetes:
+	@prefix=$(KUBERNETES_DIR); $(call from_conda,bin/kubectl,kubernetes-server kubernetes-client etcd)
+	@KUBERNETES=$(KUBERNETES_DIR)/bin scripts/run-tests.sh $(BUILD)/test-logs tests/deploy/kubernetes.sh

@@ -23,7 +23,7 @@ INSTALLED = bin/rootscan bin/rootscand include/rootscan.h lib/$(SONAME) lib/libr
 	lib/pkgconfig/rootscan.pc lib/sysusers.d/rootscan.conf $(addprefix $(UNITS)/,$(UNIT_FILES)) \
 	share/rootscan/rootscand.conf share/rootscan/blame.conf $(BASH_COMPLETION) \
 	$(ZSH_COMPLETION) $(FISH_COMPLETION) $(foreach page,$(MAN_PAGES),$(call man_path,$(page))) \
-	$(DOCS:docs/%=share/doc/rootscan/%)
+	$(DOCS:docs/%=share/doc/rootscan/%) $(addprefix share/rootscan/,$(wildcard deploy/*))
 
 # $(call install_data,FILE,PATH_UNDER_PREFIX)
 install_data = install -D -m 644 $(1) "$(root)/$(strip $(2))"
@@ -45,6 +45,7 @@ install: all
 	$(call install_data,systemd/rootscan.sysusers,lib/sysusers.d/rootscan.conf)
 	$(call install_data,systemd/rootscand.conf,share/rootscan/rootscand.conf)
 	$(call install_data,systemd/blame.conf,share/rootscan/blame.conf)
+	install -D -m 644 -t "$(root)/share/rootscan/deploy" $(wildcard deploy/*)
 	$(if $(config),[ -e "$(config)" ] || install -D -m 644 systemd/rootscand.conf "$(config)")
 	$(call install_data,$(BUILD)/packaging/rootscan.bash,$(BASH_COMPLETION))
 	$(call install_data,$(BUILD)/packaging/rootscan.zsh,$(ZSH_COMPLETION))

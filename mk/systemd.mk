@@ -8,7 +8,7 @@ $(GUEST)/holder: $(BUILD)/obj/tests/systemd/holder.o $(INTERNALS)
 	$(LINK) $^ -o $@
 
 $(GUEST)/vmlinuz:
-	tests/systemd/fetch_kernel.sh $@
+	tests/support/fetch_kernel.sh $@
 
 .PHONY: test-systemd
 test-systemd:
