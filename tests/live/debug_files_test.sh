@@ -244,6 +244,10 @@ test_a_debug_file_in_the_targets_own_mounts() {
 	finish
 }
 
+need_downloads() {
+	[[ ! $rootscan -ef $build/rootscand ]] || skip "the single file has no debuginfod client"
+}
+
 # Usage: with_debuginfod KIND:FILE...  Serves dbg until it has these. debuginfod listens on every
 # address, so it and rootscan get a network of their own.
 with_debuginfod() {
@@ -267,6 +271,7 @@ with_debuginfod() {
 }
 
 test_debuginfod_gives_what_the_program_lacks() {
+	need_downloads
 	start_with_dwz
 	cp svc dbg
 	"$rootscan" record "$pid" -o recording >/dev/null
@@ -312,6 +317,7 @@ serve_slowly() {
 }
 
 test_a_silent_server_costs_only_names() {
+	need_downloads
 	start_split
 	serve_slowly 600 dbg/svc.debug
 	DEBUGINFOD_TIMEOUT=1 assert_no_names "$pid"
@@ -323,6 +329,7 @@ test_a_silent_server_costs_only_names() {
 }
 
 test_a_daemon_waits_for_a_download_longer_than_for_an_idle_client() {
+	need_downloads
 	start_split
 	serve_slowly 0.25 dbg/svc.debug
 	echo "idle_timeout = 2s" >config

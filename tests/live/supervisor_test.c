@@ -11,6 +11,7 @@
 #include <sys/un.h>
 
 #include "base/util.h"
+#include "tests/support/cli.h"
 #include "tests/support/daemon.h"
 #include "tests/support/files.h"
 #include "tests/support/target.h"
@@ -257,6 +258,9 @@ static const char *next_notice(int manager)
 
 static void manager_passes_the_socket_and_is_kept_informed(void **state)
 {
+	if (shell(format("test %s -ef %s", build_path("rootscan"), build_path("rootscand")))
+		    .status == 0)
+		skip(); /* the single file does not speak to systemd */
 	const char *notices = format("%s/notify", temporary_folder());
 	struct daemon daemon = { .socket_path = format("%s/socket", temporary_folder()) };
 	RS_AUTO_CLOSE int manager = bound_socket(SOCK_DGRAM, notices);
