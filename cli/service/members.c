@@ -63,8 +63,11 @@ static bool matches_an_end(const char *pattern, const char *path)
 
 static bool passes_only(const struct member *member)
 {
+	RS_AUTO_FREE char *whole_name = process_whole_name(&member->listed);
+
 	for (size_t i = 0; i < settings.only.count; i++)
 		if (matches_an_end(settings.only.at[i], member->program) ||
+		    matches_an_end(settings.only.at[i], whole_name) ||
 		    matches_an_end(settings.only.at[i], member->listed.name))
 			return true;
 	return settings.only.count == 0;

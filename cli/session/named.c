@@ -9,7 +9,6 @@
 #define SPACES " \t\r\n"
 
 enum {
-	KERNELS_LENGTH = 15, /* of a name */
 	MOST_LISTED = 12,
 	LISTED_LENGTH = 40
 };
@@ -21,8 +20,10 @@ static bool has_name(const struct listed_process *process, const char *name, com
 {
 	RS_AUTO_FREE char *program = process_program(process->pid);
 	RS_AUTO_FREE char *first_word = process_file(process->pid, "cmdline");
+	RS_AUTO_FREE char *whole = process_whole_name(process);
 
-	return compare(process->name, name, KERNELS_LENGTH) == 0 ||
+	return compare(process->name, name, *whole ? SIZE_MAX / 2 : KERNELS_LENGTH) == 0 ||
+	       compare(whole, name, SIZE_MAX / 2) == 0 ||
 	       compare(basename(program), name, SIZE_MAX / 2) == 0 ||
 	       compare(basename(first_word), name, SIZE_MAX / 2) == 0;
 }

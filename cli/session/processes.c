@@ -69,6 +69,25 @@ char *process_command(const struct listed_process *process)
 	return formatted("%s%s", length ? words : process->name, cut ? "..." : "");
 }
 
+static bool begins_with_name(const char *path, const struct listed_process *process)
+{
+	return strncmp(basename(path), process->name, KERNELS_LENGTH) == 0;
+}
+
+char *process_whole_name(const struct listed_process *process)
+{
+	if (strlen(process->name) != KERNELS_LENGTH)
+		return must_get(strdup(process->name));
+	RS_AUTO_FREE char *program = process_program(process->pid);
+	char words[2 * PATH_MAX];
+	size_t length = read_file(process->pid, "cmdline", words, sizeof words);
+
+	for (const char *word = words; word < words + length; word += strlen(word) + 1)
+		if (begins_with_name(word, process))
+			return must_get(strdup(basename(word)));
+	return must_get(strdup(begins_with_name(program, process) ? basename(program) : ""));
+}
+
 /* False unless it has memory of its own. A name may hold any character. */
 static bool read_process(pid_t pid, struct listed_process *process)
 {

@@ -6,6 +6,10 @@
 #include "base/array.h"
 #include "cli/output/status.h"
 
+enum {
+	KERNELS_LENGTH = 15 /* of a name */
+};
+
 struct listed_process {
 	pid_t pid;
 	pid_t parent;
@@ -31,5 +35,7 @@ bool process_runs(const struct listed_process *process);
 /* The first 64 KiB. */
 char *process_file(pid_t pid, const char *name);
 char *process_program(pid_t pid);
+/* A name that the kernel has cut short is completed from its words or its program. */
+char *process_whole_name(const struct listed_process *process);
 /* Its words, joined by spaces; or else its name. */
 char *process_command(const struct listed_process *process);

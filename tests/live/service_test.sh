@@ -202,4 +202,18 @@ test_marked_processes_name_their_services() {
 		'rootscan_processes{name="shop",state="checked"} 2 rootscan_processes{name="workers",state="checked"} 2'
 }
 
+# The kernel keeps 15 bytes of a name.
+test_long_names_are_told_apart() {
+	local stem=s$BASHPID-with-a-long-name
+
+	printf '#!/bin/sh\necho ready; read -r _ || :\n' >"$stem-a"
+	chmod +x "$stem-a"
+	start "./$stem-a"
+	expect 2 'no process or file has that name' "$rootscan" threads --private "$stem-b"
+	expect 0 "Process $pid" "$rootscan" threads --private "$stem-a"
+	expect 0 "Process $pid" "$rootscan" threads --private "${stem:0:15}"
+	expect 0 '1 process' "$rootscan" heap --private "$pid" --children --only "$stem-a"
+	finish
+}
+
 run_cases
