@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/util.h"
 #include "cli/service/cgroups.h"
@@ -81,6 +82,15 @@ static uint64_t proportional_size(pid_t pid)
 	return line ? strtoull(line + strlen("\nPss:"), NULL, 10) * RS_KIB : 0;
 }
 
+/* Its path may change in an upgrade. */
+static ino_t program_file(pid_t pid)
+{
+	RS_AUTO_FREE char *link = formatted("/proc/%d/exe", pid);
+	struct stat file;
+
+	return stat(link, &file) == 0 ? file.st_ino : 0;
+}
+
 static void member_free(struct member *member)
 {
 	free(member->program);
@@ -96,6 +106,7 @@ static void admit(struct members *members, const struct process_list *chosen,
 
 	if (settings.marked && !(member.mark = mark_read(process->pid, settings.marked)))
 		return;
+	member.program_file = program_file(process->pid);
 	member.program = process_program(process->pid);
 	if (!passes_only(&member)) {
 		member_free(&member);
@@ -183,6 +194,14 @@ const char *service_name(const struct members *members, pid_t head)
 		if (members->at[i].listed.pid == head)
 			return members->at[i].listed.name;
 	return members->count > 0 ? members->at->listed.name : "";
+}
+
+bool member_runs(const struct member *member)
+{
+	ino_t now = program_file(member->listed.pid);
+
+	return (!now || !member->program_file || now == member->program_file) &&
+	       process_runs(&member->listed);
 }
 
 const char *member_program_name(const struct member *member)

@@ -15,6 +15,7 @@ enum member_fate {
 struct member {
 	struct listed_process listed;
 	char *program;
+	ino_t program_file; /* 0 if unknown */
 	char *command;
 	char *mark;         /* with --marked; otherwise NULL */
 	bool is_worker;     /* its parent is a member, and runs the same program */
@@ -42,6 +43,8 @@ void members_free(struct members *members);
 
 /* The unit, the group or the first process. It lasts as long as the members. */
 const char *service_name(const struct members *members, pid_t head);
+/* One that has executed another program is no longer what was chosen and measured. */
+bool member_runs(const struct member *member);
 /* The last part of its program's path, or else its name. */
 const char *member_program_name(const struct member *member);
 struct rootscan_process member_record(const struct member *member);

@@ -49,7 +49,7 @@ static enum exit_status capture(const struct member *member, struct rootscan_cli
 	const struct target target = { .pid = member->listed.pid };
 	enum exit_status status = EXIT_FAILED;
 
-	for (int i = 0; i < ATTEMPTS && process_runs(&member->listed); i++) {
+	for (int i = 0; i < ATTEMPTS && member_runs(member); i++) {
 		rootscan_close(*client);
 		status = session_connect(&target, client);
 		if (status == EXIT_DONE)
@@ -58,7 +58,7 @@ static enum exit_status capture(const struct member *member, struct rootscan_cli
 			break;
 		poll(NULL, 0, BUSY_MS);
 	}
-	return status == EXIT_DONE && !process_runs(&member->listed) ? EXIT_FAILED : status;
+	return status == EXIT_DONE && !member_runs(member) ? EXIT_FAILED : status;
 }
 
 enum exit_status member_visit(struct member *member, member_work *work, void *context)
@@ -75,13 +75,15 @@ enum exit_status member_visit(struct member *member, member_work *work, void *co
 		return fail(status, "%s", last_failure());
 	if (member->fate == MEMBER_CHECKED)
 		return status;
-	if (!process_runs(&member->listed) || session_failure() == ROOTSCAN_ENOPROCESS)
+	if (!member_runs(member) || session_failure() == ROOTSCAN_ENOPROCESS)
 		member->fate = MEMBER_ENDED;
 	else
 		member->fate =
 			session_failure() == ROOTSCAN_EDENIED ? MEMBER_DENIED : MEMBER_UNREADABLE;
-	set_trouble(member, member->fate == MEMBER_ENDED ? "it ended before it could be checked"
-							 : last_failure());
+	set_trouble(member,
+		    member->fate == MEMBER_ENDED
+			    ? "it ended, or executed another program, before it could be checked"
+			    : last_failure());
 	return EXIT_FAILED;
 }
 

@@ -216,4 +216,17 @@ test_long_names_are_told_apart() {
 	finish
 }
 
+# As above, the last one becomes another program while the pipe is full.
+test_a_process_that_executes_meanwhile_is_not_taken_for_its_old_program() {
+	mkfifo go
+	start sh -c 'exec 3<&0; "$0" 20 <&3 >begun & until grep -qs ready begun; do sleep 0.02; done; sleep 0.02
+		(echo ready; read -r _ <go; exec cat <&3) & wait' "$workers"
+	last=$(children | awk '{ print $NF }')
+	{ "$rootscan" leaks --private "$pid" --children --json --blocks=all || (($? == 1)); } |
+		{ head -c 1 && echo >go && until [[ /proc/$last/exe -ef /bin/cat ]]; do sleep 0.01; done && cat; } >out
+	assert_equal "$(of summary "select(.pid == $last).name")" ''
+	assert_equal "$(of note 'select(.code | startswith("process")).code')" '"process-ended"'
+	finish
+}
+
 run_cases
