@@ -22,7 +22,8 @@ struct member {
 	uint64_t pss_bytes; /* 0 if unknown */
 
 	enum member_fate fate;
-	char *trouble;                   /* why it is not checked, or not in full; or NULL */
+	bool was_whole; /* in a watch: it is a gap now, and once was checked in full */
+	char *trouble;  /* why it is not checked, or not in full; or NULL */
 	struct rootscan_summary figures; /* once checked; without its texts */
 };
 

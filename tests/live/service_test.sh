@@ -229,4 +229,32 @@ test_a_process_that_executes_meanwhile_is_not_taken_for_its_old_program() {
 	finish
 }
 
+# Usage: await_samples COUNT FILTER
+await_samples() {
+	until (($(grep -cs "^{\"type\":\"sample\".*$2" out) >= $1)); do
+		kill -0 "$watch"
+		sleep 0.02
+	done
+}
+
+test_a_process_that_goes_on_failing_puts_no_dip_in_the_trend() {
+	start "$workers" 2
+	read -r traced _ < <(children)
+	: >out
+	"$rootscan" watch --private "$pid" --children --every 50ms --audit never --json >out &
+	watch=$!
+	await_samples 2 '"unchecked_processes":0'
+	# It cannot attach during a scan.
+	until [[ -e over ]]; do
+		gdb -batch -nx -p "$traced" -ex 'info registers rip' -ex 'python import os, time
+while gdb.selected_inferior().pid and not os.path.exists("over"): time.sleep(0.05)' >/dev/null 2>&1 || :
+	done &
+	await_samples 3 '"unchecked_processes":1'
+	kill "$watch"
+	touch over
+	wait "$watch" $!
+	assert_equal "$(of summary .bytes_per_hour)" 0
+	finish
+}
+
 run_cases

@@ -77,9 +77,9 @@ static void tell_of_gap(const struct member *member, bool is_news)
 	}
 }
 
-/* One that can never be read leaves the trend alone. One that fails only now would put a dip in it.
- */
-static bool tell_of_gaps(const struct members *before, const struct members *members)
+/* One that can never be read leaves the trend alone. One that once could would put a dip in it,
+ * for as long as it fails. */
+static bool tell_of_gaps(const struct members *before, struct members *members)
 {
 	bool comparable = true;
 
@@ -88,7 +88,8 @@ static bool tell_of_gaps(const struct members *before, const struct members *mem
 			continue;
 		const struct member *then = as_before(before, &members->at[i]);
 
-		comparable &= !then || member_is_gap(then);
+		members->at[i].was_whole = then && (then->was_whole || then->figures.complete);
+		comparable &= !members->at[i].was_whole;
 		tell_of_gap(&members->at[i],
 			    !then || then->fate != members->at[i].fate || !member_is_gap(then));
 	}
