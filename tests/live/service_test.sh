@@ -257,4 +257,19 @@ while gdb.selected_inferior().pid and not os.path.exists("over"): time.sleep(0.0
 	finish
 }
 
+test_a_watch_that_sees_nothing_says_so() {
+	need_mounts
+	unshare --pid --fork --mount-proc "$rootscan" watch --private --marked /mistyped --count 2 --every 1ms 2>err
+	assert_contains "$(cat err)" 'has a file /mistyped'
+	assert_equal "$(wc -l <err)" 1
+
+	start sh -c 'echo ready; read -r _ || :'
+	"$rootscan" watch --private "$pid" --children --stagger --every 1000h 2>err &
+	until [[ $(readlink /proc/$!/fd/*) == *signalfd* ]]; do sleep 0.01; done
+	kill "$pid"
+	wait $! || status=$?
+	assert_equal "${status-0}" 3
+	assert_contains "$(cat err)" 'ended before its first scan'
+}
+
 run_cases

@@ -220,6 +220,9 @@ static enum exit_status scan_round(struct services *services)
 		status = members_refuse_none(services->head);
 	if (status != EXIT_DONE)
 		return status;
+	/* With --marked the watch waits for some, but the path may be mistyped. */
+	if (all.count == 0 && services->rounds == 0)
+		members_refuse_none(services->head);
 	RS_AUTO_FREE struct members *parts =
 		must_get(calloc(services->reports.count + all.count + 1, sizeof *parts));
 
@@ -285,6 +288,11 @@ enum exit_status watch_services(struct watch_plan *plan, pid_t head)
 		status = keep_scanning(&services);
 	if (status != EXIT_DONE)
 		return status;
+	if (services.ending == ENDING_PROCESS &&
+	    (services.reports.count == 0 || services.reports.at->scans == 0))
+		services.status =
+			fail(EXIT_FAILED, "process %d ended before its first scan; start it again",
+			     head);
 	for (size_t i = 0; i < services.reports.count; i++) {
 		struct watch_report *report = &services.reports.at[i];
 
