@@ -42,6 +42,11 @@ static char *label_value(const char *whole, size_t longest)
 	return text;
 }
 
+char *metrics_name(const char *name)
+{
+	return label_value(name, SIZE_MAX / 2);
+}
+
 static void put_label(FILE *stream, const char *before, const char *value)
 {
 	fprintf(stream, "%s=\"", before);
@@ -56,7 +61,7 @@ static void put_label(FILE *stream, const char *before, const char *value)
 /* `labels` are pairs of a name and a value, and end with NULL. */
 static void put_sample(const struct page *page, const char *const *labels, double value)
 {
-	RS_AUTO_FREE char *name = label_value(page->report->name, SIZE_MAX / 2);
+	RS_AUTO_FREE char *name = metrics_name(page->report->name);
 
 	fprintf(page->stream, "rootscan_%s", page->family);
 	put_label(page->stream, "{name", name);

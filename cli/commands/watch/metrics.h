@@ -8,3 +8,5 @@
 enum exit_status metrics_check_destination(const char *path);
 /* Does nothing if `path` is NULL. */
 enum exit_status metrics_write(const char *path, const struct watch_report *reports, size_t count);
+/* A name as its label has it. The caller frees it. */
+char *metrics_name(const char *name);

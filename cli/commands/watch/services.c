@@ -180,8 +180,12 @@ static const char *name_for(const struct services *services, const struct member
 	return services->plan->name ? services->plan->name : service_name(all, services->head);
 }
 
-static size_t index_for(struct services *services, const char *name)
+/* Marks with one label are one service, since the collector refuses a series that comes twice. */
+static size_t index_for(struct services *services, const char *given)
 {
+	RS_AUTO_FREE char *label = metrics_name(given);
+	const char *name = settings.marked ? label : given;
+
 	for (size_t i = 0; i < services->reports.count; i++)
 		if (strcmp(services->reports.at[i].name, name) == 0)
 			return i;
