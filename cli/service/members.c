@@ -36,7 +36,8 @@ enum exit_status service_find_head(pid_t *head)
 	*head = target.pid;
 	if (status == EXIT_DONE && target.path)
 		return fail(EXIT_USAGE,
-			    "%s is a file, which holds one process; leave out --children",
+			    "%s is a file, not a process; give an id or a name without a folder, "
+			    "or for a recording leave out --children",
 			    target.path);
 	return status == EXIT_DONE ? target_check_options(&target, 1) : status;
 }

@@ -149,6 +149,7 @@ test_wrong_combinations_are_refused() {
 	expect 2 'show one process' "$rootscan" heap --unit a --html page
 	expect 2 'give --children' "$rootscan" leaks --unit a --at-exit -- true
 	expect 2 'leave out --children' "$rootscan" leaks --children /dev/null
+	expect 2 'a name without a folder' "$rootscan" heap --children /bin/sh
 	expect 2 'add --children' "$rootscan" watch $$ --only a
 }
 
