@@ -45,14 +45,14 @@ char *process_file(pid_t pid, const char *name)
 char *process_program(pid_t pid)
 {
 	static const char deleted[] = " (deleted)"; /* as after an upgrade */
-	RS_AUTO_FREE char *link = formatted("/proc/%d/exe", pid);
-	char path[PATH_MAX] = "";
-	ssize_t length = readlink(link, path, sizeof path - 1);
+	RS_AUTO_FREE char *path = formatted("/proc/%d/exe", pid);
+	char program[PATH_MAX] = "";
+	ssize_t length = readlink(path, program, sizeof program - 1);
 
 	if (length >= (ssize_t)sizeof deleted &&
-	    strcmp(path + length - strlen(deleted), deleted) == 0)
-		path[(size_t)length - strlen(deleted)] = '\0';
-	return must_get(strdup(path));
+	    strcmp(program + length - strlen(deleted), deleted) == 0)
+		program[(size_t)length - strlen(deleted)] = '\0';
+	return must_get(strdup(program));
 }
 
 char *process_command(const struct listed_process *process)
