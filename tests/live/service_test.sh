@@ -275,4 +275,17 @@ test_a_watch_that_sees_nothing_says_so() {
 	assert_contains "$(cat err)" 'ended before its first scan'
 }
 
+start_beside_many_blocks() {
+	start sh -c 'exec 3<&0; "$0" chain 1500000 16 <&3; :' "$targets/bulk"
+}
+
+test_an_audit_of_some_processes_does_not_pass_for_all() {
+	start_beside_many_blocks
+	"$rootscan" watch --private "$pid" --children --snapshot fork --max-memory 32M --count 1 --audit always --json \
+		>out || (($? == 1))
+	assert_equal "$(of sample '[.processes, has("audit_error")]')" '[2,true]'
+	assert_equal "$(of summary .audits)" 0
+	finish
+}
+
 run_cases

@@ -42,6 +42,14 @@ static void services_free(struct services *services)
 	rs_array_free(&services->reports);
 }
 
+/* That of some processes would pass for the whole service's. */
+static void give_up_audit(struct visit *visit)
+{
+	visit->audits = false;
+	census_free(&visit->scan->census);
+	visit->scan->census = (struct census){ 0 };
+}
+
 static enum exit_status scan_member(struct rootscan_client *client, void *context)
 {
 	struct visit *visit = context;
@@ -50,6 +58,8 @@ static enum exit_status scan_member(struct rootscan_client *client, void *contex
 
 	if (status == EXIT_DONE && visit->audits)
 		scan_audit(client, visit->scan, false);
+	if (visit->scan->audit_error)
+		give_up_audit(visit);
 	return status;
 }
 
