@@ -288,4 +288,11 @@ test_an_audit_of_some_processes_does_not_pass_for_all() {
 	finish
 }
 
+test_a_large_service_gets_no_audit_before_it_has_grown() {
+	start_beside_many_blocks
+	expect 1 '' "$rootscan" watch --private "$pid" --children --every 1ms --count 2 --json
+	assert_equal "$(of summary .audits)" 0
+	finish
+}
+
 run_cases

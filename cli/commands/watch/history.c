@@ -12,6 +12,11 @@ enum {
 #define LONGEST_GAP_US (3600 * RS_SECOND)
 #define FIRST_RETRY_US (60 * RS_SECOND)
 
+bool history_awaits_growth(const struct history *history, uint64_t blocks)
+{
+	return history->mode == AUDIT_AUTO && blocks > FEW_BLOCKS;
+}
+
 bool history_wants_audit(struct history *history, const struct rootscan_summary *scan,
 			 uint64_t elapsed_us, bool last)
 {
@@ -25,7 +30,7 @@ bool history_wants_audit(struct history *history, const struct rootscan_summary 
 		return elapsed_us >= history->due_us || (last && !history->failures);
 	/* A large heap costs no audit until the process has grown by a thousandth. */
 	return !last && elapsed_us >= history->due_us &&
-	       (scan->blocks <= FEW_BLOCKS ||
+	       (!history_awaits_growth(history, scan->blocks) ||
 		bytes > history->first_bytes + history->first_bytes / 1000);
 }
 

@@ -24,6 +24,8 @@ struct history {
 /* Whether a complete scan is to go on to an audit. `last` says that no scan will follow. */
 bool history_wants_audit(struct history *history, const struct rootscan_summary *scan,
 			 uint64_t elapsed_us, bool last);
+/* Whether a heap of so many blocks gets no audit before it has grown. */
+bool history_awaits_growth(const struct history *history, uint64_t blocks);
 /* Takes over the census. */
 void history_add(struct history *history, struct census census, uint64_t took_us);
 void history_note_failure(struct history *history, uint64_t elapsed_us);

@@ -32,6 +32,8 @@ struct visit {
 	struct watch_plan *plan;
 	struct member *member;
 	struct scan *scan; /* of the service */
+	const struct watch_report *report;
+	uint64_t blocks; /* of the processes so far */
 	bool audits;
 };
 
@@ -56,6 +58,12 @@ static enum exit_status scan_member(struct rootscan_client *client, void *contex
 	enum exit_status status =
 		scan_image(client, &visit->plan->recordings, visit->scan, visit->member);
 
+	visit->blocks += visit->member->figures.blocks;
+	/* No earlier sums could tell how large it is. */
+	if (visit->report->sums.checked == 0 &&
+	    history_awaits_growth(&visit->report->history, visit->blocks) &&
+	    visit->report->history.count == 0)
+		give_up_audit(visit);
 	if (status == EXIT_DONE && visit->audits)
 		scan_audit(client, visit->scan, false);
 	if (visit->scan->audit_error)
@@ -110,7 +118,7 @@ static void visit_all(struct services *services, struct watch_report *report, st
 {
 	struct pace *pace = &services->plan->pace;
 	/* The sums are known only afterwards, so those of the last round decide. */
-	struct visit visit = { services->plan, .scan = scan,
+	struct visit visit = { services->plan, .scan = scan, .report = report,
 			       .audits =
 				       history_wants_audit(&report->history, &report->sums.figures,
 							   scan->elapsed_us, scan->last) };
