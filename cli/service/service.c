@@ -129,7 +129,7 @@ static void finish_json(const struct round *round, const struct service_sums *su
 	if (sums->unknown_pss)
 		show(round, ROOTSCAN_RECORD_NOTE,
 		     &(struct rootscan_note){
-			     "shares-unknown",
+			     .code = "shares-unknown",
 			     .message =
 				     "the total has the whole RSS of some processes, or nothing of "
 				     "them, since their shares cannot be read; run as root" });

@@ -14,10 +14,10 @@ static const struct {
 	const char *words;
 	const char *code;
 } fates[] = {
-	[MEMBER_CHECKED] = { "incomplete", "process-incomplete" },
-	[MEMBER_ENDED] = { "ended", "process-ended" },
-	[MEMBER_DENIED] = { "not permitted", "process-denied" },
-	[MEMBER_UNREADABLE] = { "cannot be read", "process-unchecked" },
+	[MEMBER_CHECKED] = { "incomplete", .code = "process-incomplete" },
+	[MEMBER_ENDED] = { "ended", .code = "process-ended" },
+	[MEMBER_DENIED] = { "not permitted", .code = "process-denied" },
+	[MEMBER_UNREADABLE] = { "cannot be read", .code = "process-unchecked" },
 };
 
 static void set_trouble(struct member *member, const char *trouble)
