@@ -126,20 +126,24 @@ static uint64_t room_for_links(const struct rs_heap *heap)
 }
 
 /* Marking reads blocks in no order, which is slow in a streamed image. So that is marked by links,
- * as is one whose graph will be wanted anyway. Without room for them, it is only slower. */
+ * as is one whose graph will be wanted anyway. Without room for them, it is only slower. But only
+ * links have a runtime's ties. */
 static int reach_verdicts(struct rs_answer *answer, bool for_graph)
 {
 	struct rs_analysis *analysis = answer->analysis;
 	struct rs_heap *heap = &analysis->heap;
-	struct rs_error ignored;
+	bool needed = heap->disguised.count > 0;
+	struct rs_error refusal;
 
 	rs_verdicts_free(&analysis->verdicts);
 	rs_links_free(&analysis->links);
-	if (for_graph || analysis->subject.image->store) {
+	if (for_graph || needed || analysis->subject.image->store) {
 		rs_progress_report(&analysis->progress, "linking", 0, 0);
-		rs_links_find(&analysis->links, heap, true,
-			      for_graph ? UINT64_MAX : room_for_links(heap), analysis->jobs,
-			      &ignored);
+		if (rs_links_find(&analysis->links, heap, true,
+				  for_graph || needed ? UINT64_MAX : room_for_links(heap),
+				  analysis->jobs, needed ? &answer->err : &refusal) < 0 &&
+		    needed)
+			return answer->err.code;
 	}
 	int status =
 		rs_verdicts_reach(&analysis->verdicts, heap, &analysis->links, &analysis->sources,

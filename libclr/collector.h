@@ -4,16 +4,22 @@
 
 #include "libclr/runtime.h"
 
-/* Offsets in GcDacVars, which only grows within a major version. All but the first hold addresses.
- */
+/* Offsets in GcDacVars, which only grows within a major version. All but the first two hold
+ * addresses. */
 enum rs_clr_collector_variable {
+	RS_CLR_GC_GENERATION_SIZE = 8,
 	RS_CLR_GC_GENERATIONS = 16,
-	RS_CLR_GC_FINALIZER_QUEUE = 144, /* of the workstation collector */
+	RS_CLR_GC_GENERATION_TABLE = 48, /* these four of the workstation collector */
+	RS_CLR_GC_CURRENT_REGION = 80,
+	RS_CLR_GC_ALLOCATED = 120,
+	RS_CLR_GC_FINALIZER_QUEUE = 144,
 	RS_CLR_GC_HEAP_COUNT = 176,
 	RS_CLR_GC_HEAPS = 184,
 	RS_CLR_GC_MOVERS = 192, /* how many threads are planning or moving objects */
 	RS_CLR_GC_HANDLE_MAP = 232,
 	RS_CLR_GC_HEAP_OFFSETS = 240, /* of the members of a server's heap */
+	RS_CLR_GC_GENERATION_OFFSETS = 248,
+	RS_CLR_GC_TABLES = 256,
 };
 
 /* Another version counts as a fault. */

@@ -39,11 +39,33 @@ static void add(struct rs_clr_scan *scan, struct rs_clr_root root, uint64_t hand
 		rs_clr_add_root(scan, root);
 }
 
+static uint64_t place_of_handle(const struct rs_clr *clr, uint64_t allocator)
+{
+	return allocator + rs_clr_offset(clr, RS_CLR_ALLOCATOR_STUB_HEAP) + HANDLE_AFTER_STUB_HEAP;
+}
+
+bool rs_clr_is_collectible(struct rs_clr *clr, uint64_t type)
+{
+	uint64_t assembly =
+		rs_clr_get(clr, rs_clr_loader_of_type(clr, type), RS_CLR_MODULE_ASSEMBLY);
+
+	return rs_clr_get(clr, assembly, RS_CLR_ASSEMBLY_COLLECTIBLE);
+}
+
+uint64_t rs_clr_keeper_of_type(struct rs_clr *clr, uint64_t type)
+{
+	if (!rs_clr_is_collectible(clr, type))
+		return 0;
+	uint64_t allocator =
+		rs_clr_get(clr, rs_clr_loader_of_type(clr, type), RS_CLR_MODULE_ALLOCATOR);
+	uint64_t handle = rs_clr_word(clr, place_of_handle(clr, allocator));
+
+	return rs_clr_is_long_weak_handle(clr, handle) ? rs_clr_word(clr, handle) : 0;
+}
+
 static void keep_allocator(struct rs_clr_scan *scan, struct rs_clr_root root, uint64_t allocator)
 {
-	add(scan, root,
-	    allocator + rs_clr_offset(scan->clr, RS_CLR_ALLOCATOR_STUB_HEAP) +
-		    HANDLE_AFTER_STUB_HEAP);
+	add(scan, root, place_of_handle(scan->clr, allocator));
 }
 
 static void keep_module(struct rs_clr_scan *scan, struct rs_clr_root root, uint64_t module)

@@ -6,6 +6,12 @@
 #include "libclr/formats/arguments.h"
 #include "libclr/roots.h"
 
+/* The keeper of a type, which each of its objects keeps; 0 if it cannot be unloaded, or is being.
+ */
+uint64_t rs_clr_keeper_of_type(struct rs_clr *clr, uint64_t type);
+
+bool rs_clr_is_collectible(struct rs_clr *clr, uint64_t type);
+
 /* These add a root of the thread at hand, if there is a keeper. Where they cannot tell, they set
  * `keepers_doubted` or `keepers_unread`. */
 

@@ -9,6 +9,7 @@ void rs_heap_free(struct rs_heap *heap)
 	rs_ranges_free(&heap->claimed);
 	rs_ranges_free(&heap->metadata);
 	rs_ranges_free(&heap->padded);
+	rs_ranges_free(&heap->traced);
 	rs_ranges_free(&heap->opaque);
 	rs_array_free(&heap->tracts);
 	rs_array_free(&heap->tags);

@@ -23,12 +23,15 @@ enum rs_reason {
 	RS_REASON_NUMBER,
 };
 
-/* A pointer that no plain scan sees, and without which its block would be lost. */
+/* A pointer that no plain scan sees, and without which its block would be lost; or a tie, by which
+ * a runtime keeps one object for as long as another lives. That has the other's start as its slot.
+ */
 struct rs_disguised {
-	uint64_t slot;                    /* 0 in a register or in the kernel */
-	uint64_t word;                    /* as it is stored */
-	uint64_t target;                  /* the start of the block */
-	pid_t tid;                        /* of a register */
+	uint64_t slot;   /* 0 in a register or in the kernel */
+	uint64_t word;   /* as it is stored */
+	uint64_t target; /* the start of the block */
+	pid_t tid;       /* of a register */
+	bool tie;
 	const struct rs_deposit *deposit; /* or NULL */
 };
 
@@ -78,19 +81,23 @@ struct rs_heap {
 	struct rs_ranges claimed;  /* all of the allocators' memory, which holds no root */
 	struct rs_ranges metadata; /* the part of that which can never be a block */
 	struct rs_ranges padded;   /* where blocks may begin with padding of unknown length */
-	struct rs_tracts tracts;   /* in no order */
-	struct rs_tags tags;       /* sorted */
+	/* Normal: where a tracing collector has its objects. Only `held`, ties and references lead
+	 * to those, and what is not reached is garbage. */
+	struct rs_ranges traced;
+	struct rs_tracts tracts; /* in no order */
+	struct rs_tags tags;     /* sorted */
 	/* A runtime finds the objects in tagged memory with no pointer. So unless it is read, that
 	 * is left unclaimed like any runtime's own heap. */
 	bool shuns_tags;
 	uint64_t cached_bytes;    /* freed, but kept in a cache for the next request */
+	uint64_t committed_bytes; /* resident, and kept by a collector for objects to come */
 	uint64_t header_bytes;    /* beside the blocks, and not in `metadata` */
-	struct rs_addresses held; /* blocks that an allocator is handing out or taking back */
+	struct rs_addresses held; /* an allocator's blocks in transit, and a collector's roots */
 	/* Found with the roots, which have all that is live in these blocks: threads' stacks,
 	 * dynamic TLS and tables of keys. */
 	struct rs_ranges opaque;
 	struct rs_disguises numbers;   /* a runtime's data that equal the start of a block */
-	struct rs_disguises disguised; /* found with the verdicts */
+	struct rs_disguises disguised; /* but for ties, found with the verdicts */
 	struct rs_weak_slots weak;     /* in any order, until rs_graph_weaken() sorts them */
 	uint64_t birth_table;          /* of a process that `leaks --stacks` has started; or 0 */
 	struct rs_notes notes;

@@ -692,7 +692,7 @@ struct rootscan_finding {
 /* One use of memory. Together they are the summary's `resident_bytes` and `swapped_bytes`. */
 struct rootscan_usage {
 	/* "reachable", "leaked", "cached", "free", "metadata", "stacks", "globals", "mappings",
-	 * "shared" or "files" */
+	 * "shared" or "files"; with a collector also "garbage" and "committed" */
 	const char *kind;
 	uint64_t bytes;
 };

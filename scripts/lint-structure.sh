@@ -8,7 +8,8 @@ export LC_ALL=C
 # a "!". A subfolder without a row counts as its parent.
 layers='base, arch, protocol, preload, libimage, libthread, libscan, librecord, libclr,
 libheap, libheap/allocators, libheap/runtimes, libheap/graph, libheap/types, libheap/findings,
-libheap/contents, libheap/sites, libheap/runtimes/cpython, analyser,
+libheap/contents, libheap/sites, libheap/runtimes/cpython, libheap/runtimes/dotnet,
+analyser,
 daemon !librecord !libclr !libheap !analyser, programs,
 libclient !libimage !libthread !libscan !librecord !libclr !libheap !analyser !daemon !programs,
 cli/output, cli/arguments, cli/files, cli/session, cli/show, cli/show/formats, cli/service,

@@ -111,14 +111,15 @@ static int send_findings(struct rs_answer *answer, const uint64_t usage[RS_USES]
 
 static int send_usage(struct rs_answer *answer, const uint64_t usage[RS_USES])
 {
-	static const char *const names[RS_USES] = { "reachable", "leaked",   "garbage", "cached",
-						    "free",      "metadata", "stacks",  "globals",
-						    "mappings",  "shared",   "files" };
+	static const char *const names[RS_USES] = { "reachable", "leaked",    "garbage",  "cached",
+						    "free",      "committed", "metadata", "stacks",
+						    "globals",   "mappings",  "shared",   "files" };
 	const struct rs_analysis *analysis = answer->analysis;
 	int status = RS_OK;
 
 	for (size_t i = 0; status == RS_OK && i < RS_USES; i++)
-		if (i != RS_USE_GARBAGE || usage[i] > 0) /* most processes have no collector */
+		/* Most processes have no collector. */
+		if (usage[i] > 0 || (i != RS_USE_GARBAGE && i != RS_USE_COMMITTED))
 			status = rs_answer_put(answer, ROOTSCAN_RECORD_USAGE,
 					       &(struct rootscan_usage){ names[i], usage[i] });
 	answer->summary.swapped_bytes = analysis->subject.image->residence.swapped;

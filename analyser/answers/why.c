@@ -220,7 +220,7 @@ static int send_path(struct job *job)
 			"no root leads to the block; the path begins at the head of its leak");
 	else if (owner->tier == RS_TIER_GARBAGE)
 		rs_notes_remark(&job->answer->notes, "block-garbage",
-				"no root leads to the block; the path begins in a cycle that waits "
+				"no root leads to the block; the path begins in garbage that waits "
 				"for the collector");
 	else if (owner->tier == RS_TIER_COUNTED)
 		rs_notes_remark(&job->answer->notes, "block-counted",

@@ -73,6 +73,7 @@ const char *usage_meaning(const char *kind)
 		{ "garbage", "blocks that wait for the collector" },
 		{ "cached", "freed, and kept in the allocator's caches" },
 		{ "free", "freed, but not given back to the kernel" },
+		{ "committed", "kept by the collector for objects to come" },
 		{ "metadata", "the allocator's headers and tables" },
 		{ "stacks", "of threads, with their local storage" },
 		{ "globals", "written data of the program and its libraries" },

@@ -6,7 +6,10 @@
 
 enum rs_element {
 	RS_ELEMENT_VOID = 0x01,
-	RS_ELEMENT_BOOLEAN = 0x02, /* then the integers */
+	RS_ELEMENT_BOOLEAN = 0x02,
+	RS_ELEMENT_CHAR = 0x03,
+	RS_ELEMENT_INT8 = 0x04, /* then the other integers by size, each signed and unsigned */
+	RS_ELEMENT_UINT8 = 0x05,
 	RS_ELEMENT_FLOAT = 0x0c,
 	RS_ELEMENT_DOUBLE = 0x0d,
 	RS_ELEMENT_STRING = 0x0e,

@@ -319,10 +319,12 @@ enum rs_decoded rs_metadata_signature(const struct rs_metadata *metadata, uint32
 		rs_bits_over(metadata->input, metadata->blobs.address, metadata->blobs.size);
 	struct rs_metadata_row row;
 
-	if (token >> 24 != METHOD_DEF)
+	if (token >> 24 != METHOD_DEF && token >> 24 != FIELD)
 		return RS_DECODE_ABSENT;
 	rs_bits_fail(&bits, rs_metadata_read_row(metadata, token, &row));
-	rs_bits_seek_byte(&bits, row.cells[RS_METHOD_DEF_SIGNATURE]);
+	rs_bits_seek_byte(
+		&bits,
+		row.cells[token >> 24 == FIELD ? RS_FIELD_SIGNATURE : RS_METHOD_DEF_SIGNATURE]);
 	signature->size = rs_read_compressed(&bits);
 	signature->address = bits.address + rs_bits_byte(&bits);
 	rs_bits_require(&bits, rs_bits_byte(&bits) + signature->size <= bits.size);

@@ -1,4 +1,4 @@
-/* ECMA-335 metadata: the names of types and methods, and the signatures of methods. */
+/* ECMA-335 metadata: the names of types, methods and fields, and the signatures of the last two. */
 #pragma once
 
 #include "libclr/formats/pe.h"
@@ -7,6 +7,7 @@
 enum rs_token_kind {
 	RS_TOKEN_TYPE_REF = 0x01000000,
 	RS_TOKEN_TYPE_DEF = 0x02000000,
+	RS_TOKEN_FIELD = 0x04000000,
 	RS_TOKEN_METHOD_DEF = 0x06000000,
 	RS_TOKEN_TYPE_SPEC = 0x1b000000,
 };
@@ -48,13 +49,13 @@ enum rs_decoded rs_metadata_type_name(const struct rs_metadata *metadata, uint32
 enum rs_decoded rs_metadata_method_name(const struct rs_metadata *metadata, uint32_t token,
 					char *name, size_t size);
 
-/* "Wait": the name without that of the type. */
+/* "Wait": the name of a MethodDef or a Field, without that of the type. */
 enum rs_decoded rs_metadata_member_name(const struct rs_metadata *metadata, uint32_t token,
 					char *name, size_t size);
 
 /* The TypeDef that declares a MethodDef. */
 enum rs_decoded rs_metadata_method_owner(const struct rs_metadata *metadata, uint32_t token,
 					 uint32_t *type);
-/* Of a MethodDef; see signature.h. */
+/* Of a MethodDef, as signature.h reads it, or of a Field. */
 enum rs_decoded rs_metadata_signature(const struct rs_metadata *metadata, uint32_t token,
 				      struct rs_blob *signature);

@@ -1,4 +1,4 @@
-/* The names of types and methods. */
+/* The names of types, methods and fields. */
 #include "libclr/formats/metadata_tables.h"
 
 enum {
@@ -127,9 +127,12 @@ enum rs_decoded rs_metadata_member_name(const struct rs_metadata *metadata, uint
 {
 	struct name built = { .metadata = metadata, .text = name, .size = size };
 
-	if (goes_on(&built,
-		    token >> 24 == RS_TOKEN_METHOD_DEF >> 24 ? RS_DECODED : RS_DECODE_ABSENT))
+	if (token >> 24 == RS_TOKEN_METHOD_DEF >> 24)
 		add_cell(&built, token, RS_METHOD_DEF_NAME);
+	else if (token >> 24 == RS_TOKEN_FIELD >> 24)
+		add_cell(&built, token, RS_FIELD_NAME);
+	else
+		goes_on(&built, RS_DECODE_ABSENT);
 	return finish(&built);
 }
 

@@ -41,7 +41,7 @@ static void list_member(struct rs_member_visitor *visitor, const struct rs_objec
 {
 	struct lister *lister = (struct lister *)visitor;
 	struct rs_listing *listing = lister->listing;
-	char name[RS_PHRASE_SIZE];
+	char name[RS_PHRASE_SIZE], value[RS_PHRASE_SIZE];
 
 	if (member->kind == RS_MEMBER_PART || member->kind == RS_MEMBER_KEY ||
 	    member->kind == RS_MEMBER_CLASS ||
@@ -49,16 +49,25 @@ static void list_member(struct rs_member_visitor *visitor, const struct rs_objec
 		return;
 	rs_naming_of(listing->types)
 		->spell(listing->types, member, listing->contents, name, sizeof name);
-	put_value(listing,
-		  (struct rootscan_member){
-			  .address = member->slot, .size = RS_WORD, .name = name + (*name == '.') },
-		  member->value);
+	struct rootscan_member row = { .address = member->slot,
+				       .size = RS_WORD,
+				       .name = name + (*name == '.') };
+
+	if (member->scalar == 0) {
+		put_value(listing, row, member->value);
+		return;
+	}
+	row.size = rs_naming_of(listing->types)
+			   ->write_scalar(listing->types, member, value, sizeof value);
+	row.value = value;
+	rs_listing_put(listing, row);
 }
 
 void rs_list_members(struct rs_listing *listing, uint64_t object)
 {
 	struct rs_types *types = listing->types;
-	struct lister lister = { .visitor.see = list_member, .listing = listing };
+	struct lister lister = { .visitor = { list_member, .wants_scalars = true },
+				 .listing = listing };
 	char text[RS_PHRASE_SIZE];
 
 	if (rs_naming_of(types)->express(types, object,

@@ -5,6 +5,7 @@
 #include "libheap/findings/piles.h"
 #include "libheap/findings/telling.h"
 #include "libheap/findings/wording.h"
+#include "libheap/runtimes/runtime.h"
 #include "libheap/types/managed.h"
 #include "libheap/types/steps.h"
 
@@ -359,9 +360,11 @@ static void report(struct rs_inquiry *inquiry, const struct rs_piles *piles,
 static uint64_t least_bytes_of(const struct rs_inquiry *inquiry, const struct rs_limb *entry)
 {
 	const struct rs_owner *owner = &inquiry->owners->at[entry->fold->owner];
+	const struct rs_runtime *runtime = inquiry->heap->runtime;
+	bool is_own = owner->what ? owner->tier == RS_TIER_LIBC
+				  : runtime && owner->module && rs_begins(owner->module->name, runtime->own);
 
-	return owner->what && owner->tier == RS_TIER_LIBC ? RUNTIMES_DUE * inquiry->least_bytes
-							  : rs_least_retained(inquiry);
+	return is_own ? RUNTIMES_DUE * inquiry->least_bytes : rs_least_retained(inquiry);
 }
 
 void rs_find_kept(struct rs_inquiry *inquiry)

@@ -5,7 +5,7 @@
 #include "libheap/findings/sorts.h"
 #include "libheap/findings/telling.h"
 #include "libheap/findings/wording.h"
-#include "libheap/runtimes/runtime.h"
+#include "libheap/graph/counts.h"
 #include "libheap/types/managed.h"
 
 enum {
@@ -251,11 +251,15 @@ void rs_find_lost(struct rs_inquiry *inquiry)
 /* One collection would free all of it, so it is one finding, told by its largest sort. */
 static void report_garbage(struct rs_inquiry *inquiry, const struct rs_sort *largest)
 {
+	const struct rs_verdicts *verdicts = inquiry->verdicts;
+	/* Where references are counted, all garbage hangs from cycles. */
+	bool cyclic = rs_heap_has_counts(inquiry->heap);
 	struct study study = { .inquiry = inquiry,
 			       .sort = largest,
 			       .finding = { .kind = RS_FINDING_GARBAGE,
 					    .bytes = inquiry->usage[RS_USE_GARBAGE],
-					    .count = inquiry->verdicts->garbage.count } };
+					    .count = cyclic ? verdicts->garbage.count
+							    : verdicts->garbage_blocks } };
 	struct rs_finding *finding = &study.finding;
 	uint64_t cycle = study_samples(&study);
 	char **line = rs_evidence(inquiry, finding);
@@ -263,12 +267,13 @@ static void report_garbage(struct rs_inquiry *inquiry, const struct rs_sort *lar
 	rs_say(inquiry, &finding->owner, "garbage");
 	rs_say(inquiry, &finding->type, "%s", largest->type->name);
 	rs_say(inquiry, &finding->message, "%s is garbage that waits for the collector, in %s",
-	       as_size(finding->bytes).text, as_count(finding->count, "cycle").text);
+	       as_size(finding->bytes).text,
+	       as_count(finding->count, cyclic ? "cycle" : "block").text);
 	rs_say(inquiry, line, "%s of that hangs from %s x %s.",
 	       as_size(largest->resident_bytes).text, as_number(largest->structures).text,
 	       largest->type->name);
 	say_parts(&study, line);
-	if (cycle != 0)
+	if (cyclic && cycle != 0)
 		say_cycle(&study, cycle);
 	rs_tell_text(inquiry, finding, &study.telling);
 	if (*study.cut)

@@ -89,6 +89,9 @@ static bool visit_all(const struct walk *walk)
 void rs_units_visit(struct rs_inquiry *inquiry, void (*visit)(void *, const struct rs_unit *),
 		    void *context)
 {
-	if (inquiry->usage[RS_USE_FREE] + inquiry->usage[RS_USE_CACHED] >= inquiry->least_bytes)
+	const uint64_t *usage = inquiry->usage;
+
+	if (usage[RS_USE_FREE] + usage[RS_USE_CACHED] + usage[RS_USE_COMMITTED] >=
+	    inquiry->least_bytes)
 		inquiry->failed |= !visit_all(&(struct walk){ inquiry->heap, visit, context });
 }

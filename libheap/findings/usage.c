@@ -131,6 +131,7 @@ int rs_usage_measure(uint64_t usage[RS_USES], const struct rs_heap *heap,
 		take(&usage[RS_USE_REACHABLE], present_under(heap, verdicts, &verdicts->heads));
 	usage[RS_USE_GARBAGE] =
 		take(&usage[RS_USE_REACHABLE], present_under(heap, verdicts, &verdicts->garbage));
+	usage[RS_USE_COMMITTED] = take(&usage[RS_USE_FREE], heap->committed_bytes);
 	usage[RS_USE_METADATA] = take(&usage[RS_USE_FREE], metadata);
 	usage[RS_USE_CACHED] = take(&usage[RS_USE_FREE], heap->cached_bytes);
 	/* The kernel's other anonymous pages are those that were written in private mappings of

@@ -58,8 +58,8 @@ void rs_lost_gather(struct rs_lost *lost, const struct rs_heap *heap)
 
 	lost->heap = heap;
 	for (uint64_t start; (start = rs_block_walk_next(&walk)) != 0;)
-		add_lost(lost,
-			 (struct rs_range){ start, start + rs_blocks_size(&heap->blocks, start) });
+		if (!rs_ranges_hold(&heap->traced, start))
+			add_lost(lost, rs_blocks_range(&heap->blocks, start));
 	lost->guard = rs_pointer_guard(heap);
 }
 
@@ -77,7 +77,8 @@ static uint64_t lost_at(const struct rs_lost *lost, uint64_t address, uint64_t d
 	uint64_t start = rs_blocks_find(blocks, address);
 
 	return start != 0 && address - start <= depth &&
-			       !(rs_blocks_cell(blocks, start)->marks & rs_cell_bit(start))
+			       !(rs_blocks_cell(blocks, start)->marks & rs_cell_bit(start)) &&
+			       !rs_ranges_hold(&lost->heap->traced, start)
 		       ? start
 		       : 0;
 }

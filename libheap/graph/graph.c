@@ -6,7 +6,8 @@
 static bool holds_a_disguise(const struct rs_heap *heap)
 {
 	for (size_t i = 0; i < heap->disguised.count; i++)
-		if (rs_blocks_find(&heap->blocks, heap->disguised.at[i].slot) != 0)
+		if (!heap->disguised.at[i].tie &&
+		    rs_blocks_find(&heap->blocks, heap->disguised.at[i].slot) != 0)
 			return true;
 	return false;
 }

@@ -317,7 +317,7 @@ static size_t live_registers(const struct rs_heap *heap, const struct rs_thread 
 
 static void add_word(struct finder *finder, uint64_t value, pid_t tid)
 {
-	if (value != 0)
+	if (value != 0 && (tid == 0 || !rs_ranges_hold(&finder->heap->traced, value)))
 		finder->failed |= !rs_array_push(&finder->sources->words,
 						 (struct rs_source_word){ value, tid });
 }

@@ -181,6 +181,18 @@ static int find_counted_candidates(struct judge *judge)
 	return status;
 }
 
+/* The collector will free these, and finalizers what they hold. */
+static int find_traced_candidates(struct judge *judge)
+{
+	struct rs_block_walk walk = { .blocks = &judge->heap->blocks, .unmarked_only = true };
+
+	for (uint64_t start; (start = rs_block_walk_next(&walk)) != 0;)
+		if (rs_ranges_hold(&judge->heap->traced, start) &&
+		    try_candidate(judge, start, IN(UNREACHED), COLLECTABLE, &judge->cycles) < 0)
+			return judge->err->code;
+	return RS_OK;
+}
+
 static int find_candidates(struct judge *judge)
 {
 	struct rs_block_walk walk = { .blocks = &judge->heap->blocks, .unmarked_only = true };
@@ -358,6 +370,8 @@ int rs_verdicts_reach(struct rs_verdicts *verdicts, struct rs_heap *heap,
 
 	if (status == RS_OK && rs_heap_has_counts(heap))
 		status = find_counted_candidates(&judge);
+	if (status == RS_OK && heap->traced.count > 0)
+		status = find_traced_candidates(&judge);
 	if (status == RS_OK)
 		status = find_candidates(&judge);
 	if (status == RS_OK)

@@ -17,7 +17,7 @@ enum rs_state {
 };
 
 /* A block that is not plainly reachable and has no other such above it: a leak's head, any
- * possible block, or one of a cycle of garbage. */
+ * possible block, or a head of garbage. */
 struct rs_head {
 	uint64_t start;
 	uint64_t held_bytes;
@@ -39,16 +39,18 @@ struct rs_verdicts {
 	struct rs_heads heads;        /* in order of address */
 	struct rs_addresses indirect; /* what the heads hold, those of garbage too */
 
-	/* With a runtime that counts references. */
 	struct rs_heads garbage;
 	uint64_t garbage_blocks;
 	uint64_t garbage_bytes;
+
+	/* With a runtime that counts references. */
 	struct rs_addresses spared;   /* reachable, since they need no reference */
 	struct rs_addresses pardoned; /* possible, and lost but for that */
 };
 
 /* Marks the heap's blocks, and so may be done once for each heap. `links` have kinds, or are empty;
- * they only spare reading the blocks. Free after a failure too. */
+ * they only spare reading the blocks, unless the heap has ties, which need them. Free after a
+ * failure too. */
 int rs_verdicts_reach(struct rs_verdicts *verdicts, struct rs_heap *heap,
 		      const struct rs_links *links, const struct rs_sources *sources, size_t jobs,
 		      struct rs_progress *progress, struct rs_error *err);

@@ -33,3 +33,10 @@ int rs_heap_mute(struct rs_heap *heap, struct rs_range range)
 		return RS_OK;
 	return rs_blocks_mute(&heap->blocks, range) ? RS_OK : rs_fail_memory(heap->err);
 }
+
+int rs_heap_tie(struct rs_heap *heap, uint64_t keeper, uint64_t kept)
+{
+	struct rs_disguised tie = { .slot = keeper, .word = kept, .target = kept, .tie = true };
+
+	return rs_array_push(&heap->disguised, tie) ? RS_OK : rs_fail_memory(heap->err);
+}

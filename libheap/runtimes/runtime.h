@@ -38,6 +38,7 @@ struct rs_runtime {
 	const char *symbol;       /* of a program that has it linked in */
 	const char *section;      /* of any module */
 	bool needs_no_malloc;     /* so a program that has it linked in may lack one */
+	const char *own[3]; /* how the libraries begin whose variables are all its own state */
 	const char *state; /* the variable that has its own state, which no program can shrink */
 	const char
 		*unwatched; /* after its name: what it makes without malloc, if not all objects */
@@ -96,6 +97,9 @@ void rs_heap_displace(struct rs_heap *heap, struct rs_range range);
 int rs_heap_set_origin(struct rs_heap *heap, uint64_t address);
 /* The words of `range`, in blocks or in roots, are no edges. It is mapped and aligned. */
 int rs_heap_mute(struct rs_heap *heap, struct rs_range range);
+/* The object at `keeper` keeps that at `kept`, with no pointer. Sort `heap->disguised` afterwards.
+ */
+int rs_heap_tie(struct rs_heap *heap, uint64_t keeper, uint64_t kept);
 /* The word at `slot` is an edge again, if it points into a block. */
 static inline void rs_heap_unmute(struct rs_heap *heap, uint64_t slot)
 {

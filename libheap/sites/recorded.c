@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "base/map.h"
+#include "libheap/graph/counts.h"
 #include "libimage/elf/loader.h"
 #include "protocol/birth_table.h"
 
@@ -182,7 +183,7 @@ const char *rs_births_why_unrecorded(const struct rs_heap *heap)
 		       "the end of LD_PRELOAD, or set that for rootscan itself";
 	if (rs_heap_word(heap, heap->birth_table + offsetof(struct rs_birth_table, full)))
 		return "the process had no more memory to record them in; raise its `ulimit -v`";
-	if (heap->runtime)
+	if (rs_heap_has_counts(heap))
 		return "they did not come from malloc; for Python's objects, set "
 		       "PYTHONMALLOC=malloc";
 	return "they did not come from malloc, new or their kin, but from an allocator's own "

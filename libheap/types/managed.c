@@ -6,7 +6,7 @@
 #include "libheap/runtimes/runtime.h"
 
 /* A container that has more room than this has shrunk. */
-#define ROOM_FOR(entries) (RS_KIB + 256 * (entries))
+#define ROOM_FOR(entries, size) (RS_KIB + rs_max(256, 4 * (size)) * (entries))
 
 /* A member whose block is still to get its link. */
 struct debt {
@@ -128,7 +128,8 @@ static void link_members(struct linker *linker)
 	}
 }
 
-static void link_part(struct linker *linker, uint64_t address)
+/* False if it is not this object's to link. */
+static bool link_part(struct linker *linker, uint64_t address)
 {
 	struct rs_types *types = linker->types;
 	const struct rs_blocks *blocks = &types->heap->blocks;
@@ -136,16 +137,17 @@ static void link_part(struct linker *linker, uint64_t address)
 	uint32_t rank = start ? rs_blocks_rank(blocks, start) : linker->rank;
 
 	if (rank == linker->rank || !is_wanted(linker, rank))
-		return;
+		return false;
 	const struct rs_link *old = link_so_far(linker, rank);
 
 	linker->part_bytes += rs_blocks_size(blocks, start);
 	if (old && old->part && old->holder != linker->adopted)
-		return;
+		return false;
 	if (known_type(old) && !old->part)
 		linker->adopted = old->type;
 	types->wholes[rank] = linker->rank + 1;
 	linker->ids[rank] = link_id(types, NULL, linker->type, NULL);
+	return true;
 }
 
 static void link_member(struct rs_member_visitor *visitor, const struct rs_object_member *member)
@@ -153,7 +155,7 @@ static void link_member(struct rs_member_visitor *visitor, const struct rs_objec
 	struct linker *linker = (struct linker *)visitor;
 
 	if (member->kind == RS_MEMBER_PART) {
-		link_part(linker, member->value);
+		visitor->knows_part = !link_part(linker, member->value);
 		return;
 	}
 	if (member->kind == RS_MEMBER_KEY && *member->step == '[')
@@ -176,16 +178,17 @@ static void link_object(struct linker *linker, uint64_t start)
 	if (!linker->type)
 		return;
 	*id = link_id(types, linker->type, old ? old->holder : NULL, old ? old->step : "");
-	linker->part_bytes = 0;
+	linker->part_bytes = linker->visitor.entry_size = 0;
 	linker->adopted = NULL;
 	uint64_t entries = naming->visit(types, object, &linker->visitor);
 
 	if (linker->type->role == RS_ROLE_STORAGE)
-		rs_types_fill(types, linker->rank,
-			      (struct rs_filling){
-				      entries, rs_min(rs_blocks_size(&types->heap->blocks, start) +
-							      linker->part_bytes,
-						      ROOM_FOR(entries)) });
+		rs_types_fill(
+			types, linker->rank,
+			(struct rs_filling){
+				entries, rs_min(rs_blocks_size(&types->heap->blocks, start) +
+							linker->part_bytes,
+						ROOM_FOR(entries, linker->visitor.entry_size)) });
 }
 
 void rs_managed_assign(struct rs_types *types, uint32_t *ids, bool reachable)

@@ -23,11 +23,17 @@ struct rs_object_member {
 	uint64_t index;
 	uint64_t key;
 	const char *label; /* of one without a name: what it is, or NULL; `index` is its offset */
+	/* The runtime's code for a value that is no reference, and is read from `slot`; else 0. */
+	uint8_t scalar;
+	uint8_t scalar_key; /* likewise; `key` is then its address */
 };
 
 struct rs_member_visitor {
 	void (*see)(struct rs_member_visitor *visitor, const struct rs_object_member *member);
-	bool done; /* no more are wanted */
+	bool wants_scalars;
+	bool done;           /* no more are wanted */
+	bool knows_part;     /* `see` may say so of a part, whose members are then left out */
+	uint64_t entry_size; /* a visit may say what one entry takes of the parts */
 };
 
 /* A value that can be written down. */
@@ -65,6 +71,9 @@ struct rs_naming {
 	/* False if the object is no such value. */
 	bool (*express)(struct rs_types *types, uint64_t object, struct rs_literal *literal);
 	void (*advise)(const struct rs_hoard *hoard, char *text, size_t size);
+	/* Of a runtime that has scalars: writes one, and gives its size. */
+	size_t (*write_scalar)(struct rs_types *types, const struct rs_object_member *member,
+			       char *text, size_t size);
 };
 
 /* NULL if the heap has no runtime's objects. */

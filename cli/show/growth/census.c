@@ -117,10 +117,10 @@ static void take_usage(struct taker *taker)
 	static const struct {
 		const char *usage;
 		enum spot_kind kind;
-	} uses[] = { { "cached", SPOT_FREE },     { "free", SPOT_FREE },
-		     { "stacks", SPOT_STACKS },   { "mappings", SPOT_MAPPINGS },
-		     { "globals", SPOT_GLOBALS }, { "shared", SPOT_SHARED },
-		     { "files", SPOT_FILES } };
+	} uses[] = { { "cached", SPOT_FREE },       { "free", SPOT_FREE },
+		     { "committed", SPOT_FREE },    { "stacks", SPOT_STACKS },
+		     { "mappings", SPOT_MAPPINGS }, { "globals", SPOT_GLOBALS },
+		     { "shared", SPOT_SHARED },     { "files", SPOT_FILES } };
 	const struct audit *audit = taker->audit;
 	uint32_t *spots = taker->uncounted_uses;
 

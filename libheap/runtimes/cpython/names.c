@@ -1,18 +1,16 @@
 /* Types, keys and values, as Python writes them. */
 #include "libheap/runtimes/cpython/names.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/phrase.h"
 #include "libheap/runtimes/cpython/members.h"
 #include "libheap/runtimes/cpython/scalars.h"
+#include "libheap/types/literals.h"
 
 enum {
 	KEY_SIZE = 80,
-	SHOWN_BYTES = 12,
 	LONGEST_KEY_TUPLE = 4,
 	BITS_PER_DIGIT = 30,
 };
@@ -64,30 +62,6 @@ __attribute__((format(printf, 3, 4))) static void append(char *text, size_t size
 	va_end(arguments);
 }
 
-/* As text if they begin with that, and else the first few in hexadecimal. */
-static void express_bytes(const struct rs_py *py, struct rs_range range, struct rs_literal *literal)
-{
-	uint8_t *text = (uint8_t *)literal->text;
-	uint8_t first[SHOWN_BYTES];
-	size_t count = rs_modules_read(py->subject->modules, range.start, text,
-				       rs_min(rs_range_size(range), literal->size - 1));
-	size_t length = 0;
-
-	while (length < count && (isprint(text[length]) || isspace(text[length])))
-		length++;
-	literal->is_text = length >= rs_min(count, SHOWN_BYTES);
-	literal->cut = length < rs_range_size(range);
-	if (literal->is_text) {
-		text[length] = '\0';
-		return;
-	}
-	memcpy(first, text, count = rs_min(count, sizeof first));
-	snprintf(literal->text, literal->size, "<%s:", as_count(rs_range_size(range), "byte").text);
-	for (size_t i = 0; i < count; i++)
-		append(literal->text, literal->size, " %02x", first[i]);
-	append(literal->text, literal->size, "%s>", count < rs_range_size(range) ? " ..." : "");
-}
-
 static void express_str(const struct rs_py *py, uint64_t object, struct rs_literal *literal)
 {
 	struct rs_py_str str = { 0 };
@@ -106,11 +80,7 @@ static void express_float(uint64_t bits, char *text, size_t size)
 	double value;
 
 	memcpy(&value, &bits, sizeof value);
-	for (int digits = 15; digits <= 17; digits++) {
-		snprintf(text, size, "%.*g", digits, value);
-		if (strtod(text, NULL) == value)
-			break;
-	}
+	rs_write_double(value, text, size);
 	if (!strpbrk(text, ".en"))
 		append(text, size, ".0");
 }
@@ -140,7 +110,7 @@ static bool express(struct rs_types *types, uint64_t address, struct rs_literal 
 	if (object.type->kind == RS_PY_STR) {
 		express_str(py, address, literal);
 	} else if (object.type->kind != RS_PY_ARRAY && rs_py_data(py, &object, &bytes)) {
-		express_bytes(py, bytes, literal);
+		rs_express_bytes(py->subject->modules, bytes, literal);
 	} else if (object.type->kind == RS_PY_INT) {
 		express_int(py, &object, literal->text, literal->size);
 	} else if (object.type->kind == RS_PY_FLOAT) {
@@ -211,4 +181,4 @@ static void spell(struct rs_types *types, const struct rs_object_member *member,
 }
 
 const struct rs_naming rs_py_names = { object_in, type_of, rs_py_visit_members,
-				       spell,     express, rs_py_advise };
+				       spell,     express, .advise = rs_py_advise };

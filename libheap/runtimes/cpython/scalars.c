@@ -1,11 +1,12 @@
 #include "libheap/runtimes/cpython/scalars.h"
 
+#include "libheap/types/literals.h"
+
 enum {
 	DIGIT_BITS = 30,
 	TAGGED_INTS_MINOR = 12, /* from then on the sign is in the two lowest bits of the size */
 	TAG_BITS = 3,
 	TAG_NEGATIVE = 2,
-	REPLACEMENT = 0xfffd,
 	/* In words, after the length. */
 	BYTEARRAY_START = 3,
 	ARRAY_ITEMS = 1,
@@ -41,35 +42,16 @@ static uint32_t character_at(const struct rs_py *py, const struct rs_py_str *str
 	       UINT32_MAX >> (32 - 8 * str->width);
 }
 
-/* Gives the number of bytes. */
-static size_t encode(uint32_t code, uint8_t bytes[4])
-{
-	if (code == 0 || (code >= 0xd800 && code < 0xe000) || code > 0x10ffff)
-		code = REPLACEMENT;
-	size_t count = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-
-	for (size_t i = count - 1; i > 0; i--, code >>= 6)
-		bytes[i] = (uint8_t)(0x80 | (code & 0x3f));
-	bytes[0] = (uint8_t)(count == 1 ? code : code | 0xff00U >> count);
-	return count;
-}
-
 bool rs_py_text(const struct rs_py *py, uint64_t object, char *text, size_t size)
 {
 	struct rs_py_str str;
 	bool valid = rs_py_str(py, object, &str);
 	size_t used = 0;
 
-	for (uint64_t i = 0; valid && i < str.length; i++) {
-		uint8_t bytes[4];
-		size_t count = encode(character_at(py, &str, i), bytes);
-
-		if (count >= size - used)
+	text[0] = '\0';
+	for (uint64_t i = 0; valid && i < str.length; i++)
+		if (!rs_append_character(text, size, &used, character_at(py, &str, i)))
 			break;
-		memcpy(text + used, bytes, count);
-		used += count;
-	}
-	text[used] = '\0';
 	return valid;
 }
 

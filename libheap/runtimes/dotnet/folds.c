@@ -1,0 +1,89 @@
+#include "libheap/runtimes/dotnet/folds.h"
+
+#include <string.h>
+
+#include "base/util.h"
+
+#define GENERIC "System.Collections.Generic."
+#define CONCURRENT "System.Collections.Concurrent."
+
+#define CONTAINER(name, parts, count, vacant)      \
+	{                                          \
+		name, RS_DN_CONTAINER, .fields = { \
+			[RS_DN_PART] = (parts),    \
+			[RS_DN_COUNT] = (count),   \
+			[RS_DN_VACANT] = (vacant)  \
+		}                                  \
+	}
+#define INNER(name, parts, key, entry)          \
+	{                                       \
+		name, RS_DN_INNER, .fields = {  \
+			[RS_DN_PART] = (parts), \
+			[RS_DN_KEY] = (key),    \
+			[RS_DN_ENTRY] = (entry) \
+		}                               \
+	}
+
+/* LinkedList is left out, since programs hold its nodes themselves. */
+static const struct rs_dn_fold folds[] = {
+	CONTAINER(GENERIC "List`1", "_items", "_size", NULL),
+	CONTAINER(GENERIC "Stack`1", "_array", "_size", NULL),
+	CONTAINER(GENERIC "Queue`1", "_array", "_size", NULL),
+	CONTAINER(GENERIC "PriorityQueue`2", "_nodes", "_size", NULL),
+	CONTAINER(GENERIC "SortedList`2", "keys values", "_size", NULL),
+	CONTAINER(GENERIC "Dictionary`2", "_buckets _entries", "_count", "_freeCount"),
+	INNER(GENERIC "Dictionary`2+Entry", NULL, "key", "value"),
+	CONTAINER(GENERIC "HashSet`1", "_buckets _entries", "_count", "_freeCount"),
+	INNER(GENERIC "HashSet`1+Entry", NULL, NULL, "Value"),
+	CONTAINER(GENERIC "OrderedDictionary`2", "_buckets _entries", "_count", NULL),
+	INNER(GENERIC "OrderedDictionary`2+Entry", NULL, "Key", "Value"),
+	CONTAINER(GENERIC "SortedDictionary`2", "_set", NULL, NULL),
+	CONTAINER(GENERIC "SortedSet`1", "root", "count", NULL),
+	INNER(GENERIC "SortedSet`1+Node", "Left Right", NULL, "Item"),
+	CONTAINER(CONCURRENT "ConcurrentDictionary`2", "_tables", NULL, NULL),
+	INNER(CONCURRENT "ConcurrentDictionary`2+Tables", "_buckets", NULL, NULL),
+	INNER(CONCURRENT "ConcurrentDictionary`2+VolatileNode", "_node", NULL, NULL),
+	INNER(CONCURRENT "ConcurrentDictionary`2+Node", "_next", "_key", "_value"),
+	CONTAINER(CONCURRENT "ConcurrentQueue`1", "_head", NULL, NULL),
+	INNER(CONCURRENT "ConcurrentQueueSegment`1", "_slots _nextSegment", NULL, NULL),
+	INNER(CONCURRENT "ConcurrentQueueSegment`1+Slot", NULL, NULL, "Item"),
+	CONTAINER(CONCURRENT "ConcurrentStack`1", "_head", NULL, NULL),
+	INNER(CONCURRENT "ConcurrentStack`1+Node", "_next", NULL, "_value"),
+	CONTAINER(CONCURRENT "ConcurrentBag`1", "_workStealingQueues", NULL, NULL),
+	INNER(CONCURRENT "ConcurrentBag`1+WorkStealingQueue", "_array _nextQueue", NULL, NULL),
+	CONTAINER("System.Collections.ArrayList", "_items", "_size", NULL),
+	CONTAINER("System.Collections.Hashtable", "_buckets", "_count", NULL),
+	INNER("System.Collections.Hashtable+Bucket", NULL, "key", "val"),
+	{ "System.MulticastDelegate", RS_DN_DELEGATE, .fields[RS_DN_PART] = "_invocationList" },
+	{ "System.Delegate", .renamed = "_target", .as = ".Target" },
+	{ "System.Threading.Tasks.Task", .renamed = "m_continuationObject", .as = ".<awaiter>" },
+	{ "System.Runtime.CompilerServices.AsyncTaskMethodBuilder`1+AsyncStateMachineBox`1",
+	  .renamed = "StateMachine", .as = "" },
+};
+
+const struct rs_dn_fold *rs_dn_fold_of(const char *type)
+{
+	static const struct rs_dn_fold none;
+
+	for (size_t i = 0; i < RS_COUNT(folds); i++)
+		if (strcmp(type, folds[i].type) == 0)
+			return &folds[i];
+	return &none;
+}
+
+static bool is_among(const char *names, const char *name)
+{
+	for (size_t length; names && *names; names += length + (names[length] == ' '))
+		if ((length = strcspn(names, " ")) == strlen(name) &&
+		    strncmp(names, name, length) == 0)
+			return true;
+	return false;
+}
+
+enum rs_dn_use rs_dn_use_of(const struct rs_dn_fold *fold, const char *field)
+{
+	for (int use = 0; use < RS_DN_USES; use++)
+		if (is_among(fold->fields[use], field))
+			return (enum rs_dn_use)use;
+	return RS_DN_PLAIN;
+}
