@@ -219,7 +219,7 @@ static int send_types(struct job *job)
 		total->type = fold->type;
 		total->own.blocks += fold->own.blocks;
 		total->own.bytes += fold->own.bytes;
-		total->retained_bytes += fold->nested ? 0 : fold->retained.bytes;
+		total->retained_bytes += fold->outermost_bytes;
 		if (fold->own.bytes > total->best_bytes) {
 			total->best_bytes = fold->own.bytes;
 			total->best_owner = fold->owner;

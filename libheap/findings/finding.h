@@ -60,6 +60,12 @@ static inline uint64_t rs_least_retained(const struct rs_inquiry *inquiry)
 	return rs_max(inquiry->least_bytes, inquiry->heap->runtime ? RS_MIB : 0);
 }
 
+/* What it may need for itself, before that is worth a finding. */
+static inline uint64_t rs_runtimes_due(const struct rs_inquiry *inquiry)
+{
+	return 10 * inquiry->least_bytes;
+}
+
 /* Widens the finding's sizes to take in this block, if it is an allocator's. */
 void rs_finding_add_size(const struct rs_inquiry *inquiry, struct rs_finding *finding,
 			 uint64_t start);

@@ -13,7 +13,6 @@ enum {
 	SAMPLED_PART = 200, /* of a pile: a smaller limb is not sampled */
 	MOST_SAMPLED = 32,
 	SHOWN_WAYS = 3,
-	RUNTIMES_DUE = 10 /* times the least finding, which a runtime may need for itself */
 };
 
 /* The C library's own lists, by the names of their variables. */
@@ -360,11 +359,11 @@ static void report(struct rs_inquiry *inquiry, const struct rs_piles *piles,
 static uint64_t least_bytes_of(const struct rs_inquiry *inquiry, const struct rs_limb *entry)
 {
 	const struct rs_owner *owner = &inquiry->owners->at[entry->fold->owner];
-	const struct rs_runtime *runtime = inquiry->heap->runtime;
 	bool is_own = owner->what ? owner->tier == RS_TIER_LIBC
-				  : runtime && owner->module && rs_begins(owner->module->name, runtime->own);
+				  : owner->module &&
+					    rs_is_runtimes_own(inquiry->heap, owner->module->name);
 
-	return is_own ? RUNTIMES_DUE * inquiry->least_bytes : rs_least_retained(inquiry);
+	return is_own ? rs_runtimes_due(inquiry) : rs_least_retained(inquiry);
 }
 
 void rs_find_kept(struct rs_inquiry *inquiry)

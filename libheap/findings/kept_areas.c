@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "libheap/findings/area_tally.h"
+#include "libheap/runtimes/runtime.h"
 #include "libheap/types/locals.h"
 
 #define LENGTH_WITHIN (2 * RS_WORD) /* of a pointer, in its struct */
@@ -152,7 +153,8 @@ static void report_holding(struct rs_inquiry *inquiry, const struct holding *hol
 				      .count = tally->ranges };
 	struct rs_sampler sampler = { .bytes = tally->bytes };
 
-	if (finding.bytes < inquiry->least_bytes)
+	if (finding.bytes < (rs_is_runtimes_own(heap, holding->owner) ? rs_runtimes_due(inquiry)
+								      : inquiry->least_bytes))
 		return;
 	bool shared = rs_backing_of(tally->mapping) == RS_SHARED_MEMORY;
 

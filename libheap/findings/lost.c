@@ -290,7 +290,8 @@ void rs_find_garbage(struct rs_inquiry *inquiry)
 	RS_AUTO_FREE struct rs_sorts sorts = { 0 };
 	const struct rs_sort *largest = NULL;
 
-	if (inquiry->usage[RS_USE_GARBAGE] < inquiry->least_bytes)
+	if (inquiry->usage[RS_USE_GARBAGE] <
+	    (inquiry->heap->traced.count > 0 ? rs_least_retained(inquiry) : inquiry->least_bytes))
 		return;
 	inquiry->failed |= !rs_sorts_find(&sorts, inquiry->types, inquiry->verdicts,
 					  &inquiry->verdicts->garbage);

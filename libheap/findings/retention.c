@@ -6,6 +6,7 @@
 #include "base/cache.h"
 #include "base/table.h"
 #include "base/team.h"
+#include "libheap/findings/outermost.h"
 #include "libheap/graph/dominators.h"
 #include "libheap/graph/paths.h"
 #include "libheap/types/naming.h"
@@ -29,12 +30,6 @@ enum {
 	MOST_WORDS = (1 << 12) - 1
 };
 
-/* What a block dominates, without itself. */
-struct __attribute__((packed)) tally {
-	uint64_t bytes;
-	uint32_t blocks;
-};
-
 struct recent_step {
 	uint32_t key[3];
 	uint32_t to;
@@ -52,16 +47,16 @@ struct folder {
 	atomic_flag half_ready; /* of numbering and naming, one has ended */
 	bool dominated;
 	struct rs_start *starts;
-	struct rs_preorder tree;   /* whose parents become dominators */
-	struct block_facts *named; /* by rank, until they are gathered */
-	struct block_facts *facts; /* by number */
-	uint32_t *folds;           /* likewise */
-	uint32_t *nearest;         /* by rank; see rs_path_find_owners() */
-	uint32_t *before;          /* likewise, if there is a runtime */
-	struct tally *tallies;     /* by number */
-	uint32_t number;           /* of the block that is being folded */
-	uint64_t budget;           /* of members to look at for steps */
-	struct rs_map children;    /* of a fold, by their type and step */
+	struct rs_preorder tree;     /* whose parents become dominators */
+	struct block_facts *named;   /* by rank, until they are gathered */
+	struct block_facts *facts;   /* by number */
+	uint32_t *folds;             /* likewise */
+	uint32_t *nearest;           /* by rank; see rs_path_find_owners() */
+	uint32_t *before;            /* likewise, if there is a runtime */
+	struct rs_dominion *tallies; /* by number */
+	uint32_t number;             /* of the block that is being folded */
+	uint64_t budget;             /* of members to look at for steps */
+	struct rs_map children;      /* of a fold, by their type and step */
 	struct recent_step recent[RECENT_STEPS];
 };
 
@@ -305,6 +300,13 @@ static bool is_recurrence(const struct rs_fold *above, const struct rs_fold *fol
 	       ++*repeats > (strcmp(fold->step, "[]") == 0 ? 2 : 0);
 }
 
+static uint32_t go_back(struct rs_retention *folds, uint32_t from, uint32_t to)
+{
+	for (; from != to; from = folds->at[from].parent)
+		folds->at[from].bypassed = true;
+	return to;
+}
+
 static uint32_t make_step(struct folder *folder, uint32_t from, const struct rs_link *link)
 {
 	struct rs_retention *folds = folder->retention;
@@ -320,7 +322,7 @@ static uint32_t make_step(struct folder *folder, uint32_t from, const struct rs_
 		if (!is_same_kind(folds->at[above].type, link->type))
 			continue;
 		if (is_recurrence(&folds->at[above], &fold, &repeats))
-			return above;
+			return go_back(folds, from, above);
 		fold.nested = true;
 	}
 	fold.borrowed = entrance && fold.step == entrance->step && link->holder != entrance->holder;
@@ -447,10 +449,10 @@ static void sum_up(struct folder *folder)
 
 	for (uint32_t number = tree->count - 1; number > 0; number--) {
 		uint64_t size = size_of(folder, number);
-		struct tally tally = { folder->tallies[number].bytes + size,
-				       folder->tallies[number].blocks + (size > 0) };
+		struct rs_dominion tally = { folder->tallies[number].bytes += size,
+					     folder->tallies[number].blocks + (size > 0) };
 		uint32_t fold = folder->folds[number];
-		struct tally *above = &folder->tallies[tree->parent[number]];
+		struct rs_dominion *above = &folder->tallies[tree->parent[number]];
 
 		if (number > AHEAD)
 			rs_prefetch(&folder->tallies[tree->parent[number - AHEAD]]);
@@ -556,7 +558,11 @@ static int fold_all(struct folder *folder)
 	rs_progress_report(folder->progress, "adding up", 0, 0);
 	run_both(folder, fold_blocks, fault_in_tallies);
 	run_both(folder, sum_up, index_folds);
-	return folder->types->failed || !find_rivals(folder) ? rs_fail_memory(folder->err) : RS_OK;
+	bool done = !folder->types->failed && find_rivals(folder) &&
+		    rs_outermost_sum(folder->retention, &folder->tree, folder->folds,
+				     folder->tallies, folder->types->count);
+
+	return done ? RS_OK : rs_fail_memory(folder->err);
 }
 
 int rs_retention_find(struct rs_retention *retention, const struct rs_digraph *graph,

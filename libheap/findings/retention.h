@@ -25,11 +25,13 @@ struct rs_fold {
 	const struct rs_link *entrance;    /* while folding: the last that led straight from here */
 	bool borrowed; /* the step is only that by which one way to its blocks begins */
 	bool nested;   /* in a fold of its own type, as a runtime's containers may be */
+	bool bypassed; /* its blocks dominate some that count in a fold above */
 	bool storage;  /* of containers, which use this much of it: */
 	struct rs_filling filling;
 	uint64_t parts; /* blocks that belong to its objects; `own` has only their bytes */
 	struct rs_amount own;
 	struct rs_amount retained;
+	uint64_t outermost_bytes; /* its share of what all blocks of its type keep */
 };
 
 struct rs_holder {

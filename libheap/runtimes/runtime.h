@@ -39,7 +39,7 @@ struct rs_runtime {
 	const char *section;      /* of any module */
 	bool needs_no_malloc;     /* so a program that has it linked in may lack one */
 	const char *own[3]; /* how the libraries begin whose variables are all its own state */
-	const char *state; /* the variable that has its own state, which no program can shrink */
+	const char *state;  /* the variable that has its own state, which no program can shrink */
 	const char
 		*unwatched; /* after its name: what it makes without malloc, if not all objects */
 
@@ -72,6 +72,12 @@ struct rs_runtime {
 static inline bool rs_heap_is_pooled(const struct rs_heap *heap, uint64_t start)
 {
 	return heap->runtime && heap->runtime->deals_out && heap->runtime->deals_out(heap, start);
+}
+
+/* Of a module's name, or of one that begins with that. */
+static inline bool rs_is_runtimes_own(const struct rs_heap *heap, const char *name)
+{
+	return heap->runtime && rs_begins(name, heap->runtime->own);
 }
 
 /* `read` has the calls of allocator.h too: rs_heap_add() for a block, rs_heap_cached() for one on a

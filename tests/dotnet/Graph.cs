@@ -1,6 +1,6 @@
 // Heaps with known answers, for heap_real.sh.
 //   Graph seeded SEED   a random graph; prints what the answers must be
-//   Graph busy          keeps 30,000 accounts, or one more, and replaces them without rest
+//   Graph busy          keeps 30,000 accounts, and replaces them without rest
 #pragma warning disable CS0067, CS0649 // these fields are only looked at from outside
 using System;
 using System.Collections.Generic;
@@ -8,7 +8,6 @@ using System.Linq;
 using System.Runtime.CompilerServices;
 using System.Threading;
 
-// Each node has a class of its own kind, and each gate is the only one of its class.
 class Node
 {
     public long Number;
@@ -17,9 +16,10 @@ class Node
     public Node[] More;
 
     public IEnumerable<Node> Next => (More ?? []).Append(Left).Append(Right.Node).OfType<Node>();
-    public virtual long Size => 56 + (More == null ? 0 : 24 + 8 * More.Length);
+    public long Size => 56 + (More == null ? 0 : 24 + 8 * More.Length);
 }
 
+// Each is the only one of its class, so that the class retains what it does.
 class Gate<T> : Node;
 
 class Account
@@ -33,7 +33,7 @@ static class Graph
     const int Nodes = 20000, Accounts = 30000;
 
     static Node Root;
-    static readonly Account[] Ledger = new Account[Accounts];
+    static Account[] Ledger;
 
     static HashSet<Node> Reach(Node without)
     {
@@ -63,7 +63,7 @@ static class Graph
             nodes[i].Left = Child(2 * i + 1);
             nodes[i].Right.Node = Child(2 * i + 2);
             if (random.Next(20) == 0)
-                nodes[i].More = random.GetItems(nodes[Math.Min(i, Nodes / 8)..], random.Next(1, 4));
+                nodes[i].More = random.GetItems(nodes[Math.Min(i, Nodes / 8)..], 1 + random.Next(3));
         }
         var live = Reach(null);
         Console.WriteLine($"live Node {live.Count - gates.Length}");
@@ -90,8 +90,7 @@ static class Graph
     {
         if (args[0] == "busy")
         {
-            for (int i = 0; i < Accounts; i++)
-                Ledger[i] = new Account();
+            Ledger = Enumerable.Range(0, Accounts).Select(_ => new Account()).ToArray();
             for (int i = 0; i < 2; i++)
                 new Thread(seed => Churn((int)seed)) { IsBackground = true }.Start(i);
         }

@@ -1,4 +1,4 @@
-// One way of keeping too much for each argument, for heap_real.sh.
+// One way of keeping too much for each argument, for heap_real.sh and the fuzzer.
 #pragma warning disable CS0067, CS0649 // these fields are only looked at from outside
 using System;
 using System.Collections.Concurrent;
@@ -71,6 +71,9 @@ public static class Hoards
 {
     const int Count = 20000;
 
+    // A little of each is the fuzzer's specimen.
+    static readonly string[] Ways = ["event", "concurrent", "queue", "sorted", "linked", "generic", "thread", "handle", "native", "dependent", "struct", "async"];
+
     static event EventHandler Changed;
     static readonly ConcurrentDictionary<string, Item> Sessions = new();
     static readonly ConcurrentQueue<Item> Backlog = new();
@@ -84,6 +87,7 @@ public static class Hoards
     static readonly List<WeakReference> Watched = new();
     static (int Version, Shelf Shelf) Store;
     static long[] Addresses = new long[Count];
+    static readonly unsafe nint Copies = (nint)NativeMemory.Alloc(8 * Count);
     static object Plugin;
     static Sample One;
     [ThreadStatic] static int Calls;
@@ -134,17 +138,17 @@ public static class Hoards
             // None of these keeps anything: weak handles, numbers, native memory, a dead key.
             Watched.Add(new WeakReference(item));
             Addresses[i] = Unsafe.As<Item, long>(ref item);
-            *(long*)NativeMemory.Alloc(8) = Addresses[i];
+            ((long*)Copies)[i] = Addresses[i];
             Extras.Add(new Buffer().Filled(), item);
             break;
         }
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
-    static void Fill(string way)
+    static void Fill(string way, int count = Count)
     {
         int i = 0;
-        foreach (var item in Items())
+        foreach (var item in Items().Take(count))
             Keep(way, item, i++);
         Shrunk.Clear();
         One = new Sample();
@@ -156,7 +160,11 @@ public static class Hoards
 
         if (args[0] == "garbage")
             GC.TryStartNoGCRegion(100 << 20);
-        Fill(args[0]);
+        if (args[0] == "all")
+            foreach (var way in Ways)
+                Fill(way, 8);
+        else
+            Fill(args[0]);
         if (args[0] != "garbage")
             GC.Collect(2, GCCollectionMode.Aggressive, true, true);
         // Each line that it is given makes it keep as much again.

@@ -1,23 +1,6 @@
 #!/bin/bash
 # Precise roots of running .NET processes. ROOTSCAN_TEST_FULL makes 1,000 captures of the busy one.
-source tests/dotnet/facts.sh
-
-dotnet=$(realpath "${DOTNET:?}")/dotnet
-programs=$build/dotnet/programs
-
-# Usage: launch [VARIABLE=VALUE]... PROGRAM [ARGUMENT]...  As start, for one that may never sleep.
-launch() {
-	local line
-
-	while [[ $1 == *=* ]]; do
-		local -x "${1?}"
-		shift
-	done
-	coproc target { exec "$dotnet" "$programs/$1.dll" "${@:2}"; }
-	pid=$!
-	while read -r line <&"${target[0]}" && [[ $line != ready ]]; do echo "$line"; done >facts
-	[[ $line == ready ]] || fail "$1 did not start"
-}
+source tests/dotnet/launch.sh
 
 # Usage: await_precise ARGUMENT...  The runtime's own threads wake now and then.
 await_precise() {
@@ -76,10 +59,8 @@ test_each_kind_of_recording_has_the_same_roots() {
 }
 
 test_a_full_dump_of_createdump_is_read() {
-	local tools=("${dotnet%/*}"/shared/Microsoft.NETCore.App/10.*/createdump)
-
 	launch Parked Catch Dispatch Compile
-	"${tools[-1]}" --full --name parked.core "$pid" >/dev/null
+	createdump --full parked.core
 	finish
 	"$rootscan" roots --precise --json parked.core >out
 	assert_parked_facts facts out

@@ -212,7 +212,7 @@ static bool check_leaks(struct rs_subject *subject)
 		grouped += groups.at[i]->blocks + groups.at[i]->held_blocks;
 	for (size_t rank = 0; rank < heap.blocks.count; rank++)
 		unreached += verdicts.states[rank] != RS_STATE_REACHABLE;
-	require(grouped == unreached);
+	require(grouped + verdicts.garbage_blocks == unreached);
 	return true;
 }
 

@@ -195,6 +195,7 @@ struct rs_dn_class *rs_dn_learn_class(struct rs_dn *dn, uint64_t address)
 		.item_size = type.item_size,
 		.keeper = rs_clr_keeper_of_type(clr, address),
 		.is_array = type.element != 0,
+		.is_vector = type.category == RS_CLR_VECTOR,
 		.is_string = address == rs_clr_variable(clr, RS_CLR_STRING_TYPE),
 	};
 

@@ -26,6 +26,7 @@ struct rs_dn_class {
 	enum rs_dn_role role;
 	enum rs_element scalar; /* of a boxed number or an array of numbers; else 0 */
 	bool is_array;
+	bool is_vector; /* an array of one dimension */
 	bool is_string;
 	bool is_frameworks;
 	bool has_pointers; /* references, or fields that are meant for addresses */
@@ -57,6 +58,11 @@ static inline uint64_t rs_dn_length(const struct rs_dn *dn, uint64_t object)
 static inline uint64_t rs_dn_elements(const struct rs_dn_class *class, uint64_t array)
 {
 	return array + class->base_size - RS_WORD;
+}
+
+static inline bool rs_dn_is_container(const struct rs_dn_class *class)
+{
+	return class->role == RS_DN_LIST || class->role == RS_DN_CONTAINER;
 }
 
 static inline bool rs_dn_is_address(enum rs_element element)

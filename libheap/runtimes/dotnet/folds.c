@@ -15,6 +15,10 @@
 			[RS_DN_VACANT] = (vacant)  \
 		}                                  \
 	}
+#define LIST(name)                                                                               \
+	{                                                                                        \
+		name, RS_DN_LIST, .fields = { [RS_DN_PART] = "_items", [RS_DN_COUNT] = "_size" } \
+	}
 #define INNER(name, parts, key, entry)          \
 	{                                       \
 		name, RS_DN_INNER, .fields = {  \
@@ -26,7 +30,7 @@
 
 /* LinkedList is left out, since programs hold its nodes themselves. */
 static const struct rs_dn_fold folds[] = {
-	CONTAINER(GENERIC "List`1", "_items", "_size", NULL),
+	LIST(GENERIC "List`1"),
 	CONTAINER(GENERIC "Stack`1", "_array", "_size", NULL),
 	CONTAINER(GENERIC "Queue`1", "_array", "_size", NULL),
 	CONTAINER(GENERIC "PriorityQueue`2", "_nodes", "_size", NULL),
@@ -44,14 +48,15 @@ static const struct rs_dn_fold folds[] = {
 	INNER(CONCURRENT "ConcurrentDictionary`2+Tables", "_buckets", NULL, NULL),
 	INNER(CONCURRENT "ConcurrentDictionary`2+VolatileNode", "_node", NULL, NULL),
 	INNER(CONCURRENT "ConcurrentDictionary`2+Node", "_next", "_key", "_value"),
-	CONTAINER(CONCURRENT "ConcurrentQueue`1", "_head", NULL, NULL),
+	{ CONCURRENT "ConcurrentQueue`1", RS_DN_CONTAINER,
+	  .fields = { [RS_DN_PART] = "_head", [RS_DN_CURSOR] = "_tail" } },
 	INNER(CONCURRENT "ConcurrentQueueSegment`1", "_slots _nextSegment", NULL, NULL),
 	INNER(CONCURRENT "ConcurrentQueueSegment`1+Slot", NULL, NULL, "Item"),
 	CONTAINER(CONCURRENT "ConcurrentStack`1", "_head", NULL, NULL),
 	INNER(CONCURRENT "ConcurrentStack`1+Node", "_next", NULL, "_value"),
 	CONTAINER(CONCURRENT "ConcurrentBag`1", "_workStealingQueues", NULL, NULL),
 	INNER(CONCURRENT "ConcurrentBag`1+WorkStealingQueue", "_array _nextQueue", NULL, NULL),
-	CONTAINER("System.Collections.ArrayList", "_items", "_size", NULL),
+	LIST("System.Collections.ArrayList"),
 	CONTAINER("System.Collections.Hashtable", "_buckets", "_count", NULL),
 	INNER("System.Collections.Hashtable+Bucket", NULL, "key", "val"),
 	{ "System.MulticastDelegate", RS_DN_DELEGATE, .fields[RS_DN_PART] = "_invocationList" },

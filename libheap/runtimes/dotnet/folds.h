@@ -6,7 +6,8 @@
 
 enum rs_dn_use {
 	RS_DN_PLAIN,
-	RS_DN_PART, /* it leads to an array or a node of the container */
+	RS_DN_PART,   /* it leads to an array or a node of the container */
+	RS_DN_CURSOR, /* to one that another field leads to as well */
 	RS_DN_KEY,
 	RS_DN_ENTRY,
 	RS_DN_COUNT,
@@ -16,8 +17,9 @@ enum rs_dn_use {
 
 enum rs_dn_role {
 	RS_DN_OTHER,
+	RS_DN_LIST, /* a container whose indices are those of its array */
 	RS_DN_CONTAINER,
-	RS_DN_DELEGATE, /* a container only if it has a list */
+	RS_DN_DELEGATE, /* a list, if it has several handlers */
 	RS_DN_INNER,
 };
 

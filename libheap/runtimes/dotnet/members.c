@@ -7,6 +7,7 @@ struct visit {
 	const struct rs_dn *dn;
 	struct rs_member_visitor *visitor;
 	bool folds;
+	bool indexed;
 	bool in_part;
 	struct rs_addresses parts; /* still to be visited */
 	uint64_t filled;           /* the entries that were met */
@@ -26,9 +27,8 @@ static bool is_part(const struct visit *visit, uint64_t object)
 {
 	const struct rs_dn_class *class = rs_dn_class_of(visit->dn, object);
 
-	return class &&
-	       (class->is_array ? rs_dn_length(visit->dn, object) > 0
-				: class->role == RS_DN_INNER || class->role == RS_DN_CONTAINER);
+	return class && (class->is_array ? rs_dn_length(visit->dn, object) > 0
+					 : class->role == RS_DN_INNER || rs_dn_is_container(class));
 }
 
 static void give(struct visit *visit, const struct whole *whole, const struct rs_dn_field *field,
@@ -40,7 +40,9 @@ static void give(struct visit *visit, const struct whole *whole, const struct rs
 		.step = visit->in_part ? field->folded : field->step,
 		.slot = whole->start + field->offset,
 		.value = value,
-		.index = whole->index,
+		.index = whole->class->is_vector && (visit->indexed || !visit->in_part)
+				 ? whole->index
+				 : RS_DN_NO_INDEX,
 		.scalar = value == 0 ? (uint8_t)field->element : 0,
 	};
 
@@ -92,7 +94,7 @@ static void visit_whole(struct visit *visit, const struct whole *whole)
 		filled |= field->use == RS_DN_ENTRY &&
 			  (!class->is_array || rs_heap_bits(heap, slot) != 0);
 		visit->types->failed |= leads_on && !rs_array_push(&visit->parts, target);
-		if (shows || (target != 0 && !leads_on))
+		if (shows || (target != 0 && !leads_on && field->use != RS_DN_CURSOR))
 			give(visit, whole, field, target);
 	}
 	visit->filled += filled;
@@ -100,7 +102,7 @@ static void visit_whole(struct visit *visit, const struct whole *whole)
 
 static void visit_fields(struct visit *visit, const struct rs_dn_class *class, uint64_t object)
 {
-	struct whole whole = { class, object, visit->filled };
+	struct whole whole = { class, object, 0 };
 	/* Only its entries tell how full a container is that keeps no count. */
 	bool wanted = class->has_pointers ||
 		      (visit->in_part ? !visit->counted : visit->visitor->wants_scalars);
@@ -164,8 +166,8 @@ uint64_t rs_dn_visit_members(struct rs_types *types, uint64_t object,
 	if (!class)
 		return 0;
 	struct visit visit = { types, types->heap->runtime_state, visitor,
-			       .folds = class->role == RS_DN_CONTAINER ||
-					class->role == RS_DN_DELEGATE };
+			       .folds = rs_dn_is_container(class) || class->role == RS_DN_DELEGATE,
+			       .indexed = class->role != RS_DN_CONTAINER };
 
 	visit_fields(&visit, class, object);
 	visit_ties(&visit, class, object);

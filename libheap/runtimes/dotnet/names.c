@@ -28,7 +28,7 @@ const struct rs_dn_class *rs_dn_named_class(struct rs_types *types, uint64_t obj
 	class->type = rs_types_add(
 		types, (struct rs_type){ .name = class->name,
 					 .evidence = RS_BY_RUNTIME,
-					 .role = class->role == RS_DN_CONTAINER ? RS_ROLE_STORAGE
+					 .role = rs_dn_is_container(class) ? RS_ROLE_STORAGE
 						 : class->is_frameworks || class->is_array
 							 ? RS_ROLE_NODE
 							 : RS_ROLE_NONE });
@@ -166,16 +166,14 @@ static void spell(struct rs_types *types, const struct rs_object_member *member,
 
 	if (member->kind == RS_MEMBER_VALUE && contents)
 		write_key(types, member, key, sizeof key);
-	if (member->kind == RS_MEMBER_VALUE)
-		snprintf(text, size, "[%s]%s", key, member->step + strlen(RS_DN_ENTRY_STEP));
-	else if (member->kind == RS_MEMBER_KEY)
-		snprintf(text, size, ".Keys[%" PRIu64 "]%s", member->index,
-			 member->step + strlen(RS_DN_KEY_STEP));
-	else if (member->kind == RS_MEMBER_ELEMENT)
-		snprintf(text, size, "[%" PRIu64 "]%s", member->index,
-			 member->step + strlen(RS_DN_ENTRY_STEP));
-	else
+	else if (member->index != RS_DN_NO_INDEX)
+		snprintf(key, sizeof key, "%" PRIu64, member->index);
+	if (member->kind == RS_MEMBER_KEY)
+		snprintf(text, size, ".Keys[...]%s", member->step + strlen(RS_DN_KEY_STEP));
+	else if (member->kind == RS_MEMBER_ATTRIBUTE)
 		snprintf(text, size, "%s", member->step);
+	else
+		snprintf(text, size, "[%s]%s", key, member->step + strlen(RS_DN_ENTRY_STEP));
 }
 
 const struct rs_naming rs_dn_names = { object_in, type_of,      rs_dn_visit_members, spell,

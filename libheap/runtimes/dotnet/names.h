@@ -10,6 +10,9 @@
 
 #define RS_DN_DEPENDENT_STEP ".<dependent>"
 
+/* Of a member whose place the program could not name, as in a set. */
+#define RS_DN_NO_INDEX UINT64_MAX
+
 extern const struct rs_naming rs_dn_names;
 
 /* As rs_dn_class_of(), with its `type` and with steps that links may have. */

@@ -131,7 +131,8 @@ static struct rs_owner owner_in_thread(struct rs_dn *dn, const struct rs_clr_roo
 
 static struct rs_owner table(const char *name, uint64_t depth, const char *what)
 {
-	return (struct rs_owner){ RS_TIER_THREAD, RS_SOURCE_MAPPING, .name = (char *)name, .depth = depth, .what = what };
+	return (struct rs_owner){ RS_TIER_THREAD, RS_SOURCE_MAPPING, .name = (char *)name,
+				  .depth = depth, .what = what };
 }
 
 static struct rs_owner owner_of(struct rs_dn *dn, const struct rs_clr_root *root)
@@ -139,8 +140,10 @@ static struct rs_owner owner_of(struct rs_dn *dn, const struct rs_clr_root *root
 	if (root->thread)
 		return owner_in_thread(dn, root);
 	if (root->source == RS_CLR_AWAITS_FINALIZER)
-		return table(RS_DN_FINALIZER_QUEUE, 3, "the list of dead objects that wait for their finalizers");
-	return root->pinned ? table(RS_DN_HANDLES "(Pinned)", 1, "the table of handles that pin their objects")
+		return table(RS_DN_FINALIZER_QUEUE, 3,
+			     "the list of dead objects that wait for their finalizers");
+	return root->pinned ? table(RS_DN_HANDLES "(Pinned)", 1,
+				    "the table of handles that pin their objects")
 			    : table(RS_DN_HANDLES "(Normal)", 1, "the table of strong handles");
 }
 
