@@ -1,6 +1,7 @@
 /* What the answers about a heap share. Each stage is worked out once for an image. */
 #include "analyser/analysis.h"
 #include "base/leash.h"
+#include "libclr/runtime.h"
 #include "libheap/findings/core_doubts.h"
 #include "libheap/graph/ranks.h"
 #include "libheap/graph/weak.h"
@@ -15,13 +16,28 @@
 #define OWNER_BYTES (8 * RS_KIB) /* in an audit, if it has a type of its own */
 #define UNCOUNTED (16 * RS_MIB)
 
-/* An allocator's reader cannot tell a heap that is damaged from one that a file has lost. */
-static int blame_the_file(const struct rs_image *image, struct rs_error *err)
+static bool lacks_dotnets_data(struct rs_subject *subject)
 {
-	const struct rs_note *loss = rs_file_loss(image);
+	RS_CLEANUP(rs_clr_close) struct rs_clr *clr = NULL;
+	struct rs_error ignored;
 
-	if (!loss ||
-	    (err->code != RS_ECORRUPT && err->code != RS_EUNSUPPORTED && err->code != RS_EBUSY))
+	return rs_clr_open(subject, RS_CLR_EXACT, &clr, &ignored) == RS_EMISSING;
+}
+
+/* An allocator's reader cannot tell a heap that is damaged from one that a file has lost. */
+static int blame_the_file(struct rs_subject *subject, struct rs_error *err)
+{
+	const struct rs_note *loss = rs_file_loss(subject->image);
+
+	if (err->code != RS_ECORRUPT && err->code != RS_EUNSUPPORTED && err->code != RS_EBUSY)
+		return err->code;
+	if (lacks_dotnets_data(subject))
+		return rs_fail(
+			err, RS_EMISSING,
+			"the heap cannot be read, since the core lacks the data of the process's "
+			"libraries, as all but a full dump of createdump do; "
+			"use `createdump --full`, DOTNET_DbgMiniDumpType=4 or `rootscan record`");
+	if (!loss)
 		return err->code;
 	const struct rs_error cause = *err;
 
@@ -68,7 +84,7 @@ int rs_analysis_read_heap(struct rs_analysis *analysis, struct rs_error *err)
 	rs_heap_free(&analysis->heap);
 	forecast(analysis->subject.image, NULL);
 	if (rs_heap_read(&analysis->heap, &analysis->subject, err) < 0)
-		return blame_the_file(image, err);
+		return blame_the_file(&analysis->subject, err);
 	forecast(analysis->subject.image, &analysis->heap.blocks);
 	analysis->stage = RS_STAGE_HEAP;
 	return RS_OK;
@@ -163,7 +179,7 @@ static int need_verdicts(struct rs_answer *answer, bool for_graph)
 		return answer->err.code;
 	if (heap->unreadable.code != RS_OK) {
 		answer->err = heap->unreadable;
-		return blame_the_file(analysis->subject.image, &answer->err);
+		return blame_the_file(&analysis->subject, &answer->err);
 	}
 	if (analysis->stage < RS_STAGE_VERDICTS) {
 		/* After a failure the marks are of no use, so the next try begins with the heap. */

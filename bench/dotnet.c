@@ -1,4 +1,4 @@
-/* How long finding the precise roots of a .NET process stalls it, beside createdump's mini dump. */
+/* How long a .NET process stalls for its precise roots and for an audit, beside createdump. */
 #include <err.h>
 #include <glob.h>
 #include <limits.h>
@@ -12,6 +12,8 @@
 enum {
 	ROUNDS = 7,
 	HEAP_MIB = 256,
+	AUDIT_ROUNDS = 3,
+	AUDITED_MIB = 1024,
 	THREADS = 32
 };
 
@@ -55,6 +57,35 @@ static double measure(const char *createdump, size_t busy)
 	return samples_ratio(&stall, &dump);
 }
 
+static void measure_audit(const char *createdump)
+{
+	struct workload workload = workload_start("./service", AUDITED_MIB, THREADS, 0);
+	struct samples dump = { 0 }, stall = { 0 }, whole = { 0 };
+
+	for (size_t round = 0; round < AUDIT_ROUNDS; round++) {
+		core_file_empty();
+		workload_ask(&workload, "stall");
+		free(run_for_last_line(
+			ARGV(createdump, "--full", "--name", core_file(), workload.pid_text), 0));
+		samples_add(&dump, workload_ask(&workload, "stall"));
+		core_file_empty();
+		workload_ask(&workload, "stall");
+		uint64_t start = rs_now_us();
+		json_auto_t *summary = run_for_summary(
+			ARGV("../rootscan", "heap", workload.pid_text, "--private", "--json"), 0);
+
+		samples_add(&whole, (double)(rs_now_us() - start));
+		samples_add(&stall, workload_ask(&workload, "stall"));
+		if (summary_number(summary, "bytes") < (double)AUDITED_MIB * RS_MIB * 0.9)
+			errx(EXIT_FAILURE, "the managed heap was not audited");
+	}
+	workload_end(&workload);
+	printf("1 GiB heap: createdump --full %.1f, heap %.1f; all of heap takes %.1f\n",
+	       samples_median(&dump) / RS_MILLISECOND, samples_median(&stall) / RS_MILLISECOND,
+	       samples_median(&whole) / RS_MILLISECOND);
+	goal_at_most("stall of heap on .NET, x createdump", samples_ratio(&stall, &dump), 0.2);
+}
+
 void bench_dotnet(void)
 {
 	const char *sdk = getenv("DOTNET");
@@ -72,5 +103,6 @@ void bench_dotnet(void)
 	double busy = measure(createdump, 1);
 
 	goal_at_most("stall of roots --precise, x createdump", idle > busy ? idle : busy, 0.1);
+	measure_audit(createdump);
 	core_file_empty();
 }

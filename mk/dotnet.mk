@@ -5,6 +5,9 @@ DOTNET ?= $(DOTNET_PREFIX)/lib/dotnet
 DOTNET_PROGRAMS := $(BUILD)/dotnet/programs
 DOTNET_TESTS ?= $(wildcard tests/dotnet/*_real.sh) $(BUILD)/tests/dotnet/framework
 
+HAS_DOTNET = $(or $(wildcard $(DOTNET)/dotnet),$(shell command -v micromamba))
+SKIP_DOTNET = echo "skipped: micromamba is not installed, and DOTNET names no .NET SDK"; [ "$$CI" != true ]
+
 $(DOTNET_PREFIX)/lib/dotnet/dotnet:
 	micromamba create -q -y -p $(DOTNET_PREFIX) --override-channels -c conda-forge dotnet-sdk=10
 
@@ -23,9 +26,7 @@ dotnet-programs: $(DOTNET)/dotnet $(BUILD)/tests/dotnet/framework
 dotnet-programs: all $(patsubst tests/dotnet/%.cs,$(DOTNET_PROGRAMS)/%.dll,$(wildcard tests/dotnet/*.cs))
 
 test-dotnet:
-	@[ -x $(DOTNET)/dotnet ] || command -v micromamba >/dev/null || \
-		{ echo "skipped: micromamba is not installed, and DOTNET names no SDK"; \
-		[ "$$CI" != true ]; exit; }; \
+	@$(if $(HAS_DOTNET),,$(SKIP_DOTNET); exit;) \
 	$(MAKE) -s $(PARALLEL) dotnet-programs && \
 	BUILD=$(BUILD) DOTNET=$(DOTNET) scripts/run-tests.sh $(BUILD)/dotnet/logs $(DOTNET_TESTS)
 

@@ -9,7 +9,7 @@ $(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/obj/tests/fuzz/%_fuzz.o $(BUILD)/obj/tests/
 	@mkdir -p $(@D)
 	$(LINK) -fsanitize=fuzzer $(filter %.o,$^) $(INTERNALS) $(DAEMON_LIBS) -o $@
 
-$(BUILD)/tests/fuzz/heap_fuzz $(BUILD)/tests/fuzz/python_fuzz: $(BUILD)/obj/tests/fuzz/specimen.o
+$(addprefix $(BUILD)/tests/fuzz/,heap_fuzz python_fuzz dotnet_fuzz): $(BUILD)/obj/tests/fuzz/specimen.o
 $(BUILD)/tests/fuzz/gcinfo_fuzz $(BUILD)/tests/fuzz/assembly_fuzz: $(call objects,tests/encoders)
 
 .PHONY: fuzz fuzz-programs
@@ -22,4 +22,6 @@ fuzz:
 	@$(MAKE) -s $(PARALLEL) fuzz-programs BUILD=$(FUZZ_BUILD) CC=clang \
 		SANITIZE=fuzzer-no-link,address,undefined CFLAGS='-O1 -g -fno-omit-frame-pointer'
 	@ln -sfn ../../tests/targets $(FUZZ_BUILD)/tests/targets
-	@tests/fuzz/run.sh $(FUZZ_BUILD)/tests/fuzz $(FUZZ_SECONDS) $(FUZZ_SEED) $(FUZZERS)
+	@$(if $(filter dotnet,$(FUZZERS)),$(if $(HAS_DOTNET),$(MAKE) -s $(DOTNET_PROGRAMS)/Hoards.dll,$(SKIP_DOTNET)))
+	@DOTNET=$(DOTNET) DOTNET_PROGRAM=$(DOTNET_PROGRAMS)/Hoards.dll tests/fuzz/run.sh $(FUZZ_BUILD)/tests/fuzz \
+		$(FUZZ_SECONDS) $(FUZZ_SEED) $(filter-out $(if $(HAS_DOTNET),,dotnet),$(FUZZERS))

@@ -418,6 +418,26 @@ static void fold_blocks(struct folder *folder)
 	}
 }
 
+/* Many ways lead to a service of a framework, and its class says more than any of them. */
+static void name_detours(struct folder *folder)
+{
+	const struct rs_naming *naming = rs_naming_of(folder->types);
+	struct rs_retention *folds = folder->retention;
+
+	for (size_t i = 0; naming && naming->detour_to && i < folds->count; i++) {
+		struct rs_fold *fold = &folds->at[i];
+
+		if (!fold->type || fold->type->evidence != RS_BY_RUNTIME || fold->own.blocks != 1)
+			continue;
+		bool among_pointers = folder->owners->at[fold->owner].count > 1 &&
+				      fold->type->role == RS_ROLE_NONE;
+
+		if (folds->at[fold->parent].type ? fold->borrowed || !*fold->step
+						 : among_pointers && !*fold->step)
+			fold->step = naming->detour_to(folder->types, fold->type);
+	}
+}
+
 /* The table of nearest owners has done its work, and is of the right size. */
 static void index_folds(struct folder *folder)
 {
@@ -557,6 +577,7 @@ static int fold_all(struct folder *folder)
 		return rs_fail_memory(folder->err);
 	rs_progress_report(folder->progress, "adding up", 0, 0);
 	run_both(folder, fold_blocks, fault_in_tallies);
+	name_detours(folder);
 	run_both(folder, sum_up, index_folds);
 	bool done = !folder->types->failed && find_rivals(folder) &&
 		    rs_outermost_sum(folder->retention, &folder->tree, folder->folds,

@@ -71,6 +71,9 @@ struct rs_naming {
 	/* False if the object is no such value. */
 	bool (*express)(struct rs_types *types, uint64_t object, struct rs_literal *literal);
 	void (*advise)(const struct rs_hoard *hoard, char *text, size_t size);
+	/* Optional: the step to a lone object that no one member leads to, as from rs_types_text().
+	 */
+	const char *(*detour_to)(struct rs_types *types, const struct rs_type *type);
 	/* Of a runtime that has scalars: writes one, and gives its size. */
 	size_t (*write_scalar)(struct rs_types *types, const struct rs_object_member *member,
 			       char *text, size_t size);

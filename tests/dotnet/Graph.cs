@@ -30,7 +30,7 @@ class Account
 
 static class Graph
 {
-    const int Nodes = 20000, Accounts = 30000;
+    const int Nodes = 100000, Accounts = 30000;
 
     static Node Root;
     static Account[] Ledger;
@@ -63,7 +63,7 @@ static class Graph
             nodes[i].Left = Child(2 * i + 1);
             nodes[i].Right.Node = Child(2 * i + 2);
             if (random.Next(20) == 0)
-                nodes[i].More = random.GetItems(nodes[Math.Min(i, Nodes / 8)..], 1 + random.Next(3));
+                nodes[i].More = random.GetItems<Node>(nodes.AsSpan(Math.Min(i, Nodes / 8)), 1 + random.Next(3));
         }
         var live = Reach(null);
         Console.WriteLine($"live Node {live.Count - gates.Length}");
@@ -96,6 +96,7 @@ static class Graph
         }
         else
         {
+            GC.KeepAlive(Console.In); // so that little is allocated after the count
             Build(int.Parse(args[1]));
             Console.WriteLine($"total - {GC.GetTotalMemory(true)}");
         }

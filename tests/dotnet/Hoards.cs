@@ -51,6 +51,18 @@ class Shelf
     public Slot<Item>[,] Slots;
 }
 
+class Registry
+{
+    public readonly List<Item> Seen = new();
+}
+
+class Host
+{
+    public readonly (object[][] Scope, object[][] Other) Ways;
+
+    public Host(Registry registry) => Ways = ([[registry]], [[registry]]);
+}
+
 class Sample
 {
     public sbyte Small = -3;
@@ -88,6 +100,7 @@ public static class Hoards
     static (int Version, Shelf Shelf) Store;
     static long[] Addresses = new long[Count];
     static readonly unsafe nint Copies = (nint)NativeMemory.Alloc(8 * Count);
+    static Host Host;
     static object Plugin;
     static Sample One;
     [ThreadStatic] static int Calls;
@@ -127,6 +140,7 @@ public static class Hoards
         case "dependent": Keys.Add(new object()); Extras.Add(Keys[i], item); break;
         case "struct": (Store.Shelf ??= new() { Slots = new Slot<Item>[Count / 2, 2] }).Slots[i / 2, i % 2].Pair.Thing = item; break;
         case "async": Pending.Add(new()); _ = Serve(Pending[i].Task); break;
+        case "service": ((Registry)(Host ??= new(new())).Ways.Scope[0][0]).Seen.Add(item); break;
         case "shrunk": Shrunk.AddRange(new long[200]); break;
         case "plugin" when i == 0:
             var context = new AssemblyLoadContext(way, isCollectible: true);

@@ -14,16 +14,10 @@ enum {
 
 static struct specimen specimen;
 
-static void add_sites(uint64_t start, uint64_t words)
-{
-	for (uint64_t at = start; at < start + words * RS_WORD; at += RS_WORD)
-		if (rs_mirror_word(&specimen.image.mirror, at) != 0)
-			require(rs_array_push(&specimen.sites, at));
-}
-
 static void add_block(struct rs_range block)
 {
-	add_sites(block.start, rs_min(rs_range_size(block) / RS_WORD, WORDS_OF_A_BLOCK));
+	specimen_add_sites(&specimen, block.start,
+			   rs_min(rs_range_size(block) / RS_WORD, WORDS_OF_A_BLOCK));
 }
 
 static bool add_buffer(void *context, const struct rs_py_reference *reference)
@@ -48,8 +42,10 @@ static void add_instances(const struct rs_py *py)
 		add_block(object.block);
 		rs_py_visit(py, &object, add_buffer, NULL);
 		if (seen[object.type->index] == 1) {
-			add_sites(object.type->address, py->layout.type_size / RS_WORD);
-			add_sites(rs_align_down(start, 4 * RS_PAGE), POOL_HEADER_WORDS);
+			specimen_add_sites(&specimen, object.type->address,
+					   py->layout.type_size / RS_WORD);
+			specimen_add_sites(&specimen, rs_align_down(start, 4 * RS_PAGE),
+					   POOL_HEADER_WORDS);
 		}
 	}
 }
@@ -67,9 +63,9 @@ void fuzz_prepare(void)
 	require(rs_heap_read(&heap, &specimen.subject, &err) == RS_OK && heap.runtime_state);
 	const struct rs_py *py = heap.runtime_state;
 
-	add_sites(py->runtime, WORDS_OF_A_BLOCK);
-	add_sites(py->interpreters.at->state.start, WORDS_OF_A_STATE);
-	add_sites(py->threads.at->state, WORDS_OF_A_BLOCK);
+	specimen_add_sites(&specimen, py->runtime, WORDS_OF_A_BLOCK);
+	specimen_add_sites(&specimen, py->interpreters.at->state.start, WORDS_OF_A_STATE);
+	specimen_add_sites(&specimen, py->threads.at->state, WORDS_OF_A_BLOCK);
 	add_instances(py);
 	specimen_add_seeds(0);
 }

@@ -71,6 +71,13 @@ void specimen_capture(struct specimen *specimen, const char *const argv[], const
 	specimen->subject.image = &specimen->image;
 }
 
+void specimen_add_sites(struct specimen *specimen, uint64_t start, uint64_t words)
+{
+	for (uint64_t at = start; at < start + words * RS_WORD; at += RS_WORD)
+		if (rs_mirror_word(&specimen->image.mirror, at) != 0)
+			require(rs_array_push(&specimen->sites, at));
+}
+
 void specimen_add_seeds(size_t index)
 {
 	uint8_t seed[1 + OPERATIONS * sizeof(struct edit)] = { (uint8_t)index };

@@ -11,6 +11,8 @@ struct specimen {
 
 /* Runs a target, with `variable` or nothing as its environment, until it is ready. */
 void specimen_capture(struct specimen *specimen, const char *const argv[], const char *variable);
+/* Those of so many words that are not zero. */
+void specimen_add_sites(struct specimen *specimen, uint64_t start, uint64_t words);
 void specimen_add_seeds(size_t index);
 
 /* The input chooses a specimen and edits its sites. The image then goes through every stage of a

@@ -5,8 +5,9 @@
 #include "libheap/runtimes/dotnet/names.h"
 
 enum clue {
-	IN_OWNER,     /* its name begins so */
+	IN_OWNER,     /* its name begins so, and it holds the entries itself */
 	IN_BULK,      /* the path to most of the memory has it */
+	BELOW_PATH,   /* it has it past the finding's path */
 	AFTER_PATH,   /* that path goes on so from the finding's */
 	AMONG_ENTRIES /* the name of their type, or of what holds them, begins so */
 };
@@ -39,11 +40,14 @@ static const struct habit {
 	{ AMONG_ENTRIES, "async ", "If these calls keep piling up in ",
 	  ", they await what never comes. Complete or cancel that, or give it a timeout "
 	  "(WaitAsync)." },
-	{ IN_BULK, ".<awaiter>", "Calls await the tasks in ",
+	{ BELOW_PATH, ".<awaiter>", "Calls await the tasks in ",
 	  ", and keep their variables until then. Complete or cancel each task, and remove it." },
 	{ AFTER_PATH, "[]" RS_DN_DEPENDENT_STEP,
 	  "A ConditionalWeakTable keeps data for each entry of ",
 	  ". Remove that from the table, or let go of the entries." },
+	{ AMONG_ENTRIES, "CacheEntry", "",
+	  " keeps each entry until it expires. Give the entries an expiration, or the MemoryCache "
+	  "a SizeLimit." },
 	{ AMONG_ENTRIES, "ConcurrentQueue<", "If ",
 	  " keeps growing, its consumers are slower than its producers, or have ended. Use a "
 	  "bounded Channel." },
@@ -54,16 +58,19 @@ static bool fits(const struct habit *habit, const struct rs_hoard *hoard)
 	enum {
 		NEAR = 3
 	};
-	size_t length = strlen(hoard->path);
+	const char *below =
+		RS_BEGINS(hoard->bulk, hoard->path) ? hoard->bulk + strlen(hoard->path) : "";
 
 	switch (habit->clue) {
 	case IN_OWNER:
-		return RS_BEGINS(hoard->owner->name, habit->text);
+		return RS_BEGINS(hoard->owner->name, habit->text) &&
+		       !strstr(hoard->path, RS_DN_DETOUR);
 	case IN_BULK:
 		return strstr(hoard->bulk, habit->text) != NULL;
+	case BELOW_PATH:
+		return strstr(below, habit->text) != NULL;
 	case AFTER_PATH:
-		return strncmp(hoard->bulk, hoard->path, length) == 0 &&
-		       RS_BEGINS(hoard->bulk + length, habit->text);
+		return RS_BEGINS(below, habit->text);
 	default:
 		for (size_t i = 0; i < NEAR && hoard->way[i]; i++)
 			if (RS_BEGINS(hoard->way[i], habit->text))

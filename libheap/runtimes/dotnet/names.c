@@ -176,5 +176,10 @@ static void spell(struct rs_types *types, const struct rs_object_member *member,
 		snprintf(text, size, "[%s]%s", key, member->step + strlen(RS_DN_ENTRY_STEP));
 }
 
+static const char *detour_to(struct rs_types *types, const struct rs_type *type)
+{
+	return rs_types_text(types, RS_DN_DETOUR "%s)", type->name);
+}
+
 const struct rs_naming rs_dn_names = { object_in, type_of,      rs_dn_visit_members, spell,
-				       express,   rs_dn_advise, write_scalar };
+				       express,   rs_dn_advise, detour_to,           write_scalar };

@@ -8,6 +8,7 @@
 #define RS_DN_HANDLES "GCHandle"
 #define RS_DN_FINALIZER_QUEUE "finalizer queue"
 
+#define RS_DN_DETOUR "..("
 #define RS_DN_DEPENDENT_STEP ".<dependent>"
 
 /* Of a member whose place the program could not name, as in a set. */

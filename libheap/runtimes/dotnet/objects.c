@@ -99,7 +99,7 @@ static int walk_region(struct walker *walker, struct rs_range objects)
 			return rs_heap_refuse_runtime(heap, false,
 						      "the image lacks those at 0x%" PRIx64
 						      "; ask the process itself, or use `rootscan "
-						      "record` or `createdump --withheap`",
+						      "record` or `createdump --full`",
 						      run.range.start);
 	if (!rs_heap_is_mapped(heap, objects))
 		return rs_dn_refuse(walker->dn, "a region is not mapped", objects.start);

@@ -19,7 +19,8 @@ static const char *const keywords[][2] = {
 	{ "String", "string" }, { "Object", "object" }, { "Decimal", "decimal" },
 };
 
-/* Others stay, since System.Timers and System.Threading both have a Timer. */
+/* These are dropped, as are Microsoft's. Others stay, since System.Timers and System.Threading both
+ * have a Timer. */
 static const char *const plain_namespaces[] = { "System.", "System.Collections.Generic.",
 						"System.Collections.Concurrent.",
 						"System.Threading.Tasks.",
@@ -51,7 +52,7 @@ static char *put_dotted(char *end, const char *name, size_t length)
 {
 	const char *dot = memrchr(name, '.', length);
 	size_t prefix = dot ? (size_t)(dot + 1 - name) : 0;
-	size_t dropped = 0;
+	size_t dropped = RS_BEGINS(name, "Microsoft.") ? prefix : 0;
 
 	for (size_t i = 0; equals(name, prefix, "System.") && i < RS_COUNT(keywords); i++)
 		if (equals(name + prefix, length - prefix, keywords[i][0]))
@@ -61,28 +62,28 @@ static char *put_dotted(char *end, const char *name, size_t length)
 	return mempcpy(end, name + dropped, length - dropped);
 }
 
-/* The box's last argument is the state machine, as in "Shop+<Serve>d__3>". NULL for another type.
- */
+/* The box's last argument is the state machine, as in "Shop+<Serve>d__3". */
 static const char *name_async_call(struct rs_dn *dn, const char *name)
 {
-	const char *machine = RS_BEGINS(name, ASYNC_BOX) ? strstr(name, "+<") : NULL;
-	const char *end = machine ? strstr(machine, ">d__") : NULL;
-	const char *owner = machine ? memrchr(name, ' ', (size_t)(machine - name)) : NULL;
+	const char *end = strstr(name, ">d__") ? strstr(name, ">d__") : strstr(name, ">d>");
+	const char *machine =
+		end && RS_BEGINS(name, ASYNC_BOX) ? memrchr(name, '+', (size_t)(end - name)) : NULL;
+	const char *owner =
+		machine && machine[1] == '<' ? memrchr(name, ' ', (size_t)(machine - name)) : NULL;
 
-	return end && owner ? rs_dn_text(dn, "async%.*s.%.*s", (int)(machine - owner), owner,
-					 (int)(end - machine - 2), machine + 2)
-			    : NULL;
+	return owner ? rs_dn_text(dn, "async%.*s+%.*s", (int)(machine - owner), owner,
+				  (int)(end - machine - 2), machine + 2)
+		     : name;
 }
 
 const char *rs_dn_shorten(struct rs_dn *dn, const char *name)
 {
-	const char *call = name_async_call(dn, name);
 	char text[LONGEST_TEXT];
 	char *end = text;
 
-	if (call || strlen(name) >= sizeof text)
-		return call ? call : name;
-	while (*name) {
+	if (strlen(name) >= sizeof text)
+		return name;
+	for (name = name_async_call(dn, name); *name;) {
 		size_t length = strcspn(name, "<>[],*&+ ");
 
 		end = put_dotted(end, name, length);
@@ -94,6 +95,18 @@ const char *rs_dn_shorten(struct rs_dn *dn, const char *name)
 	for (char *nested = text; (nested = strchr(nested, '+'));)
 		*nested = '.';
 	return rs_dn_text(dn, "%s", text);
+}
+
+/* Its own name follows the last dot that is in no list of arguments. */
+const char *rs_dn_method_name(struct rs_dn *dn, const char *name)
+{
+	size_t length = strlen(name);
+	int depth = 0;
+
+	while (length > 0 && (name[--length] != '.' || depth > 0))
+		depth += (name[length] == '>') - (name[length] == '<');
+	return rs_dn_text(dn, "%s%s", rs_dn_shorten(dn, rs_dn_text(dn, "%.*s", (int)length, name)),
+			  name + length);
 }
 
 bool rs_dn_is_frameworks(const char *name)

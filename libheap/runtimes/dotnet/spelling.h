@@ -7,8 +7,10 @@
 const char *rs_dn_text(struct rs_dn *dn, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
-/* "Dictionary<int, Shop.Order>", from the full name of a type or a method. */
+/* "Dictionary<int, Shop.Order>", from the full name of a type. */
 const char *rs_dn_shorten(struct rs_dn *dn, const char *name);
+
+const char *rs_dn_method_name(struct rs_dn *dn, const char *name);
 
 /* Whether the full name is one of .NET's own libraries. */
 bool rs_dn_is_frameworks(const char *name);

@@ -95,7 +95,7 @@ static int add_frozen(struct rs_dn *dn, struct rs_range rest)
 
 static struct rs_owner owner_in_frame(struct rs_dn *dn, const struct rs_clr_root *root)
 {
-	const char *method = rs_dn_shorten(dn, root->method);
+	const char *method = rs_dn_method_name(dn, root->method);
 	/* Stacks grow downwards, and an inner frame yields to an outer one. */
 	uint64_t depth = (UINT64_C(1) << RS_ADDRESS_BITS) -
 			 root->frame_sp % (UINT64_C(1) << RS_ADDRESS_BITS);
