@@ -74,7 +74,7 @@ static void measure_audit(const char *createdump)
 		json_auto_t *summary = run_for_summary(
 			ARGV("../rootscan", "heap", workload.pid_text, "--private", "--json"), 0);
 
-		samples_add(&whole, (double)(rs_now_us() - start));
+		samples_add(&whole, rs_now_us() - start);
 		samples_add(&stall, workload_ask(&workload, "stall"));
 		if (summary_number(summary, "bytes") < (double)AUDITED_MIB * RS_MIB * 0.9)
 			errx(EXIT_FAILURE, "the managed heap was not audited");

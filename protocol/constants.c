@@ -161,7 +161,8 @@ const struct rs_constant rs_finding_kinds[] = {
 	{ ROOTSCAN_FINDING_MAPPINGS, "mappings",
 	  "`count` ranges that the program mapped and no longer points to" },
 	{ ROOTSCAN_FINDING_GARBAGE, "garbage",
-	  "`count` cycles that wait for a runtime's collector, with all that hangs from them" },
+	  "what waits for a runtime's collector: `count` cycles of Python's, or `count` blocks in "
+	  ".NET" },
 	{ 0 },
 };
 

@@ -4,7 +4,7 @@
 const USE_COLORS = {
 	reachable: '#3f83ec', leaked: '#e5484d', cached: '#f0c04a', free: '#e8912d', metadata: '#b08968',
 	stacks: '#2fb394', globals: '#7cb850', mappings: '#9772e0', shared: '#d473b5', files: '#9aa5b2',
-	garbage: '#3aa8c1',
+	garbage: '#3aa8c1', committed: '#c9b3e6',
 };
 const usedBytes = sum(audit.usage, use => use.bytes);
 
