@@ -76,7 +76,7 @@ static void measure_audit(const char *createdump)
 
 		samples_add(&whole, rs_now_us() - start);
 		samples_add(&stall, workload_ask(&workload, "stall"));
-		if (summary_number(summary, "bytes") < (double)AUDITED_MIB * RS_MIB * 0.9)
+		if (summary_number(summary, "bytes") < AUDITED_MIB * RS_MIB / 10 * 9)
 			errx(EXIT_FAILURE, "the managed heap was not audited");
 	}
 	workload_end(&workload);
