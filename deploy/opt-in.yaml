@@ -15,3 +15,6 @@ spec:
               - path: name
                 fieldRef:
                   fieldPath: metadata.name
+              - path: namespace
+                fieldRef:
+                  fieldPath: metadata.namespace

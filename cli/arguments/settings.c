@@ -31,7 +31,8 @@ static const struct option_spec service_rows[] = {
 	{ "marked", KIND_PATH, &settings.marked, "FILE",
 	  .help = "likewise, those that have this file in their own\nroot, as containers that opt "
 		  "in",
-	  .details = "`watch` takes the file's first line for the name of their service." },
+	  .details = "`watch` takes the file's first line for the name of their service, after "
+		     "that of a file `namespace` beside it." },
 	{ "only", KIND_TEXTS, &settings.only, "PATTERN",
 	  .help = "of those, only the programs that match, such as\n'test_*'; may be repeated",
 	  .details = "With `--at-exit`, a pattern that matches no process makes the report "

@@ -36,7 +36,7 @@ static int open_within(pid_t pid, const char *path)
 	return open(again, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
-char *mark_read(pid_t pid, const char *path)
+static char *first_line(pid_t pid, const char *path)
 {
 	RS_AUTO_CLOSE int fd = open_within(pid, path);
 	char text[LONGEST_MARK + 1] = "";
@@ -51,4 +51,18 @@ char *mark_read(pid_t pid, const char *path)
 	while (length > 0 && strchr(SPACES, line[length - 1]))
 		length--;
 	return must_get(strndup(line, length));
+}
+
+/* Pods of two namespaces may have one name, and no file of Kubernetes' can hold both. */
+char *mark_read(pid_t pid, const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	RS_AUTO_FREE char *name = first_line(pid, path);
+	RS_AUTO_FREE char *beside =
+		formatted("%.*snamespace", slash ? (int)(slash + 1 - path) : 0, path);
+	RS_AUTO_FREE char *space = name && *name ? first_line(pid, beside) : NULL;
+
+	if (!name)
+		return NULL;
+	return space && *space ? formatted("%s/%s", space, name) : must_get(strdup(name));
 }

@@ -184,7 +184,8 @@ test_watch_names_what_grows() {
 spoil() {
 	local offset
 
-	for offset in $(grep -aboF "$2" "$1" | cut -d: -f1); do overwrite "$1" "$offset" "$3"; done
+	grep -aboF "$2" "$1" >places
+	while IFS=: read -r offset _; do overwrite "$1" "$offset" "$3"; done <places
 }
 
 test_another_release_is_incomplete() {

@@ -198,11 +198,12 @@ test_marked_processes_name_their_services() {
 		pod "$1" 6 :
 		pod "$1" 7 'printf "odd\001" >marks/name'
 		pod "$1" 8 'printf "odd\377" >marks/name'
+		pod "$1" 9 'echo shop >marks/name; echo staging >marks/namespace'
 		"$2" watch --private --marked "$PWD/marks/name" --count 1 --prometheus metrics
 	END
 	expect 1 'shop: Done after 1 scan' unshare --pid --fork --mount-proc sh node "$workers" "$rootscan"
 	assert_equal "$(grep '^rootscan_processes.*"checked' metrics | sort | paste -sd ' ')" \
-		'rootscan_processes{name="odd?",state="checked"} 4 rootscan_processes{name="shop",state="checked"} 2 rootscan_processes{name="workers",state="checked"} 2'
+		'rootscan_processes{name="odd?",state="checked"} 4 rootscan_processes{name="shop",state="checked"} 2 rootscan_processes{name="staging/shop",state="checked"} 2 rootscan_processes{name="workers",state="checked"} 2'
 }
 
 # The kernel keeps 15 bytes of a name.
