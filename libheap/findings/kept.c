@@ -143,13 +143,16 @@ static void say_owner(struct study *study)
 {
 	const struct rs_inquiry *facts = study->inquiry;
 	const struct rs_fold *fold = study->entry->fold;
-	uint32_t rival = facts->retention->rivals[fold->owner];
+	const struct rs_owner *rival = &facts->owners->at[facts->retention->rivals[fold->owner]];
+	bool namesake =
+		rival->tid != study->owner->tid && strcmp(rival->name, study->owner->name) == 0;
 
 	rs_say_owner(study->inquiry, &study->finding, study->owner,
 		     study->piles->limbs.at[study->entry->top].threads);
 	if (study->shared && !is_the_runtimes(study))
 		rs_say(study->inquiry, rs_evidence(study->inquiry, &study->finding),
-		       "%s reaches them too, and must also let go.", facts->owners->at[rival].name);
+		       "%s%s reaches them too, and must also let go.", rival->name,
+		       namesake ? " of another thread" : "");
 }
 
 /* The types that lie between the entries and the bulk of their memory. */
