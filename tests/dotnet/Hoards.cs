@@ -3,12 +3,14 @@
 using System;
 using System.Collections.Concurrent;
 using System.Collections.Generic;
+using System.Collections.Immutable;
 using System.IO;
 using System.Linq;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 using System.Runtime.Loader;
 using System.Threading;
+using System.Threading.Channels;
 using System.Threading.Tasks;
 
 class Item
@@ -100,6 +102,9 @@ public static class Hoards
     static (int Version, Shelf Shelf) Store;
     static long[] Addresses = new long[Count];
     static readonly unsafe nint Copies = (nint)NativeMemory.Alloc(8 * Count);
+    static readonly List<EventHandler> Callbacks = new();
+    static readonly Channel<Item> Inbox = Channel.CreateUnbounded<Item>(new() { SingleReader = true });
+    static ImmutableDictionary<int, Item> Catalogue;
     static Host Host;
     static object Plugin;
     static Sample One;
@@ -131,6 +136,9 @@ public static class Hoards
         case "concurrent": Sessions["user-" + i] = item; break;
         case "queue": Backlog.Enqueue(item); break;
         case "sorted": Ranking[i] = item; break;
+        case "immutable": Catalogue = (Catalogue ?? ImmutableDictionary<int, Item>.Empty).Add(i, item); break;
+        case "channel": Inbox.Writer.TryWrite(item); break;
+        case "callback": Callbacks.Add(item.OnChange); break;
         case "linked": Chain.AddLast(item); break;
         case "generic": Box<Item>.All.Add(item); break;
         case "thread": Calls++; Name = way; (Scratch ??= new()).Add(item); break;

@@ -28,6 +28,9 @@ test_an_event() { check_hunt event Hoards.Changed EventHandler 'Hoards.Changed[]
 test_a_concurrent_dictionary() { check_hunt concurrent Hoards.Sessions Item 'Hoards.Sessions[].Body' user-; }
 test_a_concurrent_queue() { check_hunt queue Hoards.Backlog Item consumers; }
 test_a_sorted_dictionary() { check_hunt sorted Hoards.Ranking Item 'Hoards.Ranking[].value.Body'; }
+test_an_immutable_dictionary() { check_hunt immutable Hoards.Catalogue Item 'Hoards.Catalogue[].value.Body'; }
+test_a_channel_with_one_reader() { check_hunt channel Hoards.Inbox._items Item consumers; }
+test_delegates_that_are_no_event() { check_hunt callback Hoards.Callbacks EventHandler 'find what adds'; }
 test_a_static_field_of_a_generic_class() { check_hunt generic 'Box<Item>.All' Item 'a static field'; }
 test_a_thread_static_field() { check_hunt thread Hoards.Scratch Item 'a thread-static field'; }
 test_a_frame() { check_hunt frame 'Hoards.Main.<local>' Item 'of Hoards.Main'; }

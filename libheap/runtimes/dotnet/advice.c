@@ -9,8 +9,14 @@ enum clue {
 	IN_BULK,      /* the path to most of the memory has it */
 	BELOW_PATH,   /* it has it past the finding's path */
 	AFTER_PATH,   /* that path goes on so from the finding's */
+	IN_DELEGATE,  /* likewise, and the entries are the handlers of a delegate */
+	INTERNED,     /* it is the finding's path, and the entries are strings */
 	AMONG_ENTRIES /* the name of their type, or of what holds them, begins so */
 };
+
+#define SLOW_CONSUMERS                                                                       \
+	" keeps growing, its consumers are slower than its producers, or have ended. Use a " \
+	"bounded Channel."
 
 /* The first that fits is given. */
 static const struct habit {
@@ -22,19 +28,25 @@ static const struct habit {
 	{ IN_OWNER, RS_DN_FINALIZER_QUEUE, "If the ",
 	  " keeps growing, a finalizer is blocked or slow: see the thread \".NET Finalizer\" in "
 	  "`rootscan threads`. Dispose these objects, so that they need none." },
+	{ INTERNED, RS_DN_HANDLES "(Normal)", "",
+	  " keeps each string that was given to string.Intern, for good. Use a dictionary of your "
+	  "own with a limit, or else find the GCHandle.Alloc for these." },
 	{ IN_OWNER, RS_DN_HANDLES, "If ",
 	  " keeps growing, find the GCHandle.Alloc or Memory.Pin for these, and call Free or "
 	  "Dispose on every path." },
 	{ IN_OWNER, "System.Threading.TimerQueue", "",
 	  " keeps each timer that is running, and all that its callback uses. Dispose the Timer or "
 	  "the CancellationTokenSource, or cancel the Task.Delay." },
+	{ IN_OWNER, "System.Threading.ThreadPool", "If ",
+	  " keeps growing, the thread pool is starved: see in `rootscan threads` what blocks its "
+	  "workers, and await that instead. Or start less work at once." },
 	{ IN_OWNER, "System.Buffers.", "",
 	  " keeps arrays that were given back to a pool, until a full collection finds them idle. "
 	  "Rent smaller ones, or use ArrayPool.Create with a limit." },
 	{ IN_BULK, "._registrations.", "",
 	  " keeps what was registered with a token that lives long. Dispose each "
 	  "CancellationTokenRegistration, and each linked CancellationTokenSource." },
-	{ AFTER_PATH, "[].Target", "Each handler of ",
+	{ IN_DELEGATE, "[].Target", "Each handler of ",
 	  " keeps its object alive. Remove the handler (-=) when the object is done with, as in "
 	  "its Dispose." },
 	{ AMONG_ENTRIES, "async ", "If these calls keep piling up in ",
@@ -48,18 +60,28 @@ static const struct habit {
 	{ AMONG_ENTRIES, "CacheEntry", "",
 	  " keeps each entry until it expires. Give the entries an expiration, or the MemoryCache "
 	  "a SizeLimit." },
-	{ AMONG_ENTRIES, "ConcurrentQueue<", "If ",
-	  " keeps growing, its consumers are slower than its producers, or have ended. Use a "
-	  "bounded Channel." },
+	{ AMONG_ENTRIES, "ConcurrentQueue<", "If ", SLOW_CONSUMERS },
+	{ AMONG_ENTRIES, "SingleProducerSingleConsumerQueue<", "If ", SLOW_CONSUMERS },
 };
 
-static bool fits(const struct habit *habit, const struct rs_hoard *hoard)
+/* Whether the name of one of the innermost types, from `first` on, begins with `text`. */
+static bool is_near(const struct rs_hoard *hoard, size_t first, const char *text)
 {
 	enum {
 		NEAR = 3
 	};
+
+	for (size_t i = first; i < NEAR && hoard->way[i]; i++)
+		if (RS_BEGINS(hoard->way[i], text))
+			return true;
+	return false;
+}
+
+static bool fits(const struct habit *habit, const struct rs_hoard *hoard)
+{
 	const char *below =
 		RS_BEGINS(hoard->bulk, hoard->path) ? hoard->bulk + strlen(hoard->path) : "";
+	const char *entry = hoard->way[0] ? hoard->way[0] : "";
 
 	switch (habit->clue) {
 	case IN_OWNER:
@@ -71,11 +93,12 @@ static bool fits(const struct habit *habit, const struct rs_hoard *hoard)
 		return strstr(below, habit->text) != NULL;
 	case AFTER_PATH:
 		return RS_BEGINS(below, habit->text);
+	case IN_DELEGATE:
+		return RS_BEGINS(below, habit->text) && is_near(hoard, 1, entry);
+	case INTERNED:
+		return strcmp(hoard->path, habit->text) == 0 && strcmp(entry, "string") == 0;
 	default:
-		for (size_t i = 0; i < NEAR && hoard->way[i]; i++)
-			if (RS_BEGINS(hoard->way[i], habit->text))
-				return true;
-		return false;
+		return is_near(hoard, 0, habit->text);
 	}
 }
 
@@ -108,8 +131,6 @@ const char *rs_dn_garbage_advice(const struct rs_heap *heap)
 {
 	(void)heap;
 	return "This is no leak: a later collection frees it. Dispose what holds native memory, "
-	       "and "
-	       "take large arrays from an ArrayPool. To collect sooner, lower DOTNET_GCgen0size, "
-	       "or "
-	       "set DOTNET_GCHeapHardLimit.";
+	       "and take large arrays from an ArrayPool. To collect sooner, lower "
+	       "DOTNET_GCgen0size, or set DOTNET_GCHeapHardLimit.";
 }

@@ -170,6 +170,8 @@ static void list_fields(struct rs_dn *dn, struct rs_dn_class *class, uint64_t ad
 			field->element == RS_ELEMENT_CLASS || rs_dn_is_address(field->element);
 		if (strcmp(field->folded, RS_DN_KEY_STEP) == 0)
 			class->key = field;
+		if (field->use == RS_DN_HEIGHT)
+			class->height = field;
 	}
 }
 

@@ -31,8 +31,9 @@ struct rs_dn_class {
 	bool is_frameworks;
 	bool has_pointers; /* references, or fields that are meant for addresses */
 	RS_ARRAY_OF(struct rs_dn_field);
-	const struct rs_dn_field *key; /* or NULL */
-	const struct rs_type *type;    /* once it has been named */
+	const struct rs_dn_field *key;    /* or NULL */
+	const struct rs_dn_field *height; /* likewise */
+	const struct rs_type *type;       /* once it has been named */
 };
 
 /* NULL unless a MethodTable is there. */

@@ -6,6 +6,7 @@
 
 #define GENERIC "System.Collections.Generic."
 #define CONCURRENT "System.Collections.Concurrent."
+#define IMMUTABLE "System.Collections.Immutable."
 
 #define CONTAINER(name, parts, count, vacant)      \
 	{                                          \
@@ -19,6 +20,13 @@
 	{                                                                                        \
 		name, RS_DN_LIST, .fields = { [RS_DN_PART] = "_items", [RS_DN_COUNT] = "_size" } \
 	}
+#define SEGMENTED(name)                            \
+	{                                          \
+		name, RS_DN_CONTAINER, .fields = { \
+			[RS_DN_PART] = "_head",    \
+			[RS_DN_CURSOR] = "_tail"   \
+		}                                  \
+	}
 #define INNER(name, parts, key, entry)          \
 	{                                       \
 		name, RS_DN_INNER, .fields = {  \
@@ -27,12 +35,22 @@
 			[RS_DN_ENTRY] = (entry) \
 		}                               \
 	}
+#define BRANCH(name, key, entry)                       \
+	{                                              \
+		name, RS_DN_INNER, .fields = {         \
+			[RS_DN_PART] = "_left _right", \
+			[RS_DN_HEIGHT] = "_height",    \
+			[RS_DN_KEY] = (key),           \
+			[RS_DN_ENTRY] = (entry)        \
+		}                                      \
+	}
 
 /* LinkedList is left out, since programs hold its nodes themselves. */
 static const struct rs_dn_fold folds[] = {
 	LIST(GENERIC "List`1"),
 	CONTAINER(GENERIC "Stack`1", "_array", "_size", NULL),
 	CONTAINER(GENERIC "Queue`1", "_array", "_size", NULL),
+	CONTAINER(GENERIC "Deque`1", "_array", "_size", NULL),
 	CONTAINER(GENERIC "PriorityQueue`2", "_nodes", "_size", NULL),
 	CONTAINER(GENERIC "SortedList`2", "keys values", "_size", NULL),
 	CONTAINER(GENERIC "Dictionary`2", "_buckets _entries", "_count", "_freeCount"),
@@ -48,14 +66,28 @@ static const struct rs_dn_fold folds[] = {
 	INNER(CONCURRENT "ConcurrentDictionary`2+Tables", "_buckets", NULL, NULL),
 	INNER(CONCURRENT "ConcurrentDictionary`2+VolatileNode", "_node", NULL, NULL),
 	INNER(CONCURRENT "ConcurrentDictionary`2+Node", "_next", "_key", "_value"),
-	{ CONCURRENT "ConcurrentQueue`1", RS_DN_CONTAINER,
-	  .fields = { [RS_DN_PART] = "_head", [RS_DN_CURSOR] = "_tail" } },
+	SEGMENTED(CONCURRENT "SingleProducerSingleConsumerQueue`1"),
+	INNER(CONCURRENT "SingleProducerSingleConsumerQueue`1+Segment", "_array _next", NULL, NULL),
+	SEGMENTED(CONCURRENT "ConcurrentQueue`1"),
 	INNER(CONCURRENT "ConcurrentQueueSegment`1", "_slots _nextSegment", NULL, NULL),
 	INNER(CONCURRENT "ConcurrentQueueSegment`1+Slot", NULL, NULL, "Item"),
 	CONTAINER(CONCURRENT "ConcurrentStack`1", "_head", NULL, NULL),
 	INNER(CONCURRENT "ConcurrentStack`1+Node", "_next", NULL, "_value"),
 	CONTAINER(CONCURRENT "ConcurrentBag`1", "_workStealingQueues", NULL, NULL),
 	INNER(CONCURRENT "ConcurrentBag`1+WorkStealingQueue", "_array _nextQueue", NULL, NULL),
+	CONTAINER(IMMUTABLE "ImmutableList`1", "_root", NULL, NULL),
+	BRANCH(IMMUTABLE "ImmutableList`1+Node", NULL, "_key"),
+	CONTAINER(IMMUTABLE "ImmutableSortedSet`1", "_root", NULL, NULL),
+	BRANCH(IMMUTABLE "ImmutableSortedSet`1+Node", NULL, "_key"),
+	CONTAINER(IMMUTABLE "ImmutableSortedDictionary`2", "_root", "_count", NULL),
+	BRANCH(IMMUTABLE "ImmutableSortedDictionary`2+Node", "_key", "_value"),
+	CONTAINER(IMMUTABLE "ImmutableDictionary`2", "_root", "_count", NULL),
+	INNER(IMMUTABLE "ImmutableDictionary`2+HashBucket", "_additionalElements", NULL,
+	      "_firstValue"),
+	CONTAINER(IMMUTABLE "ImmutableHashSet`1", "_root", "_count", NULL),
+	INNER(IMMUTABLE "ImmutableHashSet`1+HashBucket", "_additionalElements", NULL,
+	      "_firstValue"),
+	BRANCH(IMMUTABLE "SortedInt32KeyNode`1", NULL, NULL),
 	LIST("System.Collections.ArrayList"),
 	CONTAINER("System.Collections.Hashtable", "_buckets", "_count", NULL),
 	INNER("System.Collections.Hashtable+Bucket", NULL, "key", "val"),

@@ -12,6 +12,7 @@ enum rs_dn_use {
 	RS_DN_ENTRY,
 	RS_DN_COUNT,
 	RS_DN_VACANT, /* so many of that count are free */
+	RS_DN_HEIGHT, /* of a tree: 0 in the one node that stands for none */
 	RS_DN_USES
 };
 

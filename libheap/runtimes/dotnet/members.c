@@ -22,11 +22,14 @@ struct whole {
 	uint64_t index;
 };
 
-/* All empty lists share one array, and a delegate may keep other things in place of its list. */
+/* All empty lists share one array, and all empty trees one node. A delegate may keep other things
+ * in place of its list. */
 static bool is_part(const struct visit *visit, uint64_t object)
 {
 	const struct rs_dn_class *class = rs_dn_class_of(visit->dn, object);
 
+	if (class && class->height)
+		return (uint8_t)rs_heap_bits(visit->dn->heap, object + class->height->offset) != 0;
 	return class && (class->is_array ? rs_dn_length(visit->dn, object) > 0
 					 : class->role == RS_DN_INNER || rs_dn_is_container(class));
 }
@@ -84,6 +87,8 @@ static void visit_whole(struct visit *visit, const struct whole *whole)
 		uint64_t slot = whole->start + field->offset;
 		uint64_t target = target_of(visit, field, slot);
 		bool leads_on = visit->folds && field->use == RS_DN_PART && is_part(visit, target);
+		bool hidden =
+			field->use == RS_DN_CURSOR || (visit->in_part && field->use == RS_DN_PART);
 
 		if (field->use == RS_DN_COUNT || field->use == RS_DN_VACANT) {
 			int64_t number = (int32_t)rs_heap_bits(heap, slot);
@@ -94,7 +99,7 @@ static void visit_whole(struct visit *visit, const struct whole *whole)
 		filled |= field->use == RS_DN_ENTRY &&
 			  (!class->is_array || rs_heap_bits(heap, slot) != 0);
 		visit->types->failed |= leads_on && !rs_array_push(&visit->parts, target);
-		if (shows || (target != 0 && !leads_on && field->use != RS_DN_CURSOR))
+		if (shows || (target != 0 && !leads_on && !hidden))
 			give(visit, whole, field, target);
 	}
 	visit->filled += filled;
