@@ -8,7 +8,7 @@ enum {
 	MAP_NEXT_AT = 8,
 	BUCKETS_PER_MAP = 10,
 	TABLE_SEGMENTS_AT = 56,
-	SEGMENT_ALIGNMENT = 1 << 16,
+	SEGMENT_SIZE = 1 << 16, /* and its alignment */
 	SEGMENT_TYPES_AT = 1560,
 	SEGMENT_EXTRAS_AT = 1680, /* for each block, that with a second word for its handles */
 	SEGMENT_NEXT_AT = 1998,
@@ -107,7 +107,7 @@ static void visit_block(struct visitor *visitor, uint64_t segment, uint64_t bloc
 
 static bool belongs_to(struct rs_clr *clr, uint64_t segment, uint64_t table)
 {
-	return segment != 0 && segment % SEGMENT_ALIGNMENT == 0 &&
+	return segment != 0 && segment % SEGMENT_SIZE == 0 &&
 	       rs_clr_word(clr, segment + SEGMENT_TABLE_AT) == table;
 }
 
@@ -124,6 +124,9 @@ static void visit_table(struct visitor *visitor, uint64_t table)
 			visitor->sound = false;
 			break;
 		}
+		clr->out_of_memory |=
+			!rs_ranges_add(&visitor->scan->roots->handle_segments,
+				       (struct rs_range){ segment, segment + SEGMENT_SIZE });
 		for (uint64_t block = 0; block < used; block++)
 			visit_block(visitor, segment, block);
 	}
@@ -176,7 +179,7 @@ bool rs_clr_scan_handles(struct rs_clr_scan *scan)
 
 bool rs_clr_is_long_weak_handle(struct rs_clr *clr, uint64_t address)
 {
-	uint64_t segment = rs_align_down(address, SEGMENT_ALIGNMENT);
+	uint64_t segment = rs_align_down(address, SEGMENT_SIZE);
 	uint64_t table = rs_clr_word(clr, segment + SEGMENT_TABLE_AT);
 
 	return address % RS_WORD == 0 &&

@@ -313,6 +313,7 @@ int rs_clr_finish_roots(struct rs_clr *clr, struct rs_clr_roots *roots, struct r
 void rs_clr_roots_free(struct rs_clr_roots *roots)
 {
 	rs_array_free(&roots->backlog);
+	rs_ranges_free(&roots->handle_segments);
 	rs_array_free(roots);
 	*roots = (struct rs_clr_roots){ 0 };
 }

@@ -38,8 +38,9 @@ struct rs_clr_roots {
 	RS_ARRAY_OF(
 		struct rs_clr_root); /* in the order of the image's threads, then those of none */
 	struct rs_notes notes;
-	size_t doubted_threads; /* of which anything was scanned conservatively */
-	size_t unlucky_threads; /* those of them for which another stop may be better */
+	struct rs_ranges handle_segments; /* the memory of all handles, weak ones too */
+	size_t doubted_threads;           /* of which anything was scanned conservatively */
+	size_t unlucky_threads;           /* those of them for which another stop may be better */
 	bool collecting;
 	bool unsettled; /* a table made no sense, perhaps since a thread was changing it */
 	struct {

@@ -86,7 +86,7 @@ public static class Hoards
     const int Count = 20000;
 
     // A little of each is the fuzzer's specimen.
-    static readonly string[] Ways = ["event", "concurrent", "queue", "sorted", "linked", "generic", "thread", "handle", "native", "dependent", "struct", "async"];
+    static readonly string[] Ways = ["event", "concurrent", "queue", "sorted", "immutable", "linked", "generic", "thread", "handle", "native", "dependent", "struct", "async"];
 
     static event EventHandler Changed;
     static readonly ConcurrentDictionary<string, Item> Sessions = new();
@@ -143,6 +143,7 @@ public static class Hoards
         case "generic": Box<Item>.All.Add(item); break;
         case "thread": Calls++; Name = way; (Scratch ??= new()).Add(item); break;
         case "handle": GCHandle.Alloc(item); break;
+        case "weak": for (int k = 0; k < 50; k++) GCHandle.Alloc(way, GCHandleType.Weak); break;
         case "finalizer": new Doomed(); break;
         case "native": Buffers.Add(new Buffer().Filled()); break;
         case "dependent": Keys.Add(new object()); Extras.Add(Keys[i], item); break;

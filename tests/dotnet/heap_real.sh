@@ -49,6 +49,13 @@ test_a_blocked_finalizer() {
 	assert_equal "$(field finding '[.owner, .block_type, .count >= 19999] | join(" ")')" "finalizer queue Doomed true"
 }
 
+test_tables_of_handles_are_the_collectors() {
+	launch Hoards weak
+	audit "$pid"
+	finish
+	assert_equal "$(jq 'select(.type == "usage" and .kind == "metadata").bytes > 1000000 * 8' out)" true
+}
+
 test_unused_capacity() {
 	launch Hoards shrunk
 	audit "$pid"

@@ -220,6 +220,10 @@ static int add_roots(struct rs_dn *dn)
 	for (size_t i = 0; i < roots.count; i++)
 		if (add_root(dn, &roots.at[i], &last) < 0)
 			return heap->err->code;
+	/* Their links are unaligned, so they would look like lost mappings. */
+	for (size_t i = 0; i < roots.handle_segments.count; i++)
+		if (rs_heap_claim_metadata(heap, roots.handle_segments.at[i]) < 0)
+			return heap->err->code;
 	pass_on_notes(heap, &roots);
 	return RS_OK;
 }
