@@ -29,7 +29,7 @@ lint-shell:
 
 lint-tidy: $(patsubst %.c,$(BUILD)/lint/%.tidy,$(filter %.c,$(or $(FILES),$(C_SOURCES))))
 
-lint-structure: all
+lint-structure: all $(call objects,standalone)
 	scripts/lint-structure.sh $(BUILD)/obj
 
 format:
