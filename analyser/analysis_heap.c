@@ -14,6 +14,7 @@
 
 #define VERDICT_BYTES 2          /* for a block: its state and its reason */
 #define OWNER_BYTES (8 * RS_KIB) /* in an audit, if it has a type of its own */
+#define GARBAGE_BYTES 96         /* for a collector's object, should it be dead and alone */
 #define UNCOUNTED (16 * RS_MIB)
 
 static bool lacks_dotnets_data(struct rs_subject *subject)
@@ -86,6 +87,8 @@ int rs_analysis_read_heap(struct rs_analysis *analysis, struct rs_error *err)
 	if (rs_heap_read(&analysis->heap, &analysis->subject, err) < 0)
 		return blame_the_file(&analysis->subject, err);
 	forecast(analysis->subject.image, &analysis->heap.blocks);
+	if (analysis->heap.traced.count > 0)
+		rs_leash_expect_more(analysis->heap.blocks.count * GARBAGE_BYTES);
 	analysis->stage = RS_STAGE_HEAP;
 	return RS_OK;
 }

@@ -158,23 +158,6 @@ static void count_size(struct sorter *sorter, struct size_key key)
 	}
 }
 
-static void enter(struct sorter *sorter, const struct rs_head *head)
-{
-	struct member member = { .lost = { head, chief_of(sorter, head) } };
-
-	member.key = key_of(sorter->types, member.lost.chief);
-	sorter->failed |= !rs_array_push(sorter, member);
-	if (member.key.family.type == 0) {
-		count_size(sorter, member.key);
-		return;
-	}
-	uint32_t *type = find_or_add(sorter, &sorter->type_of_size, &member.key.size,
-				     sizeof member.key.size, &member.key.family.type, sizeof *type);
-
-	if (type && *type != member.key.family.type)
-		*type = 0;
-}
-
 /* Blocks of many sizes are told apart by their pointers, and those of one size by that alone: some
  * of their pointers may be null. */
 static struct size_key sort_key_of(const struct sorter *sorter, struct size_key key)
@@ -238,6 +221,30 @@ static void assign(struct sorter *sorter, struct rs_sorts *sorts, const struct m
 		join(sorter, &sorts->at[*index], member);
 }
 
+static void enter(struct sorter *sorter, struct rs_sorts *sorts, const struct rs_head *head)
+{
+	struct member member = { .lost = { head, chief_of(sorter, head) } };
+
+	member.key = key_of(sorter->types, member.lost.chief);
+	/* No other block can change the sort of a runtime's object, and its garbage has millions.
+	 */
+	if (member.key.family.type != 0 &&
+	    sorter->types->at[member.key.family.type - 1]->evidence == RS_BY_RUNTIME) {
+		assign(sorter, sorts, &member);
+		return;
+	}
+	sorter->failed |= !rs_array_push(sorter, member);
+	if (member.key.family.type == 0) {
+		count_size(sorter, member.key);
+		return;
+	}
+	uint32_t *type = find_or_add(sorter, &sorter->type_of_size, &member.key.size,
+				     sizeof member.key.size, &member.key.family.type, sizeof *type);
+
+	if (type && *type != member.key.family.type)
+		*type = 0;
+}
+
 bool rs_sorts_find(struct rs_sorts *sorts, struct rs_types *types,
 		   const struct rs_verdicts *verdicts, const struct rs_heads *heads)
 {
@@ -248,7 +255,7 @@ bool rs_sorts_find(struct rs_sorts *sorts, struct rs_types *types,
 			take_census(&sorter, &heads->at[i]);
 	for (size_t i = 0; !sorter.failed && i < heads->count; i++)
 		if (heads->at[i].state != RS_STATE_POSSIBLE)
-			enter(&sorter, &heads->at[i]);
+			enter(&sorter, sorts, &heads->at[i]);
 	for (size_t i = 0; !sorter.failed && i < sorter.count; i++)
 		assign(&sorter, sorts, &sorter.at[i]);
 	rs_array_free(&sorter);

@@ -436,12 +436,26 @@ static void free_owner(struct rs_owner *owner)
 	free(owner->function);
 }
 
+/* In place, since each head of garbage has one. */
+static void permute(struct rs_owned *owned, uint32_t *goals, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		for (uint32_t goal; (goal = goals[i]) != i;) {
+			struct rs_owned displaced = owned[goal];
+
+			owned[goal] = owned[i];
+			owned[i] = displaced;
+			goals[i] = goals[goal];
+			goals[goal] = goal;
+		}
+}
+
 bool rs_owners_settle(struct rs_owners *owners)
 {
 	RS_AUTO_FREE uint32_t *places = calloc(owners->count + 1, sizeof *places);
-	struct rs_owned *sorted = places ? calloc(owners->owned.count + 1, sizeof *sorted) : NULL;
+	RS_AUTO_FREE uint32_t *goals = calloc(owners->owned.count + 1, sizeof *goals);
 
-	if (!sorted)
+	if (!places || !goals || owners->owned.count >= UINT32_MAX)
 		return false;
 	for (uint32_t i = 0; i < owners->count; i++) {
 		owners->at[i].serial = i;
@@ -459,14 +473,12 @@ bool rs_owners_settle(struct rs_owners *owners)
 		owners->at[i].count = 0;
 	}
 	for (size_t i = 0; i < owners->owned.count; i++) {
-		struct rs_owned owned = owners->owned.at[i];
-		struct rs_owner *owner = &owners->at[owned.owner = places[owned.owner]];
+		struct rs_owned *owned = &owners->owned.at[i];
+		struct rs_owner *owner = &owners->at[owned->owner = places[owned->owner]];
 
-		sorted[owner->first + owner->count++] = owned;
+		goals[i] = (uint32_t)(owner->first + owner->count++);
 	}
-	free(owners->owned.at);
-	owners->owned.at = sorted;
-	owners->owned.capacity = owners->owned.count;
+	permute(owners->owned.at, goals, owners->owned.count);
 	return true;
 }
 

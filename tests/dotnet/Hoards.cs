@@ -76,6 +76,13 @@ class Sample
     public (char Letter, short Number) Inner = ('x', -7);
 }
 
+static class Zeroes
+{
+    public static readonly ConcurrentQueue<long> Queue = new();
+    public static readonly ConcurrentBag<long> Bag = new();
+    public static readonly Channel<long> Channel = System.Threading.Channels.Channel.CreateUnbounded<long>(new() { SingleReader = true });
+}
+
 static class Box<T>
 {
     public static List<T> All = new();
@@ -150,6 +157,18 @@ public static class Hoards
         case "struct": (Store.Shelf ??= new() { Slots = new Slot<Item>[Count / 2, 2] }).Slots[i / 2, i % 2].Pair.Thing = item; break;
         case "async": Pending.Add(new()); _ = Serve(Pending[i].Task); break;
         case "service": ((Registry)(Host ??= new(new())).Ways.Scope[0][0]).Seen.Add(item); break;
+        case "zeroes":
+            for (int k = 0; k < 50; k++)
+            {
+                Zeroes.Queue.Enqueue(0);
+                Zeroes.Bag.Add(0);
+                Zeroes.Channel.Writer.TryWrite(0);
+            }
+            // So that the rings wrap around.
+            Zeroes.Queue.TryDequeue(out _);
+            Zeroes.Bag.TryTake(out _);
+            Zeroes.Channel.Reader.TryRead(out _);
+            break;
         case "shrunk": Shrunk.AddRange(new long[200]); break;
         case "plugin" when i == 0:
             var context = new AssemblyLoadContext(way, isCollectible: true);

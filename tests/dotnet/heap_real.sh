@@ -56,6 +56,13 @@ test_tables_of_handles_are_the_collectors() {
 	assert_equal "$(jq 'select(.type == "usage" and .kind == "metadata").bytes > 1000000 * 8' out)" true
 }
 
+test_entries_that_are_zero_count() {
+	launch Hoards zeroes
+	audit "$pid"
+	finish
+	assert_equal "$(jq -r 'select(.type == "finding" and .kind == "retained").count' out | xargs)" "980000 980000 980000"
+}
+
 test_unused_capacity() {
 	launch Hoards shrunk
 	audit "$pid"

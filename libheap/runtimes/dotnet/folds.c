@@ -35,6 +35,14 @@
 			[RS_DN_ENTRY] = (entry) \
 		}                               \
 	}
+#define RING(name, parts, first, end)             \
+	{                                         \
+		name, RS_DN_INNER, .fields = {    \
+			[RS_DN_PART] = (parts),   \
+			[RS_DN_VACANT] = (first), \
+			[RS_DN_COUNT] = (end)     \
+		}                                 \
+	}
 #define BRANCH(name, key, entry)                       \
 	{                                              \
 		name, RS_DN_INNER, .fields = {         \
@@ -68,13 +76,17 @@ static const struct rs_dn_fold folds[] = {
 	INNER(CONCURRENT "ConcurrentDictionary`2+Node", "_next", "_key", "_value"),
 	SEGMENTED(CONCURRENT "SingleProducerSingleConsumerQueue`1"),
 	INNER(CONCURRENT "SingleProducerSingleConsumerQueue`1+Segment", "_array _next", NULL, NULL),
+	RING(CONCURRENT "SingleProducerSingleConsumerQueue`1+SegmentState", NULL, "_first",
+	     "_last"),
 	SEGMENTED(CONCURRENT "ConcurrentQueue`1"),
 	INNER(CONCURRENT "ConcurrentQueueSegment`1", "_slots _nextSegment", NULL, NULL),
-	INNER(CONCURRENT "ConcurrentQueueSegment`1+Slot", NULL, NULL, "Item"),
+	{ CONCURRENT "ConcurrentQueueSegment`1+Slot", RS_DN_INNER,
+	  .fields = { [RS_DN_ENTRY] = "Item", [RS_DN_TURN] = "SequenceNumber" } },
 	CONTAINER(CONCURRENT "ConcurrentStack`1", "_head", NULL, NULL),
 	INNER(CONCURRENT "ConcurrentStack`1+Node", "_next", NULL, "_value"),
 	CONTAINER(CONCURRENT "ConcurrentBag`1", "_workStealingQueues", NULL, NULL),
-	INNER(CONCURRENT "ConcurrentBag`1+WorkStealingQueue", "_array _nextQueue", NULL, NULL),
+	RING(CONCURRENT "ConcurrentBag`1+WorkStealingQueue", "_array _nextQueue", "_headIndex",
+	     "_tailIndex"),
 	CONTAINER(IMMUTABLE "ImmutableList`1", "_root", NULL, NULL),
 	BRANCH(IMMUTABLE "ImmutableList`1+Node", NULL, "_key"),
 	CONTAINER(IMMUTABLE "ImmutableSortedSet`1", "_root", NULL, NULL),

@@ -11,7 +11,9 @@ enum rs_dn_use {
 	RS_DN_KEY,
 	RS_DN_ENTRY,
 	RS_DN_COUNT,
-	RS_DN_VACANT, /* so many of that count are free */
+	RS_DN_VACANT, /* so many of that count are free; in a ring, these two are its ends */
+	RS_DN_TURN,   /* of a ring's slot: one past its index, but for whole rounds, while it is
+			 filled */
 	RS_DN_HEIGHT, /* of a tree: 0 in the one node that stands for none */
 	RS_DN_USES
 };

@@ -20,7 +20,28 @@ struct whole {
 	const struct rs_dn_class *class;
 	uint64_t start;
 	uint64_t index;
+	uint64_t length; /* of that array */
 };
+
+const struct rs_dn_class *rs_dn_named_class(struct rs_types *types, uint64_t object)
+{
+	struct rs_dn_class *class = rs_dn_class_of(types->heap->runtime_state, object);
+
+	if (!class || class->type)
+		return class;
+	for (size_t i = 0; i < class->count; i++) {
+		class->at[i].step = rs_types_text(types, "%s", class->at[i].step);
+		class->at[i].folded = rs_types_text(types, "%s", class->at[i].folded);
+	}
+	class->type = rs_types_add(
+		types, (struct rs_type){ .name = class->name,
+					 .evidence = RS_BY_RUNTIME,
+					 .role = rs_dn_is_container(class) ? RS_ROLE_STORAGE
+						 : class->is_frameworks || class->is_array
+							 ? RS_ROLE_NODE
+							 : RS_ROLE_NONE });
+	return class;
+}
 
 /* All empty lists share one array, and all empty trees one node. A delegate may keep other things
  * in place of its list. */
@@ -75,13 +96,52 @@ static uint64_t target_of(const struct visit *visit, const struct rs_dn_field *f
 		       : word;
 }
 
-static void visit_whole(struct visit *visit, const struct whole *whole)
+/* The length of its array, or 0. */
+static uint64_t ring_length(const struct visit *visit, const struct whole *whole)
+{
+	for (size_t i = 0; i < whole->class->count; i++) {
+		const struct rs_dn_field *field = &whole->class->at[i];
+		uint64_t part = target_of(visit, field, whole->start + field->offset);
+		const struct rs_dn_class *class = rs_dn_class_of(visit->dn, part);
+
+		if (field->use == RS_DN_PART && class && class->is_array)
+			return rs_dn_length(visit->dn, part);
+	}
+	return 0;
+}
+
+static void count_entries(struct visit *visit, const struct whole *whole)
 {
 	const struct rs_dn_class *class = whole->class;
 	const struct rs_heap *heap = visit->dn->heap;
-	bool shows = visit->visitor->wants_scalars && !visit->in_part;
-	bool filled = false;
+	int64_t count = 0;
+	bool has_turn = false, has_entry = false, filled = false;
 
+	for (const struct rs_dn_field *field = class->at; field && field < class->at + class->count;
+	     field++) {
+		uint64_t bits = field->use ? rs_heap_bits(heap, whole->start + field->offset) : 0;
+
+		if (field->use == RS_DN_COUNT || field->use == RS_DN_VACANT) {
+			count +=
+				field->use == RS_DN_COUNT ? (int32_t)bits : -(int64_t)(int32_t)bits;
+			visit->counted = true;
+		} else if (field->use == RS_DN_TURN && whole->length > 0) {
+			has_turn = true;
+			filled = (bits - whole->index) % whole->length == 1;
+		}
+		has_entry |= field->use == RS_DN_ENTRY && (!class->is_array || bits != 0);
+	}
+	visit->count += count < 0 ? count + (int64_t)ring_length(visit, whole) : count;
+	visit->filled += has_turn ? filled : has_entry;
+}
+
+static void visit_whole(struct visit *visit, const struct whole *whole)
+{
+	const struct rs_dn_class *class = whole->class;
+	bool shows = visit->visitor->wants_scalars && !visit->in_part;
+
+	if (visit->folds && (!visit->counted || !class->is_array))
+		count_entries(visit, whole);
 	for (size_t i = 0; i < class->count && !visit->visitor->done; i++) {
 		const struct rs_dn_field *field = &class->at[i];
 		uint64_t slot = whole->start + field->offset;
@@ -90,24 +150,15 @@ static void visit_whole(struct visit *visit, const struct whole *whole)
 		bool hidden =
 			field->use == RS_DN_CURSOR || (visit->in_part && field->use == RS_DN_PART);
 
-		if (field->use == RS_DN_COUNT || field->use == RS_DN_VACANT) {
-			int64_t number = (int32_t)rs_heap_bits(heap, slot);
-
-			visit->count += field->use == RS_DN_COUNT ? number : -number;
-			visit->counted = true;
-		}
-		filled |= field->use == RS_DN_ENTRY &&
-			  (!class->is_array || rs_heap_bits(heap, slot) != 0);
 		visit->types->failed |= leads_on && !rs_array_push(&visit->parts, target);
 		if (shows || (target != 0 && !leads_on && !hidden))
 			give(visit, whole, field, target);
 	}
-	visit->filled += filled;
 }
 
 static void visit_fields(struct visit *visit, const struct rs_dn_class *class, uint64_t object)
 {
-	struct whole whole = { class, object, 0 };
+	struct whole whole = { .class = class, .start = object };
 	/* Only its entries tell how full a container is that keeps no count. */
 	bool wanted = class->has_pointers ||
 		      (visit->in_part ? !visit->counted : visit->visitor->wants_scalars);
@@ -118,7 +169,7 @@ static void visit_fields(struct visit *visit, const struct rs_dn_class *class, u
 	}
 	uint64_t length = wanted ? rs_dn_length(visit->dn, object) : 0;
 
-	for (whole = (struct whole){ class, rs_dn_elements(class, object), 0 };
+	for (whole = (struct whole){ class, rs_dn_elements(class, object), 0, length };
 	     whole.index < length && !visit->visitor->done;
 	     whole.index++, whole.start += class->item_size)
 		visit_whole(visit, &whole);

@@ -15,26 +15,6 @@ enum {
 	FIRST_PAIRED = 0x10000,
 };
 
-const struct rs_dn_class *rs_dn_named_class(struct rs_types *types, uint64_t object)
-{
-	struct rs_dn_class *class = rs_dn_class_of(types->heap->runtime_state, object);
-
-	if (!class || class->type)
-		return class;
-	for (size_t i = 0; i < class->count; i++) {
-		class->at[i].step = rs_types_text(types, "%s", class->at[i].step);
-		class->at[i].folded = rs_types_text(types, "%s", class->at[i].folded);
-	}
-	class->type = rs_types_add(
-		types, (struct rs_type){ .name = class->name,
-					 .evidence = RS_BY_RUNTIME,
-					 .role = rs_dn_is_container(class) ? RS_ROLE_STORAGE
-						 : class->is_frameworks || class->is_array
-							 ? RS_ROLE_NODE
-							 : RS_ROLE_NONE });
-	return class;
-}
-
 static uint64_t object_in(struct rs_types *types, uint64_t start)
 {
 	return rs_ranges_hold(&types->heap->traced, start) ? start : 0;

@@ -16,10 +16,8 @@
 
 extern const struct rs_naming rs_dn_names;
 
-/* As rs_dn_class_of(), with its `type` and with steps that links may have. */
+/* members.c. As rs_dn_class_of(), with its `type` and with steps that links may have. */
 const struct rs_dn_class *rs_dn_named_class(struct rs_types *types, uint64_t object);
-
-/* members.c */
 uint64_t rs_dn_visit_members(struct rs_types *types, uint64_t object,
 			     struct rs_member_visitor *visitor);
 /* advice.c */
