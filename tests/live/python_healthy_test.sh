@@ -65,4 +65,14 @@ test_at_exit() {
 	PYTHONMALLOC=$(other_allocator) "$rootscan" leaks --at-exit -- "$python" -c 'import json'
 }
 
+# It outlives the interpreter, and has the header of a free-threaded string that is being collected.
+test_a_block_like_a_string_at_exit() {
+	"$rootscan" leaks --at-exit -- "$python" -c '
+import ctypes, struct
+libc = ctypes.CDLL(None)
+libc.malloc.restype = ctypes.c_void_p
+block = ctypes.c_void_p.in_dll(libc, "optarg").value = libc.malloc(64)
+ctypes.memmove(block, struct.pack("QHBBIQQ", 1, 0, 0, 255, 0, 3, id(str)), 32)'
+}
+
 run_cases

@@ -208,13 +208,13 @@ static int find_state(struct rs_py *py, struct rs_error *err)
 	return RS_OK;
 }
 
-int rs_py_open(struct rs_py *py, struct rs_subject *subject, const struct rs_module *module,
-	       struct rs_error *err)
+int rs_py_open(struct rs_py *py, struct rs_heap *heap, const struct rs_module *module)
 {
-	*py = (struct rs_py){ .subject = subject,
-			      .mirror = &subject->image->mirror,
+	*py = (struct rs_py){ .subject = heap->subject,
+			      .mirror = &heap->subject->image->mirror,
+			      .heap = heap,
 			      .module = module };
-	return find_state(py, err);
+	return find_state(py, heap->err);
 }
 
 int rs_py_probe(struct rs_py *py, struct rs_probe *probe, const struct rs_module *module,

@@ -130,12 +130,12 @@ static int read_states(struct rs_py *py)
 	return status;
 }
 
-int rs_py_read_objects(struct rs_py *py, struct rs_heap *heap)
+int rs_py_read_objects(struct rs_py *py)
 {
+	struct rs_heap *heap = py->heap;
 	struct pass pass = { .py = py, .buffers_left = 2 * heap->blocks.bytes };
 	struct rs_block_walk walk = { .blocks = &heap->blocks };
 
-	py->heap = heap;
 	if (!rs_py_find_types(py))
 		return rs_fail_memory(heap->err);
 	int status = read_states(py);

@@ -31,6 +31,7 @@ struct rs_py {
 	struct rs_subject *subject;
 	const struct rs_mirror *mirror;
 	struct rs_probe *probe; /* if set, it does all the reading, and the mirror is empty */
+	struct rs_heap *heap;   /* NULL with a probe */
 	const struct rs_module *module; /* the program, or libpython */
 	uint32_t version;               /* as sys.hexversion */
 	struct rs_py_layout layout;     /* with what _Py_DebugOffsets says */
@@ -45,7 +46,6 @@ struct rs_py {
 	} threads;
 
 	/* The rest is set by rs_py_read_objects(). */
-	struct rs_heap *heap;
 	struct {
 		RS_ARRAY_OF(struct rs_py_type *); /* by index */
 	} types;

@@ -40,7 +40,7 @@ static int read_heap(struct rs_heap *heap, const struct rs_module *module)
 
 	if (!py)
 		return rs_fail_memory(heap->err);
-	if (rs_py_open(py, heap->subject, module, heap->err) < 0)
+	if (rs_py_open(py, heap, module) < 0)
 		return heap->err->code;
 	if (py->interpreters.count == 0)
 		return hold_immortal_strings(py, heap);
@@ -48,7 +48,7 @@ static int read_heap(struct rs_heap *heap, const struct rs_module *module)
 		return heap->err->code;
 	if (!rs_blocks_seal(&heap->blocks))
 		return rs_heap_refuse_runtime(heap, false, "there are too many to number");
-	if (rs_py_read_objects(py, heap) < 0 || rs_py_read_data_stacks(py) < 0 ||
+	if (rs_py_read_objects(py) < 0 || rs_py_read_data_stacks(py) < 0 ||
 	    rs_py_unmute_changing(py) < 0)
 		return heap->err->code;
 	return rs_py_read_wrappers(heap);
