@@ -115,8 +115,7 @@ int rs_answer_need_sources(struct rs_answer *answer)
 static void count_verdicts(struct rootscan_summary *summary, const struct rs_heap *heap,
 			   const struct rs_heads *heads)
 {
-	for (const struct rs_head *head = heads->at; head && head < heads->at + heads->count;
-	     head++) {
+	for (const struct rs_head *head = heads->at; head < rs_array_end(heads); head++) {
 		uint64_t size = rs_blocks_size(&heap->blocks, head->start);
 		bool possible = head->state == RS_STATE_POSSIBLE;
 

@@ -27,6 +27,10 @@ bool rs_array_grow(void *items, size_t *capacity, size_t wanted, size_t item_siz
 	(rs_array_reserve(array, (array)->count + 1) && \
 	 ((array)->at[(array)->count] = (__VA_ARGS__), (array)->count++, true))
 
+/* One past the last item. An empty array may be NULL, to which C lets nothing be added, not even 0.
+ */
+#define rs_array_end(array) ((array)->count ? (array)->at + (array)->count : (array)->at)
+
 #define rs_array_sort(array, compare)                                                            \
 	((array)->count ? qsort((array)->at, (array)->count, rs_array_item_size(array), compare) \
 			: (void)0)

@@ -79,8 +79,8 @@ int rs_relay_allow_pages(struct rs_session *session, const struct rs_mappings *m
 			 struct rs_error *err)
 {
 	session->unchanging.count = session->readable.count = 0;
-	for (const struct rs_mapping *mapping = mappings->at;
-	     mapping < mappings->at + mappings->count; mapping++) {
+	for (const struct rs_mapping *mapping = mappings->at; mapping < rs_array_end(mappings);
+	     mapping++) {
 		bool unchanging =
 			(mapping->access & (RS_READ | RS_WRITE)) == RS_READ &&
 			(!(mapping->access & RS_SHARED) || rs_mapping_is_assembly(mapping)) &&

@@ -59,7 +59,7 @@ static struct rs_clr_step *find_parent(const struct rs_clr_stack *stack,
 				       struct rs_clr_step *funclet,
 				       const struct exception *exception)
 {
-	for (struct rs_clr_step *step = funclet + 1; step < stack->at + stack->count; step++)
+	for (struct rs_clr_step *step = funclet + 1; step < rs_array_end(stack); step++)
 		if (!exception || step->caller_sp == exception->parent)
 			return step->code.method == funclet->code.method ? step : NULL;
 	return NULL;

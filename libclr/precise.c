@@ -68,7 +68,7 @@ static void doubt_stack_arguments(struct job *job, const struct rs_clr_step *cal
 {
 	const struct rs_clr_step *next = callee + 1;
 
-	if (next == job->stack->at + job->stack->count)
+	if (next == rs_array_end(job->stack))
 		doubt_range(job, sp, UINT64_MAX);
 	else
 		doubt_range(job, sp, next->frame ? next->frame : next->caller_sp);
@@ -228,8 +228,8 @@ static void scan_frame(struct job *job, const struct rs_clr_step *step)
 		doubt_stack_arguments(job, step, step->activation.sp);
 		return;
 	}
-	for (const struct rs_argument *argument = arguments.at;
-	     argument < arguments.at + arguments.count; argument++) {
+	for (const struct rs_argument *argument = arguments.at; argument < rs_array_end(&arguments);
+	     argument++) {
 		uint64_t value = rs_clr_word(job->clr, block + argument->offset);
 
 		if (argument->kind == RS_ARGUMENT_OBJECT || argument->kind == RS_ARGUMENT_INTERIOR)
@@ -286,7 +286,7 @@ static void doubt_native_code(struct job *job)
 
 	rs_clr_note_doubt(job->scan, RS_CLR_IN_RUNTIME);
 	job->scan->doubts_registers = true;
-	for (const struct rs_clr_step *step = stack->at; step < stack->at + stack->count; step++) {
+	for (const struct rs_clr_step *step = stack->at; step < rs_array_end(stack); step++) {
 		if (step->frame != 0)
 			continue;
 		doubt_range(job, from, step->activation.sp);

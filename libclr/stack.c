@@ -114,8 +114,7 @@ static bool find_caller(struct walk *walk, const struct rs_frames *frames, struc
 {
 	struct rs_clr_code code;
 
-	for (const struct rs_frame *frame = frames->at; frame < frames->at + frames->count;
-	     frame++) {
+	for (const struct rs_frame *frame = frames->at; frame < rs_array_end(frames); frame++) {
 		if (frame->guessed || frame->sp > walk->frame)
 			return false;
 		if (!rs_clr_find_code(walk->clr, frame->pc, &code))

@@ -38,8 +38,8 @@ static void keep_context(struct rs_clr_scan *scan, uint64_t buffer)
 
 	if (map != 0 && rs_gcrefmap_decode_buffer(rs_clr_input(clr), map, &arguments) != RS_DECODED)
 		scan->keepers_doubted = true;
-	for (const struct rs_argument *argument = arguments.at;
-	     argument < arguments.at + arguments.count; argument++)
+	for (const struct rs_argument *argument = arguments.at; argument < rs_array_end(&arguments);
+	     argument++)
 		if (argument->kind != RS_ARGUMENT_OBJECT && argument->kind != RS_ARGUMENT_INTERIOR)
 			rs_clr_keep_context(
 				scan, argument->kind,

@@ -130,8 +130,8 @@ uint64_t rs_image_debug_size(const struct rs_image *image)
 	for (size_t i = 0; i < image->files.count; i++)
 		if (fstat(image->files.at[i].fd, &file) == 0)
 			size += rs_min((uint64_t)file.st_size, UINT32_MAX);
-	for (const struct rs_mapping *mapping = mappings->at;
-	     mapping < mappings->at + mappings->count; mapping++)
+	for (const struct rs_mapping *mapping = mappings->at; mapping < rs_array_end(mappings);
+	     mapping++)
 		if (mapping->inode != 0 && (mapping->access & RS_READ) &&
 		    rs_mapped_files_find(&image->files, mapping) >= 0)
 			mapped += rs_range_size(mapping->range);

@@ -92,7 +92,7 @@ struct rs_range rs_mappings_area(const struct rs_mappings *mappings, uint64_t ad
 		return (struct rs_range){ 0 };
 	while (low > mappings->at && one_area(low - 1, low))
 		low--;
-	while (high + 1 < mappings->at + mappings->count && one_area(high, high + 1))
+	while (high + 1 < rs_array_end(mappings) && one_area(high, high + 1))
 		high++;
 	return (struct rs_range){ low->range.start, high->range.end };
 }

@@ -65,8 +65,8 @@ static void write_files(const struct rs_mappings *mappings, struct rs_bytes *not
 	for (size_t i = 0; i < mappings->count; i++)
 		head[0] += mappings->at[i].name[0] == '/';
 	rs_bytes_append(&table, head, sizeof head);
-	for (const struct rs_mapping *mapping = mappings->at;
-	     mapping < mappings->at + mappings->count; mapping++)
+	for (const struct rs_mapping *mapping = mappings->at; mapping < rs_array_end(mappings);
+	     mapping++)
 		if (mapping->name[0] == '/')
 			rs_bytes_append(&table,
 					(uint64_t[]){ mapping->range.start, mapping->range.end,

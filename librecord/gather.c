@@ -100,7 +100,7 @@ static int gather_all(struct rs_gathering *gathering, const struct rs_subject *s
 				  (struct rs_range){ 0, UINT64_MAX });
 
 	for (const struct rs_mapping *mapping = mappings->at;
-	     done && mapping < mappings->at + mappings->count; mapping++)
+	     done && mapping < rs_array_end(mappings); mapping++)
 		if ((mapping->access & RS_READ) && !rs_mapping_is_anonymous(mapping) &&
 		    rs_modules_find(subject->modules, mapping->range.start))
 			done = want_missing(&gathering->memory, mapping->range);

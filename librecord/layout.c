@@ -94,7 +94,7 @@ static void put_threads(struct maker *maker)
 	const struct rs_threads *threads = &maker->subject->image->threads;
 	struct rs_stacks stacks;
 
-	for (const struct rs_thread *thread = threads->at; thread < threads->at + threads->count;
+	for (const struct rs_thread *thread = threads->at; thread < rs_array_end(threads);
 	     thread++) {
 		const struct rs_context *context = &thread->context;
 
@@ -144,8 +144,8 @@ static void put_entries(struct maker *maker, const struct rs_process_entry *proc
 		    &(struct rs_module_entry){ module->range, module->bias, module->path,
 					       module->build_id, module->build_id_size });
 	}
-	for (const struct rs_note *note = image->notes.at;
-	     note < image->notes.at + image->notes.count; note++)
+	for (const struct rs_note *note = image->notes.at; note < rs_array_end(&image->notes);
+	     note++)
 		put(maker, RS_ENTRY_NOTE,
 		    &(struct rs_note_entry){ note->code, note->message, note->gap, note->tid,
 					     note->address });

@@ -19,8 +19,7 @@ static int turn_to_store(struct rs_reader *reader)
 	image->memory = (struct rs_memory){ 0 };
 	if (rs_reader_begin_store(reader) < 0)
 		return reader->err->code;
-	for (const struct rs_held *run = reader->held.at;
-	     run && run < reader->held.at + reader->held.count; run++)
+	for (const struct rs_held *run = reader->held.at; run < rs_array_end(&reader->held); run++)
 		if (rs_file_store_add(reader->store, run->range.start, run->position,
 				      rs_mirror_at(&image->mirror, run->range.start),
 				      rs_range_size(run->range), &checksum) < 0)

@@ -217,7 +217,7 @@ bool rs_stacks_limit(struct rs_stacks *stacks, uint64_t cold_end)
 	struct rs_stack *best = NULL;
 
 	/* The narrowest, since a fiber's `whole` may enclose other stacks. */
-	for (struct rs_stack *stack = stacks->at; stack < stacks->at + stacks->count; stack++)
+	for (struct rs_stack *stack = stacks->at; stack < rs_array_end(stacks); stack++)
 		if (cold_end >= stack->whole.start && cold_end <= stack->whole.end &&
 		    (!best || rs_range_size(stack->whole) <= rs_range_size(best->whole)))
 			best = stack;
@@ -228,7 +228,7 @@ bool rs_stacks_limit(struct rs_stacks *stacks, uint64_t cold_end)
 
 void rs_stacks_bound_fiber(struct rs_stacks *stacks, struct rs_range bounds)
 {
-	for (struct rs_stack *stack = stacks->at; stack < stacks->at + stacks->count; stack++) {
+	for (struct rs_stack *stack = stacks->at; stack < rs_array_end(stacks); stack++) {
 		if (stack->kind != RS_STACK_FIBER || !rs_range_holds(bounds, stack->sp))
 			continue;
 		stack->whole = bounds;

@@ -159,8 +159,7 @@ static void list_glibcs(struct walk *walk)
 	const struct rs_memory *memory = &walk->image->memory;
 	bool threaded = false;
 
-	for (const uint64_t *own = walk->own.at; own && own < walk->own.at + walk->own.count;
-	     own++) {
+	for (const uint64_t *own = walk->own.at; own < rs_array_end(&walk->own); own++) {
 		uint64_t links[2];
 		uint32_t flag;
 

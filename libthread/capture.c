@@ -329,8 +329,7 @@ static int translate_ids(struct attempt *attempt, struct rs_error *err)
 			image->notes.at[i].tid = rs_pid_at_depth(
 				target->tasks, image->notes.at[i].tid, target->pid_depth);
 	for (struct rs_thread *thread = image->threads.at;
-	     !attempt->plan->repeat && thread < image->threads.at + image->threads.count;
-	     thread++) {
+	     !attempt->plan->repeat && thread < rs_array_end(&image->threads); thread++) {
 		rs_survey_name_thread(&attempt->survey, target, thread);
 		thread->tid = rs_pid_at_depth(target->tasks, thread->tid, target->pid_depth);
 		if (thread->tid == 0)

@@ -240,7 +240,7 @@ static int check_none_adds_filter(const struct rs_stop *stop, struct rs_error *e
 				      "a thread that keeps running could add a seccomp filter; "
 				      "have all threads stopped");
 	for (const struct rs_tracee *thread = stop->tracees.at;
-	     thread < stop->tracees.at + stop->tracees.count; thread++) {
+	     thread < rs_array_end(&stop->tracees); thread++) {
 		struct rs_proc_text text;
 		struct rs_context stuck;
 
@@ -263,7 +263,7 @@ int rs_fork_choose_thread(struct rs_fork_call *call, struct rs_error *err)
 
 	for (int wanted = 0; wanted <= 2; wanted++) {
 		for (struct rs_tracee *thread = threads->at;
-		     status == RS_EUNSUPPORTED && thread < threads->at + threads->count; thread++) {
+		     status == RS_EUNSUPPORTED && thread < rs_array_end(threads); thread++) {
 			if (thread->state != RS_TRACEE_STOPPED || rank(thread) != wanted ||
 			    !rs_fork_filters_cover(&call->filters, thread->tid))
 				continue;

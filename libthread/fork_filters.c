@@ -50,7 +50,7 @@ static const char *effect_of(uint32_t action)
 int rs_fork_filters_allow(const struct rs_filters *filters, const struct rs_fork_calls *calls,
 			  struct rs_error *err)
 {
-	for (const struct seccomp_data *call = calls->at; call < calls->at + calls->count; call++) {
+	for (const struct seccomp_data *call = calls->at; call < rs_array_end(calls); call++) {
 		uint32_t action = rs_filters_judge(filters, call);
 
 		if (!rs_filters_pass(action))

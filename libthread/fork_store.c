@@ -42,8 +42,8 @@ bool rs_fork_store_attach(const struct rs_space *child, const struct rs_memory *
 static int list_frozen(const struct rs_space *child, const struct rs_mappings *mappings,
 		       struct rs_ranges *frozen, struct rs_error *err)
 {
-	for (const struct rs_mapping *mapping = mappings->at;
-	     mapping < mappings->at + mappings->count; mapping++) {
+	for (const struct rs_mapping *mapping = mappings->at; mapping < rs_array_end(mappings);
+	     mapping++) {
 		if (!(mapping->access & RS_READ))
 			continue;
 		if (!rs_mapping_is_anonymous(mapping)) {

@@ -101,7 +101,7 @@ static bool is_code_or_headers(const struct rs_mappings *mappings, const struct 
 	const struct rs_mapping *next = mapping + 1;
 
 	return (mapping->access & RS_EXECUTE) ||
-	       (next < mappings->at + mappings->count && next->inode == mapping->inode &&
+	       (next < rs_array_end(mappings) && next->inode == mapping->inode &&
 		(next->access & RS_EXECUTE));
 }
 

@@ -90,7 +90,7 @@ bool rs_program_is_systems(pid_t tid)
 	if (!read_mappings(&space, tid))
 		return false;
 	for (const struct rs_mapping *mapping = space.mappings.at;
-	     mapping < space.mappings.at + space.mappings.count; mapping++)
+	     mapping < rs_array_end(&space.mappings); mapping++)
 		if ((mapping->access & RS_EXECUTE) && rs_mapping_has_file(mapping) &&
 		    is_users_code(mapping->name))
 			return false;

@@ -212,8 +212,7 @@ static int send_types(struct job *job)
 
 	if (!totals)
 		return rs_fail_memory(&job->answer->err);
-	for (const struct rs_fold *fold = job->folds->at; fold < job->folds->at + job->folds->count;
-	     fold++) {
+	for (const struct rs_fold *fold = job->folds->at; fold < rs_array_end(job->folds); fold++) {
 		struct type_total *total = &totals[fold->type ? fold->type->id : 0];
 
 		total->type = fold->type;

@@ -275,8 +275,8 @@ static void note_rules_and_stacks(const struct job *job)
 		rs_notes_remark(notes, "stacks-missing",
 				"no stack is known for %" PRIu64 " of the leaks: %s", stackless,
 				rs_births_why_unrecorded(heap));
-	for (const struct rs_suppression *rule = job->rules.at;
-	     rule < job->rules.at + job->rules.count; rule++) {
+	for (const struct rs_suppression *rule = job->rules.at; rule < rs_array_end(&job->rules);
+	     rule++) {
 		if (!needy && rule->needs_stack)
 			needy = rule;
 		if (!rule->used && (!rule->needs_stack || (heap->birth_table && !stackless)))

@@ -97,8 +97,7 @@ static struct entries entries_of(const struct sites *sites, uint64_t states, uin
 	RS_CLEANUP(rs_map_free) struct rs_map places = { 0 };
 	struct entries entries = { 0 };
 
-	for (const struct rootscan_site *site = sites->at; site < sites->at + sites->count;
-	     site++) {
+	for (const struct rootscan_site *site = sites->at; site < rs_array_end(sites); site++) {
 		if (site->state >= 64 || !(states & ROOTSCAN_STATE_BIT(site->state)))
 			continue;
 		RS_AUTO_FREE char *key = key_of(site, depth);
@@ -226,7 +225,7 @@ static void show_conclusion(const struct sites *sites)
 	const struct rootscan_site *largest = NULL;
 	uint64_t seen_bytes = 0;
 
-	for (const struct rootscan_site *site = sites->at; site < sites->at + sites->count; site++)
+	for (const struct rootscan_site *site = sites->at; site < rs_array_end(sites); site++)
 		if (site->state == ROOTSCAN_STATE_LEAKED ||
 		    site->state == ROOTSCAN_STATE_INDIRECT) {
 			largest = largest ? largest : site;

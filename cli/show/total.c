@@ -118,7 +118,7 @@ static void show_uncounted(const struct total *total)
 	size_t named = 0;
 
 	for (const struct leaker *leaker = total->leakers.at;
-	     leaker < total->leakers.at + total->leakers.count; leaker++)
+	     leaker < rs_array_end(&total->leakers); leaker++)
 		if (!leaker->counts && named++ < MOST_NAMED)
 			text_print("%s%s (%s)",
 				   named == 1 ? "Not counted: the leaks of the system's own "

@@ -37,7 +37,7 @@ static void put_weakness(const struct hop *via, const char *lead)
 
 static void show_path(const struct hops *hops)
 {
-	for (const struct hop *hop = hops->at; hop < hops->at + hops->count; hop++) {
+	for (const struct hop *hop = hops->at; hop < rs_array_end(hops); hop++) {
 		if (hop->repeats)
 			printf("  ... through %s of that type\n",
 			       as_count(hop->repeats, "more block").text);
@@ -64,7 +64,7 @@ static void show_referrers(const struct why_view *view)
 
 	put_block(hops->at);
 	printf(": %s\n", as_count(hops->count - 1 + view->left_out, "referrer").text);
-	for (const struct hop *hop = hops->at + 1; hop < hops->at + hops->count; hop++) {
+	for (const struct hop *hop = hops->at + 1; hop < rs_array_end(hops); hop++) {
 		put_string("  ");
 		if (hop->address)
 			put_block(hop);

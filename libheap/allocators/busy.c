@@ -169,7 +169,7 @@ static int unwind_to_allocator(const struct search *search, uint64_t *sp)
 		return search->heap->err->code;
 	bool sure = !frames.cut_short;
 
-	for (const struct rs_frame *frame = frames.at; frame < frames.at + frames.count; frame++) {
+	for (const struct rs_frame *frame = frames.at; frame < rs_array_end(&frames); frame++) {
 		if (in_allocator(search, rs_frame_site(frame))) {
 			*sp = own_wait ? 0 : frame->sp;
 			return RS_OK;

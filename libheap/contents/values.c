@@ -376,7 +376,7 @@ static void list_by_kind(struct lister *lister, const struct value *value)
 	} else {
 		if (!value->headless)
 			put_said(lister, value, NULL);
-		for (const struct rs_holding *part = held.at; part < held.at + held.count; part++)
+		for (const struct rs_holding *part = held.at; part < rs_array_end(&held); part++)
 			list_value(lister,
 				   part_of(value,
 					   (struct rs_member){ .name = part->step +

@@ -207,7 +207,7 @@ static void scan_roots(struct marker *marker)
 	for (size_t i = 0; i < sources->list.count; i++)
 		scan_source(marker, &sources->list.at[i]);
 	for (const struct rs_source_word *word = sources->words.at;
-	     word && word < sources->words.at + sources->words.count; word++)
+	     word < rs_array_end(&sources->words); word++)
 		follow(marker,
 		       (struct rs_pointer){ without_tag(word->value), 0, RS_IN_THREAD, word->tid },
 		       false);
@@ -240,7 +240,7 @@ static void keep_unproven(struct marker *marker)
 		const struct rs_area *area = &marker->areas->at[i];
 
 		for (const struct rs_mapping *mapping = area->mapping;
-		     mapping < image->mappings.at + image->mappings.count &&
+		     mapping < rs_array_end(&image->mappings) &&
 		     mapping->range.start < area->range.end;
 		     mapping++)
 			if ((has_gaps || needs_no_pointer(image, mapping)) &&

@@ -39,7 +39,7 @@ static uint64_t least_resident(const struct rs_image *image, uint64_t size)
 	uint64_t others = 0;
 
 	for (const struct rs_mapping *mapping = image->mappings.at;
-	     mapping < image->mappings.at + image->mappings.count; mapping++)
+	     mapping < rs_array_end(&image->mappings); mapping++)
 		if (!rs_mapping_is_anonymous(mapping) && mapping->access != 0)
 			others += rs_range_size(mapping->range);
 	others -= rs_min(others, size);

@@ -18,7 +18,7 @@ static bool list_taken(const struct rs_heap *heap, struct rs_ranges *taken,
 	struct rs_error err;
 	bool done = rs_tcbs_list(heap->subject, &tcbs, &err) == RS_OK;
 
-	for (const struct rs_tcb *tcb = tcbs.at; done && tcb && tcb < tcbs.at + tcbs.count; tcb++) {
+	for (const struct rs_tcb *tcb = tcbs.at; done && tcb < rs_array_end(&tcbs); tcb++) {
 		struct rs_range stack =
 			rs_tcb_stack_block(&heap->subject->image->memory, tcb->address);
 
@@ -80,7 +80,7 @@ bool rs_areas_list(struct rs_areas *areas, const struct rs_heap *heap)
 	bool done = list_taken(heap, &taken, &stacks);
 
 	for (const struct rs_mapping *mapping = mappings->at;
-	     done && mapping < mappings->at + mappings->count; mapping++) {
+	     done && mapping < rs_array_end(mappings); mapping++) {
 		if (rs_mapping_is_device(mapping) || rs_mapping_is_queue(mapping) ||
 		    RS_BEGINS(mapping->name, "[stack]", "[vdso]"))
 			continue;

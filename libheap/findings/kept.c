@@ -60,8 +60,8 @@ static void sample_limbs(struct study *study)
 	const struct rs_piles *piles = study->piles;
 	size_t sampled = 0;
 
-	for (const struct rs_limb *limb = piles->limbs.at;
-	     limb < piles->limbs.at + piles->limbs.count; limb++) {
+	for (const struct rs_limb *limb = piles->limbs.at; limb < rs_array_end(&piles->limbs);
+	     limb++) {
 		if (limb->pile != (size_t)(study->pile - piles->at) + 1 || !limb->fold->type)
 			continue;
 		study->spare_bytes += spare_bytes_of(limb);

@@ -193,8 +193,7 @@ void rs_report_kept_areas(struct rs_inquiry *inquiry, const struct rs_areas *are
 {
 	RS_AUTO_FREE struct holdings holdings = { 0 };
 
-	for (const struct rs_area *area = areas->at; area && area < areas->at + areas->count;
-	     area++)
+	for (const struct rs_area *area = areas->at; area < rs_array_end(areas); area++)
 		if (rs_backing_of(area->mapping) != RS_DISK_FILE)
 			share_out(inquiry, &holdings, areas, area);
 	for (size_t i = 0; i < holdings.count; i++) {

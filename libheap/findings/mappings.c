@@ -27,8 +27,7 @@ static void report_lost(struct rs_inquiry *inquiry, const struct rs_areas *areas
 	struct rs_area_tally merged = { 0 };
 	struct rs_area_tally by_leaks = { 0 };
 
-	for (const struct rs_area *area = areas->at; area && area < areas->at + areas->count;
-	     area++) {
+	for (const struct rs_area *area = areas->at; area < rs_array_end(areas); area++) {
 		struct rs_range lost = { area->range.start, area->kept_from };
 
 		if (rs_backing_of(area->mapping) != backing)
@@ -62,8 +61,7 @@ static void report_lost(struct rs_inquiry *inquiry, const struct rs_areas *areas
 				"mmap");
 	struct rs_sampler sampler = { .bytes = backing == RS_DISK_FILE ? all.size : all.bytes };
 
-	for (const struct rs_area *area = areas->at; area && area < areas->at + areas->count;
-	     area++)
+	for (const struct rs_area *area = areas->at; area < rs_array_end(areas); area++)
 		if (rs_backing_of(area->mapping) == backing)
 			rs_sample_pages(&sampler, inquiry->heap,
 					(struct rs_range){ area->range.start, area->kept_from });
@@ -79,8 +77,7 @@ static bool may_matter(const struct rs_inquiry *inquiry, const struct rs_areas *
 	const struct rs_image *image = inquiry->heap->subject->image;
 	struct rs_area_tally tallies[RS_BACKINGS] = { 0 };
 
-	for (const struct rs_area *area = areas->at; area && area < areas->at + areas->count;
-	     area++)
+	for (const struct rs_area *area = areas->at; area < rs_array_end(areas); area++)
 		rs_area_tally_add(&tallies[rs_backing_of(area->mapping)], image, area, area->range);
 	for (size_t i = 0; i < RS_BACKINGS; i++)
 		if (rs_area_tally_resident(image, &tallies[i]) >= inquiry->least_bytes)

@@ -264,7 +264,7 @@ static void assign(const struct finder *finder, uint32_t index)
 	char trail[RS_TRAIL_SIZE];
 
 	rs_fold_trail(finder->folds, finder->owners, limb->fold, trail);
-	for (struct rs_pile *pile = piles->at; pile && pile < piles->at + piles->count; pile++)
+	for (struct rs_pile *pile = piles->at; pile < rs_array_end(piles); pile++)
 		if (limb_at(finder, pile->entry)->top == limb->top &&
 		    lies_within(trail, pile->path) &&
 		    (!best || strlen(pile->path) > strlen(best->path)))
@@ -326,8 +326,7 @@ static void return_lifted(struct finder *finder, struct rs_pile *guest)
 
 	if (!host)
 		return;
-	for (struct rs_limb *limb = piles->limbs.at; limb < piles->limbs.at + piles->limbs.count;
-	     limb++)
+	for (struct rs_limb *limb = piles->limbs.at; limb < rs_array_end(&piles->limbs); limb++)
 		if (limb->pile == (size_t)(guest - piles->at) + 1)
 			limb->pile = (uint32_t)(host - piles->at) + 1;
 	host->all.blocks += guest->all.blocks;

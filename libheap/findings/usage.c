@@ -104,7 +104,7 @@ int rs_usage_measure(uint64_t usage[RS_USES], const struct rs_heap *heap,
 	if (list_stacks(heap, &stacks, err) < 0)
 		return err->code;
 	for (const struct rs_mapping *mapping = image->mappings.at;
-	     mapping < image->mappings.at + image->mappings.count; mapping++) {
+	     mapping < rs_array_end(&image->mappings); mapping++) {
 		const struct rs_module *module =
 			rs_modules_find(heap->subject->modules, mapping->range.start);
 		uint64_t rest = rs_present_in(image, mapping->range);

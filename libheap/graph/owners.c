@@ -288,7 +288,7 @@ static void find_mappings(struct finder *finder, const struct rs_source_list *li
 			      (struct rs_owner){ .tier = RS_TIER_MAPPING,
 						 .source = RS_SOURCE_MAPPING },
 			      "%s%s", *runtimes ? "the heap of " : "anonymous memory", runtimes);
-		for (const struct rs_source *source = list->at; source < list->at + list->count;
+		for (const struct rs_source *source = list->at; source < rs_array_end(list);
 		     source++) {
 			const struct rs_mapping *mapping =
 				source->kind == RS_SOURCE_MAPPING

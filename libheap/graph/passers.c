@@ -441,7 +441,7 @@ static void judge(struct finder *finder, enum stance stance)
 {
 	if (finder->pointers.count == 0)
 		return;
-	const struct pointer *end = finder->pointers.at + finder->pointers.count;
+	const struct pointer *end = rs_array_end(&finder->pointers);
 
 	spread(finder);
 	for (const struct pointer *at = finder->pointers.at; at < end; at++)

@@ -51,7 +51,7 @@ rs_weak_edge_next(const struct rs_digraph *graph, uint32_t node, const struct rs
 		last ? last + 1
 		     : &graph->weak.at[rs_array_bisect(&graph->weak, rs_weak_edge_precedes, node)];
 
-	return next < graph->weak.at + graph->weak.count && next->from == node ? next : NULL;
+	return next < rs_array_end(&graph->weak) && next->from == node ? next : NULL;
 }
 
 /* Where a search starts. No edge leads to one. */

@@ -223,7 +223,7 @@ static int offer_stacks(struct finder *finder, struct rs_ranges *stack_blocks, s
 	for (size_t t = 0; t < threads->count; t++) {
 		if (rs_stacks_find(finder->heap->subject, &threads->at[t], &stacks, err) < 0)
 			return err->code;
-		for (const struct rs_stack *stack = stacks.at; stack < stacks.at + stacks.count;
+		for (const struct rs_stack *stack = stacks.at; stack < rs_array_end(&stacks);
 		     stack++) {
 			struct rs_range live = stack->live;
 
@@ -260,8 +260,8 @@ static void offer_mappings(struct finder *finder)
 {
 	const struct rs_mappings *mappings = &finder->image->mappings;
 
-	for (const struct rs_mapping *mapping = mappings->at;
-	     mapping < mappings->at + mappings->count; mapping++)
+	for (const struct rs_mapping *mapping = mappings->at; mapping < rs_array_end(mappings);
+	     mapping++)
 		if (!rs_mapping_is_device(mapping) &&
 		    (rs_mapping_is_anonymous(mapping) || (mapping->access & RS_WRITE) ||
 		     !rs_modules_find(finder->heap->subject->modules, mapping->range.start)))

@@ -87,8 +87,8 @@ bool rs_graph_weaken(struct rs_digraph *graph, struct rs_heap *heap, struct rs_o
 		if (start > done && !weaken_block(graph, heap, done = start, i))
 			return false;
 	}
-	for (struct rs_owned *owned = owners->owned.at;
-	     owned < owners->owned.at + owners->owned.count; owned++)
+	for (struct rs_owned *owned = owners->owned.at; owned < rs_array_end(&owners->owned);
+	     owned++)
 		owned->weakness = weakness_of(heap, &owners->at[owned->owner], owned->slot);
 	if (!rs_passers_find(owners, graph, heap, verdicts))
 		return false;

@@ -273,8 +273,7 @@ const struct rs_module *rs_modules_add_unloaded(struct rs_modules *modules, cons
 
 bool rs_modules_follow(struct rs_modules *modules)
 {
-	for (struct rs_module_state *state = modules->at; state < modules->at + modules->count;
-	     state++) {
+	for (struct rs_module_state *state = modules->at; state < rs_array_end(modules); state++) {
 		const char *path = state->module.path;
 
 		state->first_mapping =

@@ -93,8 +93,8 @@ bool rs_module_lacks_names(struct rs_modules *modules, const struct rs_module *m
 
 void rs_modules_note_files(const struct rs_modules *modules, struct rs_notes *notes)
 {
-	for (const struct rs_module_state *state = modules->at;
-	     state < modules->at + modules->count; state++) {
+	for (const struct rs_module_state *state = modules->at; state < rs_array_end(modules);
+	     state++) {
 		const struct rs_module *module = &state->module;
 		const char *problem = problem_of(state);
 

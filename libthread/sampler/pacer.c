@@ -88,7 +88,7 @@ static double load_of(const struct rs_probes *probes, enum need need, bool only_
 {
 	double load = 0;
 
-	for (const struct rs_probe *probe = probes->at; probe < probes->at + probes->count; probe++)
+	for (const struct rs_probe *probe = probes->at; probe < rs_array_end(probes); probe++)
 		if (is_among(probe, need) && (probe->open || !only_open))
 			load += probe->load;
 	return load;
@@ -111,7 +111,7 @@ double rs_pacer_cost_of_closing(const struct rs_pacer *pacer, const struct rs_pr
 	double cost = 0;
 	size_t count = 0;
 
-	for (const struct rs_probe *probe = probes->at; probe < probes->at + probes->count; probe++)
+	for (const struct rs_probe *probe = probes->at; probe < rs_array_end(probes); probe++)
 		if (probe->open || probe == another)
 			loads[count++] = probe->load;
 	qsort(loads, count, sizeof *loads, compare_loads);
@@ -155,7 +155,7 @@ static struct rs_probe *closed_point(struct rs_probes *probes, enum need need)
 {
 	struct rs_probe *coldest = NULL;
 
-	for (struct rs_probe *probe = probes->at; probe < probes->at + probes->count; probe++)
+	for (struct rs_probe *probe = probes->at; probe < rs_array_end(probes); probe++)
 		if (!probe->open && is_among(probe, need) &&
 		    (!coldest || probe->load < coldest->load))
 			coldest = probe;
@@ -236,7 +236,7 @@ static void guard(struct rs_pacer *pacer, const struct rs_probes *probes)
 
 static void update_loads(struct rs_probes *probes, double step, double scale)
 {
-	for (struct rs_probe *probe = probes->at; probe < probes->at + probes->count; probe++) {
+	for (struct rs_probe *probe = probes->at; probe < rs_array_end(probes); probe++) {
 		if (probe->open || (rs_probe_is_result(probe) && probes->at[probe->entry].open)) {
 			probe->measured_ns = least(probe->measured_ns + step, most(MEMORY, step));
 			probe->load += (probe->recent_ns * scale - probe->load * step) /
@@ -287,7 +287,7 @@ static struct rs_probe *hottest(struct rs_probes *probes, enum need need)
 {
 	struct rs_probe *found = NULL;
 
-	for (struct rs_probe *probe = probes->at; probe < probes->at + probes->count; probe++)
+	for (struct rs_probe *probe = probes->at; probe < rs_array_end(probes); probe++)
 		if (probe->open && is_among(probe, need) && (!found || probe->load > found->load))
 			found = probe;
 	return found;
@@ -304,7 +304,7 @@ static struct rs_probe *coldest_unfollowed(struct rs_probes *probes)
 	struct rs_probe *found = NULL;
 	size_t open = 0;
 
-	for (struct rs_probe *probe = probes->at; probe < probes->at + probes->count; probe++) {
+	for (struct rs_probe *probe = probes->at; probe < rs_array_end(probes); probe++) {
 		open += probe->open;
 		if (rs_probe_is_result(probe) && !probe->open && !probe->refused &&
 		    probe->calls > 0 && probe->measured_ns > 0 && probes->at[probe->entry].open &&
@@ -318,7 +318,7 @@ static struct rs_probe *coldest_unfollowed(struct rs_probes *probes)
 static struct rs_probe *untried_point(struct rs_probes *probes)
 {
 	for (struct rs_probe *probe = probes->at;
-	     probe < probes->at + probes->count && !rs_probe_is_result(probe); probe++) {
+	     probe < rs_array_end(probes) && !rs_probe_is_result(probe); probe++) {
 		if (probe->open && probe->measured_ns < TRIAL / 2)
 			break;
 		if (!probe->open && probe->load == 0)

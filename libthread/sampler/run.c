@@ -241,8 +241,7 @@ static void steer(struct rs_sampler_run *run)
 
 static int place_points(struct rs_sampler_run *run, struct rs_error *err)
 {
-	for (struct rs_probe *probe = run->probes.at; probe < run->probes.at + run->probes.count;
-	     probe++) {
+	for (struct rs_probe *probe = run->probes.at; probe < rs_array_end(&run->probes); probe++) {
 		probe->placed = rs_fitter_place(&run->fitter, probe);
 		if (!probe->placed)
 			return rs_fail(err, RS_EUNSUPPORTED,

@@ -234,8 +234,8 @@ static int conclude(struct rs_sampler_run *run, struct rs_image *image, struct r
 
 	births->watched = true;
 	births->window_us = births->sampled_us = (uint64_t)(run->lapse.wall / 1000);
-	for (const struct rs_probe *probe = run->probes.at;
-	     probe < run->probes.at + run->probes.count; probe++) {
+	for (const struct rs_probe *probe = run->probes.at; probe < rs_array_end(&run->probes);
+	     probe++) {
 		if (probe->placed)
 			rs_fitter_mend(probe, image);
 		if (rs_probe_allocates(probe)) /* the kernel may have been slow to set it */

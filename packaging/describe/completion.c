@@ -61,7 +61,7 @@ void describe_bash(const struct options *options)
 	for (const struct command *const *command = all_commands; *command; command++)
 		put_bash_options(options, *command);
 	puts("\t)\n\tlocal -A values=(");
-	for (const struct option_spec *option = options->at; option < options->at + options->count;
+	for (const struct option_spec *option = options->at; option < rs_array_end(options);
 	     option++) {
 		if (option->value)
 			put_bash_value("--", option->name, option);

@@ -58,7 +58,7 @@ void describe_options(const struct options *options)
 		  "[Commands](commands.md) has the rules that apply to all.\n");
 	for (const struct command *const *command = all_commands; *command; command++)
 		put_command(*command);
-	for (const struct option_spec *row = options->at; row < options->at + options->count;
+	for (const struct option_spec *row = options->at; row < rs_array_end(options);
 	     row += row->group->count)
 		if (count_takers(row->group) > 1)
 			put_shared(row->group);

@@ -99,7 +99,7 @@ static uint64_t frame_of_kind(const struct specimen *specimen, enum rs_clr_globa
 static bool has_root(const struct rs_clr_roots *roots, const struct rs_clr_root *wanted,
 		     bool exactly)
 {
-	for (const struct rs_clr_root *root = roots->at; root < roots->at + roots->count; root++)
+	for (const struct rs_clr_root *root = roots->at; root < rs_array_end(roots); root++)
 		if ((root->thread == wanted->thread || root->source == RS_CLR_KEEPS_CODE) &&
 		    root->value == wanted->value && !(exactly && root->conservative))
 			return true;
@@ -119,7 +119,7 @@ static const struct rs_clr_root *find_root(const struct specimen *specimen,
 {
 	const struct rs_clr_roots *roots = &specimen->intact.roots;
 
-	for (const struct rs_clr_root *root = roots->at; root < roots->at + roots->count; root++)
+	for (const struct rs_clr_root *root = roots->at; root < rs_array_end(roots); root++)
 		if (root->source == source && strcmp(root->type, type) == 0)
 			return root;
 	fail();
@@ -137,11 +137,11 @@ static const struct rs_clr_roots *rescan(struct specimen *specimen, const char *
 
 	assert_true(rs_range_size(heap) > 0);
 	assert_int_equal(rs_dotnet_find_roots(&specimen->spoilt, &specimen->subject, &err), RS_OK);
-	for (const struct rs_clr_root *root = before->at; root < before->at + before->count; root++)
+	for (const struct rs_clr_root *root = before->at; root < rs_array_end(before); root++)
 		if ((root->source <= RS_CLR_ON_STACK || !after->notes.incomplete) &&
 		    rs_range_holds(heap, root->value))
 			assert_true(has_root(after, root, false));
-	for (const struct rs_clr_root *root = after->at; root < after->at + after->count; root++)
+	for (const struct rs_clr_root *root = after->at; root < rs_array_end(after); root++)
 		assert_true(root->conservative || has_root(before, root, true));
 	assert_contains(message_of(&after->notes, code), why);
 	return after;
@@ -152,7 +152,7 @@ static void assert_one_doubted(struct specimen *specimen, const char *why)
 	const struct rs_clr_roots *roots = rescan(specimen, "conservative-scan", why);
 	size_t flagged = 0;
 
-	for (const struct rs_clr_root *root = roots->at; root < roots->at + roots->count; root++) {
+	for (const struct rs_clr_root *root = roots->at; root < rs_array_end(roots); root++) {
 		if (!root->thread && root->source == RS_CLR_KEEPS_CODE)
 			continue;
 		assert_true(!root->conservative || root->thread == specimen->stack.captured);
@@ -392,7 +392,7 @@ static void another_release(void **state)
 	const struct rs_memory *memory = &specimen->image.memory;
 
 	(void)state;
-	for (const struct rs_extent *run = memory->at; run < memory->at + memory->count; run++) {
+	for (const struct rs_extent *run = memory->at; run < rs_array_end(memory); run++) {
 		char *text = run->bytes ? memmem(run->bytes, rs_range_size(run->range), version,
 						 strlen(version))
 					: NULL;

@@ -33,8 +33,8 @@ static json_t *block_in(const json_t *records, uint64_t address)
 
 static void assert_reasons(const json_t *records, const struct target *target)
 {
-	for (const struct fact *fact = target->facts.at;
-	     fact < target->facts.at + target->facts.count; fact++) {
+	for (const struct fact *fact = target->facts.at; fact < rs_array_end(&target->facts);
+	     fact++) {
 		json_t *block = block_in(records, fact->first);
 
 		assert_string_equal(text_field(block, "state"), is_reason(fact) ? "possible"
@@ -96,8 +96,8 @@ static void why_follows_them(void **state)
 	struct target *target = target_start("disguises");
 
 	(void)state;
-	for (const struct fact *fact = target->facts.at;
-	     fact < target->facts.at + target->facts.count; fact++) {
+	for (const struct fact *fact = target->facts.at; fact < rs_array_end(&target->facts);
+	     fact++) {
 		if (!is_reason(fact))
 			continue;
 		json_t *records = report(format("why %d 0x%" PRIx64, target->pid, fact->first));

@@ -40,8 +40,8 @@ static void sizes_are_those_asked_for_rounded_up(void **state)
 	const struct answer *answer = check_verdicts(target);
 
 	(void)state;
-	for (const struct fact *fact = target->facts.at;
-	     fact < target->facts.at + target->facts.count; fact++)
+	for (const struct fact *fact = target->facts.at; fact < rs_array_end(&target->facts);
+	     fact++)
 		if (strcmp(fact->kind, "spare") != 0)
 			assert_int_equal(find_block(answer, fact->first)->size,
 					 rs_max(rs_align_up(fact->second, 8), 16));

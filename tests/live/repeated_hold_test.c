@@ -134,10 +134,10 @@ static char *describe(const struct answer *answer)
 		fprintf(out, "%d %s: %s\n", answer->threads.at[i].tid, answer->threads.at[i].name,
 			call_chain(answer, (uint64_t)answer->threads.at[i].tid));
 	for (const struct rootscan_stack *stack = answer->stacks.at;
-	     stack < answer->stacks.at + answer->stacks.count; stack++)
+	     stack < rs_array_end(&answer->stacks); stack++)
 		fprintf(out, "%u %lx-%lx\n", stack->kind, stack->start, stack->end);
 	for (const struct rootscan_root *root = answer->roots.at;
-	     root < answer->roots.at + answer->roots.count; root++)
+	     root < rs_array_end(&answer->roots); root++)
 		/* The kernel notes in a TCB which CPU the thread last ran on. */
 		if (root->slot != 0 && root->value >> 40 != 0)
 			fprintf(out, "%d %lx %lx\n", root->tid, root->slot, root->value);

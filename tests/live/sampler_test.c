@@ -66,8 +66,8 @@ static struct trial *new_trial(size_t allocating, uint64_t window_us)
 						.budget = 100,
 						.go_on = go_on,
 						.context = trial };
-	for (const struct fact *fact = target->facts.at;
-	     fact < target->facts.at + target->facts.count; fact++)
+	for (const struct fact *fact = target->facts.at; fact < rs_array_end(&target->facts);
+	     fact++)
 		if (fact->second < allocating || fact->second == RS_PROBE_REALLOC ||
 		    fact->second == RS_PROBE_FREE)
 			trial->points[trial->sampling.point_count++] =
@@ -135,8 +135,7 @@ static void each_birth_is_of_the_call_that_signed_its_block(void **state)
 	trial->sampling.most_size = LEAST_SIZE + WAYS - 1;
 	if (sample(trial) < 0)
 		fail_msg("%s", trial->err.message);
-	for (const struct rs_birth *birth = births->at; birth < births->at + births->count;
-	     birth++) {
+	for (const struct rs_birth *birth = births->at; birth < rs_array_end(births); birth++) {
 		const struct rs_trace *trace = &births->traces.at[birth->trace];
 		uint64_t signature[2] = { 0 };
 

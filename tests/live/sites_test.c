@@ -177,8 +177,7 @@ static void sites_are_counted_and_ordered(void **state)
 	assert_ptr_equal(LEAK(sites, 600), &sites->at[0]);
 	assert_int_equal(sites->at[0].blocks, 5);
 	assert_true(sites->at[0].stack.cut);
-	for (const struct rootscan_site *site = sites->at + 1; site < sites->at + sites->count;
-	     site++)
+	for (const struct rootscan_site *site = sites->at + 1; site < rs_array_end(sites); site++)
 		assert_true(site->state == site[-1].state
 				    ? site->estimated_bytes <= site[-1].estimated_bytes
 				    : site->state == ROOTSCAN_STATE_REACHABLE);

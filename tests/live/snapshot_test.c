@@ -78,7 +78,7 @@ static void print_pages(const struct rs_space *space)
 	int status = RS_OK;
 
 	for (const struct rs_mapping *mapping = space->mappings.at;
-	     status == RS_OK && mapping < space->mappings.at + space->mappings.count; mapping++)
+	     status == RS_OK && mapping < rs_array_end(&space->mappings); mapping++)
 		if (!rs_mapping_is_device(mapping))
 			status = rs_pages_existing(
 				space, mapping->range,

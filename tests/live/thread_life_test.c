@@ -18,8 +18,8 @@ static void assert_handed_over(const struct answer *answer, const struct target 
 {
 	assert_complete(answer);
 	assert_non_null(target_fact(target, "handed"));
-	for (const struct fact *fact = target->facts.at;
-	     fact < target->facts.at + target->facts.count; fact++) {
+	for (const struct fact *fact = target->facts.at; fact < rs_array_end(&target->facts);
+	     fact++) {
 		if (strcmp(fact->kind, "handed") == 0)
 			assert_non_null(find_root(answer, 0, fact->first));
 		if (strcmp(fact->kind, "leak") == 0)
@@ -83,8 +83,8 @@ static void static_tls_of_a_late_module_is_its_threads(void **state)
 	size_t checked = 0;
 
 	(void)state;
-	for (const struct fact *fact = target->facts.at;
-	     fact < target->facts.at + target->facts.count; fact++) {
+	for (const struct fact *fact = target->facts.at; fact < rs_array_end(&target->facts);
+	     fact++) {
 		if (strcmp(fact->kind, "tls") != 0)
 			continue;
 		const struct rootscan_root *root = find_root_at(answer, fact->second);

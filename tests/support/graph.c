@@ -86,7 +86,7 @@ static const bool *reached_from(struct arcs arcs, size_t from, enum aim loosest)
 	reached[from] = true;
 	for (bool grown = true; grown;) {
 		grown = false;
-		for (const struct arc *arc = arcs.at; arc < arcs.at + arcs.count; arc++)
+		for (const struct arc *arc = arcs.at; arc < rs_array_end(&arcs); arc++)
 			if (reached[arc->from] && !reached[arc->to] && arc->aim <= loosest)
 				grown = reached[arc->to] = true;
 	}

@@ -80,8 +80,7 @@ static bool gives_all(struct rs_store *store, const struct rs_memory *whole)
 	uint8_t bytes[3 * RS_PAGE - 7];
 	bool all = true;
 
-	for (const struct rs_extent *extent = whole->at; extent < whole->at + whole->count;
-	     extent++)
+	for (const struct rs_extent *extent = whole->at; extent < rs_array_end(whole); extent++)
 		for (size_t at = 0;
 		     extent->content == RS_PRESENT && at < rs_range_size(extent->range);
 		     at += sizeof bytes) {

@@ -30,7 +30,7 @@ static void make_outline(struct rs_memory *outline)
 /* Each page gets the complement of its address in its last word. */
 static void stamp(const struct rs_memory *placed)
 {
-	for (const struct rs_extent *run = placed->at; run < placed->at + placed->count; run++)
+	for (const struct rs_extent *run = placed->at; run < rs_array_end(placed); run++)
 		for (uint64_t at = run->range.start;
 		     run->content == RS_PRESENT && at < run->range.end; at += RS_PAGE)
 			memcpy((uint8_t *)run->bytes + (at - run->range.start) + RS_PAGE - RS_WORD,
@@ -45,7 +45,7 @@ static void check_page(const struct rs_mirror *mirror, const struct rs_memory *o
 	bool tile_has_page = false;
 	uint64_t word = 0;
 
-	for (const struct rs_extent *run = outline->at; run < outline->at + outline->count; run++) {
+	for (const struct rs_extent *run = outline->at; run < rs_array_end(outline); run++) {
 		if (rs_range_holds(run->range, page))
 			content = run->content;
 		tile_has_page |= run->content == RS_PRESENT &&

@@ -11,7 +11,7 @@ static void rows_with_one_name_or_letter_are_one_option(void **state)
 
 	(void)state;
 	assert_true(options.count > general_options.count);
-	for (const struct option_spec *a = options.at; a < options.at + options.count; a++) {
+	for (const struct option_spec *a = options.at; a < rs_array_end(&options); a++) {
 		const struct option_spec *first = NULL;
 
 		for (const struct option_spec *b = options.at; b < a; b++) {

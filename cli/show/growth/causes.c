@@ -301,8 +301,7 @@ struct causes causes_find(const struct census *moments, size_t count, bool timed
 	rs_array_sort(causes, by_rank);
 	while (causes->count > MOST_CAUSES)
 		free(causes->at[--causes->count].owner);
-	for (struct cause *cause = causes->at; cause && cause < causes->at + causes->count;
-	     cause++) {
+	for (struct cause *cause = causes->at; cause < rs_array_end(causes); cause++) {
 		cause->finding = finding_about(search.last, cause);
 		if (cause->spot->kind != SPOT_RETAINED)
 			continue;

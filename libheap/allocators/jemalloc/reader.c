@@ -55,7 +55,7 @@ static void check_understood(struct rs_heap *heap, const struct bases *bases, in
 {
 	int unexplained = -copies;
 
-	for (const struct base *base = bases->at; base < bases->at + bases->count; base++) {
+	for (const struct base *base = bases->at; base < rs_array_end(bases); base++) {
 		unexplained += rs_jemalloc_begins_copy(heap, bases, base);
 		if (base->layout && unexplained <= 0 &&
 		    (copies > 0 || rs_range_size(base->range) <= HUGE_PAGE))

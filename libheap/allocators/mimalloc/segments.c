@@ -54,7 +54,7 @@ static bool list_segments(struct mimalloc *mimalloc, const struct layout *layout
 	uint64_t at = 0;
 
 	mimalloc->segments.count = 0;
-	for (const struct rs_extent *run = memory->at; run < memory->at + memory->count; run++) {
+	for (const struct rs_extent *run = memory->at; run < rs_array_end(memory); run++) {
 		if (run->content != RS_PRESENT || run->range.end >> RS_ADDRESS_BITS != 0)
 			continue;
 		for (at = rs_max(at, rs_align_up(run->range.start, SEGMENT));

@@ -219,7 +219,7 @@ static void yield_to_homes(struct finder *finder)
 	const struct rs_owners *owners = finder->owners;
 
 	for (const struct rs_owned *owned = owners->owned.at;
-	     !finder->failed && owned < owners->owned.at + owners->owned.count; owned++)
+	     !finder->failed && owned < rs_array_end(&owners->owned); owned++)
 		if (!owners->at[owned->owner].what && owners->at[owned->owner].module &&
 		    rs_map_find(&finder->homes, &owned->value, sizeof owned->value))
 			finder->failed = !rs_array_push(

@@ -117,8 +117,7 @@ static void count_entries(struct visit *visit, const struct whole *whole)
 	int64_t count = 0;
 	bool has_turn = false, has_entry = false, filled = false;
 
-	for (const struct rs_dn_field *field = class->at; field && field < class->at + class->count;
-	     field++) {
+	for (const struct rs_dn_field *field = class->at; field < rs_array_end(class); field++) {
 		uint64_t bits = field->use ? rs_heap_bits(heap, whole->start + field->offset) : 0;
 
 		if (field->use == RS_DN_COUNT || field->use == RS_DN_VACANT) {

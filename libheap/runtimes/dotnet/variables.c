@@ -193,8 +193,8 @@ static int add_root(struct rs_dn *dn, const struct rs_clr_root *root, struct rs_
 
 static void pass_on_notes(struct rs_heap *heap, const struct rs_clr_roots *roots)
 {
-	for (const struct rs_note *note = roots->notes.at;
-	     note < roots->notes.at + roots->notes.count; note++)
+	for (const struct rs_note *note = roots->notes.at; note < rs_array_end(&roots->notes);
+	     note++)
 		if (note->gap)
 			rs_notes_gap(&heap->notes, note->code, note->tid, note->address, "%s",
 				     note->message);
