@@ -14,13 +14,17 @@ static __thread slot in_tls[40];
 STEP void keep_and_lose(size_t alignment, size_t size)
 {
 	for (int i = 0; i < 3; i++) {
-		slot *block = declare(i ? "leak" : "live", memalign(alignment, size), size);
+		slot *block = memalign(alignment, size);
+		/* Small numbers side by side, as in .eh_frame, may spell so round an address. */
+		int lost = i > 0 && (uintptr_t)block % (16 << 20) != 0;
+
+		declare(lost ? "leak" : "live", (void *)block, size);
 		memset((void *)block, 0, size);
 		if (size >= sizeof(slot))
-			block[size / sizeof(slot) - 1] = i ? leak(24) : live(24);
-		if (i == 0)
+			block[size / sizeof(slot) - 1] = lost ? leak(24) : live(24);
+		if (!lost)
 			kept[count++] = (void *)block;
-		if ((uintptr_t)block / 4096 == (uintptr_t)end / 4096 && i)
+		if ((uintptr_t)block / 4096 == (uintptr_t)end / 4096 && lost)
 			fact("spare", (uintptr_t)block, 0);
 	}
 }
