@@ -51,6 +51,12 @@ static inline int rs_compare_words(const void *left, const void *right)
 	return rs_compare(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
+/* For rs_array_bisect(). */
+static inline bool rs_word_precedes(const void *item, uint64_t word)
+{
+	return *(const uint64_t *)item < word;
+}
+
 /* `alignment` is a power of two. */
 static inline uint64_t rs_align_down(uint64_t value, uint64_t alignment)
 {

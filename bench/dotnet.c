@@ -28,6 +28,15 @@ static void find_createdump(const char *sdk, char path[PATH_MAX])
 	globfree(&found);
 }
 
+static uint64_t stall_of_dump(struct workload *workload, const char *createdump, const char *kind)
+{
+	core_file_empty();
+	workload_ask(workload, "stall");
+	free(run_for_last_line(ARGV(createdump, kind, "--name", core_file(), workload->pid_text),
+			       0));
+	return workload_ask(workload, "stall");
+}
+
 /* Prints a row, and gives its ratio. */
 static double measure(const char *createdump, size_t busy)
 {
@@ -35,11 +44,7 @@ static double measure(const char *createdump, size_t busy)
 	struct samples dump = { 0 }, stall = { 0 }, paused = { 0 };
 
 	for (size_t round = 0; round < ROUNDS; round++) {
-		core_file_empty();
-		workload_ask(&workload, "stall");
-		free(run_for_last_line(
-			ARGV(createdump, "--normal", "--name", core_file(), workload.pid_text), 0));
-		samples_add(&dump, workload_ask(&workload, "stall"));
+		samples_add(&dump, stall_of_dump(&workload, createdump, "--normal"));
 		json_auto_t *summary =
 			run_for_summary(ARGV("../rootscan", "roots", workload.pid_text, "--precise",
 					     "--private", "--json"),
@@ -63,11 +68,7 @@ static void measure_audit(const char *createdump)
 	struct samples dump = { 0 }, stall = { 0 }, whole = { 0 };
 
 	for (size_t round = 0; round < AUDIT_ROUNDS; round++) {
-		core_file_empty();
-		workload_ask(&workload, "stall");
-		free(run_for_last_line(
-			ARGV(createdump, "--full", "--name", core_file(), workload.pid_text), 0));
-		samples_add(&dump, workload_ask(&workload, "stall"));
+		samples_add(&dump, stall_of_dump(&workload, createdump, "--full"));
 		core_file_empty();
 		workload_ask(&workload, "stall");
 		uint64_t start = rs_now_us();

@@ -122,18 +122,12 @@ static void admit(struct members *members, const struct process_list *chosen,
 	need_memory(rs_array_push(members, member));
 }
 
-static int by_id(const void *left, const void *right)
-{
-	return ((const struct listed_process *)left)->pid -
-	       ((const struct listed_process *)right)->pid;
-}
-
 static int oldest_first(const void *left, const void *right)
 {
 	const struct member *one = left, *other = right;
 	int order = rs_compare(one->listed.started, other->listed.started);
 
-	return order ? order : by_id(&one->listed, &other->listed);
+	return order ? order : processes_by_id(&one->listed, &other->listed);
 }
 
 /* All shares are read before any scan, so that they are of about one moment, and add up. */
@@ -146,7 +140,7 @@ enum exit_status members_find(struct members *members, pid_t head)
 	*members = (struct members){ 0 };
 	if (status == EXIT_DONE)
 		status = choose(&all, head, &chosen);
-	rs_array_sort(&chosen, by_id);
+	rs_array_sort(&chosen, processes_by_id);
 	/* In the first version of control groups, a process's threads may be in several. */
 	for (size_t i = 0; status == EXIT_DONE && i < chosen.count; i++)
 		if (i == 0 || chosen.at[i].pid != chosen.at[i - 1].pid)

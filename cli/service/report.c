@@ -117,18 +117,15 @@ static void show_conclusion(const struct service_report *report)
 {
 	const struct service_sums sums = service_sum(&report->members);
 	const struct rootscan_summary *all = &sums.figures;
-	uint64_t leaking = 0;
 
-	for (size_t i = 0; i < report->members.count; i++)
-		leaking += report->members.at[i].figures.leaked_blocks > 0;
 	if (sums.checked)
 		printf("Paused one process at a time, for at most %s.\n",
 		       as_duration(all->pause_us).text);
 	show_interrupted_waits(all);
-	text_style(leaking || !all->complete ? STYLE_WARNING : STYLE_HEADING);
-	if (leaking)
+	text_style(sums.leaking || !all->complete ? STYLE_WARNING : STYLE_HEADING);
+	if (sums.leaking)
 		printf("%s leaked in %s by %s of %s", as_size(all->leaked_bytes).text,
-		       as_count(all->leaked_blocks, "block").text, as_number(leaking).text,
+		       as_count(all->leaked_blocks, "block").text, as_number(sums.leaking).text,
 		       as_processes(sums.checked).text);
 	else if (sums.checked)
 		printf("No leaks %s in %s",

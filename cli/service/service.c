@@ -120,6 +120,7 @@ static void finish_json(const struct round *round, const struct service_sums *su
 {
 	const struct service_report *report = &round->report;
 	struct total total = { .processes = sums->checked,
+			       .leaking = sums->leaking,
 			       .pss_bytes = sums->figures.resident_bytes,
 			       .unchecked = sums->unchecked + sums->ended,
 			       .leaked_blocks = sums->figures.leaked_blocks,
@@ -133,8 +134,6 @@ static void finish_json(const struct round *round, const struct service_sums *su
 			     .message =
 				     "the total has the whole RSS of some processes, or nothing of "
 				     "them, since their shares cannot be read; run as root" });
-	for (size_t i = 0; i < report->members.count; i++)
-		total.leaking += report->members.at[i].figures.leaked_blocks > 0;
 	for (size_t i = 0; i < report->merger.count; i++)
 		show_merged_json(&report->merger.at[i]);
 	show_total_json(&total);

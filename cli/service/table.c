@@ -41,6 +41,7 @@ struct service_sums service_sum(const struct members *members)
 		const struct member *member = &members->at[i];
 
 		sums.checked += member->fate == MEMBER_CHECKED;
+		sums.leaking += member->figures.leaked_blocks > 0;
 		sums.ended += member->fate == MEMBER_ENDED;
 		sums.unchecked += member->fate > MEMBER_ENDED;
 		sums.unknown_pss += member->fate != MEMBER_ENDED && member->pss_bytes == 0;

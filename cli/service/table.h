@@ -5,6 +5,7 @@
 
 struct service_sums {
 	uint64_t checked;
+	uint64_t leaking;
 	uint64_t ended;
 	uint64_t unchecked;   /* of those that run */
 	uint64_t unknown_pss; /* likewise; they count with their RSS, if that is known */

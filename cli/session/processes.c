@@ -118,7 +118,7 @@ bool process_runs(const struct listed_process *process)
 	return read_process(process->pid, &now) && now.started == process->started;
 }
 
-static int by_id(const void *left, const void *right)
+int processes_by_id(const void *left, const void *right)
 {
 	const struct listed_process *one = left, *other = right;
 
@@ -129,7 +129,7 @@ const struct listed_process *processes_find(const struct process_list *list, pid
 {
 	return list->count == 0 ? NULL
 				: bsearch(&(struct listed_process){ .pid = pid }, list->at,
-					  list->count, sizeof *list->at, by_id);
+					  list->count, sizeof *list->at, processes_by_id);
 }
 
 bool process_descends(const struct process_list *list, const struct listed_process *process,
@@ -179,7 +179,7 @@ enum exit_status processes_list(struct process_list *list)
 		if (parse_id(entry->d_name, &pid) && read_process(pid, &process))
 			need_memory(rs_array_push(&all, process));
 	closedir(folder);
-	rs_array_sort(&all, by_id);
+	rs_array_sort(&all, processes_by_id);
 	for (size_t i = 0; i < all.count; i++)
 		if (!is_ours(&all, &all.at[i]))
 			need_memory(rs_array_push(list, all.at[i]));

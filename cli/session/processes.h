@@ -23,6 +23,8 @@ struct process_list {
 
 /* Without the kernel's threads, zombies, ourselves and our daemons. It reports its own failure. */
 enum exit_status processes_list(struct process_list *list);
+/* The order of a list, for qsort(). */
+int processes_by_id(const void *left, const void *right);
 /* NULL if it is not there. */
 const struct listed_process *processes_find(const struct process_list *list, pid_t pid);
 /* A process counts as its own descendant. */

@@ -51,15 +51,10 @@ static const uint16_t class_units[CLASSES] = {
 	584, 682, 818, 1023, 1169, 1364, 1637, 2047, 2340, 2730, 3276, 4095, 4680, 5460, 6552, 8191,
 };
 
-static bool word_precedes(const void *item, uint64_t address)
-{
-	return *(const uint64_t *)item < address;
-}
-
 static bool busy_with(const struct musl *musl, struct rs_range range)
 {
 	const struct rs_addresses *words = &musl->busy_words;
-	size_t low = rs_array_bisect(words, word_precedes, range.start);
+	size_t low = rs_array_bisect(words, rs_word_precedes, range.start);
 
 	return low < words->count && words->at[low] < range.end;
 }

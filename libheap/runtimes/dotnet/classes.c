@@ -214,12 +214,9 @@ struct rs_dn_class *rs_dn_learn_class(struct rs_dn *dn, uint64_t address)
 
 struct rs_dn_class *rs_dn_class_of(const struct rs_dn *dn, uint64_t object)
 {
-	const struct rs_heap *heap = dn->heap;
-	const struct rs_tile *tile = rs_blocks_tile(&heap->blocks, object);
-
-	if (!tile || !rs_tile_has_start(tile, object) || !rs_ranges_hold(&heap->traced, object))
+	if (!rs_dn_is_object(dn->heap, object))
 		return NULL;
-	uint64_t address = rs_dn_type_word(heap, object);
+	uint64_t address = rs_dn_type_word(dn->heap, object);
 
 	return rs_map_find(&dn->classes, &address, sizeof address);
 }

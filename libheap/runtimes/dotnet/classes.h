@@ -46,6 +46,14 @@ static inline uint64_t rs_dn_type_word(const struct rs_heap *heap, uint64_t obje
 	return rs_align_down(rs_heap_word(heap, object), RS_WORD);
 }
 
+/* Whether an object begins at any word. */
+static inline bool rs_dn_is_object(const struct rs_heap *heap, uint64_t word)
+{
+	const struct rs_tile *tile = rs_blocks_tile(&heap->blocks, word);
+
+	return tile && rs_tile_has_start(tile, word) && rs_ranges_hold(&heap->traced, word);
+}
+
 /* Of any word: NULL unless an object begins there. */
 struct rs_dn_class *rs_dn_class_of(const struct rs_dn *dn, uint64_t object);
 

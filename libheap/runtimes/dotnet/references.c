@@ -43,14 +43,6 @@ static inline void mute_strays(struct checker *checker, struct rs_range range)
 		mute_if_stray(checker, walk.address, walk.word);
 }
 
-static bool is_object(const struct checker *checker, uint64_t word)
-{
-	const struct rs_tile *tile = rs_blocks_tile(&checker->heap->blocks, word);
-
-	return tile && rs_tile_has_start(tile, word) &&
-	       rs_ranges_hold(&checker->heap->traced, word);
-}
-
 /* `whole` is an object or an element. False if one of its references dangles. */
 static bool check_whole(struct checker *checker, const struct rs_dn_class *class,
 			struct rs_range whole)
@@ -66,7 +58,7 @@ static bool check_whole(struct checker *checker, const struct rs_dn_class *class
 		     slot += RS_WORD) {
 			uint64_t word = rs_heap_word(checker->heap, slot);
 
-			if (word != 0 && !is_object(checker, word)) {
+			if (word != 0 && !rs_dn_is_object(checker->heap, word)) {
 				mute(checker, slot);
 				sound = false;
 			}
@@ -93,7 +85,7 @@ static void check_object(struct checker *checker, const struct rs_dn_class *clas
 	} else {
 		sound = check_whole(checker, class, block);
 	}
-	if (class->keeper != 0 && is_object(checker, class->keeper))
+	if (class->keeper != 0 && rs_dn_is_object(checker->heap, class->keeper))
 		checker->failed |= rs_heap_tie(checker->heap, block.start, class->keeper) < 0;
 	checker->failed |= !sound && !rs_array_push(&checker->dangling, block.start);
 }
@@ -108,11 +100,6 @@ static void mute_outside(struct checker *checker)
 		&rest, (struct rs_range){ 0, UINT64_C(1) << RS_ADDRESS_BITS }, &heap->traced);
 	for (size_t i = 0; i < rest.count; i++)
 		mute_strays(checker, rest.at[i]);
-}
-
-static bool address_precedes(const void *item, uint64_t address)
-{
-	return *(const uint64_t *)item < address;
 }
 
 static void reach(struct checker *checker, uint64_t *reached, struct rs_addresses *pending,
@@ -136,11 +123,11 @@ static uint64_t find_live_dangling(struct checker *checker)
 
 	checker->failed |= !reached;
 	for (size_t i = 0; reached && i < heap->held.count; i++)
-		if (is_object(checker, heap->held.at[i]))
+		if (rs_dn_is_object(checker->heap, heap->held.at[i]))
 			reach(checker, reached, &pending, heap->held.at[i]);
 	while (reached && pending.count > 0) {
 		uint64_t object = pending.at[--pending.count];
-		size_t index = rs_array_bisect(dangling, address_precedes, object);
+		size_t index = rs_array_bisect(dangling, rs_word_precedes, object);
 
 		if (index < dangling->count && dangling->at[index] == object)
 			return object;
